@@ -1,0 +1,2 @@
+#!/usr/bin/env node
+require('../build/lib/cli/main.js').main(process.argv);

@@ -1,0 +1,60 @@
+const js = require('@eslint/js');
+const jest = require('eslint-plugin-jest');
+const ts = require('typescript-eslint');
+
+/** For each folder of lib/, the folders and files of lib/ that it may import. */
+const MAY_IMPORT = {
+  manifest: [],
+  operator: ['manifest'],
+  sources: ['operator', 'manifest'],
+  outputs: ['operator', 'manifest'],
+  review: ['operator', 'manifest'],
+  porter: ['api'],
+  project: ['sources', 'outputs', 'review', 'operator', 'manifest'],
+  cli: ['project', 'sources', 'outputs', 'review', 'operator', 'manifest'],
+};
+
+const layers = Object.entries(MAY_IMPORT).map(([layer, allowed]) => {
+  const refused = [...Object.keys(MAY_IMPORT), 'api', 'index'].filter((other) => other !== layer && !allowed.includes(other));
+  const pattern = `^(\\.\\./)+(${refused.join('|')})(/|$)`;
+  const message = `Imports point one way: lib/${layer} may import ${allowed.join(', ') || 'nothing else in lib/'}.`;
+  return {
+    files: [`lib/${layer}/**/*.ts`],
+    rules: { 'no-restricted-imports': ['error', { patterns: [{ regex: pattern, message }] }] },
+  };
+});
+
+module.exports = ts.config(
+  { ignores: ['build', 'dist', 'imports', '.tools', 'coverage'] },
+  js.configs.recommended,
+  ...ts.configs.recommended,
+  {
+    rules: {
+      eqeqeq: ['error', 'smart'],
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
+    },
+  },
+  {
+    files: ['main.ts', 'lib/**/*.ts', 'bench/**/*.ts'],
+    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+  },
+  ...layers,
+  {
+    files: ['**/*.js'],
+    languageOptions: {
+      sourceType: 'commonjs',
+      globals: { process: 'readonly', console: 'readonly', __dirname: 'readonly' },
+    },
+    rules: { '@typescript-eslint/no-require-imports': 'off' },
+  },
+  {
+    files: ['test/**/*.ts'],
+    plugins: { jest },
+    rules: {
+      '@typescript-eslint/no-explicit-any': 'off',
+      'jest/expect-expect': ['error', { assertFunctionNames: ['expect', 'expect*', 'fc.assert'] }],
+      'jest/no-focused-tests': 'error',
+      'jest/valid-expect': 'error',
+    },
+  },
+);

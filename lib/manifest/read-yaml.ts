@@ -1,0 +1,163 @@
+import { constructFromEvents, EVENT_ID, getScalarValue, parseEvents, YAMLException, type Event } from 'js-yaml';
+import { OpsynthError } from './errors';
+import { isObject, setKey, type JsonObject, type Path } from './json';
+import { LIMITS, mebibytes } from './limits';
+import { lineAt } from './text';
+import { KUBECTL_SCHEMA } from './yaml-schema';
+
+/** One YAML document or top-level JSON value. */
+export interface ParsedDocument {
+  readonly value: unknown;
+  /** Its first line that is not blank or a comment, from 1. */
+  readonly line: number;
+}
+
+/** What a file has used of the limits so far. */
+interface Used {
+  nodes: number;
+  aliasNodes: number;
+  aliasCharacters: number;
+}
+
+/** Parses a stream of YAML documents as kubectl does, and leaves out the empty ones. */
+export function* parseYaml(text: string, file: string): Generator<ParsedDocument> {
+  const used: Used = { nodes: 0, aliasNodes: 0, aliasCharacters: 0 };
+  let line = 1;
+  // One document at a time, so that the parser's events for a large file are never all in memory.
+  for (let start = 0; start < text.length; ) {
+    const end = nextSeparator(text, start);
+    const chunk = text.slice(start, end);
+    const content = /^(?!%|---\s*(#.*)?$|\.\.\.\s*$)[ \t]*[^\s#]/m.exec(chunk);
+    if (content) {
+      const first = line + lineAt(chunk, content.index) - 1;
+      for (const value of parseChunk(chunk, file, line, used)) {
+        if (value !== null && value !== undefined) yield { value, line: first };
+      }
+    }
+    line += lineAt(chunk, chunk.length) - 1;
+    start = end;
+  }
+}
+
+function nextSeparator(text: string, from: number): number {
+  for (let at = text.indexOf('\n---', from); at !== -1; at = text.indexOf('\n---', at + 1)) {
+    if (/^\s?$/.test(text.charAt(at + 4))) return at + 1;
+  }
+  return text.length;
+}
+
+function parseChunk(chunk: string, file: string, line: number, used: Used): unknown[] {
+  const place = `${file}:${line}`;
+  checkSize(chunk, place, used);
+  try {
+    const { source, events } = parseLeniently(chunk);
+    const values = constructFromEvents(events, { source, schema: KUBECTL_SCHEMA, json: true });
+    if (!events.some((event) => event.type === EVENT_ID.ALIAS)) return values;
+    used.aliasNodes -= events.length;
+    used.aliasCharacters -= source.length;
+    return values.map((value) => expandAliases(value, 0, place, used));
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    // The library gives no position for a key that is itself a mapping, which is what '{{ a }}' parses as.
+    const template = error.reason.includes('{{') ? chunk.search(/[-:] +\{\{/) : -1;
+    const where = `${file}:${line + (template === -1 ? (error.mark?.line ?? 0) : lineAt(chunk, template) - 1)}`;
+    if (error.reason.includes('maxDepth')) throw tooDeep(where);
+    // The reason alone: the library's excerpt of the file could show a Secret.
+    throw new OpsynthError(where, `the YAML is broken: ${error.reason}`, 'correct the syntax on that line or just above it');
+  }
+}
+
+/** Refuses a document before parsing it would use up the heap. Every node takes a line or one of these marks. */
+export function checkSize(document: string, place: string, used: { nodes: number }): void {
+  if (document.length > LIMITS.documentBytes) {
+    throw new OpsynthError(place, `the document is larger than the limit of ${mebibytes(LIMITS.documentBytes)}`, 'give each object a document of its own');
+  }
+  let nodes = 0;
+  for (const mark of ['\n', ',', ':', '[', '{', '- ']) {
+    for (let at = document.indexOf(mark); at !== -1 && nodes <= LIMITS.documentNodes; at = document.indexOf(mark, at + 1)) nodes++;
+  }
+  used.nodes += nodes;
+  if (nodes > LIMITS.documentNodes || used.nodes > LIMITS.fileNodes) {
+    const limit = nodes > LIMITS.documentNodes ? `${LIMITS.documentNodes} in a document` : `${LIMITS.fileNodes} in a file`;
+    throw new OpsynthError(place, `there are more lines and values than the limit of ${limit}`, 'split the input into several documents or operators');
+  }
+}
+
+export function tooDeep(place: string): OpsynthError {
+  return new OpsynthError(place, `values are nested deeper than the limit of ${LIMITS.depth} levels`, 'flatten them, or remove an alias that refers to itself');
+}
+
+/**
+ * YAML wants the later lines of a bracketed or quoted value indented past its key, and kubectl does not, so people
+ * write a closing bracket under the key. Space at the start of such a line means nothing: add some and parse again.
+ */
+function parseLeniently(chunk: string): { source: string; events: Event[] } {
+  let source = chunk;
+  let firstError: unknown;
+  for (let work = 0; ; work += source.length) {
+    try {
+      return { source, events: parseEvents(source, { maxDepth: LIMITS.depth + 2 }) };
+    } catch (error) {
+      firstError ??= error;
+      const mark = error instanceof YAMLException && error.reason === 'deficient indentation' ? error.mark : undefined;
+      if (!mark || mark.position >= source.length || work > 2 * LIMITS.documentBytes) throw mark ? firstError : earliestCause(firstError, error);
+      const start = source.lastIndexOf('\n', mark.position - 1) + 1;
+      source = `${source.slice(0, start)}${' '.repeat(32)}${source.slice(start).replace(/^[ \t]+/, (space) => ' '.repeat(space.length))}`;
+    }
+  }
+}
+
+/** After a bracket that is never closed, the first complaint is the nearest to it. */
+function earliestCause(first: unknown, last: unknown): unknown {
+  if (first !== last && first instanceof YAMLException && last instanceof YAMLException) {
+    const unclosed = /flow collection|quoted scalar/.test(last.reason);
+    return unclosed ? new YAMLException('a bracket or quote is not closed', first.mark) : last;
+  }
+  return last;
+}
+
+/** Gives each alias its own copy, so that a change in one place does not show in another. */
+function expandAliases(value: unknown, depth: number, place: string, used: Used): unknown {
+  if (depth > LIMITS.depth) throw tooDeep(place);
+  used.aliasCharacters += typeof value === 'string' ? value.length : 0;
+  if (++used.aliasNodes > LIMITS.aliasNodes || used.aliasCharacters > LIMITS.aliasCharacters) {
+    throw new OpsynthError(place, `aliases expand past the limit of ${LIMITS.aliasNodes} values or ${mebibytes(LIMITS.aliasCharacters)}`, 'use fewer aliases of aliases');
+  }
+  if (Array.isArray(value)) return value.map((item) => expandAliases(item, depth + 1, place, used));
+  if (!isObject(value)) return value;
+  const copy: JsonObject = {};
+  for (const key of Object.keys(value)) {
+    used.aliasCharacters += key.length;
+    setKey(copy, key, expandAliases(value[key], depth + 1, place, used));
+  }
+  return copy;
+}
+
+/** Where a field stands in a text of one document, and how a scalar there is spelled. Gives the nearest parent of an absent field. */
+export function locate(text: string, path: Path): { line: number; spelling?: string } {
+  const { source, events } = parseLeniently(text);
+  const isCollection = (event?: Event): boolean => event?.type === EVENT_ID.MAPPING || event?.type === EVENT_ID.SEQUENCE;
+  const after = (index: number): number => {
+    let next = index + 1;
+    if (!isCollection(events[index])) return next;
+    while (events[next]!.type !== EVENT_ID.POP) next = after(next);
+    return next + 1;
+  };
+  const spelling = (event?: Event): string | undefined => (event?.type === EVENT_ID.SCALAR ? getScalarValue(source, event) : undefined);
+  let node = events.findIndex(isCollection);
+  let position = 0;
+  for (const step of path) {
+    if (!isCollection(events[node])) return { line: lineAt(source, position) };
+    const isMapping = events[node]!.type === EVENT_ID.MAPPING;
+    let found = -1;
+    for (let child = node + 1, index = 0; events[child]!.type !== EVENT_ID.POP; index++) {
+      if (isMapping ? spelling(events[child]) === step : index === step) found = child;
+      child = isMapping ? after(after(child)) : after(child);
+    }
+    const event = events[found];
+    if (!event) return { line: lineAt(source, position) };
+    position = 'valueStart' in event ? event.valueStart : 'start' in event ? event.start : position;
+    node = isMapping ? after(found) : found;
+  }
+  return { line: lineAt(source, position), spelling: spelling(events[node]) };
+}

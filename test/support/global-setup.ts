@@ -1,0 +1,19 @@
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { CORPUS, hasCorpus } from './corpus';
+import { prepareTools } from './tools';
+
+export default function setUp() {
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'opsynth-test-')));
+  process.env.OPSYNTH_TEST_SCRATCH = scratch;
+  process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
+
+  const missing = prepareTools();
+  if (missing.length > 0) {
+    const advice = `missing: ${missing.join(', ')}. Put them on PATH, or install micromamba, and the next run installs them into .tools/.`;
+    if (process.env.CI === 'true') throw new Error(`Programs that the tests need are ${advice}`);
+    console.error(`\nSkipping the tests whose programs are ${advice}`);
+  }
+  if (!hasCorpus) console.error(`\nSkipping the corpus suite: there is no ${CORPUS}. OPSYNTH_CORPUS names another place.`);
+}
