@@ -1,0 +1,93 @@
+/** Lists the fields in which two values differ. */
+import { at, canonicalJson, equal, formatPath, isObject, unique, type JsonObject, type Path } from '../manifest/json';
+import { holdsSecrets } from './secrets';
+
+export interface Change {
+  /** In the new value; a removed list item has the index that it had. */
+  readonly path: Path;
+  /** The path for people, with list items by name: `spec.containers[manager].image`. */
+  readonly label: string;
+  readonly before: unknown;
+  readonly after: unknown;
+  /** Whether the values must not be shown. */
+  readonly secret: boolean;
+  /** Whether only the order of a list's items differs. */
+  readonly reordered?: boolean;
+}
+
+type Place = Pick<Change, 'path' | 'label' | 'secret'>;
+
+/** Fields that tell the items of a list apart, in the order that they are tried. */
+const ITEM_KEYS = ['name', 'mountPath', 'containerPort', 'port', 'key'];
+
+/** A null counts as absent, as it does to the API server. */
+export function diff(before: unknown, after: unknown): Change[] {
+  const changes: Change[] = [];
+  compare(before, after, { path: [], label: '', secret: false }, changes);
+  return changes;
+}
+
+function compare(before: unknown, after: unknown, place: Place, changes: Change[]): void {
+  if (equal(before ?? null, after ?? null)) return;
+  if (bothAre(isObject, before, after)) compareMappings((before ?? {}) as JsonObject, (after ?? {}) as JsonObject, place, changes);
+  else if (bothAre(Array.isArray, before, after)) compareLists((before ?? []) as unknown[], (after ?? []) as unknown[], place, changes);
+  else changes.push({ ...place, before: before ?? undefined, after: after ?? undefined });
+}
+
+/** An absent side counts as an empty one, unless the other is empty too: `status: {}` means something. */
+function bothAre(is: (value: unknown) => boolean, a: unknown, b: unknown): boolean {
+  if (a != null && b != null) return is(a) && is(b);
+  return is(a ?? b) && Object.keys((a ?? b) as object).length > 0;
+}
+
+function compareMappings(before: JsonObject, after: JsonObject, place: Place, changes: Change[]): void {
+  for (const key of unique([...Object.keys(before), ...Object.keys(after)]).sort()) {
+    const step = formatPath([key]);
+    const label = place.label === '' || step.startsWith('[') ? place.label + step : `${place.label}.${step}`;
+    const secret = place.secret || holdsSecrets(before, key) || holdsSecrets(after, key);
+    compare(at(before, key), at(after, key), { path: [...place.path, key], label, secret }, changes);
+  }
+}
+
+function compareLists(before: unknown[], after: unknown[], place: Place, changes: Change[]): void {
+  const key = place.secret ? undefined : ITEM_KEYS.find((candidate) => identifies(candidate, before) && identifies(candidate, after));
+  const identify = (item: unknown): string => (key ? String(at(item, key)) : canonicalJson(item));
+  const itemPlace = (item: unknown, index: number): Place => ({
+    path: [...place.path, index],
+    label: `${place.label}[${key ? identify(item) : index}]`,
+    secret: place.secret,
+  });
+
+  const waiting = new Map<string, number[]>();
+  for (let index = before.length - 1; index >= 0; index--) {
+    const identity = identify(before[index]);
+    if (!waiting.get(identity)?.push(index)) waiting.set(identity, [index]);
+  }
+  const partners = after.map((item) => waiting.get(identify(item))?.pop());
+  const kept = partners.filter((partner) => partner !== undefined);
+  const removed = new Set([...waiting.values()].flat().sort((a, b) => a - b));
+  // Items with no name were edited in place, if as many went as came.
+  const edited = !key && removed.size === after.length - kept.length ? [...removed].reverse() : [];
+
+  after.forEach((item, index) => {
+    const partner = partners[index] ?? edited.pop();
+    if (partner === undefined) {
+      changes.push({ ...itemPlace(item, index), before: undefined, after: item });
+    } else {
+      removed.delete(partner);
+      compare(before[partner], item, itemPlace(item, index), changes);
+    }
+  });
+  for (const index of removed) changes.push({ ...itemPlace(before[index], index), before: before[index], after: undefined });
+  if (kept.some((partner, index) => index > 0 && partner < kept[index - 1]!)) changes.push({ ...place, before, after, reordered: true });
+}
+
+function identifies(key: string, list: readonly unknown[]): boolean {
+  const names = list.map((item) => at(item, key));
+  return names.every((name) => typeof name === 'string' || typeof name === 'number') && new Set(names).size === list.length;
+}
+
+/** Whether a change is at a path or below it. */
+export function isUnder({ path }: Pick<Change, 'path'>, ...prefix: Path): boolean {
+  return prefix.every((step, index) => path[index] === step);
+}

@@ -1,0 +1,85 @@
+import { canonicalJson, type Path } from '../manifest/json';
+import { nameOf, originOf, type Manifest } from '../manifest/manifest';
+import { sha256 } from '../manifest/names';
+import { RULES, SEVERITIES, type Rule, type Severity } from './rules';
+
+/** Access that a subject gains or loses: each of the verbs on each of the resources or URLs. */
+export interface Permission {
+  /** Absent for access in the whole cluster. Empty for the namespace that the objects are applied to. */
+  readonly namespace?: string;
+  readonly verbs: readonly string[];
+  readonly apiGroup?: string;
+  readonly resources?: readonly string[];
+  readonly resourceNames?: readonly string[];
+  readonly nonResourceURLs?: readonly string[];
+  /** A role whose rules are not among the objects. */
+  readonly role?: string;
+  /** Why this access deserves a second look. */
+  readonly alerts: readonly string[];
+}
+
+export interface Finding {
+  /** The rule and a hash of the change: the same wherever and whenever that change is reviewed. */
+  readonly id: string;
+  readonly rule: Rule;
+  readonly severity: Severity;
+  /** `Kind/namespace/name` or `Kind/name`. For a permission, its subject. */
+  readonly object: string;
+  readonly message: string;
+  readonly remedy: string;
+  /** Where the change is written: on the new side, or on the old one for what is removed. */
+  readonly file?: string;
+  readonly line?: number;
+  /** The field, in the object that starts at `line`. */
+  readonly path?: Path;
+  readonly permission?: Permission;
+}
+
+export interface WaivedFinding extends Finding {
+  readonly reason: string;
+}
+
+export interface Review {
+  /** The worst severity among the findings. */
+  readonly verdict: Severity | 'none';
+  /** Worst first, without the waived ones. */
+  readonly findings: readonly Finding[];
+  readonly waived: readonly WaivedFinding[];
+  /** The place of each waiver that matches nothing. */
+  readonly unusedWaivers: readonly string[];
+}
+
+/** What a check says about an object. */
+export interface Observation {
+  readonly rule: Rule;
+  readonly message: string;
+  /** What tells this change from any other of its rule and object. Never a Secret's value, and never wording. */
+  readonly facts: unknown;
+  readonly path?: Path;
+}
+
+export function findingOf(manifest: Manifest, { rule, message, facts, path }: Observation, object = nameOf(manifest)): Finding {
+  const [severity, remedy] = RULES[rule];
+  const id = `${rule}:${sha256(canonicalJson([object, facts])).slice(0, 12)}`;
+  return { id, rule, severity, object, message, remedy, ...originOf(manifest), ...(path && { path }) };
+}
+
+/** Whether some finding is at this severity or a worse one. */
+export function reaches({ verdict }: Review, severity: Severity): boolean {
+  return verdict !== 'none' && SEVERITIES.indexOf(verdict) <= SEVERITIES.indexOf(severity);
+}
+
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}

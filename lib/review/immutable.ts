@@ -1,0 +1,156 @@
+/** Finds the updates that the API server refuses. A test checks each row against a real one. */
+import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '../manifest/json';
+import { groupOf, type Manifest } from '../manifest/manifest';
+import { versionsOf } from './crds';
+import { isUnder, type Change } from './diff';
+import type { Pair } from './pair';
+
+type Refuses = (change: Change, before: Manifest, after: Manifest) => boolean;
+
+/** Refuses any change to these fields, given as dotted paths. */
+function fields(...paths: readonly string[]): (change: Change) => boolean {
+  const split = paths.map((path) => path.split('.'));
+  return (change) => split.some((path) => isUnder(change, ...path));
+}
+
+const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?:([KMGTPE])i|([numkMGTPE]))?$/;
+
+/** A resource quantity as a number; NaN for anything else. */
+function quantity(value: unknown): number {
+  const [, digits, binary, decimal] = QUANTITY.exec(String(value)) ?? [];
+  const scale = binary ? 1024 ** ('KMGTPE'.indexOf(binary) + 1) : 1000 ** ('num kMGTPE'.indexOf(decimal ?? ' ') - 3);
+  return Number((Number(digits) * scale).toPrecision(15));
+}
+
+/** What the API server puts in a field of this name when it is left out. */
+const DEFAULTS = new Map<string, unknown>(Object.entries({
+  apiVersion: 'v1', attachRequired: true, completionMode: 'NonIndexed', defaultMode: 420, dnsPolicy: 'ClusterFirst', enableServiceLinks: true,
+  hostIPC: false, hostNetwork: false, hostPID: false, kind: 'PersistentVolumeClaim', podManagementPolicy: 'OrderedReady',
+  preemptionPolicy: 'PreemptLowerPriority', protocol: 'TCP', readOnly: false, reclaimPolicy: 'Delete', restartPolicy: 'Always',
+  schedulerName: 'default-scheduler', terminationGracePeriodSeconds: 30, terminationMessagePath: '/dev/termination-log',
+  terminationMessagePolicy: 'File', type: 'Opaque', volumeBindingMode: 'Immediate', volumeMode: 'Filesystem', apiGroup: 'rbac.authorization.k8s.io',
+}));
+
+/** Whether the API server sees no change: an empty or default value is spelled out, or a quantity has another unit. */
+function isOnlySpelling({ path, before, after }: Change, manifest: Manifest): boolean {
+  if (before !== undefined && after !== undefined) return ['requests', 'limits'].includes(String(path.at(-2))) && quantity(before) === quantity(after);
+  const [field, value] = [path.at(-1), before ?? after];
+  if (typeof field === 'number') return false;
+  if (['matchLabels', 'labels', 'annotations', 'data', 'stringData', 'parameters'].includes(String(path.at(-2)))) return false;
+  if (field === 'imagePullPolicy') {
+    const image = stringAt(manifest, ...path.slice(0, -1), 'image') ?? '';
+    return value === (/:latest(@|$)/.test(image) || !/:[^/]*$/.test(image) ? 'Always' : 'IfNotPresent');
+  }
+  return value === '' || (typeof value === 'object' && Object.keys(value as object).length === 0) || DEFAULTS.get(String(field)) === value;
+}
+
+const selector = fields('spec.selector');
+const jobFields = fields(...['selector', 'template', 'completionMode', 'podFailurePolicy', 'backoffLimitPerIndex', 'managedBy', 'successPolicy'].map((key) => `spec.${key}`));
+const schedulingFields = fields(
+  ...['metadata', 'spec.nodeSelector', 'spec.tolerations', 'spec.schedulingGates', 'spec.affinity.nodeAffinity'].map((key) => `spec.template.${key}`),
+);
+
+const job: Refuses = (change, before, after) => {
+  if (isUnder(change, 'spec', 'completions')) {
+    const elastic = at(after, 'spec', 'completionMode') === 'Indexed' && at(after, 'spec', 'completions') === at(after, 'spec', 'parallelism');
+    const completions = (manifest: Manifest): unknown => at(manifest, 'spec', 'completions') ?? (at(manifest, 'spec', 'parallelism') == null ? 1 : null);
+    return !elastic && completions(before) !== completions(after);
+  }
+  return jobFields(change) && !(at(before, 'spec', 'suspend') === true && schedulingFields(change));
+};
+
+const pod: Refuses = (change) => {
+  const [top, field, , inner] = change.path;
+  if (top !== 'spec' || (inner === 'image' && (field === 'containers' || field === 'initContainers'))) return false;
+  if (field === 'tolerations') return inner !== 'tolerationSeconds' && !change.reordered && (inner !== undefined || change.before !== undefined);
+  if (field === 'activeDeadlineSeconds') return change.before !== undefined && !(Number(change.after) < Number(change.before));
+  return field !== 'schedulingGates' || change.after !== undefined;
+};
+
+const service: Refuses = (change, before, after) => {
+  const types = [before, after].map((manifest) => at(manifest, 'spec', 'type'));
+  if (types.includes('ExternalName')) return false;
+  // The server keeps an address or a port that an update leaves out.
+  if (fields('spec.clusterIP')(change) || isUnder(change, 'spec', 'clusterIPs', 0)) {
+    const address = (manifest: Manifest): unknown => at(manifest, 'spec', 'clusterIP') || at(manifest, 'spec', 'clusterIPs', 0);
+    return Boolean(address(after)) && address(before) !== address(after);
+  }
+  if (!types.every((type) => type === 'LoadBalancer')) return false;
+  return isUnder(change, 'spec', 'loadBalancerClass') || (isUnder(change, 'spec', 'healthCheckNodePort') && change.after !== undefined);
+};
+
+const claim: Refuses = (change) => {
+  if (isUnder(change, 'spec', 'resources', 'requests', 'storage')) return !(quantity(change.after) >= quantity(change.before));
+  if (fields('spec.volumeName', 'spec.storageClassName')(change)) return change.before !== undefined;
+  return isUnder(change, 'spec') && !isUnder(change, 'spec', 'volumeAttributesClassName');
+};
+
+const volumeMayChange = fields(
+  ...['capacity', 'accessModes', 'claimRef', 'persistentVolumeReclaimPolicy', 'storageClassName', 'mountOptions', 'volumeAttributesClassName'].map((key) => `spec.${key}`),
+);
+
+const volume: Refuses = (change, before) =>
+  isUnder(change, 'spec', 'nodeAffinity') ? at(before, 'spec', 'nodeAffinity') != null : isUnder(change, 'spec') && !volumeMayChange(change);
+
+const frozen: Refuses = (change, before, after) => {
+  if (before.immutable !== true || !fields('immutable', 'data', 'binaryData', 'stringData')(change)) return false;
+  const key = change.path[1];
+  const stored = (manifest: Manifest): unknown => {
+    const text = stringAt(manifest, 'stringData', key!);
+    return text === undefined ? at(manifest, 'data', key!) : Buffer.from(text).toString('base64');
+  };
+  return after.kind !== 'Secret' || key === undefined || stored(before) !== stored(after);
+};
+
+const statefulSetFields = fields('spec.selector', 'spec.serviceName', 'spec.volumeClaimTemplates', 'spec.podManagementPolicy');
+
+const REFUSED = new Map<string, Refuses>(Object.entries<Refuses>({
+  '/ConfigMap': frozen,
+  '/PersistentVolume': volume,
+  '/PersistentVolumeClaim': claim,
+  '/Pod': pod,
+  '/ResourceQuota': (change) => isUnder(change, 'spec', 'scopes') && !change.reordered,
+  '/Secret': (change, before, after) => isUnder(change, 'type') || frozen(change, before, after),
+  '/Service': service,
+  'apiextensions.k8s.io/CustomResourceDefinition': fields('spec.group', 'spec.names.kind', 'spec.names.plural'),
+  'apps/DaemonSet': selector,
+  'apps/Deployment': selector,
+  'apps/ReplicaSet': selector,
+  'apps/StatefulSet': statefulSetFields,
+  'batch/Job': job,
+  'discovery.k8s.io/EndpointSlice': fields('addressType'),
+  'networking.k8s.io/IngressClass': fields('spec.controller'),
+  'node.k8s.io/RuntimeClass': fields('handler'),
+  'rbac.authorization.k8s.io/ClusterRoleBinding': fields('roleRef'),
+  'rbac.authorization.k8s.io/RoleBinding': fields('roleRef'),
+  'scheduling.k8s.io/PriorityClass': fields('value', 'preemptionPolicy'),
+  'storage.k8s.io/CSIDriver': fields('spec.attachRequired', 'spec.volumeLifecycleModes'),
+  'storage.k8s.io/StorageClass': fields('provisioner', 'parameters', 'reclaimPolicy', 'volumeBindingMode'),
+  'storage.k8s.io/VolumeAttributesClass': fields('driverName', 'parameters'),
+}));
+
+/** Whether a CRD fixes a changed field with the usual CEL rule, which applies only where both sides have a value. */
+function isFixedByCrd({ path, before, after }: Change, { before: old, after: now }: Pair, crd: Manifest): boolean {
+  let schema: JsonObject | undefined = versionsOf(crd).find(({ name }) => now.apiVersion.endsWith(`/${name}`))?.schema;
+  for (let depth = 0; schema && depth <= path.length; depth++) {
+    const rules = objectsAt(schema, 'x-kubernetes-validations').map(({ rule }) => String(rule).replace(/\s/g, ''));
+    const onBothSides = depth === path.length ? before !== undefined && after !== undefined : [old, now].every((side) => at(side, ...path.slice(0, depth)) != null);
+    if (onBothSides && (rules.includes('self==oldSelf') || rules.includes('oldSelf==self'))) return true;
+    const step = path[depth];
+    const next: unknown = typeof step === 'number' ? schema.items : (at(schema, 'properties', step ?? '') ?? objectAt(schema, 'additionalProperties'));
+    schema = isObject(next) ? next : undefined;
+  }
+  return false;
+}
+
+/** `crds` holds the new side's, by `group/Kind`. */
+export function checkImmutable(pair: Pair, crds: ReadonlyMap<string, Manifest>): void {
+  const { before, after } = pair;
+  if (!before) return;
+  const type = `${groupOf(after)}/${after.kind}`;
+  const [refuses, crd] = [REFUSED.get(type), crds.get(type)];
+  for (const change of refuses || crd ? pair.changes() : []) {
+    const refused = refuses ? refuses(change, before, after) && !isOnlySpelling(change, after) : isFixedByCrd(change, pair, crd!);
+    if (refused) pair.explain(change, 'immutable-field');
+  }
+}

@@ -1,0 +1,64 @@
+import type { Path } from '../manifest/json';
+import { isKind, type Manifest } from '../manifest/manifest';
+import { diff, isUnder, type Change } from './diff';
+import { findingOf, type Finding, type Observation } from './finding';
+import type { Rule } from './rules';
+import { HIDDEN, type Secrets } from './secrets';
+import { showChange } from './show';
+
+/**
+ * An object that is new or changed, and what the checks have said about it. A change that no check explains is
+ * reported as it is, so that none is left out.
+ */
+export class Pair {
+  private readonly observations: Observation[] = [];
+  private readonly unexplained: Set<Change>;
+
+  constructor(
+    public readonly before: Manifest | undefined,
+    public readonly after: Manifest,
+    private readonly secrets: Secrets,
+    view: (manifest: Manifest) => unknown = (manifest) => manifest,
+  ) {
+    this.unexplained = new Set(before ? diff(view(before), view(after)) : []);
+  }
+
+  /** The changes at or below a path that no check has explained yet. */
+  public changes(...path: Path): Change[] {
+    return [...this.unexplained].filter((change) => isUnder(change, ...path));
+  }
+
+  public report(observation: Observation, explained: readonly Change[] = []): void {
+    this.observations.push(observation);
+    for (const change of explained) this.unexplained.delete(change);
+  }
+
+  /** Reports a change with its field and values. */
+  public explain(change: Change, rule: Rule, note?: string): void {
+    const secret = change.secret || (isKind(this.after, 'Secret') && isUnder(change, 'metadata', 'annotations'));
+    const [before, after] = [change.before, change.after].map((value) => (secret && value !== undefined ? HIDDEN : this.masked(value)));
+    let text: string;
+    if (change.reordered) text = 'has its items in another order';
+    else if (before === HIDDEN || after === HIDDEN) text = `${verbOf(change)} (the value is hidden)`;
+    else if (typeof change.path.at(-1) === 'number' && before === undefined) text = showChange(before, after).replace('set to', 'added:');
+    else text = showChange(before, after);
+    const message = `${change.label} ${text}${note ? `: ${note}` : ''}`;
+    this.report({ rule, message, facts: [change.label, before, after], path: change.path }, [change]);
+  }
+
+  public masked(value: unknown): unknown {
+    return this.secrets.masked(value);
+  }
+
+  /** Call once, after every check. */
+  public findings(): Finding[] {
+    for (const change of this.changes()) this.explain(change, 'field-changed');
+    if (this.observations.length === 0) this.report({ rule: 'rewritten', message: 'is written differently, with the same meaning', facts: [] });
+    return this.observations.map((observation) => findingOf(this.after, observation));
+  }
+}
+
+function verbOf({ before, after }: Change): string {
+  if (before === undefined) return 'added';
+  return after === undefined ? 'removed' : 'changed';
+}

@@ -1,0 +1,90 @@
+import { compareText, equal, stringAt } from '../manifest/json';
+import { groupOf, identityOf, isCrd, isKind, type Manifest } from '../manifest/manifest';
+import { resourceOfCrd } from '../manifest/resources';
+import { checkCrd, withoutSchemas } from './crds';
+import { checkExposure } from './exposure';
+import { findingOf, groupBy, type Finding, type Observation, type Review, type WaivedFinding } from './finding';
+import { checkImages, registriesOf } from './images';
+import { checkImmutable } from './immutable';
+import { networkPolicyFindings } from './network-policies';
+import { Pair } from './pair';
+import { checkRole, permissionFindings } from './permissions';
+import { checkPrivileges } from './privileges';
+import { RULES } from './rules';
+import { Secrets } from './secrets';
+import type { Waiver } from './waivers';
+import { checkWebhooks, OldWebhooks } from './webhooks';
+
+export interface ReviewOptions {
+  /**
+   * Findings that are accepted, and so do not count towards the verdict.
+   * @default - none
+   */
+  readonly waivers?: readonly Waiver[];
+}
+
+/** Judges the change from one set of objects to another. */
+export function reviewObjects(oldObjects: readonly Manifest[], newObjects: readonly Manifest[], options: ReviewOptions = {}): Review {
+  const all = [
+    ...objectFindings(oldObjects, newObjects),
+    ...permissionFindings(oldObjects, newObjects),
+    ...networkPolicyFindings(oldObjects, newObjects),
+  ];
+  const distinct = [...groupBy(all, ({ id }) => id).values()].map((same) => same[0]!);
+  return waive(distinct.sort(worstFirst), options.waivers ?? []);
+}
+
+function objectFindings(oldObjects: readonly Manifest[], newObjects: readonly Manifest[]): Finding[] {
+  const olds = new Map(oldObjects.map((object) => [identityOf(object), object]));
+  const kept = new Set(newObjects.map(identityOf));
+  const secrets = new Secrets([...oldObjects, ...newObjects]);
+  const crds = new Map(newObjects.filter(isCrd).map((crd) => [`${resourceOfCrd(crd).group}/${resourceOfCrd(crd).kind}`, crd]));
+  const [registries, webhooks] = [registriesOf(oldObjects), new OldWebhooks(oldObjects)];
+
+  const changed = newObjects.flatMap((after) => {
+    const before = olds.get(identityOf(after));
+    if (equal(before, after)) return [];
+    const pair = new Pair(before, after, secrets, withoutSchemas);
+    if (!before) pair.report({ rule: 'object-added', message: 'is added', facts: groupOf(after) });
+    checkImmutable(pair, crds);
+    checkCrd(pair);
+    checkRole(pair);
+    checkPrivileges(pair);
+    checkImages(pair, registries);
+    checkExposure(pair);
+    checkWebhooks(pair, webhooks);
+    return pair.findings();
+  });
+  return [...changed, ...oldObjects.filter((object) => !kept.has(identityOf(object))).map((object) => findingOf(object, removalOf(object)))];
+}
+
+function removalOf(object: Manifest): Observation {
+  const removal = (rule: Observation['rule'], loss: string): Observation => ({ rule, message: `is removed${loss}`, facts: groupOf(object) });
+  if (isCrd(object)) return removal('crd-removed', `, and with it every ${stringAt(object, 'spec', 'names', 'kind') ?? 'object of its kind'}`);
+  if (isKind(object, 'APIService')) return removal('version-removed', ', and with it the API that it serves');
+  if (isKind(object, 'Namespace')) return removal('data-removed', ', and with it every object in it');
+  const isVolume = isKind(object, 'PersistentVolumeClaim') || (object.apiVersion === 'v1' && object.kind === 'PersistentVolume');
+  return isVolume ? removal('data-removed', ', and with it the data, unless the volume is retained') : removal('object-removed', '');
+}
+
+const RANKS = new Map(Object.keys(RULES).map((rule, index) => [rule, index]));
+
+function worstFirst(a: Finding, b: Finding): number {
+  const alerts = ({ permission }: Finding): number => permission?.alerts.length ?? 0;
+  const byRule = RANKS.get(a.rule)! - RANKS.get(b.rule)!;
+  return byRule || alerts(b) - alerts(a) || compareText(a.object, b.object) || compareText(a.message, b.message) || compareText(a.id, b.id);
+}
+
+function waive(all: readonly Finding[], waivers: readonly Waiver[]): Review {
+  const byTarget = groupBy(waivers, ({ id, rule, object }) => id ?? `${rule} ${object}`);
+  const unused = new Set(waivers);
+  const findings: Finding[] = [];
+  const waived: WaivedFinding[] = [];
+  for (const finding of all) {
+    const matching = [finding.id, `${finding.rule} ${finding.object}`].flatMap((target) => byTarget.get(target) ?? []);
+    for (const waiver of matching) unused.delete(waiver);
+    if (matching[0]) waived.push({ ...finding, reason: matching[0].reason });
+    else findings.push(finding);
+  }
+  return { verdict: findings[0]?.severity ?? 'none', findings, waived, unusedWaivers: [...unused].map(({ place }) => place) };
+}

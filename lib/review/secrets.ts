@@ -1,0 +1,68 @@
+/** Keeps the values of Secrets out of messages. */
+import { isObject, objectAt, setKey, type JsonObject } from '../manifest/json';
+import { isKind, type Manifest } from '../manifest/manifest';
+
+export const HIDDEN = '(hidden)';
+
+/** Annotations in which tools keep a copy of the whole object. */
+const COPY_OF_OBJECT = /last-applied|^kapp\.k14s\.io\/original|\.cattle\.io\/applied$/;
+const EMBEDDED_SECRET = /\bkind\\*["']?\s*:\s*\\*["']?Secret\b/;
+const CREDENTIAL_NAME = /(password|passwd|token|secret|(api|access|private|secret)_?key)$/i;
+const PUBLIC_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable'];
+/** A shorter value, such as 'true', turns up in other fields by chance. */
+const SHORTEST = 6;
+
+/** Whether what is under this key must not be shown. Holds for a Secret inside another object too. */
+export function holdsSecrets(parent: JsonObject, key: string): boolean {
+  if (parent.kind === 'Secret' && 'metadata' in parent) return !PUBLIC_FIELDS.includes(key);
+  if (key === 'value' && typeof parent.name === 'string') return CREDENTIAL_NAME.test(parent.name);
+  return COPY_OF_OBJECT.test(key);
+}
+
+/** The values of the Secrets among some objects, to find where other fields repeat them. */
+export class Secrets {
+  private readonly lengthsByStart = new Map<string, Set<number>>();
+  private readonly values = new Set<string>();
+
+  constructor(objects: readonly Manifest[]) {
+    for (const secret of objects.filter((object) => isKind(object, 'Secret'))) {
+      for (const [field, from, to] of [['data', 'base64', 'utf8'], ['stringData', 'utf8', 'base64']] as const) {
+        for (const value of Object.values(objectAt(secret, field) ?? {}).map(String)) {
+          this.add(value.trim());
+          this.add(Buffer.from(value, from).toString(to).trim());
+        }
+      }
+    }
+  }
+
+  /** A copy that is safe to show. */
+  public masked(value: unknown): unknown {
+    if (typeof value === 'string') return EMBEDDED_SECRET.test(value) ? HIDDEN : this.withoutValues(value);
+    if (typeof value === 'number' || typeof value === 'bigint') return this.values.has(String(value)) ? HIDDEN : value;
+    if (Array.isArray(value)) return value.map((item) => this.masked(item));
+    if (!isObject(value)) return value;
+    const copy: JsonObject = {};
+    for (const key of Object.keys(value)) setKey(copy, key, holdsSecrets(value, key) ? HIDDEN : this.masked(value[key]));
+    return copy;
+  }
+
+  public withoutValues(text: string): string {
+    if (this.values.size === 0) return text;
+    let [result, copied] = ['', 0];
+    for (let start = 0; start + SHORTEST <= text.length; start++) {
+      for (const length of this.lengthsByStart.get(text.slice(start, start + SHORTEST)) ?? []) {
+        if (!this.values.has(text.slice(start, start + length))) continue;
+        if (start >= copied) result += text.slice(copied, start) + HIDDEN;
+        copied = Math.max(copied, start + length);
+      }
+    }
+    return result + text.slice(copied);
+  }
+
+  private add(value: string): void {
+    if (value.length < SHORTEST) return;
+    const start = value.slice(0, SHORTEST);
+    this.values.add(value);
+    this.lengthsByStart.set(start, (this.lengthsByStart.get(start) ?? new Set<number>()).add(value.length));
+  }
+}
