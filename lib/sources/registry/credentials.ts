@@ -64,7 +64,7 @@ function lookUp(config: unknown, section: string, host: string, repository: stri
 function askHelper(name: string, host: string): Credentials {
   const program = `docker-credential-${name}`;
   const input = host === 'docker.io' ? DOCKER_HUB : host;
-  const { status, stdout, error } = spawnSync(program, ['get'], { input, encoding: 'utf8', timeout: HELPER_TIMEOUT_MS });
+  const { status, stdout, error } = spawnSync(program, ['get'], { input, env: process.env, encoding: 'utf8', timeout: HELPER_TIMEOUT_MS });
   if (codeOf(error) === 'ENOENT') return { trouble: `${program} is not on PATH` };
   if (status !== 0) return /credentials not found/i.test(stdout ?? '') ? {} : { trouble: `'${program} get' failed` };
   const answer = parseOrNothing(stdout);
