@@ -5,6 +5,7 @@ import { counted, groupBy } from './finding';
 import type { Pair } from './pair';
 import { severityOf } from './rules';
 import { SchemaComparison, type SchemaChange } from './schema';
+import { textOf } from './values';
 
 interface Version {
   readonly name: string;
@@ -24,7 +25,7 @@ export function versionsOf(crd: Manifest): Version[] {
     const path = ['spec', 'versions', index];
     const schemaPath = [...(version.schema ? [...path, 'schema'] : ['spec', 'validation']), 'openAPIV3Schema'];
     const [served, storage] = [version.served === true, version.storage === true];
-    return { name: String(version.name), served, storage, schema: objectAt(crd, ...schemaPath), path, schemaPath };
+    return { name: textOf(version.name), served, storage, schema: objectAt(crd, ...schemaPath), path, schemaPath };
   });
 }
 
@@ -107,8 +108,9 @@ function checkSchemas(pair: Pair, before: Manifest): Set<string> {
   for (const group of groups.values()) {
     const { version, change } = group[0]!;
     const names = group.map((item) => item.version.name).sort();
-    const message = `${change.field} (${names.join(', ')}) ${change.text}`;
-    pair.report({ rule: change.rule, message, facts: [names, change.field, change.facts], path: [...version.schemaPath, ...change.path] });
+    const message = `${change.field} (${names.join(', ')}) ${pair.withoutSecretValues(change.text)}`;
+    const facts = [names, change.field, pair.masked(change.facts)];
+    pair.report({ rule: change.rule, message, facts, path: [...version.schemaPath, ...change.path] });
   }
   if (descriptions > 0) pair.report({ rule: 'descriptions-changed', message: `${counted(descriptions, 'description')} edited`, facts: descriptions });
   return new Set(groups.keys());
@@ -139,7 +141,7 @@ function checkServedVersions(pair: Pair, before: Manifest, reported: ReadonlySet
   const known = new Set(found.length === 0 ? [] : disagreements(before).map((item) => canonicalJson(factsOf(item))));
   for (const item of found.filter((candidate) => !known.has(canonicalJson(factsOf(candidate))))) {
     const { older, newer, change } = item;
-    const message = `from ${older.name} to ${newer.name}, ${change.field} ${change.text}`;
+    const message = `from ${older.name} to ${newer.name}, ${change.field} ${pair.withoutSecretValues(change.text)}`;
     pair.report({ rule: 'versions-disagree', message, facts: factsOf(item), path: [...newer.schemaPath, ...change.path] });
   }
 }

@@ -1,6 +1,7 @@
 /** Lists the fields in which two values differ. */
 import { at, canonicalJson, equal, formatPath, isObject, unique, type JsonObject, type Path } from '../manifest/json';
 import { holdsSecrets } from './secrets';
+import { textOf } from './values';
 
 export interface Change {
   /** In the new value; a removed list item has the index that it had. */
@@ -51,7 +52,7 @@ function compareMappings(before: JsonObject, after: JsonObject, place: Place, ch
 
 function compareLists(before: unknown[], after: unknown[], place: Place, changes: Change[]): void {
   const key = place.secret ? undefined : ITEM_KEYS.find((candidate) => identifies(candidate, before) && identifies(candidate, after));
-  const identify = (item: unknown): string => (key ? String(at(item, key)) : canonicalJson(item));
+  const identify = (item: unknown): string => (key ? textOf(at(item, key)) : canonicalJson(item));
   const itemPlace = (item: unknown, index: number): Place => ({
     path: [...place.path, index],
     label: `${place.label}[${key ? identify(item) : index}]`,

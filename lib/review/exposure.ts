@@ -4,6 +4,7 @@ import { groupOf, isKind, type Manifest } from '../manifest/manifest';
 import { podSpecOf, podTemplatePathOf } from '../manifest/pods';
 import { rangeIncludes } from './network-policies';
 import type { Pair } from './pair';
+import { textOf } from './values';
 
 interface Opening {
   readonly what: string;
@@ -16,13 +17,13 @@ interface Opening {
 const SERVICE_REACH = ['inside the cluster', 'on every node', 'through a load balancer'];
 
 function portName(port: JsonObject, field: string): string {
-  return `port ${String(port[field])}/${stringAt(port, 'protocol') ?? 'TCP'}`;
+  return `port ${textOf(port[field])}/${stringAt(port, 'protocol') ?? 'TCP'}`;
 }
 
 function ofService(service: Manifest): Opening[] {
   const type = at(service, 'spec', 'type');
   if (type === 'ExternalName') return [];
-  const reach = ['NodePort', 'LoadBalancer'].indexOf(String(type)) + 1;
+  const reach = ['NodePort', 'LoadBalancer'].indexOf(textOf(type)) + 1;
   return objectsAt(service, 'spec', 'ports').flatMap((port, index) => {
     const [what, path] = [portName(port, 'port'), ['spec', 'ports', index]];
     const external = stringsAt(service, 'spec', 'externalIPs').map((ip) => ({ what: `${what} at ${ip}`, reach, where: 'outside the cluster', path }));

@@ -1,10 +1,10 @@
 /** Works out what each subject may do, from the roles and bindings among some objects. */
 import { at, objectsAt, stringsAt } from '../manifest/json';
 import { isKind, nameOf, type Manifest } from '../manifest/manifest';
-import { selects } from '../manifest/pods';
 import { isBinding, newRole, RBAC_GROUP, roleRefOf, Roles, rulesOf, subjectsOf, type PolicyRule, type Subject } from '../manifest/rbac';
 import { groupBy } from './finding';
-import { exactLabelsOf } from './selectors';
+import { exactLabelsOf, matches } from './selectors';
+import { textOf } from './values';
 
 /** A role's own rules, given to a subject. */
 export interface Grant {
@@ -48,9 +48,10 @@ const BUILT_IN_ROLES = [
 ];
 
 /** `ServiceAccount/namespace/name`, `User/name` or `Group/name`. A user name that stands for an account is that account. */
-function subjectName({ kind, name, namespace }: Subject): string {
+function subjectName(subject: Subject): string {
+  const [kind, name, namespace] = [textOf(subject.kind), textOf(subject.name), textOf(subject.namespace)];
   if (kind === 'ServiceAccount') return namespace ? `ServiceAccount/${namespace}/${name}` : `ServiceAccount/${name}`;
-  const account = kind === 'User' ? /^system:serviceaccount:([^:]+):([^:]+)$/.exec(String(name)) : null;
+  const account = kind === 'User' ? /^system:serviceaccount:([^:]+):([^:]+)$/.exec(name) : null;
   return account ? `ServiceAccount/${account[1]}/${account[2]}` : `${kind}/${name}`;
 }
 
@@ -131,7 +132,7 @@ export class Grants {
   private selectedBy(selector: unknown): Manifest[] {
     const [label] = exactLabelsOf(selector);
     const candidates = label === undefined ? this.clusterRoles : (this.byLabel.get(label) ?? []).map(({ role }) => role);
-    return candidates.filter((role) => selects(selector, role.metadata.labels ?? {}));
+    return candidates.filter((role) => matches(selector, role.metadata.labels ?? {}));
   }
 }
 
@@ -183,8 +184,8 @@ export class AccessSet {
     const or = <T>(value: T, wider: T): T[] => (value === wider ? [value] : [value, wider]);
     const { url, resource = '' } = access;
     if (url !== undefined) {
-      const matches = (pattern: string): boolean => url.startsWith(pattern.replace(/\*+$/, '')) && !(pattern.length > url.length && url.endsWith('*'));
-      const urls = [url, ...[...this.urlPatterns].filter(matches)];
+      const covers = (pattern: string): boolean => url.startsWith(pattern.replace(/\*+$/, '')) && !(pattern.length > url.length && url.endsWith('*'));
+      const urls = [url, ...[...this.urlPatterns].filter(covers)];
       return or(access.verb, '*').some((verb) => urls.some((other) => has({ ...access, verb, url: other })));
     }
     const resources = [...or(resource, '*'), ...(resource.includes('/') ? [`*${resource.slice(resource.indexOf('/'))}`] : [])];

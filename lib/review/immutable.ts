@@ -1,9 +1,10 @@
 /** Finds the updates that the API server refuses. A test checks each row against a real one. */
-import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '../manifest/json';
+import { at, isObject, listAt, objectAt, objectsAt, stringAt, type JsonObject } from '../manifest/json';
 import { groupOf, type Manifest } from '../manifest/manifest';
 import { versionsOf } from './crds';
 import { isUnder, type Change } from './diff';
 import type { Pair } from './pair';
+import { numberOf, textOf } from './values';
 
 type Refuses = (change: Change, before: Manifest, after: Manifest) => boolean;
 
@@ -17,7 +18,7 @@ const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?:([KMGTPE])i|([n
 
 /** A resource quantity as a number; NaN for anything else. */
 function quantity(value: unknown): number {
-  const [, digits, binary, decimal] = QUANTITY.exec(String(value)) ?? [];
+  const [, digits, binary, decimal] = QUANTITY.exec(textOf(value)) ?? [];
   const scale = binary ? 1024 ** ('KMGTPE'.indexOf(binary) + 1) : 1000 ** ('num kMGTPE'.indexOf(decimal ?? ' ') - 3);
   return Number((Number(digits) * scale).toPrecision(15));
 }
@@ -35,7 +36,9 @@ const DEFAULTS = new Map<string, unknown>(Object.entries({
 function isOnlySpelling({ path, before, after }: Change, manifest: Manifest): boolean {
   if (before !== undefined && after !== undefined) return ['requests', 'limits'].includes(String(path.at(-2))) && quantity(before) === quantity(after);
   const [field, value] = [path.at(-1), before ?? after];
-  if (typeof field === 'number') return false;
+  if (path.at(-2) === 'volumeLifecycleModes') return value === 'Persistent' && listAt(manifest, ...path.slice(0, -1)).length <= 1 && field === 0;
+  // An empty class asks for none, where an absent one asks for the default.
+  if (typeof field === 'number' || field === 'storageClassName') return false;
   if (['matchLabels', 'labels', 'annotations', 'data', 'stringData', 'parameters'].includes(String(path.at(-2)))) return false;
   if (field === 'imagePullPolicy') {
     const image = stringAt(manifest, ...path.slice(0, -1), 'image') ?? '';
@@ -63,7 +66,7 @@ const pod: Refuses = (change) => {
   const [top, field, , inner] = change.path;
   if (top !== 'spec' || (inner === 'image' && (field === 'containers' || field === 'initContainers'))) return false;
   if (field === 'tolerations') return inner !== 'tolerationSeconds' && !change.reordered && (inner !== undefined || change.before !== undefined);
-  if (field === 'activeDeadlineSeconds') return change.before !== undefined && !(Number(change.after) < Number(change.before));
+  if (field === 'activeDeadlineSeconds') return change.before !== undefined && !(numberOf(change.after) < numberOf(change.before));
   return field !== 'schedulingGates' || change.after !== undefined;
 };
 
@@ -73,7 +76,7 @@ const service: Refuses = (change, before, after) => {
   // The server keeps an address or a port that an update leaves out.
   if (fields('spec.clusterIP')(change) || isUnder(change, 'spec', 'clusterIPs', 0)) {
     const address = (manifest: Manifest): unknown => at(manifest, 'spec', 'clusterIP') || at(manifest, 'spec', 'clusterIPs', 0);
-    return Boolean(address(after)) && address(before) !== address(after);
+    return address(after) ? address(before) !== address(after) : address(before) === 'None' && (types[1] ?? 'ClusterIP') !== 'ClusterIP';
   }
   if (!types.every((type) => type === 'LoadBalancer')) return false;
   return isUnder(change, 'spec', 'loadBalancerClass') || (isUnder(change, 'spec', 'healthCheckNodePort') && change.after !== undefined);
@@ -133,7 +136,7 @@ const REFUSED = new Map<string, Refuses>(Object.entries<Refuses>({
 function isFixedByCrd({ path, before, after }: Change, { before: old, after: now }: Pair, crd: Manifest): boolean {
   let schema: JsonObject | undefined = versionsOf(crd).find(({ name }) => now.apiVersion.endsWith(`/${name}`))?.schema;
   for (let depth = 0; schema && depth <= path.length; depth++) {
-    const rules = objectsAt(schema, 'x-kubernetes-validations').map(({ rule }) => String(rule).replace(/\s/g, ''));
+    const rules = objectsAt(schema, 'x-kubernetes-validations').map(({ rule }) => textOf(rule).replace(/\s/g, ''));
     const onBothSides = depth === path.length ? before !== undefined && after !== undefined : [old, now].every((side) => at(side, ...path.slice(0, depth)) != null);
     if (onBothSides && (rules.includes('self==oldSelf') || rules.includes('oldSelf==self'))) return true;
     const step = path[depth];

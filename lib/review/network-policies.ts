@@ -5,6 +5,7 @@ import { identityOf, isKind, type Manifest } from '../manifest/manifest';
 import { findingOf, groupBy, type Finding } from './finding';
 import { exactLabelsOf, isWithin, overlap } from './selectors';
 import { show } from './show';
+import { numberOf, textOf } from './values';
 
 const DIRECTIONS = [
   { type: 'Ingress', list: 'ingress', peers: 'from' },
@@ -52,7 +53,7 @@ function portIncludes(outer: JsonObject | undefined, inner: JsonObject | undefin
   if (!outer || !inner) return !outer;
   if ((outer.protocol ?? 'TCP') !== (inner.protocol ?? 'TCP')) return false;
   if (typeof outer.port !== 'number' || typeof inner.port !== 'number') return outer.port == null || outer.port === inner.port;
-  return outer.port <= inner.port && Number(inner.endPort ?? inner.port) <= Number(outer.endPort ?? outer.port);
+  return outer.port <= inner.port && numberOf(inner.endPort ?? inner.port) <= numberOf(outer.endPort ?? outer.port);
 }
 
 function peerIncludes(outer: JsonObject | undefined, inner: JsonObject | undefined): boolean {
@@ -104,7 +105,7 @@ function describePods(policy: Manifest): string {
 
 function describePort(port: JsonObject | undefined): string {
   if (!port) return 'any port';
-  return `${port.port == null ? 'any port' : `port ${String(port.port)}`}${port.endPort ? `-${String(port.endPort)}` : ''}/${String(port.protocol ?? 'TCP')}`;
+  return `${port.port == null ? 'any port' : `port ${textOf(port.port)}`}${port.endPort ? `-${textOf(port.endPort)}` : ''}/${textOf(port.protocol ?? 'TCP')}`;
 }
 
 export function networkPolicyFindings(oldObjects: readonly Manifest[], newObjects: readonly Manifest[]): Finding[] {

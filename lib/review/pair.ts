@@ -50,6 +50,10 @@ export class Pair {
     return this.secrets.masked(value);
   }
 
+  public withoutSecretValues(text: string): string {
+    return this.secrets.withoutValues(text);
+  }
+
   /** Call once, after every check. */
   public findings(): Finding[] {
     for (const change of this.changes()) this.explain(change, 'field-changed');

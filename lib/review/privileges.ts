@@ -3,6 +3,7 @@ import { at, objectAt, objectsAt, stringsAt, type JsonObject } from '../manifest
 import { isKind, type Manifest } from '../manifest/manifest';
 import { containersOf, podSpecOf, podTemplateOf, podTemplatePathOf, serviceAccountOf } from '../manifest/pods';
 import type { Pair } from './pair';
+import { numberOf, textOf } from './values';
 
 /** A container's setting, or else its pod's. */
 function setting(pod: unknown, container: JsonObject, ...path: string[]): unknown {
@@ -18,8 +19,8 @@ function powersOfPod(workload: Manifest | undefined): string[] {
   const annotations = Object.entries(objectAt(workload && podTemplateOf(workload), 'metadata', 'annotations') ?? {});
   return [
     ...['hostNetwork', 'hostPID', 'hostIPC', 'shareProcessNamespace'].filter((field) => at(pod, field) === true),
-    ...objectsAt(pod, 'volumes').flatMap(({ hostPath }) => when(hostPath, `hostPath ${String(at(hostPath, 'path'))}`)),
-    ...objectsAt(pod, 'securityContext', 'sysctls').map(({ name }) => `sysctl ${String(name)}`),
+    ...objectsAt(pod, 'volumes').flatMap(({ hostPath }) => when(hostPath, `hostPath ${textOf(at(hostPath, 'path'))}`)),
+    ...objectsAt(pod, 'securityContext', 'sysctls').map(({ name }) => `sysctl ${textOf(name)}`),
     ...annotations.flatMap(([key, value]) => when(key.includes('apparmor') && value === 'unconfined', `${key} unconfined`)),
   ];
 }
@@ -36,18 +37,18 @@ function powersOfContainer(pod: unknown, container: JsonObject): string[] {
     ...when(value('runAsGroup') === 0, 'runAsGroup 0'),
     ...when(value('procMount') === 'Unmasked', 'procMount Unmasked'),
     ...['seccompProfile', 'appArmorProfile'].flatMap((profile) => when(value(profile, 'type') === 'Unconfined', `${profile} Unconfined`)),
-    ...when(value('seLinuxOptions', 'type'), `SELinux type ${String(value('seLinuxOptions', 'type'))}`),
+    ...when(value('seLinuxOptions', 'type'), `SELinux type ${textOf(value('seLinuxOptions', 'type'))}`),
     ...when(value('windowsOptions', 'hostProcess'), 'hostProcess'),
-    ...writable.map(({ name }) => `write access to hostPath ${String(hostPaths.get(name))}`),
+    ...writable.map(({ name }) => `write access to hostPath ${textOf(hostPaths.get(name))}`),
   ];
 }
 
 function guardsOfContainer(pod: unknown, container: JsonObject): string[] {
   const value = (...path: string[]): unknown => setting(pod, container, ...path);
-  const confined = (profile: string): boolean => ['RuntimeDefault', 'Localhost'].includes(String(value(profile, 'type')));
+  const confined = (profile: string): boolean => ['RuntimeDefault', 'Localhost'].includes(textOf(value(profile, 'type')));
   return [
     ...when(value('allowPrivilegeEscalation') === false, 'allowPrivilegeEscalation false'),
-    ...when(value('runAsNonRoot') === true || Number(value('runAsUser')) > 0, 'runAsNonRoot'),
+    ...when(value('runAsNonRoot') === true || numberOf(value('runAsUser')) > 0, 'runAsNonRoot'),
     ...when(value('readOnlyRootFilesystem'), 'readOnlyRootFilesystem'),
     ...['seccompProfile', 'appArmorProfile'].filter(confined),
     ...stringsAt(container, 'securityContext', 'capabilities', 'drop').map((name) => `capability drop ${name}`),
@@ -85,13 +86,13 @@ export function checkPrivileges(pair: Pair): void {
       const keeps = (guard: string): boolean => guards.includes(guard) || (guard.startsWith('capability') && guards.includes('capability drop ALL'));
       const gained = powersOfContainer(newPod, container).filter((power) => !powers.includes(power));
       const lost = common(guardsOfContainer).filter((guard) => !keeps(guard));
-      report(`container ${String(container.name)}`, gained.sort(), lost.sort(), list, index, 'securityContext');
+      report(`container ${textOf(container.name)}`, gained.sort(), lost.sort(), list, index, 'securityContext');
     });
   }
 }
 
 function checkPodSecurityLevel(pair: Pair): void {
-  const strictness = (level: unknown): number => ['baseline', 'restricted'].indexOf(String(level));
+  const strictness = (level: unknown): number => ['baseline', 'restricted'].indexOf(textOf(level));
   for (const change of pair.changes('metadata', 'labels', 'pod-security.kubernetes.io/enforce')) {
     if (change.after === 'privileged' || strictness(change.after) < strictness(change.before)) pair.explain(change, 'pod-privilege');
   }

@@ -3,6 +3,7 @@ import { at, canonicalJson, equal, formatPath, isObject, listAt, objectAt, objec
 import type { JsonObject, Path } from '../manifest/json';
 import type { Rule } from './rules';
 import { show, showChange } from './show';
+import { numberOf, textOf } from './values';
 
 export interface SchemaChange {
   readonly rule: Rule;
@@ -28,7 +29,7 @@ const IMPLICIT_FIELDS = ['apiVersion', 'kind', 'metadata'];
 const ANYTHING: JsonObject = { [PRESERVE]: true };
 
 function changeOf(before: JsonObject, after: JsonObject, keyword: string): string {
-  return `${keyword} ${showChange(before[keyword] ?? undefined, after[keyword] ?? undefined)}`;
+  return `${keyword} ${showChange(at(before, keyword) ?? undefined, at(after, keyword) ?? undefined)}`;
 }
 
 /** Judges a keyword by the rule that `pick` gives for its two values. */
@@ -41,7 +42,7 @@ function strictness(schema: JsonObject, bound: string): readonly [number, number
   const lower = bound.startsWith('min');
   const isCount = bound !== 'minimum' && bound !== 'maximum';
   if (schema[bound] == null) return [lower && isCount ? 0 : -Infinity, 0];
-  const value = Number(schema[bound]) * (lower ? 1 : -1);
+  const value = numberOf(schema[bound]) * (lower ? 1 : -1);
   const exclusive = !isCount && schema[lower ? 'exclusiveMinimum' : 'exclusiveMaximum'] === true;
   if (schema.type === 'integer') return [exclusive ? Math.floor(value) + 1 : Math.ceil(value), 0];
   return [value, Number(exclusive)];
@@ -118,7 +119,7 @@ const JUDGES = new Map<string, Judge>([
   ['enum', judgeEnum],
   ['default', by(() => 'default-changed')],
   ['pattern', by((_old, now) => (now ? 'schema-unjudged' : 'schema-widened'))],
-  ['multipleOf', by((old, now) => (now == null || Number(old) % Number(now) === 0 ? 'schema-relaxed' : 'bound-tightened'))],
+  ['multipleOf', by((old, now) => (now == null || numberOf(old) % numberOf(now) === 0 ? 'schema-relaxed' : 'bound-tightened'))],
   ['nullable', judgeFlag(['schema-widened', 'now accepts null'], ['type-changed', 'no longer keeps null'])],
   [PRESERVE, judgeFlag(['schema-widened', 'now keeps unknown fields'], ['field-removed', 'no longer keeps unknown fields'])],
   ['x-kubernetes-validations', judgeCel],
@@ -130,7 +131,7 @@ const JUDGES = new Map<string, Judge>([
 const unjudged = by(() => 'schema-unjudged');
 
 function typeOf(schema: JsonObject): string {
-  return schema[INT_OR_STRING] === true ? 'integer or string' : String(schema.type || 'any');
+  return schema[INT_OR_STRING] === true ? 'integer or string' : textOf(schema.type || 'any');
 }
 
 function widens(old: string, now: string): boolean {
@@ -202,12 +203,12 @@ export class SchemaComparison {
   private compareRequired(before: JsonObject, after: JsonObject, parent: Place): void {
     const [old, now] = [new Set(stringsAt(before, 'required')), new Set(stringsAt(after, 'required'))];
     for (const name of unique([...old, ...now]).filter((candidate) => old.has(candidate) !== now.has(candidate))) {
-      const [oldDefault, newDefault] = [before, after].map((schema) => at(schema, 'properties', name, 'default'));
+      const newDefault = at(after, 'properties', name, 'default');
       let verdict: Verdict = ['field-required', 'is now required'];
       if (old.has(name) && !at(after, 'properties', name) && at(before, 'properties', name)) continue;
       if (old.has(name)) verdict = ['schema-relaxed', 'is no longer required'];
       // The API server fills in defaults before it validates.
-      else if (newDefault != null) verdict = [oldDefault == null ? 'default-changed' : 'field-changed', `is now required, with the default ${show(newDefault)}`];
+      else if (newDefault != null) verdict = ['api-changed', `is now required; the API server fills in ${show(newDefault)} where it is missing`];
       this.add({ parent, keyword: 'properties', name }, verdict, 'required', now.has(name));
     }
     // A required field that loses its default must now be given.

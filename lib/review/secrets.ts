@@ -1,6 +1,7 @@
 /** Keeps the values of Secrets out of messages. */
 import { isObject, objectAt, setKey, type JsonObject } from '../manifest/json';
 import { isKind, type Manifest } from '../manifest/manifest';
+import { textOf } from './values';
 
 export const HIDDEN = '(hidden)';
 
@@ -27,7 +28,7 @@ export class Secrets {
   constructor(objects: readonly Manifest[]) {
     for (const secret of objects.filter((object) => isKind(object, 'Secret'))) {
       for (const [field, from, to] of [['data', 'base64', 'utf8'], ['stringData', 'utf8', 'base64']] as const) {
-        for (const value of Object.values(objectAt(secret, field) ?? {}).map(String)) {
+        for (const value of Object.values(objectAt(secret, field) ?? {}).map(textOf)) {
           this.add(value.trim());
           this.add(Buffer.from(value, from).toString(to).trim());
         }

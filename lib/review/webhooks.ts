@@ -6,6 +6,7 @@ import { groupBy } from './finding';
 import type { Pair } from './pair';
 import { isWithin } from './selectors';
 import { show } from './show';
+import { textOf } from './values';
 
 /** One operation on one resource. Any part may be a wildcard. */
 interface Request {
@@ -101,10 +102,10 @@ export function checkWebhooks(pair: Pair, olds: OldWebhooks): void {
     const old = olds.continuedBy(after, hook);
     const report = (rule: 'webhook-widened' | 'webhook-stricter', field: string, text: string): void => {
       const facts = [hook.name, field, pair.masked(hook[field]), ...(old ? [] : [hook.failurePolicy, hook.namespaceSelector, hook.objectSelector])];
-      pair.report({ rule, message: `webhook ${String(hook.name)} ${text}`, facts, path: ['webhooks', index, field] });
+      pair.report({ rule, message: `webhook ${textOf(hook.name)} ${text}`, facts, path: ['webhooks', index, field] });
     };
     if (!old) {
-      report('webhook-widened', 'rules', `is new, with failurePolicy ${String(hook.failurePolicy)}, and sees ${describe(requestsOf(hook)) || 'nothing'}`);
+      report('webhook-widened', 'rules', `is new, with failurePolicy ${textOf(hook.failurePolicy)}, and sees ${describe(requestsOf(hook)) || 'nothing'}`);
       return;
     }
     for (const [field, text] of widenings(old, hook, pair)) report('webhook-widened', field, text);
