@@ -6,15 +6,15 @@ export const LIMITS = {
   documentBytes: 64 * 1024 * 1024,
   /** Keys and values in one YAML document. */
   documentNodes: 4_000_000,
-  /** Keys and values in one file. */
-  fileNodes: 12_000_000,
+  /** Keys and values in one source. */
+  sourceNodes: 12_000_000,
   /** Objects in one source. */
   objects: 100_000,
   /** Levels of nested mappings and lists. */
   depth: 200,
-  /** Values that aliases may add to one file. */
+  /** Values that aliases may add to one source. */
   aliasNodes: 1_000_000,
-  /** Characters that aliases may add to one file. */
+  /** Characters that aliases may add to one source. */
   aliasCharacters: 64 * 1024 * 1024,
 } as const;
 

@@ -1,12 +1,11 @@
 import { LIMITS } from './limits';
-import { checkSize, tooDeep, type ParsedDocument } from './read-yaml';
+import { checkSize, tooDeep, Used, type ParsedDocument } from './read-yaml';
 import { lineAt } from './text';
 import { exactInteger } from './yaml-schema';
 
 /** Parses JSON values that follow one another, with exact 64-bit integers. Undefined when the text is not that. */
-export function parseJsonStream(text: string, file: string): ParsedDocument[] | undefined {
+export function parseJsonStream(text: string, file: string, used = new Used()): ParsedDocument[] | undefined {
   const documents: ParsedDocument[] = [];
-  const used = { nodes: 0 };
   const content = /\S/g;
   let [line, counted] = [1, 0];
   for (let found = content.exec(text); found; found = content.exec(text)) {

@@ -12,16 +12,28 @@ export interface ParsedDocument {
   readonly line: number;
 }
 
-/** What a file has used of the limits so far. */
-interface Used {
-  nodes: number;
-  aliasNodes: number;
-  aliasCharacters: number;
+/** What a source has used of the limits so far. */
+export class Used {
+  public bytes = 0;
+  public nodes = 0;
+  public aliasNodes = 0;
+  public aliasCharacters = 0;
+}
+
+let parsedBefore: Map<string, unknown[]> | undefined;
+
+/** Runs `action` so that a document which occurs twice, as most do in two versions of an operator, is parsed once. */
+export function sharingDocuments<T>(action: () => T): T {
+  parsedBefore = new Map();
+  try {
+    return action();
+  } finally {
+    parsedBefore = undefined;
+  }
 }
 
 /** Parses a stream of YAML documents as kubectl does, and leaves out the empty ones. */
-export function* parseYaml(text: string, file: string): Generator<ParsedDocument> {
-  const used: Used = { nodes: 0, aliasNodes: 0, aliasCharacters: 0 };
+export function* parseYaml(text: string, file: string, used = new Used()): Generator<ParsedDocument> {
   let line = 1;
   // One document at a time, so that the parser's events for a large file are never all in memory.
   for (let start = 0; start < text.length; ) {
@@ -30,9 +42,11 @@ export function* parseYaml(text: string, file: string): Generator<ParsedDocument
     const content = /^(?!%|---\s*(#.*)?$|\.\.\.\s*$)[ \t]*[^\s#]/m.exec(chunk);
     if (content) {
       const first = line + lineAt(chunk, content.index) - 1;
-      for (const value of parseChunk(chunk, file, line, used)) {
-        if (value !== null && value !== undefined) yield { value, line: first };
-      }
+      const key = parsedBefore && chunk.replace(/^---\n/, '');
+      const values = parsedBefore?.get(key!) ?? parseChunk(chunk, file, line, used);
+      parsedBefore?.set(key!, values);
+      // An object's origin goes by its identity, so each occurrence needs one of its own.
+      for (const value of values) if (value != null) yield { value: parsedBefore && isObject(value) ? { ...value } : value, line: first };
     }
     line += lineAt(chunk, chunk.length) - 1;
     start = end;
@@ -68,7 +82,7 @@ function parseChunk(chunk: string, file: string, line: number, used: Used): unkn
 }
 
 /** Refuses a document before parsing it would use up the heap. Every node takes a line or one of these marks. */
-export function checkSize(document: string, place: string, used: { nodes: number }): void {
+export function checkSize(document: string, place: string, used: Pick<Used, 'nodes'>): void {
   if (document.length > LIMITS.documentBytes) {
     throw new OpsynthError(place, `the document is larger than the limit of ${mebibytes(LIMITS.documentBytes)}`, 'give each object a document of its own');
   }
@@ -77,8 +91,8 @@ export function checkSize(document: string, place: string, used: { nodes: number
     for (let at = document.indexOf(mark); at !== -1 && nodes <= LIMITS.documentNodes; at = document.indexOf(mark, at + 1)) nodes++;
   }
   used.nodes += nodes;
-  if (nodes > LIMITS.documentNodes || used.nodes > LIMITS.fileNodes) {
-    const limit = nodes > LIMITS.documentNodes ? `${LIMITS.documentNodes} in a document` : `${LIMITS.fileNodes} in a file`;
+  if (nodes > LIMITS.documentNodes || used.nodes > LIMITS.sourceNodes) {
+    const limit = nodes > LIMITS.documentNodes ? `${LIMITS.documentNodes} in a document` : `${LIMITS.sourceNodes} in a source`;
     throw new OpsynthError(place, `there are more lines and values than the limit of ${limit}`, 'split the input into several documents or operators');
   }
 }

@@ -3,11 +3,11 @@ import { at, equal, isObject, type JsonObject } from './json';
 import { LIMITS } from './limits';
 import { identityOf, nameOf, placeOf, withOrigin, type Manifest, type Origin } from './manifest';
 import { parseJsonStream } from './read-json';
-import { parseYaml, type ParsedDocument } from './read-yaml';
+import { parseYaml, Used, type ParsedDocument } from './read-yaml';
 
 /** The non-empty documents of a YAML or JSON text, with the values that kubectl would read. */
-export function parseDocuments(text: string, file: string): Iterable<ParsedDocument> {
-  return (/^\s*[{[]/.test(text) ? parseJsonStream(text, file) : undefined) ?? parseYaml(text, file);
+export function parseDocuments(text: string, file: string, used = new Used()): Iterable<ParsedDocument> {
+  return (/^\s*[{[]/.test(text) ? parseJsonStream(text, file, used) : undefined) ?? parseYaml(text, file, used);
 }
 
 /** The Kubernetes objects of a YAML or JSON text. Lists are flattened, and each object knows its file and line. */

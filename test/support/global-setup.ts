@@ -7,6 +7,8 @@ import { prepareTools } from './tools';
 export default function setUp() {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'opsynth-test-')));
   process.env.OPSYNTH_TEST_SCRATCH = scratch;
+  process.env.OPSYNTH_CACHE_DIR = join(scratch, 'cache');
+  process.env.DOCKER_CONFIG = join(scratch, 'docker');
   process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 
   const missing = prepareTools();
