@@ -1,0 +1,68 @@
+/** Warns of what will not work on a current cluster, or without something that the output does not hold. */
+import { listed } from '../manifest/errors';
+import { objectAt, stringAt } from '../manifest/json';
+import { clientConfigsOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../manifest/manifest';
+import { podSpecOf, serviceAccountOf } from '../manifest/pods';
+import { isBuiltInGroup, resourceOfCrd } from '../manifest/resources';
+import type { Context } from './rendering';
+
+/** The Kubernetes release that stopped serving an API version, or one kind in it. */
+const REMOVED_IN: Readonly<Record<string, string>> = {
+  'apps/v1beta1': '1.16', 'apps/v1beta2': '1.16', 'extensions/v1beta1': '1.22',
+  'admissionregistration.k8s.io/v1beta1 MutatingWebhookConfiguration': '1.22', 'admissionregistration.k8s.io/v1beta1 ValidatingWebhookConfiguration': '1.22',
+  'apiextensions.k8s.io/v1beta1': '1.22', 'apiregistration.k8s.io/v1beta1': '1.22', 'networking.k8s.io/v1beta1 Ingress': '1.22',
+  'rbac.authorization.k8s.io/v1beta1': '1.22', 'rbac.authorization.k8s.io/v1alpha1': '1.22', 'scheduling.k8s.io/v1beta1': '1.22',
+  'storage.k8s.io/v1beta1 StorageClass': '1.22', 'storage.k8s.io/v1beta1 CSIDriver': '1.22',
+  'batch/v1beta1': '1.25', 'policy/v1beta1': '1.25', 'autoscaling/v2beta1': '1.25', 'autoscaling/v2beta2': '1.26',
+  'flowcontrol.apiserver.k8s.io/v1beta1': '1.26', 'flowcontrol.apiserver.k8s.io/v1beta2': '1.29', 'flowcontrol.apiserver.k8s.io/v1beta3': '1.32',
+};
+
+type Check = (objects: readonly Manifest[], context: Context) => void;
+
+function removedIn({ apiVersion, kind }: Manifest): string | undefined {
+  return stringAt(REMOVED_IN, apiVersion) ?? stringAt(REMOVED_IN, `${apiVersion} ${kind}`);
+}
+
+const removedApis: Check = (objects, { warn }) => {
+  for (const object of objects.filter(removedIn)) {
+    const cause = `Kubernetes ${removedIn(object)} and later refuse ${object.apiVersion}`;
+    warn({ place: nameOf(object), cause, remedy: 'use a newer release of the operator, or convert the object' });
+  }
+};
+
+const foreignKinds: Check = (objects, { warn }) => {
+  const own = new Set(objects.filter(isCrd).map(resourceOfCrd).map(({ group, kind }) => `${group}/${kind}`));
+  const foreign = new Map<string, string[]>();
+  for (const object of objects) {
+    const group = groupOf(object);
+    if (isBuiltInGroup(group) || own.has(`${group}/${object.kind}`) || removedIn(object)) continue;
+    if (!foreign.has(group)) foreign.set(group, []);
+    foreign.get(group)!.push(nameOf(object));
+  }
+  for (const [group, names] of foreign) {
+    const remedy = group === 'cert-manager.io' ? 'install cert-manager first' : group.endsWith('openshift.io') ? 'they exist only on OpenShift' : 'install their project first';
+    warn({ place: listed(names, 3), cause: `the CRDs of ${group} are needed, and are not in the output`, remedy });
+  }
+};
+
+const danglingReferences: Check = (objects, { warn, namespace }) => {
+  const present = new Set(objects.filter((object) => isKind(object, 'Service', 'ServiceAccount')).map(({ kind, metadata }) => `${kind}/${metadata.namespace ?? namespace}/${metadata.name}`));
+  const hasWorkloads = objects.some(podSpecOf);
+  for (const object of objects) {
+    const account = serviceAccountOf(object);
+    const needed = [
+      ...(account && account !== 'default' ? [`ServiceAccount/${object.metadata.namespace ?? namespace}/${account}`] : []),
+      ...(hasWorkloads ? clientConfigsOf(object) : []).flatMap((config) => {
+        const service = objectAt(config, 'service');
+        return service ? [`Service/${stringAt(service, 'namespace') ?? namespace}/${String(service.name)}`] : [];
+      }),
+    ];
+    for (const name of needed.filter((one) => !present.has(one))) {
+      warn({ place: nameOf(object), cause: `it needs ${name}, which is not in the output`, remedy: 'add it to the source, unless the operator or something else creates it' });
+    }
+  }
+};
+
+export function runChecks(objects: readonly Manifest[], context: Context): void {
+  for (const check of [removedApis, foreignKinds, danglingReferences]) check(objects, context);
+}

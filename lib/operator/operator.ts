@@ -1,0 +1,121 @@
+import { Chart, type ApiObject } from 'cdk8s';
+import { Construct, type IConstruct } from 'constructs';
+import { listed, nearest, OpsynthError, type Problem } from '../manifest/errors';
+import { equal } from '../manifest/json';
+import { identityOf, nameOf, type Manifest } from '../manifest/manifest';
+import { constructsAmong, manifestsAmong, perInstallOf, readConstructs } from './adopt';
+import { checkOptions } from './check-options';
+import { carryEdits } from './edits';
+import { ManifestObject } from './manifest-object';
+import type { Scope } from './options';
+import type { OperatorProps } from './props';
+import { render } from './render';
+import type { Definition, Rendering, Variant } from './rendering';
+import { validateOptions } from './validate';
+
+const CODE_KEYS = ['objects', 'manager', 'rules', 'leaderElection', 'warnings', 'perInstall', 'sourceInfo'] satisfies (keyof OperatorProps)[];
+
+/** A Kubernetes operator: its workloads, CRDs, RBAC and any further objects, in one namespace and one scope. It does no I/O. */
+export class Operator extends Construct {
+  private readonly adopted = new Set<IConstruct>();
+  private readonly handles = new Map<string, ManifestObject>();
+  private definition: Definition;
+  private base: Rendering;
+  private made = 0;
+
+  constructor(scope: Construct, id: string, props: OperatorProps) {
+    super(scope, id);
+    const chart = Chart.of(this);
+    const document = { placeOf: (): string => this.node.path };
+    const checked = validateOptions({ ...props, namespace: props.namespace ?? chart.namespace }, CODE_KEYS, document) as OperatorProps;
+    checkOptions(checked, document);
+    for (const construct of constructsAmong(props.objects)) this.adopt(construct);
+    const { objects: adopted, servers } = readConstructs(this.adopted);
+    const loaded = manifestsAmong(props.objects, this.node.path);
+    this.definition = { props: checked, loaded, adopted, servers, labels: chart.labels, perInstall: perInstallOf(checked, this.node.path) };
+    this.base = render(this.definition);
+    this.updateHandles();
+    // Validation is the one step of a stock synth that runs after the app is complete and before objects are collected.
+    this.node.addValidation({ validate: () => (this.refresh(), []) });
+  }
+
+  public get name(): string {
+    return this.base.name;
+  }
+
+  public get namespace(): string {
+    return this.base.namespace;
+  }
+
+  public get scope(): Scope {
+    return this.base.scope;
+  }
+
+  /** What was dropped or changed, and what may not work. `writeOutputs` prints these; a stock `app.synth()` does not. */
+  public get warnings(): readonly Problem[] {
+    this.refresh();
+    return this.base.warnings;
+  }
+
+  /**
+   * One of the operator's objects, to read or to patch. Patches reach every output.
+   * @param namespace where several objects have this kind and name; by default the operator's
+   */
+  public object(kind: string, name: string, namespace?: string): ApiObject {
+    this.refresh();
+    const all = [...this.handles.values()];
+    const named = all.filter((handle) => handle.kind === kind && handle.name === name);
+    const found = named.find(({ manifest }) => manifest.metadata.namespace === (namespace ?? this.namespace));
+    if (found ?? (namespace === undefined && named.length === 1)) return found ?? named[0]!;
+    const alike = named.length > 0 ? named : all.filter((handle) => handle.kind === kind);
+    const near = named.length === 0 && nearest(`${kind}/${name}`, (alike.length > 0 ? alike : all).map((handle) => `${handle.kind}/${handle.name}`));
+    const others = listed((alike.length > 0 ? alike : all).map(({ manifest }) => nameOf(manifest)));
+    const cause = `there is no ${kind} '${name}'${named.length > 0 ? ` in '${namespace ?? this.namespace}'` : ''}`;
+    throw new OpsynthError(this.node.path, cause, near ? `did you mean ${near}?` : `the operator has ${others || 'no objects'}`);
+  }
+
+  /**
+   * This install, or the same operator in another, with the user's patches.
+   * @internal
+   */
+  public render(variant?: Variant): Rendering {
+    this.refresh();
+    const edits = this.base.objects.map((before) => ({ before, after: this.handles.get(identityOf(before))!.current() }));
+    if (!variant) return { ...this.base, objects: edits.map(({ after }) => after) };
+    return carryEdits(edits.filter(({ before, after }) => before !== after), this.base, render(this.definition, variant));
+  }
+
+  /**
+   * Takes in the constructs that were made in this scope since the last look, and changes to those taken in before.
+   * @internal
+   */
+  public refresh(): void {
+    for (const child of this.node.children) if (!(child instanceof ManifestObject)) this.adopt(child);
+    const { objects: adopted, servers } = readConstructs(this.adopted);
+    if (equal(adopted, this.definition.adopted) && equal(servers, this.definition.servers)) return;
+    const definition = { ...this.definition, adopted, servers };
+    this.base = render(definition);
+    this.definition = definition;
+    this.updateHandles();
+  }
+
+  /** Takes a construct out of its chart, so that it comes out once, and transformed. */
+  private adopt(construct: IConstruct): void {
+    this.adopted.add(construct);
+    construct.node.scope?.node.tryRemoveChild(construct.node.id);
+  }
+
+  private updateHandles(): void {
+    const objects = new Map<string, Manifest>(this.base.objects.map((object) => [identityOf(object), object]));
+    for (const [identity, handle] of this.handles) {
+      if (objects.has(identity)) continue;
+      this.node.tryRemoveChild(handle.node.id);
+      this.handles.delete(identity);
+    }
+    for (const [identity, object] of objects) {
+      const handle = this.handles.get(identity);
+      if (handle) handle.manifest = object;
+      else this.handles.set(identity, new ManifestObject(this, `Object#${this.made++}`, object));
+    }
+  }
+}

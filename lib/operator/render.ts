@@ -1,0 +1,122 @@
+/** From a definition to the objects of one install. */
+import { OpsynthError, formatProblem, type Problem } from '../manifest/errors';
+import { unique } from '../manifest/json';
+import { edited, type Manifest } from '../manifest/manifest';
+import { fitName } from '../manifest/names';
+import { inApplyOrder } from '../manifest/order';
+import { withoutRepeats } from '../manifest/read';
+import { Resources } from '../manifest/resources';
+import { runChecks } from './checks';
+import { guardGrpcServers } from './grpc/guard';
+import { placeOfServer, withGrpcServers } from './grpc/objects';
+import { findManager, inferName, inferNamespace, inferVersion, requireManager } from './infer';
+import { managerDeployment, rulesRoleName, withPermissions } from './manager';
+import type { OperatorOptions, Scope } from './options';
+import type { Install, OperatorParts, OperatorProps } from './props';
+import { withWatchProxy } from './proxy/sidecar';
+import type { Context, Definition, Rendering, Transform, Variant } from './rendering';
+import { withoutAbsentGrants } from './transforms/absent-grants';
+import { withCertificates } from './transforms/certificates';
+import { withChosenCrds } from './transforms/crds';
+import { withHygiene } from './transforms/hygiene';
+import { withImages } from './transforms/images';
+import { moveNamespace, movePodTemplates, withNamespaceObject } from './transforms/namespace';
+import { withPodTemplates } from './transforms/pod-template';
+import { withProvenance } from './transforms/provenance';
+import { inferScope, withScope } from './transforms/scope';
+
+/** In order. Pod templates come after all that adds containers, and images after them, so that each reaches every container. */
+const TRANSFORMS: readonly Transform[] = [
+  withChosenCrds,
+  withCertificates,
+  withScope,
+  withoutAbsentGrants,
+  withWatchProxy,
+  withGrpcServers,
+  withPodTemplates,
+  guardGrpcServers,
+  withImages,
+  withNamespaceObject,
+  withProvenance,
+  withHygiene,
+];
+
+export function render(definition: Definition, variant: Variant = {}): Rendering {
+  const { props, loaded } = definition;
+  const bundle = props.sourceInfo?.bundle;
+  const warnings = new Map<string, Problem>();
+  const warn = (problem: Problem): void => void warnings.set(formatProblem(problem), problem);
+  const given = [...loaded, ...definition.adopted];
+  const fromScratch = Boolean(props.manager ?? props.rules ?? props.perInstall);
+
+  const sourceNamespace = props.sourceInfo?.namespace ?? inferNamespace(given, new Resources(given), props.primaryDeployment);
+  const home = props.namespace ?? sourceNamespace ?? (fromScratch && props.name ? fitName(`${props.name}-system`) : 'default');
+  const options = optionsFor(props, variant, home, given);
+  const sourceScope = fromScratch ? 'cluster' : inferScope(given, bundle, findManager(given, home, props.primaryDeployment, props.name));
+  const install = installOf(options, options.namespace ?? home, sourceScope, bundle !== undefined);
+  const scopeAsked = options.scope !== undefined || install.scope !== sourceScope || Boolean(options.watch?.namespaces?.length || options.watch?.proxy);
+
+  const { objects: made, servers: madeServers, ...madeParts } = definition.perInstall(install);
+  const parts: OperatorParts = { ...props, ...madeParts };
+  for (const problem of [...(props.warnings ?? []), ...(madeParts.warnings ?? [])]) warn(problem);
+  const resources = new Resources([...given, ...made]);
+  const to = install.namespace;
+  // With no options, objects that have no namespace stay so: `kubectl apply -n` may be meant to choose it.
+  const placed = options.namespace !== undefined || scopeAsked || fromScratch || options.grpcServer !== undefined || definition.adopted.length > 0;
+  let objects: readonly Manifest[] = [
+    ...(placed ? moveNamespace(loaded, { from: sourceNamespace, to, among: given, resources, warn }) : loaded),
+    ...moveNamespace(definition.adopted, { from: home, to, among: given, resources, warn }),
+    ...moveNamespace(made, { from: to, to, among: made, resources, warn }),
+  ];
+  if (parts.manager) objects = [...objects, managerDeployment(requireName(props), to, parts.manager)];
+
+  const primary = props.primaryDeployment ?? (parts.manager && `${props.name}-controller-manager`);
+  const manager = findManager(objects, to, primary, bundle?.package ?? props.name);
+  const name = props.name ?? inferName(objects, manager, sourceNamespace);
+  const version = props.version ?? inferVersion(manager && requireManager(objects, { manager, namespace: to }, 'version'));
+  if (parts.manager || parts.rules || parts.leaderElection) {
+    objects = withPermissions(objects, requireManager(objects, { manager, namespace: to }, 'rules'), name, parts);
+  }
+
+  const servers = [...(options.grpcServer ? [options.grpcServer] : []), ...definition.servers, ...madeServers];
+  const rulesRole = parts.rules && rulesRoleName(name);
+  const context: Context = { ...install, name, options, sourceNamespace, sourceScope, scopeAsked, rulesRole, bundle, manager, servers, resources, warn };
+  objects = withoutRepeats(objects);
+  for (const transform of TRANSFORMS) objects = transform(objects, context);
+  objects = inApplyOrder(withoutRepeats(withLabels(objects, definition.labels)));
+  runChecks(objects, context);
+  const grpcServers = servers.map((server) => placeOfServer(server, context));
+  return { ...install, name, version, objects, warnings: [...warnings.values()], options, manager, grpcServers, bundle };
+}
+
+/** The options of a variant. Where they mention the operator's own namespace, that moves too. */
+function optionsFor(props: OperatorProps, variant: Variant, home: string, among: readonly Manifest[]): OperatorOptions {
+  const namespace = variant.namespace ?? home;
+  const watched = variant.scope === 'cluster' ? undefined : (variant.watchNamespaces ?? props.watch?.namespaces?.map((one) => (one === home ? namespace : one)));
+  return {
+    ...(namespace === home ? props : movePodTemplates(props, home, namespace, among)),
+    namespace: variant.namespace ?? props.namespace,
+    scope: variant.scope ?? props.scope,
+    keepClusterRules: variant.keepClusterRules ?? props.keepClusterRules,
+    certificates: variant.certificates ?? props.certificates,
+    watch: { ...props.watch, namespaces: watched },
+  };
+}
+
+function installOf(options: OperatorOptions, namespace: string, sourceScope: Scope, isBundle: boolean): Install {
+  const watched = unique(options.watch?.namespaces ?? []);
+  const scope = options.scope ?? (watched.length > 0 || options.watch?.proxy ? 'namespaced' : sourceScope);
+  if (scope === 'cluster') return { namespace, scope, watchNamespaces: [], keepClusterRules: options.keepClusterRules ?? false };
+  const keepClusterRules = options.keepClusterRules ?? (isBundle && options.scope === undefined);
+  return { namespace, scope, watchNamespaces: watched.length > 0 ? watched : [namespace], keepClusterRules };
+}
+
+function requireName({ name }: OperatorProps): string {
+  if (name === undefined) throw new OpsynthError('manager', 'the operator has no name to give its Deployment', "set 'name'");
+  return name;
+}
+
+function withLabels(objects: readonly Manifest[], labels: Readonly<Record<string, string>>): readonly Manifest[] {
+  if (Object.keys(labels).length === 0) return objects;
+  return objects.map((object) => edited(object, ({ metadata }) => (metadata.labels = { ...labels, ...metadata.labels })));
+}

@@ -1,0 +1,69 @@
+import type { Problem, Warn } from '../manifest/errors';
+import type { Manifest } from '../manifest/manifest';
+import type { Resources } from '../manifest/resources';
+import type { GrpcServerOptions } from './grpc/options';
+import type { CertificateProvider, OperatorOptions, Scope } from './options';
+import type { BundleInfo, Install, OperatorParts, OperatorProps } from './props';
+
+/** An operator's props, with its constructs read into plain data. */
+export interface Definition {
+  readonly props: OperatorProps;
+  /** Objects in the source's namespace. */
+  readonly loaded: readonly Manifest[];
+  /** Objects from constructs, which were made knowing the namespace of the operator that they belong to. */
+  readonly adopted: readonly Manifest[];
+  readonly servers: readonly GrpcServerOptions[];
+  /** The chart's labels. */
+  readonly labels: Readonly<Record<string, string>>;
+  readonly perInstall: (install: Install) => Omit<OperatorParts, 'objects'> & { objects: Manifest[]; servers: GrpcServerOptions[] };
+}
+
+/** Another install of the same operator. */
+export interface Variant {
+  readonly namespace?: string;
+  readonly scope?: Scope;
+  readonly watchNamespaces?: readonly string[];
+  readonly keepClusterRules?: boolean;
+  readonly certificates?: CertificateProvider;
+}
+
+/** A container, by the name of its Deployment. */
+export interface ContainerPlace {
+  readonly deployment: string;
+  readonly container: string;
+}
+
+/** One install of an operator: all that an output is written from. Its objects are shared, so do not change them. */
+export interface Rendering extends Install {
+  readonly name: string;
+  readonly version?: string;
+  /** In the order that they apply. */
+  readonly objects: readonly Manifest[];
+  readonly warnings: readonly Problem[];
+  readonly options: OperatorOptions;
+  /** Absent when the manager cannot be told from the other Deployments. */
+  readonly manager?: ContainerPlace;
+  readonly grpcServers: readonly (ContainerPlace & { readonly namespace: string })[];
+  readonly bundle?: BundleInfo;
+}
+
+/** What a transform knows. */
+export interface Context extends Install {
+  readonly name: string;
+  readonly options: OperatorOptions;
+  /** The namespace that the source was written for, if any. */
+  readonly sourceNamespace?: string;
+  readonly sourceScope: Scope;
+  /** Whether the options choose the scope, or the source does. */
+  readonly scopeAsked: boolean;
+  /** The ClusterRole made from `rules`, for an operator written from scratch. */
+  readonly rulesRole?: string;
+  readonly bundle?: BundleInfo;
+  readonly manager?: ContainerPlace;
+  readonly servers: readonly GrpcServerOptions[];
+  readonly resources: Resources;
+  readonly warn: Warn;
+}
+
+/** Gives new objects, and leaves those that it was given as they are. */
+export type Transform = (objects: readonly Manifest[], context: Context) => readonly Manifest[];

@@ -1,0 +1,3 @@
+import type { Transform } from '../rendering';
+
+export const withoutAbsentGrants: Transform = (objects) => objects;

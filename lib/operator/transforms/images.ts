@@ -1,0 +1,76 @@
+/** Points images at a mirror, or replaces them: those of containers, and those of operands that the manager is told of. */
+import { listed, nearest, OpsynthError } from '../../manifest/errors';
+import { formatImage, parseImage, qualified, type ImageReference } from '../../manifest/image';
+import { formatPath, objectAt, stringAt, visitStrings, type JsonObject, type Path } from '../../manifest/json';
+import { edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import { podTemplateOf } from '../../manifest/pods';
+import { isBuiltInGroup } from '../../manifest/resources';
+import type { Transform } from '../rendering';
+
+/** A host with a dot, a path, and a tag or digest: hardly anything but an image looks like that. */
+const FULL_IMAGE = /(?<![\w./:@-])[a-z0-9-]+(?:\.[a-z0-9-]+)+(?::\d+)?\/[a-z0-9._/-]+(?::\w[\w.-]*|@sha256:[0-9a-f]+)/;
+
+/** The image that a string is, or that it gives as a flag's value, where its place says that it is one. */
+function imageIn(text: string, path: Path, parent: JsonObject | unknown[]): { prefix: string; image: ImageReference } | undefined {
+  const [, prefix = '', value = ''] = /^(-[\w.-]+=)?(.*)$/s.exec(text) ?? [];
+  const image = parseImage(value);
+  if (!image) return undefined;
+  const key = path.at(-1)!;
+  const setting = prefix || (key === 'value' ? stringAt(parent, 'name') : typeof key === 'number' ? stringAt(parent, key - 1) : key) || '';
+  const certain = (key === 'image' && /containers$/i.test(String(path.at(-3)))) || (key === 'reference' && path.at(-2) === 'image') || setting.startsWith('RELATED_IMAGE_');
+  const pinned = image.tag !== undefined || image.digest !== undefined;
+  const likely = /image/i.test(setting) ? pinned || image.host !== undefined : image.host !== undefined && (pinned || (/repository/i.test(setting) && !/git/.test(image.host)));
+  return certain || likely ? { prefix, image } : undefined;
+}
+
+/** Calls `change` on each image that an object's pods or settings name, and stores what it returns. */
+export function visitImages(object: Manifest, change: (image: ImageReference, path: Path) => ImageReference | void): void {
+  if (!podTemplateOf(object) && !isKind(object, 'ConfigMap') && isBuiltInGroup(groupOf(object))) return;
+  visitStrings(object, (text, path, parent) => {
+    const found = imageIn(text, path, parent);
+    return found ? found.prefix + formatImage(change(found.image, path) ?? found.image) : text;
+  }, (key) => key === 'metadata' || key === 'apiVersion');
+}
+
+function repositoryOf(image: ImageReference): string {
+  const { host, path } = qualified(image);
+  return `${host}/${path}`;
+}
+
+export const withImages: Transform = (objects, { options, warn }) => {
+  const { replace = {} } = options.images ?? {};
+  const registry = options.images?.registry?.replace(/\/$/, '');
+  if (!registry && Object.keys(replace).length === 0) return objects;
+  const replacements = new Map(Object.keys(replace).map((name) => [repositoryOf(parseImage(name) ?? { path: name }), name]));
+  const seen = new Map<string, string>();
+  const change = (old: ImageReference): ImageReference => {
+    seen.set(repositoryOf(old), formatImage({ host: old.host, path: old.path }));
+    const name = replacements.get(repositoryOf(old));
+    const given = name === undefined ? undefined : parseImage(replace[name]!)!;
+    const image = !given ? old : (given.tag ?? given.digest) ? given : { ...given, tag: old.tag, digest: old.digest };
+    if (!registry || formatImage(image).startsWith(`${registry}/`)) return image;
+    return { ...image, host: registry, path: qualified(image).path };
+  };
+  const result = objects.map((object) => (isCrd(object) ? object : edited(object, (copy) => visitImages(copy, change))));
+  for (const [repository, name] of replacements) {
+    const near = nearest(name, seen.values());
+    if (!seen.has(repository)) throw new OpsynthError('images.replace', `no image is called '${name}'`, near ? `did you mean '${near}'?` : `use one of ${listed(seen.values())}`);
+  }
+  for (const object of registry ? result : []) {
+    const fields = imagesLeftIn(object, registry!);
+    if (fields.length > 0) warn({ place: nameOf(object), cause: `${listed(fields, 4)} may name an image outside '${registry}'`, remedy: 'change it in the source or with a patch' });
+  }
+  return result;
+};
+
+/** Images inside longer text, Secrets and schema defaults, which are not safe to rewrite. */
+function imagesLeftIn(object: Manifest, registry: string): string[] {
+  const fields: string[] = [];
+  const encoded = isKind(object, 'Secret') ? objectAt(object, 'data') : undefined;
+  visitStrings(object, (text, path, parent) => {
+    const plain = parent === encoded ? Buffer.from(text, 'base64').toString() : text;
+    const found = plain.includes('/') ? FULL_IMAGE.exec(plain.replaceAll(`${registry}/`, '/')) : null;
+    if (found) fields.push(formatPath(path));
+  }, (key) => key === 'metadata' || key === 'description' || key === 'example');
+  return fields;
+}

@@ -1,0 +1,75 @@
+/** Finds and moves the mentions of a namespace inside text: arguments, variables, configuration files. */
+
+/** What the package owns in its namespace, by name. */
+export interface Owned {
+  readonly services: ReadonlySet<string>;
+  readonly accounts: ReadonlySet<string>;
+  readonly objects: ReadonlySet<string>;
+}
+
+export interface TextMove {
+  readonly from: string;
+  readonly to: string;
+  /** Whether other packages live there too, so that only references to what this one owns may move. */
+  readonly shared: boolean;
+  readonly owned: Owned;
+}
+
+/** A name that holds 'namespace' or ends in 'ns', then '=', ':' or a space, then a list of words. */
+const SETTING = /(?<![\w.-])((?=[\w.-]{0,100}(?:namespace|[-_.]ns\b))[\w.-]+)(["']?[ \t]*(?:=~?|:)[ \t]*["']?| +["']?)(\w[\w,-]*)(?![\w,-]|\.\w|\/)/gi;
+
+function escaped(text: string): string {
+  return text.replace(/[^\w-]/g, '\\$&');
+}
+
+/** Whether a flag, variable or key is named as one that holds namespaces. */
+export function namesNamespace(name: string): boolean {
+  return /namespace|(^|[-_.])ns$/i.test(name);
+}
+
+/** Moves the namespace in `a,b,c`. A list of namespaces to leave alone keeps a shared one, and gains ours. */
+export function moveList(list: string, setting: string, { from, to, shared }: TextMove): string {
+  const excludes = shared && /exempt|exclude|ignore|deny|skip/i.test(setting);
+  const items = list.split(',');
+  if (excludes) return items.includes(from) && !items.includes(to) ? `${list},${to}` : list;
+  return items.map((item) => (item.trim() === from ? item.replace(from, to) : item)).join(',');
+}
+
+/** Moves what can only be a reference: a Service's DNS name, an account's user name, `namespace/name` of an owned object. */
+export function moveNames(text: string, move: TextMove): string {
+  const { from, to, shared, owned } = move;
+  if (!text.includes(from)) return text;
+  const namespace = escaped(from);
+  return text
+    .replace(new RegExp(`(?<![\\w-])([\\w*-]{1,63}|\\$\\(\\w{1,63}\\))\\.${namespace}(\\.svc)?(?![\\w-])(?=(\\.\\w)?)`, 'g'), (whole, service: string, svc = '', more?: string) =>
+      (svc ? !shared || owned.services.has(service) : owned.services.has(service) && !more) ? `${service}.${to}${svc as string}` : whole,
+    )
+    .replace(new RegExp(`system:serviceaccount:${namespace}:([\\w.-]+)`, 'g'), (whole, account: string) =>
+      owned.accounts.has(account) ? `system:serviceaccount:${to}:${account}` : whole,
+    )
+    .replace(new RegExp(`system:serviceaccounts:${namespace}(?![\\w-])`, 'g'), (whole) => (shared ? whole : `system:serviceaccounts:${to}`));
+}
+
+/** Moves `namespace/name`, alone or as a flag's value, where the package owns that name. */
+export function moveQualifiedName(text: string, setting: string, { from, to, owned }: TextMove): string {
+  const found = new RegExp(`^(-[\\w.-]+=)?${escaped(from)}/([\\w.-]+)$`).exec(text);
+  return found && owned.objects.has(found[2]!) && !/image/i.test(found[1] ?? setting) ? `${found[1] ?? ''}${to}/${found[2]}` : text;
+}
+
+/** Moves `--some-namespace=ns` and `--some-namespace ns` wherever they stand, and `someNamespace: ns` where the namespace is ours alone. */
+export function moveSettings(text: string, move: TextMove): string {
+  if (!text.includes(move.from)) return text;
+  return text.replace(SETTING, (whole, name: string, between: string, list: string) => {
+    const counts = namesNamespace(name) && (name.startsWith('-') || (!move.shared && /[=:]/.test(between)));
+    return counts ? `${name}${between}${moveList(list, name, move)}` : whole;
+  });
+}
+
+/** Whether text seems to mention the namespace, and not an API group, path or image that happens to hold its name. */
+export function mentions(text: string, key: string, from: string): boolean {
+  if (!text.includes(from)) return false;
+  const word = new RegExp(`(?:(?<![\\w/-])|(?<=namespaces/))${escaped(from)}(?![\\w-])(?!\\.(?!svc|pod)\\w)`);
+  if (from !== 'default') return word.test(text);
+  // 'default' is a common word, so it counts only where a namespace is expected.
+  return /\.default\.svc|[=\s]default\/|^default\/|serviceaccounts?:default\b/.test(text.replaceAll('kubernetes.default', '')) || (namesNamespace(key + text.split('=')[0]!) && word.test(text));
+}
