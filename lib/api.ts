@@ -1,0 +1,12 @@
+/** The general part of the public API. lib/porter is built on this alone. */
+export { OpsynthError, type Problem } from './manifest/errors';
+export type { Manifest } from './manifest/manifest';
+export type { PolicyRule } from './manifest/rbac';
+export { GrpcServer } from './operator/grpc/grpc-server';
+export type { GrpcServerOptions } from './operator/grpc/options';
+export { Operator } from './operator/operator';
+export type { OperatorOptions, PodTemplatePatch, Scope } from './operator/options';
+export type { Install, ManagerProps, OperatorParts, OperatorProps } from './operator/props';
+export { writeOutputs, type WriteOptions, type WriteResult } from './project/outputs';
+export { loadSource, type LoadOptions, type SourceSpec } from './sources/load';
+export type { Source } from './sources/source';

@@ -1,0 +1,39 @@
+/** The `opsynth` command. It loads only the command that is run. */
+import { Command, CommanderError } from 'commander';
+import { OpsynthError } from '../manifest/errors';
+import { printable } from '../project/report';
+import { printError } from './print';
+
+/** Each is a file here that exports `register`. */
+const COMMANDS = ['render', 'init', 'build', 'resolve', 'update', 'review', 'schema'];
+
+const EXAMPLES = `
+Examples:
+  opsynth render install.yaml -n widgets | kubectl apply --server-side -f -
+  opsynth init ./bundle && opsynth build
+  opsynth review main:dist dist
+
+Exit codes: 0 done, 1 drift or findings, 2 could not run.`;
+
+export async function main(argv: readonly string[]): Promise<void> {
+  const program = new Command('opsynth')
+    .description('Package a Kubernetes operator as one YAML, a Helm chart and OLM bundles.')
+    .addHelpText('after', EXAMPLES)
+    .exitOverride();
+  /* eslint-disable @typescript-eslint/no-require-imports */
+  program.version((require('../../../package.json') as { version: string }).version);
+  try {
+    for (const name of COMMANDS.includes(argv[2] ?? '') ? [argv[2]] : COMMANDS) (require(`./${name}`) as { register(program: Command): void }).register(program);
+    /* eslint-enable @typescript-eslint/no-require-imports */
+    await program.parseAsync(argv);
+  } catch (error) {
+    process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
+    if (!(error instanceof CommanderError)) printError(`error: ${describe(error)}\n`);
+  }
+}
+
+function describe(error: unknown): string {
+  if (error instanceof OpsynthError) return printable(error.message);
+  if (process.env.OPSYNTH_DEBUG && error instanceof Error) return String(error.stack);
+  return `${printable(String(error))}; this is a fault in opsynth: please report it, with the trace that OPSYNTH_DEBUG=1 shows`;
+}

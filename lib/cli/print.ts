@@ -1,0 +1,39 @@
+import { writeSync } from 'node:fs';
+import { codeOf, onFile } from '../manifest/errors';
+import { sleep } from '../manifest/text';
+import { Report } from '../project/report';
+
+/** Writes all of a text before it returns. False when the reader has gone, as `head` does. */
+function write(descriptor: number, text: string): boolean {
+  const bytes = Buffer.from(text);
+  for (let done = 0; done < bytes.length; ) {
+    try {
+      done += writeSync(descriptor, bytes, done);
+    } catch (error) {
+      if (['EPIPE', 'EOF', 'ECONNRESET'].includes(codeOf(error) ?? '')) return false;
+      if (codeOf(error) !== 'EAGAIN') throw error;
+      sleep(1);
+    }
+  }
+  return true;
+}
+
+/** Prints a result. False when nobody reads it any more. */
+export function print(text: string): boolean {
+  return onFile('stdout', () => write(1, text));
+}
+
+/** Prints a warning, progress or an error. */
+export function printError(text: string): void {
+  write(2, text);
+}
+
+/** Runs an action, and prints what it reports even if it then fails. */
+export function reporting<T>(action: (report: Report) => T): T {
+  const report = new Report();
+  try {
+    return action(report);
+  } finally {
+    printError(report.text());
+  }
+}

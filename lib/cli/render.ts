@@ -1,0 +1,31 @@
+import type { Command } from 'commander';
+import { toYaml } from '../manifest/write';
+import { HEADER } from '../outputs/output';
+import { operatorOf } from '../project/operator';
+import { loadSource } from '../sources/load';
+import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
+import { print, reporting } from './print';
+
+const EXAMPLES = `
+Examples:
+  # Move a published operator to another namespace
+  opsynth render install.yaml -n widgets
+
+  # Run an OLM bundle without OLM, for one team
+  opsynth render ./bundle -n team-a --scope namespaced --keep-cluster-rules
+
+  # Read standard input, and pull from a mirror
+  helm template widget ./chart --include-crds | opsynth render - --registry mirror.example.com`;
+
+export function register(program: Command): void {
+  withOperatorFlags(program.command('render'))
+    .description('print the combined YAML of an operator')
+    .argument('<source...>', 'a file, folder, kustomization, bundle folder or oci:// bundle image; - reads standard input')
+    .addHelpText('after', EXAMPLES)
+    .action((sources: string[], flags: OperatorFlags) => {
+      const options = optionsOf(flags);
+      const { objects, warnings } = operatorOf(loadSource(sources), options).render();
+      reporting((report) => warnings.forEach(report.warn));
+      objects.every((object, index) => print((index === 0 ? HEADER : '---\n') + toYaml(object)));
+    });
+}

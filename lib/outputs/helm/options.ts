@@ -1,0 +1,7 @@
+export interface HelmOptions {
+  /**
+   * The chart's name.
+   * @default - the operator's
+   */
+  readonly name?: string;
+}

@@ -1,0 +1,53 @@
+/** Reads opsynth.yaml. */
+import { existsSync } from 'node:fs';
+import { OpsynthError } from '../manifest/errors';
+import { at, type Path } from '../manifest/json';
+import { locate, parseYaml } from '../manifest/read-yaml';
+import { readText } from '../manifest/text';
+import { checkOptions } from '../operator/check-options';
+import type { OperatorOptions } from '../operator/options';
+import { validateProject, type Document } from '../operator/validate';
+import type { SourceSpec } from '../sources/load';
+import type { OutputOptions } from './outputs';
+
+export const CONFIG_FILE = 'opsynth.yaml';
+export const CONFIG_VERSION = 'opsynth/v1';
+
+/** opsynth.yaml: where an operator comes from, what to change in it, and which forms to write. */
+export interface ProjectConfig extends OperatorOptions {
+  /**
+   * The version of this file's format.
+   * @default "opsynth/v1"
+   */
+  readonly apiVersion?: 'opsynth/v1';
+  /** Where the operator is published. Paths are relative to this file. */
+  readonly source: SourceSpec;
+  /**
+   * The forms to write beside the combined YAML.
+   * @default - none
+   */
+  readonly outputs?: OutputOptions;
+}
+
+export function readConfig(file: string): ProjectConfig {
+  if (!existsSync(file)) throw new OpsynthError(file, 'there is no such file', "make one with 'opsynth init SOURCE', or name another with -c");
+  return parseConfig(readText(file), file);
+}
+
+export function parseConfig(text: string, file: string): ProjectConfig {
+  const [first, second] = parseYaml(text, file);
+  if (!first) throw new OpsynthError(file, 'the file is empty', "give at least 'source: PATH'");
+  if (second) throw new OpsynthError(`${file}:${second.line}`, 'there is a second document', 'give each operator a file of its own');
+  const document: Document = {
+    placeOf: (path: Path) => `${file}:${locate(text, path).line}`,
+    spellingOf: (path: Path) => locate(text, path).spelling,
+  };
+  const version = at(first.value, 'apiVersion') ?? CONFIG_VERSION;
+  if (version !== CONFIG_VERSION) {
+    const remedy = String(version).startsWith('opsynth/') ? `upgrade opsynth, or write '${CONFIG_VERSION}'` : "if this is a manifest, name it under 'source' in an opsynth.yaml";
+    throw new OpsynthError(document.placeOf(['apiVersion']), `this opsynth does not read the format '${String(version)}'`, remedy);
+  }
+  const config = validateProject(first.value, document) as ProjectConfig;
+  checkOptions(config, document);
+  return config;
+}

@@ -1,0 +1,34 @@
+import { formatProblem, type Problem } from '../manifest/errors';
+import type { Reporter } from '../outputs/output';
+
+/** Shows control characters in place of sending them, so that a name in a source cannot steer a terminal or start a CI command. */
+export function printable(text: string): string {
+  // eslint-disable-next-line no-control-regex
+  return text.replace(/[\x00-\x1F\x7F-\x9F]/g, (char) => JSON.stringify(char).slice(1, -1).replace(/^.$/s, `\\x${char.charCodeAt(0).toString(16)}`));
+}
+
+/** Collects what a run has to tell the user. */
+export class Report implements Reporter {
+  private readonly problems = new Map<string, Problem>();
+  private readonly notes: string[] = [];
+
+  public readonly warn = (problem: Problem): void => void this.problems.set(formatProblem(problem), problem);
+
+  public readonly note = (text: string): void => void this.notes.push(text);
+
+  public get warnings(): Problem[] {
+    return [...this.problems.values()];
+  }
+
+  /** A line for each warning, where those that differ only in their place share one, and then the notes. */
+  public text(): string {
+    const places = new Map<string, string[]>();
+    for (const { place, cause, remedy } of this.problems.values()) {
+      const message = `${cause}; ${remedy}`;
+      if (!places.has(message)) places.set(message, []);
+      places.get(message)!.push(place);
+    }
+    const warnings = [...places].map(([message, all]) => printable(`warning: ${all.join(', ')}: ${message}`));
+    return [...warnings, ...this.notes.flatMap((note) => note.split('\n').map(printable))].map((line) => `${line}\n`).join('');
+  }
+}

@@ -1,0 +1,27 @@
+import { unique } from '../manifest/json';
+import { withoutRepeats } from '../manifest/read';
+import { Resources } from '../manifest/resources';
+import { moveNamespace } from '../operator/transforms/namespace';
+import type { Source } from './source';
+
+/** Several sources as one. The first bundle names it, and the other bundles join that one in its namespace. */
+export function combineSources(sources: readonly Source[]): Source {
+  const warnings = sources.flatMap((source) => source.warnings);
+  const bundles = sources.flatMap(({ sourceInfo }) => sourceInfo?.bundle ?? []);
+  const lead = sources.find(({ sourceInfo }) => sourceInfo?.bundle);
+  const to = lead?.sourceInfo?.namespace;
+  const all = sources.flatMap(({ objects, sourceInfo }) => {
+    const from = sourceInfo?.namespace;
+    if (!to || !from || from === to) return objects;
+    return moveNamespace(objects, { from, to, among: objects, resources: new Resources(objects), warn: (problem) => void warnings.push(problem) });
+  });
+  const objects = withoutRepeats(all);
+  if (!lead || !bundles[0]) return { objects, warnings };
+  const bundle = {
+    ...bundles[0],
+    installModes: bundles[0].installModes.filter((mode) => bundles.every(({ installModes }) => installModes.includes(mode))),
+    permissionRoles: unique(bundles.flatMap(({ permissionRoles }) => permissionRoles)),
+    userRoles: unique(bundles.flatMap(({ userRoles }) => userRoles)),
+  };
+  return { ...lead, objects, warnings, sourceInfo: { namespace: to, bundle } };
+}

@@ -1,0 +1,51 @@
+/** Recognises a source on this machine by its content, and reads it. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { OpsynthError, type Problem } from '../manifest/errors';
+import { isKind, type Manifest } from '../manifest/manifest';
+import { readOutputIndex } from '../manifest/output-index';
+import { convertBundle } from './bundle/convert';
+import { isBundleFolder, readBundleFolder } from './bundle/read';
+import { entriesOf, isFolder, isManifestName, Reader, realPath } from './files';
+import { buildKustomization, isKustomizationFile, kustomizationIn } from './kustomize';
+import type { Source } from './source';
+
+/** Reads a file, a folder, a kustomization, a bundle or an output folder; `-` is standard input. */
+export function loadLocal(path: string): Source {
+  const warnings: Problem[] = [];
+  const reader = new Reader((problem) => void warnings.push(problem));
+  const folder = path !== '-' && isFolder(path);
+  if (folder && isBundleFolder(path)) return convertBundle({ ...readBundleFolder(path, reader), warnings });
+  const objects = folder ? readTop(path, reader) : isKustomizationFile(path) ? buildKustomization(path, reader) : readFile(path, reader, false);
+  if (objects.length === 0) throw new OpsynthError(path === '-' ? 'stdin' : path, 'it holds no Kubernetes object', "give the operator's manifests, kustomization or bundle");
+  // The older, flat layout of a bundle, or its manifests/ alone. Beside Deployments, a ClusterServiceVersion is one more object.
+  const isBundle = objects.some((object) => isKind(object, 'ClusterServiceVersion')) && !objects.some((object) => isKind(object, 'Deployment'));
+  return isBundle ? convertBundle({ place: path, objects, warnings }) : { objects, warnings };
+}
+
+function readFile(path: string, reader: Reader, inFolder: boolean): Manifest[] {
+  return reader.manifests(reader.documents(path), path === '-' ? 'stdin' : path, inFolder);
+}
+
+function readTop(folder: string, reader: Reader): Manifest[] {
+  const combined = readOutputIndex(folder)?.find((name) => /^[^/]+\.k8s\.yaml$/.test(name));
+  if (combined) return readFile(join(folder, combined), reader, false);
+  if (existsSync(join(folder, 'Chart.yaml'))) {
+    throw new OpsynthError(folder, 'this is a Helm chart', "render it first: 'helm template NAME CHART --include-crds > install.yaml'");
+  }
+  return readFolder(folder, reader, new Set());
+}
+
+function readFolder(folder: string, reader: Reader, visited: Set<string>): Manifest[] {
+  if (visited.has(realPath(folder))) return [];
+  visited.add(realPath(folder));
+  const kustomization = kustomizationIn(folder);
+  if (kustomization) return buildKustomization(kustomization, reader);
+  return entriesOf(folder).flatMap((path) => {
+    if (!existsSync(path) || !isFolder(path)) return isManifestName(path) ? readFile(path, reader, true) : [];
+    if (readOutputIndex(path)) return [];
+    if (!isBundleFolder(path) && !existsSync(join(path, 'Chart.yaml'))) return readFolder(path, reader, visited);
+    reader.warn({ place: path, cause: 'a bundle or chart inside a folder is left out', remedy: 'to use a bundle, name its folder as a source' });
+    return [];
+  });
+}

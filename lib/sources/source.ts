@@ -1,0 +1,12 @@
+import type { Problem } from '../manifest/errors';
+import type { Manifest } from '../manifest/manifest';
+import type { SourceInfo } from '../operator/props';
+
+/** A loaded operator. Spread it into the props of an `Operator`. */
+export interface Source {
+  readonly name?: string;
+  readonly version?: string;
+  readonly objects: readonly Manifest[];
+  readonly warnings: readonly Problem[];
+  readonly sourceInfo?: SourceInfo;
+}
