@@ -1,5 +1,5 @@
 /** Judges a changed CRD: its scope, its versions and their schemas. */
-import { at, canonicalJson, compareText, isObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from '../manifest/json';
+import { at, canonicalJson, compareText, isObject, objectAt, objectsAt, stringAt, stringsAt, unique, type JsonObject, type Path } from '../manifest/json';
 import { isCrd, type Manifest } from '../manifest/manifest';
 import { counted, groupBy } from './finding';
 import type { Pair } from './pair';
@@ -59,9 +59,10 @@ function checkVersions(pair: Pair, before: Manifest): void {
   const [olds, news] = [versionsOf(before), versionsOf(pair.after)];
   const changesAt = (name: string, field = ''): ReturnType<Pair['changes']> =>
     pair.changes('spec', 'versions').filter(({ label }) => label === `spec.versions[${name}]${field}`);
-  for (const { name, served, storage } of olds) {
-    const now = news.find((version) => version.name === name);
-    const stored = storage || stringsAt(before, 'status', 'storedVersions').includes(name);
+  const storedVersions = stringsAt(before, 'status', 'storedVersions');
+  for (const name of unique([...olds.map((version) => version.name), ...storedVersions])) {
+    const [old, now] = [olds, news].map((versions) => versions.find((version) => version.name === name));
+    const [served, stored] = [old?.served, old?.storage || storedVersions.includes(name)];
     if (now && served && !now.served) {
       pair.report({ rule: 'version-removed', message: `version ${name} is no longer served`, facts: name, path: now.path }, changesAt(name, '.served'));
     } else if (!now && (served || stored)) {

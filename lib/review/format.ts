@@ -1,4 +1,5 @@
 /** A review for a terminal, for programs, and for GitHub's annotations. */
+import { relative, sep } from 'node:path';
 import { counted, groupBy, type Finding, type Review } from './finding';
 import { SEVERITIES, type Severity } from './rules';
 import { shortened } from './show';
@@ -92,12 +93,13 @@ export function formatJson({ verdict, findings, waived }: Review): string {
 
 const LEVELS: Readonly<Record<Severity, string>> = { breaking: 'error', risky: 'warning', info: 'notice' };
 
-/** Workflow commands, worst first, since GitHub shows only the first ten of each level. */
-export function formatGithub(review: Review): string {
+/** Workflow commands, worst first, since GitHub shows only the first ten of each level. It wants paths from `workspace`. */
+export function formatGithub(review: Review, workspace?: string): string {
+  const located = (file: string): string => (workspace && !relative(workspace, file).startsWith('..') ? relative(workspace, file) : file).replaceAll(sep, '/');
   const data = (text: string): string => printable(text).replaceAll('%', '%25').replaceAll('::', ':\\u003a');
   const property = (text: string): string => printable(text).replaceAll('%', '%25').replaceAll(':', '%3A').replaceAll(',', '%2C');
   const commands = review.findings.map(({ severity, rule, id, object, message, remedy, file, line }) => {
-    const place = file === undefined ? '' : `file=${property(file)},line=${line ?? 1},`;
+    const place = file === undefined ? '' : `file=${property(located(file))},line=${line ?? 1},`;
     return `::${LEVELS[severity]} ${place}title=${property(`${severity}: ${rule}`)}::${data(`${object}: ${message}`)}%0A${data(`${remedy} (${id})`)}\n`;
   });
   return `${commands.join('')}Verdict: ${verdictOf(review)} (${counted(review.findings.length, 'finding')})\n`;

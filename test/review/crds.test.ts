@@ -34,6 +34,7 @@ describe('versions', () => {
     ['a removed version', crd([beta, v1]), crd([v1]), ['version-removed: version v1beta1 is removed']],
     ['a version no longer served', crd([beta, v1]), crd([{ ...beta, served: false }, v1]), ['version-removed: version v1beta1 is no longer served']],
     ['a removed version that was not served', crd([{ ...beta, served: false }, v1]), crd([v1]), [expect.stringMatching(/^api-changed: .*storedVersions/)]],
+    ['a version that only status lists', { ...crd([v1]), status: { storedVersions: ['v0', 'v1'] } }, crd([v1]), [expect.stringMatching(/^version-removed: version v0/)]],
     ['reordered versions', crd([beta, v1]), crd([v1, beta]), []],
     ['a compatible version', crd([v1]), crd([v1, version('v2', spec)]), []],
     ['another storage version', crd([beta, v1]), crd([{ ...beta, storage: true }, { ...v1, storage: false }]), [expect.stringMatching(/^api-changed: objects are stored as v1beta1/)]],

@@ -1,0 +1,93 @@
+/** Loads the two sides of a review, and judges the change. */
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { OpsynthError, type Problem, type Warn } from '../manifest/errors';
+import type { Manifest } from '../manifest/manifest';
+import { readOutputIndex } from '../manifest/output-index';
+import { sharingDocuments } from '../manifest/read-yaml';
+import { readText } from '../manifest/text';
+import type { OperatorOptions } from '../operator/options';
+import type { Finding, Review } from '../review/finding';
+import { reviewObjects } from '../review/review';
+import { parseWaivers } from '../review/waivers';
+import { isKustomizationFile } from '../sources/kustomize';
+import { loadSource } from '../sources/load';
+import { operatorOf } from './operator';
+import { loadProject } from './project';
+import { namesRevision, Revision } from './review-git';
+import { atFieldLines } from './review-lines';
+
+export interface SidesOptions {
+  /**
+   * How to install a side that is a source. A project file and an output folder have made these choices already.
+   * @default - as the source has it
+   */
+  readonly install?: OperatorOptions;
+  /**
+   * The file of accepted findings.
+   * @default - none
+   */
+  readonly waivers?: string;
+  /**
+   * Whether the worst findings give the line of their field, which takes more parsing.
+   * @default - the first line of the object
+   */
+  readonly fieldLines?: boolean;
+}
+
+/** Each side is a source, a project file or an output folder, or `REV:path` of one. */
+export function reviewSides(oldSide: string, newSide: string, options: SidesOptions, warn: Warn): Review {
+  if (oldSide === '-' && newSide === '-') throw new OpsynthError('stdin', 'both sides are standard input', 'name a file for one of them');
+  const waivers = options.waivers === undefined ? [] : parseWaivers(readText(options.waivers), options.waivers);
+  const [oldRevision, newRevision] = [oldSide, newSide].map((side) => (namesRevision(side) ? new Revision(side) : undefined));
+  const revisions = [oldRevision, newRevision].filter((revision) => revision !== undefined);
+  const inWords = (text: string): string => revisions.reduce((current, revision) => revision.inWords(current), text);
+  const reworded = ({ place, cause, remedy }: Problem): Problem => ({ place: inWords(place), cause: inWords(cause), remedy: inWords(remedy) });
+  const inWorkingTree = <T extends Finding>(finding: T): T =>
+    finding.file === undefined ? finding : { ...finding, file: revisions.reduce((file, revision) => revision.inWorkingTree(file), finding.file) };
+
+  const load = (side: string, revision: Revision | undefined): readonly Manifest[] => {
+    if (revision && !revision.exists) throw new OpsynthError(side, `'${revision.name}' has no '${revision.path}'`, 'check the path');
+    return loadSide(revision ? checkOut(revision) : side, options.install, (problem) => warn(reworded(problem)));
+  };
+  try {
+    // A path that is nowhere else either is a typing mistake, which must not pass as a harmless first version.
+    const isFirst = oldRevision?.exists === false && (newRevision ? newRevision.path === oldRevision.path : existsSync(join(oldRevision.top, oldRevision.path)));
+    if (isFirst) warn({ place: oldSide, cause: 'the revision does not have this path, so every object counts as new', remedy: 'if it was moved, name its old path' });
+    const [before, after] = sharingDocuments(() => [isFirst ? [] : load(oldSide, oldRevision), load(newSide, newRevision)] as const);
+    const review = reviewObjects(before, after, { waivers });
+    for (const place of review.unusedWaivers) warn({ place, cause: 'the waiver matches no finding', remedy: 'remove it, once its change is merged' });
+    const findings = options.fieldLines ? atFieldLines(review.findings) : review.findings;
+    return { ...review, findings: findings.map(inWorkingTree), waived: review.waived.map(inWorkingTree) };
+  } catch (error) {
+    if (!(error instanceof OpsynthError)) throw error;
+    const { place, cause, remedy } = reworded(error.problem);
+    throw new OpsynthError(place, cause, remedy);
+  } finally {
+    for (const revision of revisions) revision.remove();
+  }
+}
+
+/** A project file or a kustomization may name any other file of its revision. */
+function checkOut(revision: Revision): string {
+  const path = revision.checkOut(false);
+  const names = statSync(path, { throwIfNoEntry: false })?.isDirectory() && !readOutputIndex(path) ? readdirSync(path, { recursive: true }) : [];
+  return isProjectFile(path) || [path, ...names.map(String)].some(isKustomizationFile) ? revision.checkOut(true) : path;
+}
+
+/** By its name, or by having a `source` and no `kind`. A pipe is never one, since looking would use it up. */
+function isProjectFile(path: string): boolean {
+  const stats = existsSync(path) ? statSync(path) : undefined;
+  if (!stats?.isFile() || stats.size > 1 << 20) return false;
+  if (/^opsynth\.(ya?ml|json)$/.test(basename(path))) return true;
+  const text = readText(path);
+  return /^source\s*:/m.test(text) && !/^kind\s*:/m.test(text);
+}
+
+/** The objects that a cluster would get. An output folder is taken as it is, since rendering it again could undo an edit. */
+function loadSide(path: string, install: OperatorOptions | undefined, warn: Warn): readonly Manifest[] {
+  if (isProjectFile(path)) return loadProject(path).operator.render().objects;
+  const source = loadSource(path);
+  source.warnings.forEach(warn);
+  return existsSync(path) && statSync(path).isDirectory() && readOutputIndex(path) ? source.objects : operatorOf(source, install).render().objects;
+}
