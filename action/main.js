@@ -1,0 +1,122 @@
+// The GitHub Action: reviews each path against the base revision, checks for drift, and posts one report.
+// It runs from a bare checkout of this repository, so it uses only Node's own modules.
+const { Buffer } = require('node:buffer');
+const { spawnSync } = require('node:child_process');
+const { createHash } = require('node:crypto');
+const { appendFileSync, readFileSync } = require('node:fs');
+const { delimiter, relative, resolve } = require('node:path');
+const { postComment } = require('./comment');
+
+const SEVERITIES = ['breaking', 'risky', 'info'];
+/** GitHub takes 65,536 characters in a comment and 1 MiB in a step summary. */
+const COMMENT_BYTES = 60_000;
+const SUMMARY_BYTES = 1_000_000;
+
+const { INPUT_TOKEN: token, ...env } = process.env;
+env.PATH = [resolve('node_modules/.bin'), env.PATH].join(delimiter);
+
+class Failure extends Error {}
+
+function annotate(level, message) {
+  console.log(`::${level}::${message.replaceAll('%', '%25').replaceAll('\r', '%0D').replaceAll('\n', '%0A')}`);
+}
+
+function git(...args) {
+  return spawnSync('git', args, { env, encoding: 'utf8' });
+}
+
+/** The commit to compare with, fetched if the checkout lacks it. Undefined for a first push or a run by hand. */
+function baseOf(event) {
+  const base = env.INPUT_BASE || event.pull_request?.base.sha || event.merge_group?.base_sha || event.before;
+  if (!base || /^0+$/.test(base)) return undefined;
+  const commitOf = (name) => git('rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`).stdout?.trim();
+  const known = commitOf(base) || commitOf(`origin/${base}`);
+  if (known) return known;
+  const depth = git('rev-parse', '--is-shallow-repository').stdout?.trim() === 'true' ? ['--depth=1'] : [];
+  const fetched = git('fetch', '--no-tags', ...depth, '--end-of-options', 'origin', base.replace(/^origin\//, ''));
+  if (fetched.status === 0) return commitOf('FETCH_HEAD');
+  throw new Failure(`${base} is not in the checkout, and cannot be fetched; check out with fetch-depth: 0.\n${fetched.stderr ?? ''}`);
+}
+
+/** Runs `opsynth review`, which exits with 1 for findings and with more for faults. */
+function review(base, path, flags, stderr = 'pipe') {
+  const here = `./${relative('.', path)}`;
+  const args = ['review', `${base}:${here}`, here, ...(env.INPUT_WAIVERS ? ['--waivers', env.INPUT_WAIVERS] : []), ...flags];
+  const options = { env, encoding: 'utf8', maxBuffer: 1 << 30, stdio: ['ignore', 'pipe', stderr] };
+  const { status, stdout } = spawnSync('bash', ['-c', `${(env.INPUT_COMMAND || 'opsynth').trim()} "$@"`, 'opsynth', ...args], options);
+  if (status === 127) throw new Failure("opsynth is not installed; run 'npm ci' in an earlier step, or set the 'command' input.");
+  if ((status !== 0 && status !== 1) || !stdout) throw new Failure(`opsynth could not review ${path}; its message is above.`);
+  return { failed: status === 1, text: stdout };
+}
+
+function heading(path) {
+  return `# <code>${path.replace(/[^a-zA-Z0-9/.-]/gu, (char) => `&#${char.codePointAt(0)};`)}</code>\n\n`;
+}
+
+function reviewAll(base, paths) {
+  const shareOf = (bytes) => Math.max(1000, Math.floor(bytes / paths.length) - 200);
+  return paths.map((path) => {
+    const annotations = review(base, path, ['--format', 'github', '--fail-on', env.INPUT_FAIL_ON || 'breaking'], 'inherit');
+    const markdown = (bytes) => heading(path) + review(base, path, ['--format', 'markdown', '--max-bytes', String(shareOf(bytes))]).text;
+    const summary = markdown(SUMMARY_BYTES);
+    return {
+      failed: annotations.failed,
+      annotations: annotations.text.split('\n').filter((line) => line.startsWith('::')),
+      verdict: /^Verdict: (\w+)/m.exec(annotations.text)?.[1],
+      changed: !/^Verdict: no changes/m.test(annotations.text),
+      summary,
+      comment: Buffer.byteLength(summary) <= shareOf(COMMENT_BYTES) ? summary : markdown(COMMENT_BYTES),
+    };
+  });
+}
+
+function hasDrifted() {
+  if (!env.INPUT_DRIFT_COMMAND?.trim()) return false;
+  const { status } = spawnSync('bash', ['-e', '-o', 'pipefail', '-c', env.INPUT_DRIFT_COMMAND], { env, stdio: ['ignore', 'inherit', 'inherit'] });
+  return status !== 0;
+}
+
+async function main() {
+  const event = env.GITHUB_EVENT_PATH ? JSON.parse(readFileSync(env.GITHUB_EVENT_PATH, 'utf8')) : {};
+  const paths = (env.INPUT_PATHS || 'dist').split('\n').map((path) => path.trim()).filter(Boolean);
+  const base = baseOf(event);
+  // Review first: the drift command may rewrite the files.
+  const reviews = base ? reviewAll(base, paths) : [];
+  const drift = hasDrifted();
+
+  if (drift) annotate('error', 'The drift check failed: build again and commit the output.');
+  for (const line of reviews.flatMap(({ annotations }) => annotations)) console.log(line);
+  const notes = [
+    ...(drift ? ['> **The drift check failed.** The committed output may be stale: build again and commit it.\n'] : []),
+    ...(base ? [] : ["Nothing was reviewed, since this event has no base revision. The 'base' input names one.\n"]),
+  ];
+  const append = (file, text) => file && appendFileSync(file, text);
+  append(env.GITHUB_STEP_SUMMARY, [...notes, ...reviews.map(({ summary }) => summary)].join('\n'));
+  const verdict = SEVERITIES.find((severity) => reviews.some((one) => one.verdict === severity)) ?? 'none';
+  append(env.GITHUB_OUTPUT, `verdict=${verdict}\ndrift=${drift}\n`);
+
+  // A pull request from a fork gets a token that cannot write.
+  const pull = event.pull_request;
+  if (token && pull && pull.head.repo?.full_name === env.GITHUB_REPOSITORY) {
+    const run = `${env.GITHUB_SERVER_URL}/${env.GITHUB_REPOSITORY}/actions/runs/${env.GITHUB_RUN_ID}`;
+    const key = createHash('sha256').update(JSON.stringify([relative(env.GITHUB_WORKSPACE ?? '.', '.'), paths])).digest('hex').slice(0, 12);
+    await postComment({
+      api: env.GITHUB_API_URL,
+      token,
+      repository: env.GITHUB_REPOSITORY,
+      number: pull.number,
+      marker: `<!-- opsynth-review ${key} -->`,
+      text: [...notes, ...reviews.map(({ comment }) => comment), `[Full report](${run})\n`].join('\n'),
+      onlyUpdate: !drift && !reviews.some(({ changed }) => changed),
+    }).catch((error) => annotate('warning', `The comment was not posted: ${error.message}. The step summary has the review.`));
+  }
+  return drift || reviews.some(({ failed }) => failed) ? 1 : 0;
+}
+
+main().then(
+  (status) => (process.exitCode = status),
+  (error) => {
+    annotate('error', error instanceof Failure ? error.message : String(error.stack));
+    process.exitCode = 2;
+  },
+);
