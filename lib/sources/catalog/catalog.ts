@@ -10,6 +10,8 @@ export interface Bundle {
   readonly version: Version;
   /** Empty for a bundle that is only inline. */
   readonly image: string;
+  /** Whether it has `olm.bundle.object` properties, which are read again from `file` when needed. */
+  readonly hasObjects: boolean;
   readonly file: CatalogFile;
   readonly place: string;
   readonly requiredPackages: readonly { readonly name: string; readonly range: string }[];
@@ -148,6 +150,7 @@ function readBundle(blob: CatalogBlob, warn?: Warn): Omit<Bundle, 'catalog' | 'p
   return {
     name, version, file, place,
     image: textField(value, 'image', place),
+    hasObjects: propertiesOf(blob, 'olm.bundle.object').length > 0,
     requiredPackages: propertiesOf(blob, 'olm.package.required').map((required) => ({
       name: textField(required, 'packageName', place),
       range: textField(required, 'versionRange', place),

@@ -1,0 +1,32 @@
+import { OpsynthError } from '../../manifest/errors';
+import { objectsAt, stringAt } from '../../manifest/json';
+import type { Manifest } from '../../manifest/manifest';
+import { parseManifests } from '../../manifest/read';
+import { decodeText } from '../../manifest/text';
+import { field, propertiesOf, readBlobs } from './blobs';
+import type { Bundle } from './catalog';
+
+/** The objects that a catalog holds for a bundle in `olm.bundle.object` properties. Undefined when its image must be pulled. */
+export function inlineObjects(bundle: Bundle): Manifest[] | undefined {
+  const objects = bundle.hasObjects ? readObjects(bundle) : [];
+  const csv = objects.find((object) => object.kind === 'ClusterServiceVersion');
+  const names = new Set(objects.map((object) => object.metadata.name));
+  const owned = objectsAt(csv, 'spec', 'customresourcedefinitions', 'owned');
+  // Some catalogs hold the CSV alone, for a console to show.
+  if (csv && (bundle.image === '' || owned.every((crd) => names.has(stringAt(crd, 'name') ?? '')))) return objects;
+  if (bundle.image !== '') return undefined;
+  throw new OpsynthError(bundle.place, `bundle ${bundle.name} has neither an image nor an inline ClusterServiceVersion`, 'add one to the catalog');
+}
+
+function readObjects(bundle: Bundle): Manifest[] {
+  for (const blob of readBlobs([bundle.file], bundle.package)) {
+    if (blob.schema !== 'olm.bundle' || field(blob.value, 'name') !== bundle.name || field(blob.value, 'package') !== bundle.package) continue;
+    return propertiesOf(blob, 'olm.bundle.object').flatMap((value, index) => {
+      const [data, place] = [field(value, 'data'), `${blob.place} olm.bundle.object[${index}]`];
+      if (typeof data === 'string') return parseManifests(decodeText(Buffer.from(data, 'base64'), place), place);
+      if (bundle.image !== '') return [];
+      throw new OpsynthError(place, "the property has no 'data'", 'give the object in base64');
+    });
+  }
+  return [];
+}
