@@ -1,7 +1,8 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { findDrift } from '../outputs/drift';
 import type { Reporter } from '../outputs/output';
 import { writeFolder } from '../outputs/writer';
+import { LockMismatch } from './config';
 import { outputFiles } from './outputs';
 import { loadProject } from './project';
 
@@ -20,10 +21,18 @@ export interface BuildResult {
   readonly drift: readonly string[];
 }
 
-export function build({ configFile, outdir: given, check }: BuildOptions, reporter: Reporter): BuildResult {
-  const { config, baseDir, operator } = loadProject(configFile);
-  const outdir = given ?? join(baseDir, 'dist');
-  const files = outputFiles(operator, config.outputs ?? {}, reporter, { outdir, baseDir });
-  if (!check) writeFolder(outdir, files);
-  return { outdir, files: [...files.keys()], drift: check ? findDrift(outdir, files) : [] };
+export function build(options: BuildOptions, reporter: Reporter): BuildResult {
+  const { configFile, outdir = join(dirname(configFile), 'dist'), check } = options;
+  try {
+    const { config, baseDir, operator, lockChange } = loadProject(configFile);
+    const files = outputFiles(operator, config.outputs ?? {}, reporter, { outdir, baseDir, pull: config.pull });
+    if (check) return { outdir, files: [...files.keys()], drift: [...(lockChange ? [lockChange.drift] : []), ...findDrift(outdir, files)] };
+    // The lock goes first: an output without one could change version at the next build.
+    lockChange?.write();
+    writeFolder(outdir, files);
+    return { outdir, files: [...files.keys()], drift: [] };
+  } catch (error) {
+    if (check && error instanceof LockMismatch) return { outdir, files: [], drift: [error.message] };
+    throw error;
+  }
 }

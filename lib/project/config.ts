@@ -8,9 +8,11 @@ import { checkOptions } from '../operator/check-options';
 import type { OperatorOptions } from '../operator/options';
 import { validateProject, type Document } from '../operator/validate';
 import type { SourceSpec } from '../sources/load';
+import type { PullOptions } from '../sources/registry/options';
 import type { OutputOptions } from './outputs';
 
 export const CONFIG_FILE = 'opsynth.yaml';
+export const LOCK_FILE = 'opsynth.lock';
 export const CONFIG_VERSION = 'opsynth/v1';
 
 /** opsynth.yaml: where an operator comes from, what to change in it, and which forms to write. */
@@ -23,11 +25,19 @@ export interface ProjectConfig extends OperatorOptions {
   /** Where the operator is published. Paths are relative to this file. */
   readonly source: SourceSpec;
   /**
+   * How bundle and catalog images are pulled.
+   * @default - over HTTPS, with Docker's credentials
+   */
+  readonly pull?: PullOptions;
+  /**
    * The forms to write beside the combined YAML.
    * @default - none
    */
   readonly outputs?: OutputOptions;
 }
+
+/** The project file asks for something else than opsynth.lock holds. */
+export class LockMismatch extends OpsynthError {}
 
 export function readConfig(file: string): ProjectConfig {
   if (!existsSync(file)) throw new OpsynthError(file, 'there is no such file', "make one with 'opsynth init SOURCE', or name another with -c");

@@ -1,7 +1,10 @@
-import { dirname } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { Operator } from '../operator/operator';
-import { loadSource } from '../sources/load';
-import { readConfig, type ProjectConfig } from './config';
+import { loadWith, remotesOf } from '../sources/load';
+import type { Source } from '../sources/source';
+import { LOCK_FILE, readConfig, type ProjectConfig } from './config';
+import type * as Locking from './lock';
 import { operatorOf } from './operator';
 
 /** An opsynth.yaml, with its source loaded. */
@@ -10,11 +13,28 @@ export interface Project {
   /** The folder that the file's paths start from. */
   readonly baseDir: string;
   readonly operator: Operator;
+  /** Present when a source was added or removed since opsynth.lock was written. */
+  readonly lockChange?: { readonly drift: string; write(): void };
 }
 
+/** Follows opsynth.lock, and writes nothing. */
 export function loadProject(file: string): Project {
   const config = readConfig(file);
-  const { apiVersion: _format, source, outputs: _outputs, ...options } = config;
   const baseDir = dirname(file);
-  return { config, baseDir, operator: operatorOf(loadSource(source, { baseDir }), options) };
+  if (remotesOf(config.source).length === 0 && !existsSync(join(baseDir, LOCK_FILE))) {
+    return { config, baseDir, operator: operatorOfProject(config, baseDir, []) };
+  }
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const lock = new (require('./lock') as typeof Locking).Lock(file, config, baseDir);
+  const loaded = lock.slots.map((slot) => lock.load(slot));
+  const pins = loaded.map(({ pin }) => pin);
+  const drift = `${lock.file.path}: ${existsSync(lock.file.path) ? `does not list the sources of ${file}` : 'missing'}`;
+  const lockChange = lock.file.holds(pins) ? undefined : { drift, write: (): void => lock.file.write(pins) };
+  return { config, baseDir, lockChange, operator: operatorOfProject(config, baseDir, loaded.map(({ source }) => source)) };
+}
+
+/** `remotes` are the project's images and packages, loaded. */
+export function operatorOfProject(config: ProjectConfig, baseDir: string, remotes: readonly Source[]): Operator {
+  const { apiVersion: _format, source, pull: _pull, outputs: _outputs, ...options } = config;
+  return operatorOf(loadWith(source, { baseDir }, remotes), options);
 }

@@ -1,11 +1,14 @@
 import { isAbsolute, join } from 'node:path';
 import { OpsynthError } from '../manifest/errors';
+import type { CatalogSource } from './catalog/source';
 import { combineSources } from './combine';
 import { loadLocal } from './local';
+import type { PullOptions } from './registry/options';
+import type * as Remote from './remote';
 import type { Source } from './source';
 
-/** A file, a folder, a kustomization or a bundle folder; or a list of them. */
-export type SourceSpec = string | readonly string[];
+/** A file, a folder, a kustomization, a bundle folder, an `oci://` bundle image or a package of a catalog; or a list of them. */
+export type SourceSpec = string | CatalogSource | readonly (string | CatalogSource)[];
 
 export interface LoadOptions {
   /**
@@ -13,17 +16,43 @@ export interface LoadOptions {
    * @default - the working directory
    */
   readonly baseDir?: string;
+  /**
+   * How bundle and catalog images are pulled.
+   * @default - over HTTPS, with Docker's credentials
+   */
+  readonly pull?: PullOptions;
 }
 
-/** Reads an operator from wherever it is published. Spread the result into the props of an `Operator`. */
+/**
+ * Reads an operator from wherever it is published. Spread the result into the props of an `Operator`.
+ * There is no lock here: a tag is looked up, and a range is resolved, on every call.
+ */
 export function loadSource(spec: SourceSpec, options: LoadOptions = {}): Source {
-  const all = typeof spec === 'string' ? [spec] : spec;
-  if (all.length === 0) throw new OpsynthError('source', 'the list is empty', 'name a file, a folder or a bundle');
-  return combineSources(all.map((one) => loadOne(one, options)));
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const remotes = remotesOf(spec).map((one) => (require('./remote') as typeof Remote).loadCurrent(one, options).source);
+  return loadWith(spec, options, remotes);
 }
 
-function loadOne(spec: string, { baseDir = '.' }: LoadOptions): Source {
+/** The sources that a lock would pin. */
+export function remotesOf(spec: SourceSpec): Remote.RemoteSpec[] {
+  return [spec].flat().filter(isRemote);
+}
+
+/** `remotes` holds, loaded and in order, the sources that `remotesOf` gives. */
+export function loadWith(spec: SourceSpec, options: LoadOptions, remotes: readonly Source[]): Source {
+  const all = [spec].flat();
+  if (all.length === 0) throw new OpsynthError('source', 'the list is empty', 'name a file, a folder or a bundle');
+  const waiting = [...remotes];
+  return combineSources(all.map((one) => (typeof one !== 'string' || isRemote(one) ? waiting.shift()! : loadPath(one, options))));
+}
+
+function isRemote(spec: string | CatalogSource): boolean {
+  return typeof spec !== 'string' || spec.startsWith('oci://');
+}
+
+function loadPath(spec: string, { baseDir = '.' }: LoadOptions): Source {
   if (spec === '') throw new OpsynthError('source', 'the path is empty', 'name a file, a folder or a bundle');
   if (/^https?:\/\//.test(spec)) throw new OpsynthError(spec, 'a URL can change, and the output must not', 'download the file, commit it, and name that');
+  if (spec.startsWith('docker://')) throw new OpsynthError(spec, 'this is not a path', `for a bundle image, write ${spec.replace('docker', 'oci')}`);
   return loadLocal(spec === '-' || isAbsolute(spec) ? spec : join(baseDir, spec));
 }

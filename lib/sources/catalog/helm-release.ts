@@ -17,8 +17,8 @@ export function installedByHelm(release: string, namespace: string | undefined, 
   const [owner, name, text] = ['package-name', 'bundle-name', 'bundle-version'].map((key) => stringAt(metadata, 'annotations', PREFIX + key));
   const version = parseVersion(text ?? '');
   if (!version || !name) {
-    const remedy = 'give the version with --installed; only a chart that opsynth built from a bundle records it, and only Helm 3.16 or later shows it';
-    throw new OpsynthError(place, `its chart has no ${PREFIX}bundle-name and bundle-version annotations`, remedy);
+    const remedy = 'give the version with --installed; only a chart that opsynth built from a bundle records it';
+    throw new OpsynthError(place, `helm shows no ${PREFIX}bundle-name and bundle-version among its chart's annotations`, remedy);
   }
   if (owner !== packageName) throw new OpsynthError(place, `it is of package '${owner}', not '${packageName}'`, 'name another release or package');
   return { name, version };

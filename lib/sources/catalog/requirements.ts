@@ -58,7 +58,7 @@ function findProvider(catalogs: readonly Catalog[], fits: (bundle: Bundle) => bo
   return leaders.sort((a, b) => b.catalog.priority - a.catalog.priority || compareText(a.package, b.package))[0];
 }
 
-export function describeRequirement({ package: name, range, api }: Requirement): string {
+export function describeRequirement({ package: name, range, api }: Omit<Requirement, 'bundle'>): string {
   return api === undefined ? `package ${name} '${range}'` : `API ${api}`;
 }
 

@@ -112,9 +112,10 @@ function noMatch(packages: readonly CatalogPackage[], graph: UpgradeGraph, query
     before = left;
   }
   const names = unique(packages.flatMap((found) => [...found.channels.keys()])).sort();
-  const table = names.map((name) => `\n  ${name}: ${versionsOf(new UpgradeGraph(packages, [name]).bundles)}`).join('');
+  const spans = names.map((name) => `${name} (${spanOf(new UpgradeGraph(packages, [name]).bundles)})`);
   const cause = all.length === 0 ? 'it has no bundles' : `no bundle matches: of ${all.length}, ${steps.join(', then ')}`;
-  return new OpsynthError(`package ${query.package}`, cause, `${advice(graph, query, names, inRange, path)}. The channels and their versions:${table}`);
+  const choices = `The versions are ${versionsOf(all) || 'none'}. The channels are ${listed(spans, 50) || 'none'}`;
+  return new OpsynthError(`package ${query.package}`, cause, `${advice(graph, query, names, inRange, path)}. ${choices}`);
 }
 
 function advice(graph: UpgradeGraph, query: Query, channels: readonly string[], inRange: readonly Bundle[], path?: Bundle[]): string {
@@ -128,12 +129,19 @@ function advice(graph: UpgradeGraph, query: Query, channels: readonly string[], 
     const hidden = graph.bundles.some(({ version }) => version.prerelease.length > 0) && !ranges.some((range) => /\d-/.test(range));
     return `widen the range${hidden ? "; prereleases match only a range that has one, such as '>=1.2.0-0'" : ''}`;
   }
-  if (!path) return `no path leads from ${installed.version.text} to them: choose another version or channel, or leave the graph with --force`;
+  if (!path) return `no path leads from ${installed.version.text} to them: choose another version or channel, or leave the graph with 'opsynth update --force'`;
   return `it takes ${path.length} hops (${formatHops(installed, path)}): ask for one at a time, or for all with --latest`;
 }
 
-/** Newest first. */
-function versionsOf(bundles: readonly Bundle[], most = 50): string {
-  const versions = bundles.map((bundle) => bundle.version).sort((a, b) => compareBundleVersions(b, a));
-  return listed(unique(versions.map((version) => version.text)), most);
+function newestFirst(bundles: readonly Bundle[]): string[] {
+  return unique(bundles.map((bundle) => bundle.version).sort((a, b) => compareBundleVersions(b, a)).map((version) => version.text));
+}
+
+function versionsOf(bundles: readonly Bundle[], most = 60): string {
+  return listed(newestFirst(bundles), most);
+}
+
+function spanOf(bundles: readonly Bundle[]): string {
+  const versions = newestFirst(bundles);
+  return versions.length > 1 ? `${versions.at(-1)} to ${versions[0]}` : (versions[0] ?? 'empty');
 }

@@ -28,7 +28,7 @@ export interface PrioritizedCatalog {
   readonly priority?: number;
 }
 
-export function catalogsOf({ catalog }: Pick<CatalogSource, 'catalog'>): PrioritizedCatalog[] {
+export function catalogsOf({ catalog }: CatalogSource): PrioritizedCatalog[] {
   return [catalog].flat().map((entry) => (typeof entry === 'string' ? { location: entry } : entry));
 }
 

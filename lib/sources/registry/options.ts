@@ -18,14 +18,14 @@ export interface PullOptions {
   /**
    * How long a registry may stay silent.
    * @default 30
-   * @exclusiveMinimum 0
+   * @minimum 1
    * @maximum 86400
    */
   readonly timeoutSeconds?: number;
   /**
    * The most that the layers of one image may unpack to.
    * @default - 512 for a bundle, 8192 for a catalog
-   * @exclusiveMinimum 0
+   * @minimum 1
    */
   readonly maxUnpackedMiB?: number;
 }

@@ -79,7 +79,7 @@ describe('one catalog', () => {
     [{ package: 'wigdet' }, "there is no package 'wigdet'; did you mean 'widget'?"],
     [{ channels: ['stabel'] }, "channel stabel removed the last 7 (2.0.0-rc.1, 1.3.0, 1.2.0, 1.1.0+10 and 3 more); there is no channel 'stabel', but there is 'stable'"],
     [{ channels: ['fast'], range: '^2' }, "then version range '^2' removed the last 2 (2.0.0-rc.1, 1.0.0); widen the range; prereleases match only"],
-    [{ range: '9' }, '\n  fast: 2.0.0-rc.1, 1.0.0\n  stable: 1.3.0, 1.2.0, 1.1.0+10, 1.1.0+2, 1.1.0, 1.0.0'],
+    [{ range: '9' }, '1.1.0+10, 1.1.0+2, 1.1.0, 1.0.0. The channels are fast (1.0.0 to 2.0.0-rc.1), stable (1.0.0 to 1.3.0)'],
     [{ range: '1.2.0', from: '1.1.0' }, 'the upgrade graph from 1.1.0 removed the last 1 (1.2.0); it takes 3 hops (1.1.0 -> 1.1.0+2 -> 1.1.0+10 -> 1.2.0)'],
     [{ range: '1.0.0', from: '1.2.0' }, 'no path leads from 1.2.0'],
     [{ from: '0.5.1' }, 'no path leads from 0.5.1'],

@@ -1,0 +1,108 @@
+/** Moves opsynth.lock along the upgrade graph. */
+import { dirname } from 'node:path';
+import { listed, OpsynthError } from '../manifest/errors';
+import { parseVersion } from '../manifest/version';
+import type { Rendering } from '../operator/rendering';
+import type { Reporter } from '../outputs/output';
+import { formatSummary } from '../review/format';
+import { reviewObjects } from '../review/review';
+import { parseRange } from '../sources/catalog/range';
+import { formatHops } from '../sources/catalog/resolve';
+import { loadCurrent, loadPinned, type Pin, type PinnedSource } from '../sources/remote';
+import type { Source } from '../sources/source';
+import { readConfig } from './config';
+import { Lock, type Slot } from './lock';
+import { operatorOfProject } from './project';
+
+export interface UpdateOptions {
+  readonly configFile: string;
+  /** The one package to move. @default - all */
+  readonly package?: string;
+  /** Take every hop, and not just the next. */
+  readonly latest?: boolean;
+  /** A version or range to move to, within the project's own. */
+  readonly to?: string;
+  /** Ignore the upgrade graph. */
+  readonly force?: boolean;
+}
+
+export interface UpdateResult {
+  /** What happened to each source, and to the lock. */
+  readonly lines: readonly string[];
+  /** The review of the change; empty when no bundle changed. */
+  readonly summary: string;
+}
+
+/** The lock is written last, once the new bundles are in the cache and are known to render. */
+export function update(options: UpdateOptions, reporter: Reporter): UpdateResult {
+  const { configFile } = options;
+  const config = readConfig(configFile);
+  const lock = new Lock(configFile, config, dirname(configFile));
+  const chosen = chosenSlots(lock, options);
+  const render = (sources: readonly Source[]): Rendering => operatorOfProject(config, dirname(configFile), sources).render();
+  const loaded = lock.slots.map((slot) => (chosen.includes(slot) ? move(slot, lock, options) : lock.load(slot)));
+  const { objects, warnings } = render(loaded.map(({ source }) => source));
+  warnings.forEach(reporter.warn);
+
+  let summary = '';
+  if (lock.slots.some(({ pin }, index) => pin && !isSameBundle(pin, loaded[index]!.pin))) {
+    try {
+      const before = lock.slots.map(({ pin }, index) => (pin ? loadPinned(pin, lock.context) : loaded[index]!.source));
+      summary = formatSummary(reviewObjects(render(before).objects, objects));
+    } catch (error) {
+      if (!(error instanceof OpsynthError)) throw error;
+      const { place, cause } = error.problem;
+      reporter.warn({ place, cause: `the change is not reviewed, since the old version did not load: ${cause}`, remedy: "build, then run 'opsynth review'" });
+    }
+  }
+
+  const pins = loaded.map(({ pin }) => pin);
+  const outcome = lock.file.holds(pins) ? `${lock.file.path} is unchanged.` : `Wrote ${lock.file.path}. Run 'opsynth build' next.`;
+  lock.file.write(pins);
+  return { lines: [...lock.slots.flatMap((slot, index) => (chosen.includes(slot) ? describe(slot.pin, loaded[index]!, options) : [])), outcome], summary };
+}
+
+function chosenSlots({ slots }: Lock, { configFile, package: only, to }: UpdateOptions): readonly Slot[] {
+  if (slots.length === 0) throw new OpsynthError(configFile, 'no source is a catalog or an image, so there is nothing to update', "run 'opsynth build'");
+  const packageOf = ({ spec, pin }: Slot): string => (typeof spec === 'string' ? (pin?.package ?? spec) : spec.package);
+  const chosen = slots.filter((slot) => only === undefined || packageOf(slot) === only);
+  if (chosen.length === 0) throw new OpsynthError(configFile, `no source is package '${only}'`, `name one of ${listed(slots.map(packageOf))}`);
+  if (to === undefined) return chosen;
+  parseRange(to, '--to');
+  const [first, second] = chosen.filter(({ spec }) => typeof spec !== 'string');
+  if (!first) throw new OpsynthError('--to', 'an image has no versions to choose from', `change its tag in ${configFile}, and run 'opsynth update'`);
+  if (second) throw new OpsynthError('--to', 'there are several packages', `name one: 'opsynth update ${packageOf(first)} --to ...'`);
+  return [first];
+}
+
+function move({ spec, pin }: Slot, { context }: Lock, { latest, to, force }: UpdateOptions): PinnedSource {
+  const version = pin && typeof spec !== 'string' && pin.package === spec.package && !force ? parseVersion(pin.version) : undefined;
+  const next = loadCurrent(spec, context, { installed: version && { name: pin!.name, version }, latest, ranges: to === undefined ? [] : [to] });
+  // A catalog image is rebuilt far more often than one bundle in it changes.
+  const isAsBefore = pin && isSameBundle(pin, next.pin) && pin.catalog === next.pin.catalog;
+  return isAsBefore ? { ...next, pin: { ...next.pin, catalogDigest: pin.catalogDigest } } : next;
+}
+
+function isSameBundle(a: Pin, b: Pin): boolean {
+  return a.name === b.name && a.image === b.image && a.digest === b.digest && a.contentDigest === b.contentDigest;
+}
+
+function describe(before: Pin | undefined, { pin, resolution }: PinnedSource, { force, latest }: UpdateOptions): string[] {
+  const { path = [], bundle } = resolution ?? {};
+  const lead = `${pin.package}: `;
+  if (before?.package !== pin.package) return [`${lead}locked at ${pin.version}${before ? `, in place of ${before.package} ${before.version}` : ''}`];
+  const taken = bundle ? path.indexOf(bundle) + 1 : 0;
+  const furthest = path.at(-1);
+  const ahead = bundle && furthest && taken > 0 && taken < path.length
+    ? [`${lead}further hops: ${formatHops(bundle, path.slice(taken))}. Apply this one first, then update again.`]
+    : furthest && taken === 0 ? [`${lead}this is the hop that OLM takes, but ${furthest.version.text} is reached another way: see 'opsynth resolve --installed'.`] : [];
+  if (isSameBundle(before, pin)) return [`${lead}${pin.version} is up to date`, ...ahead];
+  if (before.name === pin.name) {
+    return [`${lead}${pin.version} has new content (${before.contentDigest ?? before.digest} -> ${pin.contentDigest ?? pin.digest})`, ...ahead];
+  }
+  if (latest && path.length > 1) {
+    const hops = [before.version, ...path.map(({ version }) => version.text)].join(' -> ');
+    return [`${lead}${hops} (${path.length} hops at once; a cluster will skip the versions between)`];
+  }
+  return [`${lead}${before.version} -> ${pin.version}${force && resolution ? ' (forced; the upgrade graph was not consulted)' : ''}`, ...ahead];
+}

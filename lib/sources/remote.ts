@@ -1,0 +1,173 @@
+/** Sources whose content can change under the same name: bundle images, and packages of catalogs. A pin holds one still. */
+import { OpsynthError, type Problem } from '../manifest/errors';
+import { canonicalJson, objectsAt } from '../manifest/json';
+import { originOf, withOrigin } from '../manifest/manifest';
+import { asManifest } from '../manifest/read';
+import { parseJson } from '../manifest/read-json';
+import { compareVersions, parseVersion } from '../manifest/version';
+import { convertBundle } from './bundle/convert';
+import { readBundleFolder, type BundleContent } from './bundle/read';
+import type { Bundle, Catalog } from './catalog/catalog';
+import { inlineObjects } from './catalog/inline';
+import { openCatalog, type CatalogContext } from './catalog/open';
+import { constraintProblems, requirementProblem, resolveRequirements } from './catalog/requirements';
+import { deprecationsOf, resolve, type Query, type Resolution } from './catalog/resolve';
+import { catalogsOf, channelList, type CatalogSource } from './catalog/source';
+import { Reader } from './files';
+import { Cache, cacheDir, digestOf } from './registry/cache';
+import type { PullContext } from './registry/options';
+import { parseReference, pullImage, withDigest } from './registry/pull';
+import type { Source } from './source';
+
+/** `oci://image`, or a package of a catalog. */
+export type RemoteSpec = string | CatalogSource;
+
+/** Exactly one bundle, as opsynth.lock records it. */
+export interface Pin {
+  readonly package: string;
+  /** The bundle's name. */
+  readonly name: string;
+  readonly version: string;
+  /** The catalog that it was chosen from, as the source names it. Absent for a source that is an image. */
+  readonly catalog?: string;
+  /** As the source asked. */
+  readonly channel?: CatalogSource['channel'];
+  /** As the source or the catalog names it. */
+  readonly image?: string;
+  /** Of the image. Absent for an inline bundle whose image is named by a tag, since that is never looked up. */
+  readonly digest?: string;
+  /** For an inline bundle, the digest of its objects. */
+  readonly contentDigest?: string;
+  /** For an inline bundle, the digest of the catalog image that holds it. */
+  readonly catalogDigest?: string;
+}
+
+export interface PinnedSource {
+  readonly pin: Pin;
+  readonly source: Source;
+  /** For a package that was resolved just now. */
+  readonly resolution?: Resolution;
+}
+
+export interface RemoteContext extends PullContext {
+  /** Packages that are sources too, and so need not be asked for. */
+  readonly alongside?: readonly string[];
+}
+
+/** Loads what a source names today. `move` is for an upgrade, and its ranges narrow the source's own. */
+export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Pick<Query, 'installed' | 'latest' | 'ranges'> = {}): PinnedSource {
+  if (typeof spec === 'string') {
+    const image = spec.replace(/^oci:\/\//, '');
+    const { source, digest } = loadImage(image, context);
+    const { package: packageName, name, version } = source.sourceInfo!.bundle!;
+    return { source, pin: { package: packageName, name, version, image, digest } };
+  }
+  const warnings: Problem[] = [];
+  const catalogs = openCatalogs(spec, { ...context, warn: (problem) => void warnings.push(problem) });
+  const channels = channelList(spec.channel);
+  const ranges = [...(spec.version ? [spec.version] : []), ...(move.ranges ?? [])];
+  const resolution = resolve(catalogs, { ...move, package: spec.package, channels, ranges });
+  const { bundle } = resolution;
+  const { source, digests } = loadBundle(bundle, context);
+  const missing = resolveRequirements(catalogs, bundle).filter((asked) => !context.alongside?.includes(asked.package ?? asked.bundle?.package ?? ''));
+  warnings.push(...deprecationsOf(bundle, channels), ...missing.map(requirementProblem), ...constraintProblems(bundle), ...mismatches(bundle, source));
+  const { package: packageName, name, version, catalog, image } = bundle;
+  const pin = { package: packageName, name, version: version.text, catalog: catalog.location, channel: spec.channel, image: image || undefined, ...digests };
+  return { pin, resolution, source: { ...source, warnings: [...warnings, ...source.warnings] } };
+}
+
+/** Loads the pinned bundle, and nothing else. With the bundle in the cache, this needs no registry and no catalog. */
+export function loadPinned(pin: Pin, context: PullContext): Source {
+  if (pin.contentDigest === undefined) return loadImage(withDigest(pin.image!, pin.digest!), context).source;
+  const content = new Cache(cacheDir()).readBlob(pin.contentDigest)?.toString() ?? contentFromCatalog(pin, context);
+  return loadContent(content, pin);
+}
+
+function openCatalogs(spec: CatalogSource, context: CatalogContext): Catalog[] {
+  const catalogs = catalogsOf(spec);
+  if (catalogs.length === 0 || catalogs.some(({ location }) => location === '')) {
+    throw new OpsynthError('source.catalog', 'it is empty', 'name a folder or an oci:// image');
+  }
+  return catalogs.map(({ location, priority }) => openCatalog(location, context, priority));
+}
+
+function loadBundle(bundle: Bundle, context: PullContext): { source: Source; digests: Pick<Pin, 'digest' | 'contentDigest' | 'catalogDigest'> } {
+  const content = inlineContent(bundle);
+  if (content === undefined) {
+    const { source, digest } = loadImage(bundle.image, context);
+    return { source, digests: { digest } };
+  }
+  const digest = bundle.image === '' ? undefined : parseReference(bundle.image).digest;
+  return { source: loadContent(content, bundle), digests: { digest, contentDigest: keep(content), catalogDigest: bundle.catalog.digest } };
+}
+
+function loadImage(image: string, context: PullContext): { source: Source; digest: string } {
+  const { folder, digest } = pullImage(image, 'bundle', context);
+  // Messages name the image, since its folder in the cache means nothing to the user.
+  const name = image.replace(/(:[^/@]+)@.*/, '$1');
+  const renamed = (text: string): string => text.replaceAll(folder, () => name);
+  const warnings: Problem[] = [];
+  let content: BundleContent;
+  try {
+    content = readBundleFolder(folder, new Reader((problem) => void warnings.push({ ...problem, place: renamed(problem.place) })));
+  } catch (error) {
+    if (!(error instanceof OpsynthError)) throw error;
+    throw new OpsynthError(renamed(error.problem.place), renamed(error.problem.cause), error.problem.remedy);
+  }
+  for (const object of content.objects) {
+    const origin = originOf(object);
+    withOrigin(object, origin && { ...origin, file: renamed(origin.file) });
+  }
+  return { digest, source: convertBundle({ ...content, place: name, reference: withDigest(image, digest), warnings }) };
+}
+
+/** The text that an inline bundle is always loaded from, so that the catalog and the cache give the same bytes. Locks hold its digest. */
+function inlineContent(bundle: Bundle): string | undefined {
+  const objects = inlineObjects(bundle);
+  const dependencies = bundle.requiredPackages.map(({ name, range }) => ({ type: 'olm.package', value: { packageName: name, version: range } }));
+  return objects && canonicalJson({ objects, dependencies });
+}
+
+function loadContent(content: string, { package: packageName, name, image = '' }: Pick<Pin, 'package' | 'name' | 'image'>): Source {
+  const [value, place] = [parseJson(content), `bundle ${name}`];
+  const objects = objectsAt(value, 'objects').map((object) => asManifest(object, place));
+  return convertBundle({ place, objects, package: packageName, reference: image, dependencies: objectsAt(value, 'dependencies') });
+}
+
+function contentFromCatalog(pin: Pin, context: PullContext): string {
+  const bundle = lockedCatalog(pin, context).package(pin.package)?.bundles.find(({ name }) => name === pin.name);
+  const content = bundle && inlineContent(bundle);
+  if (content !== undefined && keep(content) === pin.contentDigest) return content;
+  const cause = `the locked bundle ${pin.name} ${bundle ? 'has changed' : 'is gone'}, and the cache does not have it`;
+  throw new OpsynthError(pin.catalog!, cause, "restore the catalog, or run 'opsynth update'");
+}
+
+/** Registries delete old catalogs. The current one serves as well, since the bundle's own digest is checked. */
+function lockedCatalog({ catalog, catalogDigest }: Pin, context: PullContext): Catalog {
+  try {
+    return openCatalog(catalog!, context, 0, catalogDigest);
+  } catch (error) {
+    if (!(error instanceof OpsynthError) || catalogDigest === undefined) throw error;
+    return openCatalog(catalog!, context);
+  }
+}
+
+/** Stores an inline bundle, so that it outlasts the catalog, and returns its digest. */
+function keep(content: string): string {
+  const [cache, digest] = [new Cache(cacheDir()), digestOf(content)];
+  try {
+    if (!cache.hasBlob(digest)) cache.writeBlob(digest, content);
+  } catch (error) {
+    // The catalog can give it again, so a build in a read-only sandbox goes on.
+    if (!(error instanceof OpsynthError)) throw error;
+  }
+  return digest;
+}
+
+function mismatches(bundle: Bundle, { sourceInfo }: Source): Problem[] {
+  const found = sourceInfo!.bundle!;
+  const version = parseVersion(found.version);
+  if (found.package === bundle.package && version && compareVersions(version, bundle.version) === 0) return [];
+  const cause = `the catalog says ${bundle.package} ${bundle.version.text}, but the bundle is ${found.package} ${found.version}`;
+  return [{ place: bundle.place, cause, remedy: 'check whether its tag has moved' }];
+}
