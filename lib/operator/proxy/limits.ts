@@ -1,0 +1,76 @@
+/** What the watch proxy cannot do, as far as the objects show it. */
+import { listed, OpsynthError } from '../../manifest/errors';
+import { at, objectsAt, stringsAt, type JsonObject } from '../../manifest/json';
+import { isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import { commandLineOf, containersOf, podSpecOf, serviceAccountOf } from '../../manifest/pods';
+import { allows, bindsAccount, isBinding, Roles, type PolicyRule } from '../../manifest/rbac';
+import { resourceOfCrd } from '../../manifest/resources';
+import { mainContainerOf } from '../infer';
+import type { Context } from '../rendering';
+import { watchesSome } from '../transforms/watch';
+
+export const ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+/** The mounts with which a container gets its token, where the pod does not leave that to Kubernetes. */
+export function accountMountsOf(container: JsonObject): JsonObject[] {
+  return objectsAt(container, 'volumeMounts').filter(({ mountPath }) => `${String(mountPath)}/`.startsWith(`${ACCOUNT_FOLDER}/`));
+}
+
+export function checkOneNamespace({ watchNamespaces }: Context): void {
+  if (watchNamespaces.length <= 1) return;
+  const cause = `the proxy confines a manager to one namespace, and 'watch.namespaces' has ${listed(watchNamespaces)}`;
+  throw new OpsynthError('watch.proxy', cause, "install the operator once for each, or use 'watch.env' or 'watch.arg' if it has such a setting");
+}
+
+export function checkLimits(manager: Manifest, objects: readonly Manifest[], context: Context, name: string): void {
+  checkOneNamespace(context);
+  checkPod(manager, objects, context, name);
+  checkClusterKinds(objects, context);
+  for (const other of objects.filter((object) => isKind(object, 'Deployment') && object !== manager && !watchesSome(object))) {
+    if (!rulesOfPod(other, objects).some((rule) => stringsAt(rule, 'verbs').some((verb) => verb === 'watch' || verb === '*'))) continue;
+    const cause = `only ${manager.metadata.name} gets the proxy, so a list across the cluster from this Deployment is forbidden`;
+    context.warn({ place: nameOf(other), cause, remedy: "if it makes any, give it its own watch setting under 'deployments'" });
+  }
+}
+
+function checkPod(manager: Manifest, objects: readonly Manifest[], { options }: Context, name: string): void {
+  const fail = (cause: string, remedy: string): OpsynthError => new OpsynthError(nameOf(manager), cause, remedy);
+  const container = mainContainerOf(manager)!;
+  const patches = [at(options.deployments, manager.metadata.name, 'podTemplate', 'spec'), options.podTemplate?.spec];
+  const setting = (key: string): unknown => [...patches, podSpecOf(manager)].map((spec) => at(spec, key)).find((value) => value !== undefined);
+  if (setting('hostNetwork') === true) {
+    throw fail("on the host's network, 'watch.proxy' would lend the pod's token to every process of the node", "turn 'hostNetwork' off, or use 'watch.env'");
+  }
+  const ownConfig = commandLineOf(container).find((word) => /^--?(kube-?config|master)(=.|$)/.test(word))?.split('=')[0];
+  if (ownConfig ?? objectsAt(container, 'env').some((variable) => variable.name === 'KUBECONFIG')) {
+    throw fail(`its ${ownConfig ?? 'KUBECONFIG'} chooses the API server, so 'watch.proxy' cannot`, "remove that from the source, or use 'watch.env'");
+  }
+  const { namespace } = manager.metadata;
+  const account = objects.find((one) => isKind(one, 'ServiceAccount') && one.metadata.name === serviceAccountOf(manager) && one.metadata.namespace === namespace);
+  if ((setting('automountServiceAccountToken') ?? account?.automountServiceAccountToken) === false && accountMountsOf(container).length === 0) {
+    throw fail("its pod has no ServiceAccount token for 'watch.proxy' to use", "set 'automountServiceAccountToken: true' with 'podTemplate'");
+  }
+  if ([...containersOf(manager), ...objectsAt(podSpecOf(manager), 'volumes')].some((one) => one.name === name)) {
+    throw fail(`it has a container or volume called '${name}', which 'watch.proxy' needs for its own`, 'rename it in the source');
+  }
+}
+
+/** A manager watches its own kinds. Its other grants on cluster-scoped kinds may never be used, so losing those is only a warning. */
+function checkClusterKinds(objects: readonly Manifest[], { keepClusterRules, warn }: Context): void {
+  const kinds = objects.filter(isCrd).map(resourceOfCrd).filter(({ namespaced }) => !namespaced);
+  if (kinds.length === 0) return;
+  const roles = new Roles(objects);
+  const granted = objects.filter((object) => isKind(object, 'ClusterRoleBinding')).flatMap((binding) => roles.boundBy(binding) ?? []).flatMap((role) => roles.rules(role));
+  const concerned = keepClusterRules ? kinds.filter(({ group, plural }) => allows(granted, 'list', group, plural)) : kinds;
+  if (concerned.length === 0) return;
+  const cause = `the proxy cannot confine cluster-scoped kinds (${listed(concerned.map(({ kind }) => kind), 4)})`;
+  if (keepClusterRules) return warn({ place: 'watch.proxy', cause: `${cause}, so every install sees all of them`, remedy: 'let one install manage them' });
+  const remedy = "set 'keepClusterRules' (--keep-cluster-rules), or leave them out with 'crds.include' if the manager runs without them";
+  throw new OpsynthError('watch.proxy', `${cause}, and no Role lets the manager watch them`, remedy);
+}
+
+function rulesOfPod(workload: Manifest, objects: readonly Manifest[]): PolicyRule[] {
+  const roles = new Roles(objects);
+  const bindings = objects.filter((object) => isBinding(object) && bindsAccount(object, workload.metadata.namespace, serviceAccountOf(workload)!));
+  return bindings.flatMap((binding) => roles.boundBy(binding) ?? []).flatMap((role) => roles.rules(role));
+}
