@@ -1,0 +1,178 @@
+/** The watch proxy as the rendered YAML runs it, between real clients and a real API server. */
+import { readFileSync } from 'node:fs';
+import { Agent as HttpsAgent, request as httpsRequest } from 'node:https';
+import { join } from 'node:path';
+import { describeCluster, useCluster } from '../support/cluster';
+import { scratch } from '../support/files';
+import { rendered, WIDGET } from '../support/operators';
+import { startPod, type LocalPod } from '../support/pod';
+import { waitFor } from '../support/processes';
+import { call, PROXY_PORT, watch } from '../support/proxy-client';
+import { run, tool } from '../support/tools';
+
+describeCluster()('the watch proxy', () => {
+  const cluster = useCluster({ controllers: false });
+  let pod: LocalPod;
+  let port: number;
+
+  const configMap = (namespace: string, name: string) => cluster.request('POST', `/api/v1/namespaces/${namespace}/configmaps`, { metadata: { name } });
+  const names = (items: any[]) => items.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
+  const only = (name: string, from = '0') => `/api/v1/configmaps?watch=true&resourceVersion=${from}&fieldSelector=metadata.name%3D${name}`;
+  const kubectl = (...args: string[]) => run(tool('kubectl'), [`--cache-dir=${scratch()}`, ...args], { env: { KUBECONFIG: join(pod.volume('watch-proxy'), 'kubeconfig') } });
+
+  async function install(options: object) {
+    const output = rendered(WIDGET, { scope: 'namespaced', certificates: 'none', ...options });
+    cluster.apply(output.objects.filter(({ kind }) => !['ValidatingWebhookConfiguration', 'Certificate', 'Issuer'].includes(kind)));
+    return startPod(cluster, output.one('Deployment'), { expose: [PROXY_PORT] });
+  }
+
+  beforeAll(async () => {
+    pod = await install({ namespace: 'team-a', watch: { proxy: true } });
+    port = pod.port(PROXY_PORT);
+    cluster.ok(['create', 'namespace', 'team-b']);
+    await cluster.established();
+    for (const namespace of ['team-a', 'team-b']) {
+      await configMap(namespace, 'first');
+      await cluster.request('POST', `/apis/example.com/v1/namespaces/${namespace}/widgets`, { apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'one' } });
+    }
+  });
+  afterAll(() => pod?.stop());
+
+  test('a list across the cluster is forbidden without it, and shows one namespace with it', async () => {
+    const direct = cluster.kubectl(['get', 'widgets', '--all-namespaces', '--as=system:serviceaccount:team-a:widget-controller']);
+    expect(direct.stderr).toContain('Forbidden');
+    const { stdout } = kubectl('get', 'widgets,configmaps', '--all-namespaces', '--chunk-size=1', '--output=json');
+    expect(names(JSON.parse(stdout).items)).toEqual(['team-a/one', 'team-a/first', 'team-a/widget-controller-watch-proxy']);
+  });
+
+  test('it grants nothing: other namespaces, cluster-scoped kinds and other verbs are refused by the server', async () => {
+    for (const [method, path, said] of [
+      ['GET', '/api/v1/namespaces/team-b/configmaps', 'cannot list resource "configmaps" in API group "" in the namespace "team-b"'],
+      ['GET', '/api/v1/secrets', 'cannot list resource "secrets" in API group "" in the namespace "team-a"'],
+      ['GET', '/api/v1/nodes?watch=true', 'cannot watch resource "nodes" in API group "" at the cluster scope'],
+      ['GET', '/api/v1/namespaces', 'cannot list resource "namespaces" in API group "" at the cluster scope'],
+      ['DELETE', '/apis/apps/v1/deployments', 'cannot deletecollection resource "deployments" in API group "apps" at the cluster scope'],
+    ]) {
+      const { status, json } = await call(port, path, { method });
+      expect([status, json().message]).toEqual([403, expect.stringContaining(said)]);
+    }
+  });
+
+  test('discovery, protobuf, writes and errors pass through', async () => {
+    for (const path of ['/version', '/apis', '/apis/apps/v1', '/api/v1/namespaces/team-a/configmaps/absent']) {
+      const [through, direct] = [await call(port, path), await cluster.request('GET', path)];
+      expect([through.status, through.json()]).toEqual([direct.status, direct.body]);
+    }
+    const protobuf = await call(port, '/api/v1/configmaps', { headers: { accept: 'application/vnd.kubernetes.protobuf' } });
+    expect([protobuf.headers['content-type'], protobuf.body.subarray(0, 4).toString()]).toEqual(['application/vnd.kubernetes.protobuf', 'k8s\0']);
+    expect(kubectl('--namespace=team-a', 'create', 'deployment', 'made', '--image=example.com/made:1').stdout).toBe('deployment.apps/made created\n');
+    expect(kubectl('--namespace=team-a', 'label', 'widget', 'one', 'seen=yes').stdout).toContain('labeled');
+    expect(kubectl('--namespace=team-a', 'delete', 'deployment', 'made').stdout).toContain('deleted');
+  });
+
+  test("a call with its own credentials does not gain the pod's", async () => {
+    expect((await call(port, '/api/v1/configmaps', { headers: { authorization: 'Bearer expired' } })).status).toBe(401);
+  });
+
+  test('a kind that does not exist is not found, until its CRD arrives', async () => {
+    const rules = [{ apiGroups: ['example.com'], resources: ['gadgets'], verbs: ['list'] }];
+    cluster.apply([{ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role', metadata: { name: 'gadgets', namespace: 'team-a' }, rules }]);
+    cluster.ok(['create', 'rolebinding', 'gadgets', '--namespace=team-a', '--role=gadgets', '--serviceaccount=team-a:widget-controller']);
+    await waitFor('not found', async () => (await call(port, '/apis/example.com/v1/gadgets')).status === 404);
+    const { spec } = rendered(WIDGET).one('CustomResourceDefinition');
+    cluster.apply([{ apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name: 'gadgets.example.com' }, spec: { ...spec, names: { kind: 'Gadget', plural: 'gadgets' } } }]);
+    expect(await waitFor('the list', async () => (await call(port, '/apis/example.com/v1/gadgets')).json().kind === 'GadgetList')).toBe(true);
+  });
+
+  test.each([['a watch', 'plain', only('plain')], ['a watch by its older path', 'older', '/api/v1/watch/configmaps?resourceVersion=0&fieldSelector=metadata.name%3Dolder']])(
+    '%s opens before any event, and streams those of one namespace',
+    async (_, name, path) => {
+      const stream = await watch(port, path);
+      await configMap('team-b', name);
+      await configMap('team-a', name);
+      await waitFor('the event', () => stream.count > 0);
+      stream.close();
+      expect([stream.count, ...names([stream.last.object])]).toEqual([1, `team-a/${name}`]);
+    },
+  );
+
+  test('a watch over a WebSocket is narrowed, and a refused upgrade shows why', async () => {
+    const headers = { connection: 'Upgrade', upgrade: 'websocket', origin: 'http://localhost', 'sec-websocket-version': '13', 'sec-websocket-key': 'AAAAAAAAAAAAAAAAAAAAAA==' };
+    const { status, socket, received } = await call(port, only('socket'), { headers });
+    await configMap('team-b', 'socket');
+    await configMap('team-a', 'socket');
+    await waitFor('the frame', () => received().includes('"namespace":"team-a"'));
+    socket.destroy();
+    expect([status, received().includes('team-b')]).toEqual([101, false]);
+    const refused = await call(port, '/api/v1/namespaces/team-a/pods/any/exec', { method: 'POST', headers: { connection: 'Upgrade', upgrade: 'SPDY/3.1' } });
+    expect([refused.status, refused.json().message]).toEqual([403, expect.stringContaining('pods/exec')]);
+  });
+
+  test('it can watch a namespace other than its own', async () => {
+    const other = await install({ namespace: 'operators', watch: { proxy: true, namespaces: ['team-b'] } });
+    try {
+      expect(names((await call(other.port(PROXY_PORT), '/apis/example.com/v1/widgets')).json().items)).toEqual(['team-b/one']);
+    } finally {
+      await other.stop();
+    }
+  });
+
+  test('watches survive a token rotation', async () => {
+    const secrets = '/api/v1/namespaces/team-a/secrets';
+    await cluster.request('POST', secrets, { metadata: { name: 'old-token' } });
+    const old = await pod.spec.token({ boundObjectRef: { apiVersion: 'v1', kind: 'Secret', name: 'old-token' } });
+    pod.replaceAccountFile('token', old);
+    const before = await watch(port, only('rotated'));
+    await cluster.request('DELETE', `${secrets}/old-token`);
+    await waitFor('the old token to be refused', async () => (await call(port, '/api/v1/configmaps')).status === 401);
+
+    pod.replaceAccountFile('token', await pod.spec.token());
+    const after = await watch(port, only('rotated'));
+    await configMap('team-a', 'rotated');
+    await waitFor('both watches', () => before.count === 1 && after.count === 1);
+    expect([before.ended, after.ended]).toEqual([false, false]);
+    for (const stream of [before, after]) stream.close();
+  });
+
+  test('a watch breaks with the API server, and resumes where it was once that is back', async () => {
+    const before = await watch(port, only('restart'));
+    await configMap('team-a', 'restart');
+    await waitFor('the first event', () => before.count === 1);
+    const { pid } = pod.container('watch-proxy');
+    await cluster.restartApiServer();
+    expect([before.ended, before.complete]).toEqual([true, false]);
+
+    const after = await watch(port, only('restart', before.last.object.metadata.resourceVersion));
+    await cluster.request('DELETE', '/api/v1/namespaces/team-a/configmaps/restart');
+    await waitFor('the next event', () => after.count === 1);
+    after.close();
+    expect(after.last.type).toBe('DELETED');
+    expect([pod.container('watch-proxy').pid, pod.container('watch-proxy').running()]).toEqual([pid, true]);
+  });
+
+  test('its memory stays flat over 10,000 events', async () => {
+    const { pid } = pod.container('watch-proxy');
+    const megabytes = () => Number(run('ps', ['-o', 'rss=', '-p', String(pid)]).stdout) / 1024;
+    await configMap('team-a', 'busy');
+    // Five watches see each of 2,500 changes; the first 500 warm the process up.
+    const streams = await Promise.all([1, 2, 3, 4, 5].map(() => watch(port, only('busy'))));
+    const agent = new HttpsAgent({ keepAlive: true, ca: readFileSync(cluster.caFile) });
+    const headers = { authorization: `Bearer ${cluster.token}`, 'content-type': 'application/json' };
+    const samples = [];
+    for (let change = 1; change <= 2500; change++) {
+      const body = JSON.stringify({ metadata: { name: 'busy' }, data: { text: String(change).padEnd(8192, '.') } });
+      await new Promise((done, fail) => {
+        httpsRequest(`${cluster.url}/api/v1/namespaces/team-a/configmaps/busy`, { method: 'PUT', agent, headers }, (answer) => answer.resume().on('end', done)).on('error', fail).end(body);
+      });
+      if (change % 50 === 0) await waitFor('the events', () => streams.every(({ count }) => count > change - 25));
+      if (change % 500 === 0) samples.push(megabytes());
+    }
+    await waitFor('the last events', () => streams.every(({ count }) => count === 2501));
+    agent.destroy();
+    for (const stream of streams) stream.close();
+    if (process.env.OPSYNTH_VERBOSE) process.stderr.write(`resident megabytes at each 2,500 events: ${samples.map(Math.round).join(', ')}\n`);
+    // More than 80 MB passed through after the first sample.
+    expect(Math.max(...samples) - samples[0]).toBeLessThan(15);
+    expect(Math.max(...samples)).toBeLessThan(128);
+  });
+});
