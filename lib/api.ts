@@ -2,11 +2,15 @@
 export { OpsynthError, type Problem } from './manifest/errors';
 export type { Manifest } from './manifest/manifest';
 export type { PolicyRule } from './manifest/rbac';
+export { Crd, type CrdProps } from './operator/crd/crd';
+export { Schema, type Infer } from './operator/crd/schema';
 export { GrpcServer } from './operator/grpc/grpc-server';
 export type { GrpcServerOptions } from './operator/grpc/options';
 export { Operator } from './operator/operator';
 export type { OperatorOptions, PodTemplatePatch, Scope } from './operator/options';
 export type { Install, ManagerProps, OperatorParts, OperatorProps } from './operator/props';
 export { writeOutputs, type WriteOptions, type WriteResult } from './project/outputs';
+export type { CatalogSource, PrioritizedCatalog } from './sources/catalog/source';
+export type { PullOptions } from './sources/registry/options';
 export { loadSource, type LoadOptions, type SourceSpec } from './sources/load';
 export type { Source } from './sources/source';
