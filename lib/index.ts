@@ -1,2 +1,4 @@
 /** The public API. All of it is a promise, so keep it small. */
 export * from './api';
+export { PorterOperator } from './porter/porter-operator';
+export type { PorterOperatorProps } from './porter/props';

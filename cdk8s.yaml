@@ -1,0 +1,3 @@
+language: typescript
+app: npx tsc && node build/main.js
+output: dist

@@ -1,0 +1,68 @@
+import { Chart } from 'cdk8s';
+import type { k8s } from 'cdk8s-plus-28';
+import type { Construct } from 'constructs';
+import { Operator, type Install, type OperatorParts, type OperatorProps } from '../api';
+import { checkProps, warningsFor } from './check';
+import { pluginsOf, sitesOf, storeOf, type Site } from './config';
+import { porterCrds } from './crds';
+import { addManager, MANAGER_RULES, VOLUME_RULE } from './manager';
+import { addMongoDb, mongoUrl } from './mongodb';
+import { NODE_IMAGE, pluginClaimContainer } from './plugin-claim';
+import type { PorterOperatorProps } from './props';
+import { addServer, serverPodLabels, type ServerPlace } from './server';
+import { addAgentRole, addSite } from './sites';
+import { AGENT_LABELS, MANAGER, NAME, OPERATOR_VERSION, SYSTEM_NAMESPACE } from './upstream';
+
+/** The Porter Operator, complete: upstream's manager, the gRPC server that it needs for outputs, a store, and prepared namespaces. */
+export class PorterOperator extends Operator {
+  constructor(scope: Construct, id: string, props: PorterOperatorProps = {}) {
+    const home = props.namespace ?? Chart.of(scope).namespace ?? SYSTEM_NAMESPACE;
+    checkProps(props, home, `${scope.node.path}/${id}`);
+    super(scope, id, operatorPropsOf(props, home));
+  }
+}
+
+function operatorPropsOf(props: PorterOperatorProps, home: string): OperatorProps {
+  const { porterVersion, storage, porterConfig, agentConfig, namespaces, server, ...options } = props;
+  return {
+    ...options,
+    name: NAME,
+    version: options.version ?? OPERATOR_VERSION,
+    namespace: home,
+    scope: options.scope ?? (options.watch?.namespaces?.length ? 'namespaced' : 'cluster'),
+    watch: { ...options.watch, proxy: options.watch?.proxy ?? true },
+    primaryDeployment: MANAGER,
+    objects: [...porterCrds(), ...(options.objects ?? [])],
+    perInstall: (scope, install) => addInstall(scope, props, home, install),
+  };
+}
+
+function addInstall(scope: Construct, props: PorterOperatorProps, home: string, install: Install): OperatorParts {
+  const { namespace } = install;
+  const sites = sitesOf(props, home, install);
+  const served = sites[0]!;
+  const hasVolumeRights = install.scope === 'cluster' || install.keepClusterRules;
+  const needsClaim = !hasVolumeRights && pluginsOf(served).length > 0;
+  const servers: ServerPlace[] = [
+    { ...props.server, namespace, site: served },
+    ...sites.filter(({ name, server }) => server && name !== namespace).map((site) => ({ namespace: site.name, site, placement: 'deployment' as const, allowFrom: [{ podSelector: {} }] })),
+  ];
+
+  addManager(scope, namespace, served, needsClaim ? [pluginClaimContainer(served, namespace, props.watch?.proxyImage ?? NODE_IMAGE)] : []);
+  addAgentRole(scope);
+  for (const site of sites) addSite(scope, site, site.name === namespace);
+  for (const server of servers) addServer(scope, server);
+  const usesOurs = (site: Site): boolean => storeOf(site)?.config?.url === mongoUrl(namespace);
+  if (props.storage?.url === undefined && sites.some(usesOurs)) {
+    const peer = (from: string, matchLabels: Record<string, string>): k8s.NetworkPolicyPeer => ({
+      namespaceSelector: from === namespace ? undefined : { matchLabels: { 'kubernetes.io/metadata.name': from } },
+      podSelector: { matchLabels },
+    });
+    // With no list, namespaces are prepared by other means, and agents may be in any.
+    const agents = install.scope === 'cluster' && props.namespaces === undefined
+      ? [{ namespaceSelector: {}, podSelector: { matchLabels: AGENT_LABELS } }]
+      : sites.filter(usesOurs).map(({ name }) => peer(name, AGENT_LABELS));
+    addMongoDb(scope, namespace, props.storage ?? {}, [...servers.filter(({ site }) => usesOurs(site)).map((one) => peer(one.namespace, serverPodLabels(one))), ...agents]);
+  }
+  return { rules: [...MANAGER_RULES, ...(hasVolumeRights ? [VOLUME_RULE] : [])], warnings: warningsFor(props, home, install, sites) };
+}

@@ -1,0 +1,110 @@
+/** Porter's gRPC server, on the configuration that the agents of one namespace get. */
+import { k8s } from 'cdk8s-plus-28';
+import { Construct } from 'constructs';
+import { toJson_PorterConfigSpec } from '../../imports/getporter.org';
+import { GrpcServer, type GrpcServerOptions, type PodTemplatePatch } from '../api';
+import { pluginsOf, pluginsUsedBy, type Site } from './config';
+import { RESTRICTED_CONTAINER } from './restricted';
+import { ENV_SECRET, GRPC_PORT, GRPC_SERVICE, MANAGER_SELECTOR, SERVER_REPOSITORY } from './upstream';
+
+const SERVER = 'porter-grpc-server';
+const CONTAINER = 'grpc-server';
+const IMAGE_HOME = '/app/.porter';
+/** The image's entrypoint writes into the image, and does not pass signals on. */
+const COMMAND = [`${IMAGE_HOME}/porter`];
+const RESOURCES = { requests: { cpu: '10m', memory: '64Mi' }, limits: { memory: '512Mi' } };
+
+export interface ServerPlace extends Pick<GrpcServerOptions, 'placement' | 'allowFrom'> {
+  /** Where it runs. */
+  readonly namespace: string;
+  /** Whose configuration and Secrets it reads. */
+  readonly site: Site;
+}
+
+export function serverPodLabels({ placement }: ServerPlace): Record<string, string> {
+  return placement === 'deployment' ? { 'app.kubernetes.io/name': SERVER } : MANAGER_SELECTOR;
+}
+
+export function addServer(parent: Construct, place: ServerPlace): void {
+  const { namespace, site, placement, allowFrom } = place;
+  const scope = new Construct(parent, `Server:${namespace}`);
+  if (placement === 'deployment') addAccount(scope, place);
+  new GrpcServer(scope, 'Server', {
+    name: SERVER,
+    serviceName: GRPC_SERVICE,
+    containerName: CONTAINER,
+    placement,
+    ...(placement === 'deployment' ? { namespace, serviceAccountName: SERVER } : {}),
+    allowFrom,
+    image: imageOf(site),
+    command: COMMAND,
+    args: ['api-server', 'run'],
+    port: GRPC_PORT,
+    extraPorts: { 'grpc-metrics': 9092 },
+    // It never registers the gRPC health service.
+    probe: 'tcp',
+    config: { mountPath: '/porter-config', files: { 'config.yaml': configFileOf(site) } },
+    podTemplate: podTemplateOf(place),
+  });
+}
+
+function imageOf({ agentConfig }: Site): string {
+  return `${SERVER_REPOSITORY}:${agentConfig.porterVersion}`;
+}
+
+/** JSON is YAML that no reader takes two ways. */
+function configFileOf({ porterConfig }: Site): string {
+  return `${JSON.stringify(toJson_PorterConfigSpec(porterConfig), null, 2)}\n`;
+}
+
+function podTemplateOf({ namespace, site, placement }: ServerPlace): PodTemplatePatch {
+  const plugins = pluginsOf(site).filter(([name]) => pluginsUsedBy(site).includes(name));
+  // With nothing to install, the image's own home stays in use, and with it any plugin that a derived image holds.
+  const home = plugins.length > 0 ? '/porter-home' : IMAGE_HOME;
+  const scratch = [...(plugins.length > 0 ? [{ name: 'porter-home', mountPath: home }] : []), { name: 'porter-tmp', mountPath: '/tmp' }];
+  const env = [{ name: 'PORTER_HOME', value: home }];
+  // Porter reads a missing variable as empty, so where one is needed the pod waits for the Secret.
+  const envFrom = [{ secretRef: { name: ENV_SECRET, optional: !/\$\{\s*env\b/.test(configFileOf(site)) } }];
+  const installers = plugins.map(([name, { version, url, feedUrl, mirror }]) => ({
+    name: `install-${name}-plugin`,
+    image: imageOf(site),
+    command: COMMAND,
+    args: ['plugins', 'install', name, ...Object.entries({ version, url, 'feed-url': feedUrl, mirror }).flatMap(([flag, value]) => (value ? [`--${flag}=${value}`] : []))],
+    env,
+    envFrom,
+    resources: RESOURCES,
+    securityContext: RESTRICTED_CONTAINER,
+    volumeMounts: scratch,
+  }));
+  const container = {
+    name: CONTAINER,
+    // The secrets plugin reads its pod's namespace, and asks this variable first.
+    env: [...env, ...(site.name === namespace ? [] : [{ name: 'POD_NAMESPACE', value: site.name }])],
+    envFrom,
+    resources: RESOURCES,
+    volumeMounts: [...scratch, { name: `${CONTAINER}-config`, mountPath: `${home}/config.yaml`, subPath: 'config.yaml', readOnly: true }],
+  };
+  return {
+    spec: {
+      // Porter takes any PORTER_* variable as a setting, and Services called porter-* would give it some.
+      enableServiceLinks: false,
+      // The manager does not repeat a failed call. Through the Service, its calls would fail until the pod is ready.
+      ...(placement === 'deployment' ? {} : { hostAliases: [{ ip: '127.0.0.1', hostnames: [GRPC_SERVICE] }] }),
+      ...(installers.length > 0 ? { initContainers: installers } : {}),
+      containers: [container],
+      volumes: scratch.map(({ name }) => ({ name, emptyDir: {} })),
+    },
+  };
+}
+
+/** Sensitive outputs are Secrets with generated names, so the right cannot be limited to some. */
+function addAccount(scope: Construct, { namespace, site }: ServerPlace): void {
+  const metadata = { name: site.name === namespace ? SERVER : `${SERVER}-watching`, namespace: site.name };
+  new k8s.KubeServiceAccount(scope, 'Account', { metadata: { name: SERVER, namespace } });
+  new k8s.KubeRole(scope, 'Role', { metadata, rules: [{ apiGroups: [''], resources: ['secrets'], verbs: ['get'] }] });
+  new k8s.KubeRoleBinding(scope, 'Binding', {
+    metadata,
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: metadata.name },
+    subjects: [{ kind: 'ServiceAccount', name: SERVER, namespace }],
+  });
+}

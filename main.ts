@@ -1,0 +1,12 @@
+import { App, Chart } from 'cdk8s';
+import { PorterOperator, writeOutputs } from './lib';
+
+const app = new App(); // Its outdir is CDK8S_OUTDIR, or else dist.
+
+// One manager for the whole cluster.
+const cluster = new PorterOperator(new Chart(app, 'cluster'), 'Porter', { scope: 'cluster' });
+writeOutputs(cluster, { outdir: `${app.outdir}/cluster` });
+
+// A manager confined to its own namespace, with no ClusterRole.
+const namespaced = new PorterOperator(new Chart(app, 'namespaced'), 'Porter', { scope: 'namespaced' });
+writeOutputs(namespaced, { outdir: `${app.outdir}/namespaced` });
