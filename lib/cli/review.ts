@@ -54,7 +54,9 @@ export function register(program: Command): void {
     .argument('<old>', 'the side before the change')
     .argument('<new>', 'the side after it')
     .addOption(new Option('--format <format>', 'how to print the review').choices(Object.keys(FORMATS)).default('text'))
-    .addOption(new Option('--fail-on <severity>', 'exit 1 for findings of this severity or worse').choices([...SEVERITIES, 'never']).default('breaking'))
+    .addOption(
+      new Option('--fail-on <severity>', 'exit 1 for findings of this severity or worse').choices([...SEVERITIES, 'never']).default('breaking'),
+    )
     .option('--waivers <file>', 'findings that are accepted, each with a reason')
     .option('--all', 'in text, list every finding in full')
     .option('--max-bytes <count>', 'in Markdown, leave out the mildest findings to stay within this size', byteCount, COMMENT_BYTES);

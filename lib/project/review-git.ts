@@ -24,15 +24,27 @@ export class Revision {
     // A colon may also stand inside braces, as in main@{10:30}.
     const [, name = side, given = ''] = /^((?:\{[^{}]*\}|[^:{])+):(.*)$/s.exec(side) ?? [];
     const where = this.git(['rev-parse', '--show-toplevel', '--show-prefix'], '.');
-    if (where.status !== 0) throw new OpsynthError(side, `there is no such file, and git says: ${where.stderr.trim()}`, 'check the path, or run this in a git repository');
+    if (where.status !== 0) {
+      throw new OpsynthError(
+        side,
+        `there is no such file, and git says: ${where.stderr.trim()}`,
+        'check the path, or run this in a git repository',
+      );
+    }
     const [top = '.', prefix = ''] = where.stdout.split('\n');
     [this.name, this.top] = [name, top];
     this.tree = this.git(['rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{tree}`]).stdout.trim();
     if (!/^[0-9a-f]+$/.test(this.tree)) {
-      throw new OpsynthError(side, `there is no such file, and git knows no revision '${name}'`, "check the spelling, or run 'git fetch' if the clone is shallow");
+      throw new OpsynthError(
+        side,
+        `there is no such file, and git knows no revision '${name}'`,
+        "check the spelling, or run 'git fetch' if the clone is shallow",
+      );
     }
     const from = (base: string): string => posix.join(base, given.replaceAll(sep, '/'), '.');
-    if (isAbsolute(given) || /^\.\.(\/|$)/.test(from(prefix))) throw new OpsynthError(side, 'the path is not inside the repository', 'give a relative path');
+    if (isAbsolute(given) || /^\.\.(\/|$)/.test(from(prefix))) {
+      throw new OpsynthError(side, 'the path is not inside the repository', 'give a relative path');
+    }
     // As in git, a path starts from the top unless it starts with a dot. One that is not there may be meant from here.
     const candidates = /^\.\.?([/\\]|$)/.test(given) ? [from(prefix)] : [from('.'), from(prefix)];
     this.path = candidates.find((path) => this.has(path)) ?? candidates.find((path) => existsSync(join(top, path))) ?? candidates[0]!;
@@ -47,7 +59,12 @@ export class Revision {
     this.scratch ??= onFile(tmpdir(), () => mkdtempSync(join(tmpdir(), 'opsynth-review-')));
     const env = { GIT_INDEX_FILE: join(this.scratch, 'index'), GIT_LITERAL_PATHSPECS: '1' };
     const run = (args: readonly string[], input?: string): string => {
-      const { status, stdout, stderr } = this.git(['-c', 'core.sparseCheckout=false', '-c', 'core.splitIndex=false', ...args], this.top, env, input);
+      const { status, stdout, stderr } = this.git(
+        ['-c', 'core.sparseCheckout=false', '-c', 'core.splitIndex=false', ...args],
+        this.top,
+        env,
+        input,
+      );
       if (status !== 0) throw new OpsynthError(this.side, `git cannot read it: ${stderr.trim()}`, "run 'git fetch', or check the repository");
       return stdout;
     };
@@ -84,7 +101,9 @@ export class Revision {
 
   private git(args: readonly string[], cwd = this.top, env = {}, input?: string): { status: number | null; stdout: string; stderr: string } {
     const result = spawnSync('git', args, { cwd, input, env: { ...process.env, ...env }, encoding: 'utf8', maxBuffer: 1 << 30 });
-    if (codeOf(result.error) === 'ENOENT') throw new OpsynthError(this.side, 'there is no such file, and reading a revision needs git', 'check the path, or install git');
+    if (codeOf(result.error) === 'ENOENT') {
+      throw new OpsynthError(this.side, 'there is no such file, and reading a revision needs git', 'check the path, or install git');
+    }
     return result;
   }
 }

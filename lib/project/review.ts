@@ -44,7 +44,9 @@ export function reviewSides(oldSide: string, newSide: string, options: SidesOpti
   const inWords = (text: string): string => revisions.reduce((current, revision) => revision.inWords(current), text);
   const reworded = ({ place, cause, remedy }: Problem): Problem => ({ place: inWords(place), cause: inWords(cause), remedy: inWords(remedy) });
   const inWorkingTree = <T extends Finding>(finding: T): T =>
-    finding.file === undefined ? finding : { ...finding, file: revisions.reduce((file, revision) => revision.inWorkingTree(file), finding.file) };
+    finding.file === undefined
+      ? finding
+      : { ...finding, file: revisions.reduce((file, revision) => revision.inWorkingTree(file), finding.file) };
 
   const load = (side: string, revision: Revision | undefined): readonly Manifest[] => {
     if (revision && !revision.exists) throw new OpsynthError(side, `'${revision.name}' has no '${revision.path}'`, 'check the path');
@@ -52,11 +54,21 @@ export function reviewSides(oldSide: string, newSide: string, options: SidesOpti
   };
   try {
     // A path that is nowhere else either is a typing mistake, which must not pass as a harmless first version.
-    const isFirst = oldRevision?.exists === false && (newRevision ? newRevision.path === oldRevision.path : existsSync(join(oldRevision.top, oldRevision.path)));
-    if (isFirst) warn({ place: oldSide, cause: 'the revision does not have this path, so every object counts as new', remedy: 'if it was moved, name its old path' });
+    const isFirst =
+      oldRevision?.exists === false &&
+      (newRevision ? newRevision.path === oldRevision.path : existsSync(join(oldRevision.top, oldRevision.path)));
+    if (isFirst) {
+      warn({
+        place: oldSide,
+        cause: 'the revision does not have this path, so every object counts as new',
+        remedy: 'if it was moved, name its old path',
+      });
+    }
     const [before, after] = sharingDocuments(() => [isFirst ? [] : load(oldSide, oldRevision), load(newSide, newRevision)] as const);
     const review = reviewObjects(before, after, { waivers });
-    for (const place of review.unusedWaivers) warn({ place, cause: 'the waiver matches no finding', remedy: 'remove it, once its change is merged' });
+    for (const place of review.unusedWaivers) {
+      warn({ place, cause: 'the waiver matches no finding', remedy: 'remove it, once its change is merged' });
+    }
     const findings = options.fieldLines ? atFieldLines(review.findings) : review.findings;
     return { ...review, findings: findings.map(inWorkingTree), waived: review.waived.map(inWorkingTree) };
   } catch (error) {
@@ -71,7 +83,8 @@ export function reviewSides(oldSide: string, newSide: string, options: SidesOpti
 /** A project file or a kustomization may name any other file of its revision. */
 function checkOut(revision: Revision): string {
   const path = revision.checkOut(false);
-  const names = statSync(path, { throwIfNoEntry: false })?.isDirectory() && !readOutputIndex(path) ? readdirSync(path, { recursive: true }) : [];
+  const names =
+    statSync(path, { throwIfNoEntry: false })?.isDirectory() && !readOutputIndex(path) ? readdirSync(path, { recursive: true }) : [];
   return isProjectFile(path) || [path, ...names.map(String)].some(isKustomizationFile) ? revision.checkOut(true) : path;
 }
 
@@ -89,5 +102,7 @@ function loadSide(path: string, install: OperatorOptions | undefined, warn: Warn
   if (isProjectFile(path)) return loadProject(path).operator.render().objects;
   const source = loadSource(path);
   source.warnings.forEach(warn);
-  return existsSync(path) && statSync(path).isDirectory() && readOutputIndex(path) ? source.objects : operatorOf(source, install).render().objects;
+  return existsSync(path) && statSync(path).isDirectory() && readOutputIndex(path)
+    ? source.objects
+    : operatorOf(source, install).render().objects;
 }

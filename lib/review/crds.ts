@@ -1,5 +1,17 @@
 /** Judges a changed CRD: its scope, its versions and their schemas. */
-import { at, canonicalJson, compareText, isObject, objectAt, objectsAt, stringAt, stringsAt, unique, type JsonObject, type Path } from '../manifest/json';
+import {
+  at,
+  canonicalJson,
+  compareText,
+  isObject,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  unique,
+  type JsonObject,
+  type Path,
+} from '../manifest/json';
 import { isCrd, type Manifest } from '../manifest/manifest';
 import { counted, groupBy } from './finding';
 import type { Pair } from './pair';
@@ -46,7 +58,10 @@ export function checkCrd(pair: Pair): void {
   const prunes = versionsOf(after).some(({ schema }) => schema?.['x-kubernetes-preserve-unknown-fields'] !== true);
   if (preserves(before) && !preserves(after) && prunes) {
     const message = 'no longer keeps fields that its schemas do not name, since spec.preserveUnknownFields is now false';
-    pair.report({ rule: 'field-removed', message, facts: 'preserveUnknownFields', path: ['spec'] }, pair.changes('spec', 'preserveUnknownFields'));
+    pair.report(
+      { rule: 'field-removed', message, facts: 'preserveUnknownFields', path: ['spec'] },
+      pair.changes('spec', 'preserveUnknownFields'),
+    );
   }
   for (const change of pair.changes('spec', 'conversion', 'strategy')) {
     if ((change.before ?? 'None') !== (change.after ?? 'None')) pair.explain(change, 'api-changed');
@@ -64,7 +79,10 @@ function checkVersions(pair: Pair, before: Manifest): void {
     const [old, now] = [olds, news].map((versions) => versions.find((version) => version.name === name));
     const [served, stored] = [old?.served, old?.storage || storedVersions.includes(name)];
     if (now && served && !now.served) {
-      pair.report({ rule: 'version-removed', message: `version ${name} is no longer served`, facts: name, path: now.path }, changesAt(name, '.served'));
+      pair.report(
+        { rule: 'version-removed', message: `version ${name} is no longer served`, facts: name, path: now.path },
+        changesAt(name, '.served'),
+      );
     } else if (!now && (served || stored)) {
       const message = `version ${name} is removed${stored ? '; the API server refuses that while it is a stored version' : ''}`;
       pair.report({ rule: 'version-removed', message, facts: name, path: ['spec', 'versions'] }, changesAt(name));
@@ -113,7 +131,9 @@ function checkSchemas(pair: Pair, before: Manifest): Set<string> {
     const facts = [names, change.field, pair.masked(change.facts)];
     pair.report({ rule: change.rule, message, facts, path: [...version.schemaPath, ...change.path] });
   }
-  if (descriptions > 0) pair.report({ rule: 'descriptions-changed', message: `${counted(descriptions, 'description')} edited`, facts: descriptions });
+  if (descriptions > 0) {
+    pair.report({ rule: 'descriptions-changed', message: `${counted(descriptions, 'description')} edited`, facts: descriptions });
+  }
   return new Set(groups.keys());
 }
 
@@ -126,18 +146,27 @@ function byAge(a: Version, b: Version): number {
 /** With no webhook, an object written in one served version is read in the others as it is. */
 function disagreements(crd: Manifest): { older: Version; newer: Version; change: SchemaChange }[] {
   if (at(crd, 'spec', 'conversion', 'strategy') === 'Webhook') return [];
-  const served = versionsOf(crd).filter((version) => version.served).sort(byAge);
+  const served = versionsOf(crd)
+    .filter((version) => version.served)
+    .sort(byAge);
   return served.flatMap((older, index) =>
-    served.slice(index + 1).flatMap((newer) =>
-      new SchemaComparison(older.schema, newer.schema).changes
-        .filter(({ rule }) => severityOf(rule) !== 'info')
-        .map((change) => ({ older, newer, change })),
-    ),
+    served
+      .slice(index + 1)
+      .flatMap((newer) =>
+        new SchemaComparison(older.schema, newer.schema).changes
+          .filter(({ rule }) => severityOf(rule) !== 'info')
+          .map((change) => ({ older, newer, change })),
+      ),
   );
 }
 
 function checkServedVersions(pair: Pair, before: Manifest, reported: ReadonlySet<string>): void {
-  const factsOf = ({ older, newer, change }: ReturnType<typeof disagreements>[number]): unknown => [older.name, newer.name, change.field, change.facts];
+  const factsOf = ({ older, newer, change }: ReturnType<typeof disagreements>[number]): unknown => [
+    older.name,
+    newer.name,
+    change.field,
+    change.facts,
+  ];
   const found = disagreements(pair.after).filter(({ change }) => !reported.has(keyOf(change)));
   const known = new Set(found.length === 0 ? [] : disagreements(before).map((item) => canonicalJson(factsOf(item))));
   for (const item of found.filter((candidate) => !known.has(canonicalJson(factsOf(candidate))))) {

@@ -26,7 +26,12 @@ function ofService(service: Manifest): Opening[] {
   const reach = ['NodePort', 'LoadBalancer'].indexOf(textOf(type)) + 1;
   return objectsAt(service, 'spec', 'ports').flatMap((port, index) => {
     const [what, path] = [portName(port, 'port'), ['spec', 'ports', index]];
-    const external = stringsAt(service, 'spec', 'externalIPs').map((ip) => ({ what: `${what} at ${ip}`, reach, where: 'outside the cluster', path }));
+    const external = stringsAt(service, 'spec', 'externalIPs').map((ip) => ({
+      what: `${what} at ${ip}`,
+      reach,
+      where: 'outside the cluster',
+      path,
+    }));
     return [{ what, reach, where: SERVICE_REACH[reach]!, path }, ...external];
   });
 }
@@ -38,7 +43,12 @@ function ofWorkload(workload: Manifest, template: Path): Opening[] {
       objectsAt(container, 'ports').map((port) => {
         const onNode = Boolean(port.hostPort) || at(pod, 'hostNetwork') === true;
         const what = portName(port, port.hostPort ? 'hostPort' : 'containerPort');
-        return { what, reach: Number(onNode), where: onNode ? 'on its node' : 'on its pods', path: [...template, 'spec', list, index, 'ports'] };
+        return {
+          what,
+          reach: Number(onNode),
+          where: onNode ? 'on its node' : 'on its pods',
+          path: [...template, 'spec', list, index, 'ports'],
+        };
       }),
     ),
   );
@@ -50,7 +60,9 @@ function addressesOf(manifest: Manifest): string[] {
   const host = (value: unknown): string => stringAt(value, 'host') ?? '*';
   if (group === 'route.openshift.io' && manifest.kind === 'Route') return [host(spec) + (stringAt(spec, 'path') ?? '')];
   if (group === 'networking.k8s.io' && manifest.kind === 'Ingress') {
-    const paths = objectsAt(spec, 'rules').flatMap((rule) => objectsAt(rule, 'http', 'paths').map((path) => host(rule) + (stringAt(path, 'path') ?? '')));
+    const paths = objectsAt(spec, 'rules').flatMap((rule) =>
+      objectsAt(rule, 'http', 'paths').map((path) => host(rule) + (stringAt(path, 'path') ?? '')),
+    );
     return at(spec, 'defaultBackend') ? [...paths, '*'] : paths;
   }
   if (group !== 'gateway.networking.k8s.io') return [];

@@ -2,7 +2,6 @@
 import { relative, sep } from 'node:path';
 import { counted, groupBy, type Finding, type Review } from './finding';
 import { SEVERITIES, type Severity } from './rules';
-import { shortened } from './show';
 
 const SUMMARY_LINES = 40;
 const LONGEST_LINE = 400;
@@ -43,15 +42,26 @@ export interface TextOptions {
   readonly all?: boolean;
 }
 
-const COLOURS: Readonly<Record<Severity | 'none' | 'faint', string>> = { breaking: '1;31', risky: '1;33', info: '1;36', none: '1;32', faint: '2' };
+const COLOURS: Readonly<Record<Severity | 'none' | 'faint', string>> = {
+  breaking: '1;31',
+  risky: '1;33',
+  info: '1;36',
+  none: '1;32',
+  faint: '2',
+};
 
 type Paint = (style: keyof typeof COLOURS, text: string) => string;
 
 /** Lists the first `count` findings under their rules, and counts the rest. No line starts with text from an object. */
 function linesOf(review: Review, count: number, paint: Paint, width: number, hint: string): string[] {
-  const verdict = `${paint(review.verdict, `Verdict: ${verdictOf(review)}`)}${review.findings.length + review.waived.length > 0 ? ` (${tally(review)})` : ''}`;
-  const item = ({ object, message, id, severity }: Finding, note = ''): string =>
-    `  - ${shortened(printable(`${object}: ${message}${note}`), width)}${severity === 'info' && width !== Infinity ? '' : ` ${paint('faint', `(${id})`)}`}`;
+  const counts = review.findings.length + review.waived.length > 0 ? ` (${tally(review)})` : '';
+  const verdict = paint(review.verdict, `Verdict: ${verdictOf(review)}`) + counts;
+  const item = ({ object, message, id, severity }: Finding, note = ''): string => {
+    const text = `${object}: ${message}${note}`;
+    // The middle goes, since a permission's reach and alerts come last.
+    const cut = text.length > width ? `${text.slice(0, width / 2)} ... ${text.slice(-width / 2)}` : text;
+    return `  - ${printable(cut)}${severity === 'info' && width !== Infinity ? '' : ` ${paint('faint', `(${id})`)}`}`;
+  };
   const listed = [...groupBy(review.findings.slice(0, count), ({ rule }) => rule).values()].flatMap((group) => {
     const { severity, rule, remedy } = group[0]!;
     return [`${paint(severity, `${severity} ${rule}`)}${severity === 'info' ? '' : `: ${remedy}`}`, ...group.map((finding) => item(finding))];
@@ -95,7 +105,8 @@ const LEVELS: Readonly<Record<Severity, string>> = { breaking: 'error', risky: '
 
 /** Workflow commands, worst first, since GitHub shows only the first ten of each level. It wants paths from `workspace`. */
 export function formatGithub(review: Review, workspace?: string): string {
-  const located = (file: string): string => (workspace && !relative(workspace, file).startsWith('..') ? relative(workspace, file) : file).replaceAll(sep, '/');
+  const located = (file: string): string =>
+    (workspace && !relative(workspace, file).startsWith('..') ? relative(workspace, file) : file).replaceAll(sep, '/');
   const data = (text: string): string => printable(text).replaceAll('%', '%25').replaceAll('::', ':\\u003a');
   const property = (text: string): string => printable(text).replaceAll('%', '%25').replaceAll(':', '%3A').replaceAll(',', '%2C');
   const commands = review.findings.map(({ severity, rule, id, object, message, remedy, file, line }) => {

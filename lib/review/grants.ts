@@ -1,5 +1,5 @@
 /** Works out what each subject may do, from the roles and bindings among some objects. */
-import { at, objectsAt, stringsAt } from '../manifest/json';
+import { objectsAt } from '../manifest/json';
 import { isKind, nameOf, type Manifest } from '../manifest/manifest';
 import { isBinding, newRole, RBAC_GROUP, roleRefOf, Roles, rulesOf, subjectsOf, type PolicyRule, type Subject } from '../manifest/rbac';
 import { groupBy } from './finding';
@@ -23,7 +23,10 @@ export const USER_FACING_ROLES = ['admin', 'edit', 'view'];
 
 function builtIn(name: string, rules: readonly PolicyRule[], aggregatesTo?: string): Manifest {
   const role = newRole(name, undefined, rules);
-  role.metadata.labels = { 'kubernetes.io/bootstrapping': 'rbac-defaults', ...(aggregatesTo && { [`${RBAC_GROUP}/aggregate-to-${aggregatesTo}`]: 'true' }) };
+  role.metadata.labels = {
+    'kubernetes.io/bootstrapping': 'rbac-defaults',
+    ...(aggregatesTo && { [`${RBAC_GROUP}/aggregate-to-${aggregatesTo}`]: 'true' }),
+  };
   return role;
 }
 
@@ -32,7 +35,10 @@ const CLUSTERS_PART = new Map(USER_FACING_ROLES.map((name) => [builtIn(`system:a
 
 /** The roles of every cluster that operators bind. */
 const BUILT_IN_ROLES = [
-  builtIn('cluster-admin', [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }, { nonResourceURLs: ['*'], verbs: ['*'] }]),
+  builtIn('cluster-admin', [
+    { apiGroups: ['*'], resources: ['*'], verbs: ['*'] },
+    { nonResourceURLs: ['*'], verbs: ['*'] },
+  ]),
   builtIn('system:auth-delegator', [
     { apiGroups: ['authentication.k8s.io'], resources: ['tokenreviews'], verbs: ['create'] },
     { apiGroups: ['authorization.k8s.io'], resources: ['subjectaccessreviews'], verbs: ['create'] },
@@ -55,8 +61,8 @@ function subjectName(subject: Subject): string {
   return account ? `ServiceAccount/${account[1]}/${account[2]}` : `${kind}/${name}`;
 }
 
-/** The subjects whose access this one has too. */
-function groupsOf(subject: string): string[] {
+/** The groups that Kubernetes puts a subject in, whose access it has too. */
+export function groupsOf(subject: string): string[] {
   const [kind, name = ''] = subject.split('/');
   if (kind === 'ClusterRole' || ['User/system:anonymous', 'Group/system:unauthenticated'].includes(subject)) return [];
   const groups = ['system:authenticated'];
@@ -77,7 +83,9 @@ export class Grants {
     const all = [...BUILT_IN_ROLES.filter((role) => !own.has(nameOf(role))), ...objects];
     const [roles, otherRoles] = [new Roles(all), new Roles(otherSide)];
     this.clusterRoles = all.filter((object) => isKind(object, 'ClusterRole'));
-    const labelled = this.clusterRoles.flatMap((role) => exactLabelsOf({ matchLabels: role.metadata.labels }).map((label) => ({ label, role })));
+    const labelled = this.clusterRoles.flatMap((role) =>
+      exactLabelsOf({ matchLabels: role.metadata.labels }).map((label) => ({ label, role })),
+    );
     this.byLabel = groupBy(labelled, ({ label }) => label);
 
     for (const binding of objects.filter(isBinding)) {
@@ -90,7 +98,10 @@ export class Grants {
     }
     // Whoever holds one of these roles gets what the objects add to it.
     for (const role of all.filter((object) => BUILT_IN_ROLES.includes(object) && USER_FACING_ROLES.includes(object.metadata.name))) {
-      this.give(nameOf(role), this.grantsOf(role, undefined, undefined).filter((grant) => !grant.unknown));
+      this.give(
+        nameOf(role),
+        this.grantsOf(role, undefined, undefined).filter((grant) => !grant.unknown),
+      );
     }
   }
 
@@ -101,11 +112,6 @@ export class Grants {
   /** What is given to a subject by name. */
   public direct(subject: string): readonly Grant[] {
     return this.bySubject.get(subject) ?? [];
-  }
-
-  /** With what it has through the groups that Kubernetes puts it in. */
-  public effective(subject: string): Grant[] {
-    return [subject, ...groupsOf(subject)].flatMap((name) => this.direct(name));
   }
 
   private give(subject: string, grants: readonly Grant[]): void {
@@ -123,7 +129,9 @@ export class Grants {
   private sourcesOf(role: Manifest, seen: Set<Manifest>): Manifest[] {
     if (seen.has(role)) return [];
     seen.add(role);
-    const selected = objectsAt(role, 'aggregationRule', 'clusterRoleSelectors').flatMap((selector) => this.selectedBy(selector)).filter((other) => other !== role);
+    const selected = objectsAt(role, 'aggregationRule', 'clusterRoleSelectors')
+      .flatMap((selector) => this.selectedBy(selector))
+      .filter((other) => other !== role);
     const found = selected.flatMap((other) => this.sourcesOf(other, seen));
     const replaced = found.length > 0 || selected.some((other) => rulesOf(other).length > 0);
     return !replaced && (rulesOf(role).length > 0 || CLUSTERS_PART.has(role)) ? [role] : found;
@@ -133,68 +141,5 @@ export class Grants {
     const [label] = exactLabelsOf(selector);
     const candidates = label === undefined ? this.clusterRoles : (this.byLabel.get(label) ?? []).map(({ role }) => role);
     return candidates.filter((role) => matches(selector, role.metadata.labels ?? {}));
-  }
-}
-
-/** One verb on one resource or URL. Any part may be a wildcard. */
-export interface Access {
-  readonly namespace: string | undefined;
-  readonly verb: string;
-  readonly group?: string;
-  readonly resource?: string;
-  readonly name?: string;
-  readonly url?: string;
-}
-
-export function accessesOf(role: unknown, namespace: string | undefined): Access[] {
-  return rulesOf(role).flatMap((rule) => {
-    const names = at(rule, 'resourceNames', 0) === undefined ? [undefined] : stringsAt(rule, 'resourceNames');
-    const targets = stringsAt(rule, 'apiGroups').flatMap((group) =>
-      stringsAt(rule, 'resources').flatMap((resource) => names.map((name) => ({ group, resource, name }))),
-    );
-    // A URL is in no namespace, so a RoleBinding cannot give it.
-    const urls = namespace === undefined ? stringsAt(rule, 'nonResourceURLs').map((url) => ({ url })) : [];
-    return stringsAt(rule, 'verbs').flatMap((verb) => [...targets, ...urls].map((target) => ({ namespace, verb, ...target })));
-  });
-}
-
-export function keyOf({ namespace, verb, group, resource, name, url }: Access): string {
-  return JSON.stringify([namespace, verb, group, resource, name, url]);
-}
-
-/** A set of accesses that answers as the RBAC authorizer does. */
-export class AccessSet {
-  private readonly keys = new Set<string>();
-  private readonly urlPatterns = new Set<string>();
-
-  constructor(accesses: Iterable<Access>) {
-    for (const access of accesses) {
-      this.keys.add(keyOf(access));
-      if (access.url?.endsWith('*')) this.urlPatterns.add(access.url);
-    }
-  }
-
-  public allows(access: Access): boolean {
-    return this.keys.has(keyOf(access)) || this.hasWiderThan(access);
-  }
-
-  public hasWiderThan(access: Access): boolean {
-    const own = keyOf(access);
-    const has = (other: Access): boolean => this.keys.has(keyOf(other)) && keyOf(other) !== own;
-    const or = <T>(value: T, wider: T): T[] => (value === wider ? [value] : [value, wider]);
-    const { url, resource = '' } = access;
-    if (url !== undefined) {
-      const covers = (pattern: string): boolean => url.startsWith(pattern.replace(/\*+$/, '')) && !(pattern.length > url.length && url.endsWith('*'));
-      const urls = [url, ...[...this.urlPatterns].filter(covers)];
-      return or(access.verb, '*').some((verb) => urls.some((other) => has({ ...access, verb, url: other })));
-    }
-    const resources = [...or(resource, '*'), ...(resource.includes('/') ? [`*${resource.slice(resource.indexOf('/'))}`] : [])];
-    return or(access.namespace, undefined).some((namespace) =>
-      or(access.verb, '*').some((verb) =>
-        or(access.group, '*').some((group) =>
-          or(access.name, undefined).some((name) => resources.some((other) => has({ namespace, verb, group, resource: other, name }))),
-        ),
-      ),
-    );
   }
 }

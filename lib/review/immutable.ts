@@ -1,4 +1,4 @@
-/** Finds the updates that the API server refuses. A test checks each row against a real one. */
+/** Finds the updates that the API server refuses. A test checks each kind against a real one. */
 import { at, isObject, listAt, objectAt, objectsAt, stringAt, type JsonObject } from '../manifest/json';
 import { groupOf, type Manifest } from '../manifest/manifest';
 import { versionsOf } from './crds';
@@ -8,10 +8,14 @@ import { numberOf, textOf } from './values';
 
 type Refuses = (change: Change, before: Manifest, after: Manifest) => boolean;
 
-/** Refuses any change to these fields, given as dotted paths. */
+/** Whether a change is in one of these fields, given as dotted paths. */
 function fields(...paths: readonly string[]): (change: Change) => boolean {
   const split = paths.map((path) => path.split('.'));
   return (change) => split.some((path) => isUnder(change, ...path));
+}
+
+function below(parent: string, names: string): (change: Change) => boolean {
+  return fields(...names.split(' ').map((name) => `${parent}.${name}`));
 }
 
 const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?:([KMGTPE])i|([numkMGTPE]))?$/;
@@ -24,19 +28,44 @@ function quantity(value: unknown): number {
 }
 
 /** What the API server puts in a field of this name when it is left out. */
-const DEFAULTS = new Map<string, unknown>(Object.entries({
-  apiVersion: 'v1', attachRequired: true, completionMode: 'NonIndexed', defaultMode: 420, dnsPolicy: 'ClusterFirst', enableServiceLinks: true,
-  hostIPC: false, hostNetwork: false, hostPID: false, kind: 'PersistentVolumeClaim', podManagementPolicy: 'OrderedReady',
-  preemptionPolicy: 'PreemptLowerPriority', protocol: 'TCP', readOnly: false, reclaimPolicy: 'Delete', restartPolicy: 'Always',
-  schedulerName: 'default-scheduler', terminationGracePeriodSeconds: 30, terminationMessagePath: '/dev/termination-log',
-  terminationMessagePolicy: 'File', type: 'Opaque', volumeBindingMode: 'Immediate', volumeMode: 'Filesystem', apiGroup: 'rbac.authorization.k8s.io',
-}));
+const DEFAULTS = new Map<string, unknown>(
+  Object.entries({
+    apiVersion: 'v1',
+    attachRequired: true,
+    completionMode: 'NonIndexed',
+    defaultMode: 420,
+    dnsPolicy: 'ClusterFirst',
+    enableServiceLinks: true,
+    hostIPC: false,
+    hostNetwork: false,
+    hostPID: false,
+    kind: 'PersistentVolumeClaim',
+    podManagementPolicy: 'OrderedReady',
+    preemptionPolicy: 'PreemptLowerPriority',
+    protocol: 'TCP',
+    readOnly: false,
+    reclaimPolicy: 'Delete',
+    restartPolicy: 'Always',
+    schedulerName: 'default-scheduler',
+    terminationGracePeriodSeconds: 30,
+    terminationMessagePath: '/dev/termination-log',
+    terminationMessagePolicy: 'File',
+    type: 'Opaque',
+    volumeBindingMode: 'Immediate',
+    volumeMode: 'Filesystem',
+    apiGroup: 'rbac.authorization.k8s.io',
+  }),
+);
 
 /** Whether the API server sees no change: an empty or default value is spelled out, or a quantity has another unit. */
 function isOnlySpelling({ path, before, after }: Change, manifest: Manifest): boolean {
-  if (before !== undefined && after !== undefined) return ['requests', 'limits'].includes(String(path.at(-2))) && quantity(before) === quantity(after);
+  if (before !== undefined && after !== undefined) {
+    return ['requests', 'limits'].includes(String(path.at(-2))) && quantity(before) === quantity(after);
+  }
   const [field, value] = [path.at(-1), before ?? after];
-  if (path.at(-2) === 'volumeLifecycleModes') return value === 'Persistent' && listAt(manifest, ...path.slice(0, -1)).length <= 1 && field === 0;
+  if (path.at(-2) === 'volumeLifecycleModes') {
+    return value === 'Persistent' && listAt(manifest, ...path.slice(0, -1)).length <= 1 && field === 0;
+  }
   // An empty class asks for none, where an absent one asks for the default.
   if (typeof field === 'number' || field === 'storageClassName') return false;
   if (['matchLabels', 'labels', 'annotations', 'data', 'stringData', 'parameters'].includes(String(path.at(-2)))) return false;
@@ -48,15 +77,14 @@ function isOnlySpelling({ path, before, after }: Change, manifest: Manifest): bo
 }
 
 const selector = fields('spec.selector');
-const jobFields = fields(...['selector', 'template', 'completionMode', 'podFailurePolicy', 'backoffLimitPerIndex', 'managedBy', 'successPolicy'].map((key) => `spec.${key}`));
-const schedulingFields = fields(
-  ...['metadata', 'spec.nodeSelector', 'spec.tolerations', 'spec.schedulingGates', 'spec.affinity.nodeAffinity'].map((key) => `spec.template.${key}`),
-);
+const jobFields = below('spec', 'selector template completionMode podFailurePolicy backoffLimitPerIndex managedBy successPolicy');
+const schedulingFields = below('spec.template', 'metadata spec.nodeSelector spec.tolerations spec.schedulingGates spec.affinity.nodeAffinity');
 
 const job: Refuses = (change, before, after) => {
   if (isUnder(change, 'spec', 'completions')) {
     const elastic = at(after, 'spec', 'completionMode') === 'Indexed' && at(after, 'spec', 'completions') === at(after, 'spec', 'parallelism');
-    const completions = (manifest: Manifest): unknown => at(manifest, 'spec', 'completions') ?? (at(manifest, 'spec', 'parallelism') == null ? 1 : null);
+    const completions = (manifest: Manifest): unknown =>
+      at(manifest, 'spec', 'completions') ?? (at(manifest, 'spec', 'parallelism') == null ? 1 : null);
     return !elastic && completions(before) !== completions(after);
   }
   return jobFields(change) && !(at(before, 'spec', 'suspend') === true && schedulingFields(change));
@@ -65,7 +93,9 @@ const job: Refuses = (change, before, after) => {
 const pod: Refuses = (change) => {
   const [top, field, , inner] = change.path;
   if (top !== 'spec' || (inner === 'image' && (field === 'containers' || field === 'initContainers'))) return false;
-  if (field === 'tolerations') return inner !== 'tolerationSeconds' && !change.reordered && (inner !== undefined || change.before !== undefined);
+  if (field === 'tolerations') {
+    return inner !== 'tolerationSeconds' && !change.reordered && (inner !== undefined || change.before !== undefined);
+  }
   if (field === 'activeDeadlineSeconds') return change.before !== undefined && !(numberOf(change.after) < numberOf(change.before));
   return field !== 'schedulingGates' || change.after !== undefined;
 };
@@ -88,8 +118,9 @@ const claim: Refuses = (change) => {
   return isUnder(change, 'spec') && !isUnder(change, 'spec', 'volumeAttributesClassName');
 };
 
-const volumeMayChange = fields(
-  ...['capacity', 'accessModes', 'claimRef', 'persistentVolumeReclaimPolicy', 'storageClassName', 'mountOptions', 'volumeAttributesClassName'].map((key) => `spec.${key}`),
+const volumeMayChange = below(
+  'spec',
+  'capacity accessModes claimRef persistentVolumeReclaimPolicy storageClassName mountOptions volumeAttributesClassName',
 );
 
 const volume: Refuses = (change, before) =>
@@ -107,40 +138,46 @@ const frozen: Refuses = (change, before, after) => {
 
 const statefulSetFields = fields('spec.selector', 'spec.serviceName', 'spec.volumeClaimTemplates', 'spec.podManagementPolicy');
 
-const REFUSED = new Map<string, Refuses>(Object.entries<Refuses>({
-  '/ConfigMap': frozen,
-  '/PersistentVolume': volume,
-  '/PersistentVolumeClaim': claim,
-  '/Pod': pod,
-  '/ResourceQuota': (change) => isUnder(change, 'spec', 'scopes') && !change.reordered,
-  '/Secret': (change, before, after) => isUnder(change, 'type') || frozen(change, before, after),
-  '/Service': service,
-  'apiextensions.k8s.io/CustomResourceDefinition': fields('spec.group', 'spec.names.kind', 'spec.names.plural'),
-  'apps/DaemonSet': selector,
-  'apps/Deployment': selector,
-  'apps/ReplicaSet': selector,
-  'apps/StatefulSet': statefulSetFields,
-  'batch/Job': job,
-  'discovery.k8s.io/EndpointSlice': fields('addressType'),
-  'networking.k8s.io/IngressClass': fields('spec.controller'),
-  'node.k8s.io/RuntimeClass': fields('handler'),
-  'rbac.authorization.k8s.io/ClusterRoleBinding': fields('roleRef'),
-  'rbac.authorization.k8s.io/RoleBinding': fields('roleRef'),
-  'scheduling.k8s.io/PriorityClass': fields('value', 'preemptionPolicy'),
-  'storage.k8s.io/CSIDriver': fields('spec.attachRequired', 'spec.volumeLifecycleModes'),
-  'storage.k8s.io/StorageClass': fields('provisioner', 'parameters', 'reclaimPolicy', 'volumeBindingMode'),
-  'storage.k8s.io/VolumeAttributesClass': fields('driverName', 'parameters'),
-}));
+const REFUSED = new Map<string, Refuses>(
+  Object.entries<Refuses>({
+    '/ConfigMap': frozen,
+    '/PersistentVolume': volume,
+    '/PersistentVolumeClaim': claim,
+    '/Pod': pod,
+    '/ResourceQuota': (change) => isUnder(change, 'spec', 'scopes') && !change.reordered,
+    '/Secret': (change, before, after) => isUnder(change, 'type') || frozen(change, before, after),
+    '/Service': service,
+    'apiextensions.k8s.io/CustomResourceDefinition': fields('spec.group', 'spec.names.kind', 'spec.names.plural'),
+    'apps/DaemonSet': selector,
+    'apps/Deployment': selector,
+    'apps/ReplicaSet': selector,
+    'apps/StatefulSet': statefulSetFields,
+    'batch/Job': job,
+    'discovery.k8s.io/EndpointSlice': fields('addressType'),
+    'networking.k8s.io/IngressClass': fields('spec.controller'),
+    'node.k8s.io/RuntimeClass': fields('handler'),
+    'rbac.authorization.k8s.io/ClusterRoleBinding': fields('roleRef'),
+    'rbac.authorization.k8s.io/RoleBinding': fields('roleRef'),
+    'scheduling.k8s.io/PriorityClass': fields('value', 'preemptionPolicy'),
+    'storage.k8s.io/CSIDriver': fields('spec.attachRequired', 'spec.volumeLifecycleModes'),
+    'storage.k8s.io/StorageClass': fields('provisioner', 'parameters', 'reclaimPolicy', 'volumeBindingMode'),
+    'storage.k8s.io/VolumeAttributesClass': fields('driverName', 'parameters'),
+  }),
+);
 
 /** Whether a CRD fixes a changed field with the usual CEL rule, which applies only where both sides have a value. */
 function isFixedByCrd({ path, before, after }: Change, { before: old, after: now }: Pair, crd: Manifest): boolean {
   let schema: JsonObject | undefined = versionsOf(crd).find(({ name }) => now.apiVersion.endsWith(`/${name}`))?.schema;
   for (let depth = 0; schema && depth <= path.length; depth++) {
     const rules = objectsAt(schema, 'x-kubernetes-validations').map(({ rule }) => textOf(rule).replace(/\s/g, ''));
-    const onBothSides = depth === path.length ? before !== undefined && after !== undefined : [old, now].every((side) => at(side, ...path.slice(0, depth)) != null);
+    const onBothSides =
+      depth === path.length
+        ? before !== undefined && after !== undefined
+        : [old, now].every((side) => at(side, ...path.slice(0, depth)) != null);
     if (onBothSides && (rules.includes('self==oldSelf') || rules.includes('oldSelf==self'))) return true;
     const step = path[depth];
-    const next: unknown = typeof step === 'number' ? schema.items : (at(schema, 'properties', step ?? '') ?? objectAt(schema, 'additionalProperties'));
+    const next: unknown =
+      typeof step === 'number' ? schema.items : (at(schema, 'properties', step ?? '') ?? objectAt(schema, 'additionalProperties'));
     schema = isObject(next) ? next : undefined;
   }
   return false;

@@ -15,7 +15,9 @@ const ACTIVE = /[\\`*[\]<>&|~!#@$]|(?<![a-z0-9])_|_(?![a-z0-9])|:(?=[:/])|(?<=:)
 
 /** As code, where GitHub makes no mention, issue link or emoji; and with character references, which no parser reads as markup. */
 function code(text: string): string {
-  return `<code>${printable(shortened(text, LONGEST_TEXT)).replace(ACTIVE, (char) => `&#${char.charCodeAt(0)};`)}</code>`;
+  const escaped = printable(shortened(text, LONGEST_TEXT)).replace(ACTIVE, (char) => `&#${char.charCodeAt(0)};`);
+  // Mail addresses are linked after references are resolved, so only a tag breaks one.
+  return `<code>${escaped.replace(/&#64;(?=(?:[\w-]|&#95;)*\.)/g, '$&<wbr>')}</code>`;
 }
 
 /** A sentence in which each word that is more than letters, or more than a short number, is code. */
@@ -23,6 +25,7 @@ function prose(text: string): string {
   return shortened(text, LONGEST_TEXT)
     .split(' ')
     .map((word) => {
+      if (word === '->') return '→';
       const [, open = '', core = '', close = ''] = /^(\(?)(.*?)(\)?[,.:;]?)$/s.exec(word)!;
       return /^(?![a-f]{7})[a-z]+(-[a-z]+)*$|^\d{0,6}$/i.test(core) ? word : `${open}${code(core)}${close}`;
     })
@@ -78,7 +81,11 @@ function waivedList(waived: readonly WaivedFinding[]): Section {
 /** Leaves out the mildest findings to stay within `maxBytes`, and says how many. */
 export function formatMarkdown(review: Review, maxBytes = COMMENT_BYTES): string {
   const of = (severity: string): Finding[] => review.findings.filter((finding) => finding.severity === severity);
-  const [gained, risky, info] = [of('risky').filter(({ permission }) => permission), of('risky').filter(({ permission }) => !permission), of('info')];
+  const [gained, risky, info] = [
+    of('risky').filter(({ permission }) => permission),
+    of('risky').filter(({ permission }) => !permission),
+    of('info'),
+  ];
   const total = review.findings.length + review.waived.length;
   const top = `## Verdict: ${verdictOf(review)}\n${total > 0 ? `\n${tally(review)}.${gained.length > 0 ? '' : ' No new permissions.'}\n` : ''}`;
 
@@ -102,6 +109,7 @@ export function formatMarkdown(review: Review, maxBytes = COMMENT_BYTES): string
   const permissions = fill(permissionTable(gained), risky.length > 0 ? 0.7 : 1);
   const rest = [list('\n### Risky\n', risky), waivedList(review.waived), list(folded(counted(info.length, 'other change')), info, UNFOLD)];
   const body = permissions + breaking + rest.map((section) => fill(section, 1)).join('');
-  const note = shown < total ? `\nThis report leaves out ${counted(total - shown, 'finding')} to fit. \`opsynth review --all\` lists every one.\n` : '';
+  const note =
+    shown < total ? `\nThis report leaves out ${counted(total - shown, 'finding')} to fit. \`opsynth review --all\` lists every one.\n` : '';
   return top + body + note;
 }

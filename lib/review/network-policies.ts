@@ -79,7 +79,8 @@ class Isolation {
     const isolating = policies.filter((policy) => isolates(policy, direction));
     const labelled = isolating.flatMap((policy) => exactLabelsOf(podsOf(policy)));
     const uses = groupBy(labelled, (label) => label);
-    const rarest = (policy: Manifest): string => exactLabelsOf(podsOf(policy)).sort((a, b) => uses.get(a)!.length - uses.get(b)!.length)[0] ?? '';
+    const rarest = (policy: Manifest): string =>
+      exactLabelsOf(podsOf(policy)).sort((a, b) => uses.get(a)!.length - uses.get(b)!.length)[0] ?? '';
     this.byNamespace = groupBy(isolating, ({ metadata }) => metadata.namespace ?? '');
     this.byLabel = groupBy(isolating, (policy) => `${policy.metadata.namespace ?? ''}/${rarest(policy)}`);
   }
@@ -95,7 +96,9 @@ class Isolation {
   public overlapping(policy: Manifest): Manifest[] {
     const labels = Object.entries(objectAt(podsOf(policy), 'matchLabels') ?? {});
     const conflicts = (other: Manifest): boolean => labels.some(([key, value]) => (at(podsOf(other), 'matchLabels', key) ?? value) !== value);
-    return (this.byNamespace.get(policy.metadata.namespace ?? '') ?? []).filter((other) => !conflicts(other) && overlap(podsOf(policy), podsOf(other)));
+    return (this.byNamespace.get(policy.metadata.namespace ?? '') ?? []).filter(
+      (other) => !conflicts(other) && overlap(podsOf(policy), podsOf(other)),
+    );
   }
 }
 
@@ -105,7 +108,8 @@ function describePods(policy: Manifest): string {
 
 function describePort(port: JsonObject | undefined): string {
   if (!port) return 'any port';
-  return `${port.port == null ? 'any port' : `port ${textOf(port.port)}`}${port.endPort ? `-${textOf(port.endPort)}` : ''}/${textOf(port.protocol ?? 'TCP')}`;
+  const range = port.endPort ? `-${textOf(port.endPort)}` : '';
+  return `${port.port == null ? 'any port' : `port ${textOf(port.port)}${range}`}/${textOf(port.protocol ?? 'TCP')}`;
 }
 
 export function networkPolicyFindings(oldObjects: readonly Manifest[], newObjects: readonly Manifest[]): Finding[] {
@@ -113,15 +117,19 @@ export function networkPolicyFindings(oldObjects: readonly Manifest[], newObject
     new Map(objects.filter((object) => isKind(object, 'NetworkPolicy')).map((policy) => [identityOf(policy), policy]));
   const [olds, news] = [policiesOf(oldObjects), policiesOf(newObjects)];
   const changed = (side: typeof olds, other: typeof olds, direction: Direction): Manifest[] =>
-    [...side].filter(([identity, policy]) => isolates(policy, direction) && !equal(policy.spec, other.get(identity)?.spec)).map(([, policy]) => policy);
+    [...side]
+      .filter(([identity, policy]) => isolates(policy, direction) && !equal(policy.spec, other.get(identity)?.spec))
+      .map(([, policy]) => policy);
   const rule = 'network-policy-loosened';
 
   return DIRECTIONS.flatMap((direction) => {
     const [before, after] = [new Isolation([...olds.values()], direction), new Isolation([...news.values()], direction)];
-    const lifted = changed(olds, news, direction).filter((policy) => after.covering(policy).length === 0).map((policy) => {
-      const message = `no longer limits the ${direction.list} of ${describePods(policy)}`;
-      return findingOf(news.get(identityOf(policy)) ?? policy, { rule, message, facts: [direction.list, podsOf(policy)], path: ['spec'] });
-    });
+    const lifted = changed(olds, news, direction)
+      .filter((policy) => after.covering(policy).length === 0)
+      .map((policy) => {
+        const message = `no longer limits the ${direction.list} of ${describePods(policy)}`;
+        return findingOf(news.get(identityOf(policy)) ?? policy, { rule, message, facts: [direction.list, podsOf(policy)], path: ['spec'] });
+      });
     const opened = changed(news, olds, direction).flatMap((policy) => {
       const allowedBy = (policies: readonly Manifest[], { peer, port }: Flow): boolean =>
         policies.some((old) => flowsOf(old, direction).some((flow) => peerIncludes(flow.peer, peer) && portIncludes(flow.port, port)));
@@ -129,10 +137,18 @@ export function networkPolicyFindings(oldObjects: readonly Manifest[], newObject
       // Pods that no policy isolated had all traffic already, so only those of an old policy can gain any.
       const isNew = (flow: Flow): boolean =>
         !allowedBy(covering, flow) && (covering.length > 0 || before.overlapping(policy).some((old) => !allowedBy(before.covering(old), flow)));
-      return flowsOf(policy, direction).filter(isNew).map(({ peer, port, index }) => {
-        const message = `allows ${direction.list} ${direction.peers} ${peer ? show(peer) : 'anywhere'} on ${describePort(port)} for ${describePods(policy)}`;
-        return findingOf(policy, { rule, message, facts: [direction.list, podsOf(policy), peer, port], path: ['spec', direction.list, index] });
-      });
+      return flowsOf(policy, direction)
+        .filter(isNew)
+        .map(({ peer, port, index }) => {
+          const traffic = `${direction.list} ${direction.peers} ${peer ? show(peer) : 'anywhere'}`;
+          const message = `allows ${traffic} on ${describePort(port)} for ${describePods(policy)}`;
+          return findingOf(policy, {
+            rule,
+            message,
+            facts: [direction.list, podsOf(policy), peer, port],
+            path: ['spec', direction.list, index],
+          });
+        });
     });
     return [...lifted, ...opened];
   });

@@ -4,8 +4,9 @@ import { canonicalJson, compareText, equal, unique } from '../manifest/json';
 import { identityOf, nameOf, originOf, type Manifest } from '../manifest/manifest';
 import { sha256 } from '../manifest/names';
 import { isBinding, isRole, RBAC_GROUP, rulesOf } from '../manifest/rbac';
+import { accessesOf, AccessSet, keyOf, type Access } from './access';
 import { findingOf, groupBy, type Finding, type Permission } from './finding';
-import { accessesOf, AccessSet, Grants, keyOf, USER_FACING_ROLES, type Access, type Grant } from './grants';
+import { Grants, groupsOf, USER_FACING_ROLES, type Grant } from './grants';
 import type { Pair } from './pair';
 
 const WRITE = ['create', 'update', 'patch'];
@@ -38,9 +39,9 @@ interface Item {
   readonly alerts: readonly string[];
 }
 
-/** The accesses of `wanted` that `held` does not allow, without those that a wider one among them implies. */
-function beyond<T extends { readonly access: Access }>(wanted: readonly T[], held: AccessSet): T[] {
-  const missing = wanted.filter(({ access }) => !held.allows(access));
+/** The accesses of `wanted` that are not held, without those that a wider one among them implies. */
+function beyond<T extends { readonly access: Access }>(wanted: readonly T[], isHeld: (access: Access) => boolean): T[] {
+  const missing = wanted.filter(({ access }) => !isHeld(access));
   const all = new AccessSet(missing.map(({ access }) => access));
   return missing.filter(({ access }) => !all.hasWiderThan(access));
 }
@@ -86,9 +87,29 @@ function holds(grants: readonly Grant[], { unknown, namespace }: Grant): boolean
   return grants.some((grant) => includes(grant.unknown) && (grant.namespace === undefined || grant.namespace === namespace));
 }
 
+/** What one subject is given by name. Many accounts share a group's, so each part is worked out once. */
+class Holdings {
+  public readonly unknown: readonly Grant[];
+  private exact?: AccessSet;
+  private anyNamespace?: AccessSet;
+
+  constructor(private readonly grants: readonly Grant[], public readonly digests: ReadonlySet<string>) {
+    this.unknown = grants.filter((grant) => grant.unknown);
+  }
+
+  public allows(access: Access): boolean {
+    return (this.exact ??= new AccessSet(expand(this.grants).map((item) => item.access))).allows(access);
+  }
+
+  public allowsSomewhere(access: Access): boolean {
+    return (this.anyNamespace ??= new AccessSet(expand(this.grants).map((item) => ({ ...item.access, namespace: undefined })))).allows(access);
+  }
+}
+
 /** Compares one side's grants with the other's: new against old for gains, old against new for losses. */
 class Comparison {
   private readonly digests = new Map<Manifest, string>();
+  private readonly holdings = new Map<string, Holdings>();
   private readonly otherObjects: Map<string, Manifest>;
 
   constructor(private readonly side: Grants, private readonly other: Grants, otherObjects: readonly Manifest[], private readonly gains: boolean) {
@@ -97,24 +118,28 @@ class Comparison {
 
   public findings(): Finding[] {
     return [...this.side.subjects].flatMap((subject) => {
-      const held = this.other.effective(subject);
-      const same = new Set(held.map((grant) => this.digestOf(grant)));
-      const differing = this.side.direct(subject).filter((grant) => !same.has(this.digestOf(grant)));
+      const held = [subject, ...groupsOf(subject)].map((name) => this.holdingsOf(name));
+      const differing = this.side.direct(subject).filter((grant) => !held.some(({ digests }) => digests.has(this.digestOf(grant))));
       return differing.length === 0 ? [] : this.findingsFor(subject, differing, held);
     });
   }
 
-  private findingsFor(subject: string, grants: readonly Grant[], held: readonly Grant[]): Finding[] {
-    const accesses = expand(held).map(({ access }) => access);
-    const allowed = new AccessSet(accesses);
-    const somewhere = new AccessSet(accesses.map((access) => ({ ...access, namespace: undefined })));
-    const items = beyond(expand(grants), allowed).map(({ access, grant }): Item => {
-      const widened = access.namespace === undefined && somewhere.allows(access);
+  private holdingsOf(subject: string): Holdings {
+    const grants = this.other.direct(subject);
+    if (!this.holdings.has(subject)) this.holdings.set(subject, new Holdings(grants, new Set(grants.map((grant) => this.digestOf(grant)))));
+    return this.holdings.get(subject)!;
+  }
+
+  private findingsFor(subject: string, grants: readonly Grant[], holdings: readonly Holdings[]): Finding[] {
+    const isHeld = (access: Access): boolean => holdings.some((one) => one.allows(access));
+    const held = holdings.flatMap(({ unknown }) => unknown);
+    const items = beyond(expand(grants), isHeld).map(({ access, grant }): Item => {
+      const widened = this.gains && access.namespace === undefined && holdings.some((one) => one.allowsSomewhere(access));
       return { access, grant, alerts: this.gains ? [...alertsOf(access), ...(widened ? [WIDENED] : [])] : [] };
     });
     const unseen = grants.filter((grant) => grant.unknown && !holds(held, grant));
     const unknown = unseen
-      .filter(({ namespace }) => !allowed.allows({ namespace, verb: '*', group: '*', resource: '*' }))
+      .filter(({ namespace }) => !isHeld({ namespace, verb: '*', group: '*', resource: '*' }))
       .filter((grant) => !holds(unseen.filter((other) => other.unknown !== grant.unknown), grant))
       .map((grant) => {
         const powerful = ['ClusterRole/admin', 'ClusterRole/edit'].includes(grant.unknown!) ? ['Secrets', 'impersonate'] : [];
@@ -166,11 +191,11 @@ export function checkRole(pair: Pair): void {
   const changes = pair.changes('rules');
   if (!isRole(pair.after) || changes.length === 0) return;
   const [old, now] = [accessesOf(pair.before, undefined), accessesOf(pair.after, undefined)];
-  const only = (accesses: Access[], others: Access[]): string[] =>
-    rowsOf(beyond(accesses.map((access) => ({ access, alerts: [] })), new AccessSet(others)))
+  const only = (accesses: Access[], others: AccessSet): string[] =>
+    rowsOf(beyond(accesses.map((access) => ({ access, alerts: [] })), (access) => others.allows(access)))
       .map(({ permission }) => `${permission.verbs.join(', ')} on ${targetOf(permission)}`)
       .sort();
-  const facts = { add: only(now, old), drop: only(old, now) };
+  const facts = { add: only(now, new AccessSet(old)), drop: only(old, new AccessSet(now)) };
   const parts = Object.entries(facts).filter(([, rows]) => rows.length > 0).map(([verb, rows]) => `${verb} ${rows.join('; ')}`);
   if (parts.length > 0) pair.report({ rule: 'field-changed', message: `rules ${parts.join(', and ')}`, facts, path: ['rules'] }, changes);
   else pair.report({ rule: 'rewritten', message: 'rules are written differently, with the same meaning', facts: 'rules', path: ['rules'] }, changes);

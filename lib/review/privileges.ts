@@ -64,11 +64,22 @@ export function checkPrivileges(pair: Pair): void {
   const report = (who: string, gained: readonly string[], lost: readonly string[], ...path: (string | number)[]): void => {
     const parts = [...when(gained.length, `gains ${gained.join(', ')}`), ...when(lost.length, `loses ${lost.join(', ')}`)];
     if (parts.length === 0) return;
-    pair.report({ rule: 'pod-privilege', message: `${who} ${parts.join(' and ')}`, facts: [who, gained, lost], path: [...template, 'spec', ...path] });
+    pair.report({
+      rule: 'pod-privilege',
+      message: `${who} ${parts.join(' and ')}`,
+      facts: [who, gained, lost],
+      path: [...template, 'spec', ...path],
+    });
   };
 
   const had = powersOfPod(before);
-  report('the pod', powersOfPod(after).filter((power) => !had.includes(power)).sort(), []);
+  report(
+    'the pod',
+    powersOfPod(after)
+      .filter((power) => !had.includes(power))
+      .sort(),
+    [],
+  );
   const [oldAccount, newAccount] = [before && serviceAccountOf(before), serviceAccountOf(after)];
   if (oldAccount && newAccount && oldAccount !== newAccount) {
     report('the pod', [`the permissions of ServiceAccount ${newAccount}, in place of ${oldAccount}`], [], 'serviceAccountName');
@@ -83,7 +94,8 @@ export function checkPrivileges(pair: Pair): void {
       const common = (of: typeof powersOfContainer): string[] =>
         models.length === 0 ? [] : models.map((model) => of(oldPod, model)).reduce((a, b) => a.filter((item) => b.includes(item)));
       const [powers, guards] = [common(powersOfContainer), guardsOfContainer(newPod, container)];
-      const keeps = (guard: string): boolean => guards.includes(guard) || (guard.startsWith('capability') && guards.includes('capability drop ALL'));
+      const keeps = (guard: string): boolean =>
+        guards.includes(guard) || (guard.startsWith('capability') && guards.includes('capability drop ALL'));
       const gained = powersOfContainer(newPod, container).filter((power) => !powers.includes(power));
       const lost = common(guardsOfContainer).filter((guard) => !keeps(guard));
       report(`container ${textOf(container.name)}`, gained.sort(), lost.sort(), list, index, 'securityContext');

@@ -77,7 +77,9 @@ const judgeCel: Judge = (before, after, keyword) => {
   const [lost, gained] = [missingFrom(rulesOf(after), rulesOf(before)), missingFrom(rulesOf(before), rulesOf(after))];
   const list = (rules: unknown[]): string => show(rules.length === 1 ? rules[0] : rules);
   if (gained.length > 0) return ['schema-unjudged', `gains the CEL rule ${list(gained)}${lost.length > 0 ? ` in place of ${list(lost)}` : ''}`];
-  return lost.length > 0 ? ['schema-widened', `loses the CEL rule ${list(lost)}`] : ['field-changed', 'has other messages or another order for its CEL rules'];
+  return lost.length > 0
+    ? ['schema-widened', `loses the CEL rule ${list(lost)}`]
+    : ['field-changed', 'has other messages or another order for its CEL rules'];
 };
 
 const judgeListType: Judge = (before, after, keyword) => {
@@ -106,10 +108,12 @@ function saysIntOrString(schema: JsonObject, keyword: string): boolean {
   return schema[INT_OR_STRING] === true && equal(schema[keyword], [{ type: 'integer' }, { type: 'string' }]);
 }
 
-const judgeFlag = (whenSet: Verdict, whenCleared: Verdict): Judge => (before, after, keyword) => {
-  if (Boolean(before[keyword]) === Boolean(after[keyword])) return undefined;
-  return after[keyword] ? whenSet : whenCleared;
-};
+const judgeFlag =
+  (whenSet: Verdict, whenCleared: Verdict): Judge =>
+  (before, after, keyword) => {
+    if (Boolean(before[keyword]) === Boolean(after[keyword])) return undefined;
+    return after[keyword] ? whenSet : whenCleared;
+  };
 
 const BOUNDS = 'minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems minProperties maxProperties';
 
@@ -177,7 +181,9 @@ export class SchemaComparison {
   private compare(before: JsonObject, after: JsonObject, place: Place): void {
     if (before === after) return;
     const [old, now] = [typeOf(before), typeOf(after)];
-    if (old !== now) this.add(place, [widens(old, now) ? 'schema-widened' : 'type-changed', `changes type from ${old} to ${now}`], 'type', old, now);
+    if (old !== now) {
+      this.add(place, [widens(old, now) ? 'schema-widened' : 'type-changed', `changes type from ${old} to ${now}`], 'type', old, now);
+    }
     // What a value of another type must satisfy is beside the point.
     if (old !== now && !widens(old, now)) return;
     for (const keyword of Object.keys(after)) this.compareKeyword(before, after, keyword, place);
@@ -191,7 +197,8 @@ export class SchemaComparison {
   }
 
   private compareKeyword(before: JsonObject, after: JsonObject, keyword: string, place: Place): void {
-    if (STRUCTURE.includes(keyword) || equal(at(before, keyword) ?? null, at(after, keyword) ?? null)) return;
+    if (before[keyword] === after[keyword] || STRUCTURE.includes(keyword)) return;
+    if (equal(at(before, keyword) ?? null, at(after, keyword) ?? null)) return;
     if (DOCUMENTATION.includes(keyword)) {
       this.descriptions++;
     } else {
@@ -208,7 +215,9 @@ export class SchemaComparison {
       if (old.has(name) && !at(after, 'properties', name) && at(before, 'properties', name)) continue;
       if (old.has(name)) verdict = ['schema-relaxed', 'is no longer required'];
       // The API server fills in defaults before it validates.
-      else if (newDefault != null) verdict = ['api-changed', `is now required; the API server fills in ${show(newDefault)} where it is missing`];
+      else if (newDefault != null) {
+        verdict = ['api-changed', `is now required; the API server fills in ${show(newDefault)} where it is missing`];
+      }
       this.add({ parent, keyword: 'properties', name }, verdict, 'required', now.has(name));
     }
     // A required field that loses its default must now be given.

@@ -23,14 +23,18 @@ type Fail = (path: Path, cause: string, remedy: string) => never;
 export function parseWaivers(text: string, file: string): Waiver[] {
   const [document, second] = [...parseDocuments(text, file)];
   if (!document) return [];
-  if (second) throw new OpsynthError(`${file}:${second.line}`, 'the file has more than one document', "put all the waivers in one 'waivers' list");
+  if (second) {
+    throw new OpsynthError(`${file}:${second.line}`, 'the file has more than one document', "put all the waivers in one 'waivers' list");
+  }
   const fail: Fail = (path, cause, remedy) => {
     throw new OpsynthError(`${file}:${lineOf(text, path) ?? document.line}`, cause, remedy);
   };
   const { value } = document;
   if (!isObject(value)) return fail([], 'the file is not a mapping', EXAMPLE);
   checkKeys(value, ['apiVersion', 'waivers'], [], fail);
-  if ((value.apiVersion ?? FORMAT) !== FORMAT) fail(['apiVersion'], `this opsynth reads only apiVersion ${FORMAT}`, 'correct it, or upgrade opsynth');
+  if ((value.apiVersion ?? FORMAT) !== FORMAT) {
+    fail(['apiVersion'], `this opsynth reads only apiVersion ${FORMAT}`, 'correct it, or upgrade opsynth');
+  }
   const list = value.waivers ?? [];
   if (!Array.isArray(list)) return fail(['waivers'], "'waivers' is not a list", EXAMPLE);
   return list.map((entry, index) => ({ ...waiverOf(entry, ['waivers', index], fail), place: `${file}: waivers[${index}]` }));
@@ -61,11 +65,19 @@ function waiverOf(entry: unknown, path: Path, fail: Fail): Omit<Waiver, 'place'>
   };
   const [id, rule, object, reason] = [text('id'), text('rule'), text('object'), text('reason')];
   if (!reason) return fail(path, 'the waiver has no reason', "add 'reason: why this is acceptable'");
-  if (id ? rule || object : !rule || !object) fail(path, 'the waiver does not say what it accepts', "give either 'id', or both 'rule' and 'object'");
-  if (id && !/^[a-z-]+:[0-9a-f]{12}$/.test(id)) fail([...path, 'id'], `${JSON.stringify(id)} is not the id of a finding`, 'copy the whole id from the review');
+  if (id ? rule || object : !rule || !object) {
+    fail(path, 'the waiver does not say what it accepts', "give either 'id', or both 'rule' and 'object'");
+  }
+  if (id && !/^[a-z-]+:[0-9a-f]{12}$/.test(id)) {
+    fail([...path, 'id'], `${JSON.stringify(id)} is not the id of a finding`, 'copy the whole id from the review');
+  }
   if (rule && !Object.hasOwn(RULES, rule)) {
     const meant = nearest(rule, Object.keys(RULES));
-    fail([...path, 'rule'], `there is no rule ${JSON.stringify(rule)}`, meant ? `did you mean '${meant}'?` : "use the part of a finding's id before the colon");
+    fail(
+      [...path, 'rule'],
+      `there is no rule ${JSON.stringify(rule)}`,
+      meant ? `did you mean '${meant}'?` : "use the part of a finding's id before the colon",
+    );
   }
   return { id, rule, object, reason };
 }

@@ -39,7 +39,10 @@ function includes(outer: Request, inner: Request): boolean {
 function describe(requests: readonly Request[]): string {
   const target = ({ group, version, resource, scope }: Request): string =>
     `${group ? `${group}/` : ''}${version} ${resource}${scope === '*' ? '' : ` (${scope})`}`;
-  const operations = (group: readonly Request[]): string => unique(group.map(({ operation }) => operation)).sort().join('/');
+  const operations = (group: readonly Request[]): string =>
+    unique(group.map(({ operation }) => operation))
+      .sort()
+      .join('/');
   return listed([...groupBy(requests, target)].map(([name, group]) => `${operations(group)} of ${name}`).sort());
 }
 
@@ -67,7 +70,9 @@ function widenings(old: JsonObject, hook: JsonObject, pair: Pair): [field: strin
   if (dropped.length > 0) found.push(['matchConditions', `may match more: the conditions ${show(dropped)} are changed or removed`]);
   if (old.matchPolicy === 'Exact' && hook.matchPolicy !== 'Exact') found.push(['matchPolicy', 'now also sees other versions of its resources']);
   const url = stringAt(hook, 'clientConfig', 'url');
-  if (url !== undefined && url !== at(old, 'clientConfig', 'url')) found.push(['clientConfig', `now sends requests to ${show(pair.masked(url))}`]);
+  if (url !== undefined && url !== at(old, 'clientConfig', 'url')) {
+    found.push(['clientConfig', `now sends requests to ${show(pair.masked(url))}`]);
+  }
   return found;
 }
 
@@ -83,11 +88,17 @@ export class OldWebhooks {
 
   private static keysOf({ kind, metadata }: Manifest, hook: JsonObject): string[] {
     const service = at(hook, 'clientConfig', 'service');
-    return [[metadata.name, hook.name], [hook.name, service], [hook.rules, service]].map((parts) => canonicalJson([kind, parts]));
+    return [
+      [metadata.name, hook.name],
+      [hook.name, service],
+      [hook.rules, service],
+    ].map((parts) => canonicalJson([kind, parts]));
   }
 
   public continuedBy(configuration: Manifest, hook: JsonObject): JsonObject | undefined {
-    return OldWebhooks.keysOf(configuration, hook).map((key) => this.byKey.get(key)).find((old) => old !== undefined);
+    return OldWebhooks.keysOf(configuration, hook)
+      .map((key) => this.byKey.get(key))
+      .find((old) => old !== undefined);
   }
 }
 
@@ -101,14 +112,25 @@ export function checkWebhooks(pair: Pair, olds: OldWebhooks): void {
   hooksOf(after).forEach((hook, index) => {
     const old = olds.continuedBy(after, hook);
     const report = (rule: 'webhook-widened' | 'webhook-stricter', field: string, text: string): void => {
-      const facts = [hook.name, field, pair.masked(hook[field]), ...(old ? [] : [hook.failurePolicy, hook.namespaceSelector, hook.objectSelector])];
+      const facts = [
+        hook.name,
+        field,
+        pair.masked(hook[field]),
+        ...(old ? [] : [hook.failurePolicy, hook.namespaceSelector, hook.objectSelector]),
+      ];
       pair.report({ rule, message: `webhook ${textOf(hook.name)} ${text}`, facts, path: ['webhooks', index, field] });
     };
     if (!old) {
-      report('webhook-widened', 'rules', `is new, with failurePolicy ${textOf(hook.failurePolicy)}, and sees ${describe(requestsOf(hook)) || 'nothing'}`);
+      report(
+        'webhook-widened',
+        'rules',
+        `is new, with failurePolicy ${textOf(hook.failurePolicy)}, and sees ${describe(requestsOf(hook)) || 'nothing'}`,
+      );
       return;
     }
     for (const [field, text] of widenings(old, hook, pair)) report('webhook-widened', field, text);
-    if (old.failurePolicy === 'Ignore' && hook.failurePolicy !== 'Ignore') report('webhook-stricter', 'failurePolicy', 'has failurePolicy Fail, no longer Ignore');
+    if (old.failurePolicy === 'Ignore' && hook.failurePolicy !== 'Ignore') {
+      report('webhook-stricter', 'failurePolicy', 'has failurePolicy Fail, no longer Ignore');
+    }
   });
 }

@@ -75,7 +75,7 @@ test('annotations have a level, a file and a line, worst first', () => {
 });
 
 describe('text from an object stays text', () => {
-  const MARKUP = '</details><img src=x> `a` **b** _c_ [d](http://e.example) www.f.example | @octocat #1 $g$ ~~h~~ &lt; \\ %0A\n# i\r\n::error file=j::k ##[error]l \x1b[31m\u202E\u0085';
+  const MARKUP = '</details><img src=x> `a` **b** _c_ [d](http://e.example) www.f.example me@f.example | @octocat #1 $g$ ~~h~~ &lt; \\ %0A\n# i\r\n::error file=j::k ##[error]l \x1b[31m\u202E\u0085';
   const side = (text) => [
     withOrigin(object('v1', MARKUP, MARKUP, { metadata: { annotations: { [MARKUP]: text, plain: text } } }), { file: MARKUP, line: 1 }),
     crd([version('v1', { type: 'object', properties: { [text]: { type: 'string' } } })]),
@@ -115,8 +115,9 @@ describe('text from an object stays text', () => {
 
     expect(review.waived).toHaveLength(1);
     expect(markdown).not.toMatch(ACTS);
-    expect(code.join(' ').replace(/&#\d+;/g, ' ')).not.toMatch(/[<>`*[\]|@#$~&\\]|\b_|_\b|::|:\/|www\./);
+    expect(code.join(' ').replace(/&#\d+;(<wbr>)?/g, ' ')).not.toMatch(/[<>`*[\]|@#$~&\\]|\b_|_\b|::|:\/|www\./);
     expect(code.map((inner) => inner.replace(/&#(\d+);/g, (_, point) => String.fromCharCode(point))).join()).toContain('</details><img src=x> `a` **b**');
+    expect(markdown).toContain('me&#64;<wbr>f.example');
     expect(outside).not.toMatch(/img|octocat|example|::|[$~&\\]/);
     expect(outside.match(/<[^>]*>/g).join('')).toBe('<details><summary></summary></details>'.repeat(2));
     expect(markdown.split('\n').filter((line) => line.startsWith('|')).map((line) => line.split('|').length)).toEqual([8, 8, 8]);
