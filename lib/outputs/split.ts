@@ -1,6 +1,38 @@
+/** A namespaced install in two halves: what a cluster administrator applies, and what a namespace's admin does. */
+import { listed } from '../manifest/errors';
+import { unique, visitStrings } from '../manifest/json';
+import { isCrd, isKind, nameOf, type Manifest } from '../manifest/manifest';
 import type { Rendering } from '../operator/rendering';
-import type { Files, Reporter } from './output';
+import { halvesOf, type Halves } from '../operator/tenant';
+import { describeRule } from '../operator/transforms/rule-scope';
+import { manifestFile, type Files, type Reporter } from './output';
 
-export function splitFiles(_rendering: Rendering, _reporter: Reporter): Files {
-  return new Map();
+const ADMIN_FILE = 'split/admin.k8s.yaml';
+const TENANT_FILE = 'split/tenant.k8s.yaml';
+
+export function splitFiles(rendering: Rendering, reporter: Reporter): Files {
+  const halves = halvesOf(rendering);
+  noteLackingRights(halves, rendering, reporter);
+  for (const object of halves.admin.filter((one) => servesOneTenant(one, rendering))) {
+    const cause = `its name is the same for every tenant, and its content names '${rendering.namespace}', so it serves the tenant whose admin half came last`;
+    reporter.warn({ place: nameOf(object), cause, remedy: 'for a second tenant, give it another name with a patch' });
+  }
+  return new Map([[ADMIN_FILE, manifestFile(halves.admin)], [TENANT_FILE, manifestFile(halves.tenant)]]);
+}
+
+function noteLackingRights({ admin, lacking }: Halves, { namespace }: Rendering, { note }: Reporter): void {
+  const roles = unique(lacking.map(({ role }) => role));
+  const lines = roles.flatMap((role) => [`  ${nameOf(role)}`, ...lacking.filter((one) => one.role === role).map(({ rule }) => `    ${describeRule(rule)}`)]);
+  if (lines.length > 0) note([`${ADMIN_FILE} grants these rights, which a namespace's admin lacks:`, ...lines].join('\n'));
+  const others = admin.filter((object) => object.metadata.namespace === namespace && !isKind(object, 'Role', 'RoleBinding'));
+  if (others.length > 0) note(`${ADMIN_FILE} holds these objects, which a namespace's admin cannot create: ${listed(others.map(nameOf), 20)}`);
+}
+
+/** A CRD or an APIService that calls one install has had its own warning. */
+function servesOneTenant(object: Manifest, { namespace }: Rendering): boolean {
+  const { name, namespace: home } = object.metadata;
+  if (home === namespace || name.includes(namespace) || isCrd(object) || isKind(object, 'APIService')) return false;
+  let named = false;
+  visitStrings(object, (text, path) => void (named ||= (text === namespace && path.at(-1) === 'namespace') || text.includes(`.${namespace}.svc`)));
+  return named;
 }
