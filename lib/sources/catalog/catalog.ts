@@ -8,6 +8,8 @@ export interface Bundle {
   readonly package: string;
   readonly name: string;
   readonly version: Version;
+  /** The `release` field of its package property, as the build metadata of a version. It orders bundles of one version. */
+  readonly release?: Version;
   /** Empty for a bundle that is only inline. */
   readonly image: string;
   /** Whether it has `olm.bundle.object` properties, which are read again from `file` when needed. */
@@ -139,7 +141,7 @@ function readEntry(entry: unknown, place: string): ChannelEntry {
 function readBundle(blob: CatalogBlob, warn?: Warn): Omit<Bundle, 'catalog' | 'package'> | undefined {
   const { value, file, place } = blob;
   const name = requiredText(blob, 'name');
-  const written = field(propertiesOf(blob, 'olm.package')[0], 'version');
+  const [written, release] = ['version', 'release'].map((key) => field(propertiesOf(blob, 'olm.package')[0], key));
   const version = typeof written === 'string' ? parseVersion(asText(written, 'version', place)) : undefined;
   if (!version) {
     warn?.({ place, cause: `bundle ${name} has no valid version, so it is left out`, remedy: "give its olm.package property one such as '1.2.3'" });
@@ -149,6 +151,7 @@ function readBundle(blob: CatalogBlob, warn?: Warn): Omit<Bundle, 'catalog' | 'p
     propertiesOf(blob, type).map((api) => asText(['group', 'version', 'kind'].map((key) => field(api, key)).filter(isText).join('/'), type, place));
   return {
     name, version, file, place,
+    release: isText(release) ? parseVersion(`0.0.0+${asText(release, 'release', place)}`) : undefined,
     image: textField(value, 'image', place),
     hasObjects: propertiesOf(blob, 'olm.bundle.object').length > 0,
     requiredPackages: propertiesOf(blob, 'olm.package.required').map((required) => ({

@@ -104,7 +104,8 @@ function byCatalog(a: Bundle, b: Bundle): number {
 }
 
 function byPreference(a: Bundle, b: Bundle): number {
-  return byCatalog(a, b) || compareBundleVersions(b.version, a.version);
+  const byRelease = a.release && b.release ? compareBundleVersions(b.release, a.release) : Number(!a.release) - Number(!b.release);
+  return byCatalog(a, b) || compareBundleVersions(b.version, a.version) || byRelease;
 }
 
 function numbersOf(version: Version): string {

@@ -4,7 +4,7 @@ import { BlockList, isIP } from 'node:net';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
-import { Agent, ProxyAgent, type Dispatcher } from 'undici';
+import { Agent, Pool, ProxyAgent, type Dispatcher } from 'undici';
 import { OpsynthError } from '../../manifest/errors';
 import { readText } from '../../manifest/text';
 import type { PullRequest } from './options';
@@ -60,7 +60,8 @@ export class Transport {
     if (!URL.canParse(proxy) || !/^https?:/i.test(proxy)) {
       throw new OpsynthError('HTTPS_PROXY or HTTP_PROXY', 'the value is not the URL of an HTTP proxy', "write 'http://host:port'");
     }
-    return new ProxyAgent({ ...timeouts, uri: proxy, requestTls: tls, proxyTls: tls });
+    const clientFactory = (origin: URL, options: object): Dispatcher => new Pool(origin, { ...options, ...timeouts });
+    return new ProxyAgent({ ...timeouts, uri: proxy, requestTls: tls, proxyTls: tls, clientFactory });
   }
 }
 

@@ -2,6 +2,7 @@
 import { toYaml } from '../../../lib/manifest/write';
 import { openCatalog } from '../../../lib/sources/catalog/open';
 import { scratch } from '../../support/files';
+import { CATALOG_LABEL, pushImage } from '../../support/registry';
 
 interface Release {
   replaces?: string;
@@ -81,4 +82,23 @@ export function widgetBundleFiles(version: string) {
 
 export function inlineProperties(objects: object[]) {
   return objects.map((object) => ({ type: 'olm.bundle.object', value: { data: Buffer.from(JSON.stringify(object)).toString('base64') } }));
+}
+
+/** Pushes a bundle of each version, each replacing the one before, and a catalog of them. The catalog names the bundles at `seenAs`. */
+export async function publish(host: string, versions: string[], seenAs = host) {
+  const releases = Object.fromEntries(versions.map((version, index) => [version, { replaces: versions[index - 1], image: `${seenAs}/widget:${version}` }]));
+  const bundles: Record<string, Awaited<ReturnType<typeof pushImage>>> = {};
+  for (const version of versions) bundles[version] = await pushImage(`${host}/widget:${version}`, [widgetBundleFiles(version)]);
+  await pushCatalog(host, packageBlobs('widget', releases));
+  return bundles;
+}
+
+export function pushCatalog(host: string, blobs: object[]) {
+  return pushImage(`${host}/catalog:latest`, [{ 'configs/widget/catalog.json': jsonStream(blobs) }], { labels: { [CATALOG_LABEL]: '/configs' } });
+}
+
+/** The blobs of a catalog that holds each version inline, each replacing the one before. */
+export function inlineBlobs(versions: string[]) {
+  const release = (version, index) => [version, { replaces: versions[index - 1], image: '', properties: inlineProperties(widgetObjects(version)) }];
+  return packageBlobs('widget', Object.fromEntries(versions.map(release)));
 }

@@ -63,6 +63,13 @@ describe('one catalog', () => {
     expect(ask(widget(), query).bundle.version.text).toBe(expected);
   });
 
+  test('of bundles with one version, the highest release field wins', () => {
+    const released = [undefined, '10', '2'].map((release) => ({
+      schema: 'olm.bundle', package: 'widget', name: `widget-v1.0.0-${release}`, properties: [{ type: 'olm.package', value: { version: '1.0.0', release } }],
+    }));
+    expect(ask([catalogOf(released)]).bundle.name).toBe('widget-v1.0.0-10');
+  });
+
   test('the path has every hop', () => {
     expect(versions(ask(widget(), { channels: ['stable'], from: '1.0.0' }).path)).toEqual(['1.1.0', '1.1.0+2', '1.1.0+10', '1.2.0']);
     expect(ask(widget(), { from: '1.2.0' }).path).toEqual([]);

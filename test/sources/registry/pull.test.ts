@@ -186,6 +186,12 @@ describeWith('crane')('a registry without login', () => {
       await expect(pull(image, { timeoutSeconds: 0.2, plainHttp: [relay.host] })).rejects.toThrow(/timed out.*pull\.timeoutSeconds/);
     });
 
+    test('a silent proxy times out', async () => {
+      relay.server.on('connect', (_request, socket) => servers.unshift({ stop: () => socket.on('error', () => undefined).destroy() }));
+      process.env.HTTPS_PROXY = relay.host;
+      await expect(pull('registry.test/relayed:1', { timeoutSeconds: 0.2 })).rejects.toThrow(`registry.test (through the proxy ${relay.host}) timed out`);
+    });
+
     test.each([
       ['429', () => ({ response }) => response.writeHead(429, { 'retry-after': '0' }).end()],
       ['503', () => ({ response }) => response.writeHead(503).end()],
