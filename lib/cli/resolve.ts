@@ -51,6 +51,7 @@ export function register(program: Command): void {
       const helmRelease = installedRelease === undefined ? undefined : { name: installedRelease, namespace };
       const question = { ...flags, catalogs: [first, ...catalog], package: name, channels: channel, helmRelease };
       const result = reporting((report) => answer(question, report.warn));
-      print(format === 'json' ? `${JSON.stringify(result, undefined, 2)}\n` : answerLines(result).map((line) => `${printable(line)}\n`).join(''));
+      if (format === 'json') print(`${JSON.stringify(result, undefined, 2)}\n`);
+      else print(answerLines(result).map((line) => `${printable(line)}\n`).join(''));
     });
 }

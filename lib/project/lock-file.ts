@@ -42,8 +42,12 @@ export function parseLock(text: string, file: string): LockEntry[] {
   if (conflict) throw new OpsynthError(file, 'it has a merge conflict', "keep one side, then run 'opsynth update' if you need to");
   const [first, second] = parseYaml(text, file);
   const [format, entries] = [at(first?.value, 'apiVersion'), at(first?.value, 'bundles')];
-  if (isText(format) && format !== FORMAT) throw new OpsynthError(file, `this opsynth does not read the format '${format}'`, 'upgrade opsynth');
-  if (second || format !== FORMAT || !Array.isArray(entries)) throw new OpsynthError(file, "it is not one document with 'apiVersion' and 'bundles'", REPAIR);
+  if (isText(format) && format !== FORMAT) {
+    throw new OpsynthError(file, `this opsynth does not read the format '${format}'`, 'upgrade opsynth');
+  }
+  if (second || format !== FORMAT || !Array.isArray(entries)) {
+    throw new OpsynthError(file, "it is not one document with 'apiVersion' and 'bundles'", REPAIR);
+  }
   return entries.map((entry: unknown, index) => {
     const fail = (key: string, fact: string): OpsynthError =>
       new OpsynthError(`${file}:${locate(text, ['bundles', index, key]).line}`, `'${key}' ${fact}`, REPAIR);
@@ -52,7 +56,8 @@ export function parseLock(text: string, file: string): LockEntry[] {
       if (!Object.hasOwn(FIELDS, key)) throw fail(key, 'is an unknown key');
       if (!FIELDS[key as keyof LockEntry](value)) throw fail(key, 'is not valid');
     }
-    const missing = ['package', 'name', 'version', ...('contentDigest' in fields ? ['catalog'] : ['image', 'digest'])].find((key) => !(key in fields));
+    const required = ['package', 'name', 'version', ...('contentDigest' in fields ? ['catalog'] : ['image', 'digest'])];
+    const missing = required.find((key) => !(key in fields));
     if (missing) throw fail(missing, 'is missing');
     if ('catalog' in fields && !parseVersion(fields.version as string)) throw fail('version', 'is not valid');
     return fields as unknown as LockEntry;

@@ -45,15 +45,21 @@ export class Lock {
   }
 }
 
+function askedBy(spec: RemoteSpec): string {
+  return typeof spec === 'string' ? spec : `package ${spec.package}`;
+}
+
+function heldBy(pin: Pin): string {
+  return pin.catalog === undefined ? `oci://${pin.image}` : `package ${pin.package}`;
+}
+
 function isSame(spec: RemoteSpec, pin: Pin): boolean {
-  return typeof spec === 'string' ? pin.catalog === undefined && spec === `oci://${pin.image}` : pin.catalog !== undefined && spec.package === pin.package;
+  return askedBy(spec) === heldBy(pin);
 }
 
 function differenceOf(spec: RemoteSpec, pin: Pin, configFile: string): string | undefined {
   const differs = (locked: string, asked: string): string => `it holds ${locked}, but ${configFile} asks for ${asked}`;
-  if (!isSame(spec, pin)) {
-    return differs(pin.catalog === undefined ? `oci://${pin.image}` : `package ${pin.package}`, typeof spec === 'string' ? spec : `package ${spec.package}`);
-  }
+  if (!isSame(spec, pin)) return differs(heldBy(pin), askedBy(spec));
   if (typeof spec === 'string') return undefined;
   const held = `${pin.package} ${pin.version}`;
   const locations = catalogsOf(spec).map(({ location }) => location);
@@ -62,6 +68,6 @@ function differenceOf(spec: RemoteSpec, pin: Pin, configFile: string): string | 
   const [locked, asked] = [channelList(pin.channel), channelList(spec.channel)];
   const inWords = (channels: readonly string[]): string => (channels.length === 0 ? 'any channel' : `channel ${channels.join(' or ')}`);
   if (!equal(locked, asked)) return differs(`${held} from ${inWords(locked)}`, inWords(asked));
-  if (spec.version && !parseRange(spec.version, `${configFile}: source.version`)(parseVersion(pin.version)!)) return differs(held, `version '${spec.version}'`);
-  return undefined;
+  const inRange = !spec.version || parseRange(spec.version, `${configFile}: source.version`)(parseVersion(pin.version)!);
+  return inRange ? undefined : differs(held, `version '${spec.version}'`);
 }

@@ -51,33 +51,44 @@ export function update(options: UpdateOptions, reporter: Reporter): UpdateResult
       summary = formatSummary(reviewObjects(render(before).objects, objects));
     } catch (error) {
       if (!(error instanceof OpsynthError)) throw error;
-      const { place, cause } = error.problem;
-      reporter.warn({ place, cause: `the change is not reviewed, since the old version did not load: ${cause}`, remedy: "build, then run 'opsynth review'" });
+      const cause = `the change is not reviewed, since the old version did not load: ${error.problem.cause}`;
+      reporter.warn({ place: error.problem.place, cause, remedy: "build, then run 'opsynth review'" });
     }
   }
 
   const pins = loaded.map(({ pin }) => pin);
   const outcome = lock.file.holds(pins) ? `${lock.file.path} is unchanged.` : `Wrote ${lock.file.path}. Run 'opsynth build' next.`;
   lock.file.write(pins);
-  return { lines: [...lock.slots.flatMap((slot, index) => (chosen.includes(slot) ? describe(slot.pin, loaded[index]!, options) : [])), outcome], summary };
+  const moves = lock.slots.flatMap((slot, index) => {
+    const after = loaded[index]!;
+    return chosen.includes(slot) ? [moveOf(slot.pin, after, options), ...hopsAhead(after)].map((text) => `${after.pin.package}: ${text}`) : [];
+  });
+  return { lines: [...moves, outcome], summary };
 }
 
 function chosenSlots({ slots }: Lock, { configFile, package: only, to }: UpdateOptions): readonly Slot[] {
-  if (slots.length === 0) throw new OpsynthError(configFile, 'no source is a catalog or an image, so there is nothing to update', "run 'opsynth build'");
+  if (slots.length === 0) {
+    throw new OpsynthError(configFile, 'no source is a catalog or an image, so there is nothing to update', "run 'opsynth build'");
+  }
   const packageOf = ({ spec, pin }: Slot): string => (typeof spec === 'string' ? (pin?.package ?? spec) : spec.package);
   const chosen = slots.filter((slot) => only === undefined || packageOf(slot) === only);
-  if (chosen.length === 0) throw new OpsynthError(configFile, `no source is package '${only}'`, `name one of ${listed(slots.map(packageOf))}`);
+  if (chosen.length === 0) {
+    throw new OpsynthError(configFile, `no source is package '${only}'`, `name one of ${listed(slots.map(packageOf))}`);
+  }
   if (to === undefined) return chosen;
   parseRange(to, '--to');
   const [first, second] = chosen.filter(({ spec }) => typeof spec !== 'string');
-  if (!first) throw new OpsynthError('--to', 'an image has no versions to choose from', `change its tag in ${configFile}, and run 'opsynth update'`);
+  if (!first) {
+    throw new OpsynthError('--to', 'an image has no versions to choose from', `change its tag in ${configFile}, and run 'opsynth update'`);
+  }
   if (second) throw new OpsynthError('--to', 'there are several packages', `name one: 'opsynth update ${packageOf(first)} --to ...'`);
   return [first];
 }
 
 function move({ spec, pin }: Slot, { context }: Lock, { latest, to, force }: UpdateOptions): PinnedSource {
   const version = pin && typeof spec !== 'string' && pin.package === spec.package && !force ? parseVersion(pin.version) : undefined;
-  const next = loadCurrent(spec, context, { installed: version && { name: pin!.name, version }, latest, ranges: to === undefined ? [] : [to] });
+  const installed = pin && version && { name: pin.name, version };
+  const next = loadCurrent(spec, context, { installed, latest, ranges: to === undefined ? [] : [to] });
   // A catalog image is rebuilt far more often than one bundle in it changes.
   const isAsBefore = pin && isSameBundle(pin, next.pin) && pin.catalog === next.pin.catalog;
   return isAsBefore ? { ...next, pin: { ...next.pin, catalogDigest: pin.catalogDigest } } : next;
@@ -87,22 +98,28 @@ function isSameBundle(a: Pin, b: Pin): boolean {
   return a.name === b.name && a.image === b.image && a.digest === b.digest && a.contentDigest === b.contentDigest;
 }
 
-function describe(before: Pin | undefined, { pin, resolution }: PinnedSource, { force, latest }: UpdateOptions): string[] {
-  const { path = [], bundle } = resolution ?? {};
-  const lead = `${pin.package}: `;
-  if (before?.package !== pin.package) return [`${lead}locked at ${pin.version}${before ? `, in place of ${before.package} ${before.version}` : ''}`];
-  const taken = bundle ? path.indexOf(bundle) + 1 : 0;
-  const furthest = path.at(-1);
-  const ahead = bundle && furthest && taken > 0 && taken < path.length
-    ? [`${lead}further hops: ${formatHops(bundle, path.slice(taken))}. Apply this one first, then update again.`]
-    : furthest && taken === 0 ? [`${lead}this is the hop that OLM takes, but ${furthest.version.text} is reached another way: see 'opsynth resolve --installed'.`] : [];
-  if (isSameBundle(before, pin)) return [`${lead}${pin.version} is up to date`, ...ahead];
+function moveOf(before: Pin | undefined, { pin, resolution }: PinnedSource, { force, latest }: UpdateOptions): string {
+  if (!before) return `locked at ${pin.version}`;
+  if (before.package !== pin.package) return `locked at ${pin.version}, in place of ${before.package} ${before.version}`;
+  if (isSameBundle(before, pin)) return `${pin.version} is up to date`;
   if (before.name === pin.name) {
-    return [`${lead}${pin.version} has new content (${before.contentDigest ?? before.digest} -> ${pin.contentDigest ?? pin.digest})`, ...ahead];
+    const [old, now] = [before, pin].map(({ contentDigest, digest }) => contentDigest ?? digest);
+    return old === now ? `${pin.version} is now named ${pin.image}` : `${pin.version} has new content (${old} -> ${now})`;
   }
-  if (latest && path.length > 1) {
-    const hops = [before.version, ...path.map(({ version }) => version.text)].join(' -> ');
-    return [`${lead}${hops} (${path.length} hops at once; a cluster will skip the versions between)`];
+  const hops = resolution?.path.map(({ version }) => version.text) ?? [];
+  if (latest && hops.length > 1) {
+    return `${[before.version, ...hops].join(' -> ')} (${hops.length} hops at once; a cluster will skip the versions between)`;
   }
-  return [`${lead}${before.version} -> ${pin.version}${force && resolution ? ' (forced; the upgrade graph was not consulted)' : ''}`, ...ahead];
+  return `${before.version} -> ${pin.version}${force && resolution ? ' (forced; the upgrade graph was not consulted)' : ''}`;
+}
+
+function hopsAhead({ resolution }: PinnedSource): string[] {
+  if (!resolution || resolution.path.length === 0) return [];
+  const { bundle, path } = resolution;
+  const rest = path.slice(path.indexOf(bundle) + 1);
+  if (!path.includes(bundle)) {
+    const hops = path.map(({ version }) => version.text).join(' -> ');
+    return [`this is OLM's choice, but another way goes further: ${hops}. Take that from the old lock, with --to.`];
+  }
+  return rest.length === 0 ? [] : [`further hops: ${formatHops(bundle, rest)}. Apply this one first, then update again.`];
 }

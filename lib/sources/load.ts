@@ -52,7 +52,11 @@ function isRemote(spec: string | CatalogSource): boolean {
 
 function loadPath(spec: string, { baseDir = '.' }: LoadOptions): Source {
   if (spec === '') throw new OpsynthError('source', 'the path is empty', 'name a file, a folder or a bundle');
-  if (/^https?:\/\//.test(spec)) throw new OpsynthError(spec, 'a URL can change, and the output must not', 'download the file, commit it, and name that');
-  if (spec.startsWith('docker://')) throw new OpsynthError(spec, 'this is not a path', `for a bundle image, write ${spec.replace('docker', 'oci')}`);
+  if (/^https?:\/\//.test(spec)) {
+    throw new OpsynthError(spec, 'a URL can change, and the output must not', 'download the file, commit it, and name that');
+  }
+  if (spec.startsWith('docker://')) {
+    throw new OpsynthError(spec, 'this is not a path', `for a bundle image, write ${spec.replace('docker', 'oci')}`);
+  }
   return loadLocal(spec === '-' || isAbsolute(spec) ? spec : join(baseDir, spec));
 }

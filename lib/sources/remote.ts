@@ -10,7 +10,7 @@ import { readBundleFolder, type BundleContent } from './bundle/read';
 import type { Bundle, Catalog } from './catalog/catalog';
 import { inlineObjects } from './catalog/inline';
 import { openCatalog, type CatalogContext } from './catalog/open';
-import { constraintProblems, requirementProblem, resolveRequirements } from './catalog/requirements';
+import { constraintProblems, requirementProblem, resolveRequirements, type Requirement } from './catalog/requirements';
 import { deprecationsOf, resolve, type Query, type Resolution } from './catalog/resolve';
 import { catalogsOf, channelList, type CatalogSource } from './catalog/source';
 import { Reader } from './files';
@@ -49,13 +49,16 @@ export interface PinnedSource {
   readonly resolution?: Resolution;
 }
 
+type Move = Pick<Query, 'installed' | 'latest' | 'ranges'>;
+type Digests = Pick<Pin, 'digest' | 'contentDigest' | 'catalogDigest'>;
+
 export interface RemoteContext extends PullContext {
   /** Packages that are sources too, and so need not be asked for. */
   readonly alongside?: readonly string[];
 }
 
 /** Loads what a source names today. `move` is for an upgrade, and its ranges narrow the source's own. */
-export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Pick<Query, 'installed' | 'latest' | 'ranges'> = {}): PinnedSource {
+export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Move = {}): PinnedSource {
   if (typeof spec === 'string') {
     const image = spec.replace(/^oci:\/\//, '');
     const { source, digest } = loadImage(image, context);
@@ -69,10 +72,11 @@ export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Pick
   const resolution = resolve(catalogs, { ...move, package: spec.package, channels, ranges });
   const { bundle } = resolution;
   const { source, digests } = loadBundle(bundle, context);
-  const missing = resolveRequirements(catalogs, bundle).filter((asked) => !context.alongside?.includes(asked.package ?? asked.bundle?.package ?? ''));
-  warnings.push(...deprecationsOf(bundle, channels), ...missing.map(requirementProblem), ...constraintProblems(bundle), ...mismatches(bundle, source));
-  const { package: packageName, name, version, catalog, image } = bundle;
-  const pin = { package: packageName, name, version: version.text, catalog: catalog.location, channel: spec.channel, image: image || undefined, ...digests };
+  const isMissing = (asked: Requirement): boolean => !context.alongside?.includes(asked.package ?? asked.bundle?.package ?? '');
+  warnings.push(...resolveRequirements(catalogs, bundle).filter(isMissing).map(requirementProblem));
+  warnings.push(...deprecationsOf(bundle, channels), ...constraintProblems(bundle), ...mismatches(bundle, source));
+  const origin = { catalog: bundle.catalog.location, channel: spec.channel, image: bundle.image || undefined };
+  const pin = { package: bundle.package, name: bundle.name, version: bundle.version.text, ...origin, ...digests };
   return { pin, resolution, source: { ...source, warnings: [...warnings, ...source.warnings] } };
 }
 
@@ -91,7 +95,7 @@ function openCatalogs(spec: CatalogSource, context: CatalogContext): Catalog[] {
   return catalogs.map(({ location, priority }) => openCatalog(location, context, priority));
 }
 
-function loadBundle(bundle: Bundle, context: PullContext): { source: Source; digests: Pick<Pin, 'digest' | 'contentDigest' | 'catalogDigest'> } {
+function loadBundle(bundle: Bundle, context: PullContext): { source: Source; digests: Digests } {
   const content = inlineContent(bundle);
   if (content === undefined) {
     const { source, digest } = loadImage(bundle.image, context);

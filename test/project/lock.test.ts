@@ -122,7 +122,7 @@ describe('build', () => {
       ...packageBlobs('store', { '1.5.0': {}, '2.0.0': {} }),
     ]);
     made.build();
-    expect(made.report.text()).toMatch(/is deprecated: "It loses data\."[^]*install package store at version 1\.5\.0/);
+    expect(made.report.text()).toMatch(/install package store at version 1\.5\.0[^]*is deprecated: "It loses data\."/);
   });
 });
 
@@ -144,6 +144,13 @@ describe('update', () => {
   ])('with %j goes to %s', (options, version, line) => {
     const made = behind();
     expect([made.update(options).lines[0], made.versions()]).toEqual([expect.stringContaining(line), [version]]);
+  });
+
+  test("says so when OLM's hop leads into a dead end", () => {
+    const made = behind();
+    const release = (version, replaces) => ({ [version]: { replaces, image: '', properties: inlineProperties(widgetObjects(version)) } });
+    made.setCatalog(packageBlobs('widget', { ...release('1.1.0', '1.0.0'), ...release('1.5.0', '1.0.0'), ...release('2.0.0', '1.1.0') }));
+    expect(made.update().lines.slice(0, 2)).toEqual(['widget: 1.0.0 -> 1.5.0', expect.stringContaining('another way goes further: 1.1.0 -> 2.0.0')]);
   });
 
   test('leaves the graph only by force, and the range never', () => {
@@ -168,9 +175,9 @@ describe('update', () => {
   });
 
   test('moves only the package that is named', () => {
-    const gadget = (versions) => JSON.parse(JSON.stringify(packageBlobs('gadget', Object.fromEntries(versions.map((version, index) => [version, {
-      replaces: versions[index - 1], properties: inlineProperties(JSON.parse(JSON.stringify(widgetObjects(version)).replaceAll('idget', 'adget').replaceAll('wadget', 'gadget'))),
-    }])))));
+    const objects = (version) => JSON.parse(JSON.stringify(widgetObjects(version)).replaceAll('widget', 'gadget').replaceAll('Widget', 'Gadget'));
+    const release = (version, index) => [version, { replaces: VERSIONS[index - 1], image: '', properties: inlineProperties(objects(version)) }];
+    const gadget = (versions) => packageBlobs('gadget', Object.fromEntries(versions.map(release)));
     const made = project([INLINE, { ...INLINE, package: 'gadget' }]);
     made.setCatalog([...inlineBlobs(['1.0.0']), ...gadget(['1.0.0'])]);
     made.build();

@@ -62,7 +62,8 @@ export function answer({ package: name, channels, version, helmRelease, latest, 
 
 function summaryOf(bundle: Bundle): BundleSummary {
   const { name, version, image, catalog } = bundle;
-  return { package: bundle.package, name, version: version.text, image, catalog: catalog.location, channels: channelsOf(bundle), deprecated: deprecationOf(bundle) };
+  const [channels, deprecated] = [channelsOf(bundle), deprecationOf(bundle)];
+  return { package: bundle.package, name, version: version.text, image, catalog: catalog.location, channels, deprecated };
 }
 
 export function answerLines({ name, version, image, catalog, channels, installed, path, requires }: Answer): string[] {

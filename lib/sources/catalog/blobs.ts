@@ -63,5 +63,6 @@ export function listField(value: unknown, key: string, place: string): unknown[]
 
 /** The values of a bundle's properties of one type. */
 export function propertiesOf({ value, place }: CatalogBlob, type: string): unknown[] {
-  return listField(value, 'properties', place).filter((property) => field(property, 'type') === type).map((property) => field(property, 'value'));
+  const properties = listField(value, 'properties', place);
+  return properties.filter((property) => field(property, 'type') === type).map((property) => field(property, 'value'));
 }

@@ -144,11 +144,12 @@ function readBundle(blob: CatalogBlob, warn?: Warn): Omit<Bundle, 'catalog' | 'p
   const [written, release] = ['version', 'release'].map((key) => field(propertiesOf(blob, 'olm.package')[0], key));
   const version = typeof written === 'string' ? parseVersion(asText(written, 'version', place)) : undefined;
   if (!version) {
-    warn?.({ place, cause: `bundle ${name} has no valid version, so it is left out`, remedy: "give its olm.package property one such as '1.2.3'" });
+    const remedy = "give its olm.package property one such as '1.2.3'";
+    warn?.({ place, cause: `bundle ${name} has no valid version, so it is left out`, remedy });
     return undefined;
   }
-  const apis = (type: string): string[] =>
-    propertiesOf(blob, type).map((api) => asText(['group', 'version', 'kind'].map((key) => field(api, key)).filter(isText).join('/'), type, place));
+  const apiName = (api: unknown): string => ['group', 'version', 'kind'].map((key) => field(api, key)).filter(isText).join('/');
+  const apis = (type: string): string[] => propertiesOf(blob, type).map((api) => asText(apiName(api), type, place));
   return {
     name, version, file, place,
     release: isText(release) ? parseVersion(`0.0.0+${asText(release, 'release', place)}`) : undefined,

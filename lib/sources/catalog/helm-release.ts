@@ -9,10 +9,13 @@ const PREFIX = 'olm.operatorframework.io/';
 /** The bundle that a Helm release runs, from the annotations of its chart. The helm on PATH finds the cluster as it always does. */
 export function installedByHelm(release: string, namespace: string | undefined, packageName: string): Installed {
   const place = `Helm release ${release}`;
-  const helm = (...args: string[]): unknown => runHelm(place, [...args, '--output=json', ...(namespace ? [`--namespace=${namespace}`] : []), '--', release]);
+  const common = ['--output=json', ...(namespace ? [`--namespace=${namespace}`] : []), '--', release];
+  const helm = (...args: string[]): unknown => runHelm(place, [...args, ...common]);
   // After a failed upgrade the newest revision is not the one that runs.
   const deployed = objectsAt(helm('history')).findLast((revision) => revision.status === 'deployed');
-  if (!deployed) throw new OpsynthError(place, 'no revision of it is deployed', 'give the version with --installed, or leave both options out');
+  if (!deployed) {
+    throw new OpsynthError(place, 'no revision of it is deployed', 'give the version with --installed, or leave both options out');
+  }
   const metadata = helm('get', 'metadata', `--revision=${String(deployed.revision)}`);
   const [owner, name, text] = ['package-name', 'bundle-name', 'bundle-version'].map((key) => stringAt(metadata, 'annotations', PREFIX + key));
   const version = parseVersion(text ?? '');
@@ -20,7 +23,9 @@ export function installedByHelm(release: string, namespace: string | undefined, 
     const remedy = 'give the version with --installed; only a chart that opsynth built from a bundle records it';
     throw new OpsynthError(place, `helm shows no ${PREFIX}bundle-name and bundle-version among its chart's annotations`, remedy);
   }
-  if (owner !== packageName) throw new OpsynthError(place, `it is of package '${owner}', not '${packageName}'`, 'name another release or package');
+  if (owner !== packageName) {
+    throw new OpsynthError(place, `it is of package '${owner}', not '${packageName}'`, 'name another release or package');
+  }
   return { name, version };
 }
 

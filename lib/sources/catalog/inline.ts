@@ -15,12 +15,14 @@ export function inlineObjects(bundle: Bundle): Manifest[] | undefined {
   // Some catalogs hold the CSV alone, for a console to show.
   if (csv && (bundle.image === '' || owned.every((crd) => names.has(stringAt(crd, 'name') ?? '')))) return objects;
   if (bundle.image !== '') return undefined;
-  throw new OpsynthError(bundle.place, `bundle ${bundle.name} has neither an image nor an inline ClusterServiceVersion`, 'add one to the catalog');
+  const remedy = 'add one to the catalog';
+  throw new OpsynthError(bundle.place, `bundle ${bundle.name} has neither an image nor an inline ClusterServiceVersion`, remedy);
 }
 
 function readObjects(bundle: Bundle): Manifest[] {
   for (const blob of readBlobs([bundle.file], bundle.package)) {
-    if (blob.schema !== 'olm.bundle' || field(blob.value, 'name') !== bundle.name || field(blob.value, 'package') !== bundle.package) continue;
+    const isOurs = field(blob.value, 'name') === bundle.name && field(blob.value, 'package') === bundle.package;
+    if (blob.schema !== 'olm.bundle' || !isOurs) continue;
     return propertiesOf(blob, 'olm.bundle.object').flatMap((value, index) => {
       const [data, place] = [field(value, 'data'), `${blob.place} olm.bundle.object[${index}]`];
       if (typeof data === 'string') return parseManifests(decodeText(Buffer.from(data, 'base64'), place), place);

@@ -24,7 +24,8 @@ export function resolveRequirements(catalogs: readonly Catalog[], root: Bundle):
   const learned = new Map<string, Set<string>>();
   for (let round = 1; ; round++) {
     const requirements = walk(catalogs, root, learned);
-    const news = requirements.filter((asked) => !asked.bundle && asked.package !== undefined && !learned.get(asked.package)?.has(asked.range!));
+    const unmet = requirements.filter((asked) => !asked.bundle && asked.package !== undefined);
+    const news = unmet.filter((asked) => !learned.get(asked.package!)?.has(asked.range!));
     if (news.length === 0 || round === MOST_ROUNDS) return requirements;
     for (const asked of news) learned.set(asked.package!, new Set([...(learned.get(asked.package!) ?? []), asked.range!]));
   }
@@ -45,7 +46,8 @@ function walk(catalogs: readonly Catalog[], root: Bundle, learned: ReadonlyMap<s
     }
     for (const api of requiredApis) {
       const provides = (bundle: Bundle): boolean => bundle.providedApis.includes(api);
-      const provider = [...chosen.values()].find(provides) ?? findProvider(catalogs, (bundle) => provides(bundle) && !chosen.has(bundle.package));
+      const isNewProvider = (bundle: Bundle): boolean => provides(bundle) && !chosen.has(bundle.package);
+      const provider = [...chosen.values()].find(provides) ?? findProvider(catalogs, isNewProvider);
       if (provider?.name !== requiredBy) requirements.push({ requiredBy, api, bundle: take(provider) });
     }
   }

@@ -89,7 +89,8 @@ function findPackage(catalogs: readonly Catalog[], name: string): CatalogPackage
   const place = catalogs.map((catalog) => catalog.location).join(', ');
   if (names.length === 0) throw new OpsynthError(place, 'the catalog has no packages', 'name the folder that holds its JSON or YAML files');
   const guess = nearest(name, names);
-  throw new OpsynthError(place, `there is no package '${name}'`, `${guess ? `did you mean '${guess}'? The` : 'the'} packages are ${listed(names, 40)}`);
+  const remedy = `${guess ? `did you mean '${guess}'? The` : 'the'} packages are ${listed(names, 40)}`;
+  throw new OpsynthError(place, `there is no package '${name}'`, remedy);
 }
 
 /** Goes through the filters in OLM's order, up to the one that left nothing. */
@@ -108,7 +109,8 @@ function noMatch(packages: readonly CatalogPackage[], graph: UpgradeGraph, query
     if (!name || before.length === 0) continue;
     const kept = new Set(left);
     const removed = before.filter((bundle) => !kept.has(bundle));
-    steps.push(`${name} removed ${removed.length === 0 ? 'none' : `${left.length === 0 ? 'the last ' : ''}${removed.length} (${versionsOf(removed, 4)})`}`);
+    const count = `${left.length === 0 ? 'the last ' : ''}${removed.length} (${versionsOf(removed, 4)})`;
+    steps.push(`${name} removed ${removed.length === 0 ? 'none' : count}`);
     before = left;
   }
   const names = unique(packages.flatMap((found) => [...found.channels.keys()])).sort();
@@ -129,7 +131,8 @@ function advice(graph: UpgradeGraph, query: Query, channels: readonly string[], 
     const hidden = graph.bundles.some(({ version }) => version.prerelease.length > 0) && !ranges.some((range) => /\d-/.test(range));
     return `widen the range${hidden ? "; prereleases match only a range that has one, such as '>=1.2.0-0'" : ''}`;
   }
-  if (!path) return `no path leads from ${installed.version.text} to them: choose another version or channel, or leave the graph with 'opsynth update --force'`;
+  const otherwise = "choose another version or channel, or leave the graph with 'opsynth update --force'";
+  if (!path) return `no path leads from ${installed.version.text} to them: ${otherwise}`;
   return `it takes ${path.length} hops (${formatHops(installed, path)}): ask for one at a time, or for all with --latest`;
 }
 

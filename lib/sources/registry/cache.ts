@@ -119,7 +119,8 @@ export class Cache {
       return onFile(this.root, action);
     } catch (error) {
       if (!(error instanceof OpsynthError) || error.problem.place !== this.root) throw error;
-      throw new OpsynthError(dirname(this.root), `the cache cannot be written: ${error.problem.cause}`, 'set OPSYNTH_CACHE_DIR to another folder');
+      const remedy = 'set OPSYNTH_CACHE_DIR to another folder';
+      throw new OpsynthError(dirname(this.root), `the cache cannot be written: ${error.problem.cause}`, remedy);
     }
   }
 

@@ -53,7 +53,8 @@ export class RegistryClient {
     try {
       for await (const chunk of reply.body as AsyncIterable<Buffer>) {
         if ((size += chunk.length) > most) {
-          throw new OpsynthError(this.request.image, `${reply.url.host} sent more than the limit of ${mebibytes(most)}`, 'check that it is a registry');
+          const remedy = 'check that it is a registry';
+          throw new OpsynthError(this.request.image, `${reply.url.host} sent more than the limit of ${mebibytes(most)}`, remedy);
         }
         chunks.push(chunk);
       }
@@ -83,20 +84,23 @@ export class RegistryClient {
         return reply;
       }
     }
-    throw new OpsynthError(this.request.image, `${this.host} redirects more than ${MOST_REDIRECTS} times`, "ask the registry's owner to fix the loop");
+    const remedy = "ask the registry's owner to fix the loop";
+    throw new OpsynthError(this.request.image, `${this.host} redirects more than ${MOST_REDIRECTS} times`, remedy);
   }
 
   private async exchange(url: URL, headers: Record<string, string | undefined>, form?: string): Promise<Reply> {
     try {
       const dispatcher = this.transport.dispatcherFor(url);
-      const response = await send(url, { dispatcher, method: form ? 'POST' : 'GET', body: form, headers: { 'user-agent': 'opsynth', ...headers } });
+      const options = { method: form ? ('POST' as const) : ('GET' as const), body: form, headers: { 'user-agent': 'opsynth', ...headers } };
+      const response = await send(url, { ...options, dispatcher });
       this.hasAnswered = true;
       // A body that is never read must not take the process down when its connection breaks.
       response.body.on('error', () => undefined);
-      return { url, status: response.statusCode, body: response.body, header: (name) => [response.headers[name] ?? []].flat().join(', ') || undefined };
+      const header = (name: string): string | undefined => [response.headers[name] ?? []].flat().join(', ') || undefined;
+      return { url, status: response.statusCode, body: response.body, header };
     } catch (error) {
-      const mayBePlain = isNotTls(error) || /^(?:ECONNRESET|UND_ERR_CONNECT_TIMEOUT)$/.test(codeOf(error) ?? '') || (!url.port && codeOf(error) === 'ECONNREFUSED');
-      if (this.hasAnswered || url.protocol !== 'https:' || !isLoopback(url) || !mayBePlain) throw networkError(error, this.request.image, url);
+      const isGuess = !this.hasAnswered && url.protocol === 'https:' && isLoopback(url);
+      if (!isGuess || !mayBePlain(error, url)) throw networkError(error, this.request.image, url);
       this.base = new URL(`http://${this.host}`);
       return this.exchange(new URL(url.pathname, this.base), headers, form);
     }
@@ -110,7 +114,8 @@ export class RegistryClient {
     }
     if (url.origin === this.base.origin || this.isListedPlain(url) || (isLoopback(url) && isLoopback(this.base))) return url;
     if (isLoopback(url) || /^(?:169\.254\.|0\.0\.0\.0$|\[(?:fe[89ab]|::))/.test(url.hostname)) {
-      throw new OpsynthError(this.request.image, `${from.host} refers to ${url.host}, which is local to this machine`, "tell the registry's owner");
+      const remedy = "tell the registry's owner";
+      throw new OpsynthError(this.request.image, `${from.host} refers to ${url.host}, which is local to this machine`, remedy);
     }
     if (url.protocol === 'https:') return url;
     const remedy = `to allow that, list ${url.host} in pull.plainHttp or OPSYNTH_PLAIN_HTTP`;
@@ -131,7 +136,8 @@ export class RegistryClient {
       new RegExp(`(?:^|[\\s,])${name}\\s*=\\s*(?:"([^"]*)"|([^\\s,]+))`, 'i').exec(bearer)?.slice(1).find((value) => value !== undefined);
     const realm = parameter('realm');
     if (realm === undefined) return undefined;
-    const query = new URLSearchParams({ service: parameter('service') ?? from.host, scope: parameter('scope') ?? `repository:${this.repository}:pull` });
+    const scope = parameter('scope') ?? `repository:${this.repository}:pull`;
+    const query = new URLSearchParams({ service: parameter('service') ?? from.host, scope });
     const reply = await this.askForToken(this.destination(realm, from), query, credentials);
     if (reply.status !== 200) throw await this.refusal(reply);
     const body = parseOrNothing((await this.readAll(reply, MOST_REPLY_BYTES)).toString());
@@ -144,7 +150,8 @@ export class RegistryClient {
 
   private async askForToken(realm: URL, query: URLSearchParams, { basic, identityToken }: Credentials): Promise<Reply> {
     if (identityToken) {
-      const form = new URLSearchParams([...query, ['grant_type', 'refresh_token'], ['client_id', 'opsynth'], ['refresh_token', identityToken]]);
+      const grant = { grant_type: 'refresh_token', client_id: 'opsynth', refresh_token: identityToken };
+      const form = new URLSearchParams({ ...Object.fromEntries(query), ...grant });
       return this.exchange(realm, { 'content-type': 'application/x-www-form-urlencoded' }, form.toString());
     }
     let url = new URL(realm);
@@ -170,15 +177,21 @@ export class RegistryClient {
       return new TransientError(image, said, remedy, retryAfterMs(reply.header('retry-after')));
     }
     if (status === 404 && path !== undefined) {
-      const isManifest = path.startsWith('manifests/');
-      return new OpsynthError(image, `${isManifest ? 'there is no such image' : 'a part of the image is missing'}: ${said}`, 'check the name and the tag or digest, or push it again');
+      const missing = path.startsWith('manifests/') ? 'there is no such image' : 'a part of the image is missing';
+      return new OpsynthError(image, `${missing}: ${said}`, 'check the name and the tag or digest, or push it again');
     }
     if (!isDenied) return new OpsynthError(image, said, 'check that it is a registry');
     const { origin, trouble } = this.credentials ?? {};
-    const login = `run 'docker login ${this.host}'`;
-    if (origin) return new OpsynthError(image, `access is denied with the credentials from ${origin}: ${said}`, `${login} again, or check the image's name`);
-    return new OpsynthError(image, `access is denied, and there are no credentials${trouble ? ` (${trouble})` : ''}: ${said}`, `${login}, or check the image's name`);
+    const how = origin ? ` with the credentials from ${origin}` : `, and there are no credentials${trouble ? ` (${trouble})` : ''}`;
+    const remedy = `run 'docker login ${this.host}'${origin ? ' again' : ''}, or check the image's name`;
+    return new OpsynthError(image, `access is denied${how}: ${said}`, remedy);
   }
+}
+
+/** Whether a failure to speak TLS could come from a server that speaks plain HTTP, on this port or on port 80. */
+function mayBePlain(error: unknown, url: URL): boolean {
+  const code = codeOf(error);
+  return isNotTls(error) || code === 'ECONNRESET' || code === 'UND_ERR_CONNECT_TIMEOUT' || (code === 'ECONNREFUSED' && !url.port);
 }
 
 function isRedirect(reply: Reply): boolean {

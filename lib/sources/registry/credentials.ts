@@ -27,7 +27,9 @@ export function findCredentials(host: string, repository: string): Credentials {
   let trouble: string | undefined;
   for (const file of configFiles()) {
     const config = parseOrNothing(readText(file).trim() || '{}');
-    if (config === undefined) throw new OpsynthError(file, 'the file is not valid JSON', "correct it, or remove it and run 'docker login' again");
+    if (config === undefined) {
+      throw new OpsynthError(file, 'the file is not valid JSON', "correct it, or remove it and run 'docker login' again");
+    }
     const helper = lookUp(config, 'credHelpers', host, repository) ?? stringAt(config, 'credsStore');
     const helped = typeof helper === 'string' && helper !== '' ? askHelper(helper, host) : {};
     if (helped.origin) return helped;

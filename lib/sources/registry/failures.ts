@@ -23,7 +23,9 @@ export async function withRetries<T>(attempt: () => Promise<T>): Promise<T> {
       if (!(error instanceof TransientError)) throw error;
       const { place, cause, remedy } = error.problem;
       used += error.weight;
-      if (error.waitMs > LONGEST_WAIT_MS) throw new OpsynthError(place, `${cause}, and asks to wait ${Math.round(error.waitMs / 1000)} s`, remedy);
+      if (error.waitMs > LONGEST_WAIT_MS) {
+        throw new OpsynthError(place, `${cause}, and asks to wait ${Math.round(error.waitMs / 1000)} s`, remedy);
+      }
       if (used >= ATTEMPTS) throw new OpsynthError(place, `${cause} (tried ${count} times)`, remedy);
       await delay(Math.max(error.waitMs, FIRST_WAIT_MS * 2 ** (count - 1)));
     }
@@ -47,10 +49,12 @@ export function networkError(error: unknown, place: string, url: URL): OpsynthEr
   const proxy = proxyFor(url);
   const peer = proxy ? `${url.host} (through the proxy ${new URL(proxy).host})` : url.host;
   if (isNotTls(error)) {
-    return new OpsynthError(place, `${peer} does not speak TLS`, `to use plain HTTP, list ${url.host} in pull.plainHttp or OPSYNTH_PLAIN_HTTP`);
+    const remedy = `to use plain HTTP, list ${url.host} in pull.plainHttp or OPSYNTH_PLAIN_HTTP`;
+    return new OpsynthError(place, `${peer} does not speak TLS`, remedy);
   }
   if (/CERT|SIGNATURE|^ERR_(?:TLS|SSL)_/.test(code)) {
-    return new OpsynthError(place, `the certificate of ${peer} is not trusted: ${reason}`, "name its authority's PEM file in pull.caFile or SSL_CERT_FILE");
+    const remedy = "name its authority's PEM file in pull.caFile or SSL_CERT_FILE";
+    return new OpsynthError(place, `the certificate of ${peer} is not trusted: ${reason}`, remedy);
   }
   if (/^(?:ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|ENETUNREACH|EADDRNOTAVAIL)$/.test(code) || /^Proxy response \(4/.test(reason)) {
     const remedy = 'check the name, the network and HTTPS_PROXY; only a locked image that is in the cache needs no registry';

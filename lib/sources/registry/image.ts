@@ -57,13 +57,15 @@ export class ImagePull {
   private async fetchAndUnpack(digest: string, manifest: unknown): Promise<string> {
     const { kind, image, maxUnpackedBytes } = this.request;
     if (at(manifest, 'schemaVersion') !== 2 || !Array.isArray(at(manifest, 'layers'))) {
-      throw new OpsynthError(image, 'the registry did not send an OCI or Docker schema 2 manifest', 'check the name, or push the image again with a current tool');
+      const remedy = 'check the name, or push the image again with a current tool';
+      throw new OpsynthError(image, 'the registry did not send an OCI or Docker schema 2 manifest', remedy);
     }
     const config = this.descriptor(at(manifest, 'config'), MOST_MANIFEST_BYTES * 4);
     await this.download(config);
     const catalogRoot = stringAt(parseOrNothing(String(this.cache.readBlob(config.digest))), 'config', 'Labels', CATALOG_LABEL);
     if (kind === 'bundle' && catalogRoot !== undefined) {
-      throw new OpsynthError(image, 'the image is a catalog, not a bundle', "write 'source: {catalog: oci://..., package: NAME}' in opsynth.yaml");
+      const remedy = "write 'source: {catalog: oci://..., package: NAME}' in opsynth.yaml";
+      throw new OpsynthError(image, 'the image is a catalog, not a bundle', remedy);
     }
     const layers = objectsAt(manifest, 'layers').map((layer) => this.descriptor(layer, maxUnpackedBytes));
     const total = layers.reduce((sum, layer) => sum + layer.size, 0);
@@ -99,7 +101,8 @@ export class ImagePull {
     if (!Array.isArray(at(manifest, 'manifests'))) return manifest;
     const entries = objectsAt(manifest, 'manifests');
     const platformOf = (entry: JsonObject): string => ['os', 'architecture'].map((key) => stringAt(entry, 'platform', key) ?? '').join('/');
-    const [entry] = [/^linux\/amd64$/, /^linux\//, /^\/$/].flatMap((pattern) => entries.filter((candidate) => pattern.test(platformOf(candidate))));
+    const preferred = [/^linux\/amd64$/, /^linux\//, /^\/$/];
+    const [entry] = preferred.flatMap((pattern) => entries.filter((candidate) => pattern.test(platformOf(candidate))));
     if (!entry || depth === MOST_NESTED_INDEXES) {
       const cause = `the index has no Linux image (it has ${printable(listed(entries.map(platformOf))) || 'none'})`;
       throw new OpsynthError(this.request.image, cause, 'name an image that is built for Linux');

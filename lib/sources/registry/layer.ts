@@ -22,7 +22,8 @@ export interface Sink {
 }
 
 export function tooMuch({ image, maxUnpackedBytes }: PullRequest): OpsynthError {
-  return new OpsynthError(image, `the image unpacks to more than the limit of ${mebibytes(maxUnpackedBytes)}`, 'if that is expected, raise pull.maxUnpackedMiB');
+  const remedy = 'if that is expected, raise pull.maxUnpackedMiB';
+  return new OpsynthError(image, `the image unpacks to more than the limit of ${mebibytes(maxUnpackedBytes)}`, remedy);
 }
 
 /** Calls `visit` for each entry with its position, and returns the layer's unpacked size, which may not pass `mostBytes`. */

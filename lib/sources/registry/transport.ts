@@ -34,7 +34,8 @@ function covers(exception: string, url: URL): boolean {
     return list.check(host, family);
   }
   const [, domain, port] = /^\*?\.?(.*?)(?::(\d+))?$/.exec(exception)!;
-  return `.${url.hostname}`.endsWith(`.${domain}`) && (port === undefined || port === (url.port || (url.protocol === 'https:' ? '443' : '80')));
+  const ownPort = url.port || (url.protocol === 'https:' ? '443' : '80');
+  return `.${url.hostname}`.endsWith(`.${domain}`) && (port ?? ownPort) === ownPort;
 }
 
 export class Transport {
@@ -70,7 +71,8 @@ function authorities(host: string, caFile?: string): string[] {
     throw new OpsynthError(caFile, 'the file holds no certificate', "give a PEM file, which has '-----BEGIN CERTIFICATE-----' lines");
   }
   const folders = ['/etc/docker', '/etc/containers', join(homedir(), '.config/containers')].map((folder) => join(folder, 'certs.d', host));
-  const ofHost = folders.filter(existsSync).flatMap((folder) => readdirSync(folder).filter((name) => name.endsWith('.crt')).map((name) => join(folder, name)));
-  const files = [caFile, process.env.NODE_EXTRA_CA_CERTS, process.env.SSL_CERT_FILE, SYSTEM_BUNDLES.find(existsSync), ...ofHost];
+  const ofHost = folders.filter(existsSync).flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
+  const general = [caFile, process.env.NODE_EXTRA_CA_CERTS, process.env.SSL_CERT_FILE, SYSTEM_BUNDLES.find(existsSync)];
+  const files = [...general, ...ofHost.filter((file) => file.endsWith('.crt'))];
   return [...rootCertificates, ...files.filter((file): file is string => !!file && existsSync(file)).map(readText)];
 }

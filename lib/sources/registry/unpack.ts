@@ -66,7 +66,8 @@ function wantedFiles(request: PullRequest, tree: ImageTree, catalogRoot?: string
   }
   const wanted = tree.filesBelow({ manifests: 'manifests', metadata: 'metadata' });
   if (tree.find('manifests')?.type === 'folder' && wanted.size > 0) return wanted;
-  throw new OpsynthError(request.image, 'the image is not a bundle: it has no files in /manifests', "name an operator's OLM bundle image, not the image that it runs");
+  const remedy = "name an operator's OLM bundle image, not the image that it runs";
+  throw new OpsynthError(request.image, 'the image is not a bundle: it has no files in /manifests', remedy);
 }
 
 function fileSink([first, ...copies]: readonly string[]): Sink {
@@ -97,7 +98,8 @@ class ImageTree {
   public headerOf(entry: ReadEntry, layer: number, position: number): Header {
     this.count();
     for (const path of entry.type === 'Link' ? [entry.path, entry.linkpath ?? ''] : [entry.path]) {
-      if (/^\.\.(?:\/|$)/.test(posix.normalize(path.replace(/^\/+/, '')))) throw this.refuse(`the path '${printable(path)}' points outside the image`);
+      const [first] = posix.normalize(path.replace(/^\/+/, '')).split('/');
+      if (first === '..') throw this.refuse(`the path '${printable(path)}' points outside the image`);
     }
     const parts = posix.normalize(`/${entry.path}`).split('/').filter(Boolean);
     if (parts.length > MOST_DEPTH) throw this.refuse(`a path is more than ${MOST_DEPTH} folders deep`);
