@@ -86,6 +86,10 @@ function provide(served: Served, provider: CertificateProvider, objects: Set<Man
   }
   if (provider === 'openshift') annotate(service, SERVING_SECRET[0], secret);
   else for (const object of selfSigned(name, secret, service.metadata.name, service.metadata.namespace ?? context.namespace)) objects.add(object);
+  if (provider === 'cert-manager' && callers.length > 0 && [...objects].some(({ metadata }) => metadata.name === 'certificates.cert-manager.io')) {
+    const remedy = "use 'certificates: openshift' or 'none', or the project's own manifest";
+    context.warn({ place: nameOf(service), cause: 'this is cert-manager itself, which cannot issue a certificate before its own webhook has one', remedy });
+  }
   if (served.provider) return;
   if (!mounted) for (const server of servers) mountCertificate(server, secret);
   // An empty Secret that the operator meant to fill would be emptied again by each sync.

@@ -50,10 +50,11 @@ export function moveNames(text: string, move: TextMove): string {
     .replace(new RegExp(`system:serviceaccounts:${namespace}(?![\\w-])`, 'g'), (whole) => (shared ? whole : `system:serviceaccounts:${to}`));
 }
 
-/** Moves `namespace/name`, alone or as a flag's value, where the package owns that name. */
-export function moveQualifiedName(text: string, setting: string, { from, to, owned }: TextMove): string {
+/** Moves `namespace/name`, alone or as a flag's value, where the package owns that name or a CA is taken from it. */
+export function moveQualifiedName(text: string, setting: string, { from, to, shared, owned }: TextMove): string {
   const found = new RegExp(`^(-[\\w.-]+=)?${escaped(from)}/([\\w.-]+)$`).exec(text);
-  return found && owned.objects.has(found[2]!) && !/image/i.test(found[1] ?? setting) ? `${found[1] ?? ''}${to}/${found[2]}` : text;
+  const ours = found && (owned.objects.has(found[2]!) || (!shared && setting.includes('inject-ca-from')));
+  return ours && !/image/i.test(found[1] ?? setting) ? `${found[1] ?? ''}${to}/${found[2]}` : text;
 }
 
 /** Moves `--some-namespace=ns` and `--some-namespace ns` wherever they stand, and `someNamespace: ns` where the namespace is ours alone. */
@@ -68,8 +69,9 @@ export function moveSettings(text: string, move: TextMove): string {
 /** Whether text seems to mention the namespace, and not an API group, path or image that happens to hold its name. */
 export function mentions(text: string, key: string, from: string): boolean {
   if (!text.includes(from)) return false;
-  const word = new RegExp(`(?:(?<![\\w/-])|(?<=namespaces/))${escaped(from)}(?![\\w-])(?!\\.(?!svc|pod)\\w)`);
-  if (from !== 'default') return word.test(text);
+  const word = new RegExp(`(?:(?<![\\w/-])|(?<=namespaces/))${escaped(from)}(?![\\w-])(?!\\.(?!svc|pod)[\\w$]|:v?\\d+\\.)`);
+  // In a label selector such as 'app=name', it is the operator's name.
+  if (from !== 'default') return word.test(text.replace(/\b(name|app|instance|managed-by|part-of|job)=~?"?[\w.-]+/g, ''));
   // 'default' is a common word, so it counts only where a namespace is expected.
   return /\.default\.svc|[=\s]default\/|^default\/|serviceaccounts?:default\b/.test(text.replaceAll('kubernetes.default', '')) || (namesNamespace(key + text.split('=')[0]!) && word.test(text));
 }

@@ -151,8 +151,9 @@ function reportLeftovers(object: Manifest, from: string, to: string, warn: Warn)
   const encoded = isKind(object, 'Secret');
   visitStrings(object, (text, path, parent) => {
     const plain = encoded && path[0] === 'data' ? Buffer.from(text, 'base64').toString() : text;
-    const excludesBoth = Array.isArray(parent) && parent.includes(to);
-    if (!excludesBoth && mentions(plain, settingOf(path, parent), from)) fields.push(formatPath(path));
+    const excludesBoth = path.at(-2) === 'values' && Array.isArray(parent) && parent.includes(to);
+    const onlyDescribes = path.includes('openAPIV3Schema') && !path.includes('default');
+    if (!excludesBoth && !onlyDescribes && mentions(plain, settingOf(path, parent), from)) fields.push(formatPath(path));
   }, (key, path) => isProse(object, key, path) || (key === 'schema' && from === 'default') || (NAMES.test(key) && !path.includes('namespaceSelector') && path[0] !== 'data'));
   if (fields.length === 0) return;
   const cause = `${listed(fields, 4)} still ${fields.length === 1 ? 'mentions' : 'mention'} the old namespace '${from}'`;

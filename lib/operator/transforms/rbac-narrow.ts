@@ -5,10 +5,11 @@ import { edited, identityOf, isKind, nameOf, type Manifest } from '../../manifes
 import { allows, isBinding, roleRefOf, Roles, rulesOf, type PolicyRule } from '../../manifest/rbac';
 import type { Context, Transform } from '../rendering';
 import { followRenames, installName } from './install-names';
-import { describeRule, splitRules, type SplitRules } from './rule-scope';
+import { splitRules, type SplitRules } from './rule-scope';
 
 /** Kubernetes' own roles that are meant to be bound in a namespace. */
 const FOR_NAMESPACES = ['admin', 'edit', 'view'];
+const KEEP = "to keep what is needed, set 'keepClusterRules' (--keep-cluster-rules)";
 
 export const narrowRbac: Transform = (objects, context) => new Narrowing(objects, context).run();
 
@@ -59,7 +60,7 @@ class Narrowing {
   private split(role: Manifest): SplitRules {
     if (!this.splits.has(role)) {
       const asWritten = this.context.bundle?.permissionRoles.includes(role.metadata.name);
-      this.splits.set(role, asWritten ? { namespaced: rulesOf(role).slice(0, -1), cluster: [], assumed: [] } : splitRules(this.roles.rules(role), this.context.resources));
+      this.splits.set(role, asWritten ? { namespaced: rulesOf(role).slice(0, -1), cluster: [], clusterGrants: [], assumed: [] } : splitRules(this.roles.rules(role), this.context.resources));
     }
     return this.splits.get(role)!;
   }
@@ -75,14 +76,14 @@ class Narrowing {
     const { keepClusterRules, bundle, warn } = this.context;
     if (this.staysWhole(role)) return void this.made.push(edited(role, ({ metadata }) => (metadata.name = this.clusterName(role))));
     if (bundle?.userRoles.includes(role.metadata.name)) return;
-    const { namespaced, cluster, assumed } = this.split(role);
+    const { namespaced, cluster, clusterGrants, assumed } = this.split(role);
     const place = nameOf(role);
     const acrossCluster = this.boundAcrossCluster.has(role);
     if (!isBound && namespaced.length > 0) for (const namespace of this.namespacesFor(role.metadata.name)) this.roleIn(namespace, role);
     if (keepClusterRules && cluster.length > 0 && (acrossCluster || !isBound)) {
       this.made.push(this.derived(role, 'ClusterRole', this.clusterName(role), undefined, cluster));
-    } else if (acrossCluster || !isBound) {
-      for (const rule of cluster) warn({ place, cause: `no Role can grant ${describeRule(rule)}, so that is dropped`, remedy: "if it is needed, set 'keepClusterRules' (--keep-cluster-rules)" });
+    } else if (cluster.length > 0 && (acrossCluster || !isBound)) {
+      warn({ place, cause: `these grants are dropped, since no Role can give them: ${clusterGrants.join(', ')}`, remedy: KEEP });
     }
     if (acrossCluster && assumed.length > 0) {
       warn({ place, cause: `${listed(assumed, 5)} ${assumed.length > 1 ? 'are' : 'is'} unknown here, and taken to be namespaced`, remedy: 'for one that is cluster-scoped, add its CRD to the source' });
@@ -112,7 +113,7 @@ class Narrowing {
       if (name !== 'system:auth-delegator') for (const namespace of this.namespacesFor(name)) bindIn(namespace, 'ClusterRole', name);
       if (FOR_NAMESPACES.includes(name)) return;
       const lost = name === 'system:auth-delegator' ? 'tokenreviews and subjectaccessreviews' : 'cluster-scoped resources';
-      warn({ place: nameOf(binding), cause: `what ClusterRole/${name} grants on ${lost} is dropped`, remedy: "if it is needed, set 'keepClusterRules' (--keep-cluster-rules)" });
+      warn({ place: nameOf(binding), cause: `what ClusterRole/${name} grants on ${lost} is dropped`, remedy: KEEP });
     }
   }
 

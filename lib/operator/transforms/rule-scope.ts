@@ -1,4 +1,5 @@
 /** Splits RBAC rules into what a Role can grant and what only a ClusterRole can. */
+import { listed } from '../../manifest/errors';
 import { equal, stringsAt, unique } from '../../manifest/json';
 import type { PolicyRule } from '../../manifest/rbac';
 import { isBuiltInGroup, type Resources } from '../../manifest/resources';
@@ -6,6 +7,8 @@ import { isBuiltInGroup, type Resources } from '../../manifest/resources';
 export interface SplitRules {
   readonly namespaced: PolicyRule[];
   readonly cluster: PolicyRule[];
+  /** The cluster rules in words, with wildcards as they were written. */
+  readonly clusterGrants: string[];
   /** `resource.group` of the resources that were put among the namespaced without knowing. */
   readonly assumed: string[];
 }
@@ -14,29 +17,36 @@ export interface SplitRules {
 const VIRTUAL = new Set(['/users', '/groups', 'authentication.k8s.io/userextras', 'authentication.k8s.io/uids', 'certificates.k8s.io/signers']);
 
 export function splitRules(rules: readonly PolicyRule[], resources: Resources): SplitRules {
-  const split: SplitRules = { namespaced: [], cluster: [], assumed: [] };
+  const split: SplitRules = { namespaced: [], cluster: [], clusterGrants: [], assumed: [] };
   for (const rule of rules) {
     const { nonResourceURLs, ...onResources } = rule;
     if (nonResourceURLs?.length) split.cluster.push({ nonResourceURLs, verbs: rule.verbs });
+    const lost = stringsAt(rule, 'nonResourceURLs');
     const inRole = new Map<string, string[]>();
     const inCluster = new Map<string, string[]>();
     const add = (map: Map<string, string[]>, group: string, name: string): unknown => map.set(group, unique([...(map.get(group) ?? []), name]));
     for (const group of stringsAt(rule, 'apiGroups')) {
       for (const name of stringsAt(rule, 'resources')) {
         const [plural = '', ...subresource] = name.split('/');
+        const shown = [group ? `${plural}.${group}` : plural, ...subresource].join('/');
         if (group === '*' || plural === '*') {
           const covered = resources.all.filter((one) => [one.group, '*'].includes(group) && [one.plural, '*'].includes(plural));
           if (covered.length === 0 || covered.some((one) => one.namespaced) || (plural === '*' && !isBuiltInGroup(group))) add(inRole, group, name);
           for (const one of covered.filter(({ namespaced }) => !namespaced)) add(inCluster, one.group, [one.plural, ...subresource].join('/'));
+          if (covered.some((one) => !one.namespaced)) lost.push(`the cluster-scoped among ${shown}`);
           continue;
         }
         const known = resources.named(group, name);
         if (!known && !isBuiltInGroup(group) && group !== 'extensions') split.assumed.push(`${plural}.${group}`);
-        add((known ? known.namespaced || isUsedFromNamespace(rule, plural) : !VIRTUAL.has(`${group}/${plural}`)) ? inRole : inCluster, group, name);
+        const namespaced = known ? known.namespaced || isUsedFromNamespace(rule, plural) : !VIRTUAL.has(`${group}/${plural}`);
+        add(namespaced ? inRole : inCluster, group, name);
+        if (!namespaced) lost.push(shown);
       }
     }
     split.namespaced.push(...(inCluster.size === 0 && inRole.size > 0 ? [onResources] : regrouped(onResources, inRole)));
     split.cluster.push(...regrouped(onResources, inCluster));
+    const names = rule.resourceNames?.length ? ` named ${listed(stringsAt(rule, 'resourceNames'), 3)}` : '';
+    if (lost.length > 0) split.clusterGrants.push(`${lost.join(', ')}${names} (${stringsAt(rule, 'verbs').join(', ')})`);
   }
   return { ...split, assumed: unique(split.assumed) };
 }
@@ -55,11 +65,4 @@ function regrouped(rule: PolicyRule, byGroup: ReadonlyMap<string, string[]>): Po
     else rules.push({ ...rule, apiGroups: [group], resources });
   }
   return rules;
-}
-
-/** `get, list on nodes`, for messages. */
-export function describeRule(rule: PolicyRule): string {
-  const resources = stringsAt(rule, 'apiGroups').flatMap((group) => stringsAt(rule, 'resources').map((name) => (group ? `${name}.${group}` : name)));
-  const names = rule.resourceNames?.length ? ` named ${stringsAt(rule, 'resourceNames').join(', ')}` : '';
-  return `${stringsAt(rule, 'verbs').join(', ')} on ${[...resources, ...stringsAt(rule, 'nonResourceURLs')].join(', ')}${names}`;
 }

@@ -1,0 +1,150 @@
+import { identityOf } from '../../lib/manifest/manifest';
+import { loadSource } from '../../lib/sources/load';
+import { objectsOf, rendered, WIDGET } from '../support/operators';
+
+const widget = loadSource(WIDGET).objects;
+const RBAC = 'apiVersion: rbac.authorization.k8s.io/v1';
+const SUBJECTS = 'subjects: [{kind: ServiceAccount, name: widget-controller, namespace: widget-system}]';
+const namespaced = (props = {}, extra = '') => rendered([...widget, ...objectsOf(extra)], { namespace: 'a', scope: 'namespaced', ...props });
+const manager = (result) => result.one('Deployment').spec.template.spec.containers[0];
+const watchOf = (result) => manager(result).env.find(({ name }) => name === 'WATCH_NAMESPACE').value;
+const withRules = (rules) => widget.map((object) => (object.kind === 'ClusterRole' ? { ...object, rules } : object));
+const withoutEnv = widget.map((object) => JSON.parse(JSON.stringify(object, (key, value) => (key === 'env' ? undefined : value))));
+
+describe('scope: namespaced', () => {
+  test('changes RBAC, the watch setting and the reach of webhooks together, and lists what is lost', () => {
+    const result = namespaced();
+
+    expect([...result.all('ClusterRole'), ...result.all('ClusterRoleBinding')]).toEqual([]);
+    expect(result.one('Role', 'widget-manager', 'a').rules.at(-1)).toEqual({ apiGroups: [''], resources: ['configmaps'], verbs: ['get', 'list', 'watch'] });
+    expect(result.one('RoleBinding', 'widget-manager', 'a').roleRef).toMatchObject({ kind: 'Role', name: 'widget-manager' });
+    expect(watchOf(result)).toBe('a');
+    expect(result.one('ValidatingWebhookConfiguration').webhooks[0].namespaceSelector).toEqual({
+      matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: ['a'] }],
+    });
+    expect(result.warnings).toMatch(/ClusterRole\/widget-manager: these grants are dropped.*nodes \(get, list, watch\)/);
+    expect(result.warnings).not.toContain('nothing shows');
+  });
+
+  test('keepClusterRules keeps the smallest ClusterRole', () => {
+    const { one, warnings } = namespaced({ keepClusterRules: true });
+
+    expect(one('ClusterRole', 'widget-manager-a').rules).toEqual([{ apiGroups: [''], resources: ['nodes'], verbs: ['get', 'list', 'watch'] }]);
+    expect(one('ClusterRoleBinding', 'widget-manager-a').roleRef.name).toBe('widget-manager-a');
+    expect(warnings).not.toContain('dropped');
+  });
+
+  test('two installs share nothing but the CRDs', () => {
+    const [a, b] = ['a', 'b'].map((namespace) => namespaced({ namespace, keepClusterRules: true }).objects.map(identityOf));
+
+    expect(a.filter((identity) => b.includes(identity))).toEqual(['apiextensions.k8s.io/CustomResourceDefinition//widgets.example.com']);
+  });
+
+  test('watched namespaces each get the Role, and leader election stays at home', () => {
+    const result = namespaced({ watch: { namespaces: ['x', 'y'] } });
+
+    expect(result.all('Role').map(({ metadata }) => `${metadata.namespace}/${metadata.name}`)).toEqual([
+      'a/widget-leader-election', 'a/widget-manager', 'x/widget-manager', 'y/widget-manager',
+    ]);
+    expect(result.one('RoleBinding', 'widget-manager', 'x').subjects[0].namespace).toBe('a');
+    expect(watchOf(result)).toBe('x,y');
+  });
+
+  test('a wildcard stays in the Role, and its cluster-scoped part is kept apart', () => {
+    const rules = [{ apiGroups: ['rbac.authorization.k8s.io', 'storage.k8s.io'], resources: ['*'], verbs: ['get'] }, { nonResourceURLs: ['/metrics'], verbs: ['get'] }];
+
+    const { one } = rendered(withRules(rules), { scope: 'namespaced', keepClusterRules: true });
+
+    expect(one('Role', 'widget-manager').rules).toEqual([rules[0]]);
+    expect(one('ClusterRole').rules.flatMap((rule) => rule.resources ?? rule.nonResourceURLs)).toEqual(expect.arrayContaining(['clusterroles', 'storageclasses', '/metrics']));
+    expect(one('ClusterRole').rules.flatMap((rule) => rule.resources)).not.toEqual(expect.arrayContaining([expect.stringMatching(/^(\*|roles)$/)]));
+  });
+
+  test('a resource of unknown scope stays in the Role, with a warning', () => {
+    const { one, warnings } = rendered(withRules([{ apiGroups: ['other.test'], resources: ['things'], verbs: ['get'] }]), { scope: 'namespaced' });
+
+    expect(one('Role', 'widget-manager').rules).toHaveLength(1);
+    expect(warnings).toContain('things.other.test is unknown here');
+  });
+
+  test('aggregated, shared, foreign and like-named roles keep their meaning', () => {
+    const { one, all, warnings } = namespaced({}, `
+{${RBAC}, kind: Role, metadata: {name: widget-manager, namespace: widget-system}, rules: [{apiGroups: [""], resources: [secrets], verbs: [get]}]}
+---
+{${RBAC}, kind: ClusterRole, metadata: {name: sum}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: "yes"}}]}}
+---
+{${RBAC}, kind: ClusterRole, metadata: {name: part, labels: {part: "yes"}}, rules: [{apiGroups: [""], resources: [pods], verbs: [list]}]}
+---
+{${RBAC}, kind: RoleBinding, metadata: {name: sum, namespace: elsewhere}, roleRef: {kind: ClusterRole, name: sum}, ${SUBJECTS}}
+---
+{${RBAC}, kind: ClusterRoleBinding, metadata: {name: viewer}, roleRef: {kind: ClusterRole, name: view}, ${SUBJECTS}}
+---
+{${RBAC}, kind: ClusterRoleBinding, metadata: {name: delegate}, roleRef: {kind: ClusterRole, name: "system:auth-delegator"}, ${SUBJECTS}}`);
+
+    expect(one('Role', 'widget-manager').rules[0].resources).toEqual(['secrets']);
+    expect(one('RoleBinding', 'widget-manager').roleRef.name).toBe('widget-manager-watched');
+    expect(one('Role', 'sum', 'elsewhere').rules).toEqual([{ apiGroups: [''], resources: ['pods'], verbs: ['list'] }]);
+    expect(one('RoleBinding', 'viewer').roleRef).toEqual({ kind: 'ClusterRole', name: 'view' });
+    expect(all('RoleBinding').map(({ metadata }) => metadata.name)).not.toContain('delegate');
+    expect(warnings).toMatch(/ClusterRoleBinding\/delegate: .*tokenreviews/);
+  });
+
+  test('a renamed webhook configuration is followed by the rule and the flag that name it', () => {
+    const rules = [{ apiGroups: ['admissionregistration.k8s.io'], resources: ['validatingwebhookconfigurations'], resourceNames: ['widget-validation'], verbs: ['patch'] }];
+    const pod = objectsOf('{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: widget-system}, spec: {containers: [{name: c, args: [--webhook-name=widget-validation]}]}}');
+
+    const { one } = rendered([...withRules(rules), ...pod], { namespace: 'a', scope: 'namespaced', keepClusterRules: true });
+
+    expect(one('ValidatingWebhookConfiguration').metadata.name).toBe('widget-validation-a');
+    expect(one('ClusterRole').rules[0].resourceNames).toEqual(['widget-validation-a']);
+    expect(one('Pod').spec.containers[0].args).toEqual(['--webhook-name=widget-validation-a']);
+  });
+
+  test('it warns that a conversion webhook and an APIService have one owner', () => {
+    const { warnings } = namespaced({}, `
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gadgets.example.com}, spec: {conversion: {strategy: Webhook}}}
+---
+{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.x.example.com}, spec: {}}`);
+
+    expect(warnings.match(/can have only one owner/g)).toHaveLength(2);
+  });
+
+  test.each([
+    { watch: undefined, warns: true, container: { env: [{ name: 'WATCH_NAMESPACE', value: 'a' }] } },
+    { watch: { env: 'SCOPE' }, warns: false, container: { env: [{ name: 'SCOPE', value: 'a' }] } },
+    { watch: { arg: '--namespace' }, warns: false, container: { args: expect.arrayContaining(['--namespace=a']) } },
+  ])('a manager with no watch setting and watch: $watch', ({ watch, warns, container }) => {
+    const result = rendered(withoutEnv, { namespace: 'a', scope: 'namespaced', watch });
+
+    expect(manager(result)).toMatchObject(container);
+    expect(result.warnings.includes('nothing shows that the operator honours')).toBe(warns);
+  });
+
+  test('rendering the result again changes nothing, and moving it equals building it there', () => {
+    const props = { scope: 'namespaced', keepClusterRules: true } as const;
+    const { objects } = namespaced(props);
+
+    expect(rendered(objects, props).objects).toEqual(objects);
+    expect(rendered(objects, { ...props, namespace: 'b' }).objects).toEqual(namespaced({ ...props, namespace: 'b' }).objects);
+  });
+});
+
+describe('scope: cluster', () => {
+  test('leaves a cluster-wide source as it is', () => {
+    expect(rendered(WIDGET, { scope: 'cluster' }).objects).toEqual(rendered(WIDGET).objects);
+  });
+
+  test('undoes a namespaced install, with leader election still a Role', () => {
+    const source = withRules([{ apiGroups: ['example.com'], resources: ['widgets'], verbs: ['list'] }]);
+    const narrow = rendered(source, { scope: 'namespaced' });
+
+    const wide = rendered(narrow.objects, { scope: 'cluster' });
+
+    expect(wide.objects).toEqual(rendered(source).objects);
+    expect(wide.warnings).toContain('RoleBinding/widget-system/widget-manager: it now grants its rules in every namespace');
+  });
+
+  test('cannot have namespaces to watch', () => {
+    expect(() => rendered(WIDGET, { scope: 'cluster', watch: { namespaces: ['a'] } })).toThrow("the scope is 'cluster'");
+  });
+});
