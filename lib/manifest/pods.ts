@@ -54,7 +54,7 @@ export function selects(selector: unknown, labels: JsonObject): boolean {
   if (!isObject(selector)) return false;
   const exact = Object.entries(objectAt(selector, 'matchLabels') ?? {}).every(([key, value]) => at(labels, key) === value);
   return exact && objectsAt(selector, 'matchExpressions').every((expression) => {
-    const value = at(labels, String(expression.key));
+    const value = at(labels, stringAt(expression, 'key') ?? '');
     const among = listAt(expression, 'values').includes(value);
     if (expression.operator === 'In' || expression.operator === 'NotIn') return among === (expression.operator === 'In');
     return (value !== undefined) === (expression.operator === 'Exists');

@@ -1,9 +1,12 @@
 /** Reads roles and bindings. */
+import { OpsynthError } from './errors';
 import { at, objectsAt, stringAt } from './json';
-import { isKind, type Manifest } from './manifest';
+import { isKind, nameOf, type Manifest } from './manifest';
 import { selects } from './pods';
 
 export const RBAC_GROUP = 'rbac.authorization.k8s.io';
+
+const RULE_LISTS = ['apiGroups', 'resources', 'resourceNames', 'nonResourceURLs', 'verbs'];
 
 /** One RBAC rule, as Kubernetes spells it. */
 export interface PolicyRule {
@@ -29,9 +32,15 @@ export function isBinding(manifest: Manifest): boolean {
   return isKind(manifest, 'RoleBinding', 'ClusterRoleBinding');
 }
 
-/** The rules written in a role. */
+/** The rules written in a role, or in a bundle's permissions. */
 export function rulesOf(role: unknown): PolicyRule[] {
-  return objectsAt(role, 'rules') as unknown as PolicyRule[];
+  const rules = objectsAt(role, 'rules');
+  for (const [index, rule] of rules.entries()) {
+    const field = RULE_LISTS.find((key) => rule[key] != null && !Array.isArray(rule[key]));
+    const owner = (): string => (at(role, 'metadata') ? nameOf(role as Manifest) : 'permissions');
+    if (field) throw new OpsynthError(`${owner()} rules[${index}].${field}`, 'it is not a list', 'put it in brackets');
+  }
+  return rules as unknown as PolicyRule[];
 }
 
 /** A binding's subjects. An account with no namespace is in its RoleBinding's. */

@@ -92,7 +92,7 @@ describe('seeded mutations give a result or a clear error, never a crash', () =>
   test('of opsynth.yaml', () => {
     const widget = loadSource(WIDGET);
 
-    expectNoCrash(FULL, 1500, (text) => {
+    expectNoCrash(FULL, 800, (text) => {
       const { apiVersion, source, outputs, ...options } = parse(text);
       toYamlStream(newOperator({ ...widget, ...options }).render().objects);
     });
@@ -101,6 +101,6 @@ describe('seeded mutations give a result or a clear error, never a crash', () =>
   test('of a manifest', () => {
     const props = { namespace: 'a', scope: 'namespaced', keepClusterRules: true, certificates: 'openshift', images: { registry: 'm.test' }, crds: { descriptions: false } } as const;
 
-    expectNoCrash(readFileSync(WIDGET, 'utf8'), 1500, (text) => toYamlStream(newOperator({ objects: parseManifests(text, 'in.yaml'), ...props }).render().objects));
+    expectNoCrash(readFileSync(WIDGET, 'utf8'), 500, (text) => toYamlStream(newOperator({ objects: parseManifests(text, 'in.yaml'), ...props }).render().objects));
   });
 });

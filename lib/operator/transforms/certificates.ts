@@ -74,7 +74,7 @@ function provide(served: Served, provider: CertificateProvider, objects: Set<Man
   const secret = served.secret ?? mounted ?? name;
   if (certificate) objects.delete(certificate);
   for (const key of SERVING_SECRET) annotate(service, key, undefined);
-  for (const caller of callers) {
+  for (const caller of provider === 'none' && !served.provider ? [] : callers) {
     annotate(caller, INJECT_FROM, provider === 'cert-manager' ? `${service.metadata.namespace ?? context.namespace}/${name}` : undefined);
     annotate(caller, INJECT_OPENSHIFT, provider === 'openshift' ? 'true' : undefined);
   }
