@@ -1,10 +1,56 @@
+/** Loads what the OLM output reads: the previous catalog and the icon. */
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { OpsynthError } from '../manifest/errors';
+import type { JsonObject } from '../manifest/json';
+import { decodeText, readBytes } from '../manifest/text';
 import type { Operator } from '../operator/operator';
+import type { Icon } from '../outputs/olm/listing';
+import { olmFiles } from '../outputs/olm/olm';
 import type { OlmOptions } from '../outputs/olm/options';
 import type { Files, Reporter } from '../outputs/output';
+import type * as Catalogs from '../sources/catalog/open';
 import type { OutputContext } from './outputs';
 
-/** Loads what the OLM output reads, such as the previous catalog, and makes its files. */
-export function olmOutput(_operator: Operator, _options: OlmOptions, _reporter: Reporter, _context: OutputContext): Files {
-  throw new OpsynthError('outputs.olm', 'it is not built yet', 'remove it');
+const SIGNATURES = [['image/png', '89504e47'], ['image/jpeg', 'ffd8ff'], ['image/gif', '47494638']] as const;
+
+export function olmOutput(operator: Operator, options: OlmOptions, reporter: Reporter, context: OutputContext): Files {
+  const previous = options.previous === undefined ? undefined : readPrevious(options.previous, context);
+  const icon = options.icon === undefined ? undefined : readIcon(pathOf(options.icon, context));
+  return olmFiles(operator, options, { previous, icon }, reporter);
+}
+
+function pathOf(path: string, { baseDir = '.' }: OutputContext): string {
+  return isAbsolute(path) ? path : join(baseDir, path);
+}
+
+function readPrevious(location: string, context: OutputContext): JsonObject[] {
+  const place = 'outputs.olm.previous';
+  const [from, to] = [pathOf(location, context), context.outdir].map((path) => realPath(resolve(path))) as [string, string];
+  if (!location.startsWith('oci://') && (holds(to, from) || holds(from, to))) {
+    const cause = `'${location}' ${holds(to, from) ? 'is inside' : 'holds'} the output folder, which every build replaces`;
+    throw new OpsynthError(place, cause, 'copy olm/catalog to a folder of its own when you release, or name the published image as oci://IMAGE');
+  }
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  return (require('../sources/catalog/open') as typeof Catalogs).readCatalogBlobs(location, context);
+}
+
+/** The path with its links followed, as far as it exists. */
+function realPath(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
+}
+
+function holds(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way.split(sep)[0] !== '..' && !isAbsolute(way);
+}
+
+function readIcon(path: string): Icon {
+  const bytes = readBytes(path);
+  const mediatype = SIGNATURES.find(([, start]) => bytes.subarray(0, 4).toString('hex').startsWith(start))?.[0];
+  if (mediatype) return { mediatype, base64data: bytes.toString('base64') };
+  // An SVG is text, which a checkout or an editor may save in several ways.
+  const text = /\.svg$/i.test(path) ? decodeText(bytes, path).replaceAll('\r\n', '\n').replace(/(?<=^<\?xml[^>]*encoding=["'])[^"']*/, 'UTF-8') : '';
+  if (!text.includes('<svg')) throw new OpsynthError(path, 'it is not a PNG, SVG, JPEG or GIF image', "name one in 'outputs.olm.icon'");
+  return { mediatype: 'image/svg+xml', base64data: Buffer.from(text).toString('base64') };
 }

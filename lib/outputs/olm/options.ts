@@ -1,7 +1,129 @@
+/** The keys of `outputs.olm`. */
+
+export interface OlmMaintainer {
+  readonly name: string;
+  readonly email: string;
+}
+
+export interface OlmLink {
+  readonly name: string;
+  readonly url: string;
+}
+
 export interface OlmOptions {
   /**
+   * The package's name.
+   * @default - the operator's name
+   */
+  readonly package?: string;
+  /**
    * The channels that the release joins.
-   * @default ["stable"]
+   * @default - the source bundle's, else ["stable"]
    */
   readonly channels?: readonly string[];
+  /**
+   * The channel of a Subscription that names none.
+   * @default - the previous catalog's, else the source bundle's, else the first of `channels`
+   */
+  readonly defaultChannel?: string;
+  /**
+   * Where the images will be pushed: `<imageRepository>/<package>-bundle:v<version>` and `<imageRepository>/<package>-catalog`.
+   * @default - a placeholder, with a warning
+   */
+  readonly imageRepository?: string;
+  /**
+   * The catalog that this release is added to: a folder outside the output folder, or `oci://image`.
+   * @default - the catalog holds this release alone
+   */
+  readonly previous?: string;
+  /**
+   * The release that this one upgrades, as a version or a bundle's name.
+   * @default - the head of each channel
+   */
+  readonly replaces?: string;
+  /**
+   * Releases that nobody should install on the way to this one, as versions or bundles' names.
+   * @default - none
+   */
+  readonly skips?: readonly string[];
+  /**
+   * The versions that may upgrade straight to this one, such as `>=1.2.0 <1.4.0`.
+   * @default - none
+   */
+  readonly skipRange?: string;
+  /**
+   * The install modes that the bundle claims.
+   * @default - those that the operator shows it can do
+   */
+  readonly installModes?: readonly ('AllNamespaces' | 'OwnNamespace' | 'SingleNamespace' | 'MultiNamespace')[];
+  /**
+   * `olm` lets OLM create the webhooks and their certificates. `extras` keeps both as the YAML has them, outside the bundle.
+   * @default - `olm`, for each Deployment whose webhooks OLM can serve
+   */
+  readonly webhooks?: 'olm' | 'extras';
+  /**
+   * CRDs, by name or API group, that may leave the package which owned them in the previous catalog.
+   * @default - none
+   */
+  readonly moveCrds?: readonly string[];
+  /**
+   * Further images that a mirror needs, by a name for each.
+   * @default - those that containers and their settings name
+   */
+  readonly relatedImages?: Readonly<Record<string, string>>;
+  /**
+   * The name that a catalog shows.
+   * @default - the source bundle's, else the package's name in words
+   */
+  readonly displayName?: string;
+  /**
+   * What the operator does, in Markdown.
+   * @default - the source bundle's, else a sentence that names its kinds
+   */
+  readonly description?: string;
+  /**
+   * The path of a PNG, SVG, JPEG or GIF file.
+   * @default - the source bundle's icon, else none
+   */
+  readonly icon?: string;
+  /**
+   * Who publishes the operator.
+   * @default - the source bundle's, else the display name
+   */
+  readonly provider?: string;
+  /**
+   * Whom to write to.
+   * @default - the source bundle's, else none
+   */
+  readonly maintainers?: readonly OlmMaintainer[];
+  /**
+   * Pages about the operator.
+   * @default - the source bundle's, else none
+   */
+  readonly links?: readonly OlmLink[];
+  /**
+   * OperatorHub's categories, such as `Database`.
+   * @default - the source bundle's, else none
+   */
+  readonly categories?: readonly string[];
+  /**
+   * Words to find the operator by.
+   * @default - the source bundle's, else none
+   */
+  readonly keywords?: readonly string[];
+  /**
+   * The oldest Kubernetes that OLM may install it on, such as `1.29.0`.
+   * @default - the source bundle's, else any
+   */
+  readonly minKubeVersion?: string;
+  /**
+   * Custom resources that a console offers as a start.
+   * @default - the source bundle's, else one for each CRD
+   */
+  readonly examples?: readonly Readonly<Record<string, unknown>>[];
+  /**
+   * Further annotations of the ClusterServiceVersion, such as `capabilities` or `repository`.
+   * @default - the source bundle's
+   */
+  readonly annotations?: Readonly<Record<string, string>>;
 }

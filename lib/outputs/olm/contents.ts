@@ -1,0 +1,139 @@
+/** Sorts an install into what a ClusterServiceVersion declares, what a bundle carries as it is, and what must be applied beside it. */
+import { listed } from '../../manifest/errors';
+import { at, formatPath, objectsAt, stringsAt, visitStrings, type JsonObject } from '../../manifest/json';
+import { edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import { inApplyOrder } from '../../manifest/order';
+import { podLabelsOf, podSpecOf, selects, serviceAccountOf } from '../../manifest/pods';
+import { isRole, RBAC_GROUP } from '../../manifest/rbac';
+import { resourceOfCrd } from '../../manifest/resources';
+import type { InstallMode } from '../../operator/props';
+import type { Rendering } from '../../operator/rendering';
+import { deploymentEntries, followOlm } from './deployments';
+import { Draft } from './draft';
+import { installModesOf, isAsPublished } from './modes';
+import type { OlmOptions } from './options';
+import { takePermissions, type Grants } from './permissions';
+import { modesWithConversion, takeServers, type Servers } from './servers';
+import { ELSEWHERE, type Views } from './views';
+
+/** The kinds that OLM v0 and v1 both install from a bundle, by API group. */
+const CARRIED = new Map([
+  ['', ['ConfigMap', 'Secret', 'Service', 'ServiceAccount']],
+  [RBAC_GROUP, ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding']],
+  ['apiextensions.k8s.io', ['CustomResourceDefinition']],
+  ['autoscaling.k8s.io', ['VerticalPodAutoscaler']],
+  ['console.openshift.io', ['ConsoleCLIDownload', 'ConsoleLink', 'ConsolePlugin', 'ConsoleQuickStart', 'ConsoleYAMLSample']],
+  ['monitoring.coreos.com', ['PrometheusRule', 'ServiceMonitor']],
+  ['networking.k8s.io', ['NetworkPolicy']],
+  ['policy', ['PodDisruptionBudget']],
+  ['scheduling.k8s.io', ['PriorityClass']],
+]);
+const DEFAULT_CONSTRAINTS = ['privileged', 'restricted', 'anyuid', 'hostaccess', 'hostmount-anyuid', 'hostnetwork', 'node-exporter', 'nonroot'];
+
+export interface Contents extends Grants, Servers, Pick<Draft, 'warnings' | 'changes'> {
+  readonly rendering: Rendering;
+  readonly modes: readonly InstallMode[];
+  readonly deployments: JsonObject[];
+  readonly crds: readonly Manifest[];
+  /** The other objects of the bundle. */
+  readonly carried: readonly Manifest[];
+  readonly extras: readonly Manifest[];
+  /** The install's own Namespace, where it has one. */
+  readonly home?: Manifest;
+  /** Whether it works only in the namespace that it was built for. */
+  readonly pinned: boolean;
+}
+
+/** With `conversionBarred`, the reason why conversion webhooks cannot be left to OLM. */
+export function contentsOf(views: Views, options: OlmOptions, conversionBarred?: string): Contents {
+  const draft = new Draft(views, options);
+  const { namespace, bundle, scope } = views.built;
+  for (const other of views.gathered) draft.changes.push(`Namespace/${other}: its objects join those in ${namespace}, since a bundle has one namespace`);
+  const wanted = installModesOf(draft);
+  const servers = takeServers(draft, conversionBarred ?? (wanted.includes('AllNamespaces') ? undefined : 'OLM converts CRDs only in the mode AllNamespaces'));
+  const modes = modesWithConversion(draft, wanted, servers);
+  followOlm(draft, !isAsPublished(draft) && (scope === 'namespaced' || modes.some((mode) => mode !== 'AllNamespaces')) && canFollow(draft));
+  const grants = takePermissions(draft, modes);
+
+  const [home] = draft.leftOf((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
+  if (home) draft.left.delete(home);
+  const generated = new Set(bundle?.userRoles);
+  for (const role of draft.leftOf((object) => isKind(object, 'ClusterRole') && generated.has(object.metadata.name))) draft.left.delete(role);
+  setAside(draft);
+  const pinned = reportPins(draft, servers);
+  for (const [object, reason] of draft.extras) draft.warn(object, `it is not in the bundle: ${reason}`, 'apply olm/extras.k8s.yaml once OLM has created the CRDs');
+
+  const forms = [...draft.left.values()];
+  return {
+    ...grants, ...servers, modes, home, pinned,
+    rendering: views.built,
+    deployments: deploymentEntries(draft),
+    crds: forms.filter(isCrd),
+    carried: forms.filter((object) => !isCrd(object)).map((object) => edited(object, ({ metadata }) => delete metadata.namespace)),
+    extras: inApplyOrder([...draft.extras.keys()]),
+    warnings: draft.warnings,
+    changes: draft.changes,
+  };
+}
+
+function canFollow(draft: Draft): boolean {
+  if (draft.views.watching || draft.deployments.size === 0) return true;
+  const cause = 'no manager can be told which namespaces to watch, so the pods ignore the OperatorGroup';
+  draft.warnings.push({ place: 'outputs.olm.installModes', cause, remedy: "set 'primaryDeployment', and 'watch.env' or 'watch.arg'" });
+  return false;
+}
+
+function setAside(draft: Draft): void {
+  const own = new Set(draft.leftOf(isCrd).map(resourceOfCrd).map(({ group, kind }) => `${group}/${kind}`));
+  for (const object of [...draft.left.keys()]) {
+    if (own.has(`${groupOf(object)}/${object.kind}`) || !CARRIED.get(groupOf(object))?.includes(object.kind)) draft.toExtras(object, 'OLM installs no object of its kind');
+    else if (!draft.views.isHome(object)) draft.toExtras(object, 'OLM installs into one namespace');
+    else if (isRefused(object)) draft.toExtras(object, "OLM's validator takes it for a danger to the cluster");
+  }
+  const outside = [...draft.extras.keys()].filter(podSpecOf);
+  const inside = [...draft.deployments.keys()];
+  for (const object of outside.length > 0 ? [...draft.left.keys()] : []) {
+    const serves = (workload: Manifest): boolean => isFor(object, workload);
+    if (outside.some(serves) && !inside.some(serves) && !isKind(object, 'ServiceAccount')) draft.toExtras(object, 'it belongs to a workload that is not');
+  }
+}
+
+/** Whether a Service, NetworkPolicy, PodDisruptionBudget or account is about a workload's pods. */
+function isFor(object: Manifest, workload: Manifest): boolean {
+  if (isKind(object, 'ServiceAccount')) return serviceAccountOf(workload) === object.metadata.name;
+  const selector = at(object, 'spec', isKind(object, 'NetworkPolicy') ? 'podSelector' : 'selector');
+  if (isKind(object, 'Service')) return Boolean(selector) && selects({ matchLabels: selector }, podLabelsOf(workload));
+  return ['NetworkPolicy', 'PodDisruptionBudget'].includes(object.kind) && selects(selector, podLabelsOf(workload));
+}
+
+function isRefused(object: Manifest): boolean {
+  if (object.kind === 'PriorityClass') return object.globalDefault === true;
+  if (object.kind === 'PodDisruptionBudget') {
+    const most = at(object, 'spec', 'maxUnavailable');
+    // The validator takes any percentage for zero.
+    return most === 0 || typeof most === 'string' || at(object, 'spec', 'minAvailable') === '100%';
+  }
+  const has = (rule: JsonObject, key: string, items: readonly string[]): boolean => stringsAt(rule, key).some((item) => items.includes(item));
+  return isRole(object) && objectsAt(object, 'rules').some((rule) =>
+    has(rule, 'resources', ['securitycontextconstraints']) && has(rule, 'verbs', ['*', 'delete', 'update', 'patch']) && has(rule, 'resourceNames', DEFAULT_CONSTRAINTS),
+  );
+}
+
+/** Warns of each object that still names the operator's namespace, and tells whether any does. */
+function reportPins(draft: Draft, { converted }: Servers): boolean {
+  const { namespace } = draft.views.built;
+  let pinned = false;
+  for (const [object, form] of [...draft.deployments, ...draft.left]) {
+    const twin = converted.has(object.metadata.name) && isCrd(object) ? undefined : draft.views.elsewhere(object);
+    const fields: string[] = [];
+    visitStrings(twin ?? [], (text, path) => {
+      const kept = text.includes(ELSEWHERE) && text.replaceAll(ELSEWHERE, namespace) === at(form, ...path);
+      if (kept && !(path.length === 2 && path[0] === 'metadata')) fields.push(formatPath(path));
+    }, (key) => isCrd(object) && (key === 'schema' || key === 'validation'));
+    if (fields.length === 0) continue;
+    pinned = true;
+    const cause = `${listed(fields, 3)} ${fields.length > 1 ? 'name' : 'names'} the namespace '${namespace}', which OLM does not adjust`;
+    draft.warnings.push({ place: isCrd(object) ? 'CRDs with conversion webhooks' : nameOf(object), cause, remedy: 'install the bundle in that namespace, which it suggests' });
+  }
+  return pinned || [...draft.extras.keys()].some(({ metadata }) => metadata.namespace === namespace);
+}

@@ -1,0 +1,124 @@
+/** From an operator to its bundles, its catalog and the objects that install it. */
+import { OpsynthError, type Warn } from '../../manifest/errors';
+import type { JsonObject } from '../../manifest/json';
+import { clientConfigsOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import { Resources } from '../../manifest/resources';
+import type { Operator } from '../../operator/operator';
+import type { CertificateProvider } from '../../operator/options';
+import type { Rendering } from '../../operator/rendering';
+import { hasInjectedCa } from '../../operator/transforms/certificates';
+import { manifestFile, type Files, type Reporter } from '../output';
+import { checkBudget, installPlanSize, OBJECT_LIMIT, SAFE, type Listed } from './budget';
+import { CrdFiles, folderOf, kindOf, type Bundle, type Material } from './bundle';
+import { catalogBlobs, catalogFiles, defaultChannelOf, listedOf, withoutShardRequirements } from './catalog';
+import { edgesOf, entryIn } from './channels';
+import { contentsOf, type Contents } from './contents';
+import { checkClashes, checkEdges } from './generations';
+import { History, type Entry } from './history';
+import { catalogImage, installForV0, installForV1, obstacleToV1 } from './install';
+import { examplesOf, listingOf, relatedImagesOf, type Icon } from './listing';
+import type { OlmOptions } from './options';
+import { releaseOf } from './release';
+import { bundlesOf, conversionsFit, earlierOwners } from './shards';
+import { Views } from './views';
+
+/** What the options name, loaded. */
+export interface OlmInputs {
+  /** The blobs of the previous catalog. */
+  readonly previous?: readonly JsonObject[];
+  readonly icon?: Icon;
+}
+
+const TOO_LARGE = 'the CRDs that its server converts are in several bundles';
+
+export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInputs, { warn, note }: Reporter): Files {
+  const combined = operator.render();
+  const history = new History(inputs.previous ?? []);
+  const release = releaseOf(combined, options, history, warn);
+  const edges = edgesOf(release, options, combined.bundle, history);
+  const entry = (channel: string, packageName: string): Entry => entryIn(channel, packageName, release, edges, history);
+  const contents = contentsOf(new Views(operator, certificatesFor(combined, options)), options);
+  let material: Material = {
+    release,
+    contents,
+    listing: listingOf(release.package, combined, options, inputs.icon, warn),
+    examples: examplesOf(contents, options, warn),
+    relatedImages: relatedImagesOf(combined, options),
+    entryOf: (packageName) => entry(release.channels[0]!, packageName),
+    crdFiles: new CrdFiles(combined),
+  };
+  const owners = earlierOwners(material, history, options.moveCrds);
+  if (!conversionsFit(material, owners)) material = { ...material, contents: withOutsideConversion(operator, combined, options, warn) };
+  const bundles = listedAll(bundlesOf(material, owners), material, warn);
+  const budget = checkBudget(bundles, warn);
+
+  const objects = installedNames(material.contents);
+  const claims = { kinds: new Set(contents.crds.map(kindOf)), objects, packages: new Set([...owners.values(), ...bundles.map(({ bundle }) => bundle.package)]) };
+  checkEdges(release, new Map(release.channels.map((channel) => [channel, entry(channel, release.package)])), claims, options, history);
+  checkClashes(release, claims, history);
+  const blobs = catalogBlobs({ material, bundles, entryIn: entry, objects }, history);
+  const untied = withoutShardRequirements(blobs);
+  const obstacle = obstacleToV1(material, bundles);
+  const { extras, warnings, changes } = material.contents;
+  const files: [string, string][] = [
+    ...bundles.flatMap(({ bundle }) => folderOf(bundle, material, defaultChannelOf(bundle.package, release, history)).map(([path, text]): [string, string] => [`bundles/${bundle.package}/${path}`, text])),
+    ...catalogFiles('catalog', blobs),
+    ...(untied ? catalogFiles('catalog-v1', untied) : []),
+    ['install/v0.k8s.yaml', manifestFile(installForV0(material))],
+  ];
+  if (!obstacle) files.push(['install/v1.k8s.yaml', manifestFile(installForV1(material, bundles, untied ? 'catalog-v1' : 'catalog'))]);
+  if (extras.length > 0) files.push(['extras.k8s.yaml', manifestFile(extras)]);
+
+  warnings.forEach(warn);
+  if (obstacle) warn({ place: `package ${release.package}`, cause: `OLM v1 cannot install it, since ${obstacle}`, remedy: 'use OLM v0, the YAML or the chart' });
+  if (changes.length > 0) note(['In the bundle:', ...changes.map((change) => `  ${change}`)].join('\n'));
+  note(budget);
+  const images = [
+    ...bundles.map(({ bundle, image }) => `${image} from olm/bundles/${bundle.package}/bundle.Dockerfile`),
+    ...['catalog', ...(untied ? ['catalog-v1'] : [])].map((folder) => `${catalogImage(material, folder)} from olm/${folder}.Dockerfile`),
+  ];
+  note(['Images to build and push:', ...images.map((line) => `  ${line}`)].join('\n'));
+  return new Map(files.map(([path, text]) => [`olm/${path}`, text]));
+}
+
+/** A source bundle leaves its certificates to OLM and OpenShift. Asking for OpenShift's keeps its annotations, and adds no object. */
+function certificatesFor({ bundle, options }: Rendering, { webhooks }: OlmOptions): CertificateProvider | undefined {
+  return bundle && !options.certificates && webhooks !== 'extras' ? 'openshift' : undefined;
+}
+
+/** OLM converts a CRD only for the bundle that owns it. Across shards, each CRD names the Service itself, and its CA is injected. */
+function withOutsideConversion(operator: Operator, combined: Rendering, options: OlmOptions, warn: Warn): Contents {
+  const cause = 'the CRDs with conversion webhooks do not fit the bundle of their server';
+  if (options.webhooks === 'olm') throw new OpsynthError('outputs.olm.webhooks', cause, "remove the key, or shrink them with 'crds.descriptions: false' or 'crds.include'");
+  const converted = combined.objects.filter((object) => isCrd(object) && clientConfigsOf(object).length > 0);
+  const provider = combined.options.certificates ?? (converted.every(hasInjectedCa) ? undefined : 'cert-manager');
+  const views = new Views(operator, provider);
+  views.built.warnings.forEach(warn);
+  warn({
+    place: 'outputs.olm',
+    cause: `${cause}, so they name its Service in '${combined.namespace}' themselves, and OLM does not issue its certificate`,
+    remedy: "install in that namespace and apply olm/extras.k8s.yaml, or shrink them with 'crds.descriptions: false' or 'crds.include'",
+  });
+  return contentsOf(views, options, TOO_LARGE);
+}
+
+/** Each step of an InstallPlan repeats its bundle's list of APIs, so that list is the first thing to go when the plan is too large. */
+function listedAll(bundles: readonly Bundle[], { release }: Material, warn: Warn): Listed[] {
+  const whole = bundles.map((bundle) => listedOf(bundle, release, true));
+  const size = installPlanSize(whole);
+  if (size <= OBJECT_LIMIT * SAFE) return whole;
+  warn({
+    place: `package ${release.package}`,
+    cause: `with a property for each API its InstallPlan would take ${Math.ceil(size / 1024)} of etcd's ${OBJECT_LIMIT / 1024} KiB, so the catalog lists none`,
+    remedy: "depend on it by package and not by API, and publish this catalog: 'opm render' would list them again",
+  });
+  return bundles.map((bundle) => listedOf(bundle, release, false));
+}
+
+/** The objects that have the same name in every install, by which two operators could collide. */
+function installedNames({ rendering, deployments, carried, extras }: Contents): string[] {
+  const resources = new Resources(rendering.objects);
+  const placed = (object: Manifest): string => nameOf({ ...object, metadata: { name: object.metadata.name, namespace: resources.isNamespaced(object) ? rendering.namespace : undefined } });
+  const running = deployments.map(({ name }) => `Deployment/${rendering.namespace}/${String(name)}`);
+  return [...running, ...carried.map(placed), ...extras.filter((object) => !isKind(object, 'Namespace')).map(nameOf)].sort();
+}

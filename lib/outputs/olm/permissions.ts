@@ -1,0 +1,164 @@
+/** Turns bindings into a ClusterServiceVersion's `permissions` and `clusterPermissions`. */
+import { listed } from '../../manifest/errors';
+import { at, canonicalJson, clone, compareText, objectsAt, unique, visitStrings, type JsonObject } from '../../manifest/json';
+import { isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import { podSpecOf, serviceAccountOf } from '../../manifest/pods';
+import { allows, isBinding, roleRefOf, Roles, subjectsOf, type PolicyRule, type Subject } from '../../manifest/rbac';
+import { Resources } from '../../manifest/resources';
+import type { InstallMode } from '../../operator/props';
+import { splitRules } from '../../operator/transforms/rule-scope';
+import { readsTargets } from './deployments';
+import type { Draft } from './draft';
+import { isAsPublished } from './modes';
+import { WATCHED } from './views';
+
+/** Kubernetes' own roles whose rules are the same on every cluster. */
+const KNOWN_ROLES = new Map<string, PolicyRule[]>([
+  ['system:auth-delegator', [
+    { apiGroups: ['authentication.k8s.io'], resources: ['tokenreviews'], verbs: ['create'] },
+    { apiGroups: ['authorization.k8s.io'], resources: ['subjectaccessreviews'], verbs: ['create'] },
+  ]],
+  ['cluster-admin', [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }, { nonResourceURLs: ['*'], verbs: ['*'] }]],
+]);
+
+type Field = 'permissions' | 'clusterPermissions';
+
+export type Grants = Record<Field, JsonObject[]>;
+
+export function takePermissions(draft: Draft, modes: readonly InstallMode[]): Grants {
+  return new Permissions(draft, modes).take();
+}
+
+class Permissions {
+  private readonly granted: Record<Field, Map<string, PolicyRule[]>> = { permissions: new Map(), clusterPermissions: new Map() };
+  private readonly roles: Roles;
+  private readonly resources: Resources;
+  private readonly folded = new Set<Manifest>();
+
+  constructor(private readonly draft: Draft, private readonly modes: readonly InstallMode[]) {
+    this.roles = new Roles(draft.views.built.objects);
+    this.resources = new Resources(draft.views.built.objects);
+  }
+
+  public take(): Grants {
+    const { draft } = this;
+    const { scope, bundle, watchNamespaces } = draft.views.built;
+    const watching = draft.views.watching?.objects.filter((object) => isKind(object, 'RoleBinding') && object.metadata.namespace === WATCHED);
+    const follows = new Set(watching?.map(({ metadata }) => metadata.name.replace(/-watched$/, '')));
+    const work = draft.leftOf((object) => scope === 'namespaced' && isKind(object, 'RoleBinding') && watchNamespaces.includes(object.metadata.namespace ?? draft.views.built.namespace))
+      .filter(({ metadata }) => !watching || follows.has(metadata.name.replace(/-watched$/, '')));
+    const workNames = new Set(work.map(({ metadata }) => metadata.name));
+    for (const binding of draft.leftOf(isBinding)) {
+      if (binding.kind === 'ClusterRoleBinding') this.fold(binding, bundle?.permissionRoles.includes(roleRefOf(binding).name) ? 'permissions' : 'clusterPermissions');
+      else if (work.includes(binding) || (draft.views.isHome(binding) && workNames.has(binding.metadata.name))) this.fold(binding, 'permissions');
+    }
+    this.dropFoldedRoles();
+    this.takeAccounts();
+    for (const binding of draft.leftOf((object) => isKind(object, 'RoleBinding') && draft.views.isHome(object))) {
+      // An account with no namespace is in its binding's, wherever OLM puts that.
+      draft.change(binding, (copy) => objectsAt(copy, 'subjects').forEach((subject) => this.isOurs(subject as unknown as Subject) && delete subject.namespace));
+    }
+    return { permissions: this.entries('permissions'), clusterPermissions: this.entries('clusterPermissions') };
+  }
+
+  private isOurs({ kind, namespace }: Subject): boolean {
+    return kind === 'ServiceAccount' && (namespace ?? this.draft.views.built.namespace) === this.draft.views.built.namespace;
+  }
+
+  private fold(binding: Manifest, field: Field): void {
+    const { draft } = this;
+    const { bundle } = draft.views.built;
+    const subjects = subjectsOf(binding);
+    const accounts = subjects.filter((subject) => this.isOurs(subject)).map(({ name }) => name);
+    const role = this.roles.boundBy(binding);
+    const rules = role ? this.roles.rules(role) : KNOWN_ROLES.get(roleRefOf(binding).name);
+    if (accounts.length === 0) return;
+    if (!rules) {
+      const reason = `the rules of ClusterRole/${roleRefOf(binding).name} are not in the source, and a binding must name its account's namespace`;
+      if (!bundle && binding.kind === 'ClusterRoleBinding') draft.toExtras(binding, reason);
+      return;
+    }
+    if (role && at(role, 'aggregationRule')) {
+      const cause = `a bundle grants rules and not roles, so ${listed(accounts)} gets the ${rules.length} that the source aggregates into it, and none that other roles add`;
+      draft.warn(role, cause, 'add those roles to the source, or bind it to the account yourself');
+    }
+    // The last rule of a role that stands for a source bundle's `permissions` is OLM's own.
+    const own = field === 'permissions' && binding.kind === 'ClusterRoleBinding' ? rules.slice(0, -1) : rules;
+    for (const account of accounts) {
+      if (field === 'clusterPermissions' && role && this.narrows(account)) this.split(account, role, own);
+      else this.grant(field, account, own);
+    }
+    if (role) this.folded.add(role);
+    if (accounts.length === subjects.length) draft.left.delete(binding);
+    else draft.change(binding, (copy) => (copy.subjects = subjects.filter((subject) => !this.isOurs(subject))));
+  }
+
+  /** Whether an account's cluster-wide rules can follow the watched namespaces, since all its pods do. */
+  private narrows(account: string): boolean {
+    const { draft } = this;
+    if (draft.views.built.scope !== 'cluster' || isAsPublished(draft) || this.modes.every((mode) => mode === 'AllNamespaces')) return false;
+    const users = [...draft.deployments.values(), ...draft.left.keys(), ...draft.extras.keys()].filter((object) => serviceAccountOf(object) === account);
+    return users.length > 0 && users.every(readsTargets);
+  }
+
+  private split(account: string, role: Manifest, rules: readonly PolicyRule[]): void {
+    const { namespaced, cluster, assumed } = splitRules(rules, this.resources);
+    this.grant('permissions', account, namespaced);
+    this.grant('clusterPermissions', account, cluster);
+    if (assumed.length > 0) {
+      const cause = `${listed(assumed, 5)} ${assumed.length > 1 ? 'are' : 'is'} unknown here, and granted only in the namespaces that OLM has it watch`;
+      this.draft.warn(role, cause, "for one that is cluster-scoped, add its CRD to the source, or set 'outputs.olm.installModes: [AllNamespaces]'");
+    }
+    if (namespaced.length > 0 && this.modes.includes('AllNamespaces') && !allows(rules, 'list', '', 'namespaces')) {
+      this.draft.changes.push(`${nameOf(role)}: in all namespaces, OLM also lets ${account} get, list and watch namespaces`);
+    }
+  }
+
+  private grant(field: Field, account: string, rules: readonly PolicyRule[]): void {
+    if (rules.length > 0) this.granted[field].set(account, [...(this.granted[field].get(account) ?? []), ...rules]);
+  }
+
+  /** A role stays an object where something else binds it, aggregates it or names it. */
+  private dropFoldedRoles(): void {
+    const { draft } = this;
+    const others = [...draft.left.keys(), ...draft.extras.keys(), ...draft.deployments.keys()];
+    const bound = new Set(others.filter(isBinding).map((binding) => this.roles.boundBy(binding)));
+    const named = new Set<string>();
+    for (const object of others.filter((one) => !isCrd(one) && !isBinding(one))) {
+      visitStrings(object, (text, path) => void (path.includes('resourceNames') || /^(args|value)$/.test(String(path.findLast((step) => typeof step === 'string'))) ? named.add(text.replace(/^-[^=]*=/, '')) : 0));
+    }
+    for (const role of this.folded) {
+      const aggregated = Object.keys(role.metadata.labels ?? {}).some((key) => key.includes('aggregate-to'));
+      if (!bound.has(role) && !aggregated && !named.has(role.metadata.name)) draft.left.delete(role);
+    }
+  }
+
+  /** OLM creates the accounts that a ClusterServiceVersion names, bare, and a bundle may not hold them too. */
+  private takeAccounts(): void {
+    const { draft, granted } = this;
+    const running = unique([...draft.deployments.keys()].map((deployment) => serviceAccountOf(deployment)!));
+    for (const account of running) {
+      if (account !== 'default' && !granted.permissions.has(account) && !granted.clusterPermissions.has(account)) granted.clusterPermissions.set(account, []);
+    }
+    for (const account of draft.leftOf((object) => isKind(object, 'ServiceAccount') && draft.views.isHome(object))) {
+      const { name } = account.metadata;
+      if (!running.includes(name) && !granted.permissions.has(name) && !granted.clusterPermissions.has(name)) continue;
+      const { imagePullSecrets, automountServiceAccountToken, secrets, metadata } = draft.left.get(account)!;
+      const pods = [...draft.deployments.values()].filter((deployment) => serviceAccountOf(deployment) === name);
+      const forPods = Object.entries(clone({ imagePullSecrets, automountServiceAccountToken: automountServiceAccountToken === false ? false : undefined }));
+      for (const pod of pods) {
+        for (const [key, value] of forPods) podSpecOf(pod)![key] ??= value;
+        if (forPods.length > 0) draft.changes.push(`${nameOf(pod)}: its pods have the ${forPods.map(([key]) => key).join(' and ')} of their account`);
+      }
+      if (metadata.annotations ?? secrets ?? (pods.length === 0 && forPods.length > 0)) draft.toExtras(account, 'OLM creates this account without its annotations and Secrets');
+      else draft.left.delete(account);
+    }
+  }
+
+  private entries(field: Field): JsonObject[] {
+    return [...this.granted[field]].sort(([a], [b]) => compareText(a, b)).map(([serviceAccountName, rules]) => ({
+      serviceAccountName,
+      rules: [...new Map(rules.map((rule) => [canonicalJson(rule), rule])).values()],
+    }));
+  }
+}

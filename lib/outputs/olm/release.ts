@@ -1,0 +1,78 @@
+/** The names of a release: its package, version, channels and images. */
+import { OpsynthError, type Warn } from '../../manifest/errors';
+import { parseImage } from '../../manifest/image';
+import { stringAt, unique } from '../../manifest/json';
+import { fitName, isDnsLabel } from '../../manifest/names';
+import { parseVersion, type Version } from '../../manifest/version';
+import type { Rendering } from '../../operator/rendering';
+import type { History } from './history';
+import type { OlmOptions } from './options';
+
+export const BUNDLE_ANNOTATION = 'operators.operatorframework.io.bundle.';
+const FIRST_VERSION = '0.0.1';
+/** A name that is reserved for examples, so that nobody can publish images under it. */
+const PLACEHOLDER_REPOSITORY = 'registry.example.com/operators';
+
+export interface Release {
+  readonly package: string;
+  readonly version: Version;
+  readonly channels: readonly string[];
+  readonly defaultChannel: string;
+  readonly repository: string;
+}
+
+export function releaseOf(rendering: Rendering, options: OlmOptions, history: History, warn: Warn): Release {
+  const name = options.package ?? rendering.name;
+  if (!isDnsLabel(name)) throw new OpsynthError('outputs.olm.package', `'${name}' is not a DNS label`, 'use at most 63 lower-case letters, digits and dashes');
+  const published = (key: string): string[] => (stringAt(rendering.bundle?.annotations, BUNDLE_ANNOTATION + key) ?? '').split(',').map((one) => one.trim()).filter(Boolean);
+  const channels = unique(options.channels ?? (published('channels.v1').length > 0 ? published('channels.v1') : ['stable']));
+  const odd = channels.find((channel) => !/^[A-Za-z0-9][\w.+-]*$/.test(channel));
+  if (channels.length === 0 || odd !== undefined) {
+    throw new OpsynthError('outputs.olm.channels', odd === undefined ? 'the list is empty' : `'${odd}' cannot name a channel`, "give names such as 'stable' or 'fast-1.4'");
+  }
+  const known = unique([...channels, ...history.channels(name).map((channel) => String(channel.name))]);
+  const inherited = [stringAt(history.package(name), 'defaultChannel'), ...published('channel.default.v1')].find((one) => one && known.includes(one));
+  const defaultChannel = options.defaultChannel ?? inherited ?? channels[0]!;
+  if (!known.includes(defaultChannel)) throw new OpsynthError('outputs.olm.defaultChannel', `there is no channel '${defaultChannel}'`, `use one of ${known.join(', ')}`);
+  return { package: name, version: versionOf(rendering, warn), channels, defaultChannel, repository: repositoryOf(options, warn) };
+}
+
+function versionOf({ version: text }: Rendering, warn: Warn): Version {
+  if (text === undefined || text === '0.0.0') {
+    const cause = `${text ? "OLM's validators refuse the version 0.0.0" : 'the source does not tell its version'}, so the bundle is ${FIRST_VERSION}`;
+    warn({ place: 'version', cause, remedy: "set 'version' before you publish it" });
+    return parseVersion(FIRST_VERSION)!;
+  }
+  const version = parseVersion(text.replace(/^v/, ''));
+  if (!version) throw new OpsynthError('version', `OLM needs a semantic version, and '${text}' is not one`, 'write three numbers, as in 1.4.0');
+  if (text.length > 48) throw new OpsynthError('version', "it is too long for a bundle's name", 'keep it to 48 characters');
+  return version;
+}
+
+function repositoryOf({ imageRepository }: OlmOptions, warn: Warn): string {
+  const place = 'outputs.olm.imageRepository';
+  if (imageRepository === undefined) {
+    warn({ place, cause: `it is not set, so the catalog names images under ${PLACEHOLDER_REPOSITORY}`, remedy: 'set it to where you will push them' });
+  }
+  const repository = (imageRepository ?? PLACEHOLDER_REPOSITORY).replace(/\/$/, '');
+  if (!parseImage(`${repository}/bundle:v1`)) throw new OpsynthError(place, `'${repository}' is not a repository`, 'give a host and a path with no tag, as in example.com/bundles');
+  return repository;
+}
+
+/** A version as names and tags can hold it. */
+function versionTag(version: Version): string {
+  return `v${version.text.toLowerCase().replace('+', '-').replace(/-*\.-*/g, '.').replace(/-+$/, '')}`;
+}
+
+/** The name of a ClusterServiceVersion, which must fit a label. */
+export function bundleName(packageName: string, version: Version): string {
+  return `${fitName(packageName, 62 - versionTag(version).length)}.${versionTag(version)}`;
+}
+
+export function bundleImage(packageName: string, { repository, version }: Release): string {
+  return `${repository}/${packageName}-bundle:${versionTag(version)}`;
+}
+
+export function shardName(packageName: string, number: number): string {
+  return `${fitName(packageName, 54)}-crds-${number}`;
+}
