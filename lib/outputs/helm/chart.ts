@@ -1,8 +1,189 @@
-import { OpsynthError } from '../../manifest/errors';
+/** The operator's chart, and the charts for its CRDs where it needs any. */
+import { listed, OpsynthError } from '../../manifest/errors';
+import { unique } from '../../manifest/json';
+import { groupOf, identityOf, isCrd, nameOf, type Manifest } from '../../manifest/manifest';
+import { fitName } from '../../manifest/names';
+import { isBuiltInGroup, resourceOfCrd } from '../../manifest/resources';
+import { toYaml } from '../../manifest/write';
 import type { Operator } from '../../operator/operator';
-import type { Files, Reporter } from '../output';
+import type { Rendering } from '../../operator/rendering';
+import { HEADER, yamlOf, type Files, type Reporter } from '../output';
+import { namespaceMarksOf, warnOfHelm } from './cautions';
+import { prepareCrd } from './crds';
+import { ChartDraft, draftsOf, type Draft } from './draft';
+import { crdReadme, installCommand, notesOf, operatorReadme, type Guide } from './guides';
+import { installsOf, relocatable, type Install } from './installs';
+import { Marks } from './marks';
+import { hasVersion, metadataOf, type ChartMetadata } from './metadata';
+import { fileNamer, guardAgainstTwins, templateOf } from './objects';
 import type { HelmOptions } from './options';
+import { joined, packed, weighed, type Shard } from './shards';
+import { MOST_FILE_BYTES, MOST_SECRET_BYTES, releaseBytes, type Stored, type Template } from './size';
+import { addScopeAndCrds, addSwitches } from './switches';
+import { addAdminObjects } from './tenant';
+import { addWorkloadValues } from './workloads';
 
-export function helmFiles(_operator: Operator, _options: HelmOptions, _reporter: Reporter): Files {
-  throw new OpsynthError('outputs.helm', 'it is not built yet', 'remove it');
+/** CRDs stay in the operator's chart up to this size. The rest is for the user's values and the error of the estimate. */
+const ROOMY = MOST_SECRET_BYTES * 0.95;
+/** Node's gzip and Go's differ by up to 1%. */
+const FULL = MOST_SECRET_BYTES * 0.985;
+
+export interface HelmChart {
+  readonly name: string;
+  /** By their path in the chart. */
+  readonly files: Files;
+  /** The estimated size of its release's Secret, with default values. */
+  readonly bytes: number;
+}
+
+export function helmFiles(operator: Operator, options: HelmOptions, reporter: Reporter): Files {
+  return new Map(helmCharts(operator, options, reporter).flatMap(({ name, files }) => [...files].map(([path, text]) => [`helm/${name}/${path}`, text] as const)));
+}
+
+/** In the order that they are installed. */
+export function helmCharts(operator: Operator, options: HelmOptions, reporter: Reporter): HelmChart[] {
+  const base = operator.render();
+  const metadata = metadataOf(base, options);
+  const marks = new Marks(base.objects.map(yamlOf));
+  const installs = installsOf(operator, base, marks, reporter.warn);
+  const { charts, reason } = new Charts(base, installs, marks, metadata).write(options.separateCrds ?? false);
+
+  warnOfHelm(base, reporter.warn);
+  if (!hasVersion(base, options)) {
+    const cause = `the operator's version is ${base.version === undefined ? 'unknown' : `'${base.version}'`}, so the chart's is ${metadata.version}`;
+    reporter.warn({ place: 'outputs.helm', cause, remedy: "set 'version' to three numbers, such as 1.2.3" });
+  }
+  for (const { name, bytes } of charts) reporter.note(`helm/${name}: its release takes about ${kibibytes(bytes)} of the ${kibibytes(MOST_SECRET_BYTES)} that a Secret holds`);
+  if (installs[0]!.cautions.length > 0) reporter.note(`helm/${metadata.name}: its README says what does not follow 'helm -n' to another namespace`);
+  if (reason) {
+    const lines = charts.map(({ name }) => `\n  ${installCommand(name, './helm/', base.namespace, name !== metadata.name)}`);
+    reporter.note(`the CRDs are apart from the operator's chart, since ${reason}. From the output folder, install and upgrade in this order:${lines.join('')}`);
+  }
+  return charts;
+}
+
+function kibibytes(bytes: number): string {
+  return `${Math.ceil(bytes / 1024)} KiB`;
+}
+
+class Charts {
+  private readonly built: ReadonlyMap<string, Manifest>;
+  private readonly pathOf: (object: Manifest) => string;
+  private readonly drafts: readonly Draft[];
+  private readonly crds: readonly Draft[];
+  /** The CRDs' templates. They call no helper, so they suit any chart. */
+  private readonly crdOf = new Map<Template, Draft>();
+  private readonly runs: readonly Shard[];
+
+  constructor(private readonly base: Rendering, private readonly installs: readonly Install[], private readonly marks: Marks, private readonly metadata: ChartMetadata) {
+    this.built = new Map(base.objects.filter(isCrd).map((crd) => [identityOf(crd), crd]));
+    this.pathOf = fileNamer(marks);
+    this.drafts = draftsOf(installs, (object, { rendering }) => relocatable(object, rendering, base.namespace, marks));
+    this.crds = this.drafts.filter(({ object }) => isCrd(object));
+    const chart = this.newChart(metadata.name);
+    this.runs = weighed(this.crds.map((draft) => {
+      const rendered = this.built.get(identityOf(draft.object));
+      prepareCrd(draft, rendered);
+      const template = { path: this.pathOf(draft.object), text: templateOf(chart, draft), rendered, group: resourceOfCrd(draft.object).group };
+      this.crdOf.set(template, draft);
+      return template;
+    }));
+  }
+
+  /** `reason` says why the CRDs are in charts of their own, if they are. */
+  public write(separate: boolean): { charts: HelmChart[]; reason?: string } {
+    const kinds = new Set(this.crds.map(({ object }) => resourceOfCrd(object)).map(({ group, kind }) => `${group}/${kind}`));
+    const instance = this.drafts.find(({ object }) => kinds.has(`${groupOf(object)}/${object.kind}`));
+    const operatorChart = this.operatorChart(kinds);
+    let reason = separate ? "'separateCrds' is set" : instance && `Helm must know the kind of ${this.marks.shown(nameOf(instance.object))} before it applies anything`;
+    if (!reason || this.crds.length === 0) {
+      const all = joined(this.runs);
+      const whole = this.finish(operatorChart(all, []), all);
+      if (whole.bytes <= ROOMY || this.crds.length === 0) return { charts: [checked(whole)] };
+      reason = `one release would take about ${kibibytes(whole.bytes)}`;
+    }
+    const shards = packed(this.runs);
+    // The first keeps its name when a second is needed.
+    const names = shards.map((_shard, index) => `${fitName(this.metadata.name, 44)}-crds${index > 0 ? `-${index + 1}` : ''}`);
+    const isAlone = this.crds.length === this.drafts.length;
+    const charts = shards.map((shard, index) => this.finish(this.crdChart(names[index]!, shard, names, isAlone), shard));
+    const none = joined([]);
+    return { charts: [...charts, ...(isAlone ? [] : [this.finish(operatorChart(none, names), none)])].map(checked), reason };
+  }
+
+  private newChart(name: string): ChartDraft {
+    return new ChartDraft(name, this.installs, this.marks, this.metadata.appVersion);
+  }
+
+  private guide(metadata: ChartMetadata, shard: Shard, crdCharts: readonly string[]): Guide {
+    const crds = shard.templates.map((template) => this.crdOf.get(template)!.object.metadata.name);
+    return { metadata, namespace: this.base.namespace, crdCharts, crds, needs: [], namespaceMarks: { label: [], annotate: [] }, adminObjects: [] };
+  }
+
+  /** Writes the templates once, and gives a function that makes the chart of them, with the CRDs or without. */
+  private operatorChart(ownKinds: ReadonlySet<string>): (shard: Shard, crdCharts: readonly string[]) => Stored {
+    const chart = this.newChart(this.metadata.name);
+    const given = this.drafts.filter(({ object }) => !isCrd(object));
+    const { accounts, added } = addWorkloadValues(chart, given);
+    const drafts = [...given, ...added];
+    addSwitches(chart, drafts);
+    const adminObjects = addAdminObjects(chart, given, accounts).map(nameOf);
+    guardAgainstTwins(chart, drafts);
+    const templates = drafts.map((draft, index) => {
+      const isDefault = index < given.length && draft.forms[0]!.install === this.installs[0];
+      return { path: this.pathOf(draft.object), text: templateOf(chart, draft), rendered: isDefault ? draft.object : undefined };
+    });
+    const foreign = given.map(({ object }) => object).filter((object) => !isBuiltInGroup(groupOf(object)) && !ownKinds.has(`${groupOf(object)}/${object.kind}`));
+    const more = { needs: unique(foreign.map(groupOf)).sort(), namespaceMarks: namespaceMarksOf(this.installs[0]!.rendering), adminObjects };
+    return (shard, crdCharts) => {
+      addScopeAndCrds(chart, [...drafts, ...this.draftsIn(shard)], adminObjects.length > 0);
+      const guide = { ...this.guide(this.metadata, shard, crdCharts), ...more };
+      return stored(chart, guide, operatorReadme(chart, guide), templates);
+    };
+  }
+
+  private crdChart(name: string, shard: Shard, names: readonly string[], isAlone: boolean): Stored {
+    const chart = this.newChart(name);
+    const groups = listed(unique(shard.templates.map(({ group }) => group)), 3);
+    const guide = this.guide({ ...this.metadata, name, description: `The CRDs of ${this.base.name}: ${groups}.` }, shard, names);
+    addScopeAndCrds(chart, this.draftsIn(shard));
+    return stored(chart, guide, crdReadme(chart, guide, isAlone ? undefined : this.metadata.name), []);
+  }
+
+  private draftsIn({ templates }: Shard): Draft[] {
+    return templates.map((template) => this.crdOf.get(template)!);
+  }
+
+  private finish(chart: Stored, crds: Shard): HelmChart {
+    const templates = [...chart.templates, ...crds.templates].map(({ path, text }) => [path, text] as const);
+    return { name: String(chart.metadata.name), files: new Map([...chart.files, ...templates]), bytes: releaseBytes(chart) + crds.bytes };
+  }
+}
+
+function stored(chart: ChartDraft, guide: Guide, readme: string, templates: readonly Template[]): Stored {
+  const { values, helpers } = chart;
+  const schema = values.toSchema();
+  // A parent chart passes the first, and turns its subcharts on and off with the second.
+  const properties = { ...(schema.properties as object), global: { type: 'object' }, enabled: { type: 'boolean' } };
+  const notes = notesOf(chart, guide);
+  const files = new Map([
+    ['Chart.yaml', HEADER + toYaml(guide.metadata)],
+    ['values.yaml', `${HEADER}\n${values.toYaml() || '{}\n'}`],
+    ['values.schema.json', `${JSON.stringify({ $schema: 'http://json-schema.org/draft-07/schema#', ...schema, properties }, null, 2)}\n`],
+    ['README.md', readme],
+    ['templates/NOTES.txt', notes],
+  ]);
+  if (helpers.toFile()) files.set('templates/_helpers.tpl', helpers.toFile());
+  return { metadata: guide.metadata, values: values.toJson(), files, templates };
+}
+
+/** Refuses a chart that Helm could not load or store. */
+function checked(chart: HelmChart): HelmChart {
+  const sizes = [...chart.files].map(([path, text]) => ({ path, bytes: Buffer.byteLength(text) })).sort((a, b) => b.bytes - a.bytes);
+  const largest = listed(sizes.slice(0, 3).map(({ path, bytes }) => `${path} (${kibibytes(bytes)})`));
+  const remedy = "make those objects smaller ('crds.descriptions: false' does so for CRDs), leave them out of the source, or use the combined YAML";
+  const fail = (cause: string): OpsynthError => new OpsynthError('outputs.helm', `the chart ${chart.name} could not be installed: ${cause}. Its largest files are ${largest}`, remedy);
+  if (sizes[0]!.bytes > MOST_FILE_BYTES) throw fail(`Helm loads no file over ${kibibytes(MOST_FILE_BYTES)}`);
+  if (chart.bytes > FULL) throw fail(`its release would take about ${kibibytes(chart.bytes)}, and a Secret holds ${kibibytes(MOST_SECRET_BYTES)}`);
+  return chart;
 }

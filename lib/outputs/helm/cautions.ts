@@ -1,0 +1,42 @@
+/** What Helm does differently from `kubectl apply`, for the objects that it matters to. */
+import { listed, type Warn } from '../../manifest/errors';
+import { at, objectAt, objectsAt, stringAt } from '../../manifest/json';
+import { annotationOf, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import type { Rendering } from '../../operator/rendering';
+import type { Guide } from './guides';
+
+const MANAGED_BY = 'app.kubernetes.io/managed-by';
+/** Labels that only describe, and annotations that keep a deployer from deleting the Namespace. */
+const INERT = /^(app\.kubernetes\.io\/|control-plane$|kubernetes\.io\/metadata\.name$|(meta\.)?helm\.sh\/|argocd\.argoproj\.io\/|kustomize\.toolkit\.fluxcd\.io\/)/;
+
+/** What the source puts on its Namespace that may matter, such as a Pod Security level. */
+export function namespaceMarksOf({ objects, namespace }: Rendering): Guide['namespaceMarks'] {
+  const own = objects.find((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
+  const marks = (field: string): string[] =>
+    Object.entries(objectAt(own, 'metadata', field) ?? {}).filter(([key]) => !INERT.test(key)).map(([key, value]) => `${key}=${String(value)}`).sort();
+  return { label: marks('labels'), annotate: marks('annotations') };
+}
+
+export function warnOfHelm(base: Rendering, warn: Warn): void {
+  const marks = Object.values(namespaceMarksOf(base)).flat().map((mark) => mark.split('=')[0]!);
+  if (marks.length > 0) {
+    const cause = `a chart does not make its own namespace, so Helm will not set ${listed(marks)} on it`;
+    warn({ place: `Namespace/${base.namespace}`, cause, remedy: "the chart's README and notes give the command that does" });
+  }
+  for (const object of base.objects) {
+    if (annotationOf(object, 'helm.sh/hook') !== undefined) {
+      const cause = 'Helm takes it for a hook, so it is no part of the release, and is applied only at the time that it names';
+      warn({ place: nameOf(object), cause, remedy: "if that is not meant, remove its annotation 'helm.sh/hook'" });
+    }
+    if (selectsByManager(object)) {
+      const cause = `it selects by '${MANAGED_BY}', which Helm sets to 'Helm' on every object that it installs`;
+      warn({ place: nameOf(object), cause, remedy: 'take that label out of its selector' });
+    }
+  }
+}
+
+/** Selectors of pods are safe: Helm does not label those. */
+function selectsByManager(object: Manifest): boolean {
+  const selectors = object.kind === 'ServiceMonitor' ? [at(object, 'spec', 'selector')] : objectsAt(object, 'aggregationRule', 'clusterRoleSelectors');
+  return selectors.some((selector) => (stringAt(selector, 'matchLabels', MANAGED_BY) ?? 'Helm') !== 'Helm');
+}

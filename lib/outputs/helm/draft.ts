@@ -1,0 +1,54 @@
+/** A chart in the making. */
+import type { JsonObject } from '../../manifest/json';
+import { identityOf, type Manifest } from '../../manifest/manifest';
+import { Helpers } from './helpers';
+import type { Install } from './installs';
+import type { Marks } from './marks';
+import { Section } from './values';
+
+/** An object as one install has it. */
+export interface DraftForm {
+  readonly install: Install;
+  readonly source: Manifest;
+  /** A copy, which becomes the template's tree. */
+  readonly tree: Manifest;
+  /** Trees for the named templates that it uses. */
+  readonly defines: JsonObject;
+}
+
+/** One object, and so one file. */
+export interface Draft {
+  /** The first install's form of it, unchanged. */
+  readonly object: Manifest;
+  readonly forms: readonly DraftForm[];
+  /** What must hold, beside the scope, for it to be installed. */
+  readonly conditions: string[];
+  /** Actions that come before it. */
+  readonly prelude: string[];
+}
+
+export class ChartDraft {
+  public readonly values = new Section();
+  public readonly helpers: Helpers;
+
+  constructor(
+    public readonly name: string,
+    public readonly installs: readonly Install[],
+    public readonly marks: Marks,
+    public readonly appVersion: string | undefined,
+  ) {
+    this.helpers = new Helpers(name);
+  }
+}
+
+/** One draft for each object that any install has. */
+export function draftsOf(installs: readonly Install[], copy: (object: Manifest, install: Install) => Manifest): Draft[] {
+  const forms = new Map<string, DraftForm[]>();
+  for (const install of installs) {
+    for (const source of install.objects) {
+      const identity = identityOf(source);
+      forms.set(identity, [...(forms.get(identity) ?? []), { install, source, tree: copy(source, install), defines: {} }]);
+    }
+  }
+  return [...forms.values()].map((all) => ({ object: all[0]!.source, forms: all, conditions: [], prelude: [] }));
+}

@@ -1,0 +1,113 @@
+/** templates/_helpers.tpl. Each name starts with the chart's, since a chart and its subcharts share one set of them. */
+
+/** The chart's name and version, as a label's value. */
+export const CHART_LABEL = 'printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | trimAll "-._"';
+
+const HELPERS = {
+  labels: String.raw`{{/* The labels that name an object's owner. They are never put on pods or in selectors. */}}
+{{- define "CHART.labels" -}}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ ${CHART_LABEL} | quote }}
+{{- end }}`,
+
+  adminObjects: String.raw`{{/* Not empty when the release holds the objects that only a cluster's administrator can apply. */}}
+{{- define "CHART.adminObjects" -}}
+{{- if eq (toString .Values.adminObjects) "auto" }}
+{{- if .Values.crds.enabled }}true{{ end }}
+{{- else if .Values.adminObjects }}true{{ end }}
+{{- end }}`,
+
+  image: String.raw`{{/* An image's reference. The digest that the chart pins belongs to the chart's own tag. */}}
+{{- define "CHART.image" -}}
+{{- $tag := include "CHART.text" .image.tag | default .tag }}
+{{- $digest := .image.digest }}
+{{- if and (eq $digest (default "" .digest)) (ne $tag .tag) }}{{ $digest = "" }}{{ end }}
+{{- $image := .image.repository }}
+{{- with $tag }}{{ $image = printf "%s:%s" $image . }}{{ end }}
+{{- with $digest }}{{ $image = printf "%s@%s" $image . }}{{ end }}
+{{- include "CHART.quote" $image }}
+{{- end }}`,
+
+  env: String.raw`{{/* A container's variables. An extra one takes the place of one with its name, so that $(NAME) still works. */}}
+{{- define "CHART.env" -}}
+{{- $extra := dict }}
+{{- range .extra }}
+{{- $variable := deepCopy . }}
+{{- if hasKey . "value" }}{{ $_ := set $variable "value" (include "CHART.text" .value) }}{{ end }}
+{{- $_ := set $extra .name $variable }}
+{{- end }}
+{{- $all := list }}
+{{- $seen := dict }}
+{{- range (fromYaml (default "" .own)).env }}
+{{- $all = append $all (get $extra (toString .name) | default .) }}
+{{- $_ := set $seen (toString .name) true }}
+{{- end }}
+{{- range .extra }}
+{{- if not (hasKey $seen .name) }}{{ $all = append $all (get $extra .name) }}{{ end }}
+{{- $_ := set $seen .name true }}
+{{- end }}
+{{- with $all }}{{ include "CHART.toYaml" . }}{{ end }}
+{{- end }}`,
+
+  textMap: String.raw`{{/* A mapping whose values Kubernetes wants as text. */}}
+{{- define "CHART.textMap" -}}
+{{- $texts := dict }}
+{{- range $key, $value := . }}
+{{- if not (kindIs "invalid" $value) }}{{ $_ := set $texts $key (include "CHART.text" $value) }}{{ end }}
+{{- end }}
+{{- with $texts }}{{ include "CHART.toYaml" . }}{{ end }}
+{{- end }}`,
+
+  toYaml: String.raw`{{/* As toYaml, but JSON for the rare text that toYaml or Helm would change, such as "0o14". */}}
+{{- define "CHART.toYaml" -}}
+{{- $yaml := toYaml . }}
+{{- $back := (print "it:" (nindent 2 $yaml) | fromYaml).it }}
+{{- if and (eq (toJson $back) (toJson .)) (not (regexMatch "[^\\n -~]|[<|]" $yaml)) }}
+{{- $yaml }}
+{{- else }}
+{{- $lines := list }}
+{{- range $key, $value := . }}
+{{- $lines = append $lines (print (kindIs "map" $ | ternary (print (toJson $key) ":") "-") " " (toJson $value)) }}
+{{- end }}
+{{- $yaml = join "\n" $lines }}
+{{- range regexFindAll "[\\x{7f}-\\x{9f}\\x{feff}\\x{fffe}\\x{ffff}]" $yaml -1 | uniq }}
+{{- $yaml = replace . (quote . | trimAll "\"") $yaml }}
+{{- end }}
+{{- $yaml }}
+{{- end }}
+{{- end }}`,
+
+  quote: String.raw`{{/* As quote, but it also keeps the two words that Helm deletes from its output. */}}
+{{- define "CHART.quote" -}}
+{{- include "CHART.text" . | quote | replace "<no " "\\u003cno " }}
+{{- end }}`,
+
+  text: String.raw`{{/* A scalar as text. Unlike toString, it does not write one million as 1e+06. */}}
+{{- define "CHART.text" -}}
+{{- if kindIs "string" . }}{{ . }}{{ else }}{{ toJson . }}{{ end }}
+{{- end }}`,
+};
+
+export type Helper = keyof typeof HELPERS;
+
+/** The helpers of one chart. Only those that are called are written. */
+export class Helpers {
+  private readonly used = new Set<Helper>();
+
+  constructor(public readonly chart: string) {}
+
+  /** The pipeline that calls a helper. */
+  public call(helper: Helper, argument = '.'): string {
+    if (!this.used.has(helper)) {
+      this.used.add(helper);
+      for (const [, inner] of HELPERS[helper].matchAll(/include "CHART\.(\w+)"/g)) this.call(inner as Helper);
+    }
+    return `include "${this.chart}.${helper}" ${argument}`;
+  }
+
+  public toFile(): string {
+    const used = (Object.keys(HELPERS) as Helper[]).filter((helper) => this.used.has(helper));
+    return used.map((helper) => `${HELPERS[helper].replaceAll('CHART', this.chart)}\n`).join('\n');
+  }
+}

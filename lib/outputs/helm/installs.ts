@@ -1,0 +1,110 @@
+/** The installs that one chart covers: the operator in each scope, in a namespace that is still to be chosen. */
+import { formatProblem, listed, OpsynthError, type Problem, type Warn } from '../../manifest/errors';
+import { at, equal, isObject, objectAt, setKey, unique, visitStrings, type JsonObject } from '../../manifest/json';
+import { copyOf, identityOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import type { Operator } from '../../operator/operator';
+import type { Rendering } from '../../operator/rendering';
+import type { Marks } from './marks';
+import { Action } from './template';
+
+export interface Install {
+  /** The value of `scope` that chooses it: empty for the install as built, where that is neither of the others. */
+  readonly scope: string;
+  readonly rendering: Rendering;
+  /** Without the operator's Namespace, which Helm makes. */
+  readonly objects: readonly Manifest[];
+  /** The warnings that the install as built does not have. */
+  readonly cautions: readonly Problem[];
+}
+
+/** The default comes first. */
+export function installsOf(operator: Operator, base: Rendering, marks: Marks, warn: Warn): Install[] {
+  const { namespace } = marks;
+  const built = operator.render({ namespace });
+  const installOf = (scope: string, rendering: Rendering, known: Rendering): Install => {
+    const told = new Set(known.warnings.map((problem) => formatProblem(problem).replaceAll(namespace, base.namespace)));
+    const cautions = rendering.warnings.filter((problem) => !told.has(formatProblem(problem).replaceAll(namespace, base.namespace)));
+    const objects = rendering.objects.filter((object) => !(isKind(object, 'Namespace') && object.metadata.name === namespace));
+    return { scope, rendering, objects, cautions };
+  };
+  let first = installOf('', built, base);
+  const others = (['cluster', 'namespaced'] as const).flatMap((scope) => {
+    try {
+      const rendering = base.options.scope === scope ? built : operator.render({ namespace, scope });
+      if (scope !== base.scope || !equal(rendering.objects, built.objects)) return [installOf(scope, rendering, built)];
+      first = { ...first, scope };
+    } catch (error) {
+      if (!(error instanceof OpsynthError)) throw error;
+      const { place, cause, remedy } = error.problem;
+      warn({ place: 'outputs.helm', cause: marks.shown(`the chart does not offer scope=${scope} (${place}: ${cause})`), remedy });
+    }
+    return [];
+  });
+  checkRelocation(first.objects, base, marks, warn);
+  return [first, ...others];
+}
+
+/** Code that makes parts for each install may hash, cut or sort by the namespace, which no template can follow. */
+function checkRelocation(marked: readonly Manifest[], base: Rendering, marks: Marks, warn: Warn): void {
+  const originals = new Map(base.objects.map((object) => [identityOf(object), object]));
+  const plain = (text: string): string => unique(text.replaceAll(marks.namespace, base.namespace).split(',')).join(',');
+  const same = (ours: unknown, theirs: unknown): boolean => {
+    if (ours === theirs) return true;
+    if (typeof ours === 'string' && typeof theirs === 'string') {
+      const decoded = decodedWithMark(ours, marks);
+      if (decoded !== undefined) return same(decoded, Buffer.from(theirs, 'base64').toString());
+      // The namespace may be added to a list that holds the built one already.
+      return plain(ours) === plain(theirs) || plain(ours.replaceAll(`,${marks.namespace}`, '')) === plain(theirs);
+    }
+    if (Array.isArray(ours) && Array.isArray(theirs)) {
+      const items = ours.length > theirs.length ? ours.filter((item) => item !== marks.namespace) : ours;
+      return items.length === theirs.length && items.every((item, index) => same(item, theirs[index]));
+    }
+    return isObject(ours) && isObject(theirs) && Object.keys(ours).every((key) => !Object.hasOwn(theirs, key) || same(ours[key], theirs[key]));
+  };
+  const stale = marked.flatMap((object) => {
+    const original = originals.get(identityOf(object).replaceAll(marks.namespace, base.namespace));
+    return original && !same(object, original) ? [nameOf(original)] : [];
+  });
+  if (stale.length === 0) return;
+  const cause = "it holds something computed from the namespace's name, which the chart cannot compute again, so the chart's form of it differs";
+  warn({ place: listed(stale, 4), cause, remedy: "use the namespace's name as it is" });
+}
+
+/** The text that a Secret's value encodes, if that mentions the namespace. */
+function decodedWithMark(encoded: string, marks: Marks): string | undefined {
+  const text = Buffer.from(encoded, 'base64').toString();
+  return marks.within(text) && Buffer.from(text).toString('base64') === encoded ? text : undefined;
+}
+
+/**
+ * A copy in which the namespace also moves inside a Secret's data, and in which a list of namespaces names the release's
+ * only once, as a build in any of the others would.
+ */
+export function relocatable(object: Manifest, { watchNamespaces }: Rendering, builtIn: string, marks: Marks): Manifest {
+  const copy = copyOf(object);
+  const { namespace } = marks;
+  const distinct = (names: readonly string[]): string => `list ${names.map((name) => marks.expression(name)).join(' ')} | uniq`;
+  const isSet = (names: readonly unknown[]): boolean => names.length > 1 && names.includes(namespace) && unique(names).length === names.length;
+  const lists: [holder: JsonObject, key: string, names: string[]][] = [];
+  visitStrings(copy, (text, path, parent) => {
+    if (!text.includes(namespace)) return text;
+    const key = String(path.at(-2));
+    if (text === namespace && Array.isArray(parent) && isSet(parent) && parent.every((name) => typeof name === 'string' && /^[a-z0-9-]+$/.test(name))) {
+      const holder = objectAt(copy, ...path.slice(0, -2));
+      if (holder && (['values', 'matchNames'].includes(key) || equal(parent, watchNamespaces))) lists.push([holder, key, parent as string[]]);
+    }
+    return text.replace(/(?<![\w.-])[a-z0-9-]+(?:,[a-z0-9-]+)+(?![\w.-])/g, (list) => {
+      const names = list.split(',');
+      const counts = isSet(names) && (equal(names, watchNamespaces) || names.includes(builtIn));
+      return counts ? marks.markFor(`(${distinct(names)} | join ",")`) : list;
+    });
+  }, (key) => key === 'schema' && isCrd(copy));
+  for (const [holder, key, names] of lists) holder[key] = new Action(`${distinct(names)} | toJson`);
+  const data = isKind(copy, 'Secret') ? (objectAt(copy, 'data') ?? {}) : {};
+  for (const key of Object.keys(data)) {
+    const text = decodedWithMark(String(at(data, key)), marks);
+    if (text !== undefined) setKey(data, key, marks.markFor(`(b64enc ${marks.expression(text)})`));
+  }
+  return copy;
+}

@@ -1,0 +1,65 @@
+/** What Chart.yaml says. */
+import { OpsynthError } from '../../manifest/errors';
+import { stringAt, stringsAt, type JsonObject } from '../../manifest/json';
+import { isDnsLabel, toDnsLabel } from '../../manifest/names';
+import { parseVersion } from '../../manifest/version';
+import type { Rendering } from '../../operator/rendering';
+import { provenanceOf } from '../../operator/transforms/provenance';
+import type { HelmOptions } from './options';
+
+export interface ChartMetadata extends JsonObject {
+  readonly name: string;
+  readonly version: string;
+  readonly appVersion?: string;
+  readonly description: string;
+}
+
+const UNKNOWN_VERSION = '0.0.0';
+
+/** `v1.2` is 1.2.0. Undefined for what is no version at all, such as `latest`. */
+function semverOf(text: string | undefined): string | undefined {
+  const [, numbers, rest] = /^v?(\d+(?:\.\d+){0,2})([-+].*)?$/.exec(text ?? '') ?? [];
+  const parts = [...(numbers?.split('.') ?? []).map((digits) => digits.replace(/^0+(?=\d)/, '')), '0', '0'].slice(0, 3);
+  return parseVersion(parts.join('.') + (rest ?? ''))?.text;
+}
+
+export function metadataOf({ name, version, bundle }: Rendering, options: HelmOptions): ChartMetadata {
+  checkOptions(options);
+  const known = semverOf(version) ?? UNKNOWN_VERSION;
+  const summary = stringAt(bundle?.listing, 'metadata', 'annotations', 'description')?.replace(/\s+/g, ' ').trim();
+  const keywords = stringsAt(bundle?.listing, 'spec', 'keywords').filter(Boolean);
+  return {
+    apiVersion: 'v2',
+    type: 'application',
+    name: options.name ?? (isDnsLabel(name) ? name : toDnsLabel(name)),
+    version: options.version ?? known,
+    appVersion: version,
+    description: options.description ?? (summary || `Installs ${name}.`),
+    keywords: keywords.length > 0 ? keywords : undefined,
+    home: options.home,
+    icon: options.icon,
+    maintainers: options.maintainers,
+    annotations: provenanceOf(bundle ?? { package: name, name: `${name}.v${known}`, version: known }),
+  };
+}
+
+export function hasVersion({ version }: Rendering, options: HelmOptions): boolean {
+  return (options.version ?? semverOf(version)) !== undefined;
+}
+
+/** Refuses what `helm lint` would. */
+function checkOptions({ name, version, home, icon, maintainers = [] }: HelmOptions): void {
+  const check = (key: string, value: string | undefined, valid: (text: string) => unknown, remedy: string): void => {
+    if (value !== undefined && !valid(value)) throw new OpsynthError(`outputs.helm.${key}`, `Helm does not accept '${value}'`, remedy);
+  };
+  const isAddress = (text: string): boolean => /^https?:\/\/[^\s/]+\S*$/.test(text) && URL.canParse(text);
+  check('name', name, isDnsLabel, 'use at most 63 lowercase letters, digits and dashes');
+  check('version', version, parseVersion, 'write three numbers, such as 1.2.3 or 1.2.3-rc.1');
+  check('home', home, isAddress, 'give an address that starts with https://');
+  check('icon', icon, isAddress, 'give an address that starts with https://');
+  maintainers.forEach((maintainer, index) => {
+    check(`maintainers[${index}].name`, maintainer.name, (text) => text.trim(), 'give a name');
+    check(`maintainers[${index}].email`, maintainer.email, (text) => /^[\w.+'-]+@[\w-]+(\.[\w-]+)+$/.test(text), 'give one address, such as team@example.com');
+    check(`maintainers[${index}].url`, maintainer.url, isAddress, 'give an address that starts with https://');
+  });
+}

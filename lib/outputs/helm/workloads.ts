@@ -1,0 +1,113 @@
+/** The values of Deployments, StatefulSets and DaemonSets. */
+import { at, ensureObject, objectAt, objectsAt, unique, type JsonObject } from '../../manifest/json';
+import { groupOf, isKind, type Manifest } from '../../manifest/manifest';
+import { containersOf, podLabelsOf, podSpecOf, servesPodsOf } from '../../manifest/pods';
+import { mainContainerOf } from '../../operator/infer';
+import { addAccountValues, type Accounts } from './accounts';
+import { addContainerValues, type ContainerForm } from './containers';
+import type { ChartDraft, Draft } from './draft';
+import { extendList, extendMap, replaceable, sharedDefault } from './fields';
+import { Action, Block, Spread, when } from './template';
+import { listOf, printable, TEXT_MAP, type Section } from './values';
+
+const SECTIONS = new Map([['Deployment', 'deployments'], ['StatefulSet', 'statefulSets'], ['DaemonSet', 'daemonSets']]);
+
+export interface Workload {
+  readonly draft: Draft;
+  readonly section: Section;
+  /** Different for each workload. */
+  readonly label: string;
+  /** The container whose values stand beside the pod's. */
+  readonly main: unknown;
+  /** The gRPC server's container, where it is a sidecar here. */
+  readonly server?: string;
+}
+
+/** Puts values into the drafts' trees. `added` has the drafts of objects that only values can add. */
+export function addWorkloadValues(chart: ChartDraft, drafts: readonly Draft[]): { accounts: Accounts; added: Draft[] } {
+  const workloads = workloadsAmong(chart, drafts);
+  const result = addAccountValues(chart, workloads, drafts);
+  const services = drafts.map(({ object }) => object).filter((object) => isKind(object, 'Service'));
+  for (const workload of workloads) {
+    addAllContainers(chart, workload);
+    addPodValues(chart, workload, services);
+  }
+  return result;
+}
+
+/** The manager's comes first. */
+function workloadsAmong({ values, installs, marks }: ChartDraft, drafts: readonly Draft[]): Workload[] {
+  const { manager, grpcServers: [server] } = installs[0]!.rendering;
+  const all = drafts.filter(({ object, forms }) => groupOf(object) === 'apps' && SECTIONS.has(object.kind) && forms.every(({ tree }) => podSpecOf(tree)));
+  const deployment = (name?: string, namespace?: string): Draft | undefined =>
+    all.find(({ object: { kind, metadata } }) => kind === 'Deployment' && metadata.name === name && metadata.namespace === namespace);
+  const primary = deployment(manager?.deployment, marks.namespace);
+  const host = deployment(server?.deployment, server?.namespace);
+  return unique([...(primary ? [primary] : []), ...all]).map((draft): Workload => {
+    const { kind, metadata } = draft.object;
+    if (draft === primary) return { draft, section: values, label: 'manager', main: manager!.container, server: draft === host ? server!.container : undefined };
+    if (draft === host) return { draft, section: values.section('grpcServer', 'The gRPC server and its pods.'), label: 'grpcServer', main: server!.container };
+    const group = values.section(SECTIONS.get(kind)!, `The ${primary && kind === 'Deployment' ? 'other ' : ''}${kind}s, by name.`);
+    const name = printable(marks.shown(metadata.name));
+    const key = group.has(name) ? `${name}.${marks.shown(metadata.namespace ?? '')}` : name;
+    return { draft, section: group.section(key), label: `${SECTIONS.get(kind)}.${key}`, main: mainContainerOf(draft.object)?.name };
+  });
+}
+
+function addAllContainers(chart: ChartDraft, { draft, section, label, main, server }: Workload): void {
+  const byName = new Map<unknown, ContainerForm[]>();
+  for (const form of draft.forms) {
+    for (const container of containersOf(form.tree)) byName.set(container.name, [...(byName.get(container.name) ?? []), { form, container }]);
+  }
+  for (const [name, forms] of byName) {
+    const key = printable(chart.marks.shown(String(name)));
+    if (name === main) addContainerValues(chart, section, forms, label);
+    else if (name === server) addContainerValues(chart, section.section('grpcServer', "The gRPC server's container, in the manager's pod."), forms, 'grpcServer');
+    else addContainerValues(chart, section.section('containers', "The pod's other containers and init containers, by name.").section(key), forms, `${label}.${key}`);
+  }
+}
+
+function addPodValues(chart: ChartDraft, { draft, section }: Workload, services: readonly Manifest[]): void {
+  const trees = draft.forms.map(({ tree }) => tree);
+  if (draft.object.kind !== 'DaemonSet') addReplicas(chart, section, trees.map((tree) => objectAt(tree, 'spec')!));
+
+  const pods = trees.map((tree) => podSpecOf(tree)!);
+  replaceable(chart, section, pods, 'list', { key: 'imagePullSecrets', about: 'The Secrets to pull images with, each as {name: ...}.' });
+  replaceable(chart, section, pods, 'mapping', { key: 'podSecurityContext', field: 'securityContext', about: "The pods' security context." });
+  replaceable(chart, section, pods, 'textMap', { key: 'nodeSelector', about: 'The labels that a node must have.' });
+  replaceable(chart, section, pods, 'list', { key: 'tolerations', about: 'The taints that the pods tolerate.' });
+  replaceable(chart, section, pods, 'mapping', { key: 'affinity', about: "The pods' affinity to nodes and to other pods." });
+  replaceable(chart, section, pods, 'list', { key: 'topologySpreadConstraints', about: 'How the pods spread over nodes and zones.' });
+  replaceable(chart, section, pods, 'text', { key: 'priorityClassName', about: "The pods' PriorityClass." });
+  const volumes = section.add('volumes', { about: "Volumes to add to the pods' own.", default: [], schema: listOf('name') });
+  extendList(pods, 'volumes', volumes, when(`with ${volumes}`, new Spread(new Block(chart.helpers.call('toYaml')))));
+
+  const metadata = trees.map((tree) => ensureObject(tree, 'spec', 'template', 'metadata'));
+  const annotations = section.add('podAnnotations', { about: "Annotations to add to the pods, or to use in place of the pods' own.", default: {}, schema: TEXT_MAP });
+  extendMap(chart, metadata, 'annotations', annotations);
+  const fixed = selectedLabels(draft.object, services);
+  const labels = podLabelsOf(draft.object);
+  // Repeating such a label is harmless, as a values file that is shared between charts may do.
+  const properties = Object.fromEntries(fixed.map((key) => [key, chart.marks.within(String(labels[key])) ? false : { enum: [labels[key]] }]));
+  const about = `Labels to add to the pods, or to use in place of the pods' own.${fixed.length > 0 ? ` Selectors use ${fixed.join(', ')}, which cannot change.` : ''}`;
+  extendMap(chart, metadata, 'labels', section.add('podLabels', { about, default: {}, schema: { ...TEXT_MAP, properties } }), fixed);
+}
+
+function addReplicas(chart: ChartDraft, section: Section, specs: readonly JsonObject[]): void {
+  const shared = sharedDefault(specs, 'replicas', chart.marks);
+  const moves = Number.isInteger(shared);
+  const stays = !moves && specs.some((spec) => spec.replicas != null);
+  const about = `The number of pods. With null, ${stays ? "the template's own is used" : 'it is left to Kubernetes or to an autoscaler'}.`;
+  const count = section.add('replicaCount', { about, default: moves ? shared : null, schema: { type: ['integer', 'null'], minimum: 0, maximum: 2 ** 31 - 1 } });
+  for (const spec of specs) spec.replicas = when(`if not (kindIs "invalid" ${count})`, new Action(`int ${count}`), moves ? undefined : spec.replicas);
+}
+
+/** The labels by which a workload and its Services find its pods. */
+function selectedLabels(workload: Manifest, services: readonly Manifest[]): string[] {
+  const selector = at(workload, 'spec', 'selector');
+  return unique([
+    ...Object.keys(objectAt(selector, 'matchLabels') ?? {}),
+    ...objectsAt(selector, 'matchExpressions').map(({ key }) => String(key)),
+    ...services.filter((service) => servesPodsOf(service, workload)).flatMap((service) => Object.keys(objectAt(service, 'spec', 'selector')!)),
+  ]).filter((key) => Object.hasOwn(podLabelsOf(workload), key)).sort();
+}

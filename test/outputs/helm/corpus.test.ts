@@ -1,0 +1,32 @@
+import { loadSource } from '../../../lib/api';
+import { corpus, corpusOperators, describeCorpus } from '../../support/corpus';
+import { newOperator } from '../../support/operators';
+import { chartsOf, describeHelm, expectSameObjects, helmOk, HELMS } from './support';
+
+/** Both Helms render every install when this is set. Otherwise they take turns, which halves the time. */
+const THOROUGH = process.env.OPSYNTH_THOROUGH !== undefined;
+
+describeCorpus(describeHelm)('the chart of each operator in the corpus', () => {
+  test.each(corpusOperators())('%s lints, and renders as it builds', (path) => {
+    const source = loadSource(corpus(path));
+    const operator = newOperator(source);
+    const { charts, template, warnings } = chartsOf(operator);
+    expect(warnings).not.toMatch(/does not offer|cannot compute again/);
+    for (const version of HELMS) helmOk(version, ['lint', '--strict', ...charts.map((chart) => chart.path)]);
+
+    const installs = [
+      { namespace: operator.namespace, scope: undefined },
+      { namespace: 'elsewhere', scope: undefined },
+      { namespace: 'elsewhere', scope: 'cluster' },
+      { namespace: operator.namespace, scope: 'cluster' },
+      { namespace: operator.namespace, scope: 'namespaced' },
+      { namespace: 'elsewhere', scope: 'namespaced' },
+    ] as const;
+    installs.forEach(({ namespace, scope }, index) => {
+      const built = newOperator({ ...source, namespace, scope }).render().objects;
+      for (const version of THOROUGH ? HELMS : [HELMS[index % 2]]) {
+        expectSameObjects(template(version, namespace, ...(scope ? [`--set=scope=${scope}`] : [])), built, namespace);
+      }
+    });
+  });
+});

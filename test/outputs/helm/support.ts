@@ -1,0 +1,68 @@
+/** Writes charts, runs the real Helm on them, and reads what it renders. */
+import { join } from 'node:path';
+import { formatProblem } from '../../../lib/manifest/errors';
+import { identityOf, isKind } from '../../../lib/manifest/manifest';
+import { toYaml } from '../../../lib/manifest/write';
+import { helmCharts } from '../../../lib/outputs/helm/chart';
+import type { HelmOptions } from '../../../lib/outputs/helm/options';
+import { scratch, writeFiles } from '../../support/files';
+import { objectsOf } from '../../support/operators';
+import { describeWith, run, tool } from '../../support/tools';
+
+export const HELMS = ['helm3', 'helm4'] as const;
+export type Helm = (typeof HELMS)[number];
+export const describeHelm = describeWith(...HELMS);
+
+let home: string;
+
+/** Runs Helm with its cache and settings in a scratch folder. */
+export function helm(version: Helm, args: readonly string[], kubeconfig = '/dev/null') {
+  home ??= scratch();
+  const folders = Object.fromEntries(['HELM_CACHE_HOME', 'HELM_CONFIG_HOME', 'HELM_DATA_HOME', 'KUBECACHEDIR'].map((name) => [name, join(home, name)]));
+  return run(tool(version), args, { env: { ...folders, HOME: home, KUBECONFIG: kubeconfig } });
+}
+
+export function helmOk(version: Helm, args: readonly string[], kubeconfig?: string) {
+  const { status, stdout, stderr } = helm(version, args, kubeconfig);
+  if (status !== 0) throw new Error(`${version} ${args.join(' ')} exited with ${status}:\n${stderr.slice(0, 3000)}${stdout.slice(0, 2000)}`);
+  return stdout;
+}
+
+export function valuesFile(values: object) {
+  return join(scratch({ 'values.yaml': toYaml(values) }), 'values.yaml');
+}
+
+/** An operator's charts on disk, in the order that they install. */
+export function chartsOf(operator, options: HelmOptions = {}) {
+  const [warnings, notes] = [[], []];
+  const folder = scratch();
+  const charts = helmCharts(operator, options, { warn: (problem) => warnings.push(formatProblem(problem)), note: (text) => notes.push(text) })
+    .map((chart) => ({ ...chart, path: join(folder, chart.name) }));
+  for (const { path, files } of charts) writeFiles(path, Object.fromEntries(files));
+  return {
+    charts,
+    main: charts.at(-1),
+    warnings: warnings.join('\n'),
+    notes: notes.join('\n'),
+    /** What all the charts render. */
+    template: (version: Helm, namespace: string, ...flags: string[]) =>
+      charts.flatMap(({ path }) => objectsOf(helmOk(version, ['template', 'release', path, `--namespace=${namespace}`, ...flags]))),
+  };
+}
+
+const OWNER_LABELS = /^(app\.kubernetes\.io\/(instance|managed-by)|helm\.sh\/chart)$/;
+
+/**
+ * Checks that Helm's objects are the wanted ones, apart from the Namespace and from owner labels that the wanted ones lack.
+ * Objects are compared one by one, so that a failure shows a short difference.
+ */
+export function expectSameObjects(actual: readonly any[], wanted: readonly any[], namespace: string) {
+  const expected = new Map(wanted.filter((object) => !(isKind(object, 'Namespace') && object.metadata.name === namespace)).map((object) => [identityOf(object), object]));
+  expect(actual.map(identityOf).sort()).toEqual([...expected.keys()].sort());
+  for (const object of actual) {
+    const twin = expected.get(identityOf(object));
+    const labels = Object.entries(object.metadata.labels).filter(([key]) => !OWNER_LABELS.test(key) || twin.metadata.labels?.[key] !== undefined);
+    const bare = { ...object, metadata: { ...object.metadata, labels: labels.length > 0 ? Object.fromEntries(labels) : twin.metadata.labels } };
+    if (toYaml(bare) !== toYaml(twin)) expect(toYaml(bare)).toBe(toYaml(twin));
+  }
+}
