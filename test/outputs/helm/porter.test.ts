@@ -1,0 +1,28 @@
+import { Testing } from 'cdk8s';
+import { PorterOperator } from '../../../lib/index';
+import { chartsOf, describeHelm, expectSameObjects, helmOk, HELMS } from './support';
+
+const porter = (props = {}) => new PorterOperator(Testing.chart(), 'Porter', props);
+
+describeHelm("Porter's chart", () => {
+  test('has a chart for the CRDs, since it ships instances of them', () => {
+    const { charts, notes, warnings } = chartsOf(porter());
+    expect(charts.map(({ name }) => name)).toEqual(['porter-operator-crds', 'porter-operator']);
+    expect(notes).toMatch(/Helm must know the kind of .*\n.* porter-operator-crds .*\n.* porter-operator /);
+    expect(warnings).toBe('');
+    for (const version of HELMS) helmOk(version, ['lint', '--strict', ...charts.map(({ path }) => path)]);
+  });
+
+  test.each([
+    { props: {}, namespace: 'porter-operator-system', scope: undefined },
+    { props: {}, namespace: '123', scope: 'cluster' },
+    { props: {}, namespace: 'team', scope: 'namespaced' },
+    { props: { scope: 'namespaced' }, namespace: 'team', scope: undefined },
+    { props: { scope: 'namespaced' }, namespace: 'team', scope: 'cluster' },
+    { props: { namespaces: [{ name: 'team-a' }, { name: 'team-b' }] }, namespace: 'team', scope: undefined },
+  ])('built with $props, renders as it builds in $namespace with scope $scope', ({ props, namespace, scope }) => {
+    const built = porter({ ...props, namespace, ...(scope && { scope }) }).render().objects;
+    const { template } = chartsOf(porter(props));
+    for (const version of HELMS) expectSameObjects(template(version, namespace, ...(scope ? [`--set=scope=${scope}`] : [])), built, namespace);
+  });
+});
