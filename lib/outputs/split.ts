@@ -1,7 +1,9 @@
 /** A namespaced install in two halves: what a cluster administrator applies, and what a namespace's admin does. */
 import { listed } from '../manifest/errors';
-import { unique, visitStrings } from '../manifest/json';
-import { isCrd, isKind, nameOf, type Manifest } from '../manifest/manifest';
+import { objectsAt, stringsAt, unique, visitStrings, type JsonObject } from '../manifest/json';
+import { groupOf, isCrd, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../manifest/manifest';
+import { selects } from '../manifest/pods';
+import { isBuiltInGroup, Resources } from '../manifest/resources';
 import type { Rendering } from '../operator/rendering';
 import { halvesOf, type Halves } from '../operator/tenant';
 import { describeRule } from '../operator/transforms/rule-scope';
@@ -17,6 +19,7 @@ export function splitFiles(rendering: Rendering, reporter: Reporter): Files {
     const cause = `its name is the same for every tenant, and its content names '${rendering.namespace}', so it serves the tenant whose admin half came last`;
     reporter.warn({ place: nameOf(object), cause, remedy: 'for a second tenant, give it another name with a patch' });
   }
+  warnOfWebhooks(halves, rendering, reporter);
   return new Map([[ADMIN_FILE, manifestFile(halves.admin)], [TENANT_FILE, manifestFile(halves.tenant)]]);
 }
 
@@ -35,4 +38,29 @@ function servesOneTenant(object: Manifest, { namespace }: Rendering): boolean {
   let named = false;
   visitStrings(object, (text, path) => void (named ||= (text === namespace && path.at(-1) === 'namespace') || text.includes(`.${namespace}.svc`)));
   return named;
+}
+
+/** The whole install creates its webhooks last. In halves they come first, while nothing answers them. */
+function warnOfWebhooks({ admin, tenant }: Halves, { namespace }: Rendering, { warn }: Reporter): void {
+  const resources = new Resources(admin);
+  const home = admin.find((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
+  const labels = { ...home?.metadata.labels, 'kubernetes.io/metadata.name': namespace };
+  const blocks = (webhook: JsonObject, object: Manifest): boolean => {
+    const resource = resources.of(object);
+    if (!resource || webhook.failurePolicy === 'Ignore') return false;
+    const wanted = Object.entries({ operations: 'CREATE', apiGroups: resource.group, resources: resource.plural });
+    const matches = (rule: JsonObject): boolean =>
+      rule.scope !== 'Cluster' && wanted.every(([key, value]) => stringsAt(rule, key).some((item) => [value, '*', '*/*'].includes(item)));
+    const selected = selects(webhook.namespaceSelector ?? {}, labels) && selects(webhook.objectSelector ?? {}, object.metadata.labels ?? {});
+    return selected && objectsAt(webhook, 'rules').some(matches);
+  };
+  for (const configuration of admin.filter(isWebhookConfiguration)) {
+    const blocked = tenant.filter((object) => objectsAt(configuration, 'webhooks').some((webhook) => blocks(webhook, object)));
+    if (blocked.length === 0) continue;
+    const cause = `until the manager runs, it refuses ${listed(blocked.map(nameOf), 3)} of ${TENANT_FILE}`;
+    const remedy = blocked.some((object) => isBuiltInGroup(groupOf(object)) || isKind(object, 'Certificate'))
+      ? "leave the operator's own namespace out of 'watch.namespaces', or apply this object after that file"
+      : 'apply that file again once the manager is ready';
+    warn({ place: nameOf(configuration), cause, remedy });
+  }
 }
