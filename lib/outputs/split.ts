@@ -3,10 +3,10 @@ import { listed } from '../manifest/errors';
 import { objectsAt, stringsAt, unique, visitStrings, type JsonObject } from '../manifest/json';
 import { groupOf, isCrd, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../manifest/manifest';
 import { selects } from '../manifest/pods';
+import type { PolicyRule } from '../manifest/rbac';
 import { isBuiltInGroup, Resources } from '../manifest/resources';
 import type { Rendering } from '../operator/rendering';
 import { halvesOf, type Halves } from '../operator/tenant';
-import { describeRule } from '../operator/transforms/rule-scope';
 import { manifestFile, type Files, type Reporter } from './output';
 
 const ADMIN_FILE = 'split/admin.k8s.yaml';
@@ -29,6 +29,13 @@ function noteLackingRights({ admin, lacking }: Halves, { namespace }: Rendering,
   if (lines.length > 0) note([`${ADMIN_FILE} grants these rights, which a namespace's admin lacks:`, ...lines].join('\n'));
   const others = admin.filter((object) => object.metadata.namespace === namespace && !isKind(object, 'Role', 'RoleBinding'));
   if (others.length > 0) note(`${ADMIN_FILE} holds these objects, which a namespace's admin cannot create: ${listed(others.map(nameOf), 20)}`);
+}
+
+/** `get, update on pods/status, leases.coordination.k8s.io`. */
+function describeRule(rule: PolicyRule): string {
+  const resources = stringsAt(rule, 'apiGroups').flatMap((group) => stringsAt(rule, 'resources').map((name) => name.replace(/^[^/]*/, (plural) => (group ? `${plural}.${group}` : plural))));
+  const names = stringsAt(rule, 'resourceNames');
+  return `${stringsAt(rule, 'verbs').join(', ')} on ${resources.join(', ')}${names.length > 0 ? ` named ${names.join(', ')}` : ''}`;
 }
 
 /** A CRD or an APIService that calls one install has had its own warning. */

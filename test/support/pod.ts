@@ -154,6 +154,7 @@ export class LocalPod {
   private async startNetwork() {
     const loopback = (port: number, host = '127.0.0.1') => ({ host, port });
     const [inner, outer] = [[], []];
+    for (const { ip, hostnames } of this.spec.pod.spec.hostAliases ?? []) this.hosts += `${ip} ${hostnames.join(' ')}\n`;
     const services = Object.entries({ [`127.0.0.1:${this.cluster.port}`]: this.cluster.port, ...this.options.services });
     for (const [index, [address, port]] of services.entries()) {
       const [name, inside] = address.split(':');

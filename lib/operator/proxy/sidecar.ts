@@ -12,7 +12,7 @@ import { PROXY_SCRIPT } from './script';
 
 /** The name of the container and of its volume. */
 const NAME = 'watch-proxy';
-const IMAGE = 'docker.io/library/node:24.21.0-alpine3.24';
+export const PROXY_IMAGE = 'docker.io/library/node:24.21.0-alpine3.24';
 const FOLDER = '/etc/watch-proxy';
 const KUBECONFIG = `${FOLDER}/kubeconfig`;
 const SCRIPT = `${FOLDER}/proxy.mjs`;
@@ -107,7 +107,7 @@ function sidecarFor(manager: Manifest, port: number, { watchNamespaces: [watched
   const cpuLimit = at(main, 'resources', 'limits', 'cpu') === undefined ? undefined : '500m';
   return clone({
     name: NAME,
-    image: options.watch?.proxyImage ?? IMAGE,
+    image: options.watch?.proxyImage ?? PROXY_IMAGE,
     command: ['node', '--max-semi-space-size=2', SCRIPT, 'serve', String(port), ACCOUNT_FOLDER],
     env: [{ name: 'WATCH_NAMESPACE', ...target }, ...apiAddress],
     restartPolicy: 'Always',
