@@ -2,6 +2,7 @@ import { unique } from '../manifest/json';
 import { withoutRepeats } from '../manifest/read';
 import { Resources } from '../manifest/resources';
 import { moveNamespace } from '../operator/transforms/namespace';
+import { withProvenance } from '../operator/transforms/provenance';
 import type { Source } from './source';
 
 /** Several sources as one. The first bundle names it, and the other bundles join that one in its namespace. */
@@ -10,7 +11,8 @@ export function combineSources(sources: readonly Source[]): Source {
   const bundles = sources.flatMap(({ sourceInfo }) => sourceInfo?.bundle ?? []);
   const lead = sources.find(({ sourceInfo }) => sourceInfo?.bundle);
   const to = lead?.sourceInfo?.namespace;
-  const all = sources.flatMap(({ objects, sourceInfo }) => {
+  const all = sources.flatMap(({ objects: loaded, sourceInfo }) => {
+    const objects = bundles.length > 1 ? withProvenance(loaded, sourceInfo ?? {}) : loaded;
     const from = sourceInfo?.namespace;
     if (!to || !from || from === to) return objects;
     return moveNamespace(objects, { from, to, among: objects, resources: new Resources(objects), warn: (problem) => void warnings.push(problem) });

@@ -1,8 +1,10 @@
 import { toYaml } from '../../lib/manifest/write';
+import { convertBundle } from '../../lib/sources/bundle/convert';
+import { combineSources } from '../../lib/sources/combine';
 import { loadSource } from '../../lib/sources/load';
 import { scratch } from '../support/files';
 import { grantsOf } from '../support/grants';
-import { rendered } from '../support/operators';
+import { newOperator, objectsOf, rendered, view } from '../support/operators';
 
 const MODES = ['AllNamespaces', 'OwnNamespace', 'SingleNamespace', 'MultiNamespace'];
 const CRD = {
@@ -163,4 +165,14 @@ test('the older flat layout is the same bundle', () => {
   const { 'manifests/csv.yaml': csv, 'manifests/crd.yaml': crd } = bundleFiles();
 
   expect(rendered(scratch({ 'csv.yaml': csv, 'crd.yaml': crd })).objects).toEqual(rendered(bundle()).objects);
+});
+
+test('of two bundles in one list, each Deployment records its own', () => {
+  const pulled = (name) => convertBundle({ place: name, reference: `example.com/${name}:1`, objects: objectsOf(bundleFiles()['manifests/csv.yaml'].replace('certified: false', '{}').replaceAll('gadget', name)) });
+
+  const { all } = view(newOperator(combineSources([pulled('first'), pulled('second')])).render());
+
+  expect(all('Deployment').map(({ metadata }) => [metadata.namespace, metadata.annotations['olm.operatorframework.io/bundle-reference']])).toEqual([
+    ['first-system', 'example.com/first:1'], ['first-system', 'example.com/second:1'],
+  ]);
 });

@@ -43,7 +43,7 @@ export const withGrpcServers: Transform = (objects, context) =>
   context.servers.reduce((before: readonly Manifest[], options) => {
     const server = withDefaults(options, context);
     const manager = server.placement === 'deployment' ? undefined : requireManager(before, context, 'grpcServer');
-    const host = edited(manager ?? emptyDeployment(server, context.name), (copy) => addContainer(copy, server));
+    const host = edited(manager ?? emptyDeployment(server, context.name), (copy) => addContainer(copy, server, context.namespace));
     const patched = server.podTemplate ? patchPodTemplate(host, server.podTemplate, 'grpcServer.podTemplate', context.warn) : host;
     return [...before.filter((object) => object !== manager), patched, serviceOf(server, selectorOf(patched)), ...configMapOf(server)];
   }, objects);
@@ -69,7 +69,7 @@ function emptyDeployment({ name, namespace, serviceAccountName }: Server, operat
   }));
 }
 
-function addContainer(workload: Manifest, server: Server): void {
+function addContainer(workload: Manifest, server: Server, operatorNamespace: string): void {
   const { containerName, port, config } = server;
   if (containersOf(workload).some(({ name }) => name === containerName)) {
     throw new OpsynthError(nameOf(workload), `it has a container '${containerName}' already`, "give the gRPC server another 'containerName'");
@@ -94,8 +94,8 @@ function addContainer(workload: Manifest, server: Server): void {
   ensureList(podSpecOf(workload)!, 'containers').push(container);
   if (!config) return;
   ensureList(podSpecOf(workload)!, 'volumes').push({ name: volume, configMap: { name: server.name } });
-  // The pods of another namespace are new anyway. Leaving it out of the sum lets charts and overlays move the operator.
-  const placeless = canonicalJson(config.files).replaceAll(`.${server.namespace}.svc`, '..svc');
+  // An operator in another namespace is a new install anyway. Leaving that out of the sum lets charts and overlays move it.
+  const placeless = canonicalJson(config.files).replaceAll(`.${operatorNamespace}.svc`, '..svc');
   ensureObject(podTemplateOf(workload)!, 'metadata', 'annotations')[`checksum/${volume}`] = sha256(placeless);
 }
 
