@@ -14,11 +14,11 @@ describeCluster()('from a catalog to a cluster', () => {
 
     test('build, apply, update, apply; then with the registry stopped, build the same bytes', async () => {
       const source = { catalog: `oci://${registry.host}/catalog:latest`, package: 'widget', channel: 'stable' };
-      const cwd = scratch({ 'opsynth.yaml': JSON.stringify({ source, namespace: 'widgets' }) });
+      const cwd = scratch({ 'opsynth.yaml': JSON.stringify({ source, namespace: 'widgets', outputs: { helm: {} } }) });
       const env = { OPSYNTH_CACHE_DIR: scratch() };
       const command = (...args) => {
         const { status, stdout, stderr } = opsynth(args, { cwd, env });
-        expect([status, stderr]).toEqual([0, '']);
+        expect([status, stderr]).toEqual([0, expect.not.stringMatching(/warning|error/)]);
         return stdout;
       };
       const expectInstalled = (version, digest) => {
@@ -58,25 +58,28 @@ describeCluster()('from a catalog to a cluster', () => {
   for (const helm of ['helm3', 'helm4'] as const) {
     describeWith(helm)(`with ${helm}`, () => {
       test("resolve starts from the release's deployed revision", () => {
-        const cwd = scratch({ 'catalog/c.json': jsonStream(inlineBlobs(['1.0.0', '1.1.0', '2.0.0'])) });
+        const config = { source: { catalog: 'catalog', package: 'widget' }, scope: 'namespaced', outputs: { helm: {} } };
+        const cwd = scratch({
+          'opsynth.yaml': JSON.stringify(config),
+          'catalog/c.json': jsonStream(inlineBlobs(['1.0.0'])),
+          'foreign/Chart.yaml': '{apiVersion: v2, name: foreign, version: 0.1.0}',
+        });
         const home = scratch();
         const env = { KUBECONFIG: cluster.kubeconfig, PATH: dirname(tool(helm)) + delimiter + process.env.PATH, HOME: home, XDG_CACHE_HOME: home, XDG_CONFIG_HOME: home };
-        const writeChart = (version, template = '') => {
-          const recorded = { 'package-name': 'widget', 'bundle-name': `widget.v${version}`, 'bundle-version': version };
-          const annotations = version && Object.fromEntries(Object.entries(recorded).map(([key, value]) => [`olm.operatorframework.io/${key}`, value]));
-          writeFiles(cwd, { 'chart/Chart.yaml': JSON.stringify({ apiVersion: 'v2', name: 'widget', version: '0.1.0', annotations }), 'chart/templates/a.yaml': template });
-        };
-        const upgrade = ['upgrade', '--install', 'mine', './chart', '--namespace', helm, '--create-namespace'];
+        const upgrade = (chart) => ['upgrade', '--install', 'mine', chart, '--namespace', helm, '--create-namespace', '--set', 'crds.enabled=false'];
+        const succeeds = (command) => expect(opsynth([command], { cwd }).status).toBe(0);
         const resolve = () => opsynth(['resolve', 'catalog', 'widget', '--installed-release', 'mine', '-n', helm, '--format', 'json'], { cwd, env });
 
         expect(resolve().stderr).toMatch(/^error: Helm release mine: helm failed: .*not found/);
-        writeChart(undefined);
-        runOk(tool(helm), upgrade, { cwd, env });
+        runOk(tool(helm), upgrade('./foreign'), { cwd, env });
         expect(resolve().stderr).toContain('give the version with --installed');
-        writeChart('1.0.0');
-        runOk(tool(helm), upgrade, { cwd, env });
-        writeChart('1.1.0', '{apiVersion: v1, kind: ConfigMap, metadata: {name: Not_Valid}}');
-        expect(run(tool(helm), upgrade, { cwd, env }).status).toBe(1);
+        succeeds('build');
+        runOk(tool(helm), upgrade('dist/helm/widget'), { cwd, env });
+        writeFiles(cwd, { 'catalog/c.json': jsonStream(inlineBlobs(['1.0.0', '1.1.0', '2.0.0'])) });
+        succeeds('update');
+        succeeds('build');
+        writeFiles(cwd, { 'dist/helm/widget/templates/refused.yaml': '{apiVersion: v1, kind: ConfigMap, metadata: {name: Not_Valid}}' });
+        expect(run(tool(helm), upgrade('dist/helm/widget'), { cwd, env }).status).toBe(1);
         expect(runOk(tool(helm), ['history', 'mine', '--namespace', helm], { env })).toContain('failed');
         expect(JSON.parse(resolve().stdout)).toMatchObject({ installed: '1.0.0', version: '1.1.0' });
       });

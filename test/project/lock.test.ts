@@ -185,7 +185,9 @@ describe('update', () => {
     expect(() => made.update({ to: '1.1.0' })).toThrow('there are several packages');
     expect(() => made.update({ package: 'other' })).toThrow('name one of widget, gadget');
     made.update({ package: 'gadget' });
-    expect(made.versions()).toEqual(['1.0.0', '1.1.0']);
+    made.build();
+    const recorded = made.output()['widget.k8s.yaml'].match(/(?<=bundle-name: ).*/g).sort();
+    expect([made.versions(), recorded]).toEqual([['1.0.0', '1.1.0'], ['gadget.v1.1.0', 'widget.v1.0.0']]);
   });
 });
 
