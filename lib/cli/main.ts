@@ -2,7 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import { OpsynthError } from '../manifest/errors';
 import { printable } from '../project/report';
-import { printError } from './print';
+import { print, printError } from './print';
 
 /** Each is a file here that exports `register`. */
 const COMMANDS = ['render', 'init', 'build', 'resolve', 'update', 'review', 'schema'];
@@ -19,6 +19,7 @@ export async function main(argv: readonly string[]): Promise<void> {
   const program = new Command('opsynth')
     .description('Package a Kubernetes operator as one YAML, a Helm chart and OLM bundles.')
     .addHelpText('after', EXAMPLES)
+    .configureOutput({ writeOut: print, writeErr: printError })
     .exitOverride();
   /* eslint-disable @typescript-eslint/no-require-imports */
   program.version((require('../../../package.json') as { version: string }).version);

@@ -77,8 +77,15 @@ function parseChunk(chunk: string, file: string, line: number, used: Used): unkn
     const where = `${file}:${line + (template === -1 ? (error.mark?.line ?? 0) : lineAt(chunk, template) - 1)}`;
     if (error.reason.includes('maxDepth')) throw tooDeep(where);
     // The reason alone: the library's excerpt of the file could show a Secret.
-    throw new OpsynthError(where, `the YAML is broken: ${error.reason}`, 'correct the syntax on that line or just above it');
+    throw new OpsynthError(where, `the YAML is broken: ${error.reason}`, remedyFor(chunk));
   }
+}
+
+/** Text that is pasted from a page or a chat brings faults that are hard to see. */
+function remedyFor(chunk: string): string {
+  if (/^```/m.test(chunk)) return "remove the Markdown fence, '```'";
+  if (/^ *\u00A0|^[ -]*[\w./-]+:\u00A0/m.test(chunk)) return 'replace the no-break spaces (U+00A0) with plain ones';
+  return /^(<{7}|>{7}) /m.test(chunk) ? 'resolve the merge conflict' : 'correct the syntax on that line or just above it';
 }
 
 /** Refuses a document before parsing it would use up the heap. Every node takes a line or one of these marks. */

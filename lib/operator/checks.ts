@@ -1,9 +1,9 @@
 /** Warns of what will not work on a current cluster, or without something that the output does not hold. */
-import { listed } from '../manifest/errors';
-import { objectAt, stringAt } from '../manifest/json';
+import { listed, nearest } from '../manifest/errors';
+import { at, listAt, objectAt, objectsAt, stringAt } from '../manifest/json';
 import { clientConfigsOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../manifest/manifest';
-import { podSpecOf, serviceAccountOf } from '../manifest/pods';
-import { isBuiltInGroup, resourceOfCrd } from '../manifest/resources';
+import { containersOf, podSpecOf, serviceAccountOf } from '../manifest/pods';
+import { BUILT_IN_RESOURCES, isBuiltInGroup, resourceOfCrd } from '../manifest/resources';
 import type { Context } from './rendering';
 
 /** The Kubernetes release that stopped serving an API version, or one kind in it. */
@@ -27,6 +27,36 @@ const removedApis: Check = (objects, { warn }) => {
   for (const object of objects.filter(removedIn)) {
     const cause = `Kubernetes ${removedIn(object)} and later refuse ${object.apiVersion}`;
     warn({ place: nameOf(object), cause, remedy: 'use a newer release of the operator, or convert the object' });
+  }
+};
+
+const unknownKinds: Check = (objects, { resources, warn }) => {
+  for (const object of objects.filter((one) => isBuiltInGroup(groupOf(one)) && !resources.of(one) && !removedIn(one))) {
+    const elsewhere = BUILT_IN_RESOURCES.find(({ kind }) => kind === object.kind);
+    const near = nearest(object.kind, BUILT_IN_RESOURCES.filter(({ group }) => group === groupOf(object)).map(({ kind }) => kind));
+    const remedy = elsewhere ? `its API group is '${elsewhere.group}'` : near ? `did you mean ${near}?` : 'check its kind and apiVersion';
+    warn({ place: nameOf(object), cause: `Kubernetes 1.34 has no such kind in ${object.apiVersion}`, remedy });
+  }
+};
+
+/** The slips of quoting that YAML invites, in the fields where they are most often made. */
+const mistypedFields: Check = (objects, { warn }) => {
+  for (const object of objects.filter((one) => podSpecOf(one) ?? isKind(one, 'Service', 'ConfigMap'))) {
+    const containers = containersOf(object);
+    const ports = [...objectsAt(object, 'spec', 'ports'), ...containers.flatMap((container) => objectsAt(container, 'ports'))];
+    const numbers = [['replicas', at(object, 'spec', 'replicas')], ...ports.map((port) => ['a port', port.port ?? port.containerPort])];
+    const texts = [
+      ...Object.entries(objectAt(object, 'data') ?? {}).map(([key, value]) => [`data.${key}`, value]),
+      ...containers.flatMap((container) => objectsAt(container, 'env')).map(({ name, value }) => [`the variable ${String(name)}`, value]),
+      ...containers.flatMap((container) => listAt(container, 'args')).map((word) => ['an argument', word]),
+    ];
+    const place = nameOf(object);
+    for (const [field] of numbers.filter(([, value]) => typeof value === 'string')) {
+      warn({ place, cause: `${String(field)} is text, and the API server wants a number`, remedy: 'remove the quotes' });
+    }
+    for (const [field] of texts.filter(([, value]) => value != null && typeof value !== 'string')) {
+      warn({ place, cause: `${String(field)} is not text, as the API server wants`, remedy: 'put it in quotes' });
+    }
   }
 };
 
@@ -64,5 +94,5 @@ const danglingReferences: Check = (objects, { warn, namespace }) => {
 };
 
 export function runChecks(objects: readonly Manifest[], context: Context): void {
-  for (const check of [removedApis, foreignKinds, danglingReferences]) check(objects, context);
+  for (const check of [removedApis, unknownKinds, mistypedFields, foreignKinds, danglingReferences]) check(objects, context);
 }

@@ -52,6 +52,8 @@ describe('bad input', () => {
     { name: 'a generated name', text: 'apiVersion: v1\nkind: Pod\nmetadata: {generateName: a-}', error: "replace 'generateName'" },
     { name: 'a number as a label', text: 'apiVersion: v1\nkind: Pod\nmetadata: {name: a, labels: {v: 1}}', error: "'v' in metadata.labels of Pod/a is not a string" },
     { name: 'text', text: '404: Not Found', error: "in.yaml:1: the object has no 'apiVersion'" },
+    { name: 'a Markdown fence', text: `\`\`\`yaml\n${CLEAN}\`\`\`\n`, error: 'remove the Markdown fence' },
+    { name: 'a no-break space', text: CLEAN.replace('kind: ', 'kind:\u00A0'), error: 'replace the no-break spaces' },
     { name: 'broken JSON', text: '{"apiVersion": "v1",\n "kind": }}', error: 'in.yaml:2: the YAML is broken' },
     { name: 'Latin-1 in a value', text: Buffer.from(CLEAN, 'latin1'), error: 'in.yaml:4: the text is not UTF-8 or UTF-16' },
   ])('$name is refused with its place', ({ text, error }) => {
