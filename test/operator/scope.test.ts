@@ -35,9 +35,19 @@ describe('scope: namespaced', () => {
   });
 
   test('two installs share nothing but the CRDs', () => {
-    const [a, b] = ['a', 'b'].map((namespace) => namespaced({ namespace, keepClusterRules: true }).objects.map(identityOf));
+    const reader = `{${RBAC}, kind: RoleBinding, metadata: {name: reader, namespace: kube-system}, roleRef: {kind: Role, name: auth-reader}, ${SUBJECTS}}`;
+
+    const [a, b] = ['a', 'b'].map((namespace) => namespaced({ namespace, keepClusterRules: true }, reader).objects.map(identityOf));
 
     expect(a.filter((identity) => b.includes(identity))).toEqual(['apiextensions.k8s.io/CustomResourceDefinition//widgets.example.com']);
+  });
+
+  test('a CRD with no conversion webhook does not name one install', () => {
+    const crd = '{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: g, annotations: {cert-manager.io/inject-ca-from: widget-system/widget-webhook}}}';
+
+    const [a, b] = ['a', 'b'].map((namespace) => namespaced({ namespace }, crd).one('CustomResourceDefinition', 'g'));
+
+    expect(a).toEqual(b);
   });
 
   test('watched namespaces each get the Role, and leader election stays at home', () => {

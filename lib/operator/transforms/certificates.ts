@@ -6,7 +6,7 @@ import { podSpecOf, servesPodsOf } from '../../manifest/pods';
 import type { CertificateProvider } from '../options';
 import type { Context, Transform } from '../rendering';
 
-const INJECT_FROM = 'cert-manager.io/inject-ca-from';
+export const INJECT_FROM = 'cert-manager.io/inject-ca-from';
 const INJECT_OPENSHIFT = 'service.beta.openshift.io/inject-cabundle';
 const SERVING_SECRET = ['service.beta.openshift.io/serving-cert-secret-name', 'service.alpha.openshift.io/serving-cert-secret-name'] as const;
 

@@ -2,6 +2,7 @@
 import { listed } from '../../manifest/errors';
 import { at, clone, ensureObject, unique } from '../../manifest/json';
 import { edited, identityOf, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import { isSharedNamespace } from '../../manifest/names';
 import { allows, isBinding, roleRefOf, Roles, rulesOf, type PolicyRule } from '../../manifest/rbac';
 import type { Context, Transform } from '../rendering';
 import { followRenames, installName } from './install-names';
@@ -119,8 +120,11 @@ class Narrowing {
 
   private narrowBinding(binding: Manifest): Manifest {
     const role = roleRefOf(binding).kind === 'ClusterRole' ? this.roles.boundBy(binding) : undefined;
-    if (!role) return binding;
-    const { name, namespace = this.context.namespace } = binding.metadata;
+    const { namespace = this.context.namespace } = binding.metadata;
+    // Every install would put the same binding in kube-system, each with its own subjects.
+    const collides = isSharedNamespace(namespace) && ![this.context.namespace, ...this.context.watchNamespaces].includes(namespace);
+    const name = collides ? installName(binding.metadata.name, this.context) : binding.metadata.name;
+    if (!role) return edited(binding, ({ metadata }) => (metadata.name = name));
     if (this.staysWhole(role)) return this.rebound(binding, name, namespace, 'ClusterRole', this.clusterName(role));
     return this.rebound(binding, name, namespace, 'Role', this.roleIn(namespace, role));
   }

@@ -1,11 +1,12 @@
 /** Changes an install's scope: its RBAC, its watch setting and the reach of its webhooks, together. */
 import { at } from '../../manifest/json';
-import { isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import { annotate, annotationOf, edited, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import { podSpecOf, serviceAccountOf } from '../../manifest/pods';
 import { isBinding, subjectsOf } from '../../manifest/rbac';
 import type { Scope } from '../options';
 import type { BundleInfo, InstallMode } from '../props';
 import type { ContainerPlace, Context, Transform } from '../rendering';
+import { INJECT_FROM } from './certificates';
 import { narrowRbac } from './rbac-narrow';
 import { spreadRoles, widenRbac } from './rbac-widen';
 import { watchesSome, withWatchSetting } from './watch';
@@ -26,7 +27,7 @@ export const withScope: Transform = (objects, context) => {
   if (bundle) checkInstallMode(bundle, context);
   let steps: Transform[] = [];
   if (scope === 'namespaced' && (scopeAsked || bundle)) {
-    steps = [...(sourceScope === 'namespaced' && !bundle ? [spreadRoles] : []), narrowRbac, withWatchSetting, narrowWebhooks, warnOfSingleOwners];
+    steps = [...(sourceScope === 'namespaced' && !bundle ? [spreadRoles] : []), narrowRbac, withWatchSetting, narrowWebhooks, settleSharedObjects];
   } else if (scope === 'cluster' && sourceScope === 'namespaced') {
     steps = bundle ? [withWatchSetting] : [widenRbac, withWatchSetting, widenWebhooks];
   }
@@ -45,12 +46,17 @@ function checkInstallMode({ name, installModes }: BundleInfo, { watchNamespaces,
   });
 }
 
-const warnOfSingleOwners: Transform = (objects, { warn }) => {
-  for (const object of objects) {
+/** All installs share the CRDs and APIServices, so what these say of one install's namespace is a conflict. */
+const settleSharedObjects: Transform = (objects, { warn }) =>
+  objects.map((object) => {
+    const place = nameOf(object);
     const converts = isCrd(object) && at(object, 'spec', 'conversion', 'strategy') === 'Webhook';
-    if (!converts && !isKind(object, 'APIService')) continue;
-    const cause = `${converts ? 'its conversion webhook' : 'an APIService'} can have only one owner: it serves the whole cluster from the install that was applied last`;
-    warn({ place: nameOf(object), cause, remedy: 'let one install own it, and keep that one for as long as any other exists' });
-  }
-  return objects;
-};
+    if (converts || isKind(object, 'APIService')) {
+      const cause = `${converts ? 'its conversion webhook' : 'an APIService'} can have only one owner: it serves the whole cluster from the install that was applied last`;
+      warn({ place, cause, remedy: 'let one install own it, and keep that one for as long as any other exists' });
+    } else if (isCrd(object) && annotationOf(object, INJECT_FROM) !== undefined) {
+      warn({ place, cause: `it has no conversion webhook, so '${INJECT_FROM}' does nothing and is dropped, to keep it alike in all installs`, remedy: 'nothing needs doing' });
+      return edited(object, (copy) => annotate(copy, INJECT_FROM, undefined));
+    }
+    return object;
+  });
