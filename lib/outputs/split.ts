@@ -1,7 +1,7 @@
 /** A namespaced install in two halves: what a cluster administrator applies, and what a namespace's admin does. */
 import { listed } from '../manifest/errors';
 import { objectsAt, stringsAt, unique, visitStrings, type JsonObject } from '../manifest/json';
-import { groupOf, isCrd, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../manifest/manifest';
+import { clientConfigsOf, groupOf, isCrd, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../manifest/manifest';
 import { selects } from '../manifest/pods';
 import type { PolicyRule } from '../manifest/rbac';
 import { isBuiltInGroup, Resources } from '../manifest/resources';
@@ -17,7 +17,7 @@ export function splitFiles(rendering: Rendering, reporter: Reporter): Files {
   noteLackingRights(halves, rendering, reporter);
   for (const object of halves.admin.filter((one) => servesOneTenant(one, rendering))) {
     const cause = `its name is the same for every tenant, and its content names '${rendering.namespace}', so it serves the tenant whose admin half came last`;
-    reporter.warn({ place: nameOf(object), cause, remedy: 'for a second tenant, give it another name with a patch' });
+    reporter.warn({ place: nameOf(object), cause, remedy: 'before a second tenant installs, patch it to suit both, or give each its own' });
   }
   warnOfWebhooks(halves, rendering, reporter);
   return new Map([[ADMIN_FILE, manifestFile(halves.admin)], [TENANT_FILE, manifestFile(halves.tenant)]]);
@@ -33,17 +33,21 @@ function noteLackingRights({ admin, lacking }: Halves, { namespace }: Rendering,
 
 /** `get, update on pods/status, leases.coordination.k8s.io`. */
 function describeRule(rule: PolicyRule): string {
-  const resources = stringsAt(rule, 'apiGroups').flatMap((group) => stringsAt(rule, 'resources').map((name) => name.replace(/^[^/]*/, (plural) => (group ? `${plural}.${group}` : plural))));
+  const qualified = (name: string, group: string): string => name.replace(/^[^/]*/, (plural) => (group ? `${plural}.${group}` : plural));
+  const resources = stringsAt(rule, 'apiGroups').flatMap((group) => stringsAt(rule, 'resources').map((name) => qualified(name, group)));
   const names = stringsAt(rule, 'resourceNames');
   return `${stringsAt(rule, 'verbs').join(', ')} on ${resources.join(', ')}${names.length > 0 ? ` named ${names.join(', ')}` : ''}`;
 }
 
-/** A CRD or an APIService that calls one install has had its own warning. */
+/** An APIService, or a CRD with a conversion webhook, has had its own warning. */
 function servesOneTenant(object: Manifest, { namespace }: Rendering): boolean {
   const { name, namespace: home } = object.metadata;
-  if (home === namespace || name.includes(namespace) || isCrd(object) || isKind(object, 'APIService')) return false;
+  if (home === namespace || name.includes(namespace) || clientConfigsOf(object).length > 0) return false;
   let named = false;
-  visitStrings(object, (text, path) => void (named ||= (text === namespace && path.at(-1) === 'namespace') || text.includes(`.${namespace}.svc`)));
+  visitStrings(object, (text, path) => {
+    const whole = text === namespace && path.at(-1) === 'namespace';
+    named ||= whole || text.includes(`.${namespace}.svc`) || (path[1] === 'annotations' && text.startsWith(`${namespace}/`));
+  }, (key) => key === 'schema' && isCrd(object));
   return named;
 }
 

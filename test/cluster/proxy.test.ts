@@ -1,12 +1,14 @@
 /** The watch proxy as the rendered YAML runs it, between real clients and a real API server. */
 import { readFileSync } from 'node:fs';
-import { Agent as HttpsAgent, request as httpsRequest } from 'node:https';
+import { createServer as createHttpServer, get } from 'node:http';
+import { Agent as HttpsAgent, createServer, request as httpsRequest } from 'node:https';
 import { join } from 'node:path';
+import { rootCertificates } from 'node:tls';
 import { describeCluster, useCluster } from '../support/cluster';
 import { scratch } from '../support/files';
 import { rendered, WIDGET } from '../support/operators';
 import { startPod, type LocalPod } from '../support/pod';
-import { waitFor } from '../support/processes';
+import { freePorts, waitFor } from '../support/processes';
 import { call, PROXY_PORT, watch } from '../support/proxy-client';
 import { run, tool } from '../support/tools';
 
@@ -115,6 +117,100 @@ describeCluster()('the watch proxy', () => {
     } finally {
       await other.stop();
     }
+  });
+
+  test('it listens on one loopback address', async () => {
+    await expect(call(port, '/version', { host: '127.0.0.2' })).rejects.toThrow();
+  });
+
+  test("it verifies the server's certificate, and follows a new CA", async () => {
+    pod.replaceAccountFile('ca.crt', rootCertificates[0]);
+    const refused = await call(port, '/version');
+    pod.replaceAccountFile('ca.crt', readFileSync(cluster.caFile, 'utf8'));
+    expect([refused.status, refused.json().message]).toEqual([502, expect.stringMatching(/^watch proxy: .*certificate/)]);
+    expect((await call(port, '/version')).status).toBe(200);
+  });
+
+  describe('in front of a server that shows what arrives', () => {
+    let answer: (request: any, response: any) => void;
+    let behind: LocalPod;
+    let server: any;
+    let strayCalls = 0;
+    const elsewhere = createHttpServer((_, response) => response.end(String(++strayCalls)));
+    let elsewhereHost: string;
+    const through = () => behind.port(PROXY_PORT);
+
+    beforeAll(async () => {
+      const [serverPort, otherPort] = await freePorts(2);
+      const identity = { cert: readFileSync(cluster.caFile), key: readFileSync(cluster.caFile.replace(/crt$/, 'key')) };
+      server = createServer(identity, (request, response) => answer(request, response)).listen(serverPort, '127.0.0.1');
+      elsewhere.listen(otherPort, '127.0.0.1');
+      elsewhereHost = `127.0.0.1:${otherPort}`;
+      const env = { KUBERNETES_SERVICE_PORT: String(serverPort), HTTPS_PROXY: `http://${elsewhereHost}`, NODE_USE_ENV_PROXY: '1' };
+      const deployment = rendered(WIDGET, { namespace: 'team-a', watch: { proxy: true } }).one('Deployment');
+      behind = await startPod(cluster, deployment, { expose: [PROXY_PORT], env: { 'watch-proxy': env } });
+    });
+    afterAll(async () => {
+      await behind?.stop();
+      for (const one of [server, elsewhere]) one.close().closeAllConnections();
+    });
+
+    test('it talks to no other host', async () => {
+      answer = (_, response) => response.writeHead(302, { location: `http://${elsewhereHost}/` }).end();
+      expect((await call(through(), '/version')).headers.location).toBe(`http://${elsewhereHost}/`);
+      expect((await call(through(), `//${elsewhereHost}/`, { headers: { host: elsewhereHost } })).status).toBe(302);
+      expect((await call(through(), `http://${elsewhereHost}/`)).status).toBe(400);
+      expect((await call(through(), '/version', { headers: { host: 'other.example' } })).status).toBe(400);
+      await expect(call(through(), elsewhereHost, { method: 'CONNECT' })).rejects.toThrow('socket hang up');
+      expect(strayCalls).toBe(0);
+    });
+
+    test('bodies, queries and repeated headers arrive as they were sent', async () => {
+      answer = async (request, response) => {
+        const seen = { url: request.url, groups: request.headersDistinct['impersonate-group'], body: (await request.toArray()).join('') };
+        response.writeHead(200, { warning: ['299 - "one"', '299 - "two"'] }).end(JSON.stringify(seen));
+      };
+      const url = '/api/v1/namespaces/team-a/pods/a%2Fb?labelSelector=a%3Db,c+in+(d)';
+      const headers = { 'impersonate-group': ['a', 'b'], 'transfer-encoding': 'chunked' };
+      const reply = await call(through(), url, { method: 'DELETE', headers, body: '{"gracePeriodSeconds":0}' });
+      expect(reply.json()).toEqual({ url, groups: ['a', 'b'], body: '{"gracePeriodSeconds":0}' });
+      expect(reply.headers.warning).toBe('299 - "one", 299 - "two"');
+    });
+
+    test('a client that stops reading holds the server back, and one that leaves ends the call', async () => {
+      let sent = 0;
+      let closed = false;
+      answer = (_, response) => {
+        const write = () => {
+          do sent += 1;
+          while (sent < 512 && response.write(Buffer.alloc(1 << 20)));
+        };
+        response.on('drain', write).on('close', () => (closed = true));
+        write();
+      };
+      const client = get({ host: '127.0.0.1', port: through(), path: '/logs' }, (response) => response.pause().on('error', () => undefined));
+      let before: number;
+      await waitFor('the stream to stall', () => [sent > 0 && sent === before, (before = sent)][0]);
+      expect(sent).toBeLessThan(128);
+      client.destroy();
+      expect(await waitFor('the call to end', () => closed)).toBe(true);
+    });
+
+    test('a server that fails gives an error and never an empty list', async () => {
+      answer = (request) => request.socket.destroy();
+      const broken = await call(through(), '/api/v1/pods');
+      expect([broken.status, broken.json()]).toMatchObject([502, { kind: 'Status', status: 'Failure' }]);
+      answer = (_, response) => response.writeHead(429, { 'retry-after': '1' }).end();
+      expect(await call(through(), '/api/v1/pods')).toMatchObject({ status: 429, headers: { 'retry-after': '1' } });
+    });
+
+    test('its probe passes only while it listens, and it ends when it is told to', async () => {
+      const { startupProbe } = behind.spec.pod.spec.initContainers[0];
+      expect((await behind.exec('watch-proxy', startupProbe.exec.command)).status).toBe(0);
+      await behind.container('watch-proxy').stop('SIGTERM');
+      expect(await behind.container('watch-proxy').exited).toBe(0);
+      expect((await behind.exec('watch-proxy', startupProbe.exec.command)).status).toBe(1);
+    });
   });
 
   test('watches survive a token rotation', async () => {

@@ -26,11 +26,11 @@ if (missing) process.stderr.write(`Skipping the tests of Pulumi's manager: ${mis
     pod = await startPod(cluster, deployment, { sandbox: true, programs: { manager: '/usr/bin/env' }, imageFiles: { manager: { '/manager': MANAGER } } });
   }
 
-  function addStack(namespace: string) {
-    const metadata = { name: 'site', namespace };
+  function addStack(namespace: string, name = 'site') {
+    const metadata = { name, namespace };
     cluster.apply([
       { apiVersion: 'pulumi.com/v1', kind: 'Program', metadata, program: { outputs: { greeting: 'hello' } } },
-      { apiVersion: 'pulumi.com/v1', kind: 'Stack', metadata, spec: { stack: 'dev', programRef: { name: 'site' }, backend: 'file:///tmp', serviceAccountName: 'workspace' } },
+      { apiVersion: 'pulumi.com/v1', kind: 'Stack', metadata, spec: { stack: 'dev', programRef: { name }, backend: 'file:///tmp', serviceAccountName: 'workspace' } },
     ]);
   }
 
@@ -86,5 +86,19 @@ if (missing) process.stderr.write(`Skipping the tests of Pulumi's manager: ${mis
     expect(await waitFor('the binding', mayReview)).toBe(true);
     const rpc = { verb: 'use', group: 'auto.pulumi.com', resource: 'workspaces', subresource: 'rpc', namespace: 'team-a', name: 'site' };
     expect(await cluster.can('system:serviceaccount:team-a:controller-manager', rpc)).toBe(true);
+  });
+
+  test('its watches outlive a token rotation and a restart of the API server', async () => {
+    await start(await install('steady', { watch: { proxy: true } }));
+    await waitFor('the controllers', () => pod.container('manager').log().split('Starting workers').length > 4);
+    // The account is made again, so that the first token is worth nothing to the restarted server.
+    cluster.ok(['delete', 'serviceaccount', 'controller-manager', '--namespace=steady']);
+    cluster.ok(['create', 'serviceaccount', 'controller-manager', '--namespace=steady']);
+    pod.replaceAccountFile('token', await pod.spec.token());
+    await cluster.restartApiServer();
+    addStack('steady', 'later');
+    const set = await waitFor("the workspace's StatefulSet", async () => (await read('apps/v1', 'steady', 'statefulsets')).items[0]);
+    expect(set.metadata.name).toBe('later-workspace');
+    expect(['manager', 'watch-proxy'].map((name) => pod.container(name).running())).toEqual([true, true]);
   });
 });

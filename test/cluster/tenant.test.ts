@@ -15,13 +15,9 @@ import { readTree, scratch } from '../support/files';
 import { newOperator, objectsOf } from '../support/operators';
 import { waitFor } from '../support/processes';
 import { standInCrds } from '../support/stand-ins';
-import { demandingOperator } from '../support/tenant-fixture';
+import { demandingOperator, grantsOf } from '../support/tenant-fixture';
 
 const RBAC = '/apis/rbac.authorization.k8s.io/v1';
-const grantsOf = (rules: readonly any[]) =>
-  new Set(rules.flatMap(({ apiGroups = [], resources = [], resourceNames = [''], verbs }) =>
-    apiGroups.flatMap((group) => resources.flatMap((resource) => resourceNames.flatMap((name) => verbs.map((verb) => `${verb} ${group}/${resource} ${name}`)))),
-  ));
 
 for (const version of ['1.29', '1.34'] as const) {
   describeCluster(version)(`a namespace's admin on Kubernetes ${version}`, () => {

@@ -29,3 +29,9 @@ export function demandingOperator() {
     '{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: widgets}, value: 10}',
   ].join('\n---\n'));
 }
+
+/** Each grant of some rules, as `verb group/resource name`. */
+export const grantsOf = (rules: readonly any[]) =>
+  new Set(rules.flatMap(({ apiGroups = [], resources = [], resourceNames = [''], verbs }) =>
+    apiGroups.flatMap((group) => resources.flatMap((resource) => resourceNames.flatMap((name) => verbs.map((verb) => `${verb} ${group}/${resource} ${name}`)))),
+  ));

@@ -40,7 +40,7 @@ function callApi(method: string | undefined, path: string, headers: OutgoingHttp
   return call.on('socket', (socket) => socket.setKeepAlive(true, 15_000));
 }
 
-/** Undefined for a resource that the server does not have. */
+/** Undefined for a resource that the server does not list. */
 async function isNamespaced(version: string, resource: string, signal: AbortSignal): Promise<boolean | undefined> {
   const known = discovered.get(version);
   if (known && known.until > performance.now() && known.scopes.has(resource)) return known.scopes.get(resource);
@@ -48,7 +48,8 @@ async function isNamespaced(version: string, resource: string, signal: AbortSign
     callApi('GET', version, { accept: 'application/json', 'user-agent': 'opsynth-watch-proxy' }, signal).on('response', resolve).on('error', reject).end();
   });
   const body = await text(answer);
-  if (answer.statusCode !== 200) return undefined;
+  // While discovery fails, what it said last is still the best guess.
+  if (answer.statusCode !== 200) return known?.scopes.get(resource);
   const { resources } = JSON.parse(body) as { resources?: { name: string; namespaced: boolean }[] };
   const scopes = new Map((resources ?? []).map(({ name, namespaced }) => [name, namespaced]));
   discovered.set(version, { until: performance.now() + DISCOVERY_LIFE_MS, scopes });

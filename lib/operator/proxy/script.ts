@@ -35,7 +35,7 @@ export const PROXY_SCRIPT: string = [
   "  });",
   "  const body = await text(answer);",
   "  if (answer.statusCode !== 200)",
-  "    return undefined;",
+  "    return known?.scopes.get(resource);",
   "  const { resources } = JSON.parse(body);",
   "  const scopes = new Map((resources ?? []).map(({ name, namespaced }) => [name, namespaced]));",
   "  discovered.set(version, { until: performance.now() + DISCOVERY_LIFE_MS, scopes });",

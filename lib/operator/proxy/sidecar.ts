@@ -1,5 +1,5 @@
 /** `watch.proxy`: a sidecar that narrows the manager's lists and watches to one namespace. */
-import { clone, ensureList, ensureObject, objectAt, objectsAt, stringAt, at, type JsonObject } from '../../manifest/json';
+import { at, clone, ensureList, ensureObject, objectAt, objectsAt, stringAt, type JsonObject } from '../../manifest/json';
 import { edited, isKind, type Manifest } from '../../manifest/manifest';
 import { fitName, sha256 } from '../../manifest/names';
 import { podSpecOf, podTemplateOf } from '../../manifest/pods';
@@ -23,7 +23,7 @@ const NON_ROOT_USER = 65532;
 
 export const withWatchProxy: Transform = (objects, context) => {
   const { scope, options: { scope: asked, watch = {} } } = context;
-  if (scope === 'namespaced' && watch.proxy) return withProxy(withoutProxy(objects), context);
+  if (scope === 'namespaced' && watch.proxy) return withProxy(objects, context);
   // The rest concerns a source that is our own output, and so has the proxy already.
   if (!objects.some(hasProxy)) return objects;
   if (asked === 'cluster' || watch.proxy === false || watch.env !== undefined || watch.arg !== undefined) return withoutProxy(objects);
@@ -35,19 +35,25 @@ function hasProxy(object: Manifest): boolean {
   return at(podTemplateOf(object), 'metadata', 'annotations', CHECKSUM) !== undefined;
 }
 
-function withProxy(objects: readonly Manifest[], context: Context): readonly Manifest[] {
+/** Where the source has the proxy already, each part is made anew in the place that it had. */
+function withProxy(given: readonly Manifest[], context: Context): readonly Manifest[] {
+  const before = requireManager(given, context, 'watch.proxy');
+  const objects = withoutProxy(given);
   const manager = requireManager(objects, context, 'watch.proxy');
   checkLimits(manager, objects, context, NAME);
   const port = freePort(manager, objects, context);
   const data = { kubeconfig: kubeconfigFor(port), 'proxy.mjs': PROXY_SCRIPT };
   const metadata = { name: fitName(`${manager.metadata.name}-${NAME}`, 253), namespace: manager.metadata.namespace };
   const confined = edited(manager, (copy) => {
-    const pod = podSpecOf(copy)!;
-    const container = mainContainerOf(copy)!;
-    ensureList(pod, 'initContainers').push(sidecarFor(manager, port, context));
-    ensureList(pod, 'volumes').push({ name: NAME, configMap: { name: metadata.name } });
-    ensureList(container, 'env').push({ name: 'KUBECONFIG', value: KUBECONFIG });
-    ensureList(container, 'volumeMounts').push({ name: NAME, mountPath: FOLDER, readOnly: true });
+    const add = (ownerOf: (workload: Manifest) => JsonObject | undefined, key: string, item: JsonObject): void => {
+      const list = ensureList(ownerOf(copy)!, key);
+      const index = objectsAt(ownerOf(before), key).findIndex(({ name }) => name === item.name);
+      list.splice(index === -1 ? list.length : index, 0, item);
+    };
+    add(podSpecOf, 'initContainers', sidecarFor(manager, port, context));
+    add(podSpecOf, 'volumes', { name: NAME, configMap: { name: metadata.name } });
+    add(mainContainerOf, 'env', { name: 'KUBECONFIG', value: KUBECONFIG });
+    add(mainContainerOf, 'volumeMounts', { name: NAME, mountPath: FOLDER, readOnly: true });
     ensureObject(podTemplateOf(copy)!, 'metadata', 'annotations')[CHECKSUM] = `sha256-${sha256(data.kubeconfig + PROXY_SCRIPT).slice(0, 16)}`;
   });
   return [...objects.map((object) => (object === manager ? confined : object)), { apiVersion: 'v1', kind: 'ConfigMap', metadata, data }];
