@@ -198,11 +198,12 @@ export class LocalPod {
     return this.options.sandbox ? this.sandboxed(container, mounts, program, line) : line;
   }
 
-  /** The root holds this machine's system folders, the program and the mounts. The mounts are seen by this process alone. */
+  /** The root holds this machine's system folders, the program with its libraries, and the mounts. The mounts are seen by this process alone. */
   private sandboxed(container: any, mounts: any[], program: string, line: string[]) {
     const root = scratch({ 'etc/hosts': this.hosts, 'etc/nsswitch.conf': 'hosts: files\n', 'tmp/.keep': '' });
     const system = SYSTEM_FOLDERS.filter(existsSync).map((path) => ({ source: path, mountPath: path, readOnly: !['/dev', '/proc'].includes(path) }));
-    const files = { ...(program.startsWith('/usr/') ? {} : { [program]: program }), ...this.options.imageFiles?.[container.name] };
+    const installed = program.startsWith('/usr/') ? [] : [program, join(program, '../../lib')].filter(existsSync);
+    const files = { ...Object.fromEntries(installed.map((path) => [path, path])), ...this.options.imageFiles?.[container.name] };
     const image = Object.entries(files).map(([mountPath, source]) => ({ source, mountPath, readOnly: true }));
     for (const { source } of mounts) if (!existsSync(source)) mkdirSync(source, { recursive: true });
     const steps = [...system, ...mounts, ...image].flatMap(({ source, mountPath, readOnly }) => {
