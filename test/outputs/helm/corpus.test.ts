@@ -1,10 +1,7 @@
 import { loadSource } from '../../../lib/api';
 import { corpus, corpusOperators, describeCorpus } from '../../support/corpus';
 import { newOperator } from '../../support/operators';
-import { chartsOf, describeHelm, expectSameObjects, helmOk, HELMS } from './support';
-
-/** Both Helms render every install when this is set. Otherwise they take turns, which halves the time. */
-const THOROUGH = process.env.OPSYNTH_THOROUGH !== undefined;
+import { chartsOf, describeHelm, expectSameObjects, helmOk, HELMS, THOROUGH } from './support';
 
 describeCorpus(describeHelm)('the chart of each operator in the corpus', () => {
   test.each(corpusOperators())('%s lints, and renders as it builds', (path) => {

@@ -1,4 +1,5 @@
 /** Writes charts, runs the real Helm on them, and reads what it renders. */
+import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { formatProblem } from '../../../lib/manifest/errors';
 import { identityOf, isKind } from '../../../lib/manifest/manifest';
@@ -12,6 +13,8 @@ import { describeWith, run, tool } from '../../support/tools';
 export const HELMS = ['helm3', 'helm4'] as const;
 export type Helm = (typeof HELMS)[number];
 export const describeHelm = describeWith(...HELMS);
+/** With this set, both Helms do all the slow work. Otherwise they take turns, which halves the time. */
+export const THOROUGH = process.env.OPSYNTH_THOROUGH !== undefined;
 
 let home: string;
 
@@ -65,4 +68,17 @@ export function expectSameObjects(actual: readonly any[], wanted: readonly any[]
     const bare = { ...object, metadata: { ...object.metadata, labels: labels.length > 0 ? Object.fromEntries(labels) : twin.metadata.labels } };
     if (toYaml(bare) !== toYaml(twin)) expect(toYaml(bare)).toBe(toYaml(twin));
   }
+}
+
+/** Text that hardly compresses, the same for the same seed. */
+export function noise(seed: string, length: number) {
+  return createHash('shake256', { outputLength: length }).update(seed).digest('base64').slice(0, length);
+}
+
+export function noisyCrd(group: string, name: string, length: number) {
+  const schema = { openAPIV3Schema: { type: 'object', description: noise(group + name, length) } };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name: `${name}s.${group}` },
+    spec: { group, scope: 'Namespaced', names: { kind: name.toUpperCase(), plural: `${name}s` }, versions: [{ name: 'v1', served: true, storage: true, schema }] },
+  };
 }
