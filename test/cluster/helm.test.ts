@@ -69,15 +69,16 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
     const path = '/apis/apps/v1/namespaces/widget-system/deployments/widget-controller';
     const before = await get(path);
     const { charts } = chartsOf(operator);
-    install(charts, 'widget-system', '--take-ownership');
+    // Helm 4 applies on the server, where kubectl holds the fields.
+    const force = version === 'helm4' ? ['--force-conflicts'] : [];
+    install(charts, 'widget-system', '--take-ownership', ...force);
     await expectSizes(charts, 'widget-system');
     const after = await get(path);
     expect([after.metadata.uid, after.spec, after.metadata.annotations['meta.helm.sh/release-name']]).toEqual([before.metadata.uid, before.spec, 'widget']);
 
     const lists = (namespace: string) => cluster.can('system:serviceaccount:widget-system:widget-controller', { verb: 'list', resource: 'configmaps', namespace });
     expect(await lists('default')).toBe(true);
-    // Helm 4 applies on the server, where kubectl still shares the fields.
-    install(charts, 'widget-system', '--set=scope=namespaced', ...(version === 'helm4' ? ['--force-conflicts'] : []));
+    install(charts, 'widget-system', '--set=scope=namespaced', ...force);
     await waitFor('the grant to narrow', async () => !(await lists('default')) && (await lists('widget-system')));
     expect((await get(path)).spec.template.spec.containers[0].env[0]).toEqual({ name: 'WATCH_NAMESPACE', value: 'widget-system' });
   });

@@ -56,8 +56,9 @@ export function helmCharts(operator: Operator, options: HelmOptions, reporter: R
   for (const { name, bytes } of charts) reporter.note(`helm/${name}: its release takes about ${kibibytes(bytes)} of the ${kibibytes(MOST_SECRET_BYTES)} that a Secret holds`);
   if (installs[0]!.cautions.length > 0) reporter.note(`helm/${metadata.name}: its README says what does not follow 'helm -n' to another namespace`);
   if (reason) {
+    const count = charts.filter(({ name }) => name !== metadata.name).length;
     const lines = charts.map(({ name }) => `\n  ${installCommand(name, './helm/', base.namespace, name !== metadata.name)}`);
-    reporter.note(`the CRDs are apart from the operator's chart, since ${reason}. From the output folder, install and upgrade in this order:${lines.join('')}`);
+    reporter.note(`the CRDs have ${count > 1 ? 'charts' : 'a chart'} of their own, since ${reason}. From the output folder, install and upgrade in this order:${lines.join('')}`);
   }
   return charts;
 }
@@ -156,7 +157,7 @@ class Charts {
 
   private finish(chart: Stored, crds: Shard): HelmChart {
     const templates = [...chart.templates, ...crds.templates].map(({ path, text }) => [path, text] as const);
-    return { name: String(chart.metadata.name), files: new Map([...chart.files, ...templates]), bytes: releaseBytes(chart) + crds.bytes };
+    return { name: String(chart.metadata.name), files: new Map([...chart.files, ...templates]), bytes: releaseBytes(chart, crds) };
   }
 }
 

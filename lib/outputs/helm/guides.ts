@@ -94,11 +94,13 @@ export function operatorReadme(chart: ChartDraft, guide: Guide): string {
     `# ${metadata.name}`,
     markdown(metadata.description),
     '## Install and upgrade',
+    'Use Helm 3.17 or later.',
     needs.length > 0 && `The cluster must serve these API groups already: ${needs.map(codeCell).join(', ')}.`,
     crdCharts.length > 0 && 'The CRDs come first, from their own charts, and go into the same namespace. Upgrade in the same order.',
     commands([...crdCharts.map((name) => installCommand(name, './', namespace, true)), installCommand(metadata.name, './', namespace, false)]),
     ...(marking.length > 0 ? ['Helm makes a bare namespace. The operator is packaged with these marks on it:', commands(marking)] : []),
-    "Objects keep their names, whatever the release is called. To adopt an install that was applied as YAML, add `--take-ownership`.",
+    "Objects keep their names, whatever the release is called. To adopt an install that was applied as YAML, add `--take-ownership`, "
+      + 'and with Helm 4 also `--force-conflicts`.',
     isForTenants && "## As a namespace's admin",
     isForTenants && "Once the cluster's administrator has applied `split/admin.k8s.yaml` from a namespaced build for your namespace, add "
       + `\`--set scope=namespaced,crds.enabled=false\` and leave out \`--create-namespace\`.${

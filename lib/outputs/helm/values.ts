@@ -23,7 +23,7 @@ export class Section {
   private readonly entries = new Map<string, Value | Section>();
 
   /** @param expression how a template reaches it */
-  constructor(public readonly expression = '.Values', private readonly about = '') {}
+  constructor(public readonly expression = '.Values', public readonly about = '') {}
 
   /** Adds a value, and gives the expression for it. */
   public add(key: string, value: Value): string {
@@ -54,8 +54,7 @@ export class Section {
 
   public toYaml(indent = ''): string {
     return this.shown().map(([key, entry]) => {
-      const about = entry instanceof Section ? entry.about : entry.about;
-      const comment = (printable(about).match(/\S.{0,115}(?= |$)|\S+/g) ?? []).map((line) => `${indent}# ${line}\n`).join('');
+      const comment = (printable(entry.about).match(/\S.{0,115}(?= |$)|\S+/g) ?? []).map((line) => `${indent}# ${line}\n`).join('');
       if (entry instanceof Section) return `${comment}${indent}${inlineString(key)}:\n${entry.toYaml(`${indent}  `)}`;
       return comment + toYaml({ [key]: entry.default }).replace(/(^|\n)(?=[^\n])/g, `$1${indent}`);
     }).join(indent === '' ? '\n' : '');

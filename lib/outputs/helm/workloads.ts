@@ -1,7 +1,7 @@
 /** The values of Deployments, StatefulSets and DaemonSets. */
-import { at, ensureObject, objectAt, objectsAt, unique, type JsonObject } from '../../manifest/json';
+import { at, objectAt, objectsAt, unique, type JsonObject } from '../../manifest/json';
 import { groupOf, isKind, type Manifest } from '../../manifest/manifest';
-import { containersOf, podLabelsOf, podSpecOf, servesPodsOf } from '../../manifest/pods';
+import { containersOf, podLabelsOf, podSpecOf, podTemplateOf } from '../../manifest/pods';
 import { mainContainerOf } from '../../operator/infer';
 import { addAccountValues, type Accounts } from './accounts';
 import { addContainerValues, type ContainerForm } from './containers';
@@ -11,6 +11,7 @@ import { Action, Block, Spread, when } from './template';
 import { listOf, printable, TEXT_MAP, type Section } from './values';
 
 const SECTIONS = new Map([['Deployment', 'deployments'], ['StatefulSet', 'statefulSets'], ['DaemonSet', 'daemonSets']]);
+const SELECTORS = new Map([['NetworkPolicy', 'podSelector'], ['PodDisruptionBudget', 'selector']]);
 
 export interface Workload {
   readonly draft: Draft;
@@ -27,10 +28,11 @@ export interface Workload {
 export function addWorkloadValues(chart: ChartDraft, drafts: readonly Draft[]): { accounts: Accounts; added: Draft[] } {
   const workloads = workloadsAmong(chart, drafts);
   const result = addAccountValues(chart, workloads, drafts);
-  const services = drafts.map(({ object }) => object).filter((object) => isKind(object, 'Service'));
+  const pairs = selectedPairs(drafts);
   for (const workload of workloads) {
     addAllContainers(chart, workload);
-    addPodValues(chart, workload, services);
+    addPodValues(chart, workload);
+    addPodMetadata(chart, workload, pairs);
   }
   return result;
 }
@@ -67,7 +69,7 @@ function addAllContainers(chart: ChartDraft, { draft, section, label, main, serv
   }
 }
 
-function addPodValues(chart: ChartDraft, { draft, section }: Workload, services: readonly Manifest[]): void {
+function addPodValues(chart: ChartDraft, { draft, section }: Workload): void {
   const trees = draft.forms.map(({ tree }) => tree);
   if (draft.object.kind !== 'DaemonSet') addReplicas(chart, section, trees.map((tree) => objectAt(tree, 'spec')!));
 
@@ -81,16 +83,24 @@ function addPodValues(chart: ChartDraft, { draft, section }: Workload, services:
   replaceable(chart, section, pods, 'text', { key: 'priorityClassName', about: "The pods' PriorityClass." });
   const volumes = section.add('volumes', { about: "Volumes to add to the pods' own.", default: [], schema: listOf('name') });
   extendList(pods, 'volumes', volumes, when(`with ${volumes}`, new Spread(new Block(chart.helpers.call('toYaml')))));
+}
 
-  const metadata = trees.map((tree) => ensureObject(tree, 'spec', 'template', 'metadata'));
-  const annotations = section.add('podAnnotations', { about: "Annotations to add to the pods, or to use in place of the pods' own.", default: {}, schema: TEXT_MAP });
-  extendMap(chart, metadata, 'annotations', annotations);
-  const fixed = selectedLabels(draft.object, services);
-  const labels = podLabelsOf(draft.object);
+function addPodMetadata(chart: ChartDraft, { draft, section }: Workload, pairs: ReadonlySet<string>): void {
+  const fixed = selectedLabels(draft.object, pairs);
+  const own = podLabelsOf(draft.object);
   // Repeating such a label is harmless, as a values file that is shared between charts may do.
-  const properties = Object.fromEntries(fixed.map((key) => [key, chart.marks.within(String(labels[key])) ? false : { enum: [labels[key]] }]));
-  const about = `Labels to add to the pods, or to use in place of the pods' own.${fixed.length > 0 ? ` Selectors use ${fixed.join(', ')}, which cannot change.` : ''}`;
-  extendMap(chart, metadata, 'labels', section.add('podLabels', { about, default: {}, schema: { ...TEXT_MAP, properties } }), fixed);
+  const properties = Object.fromEntries(fixed.map((key) => [key, chart.marks.within(String(own[key])) ? false : { enum: [own[key]] }]));
+  const adding = "to add to the pods, or to use in place of the pods' own.";
+  const caveat = fixed.length > 0 ? ` Selectors use ${chart.marks.shown(fixed.join(', '))}, which cannot change.` : '';
+  const labels = section.add('podLabels', { about: `Labels ${adding}${caveat}`, default: {}, schema: { ...TEXT_MAP, properties } });
+  const annotations = section.add('podAnnotations', { about: `Annotations ${adding}`, default: {}, schema: TEXT_MAP });
+  for (const template of draft.forms.map(({ tree }) => podTemplateOf(tree)!)) {
+    const metadata = { ...objectAt(template, 'metadata') };
+    const isBare = Object.keys(metadata).length === 0;
+    extendMap(chart, [metadata], 'annotations', annotations);
+    extendMap(chart, [metadata], 'labels', labels, fixed);
+    template.metadata = isBare ? when(`if or ${annotations} ${labels}`, metadata, template.metadata) : metadata;
+  }
 }
 
 function addReplicas(chart: ChartDraft, section: Section, specs: readonly JsonObject[]): void {
@@ -102,12 +112,18 @@ function addReplicas(chart: ChartDraft, section: Section, specs: readonly JsonOb
   for (const spec of specs) spec.replicas = when(`if not (kindIs "invalid" ${count})`, new Action(`int ${count}`), moves ? undefined : spec.replicas);
 }
 
-/** The labels by which a workload and its Services find its pods. */
-function selectedLabels(workload: Manifest, services: readonly Manifest[]): string[] {
+/** Each `namespace/key=value` by which a Service, a NetworkPolicy or a PodDisruptionBudget finds pods. */
+function selectedPairs(drafts: readonly Draft[]): Set<string> {
+  return new Set(drafts.flatMap(({ object }) => {
+    const selector = isKind(object, 'Service') ? objectAt(object, 'spec', 'selector') : objectAt(object, 'spec', SELECTORS.get(object.kind) ?? '', 'matchLabels');
+    return Object.entries(selector ?? {}).map(([key, value]) => `${object.metadata.namespace}/${key}=${String(value)}`);
+  }));
+}
+
+/** The labels of a workload's pods that it, or anything else, finds them by. */
+function selectedLabels(workload: Manifest, pairs: ReadonlySet<string>): string[] {
   const selector = at(workload, 'spec', 'selector');
-  return unique([
-    ...Object.keys(objectAt(selector, 'matchLabels') ?? {}),
-    ...objectsAt(selector, 'matchExpressions').map(({ key }) => String(key)),
-    ...services.filter((service) => servesPodsOf(service, workload)).flatMap((service) => Object.keys(objectAt(service, 'spec', 'selector')!)),
-  ]).filter((key) => Object.hasOwn(podLabelsOf(workload), key)).sort();
+  const own = [...Object.keys(objectAt(selector, 'matchLabels') ?? {}), ...objectsAt(selector, 'matchExpressions').map(({ key }) => key)];
+  const isSelected = ([key, value]: [string, unknown]): boolean => own.includes(key) || pairs.has(`${workload.metadata.namespace}/${key}=${String(value)}`);
+  return Object.entries(podLabelsOf(workload)).filter(isSelected).map(([key]) => key).sort();
 }
