@@ -59,8 +59,7 @@ function checkPod(manager: Manifest, objects: readonly Manifest[], { options }: 
 function checkClusterKinds(objects: readonly Manifest[], { keepClusterRules, warn }: Context): void {
   const kinds = objects.filter(isCrd).map(resourceOfCrd).filter(({ namespaced }) => !namespaced);
   if (kinds.length === 0) return;
-  const roles = new Roles(objects);
-  const granted = objects.filter((object) => isKind(object, 'ClusterRoleBinding')).flatMap((binding) => roles.boundBy(binding) ?? []).flatMap((role) => roles.rules(role));
+  const granted = rulesBoundBy(objects.filter((object) => isKind(object, 'ClusterRoleBinding')), objects);
   const concerned = keepClusterRules ? kinds.filter(({ group, plural }) => allows(granted, 'list', group, plural)) : kinds;
   if (concerned.length === 0) return;
   const cause = `the proxy cannot confine cluster-scoped kinds (${listed(concerned.map(({ kind }) => kind), 4)})`;
@@ -70,7 +69,11 @@ function checkClusterKinds(objects: readonly Manifest[], { keepClusterRules, war
 }
 
 function rulesOfPod(workload: Manifest, objects: readonly Manifest[]): PolicyRule[] {
+  const account = serviceAccountOf(workload)!;
+  return rulesBoundBy(objects.filter((object) => isBinding(object) && bindsAccount(object, workload.metadata.namespace, account)), objects);
+}
+
+function rulesBoundBy(bindings: readonly Manifest[], objects: readonly Manifest[]): PolicyRule[] {
   const roles = new Roles(objects);
-  const bindings = objects.filter((object) => isBinding(object) && bindsAccount(object, workload.metadata.namespace, serviceAccountOf(workload)!));
   return bindings.flatMap((binding) => roles.boundBy(binding) ?? []).flatMap((role) => roles.rules(role));
 }
