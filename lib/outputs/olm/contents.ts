@@ -10,6 +10,7 @@ import type { InstallMode } from '../../operator/props';
 import type { Rendering } from '../../operator/rendering';
 import { deploymentEntries, followOlm } from './deployments';
 import { Draft } from './draft';
+import { keepUnknownFields } from './legacy-crds';
 import { installModesOf, isAsPublished } from './modes';
 import type { OlmOptions } from './options';
 import { takePermissions, type Grants } from './permissions';
@@ -40,8 +41,6 @@ export interface Contents extends Grants, Servers, Pick<Draft, 'warnings' | 'cha
   readonly extras: readonly Manifest[];
   /** The install's own Namespace, where it has one. */
   readonly home?: Manifest;
-  /** Whether it works only in the namespace that it was built for. */
-  readonly pinned: boolean;
 }
 
 /** With `conversionBarred`, the reason why conversion webhooks cannot be left to OLM. */
@@ -60,12 +59,14 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
   const generated = new Set(bundle?.userRoles);
   for (const role of draft.leftOf((object) => isKind(object, 'ClusterRole') && generated.has(object.metadata.name))) draft.left.delete(role);
   setAside(draft);
-  const pinned = reportPins(draft, servers);
-  for (const [object, reason] of draft.extras) draft.warn(object, `it is not in the bundle: ${reason}`, 'apply olm/extras.k8s.yaml once OLM has created the CRDs');
+  for (const crd of draft.leftOf(isCrd)) keepUnknownFields(draft, crd);
+  reportPins(draft, servers);
+  const remedy = `install the bundle in '${namespace}', and apply olm/extras.k8s.yaml once OLM has created the CRDs`;
+  for (const [object, reason] of draft.extras) draft.warn(object, `it is not in the bundle: ${reason}`, remedy);
 
   const forms = [...draft.left.values()];
   return {
-    ...grants, ...servers, modes, home, pinned,
+    ...grants, ...servers, modes, home,
     rendering: views.built,
     deployments: deploymentEntries(draft),
     crds: forms.filter(isCrd),
@@ -94,7 +95,7 @@ function setAside(draft: Draft): void {
   const inside = [...draft.deployments.keys()];
   for (const object of outside.length > 0 ? [...draft.left.keys()] : []) {
     const serves = (workload: Manifest): boolean => isFor(object, workload);
-    if (outside.some(serves) && !inside.some(serves) && !isKind(object, 'ServiceAccount')) draft.toExtras(object, 'it belongs to a workload that is not');
+    if (outside.some(serves) && !inside.some(serves)) draft.toExtras(object, 'it serves only a workload of the extras');
   }
 }
 
@@ -119,10 +120,10 @@ function isRefused(object: Manifest): boolean {
   );
 }
 
-/** Warns of each object that still names the operator's namespace, and tells whether any does. */
-function reportPins(draft: Draft, { converted }: Servers): boolean {
+/** Warns of each object that still names the operator's namespace. */
+function reportPins(draft: Draft, { converted }: Servers): void {
   const { namespace } = draft.views.built;
-  let pinned = false;
+  const pins = new Map<string, string[]>();
   for (const [object, form] of [...draft.deployments, ...draft.left]) {
     const twin = converted.has(object.metadata.name) && isCrd(object) ? undefined : draft.views.elsewhere(object);
     const fields: string[] = [];
@@ -131,9 +132,8 @@ function reportPins(draft: Draft, { converted }: Servers): boolean {
       if (kept && !(path.length === 2 && path[0] === 'metadata')) fields.push(formatPath(path));
     }, (key) => isCrd(object) && (key === 'schema' || key === 'validation'));
     if (fields.length === 0) continue;
-    pinned = true;
     const cause = `${listed(fields, 3)} ${fields.length > 1 ? 'name' : 'names'} the namespace '${namespace}', which OLM does not adjust`;
-    draft.warnings.push({ place: isCrd(object) ? 'CRDs with conversion webhooks' : nameOf(object), cause, remedy: 'install the bundle in that namespace, which it suggests' });
+    pins.set(cause, [...(pins.get(cause) ?? []), nameOf(object)]);
   }
-  return pinned || [...draft.extras.keys()].some(({ metadata }) => metadata.namespace === namespace);
+  for (const [cause, names] of pins) draft.warnings.push({ place: listed(names, 3), cause, remedy: 'install the bundle in that namespace' });
 }

@@ -1,6 +1,6 @@
 /** A bundle while it is being derived: each step takes the objects that the ClusterServiceVersion will stand for. */
 import type { Problem } from '../../manifest/errors';
-import { annotate, annotationOf, copyOf, edited, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import { annotate, copyOf, edited, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import type { OlmOptions } from './options';
 import { holdsData, type Views } from './views';
 
@@ -48,6 +48,6 @@ export class Draft {
 
 /** OLM applies a bundle's objects, so what is meant for Argo CD, Flux and Helm has no place in them. */
 export function withoutGitOps(object: Manifest): Manifest {
-  const keys = Object.keys(object.metadata.annotations ?? {}).filter((key) => GITOPS_ANNOTATION.test(key) && annotationOf(object, key) !== undefined);
+  const keys = Object.keys(object.metadata.annotations ?? {}).filter((key) => GITOPS_ANNOTATION.test(key));
   return keys.length === 0 ? object : edited(object, (copy) => keys.forEach((key) => annotate(copy, key, undefined)));
 }

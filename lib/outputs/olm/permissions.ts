@@ -72,6 +72,10 @@ class Permissions {
     const accounts = subjects.filter((subject) => this.isOurs(subject)).map(({ name }) => name);
     const role = this.roles.boundBy(binding);
     const rules = role ? this.roles.rules(role) : KNOWN_ROLES.get(roleRefOf(binding).name);
+    const running = new Set([...draft.deployments.keys()].map(serviceAccountOf));
+    for (const { name, namespace } of subjects.filter((one) => one.kind === 'ServiceAccount' && one.name !== 'default' && running.has(one.name) && !accounts.includes(one.name))) {
+      draft.warn(binding, `it binds the account ${name} of '${namespace}', and not the operator's own`, "if it means the operator's, correct its namespace in the source");
+    }
     if (accounts.length === 0) return;
     if (!rules) {
       const reason = `the rules of ClusterRole/${roleRefOf(binding).name} are not in the source, and a binding must name its account's namespace`;
@@ -125,7 +129,9 @@ class Permissions {
     const bound = new Set(others.filter(isBinding).map((binding) => this.roles.boundBy(binding)));
     const named = new Set<string>();
     for (const object of others.filter((one) => !isCrd(one) && !isBinding(one))) {
-      visitStrings(object, (text, path) => void (path.includes('resourceNames') || /^(args|value)$/.test(String(path.findLast((step) => typeof step === 'string'))) ? named.add(text.replace(/^-[^=]*=/, '')) : 0));
+      visitStrings(object, (text, path) => {
+        if (path.includes('resourceNames') || path.at(-2) === 'args' || path.at(-1) === 'value') named.add(text.replace(/^-[^=]*=/, ''));
+      });
     }
     for (const role of this.folded) {
       const aggregated = Object.keys(role.metadata.labels ?? {}).some((key) => key.includes('aggregate-to'));
@@ -147,8 +153,10 @@ class Permissions {
       const pods = [...draft.deployments.values()].filter((deployment) => serviceAccountOf(deployment) === name);
       const forPods = Object.entries(clone({ imagePullSecrets, automountServiceAccountToken: automountServiceAccountToken === false ? false : undefined }));
       for (const pod of pods) {
-        for (const [key, value] of forPods) podSpecOf(pod)![key] ??= value;
-        if (forPods.length > 0) draft.changes.push(`${nameOf(pod)}: its pods have the ${forPods.map(([key]) => key).join(' and ')} of their account`);
+        for (const [key, value] of forPods.filter(([field]) => podSpecOf(pod)![field] === undefined)) {
+          podSpecOf(pod)![key] = value;
+          draft.changes.push(`${nameOf(pod)}: its pods have the ${key} of their account, which OLM creates bare`);
+        }
       }
       if (metadata.annotations ?? secrets ?? (pods.length === 0 && forPods.length > 0)) draft.toExtras(account, 'OLM creates this account without its annotations and Secrets');
       else draft.left.delete(account);

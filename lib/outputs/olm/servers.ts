@@ -7,7 +7,7 @@ import { podLabelsOf, selects, servesPodsOf } from '../../manifest/pods';
 import { isBinding, roleRefOf } from '../../manifest/rbac';
 import type { InstallMode } from '../../operator/props';
 import type { Draft } from './draft';
-import { handOverCertificates, serviceNameOf } from './serving';
+import { handOverCertificates, injectCa, serviceNameOf } from './serving';
 
 /** One place where the API server calls the operator. */
 export interface Call {
@@ -30,10 +30,10 @@ export interface Servers {
 export function takeServers(draft: Draft, conversionBarred: string | undefined): Servers {
   const calls = callsOf(draft);
   const reasons = reasonsToKeep(draft, calls, conversionBarred);
-  for (const { caller, deployment } of calls) {
-    const reason = reasons.get(caller);
-    if (reason && !isCrd(caller)) draft.toExtras(caller, reason);
-    if (reason && isCrd(caller) && !deployment) draft.warn(caller, `${reason}, so its conversion stays as the source has it`, 'make sure that the server and its CA exist');
+  for (const { caller, deployment, service } of calls.filter((call) => reasons.has(call.caller))) {
+    if (!isCrd(caller)) draft.toExtras(caller, reasons.get(caller)!);
+    else if (deployment) injectCa(draft, caller, service!);
+    else draft.warn(caller, `${reasons.get(caller)}, so its conversion stays as the source has it`, 'make sure that the server and its CA exist');
   }
   const served = calls.filter(({ caller }) => !reasons.has(caller));
   const ports = new Ports();

@@ -1,7 +1,7 @@
 /** Hands a webhook server's Service and certificate over to OLM, which makes its own. */
 import { listed } from '../../manifest/errors';
 import { at, canonicalJson, ensureObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../manifest/json';
-import { annotate, annotationOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import { annotate, annotationOf, clientConfigsOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import { fitName } from '../../manifest/names';
 import { containersOf, podSpecOf, selects, serviceAccountOf } from '../../manifest/pods';
 import { allows, bindsAccount, isBinding, Roles } from '../../manifest/rbac';
@@ -9,6 +9,8 @@ import { CERTIFICATE_MOUNTS, hasInjectedCa } from '../../operator/transforms/cer
 import type { Draft } from './draft';
 import type { Call } from './servers';
 
+const INJECT_FROM = 'cert-manager.io/inject-ca-from';
+const INJECT_OPENSHIFT = 'service.beta.openshift.io/inject-cabundle';
 const SERVING_SECRET = ['service.beta.openshift.io/serving-cert-secret-name', 'service.alpha.openshift.io/serving-cert-secret-name'];
 
 /** The Service that OLM makes for a Deployment that serves webhooks. */
@@ -16,11 +18,23 @@ export function serviceNameOf({ metadata }: Manifest): string {
   return fitName(`${metadata.name.replaceAll('.', '-')}-service`);
 }
 
+function certificatesOf(draft: Draft, services: readonly Manifest[]): Manifest[] {
+  const isFor = (name: string): boolean => services.some(({ metadata }) => name.startsWith(`${metadata.name}.`));
+  return draft.leftOf((object) => isKind(object, 'Certificate') && draft.views.isHome(object) && stringsAt(object, 'spec', 'dnsNames').some(isFor));
+}
+
+/** Has the issuer of a Service's certificate write its CA into a CRD that OLM does not convert, unless something does already. */
+export function injectCa(draft: Draft, crd: Manifest, service: Manifest): void {
+  if (hasInjectedCa(crd) || clientConfigsOf(crd)[0]?.caBundle) return;
+  const [certificate] = certificatesOf(draft, [service]);
+  if (certificate) draft.change(crd, (copy) => annotate(copy, INJECT_FROM, `${draft.views.built.namespace}/${certificate.metadata.name}`));
+  else if (SERVING_SECRET.some((key) => annotationOf(service, key))) draft.change(crd, (copy) => annotate(copy, INJECT_OPENSHIFT, 'true'));
+  else draft.warn(service, 'nothing writes its CA into the CRDs that it converts', "unless the operator does that itself, set 'certificates: cert-manager'");
+}
+
 export function handOverCertificates(draft: Draft, deployment: Manifest, calls: readonly Call[]): void {
   const services = new Set(calls.map(({ service }) => service!));
-  const issues = (certificate: Manifest): boolean =>
-    stringsAt(certificate, 'spec', 'dnsNames').some((name) => [...services].some(({ metadata }) => name.startsWith(`${metadata.name}.`)));
-  const certificates = draft.leftOf((object) => isKind(object, 'Certificate') && draft.views.isHome(object) && issues(object));
+  const certificates = certificatesOf(draft, [...services]);
   const secrets = new Set([
     ...certificates.map((certificate) => stringAt(certificate, 'spec', 'secretName')),
     ...[...services].flatMap((service) => SERVING_SECRET.map((key) => annotationOf(service, key))),
@@ -29,7 +43,10 @@ export function handOverCertificates(draft: Draft, deployment: Manifest, calls: 
   if (!draft.views.built.bundle && !calls.some(({ caller }) => hasInjectedCa(caller))) warnOfOwnCertificates(draft, deployment, mounted);
 
   for (const certificate of certificates) {
-    if (!isNamed(draft, stringAt(certificate, 'spec', 'secretName') ?? '', certificate, calls)) draft.left.delete(certificate);
+    if (isNamed(draft, stringAt(certificate, 'spec', 'secretName') ?? '', certificate, calls)) continue;
+    draft.left.delete(certificate);
+    const injected = (object: Manifest): boolean => annotationOf(object, INJECT_FROM)?.endsWith(`/${certificate.metadata.name}`) ?? false;
+    for (const object of draft.leftOf(injected)) draft.change(object, (copy) => annotate(copy, INJECT_FROM, undefined));
   }
   const remaining = [...draft.left.keys()];
   for (const issuer of remaining.filter((object) => isKind(object, 'Issuer'))) {

@@ -1,7 +1,7 @@
 /** The installs that a bundle is derived from. Comparing them shows what depends on the namespace and on the watch setting. */
 import { OpsynthError } from '../../manifest/errors';
 import { objectsAt, unique } from '../../manifest/json';
-import { identityOf, isCrd, isKind, type Manifest } from '../../manifest/manifest';
+import { identityOf, isKind, type Manifest } from '../../manifest/manifest';
 import { isSharedNamespace } from '../../manifest/names';
 import { podSpecOf } from '../../manifest/pods';
 import { withoutRepeats } from '../../manifest/read';
@@ -70,5 +70,5 @@ export class Views {
 
 /** Whether a workload keeps data in a claim, which must outlive the operator's removal. */
 export function holdsData(workload: Manifest): boolean {
-  return !isCrd(workload) && objectsAt(podSpecOf(workload), 'volumes').some((volume) => volume.persistentVolumeClaim);
+  return objectsAt(podSpecOf(workload), 'volumes').some((volume) => volume.persistentVolumeClaim);
 }
