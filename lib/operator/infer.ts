@@ -2,7 +2,7 @@
 import { listed, nearest, OpsynthError } from '../manifest/errors';
 import { parseImage } from '../manifest/image';
 import { compareText, objectsAt, stringAt, type JsonObject } from '../manifest/json';
-import { clientConfigsOf, isCrd, isKind, type Manifest } from '../manifest/manifest';
+import { clientConfigsOf, groupOf, isCrd, isKind, type Manifest } from '../manifest/manifest';
 import { toDnsLabel } from '../manifest/names';
 import { podSpecOf, podTemplateOf } from '../manifest/pods';
 import { isBinding, subjectsOf } from '../manifest/rbac';
@@ -77,6 +77,13 @@ export function findManager(objects: readonly Manifest[], namespace: string, nam
   return deployment && container !== undefined ? { deployment: deployment.metadata.name, container } : undefined;
 }
 
+/** The manager's Deployment; or, in an operator that has none, its one StatefulSet or DaemonSet. */
+export function findManagerWorkload(objects: readonly Manifest[], { manager, namespace }: Pick<Context, 'manager' | 'namespace'>): Manifest | undefined {
+  if (manager) return deploymentNamed(objects, manager.deployment, namespace, 'primaryDeployment');
+  const [only, another] = objects.filter((object) => groupOf(object) === 'apps' && podSpecOf(object));
+  return another ? undefined : only;
+}
+
 /** The manager's Deployment, for an option that cannot do without it. */
 export function requireManager(objects: readonly Manifest[], { manager, namespace }: Pick<Context, 'manager' | 'namespace'>, option: string): Manifest {
   if (manager) return deploymentNamed(objects, manager.deployment, namespace, option);
@@ -87,7 +94,7 @@ export function requireManager(objects: readonly Manifest[], { manager, namespac
 }
 
 export function inferName(objects: readonly Manifest[], manager: ContainerPlace | undefined, namespace: string | undefined): string {
-  const own = manager?.deployment.replace(/-?controller-manager$/, '').replace(/^(controller|manager|operator)$/, '');
+  const own = findManagerWorkload(objects, { manager, namespace: '' })?.metadata.name.replace(/-?controller-manager$/, '').replace(/^(controller|manager|operator)$/, '');
   const group = commonest(objects.filter(isCrd).map((crd) => stringAt(crd, 'spec', 'group')));
   const home = namespace?.endsWith('-system') && namespace !== 'kube-system' ? namespace.slice(0, -'-system'.length) : undefined;
   return toDnsLabel(own || home || group || '') || 'operator';

@@ -32,7 +32,7 @@ export interface DeploymentOptions {
 export interface WatchOptions {
   /**
    * The namespaces that a namespaced install manages.
-   * @default - its own
+   * @default - its own, unless the source names others
    */
   readonly namespaces?: readonly string[];
   /**

@@ -9,7 +9,7 @@ import { Resources } from '../manifest/resources';
 import { runChecks } from './checks';
 import { guardGrpcServers } from './grpc/guard';
 import { placeOfServer, withGrpcServers } from './grpc/objects';
-import { findManager, inferName, inferNamespace, inferVersion, requireManager } from './infer';
+import { findManager, findManagerWorkload, inferName, inferNamespace, inferVersion, requireManager } from './infer';
 import { managerDeployment, rulesRoleName, withPermissions } from './manager';
 import type { OperatorOptions, Scope } from './options';
 import type { Install, OperatorParts, OperatorProps } from './props';
@@ -20,7 +20,8 @@ import { withCertificates } from './transforms/certificates';
 import { withChosenCrds } from './transforms/crds';
 import { withHygiene } from './transforms/hygiene';
 import { withImages } from './transforms/images';
-import { moveNamespace, movePodTemplates, withNamespaceObject } from './transforms/namespace';
+import { moveNamespace, movePodTemplates } from './transforms/namespace';
+import { withNamespaceObject } from './transforms/namespace-object';
 import { withPodTemplates } from './transforms/pod-template';
 import { withProvenance } from './transforms/provenance';
 import { inferScope, withScope } from './transforms/scope';
@@ -41,6 +42,8 @@ const TRANSFORMS: readonly Transform[] = [
   withHygiene,
 ];
 
+const CLUSTER_WIDE = { scope: 'cluster', watched: [] as string[] } as const;
+
 export function render(definition: Definition, variant: Variant = {}): Rendering {
   const { props, loaded } = definition;
   const bundle = props.sourceInfo?.bundle;
@@ -52,19 +55,20 @@ export function render(definition: Definition, variant: Variant = {}): Rendering
   const sourceNamespace = props.sourceInfo?.namespace ?? inferNamespace(given, new Resources(given), props.primaryDeployment);
   const home = props.namespace ?? sourceNamespace ?? (fromScratch && props.name ? fitName(`${props.name}-system`) : 'default');
   const options = optionsFor(props, variant, home, given);
-  const sourceScope = fromScratch ? 'cluster' : inferScope(given, bundle, findManager(given, home, props.primaryDeployment, props.name));
-  const install = installOf(options, options.namespace ?? home, sourceScope, bundle !== undefined);
+  const to = options.namespace ?? home;
+  const { scope: sourceScope, watched } = fromScratch ? CLUSTER_WIDE : inferScope(given, bundle, sourceManagerOf(given, props, sourceNamespace), props.watch);
+  const sourceWatched = unique(watched.map((one) => (one === '' || one === sourceNamespace ? to : one)));
+  const install = installOf(options, to, sourceScope, sourceWatched, bundle !== undefined);
   const scopeAsked = options.scope !== undefined || install.scope !== sourceScope || Boolean(options.watch?.namespaces?.length || options.watch?.proxy);
 
   const { objects: made, servers: madeServers, ...madeParts } = definition.perInstall(install);
   const parts: OperatorParts = { ...props, ...madeParts };
   for (const problem of [...(props.warnings ?? []), ...(madeParts.warnings ?? [])]) warn(problem);
   const resources = new Resources([...given, ...made]);
-  const to = install.namespace;
   // With no options, objects that have no namespace stay so: `kubectl apply -n` may be meant to choose it.
   const placed = options.namespace !== undefined || scopeAsked || fromScratch || options.grpcServer !== undefined || definition.adopted.length > 0;
   let objects: readonly Manifest[] = [
-    ...(placed ? moveNamespace(loaded, { from: sourceNamespace, to, among: given, resources, warn }) : loaded),
+    ...(placed ? moveNamespace(loaded, { from: sourceNamespace, to, among: given, resources, warn, reissued: Boolean(options.certificates ?? bundle) }) : loaded),
     ...moveNamespace(definition.adopted, { from: home, to, among: given, resources, warn }),
     ...moveNamespace(made, { from: to, to, among: made, resources, warn }),
   ];
@@ -80,7 +84,7 @@ export function render(definition: Definition, variant: Variant = {}): Rendering
 
   const servers = [...(options.grpcServer ? [options.grpcServer] : []), ...definition.servers, ...madeServers];
   const rulesRole = parts.rules && rulesRoleName(name);
-  const context: Context = { ...install, name, options, sourceNamespace, sourceScope, scopeAsked, rulesRole, bundle, manager, servers, resources, warn };
+  const context: Context = { ...install, name, options, sourceNamespace, sourceScope, sourceWatched, scopeAsked, rulesRole, bundle, manager, servers, resources, warn };
   objects = withoutRepeats(objects);
   for (const transform of TRANSFORMS) objects = transform(objects, context);
   objects = inApplyOrder(withoutRepeats(withLabels(objects, definition.labels)));
@@ -103,12 +107,16 @@ function optionsFor(props: OperatorProps, variant: Variant, home: string, among:
   };
 }
 
-function installOf(options: OperatorOptions, namespace: string, sourceScope: Scope, isBundle: boolean): Install {
+function sourceManagerOf(objects: readonly Manifest[], props: OperatorProps, namespace = ''): Manifest | undefined {
+  return findManagerWorkload(objects, { manager: findManager(objects, namespace, props.primaryDeployment, props.name), namespace });
+}
+
+function installOf(options: OperatorOptions, namespace: string, sourceScope: Scope, sourceWatched: readonly string[], isBundle: boolean): Install {
   const watched = unique(options.watch?.namespaces ?? []);
   const scope = options.scope ?? (watched.length > 0 || options.watch?.proxy ? 'namespaced' : sourceScope);
   if (scope === 'cluster') return { namespace, scope, watchNamespaces: [], keepClusterRules: options.keepClusterRules ?? false };
   const keepClusterRules = options.keepClusterRules ?? (isBundle && options.scope === undefined);
-  return { namespace, scope, watchNamespaces: watched.length > 0 ? watched : [namespace], keepClusterRules };
+  return { namespace, scope, watchNamespaces: [watched, sourceWatched].find(({ length }) => length > 0) ?? [namespace], keepClusterRules };
 }
 
 function requireName({ name }: OperatorProps): string {

@@ -54,6 +54,8 @@ export interface Context extends Install {
   /** The namespace that the source was written for, if any. */
   readonly sourceNamespace?: string;
   readonly sourceScope: Scope;
+  /** The namespaces that the source's manager is told to watch, after the move. */
+  readonly sourceWatched: readonly string[];
   /** Whether the options choose the scope, or the source does. */
   readonly scopeAsked: boolean;
   /** The ClusterRole made from `rules`, for an operator written from scratch. */

@@ -1,4 +1,5 @@
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
+import { OpsynthError } from '../manifest/errors';
 import { findDrift } from '../outputs/drift';
 import type { Reporter } from '../outputs/output';
 import { writeFolder } from '../outputs/writer';
@@ -25,6 +26,9 @@ export function build(options: BuildOptions, reporter: Reporter): BuildResult {
   const { configFile, outdir = join(dirname(configFile), 'dist'), check } = options;
   try {
     const { config, baseDir, operator, lockChange } = loadProject(configFile);
+    if ([config.source].flat().some((one) => typeof one === 'string' && resolve(baseDir, one) === resolve(outdir))) {
+      throw new OpsynthError(outdir, 'the output folder is also the source, so the next build would read this one', 'choose another with -o');
+    }
     const files = outputFiles(operator, config.outputs ?? {}, reporter, { outdir, baseDir, pull: config.pull });
     if (check) return { outdir, files: [...files.keys()], drift: [...(lockChange ? [lockChange.drift] : []), ...findDrift(outdir, files)] };
     // The lock goes first: an output without one could change version at the next build.

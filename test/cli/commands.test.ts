@@ -80,6 +80,12 @@ describe('init and build', () => {
     expect(readTree(join(cwd, 'other'))).toEqual(first);
   });
 
+  test('the source folder cannot be the output folder', () => {
+    const cwd = scratch({ 'install.yaml': install, 'opsynth.yaml': 'source: .' });
+
+    expect(opsynth(['build', '-o', '.'], { cwd })).toMatchObject({ status: 2, stderr: expect.stringContaining('also the source') });
+  });
+
   test('--check writes nothing and names the objects that drifted; a failed build changes nothing', () => {
     const cwd = scratch({ 'install.yaml': install, 'opsynth.yaml': 'source: install.yaml' });
     expect([opsynth(['build', '--check'], { cwd }).status, existsSync(join(cwd, 'dist'))]).toEqual([1, false]);

@@ -66,7 +66,9 @@ describeCorpus(describeWith('kubectl', 'kustomize'))('the corpus', () => {
     { bundle: 'webhook-operator.v0.0.5', name: 'all-webhook-types', props: { namespace: 'webhook-system', certificates: 'none' } },
   ])('$bundle, $name: the same workloads, CRDs, webhooks and permissions as OLM v1', ({ bundle, name, props }) => {
     const folder = corpus('olm-v1/expected', bundle, name);
-    const theirs = view({ objects: readdirSync(folder).flatMap((file) => objectsOf(readFileSync(join(folder, file), 'utf8'))) });
+    // OLM leaves the namespace that a bundle was generated in where a CRD asks for a CA. We move it.
+    const read = (file) => readFileSync(join(folder, file), 'utf8').replace(/(?<=inject-ca-from: )[\w-]+/, props.namespace);
+    const theirs = view({ objects: readdirSync(folder).flatMap((file) => objectsOf(read(file))) });
     const apartFromRbac = ({ objects }) => objects.filter(({ kind }) => !/Role|^Namespace$/.test(kind));
 
     const ours = rendered(corpus('olm-v1/bundles', bundle), props as any);

@@ -141,6 +141,21 @@ spec:
     expect(one('NetworkPolicy').spec.egress[0].to.map((peer) => Object.values(peer.namespaceSelector.matchLabels)[0])).toEqual(['kube-system', 'new']);
   });
 
+  test("from kube-system, a flag that names a neighbour's namespace stays, with a warning", () => {
+    const pod = '{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: kube-system}, spec: {containers: [{name: c, args: [--coredns-namespace=kube-system, --namespace=kube-system]}]}}';
+
+    const { one, warnings } = rendered(publishedIn('kube-system', pod), { namespace: 'new' });
+
+    expect(one('Pod').spec.containers[0].args).toEqual(['--coredns-namespace=kube-system', '--namespace=new']);
+    expect(warnings).toContain('args[0] still mentions');
+  });
+
+  test('the Namespace that is added has the label that a moved selector needs', () => {
+    const policy = '{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: p, namespace: old}, spec: {ingress: [{from: [{namespaceSelector: {matchLabels: {name: old}}}]}]}}';
+
+    expect(rendered(publishedIn('old', policy), { namespace: 'new' }).one('Namespace').metadata.labels).toEqual({ name: 'new' });
+  });
+
   test("from default, the word 'default' and the API server's name stay", () => {
     const source = publishedIn('default', `
 apiVersion: v1

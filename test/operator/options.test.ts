@@ -45,9 +45,16 @@ describe('podTemplate', () => {
     { name: 'mounts an absent volume', patch: { spec: { containers: [{ name: 'manager', volumeMounts: [{ name: 'x', mountPath: '/x' }] }] } }, error: "volume 'x'" },
     { name: 'gives a number for text', patch: { spec: { containers: [{ name: 'manager', env: [{ name: 'A', value: 1 }] }] } }, error: 'env[0].value: Kubernetes wants text' },
     { name: 'gives a mapping for a list', patch: { spec: { containers: { name: 'manager' } } }, error: 'wants a list' },
+    { name: 'renumbers a named port', patch: { spec: { containers: [{ name: 'manager', ports: [{ name: 'webhook', containerPort: 1 }] }] } }, error: 'two ports called' },
     { name: 'skips a level', patch: { annotations: {} }, error: "unknown key 'podTemplate.annotations'" },
   ])('one that $name is refused', ({ patch, error }) => {
     expect(() => patched(patch)).toThrow(error);
+  });
+
+  test('a new variable stays ahead of one that refers to it', () => {
+    const env = [{ name: 'HOST', value: 'h' }, { name: 'RELATED_IMAGE_WIDGET', value: '$(HOST)/widget' }];
+
+    expect(patched({ spec: { containers: [{ name: 'manager', env }] } }).spec.containers[0].env.slice(1)).toEqual(env);
   });
 
   test('a field that Kubernetes does not have is a warning', () => {
@@ -102,6 +109,21 @@ describe('images', () => {
     expect(warnings).toContain("spec.containers[0].args[4] may name an image outside 'm.test'");
   });
 
+  test.each([
+    ['OPERAND_IMAGE', 'bitnami/redis', 'm.test/bitnami/redis'],
+    ['SIDECAR_IMAGE_NAME', 'busybox:1.36', 'm.test/library/busybox:1.36'],
+    ['AGENT_REPOSITORY', 'a.test/a', 'm.test/a'],
+    ['IMAGE_REGISTRY', 'registry.example.com:5000', undefined],
+    ['IMAGE_SERVICE', 'image-service:8080', undefined],
+    ['IMAGE_LABEL', 'example.com/managed', undefined],
+    ['HELM_REPOSITORY', 'charts.example.com/stable', undefined],
+  ])('the variable %s=%s', (name, value, mirrored) => {
+    const { one, warnings } = rendered(podWith({ env: [{ name, value }] }), { images: { registry: 'm.test' } });
+
+    expect(one('Pod').spec.containers[0].env[0].value).toBe(mirrored ?? value);
+    expect(warnings.includes('env[0].value may name an image')).toBe(name === 'IMAGE_REGISTRY');
+  });
+
   test('replace swaps an image by name, and refuses a name that matches nothing', () => {
     const replace = { 'example.com/widget/manager': 'own.test/manager', 'example.com/widget/widget': 'own.test/widget:2' };
 
@@ -151,6 +173,35 @@ describe('certificates', () => {
     expect(back.one('Certificate').spec).toMatchObject({ secretName: 'widget-webhook-cert', dnsNames: expect.arrayContaining(['widget-webhook.widget-system.svc']) });
     expect(back.one('ValidatingWebhookConfiguration').metadata.annotations).toEqual({ 'cert-manager.io/inject-ca-from': `widget-system/${back.one('Certificate').metadata.name}` });
     expect([podOf(openshift), podOf(back)]).toEqual([deployment.spec.template, deployment.spec.template]);
+  });
+
+  const selfMade = [...widget.filter(({ kind }) => !['Certificate', 'Issuer'].includes(kind)), ...objectsOf(`
+{apiVersion: v1, kind: Secret, metadata: {name: widget-webhook-cert, namespace: widget-system}, data: {tls.crt: b2xk}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: api, namespace: widget-system}, spec: {selector: {app: widget}}}
+---
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata: {name: v1.a.test}
+spec: {insecureSkipTLSVerify: true, caBundle: ${btoa('-----BEGIN CERTIFICATE-----')}, service: {name: api, namespace: widget-system}}`)];
+
+  test("in place of an operator's own: Services that share a Secret share a Certificate, and what would fight it goes", () => {
+    const { one, all, warnings } = rendered(selfMade, { certificates: 'cert-manager' });
+
+    expect(one('Certificate').spec.dnsNames).toEqual(expect.arrayContaining(['api.widget-system.svc', 'widget-webhook.widget-system.svc']));
+    expect([all('Secret'), one('APIService').spec]).toEqual([[], { service: { name: 'api', namespace: 'widget-system' } }]);
+    expect(warnings).toContain('read tls.crt and tls.key in /tmp/k8s-webhook-server/serving-certs');
+    expect(() => rendered(selfMade, { certificates: 'openshift' })).toThrow('OpenShift issues one for each Service');
+  });
+
+  test('moving a fixed certificate is a warning', () => {
+    expect(rendered(selfMade, { namespace: 'new' }).warnings).toContain('APIService/v1.a.test: its Service has moved');
+  });
+
+  test('an Issuer that no Certificate here used stays', () => {
+    const spare = objectsOf('{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: for-operands, namespace: widget-system}}');
+
+    expect(rendered([...widget, ...spare], { certificates: 'openshift' }).one('Issuer').metadata.name).toBe('for-operands');
   });
 
   test('none says which Secret to supply, and invents none', () => {

@@ -10,6 +10,11 @@ const manager = (result) => result.one('Deployment').spec.template.spec.containe
 const watchOf = (result) => manager(result).env.find(({ name }) => name === 'WATCH_NAMESPACE').value;
 const withRules = (rules) => widget.map((object) => (object.kind === 'ClusterRole' ? { ...object, rules } : object));
 const withoutEnv = widget.map((object) => JSON.parse(JSON.stringify(object, (key, value) => (key === 'env' ? undefined : value))));
+const withContainer = (fields) => withoutEnv.map((object) => {
+  const copy = structuredClone(object);
+  if (copy.kind === 'Deployment') Object.assign(copy.spec.template.spec.containers[0], fields);
+  return copy;
+});
 
 describe('scope: namespaced', () => {
   test('changes RBAC, the watch setting and the reach of webhooks together, and lists what is lost', () => {
@@ -130,6 +135,68 @@ describe('scope: namespaced', () => {
     expect(result.warnings.includes('nothing shows that the operator honours')).toBe(warns);
   });
 
+  test("a helper's setting does not stand for the manager's", () => {
+    const helper = { ...widget.find(({ kind }) => kind === 'Deployment'), metadata: { name: 'helper', namespace: 'widget-system' } };
+
+    expect(rendered([...withoutEnv, helper], { scope: 'namespaced' }).warnings).toContain('Deployment/widget-system/widget-controller: nothing shows');
+  });
+
+  test('a StatefulSet is the manager where there is no Deployment', () => {
+    const source = withoutEnv.map((object) => (object.kind === 'Deployment' ? { ...object, kind: 'StatefulSet' } : object));
+
+    const { spec } = rendered(source, { scope: 'namespaced', watch: { env: 'SCOPE' }, podTemplate: { spec: { hostname: 'a' } } }).one('StatefulSet').spec.template;
+
+    expect(spec).toMatchObject({ hostname: 'a', containers: [{ env: [{ name: 'SCOPE', value: 'widget-system' }] }] });
+  });
+
+  test('a flag cannot reach a manager that a shell starts', () => {
+    expect(() => rendered(withContainer({ command: ['/bin/sh', '-c', 'exec /manager'] }), { scope: 'namespaced', watch: { arg: '--namespace' } })).toThrow('a shell starts');
+  });
+
+  test("a source that its own variable confines gets its RoleBindings in the watched namespace, although it holds a ClusterRoleBinding", () => {
+    const work = objectsOf(`{${RBAC}, kind: RoleBinding, metadata: {name: work, namespace: widget-system}, roleRef: {kind: ClusterRole, name: edit}, ${SUBJECTS}}`);
+    const source = [...withContainer({ env: [{ name: 'OWN', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } }] }), ...work];
+
+    const result = rendered(source, { watch: { namespaces: ['x'], env: 'OWN' } });
+
+    expect(result.one('RoleBinding', 'work', 'x').subjects[0].namespace).toBe('widget-system');
+    expect(manager(result).env).toEqual([{ name: 'OWN', value: 'x' }]);
+  });
+
+  test('a workload in another namespace keeps its rights there', () => {
+    const { one } = namespaced({}, `
+{apiVersion: v1, kind: Pod, metadata: {name: agent, namespace: other}, spec: {serviceAccountName: agent}}
+---
+{${RBAC}, kind: ClusterRoleBinding, metadata: {name: agent}, roleRef: {kind: ClusterRole, name: widget-manager}, subjects: [{kind: ServiceAccount, name: agent, namespace: other}]}`);
+
+    expect(one('RoleBinding', 'agent', 'other').roleRef.name).toBe(one('Role', 'widget-manager', 'other').metadata.name);
+  });
+
+  test('it warns of a role that the operator may bind by name, a webhook that sees nothing, and a policy that sees all', () => {
+    const extra = objectsOf(`
+{${RBAC}, kind: ClusterRole, metadata: {name: operand}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: policy}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: others}
+webhooks: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [widget-system]}]}}]`);
+
+    const { warnings } = rendered([...withRules([{ apiGroups: ['rbac.authorization.k8s.io'], resources: ['rolebindings'], verbs: ['create'] }]), ...extra], { scope: 'namespaced' });
+
+    expect(warnings).toContain('ClusterRole/operand: the operator makes bindings');
+    expect(warnings).toContain('it now sees no namespace at all');
+    expect(warnings).toContain('ValidatingAdmissionPolicyBinding/policy: it still applies to every namespace');
+  });
+
+  test('a source keeps the namespaces that it watches, and grants in one that it no longer does are reported', () => {
+    const { objects } = namespaced({ watch: { namespaces: ['x'] } });
+
+    expect(rendered(objects, { scope: 'namespaced' }).objects).toEqual(objects);
+    expect(rendered(objects, { watch: { namespaces: ['y'] } }).warnings).toContain('RoleBinding/x/widget-manager: it stays');
+  });
+
   test('rendering the result again changes nothing, and moving it equals building it there', () => {
     const props = { scope: 'namespaced', keepClusterRules: true } as const;
     const { objects } = namespaced(props);
@@ -152,6 +219,14 @@ describe('scope: cluster', () => {
 
     expect(wide.objects).toEqual(rendered(source).objects);
     expect(wide.warnings).toContain('RoleBinding/widget-system/widget-manager: it now grants its rules in every namespace');
+  });
+
+  test.each([[['--watch-namespace', 'widget-system', '--fast']], [['--watch-namespace=$(POD_NAMESPACE)', '--fast']]])('removes the flag in %j', (args) => {
+    expect(manager(rendered(withContainer({ args }), { scope: 'cluster' })).args).toEqual(['--fast']);
+  });
+
+  test('warns when it finds no setting to widen', () => {
+    expect(rendered(withoutEnv.filter(({ kind }) => !kind.startsWith('ClusterRole')), { scope: 'cluster' }).warnings).toContain('may go on watching one namespace');
   });
 
   test('cannot have namespaces to watch', () => {

@@ -102,6 +102,14 @@ describe('webhooks and APIServices', () => {
     );
   });
 
+  test('a shipped Service of the same name keeps its labels and other ports', () => {
+    const shipped = '{apiVersion: v1, kind: Service, metadata: {name: gadget-manager-service, labels: {metrics: "yes"}}, spec: {ports: [{name: metrics, port: 8080}]}}';
+
+    const { metadata, spec } = rendered(bundle({ spec: { webhookdefinitions }, files: { 'manifests/service.yaml': shipped } })).one('Service');
+
+    expect([metadata.labels, spec.ports.map(({ port }) => port)]).toEqual([{ metrics: 'yes' }, [443, 8080]]);
+  });
+
   test("or from OpenShift's service CA", () => {
     const { one, all } = rendered(bundle({ spec: { webhookdefinitions } }), { certificates: 'openshift' });
 

@@ -7,7 +7,7 @@ import { allows, bindsAccount, isBinding, Roles, type PolicyRule } from '../../m
 import { resourceOfCrd } from '../../manifest/resources';
 import { mainContainerOf } from '../infer';
 import type { Context } from '../rendering';
-import { watchesSome } from '../transforms/watch';
+import { watchedBy } from '../transforms/watch';
 
 export const ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -26,7 +26,7 @@ export function checkLimits(manager: Manifest, objects: readonly Manifest[], con
   checkOneNamespace(context);
   checkPod(manager, objects, context, name);
   checkClusterKinds(objects, context);
-  for (const other of objects.filter((object) => isKind(object, 'Deployment') && object !== manager && !watchesSome(object))) {
+  for (const other of objects.filter((object) => isKind(object, 'Deployment') && object !== manager && watchedBy(object).length === 0)) {
     if (!rulesOfPod(other, objects).some((rule) => stringsAt(rule, 'verbs').some((verb) => verb === 'watch' || verb === '*'))) continue;
     const cause = `only ${manager.metadata.name} gets the proxy, so a list across the cluster from this Deployment is forbidden`;
     context.warn({ place: nameOf(other), cause, remedy: "if it makes any, give it its own watch setting under 'deployments'" });

@@ -4,7 +4,7 @@ import { annotate, annotationOf, clientConfigsOf, edited, groupOf, isCrd, isKind
 import { podTemplateOf } from '../../manifest/pods';
 import { isBuiltInGroup, resourceOfCrd } from '../../manifest/resources';
 import type { Context, Transform } from '../rendering';
-import { hasInjectedCa } from './certificates';
+import { hasInjectedCa, isCaBundle } from './certificates';
 
 const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
 const SYNC_WAVE = 'argocd.argoproj.io/sync-wave';
@@ -49,8 +49,7 @@ function dropNoise(object: Manifest, { resources }: Context): void {
   if (resources.isNamespaced(object) === false) delete object.metadata.namespace;
   if (at(object, 'aggregationRule') && isKind(object, 'ClusterRole') && objectsAt(object, 'rules').length === 0) delete object.rules;
   for (const config of clientConfigsOf(object)) {
-    const placeholder = !Buffer.from(String(config.caBundle), 'base64').includes('-----BEGIN');
-    if (placeholder || hasInjectedCa(object)) delete config.caBundle;
+    if (!isCaBundle(config.caBundle) || hasInjectedCa(object)) delete config.caBundle;
   }
   if (!isCrd(object)) return;
   delete object.status;

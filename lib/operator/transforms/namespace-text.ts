@@ -27,11 +27,16 @@ export function namesNamespace(name: string): boolean {
   return /namespace|(^|[-_.])ns$/i.test(name);
 }
 
+/** What settings are called that mean the operator's own namespace, and not a neighbour's such as `--coredns-namespace`. */
+const OWN_SETTING = /^-*(namespaces?|ns)?$|own|self|my|pod|current|operator|controller|manager|system|install|release|leader|election|lease|watch|webhook|service|cert|secret|^olm\./i;
+
 /** Moves the namespace in `a,b,c`. A list of namespaces to leave alone keeps a shared one, and gains ours. */
 export function moveList(list: string, setting: string, { from, to, shared }: TextMove): string {
   const excludes = shared && /exempt|exclude|ignore|deny|skip/i.test(setting);
   const items = list.split(',');
   if (excludes) return items.includes(from) && !items.includes(to) ? `${list},${to}` : list;
+  // A 'metrics namespace' is usually a prefix for their names.
+  if (/metrics?[-_]?namespace/i.test(setting) || (shared && !OWN_SETTING.test(setting))) return list;
   return items.map((item) => (item.trim() === from ? item.replace(from, to) : item)).join(',');
 }
 

@@ -7,7 +7,7 @@ import { podLabelsOf, selects, serviceAccountOf } from '../../manifest/pods';
 import { isBinding, isRole, roleRefOf, Roles } from '../../manifest/rbac';
 import { isBuiltInGroup, type Resources } from '../../manifest/resources';
 import type { OperatorOptions } from '../options';
-import type { Transform } from '../rendering';
+import { hasInjectedCa, isCaBundle } from './certificates';
 import { mentions, moveList, moveNames, moveQualifiedName, moveSettings, namesNamespace, type Owned, type TextMove } from './namespace-text';
 
 export interface Move {
@@ -20,6 +20,8 @@ export interface Move {
   readonly warn: Warn;
   /** Move only references to what the package owns, as from a namespace that it shares. */
   readonly ownedOnly?: boolean;
+  /** Whether certificates are issued anew after the move. */
+  readonly reissued?: boolean;
 }
 
 /** Prose and samples, which are neither changed nor reported. */
@@ -27,7 +29,7 @@ const PROSE = /^(description|message|summary|alm-examples.*|operatorframework\.i
 /** Fields that often hold the operator's name, which many operators also give their namespace. */
 const NAMES = /^(apiVersion|apiGroups?|group|kind|names?|image|labels|matchLabels|selector|serviceAccount(Name)?|secretName|resourceNames|containerName)$/;
 /** The keys of labels whose value is a namespace's name. */
-const NAME_LABEL = /^(name|kubernetes\.io\/metadata\.name)$|namespace$/;
+export const NAME_LABEL = /^(name|kubernetes\.io\/metadata\.name)$|namespace$/;
 
 function ownedIn(objects: readonly Manifest[], from: string | undefined): Owned {
   const here = objects.filter(({ metadata }) => !metadata.namespace || metadata.namespace === from);
@@ -72,7 +74,15 @@ export function moveNamespace(objects: readonly Manifest[], move: Move): Manifes
     moveSelectors(copy, text, among);
     moveText(copy, text);
     reportLeftovers(copy, text.from, to, warn);
+    if (!move.reissued && hasFixedCa(copy, to)) {
+      const cause = "its Service has moved, and a certificate that was made for the old name will be refused";
+      warn({ place: nameOf(copy), cause, remedy: "set 'certificates', unless the operator makes its own" });
+    }
   }));
+}
+
+function hasFixedCa(object: Manifest, namespace: string): boolean {
+  return !hasInjectedCa(object) && clientConfigsOf(object).some((config) => at(config, 'service', 'namespace') === namespace && isCaBundle(config.caBundle));
 }
 
 function renameNamespace({ metadata }: Manifest, { from, to }: TextMove): void {
@@ -133,7 +143,7 @@ function moveText(object: Manifest, move: TextMove): void {
     if (!text.includes(move.from)) return text;
     const setting = settingOf(path, parent);
     const inPod = path.includes('containers') || path.includes('initContainers');
-    const inText = inPod || path.includes('annotations') || path[0] === 'data' || path[0] === 'stringData' || (custom && path[0] !== 'metadata');
+    const inText = inPod || path.includes('annotations') || path[0] === 'data' || path[0] === 'stringData' || path.includes('paramRef') || (custom && path[0] !== 'metadata');
     if (namespaceRules.has(parent)) return move.shared ? text : moveList(text, '', move);
     if (!inText || (path.at(-1) === 'name' && inPod) || path.at(-1) === 'image') return path.includes('labels') ? text : moveNames(text, move);
     const ours = !move.shared || inPod || path.includes('annotations') || (setting === 'namespace' && move.owned.objects.has(stringAt(parent, 'name') ?? ''));
@@ -153,7 +163,8 @@ function reportLeftovers(object: Manifest, from: string, to: string, warn: Warn)
     const plain = encoded && path[0] === 'data' ? Buffer.from(text, 'base64').toString() : text;
     const excludesBoth = path.at(-2) === 'values' && Array.isArray(parent) && parent.includes(to);
     const onlyDescribes = path.includes('openAPIV3Schema') && !path.includes('default');
-    if (!excludesBoth && !onlyDescribes && mentions(plain, settingOf(path, parent), from)) fields.push(formatPath(path));
+    const settled = excludesBoth || onlyDescribes || formatPath(path) === 'metadata.namespace';
+    if (!settled && mentions(plain, settingOf(path, parent), from)) fields.push(formatPath(path));
   }, (key, path) => isProse(object, key, path) || (key === 'schema' && from === 'default') || (NAMES.test(key) && !path.includes('namespaceSelector') && path[0] !== 'data'));
   if (fields.length === 0) return;
   const cause = `${listed(fields, 4)} still ${fields.length === 1 ? 'mentions' : 'mention'} the old namespace '${from}'`;
@@ -170,18 +181,3 @@ export function movePodTemplates<T extends OperatorOptions>(options: T, from: st
   if (server) visitStrings(server, (text, path) => (path[0] === 'args' || path[0] === 'command' ? moveSettings(text, move) : text));
   return { ...options, ...ensureObject(holder, 'spec') };
 }
-
-/** Adds the Namespace to an operator that is given a new one, and takes it away where it is not the operator's to own. */
-export const withNamespaceObject: Transform = (objects, { namespace, sourceNamespace, options, bundle, rulesRole, resources, warn }) => {
-  const own = objects.find((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
-  const moved = namespace !== sourceNamespace;
-  if (options.createNamespace === false || (isSharedNamespace(namespace) && moved)) {
-    if (own && options.createNamespace !== false) {
-      warn({ place: nameOf(own), cause: "every cluster has this namespace, so the source's Namespace is left out", remedy: 'set its labels yourself if the operator needs them' });
-    }
-    return objects.filter((object) => object !== own);
-  }
-  const inhabited = objects.some((object) => object.metadata.namespace === namespace && resources.isNamespaced(object) !== false);
-  const wanted = options.createNamespace ?? (inhabited && (moved || bundle !== undefined || rulesRole !== undefined));
-  return own || !wanted || isSharedNamespace(namespace) ? objects : [...objects, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }];
-};

@@ -3,7 +3,7 @@ import { listed, nearest, OpsynthError, type Warn } from '../../manifest/errors'
 import { at, ensureObject, formatPath, isObject, objectAt, objectsAt, type JsonObject, type Path } from '../../manifest/json';
 import { edited, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import { containersOf, podLabelsOf, podSpecOf, podTemplateOf, selects, servesPodsOf } from '../../manifest/pods';
-import { deploymentNamed, requireManager } from '../infer';
+import { deploymentNamed, findManagerWorkload, requireManager } from '../infer';
 import type { PodTemplatePatch } from '../options';
 import type { Transform } from '../rendering';
 import { strategicMerge } from './strategic-merge';
@@ -29,7 +29,9 @@ export const withPodTemplates: Transform = (given, context) => {
     const scaled = replicas === undefined ? patched : edited(patched, (copy) => (ensureObject(copy, 'spec').replicas = replicas));
     objects = objects.map((object) => (object === old ? scaled : object));
   };
-  if (podTemplate && Object.keys(podTemplate).length > 0) change(requireManager(objects, context, 'podTemplate'), podTemplate, 'podTemplate');
+  if (podTemplate && Object.keys(podTemplate).length > 0) {
+    change(findManagerWorkload(objects, context) ?? requireManager(objects, context, 'podTemplate'), podTemplate, 'podTemplate');
+  }
   for (const [name, options] of Object.entries(deployments)) {
     change(deploymentNamed(objects, name, context.namespace, 'deployments'), options.podTemplate, `deployments.${name}.podTemplate`, options.replicas);
   }
@@ -63,6 +65,9 @@ function checkContainers(old: Manifest, patched: Manifest, place: string): void 
       const remedy = `${near ? `did you mean '${near}'? ` : ''}give it an image to add it, or name one of ${listed(names)}`;
       throw new OpsynthError(place, names.includes(name) ? `container '${name}' would have no image` : `${nameOf(old)} has no container '${name}'`, remedy);
     }
+    const ports = objectsAt(container, 'ports').map((port) => port.name).filter(Boolean);
+    const twice = ports.find((port, index) => ports.indexOf(port) !== index);
+    if (twice) throw new OpsynthError(place, `container '${name}' would have two ports called '${String(twice)}'`, "ports merge by number: remove the old one with '$patch: delete'");
     const mount = objectsAt(container, 'volumeMounts').find((one) => !volumes.has(one.name));
     if (mount) throw new OpsynthError(place, `container '${name}' would mount the volume '${String(mount.name)}', which the pod does not have`, 'add it under spec.volumes');
   }

@@ -3,7 +3,8 @@ import { listed } from '../../manifest/errors';
 import { at, clone, ensureObject, unique } from '../../manifest/json';
 import { edited, identityOf, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import { isSharedNamespace } from '../../manifest/names';
-import { allows, isBinding, roleRefOf, Roles, rulesOf, type PolicyRule } from '../../manifest/rbac';
+import { serviceAccountOf } from '../../manifest/pods';
+import { allows, isBinding, RBAC_GROUP, roleRefOf, Roles, rulesOf, subjectsOf, type PolicyRule } from '../../manifest/rbac';
 import type { Context, Transform } from '../rendering';
 import { followRenames, installName } from './install-names';
 import { splitRules, type SplitRules } from './rule-scope';
@@ -22,9 +23,12 @@ class Narrowing {
   /** The name of the Role that stands for a ClusterRole, by `namespace/name`. */
   private readonly placed = new Map<string, string>();
   private readonly boundAcrossCluster: Set<Manifest | undefined>;
+  /** The accounts that the package's pods run as, by `namespace/name`. */
+  private readonly running: Set<string>;
 
   constructor(private readonly objects: readonly Manifest[], private readonly context: Context) {
     this.roles = new Roles(objects);
+    this.running = new Set(objects.filter(serviceAccountOf).map((workload) => `${workload.metadata.namespace}/${serviceAccountOf(workload)}`));
     this.taken = new Set(objects.map(identityOf));
     this.boundAcrossCluster = new Set(objects.filter((object) => isKind(object, 'ClusterRoleBinding')).map((binding) => this.roles.boundBy(binding)));
   }
@@ -43,6 +47,7 @@ class Narrowing {
       }
     }
     this.checkLease();
+    this.checkOffered(bound);
     return followRenames(this.made, renamed, /^clusterroles$/, /role/i);
   }
 
@@ -60,17 +65,23 @@ class Narrowing {
 
   private split(role: Manifest): SplitRules {
     if (!this.splits.has(role)) {
-      const asWritten = this.context.bundle?.permissionRoles.includes(role.metadata.name);
-      this.splits.set(role, asWritten ? { namespaced: rulesOf(role).slice(0, -1), cluster: [], clusterGrants: [], assumed: [] } : splitRules(this.roles.rules(role), this.context.resources));
+      const { bundle, keepClusterRules, resources } = this.context;
+      const promoted = bundle?.permissionRoles.includes(role.metadata.name);
+      const rules = promoted ? rulesOf(role).slice(0, -1) : this.roles.rules(role);
+      // OLM puts `permissions` in the Role as they are. Only a rule on URLs would be refused there.
+      const asWritten = promoted && keepClusterRules ? rules.filter((rule) => !rule.nonResourceURLs?.length) : [];
+      const split = splitRules(rules.filter((rule) => !asWritten.includes(rule)), resources);
+      this.splits.set(role, { ...split, namespaced: [...asWritten, ...split.namespaced] });
     }
     return this.splits.get(role)!;
   }
 
-  /** A cluster-wide grant also covered the operator's own namespace, where it may keep its lease or certificates. */
-  private namespacesFor(role: string): readonly string[] {
+  /** A cluster-wide grant also covered a workload's own namespace, where it may keep its lease or certificates. */
+  private namespacesFor(role: string, binding?: Manifest): readonly string[] {
     const { watchNamespaces, namespace, rulesRole, keepClusterRules, bundle } = this.context;
     const watchedOnly = role === rulesRole || (keepClusterRules && bundle?.permissionRoles.includes(role));
-    return watchedOnly ? watchNamespaces : unique([namespace, ...watchNamespaces]);
+    const homes = (binding ? subjectsOf(binding) : []).filter((subject) => this.running.has(`${subject.namespace}/${subject.name}`)).map((subject) => subject.namespace!);
+    return watchedOnly ? watchNamespaces : unique([namespace, ...homes, ...watchNamespaces]);
   }
 
   private narrowRole(role: Manifest, isBound: boolean): void {
@@ -106,12 +117,12 @@ class Narrowing {
     if (role) {
       if (this.staysWhole(role)) return void keep(this.clusterName(role));
       const { namespaced, cluster } = this.split(role);
-      if (namespaced.length > 0) for (const namespace of this.namespacesFor(name)) bindIn(namespace, 'Role', this.roleIn(namespace, role));
+      if (namespaced.length > 0) for (const namespace of this.namespacesFor(name, binding)) bindIn(namespace, 'Role', this.roleIn(namespace, role));
       if (keepClusterRules && cluster.length > 0) keep(this.clusterName(role));
     } else if (keepClusterRules && (bundle || !FOR_NAMESPACES.includes(name))) {
       keep(name);
     } else {
-      if (name !== 'system:auth-delegator') for (const namespace of this.namespacesFor(name)) bindIn(namespace, 'ClusterRole', name);
+      if (name !== 'system:auth-delegator') for (const namespace of this.namespacesFor(name, binding)) bindIn(namespace, 'ClusterRole', name);
       if (FOR_NAMESPACES.includes(name)) return;
       const lost = name === 'system:auth-delegator' ? 'tokenreviews and subjectaccessreviews' : 'cluster-scoped resources';
       warn({ place: nameOf(binding), cause: `what ClusterRole/${name} grants on ${lost} is dropped`, remedy: KEEP });
@@ -163,6 +174,20 @@ class Narrowing {
       Object.assign(copy, { kind: namespace ? 'RoleBinding' : 'ClusterRoleBinding', metadata: clone({ ...copy.metadata, name, namespace }) });
       Object.assign(ensureObject(copy, 'roleRef'), { kind: roleKind, name: roleName });
     });
+  }
+
+  /** An operator that makes bindings may refer, in its code, to ClusterRoles that nothing in the source binds. */
+  private checkOffered(bound: ReadonlySet<Manifest | undefined>): void {
+    const { bundle, warn } = this.context;
+    const rules = [...bound].flatMap((role) => (role ? this.roles.rules(role) : []));
+    if (!['rolebindings', 'clusterrolebindings'].some((resource) => allows(rules, 'create', RBAC_GROUP, resource))) return;
+    for (const role of this.objects.filter((object) => isKind(object, 'ClusterRole') && !bound.has(object))) {
+      const { name, labels = {} } = role.metadata;
+      const forPeople = bundle?.userRoles.includes(name) || Object.keys(labels).some(isAggregationLabel) || /(admin|editor|viewer|metrics-reader)(-role)?$/.test(name);
+      if (forPeople || this.clusterName(role) === name) continue;
+      const cause = 'the operator makes bindings and may name this role in them, but no ClusterRole has that name any more';
+      warn({ place: nameOf(role), cause, remedy: "if it does, have an administrator apply the source's ClusterRole once" });
+    }
   }
 
   /** OLM v1 grants a bundle's `permissions` in the watched namespaces only, although leader election happens at home. */

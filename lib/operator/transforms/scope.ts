@@ -1,25 +1,25 @@
 /** Changes an install's scope: its RBAC, its watch setting and the reach of its webhooks, together. */
 import { at } from '../../manifest/json';
 import { annotate, annotationOf, edited, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
-import { podSpecOf, serviceAccountOf } from '../../manifest/pods';
+import { serviceAccountOf } from '../../manifest/pods';
 import { isBinding, subjectsOf } from '../../manifest/rbac';
-import type { Scope } from '../options';
+import type { Scope, WatchOptions } from '../options';
 import type { BundleInfo, InstallMode } from '../props';
-import type { ContainerPlace, Context, Transform } from '../rendering';
+import type { Context, Transform } from '../rendering';
 import { INJECT_FROM } from './certificates';
 import { narrowRbac } from './rbac-narrow';
 import { spreadRoles, widenRbac } from './rbac-widen';
-import { watchesSome, withWatchSetting } from './watch';
+import { watchedBy, withWatchSetting } from './watch';
 import { narrowWebhooks, widenWebhooks } from './webhook-reach';
 
-/** The scope that a source is written for. */
-export function inferScope(objects: readonly Manifest[], bundle: BundleInfo | undefined, manager: ContainerPlace | undefined): Scope {
-  if (bundle) return bundle.installModes.includes('AllNamespaces') ? 'cluster' : 'namespaced';
-  const workloads = objects.filter((object) => podSpecOf(object) && (!manager || object.metadata.name === manager.deployment));
-  if (manager && workloads.some(watchesSome)) return 'namespaced';
-  const accounts = new Set(workloads.map(serviceAccountOf));
+/** The scope that a source is written for, and the namespaces that it says it watches, with `''` for its own. */
+export function inferScope(objects: readonly Manifest[], bundle: BundleInfo | undefined, manager: Manifest | undefined, watch?: WatchOptions): { scope: Scope; watched: string[] } {
+  if (bundle) return { scope: bundle.installModes.includes('AllNamespaces') ? 'cluster' : 'namespaced', watched: [] };
+  const watched = manager ? watchedBy(manager, watch) : [];
+  const accounts = new Set((manager ? [manager] : objects).map(serviceAccountOf));
   const bindings = objects.filter((object) => isBinding(object) && subjectsOf(object).some(({ kind, name }) => kind === 'ServiceAccount' && accounts.has(name)));
-  return bindings.length > 0 && !bindings.some((binding) => isKind(binding, 'ClusterRoleBinding')) ? 'namespaced' : 'cluster';
+  const rolesOnly = bindings.length > 0 && !bindings.some((binding) => isKind(binding, 'ClusterRoleBinding'));
+  return { scope: watched.length > 0 || rolesOnly ? 'namespaced' : 'cluster', watched };
 }
 
 export const withScope: Transform = (objects, context) => {
@@ -27,9 +27,9 @@ export const withScope: Transform = (objects, context) => {
   if (bundle) checkInstallMode(bundle, context);
   let steps: Transform[] = [];
   if (scope === 'namespaced' && (scopeAsked || bundle)) {
-    steps = [...(sourceScope === 'namespaced' && !bundle ? [spreadRoles] : []), narrowRbac, withWatchSetting, narrowWebhooks, settleSharedObjects];
+    steps = [...(sourceScope === 'namespaced' && !bundle ? [spreadRoles] : []), narrowRbac, withWatchSetting, narrowWebhooks, settleSharedObjects, checkGrants];
   } else if (scope === 'cluster' && sourceScope === 'namespaced') {
-    steps = bundle ? [withWatchSetting] : [widenRbac, withWatchSetting, widenWebhooks];
+    steps = bundle ? [withWatchSetting] : [widenRbac, withWatchSetting, widenWebhooks, checkGrants];
   }
   return steps.reduce((before, step) => step(before, context), objects);
 };
@@ -54,9 +54,25 @@ const settleSharedObjects: Transform = (objects, { warn }) =>
     if (converts || isKind(object, 'APIService')) {
       const cause = `${converts ? 'its conversion webhook' : 'an APIService'} can have only one owner: it serves the whole cluster from the install that was applied last`;
       warn({ place, cause, remedy: 'let one install own it, and keep that one for as long as any other exists' });
+    } else if (/^(Validating|Mutating)AdmissionPolicyBinding$/.test(object.kind)) {
+      warn({ place, cause: 'it still applies to every namespace, and all installs share it', remedy: "narrow its 'matchResources' with a patch, or let one install own it" });
     } else if (isCrd(object) && annotationOf(object, INJECT_FROM) !== undefined) {
       warn({ place, cause: `it has no conversion webhook, so '${INJECT_FROM}' does nothing and is dropped, to keep it alike in all installs`, remedy: 'nothing needs doing' });
       return edited(object, (copy) => annotate(copy, INJECT_FROM, undefined));
     }
     return object;
   });
+
+/** Warns where the bindings and the watched namespaces do not agree. */
+const checkGrants: Transform = (objects, { namespace, watchNamespaces, sourceWatched, warn }) => {
+  const bindings = objects.filter(isBinding);
+  const bound = new Set(bindings.map(({ metadata }) => metadata.namespace));
+  for (const watched of watchNamespaces.filter((one) => bindings.length > 0 && one !== namespace && !bound.has(one) && !bound.has(undefined))) {
+    warn({ place: `Namespace/${watched}`, cause: 'it is watched, but the operator is granted nothing there', remedy: "set 'watch.env' or 'watch.arg' to what the source uses, or add a RoleBinding" });
+  }
+  const left = sourceWatched.filter((one) => one !== namespace && !watchNamespaces.includes(one));
+  for (const binding of bindings.filter(({ metadata }) => left.includes(metadata.namespace ?? ''))) {
+    warn({ place: nameOf(binding), cause: 'it stays, although its namespace is no longer among those watched', remedy: 'remove it from the source' });
+  }
+  return objects;
+};

@@ -54,7 +54,10 @@ function mergeList(target: readonly unknown[], patch: readonly unknown[], place:
     if (merged === null && found === -1) {
       throw new OpsynthError(`${place}.${formatPath(where)}`, `there is no item '${String(at(item, key))}' to delete`, 'correct its name, or remove this one');
     }
-    result.splice(found === -1 ? result.length : found, 1, ...(merged === null ? [] : [merged]));
+    if (found !== -1) return void result.splice(found, 1, ...(merged === null ? [] : [merged]));
+    // A variable can refer only to those before it, so a new one keeps its place ahead of those that the patch lists after it.
+    const later = path.at(-1) === 'env' ? result.findIndex((old) => patch.slice(index + 1).some((next) => at(next, key) === at(old, key))) : -1;
+    result.splice(later === -1 ? result.length : later, 0, merged);
   });
   return result;
 }

@@ -62,6 +62,11 @@ function warnOfLimits(configuration: Manifest, context: Context): void {
     const cause = `no namespace selector holds back cluster-scoped objects (${listed(unique(clusterScoped), 4)}), so every install is asked about them`;
     warn({ place, cause, remedy: 'keep each install running, or remove those rules with a patch' });
   }
+  const exclusions = objectsAt(configuration, 'webhooks').flatMap((webhook) => objectsAt(webhook, 'namespaceSelector', 'matchExpressions'));
+  const excluded = exclusions.filter(({ key, operator }) => key === NAME_LABEL && operator === 'NotIn').flatMap((expression) => stringsAt(expression, 'values'));
+  if (context.watchNamespaces.every((namespace) => excluded.includes(namespace))) {
+    warn({ place, cause: `it excludes ${listed(context.watchNamespaces)}, so it now sees no namespace at all`, remedy: "set 'watch.namespaces' to those that it should guard" });
+  }
   if (!bundle && !hasInjectedCa(configuration) && clientConfigsOf(configuration).some((config) => config.service && !config.caBundle)) {
     warn({
       place,

@@ -48,12 +48,14 @@ export function withServers(objects: readonly Manifest[], csv: Manifest, namespa
   }
   const replaced = new Map([...services.values()].map((service) => [identityOf(service), service]));
   const kept = objects.filter((object) => {
-    // OLM overwrites a shipped Service of the same name. Its other ports may be in use, so they stay.
+    // OLM overwrites a shipped Service of the same name. Its labels and other ports may be in use, so they stay.
     const ours = replaced.get(identityOf(object));
     const ports = objectsAt(ours, 'spec', 'ports');
     const others = objectsAt(object, 'spec', 'ports').filter(({ port }) => !ports.some((one) => one.port === port));
-    if (ours) ensureObject(ours, 'spec').ports = [...ports, ...others.map((port) => ({ name: `port-${String(port.port)}`, ...port }))];
-    return !ours;
+    if (!ours) return true;
+    ours.metadata = clone(object.metadata);
+    ensureObject(ours, 'spec').ports = [...ports, ...others.map((port) => ({ name: `port-${String(port.port)}`, ...port }))];
+    return false;
   });
   return [...kept.map((object) => (isCrd(object) ? withConversion(object, conversions.get(object.metadata.name)) : object)), ...services.values(), ...made];
 }
