@@ -9,6 +9,8 @@ export type { GrpcServerOptions } from './operator/grpc/options';
 export { Operator } from './operator/operator';
 export type { OperatorOptions, PodTemplatePatch, Scope } from './operator/options';
 export type { Install, ManagerProps, OperatorParts, OperatorProps } from './operator/props';
+export type { HelmMaintainer, HelmOptions } from './outputs/helm/options';
+export type { OlmOptions } from './outputs/olm/options';
 export { writeOutputs, type WriteOptions, type WriteResult } from './project/outputs';
 export type { CatalogSource, PrioritizedCatalog } from './sources/catalog/source';
 export type { PullOptions } from './sources/registry/options';

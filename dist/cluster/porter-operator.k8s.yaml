@@ -1013,7 +1013,7 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: One of Unknown, Pending, Running, Succeeded and Failed.
+                description: Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.
                 type: string
             type: object
         type: object
@@ -1162,7 +1162,7 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: One of Unknown, Pending, Running, Succeeded and Failed.
+                description: Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.
                 type: string
               ready:
                 default: false
@@ -1301,7 +1301,7 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: One of Unknown, Pending, Running, Succeeded and Failed.
+                description: Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.
                 type: string
             type: object
         type: object
@@ -1427,7 +1427,7 @@ spec:
                   type: object
                 type: array
               phase:
-                description: One of Unknown, Pending, Running, Succeeded and Failed.
+                description: Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.
                 type: string
             type: object
         type: object
@@ -1597,7 +1597,7 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: One of Unknown, Pending, Running, Succeeded and Failed.
+                description: Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.
                 type: string
             type: object
         type: object
@@ -1733,7 +1733,7 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: One of Unknown, Pending, Running, Succeeded and Failed.
+                description: Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.
                 type: string
             type: object
         type: object
@@ -2488,7 +2488,9 @@ spec:
       - emptyDir: {}
         name: tmp
   volumeClaimTemplates:
-  - metadata:
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata:
       name: data
     spec:
       accessModes:
@@ -2496,6 +2498,9 @@ spec:
       resources:
         requests:
           storage: "2Gi"
+      volumeMode: Filesystem
+    status:
+      phase: Pending
 ---
 apiVersion: getporter.org/v1
 kind: AgentConfig
@@ -2514,6 +2519,7 @@ spec:
   porterRepository: ghcr.io/getporter/porter-agent
   porterVersion: v1.1.0
   serviceAccount: porter-agent
+  ttlSecondsAfterFinished: 2147483647
   volumeSize: "256Mi"
 ---
 apiVersion: getporter.org/v1

@@ -1013,7 +1013,7 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: One of Unknown, Pending, Running, Succeeded and Failed.
+                description: Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.
                 type: string
             type: object
         type: object
@@ -1162,7 +1162,7 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: One of Unknown, Pending, Running, Succeeded and Failed.
+                description: Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.
                 type: string
               ready:
                 default: false
@@ -1301,7 +1301,7 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: One of Unknown, Pending, Running, Succeeded and Failed.
+                description: Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.
                 type: string
             type: object
         type: object
@@ -1427,7 +1427,7 @@ spec:
                   type: object
                 type: array
               phase:
-                description: One of Unknown, Pending, Running, Succeeded and Failed.
+                description: Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.
                 type: string
             type: object
         type: object
@@ -1597,7 +1597,7 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: One of Unknown, Pending, Running, Succeeded and Failed.
+                description: Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.
                 type: string
             type: object
         type: object
@@ -1733,7 +1733,7 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: One of Unknown, Pending, Running, Succeeded and Failed.
+                description: Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.
                 type: string
             type: object
         type: object
@@ -2179,7 +2179,7 @@ data:
       });
       const body = await text(answer);
       if (answer.statusCode !== 200)
-        return undefined;
+        return known?.scopes.get(resource);
       const { resources } = JSON.parse(body);
       const scopes = new Map((resources ?? []).map(({ name, namespaced }) => [name, namespaced]));
       discovered.set(version, { until: performance.now() + DISCOVERY_LIFE_MS, scopes });
@@ -2296,6 +2296,52 @@ data:
     else
       connect(Number(port), LOOPBACK, () => process.exit(0)).on('error', (error) => stop(error.message));
 ---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: porter-operator-plugin-claim
+  namespace: porter-operator-system
+data:
+  claim.mjs: |
+    // Keeps the claim that Porter's manager installs plugins on, so that it needs no rights on PersistentVolumes.
+    import { createHash } from 'node:crypto';
+    import { readFileSync } from 'node:fs';
+    import { request } from 'node:https';
+    import { json } from 'node:stream/consumers';
+    import { setTimeout } from 'node:timers/promises';
+
+    const { CLAIM_NAMESPACE: namespace, CLAIM_SPEC, PLUGINS, KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+    const md5 = (text) => createHash('md5').update(text).digest('hex');
+    const read = (file) => readFileSync('/var/run/secrets/kubernetes.io/serviceaccount/' + file, 'utf8').trim();
+    const name = 'porter-' + md5(PLUGINS + namespace);
+    const claims = '/api/v1/namespaces/' + namespace + '/persistentvolumeclaims';
+
+    async function call(method, path, body) {
+      const headers = { authorization: 'Bearer ' + read('token'), 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' };
+      const options = { host, port, method, path, headers, ca: read('ca.crt'), signal: AbortSignal.timeout(10000) };
+      const response = await new Promise((done, fail) => request(options, done).on('error', fail).end(JSON.stringify(body)));
+      const answer = await json(response);
+      if (response.statusCode < 300) return answer;
+      if (response.statusCode !== 409 && !(response.statusCode === 404 && method === 'GET')) throw new Error(answer.message);
+    }
+
+    async function tend() {
+      const claim = await call('GET', claims + '/' + name);
+      const labels = { 'getporter.org/managed': 'true', 'getporter.org/plugins-hash': md5(PLUGINS) };
+      if (!claim) return call('POST', claims, { metadata: { name, labels }, spec: JSON.parse(CLAIM_SPEC) });
+      const { resourceVersion, ownerReferences: [owner] = [] } = claim.metadata;
+      if (owner?.kind !== 'AgentConfig') return;
+      // Once the plugins are installed, the manager makes their AgentConfig an owner of the claim. It goes on to mark that one
+      // ready only when a claim that it controls changes. And it would read the volume on deleting an owner, so none stays.
+      const config = await call('GET', '/apis/getporter.org/v1/namespaces/' + namespace + '/agentconfigs/' + owner.name);
+      const waiting = config?.status?.phase === 'Succeeded' && !config.status.ready;
+      const ownerReferences = [...(waiting && !owner.controller ? [{ ...owner, controller: true }] : []), ...claim.metadata.ownerReferences.slice(1)];
+      return call('PATCH', claims + '/' + name, { metadata: { resourceVersion, ownerReferences } });
+    }
+
+    if (process.argv[2] === 'once') await tend();
+    else for (process.on('SIGTERM', () => process.exit()); ; await setTimeout(3000)) await tend().catch((error) => console.error(error.message));
+---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -2408,7 +2454,7 @@ spec:
     metadata:
       annotations:
         checksum/grpc-server-config: "272991ac01983f65d0983669fa8558d7c15d1ef07e8aa27a98d8dc95c747b178"
-        checksum/watch-proxy: sha256-43147f32097b8948
+        checksum/watch-proxy: sha256-35f577381a80cb45
         kubectl.kubernetes.io/default-container: manager
       labels:
         app.kubernetes.io/name: porter-operator
@@ -2540,36 +2586,27 @@ spec:
       initContainers:
       - command:
         - node
-        - -e
-        - |
-          const { CLAIM, CLAIM_NAMESPACE, PLUGINS, KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
-          const read = (name) => require('node:fs').readFileSync('/var/run/secrets/kubernetes.io/serviceaccount/' + name, 'utf8');
-          const claim = JSON.parse(CLAIM);
-          claim.metadata.name = 'porter-' + require('node:crypto').createHash('md5').update(PLUGINS + CLAIM_NAMESPACE).digest('hex');
-          const path = '/api/v1/namespaces/' + CLAIM_NAMESPACE + '/persistentvolumeclaims';
-          const headers = { authorization: 'Bearer ' + read('token').trim(), 'content-type': 'application/json' };
-          require('node:https').request({ host, port, path, headers, method: 'POST', ca: read('ca.crt') }, (response) => {
-            if ([201, 409].includes(response.statusCode)) return void response.resume();
-            process.exitCode = 1;
-            response.pipe(process.stderr);
-          }).end(JSON.stringify(claim));
+        - /etc/plugin-claim/claim.mjs
         env:
         - name: CLAIM_NAMESPACE
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        - name: CLAIM_SPEC
+          value: "{\"accessModes\":[\"ReadWriteOnce\"],\"resources\":{\"requests\":{\"storage\":\"256Mi\"}}}"
         - name: PLUGINS
           value: kubernetes_v1.0.4
-        - name: CLAIM
-          value: "{\"metadata\":{\"labels\":{\"getporter.org/managed\":\"true\",\"getporter.org/plugins-hash\":\"a6027673ea67f187b56e2cfb142778e0\"}},\"spec\":{\"accessModes\":[\"ReadWriteOnce\"],\"resources\":{\"requests\":{\"storage\":\"256Mi\"}}}}"
+        - name: SCRIPT_CHECKSUM
+          value: sha256-682dd2b4b043dc96
         image: docker.io/library/node:24.21.0-alpine3.24
         name: plugin-claim
         resources:
           limits:
-            memory: "128Mi"
+            memory: "192Mi"
           requests:
-            cpu: "10m"
-            memory: "64Mi"
+            cpu: "5m"
+            memory: "48Mi"
+        restartPolicy: Always
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -2577,6 +2614,19 @@ spec:
             - ALL
           readOnlyRootFilesystem: true
           runAsUser: 65532
+        startupProbe:
+          exec:
+            command:
+            - node
+            - /etc/plugin-claim/claim.mjs
+            - once
+          failureThreshold: 30
+          periodSeconds: 2
+          timeoutSeconds: 30
+        volumeMounts:
+        - mountPath: /etc/plugin-claim
+          name: plugin-claim
+          readOnly: true
       - command:
         - node
         - --max-semi-space-size=2
@@ -2659,6 +2709,9 @@ spec:
           type: RuntimeDefault
       serviceAccountName: porter-operator-controller-manager
       volumes:
+      - configMap:
+          name: porter-operator-plugin-claim
+        name: plugin-claim
       - configMap:
           name: porter-operator-controller-manager-watch-proxy
         name: watch-proxy
@@ -2746,7 +2799,9 @@ spec:
       - emptyDir: {}
         name: tmp
   volumeClaimTemplates:
-  - metadata:
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata:
       name: data
     spec:
       accessModes:
@@ -2754,6 +2809,9 @@ spec:
       resources:
         requests:
           storage: "2Gi"
+      volumeMode: Filesystem
+    status:
+      phase: Pending
 ---
 apiVersion: getporter.org/v1
 kind: AgentConfig
@@ -2772,6 +2830,7 @@ spec:
   porterRepository: ghcr.io/getporter/porter-agent
   porterVersion: v1.1.0
   serviceAccount: porter-agent
+  ttlSecondsAfterFinished: 2147483647
   volumeSize: "256Mi"
 ---
 apiVersion: getporter.org/v1

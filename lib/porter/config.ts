@@ -16,6 +16,9 @@ const AGENT_DEFAULTS: AgentSettings = {
   serviceAccount: AGENT_ACCOUNT,
   // Porter stores each plugin twice, which the manager's default of 64Mi cannot hold.
   volumeSize: '256Mi',
+  // The manager repeats any action whose Job is gone. With the CRD's default, each would run every ten minutes, and the
+  // plugins' Job would come back to a claim that no longer exists and hold up the whole namespace.
+  ttlSecondsAfterFinished: 2 ** 31 - 1,
   pluginConfigFile: { schemaVersion: '1.0.0', plugins: { kubernetes: { version: KUBERNETES_PLUGIN_VERSION } } },
 };
 

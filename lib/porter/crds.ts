@@ -13,7 +13,7 @@ const agentConfig = reference.describe("An AgentConfig in this namespace, laid o
 const conditions = Schema.array(Schema.kubernetes('Condition')).describe('The steps that have been reached so far.');
 const progress = {
   observedGeneration: Schema.integer({ format: 'int64' }).describe('The generation of the spec that this status is about.'),
-  phase: text('One of Unknown, Pending, Running, Succeeded and Failed.'),
+  phase: text('Pending, then Running, then Succeeded or Failed. Unknown while there is no Job.'),
   conditions,
 };
 const actionProgress = { ...progress, action: reference.describe('The AgentAction that was started last for this object.') };

@@ -25,7 +25,7 @@ export const MANAGER_RULES: readonly PolicyRule[] = [
 /** After installing plugins, the manager binds their volume to another claim. */
 export const VOLUME_RULE: PolicyRule = { apiGroups: [''], resources: ['persistentvolumes'], verbs: [...READ, 'update', 'patch'] };
 
-export function addManager(scope: Construct, namespace: string, { agentConfig }: Site, initContainers: k8s.Container[]): void {
+export function addManager(scope: Construct, namespace: string, { agentConfig }: Site, more: Partial<k8s.PodSpec> = {}): void {
   const labels = { ...MANAGER_SELECTOR, 'app.kubernetes.io/name': NAME };
   const probe = (path: string): k8s.Probe => ({ httpGet: { path, port: k8s.IntOrString.fromNumber(8081) } });
   const container: k8s.Container = {
@@ -57,7 +57,7 @@ export function addManager(scope: Construct, namespace: string, { agentConfig }:
         metadata: { labels, annotations: { 'kubectl.kubernetes.io/default-container': 'manager' } },
         spec: {
           affinity: { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [amd64] } },
-          initContainers: initContainers.length > 0 ? initContainers : undefined,
+          ...more,
           containers: [container],
           securityContext: RESTRICTED_POD,
         },

@@ -1,4 +1,5 @@
 /** A small MongoDB for Porter's records. It has no authentication, so its NetworkPolicy is what guards it. */
+import { ApiObject } from 'cdk8s';
 import { k8s } from 'cdk8s-plus-28';
 import type { Construct } from 'constructs';
 import type { PorterStorage } from './props';
@@ -41,7 +42,7 @@ export function addMongoDb(scope: Construct, namespace: string, storage: PorterS
     volumeMounts: [{ name: 'data', mountPath: '/data/db' }, { name: 'tmp', mountPath: '/tmp' }],
   };
   // A StatefulSet's claim outlives it, so neither pruning nor uninstalling deletes the records.
-  new k8s.KubeStatefulSet(scope, 'MongoDb', {
+  const set = k8s.KubeStatefulSet.manifest({
     metadata,
     spec: {
       serviceName: MONGODB,
@@ -56,16 +57,22 @@ export function addMongoDb(scope: Construct, namespace: string, storage: PorterS
           volumes: [{ name: 'tmp', emptyDir: {} }],
         },
       },
-      volumeClaimTemplates: [{
-        metadata: { name: 'data' },
-        spec: {
-          accessModes: ['ReadWriteOnce'],
-          storageClassName: storage.storageClassName,
-          resources: { requests: { storage: k8s.Quantity.fromString(storage.size ?? '2Gi') } },
-        },
-      }],
     },
   });
+  // The list is compared whole, so it spells out what the server would add. Otherwise appliers see a conflict, or drift.
+  const volumeClaimTemplates = [{
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: { name: 'data' },
+    spec: {
+      accessModes: ['ReadWriteOnce'],
+      storageClassName: storage.storageClassName,
+      resources: { requests: { storage: storage.size ?? '2Gi' } },
+      volumeMode: 'Filesystem',
+    },
+    status: { phase: 'Pending' },
+  }];
+  new ApiObject(scope, 'MongoDb', { ...set, spec: { ...set.spec, volumeClaimTemplates } });
   new k8s.KubeService(scope, 'MongoDbService', {
     metadata,
     spec: { selector: labels, ports: [{ name: 'mongodb', port: PORT, targetPort: port, protocol: 'TCP' }] },

@@ -2,16 +2,17 @@ import { Chart } from 'cdk8s';
 import type { k8s } from 'cdk8s-plus-28';
 import type { Construct } from 'constructs';
 import { Operator, type Install, type OperatorParts, type OperatorProps } from '../api';
-import { checkProps, warningsFor } from './check';
-import { pluginsOf, sitesOf, storeOf, type Site } from './config';
+import { checkProps } from './check';
+import { pluginsOf, sitesOf, storeOf } from './config';
 import { porterCrds } from './crds';
 import { addManager, MANAGER_RULES, VOLUME_RULE } from './manager';
 import { addMongoDb, mongoUrl } from './mongodb';
-import { NODE_IMAGE, pluginClaimContainer } from './plugin-claim';
+import { addPluginClaim, NODE_IMAGE } from './plugin-claim';
 import type { PorterOperatorProps } from './props';
 import { addServer, serverPodLabels, type ServerPlace } from './server';
 import { addAgentRole, addSite } from './sites';
 import { AGENT_LABELS, MANAGER, NAME, OPERATOR_VERSION, SYSTEM_NAMESPACE } from './upstream';
+import { warningsFor } from './warnings';
 
 /** The Porter Operator, complete: upstream's manager, the gRPC server that it needs for outputs, a store, and prepared namespaces. */
 export class PorterOperator extends Operator {
@@ -43,17 +44,17 @@ function addInstall(scope: Construct, props: PorterOperatorProps, home: string, 
   const served = sites[0]!;
   const hasVolumeRights = install.scope === 'cluster' || install.keepClusterRules;
   const needsClaim = !hasVolumeRights && pluginsOf(served).length > 0;
-  const servers: ServerPlace[] = [
-    { ...props.server, namespace, site: served },
-    ...sites.filter(({ name, server }) => server && name !== namespace).map((site) => ({ namespace: site.name, site, placement: 'deployment' as const, allowFrom: [{ podSelector: {} }] })),
-  ];
+  const servers: ServerPlace[] = [{ ...props.server, namespace, site: served }];
+  for (const site of sites.filter(({ name, server }) => server && name !== namespace)) {
+    servers.push({ namespace: site.name, site, placement: 'deployment', allowFrom: [{ podSelector: {} }] });
+  }
 
-  addManager(scope, namespace, served, needsClaim ? [pluginClaimContainer(served, namespace, props.watch?.proxyImage ?? NODE_IMAGE)] : []);
+  addManager(scope, namespace, served, needsClaim ? addPluginClaim(scope, namespace, served, props.watch?.proxyImage ?? NODE_IMAGE) : {});
   addAgentRole(scope);
   for (const site of sites) addSite(scope, site, site.name === namespace);
   for (const server of servers) addServer(scope, server);
-  const usesOurs = (site: Site): boolean => storeOf(site)?.config?.url === mongoUrl(namespace);
-  if (props.storage?.url === undefined && sites.some(usesOurs)) {
+  const users = props.storage?.url === undefined ? sites.filter((site) => storeOf(site)?.config?.url === mongoUrl(namespace)) : [];
+  if (users.length > 0) {
     const peer = (from: string, matchLabels: Record<string, string>): k8s.NetworkPolicyPeer => ({
       namespaceSelector: from === namespace ? undefined : { matchLabels: { 'kubernetes.io/metadata.name': from } },
       podSelector: { matchLabels },
@@ -61,8 +62,9 @@ function addInstall(scope: Construct, props: PorterOperatorProps, home: string, 
     // With no list, namespaces are prepared by other means, and agents may be in any.
     const agents = install.scope === 'cluster' && props.namespaces === undefined
       ? [{ namespaceSelector: {}, podSelector: { matchLabels: AGENT_LABELS } }]
-      : sites.filter(usesOurs).map(({ name }) => peer(name, AGENT_LABELS));
-    addMongoDb(scope, namespace, props.storage ?? {}, [...servers.filter(({ site }) => usesOurs(site)).map((one) => peer(one.namespace, serverPodLabels(one))), ...agents]);
+      : users.map(({ name }) => peer(name, AGENT_LABELS));
+    const readers = servers.filter(({ site }) => users.includes(site)).map((server) => peer(server.namespace, serverPodLabels(server)));
+    addMongoDb(scope, namespace, props.storage ?? {}, [...readers, ...agents]);
   }
   return { rules: [...MANAGER_RULES, ...(hasVolumeRights ? [VOLUME_RULE] : [])], warnings: warningsFor(props, home, install, sites) };
 }

@@ -65,7 +65,7 @@ export interface PorterOperatorProps extends Omit<OperatorOptions, 'name' | 'pri
   readonly porterConfig?: PorterConfigSpec;
   /**
    * How agents are run. A key replaces the default of the same name.
-   * @default - the account `porter-agent`, and the `kubernetes` plugin
+   * @default - the account `porter-agent`, the `kubernetes` plugin, 256Mi volumes, and Jobs that are kept
    */
   readonly agentConfig?: AgentSettings;
   /**

@@ -57,6 +57,10 @@ function configFileOf({ porterConfig }: Site): string {
   return `${JSON.stringify(toJson_PorterConfigSpec(porterConfig), null, 2)}\n`;
 }
 
+function flagsOf(values: Record<string, string | undefined>): string[] {
+  return Object.entries(values).flatMap(([flag, value]) => (value ? [`--${flag}=${value}`] : []));
+}
+
 function podTemplateOf({ namespace, site, placement }: ServerPlace): PodTemplatePatch {
   const plugins = pluginsOf(site).filter(([name]) => pluginsUsedBy(site).includes(name));
   // With nothing to install, the image's own home stays in use, and with it any plugin that a derived image holds.
@@ -69,7 +73,7 @@ function podTemplateOf({ namespace, site, placement }: ServerPlace): PodTemplate
     name: `install-${name}-plugin`,
     image: imageOf(site),
     command: COMMAND,
-    args: ['plugins', 'install', name, ...Object.entries({ version, url, 'feed-url': feedUrl, mirror }).flatMap(([flag, value]) => (value ? [`--${flag}=${value}`] : []))],
+    args: ['plugins', 'install', name, ...flagsOf({ version, url, 'feed-url': feedUrl, mirror })],
     env,
     envFrom,
     resources: RESOURCES,

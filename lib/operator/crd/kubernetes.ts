@@ -60,13 +60,15 @@ export function kubernetesSchema(type: string): JsonObject {
   if (Object.hasOwn(LEAVES, type)) return LEAVES[type]!;
   if (!Object.hasOwn(TYPES, type)) {
     const near = nearest(type, Object.keys(TYPES));
-    throw new OpsynthError('Schema.kubernetes', `'${type}' is not among the embedded types`, near ? `did you mean '${near}'?` : 'describe it with Schema.object');
+    const remedy = near ? `did you mean '${near}'?` : 'describe it with Schema.object';
+    throw new OpsynthError('Schema.kubernetes', `'${type}' is not among the embedded types`, remedy);
   }
   const fields = Object.entries(TYPES[type]!);
   const required = fields.filter(([, field]) => field.endsWith('!')).map(([name]) => name).sort();
+  const properties = fields.map(([name, field]) => [name, { ...kubernetesSchema(field.replace('!', '')), ...MARKERS[`${type}.${name}`] }]);
   return {
     type: 'object',
-    properties: Object.fromEntries(fields.map(([name, field]) => [name, { ...kubernetesSchema(field.replace('!', '')), ...MARKERS[`${type}.${name}`] }])),
+    properties: Object.fromEntries(properties),
     ...(required.length > 0 ? { required } : {}),
     ...(ATOMIC.includes(type) ? { 'x-kubernetes-map-type': 'atomic' } : {}),
   };

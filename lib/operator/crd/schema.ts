@@ -75,7 +75,8 @@ export class Schema<Value = unknown, IsRequired extends boolean = false> {
       throw new OpsynthError('Schema.array', "'unique' is for a list of scalars", "for a list of objects, give 'keys'");
     }
     const listType = keys?.length ? 'map' : unique ? 'set' : undefined;
-    return new Schema({ type: 'array', items, ...limits, 'x-kubernetes-list-type': listType, 'x-kubernetes-list-map-keys': keys?.length ? [...keys] : undefined });
+    const mapKeys = keys?.length ? [...keys] : undefined;
+    return new Schema({ type: 'array', items, ...limits, 'x-kubernetes-list-type': listType, 'x-kubernetes-list-map-keys': mapKeys });
   }
 
   /** An object with these fields. The API server drops or refuses any other. */
