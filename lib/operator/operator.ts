@@ -90,7 +90,8 @@ export class Operator extends Construct {
    * @internal
    */
   public refresh(): void {
-    for (const child of this.node.children) if (!(child instanceof ManifestObject)) this.adopt(child);
+    // Not `instanceof`, which cdk8s makes true for every ApiObject.
+    for (const child of this.node.children) if (child.constructor !== ManifestObject) this.adopt(child);
     const { objects: adopted, servers } = readConstructs(this.adopted);
     if (equal(adopted, this.definition.adopted) && equal(servers, this.definition.servers)) return;
     const definition = { ...this.definition, adopted, servers };

@@ -104,9 +104,11 @@ describe('written from scratch', () => {
     const operator = new Operator(chart, 'Widget', { name: 'widget', namespace: 'a', objects: [manager], rules: RULES, images: { registry: 'm.test' } });
     const config = new plus.ConfigMap(operator, 'Config', { metadata: { name: 'config' } });
     config.addData('late', 'yes');
+    new plus.k8s.KubeSecret(operator, 'Plain', { metadata: { name: 'plain' } });
     manager.addContainer({ name: 'late', image: 'a.test/late:1' });
 
     for (const { one } of [view({ objects: Testing.synth(chart) }), view(operator.render())]) {
+      expect(one('Secret').metadata).toEqual({ name: 'plain', namespace: 'a' });
       expect(one('ConfigMap', 'config', 'a').data).toEqual({ late: 'yes' });
       expect(one('Deployment', 'manager', 'a').spec.template.spec).toMatchObject({
         automountServiceAccountToken: true,
