@@ -31,6 +31,12 @@ export function apisOf(crd: Manifest): Api[] {
   return servedVersionsOf(crd).map(({ name }) => ({ group, kind, version: String(name) }));
 }
 
+/** The fields of a published entry that describe its API. Old bundles have others, which OLM no longer knows. */
+export function describing(entry: JsonObject | undefined): JsonObject {
+  const known = ['displayName', 'description', 'resources', 'specDescriptors', 'statusDescriptors', 'actionDescriptors'];
+  return Object.fromEntries(known.filter((key) => entry?.[key]).map((key) => [key, entry![key]]));
+}
+
 /** The entries of `customresourcedefinitions.owned`. A source bundle's keep their descriptors. */
 export function ownedEntries(crds: readonly Manifest[], listing: JsonObject | undefined): JsonObject[] {
   const published = new Map(objectsAt(listing, 'spec', 'customresourcedefinitions', 'owned').map((entry) => [`${String(entry.name)}/${String(entry.version)}`, entry]));
@@ -39,7 +45,7 @@ export function ownedEntries(crds: readonly Manifest[], listing: JsonObject | un
     const displayName = kind.replace(/(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/g, ' ');
     const text = stringAt(schemaOf(crd, version), 'description')?.trim().split(/\n\s*\n/)[0]!.replace(/\s+/g, ' ');
     const description = text && text.length > 300 ? `${[...text].slice(0, 297).join('')}...` : text || `${kind} of the API group ${resourceOfCrd(crd).group}.`;
-    return { displayName, description, ...published.get(`${crd.metadata.name}/${String(version.name)}`), name: crd.metadata.name, version: version.name, kind };
+    return { displayName, description, ...describing(published.get(`${crd.metadata.name}/${String(version.name)}`)), name: crd.metadata.name, version: version.name, kind };
   }));
 }
 

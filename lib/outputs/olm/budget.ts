@@ -12,7 +12,7 @@ export const OBJECT_LIMIT = 1_572_864;
 const ANNOTATIONS_LIMIT = 262_144;
 /** The share of a limit past which OLM's validator warns. */
 export const SAFE = 0.85;
-/** Go's gzip, which OLM uses, writes a little more than Node's. */
+/** OLM compresses with Go's gzip, whose sizes are within 1% of Node's. */
 const GO_MARGIN = 1.02;
 
 /** What a file takes of the ConfigMap: it is compressed, then written as base64. */

@@ -11,7 +11,7 @@ import { checkChannel } from './channels';
 import { entriesOf, RECORD_FORMAT, RECORD_SCHEMA, type Entry, type History } from './history';
 import { bundleImage, type Release } from './release';
 
-const OPM_IMAGE = 'quay.io/operator-framework/opm:v1.59.0';
+const OPM_IMAGE = 'quay.io/operator-framework/opm:v1.73.0';
 const SCHEMA_ORDER = ['olm.package', 'olm.channel', 'olm.bundle'];
 
 /** A bundle with its properties, as `opm render` gives them. `withApis` adds one for each API that it serves. */

@@ -2,6 +2,7 @@
 import { listed } from '../../manifest/errors';
 import { at, formatPath, objectsAt, stringsAt, visitStrings, type JsonObject } from '../../manifest/json';
 import { edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import { isSharedNamespace } from '../../manifest/names';
 import { inApplyOrder } from '../../manifest/order';
 import { podLabelsOf, podSpecOf, selects, serviceAccountOf } from '../../manifest/pods';
 import { isRole, RBAC_GROUP } from '../../manifest/rbac';
@@ -39,7 +40,7 @@ export interface Contents extends Grants, Servers, Pick<Draft, 'warnings' | 'cha
   /** The other objects of the bundle. */
   readonly carried: readonly Manifest[];
   readonly extras: readonly Manifest[];
-  /** The install's own Namespace, where it has one. */
+  /** The Namespace to install into, unless something else owns it. */
   readonly home?: Manifest;
 }
 
@@ -54,8 +55,7 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
   followOlm(draft, !isAsPublished(draft) && (scope === 'namespaced' || modes.some((mode) => mode !== 'AllNamespaces')) && canFollow(draft));
   const grants = takePermissions(draft, modes);
 
-  const [home] = draft.leftOf((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
-  if (home) draft.left.delete(home);
+  const home = takeNamespace(draft);
   const generated = new Set(bundle?.userRoles);
   for (const role of draft.leftOf((object) => isKind(object, 'ClusterRole') && generated.has(object.metadata.name))) draft.left.delete(role);
   setAside(draft);
@@ -72,9 +72,18 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
     crds: forms.filter(isCrd),
     carried: forms.filter((object) => !isCrd(object)).map((object) => edited(object, ({ metadata }) => delete metadata.namespace)),
     extras: inApplyOrder([...draft.extras.keys()]),
-    warnings: draft.warnings,
+    warnings: [...views.warnings, ...draft.warnings],
     changes: draft.changes,
   };
+}
+
+/** A source may leave its Namespace to the user. An install from a catalog needs one, which a moved install shows. */
+function takeNamespace(draft: Draft): Manifest | undefined {
+  const { namespace } = draft.views.built;
+  const [own] = draft.leftOf((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
+  if (own) return (draft.left.delete(own), own);
+  const made = draft.views.elsewhere({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+  return made && !isSharedNamespace(namespace) ? edited(made, ({ metadata }) => (metadata.name = namespace)) : undefined;
 }
 
 function canFollow(draft: Draft): boolean {
@@ -87,8 +96,9 @@ function canFollow(draft: Draft): boolean {
 function setAside(draft: Draft): void {
   const own = new Set(draft.leftOf(isCrd).map(resourceOfCrd).map(({ group, kind }) => `${group}/${kind}`));
   for (const object of [...draft.left.keys()]) {
-    if (own.has(`${groupOf(object)}/${object.kind}`) || !CARRIED.get(groupOf(object))?.includes(object.kind)) draft.toExtras(object, 'OLM installs no object of its kind');
-    else if (!draft.views.isHome(object)) draft.toExtras(object, 'OLM installs into one namespace');
+    const isCarried = !own.has(`${groupOf(object)}/${object.kind}`) && CARRIED.get(groupOf(object))?.includes(object.kind);
+    if (!draft.views.isHome(object)) draft.toExtras(object, 'OLM installs into one namespace');
+    else if (!isCarried) draft.toExtras(object, 'OLM installs no object of its kind');
     else if (isRefused(object)) draft.toExtras(object, "OLM's validator takes it for a danger to the cluster");
   }
   const outside = [...draft.extras.keys()].filter(podSpecOf);

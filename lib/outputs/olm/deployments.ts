@@ -1,7 +1,7 @@
 /** Makes the pods learn from OLM where they run and what they watch, which a bundle cannot know. */
 import { listed } from '../../manifest/errors';
 import { at, canonicalJson, clone, equal, objectAt, objectsAt, stringAt, type JsonObject } from '../../manifest/json';
-import { isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import { nameOf, type Manifest } from '../../manifest/manifest';
 import { commandLineOf, containersOf, podSpecOf, podTemplateOf } from '../../manifest/pods';
 import { TARGET_NAMESPACES } from '../../operator/transforms/watch';
 import type { Draft } from './draft';
@@ -22,18 +22,13 @@ export function readsTargets(deployment: Manifest): boolean {
   return canonicalJson(podSpecOf(deployment)).includes(TARGET_NAMESPACES);
 }
 
-/** A Deployment as it is in the install that watches one other namespace. */
-export function watchingTwinOf({ views }: Draft, deployment: Manifest): Manifest | undefined {
-  return views.watching?.objects.find((other) => isKind(other, 'Deployment') && other.metadata.name === deployment.metadata.name);
-}
-
 export function followOlm(draft: Draft, followTargets: boolean): void {
   for (const [deployment, copy] of draft.deployments) {
     const tell = (fields: readonly string[], source: string): void => {
       if (fields.length > 0) draft.changes.push(`${nameOf(deployment)}: ${listed(fields, 4)} now ${fields.length > 1 ? 'follow' : 'follows'} ${source}`);
     };
     tell(follow(copy, draft.views.elsewhere(deployment), NAMESPACE), 'the namespace that OLM installs into');
-    if (followTargets) tell(follow(copy, watchingTwinOf(draft, deployment), TARGETS), TARGET_NAMESPACES);
+    if (followTargets) tell(follow(copy, draft.views.whenWatching(deployment), TARGETS), TARGET_NAMESPACES);
     dropInherited(copy, objectAt(draft.views.built.bundle?.listing, 'metadata', 'annotations') ?? {});
     const lost = Object.keys(copy.metadata.annotations ?? {});
     if (lost.length > 0) {

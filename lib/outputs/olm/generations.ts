@@ -37,6 +37,9 @@ export function checkEdges(release: Release, entries: ReadonlyMap<string, Entry>
 
 /** The newest release of every other package and generation must be able to run beside this one. */
 export function checkClashes(release: Release, claims: Claims, history: History): void {
+  const ours = new Set([release.package, ...history.bundlesOf(release.package).flatMap(({ owners }) => [...owners.values()])]);
+  const foreign = [...claims.packages].find((name) => !ours.has(name) && history.package(name));
+  if (foreign) throw new OpsynthError(`package ${release.package}`, `its shard ${foreign} has the name of another package in the previous catalog`, "set 'outputs.olm.package'");
   for (const channel of history.channels()) {
     const owner = String(channel.package);
     const head = history.bundle(owner, headsOf(entriesOf(channel))[0]?.name ?? '');

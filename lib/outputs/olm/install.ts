@@ -1,7 +1,7 @@
 /** The objects that make OLM v0 or v1 install a release from its catalog. */
 import { clone, type JsonObject } from '../../manifest/json';
 import type { Manifest } from '../../manifest/manifest';
-import { fitName, isSharedNamespace } from '../../manifest/names';
+import { fitName } from '../../manifest/names';
 import type { Listed } from './budget';
 import type { Material } from './bundle';
 
@@ -9,9 +9,8 @@ export function catalogImage({ release }: Material, folder: string): string {
   return `${release.repository}/${release.package}-${folder}:latest`;
 }
 
-function namespaceOf({ contents: { home, rendering: { namespace, options } } }: Material): Manifest[] {
-  if (home) return [home];
-  return isSharedNamespace(namespace) || options.createNamespace === false ? [] : [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }];
+function namespaceOf({ contents: { home } }: Material): Manifest[] {
+  return home ? [home] : [];
 }
 
 /** The namespaces to watch: those that were built for, where the bundle claims that mode. Undefined stands for all. */

@@ -1,7 +1,7 @@
 /** How a catalog presents the operator: from the options, else from a source bundle, else a default that passes OLM's validators. */
 import { listed, nearest, OpsynthError, type Warn } from '../../manifest/errors';
 import { formatImage, parseImage, qualified } from '../../manifest/image';
-import { at, canonicalJson, clone, compareText, isObject, objectAt, objectsAt, stringAt, unique, type JsonObject } from '../../manifest/json';
+import { at, clone, compareText, isObject, objectAt, objectsAt, stringAt, unique, type JsonObject } from '../../manifest/json';
 import { copyOf, groupOf, isCrd, type Manifest } from '../../manifest/manifest';
 import { toDnsLabel } from '../../manifest/names';
 import { containersOf } from '../../manifest/pods';
@@ -38,7 +38,8 @@ export interface Listing {
 export function listingOf(packageName: string, rendering: Rendering, options: OlmOptions, icon: Icon | undefined, warn: Warn): Listing {
   const published = rendering.bundle?.listing;
   const source = objectAt(published, 'spec') ?? {};
-  const inherited = Object.entries(objectAt(published, 'metadata', 'annotations') ?? {}).filter(([key]) => !STALE.test(key));
+  const moved = (key: string, value: unknown): boolean => key.endsWith('/suggested-namespace-template') && !String(value).includes(`"${rendering.namespace}"`);
+  const inherited = Object.entries(objectAt(published, 'metadata', 'annotations') ?? {}).filter(([key, value]) => !STALE.test(key) && !moved(key, value));
   const annotations: Record<string, string> = { ...Object.fromEntries(inherited.map(([key, value]) => [key, String(value ?? '')])), ...options.annotations };
   /** What the options give must be valid. What a source bundle gives is left out where it is not. */
   const valid = <T>(key: string, given: readonly T[] | undefined, carried: readonly T[], fault: (item: T) => readonly [string, string] | undefined): T[] | undefined => {
@@ -138,8 +139,12 @@ export function relatedImagesOf({ objects, bundle, options: { images: mirror } }
     const registry = mirror?.registry?.replace(/\/$/, '');
     if (parsed) add(name, formatImage(registry ? { ...parsed, host: registry, path: qualified(parsed).path } : parsed));
   }
+  // A setting may give a repository, and its tag apart. A mirror would take that for 'latest'.
+  const repositoryOf = (image: string): string => formatImage({ ...parseImage(image)!, tag: undefined, digest: undefined });
+  const running = new Set(objects.flatMap(containersOf).map(({ image }) => image));
+  for (const image of [...names.keys()]) if (repositoryOf(image) !== image && !running.has(repositoryOf(image))) names.delete(repositoryOf(image));
   const counts = new Map<string, number>();
-  return [...names].sort((a, b) => compareText(canonicalJson([a[1], a[0]]), canonicalJson([b[1], b[0]]))).map(([image, name]) => {
+  return [...names].sort((a, b) => compareText(a[1], b[1]) || compareText(a[0], b[0])).map(([image, name]) => {
     counts.set(name, (counts.get(name) ?? 0) + 1);
     return { name: counts.get(name) === 1 ? name : `${name}-${counts.get(name)}`, image };
   });

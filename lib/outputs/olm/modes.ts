@@ -2,12 +2,14 @@
 import { OpsynthError } from '../../manifest/errors';
 import { canonicalJson, objectsAt, unique } from '../../manifest/json';
 import { commandLineOf, containersOf } from '../../manifest/pods';
+import { isBinding, isRole } from '../../manifest/rbac';
 import type { InstallMode } from '../../operator/props';
 import { TARGET_NAMESPACES, watchVariablesOf } from '../../operator/transforms/watch';
-import { readsTargets, watchingTwinOf } from './deployments';
+import { readsTargets } from './deployments';
 import type { Draft } from './draft';
 import { WATCHED } from './views';
 
+/** From the narrowest to the widest. */
 export const INSTALL_MODES: readonly InstallMode[] = ['OwnNamespace', 'SingleNamespace', 'MultiNamespace', 'AllNamespaces'];
 
 /** Whether a source bundle is installed as it is published, so that its authors' modes and wiring stand. */
@@ -24,7 +26,9 @@ export function installModesOf(draft: Draft): InstallMode[] {
   const { scope, watchNamespaces, namespace, options } = draft.views.built;
   const settings = watchSettingsOf(draft);
   const several = watchNamespaces.length > 1 || settings.some((name) => /namespaces$/i.test(name));
-  const narrow: InstallMode[] = settings.length === 0 ? [] : ['OwnNamespace', 'SingleNamespace', ...(several && !options.watch?.proxy ? ['MultiNamespace' as const] : [])];
+  // In a namespace that it only watches, OLM makes roles and bindings and nothing else.
+  const furnishes = draft.views.watching?.objects.some((object) => object.metadata.namespace === WATCHED && !isRole(object) && !isBinding(object));
+  const narrow = settings.length === 0 ? [] : INSTALL_MODES.slice(0, furnishes ? 1 : several && !options.watch?.proxy ? 3 : 2);
   if (scope === 'cluster') return [...narrow, 'AllNamespaces'];
   const built: InstallMode = watchNamespaces.length > 1 ? 'MultiNamespace' : watchNamespaces[0] === namespace ? 'OwnNamespace' : 'SingleNamespace';
   return unique([...narrow, ...(watchNamespaces.includes(namespace) ? ['OwnNamespace' as const] : []), built]);
@@ -35,7 +39,7 @@ function watchSettingsOf(draft: Draft): string[] {
   const { views } = draft;
   const { watch = {} } = views.built.options;
   if (!views.watching) return [];
-  const told = [...draft.deployments.keys()].flatMap((deployment) => watchingTwinOf(draft, deployment) ?? []).flatMap(containersOf);
+  const told = [...draft.deployments.keys()].flatMap((deployment) => views.whenWatching(deployment) ?? []).flatMap(containersOf);
   const variables = told.flatMap((container) => objectsAt(container, 'env')).filter((variable) => [WATCHED, TARGET_NAMESPACES].some((sign) => canonicalJson(variable).includes(sign)));
   const flags = told.flatMap(commandLineOf).filter((word) => word.includes(WATCHED)).map((word) => word.split('=')[0]!);
   const names = variables.map(({ name }) => String(name));

@@ -19,7 +19,7 @@ import { catalogImage, installForV0, installForV1, obstacleToV1 } from './instal
 import { examplesOf, listingOf, relatedImagesOf, type Icon } from './listing';
 import type { OlmOptions } from './options';
 import { releaseOf } from './release';
-import { bundlesOf, conversionsFit, earlierOwners } from './shards';
+import { bundlesOf, conversionsFit, earlierOwners, warnOfMoves } from './shards';
 import { Views } from './views';
 
 /** What the options name, loaded. */
@@ -51,6 +51,7 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   if (!conversionsFit(material, owners)) material = { ...material, contents: withOutsideConversion(operator, combined, options, warn) };
   const bundles = listedAll(bundlesOf(material, owners), material, warn);
   const budget = checkBudget(bundles, warn);
+  warnOfMoves(bundles.map(({ bundle }) => bundle), earlierOwners(material, history), warn);
 
   const objects = installedNames(material.contents);
   const claims = { kinds: new Set(contents.crds.map(kindOf)), objects, packages: new Set([...owners.values(), ...bundles.map(({ bundle }) => bundle.package)]) };

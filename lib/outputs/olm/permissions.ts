@@ -1,6 +1,6 @@
 /** Turns bindings into a ClusterServiceVersion's `permissions` and `clusterPermissions`. */
 import { listed } from '../../manifest/errors';
-import { at, canonicalJson, clone, compareText, objectsAt, unique, visitStrings, type JsonObject } from '../../manifest/json';
+import { at, canonicalJson, clone, compareText, objectsAt, visitStrings, type JsonObject } from '../../manifest/json';
 import { isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import { podSpecOf, serviceAccountOf } from '../../manifest/pods';
 import { allows, isBinding, roleRefOf, Roles, subjectsOf, type PolicyRule, type Subject } from '../../manifest/rbac';
@@ -34,23 +34,26 @@ class Permissions {
   private readonly roles: Roles;
   private readonly resources: Resources;
   private readonly folded = new Set<Manifest>();
+  /** The accounts of the bundle's Deployments. */
+  private readonly running: ReadonlySet<string>;
+  /** The accounts of pods that OLM does not tell what to watch. */
+  private readonly unconfined: ReadonlySet<string | undefined>;
 
   constructor(private readonly draft: Draft, private readonly modes: readonly InstallMode[]) {
     this.roles = new Roles(draft.views.built.objects);
     this.resources = new Resources(draft.views.built.objects);
+    const deployments = [...draft.deployments.values()];
+    this.running = new Set(deployments.flatMap((deployment) => serviceAccountOf(deployment) ?? []));
+    this.unconfined = new Set([...deployments.filter((one) => !readsTargets(one)), ...draft.left.keys(), ...draft.extras.keys()].map(serviceAccountOf));
   }
 
   public take(): Grants {
     const { draft } = this;
-    const { scope, bundle, watchNamespaces } = draft.views.built;
-    const watching = draft.views.watching?.objects.filter((object) => isKind(object, 'RoleBinding') && object.metadata.namespace === WATCHED);
-    const follows = new Set(watching?.map(({ metadata }) => metadata.name.replace(/-watched$/, '')));
-    const work = draft.leftOf((object) => scope === 'namespaced' && isKind(object, 'RoleBinding') && watchNamespaces.includes(object.metadata.namespace ?? draft.views.built.namespace))
-      .filter(({ metadata }) => !watching || follows.has(metadata.name.replace(/-watched$/, '')));
-    const workNames = new Set(work.map(({ metadata }) => metadata.name));
+    const { scope, bundle } = draft.views.built;
+    const isWork = scope === 'namespaced' ? this.workBindings() : (): boolean => false;
     for (const binding of draft.leftOf(isBinding)) {
       if (binding.kind === 'ClusterRoleBinding') this.fold(binding, bundle?.permissionRoles.includes(roleRefOf(binding).name) ? 'permissions' : 'clusterPermissions');
-      else if (work.includes(binding) || (draft.views.isHome(binding) && workNames.has(binding.metadata.name))) this.fold(binding, 'permissions');
+      else if (isWork(binding)) this.fold(binding, 'permissions');
     }
     this.dropFoldedRoles();
     this.takeAccounts();
@@ -59,6 +62,23 @@ class Permissions {
       draft.change(binding, (copy) => objectsAt(copy, 'subjects').forEach((subject) => this.isOurs(subject as unknown as Subject) && delete subject.namespace));
     }
     return { permissions: this.entries('permissions'), clusterPermissions: this.entries('clusterPermissions') };
+  }
+
+  /** Tells the RoleBindings that follow the watched namespaces from those that stay at home, such as the one for leases. */
+  private workBindings(): (binding: Manifest) => boolean {
+    const { views } = this.draft;
+    const rolesOf = (objects: readonly Manifest[]): ((binding: Manifest) => string) => {
+      const roles = new Roles(objects);
+      return (binding) => {
+        const role = roles.boundBy(binding);
+        return canonicalJson([subjectsOf(binding).filter((subject) => this.isOurs(subject)).map(({ name }) => name), role ? roles.rules(role) : roleRefOf(binding)]);
+      };
+    };
+    const there = views.watching?.objects.filter((object) => isKind(object, 'RoleBinding') && object.metadata.namespace === WATCHED);
+    const follows = new Set(there?.map(rolesOf(views.watching!.objects)));
+    const grantOf = rolesOf(views.built.objects);
+    const isWatched = ({ metadata }: Manifest): boolean => views.built.watchNamespaces.includes(metadata.namespace ?? views.built.namespace);
+    return (binding) => (there ? follows.has(grantOf(binding)) && (views.isHome(binding) || isWatched(binding)) : isWatched(binding));
   }
 
   private isOurs({ kind, namespace }: Subject): boolean {
@@ -72,8 +92,8 @@ class Permissions {
     const accounts = subjects.filter((subject) => this.isOurs(subject)).map(({ name }) => name);
     const role = this.roles.boundBy(binding);
     const rules = role ? this.roles.rules(role) : KNOWN_ROLES.get(roleRefOf(binding).name);
-    const running = new Set([...draft.deployments.keys()].map(serviceAccountOf));
-    for (const { name, namespace } of subjects.filter((one) => one.kind === 'ServiceAccount' && one.name !== 'default' && running.has(one.name) && !accounts.includes(one.name))) {
+    const strays = subjects.filter(({ kind, name }) => kind === 'ServiceAccount' && name !== 'default' && this.running.has(name) && !accounts.includes(name));
+    for (const { name, namespace } of strays) {
       draft.warn(binding, `it binds the account ${name} of '${namespace}', and not the operator's own`, "if it means the operator's, correct its namespace in the source");
     }
     if (accounts.length === 0) return;
@@ -86,8 +106,9 @@ class Permissions {
       const cause = `a bundle grants rules and not roles, so ${listed(accounts)} gets the ${rules.length} that the source aggregates into it, and none that other roles add`;
       draft.warn(role, cause, 'add those roles to the source, or bind it to the account yourself');
     }
-    // The last rule of a role that stands for a source bundle's `permissions` is OLM's own.
-    const own = field === 'permissions' && binding.kind === 'ClusterRoleBinding' ? rules.slice(0, -1) : rules;
+    // A role that stands for a source bundle's `permissions` has the rule on namespaces that OLM will add again.
+    const added = field === 'permissions' && binding.kind === 'ClusterRoleBinding' ? rules.findLastIndex((rule) => allows([rule], 'watch', '', 'namespaces')) : -1;
+    const own = rules.filter((_, index) => index !== added);
     for (const account of accounts) {
       if (field === 'clusterPermissions' && role && this.narrows(account)) this.split(account, role, own);
       else this.grant(field, account, own);
@@ -101,8 +122,7 @@ class Permissions {
   private narrows(account: string): boolean {
     const { draft } = this;
     if (draft.views.built.scope !== 'cluster' || isAsPublished(draft) || this.modes.every((mode) => mode === 'AllNamespaces')) return false;
-    const users = [...draft.deployments.values(), ...draft.left.keys(), ...draft.extras.keys()].filter((object) => serviceAccountOf(object) === account);
-    return users.length > 0 && users.every(readsTargets);
+    return this.running.has(account) && !this.unconfined.has(account);
   }
 
   private split(account: string, role: Manifest, rules: readonly PolicyRule[]): void {
@@ -141,14 +161,13 @@ class Permissions {
 
   /** OLM creates the accounts that a ClusterServiceVersion names, bare, and a bundle may not hold them too. */
   private takeAccounts(): void {
-    const { draft, granted } = this;
-    const running = unique([...draft.deployments.keys()].map((deployment) => serviceAccountOf(deployment)!));
+    const { draft, granted, running } = this;
     for (const account of running) {
       if (account !== 'default' && !granted.permissions.has(account) && !granted.clusterPermissions.has(account)) granted.clusterPermissions.set(account, []);
     }
     for (const account of draft.leftOf((object) => isKind(object, 'ServiceAccount') && draft.views.isHome(object))) {
       const { name } = account.metadata;
-      if (!running.includes(name) && !granted.permissions.has(name) && !granted.clusterPermissions.has(name)) continue;
+      if (!running.has(name) && !granted.permissions.has(name) && !granted.clusterPermissions.has(name)) continue;
       const { imagePullSecrets, automountServiceAccountToken, secrets, metadata } = draft.left.get(account)!;
       const pods = [...draft.deployments.values()].filter((deployment) => serviceAccountOf(deployment) === name);
       const forPods = Object.entries(clone({ imagePullSecrets, automountServiceAccountToken: automountServiceAccountToken === false ? false : undefined }));

@@ -6,6 +6,7 @@ import { fitName } from '../../manifest/names';
 import { podLabelsOf, selects, servesPodsOf } from '../../manifest/pods';
 import { isBinding, roleRefOf } from '../../manifest/rbac';
 import type { InstallMode } from '../../operator/props';
+import { describing } from './apis';
 import type { Draft } from './draft';
 import { handOverCertificates, injectCa, serviceNameOf } from './serving';
 
@@ -112,7 +113,10 @@ function obstacleTo(draft: Draft, { caller, webhook, deployment }: Call, convers
 
 function publishedApis(draft: Draft, apiService: Manifest): JsonObject[] {
   const owned = objectsAt(draft.views.built.bundle?.listing, 'spec', 'apiservicedefinitions', 'owned');
-  return owned.filter(({ group, version }) => `${String(version)}.${String(group)}` === apiService.metadata.name);
+  return owned.filter(({ group, version }) => `${String(version)}.${String(group)}` === apiService.metadata.name).map((entry) => {
+    const { name, group, version, kind, deploymentName, containerPort } = entry;
+    return { ...describing(entry), name, group, version, kind, deploymentName, containerPort };
+  });
 }
 
 /** The ports of the Service that OLM makes for each Deployment. Two of the source's Services may have had the same one. */

@@ -1,5 +1,5 @@
 /** Decides which package owns each CRD. */
-import { OpsynthError } from '../../manifest/errors';
+import { listed, OpsynthError, type Warn } from '../../manifest/errors';
 import { compareText } from '../../manifest/json';
 import type { Manifest } from '../../manifest/manifest';
 import { resourceOfCrd } from '../../manifest/resources';
@@ -64,6 +64,13 @@ export function bundlesOf(material: Material, owners: ReadonlyMap<string, string
 
   const names = shards.names();
   return [controllerBundle(material, shards.crdsOf(release.package), names), ...names.map((name) => shardBundle(material, name, shards.crdsOf(name)))];
+}
+
+export function warnOfMoves(bundles: readonly Bundle[], owners: ReadonlyMap<string, string>, warn: Warn): void {
+  const moved = bundles.flatMap((bundle) => bundle.crds.filter((crd) => (owners.get(kindOf(crd)) ?? bundle.package) !== bundle.package));
+  if (moved.length === 0) return;
+  const cause = `another package now owns ${listed(moved.map(({ metadata }) => metadata.name), 4)}`;
+  warn({ place: 'outputs.olm.moveCrds', cause, remedy: 'try the upgrade on a test cluster, and remove the key after this release' });
 }
 
 class Shards {

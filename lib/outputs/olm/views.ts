@@ -1,5 +1,5 @@
 /** The installs that a bundle is derived from. Comparing them shows what depends on the namespace and on the watch setting. */
-import { OpsynthError } from '../../manifest/errors';
+import { OpsynthError, type Problem, type Warn } from '../../manifest/errors';
 import { objectsAt, unique } from '../../manifest/json';
 import { identityOf, isKind, type Manifest } from '../../manifest/manifest';
 import { isSharedNamespace } from '../../manifest/names';
@@ -22,24 +22,26 @@ export class Views {
   public readonly gathered: readonly string[];
   /** The install that watches WATCHED alone; absent when the manager cannot be told to. */
   public readonly watching?: Rendering;
-  private readonly moved = new Map<string, Manifest>();
+  public readonly warnings: Problem[] = [];
+  private readonly moved: ReadonlyMap<string, Manifest>;
+  private readonly told: ReadonlyMap<string, Manifest>;
 
   constructor(private readonly operator: Operator, private readonly certificates?: CertificateProvider) {
     const rendering = operator.render(certificates && { certificates });
-    const homes = rendering.objects.filter((object) => isKind(object, 'Deployment') && !holdsData(object)).map(({ metadata }) => metadata.namespace);
-    const others = unique(homes).filter((home): home is string => Boolean(home) && home !== rendering.namespace);
-    this.gathered = others.filter((home) => !isSharedNamespace(home) && !rendering.watchNamespaces.includes(home));
-    this.built = this.gather(rendering);
+    const running = rendering.objects.filter((object) => isKind(object, 'Deployment') && !holdsData(object));
+    const homes = unique(running.map(({ metadata }) => metadata.namespace ?? rendering.namespace));
+    this.gathered = homes.filter((home) => home !== rendering.namespace && !isSharedNamespace(home) && !rendering.watchNamespaces.includes(home));
+    this.built = this.gather(rendering, (problem) => void this.warnings.push(problem));
     this.watching = this.variant({ scope: 'namespaced', watchNamespaces: [WATCHED] });
-    for (const object of this.variant({ namespace: ELSEWHERE })?.objects ?? []) {
-      this.moved.set(identityOf(object).replaceAll(ELSEWHERE, rendering.namespace), object);
-    }
+    this.told = new Map(this.watching?.objects.map((object) => [identityOf(object), object]));
+    const moved = this.variant({ namespace: ELSEWHERE })?.objects;
+    this.moved = new Map(moved?.map((object) => [identityOf(object).replaceAll(ELSEWHERE, rendering.namespace), object]));
   }
 
   /** The same operator in another install; undefined where it has none. */
   public variant(variant: Variant): Rendering | undefined {
     try {
-      return this.gather(this.operator.render({ ...variant, certificates: this.certificates }));
+      return this.gather(this.operator.render({ ...variant, certificates: this.certificates }), () => {});
     } catch (error) {
       if (error instanceof OpsynthError) return undefined;
       throw error;
@@ -48,23 +50,39 @@ export class Views {
 
   /** An object as it is when the operator is installed in ELSEWHERE. */
   public elsewhere(object: Manifest): Manifest | undefined {
-    const placed = { ...object, metadata: { ...object.metadata, namespace: this.built.namespace } };
-    return this.moved.get(identityOf(object)) ?? (object.metadata.namespace ? undefined : this.moved.get(identityOf(placed)));
+    return this.twinAmong(this.moved, object);
+  }
+
+  /** An object as it is when the operator watches WATCHED. */
+  public whenWatching(object: Manifest): Manifest | undefined {
+    return this.twinAmong(this.told, object);
   }
 
   public isHome({ metadata }: Manifest): boolean {
     return (metadata.namespace ?? this.built.namespace) === this.built.namespace;
   }
 
+  /** A variant gives a namespace to objects that had none. */
+  private twinAmong(objects: ReadonlyMap<string, Manifest>, object: Manifest): Manifest | undefined {
+    const placed = { ...object, metadata: { namespace: this.built.namespace, ...object.metadata } };
+    return objects.get(identityOf(object)) ?? objects.get(identityOf(placed));
+  }
+
   /** OLM installs all of a bundle's Deployments in one namespace. */
-  private gather(rendering: Rendering): Rendering {
+  private gather(rendering: Rendering, warn: Warn): Rendering {
     if (this.gathered.length === 0) return rendering;
     const resources = new Resources(rendering.objects);
     const objects = this.gathered.reduce((before, from) => {
       const kept = before.filter((object) => !isKind(object, 'Namespace') || object.metadata.name !== from);
-      return moveNamespace(kept, { from, to: rendering.namespace, among: kept, resources, warn: () => {} });
+      return moveNamespace(kept, { from, to: rendering.namespace, among: kept, resources, warn });
     }, rendering.objects);
-    return { ...rendering, objects: withoutRepeats(objects) };
+    try {
+      return { ...rendering, objects: withoutRepeats(objects) };
+    } catch (error) {
+      if (!(error instanceof OpsynthError)) throw error;
+      const { place, cause, remedy } = error.problem;
+      throw new OpsynthError(place, `a bundle has one namespace, and there ${cause}`, remedy);
+    }
   }
 }
 

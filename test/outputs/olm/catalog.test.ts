@@ -7,7 +7,8 @@ import { readCatalogBlobs } from '../../../lib/sources/catalog/open';
 import { corpus, describeCorpus } from '../../support/corpus';
 import { scratch } from '../../support/files';
 import { newOperator } from '../../support/operators';
-import { runOk } from '../../support/tools';
+import { CATALOG_LABEL, pushImage, useRegistry } from '../../support/registry';
+import { describeWith, runOk } from '../../support/tools';
 import { built, OPM, testWithValidators, validatorErrors, widget, type Built } from './support';
 
 const release = (version: string, previous?: Built, olm = {}, props = {}) => built(widget(), { package: 'w', previous: previous?.path('catalog'), ...olm }, { version, ...props });
@@ -101,6 +102,18 @@ describe('the previous catalog', () => {
 
   test('must not be from a newer opsynth', () => {
     expect(from(text().replace('format: 1', 'format: 2'))).toThrow(/has the format '2'; upgrade opsynth/);
+  });
+});
+
+describeWith('crane')('a previous catalog in a registry', () => {
+  const registry = useRegistry();
+
+  test('is pulled and added to', async () => {
+    const first = release('1.0.0');
+    const image = `${registry.host}/w-catalog:latest`;
+    await pushImage(image, [{ 'configs/w/catalog.yaml': first.files.get('olm/catalog/w/catalog.yaml') }], { labels: { [CATALOG_LABEL]: '/configs' } });
+
+    expect(release('1.1.0', undefined, { previous: `oci://${image}` }).files).toEqual(release('1.1.0', first).files);
   });
 });
 
