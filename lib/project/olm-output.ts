@@ -12,7 +12,11 @@ import type { Files, Reporter } from '../outputs/output';
 import type * as Catalogs from '../sources/catalog/open';
 import type { OutputContext } from './outputs';
 
-const SIGNATURES = [['image/png', '89504e47'], ['image/jpeg', 'ffd8ff'], ['image/gif', '47494638']] as const;
+const SIGNATURES = [
+  ['image/png', '89504e47'],
+  ['image/jpeg', 'ffd8ff'],
+  ['image/gif', '47494638'],
+] as const;
 
 export function olmOutput(operator: Operator, options: OlmOptions, reporter: Reporter, context: OutputContext): Files {
   const previous = options.previous === undefined ? undefined : readPrevious(options.previous, context);
@@ -29,7 +33,11 @@ function readPrevious(location: string, context: OutputContext): JsonObject[] {
   const [from, to] = [pathOf(location, context), context.outdir].map((path) => realPath(resolve(path))) as [string, string];
   if (!location.startsWith('oci://') && (holds(to, from) || holds(from, to))) {
     const cause = `'${location}' ${holds(to, from) ? 'is inside' : 'holds'} the output folder, which every build replaces`;
-    throw new OpsynthError(place, cause, 'copy olm/catalog to a folder of its own when you release, or name the published image as oci://IMAGE');
+    throw new OpsynthError(
+      place,
+      cause,
+      'copy olm/catalog to a folder of its own when you release, or name the published image as oci://IMAGE',
+    );
   }
   // eslint-disable-next-line @typescript-eslint/no-require-imports
   return (require('../sources/catalog/open') as typeof Catalogs).readCatalogBlobs(location, context);
@@ -50,7 +58,11 @@ function readIcon(path: string): Icon {
   const mediatype = SIGNATURES.find(([, start]) => bytes.subarray(0, 4).toString('hex').startsWith(start))?.[0];
   if (mediatype) return { mediatype, base64data: bytes.toString('base64') };
   // An SVG is text, which a checkout or an editor may save in several ways.
-  const text = /\.svg$/i.test(path) ? decodeText(bytes, path).replaceAll('\r\n', '\n').replace(/(?<=^<\?xml[^>]*encoding=["'])[^"']*/, 'UTF-8') : '';
+  const text = /\.svg$/i.test(path)
+    ? decodeText(bytes, path)
+        .replaceAll('\r\n', '\n')
+        .replace(/(?<=^<\?xml[^>]*encoding=["'])[^"']*/, 'UTF-8')
+    : '';
   if (!text.includes('<svg')) throw new OpsynthError(path, 'it is not a PNG, SVG, JPEG or GIF image', "name one in 'outputs.olm.icon'");
   return { mediatype: 'image/svg+xml', base64data: Buffer.from(text).toString('base64') };
 }

@@ -39,14 +39,34 @@ export function describing(entry: JsonObject | undefined): JsonObject {
 
 /** The entries of `customresourcedefinitions.owned`. A source bundle's keep their descriptors. */
 export function ownedEntries(crds: readonly Manifest[], listing: JsonObject | undefined): JsonObject[] {
-  const published = new Map(objectsAt(listing, 'spec', 'customresourcedefinitions', 'owned').map((entry) => [`${String(entry.name)}/${String(entry.version)}`, entry]));
-  return crds.flatMap((crd) => servedVersionsOf(crd).map((version) => {
-    const { kind } = resourceOfCrd(crd);
-    const displayName = kind.replace(/(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/g, ' ');
-    const text = stringAt(schemaOf(crd, version), 'description')?.trim().split(/\n\s*\n/)[0]!.replace(/\s+/g, ' ');
-    const description = text && text.length > 300 ? `${[...text].slice(0, 297).join('')}...` : text || `${kind} of the API group ${resourceOfCrd(crd).group}.`;
-    return { displayName, description, ...describing(published.get(`${crd.metadata.name}/${String(version.name)}`)), name: crd.metadata.name, version: version.name, kind };
-  }));
+  const published = new Map(
+    objectsAt(listing, 'spec', 'customresourcedefinitions', 'owned').map((entry) => [
+      `${String(entry.name)}/${String(entry.version)}`,
+      entry,
+    ]),
+  );
+  return crds.flatMap((crd) =>
+    servedVersionsOf(crd).map((version) => {
+      const { kind } = resourceOfCrd(crd);
+      const displayName = kind.replace(/(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/g, ' ');
+      const text = stringAt(schemaOf(crd, version), 'description')
+        ?.trim()
+        .split(/\n\s*\n/)[0]!
+        .replace(/\s+/g, ' ');
+      const description =
+        text && text.length > 300
+          ? `${[...text].slice(0, 297).join('')}...`
+          : text || `${kind} of the API group ${resourceOfCrd(crd).group}.`;
+      return {
+        displayName,
+        description,
+        ...describing(published.get(`${crd.metadata.name}/${String(version.name)}`)),
+        name: crd.metadata.name,
+        version: version.name,
+        kind,
+      };
+    }),
+  );
 }
 
 /** An object with the fields that the CRD requires, for a user to fill in. */
@@ -54,7 +74,12 @@ export function exampleOf(crd: Manifest): JsonObject {
   const { group, kind } = resourceOfCrd(crd);
   const version = servedVersionsOf(crd)[0]!;
   const spec = at(schemaOf(crd, version), 'properties', 'spec');
-  return clone({ apiVersion: `${group}/${String(version.name)}`, kind, metadata: { name: 'example' }, spec: spec ? sampleOf(spec) : undefined });
+  return clone({
+    apiVersion: `${group}/${String(version.name)}`,
+    kind,
+    metadata: { name: 'example' },
+    spec: spec ? sampleOf(spec) : undefined,
+  });
 }
 
 function sampleOf(schema: unknown): unknown {
@@ -62,10 +87,15 @@ function sampleOf(schema: unknown): unknown {
   const given = schema.example ?? schema.default ?? listAt(schema, 'enum')[0];
   if (given !== undefined) return given;
   switch (schema.type) {
-    case 'string': return 'example';
-    case 'integer': case 'number': return Math.min(Math.max(1, Number(schema.minimum ?? 1)), Number(schema.maximum ?? Infinity));
-    case 'boolean': return false;
-    case 'array': return schema.minItems ? [sampleOf(schema.items)] : [];
+    case 'string':
+      return 'example';
+    case 'integer':
+    case 'number':
+      return Math.min(Math.max(1, Number(schema.minimum ?? 1)), Number(schema.maximum ?? Infinity));
+    case 'boolean':
+      return false;
+    case 'array':
+      return schema.minItems ? [sampleOf(schema.items)] : [];
   }
   if (schema['x-kubernetes-int-or-string']) return 1;
   const sample: JsonObject = {};

@@ -73,7 +73,10 @@ export class CrdFiles {
     const same = this.written.get(name);
     const whole = same && equal({ ...same, metadata }, crd) ? yamlOf(same) : '';
     const body = whole.search(/^(?!apiVersion:|kind:|metadata:)[^\s-]/m);
-    const file = fileOf(`manifests/${fitName(name, 200)}.crd.yaml`, body < 0 ? toYaml(crd) : toYaml({ apiVersion, kind, metadata }) + whole.slice(body));
+    const file = fileOf(
+      `manifests/${fitName(name, 200)}.crd.yaml`,
+      body < 0 ? toYaml(crd) : toYaml({ apiVersion, kind, metadata }) + whole.slice(body),
+    );
     this.made.set(name, { crd, file });
     return file;
   }
@@ -92,13 +95,23 @@ export function controllerBundle(material: Material, crds: readonly Manifest[], 
   const own = new Set(contents.crds.map(({ metadata }) => metadata.name));
   const required = objectsAt(source?.listing, 'spec', 'customresourcedefinitions', 'required').filter(({ name }) => !own.has(String(name)));
   const requiredApis = objectsAt(source?.listing, 'spec', 'apiservicedefinitions', 'required');
-  const manager = rendering.objects.find((object) => isKind(object, 'Deployment') && object.metadata.name === rendering.manager?.deployment);
-  const containerImage = manager && stringAt(containersOf(manager).find(({ name }) => name === rendering.manager!.container), 'image');
+  const manager = rendering.objects.find(
+    (object) => isKind(object, 'Deployment') && object.metadata.name === rendering.manager?.deployment,
+  );
+  const containerImage =
+    manager &&
+    stringAt(
+      containersOf(manager).find(({ name }) => name === rendering.manager!.container),
+      'image',
+    );
   const csv = csvOf(material, release.package, crds, contents.modes, apiServices, {
     metadata: { labels: listing.labels, annotations: { containerImage, ...listing.annotations } },
     spec: {
       ...listing.spec,
-      install: { strategy: 'deployment', spec: { deployments, permissions: some(permissions), clusterPermissions: some(clusterPermissions) } },
+      install: {
+        strategy: 'deployment',
+        spec: { deployments, permissions: some(permissions), clusterPermissions: some(clusterPermissions) },
+      },
       customresourcedefinitions: { owned: some(ownedEntries(crds, source?.listing)), required: some(required) },
       apiservicedefinitions: { owned: some(apiServices), required: some(requiredApis) },
       webhookdefinitions: some(webhooks),
@@ -109,7 +122,14 @@ export function controllerBundle(material: Material, crds: readonly Manifest[], 
     ...(source?.dependencies ?? []).filter((dependency) => !shards.includes(stringAt(dependency, 'value', 'packageName') ?? '')),
     ...shards.map((packageName) => ({ type: 'olm.package', value: { packageName, version: release.version.text } })),
   ];
-  return bundleOf(material, { package: release.package, csv, crds, objects: [...crds, ...contents.carried], dependencies, properties: source?.properties ?? [] });
+  return bundleOf(material, {
+    package: release.package,
+    csv,
+    crds,
+    objects: [...crds, ...contents.carried],
+    dependencies,
+    properties: source?.properties ?? [],
+  });
 }
 
 /** A bundle of CRDs alone. It runs nothing, so every install mode is true of it. */
@@ -117,9 +137,16 @@ export function shardBundle(material: Material, packageName: string, crds: reado
   const { displayName, provider, maintainers, links, minKubeVersion } = material.listing.spec;
   const description = `CRDs of ${displayName}. The package ${material.release.package} has their controller.`;
   const csv = csvOf(material, packageName, crds, INSTALL_MODES, [], {
-    metadata: { annotations: { description, capabilities: 'Basic Install', 'operators.operatorframework.io/operator-type': 'non-standalone' } },
+    metadata: {
+      annotations: { description, capabilities: 'Basic Install', 'operators.operatorframework.io/operator-type': 'non-standalone' },
+    },
     spec: {
-      displayName: `${displayName} CRDs ${packageName.split('-').at(-1)}`, description, provider, maintainers, links, minKubeVersion,
+      displayName: `${displayName} CRDs ${packageName.split('-').at(-1)}`,
+      description,
+      provider,
+      maintainers,
+      links,
+      minKubeVersion,
       install: { strategy: 'deployment', spec: { deployments: [] } },
       customresourcedefinitions: { owned: ownedEntries(crds, material.contents.rendering.bundle?.listing) },
     },
@@ -132,25 +159,49 @@ interface CsvParts {
   readonly spec: JsonObject;
 }
 
-function csvOf(material: Material, packageName: string, crds: readonly Manifest[], modes: readonly InstallMode[], apiServices: readonly JsonObject[], parts: CsvParts): Manifest {
-  const { release: { version }, contents: { rendering: { namespace }, home } } = material;
+function csvOf(
+  material: Material,
+  packageName: string,
+  crds: readonly Manifest[],
+  modes: readonly InstallMode[],
+  apiServices: readonly JsonObject[],
+  parts: CsvParts,
+): Manifest {
+  const {
+    release: { version },
+    contents: {
+      rendering: { namespace },
+      home,
+    },
+  } = material;
   const { replaces, skips, skipRange } = material.entryOf(packageName);
   const kinds = new Set([...crds.map(kindOf), ...apiServices.map(({ group, kind }) => `${String(group)}/${String(kind)}`)]);
   let room = EXAMPLES_BUDGET;
-  const examples = [...kinds].flatMap((kind) => material.examples.get(kind) ?? []).map(canonicalJson).filter((text) => (room -= text.length) > 0);
+  const examples = [...kinds]
+    .flatMap((kind) => material.examples.get(kind) ?? [])
+    .map(canonicalJson)
+    .filter((text) => (room -= text.length) > 0);
   const template = home && withoutGitOps(home);
   const annotations = {
     ...parts.metadata.annotations,
     'alm-examples': `[${examples.map((text) => `\n  ${text}`).join(',')}\n]`,
     'olm.skipRange': skipRange,
     'operatorframework.io/suggested-namespace': isSharedNamespace(namespace) ? undefined : namespace,
-    ...(template?.metadata.labels ?? template?.metadata.annotations ? { 'operatorframework.io/suggested-namespace-template': canonicalJson(template) } : {}),
+    ...((template?.metadata.labels ?? template?.metadata.annotations)
+      ? { 'operatorframework.io/suggested-namespace-template': canonicalJson(template) }
+      : {}),
   };
   return clone({
     apiVersion: 'operators.coreos.com/v1alpha1',
     kind: 'ClusterServiceVersion',
     metadata: { name: bundleName(packageName, version), labels: parts.metadata.labels, annotations },
-    spec: { ...parts.spec, version: version.text, replaces, skips, installModes: INSTALL_MODES.map((type) => ({ type, supported: modes.includes(type) })) },
+    spec: {
+      ...parts.spec,
+      version: version.text,
+      replaces,
+      skips,
+      installModes: INSTALL_MODES.map((type) => ({ type, supported: modes.includes(type) })),
+    },
   }) as Manifest;
 }
 
@@ -175,10 +226,12 @@ function pathOf(object: Manifest): string {
 /** Equal for two builds that install the same. Channels and edges are the catalog's business, and may be added to later. */
 export function digestOf(bundles: readonly Bundle[]): string {
   const parts = bundles.flatMap(({ csv, files }) => [
-    canonicalJson(edited(csv, (copy) => {
-      Object.assign(copy.spec as JsonObject, { replaces: undefined, skips: undefined });
-      delete copy.metadata.annotations!['olm.skipRange'];
-    })),
+    canonicalJson(
+      edited(csv, (copy) => {
+        Object.assign(copy.spec as JsonObject, { replaces: undefined, skips: undefined });
+        delete copy.metadata.annotations!['olm.skipRange'];
+      }),
+    ),
     ...files.slice(1).map(({ text }) => sha256(text)),
   ]);
   return `sha256:${sha256(parts.join('\n'))}`;
@@ -187,10 +240,23 @@ export function digestOf(bundles: readonly Bundle[]): string {
 /** A bundle's folder, by path. */
 export function folderOf(bundle: Bundle, { release, contents }: Material, defaultChannel: string): [string, string][] {
   // Other annotations of a source bundle, such as the OpenShift versions, still hold. Those of its builder and tests do not.
-  const inherited = Object.entries(contents.rendering.bundle?.annotations ?? {}).filter(([key]) => !key.startsWith('operators.operatorframework.io.'));
-  const ours = { 'mediatype.v1': 'registry+v1', 'manifests.v1': 'manifests/', 'metadata.v1': 'metadata/', 'package.v1': bundle.package, 'channels.v1': release.channels.join(','), 'channel.default.v1': defaultChannel };
-  const annotations = [...Object.entries(ours).map(([key, value]) => [BUNDLE_ANNOTATION + key, value]), ...inherited.map(([key, value]) => [key, String(value)])] as [string, string][];
-  const quoted = (text: string): string => (/^[\w.,/+-]+$/.test(text) ? text : `"${text.replace(/["\\$]/g, '\\$&').replace(/[\r\n]+/g, ' ')}"`);
+  const inherited = Object.entries(contents.rendering.bundle?.annotations ?? {}).filter(
+    ([key]) => !key.startsWith('operators.operatorframework.io.'),
+  );
+  const ours = {
+    'mediatype.v1': 'registry+v1',
+    'manifests.v1': 'manifests/',
+    'metadata.v1': 'metadata/',
+    'package.v1': bundle.package,
+    'channels.v1': release.channels.join(','),
+    'channel.default.v1': defaultChannel,
+  };
+  const annotations = [
+    ...Object.entries(ours).map(([key, value]) => [BUNDLE_ANNOTATION + key, value]),
+    ...inherited.map(([key, value]) => [key, String(value)]),
+  ] as [string, string][];
+  const quoted = (text: string): string =>
+    /^[\w.,/+-]+$/.test(text) ? text : `"${text.replace(/["\\$]/g, '\\$&').replace(/[\r\n]+/g, ' ')}"`;
   const labels = annotations.map(([key, value]) => `LABEL ${quoted(key)}=${quoted(value)}\n`).join('');
   return [
     ...bundle.files.map(({ path, text }): [string, string] => [path, text]),

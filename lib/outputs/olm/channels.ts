@@ -20,7 +20,8 @@ export function edgesOf(release: Release, options: OlmOptions, source: BundleInf
   if (skipRange !== undefined && !parseCatalogRange(skipRange)) {
     throw new OpsynthError('outputs.olm.skipRange', `OLM cannot read '${skipRange}'`, "compare whole versions, as in '>=1.2.0 <1.4.0'");
   }
-  if (skips.includes('') || replaces === '') throw new OpsynthError(`outputs.olm.${replaces === '' ? 'replaces' : 'skips'}`, 'a name is empty', 'give a version, or remove it');
+  if (skips.includes('') || replaces === '')
+    throw new OpsynthError(`outputs.olm.${replaces === '' ? 'replaces' : 'skips'}`, 'a name is empty', 'give a version, or remove it');
   return { replaces, skips, skipRange };
 }
 
@@ -41,12 +42,21 @@ export function entryIn(channel: string, packageName: string, release: Release, 
   const [head] = checkChannel(place, entries);
   const latest = head && history.bundle(packageName, head.name)?.version;
   if (latest && compareBundleVersions(release.version, latest) <= 0) {
-    throw new OpsynthError(place, `its head is ${latest.text}, so adding ${release.version.text} would downgrade its users`, "raise 'version', or give the older line a channel of its own");
+    throw new OpsynthError(
+      place,
+      `its head is ${latest.text}, so adding ${release.version.text} would downgrade its users`,
+      "raise 'version', or give the older line a channel of its own",
+    );
   }
   // opm follows no edge to a release that is skipped, so the chain goes on from the last one that is not.
   let replaces = head?.name;
   while (replaces && skips.includes(replaces)) replaces = entries.find((entry) => entry.name === replaces)?.replaces;
-  const entry = clone({ name, replaces: (edges.replaces && nameOf(edges.replaces)[0]) ?? replaces, skips: skips.length > 0 ? skips : undefined, skipRange: edges.skipRange });
+  const entry = clone({
+    name,
+    replaces: (edges.replaces && nameOf(edges.replaces)[0]) ?? replaces,
+    skips: skips.length > 0 ? skips : undefined,
+    skipRange: edges.skipRange,
+  });
   checkChannel(place, [...entries, entry]);
   return entry;
 }
@@ -56,17 +66,30 @@ export function checkChannel(place: string, entries: readonly Entry[]): Entry[] 
   if (entries.length === 0) return [];
   const heads = headsOf(entries);
   if (heads.length !== 1) {
-    const cause = heads.length === 0 ? 'its releases replace each other in a circle' : `it would have ${heads.length} heads: ${listed(heads.map(({ name }) => name))}`;
-    throw new OpsynthError(place, cause, "a channel has one newest release: name the others in 'replaces' or 'skips', or correct the previous catalog");
+    const cause =
+      heads.length === 0
+        ? 'its releases replace each other in a circle'
+        : `it would have ${heads.length} heads: ${listed(heads.map(({ name }) => name))}`;
+    throw new OpsynthError(
+      place,
+      cause,
+      "a channel has one newest release: name the others in 'replaces' or 'skips', or correct the previous catalog",
+    );
   }
   const byName = new Map(entries.map((entry) => [entry.name, entry]));
   const skipped = new Set(entries.flatMap((entry) => stringsAt(entry, 'skips')));
   const chain = new Set<string>();
   for (let entry = heads[0]; entry && !skipped.has(entry.name); entry = byName.get(entry.replaces ?? '')) {
-    if (chain.has(entry.name)) throw new OpsynthError(place, `its releases replace each other in a circle, through ${entry.name}`, 'correct the previous catalog');
+    if (chain.has(entry.name))
+      throw new OpsynthError(place, `its releases replace each other in a circle, through ${entry.name}`, 'correct the previous catalog');
     chain.add(entry.name);
   }
   const stranded = entries.filter(({ name }) => !chain.has(name) && !skipped.has(name)).map(({ name }) => name);
-  if (stranded.length > 0) throw new OpsynthError(place, `users of ${listed(stranded)} would have no way to upgrade`, "add those releases to 'skips', or leave 'replaces' out");
+  if (stranded.length > 0)
+    throw new OpsynthError(
+      place,
+      `users of ${listed(stranded)} would have no way to upgrade`,
+      "add those releases to 'skips', or leave 'replaces' out",
+    );
   return heads;
 }

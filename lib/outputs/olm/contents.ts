@@ -30,7 +30,16 @@ const CARRIED = new Map([
   ['policy', ['PodDisruptionBudget']],
   ['scheduling.k8s.io', ['PriorityClass']],
 ]);
-const DEFAULT_CONSTRAINTS = ['privileged', 'restricted', 'anyuid', 'hostaccess', 'hostmount-anyuid', 'hostnetwork', 'node-exporter', 'nonroot'];
+const DEFAULT_CONSTRAINTS = [
+  'privileged',
+  'restricted',
+  'anyuid',
+  'hostaccess',
+  'hostmount-anyuid',
+  'hostnetwork',
+  'node-exporter',
+  'nonroot',
+];
 
 export interface Contents extends Grants, Servers, Pick<Draft, 'warnings' | 'changes'> {
   readonly rendering: Rendering;
@@ -48,16 +57,21 @@ export interface Contents extends Grants, Servers, Pick<Draft, 'warnings' | 'cha
 export function contentsOf(views: Views, options: OlmOptions, conversionBarred?: string): Contents {
   const draft = new Draft(views, options);
   const { namespace, bundle, scope } = views.built;
-  for (const other of views.gathered) draft.changes.push(`Namespace/${other}: its objects join those in ${namespace}, since a bundle has one namespace`);
+  for (const other of views.gathered)
+    draft.changes.push(`Namespace/${other}: its objects join those in ${namespace}, since a bundle has one namespace`);
   const wanted = installModesOf(draft);
-  const servers = takeServers(draft, conversionBarred ?? (wanted.includes('AllNamespaces') ? undefined : 'OLM converts CRDs only in the mode AllNamespaces'));
+  const servers = takeServers(
+    draft,
+    conversionBarred ?? (wanted.includes('AllNamespaces') ? undefined : 'OLM converts CRDs only in the mode AllNamespaces'),
+  );
   const modes = modesWithConversion(draft, wanted, servers);
   followOlm(draft, !isAsPublished(draft) && (scope === 'namespaced' || modes.some((mode) => mode !== 'AllNamespaces')) && canFollow(draft));
   const grants = takePermissions(draft, modes);
 
   const home = takeNamespace(draft);
   const generated = new Set(bundle?.userRoles);
-  for (const role of draft.leftOf((object) => isKind(object, 'ClusterRole') && generated.has(object.metadata.name))) draft.left.delete(role);
+  for (const role of draft.leftOf((object) => isKind(object, 'ClusterRole') && generated.has(object.metadata.name)))
+    draft.left.delete(role);
   setAside(draft);
   for (const crd of draft.leftOf(isCrd)) keepUnknownFields(draft, crd);
   reportPins(draft, servers);
@@ -66,7 +80,10 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
 
   const forms = [...draft.left.values()];
   return {
-    ...grants, ...servers, modes, home,
+    ...grants,
+    ...servers,
+    modes,
+    home,
     rendering: views.built,
     deployments: deploymentEntries(draft),
     crds: forms.filter(isCrd),
@@ -94,7 +111,12 @@ function canFollow(draft: Draft): boolean {
 }
 
 function setAside(draft: Draft): void {
-  const own = new Set(draft.leftOf(isCrd).map(resourceOfCrd).map(({ group, kind }) => `${group}/${kind}`));
+  const own = new Set(
+    draft
+      .leftOf(isCrd)
+      .map(resourceOfCrd)
+      .map(({ group, kind }) => `${group}/${kind}`),
+  );
   for (const object of [...draft.left.keys()]) {
     const isCarried = !own.has(`${groupOf(object)}/${object.kind}`) && CARRIED.get(groupOf(object))?.includes(object.kind);
     if (!draft.views.isHome(object)) draft.toExtras(object, 'OLM installs into one namespace');
@@ -124,9 +146,16 @@ function isRefused(object: Manifest): boolean {
     // The validator takes any percentage for zero.
     return most === 0 || typeof most === 'string' || at(object, 'spec', 'minAvailable') === '100%';
   }
-  const has = (rule: JsonObject, key: string, items: readonly string[]): boolean => stringsAt(rule, key).some((item) => items.includes(item));
-  return isRole(object) && objectsAt(object, 'rules').some((rule) =>
-    has(rule, 'resources', ['securitycontextconstraints']) && has(rule, 'verbs', ['*', 'delete', 'update', 'patch']) && has(rule, 'resourceNames', DEFAULT_CONSTRAINTS),
+  const has = (rule: JsonObject, key: string, items: readonly string[]): boolean =>
+    stringsAt(rule, key).some((item) => items.includes(item));
+  return (
+    isRole(object) &&
+    objectsAt(object, 'rules').some(
+      (rule) =>
+        has(rule, 'resources', ['securitycontextconstraints']) &&
+        has(rule, 'verbs', ['*', 'delete', 'update', 'patch']) &&
+        has(rule, 'resourceNames', DEFAULT_CONSTRAINTS),
+    )
   );
 }
 
@@ -137,13 +166,18 @@ function reportPins(draft: Draft, { converted }: Servers): void {
   for (const [object, form] of [...draft.deployments, ...draft.left]) {
     const twin = converted.has(object.metadata.name) && isCrd(object) ? undefined : draft.views.elsewhere(object);
     const fields: string[] = [];
-    visitStrings(twin ?? [], (text, path) => {
-      const kept = text.includes(ELSEWHERE) && text.replaceAll(ELSEWHERE, namespace) === at(form, ...path);
-      if (kept && !(path.length === 2 && path[0] === 'metadata')) fields.push(formatPath(path));
-    }, (key) => isCrd(object) && (key === 'schema' || key === 'validation'));
+    visitStrings(
+      twin ?? [],
+      (text, path) => {
+        const kept = text.includes(ELSEWHERE) && text.replaceAll(ELSEWHERE, namespace) === at(form, ...path);
+        if (kept && !(path.length === 2 && path[0] === 'metadata')) fields.push(formatPath(path));
+      },
+      (key) => isCrd(object) && (key === 'schema' || key === 'validation'),
+    );
     if (fields.length === 0) continue;
     const cause = `${listed(fields, 3)} ${fields.length > 1 ? 'name' : 'names'} the namespace '${namespace}', which OLM does not adjust`;
     pins.set(cause, [...(pins.get(cause) ?? []), nameOf(object)]);
   }
-  for (const [cause, names] of pins) draft.warnings.push({ place: listed(names, 3), cause, remedy: 'install the bundle in that namespace' });
+  for (const [cause, names] of pins)
+    draft.warnings.push({ place: listed(names, 3), cause, remedy: 'install the bundle in that namespace' });
 }

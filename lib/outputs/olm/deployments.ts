@@ -25,7 +25,8 @@ export function readsTargets(deployment: Manifest): boolean {
 export function followOlm(draft: Draft, followTargets: boolean): void {
   for (const [deployment, copy] of draft.deployments) {
     const tell = (fields: readonly string[], source: string): void => {
-      if (fields.length > 0) draft.changes.push(`${nameOf(deployment)}: ${listed(fields, 4)} now ${fields.length > 1 ? 'follow' : 'follows'} ${source}`);
+      if (fields.length > 0)
+        draft.changes.push(`${nameOf(deployment)}: ${listed(fields, 4)} now ${fields.length > 1 ? 'follow' : 'follows'} ${source}`);
     };
     tell(follow(copy, draft.views.elsewhere(deployment), NAMESPACE), 'the namespace that OLM installs into');
     if (followTargets) tell(follow(copy, draft.views.whenWatching(deployment), TARGETS), TARGET_NAMESPACES);
@@ -57,9 +58,16 @@ function follow(deployment: Manifest, twin: Manifest | undefined, { marker, fiel
       const [ours, theirs] = [container, other].map((one) => (at(one, key) ?? []) as unknown[]) as [unknown[], unknown[]];
       if (!theirs.some((word) => String(word).includes(marker))) continue;
       container[key] = merged(ours, theirs, marker).map((word) => (typeof word === 'string' ? expanded(word) : word));
-      changed.push(...theirs.map(String).filter((word) => word.includes(marker)).map((word) => /^-[\w.-]+/.exec(word)?.[0] ?? key));
+      changed.push(
+        ...theirs
+          .map(String)
+          .filter((word) => word.includes(marker))
+          .map((word) => /^-[\w.-]+/.exec(word)?.[0] ?? key),
+      );
     }
-    const used = [...commandLineOf(container), ...env.map((one) => stringAt(one, 'value') ?? '')].some((text) => text.includes(`$(${variable})`));
+    const used = [...commandLineOf(container), ...env.map((one) => stringAt(one, 'value') ?? '')].some((text) =>
+      text.includes(`$(${variable})`),
+    );
     // A variable can be used only by those after it.
     if (used && !env.some(({ name }) => name === variable)) env.unshift({ name: variable, valueFrom: valueFrom() });
     if (env.length > 0) container.env = env;
@@ -70,12 +78,15 @@ function follow(deployment: Manifest, twin: Manifest | undefined, { marker, fiel
 /** Our words, with the twin's marked ones in place of those that set the same flag, or added. */
 function merged(ours: readonly unknown[], theirs: readonly unknown[], marker: string): unknown[] {
   const isMarked = (word: unknown): boolean => String(word).includes(marker);
-  if (ours.length === theirs.length && marker === ELSEWHERE) return ours.map((word, index) => (isMarked(theirs[index]) ? theirs[index] : word));
+  if (ours.length === theirs.length && marker === ELSEWHERE)
+    return ours.map((word, index) => (isMarked(theirs[index]) ? theirs[index] : word));
   const words = [...ours];
   theirs.forEach((word, position) => {
     if (!isMarked(word)) return;
     const flag = /^(-[\w.-]+)=/.exec(String(word))?.[1];
-    const index = flag ? words.findIndex((one) => one === flag || String(one).startsWith(`${flag}=`)) : words.indexOf(theirs[position - 1]) + 1 || -1;
+    const index = flag
+      ? words.findIndex((one) => one === flag || String(one).startsWith(`${flag}=`))
+      : words.indexOf(theirs[position - 1]) + 1 || -1;
     if (index < 0) words.push(word);
     else words.splice(index, words[index] === flag ? 2 : 1, word);
   });

@@ -4,7 +4,8 @@ import { annotate, copyOf, edited, isKind, nameOf, type Manifest } from '../../m
 import type { OlmOptions } from './options';
 import { holdsData, type Views } from './views';
 
-const GITOPS_ANNOTATION = /^(argocd\.argoproj\.io\/|kustomize\.toolkit\.fluxcd\.io\/|helm\.sh\/resource-policy$|olm\.operatorframework\.io\/)/;
+const GITOPS_ANNOTATION =
+  /^(argocd\.argoproj\.io\/|kustomize\.toolkit\.fluxcd\.io\/|helm\.sh\/resource-policy$|olm\.operatorframework\.io\/)/;
 
 export class Draft {
   /** The Deployments of the ClusterServiceVersion, as the install has them, each with the copy that the steps change. */
@@ -17,7 +18,10 @@ export class Draft {
   /** What the bundle says in another way than the YAML, to the same effect. */
   public readonly changes: string[] = [];
 
-  constructor(public readonly views: Views, public readonly options: OlmOptions) {
+  constructor(
+    public readonly views: Views,
+    public readonly options: OlmOptions,
+  ) {
     const { objects, manager, bundle } = views.built;
     for (const object of objects) {
       const runs = isKind(object, 'Deployment') && views.isHome(object);

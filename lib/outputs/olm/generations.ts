@@ -21,16 +21,25 @@ function isOtherGeneration({ owners }: Earlier, { kinds }: Claims): boolean {
 }
 
 /** An upgrade removes the old Deployment, so an edge between generations would leave the old custom resources with no controller. */
-export function checkEdges(release: Release, entries: ReadonlyMap<string, Entry>, claims: Claims, options: OlmOptions, history: History): void {
+export function checkEdges(
+  release: Release,
+  entries: ReadonlyMap<string, Entry>,
+  claims: Claims,
+  options: OlmOptions,
+  history: History,
+): void {
   if (options.replaces !== undefined) return;
   const others = history.bundlesOf(release.package).filter((earlier) => isOtherGeneration(earlier, claims));
   for (const [channel, entry] of entries) {
     if (history.entries(release.package, channel).includes(entry)) continue;
     const range = entry.skipRange === undefined ? undefined : parseCatalogRange(entry.skipRange);
-    const from = others.find(({ name, version }) => entry.replaces === name || entry.skips?.includes(name) || (version && range?.(version)));
+    const from = others.find(
+      ({ name, version }) => entry.replaces === name || entry.skips?.includes(name) || (version && range?.(version)),
+    );
     if (!from) continue;
     const cause = `it would upgrade users of ${from.name} to ${entry.name}, which has none of their CRDs`;
-    const remedy = "give this generation a channel of its own, with no 'skips' or 'skipRange' that reaches the other; if the upgrade is meant, set 'replaces'";
+    const remedy =
+      "give this generation a channel of its own, with no 'skips' or 'skipRange' that reaches the other; if the upgrade is meant, set 'replaces'";
     throw new OpsynthError(`channel ${channel} of ${release.package}`, cause, remedy);
   }
 }
@@ -39,17 +48,29 @@ export function checkEdges(release: Release, entries: ReadonlyMap<string, Entry>
 export function checkClashes(release: Release, claims: Claims, history: History): void {
   const ours = new Set([release.package, ...history.bundlesOf(release.package).flatMap(({ owners }) => [...owners.values()])]);
   const foreign = [...claims.packages].find((name) => !ours.has(name) && history.package(name));
-  if (foreign) throw new OpsynthError(`package ${release.package}`, `its shard ${foreign} has the name of another package in the previous catalog`, "set 'outputs.olm.package'");
+  if (foreign)
+    throw new OpsynthError(
+      `package ${release.package}`,
+      `its shard ${foreign} has the name of another package in the previous catalog`,
+      "set 'outputs.olm.package'",
+    );
   for (const channel of history.channels()) {
     const owner = String(channel.package);
     const head = history.bundle(owner, headsOf(entriesOf(channel))[0]?.name ?? '');
     if (!head) continue;
-    const beside = owner === release.package ? !release.channels.includes(String(channel.name)) && isOtherGeneration(head, claims) : !claims.packages.has(owner);
+    const beside =
+      owner === release.package
+        ? !release.channels.includes(String(channel.name)) && isOtherGeneration(head, claims)
+        : !claims.packages.has(owner);
     if (!beside) continue;
     const kinds = [...head.owners.keys()].filter((kind) => claims.kinds.has(kind));
     if (kinds.length > 0) {
       const cause = `${head.name} in the previous catalog owns ${listed(kinds, 4)} too, and OLM lets a CRD have one owner`;
-      throw new OpsynthError(`package ${release.package}`, cause, `release it as the package ${owner}, or leave those CRDs out with 'crds.include'`);
+      throw new OpsynthError(
+        `package ${release.package}`,
+        cause,
+        `release it as the package ${owner}, or leave those CRDs out with 'crds.include'`,
+      );
     }
     const taken = new Set(stringsAt(head.record, 'objects'));
     const objects = claims.objects.filter((object) => taken.has(object));

@@ -29,13 +29,19 @@ export class History {
   private readonly bundles = new Map<string, Earlier[]>();
 
   constructor(public readonly blobs: readonly JsonObject[]) {
-    const records = new Map(blobs.filter(({ schema }) => schema === RECORD_SCHEMA).map((record) => [`${String(record.package)}/${String(record.name)}`, record]));
+    const records = new Map(
+      blobs.filter(({ schema }) => schema === RECORD_SCHEMA).map((record) => [`${String(record.package)}/${String(record.name)}`, record]),
+    );
     for (const [name, { format }] of records) {
-      if (format !== RECORD_FORMAT) throw new OpsynthError('outputs.olm.previous', `its record of ${name} has the format '${String(format)}'`, 'upgrade opsynth');
+      if (format !== RECORD_FORMAT)
+        throw new OpsynthError('outputs.olm.previous', `its record of ${name} has the format '${String(format)}'`, 'upgrade opsynth');
     }
     for (const blob of blobs.filter(({ schema }) => schema === 'olm.bundle')) {
       const [owner, name] = [String(blob.package), String(blob.name)];
-      const values = (type: string): unknown[] => objectsAt(blob, 'properties').filter((property) => property.type === type).map(({ value }) => value);
+      const values = (type: string): unknown[] =>
+        objectsAt(blob, 'properties')
+          .filter((property) => property.type === type)
+          .map(({ value }) => value);
       const record = records.get(`${owner}/${name}`);
       const owners = record
         ? objectsAt(record, 'crds').flatMap((shard) => stringsAt(shard, 'kinds').map((kind) => [kind, String(shard.package)] as const))

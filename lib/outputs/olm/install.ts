@@ -14,7 +14,12 @@ function namespaceOf({ contents: { home } }: Material): Manifest[] {
 }
 
 /** The namespaces to watch: those that were built for, where the bundle claims that mode. Undefined stands for all. */
-function targetsOf({ contents: { modes, rendering: { namespace, watchNamespaces } } }: Material): readonly string[] | undefined {
+function targetsOf({
+  contents: {
+    modes,
+    rendering: { namespace, watchNamespaces },
+  },
+}: Material): readonly string[] | undefined {
   const wanted = watchNamespaces.length > 1 ? 'MultiNamespace' : watchNamespaces[0] === namespace ? 'OwnNamespace' : 'SingleNamespace';
   if (watchNamespaces.length > 0 && modes.includes(wanted)) return watchNamespaces;
   if (modes.includes('AllNamespaces')) return undefined;
@@ -27,7 +32,13 @@ function channelOf({ release: { channels, defaultChannel } }: Material): string 
 }
 
 export function installForV0(material: Material): Manifest[] {
-  const { release, listing, contents: { rendering: { name, namespace } } } = material;
+  const {
+    release,
+    listing,
+    contents: {
+      rendering: { name, namespace },
+    },
+  } = material;
   const source = fitName(`${release.package}-catalog`, 50);
   const object = (version: string, kind: string, objectName: string, spec: JsonObject): Manifest =>
     clone({ apiVersion: `operators.coreos.com/${version}`, kind, metadata: { name: objectName, namespace }, spec });
@@ -42,7 +53,13 @@ export function installForV0(material: Material): Manifest[] {
     }),
     // A namespace may have one OperatorGroup, so two operators that share one must give it the same name.
     object('v1', 'OperatorGroup', namespace, { targetNamespaces: targetsOf(material) }),
-    object('v1alpha1', 'Subscription', name, { name: release.package, channel: channelOf(material), source, sourceNamespace: namespace, installPlanApproval: 'Automatic' }),
+    object('v1alpha1', 'Subscription', name, {
+      name: release.package,
+      channel: channelOf(material),
+      source,
+      sourceNamespace: namespace,
+      installPlanApproval: 'Automatic',
+    }),
   ];
 }
 
@@ -56,10 +73,16 @@ export function obstacleToV1(material: Material, [controller, ...shards]: readon
 
 /** One ClusterExtension for each package, since OLM v1 installs no dependency. */
 export function installForV1(material: Material, bundles: readonly Listed[], catalogFolder: string): Manifest[] {
-  const { release, contents: { rendering: { name, namespace } } } = material;
+  const {
+    release,
+    contents: {
+      rendering: { name, namespace },
+    },
+  } = material;
   const catalog = fitName(`${release.package}-catalog`);
   const watchNamespace = targetsOf(material)?.[0];
-  const object = (kind: string, objectName: string, spec: JsonObject): Manifest => clone({ apiVersion: 'olm.operatorframework.io/v1', kind, metadata: { name: objectName }, spec });
+  const object = (kind: string, objectName: string, spec: JsonObject): Manifest =>
+    clone({ apiVersion: 'olm.operatorframework.io/v1', kind, metadata: { name: objectName }, spec });
   const extension = (packageName: string): Manifest => {
     const selector = { matchLabels: { 'olm.operatorframework.io/metadata.name': catalog } };
     // Nothing else keeps a controller and its shards at one version.
@@ -74,7 +97,9 @@ export function installForV1(material: Material, bundles: readonly Listed[], cat
   const packages = bundles.map(({ bundle }) => bundle.package);
   return [
     ...namespaceOf(material),
-    object('ClusterCatalog', catalog, { source: { type: 'Image', image: { ref: catalogImage(material, catalogFolder), pollIntervalMinutes: 30 } } }),
+    object('ClusterCatalog', catalog, {
+      source: { type: 'Image', image: { ref: catalogImage(material, catalogFolder), pollIntervalMinutes: 30 } },
+    }),
     ...[...packages.slice(1), release.package].map(extension),
   ];
 }

@@ -9,17 +9,27 @@ const PRESERVE = 'x-kubernetes-preserve-unknown-fields';
 export function keepUnknownFields(draft: Draft, crd: Manifest): void {
   if (!(at(crd, 'spec', 'preserveUnknownFields') ?? crd.apiVersion.endsWith('v1beta1'))) return;
   const versions = objectsAt(crd, 'spec', 'versions');
-  if (![at(crd, 'spec', 'validation'), ...versions.map(({ schema }) => schema)].every((holder) => canPreserve(at(holder, 'openAPIV3Schema')))) {
-    return draft.warn(crd, "it preserves unknown fields, which OLM's validator refuses", 'convert it to apiextensions.k8s.io/v1, with a structural schema');
+  if (
+    ![at(crd, 'spec', 'validation'), ...versions.map(({ schema }) => schema)].every((holder) => canPreserve(at(holder, 'openAPIV3Schema')))
+  ) {
+    return draft.warn(
+      crd,
+      "it preserves unknown fields, which OLM's validator refuses",
+      'convert it to apiextensions.k8s.io/v1, with a structural schema',
+    );
   }
   draft.change(crd, (copy) => {
     const spec = ensureObject(copy, 'spec');
-    const rooted = (holder: unknown): JsonObject => ({ openAPIV3Schema: preserving({ type: 'object', ...objectAt(holder, 'openAPIV3Schema') }, true) });
+    const rooted = (holder: unknown): JsonObject => ({
+      openAPIV3Schema: preserving({ type: 'object', ...objectAt(holder, 'openAPIV3Schema') }, true),
+    });
     spec.preserveUnknownFields = false;
     if (versions.some(({ schema }) => schema)) for (const version of objectsAt(spec, 'versions')) version.schema = rooted(version.schema);
     else spec.validation = rooted(spec.validation);
   });
-  draft.changes.push(`${nameOf(crd)}: its schema preserves unknown fields in place of preserveUnknownFields, which OLM's validator refuses`);
+  draft.changes.push(
+    `${nameOf(crd)}: its schema preserves unknown fields in place of preserveUnknownFields, which OLM's validator refuses`,
+  );
 }
 
 function childrenOf(schema: JsonObject): unknown[] {
@@ -40,6 +50,7 @@ function preserving(schema: JsonObject, isRoot = false): JsonObject {
   for (const key of ['items', 'additionalProperties']) if (isObject(result[key])) result[key] = preserving(result[key]);
   if (!isObject(schema.properties)) return result;
   const properties: JsonObject = {};
-  for (const [name, inner] of Object.entries(schema.properties)) setKey(properties, name, isObject(inner) && !(isRoot && name === 'metadata') ? preserving(inner) : inner);
+  for (const [name, inner] of Object.entries(schema.properties))
+    setKey(properties, name, isObject(inner) && !(isRoot && name === 'metadata') ? preserving(inner) : inner);
   return { ...result, properties };
 }

@@ -51,10 +51,18 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   if (!conversionsFit(material, owners)) material = { ...material, contents: withOutsideConversion(operator, combined, options, warn) };
   const bundles = listedAll(bundlesOf(material, owners), material, warn);
   const budget = checkBudget(bundles, warn);
-  warnOfMoves(bundles.map(({ bundle }) => bundle), earlierOwners(material, history), warn);
+  warnOfMoves(
+    bundles.map(({ bundle }) => bundle),
+    earlierOwners(material, history),
+    warn,
+  );
 
   const objects = installedNames(material.contents);
-  const claims = { kinds: new Set(contents.crds.map(kindOf)), objects, packages: new Set([...owners.values(), ...bundles.map(({ bundle }) => bundle.package)]) };
+  const claims = {
+    kinds: new Set(contents.crds.map(kindOf)),
+    objects,
+    packages: new Set([...owners.values(), ...bundles.map(({ bundle }) => bundle.package)]),
+  };
   checkEdges(release, new Map(release.channels.map((channel) => [channel, entry(channel, release.package)])), claims, options, history);
   checkClashes(release, claims, history);
   const blobs = catalogBlobs({ material, bundles, entryIn: entry, objects }, history);
@@ -62,7 +70,12 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   const obstacle = obstacleToV1(material, bundles);
   const { extras, warnings, changes } = material.contents;
   const files: [string, string][] = [
-    ...bundles.flatMap(({ bundle }) => folderOf(bundle, material, defaultChannelOf(bundle.package, release, history)).map(([path, text]): [string, string] => [`bundles/${bundle.package}/${path}`, text])),
+    ...bundles.flatMap(({ bundle }) =>
+      folderOf(bundle, material, defaultChannelOf(bundle.package, release, history)).map(([path, text]): [string, string] => [
+        `bundles/${bundle.package}/${path}`,
+        text,
+      ]),
+    ),
     ...catalogFiles('catalog', blobs),
     ...(untied ? catalogFiles('catalog-v1', untied) : []),
     ['install/v0.k8s.yaml', manifestFile(installForV0(material))],
@@ -71,7 +84,12 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   if (extras.length > 0) files.push(['extras.k8s.yaml', manifestFile(extras)]);
 
   warnings.forEach(warn);
-  if (obstacle) warn({ place: `package ${release.package}`, cause: `OLM v1 cannot install it, since ${obstacle}`, remedy: 'use OLM v0, the YAML or the chart' });
+  if (obstacle)
+    warn({
+      place: `package ${release.package}`,
+      cause: `OLM v1 cannot install it, since ${obstacle}`,
+      remedy: 'use OLM v0, the YAML or the chart',
+    });
   if (changes.length > 0) note(['In the bundle:', ...changes.map((change) => `  ${change}`)].join('\n'));
   note(budget);
   const images = [
@@ -90,7 +108,12 @@ function certificatesFor({ bundle, options }: Rendering, { webhooks }: OlmOption
 /** OLM converts a CRD only for the bundle that owns it. Across shards, each CRD names the Service itself, and its CA is injected. */
 function withOutsideConversion(operator: Operator, combined: Rendering, options: OlmOptions, warn: Warn): Contents {
   const cause = 'the CRDs with conversion webhooks do not fit the bundle of their server';
-  if (options.webhooks === 'olm') throw new OpsynthError('outputs.olm.webhooks', cause, "remove the key, or shrink them with 'crds.descriptions: false' or 'crds.include'");
+  if (options.webhooks === 'olm')
+    throw new OpsynthError(
+      'outputs.olm.webhooks',
+      cause,
+      "remove the key, or shrink them with 'crds.descriptions: false' or 'crds.include'",
+    );
   const converted = combined.objects.filter((object) => isCrd(object) && clientConfigsOf(object).length > 0);
   const provider = combined.options.certificates ?? (converted.every(hasInjectedCa) ? undefined : 'cert-manager');
   const views = new Views(operator, provider);
@@ -119,7 +142,11 @@ function listedAll(bundles: readonly Bundle[], { release }: Material, warn: Warn
 /** The objects that have the same name in every install, by which two operators could collide. */
 function installedNames({ rendering, deployments, carried, extras }: Contents): string[] {
   const resources = new Resources(rendering.objects);
-  const placed = (object: Manifest): string => nameOf({ ...object, metadata: { name: object.metadata.name, namespace: resources.isNamespaced(object) ? rendering.namespace : undefined } });
+  const placed = (object: Manifest): string =>
+    nameOf({
+      ...object,
+      metadata: { name: object.metadata.name, namespace: resources.isNamespaced(object) ? rendering.namespace : undefined },
+    });
   const running = deployments.map(({ name }) => `Deployment/${rendering.namespace}/${String(name)}`);
   return [...running, ...carried.map(placed), ...extras.filter((object) => !isKind(object, 'Namespace')).map(nameOf)].sort();
 }

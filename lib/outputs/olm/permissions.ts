@@ -14,11 +14,20 @@ import { WATCHED } from './views';
 
 /** Kubernetes' own roles whose rules are the same on every cluster. */
 const KNOWN_ROLES = new Map<string, PolicyRule[]>([
-  ['system:auth-delegator', [
-    { apiGroups: ['authentication.k8s.io'], resources: ['tokenreviews'], verbs: ['create'] },
-    { apiGroups: ['authorization.k8s.io'], resources: ['subjectaccessreviews'], verbs: ['create'] },
-  ]],
-  ['cluster-admin', [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }, { nonResourceURLs: ['*'], verbs: ['*'] }]],
+  [
+    'system:auth-delegator',
+    [
+      { apiGroups: ['authentication.k8s.io'], resources: ['tokenreviews'], verbs: ['create'] },
+      { apiGroups: ['authorization.k8s.io'], resources: ['subjectaccessreviews'], verbs: ['create'] },
+    ],
+  ],
+  [
+    'cluster-admin',
+    [
+      { apiGroups: ['*'], resources: ['*'], verbs: ['*'] },
+      { nonResourceURLs: ['*'], verbs: ['*'] },
+    ],
+  ],
 ]);
 
 type Field = 'permissions' | 'clusterPermissions';
@@ -39,12 +48,17 @@ class Permissions {
   /** The accounts of pods that OLM does not tell what to watch. */
   private readonly unconfined: ReadonlySet<string | undefined>;
 
-  constructor(private readonly draft: Draft, private readonly modes: readonly InstallMode[]) {
+  constructor(
+    private readonly draft: Draft,
+    private readonly modes: readonly InstallMode[],
+  ) {
     this.roles = new Roles(draft.views.built.objects);
     this.resources = new Resources(draft.views.built.objects);
     const deployments = [...draft.deployments.values()];
     this.running = new Set(deployments.flatMap((deployment) => serviceAccountOf(deployment) ?? []));
-    this.unconfined = new Set([...deployments.filter((one) => !readsTargets(one)), ...draft.left.keys(), ...draft.extras.keys()].map(serviceAccountOf));
+    this.unconfined = new Set(
+      [...deployments.filter((one) => !readsTargets(one)), ...draft.left.keys(), ...draft.extras.keys()].map(serviceAccountOf),
+    );
   }
 
   public take(): Grants {
@@ -52,14 +66,17 @@ class Permissions {
     const { scope, bundle } = draft.views.built;
     const isWork = scope === 'namespaced' ? this.workBindings() : (): boolean => false;
     for (const binding of draft.leftOf(isBinding)) {
-      if (binding.kind === 'ClusterRoleBinding') this.fold(binding, bundle?.permissionRoles.includes(roleRefOf(binding).name) ? 'permissions' : 'clusterPermissions');
+      if (binding.kind === 'ClusterRoleBinding')
+        this.fold(binding, bundle?.permissionRoles.includes(roleRefOf(binding).name) ? 'permissions' : 'clusterPermissions');
       else if (isWork(binding)) this.fold(binding, 'permissions');
     }
     this.dropFoldedRoles();
     this.takeAccounts();
     for (const binding of draft.leftOf((object) => isKind(object, 'RoleBinding') && draft.views.isHome(object))) {
       // An account with no namespace is in its binding's, wherever OLM puts that.
-      draft.change(binding, (copy) => objectsAt(copy, 'subjects').forEach((subject) => this.isOurs(subject as unknown as Subject) && delete subject.namespace));
+      draft.change(binding, (copy) =>
+        objectsAt(copy, 'subjects').forEach((subject) => this.isOurs(subject as unknown as Subject) && delete subject.namespace),
+      );
     }
     return { permissions: this.entries('permissions'), clusterPermissions: this.entries('clusterPermissions') };
   }
@@ -71,13 +88,19 @@ class Permissions {
       const roles = new Roles(objects);
       return (binding) => {
         const role = roles.boundBy(binding);
-        return canonicalJson([subjectsOf(binding).filter((subject) => this.isOurs(subject)).map(({ name }) => name), role ? roles.rules(role) : roleRefOf(binding)]);
+        return canonicalJson([
+          subjectsOf(binding)
+            .filter((subject) => this.isOurs(subject))
+            .map(({ name }) => name),
+          role ? roles.rules(role) : roleRefOf(binding),
+        ]);
       };
     };
     const there = views.watching?.objects.filter((object) => isKind(object, 'RoleBinding') && object.metadata.namespace === WATCHED);
     const follows = new Set(there?.map(rolesOf(views.watching!.objects)));
     const grantOf = rolesOf(views.built.objects);
-    const isWatched = ({ metadata }: Manifest): boolean => views.built.watchNamespaces.includes(metadata.namespace ?? views.built.namespace);
+    const isWatched = ({ metadata }: Manifest): boolean =>
+      views.built.watchNamespaces.includes(metadata.namespace ?? views.built.namespace);
     return (binding) => (there ? follows.has(grantOf(binding)) && (views.isHome(binding) || isWatched(binding)) : isWatched(binding));
   }
 
@@ -92,9 +115,15 @@ class Permissions {
     const accounts = subjects.filter((subject) => this.isOurs(subject)).map(({ name }) => name);
     const role = this.roles.boundBy(binding);
     const rules = role ? this.roles.rules(role) : KNOWN_ROLES.get(roleRefOf(binding).name);
-    const strays = subjects.filter(({ kind, name }) => kind === 'ServiceAccount' && name !== 'default' && this.running.has(name) && !accounts.includes(name));
+    const strays = subjects.filter(
+      ({ kind, name }) => kind === 'ServiceAccount' && name !== 'default' && this.running.has(name) && !accounts.includes(name),
+    );
     for (const { name, namespace } of strays) {
-      draft.warn(binding, `it binds the account ${name} of '${namespace}', and not the operator's own`, "if it means the operator's, correct its namespace in the source");
+      draft.warn(
+        binding,
+        `it binds the account ${name} of '${namespace}', and not the operator's own`,
+        "if it means the operator's, correct its namespace in the source",
+      );
     }
     if (accounts.length === 0) return;
     if (!rules) {
@@ -107,7 +136,10 @@ class Permissions {
       draft.warn(role, cause, 'add those roles to the source, or bind it to the account yourself');
     }
     // A role that stands for a source bundle's `permissions` has the rule on namespaces that OLM will add again.
-    const added = field === 'permissions' && binding.kind === 'ClusterRoleBinding' ? rules.findLastIndex((rule) => allows([rule], 'watch', '', 'namespaces')) : -1;
+    const added =
+      field === 'permissions' && binding.kind === 'ClusterRoleBinding'
+        ? rules.findLastIndex((rule) => allows([rule], 'watch', '', 'namespaces'))
+        : -1;
     const own = rules.filter((_, index) => index !== added);
     for (const account of accounts) {
       if (field === 'clusterPermissions' && role && this.narrows(account)) this.split(account, role, own);
@@ -131,7 +163,11 @@ class Permissions {
     this.grant('clusterPermissions', account, cluster);
     if (assumed.length > 0) {
       const cause = `${listed(assumed, 5)} ${assumed.length > 1 ? 'are' : 'is'} unknown here, and granted only in the namespaces that OLM has it watch`;
-      this.draft.warn(role, cause, "for one that is cluster-scoped, add its CRD to the source, or set 'outputs.olm.installModes: [AllNamespaces]'");
+      this.draft.warn(
+        role,
+        cause,
+        "for one that is cluster-scoped, add its CRD to the source, or set 'outputs.olm.installModes: [AllNamespaces]'",
+      );
     }
     if (namespaced.length > 0 && this.modes.includes('AllNamespaces') && !allows(rules, 'list', '', 'namespaces')) {
       this.draft.changes.push(`${nameOf(role)}: in all namespaces, OLM also lets ${account} get, list and watch namespaces`);
@@ -163,29 +199,35 @@ class Permissions {
   private takeAccounts(): void {
     const { draft, granted, running } = this;
     for (const account of running) {
-      if (account !== 'default' && !granted.permissions.has(account) && !granted.clusterPermissions.has(account)) granted.clusterPermissions.set(account, []);
+      if (account !== 'default' && !granted.permissions.has(account) && !granted.clusterPermissions.has(account))
+        granted.clusterPermissions.set(account, []);
     }
     for (const account of draft.leftOf((object) => isKind(object, 'ServiceAccount') && draft.views.isHome(object))) {
       const { name } = account.metadata;
       if (!running.has(name) && !granted.permissions.has(name) && !granted.clusterPermissions.has(name)) continue;
       const { imagePullSecrets, automountServiceAccountToken, secrets, metadata } = draft.left.get(account)!;
       const pods = [...draft.deployments.values()].filter((deployment) => serviceAccountOf(deployment) === name);
-      const forPods = Object.entries(clone({ imagePullSecrets, automountServiceAccountToken: automountServiceAccountToken === false ? false : undefined }));
+      const forPods = Object.entries(
+        clone({ imagePullSecrets, automountServiceAccountToken: automountServiceAccountToken === false ? false : undefined }),
+      );
       for (const pod of pods) {
         for (const [key, value] of forPods.filter(([field]) => podSpecOf(pod)![field] === undefined)) {
           podSpecOf(pod)![key] = value;
           draft.changes.push(`${nameOf(pod)}: its pods have the ${key} of their account, which OLM creates bare`);
         }
       }
-      if (metadata.annotations ?? secrets ?? (pods.length === 0 && forPods.length > 0)) draft.toExtras(account, 'OLM creates this account without its annotations and Secrets');
+      if (metadata.annotations ?? secrets ?? (pods.length === 0 && forPods.length > 0))
+        draft.toExtras(account, 'OLM creates this account without its annotations and Secrets');
       else draft.left.delete(account);
     }
   }
 
   private entries(field: Field): JsonObject[] {
-    return [...this.granted[field]].sort(([a], [b]) => compareText(a, b)).map(([serviceAccountName, rules]) => ({
-      serviceAccountName,
-      rules: [...new Map(rules.map((rule) => [canonicalJson(rule), rule])).values()],
-    }));
+    return [...this.granted[field]]
+      .sort(([a], [b]) => compareText(a, b))
+      .map(([serviceAccountName, rules]) => ({
+        serviceAccountName,
+        rules: [...new Map(rules.map((rule) => [canonicalJson(rule), rule])).values()],
+      }));
   }
 }

@@ -23,17 +23,29 @@ export interface Release {
 
 export function releaseOf(rendering: Rendering, options: OlmOptions, history: History, warn: Warn): Release {
   const name = options.package ?? rendering.name;
-  if (!isDnsLabel(name)) throw new OpsynthError('outputs.olm.package', `'${name}' is not a DNS label`, 'use at most 63 lower-case letters, digits and dashes');
-  const published = (key: string): string[] => (stringAt(rendering.bundle?.annotations, BUNDLE_ANNOTATION + key) ?? '').split(',').map((one) => one.trim()).filter(Boolean);
+  if (!isDnsLabel(name))
+    throw new OpsynthError('outputs.olm.package', `'${name}' is not a DNS label`, 'use at most 63 lower-case letters, digits and dashes');
+  const published = (key: string): string[] =>
+    (stringAt(rendering.bundle?.annotations, BUNDLE_ANNOTATION + key) ?? '')
+      .split(',')
+      .map((one) => one.trim())
+      .filter(Boolean);
   const channels = unique(options.channels ?? (published('channels.v1').length > 0 ? published('channels.v1') : ['stable']));
   const odd = channels.find((channel) => !/^[A-Za-z0-9][\w.+-]*$/.test(channel));
   if (channels.length === 0 || odd !== undefined) {
-    throw new OpsynthError('outputs.olm.channels', odd === undefined ? 'the list is empty' : `'${odd}' cannot name a channel`, "give names such as 'stable' or 'fast-1.4'");
+    throw new OpsynthError(
+      'outputs.olm.channels',
+      odd === undefined ? 'the list is empty' : `'${odd}' cannot name a channel`,
+      "give names such as 'stable' or 'fast-1.4'",
+    );
   }
   const known = unique([...channels, ...history.channels(name).map((channel) => String(channel.name))]);
-  const inherited = [stringAt(history.package(name), 'defaultChannel'), ...published('channel.default.v1')].find((one) => one && known.includes(one));
+  const inherited = [stringAt(history.package(name), 'defaultChannel'), ...published('channel.default.v1')].find(
+    (one) => one && known.includes(one),
+  );
   const defaultChannel = options.defaultChannel ?? inherited ?? channels[0]!;
-  if (!known.includes(defaultChannel)) throw new OpsynthError('outputs.olm.defaultChannel', `there is no channel '${defaultChannel}'`, `use one of ${known.join(', ')}`);
+  if (!known.includes(defaultChannel))
+    throw new OpsynthError('outputs.olm.defaultChannel', `there is no channel '${defaultChannel}'`, `use one of ${known.join(', ')}`);
   return { package: name, version: versionOf(rendering, warn), channels, defaultChannel, repository: repositoryOf(options, warn) };
 }
 
@@ -44,7 +56,8 @@ function versionOf({ version: text }: Rendering, warn: Warn): Version {
     return parseVersion(FIRST_VERSION)!;
   }
   const version = parseVersion(text.replace(/^v/, ''));
-  if (!version) throw new OpsynthError('version', `OLM needs a semantic version, and '${text}' is not one`, 'write three numbers, as in 1.4.0');
+  if (!version)
+    throw new OpsynthError('version', `OLM needs a semantic version, and '${text}' is not one`, 'write three numbers, as in 1.4.0');
   if (text.length > 48) throw new OpsynthError('version', "it is too long for a bundle's name", 'keep it to 48 characters');
   return version;
 }
@@ -52,16 +65,25 @@ function versionOf({ version: text }: Rendering, warn: Warn): Version {
 function repositoryOf({ imageRepository }: OlmOptions, warn: Warn): string {
   const place = 'outputs.olm.imageRepository';
   if (imageRepository === undefined) {
-    warn({ place, cause: `it is not set, so the catalog names images under ${PLACEHOLDER_REPOSITORY}`, remedy: 'set it to where you will push them' });
+    warn({
+      place,
+      cause: `it is not set, so the catalog names images under ${PLACEHOLDER_REPOSITORY}`,
+      remedy: 'set it to where you will push them',
+    });
   }
   const repository = (imageRepository ?? PLACEHOLDER_REPOSITORY).replace(/\/$/, '');
-  if (!parseImage(`${repository}/bundle:v1`)) throw new OpsynthError(place, `'${repository}' is not a repository`, 'give a host and a path with no tag, as in example.com/bundles');
+  if (!parseImage(`${repository}/bundle:v1`))
+    throw new OpsynthError(place, `'${repository}' is not a repository`, 'give a host and a path with no tag, as in example.com/bundles');
   return repository;
 }
 
 /** A version as names and tags can hold it. */
 function versionTag(version: Version): string {
-  return `v${version.text.toLowerCase().replace('+', '-').replace(/-*\.-*/g, '.').replace(/-+$/, '')}`;
+  return `v${version.text
+    .toLowerCase()
+    .replace('+', '-')
+    .replace(/-*\.-*/g, '.')
+    .replace(/-+$/, '')}`;
 }
 
 /** The name of a ClusterServiceVersion, which must fit a label. */

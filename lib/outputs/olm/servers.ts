@@ -34,7 +34,12 @@ export function takeServers(draft: Draft, conversionBarred: string | undefined):
   for (const { caller, deployment, service } of calls.filter((call) => reasons.has(call.caller))) {
     if (!isCrd(caller)) draft.toExtras(caller, reasons.get(caller)!);
     else if (deployment) injectCa(draft, caller, service!);
-    else draft.warn(caller, `${reasons.get(caller)}, so its conversion stays as the source has it`, 'make sure that the server and its CA exist');
+    else
+      draft.warn(
+        caller,
+        `${reasons.get(caller)}, so its conversion stays as the source has it`,
+        'make sure that the server and its CA exist',
+      );
   }
   const served = calls.filter(({ caller }) => !reasons.has(caller));
   const ports = new Ports();
@@ -64,12 +69,18 @@ export function modesWithConversion(draft: Draft, modes: readonly InstallMode[],
 
 function callsOf(draft: Draft): Call[] {
   const services = draft.leftOf((object) => isKind(object, 'Service') && draft.views.isHome(object));
-  return draft.leftOf((object) => clientConfigsOf(object).length > 0).flatMap((caller) => clientConfigsOf(caller).map((config): Call => {
-    const webhook = isWebhookConfiguration(caller) ? objectsAt(caller, 'webhooks').find(({ clientConfig }) => clientConfig === config) : undefined;
-    const { name, namespace } = objectAt(config, 'service') ?? {};
-    const service = services.find(({ metadata }) => metadata.name === name && (metadata.namespace ?? namespace) === namespace);
-    return { caller, config, webhook, service, deployment: service && serverOf(draft, service) };
-  }));
+  return draft
+    .leftOf((object) => clientConfigsOf(object).length > 0)
+    .flatMap((caller) =>
+      clientConfigsOf(caller).map((config): Call => {
+        const webhook = isWebhookConfiguration(caller)
+          ? objectsAt(caller, 'webhooks').find(({ clientConfig }) => clientConfig === config)
+          : undefined;
+        const { name, namespace } = objectAt(config, 'service') ?? {};
+        const service = services.find(({ metadata }) => metadata.name === name && (metadata.namespace ?? namespace) === namespace);
+        return { caller, config, webhook, service, deployment: service && serverOf(draft, service) };
+      }),
+    );
 }
 
 function serverOf(draft: Draft, service: Manifest): Manifest | undefined {
@@ -84,14 +95,18 @@ function serverOf(draft: Draft, service: Manifest): Manifest | undefined {
 function reasonsToKeep(draft: Draft, calls: readonly Call[], conversionBarred: string | undefined): Map<Manifest, string> {
   const reasons = new Map<Manifest, string>();
   for (const call of calls) {
-    const reason = draft.options.webhooks === 'extras' && call.deployment ? "'webhooks' is 'extras'" : obstacleTo(draft, call, conversionBarred);
+    const reason =
+      draft.options.webhooks === 'extras' && call.deployment ? "'webhooks' is 'extras'" : obstacleTo(draft, call, conversionBarred);
     if (reason) reasons.set(call.caller, reason);
   }
   for (let size = -1; size !== reasons.size;) {
     size = reasons.size;
-    const kept = new Map(calls.filter(({ caller, deployment }) => deployment && reasons.has(caller)).map(({ caller, deployment }) => [deployment, caller]));
+    const kept = new Map(
+      calls.filter(({ caller, deployment }) => deployment && reasons.has(caller)).map(({ caller, deployment }) => [deployment, caller]),
+    );
     for (const { caller, deployment } of calls) {
-      if (kept.has(deployment) && !reasons.has(caller)) reasons.set(caller, `it shares its certificate with ${nameOf(kept.get(deployment)!)}, which OLM does not manage`);
+      if (kept.has(deployment) && !reasons.has(caller))
+        reasons.set(caller, `it shares its certificate with ${nameOf(kept.get(deployment)!)}, which OLM does not manage`);
     }
   }
   return reasons;
@@ -99,13 +114,16 @@ function reasonsToKeep(draft: Draft, calls: readonly Call[], conversionBarred: s
 
 function obstacleTo(draft: Draft, { caller, webhook, deployment }: Call, conversionBarred: string | undefined): string | undefined {
   if (!deployment) return 'no Deployment of the bundle serves it';
-  if (isCrd(caller)) return conversionBarred ?? (at(caller, 'spec', 'preserveUnknownFields') === true ? 'it preserves unknown fields' : undefined);
-  if (!webhook) return publishedApis(draft, caller).length > 0 ? undefined : "OLM needs the kinds of an APIService, which the source does not give";
+  if (isCrd(caller))
+    return conversionBarred ?? (at(caller, 'spec', 'preserveUnknownFields') === true ? 'it preserves unknown fields' : undefined);
+  if (!webhook)
+    return publishedApis(draft, caller).length > 0 ? undefined : 'OLM needs the kinds of an APIService, which the source does not give';
   for (const rule of objectsAt(webhook, 'rules')) {
     const [groups, resources] = [stringsAt(rule, 'apiGroups'), stringsAt(rule, 'resources')];
     const barred = groups.find((group) => ['*', 'operators.coreos.com', 'olm.operatorframework.io'].includes(group));
     if (barred) return `OLM refuses a webhook on the API group '${barred}'`;
-    const onWebhooks = groups.includes('admissionregistration.k8s.io') && resources.some((name) => /^\*$|webhookconfigurations?$/i.test(name));
+    const onWebhooks =
+      groups.includes('admissionregistration.k8s.io') && resources.some((name) => /^\*$|webhookconfigurations?$/i.test(name));
     if (onWebhooks) return 'OLM refuses a webhook on webhook configurations';
   }
   return undefined;
@@ -113,10 +131,12 @@ function obstacleTo(draft: Draft, { caller, webhook, deployment }: Call, convers
 
 function publishedApis(draft: Draft, apiService: Manifest): JsonObject[] {
   const owned = objectsAt(draft.views.built.bundle?.listing, 'spec', 'apiservicedefinitions', 'owned');
-  return owned.filter(({ group, version }) => `${String(version)}.${String(group)}` === apiService.metadata.name).map((entry) => {
-    const { name, group, version, kind, deploymentName, containerPort } = entry;
-    return { ...describing(entry), name, group, version, kind, deploymentName, containerPort };
-  });
+  return owned
+    .filter(({ group, version }) => `${String(version)}.${String(group)}` === apiService.metadata.name)
+    .map((entry) => {
+      const { name, group, version, kind, deploymentName, containerPort } = entry;
+      return { ...describing(entry), name, group, version, kind, deploymentName, containerPort };
+    });
 }
 
 /** The ports of the Service that OLM makes for each Deployment. Two of the source's Services may have had the same one. */
@@ -146,21 +166,35 @@ function admissionDefinition(draft: Draft, call: Call, ports: Ports, names: Set<
   const { caller, config } = call;
   const { name, clientConfig: _config, namespaceSelector, matchConditions, ...settings } = call.webhook!;
   const generateName = freeName(String(name), names);
-  if (generateName !== name) draft.changes.push(`${nameOf(caller)}: the webhook ${String(name)} is called ${generateName}, since OLM wants short, distinct names`);
-  const lost = [...(narrowsFurther(draft, namespaceSelector) ? ['namespaceSelector'] : []), ...(at(matchConditions, 0) ? ['matchConditions'] : [])];
+  if (generateName !== name)
+    draft.changes.push(`${nameOf(caller)}: the webhook ${String(name)} is called ${generateName}, since OLM wants short, distinct names`);
+  const lost = [
+    ...(narrowsFurther(draft, namespaceSelector) ? ['namespaceSelector'] : []),
+    ...(at(matchConditions, 0) ? ['matchConditions'] : []),
+  ];
   if (lost.length > 0) {
     const cause = `OLM has no place for the ${lost.join(' and ')} of ${String(name)}, so it is called for every namespace that the operator watches`;
     draft.warn(caller, cause, "if it must not be, set 'outputs.olm.webhooks: extras'");
   }
   const type = caller.kind.startsWith('Mutating') ? 'MutatingAdmissionWebhook' : 'ValidatingAdmissionWebhook';
   const defaults = { admissionReviewVersions: ['v1beta1'], sideEffects: 'None' };
-  return clone({ ...defaults, ...clone(settings), type, generateName, ...ports.of(call), webhookPath: stringAt(config, 'service', 'path') });
+  return clone({
+    ...defaults,
+    ...clone(settings),
+    type,
+    generateName,
+    ...ports.of(call),
+    webhookPath: stringAt(config, 'service', 'path'),
+  });
 }
 
 /** Whether a selector says more than which namespaces are watched, which OLM says itself. */
 function narrowsFurther({ views: { built } }: Draft, selector: unknown): boolean {
   const reach = canonicalJson({ key: 'kubernetes.io/metadata.name', operator: 'In', values: built.watchNamespaces });
-  return Object.keys(objectAt(selector, 'matchLabels') ?? {}).length > 0 || objectsAt(selector, 'matchExpressions').some((one) => canonicalJson(one) !== reach);
+  return (
+    Object.keys(objectAt(selector, 'matchLabels') ?? {}).length > 0 ||
+    objectsAt(selector, 'matchExpressions').some((one) => canonicalJson(one) !== reach)
+  );
 }
 
 /** One definition for all the CRDs that are converted at one address. */
@@ -169,7 +203,8 @@ function conversionDefinitions(draft: Draft, calls: readonly Call[], ports: Port
   for (const call of calls) {
     const { caller, config, deployment } = call;
     const conversion = objectAt(caller, 'spec', 'conversion');
-    const admissionReviewVersions = at(conversion, 'webhook', 'conversionReviewVersions') ?? at(conversion, 'conversionReviewVersions') ?? ['v1beta1'];
+    const admissionReviewVersions = at(conversion, 'webhook', 'conversionReviewVersions') ??
+      at(conversion, 'conversionReviewVersions') ?? ['v1beta1'];
     const address = { ...ports.of(call), webhookPath: stringAt(config, 'service', 'path') ?? '/', admissionReviewVersions };
     const key = canonicalJson(address);
     if (!definitions.has(key)) {
@@ -178,12 +213,15 @@ function conversionDefinitions(draft: Draft, calls: readonly Call[], ports: Port
     }
     definitions.get(key)!.conversionCRDs.push(caller.metadata.name);
     // OLM applies a CRD before it wires the webhook. With no conversion meanwhile, objects would be stored in the wrong version.
-    draft.left.set(caller, edited(draft.left.get(caller)!, (copy) => {
-      for (const name of Object.keys(copy.metadata.annotations ?? {})) if (/\/inject-/.test(name)) annotate(copy, name, undefined);
-      const wired = clientConfigsOf(copy)[0]!;
-      delete wired.caBundle;
-      Object.assign(ensureObject(wired, 'service'), { name: serviceNameOf(deployment!), port: address.containerPort });
-    }));
+    draft.left.set(
+      caller,
+      edited(draft.left.get(caller)!, (copy) => {
+        for (const name of Object.keys(copy.metadata.annotations ?? {})) if (/\/inject-/.test(name)) annotate(copy, name, undefined);
+        const wired = clientConfigsOf(copy)[0]!;
+        delete wired.caBundle;
+        Object.assign(ensureObject(wired, 'service'), { name: serviceNameOf(deployment!), port: address.containerPort });
+      }),
+    );
   }
   return [...definitions.values()];
 }
@@ -192,16 +230,21 @@ function conversionDefinitions(draft: Draft, calls: readonly Call[], ports: Port
 function separatePods(draft: Draft, deployment: Manifest, service: Manifest): void {
   const selector = ensureObject(draft.deployments.get(deployment)!, 'spec', 'selector');
   const matchLabels = objectAt(selector, 'matchLabels') ?? {};
-  const others = draft.views.built.objects.filter((other) => other !== deployment && draft.views.isHome(other) && Object.keys(podLabelsOf(other)).length > 0);
+  const others = draft.views.built.objects.filter(
+    (other) => other !== deployment && draft.views.isHome(other) && Object.keys(podLabelsOf(other)).length > 0,
+  );
   const precise = { ...matchLabels, ...objectAt(service, 'spec', 'selector') };
   const overlaps = Object.keys(matchLabels).length === 0 || others.some((other) => selects({ matchLabels }, podLabelsOf(other)));
   if (!overlaps || Object.keys(precise).length === Object.keys(matchLabels).length) return;
   selector.matchLabels = precise;
-  draft.changes.push(`${nameOf(deployment)}: its selector gains the labels of ${nameOf(service)}, since OLM sends webhooks to all that it matches`);
+  draft.changes.push(
+    `${nameOf(deployment)}: its selector gains the labels of ${nameOf(service)}, since OLM sends webhooks to all that it matches`,
+  );
 }
 
 /** OLM binds these for the server of an APIService. */
 function dropAuthBindings(draft: Draft, deployment: Manifest): void {
   const isOurs = (object: Manifest): boolean => isBinding(object) && object.metadata.name.startsWith(`${serviceNameOf(deployment)}-auth-`);
-  for (const binding of draft.leftOf(isOurs)) if (/auth-delegator$|authentication-reader$/.test(roleRefOf(binding).name)) draft.left.delete(binding);
+  for (const binding of draft.leftOf(isOurs))
+    if (/auth-delegator$|authentication-reader$/.test(roleRefOf(binding).name)) draft.left.delete(binding);
 }

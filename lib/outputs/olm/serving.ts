@@ -20,7 +20,9 @@ export function serviceNameOf({ metadata }: Manifest): string {
 
 function certificatesOf(draft: Draft, services: readonly Manifest[]): Manifest[] {
   const isFor = (name: string): boolean => services.some(({ metadata }) => name.startsWith(`${metadata.name}.`));
-  return draft.leftOf((object) => isKind(object, 'Certificate') && draft.views.isHome(object) && stringsAt(object, 'spec', 'dnsNames').some(isFor));
+  return draft.leftOf(
+    (object) => isKind(object, 'Certificate') && draft.views.isHome(object) && stringsAt(object, 'spec', 'dnsNames').some(isFor),
+  );
 }
 
 /** Has the issuer of a Service's certificate write its CA into a CRD that OLM does not convert, unless something does already. */
@@ -29,16 +31,23 @@ export function injectCa(draft: Draft, crd: Manifest, service: Manifest): void {
   const [certificate] = certificatesOf(draft, [service]);
   if (certificate) draft.change(crd, (copy) => annotate(copy, INJECT_FROM, `${draft.views.built.namespace}/${certificate.metadata.name}`));
   else if (SERVING_SECRET.some((key) => annotationOf(service, key))) draft.change(crd, (copy) => annotate(copy, INJECT_OPENSHIFT, 'true'));
-  else draft.warn(service, 'nothing writes its CA into the CRDs that it converts', "unless the operator does that itself, set 'certificates: cert-manager'");
+  else
+    draft.warn(
+      service,
+      'nothing writes its CA into the CRDs that it converts',
+      "unless the operator does that itself, set 'certificates: cert-manager'",
+    );
 }
 
 export function handOverCertificates(draft: Draft, deployment: Manifest, calls: readonly Call[]): void {
   const services = new Set(calls.map(({ service }) => service!));
   const certificates = certificatesOf(draft, [...services]);
-  const secrets = new Set([
-    ...certificates.map((certificate) => stringAt(certificate, 'spec', 'secretName')),
-    ...[...services].flatMap((service) => SERVING_SECRET.map((key) => annotationOf(service, key))),
-  ].filter((name) => name !== undefined));
+  const secrets = new Set(
+    [
+      ...certificates.map((certificate) => stringAt(certificate, 'spec', 'secretName')),
+      ...[...services].flatMap((service) => SERVING_SECRET.map((key) => annotationOf(service, key))),
+    ].filter((name) => name !== undefined),
+  );
   const mounted = remount(draft, deployment, secrets);
   if (!draft.views.built.bundle && !calls.some(({ caller }) => hasInjectedCa(caller))) warnOfOwnCertificates(draft, deployment, mounted);
 
@@ -50,7 +59,8 @@ export function handOverCertificates(draft: Draft, deployment: Manifest, calls: 
   }
   const remaining = [...draft.left.keys()];
   for (const issuer of remaining.filter((object) => isKind(object, 'Issuer'))) {
-    const uses = (certificate: Manifest): boolean => isKind(certificate, 'Certificate') && stringAt(certificate, 'spec', 'issuerRef', 'name') === issuer.metadata.name;
+    const uses = (certificate: Manifest): boolean =>
+      isKind(certificate, 'Certificate') && stringAt(certificate, 'spec', 'issuerRef', 'name') === issuer.metadata.name;
     if (certificates.some(uses) && !remaining.some(uses)) draft.left.delete(issuer);
   }
   for (const service of services) if (draft.left.has(service)) trimService(draft, service, deployment, calls);
@@ -60,12 +70,18 @@ export function handOverCertificates(draft: Draft, deployment: Manifest, calls: 
 function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string>): boolean {
   const copy = draft.deployments.get(deployment)!;
   const spec = podSpecOf(copy)!;
-  const atOlmPath = (mount: JsonObject): boolean => CERTIFICATE_MOUNTS.some(({ mountPath }) => mountPath === String(mount.mountPath).replace(/\/$/, ''));
+  const atOlmPath = (mount: JsonObject): boolean =>
+    CERTIFICATE_MOUNTS.some(({ mountPath }) => mountPath === String(mount.mountPath).replace(/\/$/, ''));
   const without = (holder: JsonObject, key: string, gone: (item: JsonObject) => boolean): void => {
     holder[key] = objectsAt(holder, key).filter((item) => !gone(item));
     if (!at(holder, key, 0)) delete holder[key];
   };
-  const replaced = new Set(objectsAt(spec, 'containers').flatMap((container) => objectsAt(container, 'volumeMounts')).filter(atOlmPath).map(({ name }) => name));
+  const replaced = new Set(
+    objectsAt(spec, 'containers')
+      .flatMap((container) => objectsAt(container, 'volumeMounts'))
+      .filter(atOlmPath)
+      .map(({ name }) => name),
+  );
   for (const container of objectsAt(spec, 'containers')) without(container, 'volumeMounts', atOlmPath);
   const mounts = containersOf(copy).flatMap((container) => objectsAt(container, 'volumeMounts'));
   without(spec, 'volumes', ({ name }) => replaced.has(name) && !mounts.some((mount) => mount.name === name));
@@ -76,8 +92,15 @@ function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string
     for (const [source, key] of [[objectAt(volume, 'secret'), 'secretName'] as const, ...projected.map((one) => [one, 'name'] as const)]) {
       if (!source || !secrets.has(String(source[key]))) continue;
       found = true;
-      const missing = objectsAt(source, 'items').map((item) => String(item.key)).filter((name) => !['tls.crt', 'tls.key'].includes(name));
-      if (missing.length > 0) draft.warn(deployment, `OLM's certificate Secret has no ${listed(missing)}, so the pod will not start`, "set 'outputs.olm.webhooks: extras'");
+      const missing = objectsAt(source, 'items')
+        .map((item) => String(item.key))
+        .filter((name) => !['tls.crt', 'tls.key'].includes(name));
+      if (missing.length > 0)
+        draft.warn(
+          deployment,
+          `OLM's certificate Secret has no ${listed(missing)}, so the pod will not start`,
+          "set 'outputs.olm.webhooks: extras'",
+        );
       source[key] = fitName(`${serviceNameOf(deployment)}-cert`);
       draft.changes.push(`${nameOf(deployment)}: the volume ${String(volume.name)} holds the certificate that OLM issues`);
     }
@@ -91,11 +114,20 @@ function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string
 function warnOfOwnCertificates(draft: Draft, deployment: Manifest, mounted: boolean): void {
   const { objects } = draft.views.built;
   const roles = new Roles(objects);
-  const bindings = objects.filter((object) => isBinding(object) && bindsAccount(object, deployment.metadata.namespace, serviceAccountOf(deployment)!));
-  const rules = bindings.flatMap((binding) => roles.boundBy(binding) ?? []).flatMap((role) => roles.rules(role)).map((rule) => ({ ...rule, resourceNames: [] }));
-  const patches = ['update', 'patch'].some((verb) => ['mutating', 'validating'].some((type) => allows(rules, verb, 'admissionregistration.k8s.io', `${type}webhookconfigurations`)));
+  const bindings = objects.filter(
+    (object) => isBinding(object) && bindsAccount(object, deployment.metadata.namespace, serviceAccountOf(deployment)!),
+  );
+  const rules = bindings
+    .flatMap((binding) => roles.boundBy(binding) ?? [])
+    .flatMap((role) => roles.rules(role))
+    .map((rule) => ({ ...rule, resourceNames: [] }));
+  const patches = ['update', 'patch'].some((verb) =>
+    ['mutating', 'validating'].some((type) => allows(rules, verb, 'admissionregistration.k8s.io', `${type}webhookconfigurations`)),
+  );
   if (mounted && !patches) return;
-  const sign = patches ? 'it seems to make its own certificate and write the CA into its webhooks' : 'nothing shows where it reads its certificate';
+  const sign = patches
+    ? 'it seems to make its own certificate and write the CA into its webhooks'
+    : 'nothing shows where it reads its certificate';
   const cause = `${sign}, while OLM names the webhooks itself and mounts a certificate at ${CERTIFICATE_MOUNTS[0].mountPath}`;
   draft.warn(deployment, cause, "make it use that with 'podTemplate', or set 'outputs.olm.webhooks: extras' to keep its own way");
 }
@@ -103,21 +135,35 @@ function warnOfOwnCertificates(draft: Draft, deployment: Manifest, mounted: bool
 /** Whether a name occurs in any object that OLM does not replace. */
 function isNamed(draft: Draft, name: string, owner: Manifest, calls: readonly Call[]): boolean {
   const replaced = new Set([owner, ...calls.map(({ caller }) => caller)]);
-  const others = [...draft.left].filter(([object]) => !replaced.has(object) && !isCrd(object) && !isKind(object, 'Certificate', 'Issuer', 'Service')).map(([, form]) => form);
+  const others = [...draft.left]
+    .filter(([object]) => !replaced.has(object) && !isCrd(object) && !isKind(object, 'Certificate', 'Issuer', 'Service'))
+    .map(([, form]) => form);
   const word = new RegExp(`(?<![\\w-])${name.replace(/[^\w-]/g, '\\$&')}(?![\\w-])`);
-  return [...draft.deployments.values(), ...others, ...draft.extras.keys()].some((object) => word.test(canonicalJson({ ...object, metadata: undefined })));
+  return [...draft.deployments.values(), ...others, ...draft.extras.keys()].some((object) =>
+    word.test(canonicalJson({ ...object, metadata: undefined })),
+  );
 }
 
 /** Keeps a Service only for what it does besides webhooks. */
 function trimService(draft: Draft, service: Manifest, deployment: Manifest, calls: readonly Call[]): void {
-  const called = new Set<unknown>(calls.filter((call) => call.service === service).map(({ config }) => at(config, 'service', 'port') ?? 443));
+  const called = new Set<unknown>(
+    calls.filter((call) => call.service === service).map(({ config }) => at(config, 'service', 'port') ?? 443),
+  );
   const others = objectsAt(service, 'spec', 'ports').filter(({ port }) => !called.has(port));
   const isOlms = service.metadata.name === serviceNameOf(deployment);
-  const monitored = draft.leftOf((object) => object.kind === 'ServiceMonitor' && selects(at(object, 'spec', 'selector'), service.metadata.labels ?? {})).length > 0;
-  if (others.length === 0 && (isOlms || (!monitored && !isNamed(draft, service.metadata.name, service, calls)))) return void draft.left.delete(service);
+  const monitored =
+    draft.leftOf((object) => object.kind === 'ServiceMonitor' && selects(at(object, 'spec', 'selector'), service.metadata.labels ?? {}))
+      .length > 0;
+  if (others.length === 0 && (isOlms || (!monitored && !isNamed(draft, service.metadata.name, service, calls))))
+    return void draft.left.delete(service);
   draft.change(service, (copy) => {
     for (const key of SERVING_SECRET) if (!isNamed(draft, annotationOf(copy, key) ?? key, service, calls)) annotate(copy, key, undefined);
     if (isOlms) ensureObject(copy, 'spec').ports = others;
   });
-  if (isOlms) draft.warn(service, 'OLM makes a Service of this name for the webhooks: v0 merges their ports, and v1 has it twice', 'for v1, rename it');
+  if (isOlms)
+    draft.warn(
+      service,
+      'OLM makes a Service of this name for the webhooks: v0 merges their ports, and v1 has it twice',
+      'for v1, rename it',
+    );
 }

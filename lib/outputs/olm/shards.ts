@@ -21,7 +21,8 @@ export function earlierOwners({ release, contents }: Material, history: History,
   const owners = new Map(earlier.flatMap((one) => [...one.owners]));
   for (const pattern of moveCrds) {
     const moved = contents.crds.filter((crd) => crd.metadata.name === pattern || resourceOfCrd(crd).group === pattern);
-    if (moved.length === 0) throw new OpsynthError('outputs.olm.moveCrds', `'${pattern}' matches no CRD`, "give a CRD's name or an API group");
+    if (moved.length === 0)
+      throw new OpsynthError('outputs.olm.moveCrds', `'${pattern}' matches no CRD`, "give a CRD's name or an API group");
     for (const crd of moved) owners.delete(kindOf(crd));
   }
   return new Map([...owners, ...same.flatMap((one) => [...one.owners])]);
@@ -29,7 +30,10 @@ export function earlierOwners({ release, contents }: Material, history: History,
 
 /** Whether the CRDs that OLM converts can all be in the bundle of their server, as OLM demands. */
 export function conversionsFit(material: Material, owners: ReadonlyMap<string, string>): boolean {
-  const { contents: { crds, converted }, release } = material;
+  const {
+    contents: { crds, converted },
+    release,
+  } = material;
   if (converted.size === 0) return true;
   const isConverted = (crd: Manifest): boolean => converted.has(crd.metadata.name);
   if (crds.some((crd) => isConverted(crd) && (owners.get(kindOf(crd)) ?? release.package) !== release.package)) return false;
@@ -41,7 +45,11 @@ export function conversionsFit(material: Material, owners: ReadonlyMap<string, s
 
 /** The controller's bundle, then its shards, if it needs any. */
 export function bundlesOf(material: Material, owners: ReadonlyMap<string, string>): Bundle[] {
-  const { contents: { crds, converted }, release, crdFiles } = material;
+  const {
+    contents: { crds, converted },
+    release,
+    crdFiles,
+  } = material;
   const sizeOf = (some: readonly Manifest[]): number => some.reduce((sum, crd) => sum + crdFiles.of(crd).packed + LISTED, 0);
   const neverSharded = crds.every((crd) => (owners.get(kindOf(crd)) ?? release.package) === release.package);
   if (neverSharded && sizeOf(crds) - crds.length * LISTED <= BUNDLE_LIMIT * SAFE) {
@@ -57,26 +65,37 @@ export function bundlesOf(material: Material, owners: ReadonlyMap<string, string
     if (owner) shards.put(owner, [crd]);
     else (groups.get(group) ?? groups.set(group, []).get(group)!).push(crd);
   }
-  const largestFirst = [...groups].map(([group, some]) => ({ group, some, size: sizeOf(some) })).sort((a, b) => b.size - a.size || compareText(a.group, b.group));
+  const largestFirst = [...groups]
+    .map(([group, some]) => ({ group, some, size: sizeOf(some) }))
+    .sort((a, b) => b.size - a.size || compareText(a.group, b.group));
   // Groups that a shard has already choose first, so that no new group takes their room.
   const homeless = largestFirst.filter(({ group, some }) => !shards.join(group, some));
   for (const { some, size } of homeless) for (const part of size <= FILL_OWN_GROUP ? [some] : some.map((crd) => [crd])) shards.place(part);
 
   const names = shards.names();
-  return [controllerBundle(material, shards.crdsOf(release.package), names), ...names.map((name) => shardBundle(material, name, shards.crdsOf(name)))];
+  return [
+    controllerBundle(material, shards.crdsOf(release.package), names),
+    ...names.map((name) => shardBundle(material, name, shards.crdsOf(name))),
+  ];
 }
 
 export function warnOfMoves(bundles: readonly Bundle[], owners: ReadonlyMap<string, string>, warn: Warn): void {
   const moved = bundles.flatMap((bundle) => bundle.crds.filter((crd) => (owners.get(kindOf(crd)) ?? bundle.package) !== bundle.package));
   if (moved.length === 0) return;
-  const cause = `another package now owns ${listed(moved.map(({ metadata }) => metadata.name), 4)}`;
+  const cause = `another package now owns ${listed(
+    moved.map(({ metadata }) => metadata.name),
+    4,
+  )}`;
   warn({ place: 'outputs.olm.moveCrds', cause, remedy: 'try the upgrade on a test cluster, and remove the key after this release' });
 }
 
 class Shards {
   private readonly held = new Map<string, { crds: Manifest[]; groups: Set<string>; size: number }>();
 
-  constructor(private readonly controller: string, private readonly sizeOf: (crds: readonly Manifest[]) => number) {}
+  constructor(
+    private readonly controller: string,
+    private readonly sizeOf: (crds: readonly Manifest[]) => number,
+  ) {}
 
   public put(name: string, crds: readonly Manifest[]): void {
     const shard = this.held.get(name) ?? { crds: [], groups: new Set(), size: 0 };

@@ -26,11 +26,16 @@ export class Views {
   private readonly moved: ReadonlyMap<string, Manifest>;
   private readonly told: ReadonlyMap<string, Manifest>;
 
-  constructor(private readonly operator: Operator, private readonly certificates?: CertificateProvider) {
+  constructor(
+    private readonly operator: Operator,
+    private readonly certificates?: CertificateProvider,
+  ) {
     const rendering = operator.render(certificates && { certificates });
     const running = rendering.objects.filter((object) => isKind(object, 'Deployment') && !holdsData(object));
     const homes = unique(running.map(({ metadata }) => metadata.namespace ?? rendering.namespace));
-    this.gathered = homes.filter((home) => home !== rendering.namespace && !isSharedNamespace(home) && !rendering.watchNamespaces.includes(home));
+    this.gathered = homes.filter(
+      (home) => home !== rendering.namespace && !isSharedNamespace(home) && !rendering.watchNamespaces.includes(home),
+    );
     this.built = this.gather(rendering, (problem) => void this.warnings.push(problem));
     this.watching = this.variant({ scope: 'namespaced', watchNamespaces: [WATCHED] });
     this.told = new Map(this.watching?.objects.map((object) => [identityOf(object), object]));
