@@ -69,7 +69,7 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
   const grants = takePermissions(draft, modes);
 
   const home = takeNamespace(draft);
-  const generated = new Set(bundle?.userRoles);
+  const generated = new Set(bundle?.userRoles.flatMap((name) => [name, `${name}-${namespace}`]));
   for (const role of draft.leftOf((object) => isKind(object, 'ClusterRole') && generated.has(object.metadata.name)))
     draft.left.delete(role);
   setAside(draft);

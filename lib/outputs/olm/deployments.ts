@@ -1,6 +1,6 @@
 /** Makes the pods learn from OLM where they run and what they watch, which a bundle cannot know. */
 import { listed } from '../../manifest/errors';
-import { at, canonicalJson, clone, equal, objectAt, objectsAt, stringAt, type JsonObject } from '../../manifest/json';
+import { at, canonicalJson, clone, equal, listAt, objectAt, objectsAt, stringAt, type JsonObject } from '../../manifest/json';
 import { nameOf, type Manifest } from '../../manifest/manifest';
 import { commandLineOf, containersOf, podSpecOf, podTemplateOf } from '../../manifest/pods';
 import { TARGET_NAMESPACES } from '../../operator/transforms/watch';
@@ -12,10 +12,35 @@ interface Setting {
   readonly marker: string;
   readonly fieldPath: string;
   readonly variable: string;
+  /** Where in our words, or variables' values, a marked one of the variant goes; -1 for nowhere. */
+  readonly placeOf: (word: string, position: number, ours: readonly unknown[], theirs: readonly unknown[]) => number;
 }
 
-const NAMESPACE: Setting = { marker: ELSEWHERE, fieldPath: 'metadata.namespace', variable: 'OLM_INSTALL_NAMESPACE' };
-const TARGETS: Setting = { marker: WATCHED, fieldPath: `metadata.annotations['${TARGET_NAMESPACES}']`, variable: 'OLM_TARGET_NAMESPACES' };
+/** The namespace is replaced only where it still stands. */
+function namespaceSetting(namespace: string): Setting {
+  const placeOf = (word: string, position: number, ours: readonly unknown[]): number => {
+    const before = word.replaceAll(ELSEWHERE, namespace);
+    return ours[position] === before ? position : ours.indexOf(before);
+  };
+  return { marker: ELSEWHERE, fieldPath: 'metadata.namespace', variable: 'OLM_INSTALL_NAMESPACE', placeOf };
+}
+
+/** A watch flag replaces ours, in either spelling, or is added. */
+const TARGETS: Setting = {
+  marker: WATCHED,
+  fieldPath: `metadata.annotations['${TARGET_NAMESPACES}']`,
+  variable: 'OLM_TARGET_NAMESPACES',
+  placeOf: (word, position, ours, theirs) => {
+    const flag = flagOf(word);
+    if (!flag) return ours.length === theirs.length ? position : ours.length;
+    const index = ours.findIndex((one) => flagOf(String(one)) === flag);
+    return index < 0 ? ours.length : index;
+  },
+};
+
+function flagOf(word: string): string | undefined {
+  return /^-[\w.-]+(?==|$)/.exec(word)?.[0];
+}
 
 /** Whether a Deployment's pods read the namespaces that OLM gives them. */
 export function readsTargets(deployment: Manifest): boolean {
@@ -23,13 +48,14 @@ export function readsTargets(deployment: Manifest): boolean {
 }
 
 export function followOlm(draft: Draft, followTargets: boolean): void {
+  const home = namespaceSetting(draft.views.built.namespace);
   for (const [deployment, copy] of draft.deployments) {
     const tell = (fields: readonly string[], source: string): void => {
       if (fields.length > 0)
         draft.changes.push(`${nameOf(deployment)}: ${listed(fields, 4)} now ${fields.length > 1 ? 'follow' : 'follows'} ${source}`);
     };
-    tell(follow(copy, draft.views.elsewhere(deployment), NAMESPACE), 'the namespace that OLM installs into');
     if (followTargets) tell(follow(copy, draft.views.whenWatching(deployment), TARGETS), TARGET_NAMESPACES);
+    tell(follow(copy, draft.views.elsewhere(deployment), home), 'the namespace that OLM installs into');
     dropInherited(copy, objectAt(draft.views.built.bundle?.listing, 'metadata', 'annotations') ?? {});
     const lost = Object.keys(copy.metadata.annotations ?? {});
     if (lost.length > 0) {
@@ -40,57 +66,38 @@ export function followOlm(draft: Draft, followTargets: boolean): void {
 }
 
 /** Wherever the twin's containers have the marker, reads the pod's field. Gives the names of what changed. */
-function follow(deployment: Manifest, twin: Manifest | undefined, { marker, fieldPath, variable }: Setting): string[] {
+function follow(deployment: Manifest, twin: Manifest | undefined, { marker, fieldPath, variable, placeOf }: Setting): string[] {
   const changed: string[] = [];
   const valueFrom = (): JsonObject => ({ fieldRef: { fieldPath } });
+  const isMarked = (text: unknown): text is string => typeof text === 'string' && text.includes(marker);
   const expanded = (text: string): string => text.replaceAll(marker, () => `$(${variable})`);
   for (const container of containersOf(deployment)) {
     const other = twin && containersOf(twin).find(({ name }) => name === container.name);
-    if (!other) continue;
     const env = objectsAt(container, 'env');
     for (const { name, value } of objectsAt(other, 'env')) {
-      if (typeof value !== 'string' || !value.includes(marker)) continue;
       const index = env.findIndex((one) => one.name === name);
-      env.splice(index < 0 ? env.length : index, 1, value === marker ? { name, valueFrom: valueFrom() } : { name, value: expanded(value) });
+      if (!isMarked(value) || placeOf(value, 0, [env[index]?.value], [value]) < 0) continue;
+      env[index < 0 ? env.length : index] = value === marker ? { name, valueFrom: valueFrom() } : { name, value: expanded(value) };
       changed.push(String(name));
     }
     for (const key of ['command', 'args']) {
-      const [ours, theirs] = [container, other].map((one) => (at(one, key) ?? []) as unknown[]) as [unknown[], unknown[]];
-      if (!theirs.some((word) => String(word).includes(marker))) continue;
-      container[key] = merged(ours, theirs, marker).map((word) => (typeof word === 'string' ? expanded(word) : word));
-      changed.push(
-        ...theirs
-          .map(String)
-          .filter((word) => word.includes(marker))
-          .map((word) => /^-[\w.-]+/.exec(word)?.[0] ?? key),
-      );
+      const [ours, theirs] = [listAt(container, key), listAt(other, key)];
+      theirs.forEach((word, position) => {
+        const index = isMarked(word) ? placeOf(word, position, ours, theirs) : -1;
+        if (index < 0) return;
+        const flag = flagOf(String(word));
+        ours.splice(index, flag && ours[index] === flag ? 2 : 1, expanded(String(word)));
+        container[key] = ours;
+        changed.push(flag ?? `${key}[${index}]`);
+      });
     }
-    const used = [...commandLineOf(container), ...env.map((one) => stringAt(one, 'value') ?? '')].some((text) =>
-      text.includes(`$(${variable})`),
-    );
+    const texts = [...commandLineOf(container), ...env.map((one) => stringAt(one, 'value') ?? '')];
+    const needed = texts.some((text) => text.includes(`$(${variable})`)) && !env.some(({ name }) => name === variable);
     // A variable can be used only by those after it.
-    if (used && !env.some(({ name }) => name === variable)) env.unshift({ name: variable, valueFrom: valueFrom() });
+    if (needed) env.unshift({ name: variable, valueFrom: valueFrom() });
     if (env.length > 0) container.env = env;
   }
   return changed;
-}
-
-/** Our words, with the twin's marked ones in place of those that set the same flag, or added. */
-function merged(ours: readonly unknown[], theirs: readonly unknown[], marker: string): unknown[] {
-  const isMarked = (word: unknown): boolean => String(word).includes(marker);
-  if (ours.length === theirs.length && marker === ELSEWHERE)
-    return ours.map((word, index) => (isMarked(theirs[index]) ? theirs[index] : word));
-  const words = [...ours];
-  theirs.forEach((word, position) => {
-    if (!isMarked(word)) return;
-    const flag = /^(-[\w.-]+)=/.exec(String(word))?.[1];
-    const index = flag
-      ? words.findIndex((one) => one === flag || String(one).startsWith(`${flag}=`))
-      : words.indexOf(theirs[position - 1]) + 1 || -1;
-    if (index < 0) words.push(word);
-    else words.splice(index, words[index] === flag ? 2 : 1, word);
-  });
-  return words;
 }
 
 /** OLM gives the pods its own annotations and the ClusterServiceVersion's, so those of a source bundle must not be fixed in them. */

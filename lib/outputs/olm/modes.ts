@@ -24,14 +24,17 @@ export function installModesOf(draft: Draft): InstallMode[] {
     throw new OpsynthError('outputs.olm.installModes', 'the list is empty', `name some of ${INSTALL_MODES.join(', ')}`);
   if (installModes) return unique(installModes);
   if (isAsPublished(draft)) return publishedModes(draft);
-  const { scope, watchNamespaces, namespace, options } = draft.views.built;
+  const { scope, watchNamespaces, namespace, options, bundle } = draft.views.built;
   const settings = watchSettingsOf(draft);
   const several = watchNamespaces.length > 1 || settings.some((name) => /namespaces$/i.test(name));
   // In a namespace that it only watches, OLM makes roles and bindings and nothing else.
   const furnishes = draft.views.watching?.objects.some(
     (object) => object.metadata.namespace === WATCHED && !isRole(object) && !isBinding(object),
   );
-  const narrow = settings.length === 0 ? [] : INSTALL_MODES.slice(0, furnishes ? 1 : several && !options.watch?.proxy ? 3 : 2);
+  const { env, arg, proxy } = options.watch ?? {};
+  const possible = settings.length === 0 ? [] : INSTALL_MODES.slice(0, furnishes ? 1 : several && !proxy ? 3 : 2);
+  // A bundle's authors know better than a variable's name.
+  const narrow = possible.filter((mode) => !bundle || env || arg || proxy || bundle.installModes.includes(mode));
   if (scope === 'cluster') return [...narrow, 'AllNamespaces'];
   const built: InstallMode =
     watchNamespaces.length > 1 ? 'MultiNamespace' : watchNamespaces[0] === namespace ? 'OwnNamespace' : 'SingleNamespace';

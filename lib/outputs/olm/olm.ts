@@ -4,7 +4,6 @@ import type { JsonObject } from '../../manifest/json';
 import { clientConfigsOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import { Resources } from '../../manifest/resources';
 import type { Operator } from '../../operator/operator';
-import type { CertificateProvider } from '../../operator/options';
 import type { Rendering } from '../../operator/rendering';
 import { hasInjectedCa } from '../../operator/transforms/certificates';
 import { manifestFile, type Files, type Reporter } from '../output';
@@ -37,7 +36,7 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   const release = releaseOf(combined, options, history, warn);
   const edges = edgesOf(release, options, combined.bundle, history);
   const entry = (channel: string, packageName: string): Entry => entryIn(channel, packageName, release, edges, history);
-  const contents = contentsOf(new Views(operator, certificatesFor(combined, options)), options);
+  const contents = contentsFor(operator, combined, options);
   let material: Material = {
     release,
     contents,
@@ -100,9 +99,13 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   return new Map(files.map(([path, text]) => [`olm/${path}`, text]));
 }
 
-/** A source bundle leaves its certificates to OLM and OpenShift. Asking for OpenShift's keeps its annotations, and adds no object. */
-function certificatesFor({ bundle, options }: Rendering, { webhooks }: OlmOptions): CertificateProvider | undefined {
-  return bundle && !options.certificates && webhooks !== 'extras' ? 'openshift' : undefined;
+/**
+ * A source bundle leaves its certificates to OLM and OpenShift. Asking for OpenShift's keeps its annotations and adds no object,
+ * which is right unless a webhook stays outside OLM.
+ */
+function contentsFor(operator: Operator, { bundle, options: { certificates } }: Rendering, options: OlmOptions): Contents {
+  const published = bundle && !certificates ? contentsOf(new Views(operator, 'openshift'), options) : undefined;
+  return published && !published.ownCertificates ? published : contentsOf(new Views(operator), options);
 }
 
 /** OLM converts a CRD only for the bundle that owns it. Across shards, each CRD names the Service itself, and its CA is injected. */

@@ -84,24 +84,22 @@ class Permissions {
   /** Tells the RoleBindings that follow the watched namespaces from those that stay at home, such as the one for leases. */
   private workBindings(): (binding: Manifest) => boolean {
     const { views } = this.draft;
-    const rolesOf = (objects: readonly Manifest[]): ((binding: Manifest) => string) => {
-      const roles = new Roles(objects);
-      return (binding) => {
-        const role = roles.boundBy(binding);
-        return canonicalJson([
-          subjectsOf(binding)
-            .filter((subject) => this.isOurs(subject))
-            .map(({ name }) => name),
-          role ? roles.rules(role) : roleRefOf(binding),
-        ]);
-      };
+    const { watchNamespaces, namespace } = views.built;
+    const isWatched = ({ metadata }: Manifest): boolean => watchNamespaces.includes(metadata.namespace ?? namespace);
+    if (!views.watching) return isWatched;
+    const roles = new Roles(views.watching.objects);
+    const accountsOf = (binding: Manifest): Subject[] => subjectsOf(binding).filter((subject) => this.isOurs(subject));
+    const grantOf = (binding: Manifest): string =>
+      canonicalJson([accountsOf(binding), roles.boundBy(binding)?.rules ?? roleRefOf(binding)]);
+    const there = views.watching.objects.filter(
+      (one) => isBinding(one) && one.metadata.namespace === WATCHED && accountsOf(one).length > 0,
+    );
+    const [names, grants] = [new Set(there.map(({ metadata }) => metadata.name)), new Set(there.map(grantOf))];
+    return (binding) => {
+      // At home, a binding that follows may share its name with one that does not.
+      const twin = views.isHome(binding) ? views.whenWatching(binding) : undefined;
+      return twin ? grants.has(grantOf(twin)) : isWatched(binding) && names.has(binding.metadata.name);
     };
-    const there = views.watching?.objects.filter((object) => isKind(object, 'RoleBinding') && object.metadata.namespace === WATCHED);
-    const follows = new Set(there?.map(rolesOf(views.watching!.objects)));
-    const grantOf = rolesOf(views.built.objects);
-    const isWatched = ({ metadata }: Manifest): boolean =>
-      views.built.watchNamespaces.includes(metadata.namespace ?? views.built.namespace);
-    return (binding) => (there ? follows.has(grantOf(binding)) && (views.isHome(binding) || isWatched(binding)) : isWatched(binding));
   }
 
   private isOurs({ kind, namespace }: Subject): boolean {

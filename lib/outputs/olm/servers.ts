@@ -25,6 +25,8 @@ export interface Servers {
   readonly apiServices: JsonObject[];
   /** The CRDs that OLM converts, which must be in the bundle of their server. */
   readonly converted: ReadonlySet<string>;
+  /** Whether some Deployment serves calls that OLM does not manage, and so keeps a certificate of its own. */
+  readonly ownCertificates: boolean;
 }
 
 /** With `conversionBarred`, the reason why OLM cannot be left to run conversion webhooks. */
@@ -56,7 +58,8 @@ export function takeServers(draft: Draft, conversionBarred: string | undefined):
     handOverCertificates(draft, deployment, own);
     if (own.some(({ caller }) => isKind(caller, 'APIService'))) dropAuthBindings(draft, deployment);
   }
-  return { webhooks, apiServices, converted: new Set(conversions.map(({ caller }) => caller.metadata.name)) };
+  const ownCertificates = calls.some(({ caller, deployment }) => deployment && reasons.has(caller));
+  return { webhooks, apiServices, ownCertificates, converted: new Set(conversions.map(({ caller }) => caller.metadata.name)) };
 }
 
 /** The modes that remain for a bundle in which OLM runs a conversion webhook. */

@@ -111,6 +111,11 @@ describe('install modes', () => {
     expect(env).toContainEqual({ name: 'OLM_TARGET_NAMESPACES', valueFrom: TARGETS });
   });
 
+  test.each([[['--watch-namespace=widget-system']], [['--watch-namespace', 'widget-system']]])('the flag %j is replaced', (flag) => {
+    const { args } = podOf(built(changed((parts) => (unwatched(parts), (parts.container.args = [...flag, '--other']))), {}, { scope: 'namespaced' })).containers[0];
+    expect(args).toEqual(['--watch-namespace=$(OLM_TARGET_NAMESPACES)', '--other']);
+  });
+
   test('the options can claim one, which wires the variable', () => {
     const output = built(changed(unwatched), { installModes: [OWN] });
 
@@ -143,6 +148,18 @@ describe('permissions', () => {
     expect(installOf(output).clusterPermissions).toBeUndefined();
     expect(resourcesOf(installOf(output).permissions)).toEqual(['widgets', 'widgets/status', 'deployments', 'configmaps']);
     expect([output.extras.objects, output.bundle().all('Role').map(({ metadata }) => metadata.name)]).toEqual([[], ['widget-leader-election']]);
+  });
+
+  test('of a source with Roles alone follow the watched namespace, apart from its leases', () => {
+    const narrow = rendered(widget(), { scope: 'namespaced' }).objects;
+    const first = built(narrow);
+    const second = built(first.path('bundles/widget-controller'));
+
+    for (const output of [first, second]) {
+      expect(modesOf(output.csv)).toEqual(['OwnNamespace', 'SingleNamespace']);
+      expect(resourcesOf(installOf(output).permissions)).toEqual(['widgets', 'widgets/status', 'deployments', 'configmaps']);
+      expect(output.bundle().all('Role').map(({ metadata }) => metadata.name)).toEqual(['widget-leader-election']);
+    }
   });
 
   test('of an aggregated role are resolved, and the rest is reported', () => {
@@ -202,6 +219,11 @@ describe('webhooks', () => {
     expect(output.csv.spec.webhookdefinitions).toBeUndefined();
     expect(output.extras.objects.map(({ kind }) => kind)).toEqual(['ValidatingWebhookConfiguration', 'Certificate', 'Issuer']);
     expect([output.bundle().one('Service').metadata.name, podOf(output).volumes[0].secret.secretName]).toEqual(['widget-webhook', 'widget-webhook-cert']);
+  });
+
+  test('of a source bundle get their certificate from cert-manager when they leave OLM', () => {
+    const { extras } = built(built(widget()).path('bundles/widget-controller'), { webhooks: 'extras' });
+    expect(extras.objects.map(({ kind }) => kind)).toEqual(['ValidatingWebhookConfiguration', 'Certificate', 'Issuer']);
   });
 
   test('a Service stays for its other ports', () => {

@@ -4,7 +4,7 @@ import { clone, equal } from '../../../lib/manifest/json';
 import { clientConfigsOf } from '../../../lib/manifest/manifest';
 import { podSpecOf, servesPodsOf } from '../../../lib/manifest/pods';
 import { CERTIFICATE_MOUNTS } from '../../../lib/operator/transforms/certificates';
-import { corpus, corpusOperators, hasCorpus } from '../../support/corpus';
+import { corpus, corpusOperators, describeCorpus, hasCorpus } from '../../support/corpus';
 import { grantsOf } from '../../support/grants';
 import { newOperator, WIDGET } from '../../support/operators';
 import { built, testWithValidators, validatorErrors, type Built } from './support';
@@ -89,5 +89,14 @@ describe.each([['examples/widget', WIDGET], ...(hasCorpus ? corpusOperators() : 
 
   testWithValidators()('passes the validators', () => {
     expect(validatorErrors(output.path())).toEqual([]);
+  });
+});
+
+describeCorpus()('a bundle for one namespace', () => {
+  test.each(['oadp', 'cluster-logging', 'artemis'])('%s grants the same when it watches another', (name) => {
+    const watchingOther = (path: string) => grantsOf(newOperator({ ...loadSource(path), watch: { namespaces: ['team-a'] } }).render().objects);
+    const output = built(corpus('bundles', name));
+
+    expect(watchingOther(output.path('bundles', output.packages[0]))).toEqual(watchingOther(corpus('bundles', name)));
   });
 });
