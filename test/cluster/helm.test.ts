@@ -31,7 +31,8 @@ function using(cluster: Cluster, version: Helm) {
       for (const { name, bytes } of charts) {
         const { data } = await get(`/api/v1/namespaces/${namespace}/secrets/sh.helm.release.v1.${name}.v1`);
         const real = Buffer.from(data.release, 'base64').length;
-        if (THOROUGH) process.stderr.write(`${version} ${name}: estimated ${bytes}, real ${real}, ${((100 * bytes) / real - 100).toFixed(1)}%\n`);
+        if (THOROUGH)
+          process.stderr.write(`${version} ${name}: estimated ${bytes}, real ${real}, ${((100 * bytes) / real - 100).toFixed(1)}%\n`);
         expect({ name, error: bytes / real - 1 }).toEqual({ name, error: expect.closeTo(0, 1) });
       }
     },
@@ -56,7 +57,9 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
     expect((await get('/apis/getporter.org/v1/namespaces/porter/agentconfigs')).items).toHaveLength(1);
     const { annotations } = JSON.parse(ok('get', 'metadata', 'porter-operator', '--namespace=porter', '--output=json'));
     expect(annotations['olm.operatorframework.io/bundle-version']).toBe('1.2.3');
-    const { items: [{ metadata, spec }] } = await get('/apis/apps/v1/namespaces/porter/deployments');
+    const {
+      items: [{ metadata, spec }],
+    } = await get('/apis/apps/v1/namespaces/porter/deployments');
     expect(metadata.labels['app.kubernetes.io/instance']).toBe('porter-operator');
     expect(JSON.stringify(spec)).not.toMatch(/helm\.sh|app\.kubernetes\.io\/instance/);
   });
@@ -74,9 +77,14 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
     install(charts, 'widget-system', '--take-ownership', ...force);
     await expectSizes(charts, 'widget-system');
     const after = await get(path);
-    expect([after.metadata.uid, after.spec, after.metadata.annotations['meta.helm.sh/release-name']]).toEqual([before.metadata.uid, before.spec, 'widget']);
+    expect([after.metadata.uid, after.spec, after.metadata.annotations['meta.helm.sh/release-name']]).toEqual([
+      before.metadata.uid,
+      before.spec,
+      'widget',
+    ]);
 
-    const lists = (namespace: string) => cluster.can('system:serviceaccount:widget-system:widget-controller', { verb: 'list', resource: 'configmaps', namespace });
+    const lists = (namespace: string) =>
+      cluster.can('system:serviceaccount:widget-system:widget-controller', { verb: 'list', resource: 'configmaps', namespace });
     expect(await lists('default')).toBe(true);
     install(charts, 'widget-system', '--set=scope=namespaced', ...force);
     await waitFor('the grant to narrow', async () => !(await lists('default')) && (await lists('widget-system')));
@@ -93,43 +101,74 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
     await cluster.established();
     const run = asTenant(namespace);
     const group = admin.find(isCrd).spec as any;
-    await waitFor('the roles to aggregate', () => cluster.can('tenant', { verb: 'create', group: group.group, resource: group.names.plural, namespace }));
+    await waitFor('the roles to aggregate', () =>
+      cluster.can('tenant', { verb: 'create', group: group.group, resource: group.names.plural, namespace }),
+    );
     const { main } = chartsOf(make({}));
-    const upgrade = (...flags: string[]) => run('upgrade', '--install', 'mine', main.path, '--set=scope=namespaced,crds.enabled=false', ...flags);
-    expect(upgrade()).toMatchObject({ status: 0 });
+    const upgrade = (...flags: string[]) =>
+      run('upgrade', '--install', 'mine', main.path, '--set=scope=namespaced,crds.enabled=false', ...flags);
+    const { status, stdout, stderr } = upgrade();
+    expect({ status, stderr: status ? stderr : '' }).toEqual({ status: 0, stderr: '' });
+    if (name === 'widget')
+      expect(stdout).toMatch(/WARNING: this release leaves .*ValidatingWebhookConfiguration\/widget-validation-widget-tenant/);
     expectSameObjects(objectsOf(run('get', 'manifest', 'mine').stdout), tenant, namespace);
     expect(upgrade('--set=replicaCount=2')).toMatchObject({ status: 0 });
     expect(run('uninstall', 'mine')).toMatchObject({ status: 0 });
   });
 
   test('CRDs move to charts of their own as an operator grows, and what is stored in them stays', async () => {
-    const grown = (count: number) => chartsOf(newOperator({
-      name: 'grows', version: `1.${count}.0`,
-      objects: [{ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'grows' } }, ...Array.from({ length: count }, (_, index) => noisyCrd('grows.example.com', `k${index}`, 100_000))],
-    })).charts;
+    const grown = (count: number) =>
+      chartsOf(
+        newOperator({
+          name: 'grows',
+          version: `1.${count}.0`,
+          objects: [
+            { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'grows' } },
+            ...Array.from({ length: count }, (_, index) => noisyCrd('grows.example.com', `k${index}`, 100_000)),
+          ],
+        }),
+      ).charts;
     const [small, large] = [grown(3), grown(5)];
     expect([small.length, large.length]).toEqual([1, 3]);
     install(small, 'grows');
     await expectSizes(small, 'grows');
     const path = '/apis/grows.example.com/v1/namespaces/grows/k0s';
-    await waitFor('the CRD', async () => (await cluster.request('POST', path, { apiVersion: 'grows.example.com/v1', kind: 'K0', metadata: { name: 'a' } })).status === 201);
+    await waitFor(
+      'the CRD',
+      async () =>
+        (await cluster.request('POST', path, { apiVersion: 'grows.example.com/v1', kind: 'K0', metadata: { name: 'a' } })).status === 201,
+    );
     install(large, 'grows');
     await expectSizes(large.slice(0, -1), 'grows');
-    expect((await get(`${CRDS}/k0s.grows.example.com`)).metadata).toMatchObject({ annotations: { 'meta.helm.sh/release-name': 'grows-crds' } });
+    expect((await get(`${CRDS}/k0s.grows.example.com`)).metadata).toMatchObject({
+      annotations: { 'meta.helm.sh/release-name': 'grows-crds' },
+    });
     expect((await get(path)).items).toHaveLength(1);
   });
 
   describeCorpus()('with the corpus', () => {
     test('CloudNativePG is installed, upgraded, rolled back and removed, and a custom resource survives', async () => {
-      const [older, newer] = ['old', 'new'].map((name) => newOperator({ ...loadSource(corpus(`upgrades/cloudnative-pg/${name}.yaml`)), name: 'cnpg' }));
+      const [older, newer] = ['old', 'new'].map((name) =>
+        newOperator({ ...loadSource(corpus(`upgrades/cloudnative-pg/${name}.yaml`)), name: 'cnpg' }),
+      );
       const expectCrdsOf = async (operator) => {
         for (const { metadata, spec } of operator.render().objects.filter(isCrd)) {
-          expect((await get(`${CRDS}/${metadata.name}`)).spec.versions.map(({ schema }) => schema)).toEqual(spec.versions.map(({ schema }) => schema));
+          expect((await get(`${CRDS}/${metadata.name}`)).spec.versions.map(({ schema }) => schema)).toEqual(
+            spec.versions.map(({ schema }) => schema),
+          );
         }
       };
-      const image = async () => (await get('/apis/apps/v1/namespaces/pg/deployments/cnpg-controller-manager')).spec?.template.spec.containers[0].image.split(':')[1];
+      const image = async () =>
+        (await get('/apis/apps/v1/namespaces/pg/deployments/cnpg-controller-manager')).spec?.template.spec.containers[0].image.split(
+          ':',
+        )[1];
       const path = '/apis/postgresql.cnpg.io/v1/namespaces/default/imagecatalogs';
-      const catalog = { apiVersion: 'postgresql.cnpg.io/v1', kind: 'ImageCatalog', metadata: { name: 'kept' }, spec: { images: [{ major: 17, image: 'example.com/pg:17' }] } };
+      const catalog = {
+        apiVersion: 'postgresql.cnpg.io/v1',
+        kind: 'ImageCatalog',
+        metadata: { name: 'kept' },
+        spec: { images: [{ major: 17, image: 'example.com/pg:17' }] },
+      };
 
       const { charts } = chartsOf(older);
       install(charts, 'pg');
@@ -148,6 +187,8 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
       await expectState('1.29.2', older);
       ok('uninstall', 'cnpg', '--namespace=pg');
       await expectState(undefined, older);
+      for (const { metadata } of newer.render().objects.filter(isCrd))
+        expect((await get(`${CRDS}/${metadata.name}`)).kind).toBe('CustomResourceDefinition');
     });
   });
 });
@@ -164,7 +205,9 @@ describeCorpus(describeBoth).each([
       const { charts } = chartsOf(newOperator({ ...loadSource(place()), name: 'big' }));
       install(charts, 'big');
       await expectSizes(charts, 'big');
-      const { body } = await cluster.request('GET', CRDS, undefined, { accept: 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1' });
+      const { body } = await cluster.request('GET', CRDS, undefined, {
+        accept: 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1',
+      });
       expect(body.items).toHaveLength(count);
     }, 900_000);
   });

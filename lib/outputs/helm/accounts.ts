@@ -30,11 +30,22 @@ function keyOf(name: unknown, namespace: unknown): string {
 }
 
 /** `added` has a draft for each account that the source uses but does not hold: `create` can make it. */
-export function addAccountValues(chart: ChartDraft, workloads: readonly Workload[], drafts: readonly Draft[]): { accounts: Accounts; added: Draft[] } {
-  const held = new Map(drafts.filter(({ object }) => isKind(object, 'ServiceAccount')).map((draft) => [keyOf(draft.object.metadata.name, draft.object.metadata.namespace), draft]));
+export function addAccountValues(
+  chart: ChartDraft,
+  workloads: readonly Workload[],
+  drafts: readonly Draft[],
+): { accounts: Accounts; added: Draft[] } {
+  const held = new Map(
+    drafts
+      .filter(({ object }) => isKind(object, 'ServiceAccount'))
+      .map((draft) => [keyOf(draft.object.metadata.name, draft.object.metadata.namespace), draft]),
+  );
   const accounts = new Map<string, Account>();
   const added: Draft[] = [];
-  for (const { draft: { object }, section: parent } of workloads) {
+  for (const {
+    draft: { object },
+    section: parent,
+  } of workloads) {
     const [name, { namespace }] = [serviceAccountOf(object)!, object.metadata];
     if (accounts.has(keyOf(name, namespace))) continue;
     const own = held.get(keyOf(name, namespace));
@@ -42,14 +53,26 @@ export function addAccountValues(chart: ChartDraft, workloads: readonly Workload
     const create = section.add('create', flag('Whether the chart makes the account. If not, it must exist already.', own !== undefined));
     const about = `The name of the account that the pods run as; role bindings follow it. Empty means '${chart.marks.shown(name)}'.`;
     const given = section.add('name', { about, default: '', schema: NAME, required: true });
-    const annotations = section.add('annotations', { about: 'Annotations for the account, if the chart makes it.', default: {}, schema: TEXT_MAP });
+    const annotations = section.add('annotations', {
+      about: 'Annotations for the account, if the chart makes it.',
+      default: {},
+      schema: TEXT_MAP,
+    });
     accounts.set(keyOf(name, namespace), { name, given, mark: chart.marks.markFor(`(default ${chart.marks.expression(name)} ${given})`) });
 
     const draft = own ?? newAccount(chart, name, namespace);
     if (!own) added.push(draft);
-    if (!own && name === 'default') draft.prelude.push(`$_ := required ${quoted("serviceAccount.create needs a serviceAccount.name, since 'default' exists already")} ${given}`);
+    if (!own && name === 'default')
+      draft.prelude.push(
+        `$_ := required ${quoted("serviceAccount.create needs a serviceAccount.name, since 'default' exists already")} ${given}`,
+      );
     draft.conditions.push(create);
-    extendMap(chart, draft.forms.map(({ tree }) => tree.metadata), 'annotations', annotations);
+    extendMap(
+      chart,
+      draft.forms.map(({ tree }) => tree.metadata),
+      'annotations',
+      annotations,
+    );
   }
   for (const { forms } of [...drafts, ...added]) for (const { tree } of forms) renameAccounts(tree, accounts);
   return { accounts, added };
@@ -57,12 +80,18 @@ export function addAccountValues(chart: ChartDraft, workloads: readonly Workload
 
 function newAccount({ installs }: ChartDraft, name: string, namespace: string | undefined): Draft {
   const object: Manifest = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } };
-  return { object, forms: installs.map((install) => ({ install, source: object, tree: copyOf(object), defines: {} })), conditions: [], prelude: [] };
+  return {
+    object,
+    forms: installs.map((install) => ({ install, source: object, tree: copyOf(object), defines: {} })),
+    conditions: [],
+    prelude: [],
+  };
 }
 
 /** Changes the object, and gives it back. */
 export function renameAccounts(object: Manifest, accounts: Accounts): Manifest {
-  const find = (name: unknown, namespace?: unknown): Account | undefined => accounts.get(keyOf(name, namespace || object.metadata.namespace));
+  const find = (name: unknown, namespace?: unknown): Account | undefined =>
+    accounts.get(keyOf(name, namespace || object.metadata.namespace));
   const renameField = (holder: JsonObject, field: string, namespace?: unknown): void => {
     const account = holder[field] === undefined ? undefined : find(holder[field], namespace);
     if (account) holder[field] = account.mark;
@@ -74,7 +103,8 @@ export function renameAccounts(object: Manifest, accounts: Accounts): Manifest {
   });
   if (isKind(object, 'ServiceAccount')) renameField(object.metadata, 'name');
   if (isKind(object, 'Secret') && annotationOf(object, TOKEN_OF)) renameField(object.metadata.annotations!, TOKEN_OF);
-  for (const subject of isBinding(object) ? objectsAt(object, 'subjects') : []) if (subject.kind === 'ServiceAccount') renameField(subject, 'name', subject.namespace);
+  for (const subject of isBinding(object) ? objectsAt(object, 'subjects') : [])
+    if (subject.kind === 'ServiceAccount') renameField(subject, 'name', subject.namespace);
   for (const rule of isRole(object) ? objectsAt(object, 'rules') : []) {
     const about = stringsAt(rule, 'resources');
     if (!Array.isArray(rule.resourceNames) || !about.every((resource) => resource.startsWith('serviceaccounts'))) continue;
@@ -92,7 +122,8 @@ export function renameAccounts(object: Manifest, accounts: Accounts): Manifest {
   const named = (name: string | undefined): string | undefined => (name === undefined || name === 'default' ? undefined : find(name)?.mark);
   for (const container of containersOf(object)) {
     for (const variable of objectsAt(container, 'env')) {
-      if (variable.value && NAMES_ACCOUNT.test(String(variable.name))) variable.value = named(stringAt(variable, 'value')) ?? variable.value;
+      if (variable.value && NAMES_ACCOUNT.test(String(variable.name)))
+        variable.value = named(stringAt(variable, 'value')) ?? variable.value;
     }
     for (const words of [container.command, container.args].filter(Array.isArray)) {
       visitStrings(words, (word, [index]) => {

@@ -7,18 +7,23 @@ import type { Guide } from './guides';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
 /** Labels that only describe, and annotations that keep a deployer from deleting the Namespace. */
-const INERT = /^(app\.kubernetes\.io\/|control-plane$|kubernetes\.io\/metadata\.name$|(meta\.)?helm\.sh\/|argocd\.argoproj\.io\/|kustomize\.toolkit\.fluxcd\.io\/)/;
+const INERT = /^(app\.kubernetes\.io\/|control-plane$|kubernetes\.io\/metadata\.name$)|\b(helm\.sh|argoproj\.io|fluxcd\.io)\//;
 
 /** What the source puts on its Namespace that may matter, such as a Pod Security level. */
 export function namespaceMarksOf({ objects, namespace }: Rendering): Guide['namespaceMarks'] {
   const own = objects.find((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
   const marks = (field: string): string[] =>
-    Object.entries(objectAt(own, 'metadata', field) ?? {}).filter(([key]) => !INERT.test(key)).map(([key, value]) => `${key}=${String(value)}`).sort();
+    Object.entries(objectAt(own, 'metadata', field) ?? {})
+      .filter(([key]) => !INERT.test(key))
+      .map(([key, value]) => `${key}=${String(value)}`)
+      .sort();
   return { label: marks('labels'), annotate: marks('annotations') };
 }
 
 export function warnOfHelm(base: Rendering, warn: Warn): void {
-  const marks = Object.values(namespaceMarksOf(base)).flat().map((mark) => mark.split('=')[0]!);
+  const marks = Object.values(namespaceMarksOf(base))
+    .flat()
+    .map((mark) => mark.split('=')[0]!);
   if (marks.length > 0) {
     const cause = `a chart does not make its own namespace, so Helm will not set ${listed(marks)} on it`;
     warn({ place: `Namespace/${base.namespace}`, cause, remedy: "the chart's README and notes give the command that does" });
@@ -37,6 +42,7 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
 
 /** Selectors of pods are safe: Helm does not label those. */
 function selectsByManager(object: Manifest): boolean {
-  const selectors = object.kind === 'ServiceMonitor' ? [at(object, 'spec', 'selector')] : objectsAt(object, 'aggregationRule', 'clusterRoleSelectors');
+  const selectors =
+    object.kind === 'ServiceMonitor' ? [at(object, 'spec', 'selector')] : objectsAt(object, 'aggregationRule', 'clusterRoleSelectors');
   return selectors.some((selector) => (stringAt(selector, 'matchLabels', MANAGED_BY) ?? 'Helm') !== 'Helm');
 }

@@ -27,6 +27,8 @@ import { addWorkloadValues } from './workloads';
 const ROOMY = MOST_SECRET_BYTES * 0.95;
 /** Node's gzip and Go's differ by up to 1%. */
 const FULL = MOST_SECRET_BYTES * 0.985;
+/** Helm 4 stores the time of each file, and those may all differ. */
+const FILE_TIME_BYTES = 8;
 
 export interface HelmChart {
   readonly name: string;
@@ -37,7 +39,11 @@ export interface HelmChart {
 }
 
 export function helmFiles(operator: Operator, options: HelmOptions, reporter: Reporter): Files {
-  return new Map(helmCharts(operator, options, reporter).flatMap(({ name, files }) => [...files].map(([path, text]) => [`helm/${name}/${path}`, text] as const)));
+  return new Map(
+    helmCharts(operator, options, reporter).flatMap(({ name, files }) =>
+      [...files].map(([path, text]) => [`helm/${name}/${path}`, text] as const),
+    ),
+  );
 }
 
 /** In the order that they are installed. */
@@ -50,15 +56,21 @@ export function helmCharts(operator: Operator, options: HelmOptions, reporter: R
 
   warnOfHelm(base, reporter.warn);
   if (!hasVersion(base, options)) {
-    const cause = `the operator's version is ${base.version === undefined ? 'unknown' : `'${base.version}'`}, so the chart's is ${metadata.version}`;
+    const given = base.version === undefined ? 'unknown' : `'${base.version}'`;
+    const cause = `the operator's version is ${given}, so the chart's is ${metadata.version}`;
     reporter.warn({ place: 'outputs.helm', cause, remedy: "set 'version' to three numbers, such as 1.2.3" });
   }
-  for (const { name, bytes } of charts) reporter.note(`helm/${name}: its release takes about ${kibibytes(bytes)} of the ${kibibytes(MOST_SECRET_BYTES)} that a Secret holds`);
-  if (installs[0]!.cautions.length > 0) reporter.note(`helm/${metadata.name}: its README says what does not follow 'helm -n' to another namespace`);
+  for (const { name, bytes } of charts)
+    reporter.note(`helm/${name}: its release takes about ${kibibytes(bytes)} of the ${kibibytes(MOST_SECRET_BYTES)} that a Secret holds`);
+  if (installs[0]!.cautions.length > 0)
+    reporter.note(`helm/${metadata.name}: its README says what does not follow 'helm -n' to another namespace`);
   if (reason) {
     const count = charts.filter(({ name }) => name !== metadata.name).length;
     const lines = charts.map(({ name }) => `\n  ${installCommand(name, './helm/', base.namespace, name !== metadata.name)}`);
-    reporter.note(`the CRDs have ${count > 1 ? 'charts' : 'a chart'} of their own, since ${reason}. From the output folder, install and upgrade in this order:${lines.join('')}`);
+    reporter.note(
+      `the CRDs have ${count > 1 ? 'charts' : 'a chart'} of their own, since ${reason}. ` +
+        `From the output folder, install and upgrade in this order:${lines.join('')}`,
+    );
   }
   return charts;
 }
@@ -76,19 +88,31 @@ class Charts {
   private readonly crdOf = new Map<Template, Draft>();
   private readonly runs: readonly Shard[];
 
-  constructor(private readonly base: Rendering, private readonly installs: readonly Install[], private readonly marks: Marks, private readonly metadata: ChartMetadata) {
+  constructor(
+    private readonly base: Rendering,
+    private readonly installs: readonly Install[],
+    private readonly marks: Marks,
+    private readonly metadata: ChartMetadata,
+  ) {
     this.built = new Map(base.objects.filter(isCrd).map((crd) => [identityOf(crd), crd]));
     this.pathOf = fileNamer(marks);
     this.drafts = draftsOf(installs, (object, { rendering }) => relocatable(object, rendering, base.namespace, marks));
     this.crds = this.drafts.filter(({ object }) => isCrd(object));
     const chart = this.newChart(metadata.name);
-    this.runs = weighed(this.crds.map((draft) => {
-      const rendered = this.built.get(identityOf(draft.object));
-      prepareCrd(draft, rendered);
-      const template = { path: this.pathOf(draft.object), text: templateOf(chart, draft), rendered, group: resourceOfCrd(draft.object).group };
-      this.crdOf.set(template, draft);
-      return template;
-    }));
+    this.runs = weighed(
+      this.crds.map((draft) => {
+        const rendered = this.built.get(identityOf(draft.object));
+        prepareCrd(draft, rendered);
+        const template = {
+          path: this.pathOf(draft.object),
+          text: templateOf(chart, draft),
+          rendered,
+          group: resourceOfCrd(draft.object).group,
+        };
+        this.crdOf.set(template, draft);
+        return template;
+      }),
+    );
   }
 
   /** `reason` says why the CRDs are in charts of their own, if they are. */
@@ -96,11 +120,13 @@ class Charts {
     const kinds = new Set(this.crds.map(({ object }) => resourceOfCrd(object)).map(({ group, kind }) => `${group}/${kind}`));
     const instance = this.drafts.find(({ object }) => kinds.has(`${groupOf(object)}/${object.kind}`));
     const operatorChart = this.operatorChart(kinds);
-    let reason = separate ? "'separateCrds' is set" : instance && `Helm must know the kind of ${this.marks.shown(nameOf(instance.object))} before it applies anything`;
+    let reason = separate
+      ? "'separateCrds' is set"
+      : instance && `Helm must know the kind of ${this.marks.shown(nameOf(instance.object))} before it applies anything`;
     if (!reason || this.crds.length === 0) {
       const all = joined(this.runs);
       const whole = this.finish(operatorChart(all, []), all);
-      if (whole.bytes <= ROOMY || this.crds.length === 0) return { charts: [checked(whole)] };
+      if (whole.bytes + whole.files.size * FILE_TIME_BYTES <= ROOMY || this.crds.length === 0) return { charts: [checked(whole)] };
       reason = `one release would take about ${kibibytes(whole.bytes)}`;
     }
     const shards = packed(this.runs);
@@ -118,7 +144,16 @@ class Charts {
 
   private guide(metadata: ChartMetadata, shard: Shard, crdCharts: readonly string[]): Guide {
     const crds = shard.templates.map((template) => this.crdOf.get(template)!.object.metadata.name);
-    return { metadata, namespace: this.base.namespace, crdCharts, crds, needs: [], namespaceMarks: { label: [], annotate: [] }, adminObjects: [] };
+    return {
+      metadata,
+      namespace: this.base.namespace,
+      crdCharts,
+      crds,
+      needs: [],
+      instances: [],
+      namespaceMarks: { label: [], annotate: [] },
+      adminObjects: new Map(),
+    };
   }
 
   /** Writes the templates once, and gives a function that makes the chart of them, with the CRDs or without. */
@@ -128,16 +163,24 @@ class Charts {
     const { accounts, added } = addWorkloadValues(chart, given);
     const drafts = [...given, ...added];
     addSwitches(chart, drafts);
-    const adminObjects = addAdminObjects(chart, given, accounts).map(nameOf);
+    const adminObjects = addAdminObjects(chart, given, accounts);
     guardAgainstTwins(chart, drafts);
     const templates = drafts.map((draft, index) => {
       const isDefault = index < given.length && draft.forms[0]!.install === this.installs[0];
       return { path: this.pathOf(draft.object), text: templateOf(chart, draft), rendered: isDefault ? draft.object : undefined };
     });
-    const foreign = given.map(({ object }) => object).filter((object) => !isBuiltInGroup(groupOf(object)) && !ownKinds.has(`${groupOf(object)}/${object.kind}`));
-    const more = { needs: unique(foreign.map(groupOf)).sort(), namespaceMarks: namespaceMarksOf(this.installs[0]!.rendering), adminObjects };
+    const foreign = given
+      .map(({ object }) => object)
+      .filter((object) => !isBuiltInGroup(groupOf(object)) && !ownKinds.has(`${groupOf(object)}/${object.kind}`));
+    const instances = given.map(({ object }) => object).filter((object) => ownKinds.has(`${groupOf(object)}/${object.kind}`));
+    const more = {
+      instances: instances.map(nameOf),
+      needs: unique(foreign.map(groupOf)).sort(),
+      namespaceMarks: namespaceMarksOf(this.installs[0]!.rendering),
+      adminObjects,
+    };
     return (shard, crdCharts) => {
-      addScopeAndCrds(chart, [...drafts, ...this.draftsIn(shard)], adminObjects.length > 0);
+      addScopeAndCrds(chart, [...drafts, ...this.draftsIn(shard)], adminObjects.size > 0);
       const guide = { ...this.guide(this.metadata, shard, crdCharts), ...more };
       return stored(chart, guide, operatorReadme(chart, guide), templates);
     };
@@ -182,9 +225,12 @@ function stored(chart: ChartDraft, guide: Guide, readme: string, templates: read
 function checked(chart: HelmChart): HelmChart {
   const sizes = [...chart.files].map(([path, text]) => ({ path, bytes: Buffer.byteLength(text) })).sort((a, b) => b.bytes - a.bytes);
   const largest = listed(sizes.slice(0, 3).map(({ path, bytes }) => `${path} (${kibibytes(bytes)})`));
-  const remedy = "make those objects smaller ('crds.descriptions: false' does so for CRDs), leave them out of the source, or use the combined YAML";
-  const fail = (cause: string): OpsynthError => new OpsynthError('outputs.helm', `the chart ${chart.name} could not be installed: ${cause}. Its largest files are ${largest}`, remedy);
+  const remedy =
+    "make those objects smaller ('crds.descriptions: false' does so for CRDs), leave them out of the source, or use the combined YAML";
+  const fail = (cause: string): OpsynthError =>
+    new OpsynthError('outputs.helm', `the chart ${chart.name} could not be installed: ${cause}. Its largest files are ${largest}`, remedy);
   if (sizes[0]!.bytes > MOST_FILE_BYTES) throw fail(`Helm loads no file over ${kibibytes(MOST_FILE_BYTES)}`);
-  if (chart.bytes > FULL) throw fail(`its release would take about ${kibibytes(chart.bytes)}, and a Secret holds ${kibibytes(MOST_SECRET_BYTES)}`);
+  if (chart.bytes + chart.files.size * FILE_TIME_BYTES > FULL)
+    throw fail(`its release would take about ${kibibytes(chart.bytes)}, and a Secret holds ${kibibytes(MOST_SECRET_BYTES)}`);
   return chart;
 }

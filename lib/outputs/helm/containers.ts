@@ -20,13 +20,26 @@ export function addContainerValues(chart: ChartDraft, section: Section, forms: r
   replaceable(chart, section, containers, 'resources', { key: 'resources', about: "The container's requests and limits." });
   replaceable(chart, section, containers, 'mapping', { key: 'securityContext', about: "The container's security context." });
 
-  const args = section.add('extraArgs', { about: "Arguments to add after the container's own.", default: [], schema: { type: ['array', 'null'], items: SCALAR } });
+  const args = section.add('extraArgs', {
+    about: "Arguments to add after the container's own.",
+    default: [],
+    schema: { type: ['array', 'null'], items: SCALAR },
+  });
   extendList(containers, 'args', args, when(`range ${args}`, new Action(helpers.call('quote'))));
-  const mounts = section.add('volumeMounts', { about: "Mounts to add to the container's own.", default: [], schema: listOf('name', 'mountPath') });
+  const mounts = section.add('volumeMounts', {
+    about: "Mounts to add to the container's own.",
+    default: [],
+    schema: listOf('name', 'mountPath'),
+  });
   extendList(containers, 'volumeMounts', mounts, when(`with ${mounts}`, new Spread(new Block(helpers.call('toYaml')))));
 
-  const variable = { type: 'object', required: ['name'], additionalProperties: false, properties: { name: { type: 'string' }, value: SCALAR, valueFrom: { type: 'object' } } };
-  const about = "Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.";
+  const variable = {
+    type: 'object',
+    required: ['name'],
+    additionalProperties: false,
+    properties: { name: { type: 'string' }, value: SCALAR, valueFrom: { type: 'object' } },
+  };
+  const about = 'Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.';
   const extra = section.add('extraEnv', { about, default: [], schema: { type: ['array', 'null'], items: variable } });
   const define = `${chart.name}.${label}.env`;
   const hasOwn = containers.some((container) => listAt(container, 'env').length > 0);
@@ -45,7 +58,9 @@ function addImage(chart: ChartDraft, parent: Section, containers: readonly JsonO
   const { host, path, tag = '', digest = '' } = parseImage(text) ?? { path: text };
   const isAppVersion = parent === chart.values && tag === chart.appVersion;
   const repository = section.add('repository', {
-    about: text ? 'The image, without tag or digest.' : "The image, without tag or digest. While this is empty, the template's own image is used.",
+    about: text
+      ? 'The image, without tag or digest.'
+      : "The image, without tag or digest. While this is empty, the template's own image is used.",
     default: formatImage({ host, path }),
     schema: { type: 'string', ...(text ? { minLength: 1 } : {}) },
     required: true,
@@ -65,5 +80,9 @@ function addImage(chart: ChartDraft, parent: Section, containers: readonly JsonO
   const built = `"tag" ${isAppVersion ? '.Chart.AppVersion' : quoted(tag)}${digest ? ` "digest" ${quoted(digest)}` : ''}`;
   const image = new Action(chart.helpers.call('image', `(dict "image" ${section.expression} ${built})`));
   for (const container of containers) container.image = text ? image : when(`if ${repository}`, image, container.image);
-  replaceable(chart, section, containers, 'text', { key: 'pullPolicy', field: 'imagePullPolicy', about: 'Always, IfNotPresent or Never. Empty leaves it to Kubernetes.' });
+  replaceable(chart, section, containers, 'text', {
+    key: 'pullPolicy',
+    field: 'imagePullPolicy',
+    about: 'Always, IfNotPresent or Never. Empty leaves it to Kubernetes.',
+  });
 }

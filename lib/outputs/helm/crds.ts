@@ -27,11 +27,15 @@ export function isKept(crd: Manifest): boolean {
 function writtenVersions(crd: Manifest): Written | undefined {
   const yaml = yamlOf(crd);
   const start = yaml.indexOf(VERSIONS, yaml.indexOf('\nspec:\n'));
-  const isLast = Object.keys(crd).every((key) => key <= 'spec') && Object.keys(objectAt(crd, 'spec') ?? {}).every((key) => key <= 'versions');
+  const isLast =
+    Object.keys(crd).every((key) => key <= 'spec') && Object.keys(objectAt(crd, 'spec') ?? {}).every((key) => key <= 'versions');
   if (start < 0 || !isLast) return undefined;
   const text = yaml.slice(start + VERSIONS.length);
   if (Buffer.byteLength(text) < MOST_FILE_BYTES * 0.9) return needsEscapes(text) ? undefined : new Written(text);
   // Indentation is most of such a file. What the API server accepts fits as JSON.
-  const json = canonicalJson(at(crd, 'spec', 'versions')).replace(/[\x7F-\x9F\u2028\u2029\uFEFF\uFFFE\uFFFF]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  const json = canonicalJson(at(crd, 'spec', 'versions')).replace(
+    /[\x7F-\x9F\u2028\u2029\uFEFF\uFFFE\uFFFF]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
   return new Written(`    ${escapeMisread(json)}\n`);
 }

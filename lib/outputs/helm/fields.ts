@@ -18,7 +18,12 @@ const RESOURCES = { limits: { type: ['object', 'null'] }, requests: { type: ['ob
 const SHAPES = {
   text: { empty: '', schema: { type: ['string', 'null'] }, fits: (value) => typeof value === 'string', helper: 'quote' },
   mapping: { empty: {}, schema: { type: ['object', 'null'] }, fits: isObject, helper: 'toYaml' },
-  textMap: { empty: {}, schema: TEXT_MAP, fits: (value) => isObject(value) && Object.values(value).every((one) => typeof one === 'string'), helper: 'textMap' },
+  textMap: {
+    empty: {},
+    schema: TEXT_MAP,
+    fits: (value) => isObject(value) && Object.values(value).every((one) => typeof one === 'string'),
+    helper: 'textMap',
+  },
   list: { empty: [], schema: listOf(), fits: (value) => Array.isArray(value) && value.every(isObject), helper: 'toYaml' },
   resources: {
     empty: {},
@@ -32,7 +37,8 @@ const SHAPES = {
 export function isPortable(value: unknown, marks: Marks): boolean {
   if (typeof value === 'string') return !marks.within(value);
   if (Array.isArray(value)) return value.every((item) => isPortable(item, marks));
-  if (isObject(value)) return !(value instanceof Action) && Object.entries(value).every(([key, item]) => !marks.within(key) && isPortable(item, marks));
+  if (isObject(value))
+    return !(value instanceof Action) && Object.entries(value).every(([key, item]) => !marks.within(key) && isPortable(item, marks));
   return typeof value === 'number' || typeof value === 'boolean';
 }
 
@@ -50,7 +56,13 @@ export interface Setting {
 }
 
 /** A value that is the field's content. The source's content is its default, or else stays in the template until the value is set. */
-export function replaceable(chart: ChartDraft, section: Section, holders: readonly JsonObject[], shape: keyof typeof SHAPES, setting: Setting): void {
+export function replaceable(
+  chart: ChartDraft,
+  section: Section,
+  holders: readonly JsonObject[],
+  shape: keyof typeof SHAPES,
+  setting: Setting,
+): void {
   const { key, field = key } = setting;
   const { empty, schema, fits, helper }: Shape = SHAPES[shape];
   const shared = sharedDefault(holders, field, chart.marks);
@@ -71,7 +83,13 @@ export function extendList(holders: readonly JsonObject[], field: string, expres
 }
 
 /** Adds a value's entries to labels or annotations. They take the place of the source's, apart from the `fixed` ones. */
-export function extendMap(chart: ChartDraft, holders: readonly JsonObject[], field: string, expression: string, fixed: readonly string[] = []): void {
+export function extendMap(
+  chart: ChartDraft,
+  holders: readonly JsonObject[],
+  field: string,
+  expression: string,
+  fixed: readonly string[] = [],
+): void {
   const { marks, helpers } = chart;
   const given = `(default dict ${expression})`;
   const free = fixed.length > 0 ? `(omit ${given} ${fixed.map((key) => marks.expression(key)).join(' ')})` : expression;

@@ -50,6 +50,13 @@ helm.sh/chart: {{ ${CHART_LABEL} | quote }}
 {{- with $all }}{{ include "CHART.toYaml" . }}{{ end }}
 {{- end }}`,
 
+  annotations: String.raw`{{/* A pod's annotations. An extra one takes the place of one with its key. */}}
+{{- define "CHART.annotations" -}}
+{{- $all := (fromYaml .own).annotations }}
+{{- range $key, $value := .extra }}{{ $_ := set $all $key $value }}{{ end }}
+{{- include "CHART.textMap" $all }}
+{{- end }}`,
+
   textMap: String.raw`{{/* A mapping whose values Kubernetes wants as text. */}}
 {{- define "CHART.textMap" -}}
 {{- $texts := dict }}

@@ -60,14 +60,17 @@ function checkRelocation(marked: readonly Manifest[], base: Rendering, marks: Ma
       const items = ours.length > theirs.length ? ours.filter((item) => item !== marks.namespace) : ours;
       return items.length === theirs.length && items.every((item, index) => same(item, theirs[index]));
     }
-    return isObject(ours) && isObject(theirs) && Object.keys(ours).every((key) => !Object.hasOwn(theirs, key) || same(ours[key], theirs[key]));
+    return (
+      isObject(ours) && isObject(theirs) && Object.keys(ours).every((key) => !Object.hasOwn(theirs, key) || same(ours[key], theirs[key]))
+    );
   };
   const stale = marked.flatMap((object) => {
     const original = originals.get(identityOf(object).replaceAll(marks.namespace, base.namespace));
     return original && !same(object, original) ? [nameOf(original)] : [];
   });
   if (stale.length === 0) return;
-  const cause = "it holds something computed from the namespace's name, which the chart cannot compute again, so the chart's form of it differs";
+  const cause =
+    "it holds something computed from the namespace's name, which the chart cannot compute again, so the chart's form of it differs";
   warn({ place: listed(stale, 4), cause, remedy: "use the namespace's name as it is" });
 }
 
@@ -85,21 +88,32 @@ export function relocatable(object: Manifest, { watchNamespaces }: Rendering, bu
   const copy = copyOf(object);
   const { namespace } = marks;
   const distinct = (names: readonly string[]): string => `list ${names.map((name) => marks.expression(name)).join(' ')} | uniq`;
-  const isSet = (names: readonly unknown[]): boolean => names.length > 1 && names.includes(namespace) && unique(names).length === names.length;
+  const isSet = (names: readonly unknown[]): boolean =>
+    names.length > 1 && names.includes(namespace) && unique(names).length === names.length;
   const lists: [holder: JsonObject, key: string, names: string[]][] = [];
-  visitStrings(copy, (text, path, parent) => {
-    if (!text.includes(namespace)) return text;
-    const key = String(path.at(-2));
-    if (text === namespace && Array.isArray(parent) && isSet(parent) && parent.every((name) => typeof name === 'string' && /^[a-z0-9-]+$/.test(name))) {
-      const holder = objectAt(copy, ...path.slice(0, -2));
-      if (holder && (['values', 'matchNames'].includes(key) || equal(parent, watchNamespaces))) lists.push([holder, key, parent as string[]]);
-    }
-    return text.replace(/(?<![\w.-])[a-z0-9-]+(?:,[a-z0-9-]+)+(?![\w.-])/g, (list) => {
-      const names = list.split(',');
-      const counts = isSet(names) && (equal(names, watchNamespaces) || names.includes(builtIn));
-      return counts ? marks.markFor(`(${distinct(names)} | join ",")`) : list;
-    });
-  }, (key) => key === 'schema' && isCrd(copy));
+  visitStrings(
+    copy,
+    (text, path, parent) => {
+      if (!text.includes(namespace)) return text;
+      const key = String(path.at(-2));
+      if (
+        text === namespace &&
+        Array.isArray(parent) &&
+        isSet(parent) &&
+        parent.every((name) => typeof name === 'string' && /^[a-z0-9-]+$/.test(name))
+      ) {
+        const holder = objectAt(copy, ...path.slice(0, -2));
+        if (holder && (['values', 'matchNames'].includes(key) || equal(parent, watchNamespaces)))
+          lists.push([holder, key, parent as string[]]);
+      }
+      return text.replace(/(?<![\w.-])[a-z0-9-]+(?:,[a-z0-9-]+)+(?![\w.-])/g, (list) => {
+        const names = list.split(',');
+        const counts = isSet(names) && (equal(names, watchNamespaces) || names.includes(builtIn));
+        return counts ? marks.markFor(`(${distinct(names)} | join ",")`) : list;
+      });
+    },
+    (key) => key === 'schema' && isCrd(copy),
+  );
   for (const [holder, key, names] of lists) holder[key] = new Action(`${distinct(names)} | toJson`);
   const data = isKind(copy, 'Secret') ? (objectAt(copy, 'data') ?? {}) : {};
   for (const key of Object.keys(data)) {

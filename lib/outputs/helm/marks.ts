@@ -68,7 +68,10 @@ export class Marks {
 
   /** An expression that gives this text, to use as an argument. */
   public expression(text: string): string {
-    const parts = text.split(this.any).filter(Boolean).map((part) => this.expressions.get(part) ?? quoted(part));
+    const parts = text
+      .split(this.any)
+      .filter(Boolean)
+      .map((part) => this.expressions.get(part) ?? quoted(part));
     return parts.length > 1 ? `(print ${parts.join(' ')})` : (parts[0] ?? '""');
   }
 

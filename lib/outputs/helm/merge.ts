@@ -17,11 +17,17 @@ export function scopeTest(some: readonly string[], all: readonly string[]): stri
 export function merge(forms: readonly Form[]): unknown {
   const values = forms.map(({ value }) => value);
   if (values.every((value) => equal(value, values[0]))) return values[0];
-  const each = (part: (value: never) => unknown): unknown => merge(forms.map(({ scope, value }) => ({ scope, value: part(value as never) })));
+  const each = (part: (value: never) => unknown): unknown =>
+    merge(forms.map(({ scope, value }) => ({ scope, value: part(value as never) })));
 
   if (values.every((value) => isMapping(value) && Object.keys(value).length > 0)) {
     const merged: JsonObject = {};
-    for (const key of unique(values.flatMap((value) => Object.keys(value as JsonObject)))) setKey(merged, key, each((value) => at(value, key)));
+    for (const key of unique(values.flatMap((value) => Object.keys(value as JsonObject))))
+      setKey(
+        merged,
+        key,
+        each((value) => at(value, key)),
+      );
     return merged;
   }
   if (values.every((value) => Array.isArray(value) && value.length > 0)) return mergeLists(forms as Form<unknown[]>[]);
@@ -38,10 +44,11 @@ function mergeLists(forms: readonly Form<readonly unknown[]>[]): unknown[] {
   const first = forms[0]!.value;
   const itemsAt = (index: number): Form[] => forms.map(({ scope, value }) => ({ scope, value: value.at(index) }));
   if (forms.every(({ value }) => value.length === first.length)) return first.map((_item, index) => merge(itemsAt(index)));
-  const alike = (index: number): boolean => itemsAt(index).every(({ value }) => {
-    const name = at(value, 'name');
-    return name === undefined ? equal(value, first.at(index)) : name === at(first.at(index), 'name');
-  });
+  const alike = (index: number): boolean =>
+    itemsAt(index).every(({ value }) => {
+      const name = at(value, 'name');
+      return name === undefined ? equal(value, first.at(index)) : name === at(first.at(index), 'name');
+    });
   const shortest = Math.min(...forms.map(({ value }) => value.length));
   const [start, end]: [unknown[], unknown[]] = [[], []];
   while (start.length < shortest && alike(start.length)) start.push(merge(itemsAt(start.length)));
@@ -62,7 +69,9 @@ function choose(forms: readonly Form[]): Choice {
   }
   const all = forms.map(({ scope }) => scope);
   const complete = forms.every(({ value }) => value !== undefined);
-  return new Choice(groups.map(({ scopes, value }, index): Case => {
-    return complete && index === groups.length - 1 ? { value } : { test: `if ${scopeTest(scopes, all)}`, value };
-  }));
+  return new Choice(
+    groups.map(({ scopes, value }, index): Case => {
+      return complete && index === groups.length - 1 ? { value } : { test: `if ${scopeTest(scopes, all)}`, value };
+    }),
+  );
 }

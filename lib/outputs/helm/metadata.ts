@@ -59,7 +59,12 @@ function checkOptions({ name, version, home, icon, maintainers = [] }: HelmOptio
   check('icon', icon, isAddress, 'give an address that starts with https://');
   maintainers.forEach((maintainer, index) => {
     check(`maintainers[${index}].name`, maintainer.name, (text) => text.trim(), 'give a name');
-    check(`maintainers[${index}].email`, maintainer.email, (text) => /^[\w.+'-]+@[\w-]+(\.[\w-]+)+$/.test(text), 'give one address, such as team@example.com');
+    check(
+      `maintainers[${index}].email`,
+      maintainer.email,
+      (text) => /^[\w.+'-]+@[\w-]+(\.[\w-]+)+$/.test(text),
+      'give one address, such as team@example.com',
+    );
     check(`maintainers[${index}].url`, maintainer.url, isAddress, 'give an address that starts with https://');
   });
 }

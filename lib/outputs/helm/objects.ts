@@ -17,9 +17,14 @@ function addOwnerLabels({ helpers }: ChartDraft, object: Manifest): void {
   const { metadata } = object;
   const own = objectAt(metadata, 'labels') ?? {};
   const [instance, manager, chart] = OWNER_LABELS;
-  const ours: JsonObject = isCrd(object) || OWNER_LABELS.some((key) => Object.hasOwn(own, key))
-    ? { [instance]: new Action('.Release.Name | quote'), [manager]: new Action('.Release.Service'), [chart]: new Action(`${CHART_LABEL} | quote`) }
-    : { [REST]: new Spread(new Block(helpers.call('labels'))) };
+  const ours: JsonObject =
+    isCrd(object) || OWNER_LABELS.some((key) => Object.hasOwn(own, key))
+      ? {
+          [instance]: new Action('.Release.Name | quote'),
+          [manager]: new Action('.Release.Service'),
+          [chart]: new Action(`${CHART_LABEL} | quote`),
+        }
+      : { [REST]: new Spread(new Block(helpers.call('labels'))) };
   (metadata as JsonObject).labels = { ...ours, ...own };
 }
 
@@ -29,10 +34,21 @@ export function templateOf(chart: ChartDraft, { forms, conditions, prelude }: Dr
   const write = (part: (form: DraftForm) => unknown): string =>
     writeTemplate(merge(forms.filter(part).map((form) => ({ scope: form.install.scope, value: part(form) }))) as JsonObject, marks);
   // These actions trim no space: a text block before them needs its last newline.
-  const defines = unique(forms.flatMap((form) => Object.keys(form.defines)))
-    .map((name) => `{{ define ${quoted(name)} }}\n${write((form) => at(form.defines, name))}{{ end }}\n`);
+  const defines = unique(forms.flatMap((form) => Object.keys(form.defines))).map(
+    (name) => `{{ define ${quoted(name)} }}\n${write((form) => at(form.defines, name))}{{ end }}\n`,
+  );
   const scopes = forms.map(({ install }) => install.scope);
-  const tests = [...(forms.length < installs.length ? [scopeTest(scopes, installs.map(({ scope }) => scope))] : []), ...conditions];
+  const tests = [
+    ...(forms.length < installs.length
+      ? [
+          scopeTest(
+            scopes,
+            installs.map(({ scope }) => scope),
+          ),
+        ]
+      : []),
+    ...conditions,
+  ];
   const body = prelude.map((action) => `{{- ${action} }}\n`).join('') + write(({ tree }) => tree);
   const test = tests.length === 1 ? tests[0] : `and ${tests.map((one) => (/^[.\w]+$/.test(one) ? one : `(${one})`)).join(' ')}`;
   return [tests.length > 0 ? `{{- if ${test} }}\n${body}{{- end }}\n` : body, ...defines].join('\n');
@@ -57,12 +73,23 @@ export function guardAgainstTwins({ marks }: ChartDraft, drafts: readonly Draft[
     const both = twin ? draft.forms.filter(({ install }) => twin.forms.some((form) => form.install === install)) : [];
     if (both.length === 0) continue;
     jobs ??= new Set(own.flatMap(({ forms }) => forms.map(({ source }) => jobKey(source))));
-    const scoped = both.length < draft.forms.length ? scopeTest(both.map(({ install }) => install.scope), draft.forms.map(({ install }) => install.scope)) : undefined;
+    const scoped =
+      both.length < draft.forms.length
+        ? scopeTest(
+            both.map(({ install }) => install.scope),
+            draft.forms.map(({ install }) => install.scope),
+          )
+        : undefined;
     const here = `${RELEASE_NAMESPACE} ${marks.expression(namespace!)}`;
-    if (both.every(({ source }) => jobs!.has(jobKey(source)))) {
+    const placed = (form: DraftForm): string => jobKey(form.source).replaceAll(marks.namespace, namespace!);
+    const becomesTwin = (form: DraftForm): boolean =>
+      twin!.forms.some((other) => other.install === form.install && placed(other) === placed(form));
+    if (both.every((form) => jobs!.has(jobKey(form.source)) || becomesTwin(form))) {
       draft.conditions.push(scoped ? `not (and (${scoped}) (eq ${here}))` : `ne ${here}`);
     } else {
-      const message = quoted(marks.shown(`${nameOf(object)} would collide with the operator's own ${object.kind} of that name; install into another namespace`));
+      const message = quoted(
+        marks.shown(`${nameOf(object)} would collide with the operator's own ${object.kind} of that name; install into another namespace`),
+      );
       draft.prelude.push(`if ${scoped ? `and (${scoped}) (eq ${here})` : `eq ${here}`} }}{{ fail ${message} }}{{ end`);
     }
   }
@@ -74,7 +101,15 @@ export function fileNamer(marks: Marks): (object: Manifest) => string {
   return (object) => {
     const { name, namespace } = object.metadata;
     const elsewhere = namespace && namespace !== marks.namespace ? `-in-${namespace}` : '';
-    const words = (text: string): string => fitName(marks.shown(text).toLowerCase().replace(/[^a-z0-9.]+/g, '-').replace(/^[-.]+|[-.]+$/g, '') || 'object', 100);
+    const words = (text: string): string =>
+      fitName(
+        marks
+          .shown(text)
+          .toLowerCase()
+          .replace(/[^a-z0-9.]+/g, '-')
+          .replace(/^[-.]+|[-.]+$/g, '') || 'object',
+        100,
+      );
     // A CRD's group comes first, so that Helm stores a group's CRDs together.
     const stem = isCrd(object)
       ? `crds/${words(resourceOfCrd(object).group)}_${words(name.split('.')[0]!)}`

@@ -35,8 +35,9 @@ const LEVEL_9_SHARE = 0.98;
 /** Below this many characters of CRDs, level 9 is quick enough. */
 const EXACT_BELOW = 512 * 1024;
 /** What a release holds beside the chart: its name, times and status. */
-const ENVELOPE = '{"name":"release","info":{"first_deployed":"2026-01-31T12:34:56.123456789Z","last_deployed":"2026-01-31T12:34:56.123456789Z",'
-  + '"deleted":"","description":"Install complete","status":"deployed"},"chart":{"lock":null},"version":1,"namespace":"default"}';
+const ENVELOPE =
+  '{"name":"release","info":{"first_deployed":"2026-01-31T12:34:56.123456789Z","last_deployed":"2026-01-31T12:34:56.123456789Z",' +
+  '"deleted":"","description":"Install complete","status":"deployed"},"chart":{"lock":null},"version":1,"namespace":"default"}';
 
 /** As Helm 4 stores it. Helm 3 has no time. */
 function storedFile(name: string, text: string): string {
@@ -55,18 +56,27 @@ function inBase64(bytes: number): number {
 }
 
 /** The bytes of the Secret of a chart with these CRDs. Large ones are not compressed again: `bytes` stands for them. */
-export function releaseBytes({ metadata, values, files, templates }: Stored, crds: { templates: readonly Template[]; bytes: number }): number {
+export function releaseBytes(
+  { metadata, values, files, templates }: Stored,
+  crds: { templates: readonly Template[]; bytes: number },
+): number {
   const isExact = crds.templates.reduce((sum, { text }) => sum + text.length, 0) < EXACT_BELOW;
   const byPath = [...templates, ...(isExact ? crds.templates : [])].sort((a, b) => compareText(a.path, b.path));
   const byKind = byPath.toSorted((a, b) => compareText(a.rendered?.kind ?? '', b.rendered?.kind ?? ''));
-  const others = (inTemplates: boolean): string[] => [...files]
-    .filter(([path]) => path !== 'Chart.yaml' && path !== 'values.yaml' && path.startsWith('templates/') === inTemplates)
-    .map(([path, text]) => storedFile(path, text));
+  const others = (inTemplates: boolean): string[] =>
+    [...files]
+      .filter(([path]) => path !== 'Chart.yaml' && path !== 'values.yaml' && path.startsWith('templates/') === inTemplates)
+      .map(([path, text]) => storedFile(path, text));
   // The lines that default values print come before the first condition.
   const notes = files.get('templates/NOTES.txt')?.split('{{- if')[0];
   const json = [
-    ENVELOPE, JSON.stringify([notes, metadata]), ...others(true), ...byPath.map(({ path, text }) => storedFile(path, text)),
-    JSON.stringify(values), ...others(false), ...byKind.map(storedObject),
+    ENVELOPE,
+    JSON.stringify([notes, metadata]),
+    ...others(true),
+    ...byPath.map(({ path, text }) => storedFile(path, text)),
+    JSON.stringify(values),
+    ...others(false),
+    ...byKind.map(storedObject),
   ];
   return inBase64(deflateRawSync(json.join(''), { level: 9 }).length) + (isExact ? 0 : crds.bytes);
 }

@@ -27,11 +27,13 @@ export function addScopeAndCrds(chart: ChartDraft, drafts: readonly Draft[], has
 
   const crds = drafts.map(({ object }) => object).filter(isCrd);
   const section = chart.values.section('crds');
-  const enabled = crds.length > 0
-    ? 'Whether this release installs and upgrades the CRDs. Turn it off where something else owns them.'
-    : "This chart holds no CRDs. Turn this off to install as a namespace's admin: see adminObjects.";
+  const enabled =
+    crds.length > 0
+      ? 'Whether this release installs and upgrades the CRDs. Turn it off where something else owns them.'
+      : "This chart holds no CRDs. Turn this off to install as a namespace's admin: see adminObjects.";
   section.add('enabled', flag(enabled, true, crds.length === 0 && !hasAdminObjects));
-  const keep = "Whether the CRDs outlive the release. With false, 'helm uninstall' deletes them, and with them every one of their custom resources.";
+  const keep =
+    "Whether the CRDs outlive the release. With false, 'helm uninstall' deletes them, and with them every one of their custom resources.";
   section.add('keep', flag(keep, true, !crds.some(isKept)));
 }
 
@@ -40,7 +42,18 @@ export function addSwitches({ values }: ChartDraft, drafts: readonly Draft[]): v
     const condition = values.section(section).add(key, flag(about, true, some.length === 0));
     for (const draft of some) draft.conditions.push(condition);
   };
-  guard(drafts.filter(({ object }) => isRole(object) || isBinding(object)), 'rbac', 'create', 'Whether the chart makes its roles and their bindings.');
-  const monitoring = "Whether the chart makes its ServiceMonitors, PodMonitors and PrometheusRules, which need the Prometheus Operator's CRDs.";
-  guard(drafts.filter(({ object }) => isMonitor(object)), 'monitoring', 'enabled', monitoring);
+  guard(
+    drafts.filter(({ object }) => isRole(object) || isBinding(object)),
+    'rbac',
+    'create',
+    'Whether the chart makes its roles and their bindings.',
+  );
+  const monitoring =
+    "Whether the chart makes its ServiceMonitors, PodMonitors and PrometheusRules, which need the Prometheus Operator's CRDs.";
+  guard(
+    drafts.filter(({ object }) => isMonitor(object)),
+    'monitoring',
+    'enabled',
+    monitoring,
+  );
 }

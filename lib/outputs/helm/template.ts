@@ -50,7 +50,9 @@ const LEADING_KEYS = ['apiVersion', 'kind', 'metadata', 'name', 'namespace'];
 const LONGEST_SIMPLE_KEY = 500;
 
 function keysOf(mapping: JsonObject): string[] {
-  const keys = Object.keys(mapping).filter((key) => mapping[key] !== undefined).sort();
+  const keys = Object.keys(mapping)
+    .filter((key) => mapping[key] !== undefined)
+    .sort();
   return [...LEADING_KEYS.filter((key) => keys.includes(key)), ...keys.filter((key) => !LEADING_KEYS.includes(key))];
 }
 

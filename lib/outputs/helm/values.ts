@@ -14,16 +14,20 @@ export interface Value {
 }
 
 /** As `helm create` has them. Other keys follow, in the order that they were added. */
-const ORDER = `scope crds adminObjects rbac monitoring replicaCount image imagePullSecrets serviceAccount podAnnotations podLabels podSecurityContext
-  securityContext resources extraArgs extraEnv volumes volumeMounts nodeSelector tolerations affinity topologySpreadConstraints priorityClassName
-  containers grpcServer deployments statefulSets daemonSets`.split(/\s+/);
+const ORDER =
+  `scope crds adminObjects rbac monitoring replicaCount image imagePullSecrets serviceAccount podAnnotations podLabels podSecurityContext
+  securityContext resources extraArgs extraEnv volumes volumeMounts nodeSelector tolerations affinity topologySpreadConstraints
+  priorityClassName containers grpcServer deployments statefulSets daemonSets`.split(/\s+/);
 
 /** A mapping of values. */
 export class Section {
   private readonly entries = new Map<string, Value | Section>();
 
   /** @param expression how a template reaches it */
-  constructor(public readonly expression = '.Values', public readonly about = '') {}
+  constructor(
+    public readonly expression = '.Values',
+    public readonly about = '',
+  ) {}
 
   /** Adds a value, and gives the expression for it. */
   public add(key: string, value: Value): string {
@@ -49,15 +53,19 @@ export class Section {
 
   private shown(): [string, Value | Section][] {
     const rank = (key: string): number => (ORDER.includes(key) ? ORDER.indexOf(key) : ORDER.length);
-    return [...this.entries].filter(([, entry]) => !(entry instanceof Section ? entry.idle : entry.idle)).sort(([a], [b]) => rank(a) - rank(b));
+    return [...this.entries]
+      .filter(([, entry]) => !(entry instanceof Section ? entry.idle : entry.idle))
+      .sort(([a], [b]) => rank(a) - rank(b));
   }
 
   public toYaml(indent = ''): string {
-    return this.shown().map(([key, entry]) => {
-      const comment = (printable(entry.about).match(/\S.{0,115}(?= |$)|\S+/g) ?? []).map((line) => `${indent}# ${line}\n`).join('');
-      if (entry instanceof Section) return `${comment}${indent}${inlineString(key)}:\n${entry.toYaml(`${indent}  `)}`;
-      return comment + toYaml({ [key]: entry.default }).replace(/(^|\n)(?=[^\n])/g, `$1${indent}`);
-    }).join(indent === '' ? '\n' : '');
+    return this.shown()
+      .map(([key, entry]) => {
+        const comment = (printable(entry.about).match(/\S.{0,115}(?= |$)|\S+/g) ?? []).map((line) => `${indent}# ${line}\n`).join('');
+        if (entry instanceof Section) return `${comment}${indent}${inlineString(key)}:\n${entry.toYaml(`${indent}  `)}`;
+        return comment + toYaml({ [key]: entry.default }).replace(/(^|\n)(?=[^\n])/g, `$1${indent}`);
+      })
+      .join(indent === '' ? '\n' : '');
   }
 
   public toJson(): JsonObject {
@@ -71,7 +79,9 @@ export class Section {
     for (const [key, entry] of this.entries) {
       setKey(properties, key, entry instanceof Section ? entry.toSchema() : { description: entry.about, ...entry.schema });
     }
-    const required = this.shown().filter(([, entry]) => entry instanceof Section || entry.required).map(([key]) => key);
+    const required = this.shown()
+      .filter(([, entry]) => entry instanceof Section || entry.required)
+      .map(([key]) => key);
     return { type: 'object', additionalProperties: false, ...(required.length > 0 ? { required } : {}), properties };
   }
 

@@ -11,7 +11,8 @@ const source = loadSource(WIDGET);
 const plus = (yaml: string) => ({ objects: [...source.objects, ...objectsOf(yaml)] });
 const widget = (props = {}) => newOperator({ ...source, name: 'widget', ...props });
 const metadataOf = (chart) => [...parseDocuments(chart.files.get('Chart.yaml'), 'Chart.yaml')][0].value as any;
-const inKubeSystem = (rules: string) => plus(`
+const inKubeSystem = (rules: string) =>
+  plus(`
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: widget-leader-election, namespace: kube-system}
@@ -19,10 +20,14 @@ rules: ${rules}`);
 
 /** The chart of an operator built with `props` gives what a build for that namespace and scope does. */
 function expectAsBuilt(props, namespace: string, scope?: string, change = (_operator) => {}) {
-  const [operator, wanted] = [widget(props), widget({ ...props, namespace, ...(scope && { scope }), ...(scope === 'cluster' && { watch: undefined }) })];
+  const [operator, wanted] = [
+    widget(props),
+    widget({ ...props, namespace, ...(scope && { scope }), ...(scope === 'cluster' && { watch: undefined }) }),
+  ];
   [operator, wanted].forEach(change);
   const { template } = chartsOf(operator);
-  for (const version of HELMS) expectSameObjects(template(version, namespace, ...(scope ? [`--set=scope=${scope}`] : [])), wanted.render().objects, namespace);
+  for (const version of HELMS)
+    expectSameObjects(template(version, namespace, ...(scope ? [`--set=scope=${scope}`] : [])), wanted.render().objects, namespace);
 }
 
 describeHelm('a chart', () => {
@@ -40,7 +45,11 @@ describeHelm('a chart', () => {
     [{ watch: { namespaces: ['team-a', 'team-b'] } }, 'a', undefined],
     [{ watch: { namespaces: ['team-a', 'team-b'] } }, 'team-b', undefined],
     [{ watch: { namespaces: ['team-a', 'team-b'] } }, 'team-b', 'cluster'],
-    [{ certificates: 'openshift', grpcServer: { image: 'example.com/api:1', config: { mountPath: '/c', files: { 'c.yaml': 'a: 1\n' } } } }, 'a', 'namespaced'],
+    [
+      { certificates: 'openshift', grpcServer: { image: 'example.com/api:1', config: { mountPath: '/c', files: { 'c.yaml': 'a: 1\n' } } } },
+      'a',
+      'namespaced',
+    ],
   ])('built with %j renders in %s with scope %s as a build does', (props, namespace, scope) => expectAsBuilt(props, namespace, scope));
 
   test("a namespace that is both the release's and a watched one is named once", () => {
@@ -52,20 +61,38 @@ describeHelm('a chart', () => {
   test('a namespace where two different objects would become one is refused', () => {
     const { main, template } = chartsOf(widget(inKubeSystem('[{apiGroups: [""], resources: [pods], verbs: [get]}]')));
     expect(view({ objects: template('helm3', 'a') }).all('Role')).toHaveLength(2);
-    expect(helm('helm4', ['template', main.path, '--namespace=kube-system']).stderr).toMatch(/Role\/kube-system\/widget-leader-election would collide/);
+    expect(helm('helm4', ['template', main.path, '--namespace=kube-system']).stderr).toMatch(
+      /Role\/kube-system\/widget-leader-election would collide/,
+    );
   });
 
   test('patches reach it', () => {
-    expectAsBuilt({}, 'a', 'namespaced', (operator) => operator.object('Deployment', 'widget-controller').addJsonPatch(JsonPatch.add('/spec/minReadySeconds', 5)));
+    expectAsBuilt({}, 'a', 'namespaced', (operator) =>
+      operator.object('Deployment', 'widget-controller').addJsonPatch(JsonPatch.add('/spec/minReadySeconds', 5)),
+    );
   });
 
   test("the namespace moves inside a Secret's data, an image and a pod's affinity", () => {
     const perInstall = (_scope, { namespace }) => ({
       objects: [
-        { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'url' }, data: { url: Buffer.from(`{{ "é" }}\nhttp://a.${namespace}.svc`).toString('base64') } },
         {
-          apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: { name: `agent-${namespace}` },
-          spec: { template: { spec: { containers: [{ name: 'a', image: `registry.test/${namespace}/a:1` }], affinity: { podAffinity: { namespaces: [namespace] } } } } },
+          apiVersion: 'v1',
+          kind: 'Secret',
+          metadata: { name: 'url' },
+          data: { url: Buffer.from(`{{ "é" }}\nhttp://a.${namespace}.svc`).toString('base64') },
+        },
+        {
+          apiVersion: 'apps/v1',
+          kind: 'DaemonSet',
+          metadata: { name: `agent-${namespace}` },
+          spec: {
+            template: {
+              spec: {
+                containers: [{ name: 'a', image: `registry.test/${namespace}/a:1` }],
+                affinity: { podAffinity: { namespaces: [namespace] } },
+              },
+            },
+          },
         },
       ],
     });
@@ -75,12 +102,21 @@ describeHelm('a chart', () => {
 
   test('what is computed from the namespace is reported', () => {
     const hash = (namespace: string) => createHash('md5').update(namespace).digest('hex');
-    const perInstall = (_scope, { namespace }) => ({ objects: [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'sum' }, data: { sum: hash(namespace) } }] });
-    expect(chartsOf(widget({ perInstall })).warnings).toMatch(/^ConfigMap\/widget-system\/sum: it holds something computed from the namespace/);
+    const perInstall = (_scope, { namespace }) => ({
+      objects: [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'sum' }, data: { sum: hash(namespace) } }],
+    });
+    expect(chartsOf(widget({ perInstall })).warnings).toMatch(
+      /^ConfigMap\/widget-system\/sum: it holds something computed from the namespace/,
+    );
   });
 
   test('a scope that cannot be built is not offered', () => {
-    const twins = ['a', 'b'].map((name) => ({ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name }, spec: { template: { spec: { containers: [{ name: 'c', image: 'c:1' }] } } } }));
+    const twins = ['a', 'b'].map((name) => ({
+      apiVersion: 'apps/v1',
+      kind: 'Deployment',
+      metadata: { name },
+      spec: { template: { spec: { containers: [{ name: 'c', image: 'c:1' }] } } },
+    }));
     const { main, warnings, template } = chartsOf(newOperator({ objects: twins, name: 'twins', version: '1.0.0' }));
     expect(warnings).toMatch(/does not offer scope=namespaced.*primaryDeployment/);
     expect(helm('helm4', ['template', main.path, '--set=scope=namespaced']).stderr).toMatch(/scope/);
@@ -101,7 +137,9 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: hook, namespace: widget-system, annotations: {helm.sh/hook: pre-install}}`);
     expectAsBuilt(props, 'a');
-    expect(chartsOf(widget(props)).warnings).toMatch(/ConfigMap.*takes it for a hook[^]*ServiceMonitor.*selects by 'app.kubernetes.io\/managed-by'/);
+    expect(chartsOf(widget(props)).warnings).toMatch(
+      /ConfigMap.*takes it for a hook[^]*ServiceMonitor.*selects by 'app.kubernetes.io\/managed-by'/,
+    );
   });
 
   test('labels that the Namespace needs are reported, with the command that sets them', () => {
@@ -109,11 +147,18 @@ metadata: {name: hook, namespace: widget-system, annotations: {helm.sh/hook: pre
     operator.object('Namespace', 'widget-system').metadata.addLabel('pod-security.kubernetes.io/enforce', 'privileged');
     const { warnings, main } = chartsOf(operator);
     expect(warnings).toMatch(/Namespace\/widget-system: .* will not set pod-security.kubernetes.io\/enforce/);
-    expect(main.files.get('README.md')).toContain('kubectl label --overwrite namespace widget-system pod-security.kubernetes.io/enforce=privileged');
+    expect(main.files.get('README.md')).toContain(
+      'kubectl label --overwrite namespace widget-system pod-security.kubernetes.io/enforce=privileged',
+    );
   });
 
   test('objects whose names differ only in case or punctuation get a file each', () => {
-    const roles = ['a:b', 'a-b', 'A-B', '../a-b', '_'].map((name) => ({ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name }, rules: [] }));
+    const roles = ['a:b', 'a-b', 'A-B', '../a-b', '_'].map((name) => ({
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRole',
+      metadata: { name },
+      rules: [],
+    }));
     expectAsBuilt({ objects: [...source.objects, ...roles] }, 'a');
   });
 });
@@ -123,7 +168,11 @@ describeHelm('CRD charts', () => {
 
   test('are made for an operator with instances of its own CRDs, or on request', () => {
     const props = plus('{apiVersion: example.com/v1, kind: Widget, metadata: {name: first, namespace: widget-system}}');
-    expect([chartsOf(widget()), chartsOf(widget(props)), chartsOf(widget(), { separateCrds: true })].map(names)).toEqual([['widget'], ['widget-crds', 'widget'], ['widget-crds', 'widget']]);
+    expect([chartsOf(widget()), chartsOf(widget(props)), chartsOf(widget(), { separateCrds: true })].map(names)).toEqual([
+      ['widget'],
+      ['widget-crds', 'widget'],
+      ['widget-crds', 'widget'],
+    ]);
     expectAsBuilt(props, 'a', 'namespaced');
   });
 
@@ -140,13 +189,20 @@ describeHelm('CRD charts', () => {
   });
 
   test('an operator that is only CRDs has no chart without objects', () => {
-    const crds = (count: number) => newOperator({ name: 'apis', version: '1.0.0', objects: Array.from({ length: count }, (_, index) => noisyCrd('example.com', `k${index}`, 100_000)) });
+    const crds = (count: number) =>
+      newOperator({
+        name: 'apis',
+        version: '1.0.0',
+        objects: Array.from({ length: count }, (_, index) => noisyCrd('example.com', `k${index}`, 100_000)),
+      });
     expect([1, 5].map((count) => names(chartsOf(crds(count))))).toEqual([['apis'], ['apis-crds', 'apis-crds-2']]);
   });
 
   test("a CRD whose YAML is over Helm's limit on a file is written as JSON", () => {
     const crd: any = noisyCrd('example.com', 'deep', 10);
-    const leaves = Object.fromEntries(Array.from({ length: 12_000 }, (_, index) => [`p${index}`, { type: 'string', description: '{{ <no value>' }]));
+    const leaves = Object.fromEntries(
+      Array.from({ length: 12_000 }, (_, index) => [`p${index}`, { type: 'string', description: '{{ <no value>' }]),
+    );
     const deep = Array.from({ length: 40 }).reduce((properties) => ({ a: { type: 'object', properties } }), leaves);
     crd.spec.versions[0].schema.openAPIV3Schema.properties = deep;
     const operator = newOperator({ name: 'deep', version: '1.0.0', objects: [crd] });
@@ -157,14 +213,23 @@ describeHelm('CRD charts', () => {
 
   test.each([
     ['a CRD', noisyCrd('example.com', 'big', 600_000), /widget-crds.* could not be installed.*crds\/example.com_bigs.yaml/],
-    ['another object', { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'big' }, data: { a: noise('a', 600_000) } }, /chart widget could not be installed.*configmap-big.yaml/],
+    [
+      'another object',
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'big' }, data: { a: noise('a', 600_000) } },
+      /chart widget could not be installed.*configmap-big.yaml/,
+    ],
   ])('no chart is written where %s is too large for any release', (_what, object, message) => {
     expect(() => chartsOf(widget({ objects: [...source.objects, object] }))).toThrow(message);
   });
 });
 
 describeHelm('Chart.yaml', () => {
-  test.each([['1.4.0', '1.4.0'], ['v2.1', '2.1.0'], ['2024.01.5-rc.1+3', '2024.1.5-rc.1+3'], ['latest', '0.0.0']])('version %s gives %s', (version, wanted) => {
+  test.each([
+    ['1.4.0', '1.4.0'],
+    ['v2.1', '2.1.0'],
+    ['2024.01.5-rc.1+3', '2024.1.5-rc.1+3'],
+    ['latest', '0.0.0'],
+  ])('version %s gives %s', (version, wanted) => {
     const { main, warnings } = chartsOf(widget({ version }));
     expect(metadataOf(main)).toMatchObject({ version: wanted, appVersion: version });
     expect(metadataOf(main).annotations).toEqual({
@@ -178,21 +243,38 @@ describeHelm('Chart.yaml', () => {
 
   test('takes what a maintainer says of the chart', () => {
     const options = {
-      name: 'w', version: '0.3.0', description: 'A {{ widget }}: | `x`', home: 'https://example.com', icon: 'https://example.com/w.svg',
+      name: 'w',
+      version: '0.3.0',
+      description: 'A {{ widget }}: | `x`',
+      home: 'https://example.com',
+      icon: 'https://example.com/w.svg',
       maintainers: [{ name: 'Widgets', email: 'widgets@example.com', url: 'https://example.com/team' }],
     };
     const { main } = chartsOf(widget(), options);
-    expect(metadataOf(main)).toMatchObject({ ...options, appVersion: '1.4.0', annotations: { 'olm.operatorframework.io/bundle-version': '1.4.0' } });
+    expect(metadataOf(main)).toMatchObject({
+      ...options,
+      appVersion: '1.4.0',
+      annotations: { 'olm.operatorframework.io/bundle-version': '1.4.0' },
+    });
     for (const one of HELMS) helmOk(one, ['lint', '--strict', main.path]);
   });
 
-  test.each([{ name: '../w' }, { version: '1.2' }, { home: 'example.com' }, { maintainers: [{ name: 'a', email: 'nobody' }] }])('refuses %j', (options) => {
-    expect(() => chartsOf(widget(), options)).toThrow(/^outputs\.helm\.\S+: Helm does not accept/);
-  });
+  test.each([{ name: '../w' }, { version: '1.2' }, { home: 'example.com' }, { maintainers: [{ name: 'a', email: 'nobody' }] }])(
+    'refuses %j',
+    (options) => {
+      expect(() => chartsOf(widget(), options)).toThrow(/^outputs\.helm\.\S+: Helm does not accept/);
+    },
+  );
 
   test('the same input gives the same bytes, under helm/', () => {
-    const [first, second] = [scratch(), scratch()].map((outdir) => (writeOutputs(widget(), { outdir, helm: {}, quiet: true }), readTree(join(outdir, 'helm'))));
+    const [first, second] = [scratch(), scratch()].map(
+      (outdir) => (writeOutputs(widget(), { outdir, helm: {}, quiet: true }), readTree(join(outdir, 'helm'))),
+    );
     expect(first).toEqual(second);
-    expect(Object.keys(first)).toEqual(expect.arrayContaining(['Chart.yaml', 'README.md', 'values.yaml', 'values.schema.json', 'templates/NOTES.txt'].map((name) => `widget/${name}`)));
+    expect(Object.keys(first)).toEqual(
+      expect.arrayContaining(
+        ['Chart.yaml', 'README.md', 'values.yaml', 'values.schema.json', 'templates/NOTES.txt'].map((name) => `widget/${name}`),
+      ),
+    );
   });
 });

@@ -1,5 +1,6 @@
 import { Testing } from 'cdk8s';
 import { PorterOperator } from '../../../lib/index';
+import { nameOf } from '../../../lib/manifest/manifest';
 import { chartsOf, describeHelm, expectSameObjects, helmOk, HELMS } from './support';
 
 const porter = (props = {}) => new PorterOperator(Testing.chart(), 'Porter', props);
@@ -13,6 +14,15 @@ describeHelm("Porter's chart", () => {
     for (const version of HELMS) helmOk(version, ['lint', '--strict', ...charts.map(({ path }) => path)]);
   });
 
+  test('in one of the namespaces that it prepares, it has the objects of a build there', () => {
+    const props = { namespaces: ['team-a', 'team-b'] };
+    const built = porter({ ...props, namespace: 'team-a' })
+      .render()
+      .objects.map(nameOf)
+      .filter((name) => name !== 'Namespace/team-a');
+    expect(chartsOf(porter(props)).template('helm4', 'team-a').map(nameOf).sort()).toEqual(built.sort());
+  });
+
   test.each([
     { props: {}, namespace: 'porter-operator-system', scope: undefined },
     { props: {}, namespace: '123', scope: 'cluster' },
@@ -20,9 +30,13 @@ describeHelm("Porter's chart", () => {
     { props: { scope: 'namespaced' }, namespace: 'team', scope: undefined },
     { props: { scope: 'namespaced' }, namespace: 'team', scope: 'cluster' },
     { props: { namespaces: [{ name: 'team-a' }, { name: 'team-b' }] }, namespace: 'team', scope: undefined },
+    { props: { namespaces: ['team-a'] }, namespace: 'team-a', scope: 'namespaced' },
+    { props: { namespaces: [{ name: 'team-a', server: true }] }, namespace: 'team', scope: undefined },
+    { props: { server: { placement: 'deployment' } }, namespace: 'team', scope: 'namespaced' },
   ])('built with $props, renders as it builds in $namespace with scope $scope', ({ props, namespace, scope }) => {
     const built = porter({ ...props, namespace, ...(scope && { scope }) }).render().objects;
     const { template } = chartsOf(porter(props));
-    for (const version of HELMS) expectSameObjects(template(version, namespace, ...(scope ? [`--set=scope=${scope}`] : [])), built, namespace);
+    for (const version of HELMS)
+      expectSameObjects(template(version, namespace, ...(scope ? [`--set=scope=${scope}`] : [])), built, namespace);
   });
 });

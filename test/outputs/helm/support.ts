@@ -21,13 +21,16 @@ let home: string;
 /** Runs Helm with its cache and settings in a scratch folder. */
 export function helm(version: Helm, args: readonly string[], kubeconfig = '/dev/null') {
   home ??= scratch();
-  const folders = Object.fromEntries(['HELM_CACHE_HOME', 'HELM_CONFIG_HOME', 'HELM_DATA_HOME', 'KUBECACHEDIR'].map((name) => [name, join(home, name)]));
+  const folders = Object.fromEntries(
+    ['HELM_CACHE_HOME', 'HELM_CONFIG_HOME', 'HELM_DATA_HOME', 'KUBECACHEDIR'].map((name) => [name, join(home, name)]),
+  );
   return run(tool(version), args, { env: { ...folders, HOME: home, KUBECONFIG: kubeconfig } });
 }
 
 export function helmOk(version: Helm, args: readonly string[], kubeconfig?: string) {
   const { status, stdout, stderr } = helm(version, args, kubeconfig);
-  if (status !== 0) throw new Error(`${version} ${args.join(' ')} exited with ${status}:\n${stderr.slice(0, 3000)}${stdout.slice(0, 2000)}`);
+  if (status !== 0)
+    throw new Error(`${version} ${args.join(' ')} exited with ${status}:\n${stderr.slice(0, 3000)}${stdout.slice(0, 2000)}`);
   return stdout;
 }
 
@@ -39,8 +42,10 @@ export function valuesFile(values: object) {
 export function chartsOf(operator, options: HelmOptions = {}) {
   const [warnings, notes] = [[], []];
   const folder = scratch();
-  const charts = helmCharts(operator, options, { warn: (problem) => warnings.push(formatProblem(problem)), note: (text) => notes.push(text) })
-    .map((chart) => ({ ...chart, path: join(folder, chart.name) }));
+  const charts = helmCharts(operator, options, {
+    warn: (problem) => warnings.push(formatProblem(problem)),
+    note: (text) => notes.push(text),
+  }).map((chart) => ({ ...chart, path: join(folder, chart.name) }));
   for (const { path, files } of charts) writeFiles(path, Object.fromEntries(files));
   return {
     charts,
@@ -60,12 +65,21 @@ const OWNER_LABELS = /^(app\.kubernetes\.io\/(instance|managed-by)|helm\.sh\/cha
  * Objects are compared one by one, so that a failure shows a short difference.
  */
 export function expectSameObjects(actual: readonly any[], wanted: readonly any[], namespace: string) {
-  const expected = new Map(wanted.filter((object) => !(isKind(object, 'Namespace') && object.metadata.name === namespace)).map((object) => [identityOf(object), object]));
+  const expected = new Map(
+    wanted
+      .filter((object) => !(isKind(object, 'Namespace') && object.metadata.name === namespace))
+      .map((object) => [identityOf(object), object]),
+  );
   expect(actual.map(identityOf).sort()).toEqual([...expected.keys()].sort());
   for (const object of actual) {
     const twin = expected.get(identityOf(object));
-    const labels = Object.entries(object.metadata.labels).filter(([key]) => !OWNER_LABELS.test(key) || twin.metadata.labels?.[key] !== undefined);
-    const bare = { ...object, metadata: { ...object.metadata, labels: labels.length > 0 ? Object.fromEntries(labels) : twin.metadata.labels } };
+    const labels = Object.entries(object.metadata.labels).filter(
+      ([key]) => !OWNER_LABELS.test(key) || twin.metadata.labels?.[key] !== undefined,
+    );
+    const bare = {
+      ...object,
+      metadata: { ...object.metadata, labels: labels.length > 0 ? Object.fromEntries(labels) : twin.metadata.labels },
+    };
     if (toYaml(bare) !== toYaml(twin)) expect(toYaml(bare)).toBe(toYaml(twin));
   }
 }
@@ -78,7 +92,14 @@ export function noise(seed: string, length: number) {
 export function noisyCrd(group: string, name: string, length: number) {
   const schema = { openAPIV3Schema: { type: 'object', description: noise(group + name, length) } };
   return {
-    apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name: `${name}s.${group}` },
-    spec: { group, scope: 'Namespaced', names: { kind: name.toUpperCase(), plural: `${name}s` }, versions: [{ name: 'v1', served: true, storage: true, schema }] },
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${name}s.${group}` },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind: name.toUpperCase(), plural: `${name}s` },
+      versions: [{ name: 'v1', served: true, storage: true, schema }],
+    },
   };
 }
