@@ -2289,10 +2289,10 @@ spec:
             port: 8081
         resources:
           limits:
-            memory: "1Gi"
+            memory: 1Gi
           requests:
-            cpu: "50m"
-            memory: "128Mi"
+            cpu: 50m
+            memory: 128Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -2329,10 +2329,10 @@ spec:
             port: 3001
         resources:
           limits:
-            memory: "512Mi"
+            memory: 512Mi
           requests:
-            cpu: "10m"
-            memory: "64Mi"
+            cpu: 10m
+            memory: 64Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -2383,10 +2383,10 @@ spec:
         name: install-kubernetes-plugin
         resources:
           limits:
-            memory: "512Mi"
+            memory: 512Mi
           requests:
-            cpu: "10m"
-            memory: "64Mi"
+            cpu: 10m
+            memory: 64Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -2456,10 +2456,10 @@ spec:
             port: 27017
         resources:
           limits:
-            memory: "1Gi"
+            memory: 1Gi
           requests:
-            cpu: "50m"
-            memory: "256Mi"
+            cpu: 50m
+            memory: 256Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -2497,7 +2497,7 @@ spec:
       - ReadWriteOnce
       resources:
         requests:
-          storage: "2Gi"
+          storage: 2Gi
       volumeMode: Filesystem
     status:
       phase: Pending
@@ -2520,7 +2520,7 @@ spec:
   porterVersion: v1.1.0
   serviceAccount: porter-agent
   ttlSecondsAfterFinished: 2147483647
-  volumeSize: "256Mi"
+  volumeSize: 256Mi
 ---
 apiVersion: getporter.org/v1
 kind: PorterConfig

@@ -2504,10 +2504,10 @@ spec:
             port: 8081
         resources:
           limits:
-            memory: "1Gi"
+            memory: 1Gi
           requests:
-            cpu: "50m"
-            memory: "128Mi"
+            cpu: 50m
+            memory: 128Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -2548,10 +2548,10 @@ spec:
             port: 3001
         resources:
           limits:
-            memory: "512Mi"
+            memory: 512Mi
           requests:
-            cpu: "10m"
-            memory: "64Mi"
+            cpu: 10m
+            memory: 64Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -2602,10 +2602,10 @@ spec:
         name: plugin-claim
         resources:
           limits:
-            memory: "192Mi"
+            memory: 192Mi
           requests:
-            cpu: "5m"
-            memory: "48Mi"
+            cpu: 5m
+            memory: 48Mi
         restartPolicy: Always
         securityContext:
           allowPrivilegeEscalation: false
@@ -2643,10 +2643,10 @@ spec:
         name: watch-proxy
         resources:
           limits:
-            memory: "192Mi"
+            memory: 192Mi
           requests:
-            cpu: "10m"
-            memory: "64Mi"
+            cpu: 10m
+            memory: 64Mi
         restartPolicy: Always
         securityContext:
           allowPrivilegeEscalation: false
@@ -2688,10 +2688,10 @@ spec:
         name: install-kubernetes-plugin
         resources:
           limits:
-            memory: "512Mi"
+            memory: 512Mi
           requests:
-            cpu: "10m"
-            memory: "64Mi"
+            cpu: 10m
+            memory: 64Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -2767,10 +2767,10 @@ spec:
             port: 27017
         resources:
           limits:
-            memory: "1Gi"
+            memory: 1Gi
           requests:
-            cpu: "50m"
-            memory: "256Mi"
+            cpu: 50m
+            memory: 256Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -2808,7 +2808,7 @@ spec:
       - ReadWriteOnce
       resources:
         requests:
-          storage: "2Gi"
+          storage: 2Gi
       volumeMode: Filesystem
     status:
       phase: Pending
@@ -2831,7 +2831,7 @@ spec:
   porterVersion: v1.1.0
   serviceAccount: porter-agent
   ttlSecondsAfterFinished: 2147483647
-  volumeSize: "256Mi"
+  volumeSize: 256Mi
 ---
 apiVersion: getporter.org/v1
 kind: PorterConfig

@@ -13,6 +13,8 @@ const LONGEST_SIMPLE_KEY = 1000;
 
 /** Starts with what no number, date or YAML mark starts with, or is a flag. */
 const PLAIN_START = /^(?:[A-Za-z_/$(^\u00C0-\uD7FF]|--?[A-Za-z]|\.[A-Za-z/]{4})/;
+/** Such as 64Mi or 30s: no reader takes these for a number. */
+const QUANTITY = /^\d+(?:[mshk]|[KMGT]i?)$/;
 const NOT_PLAIN = /: | #|[: ]$|^[eE][-+\d_]+$|[^\x20-\x7E\u00A1-\u2027\u202A-\uD7FF]/;
 const NOT_LITERAL = /^\s|[ \t]\n|[ \t]$|\n\n$|[^\n\t\x20-\x7E\u00A0-\u2027\u202A-\uD7FF\uE000-\uFEFE\uFF00-\uFFFD\u{10000}-\u{10FFFF}]/u;
 /** What JSON leaves bare and YAML takes for a line break, or refuses. */
@@ -21,7 +23,7 @@ const LONE_SURROGATE = /[\uD800-\uDFFF]/gu;
 
 /** A string on one line: bare where that is safe, else in double quotes. */
 export function inlineString(text: string): string {
-  if (PLAIN_START.test(text) && !NOT_PLAIN.test(text) && (text.length > 5 || !isReservedWord(text))) return text;
+  if ((PLAIN_START.test(text) || QUANTITY.test(text)) && !NOT_PLAIN.test(text) && (text.length > 5 || !isReservedWord(text))) return text;
   // Half a surrogate pair has no UTF-8 form; Go replaces it in the same way.
   return JSON.stringify(text.replace(LONE_SURROGATE, '\uFFFD')).replace(MUST_ESCAPE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }

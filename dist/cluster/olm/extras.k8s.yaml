@@ -88,10 +88,10 @@ spec:
             port: 27017
         resources:
           limits:
-            memory: "1Gi"
+            memory: 1Gi
           requests:
-            cpu: "50m"
-            memory: "256Mi"
+            cpu: 50m
+            memory: 256Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -129,7 +129,7 @@ spec:
       - ReadWriteOnce
       resources:
         requests:
-          storage: "2Gi"
+          storage: 2Gi
       volumeMode: Filesystem
     status:
       phase: Pending
@@ -152,7 +152,7 @@ spec:
   porterVersion: v1.1.0
   serviceAccount: porter-agent
   ttlSecondsAfterFinished: 2147483647
-  volumeSize: "256Mi"
+  volumeSize: 256Mi
 ---
 apiVersion: getporter.org/v1
 kind: PorterConfig

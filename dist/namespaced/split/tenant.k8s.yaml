@@ -624,10 +624,10 @@ spec:
             port: 8081
         resources:
           limits:
-            memory: "1Gi"
+            memory: 1Gi
           requests:
-            cpu: "50m"
-            memory: "128Mi"
+            cpu: 50m
+            memory: 128Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -668,10 +668,10 @@ spec:
             port: 3001
         resources:
           limits:
-            memory: "512Mi"
+            memory: 512Mi
           requests:
-            cpu: "10m"
-            memory: "64Mi"
+            cpu: 10m
+            memory: 64Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -722,10 +722,10 @@ spec:
         name: plugin-claim
         resources:
           limits:
-            memory: "192Mi"
+            memory: 192Mi
           requests:
-            cpu: "5m"
-            memory: "48Mi"
+            cpu: 5m
+            memory: 48Mi
         restartPolicy: Always
         securityContext:
           allowPrivilegeEscalation: false
@@ -763,10 +763,10 @@ spec:
         name: watch-proxy
         resources:
           limits:
-            memory: "192Mi"
+            memory: 192Mi
           requests:
-            cpu: "10m"
-            memory: "64Mi"
+            cpu: 10m
+            memory: 64Mi
         restartPolicy: Always
         securityContext:
           allowPrivilegeEscalation: false
@@ -808,10 +808,10 @@ spec:
         name: install-kubernetes-plugin
         resources:
           limits:
-            memory: "512Mi"
+            memory: 512Mi
           requests:
-            cpu: "10m"
-            memory: "64Mi"
+            cpu: 10m
+            memory: 64Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -887,10 +887,10 @@ spec:
             port: 27017
         resources:
           limits:
-            memory: "1Gi"
+            memory: 1Gi
           requests:
-            cpu: "50m"
-            memory: "256Mi"
+            cpu: 50m
+            memory: 256Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -928,7 +928,7 @@ spec:
       - ReadWriteOnce
       resources:
         requests:
-          storage: "2Gi"
+          storage: 2Gi
       volumeMode: Filesystem
     status:
       phase: Pending
@@ -951,7 +951,7 @@ spec:
   porterVersion: v1.1.0
   serviceAccount: porter-agent
   ttlSecondsAfterFinished: 2147483647
-  volumeSize: "256Mi"
+  volumeSize: 256Mi
 ---
 apiVersion: getporter.org/v1
 kind: PorterConfig

@@ -56,10 +56,10 @@ securityContext:
 # The container's requests and limits.
 resources:
   limits:
-    memory: "1Gi"
+    memory: 1Gi
   requests:
-    cpu: "50m"
-    memory: "128Mi"
+    cpu: 50m
+    memory: 128Mi
 
 # Arguments to add after the container's own.
 extraArgs: []
@@ -119,10 +119,10 @@ containers:
     # The container's requests and limits.
     resources:
       limits:
-        memory: "512Mi"
+        memory: 512Mi
       requests:
-        cpu: "10m"
-        memory: "64Mi"
+        cpu: 10m
+        memory: 64Mi
     # Arguments to add after the container's own.
     extraArgs: []
     # Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.
@@ -150,10 +150,10 @@ containers:
     # The container's requests and limits.
     resources:
       limits:
-        memory: "192Mi"
+        memory: 192Mi
       requests:
-        cpu: "5m"
-        memory: "48Mi"
+        cpu: 5m
+        memory: 48Mi
     # Arguments to add after the container's own.
     extraArgs: []
     # Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.
@@ -182,10 +182,10 @@ containers:
     # The container's requests and limits.
     resources:
       limits:
-        memory: "192Mi"
+        memory: 192Mi
       requests:
-        cpu: "10m"
-        memory: "64Mi"
+        cpu: 10m
+        memory: 64Mi
     # Arguments to add after the container's own.
     extraArgs: []
     # Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.
@@ -217,10 +217,10 @@ grpcServer:
   # The container's requests and limits.
   resources:
     limits:
-      memory: "512Mi"
+      memory: 512Mi
     requests:
-      cpu: "10m"
-      memory: "64Mi"
+      cpu: 10m
+      memory: 64Mi
   # Arguments to add after the container's own.
   extraArgs: []
   # Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.
@@ -275,10 +275,10 @@ statefulSets:
     # The container's requests and limits.
     resources:
       limits:
-        memory: "1Gi"
+        memory: 1Gi
       requests:
-        cpu: "50m"
-        memory: "256Mi"
+        cpu: 50m
+        memory: 256Mi
     # Arguments to add after the container's own.
     extraArgs: []
     # Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.

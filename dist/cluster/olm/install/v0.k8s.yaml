@@ -21,7 +21,7 @@ spec:
   sourceType: grpc
   updateStrategy:
     registryPoll:
-      interval: "30m"
+      interval: 30m
 ---
 apiVersion: operators.coreos.com/v1
 kind: OperatorGroup

@@ -18,4 +18,4 @@ spec:
   porterVersion: v1.1.0
   serviceAccount: porter-agent
   ttlSecondsAfterFinished: 2147483647
-  volumeSize: "256Mi"
+  volumeSize: 256Mi

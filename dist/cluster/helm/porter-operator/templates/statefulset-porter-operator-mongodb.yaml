@@ -127,7 +127,7 @@ spec:
       - ReadWriteOnce
       resources:
         requests:
-          storage: "2Gi"
+          storage: 2Gi
       volumeMode: Filesystem
     status:
       phase: Pending

@@ -227,10 +227,10 @@ spec:
                     port: 8081
                 resources:
                   limits:
-                    memory: "1Gi"
+                    memory: 1Gi
                   requests:
-                    cpu: "50m"
-                    memory: "128Mi"
+                    cpu: 50m
+                    memory: 128Mi
                 securityContext:
                   allowPrivilegeEscalation: false
                   capabilities:
@@ -267,10 +267,10 @@ spec:
                     port: 3001
                 resources:
                   limits:
-                    memory: "512Mi"
+                    memory: 512Mi
                   requests:
-                    cpu: "10m"
-                    memory: "64Mi"
+                    cpu: 10m
+                    memory: 64Mi
                 securityContext:
                   allowPrivilegeEscalation: false
                   capabilities:
@@ -321,10 +321,10 @@ spec:
                 name: install-kubernetes-plugin
                 resources:
                   limits:
-                    memory: "512Mi"
+                    memory: 512Mi
                   requests:
-                    cpu: "10m"
-                    memory: "64Mi"
+                    cpu: 10m
+                    memory: 64Mi
                 securityContext:
                   allowPrivilegeEscalation: false
                   capabilities:
