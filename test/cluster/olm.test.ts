@@ -114,6 +114,20 @@ if (inside) describe('OLM v0', () => {
     expect((await clientConfig()).service).toEqual({ name: 'sharded-controller-service', namespace: 'sharded-system', path: '/convert', port: 443 });
   });
 
+  test('upgrades to a release in which CRDs have moved to other shards', async () => {
+    const crds = (kib: number) => Array.from({ length: 12 }, (_, index) => crdOf(`Part${index}`, `g${index % 4}.moving.example.com`, kib));
+    const first = built([...controller('moving'), ...crds(100)], {}, { version: '1.0.0' });
+    const moveCrds = ['g1.moving.example.com', 'g3.moving.example.com'];
+    const second = built([...controller('moving'), ...crds(200)], { previous: first.path('catalog'), moveCrds }, { version: '1.1.0' });
+
+    for (const output of [first, second]) {
+      await olm.subscribe(output.path());
+      await succeeded('moving-system', output);
+    }
+
+    expect(await olm.csvs('moving-system')).toHaveLength(5);
+  });
+
   test('stores an InstallPlan whose steps repeat as many APIs as the budget allows', async () => {
     const output = built([...controller('many'), ...Array.from({ length: 85 }, (_, index) => crdOf(`Part${index}`, 'many.example.com'))]);
 

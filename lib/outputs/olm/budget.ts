@@ -118,7 +118,10 @@ export function checkBudget(all: readonly Listed[], warn: Warn): string {
       "shorten 'annotations' or 'examples'",
     );
   }
-  rows.push(['InstallPlan', check('InstallPlan', 'in etcd', installPlanSize(all), OBJECT_LIMIT, "install fewer CRDs with 'crds.include'")]);
+  rows.push([
+    'InstallPlan',
+    check('InstallPlan', 'in etcd', installPlanSize(all), OBJECT_LIMIT, "install fewer objects: 'crds.include' leaves CRDs out"),
+  ]);
   // Only an object with a long YAML can have a long JSON.
   const files = all.flatMap(({ bundle }) =>
     [bundle.csv, ...bundle.objects].map((object, index) => ({ object, length: bundle.files[index]!.text.length })),

@@ -33,7 +33,7 @@ export class History {
       blobs.filter(({ schema }) => schema === RECORD_SCHEMA).map((record) => [`${String(record.package)}/${String(record.name)}`, record]),
     );
     for (const [name, { format }] of records) {
-      if (format !== RECORD_FORMAT)
+      if (Number(format) !== RECORD_FORMAT)
         throw new OpsynthError('outputs.olm.previous', `its record of ${name} has the format '${String(format)}'`, 'upgrade opsynth');
     }
     for (const blob of blobs.filter(({ schema }) => schema === 'olm.bundle')) {

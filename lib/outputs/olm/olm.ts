@@ -34,6 +34,10 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   const combined = operator.render();
   const history = new History(inputs.previous ?? []);
   const release = releaseOf(combined, options, history, warn);
+  if (inputs.previous && history.bundlesOf(release.package).length === 0) {
+    const cause = `it has no release of ${release.package}, so this one upgrades nothing`;
+    warn({ place: 'outputs.olm.previous', cause, remedy: "unless this is the first, check it and 'package'" });
+  }
   const edges = edgesOf(release, options, combined.bundle, history);
   const entry = (channel: string, packageName: string): Entry => entryIn(channel, packageName, release, edges, history);
   const contents = contentsFor(operator, combined, options);

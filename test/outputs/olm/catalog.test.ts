@@ -96,6 +96,10 @@ describe('the previous catalog', () => {
     expect(() => built(widget(), { previous: join(scratch(), 'absent') })).toThrow(/no such file or folder/);
   });
 
+  test('is reported when it has no release of the package', () => {
+    expect(from('')().text).toContain('it has no release of w, so this one upgrades nothing');
+  });
+
   test('must be whole', () => {
     expect(from(`${text()}---\n${toYaml({ schema: 'olm.channel', package: 'w', name: 'old', entries: [{ name: 'w.v0.1.0' }] })}`)).toThrow(/refers to olm\.bundle w\/w\.v0\.1\.0, and does not hold it/);
   });
