@@ -137,7 +137,6 @@ describeCorpus().each([['as they are', (crds) => crds], ['with conversion webhoo
   beforeAll(() => void (first = release(change(largeCase()))));
 
   test('are each in one bundle, and all is under 85% of its limit', () => {
-    process.stderr.write(first.text.slice(first.text.indexOf('OLM size budget'), first.text.indexOf('Images to build')));
     expect(Object.keys(ownersOf(first))).toHaveLength(452);
     expect(percentages(first)).toHaveLength(first.packages.length + 1);
     expect(Math.max(...percentages(first))).toBeLessThan(85);
