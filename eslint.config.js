@@ -15,7 +15,9 @@ const MAY_IMPORT = {
 };
 
 const layers = Object.entries(MAY_IMPORT).map(([layer, allowed]) => {
-  const refused = [...Object.keys(MAY_IMPORT), 'api', 'index'].filter((other) => other !== layer && !allowed.includes(other));
+  const refused = [...Object.keys(MAY_IMPORT), 'api', 'index'].filter(
+    (other) => other !== layer && !allowed.includes(other),
+  );
   const pattern = `^(\\.\\./)+(${refused.join('|')})(/|$)`;
   const message = `Imports point one way: lib/${layer} may import ${allowed.join(', ') || 'nothing else in lib/'}.`;
   return {

@@ -8,7 +8,10 @@ const cluster = new PorterOperator(new Chart(app, 'cluster'), 'Porter', { scope:
 writeOutputs(cluster, {
   outdir: `${app.outdir}/cluster`,
   helm: {},
-  olm: { imageRepository: 'registry.example.com/porter', description: 'Runs Porter bundles from custom resources, and reports their outputs.' },
+  olm: {
+    imageRepository: 'registry.example.com/porter',
+    description: 'Runs Porter bundles from custom resources, and reports their outputs.',
+  },
 });
 
 // A manager confined to its own namespace, with no ClusterRole.

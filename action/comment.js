@@ -6,7 +6,11 @@ async function postComment({ api, token, repository, number, marker, text, onlyU
   const call = async (method, path, body) => {
     const response = await globalThis.fetch(api + path, {
       method,
-      headers: { accept: 'application/vnd.github+json', authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+      headers: {
+        accept: 'application/vnd.github+json',
+        authorization: `Bearer ${token}`,
+        'content-type': 'application/json',
+      },
       body: body && JSON.stringify(body),
       signal: globalThis.AbortSignal.timeout(30_000),
     });

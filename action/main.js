@@ -29,23 +29,38 @@ function git(...args) {
 function baseOf(event) {
   const base = env.INPUT_BASE || event.pull_request?.base.sha || event.merge_group?.base_sha || event.before;
   if (!base || /^0+$/.test(base)) return undefined;
-  const commitOf = (name) => git('rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`).stdout?.trim();
+  const commitOf = (name) =>
+    git('rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`).stdout?.trim();
   const known = commitOf(base) || commitOf(`origin/${base}`);
   if (known) return known;
   const depth = git('rev-parse', '--is-shallow-repository').stdout?.trim() === 'true' ? ['--depth=1'] : [];
   const fetched = git('fetch', '--no-tags', ...depth, '--end-of-options', 'origin', base.replace(/^origin\//, ''));
   if (fetched.status === 0) return commitOf('FETCH_HEAD');
-  throw new Failure(`${base} is not in the checkout, and cannot be fetched; check out with fetch-depth: 0.\n${fetched.stderr ?? ''}`);
+  throw new Failure(
+    `${base} is not in the checkout, and cannot be fetched; check out with fetch-depth: 0.\n${fetched.stderr ?? ''}`,
+  );
 }
 
 /** Runs `opsynth review`, which exits with 1 for findings and with more for faults. */
 function review(base, path, flags, stderr = 'pipe') {
   const here = `./${relative('.', path)}`;
-  const args = ['review', `${base}:${here}`, here, ...(env.INPUT_WAIVERS ? ['--waivers', env.INPUT_WAIVERS] : []), ...flags];
+  const args = [
+    'review',
+    `${base}:${here}`,
+    here,
+    ...(env.INPUT_WAIVERS ? ['--waivers', env.INPUT_WAIVERS] : []),
+    ...flags,
+  ];
   const options = { env, encoding: 'utf8', maxBuffer: 1 << 30, stdio: ['ignore', 'pipe', stderr] };
-  const { status, stdout } = spawnSync('bash', ['-c', `${(env.INPUT_COMMAND || 'opsynth').trim()} "$@"`, 'opsynth', ...args], options);
-  if (status === 127) throw new Failure("opsynth is not installed; run 'npm ci' in an earlier step, or set the 'command' input.");
-  if ((status !== 0 && status !== 1) || !stdout) throw new Failure(`opsynth could not review ${path}; its message is above.`);
+  const { status, stdout } = spawnSync(
+    'bash',
+    ['-c', `${(env.INPUT_COMMAND || 'opsynth').trim()} "$@"`, 'opsynth', ...args],
+    options,
+  );
+  if (status === 127)
+    throw new Failure("opsynth is not installed; run 'npm ci' in an earlier step, or set the 'command' input.");
+  if ((status !== 0 && status !== 1) || !stdout)
+    throw new Failure(`opsynth could not review ${path}; its message is above.`);
   return { failed: status === 1, text: stdout };
 }
 
@@ -56,8 +71,14 @@ function heading(path) {
 function reviewAll(base, paths) {
   const shareOf = (bytes) => Math.max(1000, Math.floor(bytes / paths.length) - 200);
   return paths.map((path) => {
-    const annotations = review(base, path, ['--format', 'github', '--fail-on', env.INPUT_FAIL_ON || 'breaking'], 'inherit');
-    const markdown = (bytes) => heading(path) + review(base, path, ['--format', 'markdown', '--max-bytes', String(shareOf(bytes))]).text;
+    const annotations = review(
+      base,
+      path,
+      ['--format', 'github', '--fail-on', env.INPUT_FAIL_ON || 'breaking'],
+      'inherit',
+    );
+    const markdown = (bytes) =>
+      heading(path) + review(base, path, ['--format', 'markdown', '--max-bytes', String(shareOf(bytes))]).text;
     const summary = markdown(SUMMARY_BYTES);
     return {
       failed: annotations.failed,
@@ -72,13 +93,19 @@ function reviewAll(base, paths) {
 
 function hasDrifted() {
   if (!env.INPUT_DRIFT_COMMAND?.trim()) return false;
-  const { status } = spawnSync('bash', ['-e', '-o', 'pipefail', '-c', env.INPUT_DRIFT_COMMAND], { env, stdio: ['ignore', 'inherit', 'inherit'] });
+  const { status } = spawnSync('bash', ['-e', '-o', 'pipefail', '-c', env.INPUT_DRIFT_COMMAND], {
+    env,
+    stdio: ['ignore', 'inherit', 'inherit'],
+  });
   return status !== 0;
 }
 
 async function main() {
   const event = env.GITHUB_EVENT_PATH ? JSON.parse(readFileSync(env.GITHUB_EVENT_PATH, 'utf8')) : {};
-  const paths = (env.INPUT_PATHS || 'dist').split('\n').map((path) => path.trim()).filter(Boolean);
+  const paths = (env.INPUT_PATHS || 'dist')
+    .split('\n')
+    .map((path) => path.trim())
+    .filter(Boolean);
   const base = baseOf(event);
   // Review first: the drift command may rewrite the files.
   const reviews = base ? reviewAll(base, paths) : [];
@@ -99,7 +126,10 @@ async function main() {
   const pull = event.pull_request;
   if (token && pull && pull.head.repo?.full_name === env.GITHUB_REPOSITORY) {
     const run = `${env.GITHUB_SERVER_URL}/${env.GITHUB_REPOSITORY}/actions/runs/${env.GITHUB_RUN_ID}`;
-    const key = createHash('sha256').update(JSON.stringify([relative(env.GITHUB_WORKSPACE ?? '.', '.'), paths])).digest('hex').slice(0, 12);
+    const key = createHash('sha256')
+      .update(JSON.stringify([relative(env.GITHUB_WORKSPACE ?? '.', '.'), paths]))
+      .digest('hex')
+      .slice(0, 12);
     await postComment({
       api: env.GITHUB_API_URL,
       token,
@@ -108,7 +138,9 @@ async function main() {
       marker: `<!-- opsynth-review ${key} -->`,
       text: [...notes, ...reviews.map(({ comment }) => comment), `[Full report](${run})\n`].join('\n'),
       onlyUpdate: !drift && !reviews.some(({ changed }) => changed),
-    }).catch((error) => annotate('warning', `The comment was not posted: ${error.message}. The step summary has the review.`));
+    }).catch((error) =>
+      annotate('warning', `The comment was not posted: ${error.message}. The step summary has the review.`),
+    );
   }
   return drift || reviews.some(({ failed }) => failed) ? 1 : 0;
 }

@@ -20,33 +20,58 @@ export function makeInput(scratch: string, name: string, fill: (folder: string) 
   const folder = join(scratch, name.replace(/\W+/g, '-'), 'in');
   mkdirSync(folder, { recursive: true });
   fill(folder);
-  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((path) => path.endsWith('.yaml')).sort();
-  writeFileSync(join(folder, '../kustomization.yaml'), toYaml({ namespace: 'moved', resources: files.map((path) => `in/${path}`) }));
+  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((path) => path.endsWith('.yaml'))
+    .sort();
+  writeFileSync(
+    join(folder, '../kustomization.yaml'),
+    toYaml({ namespace: 'moved', resources: files.map((path) => `in/${path}`) }),
+  );
   return { name, folder, bytes: files.reduce((sum, path) => sum + statSync(join(folder, path)).size, 0) };
 }
 
 /** Words that vary as a real description's do, so that they compress about as well. */
 function prose(seed: number, words: number): string {
-  const vocabulary = 'the a of is resource name when must be set this field value specifies for pod cluster if not used default list which may in and to'.split(' ');
+  const vocabulary =
+    'the a of is resource name when must be set this field value specifies for pod cluster if not used default list which may in and to'.split(
+      ' ',
+    );
   let state = seed;
   return Array.from({ length: words }, (_, index) => {
     state = (state * 48_271) % 2_147_483_647;
     return vocabulary[state % vocabulary.length]! + (index % 12 === 11 ? '\n' : ' ');
-  }).join('').trim();
+  })
+    .join('')
+    .trim();
 }
 
 function schemaOf(depth: number, width: number, seed: number): JsonObject {
   const description = prose(1 + (seed % 200), 6 + (seed % 30));
   if (depth === 0) return { type: 'string', description };
-  const fields = Array.from({ length: width }, (_, index) => [`field${index}`, schemaOf(depth - 1, width, seed * 7 + index)]);
+  const fields = Array.from({ length: width }, (_, index) => [
+    `field${index}`,
+    schemaOf(depth - 1, width, seed * 7 + index),
+  ]);
   return { type: 'object', description, properties: Object.fromEntries(fields) };
 }
 
 function crdOf(index: number, depth: number, width: number): Manifest {
   const [group, plural] = [`group${index % 50}.example.com`, `thing${index}s`];
-  const versions = [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object', properties: { spec: schemaOf(depth, width, index) } } } }];
+  const versions = [
+    {
+      name: 'v1',
+      served: true,
+      storage: true,
+      schema: { openAPIV3Schema: { type: 'object', properties: { spec: schemaOf(depth, width, index) } } },
+    },
+  ];
   const spec = { group, names: { kind: `Thing${index}`, plural }, scope: 'Namespaced', versions };
-  return { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name: `${plural}.${group}` }, spec };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${group}` },
+    spec,
+  };
 }
 
 export function writeWidget(folder: string): void {
@@ -56,7 +81,8 @@ export function writeWidget(folder: string): void {
 /** An operator with CRDs of about 45 kB or 420 kB each. */
 export function writeCrds(folder: string, count: number, size: 'small' | 'large'): void {
   writeWidget(folder);
-  for (let index = 0; index < count; index++) writeFileSync(join(folder, `crd${index}.yaml`), toYaml(size === 'small' ? crdOf(index, 3, 5) : crdOf(index, 4, 6)));
+  for (let index = 0; index < count; index++)
+    writeFileSync(join(folder, `crd${index}.yaml`), toYaml(size === 'small' ? crdOf(index, 3, 5) : crdOf(index, 4, 6)));
 }
 
 export function writeSmallObjects(folder: string, count: number): void {
@@ -66,9 +92,19 @@ export function writeSmallObjects(folder: string, count: number): void {
     const rbac = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata };
     return [
       { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { peer: `object-${index + 1}.widget-system.svc` } },
-      { apiVersion: 'v1', kind: 'Service', metadata, spec: { selector: { app: `app-${index}` }, ports: [{ port: 80 }] } },
+      {
+        apiVersion: 'v1',
+        kind: 'Service',
+        metadata,
+        spec: { selector: { app: `app-${index}` }, ports: [{ port: 80 }] },
+      },
       { ...rbac, kind: 'Role', rules: [{ apiGroups: [''], resources: ['pods'], verbs: ['get'] }] },
-      { ...rbac, kind: 'RoleBinding', roleRef: { kind: 'Role', name: `object-${index - 1}` }, subjects: [{ kind: 'ServiceAccount', name: 'widget-controller' }] },
+      {
+        ...rbac,
+        kind: 'RoleBinding',
+        roleRef: { kind: 'Role', name: `object-${index - 1}` },
+        subjects: [{ kind: 'ServiceAccount', name: 'widget-controller' }],
+      },
     ][index % 4]!;
   });
   writeFileSync(join(folder, 'objects.yaml'), toYamlStream(objects));
@@ -82,7 +118,14 @@ export function comparisonInputs(scratch: string): Input[] {
       makeInput(scratch, 'generated, 451 CRDs', (folder) => writeCrds(folder, 451, 'small')),
     ];
   }
-  const manifest = (name: string): Input => makeInput(scratch, name, (folder) => copyFileSync(join(CORPUS, 'manifests', `${name}.yaml`), join(folder, 'install.yaml')));
-  const large = makeInput(scratch, '451 Azure CRDs', (folder) => void execFileSync('tar', ['-xzf', join(CORPUS, 'large/crds.tar.gz'), '-C', folder]));
+  const manifest = (name: string): Input =>
+    makeInput(scratch, name, (folder) =>
+      copyFileSync(join(CORPUS, 'manifests', `${name}.yaml`), join(folder, 'install.yaml')),
+    );
+  const large = makeInput(
+    scratch,
+    '451 Azure CRDs',
+    (folder) => void execFileSync('tar', ['-xzf', join(CORPUS, 'large/crds.tar.gz'), '-C', folder]),
+  );
   return [manifest('porter-upstream'), manifest('prometheus-operator'), large];
 }

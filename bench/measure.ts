@@ -20,15 +20,23 @@ const TIME = '/usr/bin/time';
 function once({ command, before }: Job, scratch: string): Cost {
   before?.();
   const report = join(scratch, 'time.txt');
-  const [program, ...args] = existsSync(TIME) && process.platform === 'linux' ? [TIME, '-f', '%M', '-o', report, ...command] : command;
+  const [program, ...args] =
+    existsSync(TIME) && process.platform === 'linux' ? [TIME, '-f', '%M', '-o', report, ...command] : command;
   const stdout = openSync(join(scratch, 'stdout.txt'), 'w');
   const start = performance.now();
-  const { status, stderr, error } = spawnSync(program!, args, { stdio: ['ignore', stdout, 'pipe'], encoding: 'utf8', maxBuffer: 1 << 28 });
+  const { status, stderr, error } = spawnSync(program!, args, {
+    stdio: ['ignore', stdout, 'pipe'],
+    encoding: 'utf8',
+    maxBuffer: 1 << 28,
+  });
   const seconds = (performance.now() - start) / 1000;
   closeSync(stdout);
   // Exit 1 is a review with findings.
   if (error || status! > 1) throw new Error(`${command.join(' ')} failed: ${error?.message ?? stderr}`);
-  return { seconds, mebibytes: program === TIME ? Number(readFileSync(report, 'utf8').trim().split('\n').at(-1)) / 1024 : NaN };
+  return {
+    seconds,
+    mebibytes: program === TIME ? Number(readFileSync(report, 'utf8').trim().split('\n').at(-1)) / 1024 : NaN,
+  };
 }
 
 function median(values: readonly number[]): number {

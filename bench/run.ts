@@ -17,17 +17,23 @@ function opsynth(...args: string[]): Job {
 function build(input: Input, config: object): Job {
   const [file, outdir] = [join(scratch, `project-${projects++}.yaml`), join(scratch, 'dist')];
   writeFileSync(file, toYaml({ source: input.folder, version: '1.0.0', namespace: 'moved', ...config }));
-  return { ...opsynth('build', '-c', file, '-o', outdir), before: () => rmSync(outdir, { recursive: true, force: true }) };
+  return {
+    ...opsynth('build', '-c', file, '-o', outdir),
+    before: () => rmSync(outdir, { recursive: true, force: true }),
+  };
 }
 
 function findKustomize(): string {
-  const found = [...(process.env.PATH ?? '').split(delimiter), join(ROOT, '.tools/main/bin')].map((folder) => join(folder, 'kustomize')).find((path) => existsSync(path));
+  const found = [...(process.env.PATH ?? '').split(delimiter), join(ROOT, '.tools/main/bin')]
+    .map((folder) => join(folder, 'kustomize'))
+    .find((path) => existsSync(path));
   if (!found) throw new Error("the benchmark needs kustomize: put it on PATH, or run 'npm test', which installs it");
   return found;
 }
 
 const size = ({ name, bytes }: Input): string => `${name}, ${(bytes / 1e6).toFixed(1)} MB`;
-const shown = ({ seconds, mebibytes }: Cost): string => `${seconds.toFixed(2)} s, ${Number.isNaN(mebibytes) ? '?' : mebibytes.toFixed(0)} MiB`;
+const shown = ({ seconds, mebibytes }: Cost): string =>
+  `${seconds.toFixed(2)} s, ${Number.isNaN(mebibytes) ? '?' : mebibytes.toFixed(0)} MiB`;
 const ratio = (a: number, b: number): string => (Number.isNaN(a) ? '?' : `${(a / b).toFixed(2)} ×`);
 const row = (...cells: string[]): void => console.log(`| ${cells.join(' | ')} |`);
 
@@ -38,9 +44,18 @@ function heading(...cells: string[]): void {
 function compareRender(inputs: readonly Input[]): void {
   heading('Input', 'kustomize', 'opsynth', 'Time', 'Memory');
   for (const input of inputs) {
-    const jobs = [{ command: [findKustomize(), 'build', join(input.folder, '..')] }, opsynth('render', input.folder, '-n', 'moved')];
+    const jobs = [
+      { command: [findKustomize(), 'build', join(input.folder, '..')] },
+      opsynth('render', input.folder, '-n', 'moved'),
+    ];
     const [theirs, ours] = inTurns(jobs, input.bytes < 1e6 ? 15 : 5, scratch) as [Cost, Cost];
-    row(size(input), shown(theirs), shown(ours), ratio(ours.seconds, theirs.seconds), ratio(ours.mebibytes, theirs.mebibytes));
+    row(
+      size(input),
+      shown(theirs),
+      shown(ours),
+      ratio(ours.seconds, theirs.seconds),
+      ratio(ours.mebibytes, theirs.mebibytes),
+    );
   }
 }
 
@@ -48,8 +63,16 @@ function compareRender(inputs: readonly Input[]): void {
 function nextRelease(input: Input): string {
   const folder = `${input.folder}-next`;
   cpSync(input.folder, folder, { recursive: true });
-  for (const file of readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((path) => path.endsWith('.yaml')).map((path) => join(folder, path))) {
-    writeFileSync(file, readFileSync(file, 'utf8').split('\n---\n').map((text) => text.replace(/description: (?=[A-Za-z])/, 'description: New ')).join('\n---\n'));
+  for (const file of readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((path) => path.endsWith('.yaml'))
+    .map((path) => join(folder, path))) {
+    writeFileSync(
+      file,
+      readFileSync(file, 'utf8')
+        .split('\n---\n')
+        .map((text) => text.replace(/description: (?=[A-Za-z])/, 'description: New '))
+        .join('\n---\n'),
+    );
   }
   return folder;
 }
@@ -57,21 +80,52 @@ function nextRelease(input: Input): string {
 function compareOutputs(inputs: readonly Input[]): void {
   heading('Input', 'build, YAML alone', 'build, all three', 'Time', 'render', 'review', 'Time');
   for (const input of inputs) {
-    const jobs = [build(input, {}), build(input, { outputs: ALL_OUTPUTS }), opsynth('render', input.folder), opsynth('review', input.folder, nextRelease(input))];
+    const jobs = [
+      build(input, {}),
+      build(input, { outputs: ALL_OUTPUTS }),
+      opsynth('render', input.folder),
+      opsynth('review', input.folder, nextRelease(input)),
+    ];
     const [yaml, all, render, review] = inTurns(jobs, 3, scratch) as [Cost, Cost, Cost, Cost];
-    row(size(input), shown(yaml), shown(all), ratio(all.seconds, yaml.seconds), shown(render), shown(review), ratio(review.seconds, render.seconds));
+    row(
+      size(input),
+      shown(yaml),
+      shown(all),
+      ratio(all.seconds, yaml.seconds),
+      shown(render),
+      shown(review),
+      ratio(review.seconds, render.seconds),
+    );
   }
 }
 
 function compareSizes(): void {
-  const crds = (count: number): Job => opsynth('render', makeInput(scratch, `crds ${count}`, (folder) => writeCrds(folder, count, 'large')).folder, '-n', 'moved');
-  const objects = (count: number): Job => build(makeInput(scratch, `objects ${count}`, (folder) => writeSmallObjects(folder, count)), { scope: 'namespaced', outputs: { helm: {} } });
+  const crds = (count: number): Job =>
+    opsynth(
+      'render',
+      makeInput(scratch, `crds ${count}`, (folder) => writeCrds(folder, count, 'large')).folder,
+      '-n',
+      'moved',
+    );
+  const objects = (count: number): Job =>
+    build(
+      makeInput(scratch, `objects ${count}`, (folder) => writeSmallObjects(folder, count)),
+      { scope: 'namespaced', outputs: { helm: {} } },
+    );
   const tenants = (count: number): Job => {
     const watch = { namespaces: Array.from({ length: count }, (_, index) => `team-${index}`) };
-    return build(makeInput(scratch, `tenants ${count}`, writeWidget), { scope: 'namespaced', watch, outputs: { helm: {} } });
+    return build(makeInput(scratch, `tenants ${count}`, writeWidget), {
+      scope: 'namespaced',
+      watch,
+      outputs: { helm: {} },
+    });
   };
   heading('Job', 'Small', 'Ten times that', 'Time', 'Memory');
-  for (const [name, job, count] of [['render 10 large CRDs', crds, 10], ['chart of 500 small objects', objects, 500], ['chart of 20 watched namespaces', tenants, 20]] as const) {
+  for (const [name, job, count] of [
+    ['render 10 large CRDs', crds, 10],
+    ['chart of 500 small objects', objects, 500],
+    ['chart of 20 watched namespaces', tenants, 20],
+  ] as const) {
     const [small, large] = inTurns([job(count), job(10 * count)], 3, scratch) as [Cost, Cost];
     row(name, shown(small), shown(large), ratio(large.seconds, small.seconds), ratio(large.mebibytes, small.mebibytes));
   }

@@ -11,8 +11,21 @@ try {
   node(join(__dirname, 'kubernetes-types.js'), output);
   // One file for all seven: cdk8s writes one module for each API group, and a second import would replace the first.
   const { porterCrds } = require('../build/lib/porter/crds');
-  writeFileSync(join(folder, 'crds.yaml'), porterCrds().map((crd) => JSON.stringify(crd)).join('\n---\n'));
-  node(join(__dirname, '../node_modules/.bin/cdk8s'), 'import', 'crds.yaml', '--language=typescript', `--output=${output}`, '--no-save', '--no-check-upgrade');
+  writeFileSync(
+    join(folder, 'crds.yaml'),
+    porterCrds()
+      .map((crd) => JSON.stringify(crd))
+      .join('\n---\n'),
+  );
+  node(
+    join(__dirname, '../node_modules/.bin/cdk8s'),
+    'import',
+    'crds.yaml',
+    '--language=typescript',
+    `--output=${output}`,
+    '--no-save',
+    '--no-check-upgrade',
+  );
 } finally {
   rmSync(folder, { recursive: true });
 }

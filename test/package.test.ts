@@ -18,9 +18,17 @@ app.synth();
 /** What a clone of the working tree would hold, as a repository of its own. */
 function repository() {
   const folder = scratch();
-  const files = runOk('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], { cwd: ROOT }).split('\0');
-  for (const file of files.filter((one) => one && existsSync(join(ROOT, one)))) cpSync(join(ROOT, file), join(folder, file));
-  for (const args of [['init', '-q'], ['add', '-A'], ['-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-qm', 'Test']]) runOk('git', args, { cwd: folder });
+  const files = runOk('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], { cwd: ROOT }).split(
+    '\0',
+  );
+  for (const file of files.filter((one) => one && existsSync(join(ROOT, one))))
+    cpSync(join(ROOT, file), join(folder, file));
+  for (const args of [
+    ['init', '-q'],
+    ['add', '-A'],
+    ['-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-qm', 'Test'],
+  ])
+    runOk('git', args, { cwd: folder });
   return folder;
 }
 
@@ -28,32 +36,62 @@ function packed() {
   const folder = repository();
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
   runOk('npm', ['pack', '--silent'], { cwd: folder });
-  return join(folder, readdirSync(folder).find((name) => name.endsWith('.tgz')));
+  return join(
+    folder,
+    readdirSync(folder).find((name) => name.endsWith('.tgz')),
+  );
 }
 
 test.each([
   { name: 'npm pack', spec: packed },
   { name: 'a git URL', spec: () => `git+file://${repository()}` },
-])('installed from $name, the command runs and a stock cdk8s app synthesizes', ({ spec }) => {
-  const cwd = scratch({ 'package.json': '{"private": true}', 'install.yaml': readFileSync(WIDGET), 'app.mjs': APP, 'app.mts': APP });
-  runOk('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', spec()], { cwd });
-  const command = join(cwd, 'node_modules/.bin/opsynth');
+])(
+  'installed from $name, the command runs and a stock cdk8s app synthesizes',
+  ({ spec }) => {
+    const cwd = scratch({
+      'package.json': '{"private": true}',
+      'install.yaml': readFileSync(WIDGET),
+      'app.mjs': APP,
+      'app.mts': APP,
+    });
+    runOk('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', spec()], { cwd });
+    const command = join(cwd, 'node_modules/.bin/opsynth');
 
-  runOk(command, ['init', 'install.yaml'], { cwd });
-  writeFiles(cwd, { 'opsynth.yaml': `${readFileSync(join(cwd, 'opsynth.yaml'))}outputs: {helm: {}, olm: {}}\n` });
-  runOk(command, ['build'], { cwd });
-  runOk(process.execPath, ['app.mjs'], { cwd });
+    runOk(command, ['init', 'install.yaml'], { cwd });
+    writeFiles(cwd, { 'opsynth.yaml': `${readFileSync(join(cwd, 'opsynth.yaml'))}outputs: {helm: {}, olm: {}}\n` });
+    runOk(command, ['build'], { cwd });
+    runOk(process.execPath, ['app.mjs'], { cwd });
 
-  const out = readTree(join(cwd, 'out'));
-  expect(run(command, ['review', 'install.yaml', 'dist'], { cwd }).status).toBe(0);
-  expect(objectsOf(out['widget.k8s.yaml']).find(({ kind }) => kind === 'Deployment').spec.minReadySeconds).toBe(5);
-  expect(objectsOf(out['porter.k8s.yaml'])).toEqual(objectsOf(readFileSync(join(ROOT, 'dist/namespaced/porter-operator.k8s.yaml'), 'utf8')));
-  const types = ['--noEmit', '--strict', '--module', 'node20', '--types', 'node', '--typeRoots', join(ROOT, 'node_modules/@types'), 'app.mts'];
-  expect(run(join(ROOT, 'node_modules/.bin/tsc'), types, { cwd })).toMatchObject({ status: 0, stdout: '' });
-}, 600_000);
+    const out = readTree(join(cwd, 'out'));
+    expect(run(command, ['review', 'install.yaml', 'dist'], { cwd }).status).toBe(0);
+    expect(objectsOf(out['widget.k8s.yaml']).find(({ kind }) => kind === 'Deployment').spec.minReadySeconds).toBe(5);
+    expect(objectsOf(out['porter.k8s.yaml'])).toEqual(
+      objectsOf(readFileSync(join(ROOT, 'dist/namespaced/porter-operator.k8s.yaml'), 'utf8')),
+    );
+    const types = [
+      '--noEmit',
+      '--strict',
+      '--module',
+      'node20',
+      '--types',
+      'node',
+      '--typeRoots',
+      join(ROOT, 'node_modules/@types'),
+      'app.mts',
+    ];
+    expect(run(join(ROOT, 'node_modules/.bin/tsc'), types, { cwd })).toMatchObject({ status: 0, stdout: '' });
+  },
+  600_000,
+);
 
 describeWith('actionlint')('the workflows', () => {
   test('pass actionlint', () => {
-    expect(run(tool('actionlint'), readdirSync(join(ROOT, '.github/workflows')).map((name) => `.github/workflows/${name}`), { cwd: ROOT })).toMatchObject({ status: 0, stdout: '' });
+    expect(
+      run(
+        tool('actionlint'),
+        readdirSync(join(ROOT, '.github/workflows')).map((name) => `.github/workflows/${name}`),
+        { cwd: ROOT },
+      ),
+    ).toMatchObject({ status: 0, stdout: '' });
   });
 });

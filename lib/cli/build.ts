@@ -24,9 +24,18 @@ export function register(program: Command): void {
     .option('--check', 'write nothing, and report what differs')
     .addHelpText('after', EXAMPLES)
     .action(({ config, output, check }: { config: string; output?: string; check?: boolean }) => {
-      const { outdir, files, drift } = reporting((report) => build({ configFile: config, outdir: output, check }, report));
-      const verdict = drift.length > 0 ? `${outdir} has drifted. Run 'opsynth build', and commit the result.` : `${outdir} is up to date.`;
-      print([...drift, check ? verdict : `Wrote ${files.length} files to ${outdir}.`].map((line) => `${printable(line)}\n`).join(''));
+      const { outdir, files, drift } = reporting((report) =>
+        build({ configFile: config, outdir: output, check }, report),
+      );
+      const verdict =
+        drift.length > 0
+          ? `${outdir} has drifted. Run 'opsynth build', and commit the result.`
+          : `${outdir} is up to date.`;
+      print(
+        [...drift, check ? verdict : `Wrote ${files.length} files to ${outdir}.`]
+          .map((line) => `${printable(line)}\n`)
+          .join(''),
+      );
       if (drift.length > 0) process.exitCode = 1;
     });
 }

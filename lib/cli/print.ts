@@ -6,7 +6,7 @@ import { Report } from '../project/report';
 /** Writes all of a text before it returns. False when the reader has gone, as `head` does. */
 function write(descriptor: number, text: string): boolean {
   const bytes = Buffer.from(text);
-  for (let done = 0; done < bytes.length; ) {
+  for (let done = 0; done < bytes.length;) {
     try {
       done += writeSync(descriptor, bytes, done);
     } catch (error) {

@@ -20,7 +20,10 @@ Examples:
 export function register(program: Command): void {
   withOperatorFlags(program.command('render'))
     .description('print the combined YAML of an operator')
-    .argument('<source...>', 'a file, folder, kustomization, bundle folder or oci:// bundle image; - reads standard input')
+    .argument(
+      '<source...>',
+      'a file, folder, kustomization, bundle folder or oci:// bundle image; - reads standard input',
+    )
     .addHelpText('after', EXAMPLES)
     .action((sources: string[], flags: OperatorFlags) => {
       const options = optionsOf(flags);

@@ -41,17 +41,30 @@ export function register(program: Command): void {
     .option('--channel <channel>', 'keep to this channel; repeat it for several (default: all)', collect)
     .option('--version <range>', "keep to this version or range, such as '~1.4'")
     .option('--installed <version>', 'keep to this version and those one hop from it')
-    .addOption(new Option('--installed-release <name>', 'take the installed version from a Helm release').conflicts('installed'))
+    .addOption(
+      new Option('--installed-release <name>', 'take the installed version from a Helm release').conflicts('installed'),
+    )
     .option('-n, --namespace <namespace>', "the Helm release's namespace (default: helm's)")
     .option('--latest', 'choose the end of the upgrade path, not the next hop')
     .option('--catalog <catalog[=priority]>', 'one more catalog; the higher priority wins (default: 0)', collect)
     .addOption(new Option('--format <format>', 'how to print it').choices(['text', 'json']).default('text'))
     .addHelpText('after', EXAMPLES)
-    .action((first: string, name: string, { catalog = [], channel = [], installedRelease, namespace, format, ...flags }: Flags) => {
-      const helmRelease = installedRelease === undefined ? undefined : { name: installedRelease, namespace };
-      const question = { ...flags, catalogs: [first, ...catalog], package: name, channels: channel, helmRelease };
-      const result = reporting((report) => answer(question, report.warn));
-      if (format === 'json') print(`${JSON.stringify(result, undefined, 2)}\n`);
-      else print(answerLines(result).map((line) => `${printable(line)}\n`).join(''));
-    });
+    .action(
+      (
+        first: string,
+        name: string,
+        { catalog = [], channel = [], installedRelease, namespace, format, ...flags }: Flags,
+      ) => {
+        const helmRelease = installedRelease === undefined ? undefined : { name: installedRelease, namespace };
+        const question = { ...flags, catalogs: [first, ...catalog], package: name, channels: channel, helmRelease };
+        const result = reporting((report) => answer(question, report.warn));
+        if (format === 'json') print(`${JSON.stringify(result, undefined, 2)}\n`);
+        else
+          print(
+            answerLines(result)
+              .map((line) => `${printable(line)}\n`)
+              .join(''),
+          );
+      },
+    );
 }

@@ -43,7 +43,8 @@ function wantsColour(): boolean {
 }
 
 function byteCount(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) < LEAST_BYTES) throw new InvalidArgumentError(`Give a whole number, at least ${LEAST_BYTES}.`);
+  if (!/^\d+$/.test(text) || Number(text) < LEAST_BYTES)
+    throw new InvalidArgumentError(`Give a whole number, at least ${LEAST_BYTES}.`);
   return Number(text);
 }
 
@@ -55,11 +56,18 @@ export function register(program: Command): void {
     .argument('<new>', 'the side after it')
     .addOption(new Option('--format <format>', 'how to print the review').choices(Object.keys(FORMATS)).default('text'))
     .addOption(
-      new Option('--fail-on <severity>', 'exit 1 for findings of this severity or worse').choices([...SEVERITIES, 'never']).default('breaking'),
+      new Option('--fail-on <severity>', 'exit 1 for findings of this severity or worse')
+        .choices([...SEVERITIES, 'never'])
+        .default('breaking'),
     )
     .option('--waivers <file>', 'findings that are accepted, each with a reason')
     .option('--all', 'in text, list every finding in full')
-    .option('--max-bytes <count>', 'in Markdown, leave out the mildest findings to stay within this size', byteCount, COMMENT_BYTES);
+    .option(
+      '--max-bytes <count>',
+      'in Markdown, leave out the mildest findings to stay within this size',
+      byteCount,
+      COMMENT_BYTES,
+    );
   withOperatorFlags(command)
     .addHelpText('after', EXAMPLES)
     .action((oldSide: string, newSide: string, flags: Flags) => {

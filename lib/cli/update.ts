@@ -25,8 +25,15 @@ export function register(program: Command): void {
     .option('--to <range>', `the version or range to move to, within that of ${CONFIG_FILE}`)
     .addOption(new Option('--force', 'ignore the upgrade graph').conflicts('latest'))
     .addHelpText('after', EXAMPLES)
-    .action((name: string | undefined, { config, ...flags }: { config: string } & Pick<UpdateOptions, 'latest' | 'to' | 'force'>) => {
-      const { lines, summary } = reporting((report) => update({ ...flags, configFile: config, package: name }, report));
-      print(`${lines.map((line) => `${printable(line)}\n`).join('')}${summary && `\n${summary}`}`);
-    });
+    .action(
+      (
+        name: string | undefined,
+        { config, ...flags }: { config: string } & Pick<UpdateOptions, 'latest' | 'to' | 'force'>,
+      ) => {
+        const { lines, summary } = reporting((report) =>
+          update({ ...flags, configFile: config, package: name }, report),
+        );
+        print(`${lines.map((line) => `${printable(line)}\n`).join('')}${summary && `\n${summary}`}`);
+      },
+    );
 }

@@ -21,7 +21,10 @@ export function parseImage(text: string): ImageReference | undefined {
   const parts = (tag === undefined ? named : named.slice(0, colon)).split('/');
   // In 'acme/db' the first part is an account: only a dot, a port or localhost marks a host.
   const host = parts.length > 1 && /[.:]|^localhost$/.test(parts[0]!) ? parts.shift() : undefined;
-  const valid = (host === undefined || HOST.test(host)) && (tag === undefined || TAG.test(tag)) && parts.every((part) => PATH_PART.test(part));
+  const valid =
+    (host === undefined || HOST.test(host)) &&
+    (tag === undefined || TAG.test(tag)) &&
+    parts.every((part) => PATH_PART.test(part));
   return valid ? { host, path: parts.join('/'), tag, digest } : undefined;
 }
 
@@ -32,5 +35,9 @@ export function formatImage({ host, path, tag, digest }: ImageReference): string
 /** The same image with Docker Hub's defaults spelled out: `mongo` is `docker.io/library/mongo`. */
 export function qualified(image: ImageReference): ImageReference & { readonly host: string } {
   const host = image.host === undefined || image.host === 'index.docker.io' ? 'docker.io' : image.host;
-  return { ...image, host, path: host === 'docker.io' && !image.path.includes('/') ? `library/${image.path}` : image.path };
+  return {
+    ...image,
+    host,
+    path: host === 'docker.io' && !image.path.includes('/') ? `library/${image.path}` : image.path,
+  };
 }

@@ -100,7 +100,9 @@ export function copyOf(manifest: Manifest): Manifest {
   }
   const copy = clone<Manifest>({ ...manifest, spec: { ...manifest.spec, versions: undefined } });
   ensureObject(copy, 'spec').versions = manifest.spec.versions.map((version: unknown) =>
-    isObject(version) && version.schema ? { ...clone({ ...version, schema: undefined }), schema: version.schema } : clone(version),
+    isObject(version) && version.schema
+      ? { ...clone({ ...version, schema: undefined }), schema: version.schema }
+      : clone(version),
   );
   return withOrigin(copy, originOf(manifest));
 }
@@ -128,7 +130,10 @@ export function annotate(manifest: Manifest, key: string, value: string | undefi
 
 /** The parts of an object that say how the API server calls a Service: each may hold `service` and `caBundle`. */
 export function clientConfigsOf(manifest: Manifest): JsonObject[] {
-  if (isWebhookConfiguration(manifest)) return objectsAt(manifest, 'webhooks').map((hook) => hook.clientConfig).filter(isObject);
+  if (isWebhookConfiguration(manifest))
+    return objectsAt(manifest, 'webhooks')
+      .map((hook) => hook.clientConfig)
+      .filter(isObject);
   if (isKind(manifest, 'APIService')) return [manifest.spec].filter(isObject);
   if (!isCrd(manifest) || !isObject(manifest.spec) || !isObject(manifest.spec.conversion)) return [];
   const { webhook, webhookClientConfig } = manifest.spec.conversion;

@@ -20,7 +20,12 @@ export function fitName(name: string, most = 63): string {
 
 /** Any text as a DNS label; empty when it has no letter or digit. */
 export function toDnsLabel(text: string): string {
-  return fitName(text.toLowerCase().replace(/[^a-z0-9]+/g, '-').replace(/^-|-$/g, ''));
+  return fitName(
+    text
+      .toLowerCase()
+      .replace(/[^a-z0-9]+/g, '-')
+      .replace(/^-|-$/g, ''),
+  );
 }
 
 /** Whether every cluster has this namespace already, so that no one package owns it. */

@@ -15,7 +15,11 @@ export function isSafePath(path: string): boolean {
 }
 
 export function formatOutputIndex(paths: Iterable<string>): string {
-  return [`# opsynth-files/v${FORMAT}: the files here that opsynth wrote, and may replace or delete. Commit it with them.`, ...[...paths].sort(), ''].join('\n');
+  return [
+    `# opsynth-files/v${FORMAT}: the files here that opsynth wrote, and may replace or delete. Commit it with them.`,
+    ...[...paths].sort(),
+    '',
+  ].join('\n');
 }
 
 /** The listed paths; undefined for a folder that is no output. */
@@ -25,9 +29,14 @@ export function readOutputIndex(folder: string): string[] | undefined {
   const [header = '', ...lines] = readText(file).split('\n');
   const format = Number(/^# opsynth-files\/v(\d+)/.exec(header)?.[1]);
   if (format > FORMAT) throw new OpsynthError(`${file}:1`, 'a newer opsynth wrote this folder', 'upgrade opsynth');
-  const bad = format === FORMAT ? lines.findIndex((line) => line !== '' && (!isSafePath(line) || /^[<=>]{7}/.test(line))) : -1;
+  const bad =
+    format === FORMAT ? lines.findIndex((line) => line !== '' && (!isSafePath(line) || /^[<=>]{7}/.test(line))) : -1;
   if (format !== FORMAT || bad !== -1) {
-    throw new OpsynthError(`${file}:${bad + 2}`, 'this is not a list of files that opsynth wrote', 'restore it from git, or delete the output folder and build again');
+    throw new OpsynthError(
+      `${file}:${bad + 2}`,
+      'this is not a list of files that opsynth wrote',
+      'restore it from git, or delete the output folder and build again',
+    );
   }
   return lines.filter(Boolean);
 }

@@ -52,13 +52,19 @@ export function commandLineOf(container: JsonObject): string[] {
 /** Whether a LabelSelector matches these labels. The empty selector matches all. */
 export function selects(selector: unknown, labels: JsonObject): boolean {
   if (!isObject(selector)) return false;
-  const exact = Object.entries(objectAt(selector, 'matchLabels') ?? {}).every(([key, value]) => at(labels, key) === value);
-  return exact && objectsAt(selector, 'matchExpressions').every((expression) => {
-    const value = at(labels, stringAt(expression, 'key') ?? '');
-    const among = listAt(expression, 'values').includes(value);
-    if (expression.operator === 'In' || expression.operator === 'NotIn') return among === (expression.operator === 'In');
-    return (value !== undefined) === (expression.operator === 'Exists');
-  });
+  const exact = Object.entries(objectAt(selector, 'matchLabels') ?? {}).every(
+    ([key, value]) => at(labels, key) === value,
+  );
+  return (
+    exact &&
+    objectsAt(selector, 'matchExpressions').every((expression) => {
+      const value = at(labels, stringAt(expression, 'key') ?? '');
+      const among = listAt(expression, 'values').includes(value);
+      if (expression.operator === 'In' || expression.operator === 'NotIn')
+        return among === (expression.operator === 'In');
+      return (value !== undefined) === (expression.operator === 'Exists');
+    })
+  );
 }
 
 /** Whether a Service sends its traffic to a workload's pods. */

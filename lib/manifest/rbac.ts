@@ -46,7 +46,9 @@ export function rulesOf(role: unknown): PolicyRule[] {
 /** A binding's subjects. An account with no namespace is in its RoleBinding's. */
 export function subjectsOf(binding: Manifest): Subject[] {
   return (objectsAt(binding, 'subjects') as unknown as Subject[]).map((subject) =>
-    subject.kind === 'ServiceAccount' && !subject.namespace ? { ...subject, namespace: binding.metadata.namespace } : subject,
+    subject.kind === 'ServiceAccount' && !subject.namespace
+      ? { ...subject, namespace: binding.metadata.namespace }
+      : subject,
   );
 }
 
@@ -55,16 +57,28 @@ export function roleRefOf(binding: Manifest): { readonly kind: string; readonly 
 }
 
 export function bindsAccount(binding: Manifest, namespace: string | undefined, name: string): boolean {
-  return subjectsOf(binding).some((subject) => subject.kind === 'ServiceAccount' && subject.name === name && subject.namespace === namespace);
+  return subjectsOf(binding).some(
+    (subject) => subject.kind === 'ServiceAccount' && subject.name === name && subject.namespace === namespace,
+  );
 }
 
 /** A Role where a namespace is given, else a ClusterRole. */
 export function newRole(name: string, namespace: string | undefined, rules: readonly PolicyRule[]): Manifest {
-  return { apiVersion: `${RBAC_GROUP}/v1`, kind: namespace ? 'Role' : 'ClusterRole', metadata: namespace ? { name, namespace } : { name }, rules };
+  return {
+    apiVersion: `${RBAC_GROUP}/v1`,
+    kind: namespace ? 'Role' : 'ClusterRole',
+    metadata: namespace ? { name, namespace } : { name },
+    rules,
+  };
 }
 
 /** A RoleBinding where a namespace is given, else a ClusterRoleBinding. */
-export function newBinding(name: string, namespace: string | undefined, role: { readonly kind: string; readonly name: string }, subjects: readonly Subject[]): Manifest {
+export function newBinding(
+  name: string,
+  namespace: string | undefined,
+  role: { readonly kind: string; readonly name: string },
+  subjects: readonly Subject[],
+): Manifest {
   return {
     apiVersion: `${RBAC_GROUP}/v1`,
     kind: namespace ? 'RoleBinding' : 'ClusterRoleBinding',
@@ -76,8 +90,15 @@ export function newBinding(name: string, namespace: string | undefined, role: { 
 
 /** Whether some rule allows a verb on every object of a resource. */
 export function allows(rules: readonly PolicyRule[], verb: string, group: string, resource: string): boolean {
-  const has = (list: readonly string[] | undefined, item: string): boolean => list?.some((entry) => entry === item || entry === '*') ?? false;
-  return rules.some((rule) => !rule.resourceNames?.length && has(rule.verbs, verb) && has(rule.apiGroups, group) && has(rule.resources, resource));
+  const has = (list: readonly string[] | undefined, item: string): boolean =>
+    list?.some((entry) => entry === item || entry === '*') ?? false;
+  return rules.some(
+    (rule) =>
+      !rule.resourceNames?.length &&
+      has(rule.verbs, verb) &&
+      has(rule.apiGroups, group) &&
+      has(rule.resources, resource),
+  );
 }
 
 /** The roles among some objects, by the references that bindings make to them. */
@@ -87,7 +108,11 @@ export class Roles {
 
   constructor(objects: readonly Manifest[]) {
     const roles = objects.filter(isRole);
-    for (const role of roles) this.byName.set(`${role.kind}/${role.kind === 'Role' ? (role.metadata.namespace ?? '') : ''}/${role.metadata.name}`, role);
+    for (const role of roles)
+      this.byName.set(
+        `${role.kind}/${role.kind === 'Role' ? (role.metadata.namespace ?? '') : ''}/${role.metadata.name}`,
+        role,
+      );
     this.clusterRoles = roles.filter((role) => role.kind === 'ClusterRole');
   }
 

@@ -36,7 +36,7 @@ export function sharingDocuments<T>(action: () => T): T {
 export function* parseYaml(text: string, file: string, used = new Used()): Generator<ParsedDocument> {
   let line = 1;
   // One document at a time, so that the parser's events for a large file are never all in memory.
-  for (let start = 0; start < text.length; ) {
+  for (let start = 0; start < text.length;) {
     const end = nextSeparator(text, start);
     const chunk = text.slice(start, end);
     const content = /^(?!%|---\s*(#.*)?$|\.\.\.\s*$)[ \t]*[^\s#]/m.exec(chunk);
@@ -46,7 +46,8 @@ export function* parseYaml(text: string, file: string, used = new Used()): Gener
       const values = parsedBefore?.get(key!) ?? parseChunk(chunk, file, line, used);
       parsedBefore?.set(key!, values);
       // An object's origin goes by its identity, so each occurrence needs one of its own.
-      for (const value of values) if (value != null) yield { value: parsedBefore && isObject(value) ? { ...value } : value, line: first };
+      for (const value of values)
+        if (value != null) yield { value: parsedBefore && isObject(value) ? { ...value } : value, line: first };
     }
     line += lineAt(chunk, chunk.length) - 1;
     start = end;
@@ -85,27 +86,47 @@ function parseChunk(chunk: string, file: string, line: number, used: Used): unkn
 function remedyFor(chunk: string): string {
   if (/^```/m.test(chunk)) return "remove the Markdown fence, '```'";
   if (/^ *\u00A0|^[ -]*[\w./-]+:\u00A0/m.test(chunk)) return 'replace the no-break spaces (U+00A0) with plain ones';
-  return /^(<{7}|>{7}) /m.test(chunk) ? 'resolve the merge conflict' : 'correct the syntax on that line or just above it';
+  return /^(<{7}|>{7}) /m.test(chunk)
+    ? 'resolve the merge conflict'
+    : 'correct the syntax on that line or just above it';
 }
 
 /** Refuses a document before parsing it would use up the heap. Every node takes a line or one of these marks. */
 export function checkSize(document: string, place: string, used: Pick<Used, 'nodes'>): void {
   if (document.length > LIMITS.documentBytes) {
-    throw new OpsynthError(place, `the document is larger than the limit of ${mebibytes(LIMITS.documentBytes)}`, 'give each object a document of its own');
+    throw new OpsynthError(
+      place,
+      `the document is larger than the limit of ${mebibytes(LIMITS.documentBytes)}`,
+      'give each object a document of its own',
+    );
   }
   let nodes = 0;
   for (const mark of ['\n', ',', ':', '[', '{', '- ']) {
-    for (let at = document.indexOf(mark); at !== -1 && nodes <= LIMITS.documentNodes; at = document.indexOf(mark, at + 1)) nodes++;
+    for (
+      let at = document.indexOf(mark);
+      at !== -1 && nodes <= LIMITS.documentNodes;
+      at = document.indexOf(mark, at + 1)
+    )
+      nodes++;
   }
   used.nodes += nodes;
   if (nodes > LIMITS.documentNodes || used.nodes > LIMITS.sourceNodes) {
-    const limit = nodes > LIMITS.documentNodes ? `${LIMITS.documentNodes} in a document` : `${LIMITS.sourceNodes} in a source`;
-    throw new OpsynthError(place, `there are more lines and values than the limit of ${limit}`, 'split the input into several documents or operators');
+    const limit =
+      nodes > LIMITS.documentNodes ? `${LIMITS.documentNodes} in a document` : `${LIMITS.sourceNodes} in a source`;
+    throw new OpsynthError(
+      place,
+      `there are more lines and values than the limit of ${limit}`,
+      'split the input into several documents or operators',
+    );
   }
 }
 
 export function tooDeep(place: string): OpsynthError {
-  return new OpsynthError(place, `values are nested deeper than the limit of ${LIMITS.depth} levels`, 'flatten them, or remove an alias that refers to itself');
+  return new OpsynthError(
+    place,
+    `values are nested deeper than the limit of ${LIMITS.depth} levels`,
+    'flatten them, or remove an alias that refers to itself',
+  );
 }
 
 /**
@@ -121,7 +142,8 @@ function parseLeniently(chunk: string): { source: string; events: Event[] } {
     } catch (error) {
       firstError ??= error;
       const mark = error instanceof YAMLException && error.reason === 'deficient indentation' ? error.mark : undefined;
-      if (!mark || mark.position >= source.length || work > 2 * LIMITS.documentBytes) throw mark ? firstError : earliestCause(firstError, error);
+      if (!mark || mark.position >= source.length || work > 2 * LIMITS.documentBytes)
+        throw mark ? firstError : earliestCause(firstError, error);
       const start = source.lastIndexOf('\n', mark.position - 1) + 1;
       source = `${source.slice(0, start)}${' '.repeat(32)}${source.slice(start).replace(/^[ \t]+/, (space) => ' '.repeat(space.length))}`;
     }
@@ -142,7 +164,11 @@ function expandAliases(value: unknown, depth: number, place: string, used: Used)
   if (depth > LIMITS.depth) throw tooDeep(place);
   used.aliasCharacters += typeof value === 'string' ? value.length : 0;
   if (++used.aliasNodes > LIMITS.aliasNodes || used.aliasCharacters > LIMITS.aliasCharacters) {
-    throw new OpsynthError(place, `aliases expand past the limit of ${LIMITS.aliasNodes} values or ${mebibytes(LIMITS.aliasCharacters)}`, 'use fewer aliases of aliases');
+    throw new OpsynthError(
+      place,
+      `aliases expand past the limit of ${LIMITS.aliasNodes} values or ${mebibytes(LIMITS.aliasCharacters)}`,
+      'use fewer aliases of aliases',
+    );
   }
   if (Array.isArray(value)) return value.map((item) => expandAliases(item, depth + 1, place, used));
   if (!isObject(value)) return value;
@@ -157,14 +183,16 @@ function expandAliases(value: unknown, depth: number, place: string, used: Used)
 /** Where a field stands in a text of one document, and how a scalar there is spelled. Gives the nearest parent of an absent field. */
 export function locate(text: string, path: Path): { line: number; spelling?: string } {
   const { source, events } = parseLeniently(text);
-  const isCollection = (event?: Event): boolean => event?.type === EVENT_ID.MAPPING || event?.type === EVENT_ID.SEQUENCE;
+  const isCollection = (event?: Event): boolean =>
+    event?.type === EVENT_ID.MAPPING || event?.type === EVENT_ID.SEQUENCE;
   const after = (index: number): number => {
     let next = index + 1;
     if (!isCollection(events[index])) return next;
     while (events[next]!.type !== EVENT_ID.POP) next = after(next);
     return next + 1;
   };
-  const spelling = (event?: Event): string | undefined => (event?.type === EVENT_ID.SCALAR ? getScalarValue(source, event) : undefined);
+  const spelling = (event?: Event): string | undefined =>
+    event?.type === EVENT_ID.SCALAR ? getScalarValue(source, event) : undefined;
   let node = events.findIndex(isCollection);
   let position = 0;
   for (const step of path) {

@@ -24,11 +24,16 @@ export function collectManifests(value: unknown, origin: Origin, into: Manifest[
     for (const item of value) collectManifests(item, origin, into);
   } else if (isList(value)) {
     // The API server leaves the type off the items of a typed list, such as a PodList.
-    const type = value.kind === 'List' ? {} : { apiVersion: value.apiVersion, kind: value.kind.slice(0, -'List'.length) };
+    const type =
+      value.kind === 'List' ? {} : { apiVersion: value.apiVersion, kind: value.kind.slice(0, -'List'.length) };
     for (const item of value.items ?? []) collectManifests(isObject(item) ? { ...type, ...item } : item, origin, into);
   } else if (!isObject(value) || Object.keys(value).length > 0) {
     if (into.push(withOrigin(asManifest(value, place), origin)) > LIMITS.objects) {
-      throw new OpsynthError(place, `there are more objects than the limit of ${LIMITS.objects}`, 'split the input into several operators');
+      throw new OpsynthError(
+        place,
+        `there are more objects than the limit of ${LIMITS.objects}`,
+        'split the input into several operators',
+      );
     }
   }
 }
@@ -41,14 +46,21 @@ function isList(value: unknown): value is JsonObject & { kind: string; items?: u
 /** Checks what every Kubernetes object must have. */
 export function asManifest(value: unknown, place: string): Manifest {
   if (!isObject(value)) {
-    throw new OpsynthError(place, 'the document is not a Kubernetes object', 'give a mapping with apiVersion, kind and metadata.name');
+    throw new OpsynthError(
+      place,
+      'the document is not a Kubernetes object',
+      'give a mapping with apiVersion, kind and metadata.name',
+    );
   }
   for (const path of [['apiVersion'], ['kind'], ['metadata', 'name']]) {
     const field = at(value, ...path);
     if (typeof field === 'string' && field !== '') continue;
     const name = path.join('.');
-    if (field != null && field !== '') throw new OpsynthError(place, `'${name}' is not a string`, 'put its value in quotes');
-    const remedy = at(value, 'metadata', 'generateName') ? "replace 'generateName', which cannot be applied twice" : 'add it, or remove the document';
+    if (field != null && field !== '')
+      throw new OpsynthError(place, `'${name}' is not a string`, 'put its value in quotes');
+    const remedy = at(value, 'metadata', 'generateName')
+      ? "replace 'generateName', which cannot be applied twice"
+      : 'add it, or remove the document';
     throw new OpsynthError(place, `the object has no '${name}'`, remedy);
   }
   const manifest = value as Manifest;
@@ -61,13 +73,23 @@ export function asManifest(value: unknown, place: string): Manifest {
 
 function checkMetadata(manifest: Manifest, place: string): void {
   const { namespace, labels, annotations } = manifest.metadata as JsonObject;
-  if (namespace != null && typeof namespace !== 'string') throw new OpsynthError(place, "'metadata.namespace' is not a string", 'put its value in quotes');
+  if (namespace != null && typeof namespace !== 'string')
+    throw new OpsynthError(place, "'metadata.namespace' is not a string", 'put its value in quotes');
   for (const [field, map] of Object.entries({ labels, annotations })) {
     if (map == null) continue;
-    if (!isObject(map)) throw new OpsynthError(place, `'metadata.${field}' of ${nameOf(manifest)} is not a mapping`, "write 'key: value' lines");
+    if (!isObject(map))
+      throw new OpsynthError(
+        place,
+        `'metadata.${field}' of ${nameOf(manifest)} is not a mapping`,
+        "write 'key: value' lines",
+      );
     const key = Object.keys(map).find((candidate) => map[candidate] != null && typeof map[candidate] !== 'string');
     if (key !== undefined) {
-      throw new OpsynthError(place, `'${key}' in metadata.${field} of ${nameOf(manifest)} is not a string, which kubectl refuses`, 'put its value in quotes');
+      throw new OpsynthError(
+        place,
+        `'${key}' in metadata.${field} of ${nameOf(manifest)} is not a string, which kubectl refuses`,
+        'put its value in quotes',
+      );
     }
   }
 }
@@ -81,7 +103,11 @@ export function withoutRepeats(manifests: Iterable<Manifest>): Manifest[] {
       seen.set(identityOf(manifest), manifest);
     } else if (!equal(earlier, manifest)) {
       const other = placeOf(earlier) === nameOf(earlier) ? '' : `; the other is at ${placeOf(earlier)}`;
-      throw new OpsynthError(placeOf(manifest), `${nameOf(manifest)} is defined twice, with different content${other}`, 'remove or rename one of them');
+      throw new OpsynthError(
+        placeOf(manifest),
+        `${nameOf(manifest)} is defined twice, with different content${other}`,
+        'remove or rename one of them',
+      );
     }
   }
   return [...seen.values()];

@@ -25,7 +25,10 @@ const BUILT_IN: Table = {
   'apiregistration.k8s.io': ['', 'APIService'],
   apps: ['ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet', ''],
   'authentication.k8s.io': ['', 'SelfSubjectReview TokenReview'],
-  'authorization.k8s.io': ['LocalSubjectAccessReview', 'SelfSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview'],
+  'authorization.k8s.io': [
+    'LocalSubjectAccessReview',
+    'SelfSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview',
+  ],
   autoscaling: ['HorizontalPodAutoscaler', ''],
   batch: ['CronJob Job', ''],
   'certificates.k8s.io': ['PodCertificateRequest', 'CertificateSigningRequest ClusterTrustBundle'],
@@ -52,7 +55,10 @@ const WELL_KNOWN: Table = {
     '',
     'APIServer Authentication ClusterOperator ClusterVersion Console DNS FeatureGate Image ImageDigestMirrorSet Infrastructure Ingress Network Node OAuth Proxy Scheduler',
   ],
-  'console.openshift.io': ['', 'ConsoleCLIDownload ConsoleExternalLogLink ConsoleLink ConsoleNotification ConsolePlugin ConsoleQuickStart ConsoleYAMLSample'],
+  'console.openshift.io': [
+    '',
+    'ConsoleCLIDownload ConsoleExternalLogLink ConsoleLink ConsoleNotification ConsolePlugin ConsoleQuickStart ConsoleYAMLSample',
+  ],
   'external-secrets.io': ['ExternalSecret SecretStore', 'ClusterExternalSecret ClusterSecretStore'],
   'gateway.networking.k8s.io': ['Gateway GRPCRoute HTTPRoute ReferenceGrant', 'GatewayClass'],
   'kyverno.io': ['Policy', 'ClusterPolicy'],
@@ -61,7 +67,10 @@ const WELL_KNOWN: Table = {
   'oauth.openshift.io': ['', 'OAuthClient'],
   'olm.operatorframework.io': ['', 'ClusterCatalog ClusterExtension'],
   'operator.openshift.io': ['', 'Console KubeDescheduler Network'],
-  'operators.coreos.com': ['CatalogSource ClusterServiceVersion InstallPlan OperatorCondition OperatorGroup Subscription', 'OLMConfig Operator'],
+  'operators.coreos.com': [
+    'CatalogSource ClusterServiceVersion InstallPlan OperatorCondition OperatorGroup Subscription',
+    'OLMConfig Operator',
+  ],
   'project.openshift.io': ['', 'Project'],
   'route.openshift.io': ['Route', ''],
   'security.openshift.io': ['', 'SecurityContextConstraints'],
@@ -78,7 +87,9 @@ function pluralOf(kind: string): string {
 
 function expand(table: Table): ResourceInfo[] {
   return Object.entries(table).flatMap(([group, lists]) =>
-    lists.flatMap((list, index) => (list.match(/\S+/g) ?? []).map((kind) => ({ group, kind, plural: pluralOf(kind), namespaced: index === 0 }))),
+    lists.flatMap((list, index) =>
+      (list.match(/\S+/g) ?? []).map((kind) => ({ group, kind, plural: pluralOf(kind), namespaced: index === 0 })),
+    ),
   );
 }
 

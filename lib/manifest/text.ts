@@ -9,7 +9,8 @@ export function decodeText(bytes: Uint8Array, file: string): string {
   const [first, second] = buffer;
   let text: string;
   if ((first === 0xff && second === 0xfe) || (first && second === 0)) text = buffer.toString('utf16le');
-  else if ((first === 0xfe && second === 0xff) || (first === 0 && second)) text = new TextDecoder('utf-16be').decode(buffer);
+  else if ((first === 0xfe && second === 0xff) || (first === 0 && second))
+    text = new TextDecoder('utf-16be').decode(buffer);
   else if (isUtf8(buffer)) text = buffer.toString('utf8');
   else text = withoutForeignComments(buffer, file);
   // Joining files that each begin with a mark leaves marks at the start of lines.
@@ -21,7 +22,12 @@ export function decodeText(bytes: Uint8Array, file: string): string {
 function withoutForeignComments(buffer: Buffer, file: string): string {
   const text = buffer.toString('utf8');
   const bad = /^(?!#).*\uFFFD/m.exec(text);
-  if (bad) throw new OpsynthError(`${file}:${lineAt(text, bad.index)}`, 'the text is not UTF-8 or UTF-16', 'save the file as UTF-8');
+  if (bad)
+    throw new OpsynthError(
+      `${file}:${lineAt(text, bad.index)}`,
+      'the text is not UTF-8 or UTF-16',
+      'save the file as UTF-8',
+    );
   return text;
 }
 
@@ -33,7 +39,11 @@ export function lineAt(text: string, position: number): number {
 }
 
 export function tooLarge(place: string): OpsynthError {
-  return new OpsynthError(place, `the input is larger than the limit of ${mebibytes(LIMITS.sourceBytes)}`, 'split it into several operators, or leave out what is not a manifest');
+  return new OpsynthError(
+    place,
+    `the input is larger than the limit of ${mebibytes(LIMITS.sourceBytes)}`,
+    'split it into several operators, or leave out what is not a manifest',
+  );
 }
 
 /** Reads a file or a pipe to its end; `-` is standard input. */
@@ -59,7 +69,7 @@ function readAll(descriptor: number, place: string): Buffer {
   if (stats.isFile()) return readFileSync(descriptor);
   const chunks: Buffer[] = [];
   const chunk = Buffer.allocUnsafe(1 << 16);
-  for (let total = 0; total <= LIMITS.sourceBytes; ) {
+  for (let total = 0; total <= LIMITS.sourceBytes;) {
     const count = readSome(descriptor, chunk);
     if (count === 0) return Buffer.concat(chunks);
     chunks.push(Buffer.from(chunk.subarray(0, count)));

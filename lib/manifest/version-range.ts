@@ -8,7 +8,15 @@ export type VersionRange = (version: Version) => boolean;
 
 /** For each operator, the results of comparing a version with the operand that satisfy it. */
 const ACCEPTS = new Map<string, readonly number[]>([
-  ['', [0]], ['=', [0]], ['==', [0]], ['!', [-1, 1]], ['!=', [-1, 1]], ['>', [1]], ['>=', [0, 1]], ['<', [-1]], ['<=', [-1, 0]],
+  ['', [0]],
+  ['=', [0]],
+  ['==', [0]],
+  ['!', [-1, 1]],
+  ['!=', [-1, 1]],
+  ['>', [1]],
+  ['>=', [0, 1]],
+  ['<', [-1]],
+  ['<=', [-1, 0]],
 ]);
 
 /** Undefined for text that OLM cannot parse. Prereleases always take part, and build metadata never does. */
@@ -22,7 +30,9 @@ export function parseCatalogRange(text: string): VersionRange | undefined {
     const digit = word.search(/\d/);
     if (digit === -1) return undefined;
     const [operator, operand] = [word.slice(0, digit).trim(), word.slice(digit)];
-    for (const [sign, bound] of word.includes('x') ? expandWildcard(operator, operand) : [[operator, operand] as const]) {
+    for (const [sign, bound] of word.includes('x')
+      ? expandWildcard(operator, operand)
+      : [[operator, operand] as const]) {
       const [accepted, limit] = [ACCEPTS.get(sign), parseVersion(bound)];
       if (!accepted || !limit) return undefined;
       groups.at(-1)!.push((version) => accepted.includes(compareVersions(version, limit)));
@@ -55,13 +65,31 @@ function expandWildcard(operator: string, operand: string): (readonly [operator:
   const first = parts.join('.');
   const written = operand.split('.');
   const stepped = written.at(-1) === 'x' && written.length <= 3 ? written.length - 2 : -1;
-  const next = /^\d+$/.test(parts[stepped] ?? '') ? parts.with(stepped, String(BigInt(parts[stepped]!) + 1n)).join('.') : '';
+  const next = /^\d+$/.test(parts[stepped] ?? '')
+    ? parts.with(stepped, String(BigInt(parts[stepped]!) + 1n)).join('.')
+    : '';
   switch (operator) {
-    case '>': return [['>=', next]];
-    case '<=': return [['<', next]];
-    case '>=': case '<': return [[operator, first]];
-    case '': case '=': case '==': return [['>=', first], ['<', next]];
-    case '!': case '!=': return [['<', first], ['>=', next]];
-    default: return [['=', first]];
+    case '>':
+      return [['>=', next]];
+    case '<=':
+      return [['<', next]];
+    case '>=':
+    case '<':
+      return [[operator, first]];
+    case '':
+    case '=':
+    case '==':
+      return [
+        ['>=', first],
+        ['<', next],
+      ];
+    case '!':
+    case '!=':
+      return [
+        ['<', first],
+        ['>=', next],
+      ];
+    default:
+      return [['=', first]];
   }
 }

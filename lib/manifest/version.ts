@@ -36,7 +36,8 @@ export function parseVersion(text: string): Version | undefined {
 export function compareVersions(a: Version, b: Version): number {
   const numbers = a.major - b.major || a.minor - b.minor || a.patch - b.patch;
   if (numbers !== 0n) return numbers < 0n ? -1 : 1;
-  if (a.prerelease.length === 0 || b.prerelease.length === 0) return Math.sign(b.prerelease.length - a.prerelease.length);
+  if (a.prerelease.length === 0 || b.prerelease.length === 0)
+    return Math.sign(b.prerelease.length - a.prerelease.length);
   return compareIdentifiers(a.prerelease, b.prerelease);
 }
 
@@ -55,7 +56,10 @@ function compareIdentifiers(a: readonly string[], b: readonly string[]): number 
     const [left, right] = [a[i]!, b[i]!];
     const [leftIsNumber, rightIsNumber] = [/^\d+$/.test(left), /^\d+$/.test(right)];
     // Numbers have no leading zeros, so the longer is the larger.
-    const order = Number(rightIsNumber) - Number(leftIsNumber) || (leftIsNumber && left.length - right.length) || compareText(left, right);
+    const order =
+      Number(rightIsNumber) - Number(leftIsNumber) ||
+      (leftIsNumber && left.length - right.length) ||
+      compareText(left, right);
     if (order !== 0) return Math.sign(order);
   }
   return Math.sign(a.length - b.length);

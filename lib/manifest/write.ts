@@ -16,16 +16,25 @@ const PLAIN_START = /^(?:[A-Za-z_/$(^\u00C0-\uD7FF]|--?[A-Za-z]|\.[A-Za-z/]{4})/
 /** Such as 64Mi or 30s: no reader takes these for a number. */
 const QUANTITY = /^\d+(?:[mshk]|[KMGT]i?)$/;
 const NOT_PLAIN = /: | #|[: ]$|^[eE][-+\d_]+$|[^\x20-\x7E\u00A1-\u2027\u202A-\uD7FF]/;
-const NOT_LITERAL = /^\s|[ \t]\n|[ \t]$|\n\n$|[^\n\t\x20-\x7E\u00A0-\u2027\u202A-\uD7FF\uE000-\uFEFE\uFF00-\uFFFD\u{10000}-\u{10FFFF}]/u;
+const NOT_LITERAL =
+  /^\s|[ \t]\n|[ \t]$|\n\n$|[^\n\t\x20-\x7E\u00A0-\u2027\u202A-\uD7FF\uE000-\uFEFE\uFF00-\uFFFD\u{10000}-\u{10FFFF}]/u;
 /** What JSON leaves bare and YAML takes for a line break, or refuses. */
 const MUST_ESCAPE = /[\x7F-\x9F\u2028\u2029\uFEFF\uFFFE\uFFFF]/g;
 const LONE_SURROGATE = /[\uD800-\uDFFF]/gu;
 
 /** A string on one line: bare where that is safe, else in double quotes. */
 export function inlineString(text: string): string {
-  if ((PLAIN_START.test(text) || QUANTITY.test(text)) && !NOT_PLAIN.test(text) && (text.length > 5 || !isReservedWord(text))) return text;
+  if (
+    (PLAIN_START.test(text) || QUANTITY.test(text)) &&
+    !NOT_PLAIN.test(text) &&
+    (text.length > 5 || !isReservedWord(text))
+  )
+    return text;
   // Half a surrogate pair has no UTF-8 form; Go replaces it in the same way.
-  return JSON.stringify(text.replace(LONE_SURROGATE, '\uFFFD')).replace(MUST_ESCAPE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return JSON.stringify(text.replace(LONE_SURROGATE, '\uFFFD')).replace(
+    MUST_ESCAPE,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 }
 
 function scalar(value: unknown, indent: string): string {
@@ -34,7 +43,8 @@ function scalar(value: unknown, indent: string): string {
       if (!value.includes('\n') || NOT_LITERAL.test(value)) return inlineString(value);
       return `${value.endsWith('\n') ? '|' : '|-'}${`\n${value}`.replace(/\n$/, '').replace(/\n(?!\n)/g, `\n${indent}`)}`;
     case 'number':
-      if (!Number.isFinite(value)) throw new OpsynthError('YAML output', `${value} has no JSON form`, 'give a finite number');
+      if (!Number.isFinite(value))
+        throw new OpsynthError('YAML output', `${value} has no JSON form`, 'give a finite number');
       // YAML 1.1 readers want a dot in a number that has an exponent.
       return String(value).replace(/^(-?\d+)e/, '$1.0e');
     case 'boolean':
@@ -47,7 +57,9 @@ function scalar(value: unknown, indent: string): string {
 }
 
 function keysOf(object: JsonObject): string[] {
-  return Object.keys(object).filter((key) => object[key] !== undefined).sort();
+  return Object.keys(object)
+    .filter((key) => object[key] !== undefined)
+    .sort();
 }
 
 /** Writes `value` after `lead`, which is the text of its first line so far. Later lines start with `indent`. */
@@ -83,7 +95,13 @@ export function toYaml(value: unknown): string {
   const out: string[] = [];
   if (isObject(value)) {
     const keys = keysOf(value);
-    writeMapping(out, value, [...LEADING_KEYS.filter((key) => keys.includes(key)), ...keys.filter((key) => !LEADING_KEYS.includes(key))], '', '');
+    writeMapping(
+      out,
+      value,
+      [...LEADING_KEYS.filter((key) => keys.includes(key)), ...keys.filter((key) => !LEADING_KEYS.includes(key))],
+      '',
+      '',
+    );
   } else {
     writeValue(out, value, '', '');
   }

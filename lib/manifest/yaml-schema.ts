@@ -33,7 +33,11 @@ function resolveNumber(source: string): number | bigint | typeof NOT_RESOLVED {
   return Number.isFinite(float) ? float + 0 : NOT_RESOLVED;
 }
 
-function scalar(name: string, firstChars: string | undefined, resolve: (source: string) => unknown): ScalarTagDefinition {
+function scalar(
+  name: string,
+  firstChars: string | undefined,
+  resolve: (source: string) => unknown,
+): ScalarTagDefinition {
   return defineScalarTag(`tag:yaml.org,2002:${name}`, {
     implicit: firstChars !== undefined,
     implicitFirstChars: firstChars === undefined ? null : [...firstChars, ...(name === 'null' ? [''] : [])],
@@ -61,7 +65,10 @@ const mapping = defineMappingTag<JsonObject>('tag:yaml.org,2002:map', {
   create: () => ({}),
   addPair: (target, key, value) => {
     if (key === MERGE) return merge(target, value);
-    if (typeof key === 'object') return key === null ? 'a key is empty or null' : "a key is a mapping or a list, as in an unrendered '{{ template }}'";
+    if (typeof key === 'object')
+      return key === null
+        ? 'a key is empty or null'
+        : "a key is a mapping or a list, as in an unrendered '{{ template }}'";
     const stored = typeof value === 'string' || typeof value === 'object' ? undefined : storable(value);
     if (typeof stored === 'string') return stored;
     setKey(target, String(key), stored ? stored.value : value);

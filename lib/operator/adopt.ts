@@ -24,10 +24,15 @@ export function manifestsAmong(objects: OperatorParts['objects'] = [], place: st
 }
 
 /** The objects and gRPC servers in some constructs and below them. */
-export function readConstructs(constructs: Iterable<IConstruct>): { objects: Manifest[]; servers: GrpcServerOptions[] } {
+export function readConstructs(constructs: Iterable<IConstruct>): {
+  objects: Manifest[];
+  servers: GrpcServerOptions[];
+} {
   const all = [...new Set([...constructs].flatMap((construct) => construct.node.findAll()))];
   return {
-    objects: all.filter((one) => ApiObject.isApiObject(one)).map((object) => asManifest(clone(object.toJson()), object.node.path)),
+    objects: all
+      .filter((one) => ApiObject.isApiObject(one))
+      .map((object) => asManifest(clone(object.toJson()), object.node.path)),
     servers: all.filter((one) => one instanceof GrpcServer).map((server) => server.options),
   };
 }

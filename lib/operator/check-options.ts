@@ -11,56 +11,97 @@ function checkLabel(value: string | undefined, path: Path, document: Document): 
   if (value === undefined || isDnsLabel(value)) return;
   const example = toDnsLabel(value) ? `, such as '${toDnsLabel(value)}'` : '';
   const remedy = `use at most 63 lowercase letters, digits and inner dashes${example}`;
-  throw new OpsynthError(document.placeOf(path), `'${formatPath(path)}' is '${value}', which is not a valid name`, remedy);
+  throw new OpsynthError(
+    document.placeOf(path),
+    `'${formatPath(path)}' is '${value}', which is not a valid name`,
+    remedy,
+  );
 }
 
 function checkImage(value: string | undefined, path: Path, document: Document): void {
   if (value === undefined || parseImage(value)) return;
-  throw new OpsynthError(document.placeOf(path), `'${formatPath(path)}' is '${value}', which is not an image`, 'write host/path:tag, in lowercase');
+  throw new OpsynthError(
+    document.placeOf(path),
+    `'${formatPath(path)}' is '${value}', which is not an image`,
+    'write host/path:tag, in lowercase',
+  );
 }
 
 export function checkOptions(options: OperatorOptions, document: Document): void {
   const { watch = {}, images = {} } = options;
-  const fail = (path: Path, cause: string, remedy: string): OpsynthError => new OpsynthError(document.placeOf(path), cause, remedy);
+  const fail = (path: Path, cause: string, remedy: string): OpsynthError =>
+    new OpsynthError(document.placeOf(path), cause, remedy);
   checkLabel(options.name, ['name'], document);
   checkLabel(options.namespace, ['namespace'], document);
   watch.namespaces?.forEach((namespace, index) => checkLabel(namespace, ['watch', 'namespaces', index], document));
   if (watch.namespaces?.length && options.scope === 'cluster') {
-    throw fail(['watch', 'namespaces'], "namespaces to watch are given, but the scope is 'cluster'", "use the scope 'namespaced', or give none");
+    throw fail(
+      ['watch', 'namespaces'],
+      "namespaces to watch are given, but the scope is 'cluster'",
+      "use the scope 'namespaced', or give none",
+    );
   }
   if ([watch.env, watch.arg, watch.proxy].filter(Boolean).length > 1) {
-    throw fail(['watch'], "'watch' has more than one of 'env', 'arg' and 'proxy'", 'keep the one that the manager needs');
+    throw fail(
+      ['watch'],
+      "'watch' has more than one of 'env', 'arg' and 'proxy'",
+      'keep the one that the manager needs',
+    );
   }
   if (watch.env !== undefined && !/^[-._a-zA-Z][-._a-zA-Z0-9]*$/.test(watch.env)) {
-    throw fail(['watch', 'env'], `'${watch.env}' is not the name of a variable`, 'give the name alone, such as WATCH_NAMESPACE');
+    throw fail(
+      ['watch', 'env'],
+      `'${watch.env}' is not the name of a variable`,
+      'give the name alone, such as WATCH_NAMESPACE',
+    );
   }
   if (watch.arg !== undefined && !/^--?[\w.-]+$/.test(watch.arg)) {
     throw fail(['watch', 'arg'], `'${watch.arg}' is not a flag`, "give the flag alone, such as '--namespace'");
   }
   checkImage(watch.proxyImage, ['watch', 'proxyImage'], document);
   if (images.registry !== undefined && !parseImage(`${images.registry.replace(/\/$/, '')}/image`)?.host) {
-    const remedy = images.registry.includes('://') ? 'remove the scheme' : 'write host, host:port or host/path, where the host has a dot or a port';
+    const remedy = images.registry.includes('://')
+      ? 'remove the scheme'
+      : 'write host, host:port or host/path, where the host has a dot or a port';
     throw fail(['images', 'registry'], `'${images.registry}' is not a registry`, remedy);
   }
-  for (const [name, image] of Object.entries(images.replace ?? {})) checkImage(image, ['images', 'replace', name], document);
+  for (const [name, image] of Object.entries(images.replace ?? {}))
+    checkImage(image, ['images', 'replace', name], document);
   if (options.grpcServer) checkGrpcOptions(options.grpcServer, ['grpcServer'], document);
 }
 
 export function checkGrpcOptions(server: GrpcServerOptions, path: Path, document: Document): void {
-  const fail = (key: string, cause: string, remedy: string): OpsynthError => new OpsynthError(document.placeOf([...path, key]), cause, remedy);
+  const fail = (key: string, cause: string, remedy: string): OpsynthError =>
+    new OpsynthError(document.placeOf([...path, key]), cause, remedy);
   checkImage(server.image, [...path, 'image'], document);
-  for (const key of ['name', 'serviceName', 'containerName', 'namespace'] as const) checkLabel(server[key], [...path, key], document);
+  for (const key of ['name', 'serviceName', 'containerName', 'namespace'] as const)
+    checkLabel(server[key], [...path, key], document);
   for (const key of ['namespace', 'serviceAccountName'] as const) {
     if (server[key] !== undefined && server.placement !== 'deployment') {
       throw fail(key, `a sidecar has the manager's ${key}`, `remove '${key}', or set 'placement: deployment'`);
     }
   }
   for (const [name, port] of Object.entries(server.extraPorts ?? {})) {
-    if (!isDnsLabel(name) || name.length > 15 || !/[a-z]/.test(name) || !Number.isInteger(port) || port < 1 || port > 65535) {
-      throw fail('extraPorts', `'${name}: ${port}' is not a port`, 'give a lowercase name of at most 15 characters, and a number from 1 to 65535');
+    if (
+      !isDnsLabel(name) ||
+      name.length > 15 ||
+      !/[a-z]/.test(name) ||
+      !Number.isInteger(port) ||
+      port < 1 ||
+      port > 65535
+    ) {
+      throw fail(
+        'extraPorts',
+        `'${name}: ${port}' is not a port`,
+        'give a lowercase name of at most 15 characters, and a number from 1 to 65535',
+      );
     }
   }
-  const badFile = Object.keys(server.config?.files ?? {}).find((name) => !/^[-._a-zA-Z0-9]+$/.test(name) || /^\.(\.|$)/.test(name));
-  if (badFile !== undefined) throw fail('config', `'${badFile}' cannot name a file in a ConfigMap`, "use letters, digits, '-', '_' and '.'");
-  if (server.config && !server.config.mountPath.startsWith('/')) throw fail('config', "'mountPath' is not an absolute path", "start it with '/'");
+  const badFile = Object.keys(server.config?.files ?? {}).find(
+    (name) => !/^[-._a-zA-Z0-9]+$/.test(name) || /^\.(\.|$)/.test(name),
+  );
+  if (badFile !== undefined)
+    throw fail('config', `'${badFile}' cannot name a file in a ConfigMap`, "use letters, digits, '-', '_' and '.'");
+  if (server.config && !server.config.mountPath.startsWith('/'))
+    throw fail('config', "'mountPath' is not an absolute path", "start it with '/'");
 }

@@ -25,13 +25,20 @@ export function replay(before: unknown, after: unknown, target: unknown): unknow
     }
     return result;
   }
-  return Array.isArray(after) && Array.isArray(target) ? replayList(Array.isArray(before) ? before : [], after, target) : after;
+  return Array.isArray(after) && Array.isArray(target)
+    ? replayList(Array.isArray(before) ? before : [], after, target)
+    : after;
 }
 
 function replayList(before: readonly unknown[], after: readonly unknown[], target: readonly unknown[]): unknown[] {
-  const named = [before, after, target].every((list) => new Set(list.map((item) => at(item, 'name'))).add(undefined).size === list.length + 1);
-  const twin = (list: readonly unknown[], item: unknown): unknown => list.find((other) => (named ? at(other, 'name') === at(item, 'name') : equal(other, item)));
-  const kept = target.map((item) => replay(twin(before, item), twin(after, item), item)).filter((item) => item !== undefined);
+  const named = [before, after, target].every(
+    (list) => new Set(list.map((item) => at(item, 'name'))).add(undefined).size === list.length + 1,
+  );
+  const twin = (list: readonly unknown[], item: unknown): unknown =>
+    list.find((other) => (named ? at(other, 'name') === at(item, 'name') : equal(other, item)));
+  const kept = target
+    .map((item) => replay(twin(before, item), twin(after, item), item))
+    .filter((item) => item !== undefined);
   return [...kept, ...after.filter((item) => twin(before, item) === undefined && twin(target, item) === undefined)];
 }
 
@@ -46,18 +53,37 @@ export function carryEdits(edits: readonly Edit[], base: Rendering, variant: Ren
   if (edits.length === 0) return variant;
   const objects = [...variant.objects];
   const warnings: Problem[] = [...variant.warnings];
-  const move = { from: base.namespace, to: variant.namespace, among: base.objects, resources: new Resources(base.objects), warn: (): void => {} };
+  const move = {
+    from: base.namespace,
+    to: variant.namespace,
+    among: base.objects,
+    resources: new Resources(base.objects),
+    warn: (): void => {},
+  };
   for (const edit of edits) {
     const [before = edit.before, after = edit.after] = moveNamespace([edit.before, edit.after], move);
     const lineage = edit.before.kind === 'Namespace' ? lineageOf(before, '') : lineageOf(edit.before, base.namespace);
-    const related = [...objects.keys()].filter((index) => lineageOf(variant.objects[index]!, variant.namespace) === lineage);
-    const same = related.filter((index) => objects[index]!.kind === before.kind && objects[index]!.metadata.namespace === before.metadata.namespace);
-    const changesKind = base.scope !== variant.scope && (isRole(before) || isBinding(before)) && (before.kind.startsWith('Cluster') || same.length === 0);
+    const related = [...objects.keys()].filter(
+      (index) => lineageOf(variant.objects[index]!, variant.namespace) === lineage,
+    );
+    const same = related.filter(
+      (index) =>
+        objects[index]!.kind === before.kind && objects[index]!.metadata.namespace === before.metadata.namespace,
+    );
+    const changesKind =
+      base.scope !== variant.scope &&
+      (isRole(before) || isBinding(before)) &&
+      (before.kind.startsWith('Cluster') || same.length === 0);
     const targets = changesKind ? related : same;
-    for (const index of targets) objects[index] = withOrigin(clone(replay(before, after, objects[index])) as Manifest, originOf(objects[index]!));
+    for (const index of targets)
+      objects[index] = withOrigin(clone(replay(before, after, objects[index])) as Manifest, originOf(objects[index]!));
     if (targets.length === 0) {
       const cause = `it is patched, but the ${variant.scope} install has no such object`;
-      warnings.push({ place: nameOf(edit.before), cause, remedy: "if that install needs the change, make it in the operator's definition" });
+      warnings.push({
+        place: nameOf(edit.before),
+        cause,
+        remedy: "if that install needs the change, make it in the operator's definition",
+      });
     }
   }
   return { ...variant, objects, warnings };

@@ -16,18 +16,33 @@ function commonest(items: readonly (string | undefined)[]): string | undefined {
 }
 
 /** The namespace that some objects are written for. Where they have none, the one that their references to each other give. */
-export function inferNamespace(objects: readonly Manifest[], resources: Resources, primary: string | undefined): string | undefined {
+export function inferNamespace(
+  objects: readonly Manifest[],
+  resources: Resources,
+  primary: string | undefined,
+): string | undefined {
   const workloads = objects.filter(podTemplateOf);
   const manager = workloads.length > 0 ? inferPrimary(workloads, primary) : undefined;
   const named = new Set(objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`));
   const declared = objects.filter((object) => isKind(object, 'Namespace')).map(({ metadata }) => metadata.name);
-  const referred = (): string | undefined => commonest([
-    ...objects.filter(isBinding).flatMap(subjectsOf).filter(({ kind, name }) => named.has(`${kind}/${name}`)).map(({ namespace }) => namespace),
-    ...objects.flatMap(clientConfigsOf).map((config) => stringAt(config, 'service', 'namespace')),
-  ]);
-  const namespaceOf = (some: readonly Manifest[]): string | undefined => commonest(some.map(({ metadata }) => metadata.namespace));
-  if (workloads.length > 0) return manager?.metadata.namespace || (namespaceOf(workloads) ?? referred() ?? commonest(declared));
-  return namespaceOf(objects.filter((object) => resources.isNamespaced(object) !== false)) ?? commonest(declared) ?? referred();
+  const referred = (): string | undefined =>
+    commonest([
+      ...objects
+        .filter(isBinding)
+        .flatMap(subjectsOf)
+        .filter(({ kind, name }) => named.has(`${kind}/${name}`))
+        .map(({ namespace }) => namespace),
+      ...objects.flatMap(clientConfigsOf).map((config) => stringAt(config, 'service', 'namespace')),
+    ]);
+  const namespaceOf = (some: readonly Manifest[]): string | undefined =>
+    commonest(some.map(({ metadata }) => metadata.namespace));
+  if (workloads.length > 0)
+    return manager?.metadata.namespace || (namespaceOf(workloads) ?? referred() ?? commonest(declared));
+  return (
+    namespaceOf(objects.filter((object) => resources.isNamespaced(object) !== false)) ??
+    commonest(declared) ??
+    referred()
+  );
 }
 
 /** The only Deployment, or the only one that is named as managers are. */
@@ -41,14 +56,21 @@ function inferPrimary(objects: readonly Manifest[], preferred: string | undefine
     (name: string): boolean => /(^|-)operator$/.test(name),
     (name: string): boolean => /(^|-)(controller|manager)$/.test(name),
   ];
-  const matching = signs.map((sign) => deployments.filter(({ metadata }) => sign(metadata.name))).find((found) => found.length > 0);
+  const matching = signs
+    .map((sign) => deployments.filter(({ metadata }) => sign(metadata.name)))
+    .find((found) => found.length > 0);
   return matching?.length === 1 ? matching[0] : undefined;
 }
 
 /** The container that `kubectl logs` would show, else the one named as kubebuilder does, else the first that is no metrics proxy. */
 export function mainContainerOf(workload: Manifest): JsonObject | undefined {
   const containers = objectsAt(podSpecOf(workload), 'containers');
-  const marked = stringAt(podTemplateOf(workload), 'metadata', 'annotations', 'kubectl.kubernetes.io/default-container');
+  const marked = stringAt(
+    podTemplateOf(workload),
+    'metadata',
+    'annotations',
+    'kubectl.kubernetes.io/default-container',
+  );
   return (
     containers.find(({ name }) => name === marked) ??
     containers.find(({ name }) => name === 'manager') ??
@@ -58,51 +80,97 @@ export function mainContainerOf(workload: Manifest): JsonObject | undefined {
 }
 
 function deploymentNames(objects: readonly Manifest[]): string[] {
-  return objects.filter((object) => isKind(object, 'Deployment')).map(({ metadata }) => metadata.name).sort();
+  return objects
+    .filter((object) => isKind(object, 'Deployment'))
+    .map(({ metadata }) => metadata.name)
+    .sort();
 }
 
 /** The Deployment that an option names; the one in `namespace` where several have that name. */
-export function deploymentNamed(objects: readonly Manifest[], name: string, namespace: string, option: string): Manifest {
+export function deploymentNamed(
+  objects: readonly Manifest[],
+  name: string,
+  namespace: string,
+  option: string,
+): Manifest {
   const found = objects.filter((object) => isKind(object, 'Deployment') && object.metadata.name === name);
   if (found[0]) return found.find(({ metadata }) => metadata.namespace === namespace) ?? found[0];
   const names = deploymentNames(objects);
   const near = nearest(name, names);
-  const remedy = near ? `did you mean '${near}'?` : names.length > 0 ? `use one of ${listed(names, 20)}` : 'the source has no Deployment';
+  const remedy = near
+    ? `did you mean '${near}'?`
+    : names.length > 0
+      ? `use one of ${listed(names, 20)}`
+      : 'the source has no Deployment';
   throw new OpsynthError(option, `there is no Deployment '${name}'`, remedy);
 }
 
-export function findManager(objects: readonly Manifest[], namespace: string, named: string | undefined, packageName: string | undefined): ContainerPlace | undefined {
-  const deployment = named ? deploymentNamed(objects, named, namespace, 'primaryDeployment') : inferPrimary(objects, packageName);
+export function findManager(
+  objects: readonly Manifest[],
+  namespace: string,
+  named: string | undefined,
+  packageName: string | undefined,
+): ContainerPlace | undefined {
+  const deployment = named
+    ? deploymentNamed(objects, named, namespace, 'primaryDeployment')
+    : inferPrimary(objects, packageName);
   const container = deployment && stringAt(mainContainerOf(deployment), 'name');
   return deployment && container !== undefined ? { deployment: deployment.metadata.name, container } : undefined;
 }
 
 /** The manager's Deployment; or, in an operator that has none, its one StatefulSet or DaemonSet. */
-export function findManagerWorkload(objects: readonly Manifest[], { manager, namespace }: Pick<Context, 'manager' | 'namespace'>): Manifest | undefined {
+export function findManagerWorkload(
+  objects: readonly Manifest[],
+  { manager, namespace }: Pick<Context, 'manager' | 'namespace'>,
+): Manifest | undefined {
   if (manager) return deploymentNamed(objects, manager.deployment, namespace, 'primaryDeployment');
   const [only, another] = objects.filter((object) => groupOf(object) === 'apps' && podSpecOf(object));
   return another ? undefined : only;
 }
 
 /** The manager's Deployment, for an option that cannot do without it. */
-export function requireManager(objects: readonly Manifest[], { manager, namespace }: Pick<Context, 'manager' | 'namespace'>, option: string): Manifest {
+export function requireManager(
+  objects: readonly Manifest[],
+  { manager, namespace }: Pick<Context, 'manager' | 'namespace'>,
+  option: string,
+): Manifest {
   if (manager) return deploymentNamed(objects, manager.deployment, namespace, option);
   const names = deploymentNames(objects);
-  if (names.length === 0) throw new OpsynthError(option, 'it applies to the manager, and there is no Deployment', 'add one to the source, or remove the option');
+  if (names.length === 0)
+    throw new OpsynthError(
+      option,
+      'it applies to the manager, and there is no Deployment',
+      'add one to the source, or remove the option',
+    );
   const remedy = `set 'primaryDeployment' (or --primary-deployment) to one of ${listed(names, 20)}`;
   throw new OpsynthError(option, 'it applies to the manager, which cannot be told from the other Deployments', remedy);
 }
 
-export function inferName(objects: readonly Manifest[], manager: ContainerPlace | undefined, namespace: string | undefined): string {
-  const own = findManagerWorkload(objects, { manager, namespace: '' })?.metadata.name.replace(/-?controller-manager$/, '').replace(/^(controller|manager|operator)$/, '');
+export function inferName(
+  objects: readonly Manifest[],
+  manager: ContainerPlace | undefined,
+  namespace: string | undefined,
+): string {
+  const own = findManagerWorkload(objects, { manager, namespace: '' })
+    ?.metadata.name.replace(/-?controller-manager$/, '')
+    .replace(/^(controller|manager|operator)$/, '');
   const group = commonest(objects.filter(isCrd).map((crd) => stringAt(crd, 'spec', 'group')));
-  const home = namespace?.endsWith('-system') && namespace !== 'kube-system' ? namespace.slice(0, -'-system'.length) : undefined;
+  const home =
+    namespace?.endsWith('-system') && namespace !== 'kube-system' ? namespace.slice(0, -'-system'.length) : undefined;
   return toDnsLabel(own || home || group || '') || 'operator';
 }
 
 /** A semantic version from the manager's label or image tag. */
 export function inferVersion(deployment: Manifest | undefined): string | undefined {
   const image = deployment && stringAt(mainContainerOf(deployment), 'image');
-  const candidates = [stringAt(deployment, 'metadata', 'labels', 'app.kubernetes.io/version'), image && parseImage(image)?.tag];
-  return candidates.map((text) => /^v?((?:0|[1-9]\d*)(?:\.(?:0|[1-9]\d*)){2}(?:-[\da-zA-Z-]+(?:\.[\da-zA-Z-]+)*)?)$/.exec(text ?? '')?.[1]).find(Boolean);
+  const candidates = [
+    stringAt(deployment, 'metadata', 'labels', 'app.kubernetes.io/version'),
+    image && parseImage(image)?.tag,
+  ];
+  return candidates
+    .map(
+      (text) =>
+        /^v?((?:0|[1-9]\d*)(?:\.(?:0|[1-9]\d*)){2}(?:-[\da-zA-Z-]+(?:\.[\da-zA-Z-]+)*)?)$/.exec(text ?? '')?.[1],
+    )
+    .find(Boolean);
 }

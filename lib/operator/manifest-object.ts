@@ -13,9 +13,21 @@ export class ManifestObject extends ApiObject {
   private readonly edits: JsonPatch[] = [];
   private readonly firstMetadata: unknown;
 
-  constructor(scope: Construct, id: string, public manifest: Manifest) {
-    const { apiVersion, kind, metadata: { name, namespace, labels } } = manifest;
-    super(scope, id, { apiVersion, kind, metadata: { name, namespace, labels: labels && Object.hasOwn(labels, 'constructor') ? {} : labels } });
+  constructor(
+    scope: Construct,
+    id: string,
+    public manifest: Manifest,
+  ) {
+    const {
+      apiVersion,
+      kind,
+      metadata: { name, namespace, labels },
+    } = manifest;
+    super(scope, id, {
+      apiVersion,
+      kind,
+      metadata: { name, namespace, labels: labels && Object.hasOwn(labels, 'constructor') ? {} : labels },
+    });
     this.firstMetadata = this.metadata.toJson();
   }
 
@@ -27,8 +39,14 @@ export class ManifestObject extends ApiObject {
   public current(): Manifest {
     const metadata: unknown = this.metadata.toJson();
     if (this.edits.length === 0 && equal(metadata, this.firstMetadata)) return this.manifest;
-    const copy = clone({ ...this.manifest, metadata: replay(this.firstMetadata, metadata, this.manifest.metadata) as ObjectMeta });
-    return withOrigin(this.edits.reduce((patched, edit) => this.applied(patched, edit), copy), originOf(this.manifest));
+    const copy = clone({
+      ...this.manifest,
+      metadata: replay(this.firstMetadata, metadata, this.manifest.metadata) as ObjectMeta,
+    });
+    return withOrigin(
+      this.edits.reduce((patched, edit) => this.applied(patched, edit), copy),
+      originOf(this.manifest),
+    );
   }
 
   public override toJson(): Manifest {
@@ -42,7 +60,11 @@ export class ManifestObject extends ApiObject {
     } catch (error) {
       const { op, path } = (edit as unknown as { _toJson(): { op: string; path: string } })._toJson();
       const cause = `the JSON patch '${op} ${path}' does not apply: ${(error as Error).message.split('\n')[0]}`;
-      throw new OpsynthError(nameOf(this.manifest), cause, "check the path against the object's toJson(); its parent must exist");
+      throw new OpsynthError(
+        nameOf(this.manifest),
+        cause,
+        "check the path against the object's toJson(); its parent must exist",
+      );
     }
   }
 }

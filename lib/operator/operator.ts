@@ -13,7 +13,15 @@ import { render } from './render';
 import type { Definition, Rendering, Variant } from './rendering';
 import { validateOptions } from './validate';
 
-const CODE_KEYS = ['objects', 'manager', 'rules', 'leaderElection', 'warnings', 'perInstall', 'sourceInfo'] satisfies (keyof OperatorProps)[];
+const CODE_KEYS = [
+  'objects',
+  'manager',
+  'rules',
+  'leaderElection',
+  'warnings',
+  'perInstall',
+  'sourceInfo',
+] satisfies (keyof OperatorProps)[];
 
 /** A Kubernetes operator: its workloads, CRDs, RBAC and any further objects, in one namespace and one scope. It does no I/O. */
 export class Operator extends Construct {
@@ -27,12 +35,23 @@ export class Operator extends Construct {
     super(scope, id);
     const chart = Chart.of(this);
     const document = { placeOf: (): string => this.node.path };
-    const checked = validateOptions({ ...props, namespace: props.namespace ?? chart.namespace }, CODE_KEYS, document) as OperatorProps;
+    const checked = validateOptions(
+      { ...props, namespace: props.namespace ?? chart.namespace },
+      CODE_KEYS,
+      document,
+    ) as OperatorProps;
     checkOptions(checked, document);
     for (const construct of constructsAmong(props.objects)) this.adopt(construct);
     const { objects: adopted, servers } = readConstructs(this.adopted);
     const loaded = manifestsAmong(props.objects, this.node.path);
-    this.definition = { props: checked, loaded, adopted, servers, labels: chart.labels, perInstall: perInstallOf(checked, this.node.path) };
+    this.definition = {
+      props: checked,
+      loaded,
+      adopted,
+      servers,
+      labels: chart.labels,
+      perInstall: perInstallOf(checked, this.node.path),
+    };
     this.base = render(this.definition);
     this.updateHandles();
     // Validation is the one step of a stock synth that runs after the app is complete and before objects are collected.
@@ -68,10 +87,19 @@ export class Operator extends Construct {
     const found = named.find(({ manifest }) => manifest.metadata.namespace === (namespace ?? this.namespace));
     if (found ?? (namespace === undefined && named.length === 1)) return found ?? named[0]!;
     const alike = named.length > 0 ? named : all.filter((handle) => handle.kind === kind);
-    const near = named.length === 0 && nearest(`${kind}/${name}`, (alike.length > 0 ? alike : all).map((handle) => `${handle.kind}/${handle.name}`));
+    const near =
+      named.length === 0 &&
+      nearest(
+        `${kind}/${name}`,
+        (alike.length > 0 ? alike : all).map((handle) => `${handle.kind}/${handle.name}`),
+      );
     const others = listed((alike.length > 0 ? alike : all).map(({ manifest }) => nameOf(manifest)));
     const cause = `there is no ${kind} '${name}'${named.length > 0 ? ` in '${namespace ?? this.namespace}'` : ''}`;
-    throw new OpsynthError(this.node.path, cause, near ? `did you mean ${near}?` : `the operator has ${others || 'no objects'}`);
+    throw new OpsynthError(
+      this.node.path,
+      cause,
+      near ? `did you mean ${near}?` : `the operator has ${others || 'no objects'}`,
+    );
   }
 
   /**
@@ -80,9 +108,16 @@ export class Operator extends Construct {
    */
   public render(variant?: Variant): Rendering {
     this.refresh();
-    const edits = this.base.objects.map((before) => ({ before, after: this.handles.get(identityOf(before))!.current() }));
+    const edits = this.base.objects.map((before) => ({
+      before,
+      after: this.handles.get(identityOf(before))!.current(),
+    }));
     if (!variant) return { ...this.base, objects: edits.map(({ after }) => after) };
-    return carryEdits(edits.filter(({ before, after }) => before !== after), this.base, render(this.definition, variant));
+    return carryEdits(
+      edits.filter(({ before, after }) => before !== after),
+      this.base,
+      render(this.definition, variant),
+    );
   }
 
   /**

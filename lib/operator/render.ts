@@ -52,23 +52,44 @@ export function render(definition: Definition, variant: Variant = {}): Rendering
   const given = [...loaded, ...definition.adopted];
   const fromScratch = Boolean(props.manager ?? props.rules ?? props.perInstall);
 
-  const sourceNamespace = props.sourceInfo?.namespace ?? inferNamespace(given, new Resources(given), props.primaryDeployment);
-  const home = props.namespace ?? sourceNamespace ?? (fromScratch && props.name ? fitName(`${props.name}-system`) : 'default');
+  const sourceNamespace =
+    props.sourceInfo?.namespace ?? inferNamespace(given, new Resources(given), props.primaryDeployment);
+  const home =
+    props.namespace ?? sourceNamespace ?? (fromScratch && props.name ? fitName(`${props.name}-system`) : 'default');
   const options = optionsFor(props, variant, home, given);
   const to = options.namespace ?? home;
-  const { scope: sourceScope, watched } = fromScratch ? CLUSTER_WIDE : inferScope(given, bundle, sourceManagerOf(given, props, sourceNamespace), props.watch);
+  const { scope: sourceScope, watched } = fromScratch
+    ? CLUSTER_WIDE
+    : inferScope(given, bundle, sourceManagerOf(given, props, sourceNamespace), props.watch);
   const sourceWatched = unique(watched.map((one) => (one === '' || one === sourceNamespace ? to : one)));
   const install = installOf(options, to, sourceScope, sourceWatched, bundle !== undefined);
-  const scopeAsked = options.scope !== undefined || install.scope !== sourceScope || Boolean(options.watch?.namespaces?.length || options.watch?.proxy);
+  const scopeAsked =
+    options.scope !== undefined ||
+    install.scope !== sourceScope ||
+    Boolean(options.watch?.namespaces?.length || options.watch?.proxy);
 
   const { objects: made, servers: madeServers, ...madeParts } = definition.perInstall(install);
   const parts: OperatorParts = { ...props, ...madeParts };
   for (const problem of [...(props.warnings ?? []), ...(madeParts.warnings ?? [])]) warn(problem);
   const resources = new Resources([...given, ...made]);
   // With no options, objects that have no namespace stay so: `kubectl apply -n` may be meant to choose it.
-  const placed = options.namespace !== undefined || scopeAsked || fromScratch || options.grpcServer !== undefined || definition.adopted.length > 0;
+  const placed =
+    options.namespace !== undefined ||
+    scopeAsked ||
+    fromScratch ||
+    options.grpcServer !== undefined ||
+    definition.adopted.length > 0;
   let objects: readonly Manifest[] = [
-    ...(placed ? moveNamespace(loaded, { from: sourceNamespace, to, among: given, resources, warn, reissued: Boolean(options.certificates ?? bundle) }) : loaded),
+    ...(placed
+      ? moveNamespace(loaded, {
+          from: sourceNamespace,
+          to,
+          among: given,
+          resources,
+          warn,
+          reissued: Boolean(options.certificates ?? bundle),
+        })
+      : loaded),
     ...moveNamespace(definition.adopted, { from: home, to, among: given, resources, warn }),
     ...moveNamespace(made, { from: to, to, among: made, resources, warn }),
   ];
@@ -77,26 +98,54 @@ export function render(definition: Definition, variant: Variant = {}): Rendering
   const primary = props.primaryDeployment ?? (parts.manager && `${props.name}-controller-manager`);
   const manager = findManager(objects, to, primary, bundle?.package ?? props.name);
   const name = props.name ?? inferName(objects, manager, sourceNamespace);
-  const version = props.version ?? inferVersion(manager && requireManager(objects, { manager, namespace: to }, 'version'));
+  const version =
+    props.version ?? inferVersion(manager && requireManager(objects, { manager, namespace: to }, 'version'));
   if (parts.manager || parts.rules || parts.leaderElection) {
     objects = withPermissions(objects, requireManager(objects, { manager, namespace: to }, 'rules'), name, parts);
   }
 
   const servers = [...(options.grpcServer ? [options.grpcServer] : []), ...definition.servers, ...madeServers];
   const rulesRole = parts.rules && rulesRoleName(name);
-  const context: Context = { ...install, name, options, sourceNamespace, sourceScope, sourceWatched, scopeAsked, rulesRole, bundle, manager, servers, resources, warn };
+  const context: Context = {
+    ...install,
+    name,
+    options,
+    sourceNamespace,
+    sourceScope,
+    sourceWatched,
+    scopeAsked,
+    rulesRole,
+    bundle,
+    manager,
+    servers,
+    resources,
+    warn,
+  };
   objects = withoutRepeats(objects);
   for (const transform of TRANSFORMS) objects = transform(objects, context);
   objects = inApplyOrder(withoutRepeats(withLabels(objects, definition.labels)));
   runChecks(objects, context);
   const grpcServers = servers.map((server) => placeOfServer(server, context));
-  return { ...install, name, version, objects, warnings: [...warnings.values()], options, manager, grpcServers, bundle };
+  return {
+    ...install,
+    name,
+    version,
+    objects,
+    warnings: [...warnings.values()],
+    options,
+    manager,
+    grpcServers,
+    bundle,
+  };
 }
 
 /** The options of a variant. Where they mention the operator's own namespace, that moves too. */
 function optionsFor(props: OperatorProps, variant: Variant, home: string, among: readonly Manifest[]): OperatorOptions {
   const namespace = variant.namespace ?? home;
-  const watched = variant.scope === 'cluster' ? undefined : (variant.watchNamespaces ?? props.watch?.namespaces?.map((one) => (one === home ? namespace : one)));
+  const watched =
+    variant.scope === 'cluster'
+      ? undefined
+      : (variant.watchNamespaces ?? props.watch?.namespaces?.map((one) => (one === home ? namespace : one)));
   return {
     ...(namespace === home ? props : movePodTemplates(props, home, namespace, among)),
     namespace: variant.namespace ?? props.namespace,
@@ -108,23 +157,41 @@ function optionsFor(props: OperatorProps, variant: Variant, home: string, among:
 }
 
 function sourceManagerOf(objects: readonly Manifest[], props: OperatorProps, namespace = ''): Manifest | undefined {
-  return findManagerWorkload(objects, { manager: findManager(objects, namespace, props.primaryDeployment, props.name), namespace });
+  return findManagerWorkload(objects, {
+    manager: findManager(objects, namespace, props.primaryDeployment, props.name),
+    namespace,
+  });
 }
 
-function installOf(options: OperatorOptions, namespace: string, sourceScope: Scope, sourceWatched: readonly string[], isBundle: boolean): Install {
+function installOf(
+  options: OperatorOptions,
+  namespace: string,
+  sourceScope: Scope,
+  sourceWatched: readonly string[],
+  isBundle: boolean,
+): Install {
   const watched = unique(options.watch?.namespaces ?? []);
   const scope = options.scope ?? (watched.length > 0 || options.watch?.proxy ? 'namespaced' : sourceScope);
-  if (scope === 'cluster') return { namespace, scope, watchNamespaces: [], keepClusterRules: options.keepClusterRules ?? false };
+  if (scope === 'cluster')
+    return { namespace, scope, watchNamespaces: [], keepClusterRules: options.keepClusterRules ?? false };
   const keepClusterRules = options.keepClusterRules ?? (isBundle && options.scope === undefined);
-  return { namespace, scope, watchNamespaces: [watched, sourceWatched].find(({ length }) => length > 0) ?? [namespace], keepClusterRules };
+  return {
+    namespace,
+    scope,
+    watchNamespaces: [watched, sourceWatched].find(({ length }) => length > 0) ?? [namespace],
+    keepClusterRules,
+  };
 }
 
 function requireName({ name }: OperatorProps): string {
-  if (name === undefined) throw new OpsynthError('manager', 'the operator has no name to give its Deployment', "set 'name'");
+  if (name === undefined)
+    throw new OpsynthError('manager', 'the operator has no name to give its Deployment', "set 'name'");
   return name;
 }
 
 function withLabels(objects: readonly Manifest[], labels: Readonly<Record<string, string>>): readonly Manifest[] {
   if (Object.keys(labels).length === 0) return objects;
-  return objects.map((object) => edited(object, ({ metadata }) => (metadata.labels = { ...labels, ...metadata.labels })));
+  return objects.map((object) =>
+    edited(object, ({ metadata }) => (metadata.labels = { ...labels, ...metadata.labels })),
+  );
 }

@@ -15,7 +15,9 @@ export interface Definition {
   readonly servers: readonly GrpcServerOptions[];
   /** The chart's labels. */
   readonly labels: Readonly<Record<string, string>>;
-  readonly perInstall: (install: Install) => Omit<OperatorParts, 'objects'> & { objects: Manifest[]; servers: GrpcServerOptions[] };
+  readonly perInstall: (
+    install: Install,
+  ) => Omit<OperatorParts, 'objects'> & { objects: Manifest[]; servers: GrpcServerOptions[] };
 }
 
 /** Another install of the same operator. */

@@ -63,7 +63,10 @@ class Division {
     for (const binding of bindings) this.placeBinding(binding);
     if (this.ownRules.length > 0) {
       const role = newRole(name, undefined, this.ownRules);
-      Object.assign(role.metadata, { labels: { [`${RBAC_GROUP}/aggregate-to-admin`]: 'true' }, annotations: { ...KEPT } });
+      Object.assign(role.metadata, {
+        labels: { [`${RBAC_GROUP}/aggregate-to-admin`]: 'true' },
+        annotations: { ...KEPT },
+      });
       this.admin.push(this.renamed(role, 'aggregate-to-admin'));
     }
     return { admin: inApplyOrder(this.admin), tenant: inApplyOrder(this.tenant), lacking: this.lacking };
@@ -96,16 +99,22 @@ class Division {
   private placeBinding(binding: Manifest): void {
     const role = this.roles.boundBy(binding);
     const extra = role && this.extras.get(role);
-    if (extra) this.admin.push(edited(this.renamed(binding, 'extra'), (copy) => (ensureObject(copy, 'roleRef').name = extra.metadata.name)));
+    if (extra)
+      this.admin.push(
+        edited(this.renamed(binding, 'extra'), (copy) => (ensureObject(copy, 'roleRef').name = extra.metadata.name)),
+      );
     const { kind, name } = roleRefOf(binding);
     // An aggregated role may hold anything, as may one from elsewhere.
-    const mayBind = role ? !role.aggregationRule && this.divide(rulesOf(role)).outside.length === 0 : kind === 'ClusterRole' && WITHIN_ADMIN.includes(name);
+    const mayBind = role
+      ? !role.aggregationRule && this.divide(rulesOf(role)).outside.length === 0
+      : kind === 'ClusterRole' && WITHIN_ADMIN.includes(name);
     (this.mayManage(binding) && (extra !== undefined || mayBind) ? this.tenant : this.admin).push(binding);
   }
 
   private renamed(object: Manifest, suffix: string): Manifest {
     return edited(object, (copy) => {
-      while (copy.metadata.name === object.metadata.name || this.taken.has(identityOf(copy))) copy.metadata.name = fitName(`${copy.metadata.name}-${suffix}`, 253);
+      while (copy.metadata.name === object.metadata.name || this.taken.has(identityOf(copy)))
+        copy.metadata.name = fitName(`${copy.metadata.name}-${suffix}`, 253);
       this.taken.add(identityOf(copy));
     });
   }
@@ -118,11 +127,23 @@ class Division {
 function rulesForOwnApis(objects: readonly Manifest[], resources: Resources): PolicyRule[] {
   const own = objects.filter(isCrd).map(resourceOfCrd);
   const namespaced = own.filter((resource) => resource.namespaced);
-  const isOwn = (group: string, plural: string): boolean => own.some((resource) => resource.group === group && resource.plural === plural);
+  const isOwn = (group: string, plural: string): boolean =>
+    own.some((resource) => resource.group === group && resource.plural === plural);
   const foreign = new Set(resources.all.filter(({ group, plural }) => !isOwn(group, plural)).map(({ group }) => group));
-  return unique(namespaced.map(({ group }) => group)).sort(compareText).map((group) => {
-    const plurals = namespaced.filter((resource) => resource.group === group).map(({ plural }) => plural).sort(compareText);
-    const named = plurals.flatMap((plural) => ['', '/finalizers', '/scale', '/status'].map((subresource) => plural + subresource));
-    return { apiGroups: [group], resources: isBuiltInGroup(group) || foreign.has(group) ? named : ['*'], verbs: ['*'] };
-  });
+  return unique(namespaced.map(({ group }) => group))
+    .sort(compareText)
+    .map((group) => {
+      const plurals = namespaced
+        .filter((resource) => resource.group === group)
+        .map(({ plural }) => plural)
+        .sort(compareText);
+      const named = plurals.flatMap((plural) =>
+        ['', '/finalizers', '/scale', '/status'].map((subresource) => plural + subresource),
+      );
+      return {
+        apiGroups: [group],
+        resources: isBuiltInGroup(group) || foreign.has(group) ? named : ['*'],
+        verbs: ['*'],
+      };
+    });
 }

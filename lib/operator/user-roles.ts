@@ -11,9 +11,16 @@ export function userRolesOf(plural: string, group: string, version: string, isCr
     made.metadata.labels = { [`${RBAC_GROUP}/aggregate-to-${level}`]: 'true' };
     return made;
   };
-  const definition = { apiGroups: ['apiextensions.k8s.io'], resources: ['customresourcedefinitions'], resourceNames: [`${plural}.${group}`], verbs: ['get'] };
+  const definition = {
+    apiGroups: ['apiextensions.k8s.io'],
+    resources: ['customresourcedefinitions'],
+    resourceNames: [`${plural}.${group}`],
+    verbs: ['get'],
+  };
   return [
-    ...Object.entries(VERBS).map(([level, verbs]) => role(level, level, { apiGroups: [group], resources: [plural], verbs })),
+    ...Object.entries(VERBS).map(([level, verbs]) =>
+      role(level, level, { apiGroups: [group], resources: [plural], verbs }),
+    ),
     ...(isCrd ? [role('crdview', 'view', definition)] : []),
   ];
 }
@@ -25,5 +32,10 @@ export function userRolesOfCsv(csv: unknown): Manifest[] {
     return group.length > 0 ? userRolesOf(plural, group.join('.'), String(owned.version), true) : [];
   });
   const apis = objectsAt(csv, 'spec', 'apiservicedefinitions', 'owned').filter(({ name }) => name);
-  return [...crds, ...apis.flatMap((api) => userRolesOf(String(api.name).split('.')[0]!, String(api.group), String(api.version), false))];
+  return [
+    ...crds,
+    ...apis.flatMap((api) =>
+      userRolesOf(String(api.name).split('.')[0]!, String(api.group), String(api.version), false),
+    ),
+  ];
 }

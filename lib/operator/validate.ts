@@ -29,7 +29,13 @@ export interface Document {
 const ROOT = schemaFile as Schema;
 const PROJECT_KEYS = ['apiVersion', 'source', 'outputs'];
 const TYPE_NAMES: Readonly<Record<string, string>> = {
-  string: 'text', number: 'a number', integer: 'a whole number', boolean: 'true or false', array: 'a list', object: 'a mapping', null: 'nothing',
+  string: 'text',
+  number: 'a number',
+  integer: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a mapping',
+  null: 'nothing',
 };
 
 /** Checks a whole opsynth.yaml. Gives its values, with empty keys left out. */
@@ -67,20 +73,31 @@ function hasType(value: unknown, { type }: Schema): boolean {
 
 function check(given: unknown, schema: Schema, path: Path, document: Document): unknown {
   const choices = choicesOf(schema);
-  const value = choices.some((choice) => hasType(given, choice)) ? given : coerced(given, choices, document.spellingOf?.(path));
+  const value = choices.some((choice) => hasType(given, choice))
+    ? given
+    : coerced(given, choices, document.spellingOf?.(path));
   const fitting = choices.filter((choice) => hasType(value, choice));
-  const fail = (cause: string, remedy: string): OpsynthError => new OpsynthError(document.placeOf(path), `${subject(path)} ${cause}`, remedy);
+  const fail = (cause: string, remedy: string): OpsynthError =>
+    new OpsynthError(document.placeOf(path), `${subject(path)} ${cause}`, remedy);
   if (fitting.length === 0) {
     const wanted = [...new Set(choices.map((choice) => TYPE_NAMES[String(choice.type)]))].join(' or ');
     throw fail(`is ${describe(value)}`, `give ${wanted}`);
   }
-  const chosen = fitting.find((choice) => isObject(value) && choice.required?.some((key) => key in value)) ?? fitting[0]!;
-  const allowed = fitting.every((choice) => choice.enum ?? 'const' in choice) ? fitting.flatMap((choice) => choice.enum ?? [choice.const]) : undefined;
-  if (allowed && !allowed.includes(value)) throw fail(`is ${describe(value)}`, `use ${allowed.length > 1 ? 'one of ' : ''}${allowed.join(', ')}`);
+  const chosen =
+    fitting.find((choice) => isObject(value) && choice.required?.some((key) => key in value)) ?? fitting[0]!;
+  const allowed = fitting.every((choice) => choice.enum ?? 'const' in choice)
+    ? fitting.flatMap((choice) => choice.enum ?? [choice.const])
+    : undefined;
+  if (allowed && !allowed.includes(value))
+    throw fail(`is ${describe(value)}`, `use ${allowed.length > 1 ? 'one of ' : ''}${allowed.join(', ')}`);
   if (typeof value === 'number' && (value < (chosen.minimum ?? -Infinity) || value > (chosen.maximum ?? Infinity))) {
-    throw fail(`is ${value}`, `give a number from ${chosen.minimum ?? 0}${chosen.maximum === undefined ? ' up' : ` to ${chosen.maximum}`}`);
+    throw fail(
+      `is ${value}`,
+      `give a number from ${chosen.minimum ?? 0}${chosen.maximum === undefined ? ' up' : ` to ${chosen.maximum}`}`,
+    );
   }
-  if (Array.isArray(value) && chosen.items) return value.map((item, index) => check(item, chosen.items!, [...path, index], document));
+  if (Array.isArray(value) && chosen.items)
+    return value.map((item, index) => check(item, chosen.items!, [...path, index], document));
   return isObject(value) && chosen.type === 'object' ? checkMapping(value, chosen, path, document) : value;
 }
 
@@ -110,7 +127,8 @@ function checkMapping(value: JsonObject, schema: Schema, path: Path, document: D
     setKey(result, key, check(item, inner, [...path, key], document));
   }
   const missing = required.find((key) => !(key in result));
-  if (missing) throw new OpsynthError(document.placeOf(path), `'${formatPath([...path, missing])}' is missing`, 'add it');
+  if (missing)
+    throw new OpsynthError(document.placeOf(path), `'${formatPath([...path, missing])}' is missing`, 'add it');
   return result;
 }
 

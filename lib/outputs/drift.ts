@@ -49,6 +49,12 @@ function objectsIn(text: string): Map<string, Manifest> | undefined {
 function differingFields(a: unknown, b: unknown, path: Path): string[] {
   if (equal(a, b)) return [];
   const lists = Array.isArray(a) && Array.isArray(b) && a.length === b.length;
-  const steps = lists ? [...a.keys()] : isObject(a) && isObject(b) ? unique([...Object.keys(b), ...Object.keys(a)]) : undefined;
-  return steps ? steps.flatMap((step) => differingFields(at(a, step), at(b, step), [...path, step])) : [formatPath(path)];
+  const steps = lists
+    ? [...a.keys()]
+    : isObject(a) && isObject(b)
+      ? unique([...Object.keys(b), ...Object.keys(a)])
+      : undefined;
+  return steps
+    ? steps.flatMap((step) => differingFields(at(a, step), at(b, step), [...path, step]))
+    : [formatPath(path)];
 }

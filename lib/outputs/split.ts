@@ -1,7 +1,15 @@
 /** A namespaced install in two halves: what a cluster administrator applies, and what a namespace's admin does. */
 import { listed } from '../manifest/errors';
 import { objectsAt, stringsAt, unique, visitStrings, type JsonObject } from '../manifest/json';
-import { clientConfigsOf, groupOf, isCrd, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../manifest/manifest';
+import {
+  clientConfigsOf,
+  groupOf,
+  isCrd,
+  isKind,
+  isWebhookConfiguration,
+  nameOf,
+  type Manifest,
+} from '../manifest/manifest';
 import { selects } from '../manifest/pods';
 import type { PolicyRule } from '../manifest/rbac';
 import { isBuiltInGroup, Resources } from '../manifest/resources';
@@ -17,24 +25,43 @@ export function splitFiles(rendering: Rendering, reporter: Reporter): Files {
   noteLackingRights(halves, rendering, reporter);
   for (const object of halves.admin.filter((one) => servesOneTenant(one, rendering))) {
     const cause = `its name is the same for every tenant, and its content names '${rendering.namespace}', so it serves the tenant whose admin half came last`;
-    reporter.warn({ place: nameOf(object), cause, remedy: 'before a second tenant installs, patch it to suit both, or give each its own' });
+    reporter.warn({
+      place: nameOf(object),
+      cause,
+      remedy: 'before a second tenant installs, patch it to suit both, or give each its own',
+    });
   }
   warnOfWebhooks(halves, rendering, reporter);
-  return new Map([[ADMIN_FILE, manifestFile(halves.admin)], [TENANT_FILE, manifestFile(halves.tenant)]]);
+  return new Map([
+    [ADMIN_FILE, manifestFile(halves.admin)],
+    [TENANT_FILE, manifestFile(halves.tenant)],
+  ]);
 }
 
 function noteLackingRights({ admin, lacking }: Halves, { namespace }: Rendering, { note }: Reporter): void {
   const roles = unique(lacking.map(({ role }) => role));
-  const lines = roles.flatMap((role) => [`  ${nameOf(role)}`, ...lacking.filter((one) => one.role === role).map(({ rule }) => `    ${describeRule(rule)}`)]);
-  if (lines.length > 0) note([`${ADMIN_FILE} grants these rights, which a namespace's admin lacks:`, ...lines].join('\n'));
-  const others = admin.filter((object) => object.metadata.namespace === namespace && !isKind(object, 'Role', 'RoleBinding'));
-  if (others.length > 0) note(`${ADMIN_FILE} holds these objects, which a namespace's admin cannot create: ${listed(others.map(nameOf), 20)}`);
+  const lines = roles.flatMap((role) => [
+    `  ${nameOf(role)}`,
+    ...lacking.filter((one) => one.role === role).map(({ rule }) => `    ${describeRule(rule)}`),
+  ]);
+  if (lines.length > 0)
+    note([`${ADMIN_FILE} grants these rights, which a namespace's admin lacks:`, ...lines].join('\n'));
+  const others = admin.filter(
+    (object) => object.metadata.namespace === namespace && !isKind(object, 'Role', 'RoleBinding'),
+  );
+  if (others.length > 0)
+    note(
+      `${ADMIN_FILE} holds these objects, which a namespace's admin cannot create: ${listed(others.map(nameOf), 20)}`,
+    );
 }
 
 /** `get, update on pods/status, leases.coordination.k8s.io`. */
 function describeRule(rule: PolicyRule): string {
-  const qualified = (name: string, group: string): string => name.replace(/^[^/]*/, (plural) => (group ? `${plural}.${group}` : plural));
-  const resources = stringsAt(rule, 'apiGroups').flatMap((group) => stringsAt(rule, 'resources').map((name) => qualified(name, group)));
+  const qualified = (name: string, group: string): string =>
+    name.replace(/^[^/]*/, (plural) => (group ? `${plural}.${group}` : plural));
+  const resources = stringsAt(rule, 'apiGroups').flatMap((group) =>
+    stringsAt(rule, 'resources').map((name) => qualified(name, group)),
+  );
   const names = stringsAt(rule, 'resourceNames');
   return `${stringsAt(rule, 'verbs').join(', ')} on ${resources.join(', ')}${names.length > 0 ? ` named ${names.join(', ')}` : ''}`;
 }
@@ -44,10 +71,15 @@ function servesOneTenant(object: Manifest, { namespace }: Rendering): boolean {
   const { name, namespace: home } = object.metadata;
   if (home === namespace || name.includes(namespace) || clientConfigsOf(object).length > 0) return false;
   let named = false;
-  visitStrings(object, (text, path) => {
-    const whole = text === namespace && path.at(-1) === 'namespace';
-    named ||= whole || text.includes(`.${namespace}.svc`) || (path[1] === 'annotations' && text.startsWith(`${namespace}/`));
-  }, (key) => key === 'schema' && isCrd(object));
+  visitStrings(
+    object,
+    (text, path) => {
+      const whole = text === namespace && path.at(-1) === 'namespace';
+      named ||=
+        whole || text.includes(`.${namespace}.svc`) || (path[1] === 'annotations' && text.startsWith(`${namespace}/`));
+    },
+    (key) => key === 'schema' && isCrd(object),
+  );
   return named;
 }
 
@@ -61,12 +93,17 @@ function warnOfWebhooks({ admin, tenant }: Halves, { namespace }: Rendering, { w
     if (!resource || webhook.failurePolicy === 'Ignore') return false;
     const wanted = Object.entries({ operations: 'CREATE', apiGroups: resource.group, resources: resource.plural });
     const matches = (rule: JsonObject): boolean =>
-      rule.scope !== 'Cluster' && wanted.every(([key, value]) => stringsAt(rule, key).some((item) => [value, '*', '*/*'].includes(item)));
-    const selected = selects(webhook.namespaceSelector ?? {}, labels) && selects(webhook.objectSelector ?? {}, object.metadata.labels ?? {});
+      rule.scope !== 'Cluster' &&
+      wanted.every(([key, value]) => stringsAt(rule, key).some((item) => [value, '*', '*/*'].includes(item)));
+    const selected =
+      selects(webhook.namespaceSelector ?? {}, labels) &&
+      selects(webhook.objectSelector ?? {}, object.metadata.labels ?? {});
     return selected && objectsAt(webhook, 'rules').some(matches);
   };
   for (const configuration of admin.filter(isWebhookConfiguration)) {
-    const blocked = tenant.filter((object) => objectsAt(configuration, 'webhooks').some((webhook) => blocks(webhook, object)));
+    const blocked = tenant.filter((object) =>
+      objectsAt(configuration, 'webhooks').some((webhook) => blocks(webhook, object)),
+    );
     if (blocked.length === 0) continue;
     const cause = `until the manager runs, it refuses ${listed(blocked.map(nameOf), 3)} of ${TENANT_FILE}`;
     const remedy = blocked.some((object) => isBuiltInGroup(groupOf(object)) || isKind(object, 'Certificate'))

@@ -17,27 +17,46 @@ export function readIfThere(file: string): Buffer | undefined {
 }
 
 function isBehindLink(folder: string, path: string): string | undefined {
-  return parentsOf(path).reverse().find((parent) => lstatSync(join(folder, parent), { throwIfNoEntry: false })?.isDirectory() === false);
+  return parentsOf(path)
+    .reverse()
+    .find((parent) => lstatSync(join(folder, parent), { throwIfNoEntry: false })?.isDirectory() === false);
 }
 
 /** The files that must be written. Refuses to write through a link, or over a file that is not ours. */
 function changedFiles(folder: string, files: Files, ours: ReadonlySet<string>): string[] {
   const lowered = new Set<string>();
-  return [...files].filter(([path, content]) => {
-    const file = join(folder, path);
-    if (!isSafePath(path)) throw new OpsynthError(JSON.stringify(path), 'a name in the source gives a path outside the output folder', 'rename that object');
-    if (lowered.has(path.toLowerCase())) throw new OpsynthError(file, 'two outputs have this path, apart from case', 'rename one of the objects');
-    lowered.add(path.toLowerCase());
-    const blocked = isBehindLink(folder, path);
-    if (blocked) throw new OpsynthError(join(folder, blocked), 'it is a link or a file, where opsynth needs a folder of its own', 'move it, or choose another output folder');
-    const stats = lstatSync(file, { throwIfNoEntry: false });
-    const old = stats?.isFile() ? readFileSync(file) : undefined;
-    if (old?.equals(Buffer.from(content))) return false;
-    if (stats && (!old || !(ours.has(path) || old.subarray(0, HEADER.length - 1).toString() === HEADER.trimEnd()))) {
-      throw new OpsynthError(file, 'opsynth did not write this, and will not replace it', 'move it, or choose another output folder');
-    }
-    return true;
-  }).map(([path]) => path);
+  return [...files]
+    .filter(([path, content]) => {
+      const file = join(folder, path);
+      if (!isSafePath(path))
+        throw new OpsynthError(
+          JSON.stringify(path),
+          'a name in the source gives a path outside the output folder',
+          'rename that object',
+        );
+      if (lowered.has(path.toLowerCase()))
+        throw new OpsynthError(file, 'two outputs have this path, apart from case', 'rename one of the objects');
+      lowered.add(path.toLowerCase());
+      const blocked = isBehindLink(folder, path);
+      if (blocked)
+        throw new OpsynthError(
+          join(folder, blocked),
+          'it is a link or a file, where opsynth needs a folder of its own',
+          'move it, or choose another output folder',
+        );
+      const stats = lstatSync(file, { throwIfNoEntry: false });
+      const old = stats?.isFile() ? readFileSync(file) : undefined;
+      if (old?.equals(Buffer.from(content))) return false;
+      if (stats && (!old || !(ours.has(path) || old.subarray(0, HEADER.length - 1).toString() === HEADER.trimEnd()))) {
+        throw new OpsynthError(
+          file,
+          'opsynth did not write this, and will not replace it',
+          'move it, or choose another output folder',
+        );
+      }
+      return true;
+    })
+    .map(([path]) => path);
 }
 
 /**
@@ -45,24 +64,28 @@ function changedFiles(folder: string, files: Files, ours: ReadonlySet<string>): 
  * lists both the old files and the new, so if the run is killed there, the next one knows them all and finishes the job.
  */
 export function writeFolder(folder: string, files: Files): void {
-  onFile(folder, () => withFolderLock(folder, (staging) => {
-    const before = readOutputIndex(folder) ?? [];
-    const changed = changedFiles(folder, files, new Set(before));
-    const stale = before.filter((path) => !files.has(path));
-    const index = formatOutputIndex(files.keys());
-    if (changed.length === 0 && readIfThere(join(folder, OUTPUT_INDEX))?.toString() === index) return;
+  onFile(folder, () =>
+    withFolderLock(folder, (staging) => {
+      const before = readOutputIndex(folder) ?? [];
+      const changed = changedFiles(folder, files, new Set(before));
+      const stale = before.filter((path) => !files.has(path));
+      const index = formatOutputIndex(files.keys());
+      if (changed.length === 0 && readIfThere(join(folder, OUTPUT_INDEX))?.toString() === index) return;
 
-    changed.forEach((path, number) => writeFileSync(join(staging, String(number)), files.get(path)!, { flush: true }));
-    writeFileSync(join(staging, 'both'), formatOutputIndex([...files.keys(), ...stale]), { flush: true });
-    writeFileSync(join(staging, 'new'), index, { flush: true });
-    for (const parent of new Set(changed.map(dirname))) mkdirSync(join(folder, parent), { recursive: true });
+      changed.forEach((path, number) =>
+        writeFileSync(join(staging, String(number)), files.get(path)!, { flush: true }),
+      );
+      writeFileSync(join(staging, 'both'), formatOutputIndex([...files.keys(), ...stale]), { flush: true });
+      writeFileSync(join(staging, 'new'), index, { flush: true });
+      for (const parent of new Set(changed.map(dirname))) mkdirSync(join(folder, parent), { recursive: true });
 
-    renameSync(join(staging, 'both'), join(folder, OUTPUT_INDEX));
-    // On a file system that ignores case, a stale name may be a new file's too, so the stale ones go first.
-    for (const path of stale) remove(folder, path, changed);
-    changed.forEach((path, number) => renameSync(join(staging, String(number)), join(folder, path)));
-    renameSync(join(staging, 'new'), join(folder, OUTPUT_INDEX));
-  }));
+      renameSync(join(staging, 'both'), join(folder, OUTPUT_INDEX));
+      // On a file system that ignores case, a stale name may be a new file's too, so the stale ones go first.
+      for (const path of stale) remove(folder, path, changed);
+      changed.forEach((path, number) => renameSync(join(staging, String(number)), join(folder, path)));
+      renameSync(join(staging, 'new'), join(folder, OUTPUT_INDEX));
+    }),
+  );
 }
 
 function remove(folder: string, path: string, coming: readonly string[]): void {

@@ -39,10 +39,19 @@ export function checkProps(props: PorterOperatorProps, home: string, place: stri
     fail('storage.url', 'it is not a MongoDB connection string', "start it with 'mongodb://'");
   }
   if (url !== undefined && (size ?? storageClassName)) {
-    fail('storage', "with 'url' no MongoDB is installed, so there is no volume", "remove 'size' and 'storageClassName'");
+    fail(
+      'storage',
+      "with 'url' no MongoDB is installed, so there is no volume",
+      "remove 'size' and 'storageClassName'",
+    );
   }
   if (size !== undefined && !QUANTITY.test(size)) fail('storage.size', `'${size}' is not a size`, "write it as '2Gi'");
-  for (const site of sitesOf(props, home, { namespace: home, scope: 'cluster', watchNamespaces: [], keepClusterRules: false })) {
+  for (const site of sitesOf(props, home, {
+    namespace: home,
+    scope: 'cluster',
+    watchNamespaces: [],
+    keepClusterRules: false,
+  })) {
     checkSite(site, url, fail);
   }
 }
@@ -62,24 +71,38 @@ function checkShapes(props: PorterOperatorProps, fail: Fail): void {
     }
     checkShape(value, shapes[key] ?? {}, key, fail);
   }
-  const entry = { type: 'object', properties: { ...configs, name: TEXT, create: FLAG, server: FLAG }, required: ['name'] };
+  const entry = {
+    type: 'object',
+    properties: { ...configs, name: TEXT, create: FLAG, server: FLAG },
+    required: ['name'],
+  };
   checkShape(listedNamespaces(props), { items: entry }, 'namespaces', fail);
 }
 
 /** The generated types drop a key that they do not know, such as `default-storage` for `defaultStorage`, without a word. */
 function checkShape(value: unknown, shape: Shape, path: string, fail: Fail): void {
   if (value === undefined) return;
-  const actual = Array.isArray(value) ? 'array' : value === null ? 'null' : Number.isInteger(value) ? 'integer' : typeof value;
+  const actual = Array.isArray(value)
+    ? 'array'
+    : value === null
+      ? 'null'
+      : Number.isInteger(value)
+        ? 'integer'
+        : typeof value;
   if (shape.type && shape.type !== actual) fail(path, `it is of type ${actual}`, `give a value of type ${shape.type}`);
-  if (Array.isArray(value)) value.forEach((item, index) => checkShape(item, shape.items ?? {}, `${path}[${index}]`, fail));
+  if (Array.isArray(value))
+    value.forEach((item, index) => checkShape(item, shape.items ?? {}, `${path}[${index}]`, fail));
   if (!shape.properties && !shape.additionalProperties) return;
-  const asProp = (key: string): string => key.replace(/-(\w)/g, (_dash, letter: string) => letter.toUpperCase()).replace('URL', 'Url');
+  const asProp = (key: string): string =>
+    key.replace(/-(\w)/g, (_dash, letter: string) => letter.toUpperCase()).replace('URL', 'Url');
   const known = new Map(Object.entries(shape.properties ?? {}).map(([key, inner]) => [asProp(key), inner]));
   const given = new Map(Object.entries(value as object));
   for (const [key, item] of given) {
     const inner = known.get(key) ?? shape.additionalProperties;
     if (!inner) {
-      const remedy = known.has(asProp(key)) ? `did you mean '${asProp(key)}'?` : `use one of ${[...known.keys()].join(', ')}`;
+      const remedy = known.has(asProp(key))
+        ? `did you mean '${asProp(key)}'?`
+        : `use one of ${[...known.keys()].join(', ')}`;
       fail(path, `unknown key '${key}'`, remedy);
     }
     checkShape(item, inner, `${path}.${key}`, fail);
@@ -94,14 +117,22 @@ function checkVersions(props: PorterOperatorProps, fail: Fail): void {
   if (!/^\w[\w.-]{0,127}$/.test(porterVersion) || /^\d+\.\d+\.\d+$/.test(porterVersion)) {
     fail('porterVersion', `'${porterVersion}' is not a tag of Porter's images`, `write it as '${PORTER_VERSION}'`);
   }
-  if (/^v(0|1\.0)\./.test(porterVersion)) fail('porterVersion', `${porterVersion} has no server image`, `use ${PORTER_VERSION} or later`);
+  if (/^v(0|1\.0)\./.test(porterVersion))
+    fail('porterVersion', `${porterVersion} has no server image`, `use ${PORTER_VERSION} or later`);
   const isPinned = (image: string): boolean => /[:@][^/]*$/.test(image);
   for (const { agentConfig = {} } of [props, ...listedNamespaces(props)]) {
-    if ('porterVersion' in agentConfig) fail('agentConfig.porterVersion', "it would part the agents' version from the server's", together);
-    if (isPinned(agentConfig.porterRepository ?? '')) fail('agentConfig.porterRepository', 'the manager adds the tag itself', together);
+    if ('porterVersion' in agentConfig)
+      fail('agentConfig.porterVersion', "it would part the agents' version from the server's", together);
+    if (isPinned(agentConfig.porterRepository ?? ''))
+      fail('agentConfig.porterRepository', 'the manager adds the tag itself', together);
   }
   const { [AGENT_REPOSITORY]: agent = '', [SERVER_REPOSITORY]: server = '' } = props.images?.replace ?? {};
-  if (isPinned(agent)) fail('images.replace', "the manager adds the tag to the agents' image itself", `give a name alone, and ${together}`);
+  if (isPinned(agent))
+    fail(
+      'images.replace',
+      "the manager adds the tag to the agents' image itself",
+      `give a name alone, and ${together}`,
+    );
   const serverTag = /:([^/:]+)$/.exec(server.replace(/@.*/, ''))?.[1];
   if (serverTag !== undefined && !serverTag.startsWith(porterVersion)) {
     fail('images.replace', `the server would be ${serverTag} and the agents ${porterVersion}`, together);
@@ -110,16 +141,28 @@ function checkVersions(props: PorterOperatorProps, fail: Fail): void {
 
 function checkSite(site: Site, url: string | undefined, fail: Fail): void {
   const { storage = [], secrets = [], defaultStorage, defaultSecrets } = site.porterConfig;
-  for (const [key, chosen, entries] of [['defaultStorage', defaultStorage, storage], ['defaultSecrets', defaultSecrets, secrets]] as const) {
+  for (const [key, chosen, entries] of [
+    ['defaultStorage', defaultStorage, storage],
+    ['defaultSecrets', defaultSecrets, secrets],
+  ] as const) {
     if (!chosen || entries.some(({ name }) => name === chosen)) continue;
     const choices = entries.map(({ name }) => `'${name}'`).join(' or ') || 'the name of an entry that you add';
-    fail(`porterConfig.${key}`, `in '${site.name}' it is '${chosen}', and no entry has that name`, `set it to ${choices}`);
+    fail(
+      `porterConfig.${key}`,
+      `in '${site.name}' it is '${chosen}', and no entry has that name`,
+      `set it to ${choices}`,
+    );
   }
   for (const text of storage.map(({ config }) => String(config?.url))) {
     if (!/^mongodb(\+srv)?:\/\/[^/@:]*:(?!\$\{[^}]*\}@)[^@]+@/.test(text)) continue;
     const remedy = "write '${env.MONGODB_PASSWORD}', and put that key in the Secret 'porter-env'";
-    fail(text === url ? 'storage.url' : 'porterConfig.storage', 'it holds a password, which would be committed with the output', remedy);
+    fail(
+      text === url ? 'storage.url' : 'porterConfig.storage',
+      'it holds a password, which would be committed with the output',
+      remedy,
+    );
   }
   const { volumeSize = '' } = site.agentConfig;
-  if (!QUANTITY.test(volumeSize)) fail('agentConfig.volumeSize', `'${volumeSize}' is not a size`, "write it as '256Mi'");
+  if (!QUANTITY.test(volumeSize))
+    fail('agentConfig.volumeSize', `'${volumeSize}' is not a size`, "write it as '256Mi'");
 }

@@ -3,7 +3,14 @@ import type { PorterConfigSpec } from '../../imports/getporter.org';
 import type { Install } from '../api';
 import { mongoUrl } from './mongodb';
 import type { AgentSettings, PorterNamespace, PorterOperatorProps } from './props';
-import { AGENT_ACCOUNT, AGENT_REPOSITORY, KUBERNETES_PLUGIN_VERSION, PORTER_VERSION, STORE_NAME, SYSTEM_NAMESPACE } from './upstream';
+import {
+  AGENT_ACCOUNT,
+  AGENT_REPOSITORY,
+  KUBERNETES_PLUGIN_VERSION,
+  PORTER_VERSION,
+  STORE_NAME,
+  SYSTEM_NAMESPACE,
+} from './upstream';
 
 /** A namespace that agents can run in. */
 export interface Site extends Omit<PorterNamespace, 'porterConfig' | 'agentConfig'> {
@@ -25,7 +32,11 @@ const AGENT_DEFAULTS: AgentSettings = {
 /** As the manager merges: a key replaces the earlier value whole, and an absent key or an empty list changes nothing. */
 export function merge<Spec extends object>(base: Spec, ...layers: readonly (Spec | undefined)[]): Spec {
   const isSet = (value: unknown): boolean => value != null && !(Array.isArray(value) && value.length === 0);
-  return Object.assign({}, base, ...layers.map((layer) => Object.fromEntries(Object.entries(layer ?? {}).filter(([, value]) => isSet(value)))));
+  return Object.assign(
+    {},
+    base,
+    ...layers.map((layer) => Object.fromEntries(Object.entries(layer ?? {}).filter(([, value]) => isSet(value)))),
+  );
 }
 
 export function listedNamespaces({ namespaces = [] }: PorterOperatorProps): PorterNamespace[] {
@@ -37,7 +48,11 @@ export function listedNamespaces({ namespaces = [] }: PorterOperatorProps): Port
  * porter-operator-system, only when it watches that, and never takes `telemetry` from it.
  * @param home the namespace that the props were written for; an entry of that name follows the operator when it moves
  */
-export function sitesOf(props: PorterOperatorProps, home: string, { namespace, scope, watchNamespaces }: Install): Site[] {
+export function sitesOf(
+  props: PorterOperatorProps,
+  home: string,
+  { namespace, scope, watchNamespaces }: Install,
+): Site[] {
   const listed = listedNamespaces(props).map((entry) => (entry.name === home ? { ...entry, name: namespace } : entry));
   const names = scope === 'cluster' ? new Set([namespace, ...listed.map(({ name }) => name)]) : watchNamespaces;
   const porterDefaults: PorterConfigSpec = {
@@ -75,6 +90,9 @@ export function storeOf({ porterConfig }: Site): NonNullable<PorterConfigSpec['s
 /** The plugins that a configuration uses and Porter does not have built in. Those are named `plugin.implementation`. */
 export function pluginsUsedBy(site: Site): string[] {
   const { secrets, defaultSecrets, defaultSecretsPlugin, defaultStoragePlugin } = site.porterConfig;
-  const keys = [storeOf(site)?.plugin ?? defaultStoragePlugin, secrets?.find(({ name }) => name === defaultSecrets)?.plugin ?? defaultSecretsPlugin];
+  const keys = [
+    storeOf(site)?.plugin ?? defaultStoragePlugin,
+    secrets?.find(({ name }) => name === defaultSecrets)?.plugin ?? defaultSecretsPlugin,
+  ];
   return [...new Set(keys.flatMap((key) => key?.split('.').at(-2) ?? []))].filter((name) => name !== 'porter');
 }

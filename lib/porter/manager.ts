@@ -8,12 +8,27 @@ import { MANAGER, MANAGER_IMAGE, MANAGER_SELECTOR, NAME } from './upstream';
 
 const READ = ['get', 'list', 'watch'];
 const WRITE = [...READ, 'create', 'update', 'patch', 'delete'];
-const RECONCILED = ['agentactions', 'agentconfigs', 'credentialsets', 'installationoutputs', 'installations', 'parametersets'];
+const RECONCILED = [
+  'agentactions',
+  'agentconfigs',
+  'credentialsets',
+  'installationoutputs',
+  'installations',
+  'parametersets',
+];
 
 export const MANAGER_RULES: readonly PolicyRule[] = [
   { apiGroups: ['getporter.org'], resources: RECONCILED, verbs: WRITE },
-  { apiGroups: ['getporter.org'], resources: RECONCILED.map((name) => `${name}/status`), verbs: ['get', 'update', 'patch'] },
-  { apiGroups: ['getporter.org'], resources: RECONCILED.map((name) => `${name}/finalizers`), verbs: ['update', 'patch'] },
+  {
+    apiGroups: ['getporter.org'],
+    resources: RECONCILED.map((name) => `${name}/status`),
+    verbs: ['get', 'update', 'patch'],
+  },
+  {
+    apiGroups: ['getporter.org'],
+    resources: RECONCILED.map((name) => `${name}/finalizers`),
+    verbs: ['update', 'patch'],
+  },
   { apiGroups: ['getporter.org'], resources: ['porterconfigs'], verbs: READ },
   { apiGroups: ['batch'], resources: ['jobs'], verbs: WRITE },
   { apiGroups: [''], resources: ['persistentvolumeclaims', 'secrets'], verbs: WRITE },
@@ -23,9 +38,18 @@ export const MANAGER_RULES: readonly PolicyRule[] = [
 ];
 
 /** After installing plugins, the manager binds their volume to another claim. */
-export const VOLUME_RULE: PolicyRule = { apiGroups: [''], resources: ['persistentvolumes'], verbs: [...READ, 'update', 'patch'] };
+export const VOLUME_RULE: PolicyRule = {
+  apiGroups: [''],
+  resources: ['persistentvolumes'],
+  verbs: [...READ, 'update', 'patch'],
+};
 
-export function addManager(scope: Construct, namespace: string, { agentConfig }: Site, more: Partial<k8s.PodSpec> = {}): void {
+export function addManager(
+  scope: Construct,
+  namespace: string,
+  { agentConfig }: Site,
+  more: Partial<k8s.PodSpec> = {},
+): void {
   const labels = { ...MANAGER_SELECTOR, 'app.kubernetes.io/name': NAME };
   const probe = (path: string): k8s.Probe => ({ httpGet: { path, port: k8s.IntOrString.fromNumber(8081) } });
   const container: k8s.Container = {
@@ -35,7 +59,10 @@ export function addManager(scope: Construct, namespace: string, { agentConfig }:
     args: ['--health-probe-bind-address=:8081', '--metrics-bind-address=:8080', '--leader-elect'],
     // The manager does not read it. It puts the agents' image in the lists that mirroring tools and OLM make.
     env: [{ name: 'RELATED_IMAGE_AGENT', value: `${agentConfig.porterRepository}:${agentConfig.porterVersion}` }],
-    ports: [{ name: 'metrics', containerPort: 8080, protocol: 'TCP' }, { name: 'health', containerPort: 8081, protocol: 'TCP' }],
+    ports: [
+      { name: 'metrics', containerPort: 8080, protocol: 'TCP' },
+      { name: 'health', containerPort: 8081, protocol: 'TCP' },
+    ],
     livenessProbe: { ...probe('/healthz'), initialDelaySeconds: 15, periodSeconds: 20 },
     readinessProbe: probe('/readyz'),
     // It caches every Secret, Job and claim that it may list.
@@ -46,7 +73,10 @@ export function addManager(scope: Construct, namespace: string, { agentConfig }:
     securityContext: RESTRICTED_CONTAINER,
   };
   // The image's arm64 variant holds an amd64 program. It is only a preference, since a laptop's cluster can emulate that.
-  const amd64 = { weight: 100, preference: { matchExpressions: [{ key: 'kubernetes.io/arch', operator: 'In', values: ['amd64'] }] } };
+  const amd64 = {
+    weight: 100,
+    preference: { matchExpressions: [{ key: 'kubernetes.io/arch', operator: 'In', values: ['amd64'] }] },
+  };
   new k8s.KubeDeployment(scope, 'Manager', {
     metadata: { name: MANAGER, namespace, labels },
     spec: {

@@ -19,7 +19,12 @@ export function mongoUrl(namespace: string): string {
   return `mongodb://${MONGODB}.${namespace}.svc:${PORT}`;
 }
 
-export function addMongoDb(scope: Construct, namespace: string, storage: PorterStorage, clients: k8s.NetworkPolicyPeer[]): void {
+export function addMongoDb(
+  scope: Construct,
+  namespace: string,
+  storage: PorterStorage,
+  clients: k8s.NetworkPolicyPeer[],
+): void {
   const labels = { 'app.kubernetes.io/name': MONGODB };
   const metadata = { name: MONGODB, namespace, labels: { ...labels, 'app.kubernetes.io/part-of': NAME } };
   const port = k8s.IntOrString.fromNumber(PORT);
@@ -39,7 +44,10 @@ export function addMongoDb(scope: Construct, namespace: string, storage: PorterS
       limits: { memory: k8s.Quantity.fromString('1Gi') },
     },
     securityContext: RESTRICTED_CONTAINER,
-    volumeMounts: [{ name: 'data', mountPath: '/data/db' }, { name: 'tmp', mountPath: '/tmp' }],
+    volumeMounts: [
+      { name: 'data', mountPath: '/data/db' },
+      { name: 'tmp', mountPath: '/tmp' },
+    ],
   };
   // A StatefulSet's claim outlives it, so neither pruning nor uninstalling deletes the records.
   const set = k8s.KubeStatefulSet.manifest({
@@ -52,7 +60,13 @@ export function addMongoDb(scope: Construct, namespace: string, storage: PorterS
         metadata: { labels },
         spec: {
           automountServiceAccountToken: false,
-          securityContext: { ...RESTRICTED_POD, runAsUser: USER, runAsGroup: USER, fsGroup: USER, fsGroupChangePolicy: 'OnRootMismatch' },
+          securityContext: {
+            ...RESTRICTED_POD,
+            runAsUser: USER,
+            runAsGroup: USER,
+            fsGroup: USER,
+            fsGroupChangePolicy: 'OnRootMismatch',
+          },
           containers: [container],
           volumes: [{ name: 'tmp', emptyDir: {} }],
         },
@@ -60,18 +74,20 @@ export function addMongoDb(scope: Construct, namespace: string, storage: PorterS
     },
   });
   // The list is compared whole, so it spells out what the server would add. Otherwise appliers see a conflict, or drift.
-  const volumeClaimTemplates = [{
-    apiVersion: 'v1',
-    kind: 'PersistentVolumeClaim',
-    metadata: { name: 'data' },
-    spec: {
-      accessModes: ['ReadWriteOnce'],
-      storageClassName: storage.storageClassName,
-      resources: { requests: { storage: storage.size ?? '2Gi' } },
-      volumeMode: 'Filesystem',
+  const volumeClaimTemplates = [
+    {
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { name: 'data' },
+      spec: {
+        accessModes: ['ReadWriteOnce'],
+        storageClassName: storage.storageClassName,
+        resources: { requests: { storage: storage.size ?? '2Gi' } },
+        volumeMode: 'Filesystem',
+      },
+      status: { phase: 'Pending' },
     },
-    status: { phase: 'Pending' },
-  }];
+  ];
   new ApiObject(scope, 'MongoDb', { ...set, spec: { ...set.spec, volumeClaimTemplates } });
   new k8s.KubeService(scope, 'MongoDbService', {
     metadata,
@@ -79,6 +95,10 @@ export function addMongoDb(scope: Construct, namespace: string, storage: PorterS
   });
   new k8s.KubeNetworkPolicy(scope, 'MongoDbPolicy', {
     metadata,
-    spec: { podSelector: { matchLabels: labels }, policyTypes: ['Ingress'], ingress: [{ from: clients, ports: [{ port, protocol: 'TCP' }] }] },
+    spec: {
+      podSelector: { matchLabels: labels },
+      policyTypes: ['Ingress'],
+      ingress: [{ from: clients, ports: [{ port, protocol: 'TCP' }] }],
+    },
   });
 }

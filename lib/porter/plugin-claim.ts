@@ -57,13 +57,25 @@ else for (process.on('SIGTERM', () => process.exit()); ; await setTimeout(3000))
 
 /** The text that the manager hashes to tell one set of plugins from another. */
 function pluginsKey(site: Site): string {
-  const plain = (url?: string): string | undefined => url?.replace(/^[a-z][a-z0-9+.-]*:\/\//i, '').replace(/[^\w.-]+/g, '_');
-  const parts = pluginsOf(site).flatMap(([name, { feedUrl, url, mirror, version }]) => [name, plain(feedUrl), plain(url), plain(mirror), version]);
+  const plain = (url?: string): string | undefined =>
+    url?.replace(/^[a-z][a-z0-9+.-]*:\/\//i, '').replace(/[^\w.-]+/g, '_');
+  const parts = pluginsOf(site).flatMap(([name, { feedUrl, url, mirror, version }]) => [
+    name,
+    plain(feedUrl),
+    plain(url),
+    plain(mirror),
+    version,
+  ]);
   return parts.filter(Boolean).join('_');
 }
 
 /** Makes the script's ConfigMap, and gives what the manager's pod needs to run it. */
-export function addPluginClaim(scope: Construct, namespace: string, site: Site, image: string): Pick<k8s.PodSpec, 'initContainers' | 'volumes'> {
+export function addPluginClaim(
+  scope: Construct,
+  namespace: string,
+  site: Site,
+  image: string,
+): Pick<k8s.PodSpec, 'initContainers' | 'volumes'> {
   const name = `${NAME}-${CONTAINER}`;
   new k8s.KubeConfigMap(scope, 'PluginClaim', { metadata: { name, namespace }, data: { 'claim.mjs': SCRIPT } });
   const { storageClassName, volumeSize } = site.agentConfig;
@@ -74,7 +86,12 @@ export function addPluginClaim(scope: Construct, namespace: string, site: Site, 
     image,
     command,
     env: [
-      { name: 'CLAIM_NAMESPACE', ...(site.name === namespace ? { valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } } : { value: site.name }) },
+      {
+        name: 'CLAIM_NAMESPACE',
+        ...(site.name === namespace
+          ? { valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } }
+          : { value: site.name }),
+      },
       { name: 'CLAIM_SPEC', value: JSON.stringify(spec) },
       { name: 'PLUGINS', value: pluginsKey(site) },
       // Unread: it rolls the pod when the script changes.
@@ -82,7 +99,12 @@ export function addPluginClaim(scope: Construct, namespace: string, site: Site, 
     ],
     restartPolicy: 'Always',
     // It passes once the claim exists, and the manager starts only then.
-    startupProbe: { exec: { command: [...command, 'once'] }, periodSeconds: 2, timeoutSeconds: 30, failureThreshold: 30 },
+    startupProbe: {
+      exec: { command: [...command, 'once'] },
+      periodSeconds: 2,
+      timeoutSeconds: 30,
+      failureThreshold: 30,
+    },
     resources: {
       requests: { cpu: k8s.Quantity.fromString('5m'), memory: k8s.Quantity.fromString('48Mi') },
       limits: { memory: k8s.Quantity.fromString('192Mi') },

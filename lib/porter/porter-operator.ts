@@ -49,22 +49,34 @@ function addInstall(scope: Construct, props: PorterOperatorProps, home: string, 
     servers.push({ namespace: site.name, site, placement: 'deployment', allowFrom: [{ podSelector: {} }] });
   }
 
-  addManager(scope, namespace, served, needsClaim ? addPluginClaim(scope, namespace, served, props.watch?.proxyImage ?? NODE_IMAGE) : {});
+  addManager(
+    scope,
+    namespace,
+    served,
+    needsClaim ? addPluginClaim(scope, namespace, served, props.watch?.proxyImage ?? NODE_IMAGE) : {},
+  );
   addAgentRole(scope);
   for (const site of sites) addSite(scope, site, site.name === namespace);
   for (const server of servers) addServer(scope, server);
-  const users = props.storage?.url === undefined ? sites.filter((site) => storeOf(site)?.config?.url === mongoUrl(namespace)) : [];
+  const users =
+    props.storage?.url === undefined ? sites.filter((site) => storeOf(site)?.config?.url === mongoUrl(namespace)) : [];
   if (users.length > 0) {
     const peer = (from: string, matchLabels: Record<string, string>): k8s.NetworkPolicyPeer => ({
       namespaceSelector: from === namespace ? undefined : { matchLabels: { 'kubernetes.io/metadata.name': from } },
       podSelector: { matchLabels },
     });
     // With no list, namespaces are prepared by other means, and agents may be in any.
-    const agents = install.scope === 'cluster' && props.namespaces === undefined
-      ? [{ namespaceSelector: {}, podSelector: { matchLabels: AGENT_LABELS } }]
-      : users.map(({ name }) => peer(name, AGENT_LABELS));
-    const readers = servers.filter(({ site }) => users.includes(site)).map((server) => peer(server.namespace, serverPodLabels(server)));
+    const agents =
+      install.scope === 'cluster' && props.namespaces === undefined
+        ? [{ namespaceSelector: {}, podSelector: { matchLabels: AGENT_LABELS } }]
+        : users.map(({ name }) => peer(name, AGENT_LABELS));
+    const readers = servers
+      .filter(({ site }) => users.includes(site))
+      .map((server) => peer(server.namespace, serverPodLabels(server)));
     addMongoDb(scope, namespace, props.storage ?? {}, [...readers, ...agents]);
   }
-  return { rules: [...MANAGER_RULES, ...(hasVolumeRights ? [VOLUME_RULE] : [])], warnings: warningsFor(props, home, install, sites) };
+  return {
+    rules: [...MANAGER_RULES, ...(hasVolumeRights ? [VOLUME_RULE] : [])],
+    warnings: warningsFor(props, home, install, sites),
+  };
 }

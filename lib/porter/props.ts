@@ -47,7 +47,8 @@ export interface PorterNamespace {
   readonly server?: boolean;
 }
 
-export interface PorterOperatorProps extends Omit<OperatorOptions, 'name' | 'primaryDeployment' | 'grpcServer'>, Pick<OperatorParts, 'objects'> {
+export interface PorterOperatorProps
+  extends Omit<OperatorOptions, 'name' | 'primaryDeployment' | 'grpcServer'>, Pick<OperatorParts, 'objects'> {
   /**
    * The tag of both the server's and the agents' image. They share a store, whose format follows the version.
    * @default "v1.1.0"

@@ -65,7 +65,10 @@ function podTemplateOf({ namespace, site, placement }: ServerPlace): PodTemplate
   const plugins = pluginsOf(site).filter(([name]) => pluginsUsedBy(site).includes(name));
   // With nothing to install, the image's own home stays in use, and with it any plugin that a derived image holds.
   const home = plugins.length > 0 ? '/porter-home' : IMAGE_HOME;
-  const scratch = [...(plugins.length > 0 ? [{ name: 'porter-home', mountPath: home }] : []), { name: 'porter-tmp', mountPath: '/tmp' }];
+  const scratch = [
+    ...(plugins.length > 0 ? [{ name: 'porter-home', mountPath: home }] : []),
+    { name: 'porter-tmp', mountPath: '/tmp' },
+  ];
   const env = [{ name: 'PORTER_HOME', value: home }];
   // Porter reads a missing variable as empty, so where one is needed the pod waits for the Secret.
   const envFrom = [{ secretRef: { name: ENV_SECRET, optional: !/\$\{\s*env\b/.test(configFileOf(site)) } }];
@@ -86,7 +89,10 @@ function podTemplateOf({ namespace, site, placement }: ServerPlace): PodTemplate
     env: [...env, ...(site.name === namespace ? [] : [{ name: 'POD_NAMESPACE', value: site.name }])],
     envFrom,
     resources: RESOURCES,
-    volumeMounts: [...scratch, { name: `${CONTAINER}-config`, mountPath: `${home}/config.yaml`, subPath: 'config.yaml', readOnly: true }],
+    volumeMounts: [
+      ...scratch,
+      { name: `${CONTAINER}-config`, mountPath: `${home}/config.yaml`, subPath: 'config.yaml', readOnly: true },
+    ],
   };
   return {
     spec: {

@@ -15,16 +15,25 @@ export function addAgentRole(scope: Construct): void {
       { apiGroups: [''], resources: ['namespaces', 'pods'], verbs: ['get', 'list', 'watch'] },
       { apiGroups: [''], resources: ['pods/log'], verbs: ['get', 'list'] },
       { apiGroups: [''], resources: ['secrets'], verbs: ['get', 'list', 'watch', 'create', 'delete'] },
-      { apiGroups: ['batch'], resources: ['jobs'], verbs: ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'] },
+      {
+        apiGroups: ['batch'],
+        resources: ['jobs'],
+        verbs: ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'],
+      },
     ],
   });
 }
 
 /** @param isOwn whether it is the operator's namespace, which `createNamespace` governs */
-export function addSite(parent: Construct, { name: namespace, create, porterConfig, agentConfig }: Site, isOwn: boolean): void {
+export function addSite(
+  parent: Construct,
+  { name: namespace, create, porterConfig, agentConfig }: Site,
+  isOwn: boolean,
+): void {
   const scope = new Construct(parent, `Site:${namespace}`);
   const account = agentConfig.serviceAccount!;
-  if (!isOwn && (create ?? !BUILT_IN_NAMESPACES.includes(namespace))) new k8s.KubeNamespace(scope, 'Namespace', { metadata: { name: namespace } });
+  if (!isOwn && (create ?? !BUILT_IN_NAMESPACES.includes(namespace)))
+    new k8s.KubeNamespace(scope, 'Namespace', { metadata: { name: namespace } });
   if (account !== 'default') new k8s.KubeServiceAccount(scope, 'Account', { metadata: { name: account, namespace } });
   new k8s.KubeRoleBinding(scope, 'Binding', {
     metadata: { name: AGENT_ACCOUNT, namespace },

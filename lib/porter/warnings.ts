@@ -6,11 +6,24 @@ import type { PorterOperatorProps } from './props';
 const YEAR = 365 * 24 * 60 * 60;
 
 /** @param sites the first is the one that the manager's server reads */
-export function warningsFor(props: PorterOperatorProps, home: string, install: Install, sites: readonly Site[]): Problem[] {
-  return [...scopeWarnings(props, home, install, sites), ...sites.flatMap((site) => [...siteWarnings(site, sites[0]!)])];
+export function warningsFor(
+  props: PorterOperatorProps,
+  home: string,
+  install: Install,
+  sites: readonly Site[],
+): Problem[] {
+  return [
+    ...scopeWarnings(props, home, install, sites),
+    ...sites.flatMap((site) => [...siteWarnings(site, sites[0]!)]),
+  ];
 }
 
-function* scopeWarnings(props: PorterOperatorProps, home: string, install: Install, sites: readonly Site[]): Generator<Problem> {
+function* scopeWarnings(
+  props: PorterOperatorProps,
+  home: string,
+  install: Install,
+  sites: readonly Site[],
+): Generator<Problem> {
   const { namespace, scope, keepClusterRules } = install;
   if (scope === 'cluster') {
     yield {
@@ -30,7 +43,8 @@ function* scopeWarnings(props: PorterOperatorProps, home: string, install: Insta
   if (!keepClusterRules) {
     yield {
       place: 'scope',
-      cause: "with no rights on PersistentVolumes, the manager hangs on an AgentConfig that names other plugins than 'agentConfig' does",
+      cause:
+        "with no rights on PersistentVolumes, the manager hangs on an AgentConfig that names other plugins than 'agentConfig' does",
       remedy: "list all plugins there, or set 'keepClusterRules'",
     };
   }

@@ -27,10 +27,19 @@ export function build(options: BuildOptions, reporter: Reporter): BuildResult {
   try {
     const { config, baseDir, operator, lockChange } = loadProject(configFile);
     if ([config.source].flat().some((one) => typeof one === 'string' && resolve(baseDir, one) === resolve(outdir))) {
-      throw new OpsynthError(outdir, 'the output folder is also the source, so the next build would read this one', 'choose another with -o');
+      throw new OpsynthError(
+        outdir,
+        'the output folder is also the source, so the next build would read this one',
+        'choose another with -o',
+      );
     }
     const files = outputFiles(operator, config.outputs ?? {}, reporter, { outdir, baseDir, pull: config.pull });
-    if (check) return { outdir, files: [...files.keys()], drift: [...(lockChange ? [lockChange.drift] : []), ...findDrift(outdir, files)] };
+    if (check)
+      return {
+        outdir,
+        files: [...files.keys()],
+        drift: [...(lockChange ? [lockChange.drift] : []), ...findDrift(outdir, files)],
+      };
     // The lock goes first: an output without one could change version at the next build.
     lockChange?.write();
     writeFolder(outdir, files);

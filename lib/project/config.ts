@@ -40,22 +40,38 @@ export interface ProjectConfig extends OperatorOptions {
 export class LockMismatch extends OpsynthError {}
 
 export function readConfig(file: string): ProjectConfig {
-  if (!existsSync(file)) throw new OpsynthError(file, 'there is no such file', "make one with 'opsynth init SOURCE', or name another with -c");
+  if (!existsSync(file))
+    throw new OpsynthError(
+      file,
+      'there is no such file',
+      "make one with 'opsynth init SOURCE', or name another with -c",
+    );
   return parseConfig(readText(file), file);
 }
 
 export function parseConfig(text: string, file: string): ProjectConfig {
   const [first, second] = parseYaml(text, file);
   if (!first) throw new OpsynthError(file, 'the file is empty', "give at least 'source: PATH'");
-  if (second) throw new OpsynthError(`${file}:${second.line}`, 'there is a second document', 'give each operator a file of its own');
+  if (second)
+    throw new OpsynthError(
+      `${file}:${second.line}`,
+      'there is a second document',
+      'give each operator a file of its own',
+    );
   const document: Document = {
     placeOf: (path: Path) => `${file}:${locate(text, path).line}`,
     spellingOf: (path: Path) => locate(text, path).spelling,
   };
   const version = at(first.value, 'apiVersion') ?? CONFIG_VERSION;
   if (version !== CONFIG_VERSION) {
-    const remedy = String(version).startsWith('opsynth/') ? `upgrade opsynth, or write '${CONFIG_VERSION}'` : "if this is a manifest, name it under 'source' in an opsynth.yaml";
-    throw new OpsynthError(document.placeOf(['apiVersion']), `this opsynth does not read the format '${String(version)}'`, remedy);
+    const remedy = String(version).startsWith('opsynth/')
+      ? `upgrade opsynth, or write '${CONFIG_VERSION}'`
+      : "if this is a manifest, name it under 'source' in an opsynth.yaml";
+    throw new OpsynthError(
+      document.placeOf(['apiVersion']),
+      `this opsynth does not read the format '${String(version)}'`,
+      remedy,
+    );
   }
   const config = validateProject(first.value, document) as ProjectConfig;
   checkOptions(config, document);

@@ -13,14 +13,21 @@ const INSTALLED_SCHEMA = 'node_modules/opsynth/opsynth.schema.json';
 /** Writes a short opsynth.yaml for a source, once that is known to render. It never replaces a file. */
 export function init(file: string, source: string, options: OperatorOptions, reporter: Reporter): void {
   if (existsSync(file)) throw new OpsynthError(file, 'it exists already', 'edit it, or name another file with -c');
-  if (source === '-') throw new OpsynthError('stdin', 'a project must be able to read its source again', 'save it to a file, and name that');
+  if (source === '-')
+    throw new OpsynthError(
+      'stdin',
+      'a project must be able to read its source again',
+      'save it to a file, and name that',
+    );
   const operator = operatorOf(loadSource(source), options);
   operator.warnings.forEach(reporter.warn);
   const path = relative(dirname(file), source).split(sep).join('/');
   const spelled = source.includes('://') ? source : /^\.\.?(\/|$)/.test(path) ? path : `./${path}`;
   const { namespace, scope, ...others } = options;
   const lines = [
-    ...(existsSync(join(dirname(file), INSTALLED_SCHEMA)) ? [`# yaml-language-server: $schema=./${INSTALLED_SCHEMA}`] : []),
+    ...(existsSync(join(dirname(file), INSTALLED_SCHEMA))
+      ? [`# yaml-language-server: $schema=./${INSTALLED_SCHEMA}`]
+      : []),
     `apiVersion: ${CONFIG_VERSION}`,
     `name: ${inlineString(operator.name)}`,
     `source: ${/^\.\.?\/[\w./-]*$/.test(spelled) ? spelled : inlineString(spelled)}`,

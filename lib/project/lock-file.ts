@@ -39,7 +39,8 @@ const FIELDS: Readonly<Record<keyof LockEntry, (value: unknown) => boolean>> = {
 
 export function parseLock(text: string, file: string): LockEntry[] {
   const conflict = /^(?:<{7}|>{7})/m.test(text);
-  if (conflict) throw new OpsynthError(file, 'it has a merge conflict', "keep one side, then run 'opsynth update' if you need to");
+  if (conflict)
+    throw new OpsynthError(file, 'it has a merge conflict', "keep one side, then run 'opsynth update' if you need to");
   const [first, second] = parseYaml(text, file);
   const [format, entries] = [at(first?.value, 'apiVersion'), at(first?.value, 'bundles')];
   if (isText(format) && format !== FORMAT) {
@@ -65,7 +66,10 @@ export function parseLock(text: string, file: string): LockEntry[] {
 }
 
 export function formatLock(entries: readonly LockEntry[]): string {
-  return HEADER + toYaml({ apiVersion: FORMAT, bundles: entries.toSorted((a, b) => compareText(a.config ?? '', b.config ?? '')) });
+  return (
+    HEADER +
+    toYaml({ apiVersion: FORMAT, bundles: entries.toSorted((a, b) => compareText(a.config ?? '', b.config ?? '')) })
+  );
 }
 
 /** The part of a folder's lock that belongs to one project file. */
@@ -74,7 +78,10 @@ export class LockFile {
   private readonly config?: string;
 
   /** `wants` tells the pins that this project would use, so that renaming the project file keeps its versions. */
-  constructor(configFile: string, private readonly wants: (pin: Pin) => boolean) {
+  constructor(
+    configFile: string,
+    private readonly wants: (pin: Pin) => boolean,
+  ) {
     this.path = join(dirname(configFile), LOCK_FILE);
     this.config = basename(configFile) === CONFIG_FILE ? undefined : basename(configFile);
   }
@@ -90,12 +97,14 @@ export class LockFile {
 
   public write(pins: readonly Pin[]): void {
     if (this.holds(pins)) return;
-    onFile(this.path, () => withFolderLock(dirname(this.path), (staging) => {
-      const entries = [...this.split().others, ...this.entriesOf(pins)];
-      if (entries.length === 0) return rmSync(this.path, { force: true });
-      writeFileSync(join(staging, LOCK_FILE), formatLock(entries), { flush: true });
-      renameSync(join(staging, LOCK_FILE), this.path);
-    }));
+    onFile(this.path, () =>
+      withFolderLock(dirname(this.path), (staging) => {
+        const entries = [...this.split().others, ...this.entriesOf(pins)];
+        if (entries.length === 0) return rmSync(this.path, { force: true });
+        writeFileSync(join(staging, LOCK_FILE), formatLock(entries), { flush: true });
+        renameSync(join(staging, LOCK_FILE), this.path);
+      }),
+    );
   }
 
   private entriesOf(pins: readonly Pin[]): LockEntry[] {

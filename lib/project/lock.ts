@@ -5,7 +5,14 @@ import { parseVersion } from '../manifest/version';
 import { parseRange } from '../sources/catalog/range';
 import { catalogsOf, channelList } from '../sources/catalog/source';
 import { remotesOf } from '../sources/load';
-import { loadCurrent, loadPinned, type Pin, type PinnedSource, type RemoteContext, type RemoteSpec } from '../sources/remote';
+import {
+  loadCurrent,
+  loadPinned,
+  type Pin,
+  type PinnedSource,
+  type RemoteContext,
+  type RemoteSpec,
+} from '../sources/remote';
 import { LockMismatch, type ProjectConfig } from './config';
 import { LockFile } from './lock-file';
 
@@ -20,7 +27,11 @@ export class Lock {
   public readonly slots: readonly Slot[];
   public readonly context: RemoteContext;
 
-  constructor(private readonly configFile: string, { source, pull }: ProjectConfig, baseDir: string) {
+  constructor(
+    private readonly configFile: string,
+    { source, pull }: ProjectConfig,
+    baseDir: string,
+  ) {
     const specs = remotesOf(source);
     this.file = new LockFile(configFile, (pin) => specs.some((spec) => isSame(spec, pin)));
     const unclaimed = this.file.read();
@@ -32,7 +43,9 @@ export class Lock {
     this.slots = specs
       .map((spec) => ({ spec, pin: claim((pin) => isSame(spec, pin)) }))
       .map(({ spec, pin }) => ({ spec, pin: pin ?? claim(() => true) }));
-    const alongside = this.slots.flatMap(({ spec, pin }) => (typeof spec === 'string' ? (pin?.package ?? []) : spec.package));
+    const alongside = this.slots.flatMap(({ spec, pin }) =>
+      typeof spec === 'string' ? (pin?.package ?? []) : spec.package,
+    );
     this.context = { baseDir, pull, alongside };
   }
 
@@ -66,8 +79,10 @@ function differenceOf(spec: RemoteSpec, pin: Pin, configFile: string): string | 
   const isLocked = (location: string): boolean => posix.join(location, '.') === posix.join(pin.catalog!, '.');
   if (!locations.some(isLocked)) return differs(`${held} from ${pin.catalog}`, locations.join(' or '));
   const [locked, asked] = [channelList(pin.channel), channelList(spec.channel)];
-  const inWords = (channels: readonly string[]): string => (channels.length === 0 ? 'any channel' : `channel ${channels.join(' or ')}`);
+  const inWords = (channels: readonly string[]): string =>
+    channels.length === 0 ? 'any channel' : `channel ${channels.join(' or ')}`;
   if (!equal(locked, asked)) return differs(`${held} from ${inWords(locked)}`, inWords(asked));
-  const inRange = !spec.version || parseRange(spec.version, `${configFile}: source.version`)(parseVersion(pin.version)!);
+  const inRange =
+    !spec.version || parseRange(spec.version, `${configFile}: source.version`)(parseVersion(pin.version)!);
   return inRange ? undefined : differs(held, `version '${spec.version}'`);
 }

@@ -30,7 +30,10 @@ function pathOf(path: string, { baseDir = '.' }: OutputContext): string {
 
 function readPrevious(location: string, context: OutputContext): JsonObject[] {
   const place = 'outputs.olm.previous';
-  const [from, to] = [pathOf(location, context), context.outdir].map((path) => realPath(resolve(path))) as [string, string];
+  const [from, to] = [pathOf(location, context), context.outdir].map((path) => realPath(resolve(path))) as [
+    string,
+    string,
+  ];
   if (!location.startsWith('oci://') && (holds(to, from) || holds(from, to))) {
     const cause = `'${location}' ${holds(to, from) ? 'is inside' : 'holds'} the output folder, which every build replaces`;
     throw new OpsynthError(
@@ -63,6 +66,7 @@ function readIcon(path: string): Icon {
         .replaceAll('\r\n', '\n')
         .replace(/(?<=^<\?xml[^>]*encoding=["'])[^"']*/, 'UTF-8')
     : '';
-  if (!text.includes('<svg')) throw new OpsynthError(path, 'it is not a PNG, SVG, JPEG or GIF image', "name one in 'outputs.olm.icon'");
+  if (!text.includes('<svg'))
+    throw new OpsynthError(path, 'it is not a PNG, SVG, JPEG or GIF image', "name one in 'outputs.olm.icon'");
   return { mediatype: 'image/svg+xml', base64data: Buffer.from(text).toString('base64') };
 }

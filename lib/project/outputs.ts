@@ -48,7 +48,12 @@ export interface OutputContext extends LoadOptions {
   readonly outdir: string;
 }
 
-export function outputFiles(operator: Operator, { helm, olm }: OutputOptions, reporter: Reporter, context: OutputContext): Files {
+export function outputFiles(
+  operator: Operator,
+  { helm, olm }: OutputOptions,
+  reporter: Reporter,
+  context: OutputContext,
+): Files {
   const rendering = operator.render();
   rendering.warnings.forEach(reporter.warn);
   const combined = `${rendering.name}.k8s.yaml`;

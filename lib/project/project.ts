@@ -30,7 +30,16 @@ export function loadProject(file: string): Project {
   const pins = loaded.map(({ pin }) => pin);
   const drift = `${lock.file.path}: ${existsSync(lock.file.path) ? `does not list the sources of ${file}` : 'missing'}`;
   const lockChange = lock.file.holds(pins) ? undefined : { drift, write: (): void => lock.file.write(pins) };
-  return { config, baseDir, lockChange, operator: operatorOfProject(config, baseDir, loaded.map(({ source }) => source)) };
+  return {
+    config,
+    baseDir,
+    lockChange,
+    operator: operatorOfProject(
+      config,
+      baseDir,
+      loaded.map(({ source }) => source),
+    ),
+  };
 }
 
 /** `remotes` are the project's images and packages, loaded. */

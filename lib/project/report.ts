@@ -4,7 +4,11 @@ import type { Reporter } from '../outputs/output';
 /** Shows control characters in place of sending them, so that a name in a source cannot steer a terminal or start a CI command. */
 export function printable(text: string): string {
   // eslint-disable-next-line no-control-regex
-  return text.replace(/[\x00-\x1F\x7F-\x9F]/g, (char) => JSON.stringify(char).slice(1, -1).replace(/^.$/s, `\\x${char.charCodeAt(0).toString(16)}`));
+  return text.replace(/[\x00-\x1F\x7F-\x9F]/g, (char) =>
+    JSON.stringify(char)
+      .slice(1, -1)
+      .replace(/^.$/s, `\\x${char.charCodeAt(0).toString(16)}`),
+  );
 }
 
 /** Collects what a run has to tell the user. */
@@ -29,6 +33,8 @@ export class Report implements Reporter {
       places.get(message)!.push(place);
     }
     const warnings = [...places].map(([message, all]) => printable(`warning: ${all.join(', ')}: ${message}`));
-    return [...warnings, ...this.notes.flatMap((note) => note.split('\n').map(printable))].map((line) => `${line}\n`).join('');
+    return [...warnings, ...this.notes.flatMap((note) => note.split('\n').map(printable))]
+      .map((line) => `${line}\n`)
+      .join('');
   }
 }

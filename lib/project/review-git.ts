@@ -47,7 +47,10 @@ export class Revision {
     }
     // As in git, a path starts from the top unless it starts with a dot. One that is not there may be meant from here.
     const candidates = /^\.\.?([/\\]|$)/.test(given) ? [from(prefix)] : [from('.'), from(prefix)];
-    this.path = candidates.find((path) => this.has(path)) ?? candidates.find((path) => existsSync(join(top, path))) ?? candidates[0]!;
+    this.path =
+      candidates.find((path) => this.has(path)) ??
+      candidates.find((path) => existsSync(join(top, path))) ??
+      candidates[0]!;
   }
 
   public get exists(): boolean {
@@ -65,7 +68,12 @@ export class Revision {
         env,
         input,
       );
-      if (status !== 0) throw new OpsynthError(this.side, `git cannot read it: ${stderr.trim()}`, "run 'git fetch', or check the repository");
+      if (status !== 0)
+        throw new OpsynthError(
+          this.side,
+          `git cannot read it: ${stderr.trim()}`,
+          "run 'git fetch', or check the repository",
+        );
       return stdout;
     };
     run(['read-tree', this.tree]);
@@ -73,18 +81,23 @@ export class Revision {
     const entries = whole ? [] : run(['ls-files', '--stage', '-z', '--', this.path]).split('\0').filter(Boolean);
     // A link may lead anywhere in the revision.
     if (whole || entries.some((entry) => entry.startsWith('120000'))) run([...checkOut, '--all']);
-    else run([...checkOut, '-z', '--stdin'], entries.map((entry) => `${entry.slice(entry.indexOf('\t') + 1)}\0`).join(''));
+    else
+      run([...checkOut, '-z', '--stdin'], entries.map((entry) => `${entry.slice(entry.indexOf('\t') + 1)}\0`).join(''));
     return join(this.files, this.path);
   }
 
   /** A message with `REV:path` for each path of the copy. */
   public inWords(text: string): string {
-    return this.scratch ? text.replaceAll(this.files + sep, () => `${this.name}:`).replaceAll(this.files, () => `${this.name}:.`) : text;
+    return this.scratch
+      ? text.replaceAll(this.files + sep, () => `${this.name}:`).replaceAll(this.files, () => `${this.name}:.`)
+      : text;
   }
 
   /** Where a file of the copy is, or was, in the working tree. Any other file stays as it is. */
   public inWorkingTree(file: string): string {
-    return this.scratch && file.startsWith(this.files + sep) ? relative('.', join(this.top, relative(this.files, file))) : file;
+    return this.scratch && file.startsWith(this.files + sep)
+      ? relative('.', join(this.top, relative(this.files, file)))
+      : file;
   }
 
   public remove(): void {
@@ -99,10 +112,25 @@ export class Revision {
     return path === '.' || this.git(['rev-parse', '--verify', '--quiet', `${this.tree}:${path}`]).status === 0;
   }
 
-  private git(args: readonly string[], cwd = this.top, env = {}, input?: string): { status: number | null; stdout: string; stderr: string } {
-    const result = spawnSync('git', args, { cwd, input, env: { ...process.env, ...env }, encoding: 'utf8', maxBuffer: 1 << 30 });
+  private git(
+    args: readonly string[],
+    cwd = this.top,
+    env = {},
+    input?: string,
+  ): { status: number | null; stdout: string; stderr: string } {
+    const result = spawnSync('git', args, {
+      cwd,
+      input,
+      env: { ...process.env, ...env },
+      encoding: 'utf8',
+      maxBuffer: 1 << 30,
+    });
     if (codeOf(result.error) === 'ENOENT') {
-      throw new OpsynthError(this.side, 'there is no such file, and reading a revision needs git', 'check the path, or install git');
+      throw new OpsynthError(
+        this.side,
+        'there is no such file, and reading a revision needs git',
+        'check the path, or install git',
+      );
     }
     return result;
   }

@@ -37,19 +37,27 @@ export interface SidesOptions {
 
 /** Each side is a source, a project file or an output folder, or `REV:path` of one. */
 export function reviewSides(oldSide: string, newSide: string, options: SidesOptions, warn: Warn): Review {
-  if (oldSide === '-' && newSide === '-') throw new OpsynthError('stdin', 'both sides are standard input', 'name a file for one of them');
+  if (oldSide === '-' && newSide === '-')
+    throw new OpsynthError('stdin', 'both sides are standard input', 'name a file for one of them');
   const waivers = options.waivers === undefined ? [] : parseWaivers(readText(options.waivers), options.waivers);
-  const [oldRevision, newRevision] = [oldSide, newSide].map((side) => (namesRevision(side) ? new Revision(side) : undefined));
+  const [oldRevision, newRevision] = [oldSide, newSide].map((side) =>
+    namesRevision(side) ? new Revision(side) : undefined,
+  );
   const revisions = [oldRevision, newRevision].filter((revision) => revision !== undefined);
   const inWords = (text: string): string => revisions.reduce((current, revision) => revision.inWords(current), text);
-  const reworded = ({ place, cause, remedy }: Problem): Problem => ({ place: inWords(place), cause: inWords(cause), remedy: inWords(remedy) });
+  const reworded = ({ place, cause, remedy }: Problem): Problem => ({
+    place: inWords(place),
+    cause: inWords(cause),
+    remedy: inWords(remedy),
+  });
   const inWorkingTree = <T extends Finding>(finding: T): T =>
     finding.file === undefined
       ? finding
       : { ...finding, file: revisions.reduce((file, revision) => revision.inWorkingTree(file), finding.file) };
 
   const load = (side: string, revision: Revision | undefined): readonly Manifest[] => {
-    if (revision && !revision.exists) throw new OpsynthError(side, `'${revision.name}' has no '${revision.path}'`, 'check the path');
+    if (revision && !revision.exists)
+      throw new OpsynthError(side, `'${revision.name}' has no '${revision.path}'`, 'check the path');
     return loadSide(revision ? checkOut(revision) : side, options.install, (problem) => warn(reworded(problem)));
   };
   try {
@@ -64,7 +72,9 @@ export function reviewSides(oldSide: string, newSide: string, options: SidesOpti
         remedy: 'if it was moved, name its old path',
       });
     }
-    const [before, after] = sharingDocuments(() => [isFirst ? [] : load(oldSide, oldRevision), load(newSide, newRevision)] as const);
+    const [before, after] = sharingDocuments(
+      () => [isFirst ? [] : load(oldSide, oldRevision), load(newSide, newRevision)] as const,
+    );
     const review = reviewObjects(before, after, { waivers });
     for (const place of review.unusedWaivers) {
       warn({ place, cause: 'the waiver matches no finding', remedy: 'remove it, once its change is merged' });
@@ -84,7 +94,9 @@ export function reviewSides(oldSide: string, newSide: string, options: SidesOpti
 function checkOut(revision: Revision): string {
   const path = revision.checkOut(false);
   const names =
-    statSync(path, { throwIfNoEntry: false })?.isDirectory() && !readOutputIndex(path) ? readdirSync(path, { recursive: true }) : [];
+    statSync(path, { throwIfNoEntry: false })?.isDirectory() && !readOutputIndex(path)
+      ? readdirSync(path, { recursive: true })
+      : [];
   return isProjectFile(path) || [path, ...names.map(String)].some(isKustomizationFile) ? revision.checkOut(true) : path;
 }
 

@@ -39,7 +39,8 @@ export function update(options: UpdateOptions, reporter: Reporter): UpdateResult
   const config = readConfig(configFile);
   const lock = new Lock(configFile, config, dirname(configFile));
   const chosen = chosenSlots(lock, options);
-  const render = (sources: readonly Source[]): Rendering => operatorOfProject(config, dirname(configFile), sources).render();
+  const render = (sources: readonly Source[]): Rendering =>
+    operatorOfProject(config, dirname(configFile), sources).render();
   const loaded = lock.slots.map((slot) => (chosen.includes(slot) ? move(slot, lock, options) : lock.load(slot)));
   const { objects, warnings } = render(loaded.map(({ source }) => source));
   warnings.forEach(reporter.warn);
@@ -57,18 +58,26 @@ export function update(options: UpdateOptions, reporter: Reporter): UpdateResult
   }
 
   const pins = loaded.map(({ pin }) => pin);
-  const outcome = lock.file.holds(pins) ? `${lock.file.path} is unchanged.` : `Wrote ${lock.file.path}. Run 'opsynth build' next.`;
+  const outcome = lock.file.holds(pins)
+    ? `${lock.file.path} is unchanged.`
+    : `Wrote ${lock.file.path}. Run 'opsynth build' next.`;
   lock.file.write(pins);
   const moves = lock.slots.flatMap((slot, index) => {
     const after = loaded[index]!;
-    return chosen.includes(slot) ? [moveOf(slot.pin, after, options), ...hopsAhead(after)].map((text) => `${after.pin.package}: ${text}`) : [];
+    return chosen.includes(slot)
+      ? [moveOf(slot.pin, after, options), ...hopsAhead(after)].map((text) => `${after.pin.package}: ${text}`)
+      : [];
   });
   return { lines: [...moves, outcome], summary };
 }
 
 function chosenSlots({ slots }: Lock, { configFile, package: only, to }: UpdateOptions): readonly Slot[] {
   if (slots.length === 0) {
-    throw new OpsynthError(configFile, 'no source is a catalog or an image, so there is nothing to update', "run 'opsynth build'");
+    throw new OpsynthError(
+      configFile,
+      'no source is a catalog or an image, so there is nothing to update',
+      "run 'opsynth build'",
+    );
   }
   const packageOf = ({ spec, pin }: Slot): string => (typeof spec === 'string' ? (pin?.package ?? spec) : spec.package);
   const chosen = slots.filter((slot) => only === undefined || packageOf(slot) === only);
@@ -79,14 +88,24 @@ function chosenSlots({ slots }: Lock, { configFile, package: only, to }: UpdateO
   parseRange(to, '--to');
   const [first, second] = chosen.filter(({ spec }) => typeof spec !== 'string');
   if (!first) {
-    throw new OpsynthError('--to', 'an image has no versions to choose from', `change its tag in ${configFile}, and run 'opsynth update'`);
+    throw new OpsynthError(
+      '--to',
+      'an image has no versions to choose from',
+      `change its tag in ${configFile}, and run 'opsynth update'`,
+    );
   }
-  if (second) throw new OpsynthError('--to', 'there are several packages', `name one: 'opsynth update ${packageOf(first)} --to ...'`);
+  if (second)
+    throw new OpsynthError(
+      '--to',
+      'there are several packages',
+      `name one: 'opsynth update ${packageOf(first)} --to ...'`,
+    );
   return [first];
 }
 
 function move({ spec, pin }: Slot, { context }: Lock, { latest, to, force }: UpdateOptions): PinnedSource {
-  const version = pin && typeof spec !== 'string' && pin.package === spec.package && !force ? parseVersion(pin.version) : undefined;
+  const version =
+    pin && typeof spec !== 'string' && pin.package === spec.package && !force ? parseVersion(pin.version) : undefined;
   const installed = pin && version && { name: pin.name, version };
   const next = loadCurrent(spec, context, { installed, latest, ranges: to === undefined ? [] : [to] });
   // A catalog image is rebuilt far more often than one bundle in it changes.
@@ -100,11 +119,14 @@ function isSameBundle(a: Pin, b: Pin): boolean {
 
 function moveOf(before: Pin | undefined, { pin, resolution }: PinnedSource, { force, latest }: UpdateOptions): string {
   if (!before) return `locked at ${pin.version}`;
-  if (before.package !== pin.package) return `locked at ${pin.version}, in place of ${before.package} ${before.version}`;
+  if (before.package !== pin.package)
+    return `locked at ${pin.version}, in place of ${before.package} ${before.version}`;
   if (isSameBundle(before, pin)) return `${pin.version} is up to date`;
   if (before.name === pin.name) {
     const [old, now] = [before, pin].map(({ contentDigest, digest }) => contentDigest ?? digest);
-    return old === now ? `${pin.version} is now named ${pin.image}` : `${pin.version} has new content (${old} -> ${now})`;
+    return old === now
+      ? `${pin.version} is now named ${pin.image}`
+      : `${pin.version} has new content (${old} -> ${now})`;
   }
   const hops = resolution?.path.map(({ version }) => version.text) ?? [];
   if (latest && hops.length > 1) {
@@ -121,5 +143,7 @@ function hopsAhead({ resolution }: PinnedSource): string[] {
     const hops = path.map(({ version }) => version.text).join(' -> ');
     return [`this is OLM's choice, but another way goes further: ${hops}. Take that from the old lock, with --to.`];
   }
-  return rest.length === 0 ? [] : [`further hops: ${formatHops(bundle, rest)}. Apply this one first, then update again.`];
+  return rest.length === 0
+    ? []
+    : [`further hops: ${formatHops(bundle, rest)}. Apply this one first, then update again.`];
 }

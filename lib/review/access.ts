@@ -20,7 +20,9 @@ export function accessesOf(role: unknown, namespace: string | undefined): Access
     );
     // A URL is in no namespace, so a RoleBinding cannot give it.
     const urls = namespace === undefined ? stringsAt(rule, 'nonResourceURLs').map((url) => ({ url })) : [];
-    return stringsAt(rule, 'verbs').flatMap((verb) => [...targets, ...urls].map((target) => ({ namespace, verb, ...target })));
+    return stringsAt(rule, 'verbs').flatMap((verb) =>
+      [...targets, ...urls].map((target) => ({ namespace, verb, ...target })),
+    );
   });
 }
 
@@ -48,19 +50,26 @@ export class AccessSet {
 
   public hasWiderThan(access: Access): boolean {
     const own = keyOf(access);
-    const has = (other: Access): boolean => this.verbs.has(other.verb) && this.keys.has(keyOf(other)) && keyOf(other) !== own;
+    const has = (other: Access): boolean =>
+      this.verbs.has(other.verb) && this.keys.has(keyOf(other)) && keyOf(other) !== own;
     const or = <T>(value: T, wider: T): T[] => (value === wider ? [value] : [value, wider]);
     const { url, resource = '' } = access;
     if (url !== undefined) {
-      const covers = (pattern: string): boolean => url.startsWith(pattern.replace(/\*+$/, '')) && !(pattern.length > url.length && url.endsWith('*'));
+      const covers = (pattern: string): boolean =>
+        url.startsWith(pattern.replace(/\*+$/, '')) && !(pattern.length > url.length && url.endsWith('*'));
       const urls = [url, ...[...this.urlPatterns].filter(covers)];
       return or(access.verb, '*').some((verb) => urls.some((other) => has({ ...access, verb, url: other })));
     }
-    const resources = [...or(resource, '*'), ...(resource.includes('/') ? [`*${resource.slice(resource.indexOf('/'))}`] : [])];
+    const resources = [
+      ...or(resource, '*'),
+      ...(resource.includes('/') ? [`*${resource.slice(resource.indexOf('/'))}`] : []),
+    ];
     return or(access.namespace, undefined).some((namespace) =>
       or(access.verb, '*').some((verb) =>
         or(access.group, '*').some((group) =>
-          or(access.name, undefined).some((name) => resources.some((other) => has({ namespace, verb, group, resource: other, name }))),
+          or(access.name, undefined).some((name) =>
+            resources.some((other) => has({ namespace, verb, group, resource: other, name })),
+          ),
         ),
       ),
     );

@@ -54,10 +54,12 @@ export function checkCrd(pair: Pair): void {
   for (const change of pair.changes('spec', 'scope')) {
     if ((change.before ?? 'Namespaced') !== (change.after ?? 'Namespaced')) pair.explain(change, 'scope-changed');
   }
-  const preserves = (crd: Manifest): unknown => at(crd, 'spec', 'preserveUnknownFields') ?? crd.apiVersion.endsWith('/v1beta1');
+  const preserves = (crd: Manifest): unknown =>
+    at(crd, 'spec', 'preserveUnknownFields') ?? crd.apiVersion.endsWith('/v1beta1');
   const prunes = versionsOf(after).some(({ schema }) => schema?.['x-kubernetes-preserve-unknown-fields'] !== true);
   if (preserves(before) && !preserves(after) && prunes) {
-    const message = 'no longer keeps fields that its schemas do not name, since spec.preserveUnknownFields is now false';
+    const message =
+      'no longer keeps fields that its schemas do not name, since spec.preserveUnknownFields is now false';
     pair.report(
       { rule: 'field-removed', message, facts: 'preserveUnknownFields', path: ['spec'] },
       pair.changes('spec', 'preserveUnknownFields'),
@@ -132,14 +134,19 @@ function checkSchemas(pair: Pair, before: Manifest): Set<string> {
     pair.report({ rule: change.rule, message, facts, path: [...version.schemaPath, ...change.path] });
   }
   if (descriptions > 0) {
-    pair.report({ rule: 'descriptions-changed', message: `${counted(descriptions, 'description')} edited`, facts: descriptions });
+    pair.report({
+      rule: 'descriptions-changed',
+      message: `${counted(descriptions, 'description')} edited`,
+      facts: descriptions,
+    });
   }
   return new Set(groups.keys());
 }
 
 /** Older versions first: v1alpha1, v1beta1, v1, v2alpha1. */
 function byAge(a: Version, b: Version): number {
-  const sortable = (name: string): string => name.replace(/^v\d+$/, '$&z').replace(/\d+/g, (digits) => digits.padStart(9, '0'));
+  const sortable = (name: string): string =>
+    name.replace(/^v\d+$/, '$&z').replace(/\d+/g, (digits) => digits.padStart(9, '0'));
   return compareText(sortable(a.name), sortable(b.name));
 }
 
@@ -172,6 +179,11 @@ function checkServedVersions(pair: Pair, before: Manifest, reported: ReadonlySet
   for (const item of found.filter((candidate) => !known.has(canonicalJson(factsOf(candidate))))) {
     const { older, newer, change } = item;
     const message = `from ${older.name} to ${newer.name}, ${change.field} ${pair.withoutSecretValues(change.text)}`;
-    pair.report({ rule: 'versions-disagree', message, facts: factsOf(item), path: [...newer.schemaPath, ...change.path] });
+    pair.report({
+      rule: 'versions-disagree',
+      message,
+      facts: factsOf(item),
+      path: [...newer.schemaPath, ...change.path],
+    });
   }
 }

@@ -30,8 +30,10 @@ export function diff(before: unknown, after: unknown): Change[] {
 
 function compare(before: unknown, after: unknown, place: Place, changes: Change[]): void {
   if (equal(before ?? null, after ?? null)) return;
-  if (bothAre(isObject, before, after)) compareMappings((before ?? {}) as JsonObject, (after ?? {}) as JsonObject, place, changes);
-  else if (bothAre(Array.isArray, before, after)) compareLists((before ?? []) as unknown[], (after ?? []) as unknown[], place, changes);
+  if (bothAre(isObject, before, after))
+    compareMappings((before ?? {}) as JsonObject, (after ?? {}) as JsonObject, place, changes);
+  else if (bothAre(Array.isArray, before, after))
+    compareLists((before ?? []) as unknown[], (after ?? []) as unknown[], place, changes);
   else changes.push({ ...place, before: before ?? undefined, after: after ?? undefined });
 }
 
@@ -51,7 +53,9 @@ function compareMappings(before: JsonObject, after: JsonObject, place: Place, ch
 }
 
 function compareLists(before: unknown[], after: unknown[], place: Place, changes: Change[]): void {
-  const key = place.secret ? undefined : ITEM_KEYS.find((candidate) => identifies(candidate, before) && identifies(candidate, after));
+  const key = place.secret
+    ? undefined
+    : ITEM_KEYS.find((candidate) => identifies(candidate, before) && identifies(candidate, after));
   const identify = (item: unknown): string => (key ? textOf(at(item, key)) : canonicalJson(item));
   const itemPlace = (item: unknown, index: number): Place => ({
     path: [...place.path, index],
@@ -79,13 +83,17 @@ function compareLists(before: unknown[], after: unknown[], place: Place, changes
       compare(before[partner], item, itemPlace(item, index), changes);
     }
   });
-  for (const index of removed) changes.push({ ...itemPlace(before[index], index), before: before[index], after: undefined });
-  if (kept.some((partner, index) => index > 0 && partner < kept[index - 1]!)) changes.push({ ...place, before, after, reordered: true });
+  for (const index of removed)
+    changes.push({ ...itemPlace(before[index], index), before: before[index], after: undefined });
+  if (kept.some((partner, index) => index > 0 && partner < kept[index - 1]!))
+    changes.push({ ...place, before, after, reordered: true });
 }
 
 function identifies(key: string, list: readonly unknown[]): boolean {
   const names = list.map((item) => at(item, key));
-  return names.every((name) => typeof name === 'string' || typeof name === 'number') && new Set(names).size === list.length;
+  return (
+    names.every((name) => typeof name === 'string' || typeof name === 'number') && new Set(names).size === list.length
+  );
 }
 
 /** Whether a change is at a path or below it. */

@@ -88,8 +88,14 @@ export function checkExposure(pair: Pair): void {
   if (!isKind(after, 'Service') || at(after, 'spec', 'type') !== 'LoadBalancer') return;
   const path = ['spec', 'loadBalancerSourceRanges'];
   const [allowed, ranges] = [stringsAt(before, ...path), stringsAt(after, ...path)];
-  const wider = ranges.length === 0 ? ['any address'] : ranges.filter((range) => !allowed.some((old) => rangeIncludes(old, range)));
+  const wider =
+    ranges.length === 0 ? ['any address'] : ranges.filter((range) => !allowed.some((old) => rangeIncludes(old, range)));
   if (allowed.length > 0 && wider.length > 0) {
-    pair.report({ rule: 'port-exposed', message: `its load balancer now admits ${wider.join(', ')}`, facts: wider, path });
+    pair.report({
+      rule: 'port-exposed',
+      message: `its load balancer now admits ${wider.join(', ')}`,
+      facts: wider,
+      path,
+    });
   }
 }

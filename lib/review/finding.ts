@@ -58,7 +58,11 @@ export interface Observation {
   readonly path?: Path;
 }
 
-export function findingOf(manifest: Manifest, { rule, message, facts, path }: Observation, object = nameOf(manifest)): Finding {
+export function findingOf(
+  manifest: Manifest,
+  { rule, message, facts, path }: Observation,
+  object = nameOf(manifest),
+): Finding {
   const [severity, remedy] = RULES[rule];
   const id = `${rule}:${sha256(canonicalJson([object, facts])).slice(0, 12)}`;
   return { id, rule, severity, object, message, remedy, ...originOf(manifest), ...(path && { path }) };

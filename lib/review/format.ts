@@ -20,7 +20,9 @@ export function printable(text: string): string {
 
 /** "1 breaking, 2 risky, 14 info". */
 export function tally({ findings, waived }: Review): string {
-  const counts = SEVERITIES.map((severity) => `${findings.filter((finding) => finding.severity === severity).length} ${severity}`);
+  const counts = SEVERITIES.map(
+    (severity) => `${findings.filter((finding) => finding.severity === severity).length} ${severity}`,
+  );
   return [...counts, ...(waived.length > 0 ? [`${waived.length} waived`] : [])].join(', ');
 }
 
@@ -64,15 +66,22 @@ function linesOf(review: Review, count: number, paint: Paint, width: number, hin
   };
   const listed = [...groupBy(review.findings.slice(0, count), ({ rule }) => rule).values()].flatMap((group) => {
     const { severity, rule, remedy } = group[0]!;
-    return [`${paint(severity, `${severity} ${rule}`)}${severity === 'info' ? '' : `: ${remedy}`}`, ...group.map((finding) => item(finding))];
+    return [
+      `${paint(severity, `${severity} ${rule}`)}${severity === 'info' ? '' : `: ${remedy}`}`,
+      ...group.map((finding) => item(finding)),
+    ];
   });
   const waived = review.waived.slice(0, Math.max(0, count - review.findings.length));
-  const rest = [...groupBy(review.findings.slice(count), ({ rule }) => rule)].map(([rule, group]) => `${group.length} ${rule}`);
+  const rest = [...groupBy(review.findings.slice(count), ({ rule }) => rule)].map(
+    ([rule, group]) => `${group.length} ${rule}`,
+  );
   if (waived.length < review.waived.length) rest.push(`${review.waived.length - waived.length} waived`);
   return [
     verdict,
     ...listed,
-    ...(waived.length > 0 ? [paint('faint', 'waived'), ...waived.map((finding) => item(finding, `. Reason: ${finding.reason}`))] : []),
+    ...(waived.length > 0
+      ? [paint('faint', 'waived'), ...waived.map((finding) => item(finding, `. Reason: ${finding.reason}`))]
+      : []),
     ...(rest.length > 0 ? [`Not listed: ${rest.join(', ')}. ${hint}`] : []),
   ];
 }
@@ -93,7 +102,12 @@ export function formatSummary(review: Review): string {
 export function formatText(review: Review, { colour, all }: TextOptions = {}): string {
   const paint: Paint = (style, text) => (colour ? `\x1b[${COLOURS[style]}m${text}\x1b[0m` : text);
   if (all) return `${linesOf(review, Infinity, paint, Infinity, '').join('\n')}\n`;
-  return fitted(review, review.findings.filter(({ severity }) => severity !== 'info').length, paint, 'Add --all to list them.');
+  return fitted(
+    review,
+    review.findings.filter(({ severity }) => severity !== 'info').length,
+    paint,
+    'Add --all to list them.',
+  );
 }
 
 export function formatJson({ verdict, findings, waived }: Review): string {
@@ -108,7 +122,8 @@ export function formatGithub(review: Review, workspace?: string): string {
   const located = (file: string): string =>
     (workspace && !relative(workspace, file).startsWith('..') ? relative(workspace, file) : file).replaceAll(sep, '/');
   const data = (text: string): string => printable(text).replaceAll('%', '%25').replaceAll('::', ':\\u003a');
-  const property = (text: string): string => printable(text).replaceAll('%', '%25').replaceAll(':', '%3A').replaceAll(',', '%2C');
+  const property = (text: string): string =>
+    printable(text).replaceAll('%', '%25').replaceAll(':', '%3A').replaceAll(',', '%2C');
   const commands = review.findings.map(({ severity, rule, id, object, message, remedy, file, line }) => {
     const place = file === undefined ? '' : `file=${property(located(file))},line=${line ?? 1},`;
     return `::${LEVELS[severity]} ${place}title=${property(`${severity}: ${rule}`)}::${data(`${object}: ${message}`)}%0A${data(`${remedy} (${id})`)}\n`;

@@ -1,7 +1,17 @@
 /** Works out what each subject may do, from the roles and bindings among some objects. */
 import { objectsAt } from '../manifest/json';
 import { isKind, nameOf, type Manifest } from '../manifest/manifest';
-import { isBinding, newRole, RBAC_GROUP, roleRefOf, Roles, rulesOf, subjectsOf, type PolicyRule, type Subject } from '../manifest/rbac';
+import {
+  isBinding,
+  newRole,
+  RBAC_GROUP,
+  roleRefOf,
+  Roles,
+  rulesOf,
+  subjectsOf,
+  type PolicyRule,
+  type Subject,
+} from '../manifest/rbac';
 import { groupBy } from './finding';
 import { exactLabelsOf, matches } from './selectors';
 import { textOf } from './values';
@@ -31,7 +41,9 @@ function builtIn(name: string, rules: readonly PolicyRule[], aggregatesTo?: stri
 }
 
 /** The part of each user-facing role that the cluster supplies. */
-const CLUSTERS_PART = new Map(USER_FACING_ROLES.map((name) => [builtIn(`system:aggregate-to-${name}`, [], name), `ClusterRole/${name}`]));
+const CLUSTERS_PART = new Map(
+  USER_FACING_ROLES.map((name) => [builtIn(`system:aggregate-to-${name}`, [], name), `ClusterRole/${name}`]),
+);
 
 /** The roles of every cluster that operators bind. */
 const BUILT_IN_ROLES = [
@@ -44,7 +56,12 @@ const BUILT_IN_ROLES = [
     { apiGroups: ['authorization.k8s.io'], resources: ['subjectaccessreviews'], verbs: ['create'] },
   ]),
   newRole('extension-apiserver-authentication-reader', 'kube-system', [
-    { apiGroups: [''], resources: ['configmaps'], resourceNames: ['extension-apiserver-authentication'], verbs: ['get', 'list', 'watch'] },
+    {
+      apiGroups: [''],
+      resources: ['configmaps'],
+      resourceNames: ['extension-apiserver-authentication'],
+      verbs: ['get', 'list', 'watch'],
+    },
   ]),
   ...CLUSTERS_PART.keys(),
   ...USER_FACING_ROLES.map((name, index) => ({
@@ -66,7 +83,8 @@ export function groupsOf(subject: string): string[] {
   const [kind, name = ''] = subject.split('/');
   if (kind === 'ClusterRole' || ['User/system:anonymous', 'Group/system:unauthenticated'].includes(subject)) return [];
   const groups = ['system:authenticated'];
-  if (kind === 'ServiceAccount' || (kind === 'Group' && name.startsWith('system:serviceaccounts:'))) groups.push('system:serviceaccounts');
+  if (kind === 'ServiceAccount' || (kind === 'Group' && name.startsWith('system:serviceaccounts:')))
+    groups.push('system:serviceaccounts');
   if (kind === 'ServiceAccount') groups.push(`system:serviceaccounts:${name}`);
   return groups.map((group) => `Group/${group}`).filter((group) => group !== subject);
 }
@@ -97,7 +115,9 @@ export class Grants {
       for (const subject of subjectsOf(binding)) this.give(subjectName(subject), grants);
     }
     // Whoever holds one of these roles gets what the objects add to it.
-    for (const role of all.filter((object) => BUILT_IN_ROLES.includes(object) && USER_FACING_ROLES.includes(object.metadata.name))) {
+    for (const role of all.filter(
+      (object) => BUILT_IN_ROLES.includes(object) && USER_FACING_ROLES.includes(object.metadata.name),
+    )) {
       this.give(
         nameOf(role),
         this.grantsOf(role, undefined, undefined).filter((grant) => !grant.unknown),
@@ -139,7 +159,8 @@ export class Grants {
 
   private selectedBy(selector: unknown): Manifest[] {
     const [label] = exactLabelsOf(selector);
-    const candidates = label === undefined ? this.clusterRoles : (this.byLabel.get(label) ?? []).map(({ role }) => role);
+    const candidates =
+      label === undefined ? this.clusterRoles : (this.byLabel.get(label) ?? []).map(({ role }) => role);
     return candidates.filter((role) => matches(selector, role.metadata.labels ?? {}));
   }
 }

@@ -9,7 +9,10 @@ import { textOf } from './values';
 /** The images that a workload runs, and those that it is told to run, by their registries. */
 function imagesOf(workload: Manifest): { host: string; image: string }[] {
   return containersOf(workload).flatMap((container) => {
-    const passed = [...objectsAt(container, 'env').map(({ name, value }) => `${textOf(name)}=${textOf(value)}`), ...commandLineOf(container)]
+    const passed = [
+      ...objectsAt(container, 'env').map(({ name, value }) => `${textOf(name)}=${textOf(value)}`),
+      ...commandLineOf(container),
+    ]
       .map((setting) => /^([^=]*)=(.*[/.].*[:@].*|.*\..*\/.*)$/.exec(setting.slice(0, 1100)))
       .flatMap((found) => (found && /image/i.test(found[1]!) ? [found[2]!] : []));
     return [stringAt(container, 'image') ?? '', ...passed].flatMap((image) => {
@@ -32,7 +35,8 @@ export function checkImages(pair: Pair, knownRegistries: ReadonlySet<string>): v
   }
   for (const change of ['containers', 'initContainers'].flatMap((list) => pair.changes(...template, 'spec', list))) {
     const field = change.path[template.length + 3];
-    const isOperand = field === 'env' && /image[^[]*\]\.value$/i.test(change.label) && /[/:]/.test(textOf(change.after));
+    const isOperand =
+      field === 'env' && /image[^[]*\]\.value$/i.test(change.label) && /[/:]/.test(textOf(change.after));
     if (field === 'image' || isOperand) pair.explain(change, 'image-changed');
     if (field === 'resources') pair.explain(change, 'resources-changed');
   }

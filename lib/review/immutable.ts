@@ -68,21 +68,34 @@ function isOnlySpelling({ path, before, after }: Change, manifest: Manifest): bo
   }
   // An empty class asks for none, where an absent one asks for the default.
   if (typeof field === 'number' || field === 'storageClassName') return false;
-  if (['matchLabels', 'labels', 'annotations', 'data', 'stringData', 'parameters'].includes(String(path.at(-2)))) return false;
+  if (['matchLabels', 'labels', 'annotations', 'data', 'stringData', 'parameters'].includes(String(path.at(-2))))
+    return false;
   if (field === 'imagePullPolicy') {
     const image = stringAt(manifest, ...path.slice(0, -1), 'image') ?? '';
     return value === (/:latest(@|$)/.test(image) || !/:[^/]*$/.test(image) ? 'Always' : 'IfNotPresent');
   }
-  return value === '' || (typeof value === 'object' && Object.keys(value as object).length === 0) || DEFAULTS.get(String(field)) === value;
+  return (
+    value === '' ||
+    (typeof value === 'object' && Object.keys(value as object).length === 0) ||
+    DEFAULTS.get(String(field)) === value
+  );
 }
 
 const selector = fields('spec.selector');
-const jobFields = below('spec', 'selector template completionMode podFailurePolicy backoffLimitPerIndex managedBy successPolicy');
-const schedulingFields = below('spec.template', 'metadata spec.nodeSelector spec.tolerations spec.schedulingGates spec.affinity.nodeAffinity');
+const jobFields = below(
+  'spec',
+  'selector template completionMode podFailurePolicy backoffLimitPerIndex managedBy successPolicy',
+);
+const schedulingFields = below(
+  'spec.template',
+  'metadata spec.nodeSelector spec.tolerations spec.schedulingGates spec.affinity.nodeAffinity',
+);
 
 const job: Refuses = (change, before, after) => {
   if (isUnder(change, 'spec', 'completions')) {
-    const elastic = at(after, 'spec', 'completionMode') === 'Indexed' && at(after, 'spec', 'completions') === at(after, 'spec', 'parallelism');
+    const elastic =
+      at(after, 'spec', 'completionMode') === 'Indexed' &&
+      at(after, 'spec', 'completions') === at(after, 'spec', 'parallelism');
     const completions = (manifest: Manifest): unknown =>
       at(manifest, 'spec', 'completions') ?? (at(manifest, 'spec', 'parallelism') == null ? 1 : null);
     return !elastic && completions(before) !== completions(after);
@@ -96,7 +109,8 @@ const pod: Refuses = (change) => {
   if (field === 'tolerations') {
     return inner !== 'tolerationSeconds' && !change.reordered && (inner !== undefined || change.before !== undefined);
   }
-  if (field === 'activeDeadlineSeconds') return change.before !== undefined && !(numberOf(change.after) < numberOf(change.before));
+  if (field === 'activeDeadlineSeconds')
+    return change.before !== undefined && !(numberOf(change.after) < numberOf(change.before));
   return field !== 'schedulingGates' || change.after !== undefined;
 };
 
@@ -105,15 +119,22 @@ const service: Refuses = (change, before, after) => {
   if (types.includes('ExternalName')) return false;
   // The server keeps an address or a port that an update leaves out.
   if (fields('spec.clusterIP')(change) || isUnder(change, 'spec', 'clusterIPs', 0)) {
-    const address = (manifest: Manifest): unknown => at(manifest, 'spec', 'clusterIP') || at(manifest, 'spec', 'clusterIPs', 0);
-    return address(after) ? address(before) !== address(after) : address(before) === 'None' && (types[1] ?? 'ClusterIP') !== 'ClusterIP';
+    const address = (manifest: Manifest): unknown =>
+      at(manifest, 'spec', 'clusterIP') || at(manifest, 'spec', 'clusterIPs', 0);
+    return address(after)
+      ? address(before) !== address(after)
+      : address(before) === 'None' && (types[1] ?? 'ClusterIP') !== 'ClusterIP';
   }
   if (!types.every((type) => type === 'LoadBalancer')) return false;
-  return isUnder(change, 'spec', 'loadBalancerClass') || (isUnder(change, 'spec', 'healthCheckNodePort') && change.after !== undefined);
+  return (
+    isUnder(change, 'spec', 'loadBalancerClass') ||
+    (isUnder(change, 'spec', 'healthCheckNodePort') && change.after !== undefined)
+  );
 };
 
 const claim: Refuses = (change) => {
-  if (isUnder(change, 'spec', 'resources', 'requests', 'storage')) return !(quantity(change.after) >= quantity(change.before));
+  if (isUnder(change, 'spec', 'resources', 'requests', 'storage'))
+    return !(quantity(change.after) >= quantity(change.before));
   if (fields('spec.volumeName', 'spec.storageClassName')(change)) return change.before !== undefined;
   return isUnder(change, 'spec') && !isUnder(change, 'spec', 'volumeAttributesClassName');
 };
@@ -124,7 +145,9 @@ const volumeMayChange = below(
 );
 
 const volume: Refuses = (change, before) =>
-  isUnder(change, 'spec', 'nodeAffinity') ? at(before, 'spec', 'nodeAffinity') != null : isUnder(change, 'spec') && !volumeMayChange(change);
+  isUnder(change, 'spec', 'nodeAffinity')
+    ? at(before, 'spec', 'nodeAffinity') != null
+    : isUnder(change, 'spec') && !volumeMayChange(change);
 
 const frozen: Refuses = (change, before, after) => {
   if (before.immutable !== true || !fields('immutable', 'data', 'binaryData', 'stringData')(change)) return false;
@@ -136,7 +159,12 @@ const frozen: Refuses = (change, before, after) => {
   return after.kind !== 'Secret' || key === undefined || stored(before) !== stored(after);
 };
 
-const statefulSetFields = fields('spec.selector', 'spec.serviceName', 'spec.volumeClaimTemplates', 'spec.podManagementPolicy');
+const statefulSetFields = fields(
+  'spec.selector',
+  'spec.serviceName',
+  'spec.volumeClaimTemplates',
+  'spec.podManagementPolicy',
+);
 
 const REFUSED = new Map<string, Refuses>(
   Object.entries<Refuses>({
@@ -177,7 +205,9 @@ function isFixedByCrd({ path, before, after }: Change, { before: old, after: now
     if (onBothSides && (rules.includes('self==oldSelf') || rules.includes('oldSelf==self'))) return true;
     const step = path[depth];
     const next: unknown =
-      typeof step === 'number' ? schema.items : (at(schema, 'properties', step ?? '') ?? objectAt(schema, 'additionalProperties'));
+      typeof step === 'number'
+        ? schema.items
+        : (at(schema, 'properties', step ?? '') ?? objectAt(schema, 'additionalProperties'));
     schema = isObject(next) ? next : undefined;
   }
   return false;
@@ -190,7 +220,9 @@ export function checkImmutable(pair: Pair, crds: ReadonlyMap<string, Manifest>):
   const type = `${groupOf(after)}/${after.kind}`;
   const [refuses, crd] = [REFUSED.get(type), crds.get(type)];
   for (const change of refuses || crd ? pair.changes() : []) {
-    const refused = refuses ? refuses(change, before, after) && !isOnlySpelling(change, after) : isFixedByCrd(change, pair, crd!);
+    const refused = refuses
+      ? refuses(change, before, after) && !isOnlySpelling(change, after)
+      : isFixedByCrd(change, pair, crd!);
     if (refused) pair.explain(change, 'immutable-field');
   }
 }

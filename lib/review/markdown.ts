@@ -62,7 +62,10 @@ function item({ object, message, id, severity }: Finding, note = ''): string {
 
 function list(head: string, findings: readonly Finding[], foot = ''): Section {
   const rows = [...groupBy(findings, ({ rule }) => rule).values()].flatMap((group) =>
-    group.map((finding, index) => (): string => `${index === 0 ? `\n**${finding.rule}**. ${finding.remedy}\n\n` : ''}${item(finding)}`),
+    group.map(
+      (finding, index) => (): string =>
+        `${index === 0 ? `\n**${finding.rule}**. ${finding.remedy}\n\n` : ''}${item(finding)}`,
+    ),
   );
   return { head, rows, foot };
 }
@@ -107,9 +110,15 @@ export function formatMarkdown(review: Review, maxBytes = COMMENT_BYTES): string
   // Neither of the first two may crowd out the other, or the other risks.
   const breaking = fill(list('\n### Breaking\n', of('breaking')), gained.length + risky.length > 0 ? 0.6 : 1);
   const permissions = fill(permissionTable(gained), risky.length > 0 ? 0.7 : 1);
-  const rest = [list('\n### Risky\n', risky), waivedList(review.waived), list(folded(counted(info.length, 'other change')), info, UNFOLD)];
+  const rest = [
+    list('\n### Risky\n', risky),
+    waivedList(review.waived),
+    list(folded(counted(info.length, 'other change')), info, UNFOLD),
+  ];
   const body = permissions + breaking + rest.map((section) => fill(section, 1)).join('');
   const note =
-    shown < total ? `\nThis report leaves out ${counted(total - shown, 'finding')} to fit. \`opsynth review --all\` lists every one.\n` : '';
+    shown < total
+      ? `\nThis report leaves out ${counted(total - shown, 'finding')} to fit. \`opsynth review --all\` lists every one.\n`
+      : '';
   return top + body + note;
 }

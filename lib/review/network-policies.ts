@@ -25,7 +25,12 @@ interface Flow {
 export function rangeIncludes(outer: string, inner: string): boolean {
   const [[network = '', bits], [address = '', innerBits]] = [outer.split('/'), inner.split('/')];
   const [version, length] = [isIP(network), Number(bits)];
-  const valid = version !== 0 && version === isIP(address) && Number.isInteger(length) && length >= 0 && length <= (version === 4 ? 32 : 128);
+  const valid =
+    version !== 0 &&
+    version === isIP(address) &&
+    Number.isInteger(length) &&
+    length >= 0 &&
+    length <= (version === 4 ? 32 : 128);
   if (!valid || !(Number(innerBits) >= length)) return outer === inner;
   const list = new BlockList();
   const family = version === 4 ? 'ipv4' : 'ipv6';
@@ -45,14 +50,17 @@ function isolates(policy: Manifest, { type }: Direction): boolean {
 function flowsOf(policy: Manifest, { list, peers }: Direction): Flow[] {
   const orAny = (items: JsonObject[]): (JsonObject | undefined)[] => (items.length > 0 ? items : [undefined]);
   return objectsAt(policy, 'spec', list).flatMap((rule, index) =>
-    orAny(objectsAt(rule, peers)).flatMap((peer) => orAny(objectsAt(rule, 'ports')).map((port) => ({ peer, port, index }))),
+    orAny(objectsAt(rule, peers)).flatMap((peer) =>
+      orAny(objectsAt(rule, 'ports')).map((port) => ({ peer, port, index })),
+    ),
   );
 }
 
 function portIncludes(outer: JsonObject | undefined, inner: JsonObject | undefined): boolean {
   if (!outer || !inner) return !outer;
   if ((outer.protocol ?? 'TCP') !== (inner.protocol ?? 'TCP')) return false;
-  if (typeof outer.port !== 'number' || typeof inner.port !== 'number') return outer.port == null || outer.port === inner.port;
+  if (typeof outer.port !== 'number' || typeof inner.port !== 'number')
+    return outer.port == null || outer.port === inner.port;
   return outer.port <= inner.port && numberOf(inner.endPort ?? inner.port) <= numberOf(outer.endPort ?? outer.port);
 }
 
@@ -67,7 +75,11 @@ function peerIncludes(outer: JsonObject | undefined, inner: JsonObject | undefin
   }
   // With no namespaceSelector a peer is in the policy's own namespace, whose labels we may not know.
   const inNamespaces = inner.namespaceSelector ? outer.namespaceSelector != null : true;
-  return inNamespaces && isWithin(inner.namespaceSelector, outer.namespaceSelector) && isWithin(inner.podSelector, outer.podSelector);
+  return (
+    inNamespaces &&
+    isWithin(inner.namespaceSelector, outer.namespaceSelector) &&
+    isWithin(inner.podSelector, outer.podSelector)
+  );
 }
 
 /** The policies of one side that isolate pods in one direction. */
@@ -95,7 +107,8 @@ class Isolation {
   /** Those that may apply to some pod that this policy applies to. */
   public overlapping(policy: Manifest): Manifest[] {
     const labels = Object.entries(objectAt(podsOf(policy), 'matchLabels') ?? {});
-    const conflicts = (other: Manifest): boolean => labels.some(([key, value]) => (at(podsOf(other), 'matchLabels', key) ?? value) !== value);
+    const conflicts = (other: Manifest): boolean =>
+      labels.some(([key, value]) => (at(podsOf(other), 'matchLabels', key) ?? value) !== value);
     return (this.byNamespace.get(policy.metadata.namespace ?? '') ?? []).filter(
       (other) => !conflicts(other) && overlap(podsOf(policy), podsOf(other)),
     );
@@ -123,20 +136,31 @@ export function networkPolicyFindings(oldObjects: readonly Manifest[], newObject
   const rule = 'network-policy-loosened';
 
   return DIRECTIONS.flatMap((direction) => {
-    const [before, after] = [new Isolation([...olds.values()], direction), new Isolation([...news.values()], direction)];
+    const [before, after] = [
+      new Isolation([...olds.values()], direction),
+      new Isolation([...news.values()], direction),
+    ];
     const lifted = changed(olds, news, direction)
       .filter((policy) => after.covering(policy).length === 0)
       .map((policy) => {
         const message = `no longer limits the ${direction.list} of ${describePods(policy)}`;
-        return findingOf(news.get(identityOf(policy)) ?? policy, { rule, message, facts: [direction.list, podsOf(policy)], path: ['spec'] });
+        return findingOf(news.get(identityOf(policy)) ?? policy, {
+          rule,
+          message,
+          facts: [direction.list, podsOf(policy)],
+          path: ['spec'],
+        });
       });
     const opened = changed(news, olds, direction).flatMap((policy) => {
       const allowedBy = (policies: readonly Manifest[], { peer, port }: Flow): boolean =>
-        policies.some((old) => flowsOf(old, direction).some((flow) => peerIncludes(flow.peer, peer) && portIncludes(flow.port, port)));
+        policies.some((old) =>
+          flowsOf(old, direction).some((flow) => peerIncludes(flow.peer, peer) && portIncludes(flow.port, port)),
+        );
       const covering = before.covering(policy);
       // Pods that no policy isolated had all traffic already, so only those of an old policy can gain any.
       const isNew = (flow: Flow): boolean =>
-        !allowedBy(covering, flow) && (covering.length > 0 || before.overlapping(policy).some((old) => !allowedBy(before.covering(old), flow)));
+        !allowedBy(covering, flow) &&
+        (covering.length > 0 || before.overlapping(policy).some((old) => !allowedBy(before.covering(old), flow)));
       return flowsOf(policy, direction)
         .filter(isNew)
         .map(({ peer, port, index }) => {

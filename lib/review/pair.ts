@@ -36,11 +36,14 @@ export class Pair {
   /** Reports a change with its field and values. */
   public explain(change: Change, rule: Rule, note?: string): void {
     const secret = change.secret || (isKind(this.after, 'Secret') && isUnder(change, 'metadata', 'annotations'));
-    const [before, after] = [change.before, change.after].map((value) => (secret && value !== undefined ? HIDDEN : this.masked(value)));
+    const [before, after] = [change.before, change.after].map((value) =>
+      secret && value !== undefined ? HIDDEN : this.masked(value),
+    );
     let text: string;
     if (change.reordered) text = 'has its items in another order';
     else if (before === HIDDEN || after === HIDDEN) text = `${verbOf(change)} (the value is hidden)`;
-    else if (typeof change.path.at(-1) === 'number' && before === undefined) text = showChange(before, after).replace('set to', 'added:');
+    else if (typeof change.path.at(-1) === 'number' && before === undefined)
+      text = showChange(before, after).replace('set to', 'added:');
     else text = showChange(before, after);
     const message = `${change.label} ${text}${note ? `: ${note}` : ''}`;
     this.report({ rule, message, facts: [change.label, before, after], path: change.path }, [change]);
@@ -57,7 +60,8 @@ export class Pair {
   /** Call once, after every check. */
   public findings(): Finding[] {
     for (const change of this.changes()) this.explain(change, 'field-changed');
-    if (this.observations.length === 0) this.report({ rule: 'rewritten', message: 'is written differently, with the same meaning', facts: [] });
+    if (this.observations.length === 0)
+      this.report({ rule: 'rewritten', message: 'is written differently, with the same meaning', facts: [] });
     return this.observations.map((observation) => findingOf(this.after, observation));
   }
 }

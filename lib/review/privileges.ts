@@ -21,14 +21,18 @@ function powersOfPod(workload: Manifest | undefined): string[] {
     ...['hostNetwork', 'hostPID', 'hostIPC', 'shareProcessNamespace'].filter((field) => at(pod, field) === true),
     ...objectsAt(pod, 'volumes').flatMap(({ hostPath }) => when(hostPath, `hostPath ${textOf(at(hostPath, 'path'))}`)),
     ...objectsAt(pod, 'securityContext', 'sysctls').map(({ name }) => `sysctl ${textOf(name)}`),
-    ...annotations.flatMap(([key, value]) => when(key.includes('apparmor') && value === 'unconfined', `${key} unconfined`)),
+    ...annotations.flatMap(([key, value]) =>
+      when(key.includes('apparmor') && value === 'unconfined', `${key} unconfined`),
+    ),
   ];
 }
 
 function powersOfContainer(pod: unknown, container: JsonObject): string[] {
   const value = (...path: string[]): unknown => setting(pod, container, ...path);
   const hostPaths = new Map(objectsAt(pod, 'volumes').map(({ name, hostPath }) => [name, at(hostPath, 'path')]));
-  const writable = objectsAt(container, 'volumeMounts').filter(({ name, readOnly }) => hostPaths.get(name) && readOnly !== true);
+  const writable = objectsAt(container, 'volumeMounts').filter(
+    ({ name, readOnly }) => hostPaths.get(name) && readOnly !== true,
+  );
   return [
     ...when(value('privileged'), 'privileged'),
     ...when(value('allowPrivilegeEscalation'), 'allowPrivilegeEscalation'),
@@ -36,7 +40,9 @@ function powersOfContainer(pod: unknown, container: JsonObject): string[] {
     ...when(value('runAsUser') === 0, 'runAsUser 0'),
     ...when(value('runAsGroup') === 0, 'runAsGroup 0'),
     ...when(value('procMount') === 'Unmasked', 'procMount Unmasked'),
-    ...['seccompProfile', 'appArmorProfile'].flatMap((profile) => when(value(profile, 'type') === 'Unconfined', `${profile} Unconfined`)),
+    ...['seccompProfile', 'appArmorProfile'].flatMap((profile) =>
+      when(value(profile, 'type') === 'Unconfined', `${profile} Unconfined`),
+    ),
     ...when(value('seLinuxOptions', 'type'), `SELinux type ${textOf(value('seLinuxOptions', 'type'))}`),
     ...when(value('windowsOptions', 'hostProcess'), 'hostProcess'),
     ...writable.map(({ name }) => `write access to hostPath ${textOf(hostPaths.get(name))}`),
@@ -45,14 +51,17 @@ function powersOfContainer(pod: unknown, container: JsonObject): string[] {
 
 function guardsOfContainer(pod: unknown, container: JsonObject): string[] {
   const value = (...path: string[]): unknown => setting(pod, container, ...path);
-  const confined = (profile: string): boolean => ['RuntimeDefault', 'Localhost'].includes(textOf(value(profile, 'type')));
+  const confined = (profile: string): boolean =>
+    ['RuntimeDefault', 'Localhost'].includes(textOf(value(profile, 'type')));
   return [
     ...when(value('allowPrivilegeEscalation') === false, 'allowPrivilegeEscalation false'),
     ...when(value('runAsNonRoot') === true || numberOf(value('runAsUser')) > 0, 'runAsNonRoot'),
     ...when(value('readOnlyRootFilesystem'), 'readOnlyRootFilesystem'),
     ...['seccompProfile', 'appArmorProfile'].filter(confined),
     ...stringsAt(container, 'securityContext', 'capabilities', 'drop').map((name) => `capability drop ${name}`),
-    ...['automountServiceAccountToken', 'hostUsers'].flatMap((field) => when(at(pod, field) === false, `${field} false`)),
+    ...['automountServiceAccountToken', 'hostUsers'].flatMap((field) =>
+      when(at(pod, field) === false, `${field} false`),
+    ),
   ];
 }
 
@@ -61,8 +70,16 @@ export function checkPrivileges(pair: Pair): void {
   if (isKind(after, 'Namespace')) checkPodSecurityLevel(pair);
   const template = podTemplatePathOf(after);
   if (!template) return;
-  const report = (who: string, gained: readonly string[], lost: readonly string[], ...path: (string | number)[]): void => {
-    const parts = [...when(gained.length, `gains ${gained.join(', ')}`), ...when(lost.length, `loses ${lost.join(', ')}`)];
+  const report = (
+    who: string,
+    gained: readonly string[],
+    lost: readonly string[],
+    ...path: (string | number)[]
+  ): void => {
+    const parts = [
+      ...when(gained.length, `gains ${gained.join(', ')}`),
+      ...when(lost.length, `loses ${lost.join(', ')}`),
+    ];
     if (parts.length === 0) return;
     pair.report({
       rule: 'pod-privilege',
@@ -82,7 +99,12 @@ export function checkPrivileges(pair: Pair): void {
   );
   const [oldAccount, newAccount] = [before && serviceAccountOf(before), serviceAccountOf(after)];
   if (oldAccount && newAccount && oldAccount !== newAccount) {
-    report('the pod', [`the permissions of ServiceAccount ${newAccount}, in place of ${oldAccount}`], [], 'serviceAccountName');
+    report(
+      'the pod',
+      [`the permissions of ServiceAccount ${newAccount}, in place of ${oldAccount}`],
+      [],
+      'serviceAccountName',
+    );
   }
 
   const [oldPod, newPod, olds] = [before && podSpecOf(before), podSpecOf(after), before ? containersOf(before) : []];
@@ -92,7 +114,9 @@ export function checkPrivileges(pair: Pair): void {
       const same = olds.filter(({ name }) => name === container.name);
       const models = same.length > 0 ? same : olds;
       const common = (of: typeof powersOfContainer): string[] =>
-        models.length === 0 ? [] : models.map((model) => of(oldPod, model)).reduce((a, b) => a.filter((item) => b.includes(item)));
+        models.length === 0
+          ? []
+          : models.map((model) => of(oldPod, model)).reduce((a, b) => a.filter((item) => b.includes(item)));
       const [powers, guards] = [common(powersOfContainer), guardsOfContainer(newPod, container)];
       const keeps = (guard: string): boolean =>
         guards.includes(guard) || (guard.startsWith('capability') && guards.includes('capability drop ALL'));
@@ -106,6 +130,7 @@ export function checkPrivileges(pair: Pair): void {
 function checkPodSecurityLevel(pair: Pair): void {
   const strictness = (level: unknown): number => ['baseline', 'restricted'].indexOf(textOf(level));
   for (const change of pair.changes('metadata', 'labels', 'pod-security.kubernetes.io/enforce')) {
-    if (change.after === 'privileged' || strictness(change.after) < strictness(change.before)) pair.explain(change, 'pod-privilege');
+    if (change.after === 'privileged' || strictness(change.after) < strictness(change.before))
+      pair.explain(change, 'pod-privilege');
   }
 }

@@ -24,7 +24,11 @@ export interface ReviewOptions {
 }
 
 /** Judges the change from one set of objects to another. */
-export function reviewObjects(oldObjects: readonly Manifest[], newObjects: readonly Manifest[], options: ReviewOptions = {}): Review {
+export function reviewObjects(
+  oldObjects: readonly Manifest[],
+  newObjects: readonly Manifest[],
+  options: ReviewOptions = {},
+): Review {
   const all = [
     ...objectFindings(oldObjects, newObjects),
     ...permissionFindings(oldObjects, newObjects),
@@ -38,7 +42,9 @@ function objectFindings(oldObjects: readonly Manifest[], newObjects: readonly Ma
   const olds = new Map(oldObjects.map((object) => [identityOf(object), object]));
   const kept = new Set(newObjects.map(identityOf));
   const secrets = new Secrets([...oldObjects, ...newObjects]);
-  const crds = new Map(newObjects.filter(isCrd).map((crd) => [`${resourceOfCrd(crd).group}/${resourceOfCrd(crd).kind}`, crd]));
+  const crds = new Map(
+    newObjects.filter(isCrd).map((crd) => [`${resourceOfCrd(crd).group}/${resourceOfCrd(crd).kind}`, crd]),
+  );
   const [registries, webhooks] = [registriesOf(oldObjects), new OldWebhooks(oldObjects)];
 
   const changed = newObjects.flatMap((after) => {
@@ -55,16 +61,32 @@ function objectFindings(oldObjects: readonly Manifest[], newObjects: readonly Ma
     checkWebhooks(pair, webhooks);
     return pair.findings();
   });
-  return [...changed, ...oldObjects.filter((object) => !kept.has(identityOf(object))).map((object) => findingOf(object, removalOf(object)))];
+  return [
+    ...changed,
+    ...oldObjects
+      .filter((object) => !kept.has(identityOf(object)))
+      .map((object) => findingOf(object, removalOf(object))),
+  ];
 }
 
 function removalOf(object: Manifest): Observation {
-  const removal = (rule: Observation['rule'], loss: string): Observation => ({ rule, message: `is removed${loss}`, facts: groupOf(object) });
-  if (isCrd(object)) return removal('crd-removed', `, and with it every ${stringAt(object, 'spec', 'names', 'kind') ?? 'object of its kind'}`);
+  const removal = (rule: Observation['rule'], loss: string): Observation => ({
+    rule,
+    message: `is removed${loss}`,
+    facts: groupOf(object),
+  });
+  if (isCrd(object))
+    return removal(
+      'crd-removed',
+      `, and with it every ${stringAt(object, 'spec', 'names', 'kind') ?? 'object of its kind'}`,
+    );
   if (isKind(object, 'APIService')) return removal('version-removed', ', and with it the API that it serves');
   if (isKind(object, 'Namespace')) return removal('data-removed', ', and with it every object in it');
-  const isVolume = isKind(object, 'PersistentVolumeClaim') || (object.apiVersion === 'v1' && object.kind === 'PersistentVolume');
-  return isVolume ? removal('data-removed', ', and with it the data, unless the volume is retained') : removal('object-removed', '');
+  const isVolume =
+    isKind(object, 'PersistentVolumeClaim') || (object.apiVersion === 'v1' && object.kind === 'PersistentVolume');
+  return isVolume
+    ? removal('data-removed', ', and with it the data, unless the volume is retained')
+    : removal('object-removed', '');
 }
 
 const RANKS = new Map(Object.keys(RULES).map((rule, index) => [rule, index]));
@@ -72,7 +94,13 @@ const RANKS = new Map(Object.keys(RULES).map((rule, index) => [rule, index]));
 function worstFirst(a: Finding, b: Finding): number {
   const alerts = ({ permission }: Finding): number => permission?.alerts.length ?? 0;
   const byRule = RANKS.get(a.rule)! - RANKS.get(b.rule)!;
-  return byRule || alerts(b) - alerts(a) || compareText(a.object, b.object) || compareText(a.message, b.message) || compareText(a.id, b.id);
+  return (
+    byRule ||
+    alerts(b) - alerts(a) ||
+    compareText(a.object, b.object) ||
+    compareText(a.message, b.message) ||
+    compareText(a.id, b.id)
+  );
 }
 
 function waive(all: readonly Finding[], waivers: readonly Waiver[]): Review {
@@ -86,5 +114,10 @@ function waive(all: readonly Finding[], waivers: readonly Waiver[]): Review {
     if (matching[0]) waived.push({ ...finding, reason: matching[0].reason });
     else findings.push(finding);
   }
-  return { verdict: findings[0]?.severity ?? 'none', findings, waived, unusedWaivers: [...unused].map(({ place }) => place) };
+  return {
+    verdict: findings[0]?.severity ?? 'none',
+    findings,
+    waived,
+    unusedWaivers: [...unused].map(({ place }) => place),
+  };
 }

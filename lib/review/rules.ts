@@ -4,11 +4,23 @@ export type Severity = (typeof SEVERITIES)[number];
 
 /** Every kind of finding, worst first, with what to do about it. Waiver files hold these names: never rename one. */
 export const RULES = {
-  'crd-removed': ['breaking', 'Deleting a CRD deletes every object of its kind. Migrate or back them up first, or keep the CRD.'],
+  'crd-removed': [
+    'breaking',
+    'Deleting a CRD deletes every object of its kind. Migrate or back them up first, or keep the CRD.',
+  ],
   'data-removed': ['breaking', 'Deleting it deletes what it holds. Move the data first, or keep the object.'],
-  'version-removed': ['breaking', 'Move clients and stored objects to another version first, and check status.storedVersions.'],
-  'scope-changed': ['breaking', 'The API server refuses this. Back up the objects, delete the CRD, and create them again.'],
-  'immutable-field': ['breaking', 'The API server refuses this update. Keep the old value, or delete the object before applying.'],
+  'version-removed': [
+    'breaking',
+    'Move clients and stored objects to another version first, and check status.storedVersions.',
+  ],
+  'scope-changed': [
+    'breaking',
+    'The API server refuses this. Back up the objects, delete the CRD, and create them again.',
+  ],
+  'immutable-field': [
+    'breaking',
+    'The API server refuses this update. Keep the old value, or delete the object before applying.',
+  ],
   'field-removed': ['breaking', 'The API server drops these values. Take them out of your resources first.'],
   'type-changed': ['breaking', 'Values of the old type are refused. Rewrite the resources that set the field.'],
   'field-required': ['breaking', 'Resources without the field are refused. Set it in each of them first.'],
@@ -26,8 +38,14 @@ export const RULES = {
   'default-changed': ['risky', 'Resources that omit the field change meaning. Set it where the old behaviour matters.'],
   'api-changed': ['risky', 'Check that clients and stored objects are ready for it.'],
   'versions-disagree': ['risky', 'Nothing converts between these versions. Use only one, or add a conversion webhook.'],
-  'schema-unjudged': ['risky', 'opsynth cannot judge this. Try your resources against the new CRD with kubectl apply --dry-run=server.'],
-  'schema-widened': ['risky', 'No resource is refused, but clients may meet values that they do not expect, and OLM v1 blocks the upgrade.'],
+  'schema-unjudged': [
+    'risky',
+    'opsynth cannot judge this. Try your resources against the new CRD with kubectl apply --dry-run=server.',
+  ],
+  'schema-widened': [
+    'risky',
+    'No resource is refused, but clients may meet values that they do not expect, and OLM v1 blocks the upgrade.',
+  ],
 
   'image-changed': ['info', 'Read the release notes.'],
   'resources-changed': ['info', 'Check your quotas and node sizes.'],

@@ -1,5 +1,16 @@
 /** Judges the change from one OpenAPI schema of a CRD to another. */
-import { at, canonicalJson, equal, formatPath, isObject, listAt, objectAt, objectsAt, stringsAt, unique } from '../manifest/json';
+import {
+  at,
+  canonicalJson,
+  equal,
+  formatPath,
+  isObject,
+  listAt,
+  objectAt,
+  objectsAt,
+  stringsAt,
+  unique,
+} from '../manifest/json';
 import type { JsonObject, Path } from '../manifest/json';
 import type { Rule } from './rules';
 import { show, showChange } from './show';
@@ -76,7 +87,11 @@ const judgeCel: Judge = (before, after, keyword) => {
     objectsAt(schema, keyword).map(({ rule, optionalOldSelf }) => (optionalOldSelf ? { rule, optionalOldSelf } : rule));
   const [lost, gained] = [missingFrom(rulesOf(after), rulesOf(before)), missingFrom(rulesOf(before), rulesOf(after))];
   const list = (rules: unknown[]): string => show(rules.length === 1 ? rules[0] : rules);
-  if (gained.length > 0) return ['schema-unjudged', `gains the CEL rule ${list(gained)}${lost.length > 0 ? ` in place of ${list(lost)}` : ''}`];
+  if (gained.length > 0)
+    return [
+      'schema-unjudged',
+      `gains the CEL rule ${list(gained)}${lost.length > 0 ? ` in place of ${list(lost)}` : ''}`,
+    ];
   return lost.length > 0
     ? ['schema-widened', `loses the CEL rule ${list(lost)}`]
     : ['field-changed', 'has other messages or another order for its CEL rules'];
@@ -86,21 +101,26 @@ const judgeListType: Judge = (before, after, keyword) => {
   const [old, now] = [before[keyword] ?? 'atomic', after[keyword] ?? 'atomic'];
   const change = changeOf(before, after, keyword);
   if (old === now) return ['field-changed', change];
-  return now === 'map' || old === 'atomic' ? ['bound-tightened', `refuses repeated items: ${change}`] : ['schema-unjudged', change];
+  return now === 'map' || old === 'atomic'
+    ? ['bound-tightened', `refuses repeated items: ${change}`]
+    : ['schema-unjudged', change];
 };
 
 const judgeListKeys: Judge = (before, after, keyword) => {
   const [old, now] = [listAt(before, keyword), listAt(after, keyword)];
   const change = changeOf(before, after, keyword);
   if (old.length === 0 || now.length === 0) return ['field-changed', change];
-  if (missingFrom(now, old).length > 0) return ['bound-tightened', `refuses items that differ only in a former key: ${change}`];
+  if (missingFrom(now, old).length > 0)
+    return ['bound-tightened', `refuses items that differ only in a former key: ${change}`];
   return [missingFrom(old, now).length > 0 ? 'schema-unjudged' : 'field-changed', change];
 };
 
 const judgeAlternatives: Judge = (before, after, keyword) => {
   const [old, now] = [listAt(before, keyword), listAt(after, keyword)];
   if (old.length === now.length && missingFrom(old, now).length + missingFrom(now, old).length === 0) return undefined;
-  const restatesType = [before, after].every((schema) => listAt(schema, keyword).length === 0 || saysIntOrString(schema, keyword));
+  const restatesType = [before, after].every(
+    (schema) => listAt(schema, keyword).length === 0 || saysIntOrString(schema, keyword),
+  );
   return [restatesType ? 'field-changed' : 'schema-unjudged', changeOf(before, after, keyword)];
 };
 
@@ -115,7 +135,8 @@ const judgeFlag =
     return after[keyword] ? whenSet : whenCleared;
   };
 
-const BOUNDS = 'minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems minProperties maxProperties';
+const BOUNDS =
+  'minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems minProperties maxProperties';
 
 const JUDGES = new Map<string, Judge>([
   ...BOUNDS.split(' ').map((bound) => [bound, judgeBound] as const),
@@ -123,13 +144,22 @@ const JUDGES = new Map<string, Judge>([
   ['enum', judgeEnum],
   ['default', by(() => 'default-changed')],
   ['pattern', by((_old, now) => (now ? 'schema-unjudged' : 'schema-widened'))],
-  ['multipleOf', by((old, now) => (now == null || numberOf(old) % numberOf(now) === 0 ? 'schema-relaxed' : 'bound-tightened'))],
+  [
+    'multipleOf',
+    by((old, now) => (now == null || numberOf(old) % numberOf(now) === 0 ? 'schema-relaxed' : 'bound-tightened')),
+  ],
   ['nullable', judgeFlag(['schema-widened', 'now accepts null'], ['type-changed', 'no longer keeps null'])],
-  [PRESERVE, judgeFlag(['schema-widened', 'now keeps unknown fields'], ['field-removed', 'no longer keeps unknown fields'])],
+  [
+    PRESERVE,
+    judgeFlag(['schema-widened', 'now keeps unknown fields'], ['field-removed', 'no longer keeps unknown fields']),
+  ],
   ['x-kubernetes-validations', judgeCel],
   ['x-kubernetes-list-type', judgeListType],
   ['x-kubernetes-list-map-keys', judgeListKeys],
-  ['x-kubernetes-map-type', by((old, now) => ((old ?? 'granular') === (now ?? 'granular') ? 'field-changed' : 'schema-unjudged'))],
+  [
+    'x-kubernetes-map-type',
+    by((old, now) => ((old ?? 'granular') === (now ?? 'granular') ? 'field-changed' : 'schema-unjudged')),
+  ],
 ]);
 
 const unjudged = by(() => 'schema-unjudged');
@@ -139,12 +169,19 @@ function typeOf(schema: JsonObject): string {
 }
 
 function widens(old: string, now: string): boolean {
-  return now === 'any' || (now === 'number' && old === 'integer') || (now === 'integer or string' && ['integer', 'string'].includes(old));
+  return (
+    now === 'any' ||
+    (now === 'number' && old === 'integer') ||
+    (now === 'integer or string' && ['integer', 'string'].includes(old))
+  );
 }
 
 /** The schema of a field that `properties` does not name; undefined where such a field is dropped. */
 function otherFieldsOf(schema: JsonObject): JsonObject | undefined {
-  return objectAt(schema, 'additionalProperties') ?? (schema[PRESERVE] === true || schema.additionalProperties === true ? ANYTHING : undefined);
+  return (
+    objectAt(schema, 'additionalProperties') ??
+    (schema[PRESERVE] === true || schema.additionalProperties === true ? ANYTHING : undefined)
+  );
 }
 
 /** A place in a schema. Most are passed without a finding, so the paths are made only on demand. */
@@ -160,7 +197,10 @@ function pathOf({ parent, keyword, name }: Place): Path {
 
 function fieldOf({ parent, keyword, name }: Place): string {
   if (!parent) return '';
-  const [above, step] = [fieldOf(parent), name === undefined ? (keyword === 'items' ? '[*]' : '*') : formatPath([name])];
+  const [above, step] = [
+    fieldOf(parent),
+    name === undefined ? (keyword === 'items' ? '[*]' : '*') : formatPath([name]),
+  ];
   return above === '' || step.startsWith('[') ? above + step : `${above}.${step}`;
 }
 
@@ -182,17 +222,27 @@ export class SchemaComparison {
     if (before === after) return;
     const [old, now] = [typeOf(before), typeOf(after)];
     if (old !== now) {
-      this.add(place, [widens(old, now) ? 'schema-widened' : 'type-changed', `changes type from ${old} to ${now}`], 'type', old, now);
+      this.add(
+        place,
+        [widens(old, now) ? 'schema-widened' : 'type-changed', `changes type from ${old} to ${now}`],
+        'type',
+        old,
+        now,
+      );
     }
     // What a value of another type must satisfy is beside the point.
     if (old !== now && !widens(old, now)) return;
     for (const keyword of Object.keys(after)) this.compareKeyword(before, after, keyword, place);
-    for (const keyword of Object.keys(before)) if (!Object.hasOwn(after, keyword)) this.compareKeyword(before, after, keyword, place);
+    for (const keyword of Object.keys(before))
+      if (!Object.hasOwn(after, keyword)) this.compareKeyword(before, after, keyword, place);
     if (before.required !== after.required) this.compareRequired(before, after, place);
     if (before.properties !== after.properties) this.compareProperties(before, after, place);
     if (before.additionalProperties !== after.additionalProperties) this.compareOtherFields(before, after, place);
     if (before.items !== after.items) {
-      this.compare(objectAt(before, 'items') ?? ANYTHING, objectAt(after, 'items') ?? ANYTHING, { parent: place, keyword: 'items' });
+      this.compare(objectAt(before, 'items') ?? ANYTHING, objectAt(after, 'items') ?? ANYTHING, {
+        parent: place,
+        keyword: 'items',
+      });
     }
   }
 
@@ -224,7 +274,12 @@ export class SchemaComparison {
     for (const name of [...now].filter((candidate) => old.has(candidate))) {
       const field = at(after, 'properties', name);
       if (isObject(field) && field.default == null && at(before, 'properties', name, 'default') != null) {
-        this.add({ parent, keyword: 'properties', name }, ['field-required', 'is required and no longer has a default'], 'required', true);
+        this.add(
+          { parent, keyword: 'properties', name },
+          ['field-required', 'is required and no longer has a default'],
+          'required',
+          true,
+        );
       }
     }
   }
@@ -244,7 +299,11 @@ export class SchemaComparison {
       } else if (old) {
         const other = otherFieldsOf(after);
         if (other && other !== ANYTHING) this.compare(old, other, place);
-        this.add(place, other ? ['schema-widened', 'is no longer described, but is still kept'] : ['field-removed', 'is removed'], 'removed');
+        this.add(
+          place,
+          other ? ['schema-widened', 'is no longer described, but is still kept'] : ['field-removed', 'is removed'],
+          'removed',
+        );
       } else if (now) {
         const other = otherFieldsOf(before);
         if (other) this.compare(other, now, place);
@@ -258,7 +317,9 @@ export class SchemaComparison {
     const [old, now] = [otherFieldsOf(before), otherFieldsOf(after)];
     const place: Place = { parent, keyword: 'additionalProperties' };
     if (old && now) this.compare(old, now, place);
-    else if (old) this.add(parent, ['field-removed', 'no longer keeps keys that it does not name'], 'additionalProperties', false);
-    else if (now) this.add(parent, ['schema-relaxed', 'now keeps keys that it does not name'], 'additionalProperties', true);
+    else if (old)
+      this.add(parent, ['field-removed', 'no longer keeps keys that it does not name'], 'additionalProperties', false);
+    else if (now)
+      this.add(parent, ['schema-relaxed', 'now keeps keys that it does not name'], 'additionalProperties', true);
   }
 }

@@ -27,7 +27,10 @@ export class Secrets {
 
   constructor(objects: readonly Manifest[]) {
     for (const secret of objects.filter((object) => isKind(object, 'Secret'))) {
-      for (const [field, from, to] of [['data', 'base64', 'utf8'], ['stringData', 'utf8', 'base64']] as const) {
+      for (const [field, from, to] of [
+        ['data', 'base64', 'utf8'],
+        ['stringData', 'utf8', 'base64'],
+      ] as const) {
         for (const value of Object.values(objectAt(secret, field) ?? {}).map(textOf)) {
           this.add(value.trim());
           this.add(Buffer.from(value, from).toString(to).trim());
@@ -43,7 +46,8 @@ export class Secrets {
     if (Array.isArray(value)) return value.map((item) => this.masked(item));
     if (!isObject(value)) return value;
     const copy: JsonObject = {};
-    for (const key of Object.keys(value)) setKey(copy, key, holdsSecrets(value, key) ? HIDDEN : this.masked(value[key]));
+    for (const key of Object.keys(value))
+      setKey(copy, key, holdsSecrets(value, key) ? HIDDEN : this.masked(value[key]));
     return copy;
   }
 

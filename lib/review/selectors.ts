@@ -4,8 +4,15 @@ import { selects } from '../manifest/pods';
 import { textOf } from './values';
 
 function requirementsOf(selector: unknown): JsonObject[] {
-  const exact = Object.entries(objectAt(selector, 'matchLabels') ?? {}).map(([key, value]) => ({ key, operator: 'In', values: [value] }));
-  return [...exact, ...objectsAt(selector, 'matchExpressions').map((expression) => ({ ...expression, key: textOf(expression.key) }))];
+  const exact = Object.entries(objectAt(selector, 'matchLabels') ?? {}).map(([key, value]) => ({
+    key,
+    operator: 'In',
+    values: [value],
+  }));
+  return [
+    ...exact,
+    ...objectsAt(selector, 'matchExpressions').map((expression) => ({ ...expression, key: textOf(expression.key) })),
+  ];
 }
 
 export function matches(selector: unknown, labels: JsonObject): boolean {

@@ -24,7 +24,11 @@ export function parseWaivers(text: string, file: string): Waiver[] {
   const [document, second] = [...parseDocuments(text, file)];
   if (!document) return [];
   if (second) {
-    throw new OpsynthError(`${file}:${second.line}`, 'the file has more than one document', "put all the waivers in one 'waivers' list");
+    throw new OpsynthError(
+      `${file}:${second.line}`,
+      'the file has more than one document',
+      "put all the waivers in one 'waivers' list",
+    );
   }
   const fail: Fail = (path, cause, remedy) => {
     throw new OpsynthError(`${file}:${lineOf(text, path) ?? document.line}`, cause, remedy);
@@ -37,7 +41,10 @@ export function parseWaivers(text: string, file: string): Waiver[] {
   }
   const list = value.waivers ?? [];
   if (!Array.isArray(list)) return fail(['waivers'], "'waivers' is not a list", EXAMPLE);
-  return list.map((entry, index) => ({ ...waiverOf(entry, ['waivers', index], fail), place: `${file}: waivers[${index}]` }));
+  return list.map((entry, index) => ({
+    ...waiverOf(entry, ['waivers', index], fail),
+    place: `${file}: waivers[${index}]`,
+  }));
 }
 
 /** JSON that is not also YAML has no line to give. */
@@ -52,7 +59,11 @@ function lineOf(text: string, path: Path): number | undefined {
 function checkKeys(value: JsonObject, known: readonly string[], path: Path, fail: Fail): void {
   for (const key of Object.keys(value).filter((candidate) => !known.includes(candidate))) {
     const meant = nearest(key, known);
-    fail([...path, key], `${JSON.stringify(key)} is not a key here`, meant ? `did you mean '${meant}'?` : `the keys are ${known.join(', ')}`);
+    fail(
+      [...path, key],
+      `${JSON.stringify(key)} is not a key here`,
+      meant ? `did you mean '${meant}'?` : `the keys are ${known.join(', ')}`,
+    );
   }
 }
 
@@ -61,7 +72,9 @@ function waiverOf(entry: unknown, path: Path, fail: Fail): Omit<Waiver, 'place'>
   checkKeys(entry, ['id', 'rule', 'object', 'reason'], path, fail);
   const text = (key: string): string | undefined => {
     const value = entry[key] ?? '';
-    return typeof value === 'string' ? value.trim() || undefined : fail([...path, key], `'${key}' is not text`, 'put it in quotes');
+    return typeof value === 'string'
+      ? value.trim() || undefined
+      : fail([...path, key], `'${key}' is not text`, 'put it in quotes');
   };
   const [id, rule, object, reason] = [text('id'), text('rule'), text('object'), text('reason')];
   if (!reason) return fail(path, 'the waiver has no reason', "add 'reason: why this is acceptable'");

@@ -22,7 +22,13 @@ function requestsOf(hook: JsonObject | undefined): Request[] {
     stringsAt(rule, 'operations').flatMap((operation) =>
       stringsAt(rule, 'apiGroups').flatMap((group) =>
         stringsAt(rule, 'apiVersions').flatMap((version) =>
-          stringsAt(rule, 'resources').map((resource) => ({ operation, group, version, resource, scope: stringAt(rule, 'scope') ?? '*' })),
+          stringsAt(rule, 'resources').map((resource) => ({
+            operation,
+            group,
+            version,
+            resource,
+            scope: stringAt(rule, 'scope') ?? '*',
+          })),
         ),
       ),
     ),
@@ -33,7 +39,11 @@ function includes(outer: Request, inner: Request): boolean {
   const matches = (wide = '', narrow = ''): boolean => wide === '*' || wide === narrow;
   const [wide, narrow] = [outer.resource.split('/'), inner.resource.split('/')];
   const parts = ['operation', 'group', 'version', 'scope'] as const;
-  return matches(wide[0], narrow[0]) && matches(wide[1], narrow[1]) && parts.every((part) => matches(outer[part], inner[part]));
+  return (
+    matches(wide[0], narrow[0]) &&
+    matches(wide[1], narrow[1]) &&
+    parts.every((part) => matches(outer[part], inner[part]))
+  );
 }
 
 function describe(requests: readonly Request[]): string {
@@ -65,10 +75,13 @@ function widenings(old: JsonObject, hook: JsonObject, pair: Pair): [field: strin
   for (const field of ['namespaceSelector', 'objectSelector'].filter((name) => !isWithin(hook[name], old[name]))) {
     found.push([field, `matches more by its ${field}: ${show(old[field] ?? {})} -> ${show(hook[field] ?? {})}`]);
   }
-  const conditionsOf = (value: JsonObject): unknown[] => objectsAt(value, 'matchConditions').map(({ expression }) => expression);
+  const conditionsOf = (value: JsonObject): unknown[] =>
+    objectsAt(value, 'matchConditions').map(({ expression }) => expression);
   const dropped = conditionsOf(old).filter((expression) => !conditionsOf(hook).includes(expression));
-  if (dropped.length > 0) found.push(['matchConditions', `may match more: the conditions ${show(dropped)} are changed or removed`]);
-  if (old.matchPolicy === 'Exact' && hook.matchPolicy !== 'Exact') found.push(['matchPolicy', 'now also sees other versions of its resources']);
+  if (dropped.length > 0)
+    found.push(['matchConditions', `may match more: the conditions ${show(dropped)} are changed or removed`]);
+  if (old.matchPolicy === 'Exact' && hook.matchPolicy !== 'Exact')
+    found.push(['matchPolicy', 'now also sees other versions of its resources']);
   const url = stringAt(hook, 'clientConfig', 'url');
   if (url !== undefined && url !== at(old, 'clientConfig', 'url')) {
     found.push(['clientConfig', `now sends requests to ${show(pair.masked(url))}`]);
@@ -82,7 +95,8 @@ export class OldWebhooks {
 
   constructor(objects: readonly Manifest[]) {
     for (const configuration of objects.filter(isWebhookConfiguration)) {
-      for (const hook of hooksOf(configuration)) for (const key of OldWebhooks.keysOf(configuration, hook)) this.byKey.set(key, hook);
+      for (const hook of hooksOf(configuration))
+        for (const key of OldWebhooks.keysOf(configuration, hook)) this.byKey.set(key, hook);
     }
   }
 
@@ -105,8 +119,14 @@ export class OldWebhooks {
 export function checkWebhooks(pair: Pair, olds: OldWebhooks): void {
   const { before, after } = pair;
   if (groupOf(after) === 'admissionregistration.k8s.io' && after.kind.includes('AdmissionPolicy')) {
-    if (!before) pair.report({ rule: 'webhook-widened', message: 'is a new admission policy or binding', facts: pair.masked(after.spec) });
-    for (const change of pair.changes('spec')) pair.explain(change, 'webhook-widened', 'opsynth cannot judge an admission policy');
+    if (!before)
+      pair.report({
+        rule: 'webhook-widened',
+        message: 'is a new admission policy or binding',
+        facts: pair.masked(after.spec),
+      });
+    for (const change of pair.changes('spec'))
+      pair.explain(change, 'webhook-widened', 'opsynth cannot judge an admission policy');
   }
   if (!isWebhookConfiguration(after)) return;
   hooksOf(after).forEach((hook, index) => {

@@ -15,13 +15,21 @@ export function combineSources(sources: readonly Source[]): Source {
     const objects = bundles.length > 1 ? withProvenance(loaded, sourceInfo ?? {}) : loaded;
     const from = sourceInfo?.namespace;
     if (!to || !from || from === to) return objects;
-    return moveNamespace(objects, { from, to, among: objects, resources: new Resources(objects), warn: (problem) => void warnings.push(problem) });
+    return moveNamespace(objects, {
+      from,
+      to,
+      among: objects,
+      resources: new Resources(objects),
+      warn: (problem) => void warnings.push(problem),
+    });
   });
   const objects = withoutRepeats(all);
   if (!lead || !bundles[0]) return { objects, warnings };
   const bundle = {
     ...bundles[0],
-    installModes: bundles[0].installModes.filter((mode) => bundles.every(({ installModes }) => installModes.includes(mode))),
+    installModes: bundles[0].installModes.filter((mode) =>
+      bundles.every(({ installModes }) => installModes.includes(mode)),
+    ),
     permissionRoles: unique(bundles.flatMap(({ permissionRoles }) => permissionRoles)),
     userRoles: unique(bundles.flatMap(({ userRoles }) => userRoles)),
   };

@@ -31,11 +31,19 @@ export class Reader {
     for (const { value, line } of documents) {
       const place = `${file}:${line}`;
       if (stringAt(value, 'schema')?.startsWith('olm.')) {
-        throw new OpsynthError(place, 'this is a catalog, which holds many bundles', "choose one in opsynth.yaml, with 'source: {catalog: PATH, package: NAME}'");
+        throw new OpsynthError(
+          place,
+          'this is a catalog, which holds many bundles',
+          "choose one in opsynth.yaml, with 'source: {catalog: PATH, package: NAME}'",
+        );
       }
       if (inFolder && !isTyped(value)) {
         if (!stringAt(value, 'apiVersion')?.startsWith('opsynth/') && at(value, 'source') === undefined) {
-          this.warn({ place, cause: 'the document is not a Kubernetes object, so it is left out', remedy: 'if it should be one, give it an apiVersion and a kind' });
+          this.warn({
+            place,
+            cause: 'the document is not a Kubernetes object, so it is left out',
+            remedy: 'if it should be one, give it an apiVersion and a kind',
+          });
         }
         continue;
       }
@@ -47,14 +55,19 @@ export class Reader {
 
 function isTyped(value: unknown): boolean {
   if (Array.isArray(value)) return value.some(isTyped);
-  return at(value, 'kind') !== undefined || (at(value, 'apiVersion') !== undefined && at(value, 'metadata') !== undefined);
+  return (
+    at(value, 'kind') !== undefined || (at(value, 'apiVersion') !== undefined && at(value, 'metadata') !== undefined)
+  );
 }
 
 /** OLM's tools read a ClusterServiceVersion into typed fields, and so take `certified: false` as text. */
 function withTextAnnotations(value: unknown): unknown {
   const annotations = objectAt(value, 'metadata', 'annotations');
   if (!isObject(value) || value.kind !== 'ClusterServiceVersion' || !annotations) return value;
-  const asText = Object.entries(annotations).map(([key, item]) => [key, typeof item === 'object' && item !== null ? JSON.stringify(item) : String(item ?? '')]);
+  const asText = Object.entries(annotations).map(([key, item]) => [
+    key,
+    typeof item === 'object' && item !== null ? JSON.stringify(item) : String(item ?? ''),
+  ]);
   return { ...value, metadata: { ...(value.metadata as JsonObject), annotations: Object.fromEntries(asText) } };
 }
 
@@ -68,7 +81,10 @@ export function isManifestName(name: string): boolean {
 
 /** The paths in a folder that are not hidden, in an order that no locale changes. */
 export function entriesOf(folder: string): string[] {
-  return onFile(folder, () => readdirSync(folder)).filter((name) => !name.startsWith('.') && name !== 'node_modules').sort(compareText).map((name) => join(folder, name));
+  return onFile(folder, () => readdirSync(folder))
+    .filter((name) => !name.startsWith('.') && name !== 'node_modules')
+    .sort(compareText)
+    .map((name) => join(folder, name));
 }
 
 export function realPath(path: string): string {

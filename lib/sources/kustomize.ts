@@ -8,7 +8,10 @@ import { tooLarge } from '../manifest/text';
 import type { Reader } from './files';
 
 const FILE_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
-const BUILDERS = [['kustomize', 'build'], ['kubectl', 'kustomize']] as const;
+const BUILDERS = [
+  ['kustomize', 'build'],
+  ['kubectl', 'kustomize'],
+] as const;
 const TIMEOUT_MINUTES = 10;
 
 export function isKustomizationFile(path: string): boolean {
@@ -27,11 +30,23 @@ export function buildKustomization(file: string, reader: Reader): Manifest[] {
     if (codeOf(error) === 'ENOENT') continue;
     if (codeOf(error) === 'ENOBUFS') throw tooLarge(file);
     if (error || status !== 0) {
-      const said = error?.message ?? stderr.toString().split('\n').filter((line) => line && !line.startsWith('# Warning')).join(' ');
+      const said =
+        error?.message ??
+        stderr
+          .toString()
+          .split('\n')
+          .filter((line) => line && !line.startsWith('# Warning'))
+          .join(' ');
       throw new OpsynthError(file, `'${program} ${verb}' failed: ${said}`, 'correct the kustomization');
     }
     const built = `${file} (as built)`;
-    return reader.manifests(reader.parse(stdout, built), built, false).map((manifest) => withOrigin(manifest, { file, line: 1 }));
+    return reader
+      .manifests(reader.parse(stdout, built), built, false)
+      .map((manifest) => withOrigin(manifest, { file, line: 1 }));
   }
-  throw new OpsynthError(file, 'building a kustomization needs kustomize or kubectl, and neither is on PATH', 'install one of them');
+  throw new OpsynthError(
+    file,
+    'building a kustomization needs kustomize or kubectl, and neither is on PATH',
+    'install one of them',
+  );
 }

@@ -43,7 +43,9 @@ export function loadWith(spec: SourceSpec, options: LoadOptions, remotes: readon
   const all = [spec].flat();
   if (all.length === 0) throw new OpsynthError('source', 'the list is empty', 'name a file, a folder or a bundle');
   const waiting = [...remotes];
-  return combineSources(all.map((one) => (typeof one !== 'string' || isRemote(one) ? waiting.shift()! : loadPath(one, options))));
+  return combineSources(
+    all.map((one) => (typeof one !== 'string' || isRemote(one) ? waiting.shift()! : loadPath(one, options))),
+  );
 }
 
 function isRemote(spec: string | CatalogSource): boolean {
@@ -53,7 +55,11 @@ function isRemote(spec: string | CatalogSource): boolean {
 function loadPath(spec: string, { baseDir = '.' }: LoadOptions): Source {
   if (spec === '') throw new OpsynthError('source', 'the path is empty', 'name a file, a folder or a bundle');
   if (/^https?:\/\//.test(spec)) {
-    throw new OpsynthError(spec, 'a URL can change, and the output must not', 'download the file, commit it, and name that');
+    throw new OpsynthError(
+      spec,
+      'a URL can change, and the output must not',
+      'download the file, commit it, and name that',
+    );
   }
   if (spec.startsWith('docker://')) {
     throw new OpsynthError(spec, 'this is not a path', `for a bundle image, write ${spec.replace('docker', 'oci')}`);

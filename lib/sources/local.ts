@@ -16,10 +16,21 @@ export function loadLocal(path: string): Source {
   const reader = new Reader((problem) => void warnings.push(problem));
   const folder = path !== '-' && isFolder(path);
   if (folder && isBundleFolder(path)) return convertBundle({ ...readBundleFolder(path, reader), warnings });
-  const objects = folder ? readTop(path, reader) : isKustomizationFile(path) ? buildKustomization(path, reader) : readFile(path, reader, false);
-  if (objects.length === 0) throw new OpsynthError(path === '-' ? 'stdin' : path, 'it holds no Kubernetes object', "give the operator's manifests, kustomization or bundle");
+  const objects = folder
+    ? readTop(path, reader)
+    : isKustomizationFile(path)
+      ? buildKustomization(path, reader)
+      : readFile(path, reader, false);
+  if (objects.length === 0)
+    throw new OpsynthError(
+      path === '-' ? 'stdin' : path,
+      'it holds no Kubernetes object',
+      "give the operator's manifests, kustomization or bundle",
+    );
   // The older, flat layout of a bundle, or its manifests/ alone. Beside Deployments, a ClusterServiceVersion is one more object.
-  const isBundle = objects.some((object) => isKind(object, 'ClusterServiceVersion')) && !objects.some((object) => isKind(object, 'Deployment'));
+  const isBundle =
+    objects.some((object) => isKind(object, 'ClusterServiceVersion')) &&
+    !objects.some((object) => isKind(object, 'Deployment'));
   return isBundle ? convertBundle({ place: path, objects, warnings }) : { objects, warnings };
 }
 
@@ -31,7 +42,11 @@ function readTop(folder: string, reader: Reader): Manifest[] {
   const combined = readOutputIndex(folder)?.find((name) => /^[^/]+\.k8s\.yaml$/.test(name));
   if (combined) return readFile(join(folder, combined), reader, false);
   if (existsSync(join(folder, 'Chart.yaml'))) {
-    throw new OpsynthError(folder, 'this is a Helm chart', "render it first: 'helm template NAME CHART --include-crds > install.yaml'");
+    throw new OpsynthError(
+      folder,
+      'this is a Helm chart',
+      "render it first: 'helm template NAME CHART --include-crds > install.yaml'",
+    );
   }
   return readFolder(folder, reader, new Set());
 }
@@ -45,7 +60,11 @@ function readFolder(folder: string, reader: Reader, visited: Set<string>): Manif
     if (!existsSync(path) || !isFolder(path)) return isManifestName(path) ? readFile(path, reader, true) : [];
     if (readOutputIndex(path)) return [];
     if (!isBundleFolder(path) && !existsSync(join(path, 'Chart.yaml'))) return readFolder(path, reader, visited);
-    reader.warn({ place: path, cause: 'a bundle or chart inside a folder is left out', remedy: 'to use a bundle, name its folder as a source' });
+    reader.warn({
+      place: path,
+      cause: 'a bundle or chart inside a folder is left out',
+      remedy: 'to use a bundle, name its folder as a source',
+    });
     return [];
   });
 }

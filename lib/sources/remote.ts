@@ -72,7 +72,8 @@ export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Move
   const resolution = resolve(catalogs, { ...move, package: spec.package, channels, ranges });
   const { bundle } = resolution;
   const { source, digests } = loadBundle(bundle, context);
-  const isMissing = (asked: Requirement): boolean => !context.alongside?.includes(asked.package ?? asked.bundle?.package ?? '');
+  const isMissing = (asked: Requirement): boolean =>
+    !context.alongside?.includes(asked.package ?? asked.bundle?.package ?? '');
   warnings.push(...resolveRequirements(catalogs, bundle).filter(isMissing).map(requirementProblem));
   warnings.push(...deprecationsOf(bundle, channels), ...constraintProblems(bundle), ...mismatches(bundle, source));
   const origin = { catalog: bundle.catalog.location, channel: spec.channel, image: bundle.image || undefined };
@@ -102,7 +103,10 @@ function loadBundle(bundle: Bundle, context: PullContext): { source: Source; dig
     return { source, digests: { digest } };
   }
   const digest = bundle.image === '' ? undefined : parseReference(bundle.image).digest;
-  return { source: loadContent(content, bundle), digests: { digest, contentDigest: keep(content), catalogDigest: bundle.catalog.digest } };
+  return {
+    source: loadContent(content, bundle),
+    digests: { digest, contentDigest: keep(content), catalogDigest: bundle.catalog.digest },
+  };
 }
 
 function loadImage(image: string, context: PullContext): { source: Source; digest: string } {
@@ -113,7 +117,10 @@ function loadImage(image: string, context: PullContext): { source: Source; diges
   const warnings: Problem[] = [];
   let content: BundleContent;
   try {
-    content = readBundleFolder(folder, new Reader((problem) => void warnings.push({ ...problem, place: renamed(problem.place) })));
+    content = readBundleFolder(
+      folder,
+      new Reader((problem) => void warnings.push({ ...problem, place: renamed(problem.place) })),
+    );
   } catch (error) {
     if (!(error instanceof OpsynthError)) throw error;
     throw new OpsynthError(renamed(error.problem.place), renamed(error.problem.cause), error.problem.remedy);
@@ -128,18 +135,32 @@ function loadImage(image: string, context: PullContext): { source: Source; diges
 /** The text that an inline bundle is always loaded from, so that the catalog and the cache give the same bytes. Locks hold its digest. */
 function inlineContent(bundle: Bundle): string | undefined {
   const objects = inlineObjects(bundle);
-  const dependencies = bundle.requiredPackages.map(({ name, range }) => ({ type: 'olm.package', value: { packageName: name, version: range } }));
+  const dependencies = bundle.requiredPackages.map(({ name, range }) => ({
+    type: 'olm.package',
+    value: { packageName: name, version: range },
+  }));
   return objects && canonicalJson({ objects, dependencies });
 }
 
-function loadContent(content: string, { package: packageName, name, image = '' }: Pick<Pin, 'package' | 'name' | 'image'>): Source {
+function loadContent(
+  content: string,
+  { package: packageName, name, image = '' }: Pick<Pin, 'package' | 'name' | 'image'>,
+): Source {
   const [value, place] = [parseJson(content), `bundle ${name}`];
   const objects = objectsAt(value, 'objects').map((object) => asManifest(object, place));
-  return convertBundle({ place, objects, package: packageName, reference: image, dependencies: objectsAt(value, 'dependencies') });
+  return convertBundle({
+    place,
+    objects,
+    package: packageName,
+    reference: image,
+    dependencies: objectsAt(value, 'dependencies'),
+  });
 }
 
 function contentFromCatalog(pin: Pin, context: PullContext): string {
-  const bundle = lockedCatalog(pin, context).package(pin.package)?.bundles.find(({ name }) => name === pin.name);
+  const bundle = lockedCatalog(pin, context)
+    .package(pin.package)
+    ?.bundles.find(({ name }) => name === pin.name);
   const content = bundle && inlineContent(bundle);
   if (content !== undefined && keep(content) === pin.contentDigest) return content;
   const cause = `the locked bundle ${pin.name} ${bundle ? 'has changed' : 'is gone'}, and the cache does not have it`;

@@ -9,13 +9,39 @@ const install = readFileSync(WIDGET, 'utf8');
 
 describe('render', () => {
   test('prints what the library gives, from a file or standard input, with warnings apart', () => {
-    const flags = ['-n', 'a', '--scope', 'namespaced', '--watch-namespace', 'x', '--watch-namespace', 'y', '--keep-cluster-rules', '--certificates', 'openshift', '--registry', 'm.test'];
-    const props = { namespace: 'a', scope: 'namespaced', watch: { namespaces: ['x', 'y'] }, keepClusterRules: true, certificates: 'openshift', images: { registry: 'm.test' } } as const;
+    const flags = [
+      '-n',
+      'a',
+      '--scope',
+      'namespaced',
+      '--watch-namespace',
+      'x',
+      '--watch-namespace',
+      'y',
+      '--keep-cluster-rules',
+      '--certificates',
+      'openshift',
+      '--registry',
+      'm.test',
+    ];
+    const props = {
+      namespace: 'a',
+      scope: 'namespaced',
+      watch: { namespaces: ['x', 'y'] },
+      keepClusterRules: true,
+      certificates: 'openshift',
+      images: { registry: 'm.test' },
+    } as const;
 
     const fromFile = opsynth(['render', WIDGET, ...flags]);
 
     expect(objectsOf(fromFile.stdout)).toEqual(rendered(WIDGET, props).objects);
-    expect(opsynth(['render', '-', ...flags], { input: Buffer.from(`\uFEFF${install}`, 'utf16le'), env: { LANG: 'tr_TR.UTF-8', TZ: 'Asia/Tokyo' } })).toEqual(fromFile);
+    expect(
+      opsynth(['render', '-', ...flags], {
+        input: Buffer.from(`\uFEFF${install}`, 'utf16le'),
+        env: { LANG: 'tr_TR.UTF-8', TZ: 'Asia/Tokyo' },
+      }),
+    ).toEqual(fromFile);
     expect(opsynth(['render', WIDGET]).stderr).toMatch(/^warning: .*install cert-manager first\n$/);
   });
 
@@ -36,16 +62,39 @@ describe('render', () => {
   });
 
   test('a name cannot start a line of its own in a warning', () => {
-    const input = JSON.stringify({ apiVersion: 'a.test/v1', kind: 'A', metadata: { name: 'a\n::error::b\u001b[0m', namespace: 'a' } });
+    const input = JSON.stringify({
+      apiVersion: 'a.test/v1',
+      kind: 'A',
+      metadata: { name: 'a\n::error::b\u001b[0m', namespace: 'a' },
+    });
 
     expect(opsynth(['render', '-'], { input }).stderr).toMatch(/^warning: A\/a\/a\\n::error::b\\u001b\[0m: .*\n$/);
   });
 
   test('a closed pipe is quiet', () => {
-    const many = Array.from({ length: 500 }, (_, index) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: `c${index}` }, data: { a: 'x'.repeat(2000) } }));
+    const many = Array.from({ length: 500 }, (_, index) => ({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: `c${index}` },
+      data: { a: 'x'.repeat(2000) },
+    }));
     const cwd = scratch({ 'many.yaml': toYamlStream(many) });
 
-    const result = run('bash', ['-o', 'pipefail', '-c', '"$@" | head -n 1', 'sh', process.execPath, join(ROOT, 'bin/opsynth.js'), 'render', 'many.yaml'], { cwd });
+    const result = run(
+      'bash',
+      [
+        '-o',
+        'pipefail',
+        '-c',
+        '"$@" | head -n 1',
+        'sh',
+        process.execPath,
+        join(ROOT, 'bin/opsynth.js'),
+        'render',
+        'many.yaml',
+      ],
+      { cwd },
+    );
 
     expect(result).toEqual({ status: 0, stderr: '', stdout: expect.stringMatching(/^# Generated.*\n$/) });
   });
@@ -64,8 +113,13 @@ describe('init and build', () => {
     expect(opsynth(['init', 'my install: #1.yaml', '-n', 'a'], { cwd }).status).toBe(0);
     expect(opsynth(['build'], { cwd }).status).toBe(0);
 
-    expect(readTree(join(cwd, 'dist'))['widget-controller.k8s.yaml']).toBe(opsynth(['render', WIDGET, '-n', 'a']).stdout);
-    expect(opsynth(['init', WIDGET], { cwd })).toMatchObject({ status: 2, stderr: expect.stringContaining('exists already') });
+    expect(readTree(join(cwd, 'dist'))['widget-controller.k8s.yaml']).toBe(
+      opsynth(['render', WIDGET, '-n', 'a']).stdout,
+    );
+    expect(opsynth(['init', WIDGET], { cwd })).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('exists already'),
+    });
   });
 
   test('paths go by the project file, and a deleted folder comes back the same', () => {
@@ -83,7 +137,10 @@ describe('init and build', () => {
   test('the source folder cannot be the output folder', () => {
     const cwd = scratch({ 'install.yaml': install, 'opsynth.yaml': 'source: .' });
 
-    expect(opsynth(['build', '-o', '.'], { cwd })).toMatchObject({ status: 2, stderr: expect.stringContaining('also the source') });
+    expect(opsynth(['build', '-o', '.'], { cwd })).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('also the source'),
+    });
   });
 
   test('--check writes nothing and names the objects that drifted; a failed build changes nothing', () => {
@@ -97,12 +154,20 @@ describe('init and build', () => {
     const drifted = opsynth(['build', '--check'], { cwd });
     writeFiles(cwd, { 'install.yaml': 'broken: [' });
 
-    expect(drifted).toMatchObject({ status: 1, stdout: expect.stringContaining('Deployment/widget-system/widget-controller differs in spec.replicas') });
+    expect(drifted).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining('Deployment/widget-system/widget-controller differs in spec.replicas'),
+    });
     expect(opsynth(['build'], { cwd }).status).toBe(2);
     expect(readTree(join(cwd, 'dist'))).toEqual(built);
   });
 });
 
-test.each([[], ['render'], ['init'], ['build'], ['resolve'], ['update'], ['review'], ['schema']].map((command) => [command]))('the help of %j has examples', (command) => {
-  expect(opsynth([...command, '--help'])).toMatchObject({ status: 0, stdout: expect.stringMatching(/Examples:[^]*opsynth /) });
+test.each(
+  [[], ['render'], ['init'], ['build'], ['resolve'], ['update'], ['review'], ['schema']].map((command) => [command]),
+)('the help of %j has examples', (command) => {
+  expect(opsynth([...command, '--help'])).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/Examples:[^]*opsynth /),
+  });
 });

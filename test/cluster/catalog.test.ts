@@ -32,7 +32,8 @@ describeCluster()('from a catalog to a cluster', () => {
           'olm.operatorframework.io/bundle-reference': `${registry.host}/widget:${version}@${digest}`,
         });
       };
-      const readsSecrets = () => cluster.can('system:serviceaccount:widgets:widget', { verb: 'list', resource: 'secrets' });
+      const readsSecrets = () =>
+        cluster.can('system:serviceaccount:widgets:widget', { verb: 'list', resource: 'secrets' });
 
       await publish(registry.host, ['1.0.0']);
       command('build');
@@ -50,7 +51,10 @@ describeCluster()('from a catalog to a cluster', () => {
       rmSync(join(cwd, 'dist'), { recursive: true });
       command('build');
       expect(readTree(cwd)).toEqual(online);
-      expect(opsynth(['update'], { cwd, env })).toMatchObject({ status: 2, stderr: expect.stringContaining(`cannot reach ${registry.host}`) });
+      expect(opsynth(['update'], { cwd, env })).toMatchObject({
+        status: 2,
+        stderr: expect.stringContaining(`cannot reach ${registry.host}`),
+      });
       expect(readTree(cwd)).toEqual(online);
     });
   });
@@ -58,17 +62,41 @@ describeCluster()('from a catalog to a cluster', () => {
   for (const helm of ['helm3', 'helm4'] as const) {
     describeWith(helm)(`with ${helm}`, () => {
       test("resolve starts from the release's deployed revision", () => {
-        const config = { source: { catalog: 'catalog', package: 'widget' }, scope: 'namespaced', outputs: { helm: {} } };
+        const config = {
+          source: { catalog: 'catalog', package: 'widget' },
+          scope: 'namespaced',
+          outputs: { helm: {} },
+        };
         const cwd = scratch({
           'opsynth.yaml': JSON.stringify(config),
           'catalog/c.json': jsonStream(inlineBlobs(['1.0.0'])),
           'foreign/Chart.yaml': '{apiVersion: v2, name: foreign, version: 0.1.0}',
         });
         const home = scratch();
-        const env = { KUBECONFIG: cluster.kubeconfig, PATH: dirname(tool(helm)) + delimiter + process.env.PATH, HOME: home, XDG_CACHE_HOME: home, XDG_CONFIG_HOME: home };
-        const upgrade = (chart) => ['upgrade', '--install', 'mine', chart, '--namespace', helm, '--create-namespace', '--set', 'crds.enabled=false'];
+        const env = {
+          KUBECONFIG: cluster.kubeconfig,
+          PATH: dirname(tool(helm)) + delimiter + process.env.PATH,
+          HOME: home,
+          XDG_CACHE_HOME: home,
+          XDG_CONFIG_HOME: home,
+        };
+        const upgrade = (chart) => [
+          'upgrade',
+          '--install',
+          'mine',
+          chart,
+          '--namespace',
+          helm,
+          '--create-namespace',
+          '--set',
+          'crds.enabled=false',
+        ];
         const succeeds = (command) => expect(opsynth([command], { cwd }).status).toBe(0);
-        const resolve = () => opsynth(['resolve', 'catalog', 'widget', '--installed-release', 'mine', '-n', helm, '--format', 'json'], { cwd, env });
+        const resolve = () =>
+          opsynth(['resolve', 'catalog', 'widget', '--installed-release', 'mine', '-n', helm, '--format', 'json'], {
+            cwd,
+            env,
+          });
 
         expect(resolve().stderr).toMatch(/^error: Helm release mine: helm failed: .*not found/);
         runOk(tool(helm), upgrade('./foreign'), { cwd, env });
@@ -78,7 +106,9 @@ describeCluster()('from a catalog to a cluster', () => {
         writeFiles(cwd, { 'catalog/c.json': jsonStream(inlineBlobs(['1.0.0', '1.1.0', '2.0.0'])) });
         succeeds('update');
         succeeds('build');
-        writeFiles(cwd, { 'dist/helm/widget/templates/refused.yaml': '{apiVersion: v1, kind: ConfigMap, metadata: {name: Not_Valid}}' });
+        writeFiles(cwd, {
+          'dist/helm/widget/templates/refused.yaml': '{apiVersion: v1, kind: ConfigMap, metadata: {name: Not_Valid}}',
+        });
         expect(run(tool(helm), upgrade('dist/helm/widget'), { cwd, env }).status).toBe(1);
         expect(runOk(tool(helm), ['history', 'mine', '--namespace', helm], { env })).toContain('failed');
         expect(JSON.parse(resolve().stdout)).toMatchObject({ installed: '1.0.0', version: '1.1.0' });

@@ -2,7 +2,17 @@ import { Testing } from 'cdk8s';
 import { loadSource, PorterOperator } from '../../lib/index';
 import { isCrd } from '../../lib/manifest/manifest';
 import { halvesOf } from '../../lib/operator/tenant';
-import { chartsOf, describeHelm, expectSameObjects, helm, helmOk, HELMS, noisyCrd, THOROUGH, type Helm } from '../outputs/helm/support';
+import {
+  chartsOf,
+  describeHelm,
+  expectSameObjects,
+  helm,
+  helmOk,
+  HELMS,
+  noisyCrd,
+  THOROUGH,
+  type Helm,
+} from '../outputs/helm/support';
 import { describeCluster, useCluster, type Cluster } from '../support/cluster';
 import { corpus, describeCorpus, largeCrds } from '../support/corpus';
 import { newOperator, objectsOf, WIDGET } from '../support/operators';
@@ -24,7 +34,11 @@ function using(cluster: Cluster, version: Helm) {
     install(charts, namespace: string, ...flags: string[]) {
       for (const { name, path, files } of charts) {
         const [, command] = new RegExp(`^    helm (upgrade .* \\./${name} .*)$`, 'm').exec(files.get('README.md'));
-        ok(...command.split(' ').map((word) => (word === `./${name}` ? path : word)), `--namespace=${namespace}`, ...flags);
+        ok(
+          ...command.split(' ').map((word) => (word === `./${name}` ? path : word)),
+          `--namespace=${namespace}`,
+          ...flags,
+        );
       }
     },
     async expectSizes(charts, namespace: string) {
@@ -32,7 +46,9 @@ function using(cluster: Cluster, version: Helm) {
         const { data } = await get(`/api/v1/namespaces/${namespace}/secrets/sh.helm.release.v1.${name}.v1`);
         const real = Buffer.from(data.release, 'base64').length;
         if (THOROUGH)
-          process.stderr.write(`${version} ${name}: estimated ${bytes}, real ${real}, ${((100 * bytes) / real - 100).toFixed(1)}%\n`);
+          process.stderr.write(
+            `${version} ${name}: estimated ${bytes}, real ${real}, ${((100 * bytes) / real - 100).toFixed(1)}%\n`,
+          );
         expect({ name, error: bytes / real - 1 }).toEqual({ name, error: expect.closeTo(0, 1) });
       }
     },
@@ -84,11 +100,18 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
     ]);
 
     const lists = (namespace: string) =>
-      cluster.can('system:serviceaccount:widget-system:widget-controller', { verb: 'list', resource: 'configmaps', namespace });
+      cluster.can('system:serviceaccount:widget-system:widget-controller', {
+        verb: 'list',
+        resource: 'configmaps',
+        namespace,
+      });
     expect(await lists('default')).toBe(true);
     install(charts, 'widget-system', '--set=scope=namespaced', ...force);
     await waitFor('the grant to narrow', async () => !(await lists('default')) && (await lists('widget-system')));
-    expect((await get(path)).spec.template.spec.containers[0].env[0]).toEqual({ name: 'WATCH_NAMESPACE', value: 'widget-system' });
+    expect((await get(path)).spec.template.spec.containers[0].env[0]).toEqual({
+      name: 'WATCH_NAMESPACE',
+      value: 'widget-system',
+    });
   });
 
   test.each([
@@ -110,7 +133,9 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
     const { status, stdout, stderr } = upgrade();
     expect({ status, stderr: status ? stderr : '' }).toEqual({ status: 0, stderr: '' });
     if (name === 'widget')
-      expect(stdout).toMatch(/WARNING: this release leaves .*ValidatingWebhookConfiguration\/widget-validation-widget-tenant/);
+      expect(stdout).toMatch(
+        /WARNING: this release leaves .*ValidatingWebhookConfiguration\/widget-validation-widget-tenant/,
+      );
     expectSameObjects(objectsOf(run('get', 'manifest', 'mine').stdout), tenant, namespace);
     expect(upgrade('--set=replicaCount=2')).toMatchObject({ status: 0 });
     expect(run('uninstall', 'mine')).toMatchObject({ status: 0 });
@@ -136,7 +161,13 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
     await waitFor(
       'the CRD',
       async () =>
-        (await cluster.request('POST', path, { apiVersion: 'grows.example.com/v1', kind: 'K0', metadata: { name: 'a' } })).status === 201,
+        (
+          await cluster.request('POST', path, {
+            apiVersion: 'grows.example.com/v1',
+            kind: 'K0',
+            metadata: { name: 'a' },
+          })
+        ).status === 201,
     );
     install(large, 'grows');
     await expectSizes(large.slice(0, -1), 'grows');
@@ -159,9 +190,9 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
         }
       };
       const image = async () =>
-        (await get('/apis/apps/v1/namespaces/pg/deployments/cnpg-controller-manager')).spec?.template.spec.containers[0].image.split(
-          ':',
-        )[1];
+        (
+          await get('/apis/apps/v1/namespaces/pg/deployments/cnpg-controller-manager')
+        ).spec?.template.spec.containers[0].image.split(':')[1];
       const path = '/apis/postgresql.cnpg.io/v1/namespaces/default/imagecatalogs';
       const catalog = {
         apiVersion: 'postgresql.cnpg.io/v1',

@@ -30,14 +30,28 @@ export async function pushBundle(repository: string, outputs: string[]) {
     schemaVersion: '1.2.0',
     name: 'hello',
     version: '0.1.0',
-    invocationImages: [{ imageType: 'docker', image: 'example.com/hello-installer:v0.1.0', contentDigest: image.digest }],
+    invocationImages: [
+      { imageType: 'docker', image: 'example.com/hello-installer:v0.1.0', contentDigest: image.digest },
+    ],
     definitions: { greeting: { type: 'string' }, password: { type: 'string', writeOnly: true } },
     outputs: Object.fromEntries(outputs.map((name) => [name, { definition: name, path: `/cnab/app/outputs/${name}` }])),
   };
-  const { layers: [blob] } = await pushImage(`${repository}:blob`, [Buffer.from(JSON.stringify(bundle))]);
-  const config = await pushManifest(`${repository}:config`, { mediaType: image.mediaType, config: { ...blob, mediaType: 'application/vnd.cnab.config.v1+json' }, layers: [] });
-  const typed = (descriptor: object, type: string) => ({ ...descriptor, annotations: { 'io.cnab.manifest.type': type } });
-  await pushManifest(`${repository}:v0.1.0`, { mediaType: 'application/vnd.oci.image.index.v1+json', manifests: [typed(config, 'config'), typed(image, 'invocation')] });
+  const {
+    layers: [blob],
+  } = await pushImage(`${repository}:blob`, [Buffer.from(JSON.stringify(bundle))]);
+  const config = await pushManifest(`${repository}:config`, {
+    mediaType: image.mediaType,
+    config: { ...blob, mediaType: 'application/vnd.cnab.config.v1+json' },
+    layers: [],
+  });
+  const typed = (descriptor: object, type: string) => ({
+    ...descriptor,
+    annotations: { 'io.cnab.manifest.type': type },
+  });
+  await pushManifest(`${repository}:v0.1.0`, {
+    mediaType: 'application/vnd.oci.image.index.v1+json',
+    manifests: [typed(config, 'config'), typed(image, 'invocation')],
+  });
 }
 
 export class Node {
@@ -51,7 +65,10 @@ export class Node {
   private loop: Promise<void>;
 
   /** @param services what pods can reach; more may be added later */
-  constructor(private readonly cluster: Cluster, readonly services: Record<string, number>) {}
+  constructor(
+    private readonly cluster: Cluster,
+    readonly services: Record<string, number>,
+  ) {}
 
   async get(path: string) {
     if (this.failure) throw this.failure;
@@ -66,9 +83,12 @@ export class Node {
     this.loop = (async () => {
       for (; this.running && !this.failure; await new Promise((done) => setTimeout(done, 300))) {
         for (const claim of (await this.get('/api/v1/persistentvolumeclaims')).items) await this.bind(claim);
-        for (const job of (await this.get('/apis/batch/v1/jobs')).items.filter(({ metadata }) => !this.seen.has(metadata.uid))) {
+        for (const job of (await this.get('/apis/batch/v1/jobs')).items.filter(
+          ({ metadata }) => !this.seen.has(metadata.uid),
+        )) {
           this.seen.add(job.metadata.uid);
-          const run = job.metadata.labels['getporter.org/jobType'] === 'porter-agent' ? this.runAgent(job) : this.playBundle(job);
+          const run =
+            job.metadata.labels['getporter.org/jobType'] === 'porter-agent' ? this.runAgent(job) : this.playBundle(job);
           run.then(() => this.complete(job)).catch((error) => (this.failure ??= error));
         }
       }
@@ -110,12 +130,20 @@ export class Node {
   private async bind({ metadata: { name, namespace, uid }, spec, status }: any) {
     const path = `/api/v1/namespaces/${namespace}/persistentvolumeclaims/${name}`;
     const volumes = (await this.get('/api/v1/persistentvolumes')).items;
-    const reserved = volumes.find(({ spec: { claimRef } }) => claimRef.name === name && claimRef.namespace === namespace);
+    const reserved = volumes.find(
+      ({ spec: { claimRef } }) => claimRef.name === name && claimRef.namespace === namespace,
+    );
     if (status.phase === 'Bound' && !reserved) await this.patch(`${path}/status`, { status: { phase: 'Lost' } });
     if (status.phase !== 'Pending') return;
     const volumeName = reserved?.metadata.name ?? `pvc-${uid}`;
-    const volume = { accessModes: spec.accessModes, capacity: spec.resources.requests, hostPath: { path: `/${volumeName}` }, claimRef: { name, namespace } };
-    if (!reserved) await this.cluster.request('POST', '/api/v1/persistentvolumes', { metadata: { name: volumeName }, spec: volume });
+    const volume = {
+      accessModes: spec.accessModes,
+      capacity: spec.resources.requests,
+      hostPath: { path: `/${volumeName}` },
+      claimRef: { name, namespace },
+    };
+    if (!reserved)
+      await this.cluster.request('POST', '/api/v1/persistentvolumes', { metadata: { name: volumeName }, spec: volume });
     await this.patch(path, { spec: { volumeName } });
     await this.patch(`${path}/status`, { status: { phase: 'Bound' } });
   }
@@ -123,7 +151,11 @@ export class Node {
   private async runAgent(job: any) {
     this.agents.push(job);
     const name = 'porter-agent';
-    const pod = await this.start(job, { programs: { [name]: program('agent') }, imageFiles: { [name]: { '/app/.porter/porter': program('porter') } }, env: { [name]: { PORTER_HOME: '/app/.porter' } } });
+    const pod = await this.start(job, {
+      programs: { [name]: program('agent') },
+      imageFiles: { [name]: { '/app/.porter/porter': program('porter') } },
+      env: { [name]: { PORTER_HOME: '/app/.porter' } },
+    });
     const status = await pod.container(name).exited;
     await pod.stop();
     if (status !== 0) throw new Error(`the agent ${job.metadata.name} failed`);
@@ -133,14 +165,19 @@ export class Node {
   private async playBundle({ metadata: { name, namespace }, spec: { template } }: any) {
     const disk = await this.diskOf(namespace, template.spec.volumes[0].persistentVolumeClaim.claimName);
     writeFiles(join(disk, 'outputs'), OUTPUTS);
-    const { status, body } = await this.cluster.request('POST', `/api/v1/namespaces/${namespace}/pods`, { metadata: { name, labels: template.metadata.labels }, spec: template.spec });
+    const { status, body } = await this.cluster.request('POST', `/api/v1/namespaces/${namespace}/pods`, {
+      metadata: { name, labels: template.metadata.labels },
+      spec: template.spec,
+    });
     if (status !== 201) throw new Error(body.message);
   }
 
   private async complete({ metadata: { name, namespace } }: any) {
     const now = new Date().toISOString();
     const conditions = ['SuccessCriteriaMet', 'Complete'].map((type) => ({ type, status: 'True' }));
-    const { status, body } = await this.patch(`/apis/batch/v1/namespaces/${namespace}/jobs/${name}/status`, { status: { succeeded: 1, startTime: now, completionTime: now, conditions } });
+    const { status, body } = await this.patch(`/apis/batch/v1/namespaces/${namespace}/jobs/${name}/status`, {
+      status: { succeeded: 1, startTime: now, completionTime: now, conditions },
+    });
     if (status !== 200) throw new Error(body.message);
   }
 }

@@ -29,13 +29,23 @@ async function podsIn(cluster: Cluster, namespace: string, count: number) {
 }
 
 function restrict(cluster: Cluster, namespace: string) {
-  const labels = { 'pod-security.kubernetes.io/enforce': 'restricted', 'pod-security.kubernetes.io/warn': 'restricted' };
+  const labels = {
+    'pod-security.kubernetes.io/enforce': 'restricted',
+    'pod-security.kubernetes.io/warn': 'restricted',
+  };
   return cluster.request('POST', '/api/v1/namespaces', { metadata: { name: namespace, labels } });
 }
 
 const READ = ['get', 'list', 'watch'];
 const WRITE = [...READ, 'create', 'update', 'patch', 'delete'];
-const KINDS = ['agentactions', 'agentconfigs', 'credentialsets', 'installationoutputs', 'installations', 'parametersets'];
+const KINDS = [
+  'agentactions',
+  'agentconfigs',
+  'credentialsets',
+  'installationoutputs',
+  'installations',
+  'parametersets',
+];
 const calls = (group: string, resources: string[], verbs: string[], subresource?: string) =>
   resources.flatMap((resource) => verbs.map((verb) => ({ group, resource, verb, subresource })));
 /** What the manager's code calls in an Installation's namespace. */
@@ -63,16 +73,34 @@ for (const version of ['1.29', '1.34'] as const) {
       await restrict(cluster, SYSTEM);
       const { status, stderr } = install(cluster, scope);
       expect(status).toBe(0);
-      expect(stderr.split('\n').filter((line) => line && !/no matches for kind "(Agent|Porter)Config"|ensure CRDs are installed first/.test(line))).toEqual([]);
+      expect(
+        stderr
+          .split('\n')
+          .filter(
+            (line) => line && !/no matches for kind "(Agent|Porter)Config"|ensure CRDs are installed first/.test(line),
+          ),
+      ).toEqual([]);
       const pods = await podsIn(cluster, SYSTEM, 2);
-      expect(pods.map(({ metadata }) => metadata.labels['app.kubernetes.io/name']).sort()).toEqual(['porter-operator', 'porter-operator-mongodb']);
+      expect(pods.map(({ metadata }) => metadata.labels['app.kubernetes.io/name']).sort()).toEqual([
+        'porter-operator',
+        'porter-operator-mongodb',
+      ]);
     });
 
     test('applying again, strictly, changes nothing', () => {
-      expect(cluster.kubectl(['diff', '--server-side', '-f', fileOf(scope)])).toEqual({ status: 0, stdout: '', stderr: '' });
-      const state = () => cluster.get('-f', fileOf(scope)).items.map(({ metadata, status: _status, ...rest }) => ({ ...rest, generation: metadata.generation }));
+      expect(cluster.kubectl(['diff', '--server-side', '-f', fileOf(scope)])).toEqual({
+        status: 0,
+        stdout: '',
+        stderr: '',
+      });
+      const state = () =>
+        cluster
+          .get('-f', fileOf(scope))
+          .items.map(({ metadata, status: _status, ...rest }) => ({ ...rest, generation: metadata.generation }));
       const before = state();
-      expect(cluster.kubectl(['apply', '--server-side', '--validate=strict', '--warnings-as-errors', '-f', fileOf(scope)])).toMatchObject({ status: 0, stderr: '' });
+      expect(
+        cluster.kubectl(['apply', '--server-side', '--validate=strict', '--warnings-as-errors', '-f', fileOf(scope)]),
+      ).toMatchObject({ status: 0, stderr: '' });
       expect(state()).toEqual(before);
     });
 
@@ -84,7 +112,9 @@ for (const version of ['1.29', '1.34'] as const) {
       expect(await allowed(accountIn(SYSTEM), [...CALLS, ...leases], SYSTEM)).toEqual([...CALLS, ...leases]);
       expect(await allowed(accountIn(SYSTEM), [...CALLS, ...leases], 'default')).toEqual(wide ? CALLS : []);
       expect(await allowed(accountIn(SYSTEM), volumes)).toEqual(wide ? volumes : []);
-      expect(await allowed(`system:serviceaccount:${SYSTEM}:default`, calls('', ['secrets'], READ), SYSTEM)).toEqual([]);
+      expect(await allowed(`system:serviceaccount:${SYSTEM}:default`, calls('', ['secrets'], READ), SYSTEM)).toEqual(
+        [],
+      );
       expect(/^kind: ClusterRole/m.test(readFileSync(fileOf(scope), 'utf8'))).toBe(wide);
     });
 
@@ -93,14 +123,20 @@ for (const version of ['1.29', '1.34'] as const) {
         test('an image, a Multus annotation and resources reach the pod', async () => {
           cluster.apply(overlay('porter-overlay'));
           const pod = await waitFor('the new pod', async () =>
-            (await podsIn(cluster, SYSTEM, 2)).find(({ metadata }) => metadata.annotations?.['k8s.v1.cni.cncf.io/networks'] === 'storage-net'),
+            (await podsIn(cluster, SYSTEM, 2)).find(
+              ({ metadata }) => metadata.annotations?.['k8s.v1.cni.cncf.io/networks'] === 'storage-net',
+            ),
           );
-          expect(pod.spec.containers[0]).toMatchObject({ image: 'registry.example.com/porter/porter-operator-manager:v1.1.0', resources: { limits: { memory: '2Gi' } } });
+          expect(pod.spec.containers[0]).toMatchObject({
+            image: 'registry.example.com/porter/porter-operator-manager:v1.1.0',
+            resources: { limits: { memory: '2Gi' } },
+          });
         });
 
         test('another namespace gives what building for it gives, and its pods are made', async () => {
           const moved = overlay('porter-namespace');
-          const byName = (objects: any[]) => Object.fromEntries(objects.map((object) => [`${object.kind}/${object.metadata.name}`, object]));
+          const byName = (objects: any[]) =>
+            Object.fromEntries(objects.map((object) => [`${object.kind}/${object.metadata.name}`, object]));
           expect(moved).not.toContain(SYSTEM);
           expect(byName(objectsOf(moved))).toEqual(byName(porter({ namespace: 'platform' }).objects));
           cluster.apply(moved);
@@ -110,33 +146,53 @@ for (const version of ['1.29', '1.34'] as const) {
 
       test("prepared namespaces with servers of their own are admitted as restricted, and each server may read its namespace's Secrets only", async () => {
         await Promise.all(['tools', 'team-a'].map((name) => restrict(cluster, name)));
-        cluster.apply(porter({ namespace: 'tools', server: { placement: 'deployment' }, namespaces: [{ name: 'team-a', server: true }] }).objects, '--warnings-as-errors');
+        cluster.apply(
+          porter({
+            namespace: 'tools',
+            server: { placement: 'deployment' },
+            namespaces: [{ name: 'team-a', server: true }],
+          }).objects,
+          '--warnings-as-errors',
+        );
         await Promise.all([podsIn(cluster, 'tools', 3), podsIn(cluster, 'team-a', 1)]);
         const [server, secrets] = ['system:serviceaccount:team-a:porter-grpc-server', calls('', ['secrets'], WRITE)];
         expect((await allowed(server, secrets, 'team-a')).map(({ verb }) => verb)).toEqual(['get']);
         expect(await allowed(server, secrets, 'tools')).toEqual([]);
       });
     } else {
-      (canSandbox() ? test : test.skip)("the sidecar makes the plugins' claim, wakes the manager, and leaves the claim with no owner", async () => {
-        const pod = await startPod(cluster, cluster.get('deployment', MANAGER, '-n', SYSTEM), { sandbox: true });
-        try {
-          // md5 of 'kubernetes_v1.0.4' and the namespace, as the manager names it.
-          const path = `/api/v1/namespaces/${SYSTEM}/persistentvolumeclaims/porter-2e06bd03a90deb68c3e70cff3fcdfb52`;
-          const config = `/apis/getporter.org/v1/namespaces/${SYSTEM}/agentconfigs/default`;
-          const patch = (where: string, body: object) => cluster.request('PATCH', where, body, { 'content-type': 'application/merge-patch+json' });
-          const owners = async () => (await cluster.request('GET', path)).body.metadata.ownerReferences;
-          expect((await cluster.request('GET', path)).body.spec).toMatchObject({ accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '256Mi' } } });
+      (canSandbox() ? test : test.skip)(
+        "the sidecar makes the plugins' claim, wakes the manager, and leaves the claim with no owner",
+        async () => {
+          const pod = await startPod(cluster, cluster.get('deployment', MANAGER, '-n', SYSTEM), { sandbox: true });
+          try {
+            // md5 of 'kubernetes_v1.0.4' and the namespace, as the manager names it.
+            const path = `/api/v1/namespaces/${SYSTEM}/persistentvolumeclaims/porter-2e06bd03a90deb68c3e70cff3fcdfb52`;
+            const config = `/apis/getporter.org/v1/namespaces/${SYSTEM}/agentconfigs/default`;
+            const patch = (where: string, body: object) =>
+              cluster.request('PATCH', where, body, { 'content-type': 'application/merge-patch+json' });
+            const owners = async () => (await cluster.request('GET', path)).body.metadata.ownerReferences;
+            expect((await cluster.request('GET', path)).body.spec).toMatchObject({
+              accessModes: ['ReadWriteOnce'],
+              resources: { requests: { storage: '256Mi' } },
+            });
 
-          const { metadata: { uid } } = (await patch(`${config}/status`, { status: { phase: 'Succeeded', ready: false } })).body;
-          await patch(path, { metadata: { ownerReferences: [{ apiVersion: 'getporter.org/v1', kind: 'AgentConfig', name: 'default', uid }] } });
-          await waitFor('a controlling owner', async () => (await owners())[0].controller);
-          await patch(`${config}/status`, { status: { ready: true } });
-          await waitFor('no owner', async () => !(await owners()));
-          expect(pod.container('plugin-claim').log()).toBe('');
-        } finally {
-          await pod.stop();
-        }
-      });
+            const {
+              metadata: { uid },
+            } = (await patch(`${config}/status`, { status: { phase: 'Succeeded', ready: false } })).body;
+            await patch(path, {
+              metadata: {
+                ownerReferences: [{ apiVersion: 'getporter.org/v1', kind: 'AgentConfig', name: 'default', uid }],
+              },
+            });
+            await waitFor('a controlling owner', async () => (await owners())[0].controller);
+            await patch(`${config}/status`, { status: { ready: true } });
+            await waitFor('no owner', async () => !(await owners()));
+            expect(pod.container('plugin-claim').log()).toBe('');
+          } finally {
+            await pod.stop();
+          }
+        },
+      );
     }
   });
 }
@@ -144,8 +200,13 @@ for (const version of ['1.29', '1.34'] as const) {
 describeCorpus(tool('kustomize') ? describeCluster() : describe.skip)("over upstream's manifest", () => {
   const cluster = useCluster();
   const upstream = corpus('manifests/porter-upstream.yaml');
-  const stored = () => cluster.get('installations', '-A').items.map(({ spec, status, metadata }) => ({ spec, status, uid: metadata.uid }));
-  const containers = () => cluster.get('deployment', MANAGER, '-n', SYSTEM).spec.template.spec.containers.map(({ name }) => name).sort();
+  const stored = () =>
+    cluster.get('installations', '-A').items.map(({ spec, status, metadata }) => ({ spec, status, uid: metadata.uid }));
+  const containers = () =>
+    cluster
+      .get('deployment', MANAGER, '-n', SYSTEM)
+      .spec.template.spec.containers.map(({ name }) => name)
+      .sort();
   let before: any[];
 
   function installUpstream(...flags: string[]) {
@@ -157,10 +218,36 @@ describeCorpus(tool('kustomize') ? describeCluster() : describe.skip)("over upst
     installUpstream();
     await cluster.established();
     const full = installation('default', 'hello');
-    Object.assign(full.spec, { parameters: { size: 3, tags: { a: [1] } }, labels: { team: 'a' }, credentialSets: ['cloud'], agentConfig: { name: 'big' }, uninstalled: false });
+    Object.assign(full.spec, {
+      parameters: { size: 3, tags: { a: [1] } },
+      labels: { team: 'a' },
+      credentialSets: ['cloud'],
+      agentConfig: { name: 'big' },
+      uninstalled: false,
+    });
     cluster.apply([full]);
-    const status = { phase: 'Succeeded', action: { name: 'hello-1' }, conditions: [{ type: 'Completed', status: 'True', reason: 'JobCompleted', message: '', lastTransitionTime: '2024-01-01T00:00:00Z' }] };
-    cluster.ok(['patch', 'installation', 'hello', '--subresource=status', '--type=merge', '-p', JSON.stringify({ status })]);
+    const status = {
+      phase: 'Succeeded',
+      action: { name: 'hello-1' },
+      conditions: [
+        {
+          type: 'Completed',
+          status: 'True',
+          reason: 'JobCompleted',
+          message: '',
+          lastTransitionTime: '2024-01-01T00:00:00Z',
+        },
+      ],
+    };
+    cluster.ok([
+      'patch',
+      'installation',
+      'hello',
+      '--subresource=status',
+      '--type=merge',
+      '-p',
+      JSON.stringify({ status }),
+    ]);
     cluster.ok(['create', 'service', 'clusterip', 'mongodb', '--tcp=27017', '-n', SYSTEM]);
     before = stored();
   });
@@ -170,7 +257,11 @@ describeCorpus(tool('kustomize') ? describeCluster() : describe.skip)("over upst
     cluster.ok(['apply', '--validate=strict', '--warnings-as-errors', '-f', '-'], built);
     const url = 'mongodb://mongodb.porter-operator-system.svc.cluster.local';
     const { spec } = cluster.get('porterconfig', 'default', '-n', SYSTEM);
-    expect(spec).toEqual({ 'default-secrets-plugin': 'kubernetes.secrets', 'default-storage': 'in-cluster-mongodb', storage: [{ name: 'in-cluster-mongodb', plugin: 'mongodb', config: { url } }] });
+    expect(spec).toEqual({
+      'default-secrets-plugin': 'kubernetes.secrets',
+      'default-storage': 'in-cluster-mongodb',
+      storage: [{ name: 'in-cluster-mongodb', plugin: 'mongodb', config: { url } }],
+    });
     const file = cluster.get('configmap', 'porter-grpc-server', '-n', SYSTEM).data['config.yaml'];
     expect(load(file)).toEqual(spec);
     const names = (objects: any[]) => objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`).sort();
@@ -179,24 +270,40 @@ describeCorpus(tool('kustomize') ? describeCluster() : describe.skip)("over upst
     expect(stored()).toEqual(before);
   });
 
-  test.each([['client', []], ['server', ['--server-side']]])("dist/cluster applies on the %s side, and upstream's dead sidecar goes", async (_side, flags) => {
+  test.each([
+    ['client', []],
+    ['server', ['--server-side']],
+  ])("dist/cluster applies on the %s side, and upstream's dead sidecar goes", async (_side, flags) => {
     installUpstream();
     cluster.ok(['apply', ...flags, '--validate=strict', '--warnings-as-errors', '-f', fileOf('cluster')]);
     expect(containers()).toEqual(['grpc-server', 'manager']);
-    expect(containerOf(cluster.get('deployment', MANAGER, '-n', SYSTEM), 'manager').resources.limits).toEqual({ memory: '1Gi' });
+    expect(containerOf(cluster.get('deployment', MANAGER, '-n', SYSTEM), 'manager').resources.limits).toEqual({
+      memory: '1Gi',
+    });
     expect(stored()).toEqual(before);
     expect(cluster.get('service', 'mongodb', '-n', SYSTEM).spec.selector).toEqual({ app: 'mongodb' });
-    expect(await cluster.can(`system:serviceaccount:${SYSTEM}:default`, { verb: 'list', resource: 'secrets' })).toBe(false);
+    expect(await cluster.can(`system:serviceaccount:${SYSTEM}:default`, { verb: 'list', resource: 'secrets' })).toBe(
+      false,
+    );
   });
 
   test("under another field manager the sidecar stays, until the docs' commands remove it and the leftovers", () => {
     installUpstream('--server-side', '--force-conflicts', '--field-manager=before');
     cluster.ok(['apply', '--server-side', '--force-conflicts', '-f', fileOf('cluster')]);
     expect(containers()).toContain('kube-rbac-proxy');
-    const [, commands] = /```sh\n(kubectl -n \S+ patch [^`]*)```/.exec(readFileSync(join(ROOT, 'docs/porter.md'), 'utf8'));
-    runOk('bash', ['-ec', `kubectl() { '${tool('kubectl')}' --cache-dir="$KUBECONFIG.cache" "$@"; }\n${commands}`], { env: { KUBECONFIG: cluster.kubeconfig } });
+    const [, commands] = /```sh\n(kubectl -n \S+ patch [^`]*)```/.exec(
+      readFileSync(join(ROOT, 'docs/porter.md'), 'utf8'),
+    );
+    runOk('bash', ['-ec', `kubectl() { '${tool('kubectl')}' --cache-dir="$KUBECONFIG.cache" "$@"; }\n${commands}`], {
+      env: { KUBECONFIG: cluster.kubeconfig },
+    });
     expect(containers()).toEqual(['grpc-server', 'manager']);
     const ours = new Set(porter().objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`));
-    expect(cluster.get('-f', upstream, '--ignore-not-found').items.map(({ kind, metadata }) => `${kind}/${metadata.name}`).filter((name) => !ours.has(name))).toEqual([]);
+    expect(
+      cluster
+        .get('-f', upstream, '--ignore-not-found')
+        .items.map(({ kind, metadata }) => `${kind}/${metadata.name}`)
+        .filter((name) => !ours.has(name)),
+    ).toEqual([]);
   });
 });

@@ -17,14 +17,21 @@ describeCluster()('the watch proxy', () => {
   let pod: LocalPod;
   let port: number;
 
-  const configMap = (namespace: string, name: string) => cluster.request('POST', `/api/v1/namespaces/${namespace}/configmaps`, { metadata: { name } });
+  const configMap = (namespace: string, name: string) =>
+    cluster.request('POST', `/api/v1/namespaces/${namespace}/configmaps`, { metadata: { name } });
   const names = (items: any[]) => items.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
-  const only = (name: string, from = '0') => `/api/v1/configmaps?watch=true&resourceVersion=${from}&fieldSelector=metadata.name%3D${name}`;
-  const kubectl = (...args: string[]) => run(tool('kubectl'), [`--cache-dir=${scratch()}`, ...args], { env: { KUBECONFIG: join(pod.volume('watch-proxy'), 'kubeconfig') } });
+  const only = (name: string, from = '0') =>
+    `/api/v1/configmaps?watch=true&resourceVersion=${from}&fieldSelector=metadata.name%3D${name}`;
+  const kubectl = (...args: string[]) =>
+    run(tool('kubectl'), [`--cache-dir=${scratch()}`, ...args], {
+      env: { KUBECONFIG: join(pod.volume('watch-proxy'), 'kubeconfig') },
+    });
 
   async function install(options: object) {
     const output = rendered(WIDGET, { scope: 'namespaced', certificates: 'none', ...options });
-    cluster.apply(output.objects.filter(({ kind }) => !['ValidatingWebhookConfiguration', 'Certificate', 'Issuer'].includes(kind)));
+    cluster.apply(
+      output.objects.filter(({ kind }) => !['ValidatingWebhookConfiguration', 'Certificate', 'Issuer'].includes(kind)),
+    );
     return startPod(cluster, output.one('Deployment'), { expose: [PROXY_PORT] });
   }
 
@@ -35,25 +42,46 @@ describeCluster()('the watch proxy', () => {
     await cluster.established();
     for (const namespace of ['team-a', 'team-b']) {
       await configMap(namespace, 'first');
-      await cluster.request('POST', `/apis/example.com/v1/namespaces/${namespace}/widgets`, { apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'one' } });
+      await cluster.request('POST', `/apis/example.com/v1/namespaces/${namespace}/widgets`, {
+        apiVersion: 'example.com/v1',
+        kind: 'Widget',
+        metadata: { name: 'one' },
+      });
     }
   });
   afterAll(() => pod?.stop());
 
   test('a list across the cluster is forbidden without it, and shows one namespace with it', async () => {
-    const direct = cluster.kubectl(['get', 'widgets', '--all-namespaces', '--as=system:serviceaccount:team-a:widget-controller']);
+    const direct = cluster.kubectl([
+      'get',
+      'widgets',
+      '--all-namespaces',
+      '--as=system:serviceaccount:team-a:widget-controller',
+    ]);
     expect(direct.stderr).toContain('Forbidden');
     const { stdout } = kubectl('get', 'widgets,configmaps', '--all-namespaces', '--chunk-size=1', '--output=json');
-    expect(names(JSON.parse(stdout).items)).toEqual(['team-a/one', 'team-a/first', 'team-a/widget-controller-watch-proxy']);
+    expect(names(JSON.parse(stdout).items)).toEqual([
+      'team-a/one',
+      'team-a/first',
+      'team-a/widget-controller-watch-proxy',
+    ]);
   });
 
   test('it grants nothing: other namespaces, cluster-scoped kinds and other verbs are refused by the server', async () => {
     for (const [method, path, said] of [
-      ['GET', '/api/v1/namespaces/team-b/configmaps', 'cannot list resource "configmaps" in API group "" in the namespace "team-b"'],
+      [
+        'GET',
+        '/api/v1/namespaces/team-b/configmaps',
+        'cannot list resource "configmaps" in API group "" in the namespace "team-b"',
+      ],
       ['GET', '/api/v1/secrets', 'cannot list resource "secrets" in API group "" in the namespace "team-a"'],
       ['GET', '/api/v1/nodes?watch=true', 'cannot watch resource "nodes" in API group "" at the cluster scope'],
       ['GET', '/api/v1/namespaces', 'cannot list resource "namespaces" in API group "" at the cluster scope'],
-      ['DELETE', '/apis/apps/v1/deployments', 'cannot deletecollection resource "deployments" in API group "apps" at the cluster scope'],
+      [
+        'DELETE',
+        '/apis/apps/v1/deployments',
+        'cannot deletecollection resource "deployments" in API group "apps" at the cluster scope',
+      ],
     ]) {
       const { status, json } = await call(port, path, { method });
       expect([status, json().message]).toEqual([403, expect.stringContaining(said)]);
@@ -65,9 +93,16 @@ describeCluster()('the watch proxy', () => {
       const [through, direct] = [await call(port, path), await cluster.request('GET', path)];
       expect([through.status, through.json()]).toEqual([direct.status, direct.body]);
     }
-    const protobuf = await call(port, '/api/v1/configmaps', { headers: { accept: 'application/vnd.kubernetes.protobuf' } });
-    expect([protobuf.headers['content-type'], protobuf.body.subarray(0, 4).toString()]).toEqual(['application/vnd.kubernetes.protobuf', 'k8s\0']);
-    expect(kubectl('--namespace=team-a', 'create', 'deployment', 'made', '--image=example.com/made:1').stdout).toBe('deployment.apps/made created\n');
+    const protobuf = await call(port, '/api/v1/configmaps', {
+      headers: { accept: 'application/vnd.kubernetes.protobuf' },
+    });
+    expect([protobuf.headers['content-type'], protobuf.body.subarray(0, 4).toString()]).toEqual([
+      'application/vnd.kubernetes.protobuf',
+      'k8s\0',
+    ]);
+    expect(kubectl('--namespace=team-a', 'create', 'deployment', 'made', '--image=example.com/made:1').stdout).toBe(
+      'deployment.apps/made created\n',
+    );
     expect(kubectl('--namespace=team-a', 'label', 'widget', 'one', 'seen=yes').stdout).toContain('labeled');
     expect(kubectl('--namespace=team-a', 'delete', 'deployment', 'made').stdout).toContain('deleted');
   });
@@ -78,42 +113,83 @@ describeCluster()('the watch proxy', () => {
 
   test('a kind that does not exist is not found, until its CRD arrives', async () => {
     const rules = [{ apiGroups: ['example.com'], resources: ['gadgets'], verbs: ['list'] }];
-    cluster.apply([{ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role', metadata: { name: 'gadgets', namespace: 'team-a' }, rules }]);
-    cluster.ok(['create', 'rolebinding', 'gadgets', '--namespace=team-a', '--role=gadgets', '--serviceaccount=team-a:widget-controller']);
+    cluster.apply([
+      {
+        apiVersion: 'rbac.authorization.k8s.io/v1',
+        kind: 'Role',
+        metadata: { name: 'gadgets', namespace: 'team-a' },
+        rules,
+      },
+    ]);
+    cluster.ok([
+      'create',
+      'rolebinding',
+      'gadgets',
+      '--namespace=team-a',
+      '--role=gadgets',
+      '--serviceaccount=team-a:widget-controller',
+    ]);
     await waitFor('not found', async () => (await call(port, '/apis/example.com/v1/gadgets')).status === 404);
     const { spec } = rendered(WIDGET).one('CustomResourceDefinition');
-    cluster.apply([{ apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name: 'gadgets.example.com' }, spec: { ...spec, names: { kind: 'Gadget', plural: 'gadgets' } } }]);
-    expect(await waitFor('the list', async () => (await call(port, '/apis/example.com/v1/gadgets')).json().kind === 'GadgetList')).toBe(true);
+    cluster.apply([
+      {
+        apiVersion: 'apiextensions.k8s.io/v1',
+        kind: 'CustomResourceDefinition',
+        metadata: { name: 'gadgets.example.com' },
+        spec: { ...spec, names: { kind: 'Gadget', plural: 'gadgets' } },
+      },
+    ]);
+    expect(
+      await waitFor(
+        'the list',
+        async () => (await call(port, '/apis/example.com/v1/gadgets')).json().kind === 'GadgetList',
+      ),
+    ).toBe(true);
   });
 
-  test.each([['a watch', 'plain', only('plain')], ['a watch by its older path', 'older', '/api/v1/watch/configmaps?resourceVersion=0&fieldSelector=metadata.name%3Dolder']])(
-    '%s opens before any event, and streams those of one namespace',
-    async (_, name, path) => {
-      const stream = await watch(port, path);
-      await configMap('team-b', name);
-      await configMap('team-a', name);
-      await waitFor('the event', () => stream.count > 0);
-      stream.close();
-      expect([stream.count, ...names([stream.last.object])]).toEqual([1, `team-a/${name}`]);
-    },
-  );
+  test.each([
+    ['a watch', 'plain', only('plain')],
+    [
+      'a watch by its older path',
+      'older',
+      '/api/v1/watch/configmaps?resourceVersion=0&fieldSelector=metadata.name%3Dolder',
+    ],
+  ])('%s opens before any event, and streams those of one namespace', async (_, name, path) => {
+    const stream = await watch(port, path);
+    await configMap('team-b', name);
+    await configMap('team-a', name);
+    await waitFor('the event', () => stream.count > 0);
+    stream.close();
+    expect([stream.count, ...names([stream.last.object])]).toEqual([1, `team-a/${name}`]);
+  });
 
   test('a watch over a WebSocket is narrowed, and a refused upgrade shows why', async () => {
-    const headers = { connection: 'Upgrade', upgrade: 'websocket', origin: 'http://localhost', 'sec-websocket-version': '13', 'sec-websocket-key': 'AAAAAAAAAAAAAAAAAAAAAA==' };
+    const headers = {
+      connection: 'Upgrade',
+      upgrade: 'websocket',
+      origin: 'http://localhost',
+      'sec-websocket-version': '13',
+      'sec-websocket-key': 'AAAAAAAAAAAAAAAAAAAAAA==',
+    };
     const { status, socket, received } = await call(port, only('socket'), { headers });
     await configMap('team-b', 'socket');
     await configMap('team-a', 'socket');
     await waitFor('the frame', () => received().includes('"namespace":"team-a"'));
     socket.destroy();
     expect([status, received().includes('team-b')]).toEqual([101, false]);
-    const refused = await call(port, '/api/v1/namespaces/team-a/pods/any/exec', { method: 'POST', headers: { connection: 'Upgrade', upgrade: 'SPDY/3.1' } });
+    const refused = await call(port, '/api/v1/namespaces/team-a/pods/any/exec', {
+      method: 'POST',
+      headers: { connection: 'Upgrade', upgrade: 'SPDY/3.1' },
+    });
     expect([refused.status, refused.json().message]).toEqual([403, expect.stringContaining('pods/exec')]);
   });
 
   test('it can watch a namespace other than its own', async () => {
     const other = await install({ namespace: 'operators', watch: { proxy: true, namespaces: ['team-b'] } });
     try {
-      expect(names((await call(other.port(PROXY_PORT), '/apis/example.com/v1/widgets')).json().items)).toEqual(['team-b/one']);
+      expect(names((await call(other.port(PROXY_PORT), '/apis/example.com/v1/widgets')).json().items)).toEqual([
+        'team-b/one',
+      ]);
     } finally {
       await other.stop();
     }
@@ -127,7 +203,10 @@ describeCluster()('the watch proxy', () => {
     pod.replaceAccountFile('ca.crt', rootCertificates[0]);
     const refused = await call(port, '/version');
     pod.replaceAccountFile('ca.crt', readFileSync(cluster.caFile, 'utf8'));
-    expect([refused.status, refused.json().message]).toEqual([502, expect.stringMatching(/^watch proxy: .*certificate/)]);
+    expect([refused.status, refused.json().message]).toEqual([
+      502,
+      expect.stringMatching(/^watch proxy: .*certificate/),
+    ]);
     expect((await call(port, '/version')).status).toBe(200);
   });
 
@@ -146,7 +225,11 @@ describeCluster()('the watch proxy', () => {
       server = createServer(identity, (request, response) => answer(request, response)).listen(serverPort, '127.0.0.1');
       elsewhere.listen(otherPort, '127.0.0.1');
       elsewhereHost = `127.0.0.1:${otherPort}`;
-      const env = { KUBERNETES_SERVICE_PORT: String(serverPort), HTTPS_PROXY: `http://${elsewhereHost}`, NODE_USE_ENV_PROXY: '1' };
+      const env = {
+        KUBERNETES_SERVICE_PORT: String(serverPort),
+        HTTPS_PROXY: `http://${elsewhereHost}`,
+        NODE_USE_ENV_PROXY: '1',
+      };
       const deployment = rendered(WIDGET, { namespace: 'team-a', watch: { proxy: true } }).one('Deployment');
       behind = await startPod(cluster, deployment, { expose: [PROXY_PORT], env: { 'watch-proxy': env } });
     });
@@ -167,7 +250,11 @@ describeCluster()('the watch proxy', () => {
 
     test('bodies, queries and repeated headers arrive as they were sent', async () => {
       answer = async (request, response) => {
-        const seen = { url: request.url, groups: request.headersDistinct['impersonate-group'], body: (await request.toArray()).join('') };
+        const seen = {
+          url: request.url,
+          groups: request.headersDistinct['impersonate-group'],
+          body: (await request.toArray()).join(''),
+        };
         response.writeHead(200, { warning: ['299 - "one"', '299 - "two"'] }).end(JSON.stringify(seen));
       };
       const url = '/api/v1/namespaces/team-a/pods/a%2Fb?labelSelector=a%3Db,c+in+(d)';
@@ -188,7 +275,9 @@ describeCluster()('the watch proxy', () => {
         response.on('drain', write).on('close', () => (closed = true));
         write();
       };
-      const client = get({ host: '127.0.0.1', port: through(), path: '/logs' }, (response) => response.pause().on('error', () => undefined));
+      const client = get({ host: '127.0.0.1', port: through(), path: '/logs' }, (response) =>
+        response.pause().on('error', () => undefined),
+      );
       let before: number;
       await waitFor('the stream to stall', () => [sent > 0 && sent === before, (before = sent)][0]);
       expect(sent).toBeLessThan(128);
@@ -258,7 +347,13 @@ describeCluster()('the watch proxy', () => {
     for (let change = 1; change <= 2500; change++) {
       const body = JSON.stringify({ metadata: { name: 'busy' }, data: { text: String(change).padEnd(8192, '.') } });
       await new Promise((done, fail) => {
-        httpsRequest(`${cluster.url}/api/v1/namespaces/team-a/configmaps/busy`, { method: 'PUT', agent, headers }, (answer) => answer.resume().on('end', done)).on('error', fail).end(body);
+        httpsRequest(
+          `${cluster.url}/api/v1/namespaces/team-a/configmaps/busy`,
+          { method: 'PUT', agent, headers },
+          (answer) => answer.resume().on('end', done),
+        )
+          .on('error', fail)
+          .end(body);
       });
       if (change % 50 === 0) await waitFor('the events', () => streams.every(({ count }) => count > change - 25));
       if (change % 500 === 0) samples.push(megabytes());
@@ -266,7 +361,8 @@ describeCluster()('the watch proxy', () => {
     await waitFor('the last events', () => streams.every(({ count }) => count === 2501));
     agent.destroy();
     for (const stream of streams) stream.close();
-    if (process.env.OPSYNTH_VERBOSE) process.stderr.write(`resident megabytes at each 2,500 events: ${samples.map(Math.round).join(', ')}\n`);
+    if (process.env.OPSYNTH_VERBOSE)
+      process.stderr.write(`resident megabytes at each 2,500 events: ${samples.map(Math.round).join(', ')}\n`);
     // More than 80 MB passed through after the first sample.
     expect(Math.max(...samples) - samples[0]).toBeLessThan(15);
     expect(Math.max(...samples)).toBeLessThan(128);

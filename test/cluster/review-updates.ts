@@ -3,17 +3,28 @@ import { at, ensureObject } from '../../lib/manifest/json';
 import { binding, inApp, object, podTemplate } from '../review/fixtures';
 
 const selector = { matchLabels: { app: 'a' } };
-const workload = (kind, rest = {}) => inApp('apps/v1', kind, 'a', { spec: { selector, template: podTemplate(), ...(kind !== 'DaemonSet' && { replicas: 0 }), ...rest } });
+const workload = (kind, rest = {}) =>
+  inApp('apps/v1', kind, 'a', {
+    spec: { selector, template: podTemplate(), ...(kind !== 'DaemonSet' && { replicas: 0 }), ...rest },
+  });
 const claimSpec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '2Gi' } } };
-const job = (rest = {}) => inApp('batch/v1', 'Job', 'a', { spec: { template: podTemplate({}, { restartPolicy: 'Never' }), ...rest } });
+const job = (rest = {}) =>
+  inApp('batch/v1', 'Job', 'a', { spec: { template: podTemplate({}, { restartPolicy: 'Never' }), ...rest } });
 const service = (rest = {}) => inApp('v1', 'Service', 'a', { spec: { ports: [{ port: 80 }], ...rest } });
-const affinity = (value) => ({ required: { nodeSelectorTerms: [{ matchExpressions: [{ key: 'zone', operator: 'In', values: [value] }] }] } });
-const volume = (rest = {}) => object('v1', 'PersistentVolume', 'a', { spec: { accessModes: ['ReadWriteOnce'], capacity: { storage: '1Gi' }, hostPath: { path: '/a' }, ...rest } });
+const affinity = (value) => ({
+  required: { nodeSelectorTerms: [{ matchExpressions: [{ key: 'zone', operator: 'In', values: [value] }] }] },
+});
+const volume = (rest = {}) =>
+  object('v1', 'PersistentVolume', 'a', {
+    spec: { accessModes: ['ReadWriteOnce'], capacity: { storage: '1Gi' }, hostPath: { path: '/a' }, ...rest },
+  });
 
 /** Each edit sets dotted paths to values; undefined removes. */
 function updates(label: string, before: any, refused: object[], accepted: object[]) {
   return [...refused, ...accepted].map((edit, index) => ({
-    name: `${label}: ${Object.entries(edit).map(([path, value]) => `${path} = ${JSON.stringify(value)}`).join(', ')}`,
+    name: `${label}: ${Object.entries(edit)
+      .map(([path, value]) => `${path} = ${JSON.stringify(value)}`)
+      .join(', ')}`,
     before,
     refused: index < refused.length,
     change: (copy) => {
@@ -33,44 +44,202 @@ const storage = (size) => ({ 'spec.volumeClaimTemplates.0.spec.resources.request
 
 export const UPDATES = [
   ...['Deployment', 'DaemonSet', 'ReplicaSet', 'StatefulSet'].flatMap((kind) =>
-    updates(kind, workload(kind), [{ 'spec.selector.matchLabels.tier': 'b' }], [image, { 'spec.selector.matchExpressions': [] }, { 'spec.template.metadata.labels.x': 'y' }]),
+    updates(
+      kind,
+      workload(kind),
+      [{ 'spec.selector.matchLabels.tier': 'b' }],
+      [image, { 'spec.selector.matchExpressions': [] }, { 'spec.template.metadata.labels.x': 'y' }],
+    ),
   ),
-  ...updates('StatefulSet', workload('StatefulSet', { serviceName: 'a', volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claimSpec }] }),
-    [{ 'spec.serviceName': 'b' }, { 'spec.podManagementPolicy': 'Parallel' }, storage('3Gi'), { 'spec.volumeClaimTemplates': undefined }, { 'spec.volumeClaimTemplates.0.spec.storageClassName': '' }],
-    [{ 'spec.podManagementPolicy': 'OrderedReady' }, storage('2048Mi'), { 'spec.volumeClaimTemplates.0.spec.volumeMode': 'Filesystem' }, { 'spec.revisionHistoryLimit': 3 }, { 'spec.minReadySeconds': 3 }]),
-  ...updates('Job', job(),
-    [image, { 'spec.completions': 2 }, { 'spec.completionMode': 'Indexed', 'spec.completions': 1 }, { 'spec.template.spec.nodeSelector': { a: 'b' } }, { 'spec.managedBy': 'example.com/a' }],
-    [{ 'spec.backoffLimit': 2 }, { 'spec.completions': 1 }, { 'spec.template.spec.containers.0.imagePullPolicy': 'IfNotPresent' }, { 'spec.template.spec.dnsPolicy': 'ClusterFirst' }]),
+  ...updates(
+    'StatefulSet',
+    workload('StatefulSet', {
+      serviceName: 'a',
+      volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claimSpec }],
+    }),
+    [
+      { 'spec.serviceName': 'b' },
+      { 'spec.podManagementPolicy': 'Parallel' },
+      storage('3Gi'),
+      { 'spec.volumeClaimTemplates': undefined },
+      { 'spec.volumeClaimTemplates.0.spec.storageClassName': '' },
+    ],
+    [
+      { 'spec.podManagementPolicy': 'OrderedReady' },
+      storage('2048Mi'),
+      { 'spec.volumeClaimTemplates.0.spec.volumeMode': 'Filesystem' },
+      { 'spec.revisionHistoryLimit': 3 },
+      { 'spec.minReadySeconds': 3 },
+    ],
+  ),
+  ...updates(
+    'Job',
+    job(),
+    [
+      image,
+      { 'spec.completions': 2 },
+      { 'spec.completionMode': 'Indexed', 'spec.completions': 1 },
+      { 'spec.template.spec.nodeSelector': { a: 'b' } },
+      { 'spec.managedBy': 'example.com/a' },
+    ],
+    [
+      { 'spec.backoffLimit': 2 },
+      { 'spec.completions': 1 },
+      { 'spec.template.spec.containers.0.imagePullPolicy': 'IfNotPresent' },
+      { 'spec.template.spec.dnsPolicy': 'ClusterFirst' },
+    ],
+  ),
   ...updates('suspended Job', job({ suspend: true }), [image], [{ 'spec.template.spec.nodeSelector': { a: 'b' } }]),
-  ...updates('indexed Job', job({ completionMode: 'Indexed', completions: 2, parallelism: 2 }), [{ 'spec.completions': 3 }], [{ 'spec.completions': 3, 'spec.parallelism': 3 }]),
-  ...updates('CronJob', inApp('batch/v1', 'CronJob', 'a', { spec: { schedule: '0 0 * * *', jobTemplate: { spec: job().spec } } }), [], [{ 'spec.jobTemplate.spec.completions': 2 }]),
-  ...updates('Pod', inApp('v1', 'Pod', 'a', { spec: podTemplate({}, { automountServiceAccountToken: false }).spec }),
+  ...updates(
+    'indexed Job',
+    job({ completionMode: 'Indexed', completions: 2, parallelism: 2 }),
+    [{ 'spec.completions': 3 }],
+    [{ 'spec.completions': 3, 'spec.parallelism': 3 }],
+  ),
+  ...updates(
+    'CronJob',
+    inApp('batch/v1', 'CronJob', 'a', { spec: { schedule: '0 0 * * *', jobTemplate: { spec: job().spec } } }),
+    [],
+    [{ 'spec.jobTemplate.spec.completions': 2 }],
+  ),
+  ...updates(
+    'Pod',
+    inApp('v1', 'Pod', 'a', { spec: podTemplate({}, { automountServiceAccountToken: false }).spec }),
     [{ 'spec.containers.0.args': ['a'] }, { 'spec.nodeSelector': { a: 'b' } }],
-    [{ 'spec.containers.0.image': 'example.com/a:2' }, { 'spec.activeDeadlineSeconds': 9 }, { 'metadata.labels.x': 'y' }]),
-  ...updates('RoleBinding', binding('a', 'Role/a', 'app'), [{ 'roleRef.name': 'b' }, { 'roleRef.kind': 'ClusterRole' }], [{ 'subjects.0.name': 'b' }]),
-  ...updates('ClusterRoleBinding', binding('a', 'ClusterRole/a'), [{ 'roleRef.name': 'b' }], [{ 'subjects.0.name': 'b' }]),
-  ...updates('Service', service(), [{ 'spec.clusterIP': 'None' }], [{ 'spec.type': 'NodePort' }, { 'spec.selector': { a: 'b' } }, { 'spec.type': 'ExternalName', 'spec.externalName': 'example.com' }]),
-  ...updates('headless Service', service({ clusterIP: 'None' }), [{ 'spec.clusterIP': '10.96.0.77' }, { 'spec.clusterIP': undefined, 'spec.type': 'LoadBalancer' }], [{ 'spec.clusterIP': undefined }]),
-  ...updates('LoadBalancer', service({ type: 'LoadBalancer' }), [{ 'spec.loadBalancerClass': 'example.com/a' }], [{ 'spec.type': 'ClusterIP' }]),
-  ...updates('Secret', inApp('v1', 'Secret', 'a', { data: { a: 'YQ==' } }), [{ type: 'example.com/a' }], [{ type: 'Opaque' }, { 'data.a': 'Yg==' }, { immutable: true }]),
-  ...updates('immutable Secret', inApp('v1', 'Secret', 'a', { immutable: true, data: { a: 'YQ==' } }),
-    [{ 'data.a': 'Yg==' }, { 'data.type': '' }, { immutable: false }], [{ 'metadata.labels.x': 'y' }, { data: undefined, stringData: { a: 'a' } }]),
+    [
+      { 'spec.containers.0.image': 'example.com/a:2' },
+      { 'spec.activeDeadlineSeconds': 9 },
+      { 'metadata.labels.x': 'y' },
+    ],
+  ),
+  ...updates(
+    'RoleBinding',
+    binding('a', 'Role/a', 'app'),
+    [{ 'roleRef.name': 'b' }, { 'roleRef.kind': 'ClusterRole' }],
+    [{ 'subjects.0.name': 'b' }],
+  ),
+  ...updates(
+    'ClusterRoleBinding',
+    binding('a', 'ClusterRole/a'),
+    [{ 'roleRef.name': 'b' }],
+    [{ 'subjects.0.name': 'b' }],
+  ),
+  ...updates(
+    'Service',
+    service(),
+    [{ 'spec.clusterIP': 'None' }],
+    [
+      { 'spec.type': 'NodePort' },
+      { 'spec.selector': { a: 'b' } },
+      { 'spec.type': 'ExternalName', 'spec.externalName': 'example.com' },
+    ],
+  ),
+  ...updates(
+    'headless Service',
+    service({ clusterIP: 'None' }),
+    [{ 'spec.clusterIP': '10.96.0.77' }, { 'spec.clusterIP': undefined, 'spec.type': 'LoadBalancer' }],
+    [{ 'spec.clusterIP': undefined }],
+  ),
+  ...updates(
+    'LoadBalancer',
+    service({ type: 'LoadBalancer' }),
+    [{ 'spec.loadBalancerClass': 'example.com/a' }],
+    [{ 'spec.type': 'ClusterIP' }],
+  ),
+  ...updates(
+    'Secret',
+    inApp('v1', 'Secret', 'a', { data: { a: 'YQ==' } }),
+    [{ type: 'example.com/a' }],
+    [{ type: 'Opaque' }, { 'data.a': 'Yg==' }, { immutable: true }],
+  ),
+  ...updates(
+    'immutable Secret',
+    inApp('v1', 'Secret', 'a', { immutable: true, data: { a: 'YQ==' } }),
+    [{ 'data.a': 'Yg==' }, { 'data.type': '' }, { immutable: false }],
+    [{ 'metadata.labels.x': 'y' }, { data: undefined, stringData: { a: 'a' } }],
+  ),
   ...updates('ConfigMap', inApp('v1', 'ConfigMap', 'a', { data: { a: 'a' } }), [], [{ 'data.a': 'b' }]),
-  ...updates('immutable ConfigMap', inApp('v1', 'ConfigMap', 'a', { immutable: true, data: { a: 'a' } }), [{ 'data.a': 'b' }, { immutable: undefined }], [{ 'metadata.labels.x': 'y' }]),
-  ...updates('bound claim', inApp('v1', 'PersistentVolumeClaim', 'a', { spec: { ...claimSpec, storageClassName: 'growing' } }),
-    [{ 'spec.resources.requests.storage': '1Gi' }, { 'spec.accessModes': ['ReadWriteMany'] }, { 'spec.storageClassName': 'b' }, { 'spec.volumeMode': 'Block' }],
-    [{ 'spec.resources.requests.storage': '3G' }, { 'spec.volumeMode': 'Filesystem' }, { 'spec.volumeName': 'a' }]),
-  ...updates('PersistentVolume', volume(), [{ 'spec.hostPath.path': '/b' }, { 'spec.volumeMode': 'Block' }], [{ 'spec.capacity.storage': '2Gi' }, { 'spec.nodeAffinity': affinity('a') }]),
-  ...updates('pinned PersistentVolume', volume({ nodeAffinity: affinity('a') }), [{ 'spec.nodeAffinity': affinity('b') }], []),
-  ...updates('StorageClass', object('storage.k8s.io/v1', 'StorageClass', 'a', { provisioner: 'example.com/a' }),
-    [{ provisioner: 'example.com/b' }, { 'parameters.a': 'b' }, { reclaimPolicy: 'Retain' }, { volumeBindingMode: 'WaitForFirstConsumer' }], [{ reclaimPolicy: 'Delete' }, { allowVolumeExpansion: true }]),
-  ...updates('VolumeAttributesClass', object('storage.k8s.io/v1', 'VolumeAttributesClass', 'a', { driverName: 'a', parameters: { a: 'a' } }), [{ driverName: 'b' }, { 'parameters.a': 'b' }], []),
-  ...updates('CSIDriver', object('storage.k8s.io/v1', 'CSIDriver', 'a', { spec: { podInfoOnMount: false } }),
-    [{ 'spec.attachRequired': false }, { 'spec.volumeLifecycleModes': ['Ephemeral'] }], [{ 'spec.attachRequired': true }, { 'spec.podInfoOnMount': true }, { 'spec.volumeLifecycleModes': ['Persistent'] }]),
-  ...updates('PriorityClass', object('scheduling.k8s.io/v1', 'PriorityClass', 'a', { value: 1 }), [{ value: 2 }, { preemptionPolicy: 'Never' }], [{ description: 'a' }]),
+  ...updates(
+    'immutable ConfigMap',
+    inApp('v1', 'ConfigMap', 'a', { immutable: true, data: { a: 'a' } }),
+    [{ 'data.a': 'b' }, { immutable: undefined }],
+    [{ 'metadata.labels.x': 'y' }],
+  ),
+  ...updates(
+    'bound claim',
+    inApp('v1', 'PersistentVolumeClaim', 'a', { spec: { ...claimSpec, storageClassName: 'growing' } }),
+    [
+      { 'spec.resources.requests.storage': '1Gi' },
+      { 'spec.accessModes': ['ReadWriteMany'] },
+      { 'spec.storageClassName': 'b' },
+      { 'spec.volumeMode': 'Block' },
+    ],
+    [{ 'spec.resources.requests.storage': '3G' }, { 'spec.volumeMode': 'Filesystem' }, { 'spec.volumeName': 'a' }],
+  ),
+  ...updates(
+    'PersistentVolume',
+    volume(),
+    [{ 'spec.hostPath.path': '/b' }, { 'spec.volumeMode': 'Block' }],
+    [{ 'spec.capacity.storage': '2Gi' }, { 'spec.nodeAffinity': affinity('a') }],
+  ),
+  ...updates(
+    'pinned PersistentVolume',
+    volume({ nodeAffinity: affinity('a') }),
+    [{ 'spec.nodeAffinity': affinity('b') }],
+    [],
+  ),
+  ...updates(
+    'StorageClass',
+    object('storage.k8s.io/v1', 'StorageClass', 'a', { provisioner: 'example.com/a' }),
+    [
+      { provisioner: 'example.com/b' },
+      { 'parameters.a': 'b' },
+      { reclaimPolicy: 'Retain' },
+      { volumeBindingMode: 'WaitForFirstConsumer' },
+    ],
+    [{ reclaimPolicy: 'Delete' }, { allowVolumeExpansion: true }],
+  ),
+  ...updates(
+    'VolumeAttributesClass',
+    object('storage.k8s.io/v1', 'VolumeAttributesClass', 'a', { driverName: 'a', parameters: { a: 'a' } }),
+    [{ driverName: 'b' }, { 'parameters.a': 'b' }],
+    [],
+  ),
+  ...updates(
+    'CSIDriver',
+    object('storage.k8s.io/v1', 'CSIDriver', 'a', { spec: { podInfoOnMount: false } }),
+    [{ 'spec.attachRequired': false }, { 'spec.volumeLifecycleModes': ['Ephemeral'] }],
+    [{ 'spec.attachRequired': true }, { 'spec.podInfoOnMount': true }, { 'spec.volumeLifecycleModes': ['Persistent'] }],
+  ),
+  ...updates(
+    'PriorityClass',
+    object('scheduling.k8s.io/v1', 'PriorityClass', 'a', { value: 1 }),
+    [{ value: 2 }, { preemptionPolicy: 'Never' }],
+    [{ description: 'a' }],
+  ),
   ...updates('RuntimeClass', object('node.k8s.io/v1', 'RuntimeClass', 'a', { handler: 'a' }), [{ handler: 'b' }], []),
-  ...updates('IngressClass', object('networking.k8s.io/v1', 'IngressClass', 'a', { spec: { controller: 'example.com/a' } }), [{ 'spec.controller': 'example.com/b' }], []),
-  ...updates('EndpointSlice', inApp('discovery.k8s.io/v1', 'EndpointSlice', 'a', { addressType: 'IPv4', endpoints: [] }), [{ addressType: 'IPv6' }], []),
-  ...updates('ResourceQuota', inApp('v1', 'ResourceQuota', 'a', { spec: { hard: { pods: '9' } } }), [{ 'spec.scopes': ['BestEffort'] }], [{ 'spec.hard.pods': '8' }]),
-  ...updates('PodDisruptionBudget', inApp('policy/v1', 'PodDisruptionBudget', 'a', { spec: { selector, minAvailable: 1 } }), [], [{ 'spec.selector.matchLabels.app': 'b' }]),
+  ...updates(
+    'IngressClass',
+    object('networking.k8s.io/v1', 'IngressClass', 'a', { spec: { controller: 'example.com/a' } }),
+    [{ 'spec.controller': 'example.com/b' }],
+    [],
+  ),
+  ...updates(
+    'EndpointSlice',
+    inApp('discovery.k8s.io/v1', 'EndpointSlice', 'a', { addressType: 'IPv4', endpoints: [] }),
+    [{ addressType: 'IPv6' }],
+    [],
+  ),
+  ...updates(
+    'ResourceQuota',
+    inApp('v1', 'ResourceQuota', 'a', { spec: { hard: { pods: '9' } } }),
+    [{ 'spec.scopes': ['BestEffort'] }],
+    [{ 'spec.hard.pods': '8' }],
+  ),
+  ...updates(
+    'PodDisruptionBudget',
+    inApp('policy/v1', 'PodDisruptionBudget', 'a', { spec: { selector, minAvailable: 1 } }),
+    [],
+    [{ 'spec.selector.matchLabels.app': 'b' }],
+  ),
 ];

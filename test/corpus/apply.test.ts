@@ -17,7 +17,12 @@ describeCorpus(describeCluster())('the API server accepts every operator, in a n
     const { group, plural } = resources.of(object) ?? { group: 'unknown', plural: `${object.kind.toLowerCase()}s` };
     const { name, namespace } = object.metadata;
     const path = `/${group ? 'apis' : 'api'}/${object.apiVersion}${namespace ? `/namespaces/${namespace}` : ''}/${plural}/${encodeURIComponent(name)}`;
-    return cluster.request('PATCH', `${path}?fieldManager=test&force=true&fieldValidation=Strict${stored ? '' : '&dryRun=All'}`, toYaml(object), { 'content-type': 'application/apply-patch+yaml' });
+    return cluster.request(
+      'PATCH',
+      `${path}?fieldManager=test&force=true&fieldValidation=Strict${stored ? '' : '&dryRun=All'}`,
+      toYaml(object),
+      { 'content-type': 'application/apply-patch+yaml' },
+    );
   }
 
   test.each(corpusOperators())('%s', async (path) => {
@@ -28,17 +33,30 @@ describeCorpus(describeCluster())('the API server accepts every operator, in a n
       const { objects, warnings } = newOperator({ ...source, namespace, scope }).render();
       const resources = new Resources(objects);
       // cert-manager's own bundle holds the CRDs of its Certificate, which stand-ins replace like anyone's.
-      for (const crd of standInCrds(objects.filter(({ kind }) => kind !== 'CustomResourceDefinition')).filter(({ metadata }) => !standIns.has(metadata.name))) {
+      for (const crd of standInCrds(objects.filter(({ kind }) => kind !== 'CustomResourceDefinition')).filter(
+        ({ metadata }) => !standIns.has(metadata.name),
+      )) {
         standIns.add(crd.metadata.name);
         await apply(crd, resources, true);
-        await waitFor(crd.metadata.name, async () => (await cluster.request('GET', `/apis/${crd.spec.group}/${crd.spec.versions[0].name}/${crd.spec.names.plural}`)).status === 200);
+        await waitFor(
+          crd.metadata.name,
+          async () =>
+            (
+              await cluster.request(
+                'GET',
+                `/apis/${crd.spec.group}/${crd.spec.versions[0].name}/${crd.spec.names.plural}`,
+              )
+            ).status === 200,
+        );
       }
 
       const refused = [];
       for (const object of objects.filter((one) => !judged.has(toYaml(one)))) {
         judged.add(toYaml(object));
         const { status, body } = await apply(object, resources, object.kind === 'Namespace');
-        const foretold = warnings.some(({ place, cause }) => place === nameOf(object) && cause.includes('and later refuse'));
+        const foretold = warnings.some(
+          ({ place, cause }) => place === nameOf(object) && cause.includes('and later refuse'),
+        );
         if (status >= 300 && !foretold) refused.push(`${nameOf(object)}: ${body.message ?? body}`);
       }
 

@@ -10,18 +10,25 @@ import { grantsOf } from '../support/grants';
 import { objectsOf, rendered, view } from '../support/operators';
 import { describeWith, runOk, tool } from '../support/tools';
 
-const MARKS = /^(argocd\.argoproj\.io\/sync-(options|wave)|helm\.sh\/resource-policy|kustomize\.toolkit\.fluxcd\.io\/(prune|substitute))$/;
+const MARKS =
+  /^(argocd\.argoproj\.io\/sync-(options|wave)|helm\.sh\/resource-policy|kustomize\.toolkit\.fluxcd\.io\/(prune|substitute))$/;
 
 /** An object without all that docs/gitops.md says we add or drop, and without a status. */
 function bare(object) {
   const { status, ...copy } = structuredClone(object);
   const { metadata, spec } = copy;
-  metadata.annotations = Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([key]) => !MARKS.test(key)));
+  metadata.annotations = Object.fromEntries(
+    Object.entries(metadata.annotations ?? {}).filter(([key]) => !MARKS.test(key)),
+  );
   delete metadata.creationTimestamp;
   delete spec?.template?.metadata?.creationTimestamp;
   if (/^(Cluster|CustomResourceDefinition$|.*WebhookConfiguration$)/.test(copy.kind)) delete metadata.namespace;
   if (spec?.preserveUnknownFields === false) delete spec.preserveUnknownFields;
-  for (const config of [spec?.conversion?.webhook?.clientConfig, ...(copy.webhooks ?? []).map((hook) => hook.clientConfig)]) if (config?.caBundle === 'Cg==') delete config.caBundle;
+  for (const config of [
+    spec?.conversion?.webhook?.clientConfig,
+    ...(copy.webhooks ?? []).map((hook) => hook.clientConfig),
+  ])
+    if (config?.caBundle === 'Cg==') delete config.caBundle;
   return copy;
 }
 
@@ -29,17 +36,27 @@ function expectSameObjects(actual, expected) {
   const wanted = new Map(expected.map(bare).map((object) => [identityOf(object), object]));
   expect(actual.map(identityOf).sort()).toEqual([...wanted.keys()].sort());
   // Jest's own comparison is slow on megabytes of schema, so it runs only to show a difference.
-  for (const object of actual.map(bare)) if (!equal(object, wanted.get(identityOf(object)))) expect(object).toEqual(wanted.get(identityOf(object)));
+  for (const object of actual.map(bare))
+    if (!equal(object, wanted.get(identityOf(object)))) expect(object).toEqual(wanted.get(identityOf(object)));
 }
 
 describeCorpus(describeWith('kubectl', 'kustomize'))('the corpus', () => {
-  const kubectlReads = (yaml) => parseJsonStream(runOk(tool('kubectl'), ['patch', '--local', '-f', '-', '--type', 'json', '-p', '[]', '-o', 'json'], { input: yaml }), 'kubectl').map(({ value }) => value);
+  const kubectlReads = (yaml) =>
+    parseJsonStream(
+      runOk(tool('kubectl'), ['patch', '--local', '-f', '-', '--type', 'json', '-p', '[]', '-o', 'json'], {
+        input: yaml,
+      }),
+      'kubectl',
+    ).map(({ value }) => value);
 
-  test.each(corpusOperators().filter((path) => !/^(bundles|olm-v1|legacy)/.test(path)))('%s keeps every object and field, as kubectl reads them', (path) => {
-    const ours = toYamlStream(rendered(corpus(path)).objects);
+  test.each(corpusOperators().filter((path) => !/^(bundles|olm-v1|legacy)/.test(path)))(
+    '%s keeps every object and field, as kubectl reads them',
+    (path) => {
+      const ours = toYamlStream(rendered(corpus(path)).objects);
 
-    expectSameObjects(kubectlReads(ours), kubectlReads(readFileSync(corpus(path))));
-  });
+      expectSameObjects(kubectlReads(ours), kubectlReads(readFileSync(corpus(path))));
+    },
+  );
 
   test.each(corpusOperators())('%s: rendering our own output changes nothing', (path) => {
     const once = toYamlStream(rendered(corpus(path)).objects);
@@ -52,7 +69,10 @@ describeCorpus(describeWith('kubectl', 'kustomize'))('the corpus', () => {
 
   test('oracle-database moves whole, where kustomize leaves 20 references', () => {
     const source = corpus('manifests/oracle-database.yaml');
-    const folder = scratch({ 'in.yaml': readFileSync(source), 'kustomization.yaml': 'namespace: moved\nresources: [in.yaml]' });
+    const folder = scratch({
+      'in.yaml': readFileSync(source),
+      'kustomization.yaml': 'namespace: moved\nresources: [in.yaml]',
+    });
     const mentions = (yaml) => yaml.split('oracle-database-operator-system').length - 1;
 
     expect(mentions(toYamlStream(rendered(source, { namespace: 'moved' }).objects))).toBe(0);
@@ -61,13 +81,26 @@ describeCorpus(describeWith('kubectl', 'kustomize'))('the corpus', () => {
 
   test.each([
     { bundle: 'argocd-operator.v0.6.0', name: 'all-namespaces', props: { namespace: 'argocd-system' } },
-    { bundle: 'argocd-operator.v0.6.0', name: 'own-namespace', props: { namespace: 'argocd-system', watch: { namespaces: ['argocd-system'] } } },
-    { bundle: 'argocd-operator.v0.6.0', name: 'single-namespace', props: { namespace: 'argocd-system', watch: { namespaces: ['argocd-watch'] } } },
-    { bundle: 'webhook-operator.v0.0.5', name: 'all-webhook-types', props: { namespace: 'webhook-system', certificates: 'none' } },
+    {
+      bundle: 'argocd-operator.v0.6.0',
+      name: 'own-namespace',
+      props: { namespace: 'argocd-system', watch: { namespaces: ['argocd-system'] } },
+    },
+    {
+      bundle: 'argocd-operator.v0.6.0',
+      name: 'single-namespace',
+      props: { namespace: 'argocd-system', watch: { namespaces: ['argocd-watch'] } },
+    },
+    {
+      bundle: 'webhook-operator.v0.0.5',
+      name: 'all-webhook-types',
+      props: { namespace: 'webhook-system', certificates: 'none' },
+    },
   ])('$bundle, $name: the same workloads, CRDs, webhooks and permissions as OLM v1', ({ bundle, name, props }) => {
     const folder = corpus('olm-v1/expected', bundle, name);
     // OLM leaves the namespace that a bundle was generated in where a CRD asks for a CA. We move it.
-    const read = (file) => readFileSync(join(folder, file), 'utf8').replace(/(?<=inject-ca-from: )[\w-]+/, props.namespace);
+    const read = (file) =>
+      readFileSync(join(folder, file), 'utf8').replace(/(?<=inject-ca-from: )[\w-]+/, props.namespace);
     const theirs = view({ objects: readdirSync(folder).flatMap((file) => objectsOf(read(file))) });
     const apartFromRbac = ({ objects }) => objects.filter(({ kind }) => !/Role|^Namespace$/.test(kind));
 

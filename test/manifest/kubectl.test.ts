@@ -9,22 +9,57 @@ const HEAD = 'apiVersion: example.com/v1\nkind: Sample\nmetadata: {name: sample}
 
 /** The `spec` that kubectl reads from a file, or undefined when it refuses the file. */
 function kubectlReads(yaml) {
-  const { status, stdout } = run(tool('kubectl'), ['patch', '--local', '-f', '-', '--type', 'json', '-p', '[]', '-o', 'json'], { input: yaml });
+  const { status, stdout } = run(
+    tool('kubectl'),
+    ['patch', '--local', '-f', '-', '--type', 'json', '-p', '[]', '-o', 'json'],
+    { input: yaml },
+  );
   return status === 0 ? (parseJson(stdout) as any).spec : undefined;
 }
 
 const weRead = (yaml) => parseManifests(yaml, 'sample.yaml')[0].spec;
 
-const pieces = [...'0189eExXoObB_.+-:, \n\t#&*!|>\'"%@`{}[]?~=<\\yYnN', 'on', 'null', 'inf', 'nan', '---', '...', '\r', '\u0085', '\u2028', '\uFEFF', '\0', '\x7F', 'é', '😀', '\u00A0'];
+const pieces = [
+  ...'0189eExXoObB_.+-:, \n\t#&*!|>\'"%@`{}[]?~=<\\yYnN',
+  'on',
+  'null',
+  'inf',
+  'nan',
+  '---',
+  '...',
+  '\r',
+  '\u0085',
+  '\u2028',
+  '\uFEFF',
+  '\0',
+  '\x7F',
+  'é',
+  '😀',
+  '\u00A0',
+];
 const awkward = fc.array(fc.constantFrom(...pieces), { maxLength: 6 }).map((parts) => parts.join(''));
-const text = fc.oneof({ weight: 5, arbitrary: awkward }, fc.string({ unit: 'binary' }), fc.constantFrom('__proto__', 'constructor', 'toJSON', '<<', '2024-01-01', '12:30', 'k'.repeat(1500)));
+const text = fc.oneof(
+  { weight: 5, arbitrary: awkward },
+  fc.string({ unit: 'binary' }),
+  fc.constantFrom('__proto__', 'constructor', 'toJSON', '<<', '2024-01-01', '12:30', 'k'.repeat(1500)),
+);
 const number = fc.oneof(
   fc.integer(),
   fc.bigInt({ min: 2n ** 53n, max: 2n ** 63n - 1n }),
-  fc.double({ noNaN: true, noDefaultInfinity: true }).filter((value) => value !== 0 && (Math.abs(value) < 2 ** 53 || Math.abs(value) > 1e21)),
+  fc
+    .double({ noNaN: true, noDefaultInfinity: true })
+    .filter((value) => value !== 0 && (Math.abs(value) < 2 ** 53 || Math.abs(value) > 1e21)),
 );
 const { json } = fc.letrec((tie) => ({
-  json: fc.oneof({ depthSize: 'small' }, text, number, fc.boolean(), fc.constant(null), fc.array(tie('json'), { maxLength: 4 }), fc.dictionary(text, tie('json'), { maxKeys: 4 })),
+  json: fc.oneof(
+    { depthSize: 'small' },
+    text,
+    number,
+    fc.boolean(),
+    fc.constant(null),
+    fc.array(tie('json'), { maxLength: 4 }),
+    fc.dictionary(text, tie('json'), { maxKeys: 4 }),
+  ),
 }));
 
 describeWith('kubectl')('kubectl as the judge of YAML', () => {
@@ -37,9 +72,36 @@ describeWith('kubectl')('kubectl as the judge of YAML', () => {
   });
 
   test('we read unquoted scalars as it does', () => {
-    const numberLike = fc.array(fc.constantFrom(...'00117889eExXoObB_.+-:aF'), { minLength: 1, maxLength: 6 }).map((parts) => parts.join(''));
-    const words = ['y', 'N', 'on', 'Off', 'yes', 'oN', 'TRUE', '~', 'Null', '0755', '0o14', '089', '1_000', '12:30', '2024-01-01', '2024-01-01T10:00:00Z', '=', '<<', '1e3', '1e999', '9223372036854775807', '-9223372036854775808'];
-    const scalars = [...words, ...fc.sample(numberLike, { seed: 4, numRuns: 8000 })].filter((scalar) => !/:$|^-$|[eE][+_]*\d_*\d/.test(scalar) || scalar === '1e999');
+    const numberLike = fc
+      .array(fc.constantFrom(...'00117889eExXoObB_.+-:aF'), { minLength: 1, maxLength: 6 })
+      .map((parts) => parts.join(''));
+    const words = [
+      'y',
+      'N',
+      'on',
+      'Off',
+      'yes',
+      'oN',
+      'TRUE',
+      '~',
+      'Null',
+      '0755',
+      '0o14',
+      '089',
+      '1_000',
+      '12:30',
+      '2024-01-01',
+      '2024-01-01T10:00:00Z',
+      '=',
+      '<<',
+      '1e3',
+      '1e999',
+      '9223372036854775807',
+      '-9223372036854775808',
+    ];
+    const scalars = [...words, ...fc.sample(numberLike, { seed: 4, numRuns: 8000 })].filter(
+      (scalar) => !/:$|^-$|[eE][+_]*\d_*\d/.test(scalar) || scalar === '1e999',
+    );
     const yaml = `${HEAD}spec:\n${scalars.map((scalar) => `- ${scalar}\n`).join('')}`;
 
     const paired = (values) => values.map((value, index) => [scalars[index], value]);
@@ -47,7 +109,10 @@ describeWith('kubectl')('kubectl as the judge of YAML', () => {
   });
 
   test.each([
-    { name: 'anchors and merge keys', spec: '\n  a: &a {p: 1, q: 2}\n  b: &b {q: 3, r: 4}\n  c:\n    p: 0\n    <<: [*a, *b]\n    r: 5' },
+    {
+      name: 'anchors and merge keys',
+      spec: '\n  a: &a {p: 1, q: 2}\n  b: &b {q: 3, r: 4}\n  c:\n    p: 0\n    <<: [*a, *b]\n    r: 5',
+    },
     { name: 'a quoted merge key', spec: '{"<<": {a: 1}}' },
     { name: 'keys that are not strings', spec: '{on: 1, 0x10: 2, 1.5: 3}' },
     { name: 'keys of JavaScript objects', spec: '{__proto__: {a: 1}, constructor: 2}' },

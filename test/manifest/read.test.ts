@@ -19,59 +19,97 @@ describe('a file as people save it', () => {
     { name: 'UTF-16 from PowerShell', bytes: utf16(`\uFEFF${CLEAN.replaceAll('\n', '\r\n')}`) },
     { name: 'big-endian UTF-16', bytes: utf16(`\uFEFF${CLEAN}`).swap16() },
     { name: 'UTF-16 with no mark', bytes: utf16(CLEAN) },
-    { name: 'empty documents and comments', bytes: `# top\n---\n--- # none\n${CLEAN}---\n# nothing\n---\n{}\n---\nnull\n` },
+    {
+      name: 'empty documents and comments',
+      bytes: `# top\n---\n--- # none\n${CLEAN}---\n# nothing\n---\n{}\n---\nnull\n`,
+    },
     { name: 'a directive and an end mark', bytes: `%YAML 1.1\n---\n${CLEAN}...\n` },
     { name: 'a mark left by joining files', bytes: `---\n\uFEFF${CLEAN}` },
     { name: 'a Latin-1 comment', bytes: Buffer.concat([Buffer.from('# © Acme\n', 'latin1'), Buffer.from(CLEAN)]) },
     { name: 'JSON', bytes: JSON.stringify(object, null, '\t') },
     { name: 'a JSON array', bytes: JSON.stringify([object]) },
     { name: 'a List', bytes: toYaml({ apiVersion: 'v1', kind: 'List', items: [object] }) },
-    { name: 'a typed list', bytes: toYaml({ apiVersion: 'v1', kind: 'ConfigMapList', items: [{ metadata: object.metadata, data: object.data }] }) },
+    {
+      name: 'a typed list',
+      bytes: toYaml({
+        apiVersion: 'v1',
+        kind: 'ConfigMapList',
+        items: [{ metadata: object.metadata, data: object.data }],
+      }),
+    },
   ])('$name gives the same object', ({ bytes }) => {
     expect(read(bytes)).toEqual([object]);
   });
 
   test('JSON values may follow one another, and keep 64-bit integers', () => {
-    const json = '{"apiVersion":"a/v1","kind":"A","metadata":{"name":"a"},"n":9223372036854775807,"s":" 9223372036854775807,"}';
+    const json =
+      '{"apiVersion":"a/v1","kind":"A","metadata":{"name":"a"},"n":9223372036854775807,"s":" 9223372036854775807,"}';
 
     const objects = read(`${json}\n\n${json}`);
 
-    expect(objects.map((one) => [one.n, one.s, originOf(one).line])).toEqual([1, 3].map((line) => [9223372036854775807n, ' 9223372036854775807,', line]));
+    expect(objects.map((one) => [one.n, one.s, originOf(one).line])).toEqual(
+      [1, 3].map((line) => [9223372036854775807n, ' 9223372036854775807,', line]),
+    );
   });
 
   test('octal modes are read as kubectl reads them, and text that looks like another type stays text', () => {
-    const [secret] = read('apiVersion: v1\nkind: A\nmetadata: {name: a}\nmode: 0666\nwords: ["yes", "0666", "1e3", "12:30", "2024-01-01", "="]\n');
+    const [secret] = read(
+      'apiVersion: v1\nkind: A\nmetadata: {name: a}\nmode: 0666\nwords: ["yes", "0666", "1e3", "12:30", "2024-01-01", "="]\n',
+    );
 
-    expect(toYaml(secret)).toContain('mode: 438\nwords:\n- "yes"\n- "0666"\n- "1e3"\n- "12:30"\n- "2024-01-01"\n- "="\n');
+    expect(toYaml(secret)).toContain(
+      'mode: 438\nwords:\n- "yes"\n- "0666"\n- "1e3"\n- "12:30"\n- "2024-01-01"\n- "="\n',
+    );
   });
 });
 
 describe('bad input', () => {
   test.each([
-    { name: 'no kind', text: `${CLEAN}---\n\napiVersion: v1\nmetadata: {name: a}`, error: "in.yaml:11: the object has no 'kind'" },
-    { name: 'a generated name', text: 'apiVersion: v1\nkind: Pod\nmetadata: {generateName: a-}', error: "replace 'generateName'" },
-    { name: 'a number as a label', text: 'apiVersion: v1\nkind: Pod\nmetadata: {name: a, labels: {v: 1}}', error: "'v' in metadata.labels of Pod/a is not a string" },
+    {
+      name: 'no kind',
+      text: `${CLEAN}---\n\napiVersion: v1\nmetadata: {name: a}`,
+      error: "in.yaml:11: the object has no 'kind'",
+    },
+    {
+      name: 'a generated name',
+      text: 'apiVersion: v1\nkind: Pod\nmetadata: {generateName: a-}',
+      error: "replace 'generateName'",
+    },
+    {
+      name: 'a number as a label',
+      text: 'apiVersion: v1\nkind: Pod\nmetadata: {name: a, labels: {v: 1}}',
+      error: "'v' in metadata.labels of Pod/a is not a string",
+    },
     { name: 'text', text: '404: Not Found', error: "in.yaml:1: the object has no 'apiVersion'" },
     { name: 'a Markdown fence', text: `\`\`\`yaml\n${CLEAN}\`\`\`\n`, error: 'remove the Markdown fence' },
     { name: 'a no-break space', text: CLEAN.replace('kind: ', 'kind:\u00A0'), error: 'replace the no-break spaces' },
     { name: 'broken JSON', text: '{"apiVersion": "v1",\n "kind": }}', error: 'in.yaml:2: the YAML is broken' },
-    { name: 'Latin-1 in a value', text: Buffer.from(CLEAN, 'latin1'), error: 'in.yaml:4: the text is not UTF-8 or UTF-16' },
+    {
+      name: 'Latin-1 in a value',
+      text: Buffer.from(CLEAN, 'latin1'),
+      error: 'in.yaml:4: the text is not UTF-8 or UTF-16',
+    },
   ])('$name is refused with its place', ({ text, error }) => {
     expect(() => read(text)).toThrow(error);
   });
 
   test('a syntax error does not show the lines around it', () => {
-    expect(() => read('kind: Secret\nstringData:\n  password: hunter2\n   x: [')).toThrow(expect.objectContaining({ message: expect.not.stringContaining('hunter2') }));
+    expect(() => read('kind: Secret\nstringData:\n  password: hunter2\n   x: [')).toThrow(
+      expect.objectContaining({ message: expect.not.stringContaining('hunter2') }),
+    );
   });
 
   test('one identity twice is one object if they are alike, and an error naming both lines if not', () => {
     expect(withoutRepeats(read(`${CLEAN}---\n${CLEAN}`))).toHaveLength(1);
-    expect(() => withoutRepeats(read(`${CLEAN}---\n${CLEAN}  more: x\n`))).toThrow(/^in.yaml:10: ConfigMap\/café is defined twice.*in.yaml:1;/);
+    expect(() => withoutRepeats(read(`${CLEAN}---\n${CLEAN}  more: x\n`))).toThrow(
+      /^in.yaml:10: ConfigMap\/café is defined twice.*in.yaml:1;/,
+    );
   });
 });
 
 describe('limits', () => {
-  const laughs = (leaf, levels) => `a0: &a0 [${leaf}]\n${Array.from({ length: levels }, (_, i) => `a${i + 1}: &a${i + 1} [${Array(10).fill(`*a${i}`)}]`).join('\n')}`;
+  const laughs = (leaf, levels) =>
+    `a0: &a0 [${leaf}]\n${Array.from({ length: levels }, (_, i) => `a${i + 1}: &a${i + 1} [${Array(10).fill(`*a${i}`)}]`).join('\n')}`;
 
   test.each([
     { name: 'aliases of aliases', text: laughs('x', 10), error: 'aliases expand past the limit' },
@@ -79,7 +117,11 @@ describe('limits', () => {
     { name: 'an alias that holds itself', text: 'a: &a [*a]', error: 'nested deeper than the limit' },
     { name: 'deep YAML', text: `a: ${'['.repeat(100_000)}`, error: 'nested deeper than the limit' },
     { name: 'deep JSON', text: `{"a": ${'['.repeat(100_000)}`, error: 'nested deeper than the limit' },
-    { name: 'very many values', text: `a: [${'1,'.repeat(LIMITS.documentNodes)}]`, error: 'more lines and values than the limit' },
+    {
+      name: 'very many values',
+      text: `a: [${'1,'.repeat(LIMITS.documentNodes)}]`,
+      error: 'more lines and values than the limit',
+    },
   ])('$name: refused', ({ text, error }) => {
     expect(() => read(text)).toThrow(error);
   });

@@ -11,7 +11,11 @@ const described = (description) => crd({ versions: [{ name: 'v1', schema: { open
 const annotationsOf = (object) => rendered([object]).objects[0].metadata.annotations ?? {};
 
 test('CRDs and Namespaces are marked against deletion, and existing sync options are kept', () => {
-  const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'a', annotations: { [SYNC]: 'Validate=false, Prune=confirm' } } };
+  const namespace = {
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    metadata: { name: 'a', annotations: { [SYNC]: 'Validate=false, Prune=confirm' } },
+  };
   const marks = { 'helm.sh/resource-policy': 'keep', 'kustomize.toolkit.fluxcd.io/prune': 'disabled' };
 
   expect(annotationsOf(crd())).toEqual({ ...marks, [SYNC]: 'Prune=false,Delete=false' });
@@ -37,8 +41,16 @@ test('an aggregated ClusterRole has no rules to drift from', () => {
 });
 
 test('what the server drops or owns is dropped, and meaningful empty values stay', () => {
-  const versions = [{ name: 'v1', subresources: { status: {} }, schema: { openAPIV3Schema: { default: null, nullable: true } } }];
-  const noisy = { ...crd({ versions, preserveUnknownFields: false, names: { kind: 'Thing', plural: 'things', categories: [] } }, { creationTimestamp: null, uid: 'x' }), status: {} };
+  const versions = [
+    { name: 'v1', subresources: { status: {} }, schema: { openAPIV3Schema: { default: null, nullable: true } } },
+  ];
+  const noisy = {
+    ...crd(
+      { versions, preserveUnknownFields: false, names: { kind: 'Thing', plural: 'things', categories: [] } },
+      { creationTimestamp: null, uid: 'x' },
+    ),
+    status: {},
+  };
 
   expect(rendered([noisy]).objects).toEqual(rendered([crd({ versions })]).objects);
   expect(rendered([noisy]).objects[0].spec.versions).toEqual(versions);
@@ -46,25 +58,43 @@ test('what the server drops or owns is dropped, and meaningful empty values stay
 
 test.each([
   { name: 'a placeholder', caBundle: 'Cg==', annotations: {}, kept: false },
-  { name: 'an injected one', caBundle: btoa('-----BEGIN CERTIFICATE-----'), annotations: { 'cert-manager.io/inject-ca-from': 'a/b' }, kept: false },
+  {
+    name: 'an injected one',
+    caBundle: btoa('-----BEGIN CERTIFICATE-----'),
+    annotations: { 'cert-manager.io/inject-ca-from': 'a/b' },
+    kept: false,
+  },
   { name: 'a real one', caBundle: btoa('-----BEGIN CERTIFICATE-----'), annotations: {}, kept: true },
 ])('caBundle: $name', ({ caBundle, annotations, kept }) => {
-  const [object] = rendered([crd({ conversion: { strategy: 'Webhook', webhook: { clientConfig: { caBundle } } } }, { annotations })]).objects;
+  const [object] = rendered([
+    crd({ conversion: { strategy: 'Webhook', webhook: { clientConfig: { caBundle } } } }, { annotations }),
+  ]).objects;
 
   expect('caBundle' in object.spec.conversion.webhook.clientConfig).toBe(kept);
 });
 
 test('custom resources skip the dry run, and wait for a CRD that the same sync supplies; a Certificate never waits', () => {
-  const { objects } = rendered([...objectsOf(`
+  const { objects } = rendered([
+    ...objectsOf(`
 {apiVersion: a.test/v1, kind: Thing, metadata: {name: own, namespace: a}}
 ---
 {apiVersion: b.test/v1, kind: Other, metadata: {name: subscribed, namespace: a}}
 ---
 {apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: needed, namespace: a}}
 ---
-{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: supplier, namespace: a}}`), crd()]);
+{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: supplier, namespace: a}}`),
+    crd(),
+  ]);
 
-  expect(objects.slice(1).map(({ metadata: { name, annotations } }) => [name, annotations[SYNC], annotations['argocd.argoproj.io/sync-wave']])).toEqual([
+  expect(
+    objects
+      .slice(1)
+      .map(({ metadata: { name, annotations } }) => [
+        name,
+        annotations[SYNC],
+        annotations['argocd.argoproj.io/sync-wave'],
+      ]),
+  ).toEqual([
     ['own', 'SkipDryRunOnMissingResource=true', '1'],
     ['subscribed', 'SkipDryRunOnMissingResource=true', '1'],
     ['needed', 'SkipDryRunOnMissingResource=true', undefined],

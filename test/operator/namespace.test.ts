@@ -6,7 +6,13 @@ const widget = loadSource(WIDGET).objects;
 const RBAC = 'apiVersion: rbac.authorization.k8s.io/v1';
 const withExtra = (yaml, namespace = 'new') => rendered([...widget, ...objectsOf(yaml)], { namespace });
 /** The widget operator as if it had been published for another namespace, with no Namespace object. */
-const publishedIn = (namespace, extra = '') => objectsOf(`${toYamlStream(widget.filter(({ kind }) => kind !== 'Namespace'))}---\n${extra}`.replaceAll('widget-system', namespace));
+const publishedIn = (namespace, extra = '') =>
+  objectsOf(
+    `${toYamlStream(widget.filter(({ kind }) => kind !== 'Namespace'))}---\n${extra}`.replaceAll(
+      'widget-system',
+      namespace,
+    ),
+  );
 
 describe('moving an operator', () => {
   test('leaves no mention of the old namespace, and warns of none', () => {
@@ -15,8 +21,13 @@ describe('moving an operator', () => {
     expect(toYamlStream(objects)).not.toContain('widget-system');
     expect(warnings).not.toContain('mention');
     expect(one('Namespace').metadata.name).toBe('new');
-    expect(one('Certificate').spec.dnsNames).toEqual(['widget-webhook.new.svc', 'widget-webhook.new.svc.cluster.local']);
-    expect(one('ValidatingWebhookConfiguration').metadata.annotations['cert-manager.io/inject-ca-from']).toBe('new/widget-webhook');
+    expect(one('Certificate').spec.dnsNames).toEqual([
+      'widget-webhook.new.svc',
+      'widget-webhook.new.svc.cluster.local',
+    ]);
+    expect(one('ValidatingWebhookConfiguration').metadata.annotations['cert-manager.io/inject-ca-from']).toBe(
+      'new/widget-webhook',
+    );
     expect(one('ClusterRole').metadata.namespace).toBeUndefined();
   });
 
@@ -52,30 +63,48 @@ subjects:
 - {kind: Group, name: "system:serviceaccounts:widget-system"}`);
 
     expect(one('ClusterRoleBinding', 'mixed').subjects.map(({ namespace, name }) => namespace ?? name)).toEqual([
-      'new', 'staging', 'widget-system', 'system:serviceaccount:new:widget-controller', 'system:serviceaccounts:new',
+      'new',
+      'staging',
+      'widget-system',
+      'system:serviceaccount:new:widget-controller',
+      'system:serviceaccounts:new',
     ]);
-    expect(warnings).toContain("ClusterRoleBinding/mixed: subjects[2].namespace still mentions the old namespace 'widget-system'");
+    expect(warnings).toContain(
+      "ClusterRoleBinding/mixed: subjects[2].namespace still mentions the old namespace 'widget-system'",
+    );
   });
 
-  test.each(['widget-system', 'default', 'kube-system'])("from %s, kube-system's auth reader binding stays and its subject moves", (from) => {
-    const source = publishedIn(from, `
+  test.each(['widget-system', 'default', 'kube-system'])(
+    "from %s, kube-system's auth reader binding stays and its subject moves",
+    (from) => {
+      const source = publishedIn(
+        from,
+        `
 ${RBAC}
 kind: RoleBinding
 metadata: {name: reader, namespace: kube-system}
 roleRef: {kind: Role, name: extension-apiserver-authentication-reader}
-subjects: [{kind: ServiceAccount, name: widget-controller, namespace: widget-system}]`);
+subjects: [{kind: ServiceAccount, name: widget-controller, namespace: widget-system}]`,
+      );
 
-    const { one, objects } = rendered(source, { namespace: 'new' });
+      const { one, objects } = rendered(source, { namespace: 'new' });
 
-    expect(one('RoleBinding', 'reader')).toMatchObject({ metadata: { namespace: 'kube-system' }, subjects: [{ namespace: 'new' }] });
-    expect(toYamlStream(objects.filter(({ metadata }) => metadata.name !== 'reader'))).not.toContain(from);
-    expect(one('Namespace').metadata.name).toBe('new');
-  });
+      expect(one('RoleBinding', 'reader')).toMatchObject({
+        metadata: { namespace: 'kube-system' },
+        subjects: [{ namespace: 'new' }],
+      });
+      expect(toYamlStream(objects.filter(({ metadata }) => metadata.name !== 'reader'))).not.toContain(from);
+      expect(one('Namespace').metadata.name).toBe('new');
+    },
+  );
 
   test.each([
     ['--namespace=widget-system', '--namespace=new'],
     ['--watch-namespaces=a,widget-system,b', '--watch-namespaces=a,new,b'],
-    ['--url=https://widget-webhook.widget-system.svc.cluster.local:443/x', '--url=https://widget-webhook.new.svc.cluster.local:443/x'],
+    [
+      '--url=https://widget-webhook.widget-system.svc.cluster.local:443/x',
+      '--url=https://widget-webhook.new.svc.cluster.local:443/x',
+    ],
     ['--peer=widget-webhook.widget-system:443', '--peer=widget-webhook.new:443'],
     ['--later=made-at-run-time.widget-system.svc', '--later=made-at-run-time.new.svc'],
     ['--secret=widget-system/widget-webhook-cert', '--secret=new/widget-webhook-cert'],
@@ -84,7 +113,12 @@ subjects: [{kind: ServiceAccount, name: widget-controller, namespace: widget-sys
     ['--group=widget-system.example.com', '--group=widget-system.example.com'],
     ['--image=example.com/widget-system/widget-webhook:1', '--image=example.com/widget-system/widget-webhook:1'],
   ])('the argument %s becomes %s', (before, after) => {
-    const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'p', namespace: 'widget-system' }, spec: { containers: [{ name: 'c', args: [before] }] } };
+    const pod = {
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { name: 'p', namespace: 'widget-system' },
+      spec: { containers: [{ name: 'c', args: [before] }] },
+    };
 
     const { one, warnings } = rendered([...widget, pod], { namespace: 'new' });
 
@@ -103,7 +137,10 @@ spec: {containers: [{name: c, args: [--namespace, widget-system, --title, widget
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: s, namespace: widget-system}, data: {url: ${Buffer.from('hunter2@db.widget-system.svc').toString('base64')}}}`);
 
-    expect(one('Pod').spec.containers[0]).toMatchObject({ args: ['--namespace', 'new', '--title', 'widget-system'], env: [{ value: 'new' }] });
+    expect(one('Pod').spec.containers[0]).toMatchObject({
+      args: ['--namespace', 'new', '--title', 'widget-system'],
+      env: [{ value: 'new' }],
+    });
     expect(one('ConfigMap').data['config.yaml']).toContain('resourceNamespace: new');
     expect(warnings).toContain('Pod/new/p: spec.containers[0].args[3] still mentions');
     expect(warnings).toContain('Secret/new/s: data.url still mentions');
@@ -136,13 +173,21 @@ spec:
   ])('from $from, selectors follow the operator and not its neighbours', ({ from, excluded }) => {
     const { one } = rendered(publishedIn(from, SELECTORS), { namespace: 'new' });
 
-    expect(one('ServiceMonitor').spec).toMatchObject({ namespaceSelector: { matchNames: ['new'] }, endpoints: [{ tlsConfig: { serverName: 'widget-webhook.new.svc' } }] });
-    expect(one('MutatingWebhookConfiguration').webhooks[0].namespaceSelector.matchExpressions[0].values).toEqual(excluded);
-    expect(one('NetworkPolicy').spec.egress[0].to.map((peer) => Object.values(peer.namespaceSelector.matchLabels)[0])).toEqual(['kube-system', 'new']);
+    expect(one('ServiceMonitor').spec).toMatchObject({
+      namespaceSelector: { matchNames: ['new'] },
+      endpoints: [{ tlsConfig: { serverName: 'widget-webhook.new.svc' } }],
+    });
+    expect(one('MutatingWebhookConfiguration').webhooks[0].namespaceSelector.matchExpressions[0].values).toEqual(
+      excluded,
+    );
+    expect(
+      one('NetworkPolicy').spec.egress[0].to.map((peer) => Object.values(peer.namespaceSelector.matchLabels)[0]),
+    ).toEqual(['kube-system', 'new']);
   });
 
   test("from kube-system, a flag that names a neighbour's namespace stays, with a warning", () => {
-    const pod = '{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: kube-system}, spec: {containers: [{name: c, args: [--coredns-namespace=kube-system, --namespace=kube-system]}]}}';
+    const pod =
+      '{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: kube-system}, spec: {containers: [{name: c, args: [--coredns-namespace=kube-system, --namespace=kube-system]}]}}';
 
     const { one, warnings } = rendered(publishedIn('kube-system', pod), { namespace: 'new' });
 
@@ -151,17 +196,23 @@ spec:
   });
 
   test('the Namespace that is added has the label that a moved selector needs', () => {
-    const policy = '{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: p, namespace: old}, spec: {ingress: [{from: [{namespaceSelector: {matchLabels: {name: old}}}]}]}}';
+    const policy =
+      '{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: p, namespace: old}, spec: {ingress: [{from: [{namespaceSelector: {matchLabels: {name: old}}}]}]}}';
 
-    expect(rendered(publishedIn('old', policy), { namespace: 'new' }).one('Namespace').metadata.labels).toEqual({ name: 'new' });
+    expect(rendered(publishedIn('old', policy), { namespace: 'new' }).one('Namespace').metadata.labels).toEqual({
+      name: 'new',
+    });
   });
 
   test("from default, the word 'default' and the API server's name stay", () => {
-    const source = publishedIn('default', `
+    const source = publishedIn(
+      'default',
+      `
 apiVersion: v1
 kind: Pod
 metadata: {name: p, namespace: default}
-spec: {containers: [{name: c, args: [--profile=default, "--api=https://kubernetes.default.svc"], env: [{name: CLASS, value: default}]}]}`);
+spec: {containers: [{name: c, args: [--profile=default, "--api=https://kubernetes.default.svc"], env: [{name: CLASS, value: default}]}]}`,
+    );
 
     const { one, warnings } = rendered(source, { namespace: 'new' });
 
@@ -170,9 +221,14 @@ spec: {containers: [{name: c, args: [--profile=default, "--api=https://kubernete
   });
 
   test('a source with no namespaces gets one, and its placeholder references follow', () => {
-    const bare = publishedIn('system').map((object) => ({ ...object, metadata: { ...object.metadata, namespace: undefined } }));
+    const bare = publishedIn('system').map((object) => ({
+      ...object,
+      metadata: { ...object.metadata, namespace: undefined },
+    }));
 
-    expect(rendered(bare, { namespace: 'new' }).objects).toEqual(rendered(publishedIn('system'), { namespace: 'new' }).objects);
+    expect(rendered(bare, { namespace: 'new' }).objects).toEqual(
+      rendered(publishedIn('system'), { namespace: 'new' }).objects,
+    );
     expect(rendered(bare).objects.filter(({ metadata }) => metadata.namespace)).toEqual([]);
   });
 
@@ -186,7 +242,13 @@ spec: {containers: [{name: c, args: [--profile=default, "--api=https://kubernete
   test('the input is left as it was', () => {
     const before = toYamlStream(widget);
 
-    rendered(widget, { namespace: 'new', scope: 'namespaced', certificates: 'openshift', images: { registry: 'm.test' }, crds: { descriptions: false } });
+    rendered(widget, {
+      namespace: 'new',
+      scope: 'namespaced',
+      certificates: 'openshift',
+      images: { registry: 'm.test' },
+      crds: { descriptions: false },
+    });
 
     expect(toYamlStream(widget)).toBe(before);
   });

@@ -13,14 +13,21 @@ describe('podTemplate', () => {
       metadata: { annotations: { 'k8s.v1.cni.cncf.io/networks': 'storage-net' } },
       spec: {
         securityContext: { seccompProfile: null },
-        volumes: [{ name: 'cert', emptyDir: {} }, { name: 'tmp', emptyDir: {} }],
+        volumes: [
+          { name: 'cert', emptyDir: {} },
+          { name: 'tmp', emptyDir: {} },
+        ],
         containers: [
           { name: 'logger', image: 'example.com/logger:1' },
           {
             name: 'manager',
             args: ['--only'],
             resources: { limits: { memory: '1Gi' } },
-            env: [{ name: 'WATCH_NAMESPACE', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } }, { name: 'RELATED_IMAGE_WIDGET', $patch: 'delete' }, { name: 'A', value: 'b' }],
+            env: [
+              { name: 'WATCH_NAMESPACE', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } },
+              { name: 'RELATED_IMAGE_WIDGET', $patch: 'delete' },
+              { name: 'A', value: 'b' },
+            ],
             volumeMounts: [{ name: 'tmp', mountPath: '/tmp' }],
           },
         ],
@@ -28,37 +35,79 @@ describe('podTemplate', () => {
     });
 
     const [manager, logger] = pod.spec.containers;
-    expect(pod.metadata).toEqual({ labels: { app: 'widget' }, annotations: { 'k8s.v1.cni.cncf.io/networks': 'storage-net' } });
+    expect(pod.metadata).toEqual({
+      labels: { app: 'widget' },
+      annotations: { 'k8s.v1.cni.cncf.io/networks': 'storage-net' },
+    });
     expect(pod.spec.securityContext).toEqual({ runAsNonRoot: true });
-    expect(pod.spec.volumes).toEqual([{ name: 'cert', emptyDir: {} }, { name: 'tmp', emptyDir: {} }]);
-    expect(manager).toMatchObject({ image: 'example.com/widget/manager:1.4.0', args: ['--only'], resources: { requests: { cpu: '10m' }, limits: { memory: '1Gi' } } });
-    expect(manager.env).toEqual([{ name: 'WATCH_NAMESPACE', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } }, { name: 'A', value: 'b' }]);
+    expect(pod.spec.volumes).toEqual([
+      { name: 'cert', emptyDir: {} },
+      { name: 'tmp', emptyDir: {} },
+    ]);
+    expect(manager).toMatchObject({
+      image: 'example.com/widget/manager:1.4.0',
+      args: ['--only'],
+      resources: { requests: { cpu: '10m' }, limits: { memory: '1Gi' } },
+    });
+    expect(manager.env).toEqual([
+      { name: 'WATCH_NAMESPACE', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } },
+      { name: 'A', value: 'b' },
+    ]);
     expect(manager.volumeMounts.map(({ name }) => name)).toEqual(['cert', 'tmp']);
     expect(logger.name).toBe('logger');
   });
 
   test.each([
-    { name: 'changes a selector label', patch: { metadata: { labels: { app: 'other' } } }, error: 'no longer match the selector' },
+    {
+      name: 'changes a selector label',
+      patch: { metadata: { labels: { app: 'other' } } },
+      error: 'no longer match the selector',
+    },
     { name: 'removes the labels', patch: { metadata: { labels: null } }, error: 'no longer match the selector' },
-    { name: 'misspells a container', patch: { spec: { containers: [{ name: 'manger', args: [] }] } }, error: "has no container 'manger'; did you mean 'manager'?" },
-    { name: 'gives a container no name', patch: { spec: { containers: [{ image: 'a' }] } }, error: "podTemplate.spec.containers[0]: the item has no 'name'" },
-    { name: 'mounts an absent volume', patch: { spec: { containers: [{ name: 'manager', volumeMounts: [{ name: 'x', mountPath: '/x' }] }] } }, error: "volume 'x'" },
-    { name: 'gives a number for text', patch: { spec: { containers: [{ name: 'manager', env: [{ name: 'A', value: 1 }] }] } }, error: 'env[0].value: Kubernetes wants text' },
+    {
+      name: 'misspells a container',
+      patch: { spec: { containers: [{ name: 'manger', args: [] }] } },
+      error: "has no container 'manger'; did you mean 'manager'?",
+    },
+    {
+      name: 'gives a container no name',
+      patch: { spec: { containers: [{ image: 'a' }] } },
+      error: "podTemplate.spec.containers[0]: the item has no 'name'",
+    },
+    {
+      name: 'mounts an absent volume',
+      patch: { spec: { containers: [{ name: 'manager', volumeMounts: [{ name: 'x', mountPath: '/x' }] }] } },
+      error: "volume 'x'",
+    },
+    {
+      name: 'gives a number for text',
+      patch: { spec: { containers: [{ name: 'manager', env: [{ name: 'A', value: 1 }] }] } },
+      error: 'env[0].value: Kubernetes wants text',
+    },
     { name: 'gives a mapping for a list', patch: { spec: { containers: { name: 'manager' } } }, error: 'wants a list' },
-    { name: 'renumbers a named port', patch: { spec: { containers: [{ name: 'manager', ports: [{ name: 'webhook', containerPort: 1 }] }] } }, error: 'two ports called' },
+    {
+      name: 'renumbers a named port',
+      patch: { spec: { containers: [{ name: 'manager', ports: [{ name: 'webhook', containerPort: 1 }] }] } },
+      error: 'two ports called',
+    },
     { name: 'skips a level', patch: { annotations: {} }, error: "unknown key 'podTemplate.annotations'" },
   ])('one that $name is refused', ({ patch, error }) => {
     expect(() => patched(patch)).toThrow(error);
   });
 
   test('a new variable stays ahead of one that refers to it', () => {
-    const env = [{ name: 'HOST', value: 'h' }, { name: 'RELATED_IMAGE_WIDGET', value: '$(HOST)/widget' }];
+    const env = [
+      { name: 'HOST', value: 'h' },
+      { name: 'RELATED_IMAGE_WIDGET', value: '$(HOST)/widget' },
+    ];
 
     expect(patched({ spec: { containers: [{ name: 'manager', env }] } }).spec.containers[0].env.slice(1)).toEqual(env);
   });
 
   test('a field that Kubernetes does not have is a warning', () => {
-    expect(rendered(WIDGET, { podTemplate: { spec: { nodeSelecter: {} } } }).warnings).toContain("did you mean 'nodeSelector'?");
+    expect(rendered(WIDGET, { podTemplate: { spec: { nodeSelecter: {} } } }).warnings).toContain(
+      "did you mean 'nodeSelector'?",
+    );
   });
 });
 
@@ -66,9 +115,15 @@ describe('several Deployments', () => {
   const podTemplate = { spec: { priorityClassName: 'high' } };
 
   test('the manager is inferred from its name, and the others are reached by theirs', () => {
-    const result = rendered([...widget, named('widget-audit')], { podTemplate, deployments: { 'widget-audit': { replicas: 3 } } });
+    const result = rendered([...widget, named('widget-audit')], {
+      podTemplate,
+      deployments: { 'widget-audit': { replicas: 3 } },
+    });
 
-    expect([podOf(result).spec.priorityClassName, podOf(result, 'widget-audit').spec.priorityClassName]).toEqual(['high', undefined]);
+    expect([podOf(result).spec.priorityClassName, podOf(result, 'widget-audit').spec.priorityClassName]).toEqual([
+      'high',
+      undefined,
+    ]);
     expect(result.one('Deployment', 'widget-audit').spec.replicas).toBe(3);
   });
 
@@ -77,13 +132,25 @@ describe('several Deployments', () => {
 
     expect(rendered(twins, { namespace: 'new' }).all('Deployment')).toHaveLength(2);
     expect(() => rendered(twins, { podTemplate })).toThrow(/set 'primaryDeployment'.*left, right/);
-    expect(podOf(rendered(twins, { podTemplate, primaryDeployment: 'right' }), 'right').spec.priorityClassName).toBe('high');
+    expect(podOf(rendered(twins, { podTemplate, primaryDeployment: 'right' }), 'right').spec.priorityClassName).toBe(
+      'high',
+    );
     expect(() => rendered(twins, { deployments: { rihgt: {} } })).toThrow("did you mean 'right'?");
   });
 });
 
 describe('images', () => {
-  const podWith = (container) => [{ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'p' }, spec: { containers: [{ name: 'c', image: 'a.test/a', ...container }], initContainers: [{ name: 'i', image: 'busybox' }] } }];
+  const podWith = (container) => [
+    {
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { name: 'p' },
+      spec: {
+        containers: [{ name: 'c', image: 'a.test/a', ...container }],
+        initContainers: [{ name: 'i', image: 'busybox' }],
+      },
+    },
+  ];
 
   test.each([
     ['quay.io/acme/db:1', 'mirror.test:5000/copy/acme/db:1'],
@@ -101,7 +168,13 @@ describe('images', () => {
   });
 
   test('operands in flags move too, other settings stay, and what cannot be rewritten is a warning', () => {
-    const args = ['--reloader=quay.io/a/reloader:1', '--image-pull-policy=always', '--db=db.example.com:5432', '--group=example.com/v1', 'pull quay.io/a/b:1 first'];
+    const args = [
+      '--reloader=quay.io/a/reloader:1',
+      '--image-pull-policy=always',
+      '--db=db.example.com:5432',
+      '--group=example.com/v1',
+      'pull quay.io/a/b:1 first',
+    ];
 
     const { one, warnings } = rendered(podWith({ args }), { images: { registry: 'm.test' } });
 
@@ -125,12 +198,17 @@ describe('images', () => {
   });
 
   test('replace swaps an image by name, and refuses a name that matches nothing', () => {
-    const replace = { 'example.com/widget/manager': 'own.test/manager', 'example.com/widget/widget': 'own.test/widget:2' };
+    const replace = {
+      'example.com/widget/manager': 'own.test/manager',
+      'example.com/widget/widget': 'own.test/widget:2',
+    };
 
     const [manager] = podOf(rendered(WIDGET, { images: { replace } })).spec.containers;
 
     expect([manager.image, manager.env[1].value]).toEqual(['own.test/manager:1.4.0', 'own.test/widget:2']);
-    expect(() => rendered(WIDGET, { images: { replace: { 'example.com/widget/manger': 'a' } } })).toThrow("did you mean 'example.com/widget/manager'?");
+    expect(() => rendered(WIDGET, { images: { replace: { 'example.com/widget/manger': 'a' } } })).toThrow(
+      "did you mean 'example.com/widget/manager'?",
+    );
     expect(() => rendered(WIDGET, { images: { registry: 'https://m.test' } })).toThrow('remove the scheme');
   });
 });
@@ -150,7 +228,9 @@ spec:
   test('include keeps CRDs by name or group, and reports what goes with the rest', () => {
     const { all, warnings } = rendered([...widget, ...others], { crds: { include: ['*.other.test'] } });
 
-    expect([...all('CustomResourceDefinition'), ...all('Widget')].map(({ metadata }) => metadata.name)).toEqual(['notes.network.other.test']);
+    expect([...all('CustomResourceDefinition'), ...all('Widget')].map(({ metadata }) => metadata.name)).toEqual([
+      'notes.network.other.test',
+    ]);
     expect(warnings).toContain('Widget/widget-system/sample: it is left out with its CRD');
     expect(() => rendered(WIDGET, { crds: { include: ['*.nowhere'] } })).toThrow("'*.nowhere' matches no CRD");
   });
@@ -158,7 +238,10 @@ spec:
   test('descriptions: false spares a field and a default of that name', () => {
     const crd = rendered(others, { crds: { descriptions: false } }).one('CustomResourceDefinition');
 
-    expect(crd.spec.versions[0].schema.openAPIV3Schema).toEqual({ default: { description: 'kept' }, properties: { description: { type: 'string' } } });
+    expect(crd.spec.versions[0].schema.openAPIV3Schema).toEqual({
+      default: { description: 'kept' },
+      properties: { description: { type: 'string' } },
+    });
   });
 });
 
@@ -168,14 +251,25 @@ describe('certificates', () => {
     const back = rendered(openshift.objects, { certificates: 'cert-manager' });
 
     expect([...openshift.all('Certificate'), ...openshift.all('Issuer')]).toEqual([]);
-    expect(openshift.one('Service').metadata.annotations).toEqual({ 'service.beta.openshift.io/serving-cert-secret-name': 'widget-webhook-cert' });
-    expect(openshift.one('ValidatingWebhookConfiguration').metadata.annotations).toEqual({ 'service.beta.openshift.io/inject-cabundle': 'true' });
-    expect(back.one('Certificate').spec).toMatchObject({ secretName: 'widget-webhook-cert', dnsNames: expect.arrayContaining(['widget-webhook.widget-system.svc']) });
-    expect(back.one('ValidatingWebhookConfiguration').metadata.annotations).toEqual({ 'cert-manager.io/inject-ca-from': `widget-system/${back.one('Certificate').metadata.name}` });
+    expect(openshift.one('Service').metadata.annotations).toEqual({
+      'service.beta.openshift.io/serving-cert-secret-name': 'widget-webhook-cert',
+    });
+    expect(openshift.one('ValidatingWebhookConfiguration').metadata.annotations).toEqual({
+      'service.beta.openshift.io/inject-cabundle': 'true',
+    });
+    expect(back.one('Certificate').spec).toMatchObject({
+      secretName: 'widget-webhook-cert',
+      dnsNames: expect.arrayContaining(['widget-webhook.widget-system.svc']),
+    });
+    expect(back.one('ValidatingWebhookConfiguration').metadata.annotations).toEqual({
+      'cert-manager.io/inject-ca-from': `widget-system/${back.one('Certificate').metadata.name}`,
+    });
     expect([podOf(openshift), podOf(back)]).toEqual([deployment.spec.template, deployment.spec.template]);
   });
 
-  const selfMade = [...widget.filter(({ kind }) => !['Certificate', 'Issuer'].includes(kind)), ...objectsOf(`
+  const selfMade = [
+    ...widget.filter(({ kind }) => !['Certificate', 'Issuer'].includes(kind)),
+    ...objectsOf(`
 {apiVersion: v1, kind: Secret, metadata: {name: widget-webhook-cert, namespace: widget-system}, data: {tls.crt: b2xk}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: api, namespace: widget-system}, spec: {selector: {app: widget}}}
@@ -183,13 +277,19 @@ describe('certificates', () => {
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata: {name: v1.a.test}
-spec: {insecureSkipTLSVerify: true, caBundle: ${btoa('-----BEGIN CERTIFICATE-----')}, service: {name: api, namespace: widget-system}}`)];
+spec: {insecureSkipTLSVerify: true, caBundle: ${btoa('-----BEGIN CERTIFICATE-----')}, service: {name: api, namespace: widget-system}}`),
+  ];
 
   test("in place of an operator's own: Services that share a Secret share a Certificate, and what would fight it goes", () => {
     const { one, all, warnings } = rendered(selfMade, { certificates: 'cert-manager' });
 
-    expect(one('Certificate').spec.dnsNames).toEqual(expect.arrayContaining(['api.widget-system.svc', 'widget-webhook.widget-system.svc']));
-    expect([all('Secret'), one('APIService').spec]).toEqual([[], { service: { name: 'api', namespace: 'widget-system' } }]);
+    expect(one('Certificate').spec.dnsNames).toEqual(
+      expect.arrayContaining(['api.widget-system.svc', 'widget-webhook.widget-system.svc']),
+    );
+    expect([all('Secret'), one('APIService').spec]).toEqual([
+      [],
+      { service: { name: 'api', namespace: 'widget-system' } },
+    ]);
     expect(warnings).toContain('read tls.crt and tls.key in /tmp/k8s-webhook-server/serving-certs');
     expect(() => rendered(selfMade, { certificates: 'openshift' })).toThrow('OpenShift issues one for each Service');
   });
@@ -199,9 +299,13 @@ spec: {insecureSkipTLSVerify: true, caBundle: ${btoa('-----BEGIN CERTIFICATE----
   });
 
   test('an Issuer that no Certificate here used stays', () => {
-    const spare = objectsOf('{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: for-operands, namespace: widget-system}}');
+    const spare = objectsOf(
+      '{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: for-operands, namespace: widget-system}}',
+    );
 
-    expect(rendered([...widget, ...spare], { certificates: 'openshift' }).one('Issuer').metadata.name).toBe('for-operands');
+    expect(rendered([...widget, ...spare], { certificates: 'openshift' }).one('Issuer').metadata.name).toBe(
+      'for-operands',
+    );
   });
 
   test('none says which Secret to supply, and invents none', () => {

@@ -5,36 +5,51 @@ import { objectsOf, rendered, WIDGET } from '../support/operators';
 const widget = loadSource(WIDGET).objects;
 const RBAC = 'apiVersion: rbac.authorization.k8s.io/v1';
 const SUBJECTS = 'subjects: [{kind: ServiceAccount, name: widget-controller, namespace: widget-system}]';
-const namespaced = (props = {}, extra = '') => rendered([...widget, ...objectsOf(extra)], { namespace: 'a', scope: 'namespaced', ...props });
+const namespaced = (props = {}, extra = '') =>
+  rendered([...widget, ...objectsOf(extra)], { namespace: 'a', scope: 'namespaced', ...props });
 const manager = (result) => result.one('Deployment').spec.template.spec.containers[0];
 const watchOf = (result) => manager(result).env.find(({ name }) => name === 'WATCH_NAMESPACE').value;
 const withRules = (rules) => widget.map((object) => (object.kind === 'ClusterRole' ? { ...object, rules } : object));
-const withoutEnv = widget.map((object) => JSON.parse(JSON.stringify(object, (key, value) => (key === 'env' ? undefined : value))));
-const withContainer = (fields) => withoutEnv.map((object) => {
-  const copy = structuredClone(object);
-  if (copy.kind === 'Deployment') Object.assign(copy.spec.template.spec.containers[0], fields);
-  return copy;
-});
+const withoutEnv = widget.map((object) =>
+  JSON.parse(JSON.stringify(object, (key, value) => (key === 'env' ? undefined : value))),
+);
+const withContainer = (fields) =>
+  withoutEnv.map((object) => {
+    const copy = structuredClone(object);
+    if (copy.kind === 'Deployment') Object.assign(copy.spec.template.spec.containers[0], fields);
+    return copy;
+  });
 
 describe('scope: namespaced', () => {
   test('changes RBAC, the watch setting and the reach of webhooks together, and lists what is lost', () => {
     const result = namespaced();
 
     expect([...result.all('ClusterRole'), ...result.all('ClusterRoleBinding')]).toEqual([]);
-    expect(result.one('Role', 'widget-manager', 'a').rules.at(-1)).toEqual({ apiGroups: [''], resources: ['configmaps'], verbs: ['get', 'list', 'watch'] });
-    expect(result.one('RoleBinding', 'widget-manager', 'a').roleRef).toMatchObject({ kind: 'Role', name: 'widget-manager' });
+    expect(result.one('Role', 'widget-manager', 'a').rules.at(-1)).toEqual({
+      apiGroups: [''],
+      resources: ['configmaps'],
+      verbs: ['get', 'list', 'watch'],
+    });
+    expect(result.one('RoleBinding', 'widget-manager', 'a').roleRef).toMatchObject({
+      kind: 'Role',
+      name: 'widget-manager',
+    });
     expect(watchOf(result)).toBe('a');
     expect(result.one('ValidatingWebhookConfiguration').webhooks[0].namespaceSelector).toEqual({
       matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: ['a'] }],
     });
-    expect(result.warnings).toMatch(/ClusterRole\/widget-manager: these grants are dropped.*nodes \(get, list, watch\)/);
+    expect(result.warnings).toMatch(
+      /ClusterRole\/widget-manager: these grants are dropped.*nodes \(get, list, watch\)/,
+    );
     expect(result.warnings).not.toContain('nothing shows');
   });
 
   test('keepClusterRules keeps the smallest ClusterRole', () => {
     const { one, warnings } = namespaced({ keepClusterRules: true });
 
-    expect(one('ClusterRole', 'widget-manager-a').rules).toEqual([{ apiGroups: [''], resources: ['nodes'], verbs: ['get', 'list', 'watch'] }]);
+    expect(one('ClusterRole', 'widget-manager-a').rules).toEqual([
+      { apiGroups: [''], resources: ['nodes'], verbs: ['get', 'list', 'watch'] },
+    ]);
     expect(one('ClusterRoleBinding', 'widget-manager-a').roleRef.name).toBe('widget-manager-a');
     expect(warnings).not.toContain('dropped');
   });
@@ -42,13 +57,18 @@ describe('scope: namespaced', () => {
   test('two installs share nothing but the CRDs', () => {
     const reader = `{${RBAC}, kind: RoleBinding, metadata: {name: reader, namespace: kube-system}, roleRef: {kind: Role, name: auth-reader}, ${SUBJECTS}}`;
 
-    const [a, b] = ['a', 'b'].map((namespace) => namespaced({ namespace, keepClusterRules: true }, reader).objects.map(identityOf));
+    const [a, b] = ['a', 'b'].map((namespace) =>
+      namespaced({ namespace, keepClusterRules: true }, reader).objects.map(identityOf),
+    );
 
-    expect(a.filter((identity) => b.includes(identity))).toEqual(['apiextensions.k8s.io/CustomResourceDefinition//widgets.example.com']);
+    expect(a.filter((identity) => b.includes(identity))).toEqual([
+      'apiextensions.k8s.io/CustomResourceDefinition//widgets.example.com',
+    ]);
   });
 
   test('a CRD with no conversion webhook does not name one install', () => {
-    const crd = '{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: g, annotations: {cert-manager.io/inject-ca-from: widget-system/widget-webhook}}}';
+    const crd =
+      '{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: g, annotations: {cert-manager.io/inject-ca-from: widget-system/widget-webhook}}}';
 
     const [a, b] = ['a', 'b'].map((namespace) => namespaced({ namespace }, crd).one('CustomResourceDefinition', 'g'));
 
@@ -59,31 +79,46 @@ describe('scope: namespaced', () => {
     const result = namespaced({ watch: { namespaces: ['x', 'y'] } });
 
     expect(result.all('Role').map(({ metadata }) => `${metadata.namespace}/${metadata.name}`)).toEqual([
-      'a/widget-leader-election', 'a/widget-manager', 'x/widget-manager', 'y/widget-manager',
+      'a/widget-leader-election',
+      'a/widget-manager',
+      'x/widget-manager',
+      'y/widget-manager',
     ]);
     expect(result.one('RoleBinding', 'widget-manager', 'x').subjects[0].namespace).toBe('a');
     expect(watchOf(result)).toBe('x,y');
   });
 
   test('a wildcard stays in the Role, and its cluster-scoped part is kept apart', () => {
-    const rules = [{ apiGroups: ['rbac.authorization.k8s.io', 'storage.k8s.io'], resources: ['*'], verbs: ['get'] }, { nonResourceURLs: ['/metrics'], verbs: ['get'] }];
+    const rules = [
+      { apiGroups: ['rbac.authorization.k8s.io', 'storage.k8s.io'], resources: ['*'], verbs: ['get'] },
+      { nonResourceURLs: ['/metrics'], verbs: ['get'] },
+    ];
 
     const { one } = rendered(withRules(rules), { scope: 'namespaced', keepClusterRules: true });
 
     expect(one('Role', 'widget-manager').rules).toEqual([rules[0]]);
-    expect(one('ClusterRole').rules.flatMap((rule) => rule.resources ?? rule.nonResourceURLs)).toEqual(expect.arrayContaining(['clusterroles', 'storageclasses', '/metrics']));
-    expect(one('ClusterRole').rules.flatMap((rule) => rule.resources)).not.toEqual(expect.arrayContaining([expect.stringMatching(/^(\*|roles)$/)]));
+    expect(one('ClusterRole').rules.flatMap((rule) => rule.resources ?? rule.nonResourceURLs)).toEqual(
+      expect.arrayContaining(['clusterroles', 'storageclasses', '/metrics']),
+    );
+    expect(one('ClusterRole').rules.flatMap((rule) => rule.resources)).not.toEqual(
+      expect.arrayContaining([expect.stringMatching(/^(\*|roles)$/)]),
+    );
   });
 
   test('a resource of unknown scope stays in the Role, with a warning', () => {
-    const { one, warnings } = rendered(withRules([{ apiGroups: ['other.test'], resources: ['things'], verbs: ['get'] }]), { scope: 'namespaced' });
+    const { one, warnings } = rendered(
+      withRules([{ apiGroups: ['other.test'], resources: ['things'], verbs: ['get'] }]),
+      { scope: 'namespaced' },
+    );
 
     expect(one('Role', 'widget-manager').rules).toHaveLength(1);
     expect(warnings).toContain('things.other.test is unknown here');
   });
 
   test('aggregated, shared, foreign and like-named roles keep their meaning', () => {
-    const { one, all, warnings } = namespaced({}, `
+    const { one, all, warnings } = namespaced(
+      {},
+      `
 {${RBAC}, kind: Role, metadata: {name: widget-manager, namespace: widget-system}, rules: [{apiGroups: [""], resources: [secrets], verbs: [get]}]}
 ---
 {${RBAC}, kind: ClusterRole, metadata: {name: sum}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: "yes"}}]}}
@@ -94,7 +129,8 @@ describe('scope: namespaced', () => {
 ---
 {${RBAC}, kind: ClusterRoleBinding, metadata: {name: viewer}, roleRef: {kind: ClusterRole, name: view}, ${SUBJECTS}}
 ---
-{${RBAC}, kind: ClusterRoleBinding, metadata: {name: delegate}, roleRef: {kind: ClusterRole, name: "system:auth-delegator"}, ${SUBJECTS}}`);
+{${RBAC}, kind: ClusterRoleBinding, metadata: {name: delegate}, roleRef: {kind: ClusterRole, name: "system:auth-delegator"}, ${SUBJECTS}}`,
+    );
 
     expect(one('Role', 'widget-manager').rules[0].resources).toEqual(['secrets']);
     expect(one('RoleBinding', 'widget-manager').roleRef.name).toBe('widget-manager-watched');
@@ -105,10 +141,23 @@ describe('scope: namespaced', () => {
   });
 
   test('a renamed webhook configuration is followed by the rule and the flag that name it', () => {
-    const rules = [{ apiGroups: ['admissionregistration.k8s.io'], resources: ['validatingwebhookconfigurations'], resourceNames: ['widget-validation'], verbs: ['patch'] }];
-    const pod = objectsOf('{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: widget-system}, spec: {containers: [{name: c, args: [--webhook-name=widget-validation]}]}}');
+    const rules = [
+      {
+        apiGroups: ['admissionregistration.k8s.io'],
+        resources: ['validatingwebhookconfigurations'],
+        resourceNames: ['widget-validation'],
+        verbs: ['patch'],
+      },
+    ];
+    const pod = objectsOf(
+      '{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: widget-system}, spec: {containers: [{name: c, args: [--webhook-name=widget-validation]}]}}',
+    );
 
-    const { one } = rendered([...withRules(rules), ...pod], { namespace: 'a', scope: 'namespaced', keepClusterRules: true });
+    const { one } = rendered([...withRules(rules), ...pod], {
+      namespace: 'a',
+      scope: 'namespaced',
+      keepClusterRules: true,
+    });
 
     expect(one('ValidatingWebhookConfiguration').metadata.name).toBe('widget-validation-a');
     expect(one('ClusterRole').rules[0].resourceNames).toEqual(['widget-validation-a']);
@@ -116,10 +165,13 @@ describe('scope: namespaced', () => {
   });
 
   test('it warns that a conversion webhook and an APIService have one owner', () => {
-    const { warnings } = namespaced({}, `
+    const { warnings } = namespaced(
+      {},
+      `
 {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gadgets.example.com}, spec: {conversion: {strategy: Webhook}}}
 ---
-{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.x.example.com}, spec: {}}`);
+{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.x.example.com}, spec: {}}`,
+    );
 
     expect(warnings.match(/can have only one owner/g)).toHaveLength(2);
   });
@@ -136,26 +188,47 @@ describe('scope: namespaced', () => {
   });
 
   test("a helper's setting does not stand for the manager's", () => {
-    const helper = { ...widget.find(({ kind }) => kind === 'Deployment'), metadata: { name: 'helper', namespace: 'widget-system' } };
+    const helper = {
+      ...widget.find(({ kind }) => kind === 'Deployment'),
+      metadata: { name: 'helper', namespace: 'widget-system' },
+    };
 
-    expect(rendered([...withoutEnv, helper], { scope: 'namespaced' }).warnings).toContain('Deployment/widget-system/widget-controller: nothing shows');
+    expect(rendered([...withoutEnv, helper], { scope: 'namespaced' }).warnings).toContain(
+      'Deployment/widget-system/widget-controller: nothing shows',
+    );
   });
 
   test('a StatefulSet is the manager where there is no Deployment', () => {
-    const source = withoutEnv.map((object) => (object.kind === 'Deployment' ? { ...object, kind: 'StatefulSet' } : object));
+    const source = withoutEnv.map((object) =>
+      object.kind === 'Deployment' ? { ...object, kind: 'StatefulSet' } : object,
+    );
 
-    const { spec } = rendered(source, { scope: 'namespaced', watch: { env: 'SCOPE' }, podTemplate: { spec: { hostname: 'a' } } }).one('StatefulSet').spec.template;
+    const { spec } = rendered(source, {
+      scope: 'namespaced',
+      watch: { env: 'SCOPE' },
+      podTemplate: { spec: { hostname: 'a' } },
+    }).one('StatefulSet').spec.template;
 
     expect(spec).toMatchObject({ hostname: 'a', containers: [{ env: [{ name: 'SCOPE', value: 'widget-system' }] }] });
   });
 
   test('a flag cannot reach a manager that a shell starts', () => {
-    expect(() => rendered(withContainer({ command: ['/bin/sh', '-c', 'exec /manager'] }), { scope: 'namespaced', watch: { arg: '--namespace' } })).toThrow('a shell starts');
+    expect(() =>
+      rendered(withContainer({ command: ['/bin/sh', '-c', 'exec /manager'] }), {
+        scope: 'namespaced',
+        watch: { arg: '--namespace' },
+      }),
+    ).toThrow('a shell starts');
   });
 
-  test("a source that its own variable confines gets its RoleBindings in the watched namespace, although it holds a ClusterRoleBinding", () => {
-    const work = objectsOf(`{${RBAC}, kind: RoleBinding, metadata: {name: work, namespace: widget-system}, roleRef: {kind: ClusterRole, name: edit}, ${SUBJECTS}}`);
-    const source = [...withContainer({ env: [{ name: 'OWN', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } }] }), ...work];
+  test('a source that its own variable confines gets its RoleBindings in the watched namespace, although it holds a ClusterRoleBinding', () => {
+    const work = objectsOf(
+      `{${RBAC}, kind: RoleBinding, metadata: {name: work, namespace: widget-system}, roleRef: {kind: ClusterRole, name: edit}, ${SUBJECTS}}`,
+    );
+    const source = [
+      ...withContainer({ env: [{ name: 'OWN', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } }] }),
+      ...work,
+    ];
 
     const result = rendered(source, { watch: { namespaces: ['x'], env: 'OWN' } });
 
@@ -164,12 +237,17 @@ describe('scope: namespaced', () => {
   });
 
   test('a workload in another namespace keeps its rights there', () => {
-    const { one } = namespaced({}, `
+    const { one } = namespaced(
+      {},
+      `
 {apiVersion: v1, kind: Pod, metadata: {name: agent, namespace: other}, spec: {serviceAccountName: agent}}
 ---
-{${RBAC}, kind: ClusterRoleBinding, metadata: {name: agent}, roleRef: {kind: ClusterRole, name: widget-manager}, subjects: [{kind: ServiceAccount, name: agent, namespace: other}]}`);
+{${RBAC}, kind: ClusterRoleBinding, metadata: {name: agent}, roleRef: {kind: ClusterRole, name: widget-manager}, subjects: [{kind: ServiceAccount, name: agent, namespace: other}]}`,
+    );
 
-    expect(one('RoleBinding', 'agent', 'other').roleRef.name).toBe(one('Role', 'widget-manager', 'other').metadata.name);
+    expect(one('RoleBinding', 'agent', 'other').roleRef.name).toBe(
+      one('Role', 'widget-manager', 'other').metadata.name,
+    );
   });
 
   test('it warns of a role that the operator may bind by name, a webhook that sees nothing, and a policy that sees all', () => {
@@ -183,7 +261,13 @@ kind: MutatingWebhookConfiguration
 metadata: {name: others}
 webhooks: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [widget-system]}]}}]`);
 
-    const { warnings } = rendered([...withRules([{ apiGroups: ['rbac.authorization.k8s.io'], resources: ['rolebindings'], verbs: ['create'] }]), ...extra], { scope: 'namespaced' });
+    const { warnings } = rendered(
+      [
+        ...withRules([{ apiGroups: ['rbac.authorization.k8s.io'], resources: ['rolebindings'], verbs: ['create'] }]),
+        ...extra,
+      ],
+      { scope: 'namespaced' },
+    );
 
     expect(warnings).toContain('ClusterRole/operand: the operator makes bindings');
     expect(warnings).toContain('it now sees no namespace at all');
@@ -194,7 +278,9 @@ webhooks: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.
     const { objects } = namespaced({ watch: { namespaces: ['x'] } });
 
     expect(rendered(objects, { scope: 'namespaced' }).objects).toEqual(objects);
-    expect(rendered(objects, { watch: { namespaces: ['y'] } }).warnings).toContain('RoleBinding/x/widget-manager: it stays');
+    expect(rendered(objects, { watch: { namespaces: ['y'] } }).warnings).toContain(
+      'RoleBinding/x/widget-manager: it stays',
+    );
   });
 
   test('rendering the result again changes nothing, and moving it equals building it there', () => {
@@ -202,7 +288,9 @@ webhooks: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.
     const { objects } = namespaced(props);
 
     expect(rendered(objects, props).objects).toEqual(objects);
-    expect(rendered(objects, { ...props, namespace: 'b' }).objects).toEqual(namespaced({ ...props, namespace: 'b' }).objects);
+    expect(rendered(objects, { ...props, namespace: 'b' }).objects).toEqual(
+      namespaced({ ...props, namespace: 'b' }).objects,
+    );
   });
 });
 
@@ -218,18 +306,30 @@ describe('scope: cluster', () => {
     const wide = rendered(narrow.objects, { scope: 'cluster' });
 
     expect(wide.objects).toEqual(rendered(source).objects);
-    expect(wide.warnings).toContain('RoleBinding/widget-system/widget-manager: it now grants its rules in every namespace');
+    expect(wide.warnings).toContain(
+      'RoleBinding/widget-system/widget-manager: it now grants its rules in every namespace',
+    );
   });
 
-  test.each([[['--watch-namespace', 'widget-system', '--fast']], [['--watch-namespace=$(POD_NAMESPACE)', '--fast']]])('removes the flag in %j', (args) => {
-    expect(manager(rendered(withContainer({ args }), { scope: 'cluster' })).args).toEqual(['--fast']);
-  });
+  test.each([[['--watch-namespace', 'widget-system', '--fast']], [['--watch-namespace=$(POD_NAMESPACE)', '--fast']]])(
+    'removes the flag in %j',
+    (args) => {
+      expect(manager(rendered(withContainer({ args }), { scope: 'cluster' })).args).toEqual(['--fast']);
+    },
+  );
 
   test('warns when it finds no setting to widen', () => {
-    expect(rendered(withoutEnv.filter(({ kind }) => !kind.startsWith('ClusterRole')), { scope: 'cluster' }).warnings).toContain('may go on watching one namespace');
+    expect(
+      rendered(
+        withoutEnv.filter(({ kind }) => !kind.startsWith('ClusterRole')),
+        { scope: 'cluster' },
+      ).warnings,
+    ).toContain('may go on watching one namespace');
   });
 
   test('cannot have namespaces to watch', () => {
-    expect(() => rendered(WIDGET, { scope: 'cluster', watch: { namespaces: ['a'] } })).toThrow("the scope is 'cluster'");
+    expect(() => rendered(WIDGET, { scope: 'cluster', watch: { namespaces: ['a'] } })).toThrow(
+      "the scope is 'cluster'",
+    );
   });
 });

@@ -11,11 +11,22 @@ import { demandingOperator, grantsOf } from '../support/tenant-fixture';
 
 const NAMESPACED = { namespace: 'team', scope: 'namespaced' } as const;
 const render = (objects: any[], options: object = {}) => newOperator({ objects, ...NAMESPACED, ...options }).render();
-const withRole = (rules: any[]) => [...demandingOperator(), { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role', metadata: { name: 'it', namespace: 'widget-system' }, rules }];
+const withRole = (rules: any[]) => [
+  ...demandingOperator(),
+  {
+    apiVersion: 'rbac.authorization.k8s.io/v1',
+    kind: 'Role',
+    metadata: { name: 'it', namespace: 'widget-system' },
+    rules,
+  },
+];
 
 function split(objects: any[], options: object = {}) {
   const said = [];
-  const files = splitFiles(render(objects, options), { warn: (problem) => said.push(formatProblem(problem)), note: (text) => said.push(text) });
+  const files = splitFiles(render(objects, options), {
+    warn: (problem) => said.push(formatProblem(problem)),
+    note: (text) => said.push(text),
+  });
   return { files, said: said.join('\n') };
 }
 
@@ -35,9 +46,17 @@ describe('the halves', () => {
 
   test('a Role is divided by verb, and its second part is bound to the same subjects', () => {
     expect([...grantsOf(admin.one('Role', 'mixed-extra').rules)].sort()).toEqual([
-      '* /secrets ', 'delete monitoring.coreos.com/services one', 'patch apps/* ', 'patch apps/*/scale ', 'update /endpoints ', 'update /pods/status ',
+      '* /secrets ',
+      'delete monitoring.coreos.com/services one',
+      'patch apps/* ',
+      'patch apps/*/scale ',
+      'update /endpoints ',
+      'update /pods/status ',
     ]);
-    expect(admin.one('RoleBinding', 'mixed-extra')).toMatchObject({ roleRef: { name: 'mixed-extra' }, subjects: tenant.one('RoleBinding', 'mixed').subjects });
+    expect(admin.one('RoleBinding', 'mixed-extra')).toMatchObject({
+      roleRef: { name: 'mixed-extra' },
+      subjects: tenant.one('RoleBinding', 'mixed').subjects,
+    });
   });
 
   test('a Role that nothing binds, or that holds nothing of admin, stays whole', () => {
@@ -58,13 +77,23 @@ describe('the halves', () => {
     crd.spec.group = 'monitoring.coreos.com';
     expect(view({ objects: halvesOf(render([...objects, crd])).admin }).one('ClusterRole').rules).toEqual([
       { apiGroups: ['example.com'], resources: ['*'], verbs: ['*'] },
-      { apiGroups: ['monitoring.coreos.com'], resources: ['widgets', 'widgets/finalizers', 'widgets/scale', 'widgets/status'], verbs: ['*'] },
+      {
+        apiGroups: ['monitoring.coreos.com'],
+        resources: ['widgets', 'widgets/finalizers', 'widgets/scale', 'widgets/status'],
+        verbs: ['*'],
+      },
     ]);
   });
 
   test("the operator's own resources are the tenant's, and all in another watched namespace is the administrator's", () => {
-    const widget = { apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'first', namespace: 'widget-system' } };
-    const { admin: first, tenant: second } = halvesOf(render([...demandingOperator(), widget], { watch: { namespaces: ['other'] } }));
+    const widget = {
+      apiVersion: 'example.com/v1',
+      kind: 'Widget',
+      metadata: { name: 'first', namespace: 'widget-system' },
+    };
+    const { admin: first, tenant: second } = halvesOf(
+      render([...demandingOperator(), widget], { watch: { namespaces: ['other'] } }),
+    );
     expect(second.map(nameOf)).toContain('Widget/team/first');
     expect(second.filter(({ metadata }) => metadata.namespace !== 'team')).toEqual([]);
     expect(first.map(nameOf)).toContain('Role/other/widget-manager');
@@ -72,13 +101,22 @@ describe('the halves', () => {
 
   test('dividing rules loses no grant and adds none', () => {
     const some = (...items: string[]) => fc.subarray(items, { minLength: 1 });
-    const rule = fc.record({ apiGroups: some('', 'apps', '*'), resources: some('a', 'a/status', 'b', '*'), verbs: some('get', 'update', '*'), resourceNames: some('x', 'y') });
-    fc.assert(fc.property(fc.array(rule), fc.func(fc.boolean()), (rules, holds) => {
-      const { inside, outside } = divideRules(rules, holds);
-      const held = (grant: string) => holds(...(/^(\S+) ([^/]*)\/(\S+)/.exec(grant).slice(1) as [string, string, string]));
-      expect(grantsOf(inside)).toEqual(new Set([...grantsOf(rules)].filter(held)));
-      expect(grantsOf(outside)).toEqual(new Set([...grantsOf(rules)].filter((grant) => !held(grant))));
-    }), { seed: 4 });
+    const rule = fc.record({
+      apiGroups: some('', 'apps', '*'),
+      resources: some('a', 'a/status', 'b', '*'),
+      verbs: some('get', 'update', '*'),
+      resourceNames: some('x', 'y'),
+    });
+    fc.assert(
+      fc.property(fc.array(rule), fc.func(fc.boolean()), (rules, holds) => {
+        const { inside, outside } = divideRules(rules, holds);
+        const held = (grant: string) =>
+          holds(...(/^(\S+) ([^/]*)\/(\S+)/.exec(grant).slice(1) as [string, string, string]));
+        expect(grantsOf(inside)).toEqual(new Set([...grantsOf(rules)].filter(held)));
+        expect(grantsOf(outside)).toEqual(new Set([...grantsOf(rules)].filter((grant) => !held(grant))));
+      }),
+      { seed: 4 },
+    );
   });
 });
 
@@ -86,14 +124,20 @@ describe('what the build says', () => {
   test('the rights and the objects that went to the administrator', () => {
     const { said, files } = split(demandingOperator());
     expect(said).toContain('  Role/team/mixed-extra\n    update on pods/status, endpoints\n');
-    expect(said).toContain('cannot create: ResourceQuota/team/quota, Endpoints/team/outside, Certificate/team/widget-webhook, Issuer/team/widget-selfsigned');
+    expect(said).toContain(
+      'cannot create: ResourceQuota/team/quota, Endpoints/team/outside, Certificate/team/widget-webhook, Issuer/team/widget-selfsigned',
+    );
     expect([...files.keys()]).toEqual(['split/admin.k8s.yaml', 'split/tenant.k8s.yaml']);
     expect(said).not.toMatch(/until the manager runs|every tenant/);
   });
 
   test('an object that two tenants would overwrite', () => {
-    const [shared] = objectsOf('{apiVersion: v1, kind: ConfigMap, metadata: {name: address, namespace: kube-public}, data: {url: widget-webhook.widget-system.svc}}');
-    expect(split([...demandingOperator(), shared]).said).toContain('ConfigMap/kube-public/address: its name is the same for every tenant');
+    const [shared] = objectsOf(
+      '{apiVersion: v1, kind: ConfigMap, metadata: {name: address, namespace: kube-public}, data: {url: widget-webhook.widget-system.svc}}',
+    );
+    expect(split([...demandingOperator(), shared]).said).toContain(
+      'ConfigMap/kube-public/address: its name is the same for every tenant',
+    );
   });
 
   test('a webhook that refuses the tenant half until the manager runs', () => {
@@ -108,8 +152,13 @@ describe('what the build says', () => {
 });
 
 describe('grants on resources that do not exist', () => {
-  const rulesAfter = (rules: any[], options: object = NAMESPACED) => rendered(withRole(rules), options).one('Role', 'it').rules;
-  const rule = (group: string, resource: string, verb = 'get') => ({ apiGroups: [group], resources: [resource], verbs: [verb] });
+  const rulesAfter = (rules: any[], options: object = NAMESPACED) =>
+    rendered(withRole(rules), options).one('Role', 'it').rules;
+  const rule = (group: string, resource: string, verb = 'get') => ({
+    apiGroups: [group],
+    resources: [resource],
+    verbs: [verb],
+  });
 
   test('are dropped from a rule that crosses groups, with a warning', () => {
     const output = rendered(demandingOperator(), NAMESPACED);
@@ -117,15 +166,29 @@ describe('grants on resources that do not exist', () => {
       { apiGroups: [''], resources: ['configmaps'], verbs: ['get', 'update'] },
       { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['get', 'update'] },
     ]);
-    expect(output.warnings).toContain('Role/team/crossed: Kubernetes has no configmaps/status in the core group, leases in the core group');
+    expect(output.warnings).toContain(
+      'Role/team/crossed: Kubernetes has no configmaps/status in the core group, leases in the core group',
+    );
   });
 
-  test.each([['extensions', 'ingresses'], ['policy', 'podsecuritypolicies'], ['', 'deployments'], ['', 'secrets/status']])("'%s' has no %s", (group, resource) => {
+  test.each([
+    ['extensions', 'ingresses'],
+    ['policy', 'podsecuritypolicies'],
+    ['', 'deployments'],
+    ['', 'secrets/status'],
+  ])("'%s' has no %s", (group, resource) => {
     expect(rulesAfter([rule(group, resource)])).toBeUndefined();
   });
 
   test.each([
-    ['', 'secrets/finalizers'], ['', '*'], ['', 'users'], ['', 'namespaces'], ['*', 'leases'], ['example.com', 'gadgets'], ['other.example', 'things'], ['scheduling.k8s.io', 'newerthings'],
+    ['', 'secrets/finalizers'],
+    ['', '*'],
+    ['', 'users'],
+    ['', 'namespaces'],
+    ['*', 'leases'],
+    ['example.com', 'gadgets'],
+    ['other.example', 'things'],
+    ['scheduling.k8s.io', 'newerthings'],
   ])("'%s' may have %s", (group, resource) => {
     expect(rulesAfter([rule(group, resource)])).toEqual([rule(group, resource)]);
   });
@@ -142,18 +205,31 @@ describe('grants on resources that do not exist', () => {
 });
 
 describeCorpus()('two tenants of a real operator', () => {
-  test.each(corpusOperators())('%s: every object is in one half, and what they share is the same or is warned of', (path) => {
-    const source = loadSource(corpus(path));
-    const primaryDeployment = (source.objects as any[]).find(({ kind }) => kind === 'Deployment').metadata.name;
-    const [first, second] = ['first', 'second'].map((namespace) => newOperator({ ...source, primaryDeployment, namespace, scope: 'namespaced' }).render());
-    const { admin, tenant } = halvesOf(first);
-    const placed = [...admin, ...tenant].filter(({ metadata }) => !/-(extra|aggregate-to-admin)$/.test(metadata.name));
-    expect(placed.map(identityOf).sort()).toEqual(first.objects.map(identityOf).sort());
+  test.each(corpusOperators())(
+    '%s: every object is in one half, and what they share is the same or is warned of',
+    (path) => {
+      const source = loadSource(corpus(path));
+      const primaryDeployment = (source.objects as any[]).find(({ kind }) => kind === 'Deployment').metadata.name;
+      const [first, second] = ['first', 'second'].map((namespace) =>
+        newOperator({ ...source, primaryDeployment, namespace, scope: 'namespaced' }).render(),
+      );
+      const { admin, tenant } = halvesOf(first);
+      const placed = [...admin, ...tenant].filter(
+        ({ metadata }) => !/-(extra|aggregate-to-admin)$/.test(metadata.name),
+      );
+      expect(placed.map(identityOf).sort()).toEqual(first.objects.map(identityOf).sort());
 
-    const warned = new Set(first.warnings.filter(({ cause }) => cause.includes('only one owner')).map(({ place }) => place));
-    splitFiles(first, { warn: ({ place }) => warned.add(place), note: () => undefined });
-    const others = new Map(halvesOf(second).admin.map((object) => [identityOf(object), object]));
-    const shared = admin.filter((object) => others.has(identityOf(object)) && !warned.has(nameOf(object)));
-    expect(shared.filter((object) => JSON.stringify(object) !== JSON.stringify(others.get(identityOf(object)))).map(nameOf)).toEqual([]);
-  });
+      const warned = new Set(
+        first.warnings.filter(({ cause }) => cause.includes('only one owner')).map(({ place }) => place),
+      );
+      splitFiles(first, { warn: ({ place }) => warned.add(place), note: () => undefined });
+      const others = new Map(halvesOf(second).admin.map((object) => [identityOf(object), object]));
+      const shared = admin.filter((object) => others.has(identityOf(object)) && !warned.has(nameOf(object)));
+      expect(
+        shared
+          .filter((object) => JSON.stringify(object) !== JSON.stringify(others.get(identityOf(object))))
+          .map(nameOf),
+      ).toEqual([]);
+    },
+  );
 });

@@ -7,7 +7,9 @@ import { newOperator, objectsOf, WIDGET } from '../support/operators';
 import { describeWith, runOk, tool } from '../support/tools';
 
 function expectOverlayToEqualMove(source, props = {}) {
-  const folder = scratch({ 'overlay/kustomization.yaml': 'namespace: elsewhere\nresources: [../dist]\ntransformers: [../dist/relocate]\n' });
+  const folder = scratch({
+    'overlay/kustomization.yaml': 'namespace: elsewhere\nresources: [../dist]\ntransformers: [../dist/relocate]\n',
+  });
   const operator = newOperator({ ...loadSource(source), ...props });
   writeOutputs(operator, { outdir: join(folder, 'dist'), quiet: true });
   const build = (path) => inApplyOrder(objectsOf(runOk(tool('kustomize'), ['build', join(folder, path)])));
@@ -18,7 +20,10 @@ function expectOverlayToEqualMove(source, props = {}) {
 
 describeWith('kustomize')('the output folder under real kustomize', () => {
   test('is a base, and an overlay with its transformer moves every reference', () => {
-    const grpcServer = { image: 'example.com/api:1', config: { mountPath: '/etc/api', files: { 'api.yaml': 'peer: widget-webhook.widget-system.svc\n' } } };
+    const grpcServer = {
+      image: 'example.com/api:1',
+      config: { mountPath: '/etc/api', files: { 'api.yaml': 'peer: widget-webhook.widget-system.svc\n' } },
+    };
 
     expectOverlayToEqualMove(WIDGET, { grpcServer });
   });

@@ -9,7 +9,8 @@ import { WIDGET } from '../support/operators';
 import { opsynth, ROOT, run } from '../support/tools';
 
 const files = (contents) => new Map<string, string>(Object.entries(contents));
-const visible = (folder) => Object.fromEntries(Object.entries(readTree(folder)).filter(([path]) => !path.startsWith('.opsynth-')));
+const visible = (folder) =>
+  Object.fromEntries(Object.entries(readTree(folder)).filter(([path]) => !path.startsWith('.opsynth-')));
 
 describe('writing a folder', () => {
   test("replaces and removes its own files, and leaves the user's", () => {
@@ -25,19 +26,27 @@ describe('writing a folder', () => {
   test("refuses to replace a user's file, and then changes nothing", () => {
     const folder = scratch({ 'kustomization.yaml': 'mine' });
 
-    expect(() => writeFolder(folder, files({ 'a.yaml': '1', 'kustomization.yaml': 'ours' }))).toThrow('opsynth did not write this');
+    expect(() => writeFolder(folder, files({ 'a.yaml': '1', 'kustomization.yaml': 'ours' }))).toThrow(
+      'opsynth did not write this',
+    );
     expect(readTree(folder)).toEqual({ 'kustomization.yaml': 'mine' });
   });
 
-  test.each(['../out.yaml', 'a/../../out.yaml', '/out.yaml', 'a\\..\\out.yaml', 'a\nb', '.git/config'])('refuses the path %j', (path) => {
-    const parent = scratch();
+  test.each(['../out.yaml', 'a/../../out.yaml', '/out.yaml', 'a\\..\\out.yaml', 'a\nb', '.git/config'])(
+    'refuses the path %j',
+    (path) => {
+      const parent = scratch();
 
-    expect(() => writeFolder(join(parent, 'dist'), files({ [path]: 'x' }))).toThrow('outside the output folder');
-    expect(readTree(parent)).toEqual({});
-  });
+      expect(() => writeFolder(join(parent, 'dist'), files({ [path]: 'x' }))).toThrow('outside the output folder');
+      expect(readTree(parent)).toEqual({});
+    },
+  );
 
   test('neither writes nor deletes through a link, or by an edited list', () => {
-    const [folder, outside] = [scratch({ '.opsynth-files': '# opsynth-files/v1\nlink/theirs.yaml\n' }), scratch({ 'theirs.yaml': 'theirs' })];
+    const [folder, outside] = [
+      scratch({ '.opsynth-files': '# opsynth-files/v1\nlink/theirs.yaml\n' }),
+      scratch({ 'theirs.yaml': 'theirs' }),
+    ];
     symlinkSync(outside, join(folder, 'link'));
 
     expect(() => writeFolder(folder, files({ 'link/theirs.yaml': 'ours' }))).toThrow('it is a link');
@@ -48,14 +57,18 @@ describe('writing a folder', () => {
   });
 
   test('a folder from a newer release is left alone', () => {
-    expect(() => writeFolder(scratch({ '.opsynth-files': '# opsynth-files/v2\n' }), files({}))).toThrow('upgrade opsynth');
+    expect(() => writeFolder(scratch({ '.opsynth-files': '# opsynth-files/v2\n' }), files({}))).toThrow(
+      'upgrade opsynth',
+    );
   });
 });
 
 describe('a build that is disturbed', () => {
-  const config = (name) => `source: ${WIDGET}\nname: ${name}\nnamespace: ${name}\nscope: ${name === 'old' ? 'namespaced' : 'cluster'}\noutputs: {${name === 'old' ? '' : 'helm: {}'}}\n`;
+  const config = (name) =>
+    `source: ${WIDGET}\nname: ${name}\nnamespace: ${name}\nscope: ${name === 'old' ? 'namespaced' : 'cluster'}\noutputs: {${name === 'old' ? '' : 'helm: {}'}}\n`;
   const project = () => scratch({ 'old.yaml': config('old'), 'new.yaml': config('new'), 'dist/mine.txt': 'mine' });
-  const start = (cwd, name) => spawn(process.execPath, [join(ROOT, 'bin/opsynth.js'), 'build', '-c', `${name}.yaml`], { cwd, stdio: 'ignore' });
+  const start = (cwd, name) =>
+    spawn(process.execPath, [join(ROOT, 'bin/opsynth.js'), 'build', '-c', `${name}.yaml`], { cwd, stdio: 'ignore' });
   const whole = {} as any;
   beforeAll(() => {
     for (const name of ['old', 'new']) {
@@ -75,7 +88,8 @@ describe('a build that is disturbed', () => {
       const watcher = watch(join(cwd, 'dist'), () => ++seen === step && child.kill('SIGKILL'));
       killed += (await once(child, 'exit'))[1] ? 1 : 0;
       watcher.close();
-      for (const [path, content] of Object.entries(visible(join(cwd, 'dist')))) expect([whole.old[path], whole.new[path]]).toContain(content);
+      for (const [path, content] of Object.entries(visible(join(cwd, 'dist'))))
+        expect([whole.old[path], whole.new[path]]).toContain(content);
 
       const next = index % 2 ? 'old' : 'new';
       expect(opsynth(['build', '-c', `${next}.yaml`], { cwd }).status).toBe(0);
@@ -87,14 +101,17 @@ describe('a build that is disturbed', () => {
   test('run several at once, the folder is wholly one of theirs', async () => {
     const cwd = project();
 
-    const codes = await Promise.all(['old', 'new', 'old', 'new'].map(async (name) => (await once(start(cwd, name), 'exit'))[0]));
+    const codes = await Promise.all(
+      ['old', 'new', 'old', 'new'].map(async (name) => (await once(start(cwd, name), 'exit'))[0]),
+    );
 
     expect(codes).toEqual([0, 0, 0, 0]);
     expect([whole.old, whole.new]).toContainEqual(readTree(join(cwd, 'dist')));
   });
 
   const canMount = run('sh', ['-c', 'unshare -rm mount -t tmpfs none /tmp']).status === 0;
-  if (!canMount) console.warn('Skipping the full-disk test: it needs unshare and user namespaces, to mount a small tmpfs.');
+  if (!canMount)
+    console.warn('Skipping the full-disk test: it needs unshare and user namespaces, to mount a small tmpfs.');
 
   (canMount ? test : test.skip)('on a full disk, the folder stays wholly old', () => {
     const cwd = project();
@@ -102,9 +119,16 @@ describe('a build that is disturbed', () => {
       head -c 8192 /dev/zero > dist/spare; cat /dev/zero > dist/filler 2>/dev/null; rm dist/spare
       "$@" new.yaml; echo $? > status; rm dist/filler; cp -a dist after`;
 
-    const { stderr } = run('unshare', ['-rm', 'sh', '-c', script, 'sh', process.execPath, join(ROOT, 'bin/opsynth.js'), 'build', '-c'], { cwd });
+    const { stderr } = run(
+      'unshare',
+      ['-rm', 'sh', '-c', script, 'sh', process.execPath, join(ROOT, 'bin/opsynth.js'), 'build', '-c'],
+      { cwd },
+    );
 
-    expect([readFileSync(join(cwd, 'status'), 'utf8'), stderr]).toEqual(['2\n', expect.stringContaining('the disk is full')]);
+    expect([readFileSync(join(cwd, 'status'), 'utf8'), stderr]).toEqual([
+      '2\n',
+      expect.stringContaining('the disk is full'),
+    ]);
     expect(readTree(join(cwd, 'after'))).toEqual(whole.old);
   });
 });

@@ -25,13 +25,25 @@ export function installation(namespace: string, name: string, repository = 'exam
 
 /** Whether the NetworkPolicies among some objects let one pod reach a TCP port of another. It knows `matchLabels` only. */
 export function mayConnect(objects: any[], from: { namespace: string; labels: object }, to: any, port: number) {
-  const matches = (selector: any, labels: object) => Object.entries(selector?.matchLabels ?? {}).every(([key, value]) => labels[key] === value);
+  const matches = (selector: any, labels: object) =>
+    Object.entries(selector?.matchLabels ?? {}).every(([key, value]) => labels[key] === value);
   const { namespace } = to.metadata;
-  const policies = objects.filter(({ kind, metadata, spec }) =>
-    kind === 'NetworkPolicy' && metadata.namespace === namespace && matches(spec.podSelector, to.spec.template.metadata.labels),
+  const policies = objects.filter(
+    ({ kind, metadata, spec }) =>
+      kind === 'NetworkPolicy' &&
+      metadata.namespace === namespace &&
+      matches(spec.podSelector, to.spec.template.metadata.labels),
   );
-  const admits = ({ namespaceSelector, podSelector }: any) => matches(podSelector, from.labels) &&
-    (namespaceSelector ? matches(namespaceSelector, { 'kubernetes.io/metadata.name': from.namespace }) : from.namespace === namespace);
+  const admits = ({ namespaceSelector, podSelector }: any) =>
+    matches(podSelector, from.labels) &&
+    (namespaceSelector
+      ? matches(namespaceSelector, { 'kubernetes.io/metadata.name': from.namespace })
+      : from.namespace === namespace);
   const covers = (one: any) => one.protocol === 'TCP' && one.port <= port && port <= (one.endPort ?? one.port);
-  return policies.length === 0 || policies.flatMap(({ spec }) => spec.ingress ?? []).some((rule) => rule.ports.some(covers) && (rule.from?.some(admits) ?? true));
+  return (
+    policies.length === 0 ||
+    policies
+      .flatMap(({ spec }) => spec.ingress ?? [])
+      .some((rule) => rule.ports.some(covers) && (rule.from?.some(admits) ?? true))
+  );
 }

@@ -7,35 +7,77 @@ import { containerOf, MANAGER, mayConnect, newPorter, porter, SYSTEM } from './f
 
 const AGENT = { 'getporter.org/managed': 'true', 'getporter.org/jobType': 'porter-agent' };
 const BUNDLE = { ...AGENT, 'getporter.org/jobType': 'bundle-installer' };
-const configOf = (output, namespace: string) => JSON.parse(output.one('ConfigMap', 'porter-grpc-server', namespace).data['config.yaml']);
-const podOf = (workload) => ({ namespace: workload.metadata.namespace, labels: workload.spec.template.metadata.labels });
-const imagesOf = ({ objects }) => [...new Set(toYamlStream(objects.filter(({ kind }) => kind !== 'CustomResourceDefinition')).match(/\S+\/(getporter|library)\/\S+/g))].sort();
+const configOf = (output, namespace: string) =>
+  JSON.parse(output.one('ConfigMap', 'porter-grpc-server', namespace).data['config.yaml']);
+const podOf = (workload) => ({
+  namespace: workload.metadata.namespace,
+  labels: workload.spec.template.metadata.labels,
+});
+const imagesOf = ({ objects }) =>
+  [
+    ...new Set(
+      toYamlStream(objects.filter(({ kind }) => kind !== 'CustomResourceDefinition')).match(
+        /\S+\/(getporter|library)\/\S+/g,
+      ),
+    ),
+  ].sort();
 
 describe('configuration', () => {
   const telemetry = { enabled: true, endpoint: 'otel:4317' };
   const output = porter({
     porterConfig: { verbosity: 'debug', experimental: ['one'], telemetry },
     agentConfig: { storageClassName: 'fast' },
-    namespaces: ['default', { name: 'team-a', server: true, porterConfig: { verbosity: '', experimental: [] }, agentConfig: { volumeSize: '1Gi' } }, { name: 'team-b', create: false }],
+    namespaces: [
+      'default',
+      {
+        name: 'team-a',
+        server: true,
+        porterConfig: { verbosity: '', experimental: [] },
+        agentConfig: { volumeSize: '1Gi' },
+      },
+      { name: 'team-b', create: false },
+    ],
   });
 
   test('each namespace gets an account, a binding and both configs, and a Namespace where it is ours to make', () => {
-    for (const kind of ['AgentConfig', 'PorterConfig']) expect(output.all(kind).map(({ metadata }) => metadata.namespace).sort()).toEqual(['default', SYSTEM, 'team-a', 'team-b']);
-    expect(output.one('RoleBinding', 'porter-agent', 'team-b').subjects).toEqual([{ kind: 'ServiceAccount', ...output.one('ServiceAccount', 'porter-agent', 'team-b').metadata }]);
+    for (const kind of ['AgentConfig', 'PorterConfig'])
+      expect(
+        output
+          .all(kind)
+          .map(({ metadata }) => metadata.namespace)
+          .sort(),
+      ).toEqual(['default', SYSTEM, 'team-a', 'team-b']);
+    expect(output.one('RoleBinding', 'porter-agent', 'team-b').subjects).toEqual([
+      { kind: 'ServiceAccount', ...output.one('ServiceAccount', 'porter-agent', 'team-b').metadata },
+    ]);
     expect(output.all('Namespace').map(({ metadata }) => metadata.name)).toEqual([SYSTEM, 'team-a']);
   });
 
   test('layers merge as in the manager: an empty string overrides, and an empty list does not', () => {
-    expect(output.one('PorterConfig', 'default', 'team-a').spec).toMatchObject({ verbosity: '', experimental: ['one'], telemetry });
-    expect(output.one('AgentConfig', 'default', 'team-a').spec).toMatchObject({ storageClassName: 'fast', volumeSize: '1Gi', serviceAccount: 'porter-agent' });
+    expect(output.one('PorterConfig', 'default', 'team-a').spec).toMatchObject({
+      verbosity: '',
+      experimental: ['one'],
+      telemetry,
+    });
+    expect(output.one('AgentConfig', 'default', 'team-a').spec).toMatchObject({
+      storageClassName: 'fast',
+      volumeSize: '1Gi',
+      serviceAccount: 'porter-agent',
+    });
   });
 
   test("each server's file is its namespace's PorterConfig", () => {
-    for (const namespace of [SYSTEM, 'team-a']) expect(configOf(output, namespace)).toEqual(output.one('PorterConfig', 'default', namespace).spec);
+    for (const namespace of [SYSTEM, 'team-a'])
+      expect(configOf(output, namespace)).toEqual(output.one('PorterConfig', 'default', namespace).spec);
   });
 
   test("the system namespace's own keys reach the other servers, as they reach the other agents", () => {
-    const layered = porter({ namespaces: [{ name: SYSTEM, porterConfig: { verbosity: 'warn' } }, { name: 'team-a', server: true }] });
+    const layered = porter({
+      namespaces: [
+        { name: SYSTEM, porterConfig: { verbosity: 'warn' } },
+        { name: 'team-a', server: true },
+      ],
+    });
     expect(configOf(layered, 'team-a').verbosity).toBe('warn');
   });
 
@@ -47,34 +89,60 @@ describe('configuration', () => {
   test('the server installs only the plugins that the configuration uses', () => {
     const plugins = { kubernetes: {}, azure: { version: 'v1.2.0', feedUrl: 'https://example.com/atom.xml' } };
     const porterConfig = { defaultSecrets: 'vault', secrets: [{ name: 'vault', plugin: 'azure.keyvault' }] };
-    const { initContainers } = porter({ porterConfig, agentConfig: { pluginConfigFile: { schemaVersion: '1.0.0', plugins } } }).one('Deployment').spec.template.spec;
-    expect(initContainers.map(({ args }) => args)).toEqual([['plugins', 'install', 'azure', '--version=v1.2.0', '--feed-url=https://example.com/atom.xml']]);
+    const { initContainers } = porter({
+      porterConfig,
+      agentConfig: { pluginConfigFile: { schemaVersion: '1.0.0', plugins } },
+    }).one('Deployment').spec.template.spec;
+    expect(initContainers.map(({ args }) => args)).toEqual([
+      ['plugins', 'install', 'azure', '--version=v1.2.0', '--feed-url=https://example.com/atom.xml'],
+    ]);
   });
 
   test("with no plugins nothing is downloaded, and the server stays in the image's home", () => {
     const baked = porter({ scope: 'namespaced', agentConfig: { pluginConfigFile: { schemaVersion: '1.0.0' } } });
     expect(baked.one('Deployment').spec.template.spec.initContainers.map(({ name }) => name)).toEqual(['watch-proxy']);
-    expect(containerOf(baked.one('Deployment'), 'grpc-server').volumeMounts.map(({ mountPath }) => mountPath)).toContain('/app/.porter/config.yaml');
+    expect(
+      containerOf(baked.one('Deployment'), 'grpc-server').volumeMounts.map(({ mountPath }) => mountPath),
+    ).toContain('/app/.porter/config.yaml');
     expect(baked.warnings).toContain("uses the plugin 'kubernetes', which is not installed");
   });
 });
 
 describe('storage', () => {
   test('only the servers and the agents of prepared namespaces reach MongoDB', () => {
-    const { objects, one } = porter({ server: { placement: 'deployment' }, namespaces: [{ name: 'team-a', server: true }] });
+    const { objects, one } = porter({
+      server: { placement: 'deployment' },
+      namespaces: [{ name: 'team-a', server: true }],
+    });
     const reaches = (from) => mayConnect(objects, from, one('StatefulSet'), 27017);
     for (const namespace of [SYSTEM, 'team-a']) {
-      expect([podOf(one('Deployment', 'porter-grpc-server', namespace)), { namespace, labels: AGENT }, { namespace, labels: BUNDLE }].map(reaches)).toEqual([true, true, false]);
+      expect(
+        [
+          podOf(one('Deployment', 'porter-grpc-server', namespace)),
+          { namespace, labels: AGENT },
+          { namespace, labels: BUNDLE },
+        ].map(reaches),
+      ).toEqual([true, true, false]);
     }
-    expect([podOf(one('Deployment', MANAGER)), { namespace: 'other', labels: AGENT }].map(reaches)).toEqual([false, false]);
-    expect(mayConnect(objects, podOf(one('Deployment', MANAGER)), one('Deployment', 'porter-grpc-server', SYSTEM), 3001)).toBe(true);
+    expect([podOf(one('Deployment', MANAGER)), { namespace: 'other', labels: AGENT }].map(reaches)).toEqual([
+      false,
+      false,
+    ]);
+    expect(
+      mayConnect(objects, podOf(one('Deployment', MANAGER)), one('Deployment', 'porter-grpc-server', SYSTEM), 3001),
+    ).toBe(true);
   });
 
-  test.each([['cluster', true], ['namespaced', false]] as const)('with no list, in %s scope, an agent of another namespace reaches it: %s', (scope, expected) => {
+  test.each([
+    ['cluster', true],
+    ['namespaced', false],
+  ] as const)('with no list, in %s scope, an agent of another namespace reaches it: %s', (scope, expected) => {
     const { objects, one } = porter({ scope });
     expect(mayConnect(objects, { namespace: 'other', labels: AGENT }, one('StatefulSet'), 27017)).toBe(expected);
     expect(mayConnect(objects, podOf(one('Deployment')), one('StatefulSet'), 27017)).toBe(true);
-    expect([3001, 8080].map((port) => mayConnect(objects, { namespace: SYSTEM, labels: AGENT }, one('Deployment'), port))).toEqual([false, true]);
+    expect(
+      [3001, 8080].map((port) => mayConnect(objects, { namespace: SYSTEM, labels: AGENT }, one('Deployment'), port)),
+    ).toEqual([false, true]);
   });
 
   test('an existing store replaces MongoDB, and the server waits for its Secret', () => {
@@ -82,15 +150,25 @@ describe('storage', () => {
     const output = porter({ storage: { url } });
     expect(output.all('StatefulSet')).toEqual([]);
     expect(configOf(output, SYSTEM).storage[0].config.url).toBe(url);
-    expect(containerOf(output.one('Deployment'), 'grpc-server').envFrom).toEqual([{ secretRef: { name: 'porter-env', optional: false } }]);
+    expect(containerOf(output.one('Deployment'), 'grpc-server').envFrom).toEqual([
+      { secretRef: { name: 'porter-env', optional: false } },
+    ]);
   });
 
   test("a store given in 'porterConfig' also replaces it", () => {
-    expect(porter({ porterConfig: { defaultStorage: 'mine', storage: [{ name: 'mine', plugin: 'mongodb', config: { url: 'mongodb://db' } }] } }).all('StatefulSet')).toEqual([]);
+    expect(
+      porter({
+        porterConfig: {
+          defaultStorage: 'mine',
+          storage: [{ name: 'mine', plugin: 'mongodb', config: { url: 'mongodb://db' } }],
+        },
+      }).all('StatefulSet'),
+    ).toEqual([]);
   });
 
   test("the volume's size and class can be set", () => {
-    const [claim] = porter({ storage: { size: '9Gi', storageClassName: 'fast' } }).one('StatefulSet').spec.volumeClaimTemplates;
+    const [claim] = porter({ storage: { size: '9Gi', storageClassName: 'fast' } }).one('StatefulSet').spec
+      .volumeClaimTemplates;
     expect(claim.spec).toMatchObject({ storageClassName: 'fast', resources: { requests: { storage: '9Gi' } } });
   });
 });
@@ -98,7 +176,9 @@ describe('storage', () => {
 describe('images', () => {
   test('one version moves the server and the agents', () => {
     const output = porter({ porterVersion: 'v1.6.1' });
-    expect(imagesOf(output)).toEqual(expect.arrayContaining(['ghcr.io/getporter/server:v1.6.1', 'ghcr.io/getporter/porter-agent:v1.6.1']));
+    expect(imagesOf(output)).toEqual(
+      expect.arrayContaining(['ghcr.io/getporter/server:v1.6.1', 'ghcr.io/getporter/porter-agent:v1.6.1']),
+    );
     expect(output.one('AgentConfig').spec.porterVersion).toBe('v1.6.1');
   });
 
@@ -111,19 +191,25 @@ describe('images', () => {
 
   test("the claim's sidecar shares the proxy's image", () => {
     for (const proxyImage of [undefined, 'example.com/node:22']) {
-      expect(containerOf(porter({ scope: 'namespaced', watch: { proxyImage } }).one('Deployment'), 'plugin-claim').image).toBe(proxyImage ?? PROXY_IMAGE);
+      expect(
+        containerOf(porter({ scope: 'namespaced', watch: { proxyImage } }).one('Deployment'), 'plugin-claim').image,
+      ).toBe(proxyImage ?? PROXY_IMAGE);
     }
   });
 });
 
 describe('scopes', () => {
-  test.each(['cluster', 'namespaced'] as const)('another namespace in %s scope equals building it, and differs only in that name', (scope) => {
-    const props = { namespaces: [{ name: 'team-a', server: true }] };
-    const moved = newPorter(props).render({ namespace: 'elsewhere', scope }).objects;
-    expect(moved).toEqual(porter({ ...props, namespace: 'elsewhere', scope }).objects);
-    const sorted = (objects) => objects.map((object) => JSON.stringify(object).replaceAll('elsewhere', SYSTEM)).sort();
-    expect(sorted(moved)).toEqual(sorted(porter({ ...props, scope }).objects));
-  });
+  test.each(['cluster', 'namespaced'] as const)(
+    'another namespace in %s scope equals building it, and differs only in that name',
+    (scope) => {
+      const props = { namespaces: [{ name: 'team-a', server: true }] };
+      const moved = newPorter(props).render({ namespace: 'elsewhere', scope }).objects;
+      expect(moved).toEqual(porter({ ...props, namespace: 'elsewhere', scope }).objects);
+      const sorted = (objects) =>
+        objects.map((object) => JSON.stringify(object).replaceAll('elsewhere', SYSTEM)).sort();
+      expect(sorted(moved)).toEqual(sorted(porter({ ...props, scope }).objects));
+    },
+  );
 
   test("'keepClusterRules' grants PersistentVolumes and nothing else, in place of the claim's sidecar", () => {
     const output = porter({ scope: 'namespaced', keepClusterRules: true });
@@ -138,8 +224,27 @@ describe('scopes', () => {
     [{ scope: 'namespaced', watch: { proxy: false } }, 'ignores WATCH_NAMESPACE'],
     [{ scope: 'namespaced', namespaces: ['team-a'] }, "'team-a' is not watched"],
     [{ agentConfig: { ttlSecondsAfterFinished: 600 } }, 'each will run every 600 seconds'],
-    [{ agentConfig: { pluginConfigFile: { schemaVersion: '1.0.0', plugins: { kubernetes: { mirror: 'https://example.com' } } } } }, "ignore the 'mirror'"],
-    [{ namespaces: [{ name: 'team-a', porterConfig: { storage: [{ name: 'in-cluster-mongodb', plugin: 'mongodb', config: { url: 'mongodb://db' } }] } }] }, 'its store is not the one'],
+    [
+      {
+        agentConfig: {
+          pluginConfigFile: { schemaVersion: '1.0.0', plugins: { kubernetes: { mirror: 'https://example.com' } } },
+        },
+      },
+      "ignore the 'mirror'",
+    ],
+    [
+      {
+        namespaces: [
+          {
+            name: 'team-a',
+            porterConfig: {
+              storage: [{ name: 'in-cluster-mongodb', plugin: 'mongodb', config: { url: 'mongodb://db' } }],
+            },
+          },
+        ],
+      },
+      'its store is not the one',
+    ],
   ] as any[])('%j warns', (props, text) => {
     expect(porter(props).warnings).toContain(text);
   });
@@ -147,10 +252,15 @@ describe('scopes', () => {
 
 test("it is an ordinary construct: the chart's namespace, pod templates and patches apply", () => {
   const chart = new Chart(new App(), 'chart', { namespace: 'platform' });
-  const operator = new PorterOperator(chart, 'Porter', { podTemplate: { spec: { containers: [{ name: 'grpc-server', resources: { limits: { memory: '2Gi' } } }] } } });
+  const operator = new PorterOperator(chart, 'Porter', {
+    podTemplate: { spec: { containers: [{ name: 'grpc-server', resources: { limits: { memory: '2Gi' } } }] } },
+  });
   operator.object('StatefulSet', 'porter-operator-mongodb').addJsonPatch(JsonPatch.add('/spec/minReadySeconds', 5));
   const output = view({ objects: Testing.synth(chart) });
-  expect(output.one('StatefulSet')).toMatchObject({ metadata: { namespace: 'platform' }, spec: { minReadySeconds: 5 } });
+  expect(output.one('StatefulSet')).toMatchObject({
+    metadata: { namespace: 'platform' },
+    spec: { minReadySeconds: 5 },
+  });
   expect(containerOf(output.one('Deployment'), 'grpc-server').resources.limits.memory).toBe('2Gi');
   expect(JSON.stringify(output.objects)).not.toMatch(/porter-operator-system|cdk8s\.io/);
 });

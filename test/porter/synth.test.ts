@@ -5,7 +5,8 @@ import { readTree, scratch, writeFiles } from '../support/files';
 import { ROOT, run, runOk } from '../support/tools';
 
 const DIST = join(ROOT, 'dist');
-const synth = (outdir: string) => run(process.execPath, ['scripts/synth.js'], { cwd: ROOT, env: { CDK8S_OUTDIR: outdir } });
+const synth = (outdir: string) =>
+  run(process.execPath, ['scripts/synth.js'], { cwd: ROOT, env: { CDK8S_OUTDIR: outdir } });
 
 test("'npm run synth' writes dist/, wherever it is told to", () => {
   const outdir = join(scratch(), 'out');
@@ -28,7 +29,10 @@ test('a failure in the second folder leaves the first as it was', () => {
   rmSync(join(outdir, 'namespaced/kustomization.yaml'));
   mkdirSync(join(outdir, 'namespaced/kustomization.yaml'));
   const before = readTree(outdir);
-  expect(synth(outdir)).toMatchObject({ status: 2, stderr: expect.stringContaining(join(outdir, 'namespaced/kustomization.yaml')) });
+  expect(synth(outdir)).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining(join(outdir, 'namespaced/kustomization.yaml')),
+  });
   expect(readTree(outdir)).toEqual(before);
 });
 

@@ -43,17 +43,33 @@ test('every key of the first format opens', () => {
 });
 
 test('what YAML reads as another type is taken as it was meant', () => {
-  const config = parse('source: 2024\nnamespace: 0123\nversion: 1.10\nname: no\nscope:\nwatch: {namespaces: team-a}\ngrpcServer: {image: a, port: "3001"}\noutputs:\n  helm:\n');
+  const config = parse(
+    'source: 2024\nnamespace: 0123\nversion: 1.10\nname: no\nscope:\nwatch: {namespaces: team-a}\ngrpcServer: {image: a, port: "3001"}\noutputs:\n  helm:\n',
+  );
 
-  expect(config).toEqual({ source: '2024', namespace: '0123', version: '1.10', name: 'no', watch: { namespaces: ['team-a'] }, grpcServer: { image: 'a', port: 3001 }, outputs: { helm: {} } });
+  expect(config).toEqual({
+    source: '2024',
+    namespace: '0123',
+    version: '1.10',
+    name: 'no',
+    watch: { namespaces: ['team-a'] },
+    grpcServer: { image: 'a', port: 3001 },
+    outputs: { helm: {} },
+  });
 });
 
 test.each([
   { text: 'source: a\nnamspace: b', error: "opsynth.yaml:2: unknown key 'namspace'; did you mean 'namespace'?" },
-  { text: 'source: a\nwatch:\n  # which\n  namespace: [b]', error: "opsynth.yaml:4: unknown key 'watch.namespace'; did you mean 'namespaces'?" },
+  {
+    text: 'source: a\nwatch:\n  # which\n  namespace: [b]',
+    error: "opsynth.yaml:4: unknown key 'watch.namespace'; did you mean 'namespaces'?",
+  },
   { text: 'source: a\n\nscope: all', error: "opsynth.yaml:3: 'scope' is 'all'; use one of cluster, namespaced" },
   { text: 'source: a\ngrpcServer: {port: 1}', error: "opsynth.yaml:2: 'grpcServer.image' is missing" },
-  { text: 'source: a\nwatch:\n  namespaces:\n  - ok\n  - Not_OK', error: "opsynth.yaml:5: 'watch.namespaces[1]' is 'Not_OK'" },
+  {
+    text: 'source: a\nwatch:\n  namespaces:\n  - ok\n  - Not_OK',
+    error: "opsynth.yaml:5: 'watch.namespaces[1]' is 'Not_OK'",
+  },
   { text: 'source: a\nwatch: {env: A, proxy: true}', error: 'more than one of' },
   { text: 'namespace: a', error: "'source' is missing" },
   { text: '- source: a', error: 'the content is a list; give a mapping' },
@@ -73,21 +89,64 @@ test('opsynth.schema.json is what the option types give', () => {
 });
 
 describe('seeded mutations give a result or a clear error, never a crash', () => {
-  const pieces = fc.constantFrom('', ' ', '\n', '\t', ':', ': ', '- ', '[', ']', '{', '}', '"', "'", '&a ', '*a', '<<: ', '!!int ', '|', '#', '---\n', '~', 'null', '1e999', '-1', '[]', '{}', '[[]]', '[null]', 'true', '__proto__', '\0', '? ');
-  const edits = fc.array(fc.record({ at: fc.nat(1_000_000), piece: pieces, whole: fc.boolean(), cut: fc.nat(6) }), { minLength: 1, maxLength: 3 });
+  const pieces = fc.constantFrom(
+    '',
+    ' ',
+    '\n',
+    '\t',
+    ':',
+    ': ',
+    '- ',
+    '[',
+    ']',
+    '{',
+    '}',
+    '"',
+    "'",
+    '&a ',
+    '*a',
+    '<<: ',
+    '!!int ',
+    '|',
+    '#',
+    '---\n',
+    '~',
+    'null',
+    '1e999',
+    '-1',
+    '[]',
+    '{}',
+    '[[]]',
+    '[null]',
+    'true',
+    '__proto__',
+    '\0',
+    '? ',
+  );
+  const edits = fc.array(fc.record({ at: fc.nat(1_000_000), piece: pieces, whole: fc.boolean(), cut: fc.nat(6) }), {
+    minLength: 1,
+    maxLength: 3,
+  });
   /** Replaces a few characters, or a whole value so that the file still parses. */
-  const mutate = (original, changes) => changes.reduce((text, { at, piece, whole, cut }) => {
-    const values = [...text.matchAll(/(?<=: )(\[[^[\]\n]*\]|\{[^{}\n]*\}|[^,[\]{}\n]+)/g)];
-    const [start, length] = whole ? [values[at % values.length].index, values[at % values.length][0].length] : [at % text.length, cut];
-    return text.slice(0, start) + piece + text.slice(start + length);
-  }, original);
-  const expectNoCrash = (original, numRuns, action) => fc.assert(fc.property(edits, (changes) => {
-    try {
-      action(mutate(original, changes));
-    } catch (error) {
-      if (!(error instanceof OpsynthError)) throw error;
-    }
-  }), { seed: 1, numRuns: numRuns * Number(process.env.OPSYNTH_FUZZ ?? 1) });
+  const mutate = (original, changes) =>
+    changes.reduce((text, { at, piece, whole, cut }) => {
+      const values = [...text.matchAll(/(?<=: )(\[[^[\]\n]*\]|\{[^{}\n]*\}|[^,[\]{}\n]+)/g)];
+      const [start, length] = whole
+        ? [values[at % values.length].index, values[at % values.length][0].length]
+        : [at % text.length, cut];
+      return text.slice(0, start) + piece + text.slice(start + length);
+    }, original);
+  const expectNoCrash = (original, numRuns, action) =>
+    fc.assert(
+      fc.property(edits, (changes) => {
+        try {
+          action(mutate(original, changes));
+        } catch (error) {
+          if (!(error instanceof OpsynthError)) throw error;
+        }
+      }),
+      { seed: 1, numRuns: numRuns * Number(process.env.OPSYNTH_FUZZ ?? 1) },
+    );
 
   test('of opsynth.yaml', () => {
     const widget = loadSource(WIDGET);
@@ -99,8 +158,17 @@ describe('seeded mutations give a result or a clear error, never a crash', () =>
   });
 
   test('of a manifest', () => {
-    const props = { namespace: 'a', scope: 'namespaced', keepClusterRules: true, certificates: 'openshift', images: { registry: 'm.test' }, crds: { descriptions: false } } as const;
+    const props = {
+      namespace: 'a',
+      scope: 'namespaced',
+      keepClusterRules: true,
+      certificates: 'openshift',
+      images: { registry: 'm.test' },
+      crds: { descriptions: false },
+    } as const;
 
-    expectNoCrash(readFileSync(WIDGET, 'utf8'), 500, (text) => toYamlStream(newOperator({ objects: parseManifests(text, 'in.yaml'), ...props }).render().objects));
+    expectNoCrash(readFileSync(WIDGET, 'utf8'), 500, (text) =>
+      toYamlStream(newOperator({ objects: parseManifests(text, 'in.yaml'), ...props }).render().objects),
+    );
   });
 });

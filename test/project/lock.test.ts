@@ -6,7 +6,16 @@ import { build } from '../../lib/project/build';
 import { formatLock, parseLock } from '../../lib/project/lock-file';
 import { Report } from '../../lib/project/report';
 import { update } from '../../lib/project/update';
-import { inlineBlobs, inlineProperties, jsonStream, packageBlobs, publish, pushCatalog, widgetBundleFiles, widgetObjects } from '../sources/catalog/fixtures';
+import {
+  inlineBlobs,
+  inlineProperties,
+  jsonStream,
+  packageBlobs,
+  publish,
+  pushCatalog,
+  widgetBundleFiles,
+  widgetObjects,
+} from '../sources/catalog/fixtures';
 import { corpus, describeCorpus } from '../support/corpus';
 import { readTree, scratch, writeFiles } from '../support/files';
 import { pushImage, useRegistry } from '../support/registry';
@@ -50,7 +59,9 @@ describe('build', () => {
   test('writes the lock once, and then keeps to it', () => {
     const made = behind();
     const before = readTree(made.folder);
-    expect(made.pins()).toEqual([{ ...INLINE, name: 'widget.v1.0.0', version: '1.0.0', contentDigest: expect.stringMatching(/^sha256:/) }]);
+    expect(made.pins()).toEqual([
+      { ...INLINE, name: 'widget.v1.0.0', version: '1.0.0', contentDigest: expect.stringMatching(/^sha256:/) },
+    ]);
     expect(made.output()['widget.k8s.yaml']).toContain('olm.operatorframework.io/bundle-version: "1.0.0"');
     emptyCache();
     expect([made.build(), made.build(true), readTree(made.folder)]).toEqual([[], [], before]);
@@ -63,7 +74,9 @@ describe('build', () => {
     emptyCache();
     made.setCatalog(inlineBlobs(['1.1.0']));
     expect(made.build).toThrow('the locked bundle widget.v1.0.0 is gone');
-    made.setCatalog(packageBlobs('widget', { '1.0.0': { image: '', properties: inlineProperties(widgetObjects('1.0.1')) } }));
+    made.setCatalog(
+      packageBlobs('widget', { '1.0.0': { image: '', properties: inlineProperties(widgetObjects('1.0.1')) } }),
+    );
     expect(made.build).toThrow('the locked bundle widget.v1.0.0 has changed');
   });
 
@@ -88,7 +101,9 @@ describe('build', () => {
 
   test('accepts another spelling of the source, and a range that still holds the version', () => {
     const made = behind();
-    made.setSource([{ ...INLINE, catalog: [{ location: 'catalog/', priority: 3 }], channel: ['stable'], version: '1.x' }]);
+    made.setSource([
+      { ...INLINE, catalog: [{ location: 'catalog/', priority: 3 }], channel: ['stable'], version: '1.x' },
+    ]);
     expect(made.build(true)).toEqual([]);
   });
 
@@ -108,17 +123,25 @@ describe('build', () => {
     const second = project(INLINE, {}, 'next.yaml', first.folder);
     second.build();
     first.build();
-    expect(first.pins().map(({ config, version }) => [config, version])).toEqual([[undefined, '1.0.0'], ['next.yaml', '2.0.0']]);
+    expect(first.pins().map(({ config, version }) => [config, version])).toEqual([
+      [undefined, '1.0.0'],
+      ['next.yaml', '2.0.0'],
+    ]);
     renameSync(join(first.folder, 'opsynth.yaml'), join(first.folder, 'old.yaml'));
     project(INLINE, {}, 'old.yaml', first.folder).build();
-    expect(first.pins().map(({ config, version }) => [config, version])).toEqual([['next.yaml', '2.0.0'], ['old.yaml', '1.0.0']]);
+    expect(first.pins().map(({ config, version }) => [config, version])).toEqual([
+      ['next.yaml', '2.0.0'],
+      ['old.yaml', '1.0.0'],
+    ]);
   });
 
   test('names the version of each required package, and warns of a deprecation', () => {
     const needs = { type: 'olm.package.required', value: { packageName: 'store', versionRange: '<2.0.0' } };
     const made = project(INLINE);
     made.setCatalog([
-      ...packageBlobs('widget', { '1.0.0': { deprecated: true, properties: [needs, ...inlineProperties(widgetObjects('1.0.0'))] } }),
+      ...packageBlobs('widget', {
+        '1.0.0': { deprecated: true, properties: [needs, ...inlineProperties(widgetObjects('1.0.0'))] },
+      }),
       ...packageBlobs('store', { '1.5.0': {}, '2.0.0': {} }),
     ]);
     made.build();
@@ -130,10 +153,16 @@ describe('update', () => {
   test('takes one hop at a time, and ends with the review', () => {
     const made = behind();
     const output = made.output();
-    expect(made.update().lines.slice(0, 2)).toEqual(['widget: 1.0.0 -> 1.1.0', expect.stringContaining('further hops: 1.1.0 -> 2.0.0')]);
+    expect(made.update().lines.slice(0, 2)).toEqual([
+      'widget: 1.0.0 -> 1.1.0',
+      expect.stringContaining('further hops: 1.1.0 -> 2.0.0'),
+    ]);
     expect([made.versions(), made.output()]).toEqual([['1.1.0'], output]);
     expect(made.update().summary).toMatch(/Verdict: risky[^]*gains get, list on secrets/);
-    expect(made.update()).toEqual({ lines: ['widget: 2.0.0 is up to date', `${made.lockFile} is unchanged.`], summary: '' });
+    expect(made.update()).toEqual({
+      lines: ['widget: 2.0.0 is up to date', `${made.lockFile} is unchanged.`],
+      summary: '',
+    });
   });
 
   test.each([
@@ -148,9 +177,20 @@ describe('update', () => {
 
   test("says so when OLM's hop leads into a dead end", () => {
     const made = behind();
-    const release = (version, replaces) => ({ [version]: { replaces, image: '', properties: inlineProperties(widgetObjects(version)) } });
-    made.setCatalog(packageBlobs('widget', { ...release('1.1.0', '1.0.0'), ...release('1.5.0', '1.0.0'), ...release('2.0.0', '1.1.0') }));
-    expect(made.update().lines.slice(0, 2)).toEqual(['widget: 1.0.0 -> 1.5.0', expect.stringContaining('another way goes further: 1.1.0 -> 2.0.0')]);
+    const release = (version, replaces) => ({
+      [version]: { replaces, image: '', properties: inlineProperties(widgetObjects(version)) },
+    });
+    made.setCatalog(
+      packageBlobs('widget', {
+        ...release('1.1.0', '1.0.0'),
+        ...release('1.5.0', '1.0.0'),
+        ...release('2.0.0', '1.1.0'),
+      }),
+    );
+    expect(made.update().lines.slice(0, 2)).toEqual([
+      'widget: 1.0.0 -> 1.5.0',
+      expect.stringContaining('another way goes further: 1.1.0 -> 2.0.0'),
+    ]);
   });
 
   test('leaves the graph only by force, and the range never', () => {
@@ -158,8 +198,12 @@ describe('update', () => {
     expect(() => made.update({ to: '2.0.0' })).toThrow('it takes 2 hops (1.0.0 -> 1.1.0 -> 2.0.0)');
     made.update({ latest: true });
     made.setSource({ ...INLINE, version: '1.x' });
-    expect(made.update).toThrow("no path leads from 2.0.0 to them: choose another version or channel, or leave the graph with 'opsynth update --force'");
-    expect(() => made.update({ force: true, to: '2.0.0' })).toThrow("version range '1.x' and '2.0.0' removed the last 3");
+    expect(made.update).toThrow(
+      "no path leads from 2.0.0 to them: choose another version or channel, or leave the graph with 'opsynth update --force'",
+    );
+    expect(() => made.update({ force: true, to: '2.0.0' })).toThrow(
+      "version range '1.x' and '2.0.0' removed the last 3",
+    );
     made.update({ force: true, to: '1.0.0' });
     expect([made.versions(), made.build(true)]).toEqual([['1.0.0'], []]);
   });
@@ -170,13 +214,25 @@ describe('update', () => {
     expect(made.update).toThrow('has neither an image nor an inline ClusterServiceVersion');
     expect(made.versions()).toEqual(['1.0.0']);
     emptyCache();
-    made.setCatalog(packageBlobs('widget', { '1.1.0': { replaces: '1.0.0', image: '', properties: inlineProperties(widgetObjects('1.1.0')) } }));
-    expect([made.update().summary, made.versions(), made.report.text()]).toEqual(['', ['1.1.0'], expect.stringContaining('the change is not reviewed')]);
+    made.setCatalog(
+      packageBlobs('widget', {
+        '1.1.0': { replaces: '1.0.0', image: '', properties: inlineProperties(widgetObjects('1.1.0')) },
+      }),
+    );
+    expect([made.update().summary, made.versions(), made.report.text()]).toEqual([
+      '',
+      ['1.1.0'],
+      expect.stringContaining('the change is not reviewed'),
+    ]);
   });
 
   test('moves only the package that is named', () => {
-    const objects = (version) => JSON.parse(JSON.stringify(widgetObjects(version)).replaceAll('widget', 'gadget').replaceAll('Widget', 'Gadget'));
-    const release = (version, index) => [version, { replaces: VERSIONS[index - 1], image: '', properties: inlineProperties(objects(version)) }];
+    const objects = (version) =>
+      JSON.parse(JSON.stringify(widgetObjects(version)).replaceAll('widget', 'gadget').replaceAll('Widget', 'Gadget'));
+    const release = (version, index) => [
+      version,
+      { replaces: VERSIONS[index - 1], image: '', properties: inlineProperties(objects(version)) },
+    ];
     const gadget = (versions) => packageBlobs('gadget', Object.fromEntries(versions.map(release)));
     const made = project([INLINE, { ...INLINE, package: 'gadget' }]);
     made.setCatalog([...inlineBlobs(['1.0.0']), ...gadget(['1.0.0'])]);
@@ -186,13 +242,25 @@ describe('update', () => {
     expect(() => made.update({ package: 'other' })).toThrow('name one of widget, gadget');
     made.update({ package: 'gadget' });
     made.build();
-    const recorded = made.output()['widget.k8s.yaml'].match(/(?<=bundle-name: ).*/g).sort();
-    expect([made.versions(), recorded]).toEqual([['1.0.0', '1.1.0'], ['gadget.v1.1.0', 'widget.v1.0.0']]);
+    const yaml = made.output()['widget.k8s.yaml'];
+    const recorded = yaml.match(/(?<=bundle-name: ).*/g).sort();
+    expect([made.versions(), recorded]).toEqual([
+      ['1.0.0', '1.1.0'],
+      ['gadget.v1.1.0', 'widget.v1.0.0'],
+    ]);
   });
 });
 
 describe('the lock file', () => {
-  const pin = { package: 'widget', name: 'widget.v1.0.0', version: '1.0.0', catalog: '.', channel: '1.10', image: 'a.test/b:1', digest: `sha256:${'0'.repeat(64)}` };
+  const pin = {
+    package: 'widget',
+    name: 'widget.v1.0.0',
+    version: '1.0.0',
+    catalog: '.',
+    channel: '1.10',
+    image: 'a.test/b:1',
+    digest: `sha256:${'0'.repeat(64)}`,
+  };
   const text = formatLock([pin]);
 
   test('reads back what was written', () => {
@@ -200,7 +268,10 @@ describe('the lock file', () => {
   });
 
   test.each([
-    [text.replace('opsynth/v1', 'opsynth/v2'), "lock: this opsynth does not read the format 'opsynth/v2'; upgrade opsynth"],
+    [
+      text.replace('opsynth/v1', 'opsynth/v2'),
+      "lock: this opsynth does not read the format 'opsynth/v2'; upgrade opsynth",
+    ],
     ['', "lock: it is not one document with 'apiVersion' and 'bundles'"],
     [`<<<<<<< HEAD\n${text}`, 'lock: it has a merge conflict'],
     [text.replace('sha256:0', 'sha256:../'), "lock:6: 'digest' is not valid"],
@@ -212,7 +283,9 @@ describe('the lock file', () => {
 
   test('checked out with CRLF and a mark is not drift', () => {
     const made = behind();
-    writeFiles(made.folder, { 'opsynth.lock': `\uFEFF${readFileSync(made.lockFile, 'utf8').replaceAll('\n', '\r\n')}` });
+    writeFiles(made.folder, {
+      'opsynth.lock': `\uFEFF${readFileSync(made.lockFile, 'utf8').replaceAll('\n', '\r\n')}`,
+    });
     expect(made.build(true)).toEqual([]);
   });
 });
@@ -247,28 +320,47 @@ describeWith('crane')('images', () => {
     const image = `${registry.host}/partial:1`;
     const { digest } = await pushImage(image, [widgetBundleFiles('1.1.0')]);
     const made = project(INLINE);
-    made.setCatalog(packageBlobs('widget', { '1.0.0': { image, properties: inlineProperties(widgetObjects('1.0.0').slice(1)) } }));
+    made.setCatalog(
+      packageBlobs('widget', { '1.0.0': { image, properties: inlineProperties(widgetObjects('1.0.0').slice(1)) } }),
+    );
     made.build();
-    expect([made.pins()[0].digest, made.report.text()]).toEqual([digest, expect.stringContaining('the catalog says widget 1.0.0, but the bundle is widget 1.1.0')]);
+    expect([made.pins()[0].digest, made.report.text()]).toEqual([
+      digest,
+      expect.stringContaining('the catalog says widget 1.0.0, but the bundle is widget 1.1.0'),
+    ]);
   });
 
   test('an error in a bundle names the image, not the cache', async () => {
-    await pushImage(`${registry.host}/broken:1`, [{ ...widgetBundleFiles('1.0.0'), 'manifests/a.yaml': 'a: b\n c: d\n' }]);
-    expect(() => loadSource(`oci://${registry.host}/broken:1`)).toThrow(new RegExp(`^${registry.host}/broken:1/manifests/a.yaml:2: the YAML is broken`));
+    await pushImage(`${registry.host}/broken:1`, [
+      { ...widgetBundleFiles('1.0.0'), 'manifests/a.yaml': 'a: b\n c: d\n' },
+    ]);
+    expect(() => loadSource(`oci://${registry.host}/broken:1`)).toThrow(
+      new RegExp(`^${registry.host}/broken:1/manifests/a.yaml:2: the YAML is broken`),
+    );
   });
 
   test("a catalog image works inside cdk8s' synchronous synth", async () => {
     await publish(registry.host, VERSIONS);
     const chart = new Chart(new App(), 'chart');
-    new Operator(chart, 'Widget', { ...loadSource({ catalog: `oci://${registry.host}/catalog`, package: 'widget', version: '1.x' }), namespace: 'team' });
+    new Operator(chart, 'Widget', {
+      ...loadSource({ catalog: `oci://${registry.host}/catalog`, package: 'widget', version: '1.x' }),
+      namespace: 'team',
+    });
     const deployment = Testing.synth(chart).find((object) => object.kind === 'Deployment');
-    expect([deployment.metadata.namespace, deployment.spec.template.spec.containers[0].image]).toEqual(['team', 'example.com/widget:1.1.0']);
+    expect([deployment.metadata.namespace, deployment.spec.template.spec.containers[0].image]).toEqual([
+      'team',
+      'example.com/widget:1.1.0',
+    ]);
   });
 });
 
 describeCorpus()('a real catalog of inline bundles', () => {
   test('is locked, rebuilt from the cache, and followed to its head', () => {
-    const source = { catalog: corpus('catalogs/multiarch-tuning'), package: 'multiarch-tuning-operator', channel: 'stable' };
+    const source = {
+      catalog: corpus('catalogs/multiarch-tuning'),
+      package: 'multiarch-tuning-operator',
+      channel: 'stable',
+    };
     const made = project({ ...source, version: '1.2.2' });
     made.build();
     made.setSource(source);

@@ -27,8 +27,10 @@ const github = createServer(async (request, response) => {
   if (route === 'GET /user' || (request.method !== 'GET' && !mayWrite)) return answer(403);
   if (body.length > 65_536) return answer(422);
   const [size, page] = ['per_page', 'page'].map((name) => Number(url.searchParams.get(name)));
-  if (route === 'GET /repos/acme/ops/issues/7/comments') return answer(200, comments.slice((page - 1) * size, page * size));
-  if (route === 'POST /repos/acme/ops/issues/7/comments') return answer(201, comments.push({ id: comments.length, body, user: { type: 'Bot' } }));
+  if (route === 'GET /repos/acme/ops/issues/7/comments')
+    return answer(200, comments.slice((page - 1) * size, page * size));
+  if (route === 'POST /repos/acme/ops/issues/7/comments')
+    return answer(201, comments.push({ id: comments.length, body, user: { type: 'Bot' } }));
   const edited = comments.find(({ id }) => route === `PATCH /repos/acme/ops/issues/comments/${id}`);
   return edited ? answer(200, Object.assign(edited, { body })) : answer(404);
 });
@@ -39,29 +41,56 @@ beforeEach(() => {
   [comments, requests, mayWrite] = [[], [], true];
 });
 
-const pullRequest = (sha: string, from = 'acme/ops') => ({ pull_request: { number: 7, base: { sha }, head: { repo: { full_name: from } } } });
+const pullRequest = (sha: string, from = 'acme/ops') => ({
+  pull_request: { number: 7, base: { sha }, head: { repo: { full_name: from } } },
+});
 
 async function runAction(folder: string, event: object, given: Record<string, string> = {}) {
-  const files = scratch({ event: JSON.stringify(event), summary: '', output: '', 'bin/opsynth': `#!/bin/sh\nexec '${process.execPath}' '${ROOT}/bin/opsynth.js' "$@"\n` });
+  const files = scratch({
+    event: JSON.stringify(event),
+    summary: '',
+    output: '',
+    'bin/opsynth': `#!/bin/sh\nexec '${process.execPath}' '${ROOT}/bin/opsynth.js' "$@"\n`,
+  });
   run('chmod', ['+x', join(files, 'bin/opsynth')]);
-  const inputs = { ...Object.fromEntries(Object.entries<any>(action.inputs).map(([name, input]) => [name, input.default])), token: TOKEN, ...given };
+  const inputs = {
+    ...Object.fromEntries(Object.entries<any>(action.inputs).map(([name, input]) => [name, input.default])),
+    token: TOKEN,
+    ...given,
+  };
   const expand = (text: string) => text.replace(/\$\{\{ inputs\.([\w-]+) \}\}/g, (_, name) => inputs[name]);
   const [step] = action.runs.steps;
   const env = {
     ...GIT_ENV,
     ...Object.fromEntries(Object.entries<string>(step.env).map(([name, value]) => [name, expand(value)])),
     PATH: `${files}/bin:${process.env.PATH}`,
-    GITHUB_ACTION_PATH: ROOT, GITHUB_WORKSPACE: folder, GITHUB_REPOSITORY: 'acme/ops', GITHUB_RUN_ID: '5', GITHUB_SERVER_URL: 'https://github.example',
+    GITHUB_ACTION_PATH: ROOT,
+    GITHUB_WORKSPACE: folder,
+    GITHUB_REPOSITORY: 'acme/ops',
+    GITHUB_RUN_ID: '5',
+    GITHUB_SERVER_URL: 'https://github.example',
     GITHUB_API_URL: `http://127.0.0.1:${(github.address() as any).port}`,
-    GITHUB_EVENT_PATH: join(files, 'event'), GITHUB_STEP_SUMMARY: join(files, 'summary'), GITHUB_OUTPUT: join(files, 'output'),
+    GITHUB_EVENT_PATH: join(files, 'event'),
+    GITHUB_STEP_SUMMARY: join(files, 'summary'),
+    GITHUB_OUTPUT: join(files, 'output'),
   };
   const result = await new Promise<any>((done) =>
-    execFile('bash', ['-e', '-c', step.run], { cwd: join(folder, expand(step['working-directory'])), env, maxBuffer: 1 << 28 }, (error, stdout, stderr) => done({ status: error?.code ?? 0, stdout, stderr })),
+    execFile(
+      'bash',
+      ['-e', '-c', step.run],
+      { cwd: join(folder, expand(step['working-directory'])), env, maxBuffer: 1 << 28 },
+      (error, stdout, stderr) => done({ status: error?.code ?? 0, stdout, stderr }),
+    ),
   );
-  return { ...result, summary: readFileSync(env.GITHUB_STEP_SUMMARY, 'utf8'), output: readFileSync(env.GITHUB_OUTPUT, 'utf8') };
+  return {
+    ...result,
+    summary: readFileSync(env.GITHUB_STEP_SUMMARY, 'utf8'),
+    output: readFileSync(env.GITHUB_OUTPUT, 'utf8'),
+  };
 }
 
-const source = (verbs: string, ...more) => toYamlStream([deployment(), role('r', [rule(verbs, 'secrets')]), binding('b', 'ClusterRole/r'), ...more]);
+const source = (verbs: string, ...more) =>
+  toYamlStream([deployment(), role('r', [rule(verbs, 'secrets')]), binding('b', 'ClusterRole/r'), ...more]);
 
 describe('a project with a committed output', () => {
   let repo: ReturnType<typeof repository>;
@@ -78,17 +107,34 @@ describe('a project with a committed output', () => {
   test('a pull request gets annotations, a summary and one comment, which a later run updates', async () => {
     const result = await runAction(repo.folder, pullRequest(base));
 
-    expect(result).toMatchObject({ status: 0, output: 'verdict=risky\ndrift=false\n', summary: expect.stringContaining('**Secrets**') });
+    expect(result).toMatchObject({
+      status: 0,
+      output: 'verdict=risky\ndrift=false\n',
+      summary: expect.stringContaining('**Secrets**'),
+    });
     expect(result.stdout).toMatch(/^::warning file=dist\/widget.k8s.yaml,line=\d+,/m);
-    expect(comments).toMatchObject([{ body: expect.stringMatching(/Verdict: risky[^]*\[Full report\]\(https:\/\/github.example\/acme\/ops\/actions\/runs\/5\)/) }]);
+    expect(comments).toMatchObject([
+      {
+        body: expect.stringMatching(
+          /Verdict: risky[^]*\[Full report\]\(https:\/\/github.example\/acme\/ops\/actions\/runs\/5\)/,
+        ),
+      },
+    ]);
 
     // Ours is now on the second page, behind others' copies of it.
     const [ours] = comments;
-    const copies = Array.from({ length: 100 }, (_, index) => ({ id: index + 1, body: ours.body, user: { type: 'User' } }));
+    const copies = Array.from({ length: 100 }, (_, index) => ({
+      id: index + 1,
+      body: ours.body,
+      user: { type: 'User' },
+    }));
     comments = [...copies, ours];
     await runAction(repo.folder, pullRequest('HEAD'));
 
-    expect(comments.map(({ body }) => body.includes('Verdict: no changes'))).toEqual([...copies.map(() => false), true]);
+    expect(comments.map(({ body }) => body.includes('Verdict: no changes'))).toEqual([
+      ...copies.map(() => false),
+      true,
+    ]);
   });
 
   test('a fork gets the summary alone', async () => {
@@ -101,7 +147,10 @@ describe('a project with a committed output', () => {
   test('a token that may not write is a warning', async () => {
     mayWrite = false;
 
-    expect(await runAction(repo.folder, pullRequest(base))).toMatchObject({ status: 0, stdout: expect.stringMatching(/::warning::The comment was not posted.*pull-requests: write/) });
+    expect(await runAction(repo.folder, pullRequest(base))).toMatchObject({
+      status: 0,
+      stdout: expect.stringMatching(/::warning::The comment was not posted.*pull-requests: write/),
+    });
   });
 
   test('no change adds no comment, and the commands do not see the token', async () => {
@@ -118,14 +167,25 @@ describe('a project with a committed output', () => {
     writeFiles(clone, { 'install.yaml': source('get list watch') });
 
     expect(await runAction(clone, { before: base })).toMatchObject({
-      status: 1, output: 'verdict=risky\ndrift=true\n', summary: expect.stringMatching(/drift check failed[^]*Verdict: risky/),
+      status: 1,
+      output: 'verdict=risky\ndrift=true\n',
+      summary: expect.stringMatching(/drift check failed[^]*Verdict: risky/),
     });
   });
 
   test('the first pull request, a first push, and a base that does not exist', async () => {
-    expect(await runAction(repo.folder, pullRequest(repo.first))).toMatchObject({ status: 0, summary: expect.stringContaining('is added') });
-    expect(await runAction(repo.folder, { before: '0'.repeat(40) })).toMatchObject({ status: 0, summary: expect.stringContaining('Nothing was reviewed') });
-    expect(await runAction(repo.folder, {}, { base: 'nowhere' })).toMatchObject({ status: 2, stdout: expect.stringContaining('::error::nowhere is not in the checkout') });
+    expect(await runAction(repo.folder, pullRequest(repo.first))).toMatchObject({
+      status: 0,
+      summary: expect.stringContaining('is added'),
+    });
+    expect(await runAction(repo.folder, { before: '0'.repeat(40) })).toMatchObject({
+      status: 0,
+      summary: expect.stringContaining('Nothing was reviewed'),
+    });
+    expect(await runAction(repo.folder, {}, { base: 'nowhere' })).toMatchObject({
+      status: 2,
+      stdout: expect.stringContaining('::error::nowhere is not in the checkout'),
+    });
   });
 });
 
@@ -135,9 +195,17 @@ test('huge reviews of several paths, whatever their names, fit one comment', asy
   const repo = repository(Object.fromEntries(paths.map((path) => [`ops/${path}`, source('get', ...namespaces)])));
   repo.commit(Object.fromEntries(paths.map((path) => [`ops/${path}`, source('get')])));
 
-  const result = await runAction(repo.folder, pullRequest(repo.first), { paths: paths.join('\n'), 'drift-command': '', 'working-directory': 'ops' });
+  const result = await runAction(repo.folder, pullRequest(repo.first), {
+    paths: paths.join('\n'),
+    'drift-command': '',
+    'working-directory': 'ops',
+  });
 
-  expect(result).toMatchObject({ status: 1, output: 'verdict=breaking\ndrift=false\n', stdout: expect.stringContaining('::error file=ops/-c.yaml,') });
+  expect(result).toMatchObject({
+    status: 1,
+    output: 'verdict=breaking\ndrift=false\n',
+    stdout: expect.stringContaining('::error file=ops/-c.yaml,'),
+  });
   expect(result.summary.match(/^- /gm)).toHaveLength(1200);
   expect(comments.map(({ body }) => body.match(/leaves out \d+ findings/g).length)).toEqual([2]);
   expect(repo.git('status', '--porcelain')).toBe('');
@@ -146,7 +214,9 @@ test('huge reviews of several paths, whatever their names, fit one comment', asy
 describeWith('actionlint')('actionlint', () => {
   test('accepts the workflow, and its use of the action', () => {
     const files = ['action.yml', '.github/workflows/review.yml'];
-    const { folder } = repository(Object.fromEntries(files.map((file) => [file, readFileSync(join(ROOT, file), 'utf8')])));
+    const { folder } = repository(
+      Object.fromEntries(files.map((file) => [file, readFileSync(join(ROOT, file), 'utf8')])),
+    );
 
     expect(run(tool('actionlint'), [], { cwd: folder })).toMatchObject({ status: 0, stdout: '' });
   });

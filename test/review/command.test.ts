@@ -7,12 +7,23 @@ import { describeWith, opsynth } from '../support/tools';
 import { ACCOUNT, binding, crd, deployment, inApp, role, rule, version } from './fixtures';
 import { GIT_ENV, repository } from './repository';
 
-const base = (verbs) => [inApp('v1', 'ServiceAccount', 'manager'), deployment({}, { serviceAccountName: ACCOUNT.name }), role('r', [rule('get', 'pods'), rule(verbs, 'secrets')]), binding('b', 'ClusterRole/r')];
+const base = (verbs) => [
+  inApp('v1', 'ServiceAccount', 'manager'),
+  deployment({}, { serviceAccountName: ACCOUNT.name }),
+  role('r', [rule('get', 'pods'), rule(verbs, 'secrets')]),
+  binding('b', 'ClusterRole/r'),
+];
 const widgets = crd([version('v1', { type: 'object' })]);
-const [OLD, RISKY, BREAKING] = [[widgets, ...base('get')], [widgets, ...base('get list')], base('get')].map(toYamlStream);
+const [OLD, RISKY, BREAKING] = [[widgets, ...base('get')], [widgets, ...base('get list')], base('get')].map(
+  toYamlStream,
+);
 
 const review = (cwd: string, args: string[], options: any = {}) =>
-  opsynth(['review', ...args], { cwd, ...options, env: { ...GIT_ENV, FORCE_COLOR: '', GITHUB_WORKSPACE: '', ...options.env } });
+  opsynth(['review', ...args], {
+    cwd,
+    ...options,
+    env: { ...GIT_ENV, FORCE_COLOR: '', GITHUB_WORKSPACE: '', ...options.env },
+  });
 function findings(cwd: string, ...args: string[]) {
   const { stdout, stderr } = review(cwd, [...args, '--format', 'json']);
   if (!stdout) throw new Error(stderr);
@@ -41,14 +52,22 @@ describe('files', () => {
   });
 
   test('standard input, in colour', () => {
-    expect(review(folder, ['old.yaml', '-'], { input: RISKY, env: { FORCE_COLOR: '1' } }).stdout).toContain('\x1b[1;33mVerdict: risky');
+    expect(review(folder, ['old.yaml', '-'], { input: RISKY, env: { FORCE_COLOR: '1' } }).stdout).toContain(
+      '\x1b[1;33mVerdict: risky',
+    );
   });
 
   test('an annotation has the line of the rule that gives the access', () => {
-    const [, file, line] = /^::warning file=(.*),line=(\d+),/.exec(review(folder, ['old.yaml', 'risky.yaml', '--format', 'github']).stdout);
+    const [, file, line] = /^::warning file=(.*),line=(\d+),/.exec(
+      review(folder, ['old.yaml', 'risky.yaml', '--format', 'github']).stdout,
+    );
 
     expect(file).toBe('risky.yaml');
-    expect(RISKY.split('\n').slice(Number(line) - 1).join('\n')).toMatch(/^- apiGroups:\n.*\n {2}resources:\n {2}- secrets/);
+    expect(
+      RISKY.split('\n')
+        .slice(Number(line) - 1)
+        .join('\n'),
+    ).toMatch(/^- apiGroups:\n.*\n {2}resources:\n {2}- secrets/);
   });
 
   test('a waiver file, as Windows saves it, clears the verdict', () => {
@@ -68,7 +87,12 @@ describe('projects, output folders and revisions', () => {
   let repo: ReturnType<typeof repository>;
   beforeAll(() => {
     repo = repository({ 'README.md': '' });
-    writeFiles(repo.folder, { 'vendor/install.yaml': OLD, 'ops/opsynth.yaml': 'name: widget\nsource: ../vendor/install.yaml\n', 'base/kustomization.yaml': 'resources: [../vendor]\n', 'vendor/kustomization.yaml': 'resources: [install.yaml]\n' });
+    writeFiles(repo.folder, {
+      'vendor/install.yaml': OLD,
+      'ops/opsynth.yaml': 'name: widget\nsource: ../vendor/install.yaml\n',
+      'base/kustomization.yaml': 'resources: [../vendor]\n',
+      'vendor/kustomization.yaml': 'resources: [install.yaml]\n',
+    });
     symlinkSync('vendor/install.yaml', join(repo.folder, 'link.yaml'));
     const build = () => expect(opsynth(['build'], { cwd: join(repo.folder, 'ops') }).status).toBe(0);
     build();
@@ -100,7 +124,9 @@ describe('projects, output folders and revisions', () => {
 
   test('a finding in a revision names the file of the working tree, and nothing is left behind', () => {
     const [temporary, status] = [scratch(), repo.git('status', '--porcelain')];
-    const { stdout } = review(join(repo.folder, 'ops'), ['HEAD:ops/dist', 'dist', '--format', 'github'], { env: { TMPDIR: temporary, GITHUB_WORKSPACE: repo.folder } });
+    const { stdout } = review(join(repo.folder, 'ops'), ['HEAD:ops/dist', 'dist', '--format', 'github'], {
+      env: { TMPDIR: temporary, GITHUB_WORKSPACE: repo.folder },
+    });
     const reversed = findings(repo.folder, 'ops/dist', 'HEAD:ops/dist');
 
     expect(stdout).toMatch(/^::warning file=ops\/dist\/widget.k8s.yaml,line=\d+,/);
@@ -110,7 +136,9 @@ describe('projects, output folders and revisions', () => {
 
   test('a path that the revision does not have yet is all new', () => {
     expect(review(repo.folder, [`${repo.first}:ops/dist`, 'ops/dist'])).toMatchObject({
-      status: 0, stdout: expect.stringContaining('gains get, list on secrets'), stderr: expect.stringContaining('every object counts as new'),
+      status: 0,
+      stdout: expect.stringContaining('gains get, list on secrets'),
+      stderr: expect.stringContaining('every object counts as new'),
     });
   });
 
@@ -121,22 +149,34 @@ describe('projects, output folders and revisions', () => {
     [['HEAD:../other', 'ops/dist'], 'not inside the repository'],
     [['HEAD:README.md', 'ops/dist'], 'error: HEAD:README.md: it holds no Kubernetes object'],
   ])('%j is an error', (args, message) => {
-    expect(review(repo.folder, args)).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining(message) });
+    expect(review(repo.folder, args)).toMatchObject({
+      status: 2,
+      stdout: '',
+      stderr: expect.stringContaining(message),
+    });
   });
 
-  test("an edit of an output folder shows, even one that rendering would undo", () => {
+  test('an edit of an output folder shows, even one that rendering would undo', () => {
     const edited = scratch();
     for (const name of ['.opsynth-files', 'widget.k8s.yaml']) {
-      writeFiles(edited, { [name]: readFileSync(join(repo.folder, 'ops/dist', name), 'utf8').replace(/.*resource-policy.*\n/, '') });
+      writeFiles(edited, {
+        [name]: readFileSync(join(repo.folder, 'ops/dist', name), 'utf8').replace(/.*resource-policy.*\n/, ''),
+      });
     }
 
-    expect(findings(repo.folder, 'ops/dist', edited)).toMatchObject([{ message: expect.stringContaining('helm.sh/resource-policy"] removed') }]);
+    expect(findings(repo.folder, 'ops/dist', edited)).toMatchObject([
+      { message: expect.stringContaining('helm.sh/resource-policy"] removed') },
+    ]);
   });
 });
 
 describeCorpus()('the corpus', () => {
   test.each([
-    ['metallb', 1, /^Verdict: breaking \(1 breaking, 0 risky.*\n.*\n {2}- CustomResourceDefinition\/addresspools.metallb.io: is removed/],
+    [
+      'metallb',
+      1,
+      /^Verdict: breaking \(1 breaking, 0 risky.*\n.*\n {2}- CustomResourceDefinition\/addresspools.metallb.io: is removed/,
+    ],
     ['cloudnative-pg', 0, /^Verdict: risky \(0 breaking, 5 risky[^]*gains list, watch on leases[^]*gains the CEL rule/],
     ['pulumi', 0, /^Verdict: info[^]*v2.9.0[^]*spec.serviceTemplate \(v1alpha1\) is added/],
   ])('the upgrade of %s', (name, status, report) => {

@@ -13,15 +13,19 @@ describe('schemas', () => {
   test('a removed object is one finding, for all the versions that lose it', () => {
     const both = (schema) => [crd([version('v1beta1', schema), version('v1', schema)])];
 
-    expect(said(both(struct({ tls: struct({ key: { type: 'string' }, cert: { type: 'string' } }) })), both(struct({})))).toEqual([
-      'field-removed: spec.tls (v1, v1beta1) is removed',
-    ]);
+    expect(
+      said(both(struct({ tls: struct({ key: { type: 'string' }, cert: { type: 'string' } }) })), both(struct({}))),
+    ).toEqual(['field-removed: spec.tls (v1, v1beta1) is removed']);
   });
 
   test('descriptions fold into a count', () => {
-    const described = (description) => [crd([version('v1', struct({ a: { type: 'string', description }, b: { type: 'string', description } }))])];
+    const described = (description) => [
+      crd([version('v1', struct({ a: { type: 'string', description }, b: { type: 'string', description } }))]),
+    ];
 
-    expect(reviewObjects(described('old'), described('new')).findings).toMatchObject([{ severity: 'info', message: '2 descriptions edited' }]);
+    expect(reviewObjects(described('old'), described('new')).findings).toMatchObject([
+      { severity: 'info', message: '2 descriptions edited' },
+    ]);
   });
 });
 
@@ -32,23 +36,69 @@ describe('versions', () => {
 
   test.each([
     ['a removed version', crd([beta, v1]), crd([v1]), ['version-removed: version v1beta1 is removed']],
-    ['a version no longer served', crd([beta, v1]), crd([{ ...beta, served: false }, v1]), ['version-removed: version v1beta1 is no longer served']],
-    ['a removed version that was not served', crd([{ ...beta, served: false }, v1]), crd([v1]), [expect.stringMatching(/^api-changed: .*storedVersions/)]],
-    ['a version that only status lists', { ...crd([v1]), status: { storedVersions: ['v0', 'v1'] } }, crd([v1]), [expect.stringMatching(/^version-removed: version v0/)]],
+    [
+      'a version no longer served',
+      crd([beta, v1]),
+      crd([{ ...beta, served: false }, v1]),
+      ['version-removed: version v1beta1 is no longer served'],
+    ],
+    [
+      'a removed version that was not served',
+      crd([{ ...beta, served: false }, v1]),
+      crd([v1]),
+      [expect.stringMatching(/^api-changed: .*storedVersions/)],
+    ],
+    [
+      'a version that only status lists',
+      { ...crd([v1]), status: { storedVersions: ['v0', 'v1'] } },
+      crd([v1]),
+      [expect.stringMatching(/^version-removed: version v0/)],
+    ],
     ['reordered versions', crd([beta, v1]), crd([v1, beta]), []],
     ['a compatible version', crd([v1]), crd([v1, version('v2', spec)]), []],
-    ['another storage version', crd([beta, v1]), crd([{ ...beta, storage: true }, { ...v1, storage: false }]), [expect.stringMatching(/^api-changed: objects are stored as v1beta1/)]],
-    ['a version that differs', crd([v1]), crd([other, v1]), ['versions-disagree: from v1 to v2, spec.size changes type from integer to string']],
+    [
+      'another storage version',
+      crd([beta, v1]),
+      crd([
+        { ...beta, storage: true },
+        { ...v1, storage: false },
+      ]),
+      [expect.stringMatching(/^api-changed: objects are stored as v1beta1/)],
+    ],
+    [
+      'a version that differs',
+      crd([v1]),
+      crd([other, v1]),
+      ['versions-disagree: from v1 to v2, spec.size changes type from integer to string'],
+    ],
     ['a version that differs, with a webhook', crd([v1], webhook), crd([v1, other], webhook), []],
-    ['versions that differed already', crd([v1, other]), changed(crd([v1, other]), (copy) => (copy.metadata.labels = { a: 'b' })), []],
-    ['a new status subresource', crd([v1]), crd([{ ...v1, subresources: { status: {} } }]), ['api-changed: spec.versions[v1].subresources.status set to {}']],
-    ['another scope', crd([v1]), crd([v1], { scope: 'Cluster' }), ['scope-changed: spec.scope "Namespaced" -> "Cluster"']],
+    [
+      'versions that differed already',
+      crd([v1, other]),
+      changed(crd([v1, other]), (copy) => (copy.metadata.labels = { a: 'b' })),
+      [],
+    ],
+    [
+      'a new status subresource',
+      crd([v1]),
+      crd([{ ...v1, subresources: { status: {} } }]),
+      ['api-changed: spec.versions[v1].subresources.status set to {}'],
+    ],
+    [
+      'another scope',
+      crd([v1]),
+      crd([v1], { scope: 'Cluster' }),
+      ['scope-changed: spec.scope "Namespaced" -> "Cluster"'],
+    ],
   ])('%s', (_name, before, after, want) => {
     expect(said([before], [after])).toEqual(want);
   });
 
   test('a v1beta1 CRD is compared with its v1 form, which prunes', () => {
-    const before = { ...crd(undefined, { version: 'v1', validation: v1.schema }), apiVersion: 'apiextensions.k8s.io/v1beta1' };
+    const before = {
+      ...crd(undefined, { version: 'v1', validation: v1.schema }),
+      apiVersion: 'apiextensions.k8s.io/v1beta1',
+    };
 
     expect(said([before], [crd([v1])])).toEqual([expect.stringMatching(/^field-removed: .*preserveUnknownFields/)]);
     expect(said([changed(before, (copy) => (copy.spec.preserveUnknownFields = false))], [crd([v1])])).toEqual([]);

@@ -13,11 +13,16 @@ export function inApp(apiVersion: string, kind: string, name: string, rest: any 
 }
 
 export function podTemplate(container: object = {}, pod: object = {}) {
-  return { metadata: { labels: { app: 'a', tier: 'b' } }, spec: { containers: [{ name: 'main', image: 'example.com/a:1', ...container }], ...pod } };
+  return {
+    metadata: { labels: { app: 'a', tier: 'b' } },
+    spec: { containers: [{ name: 'main', image: 'example.com/a:1', ...container }], ...pod },
+  };
 }
 
 export function deployment(container: object = {}, pod: object = {}) {
-  return inApp('apps/v1', 'Deployment', 'a', { spec: { selector: { matchLabels: { app: 'a' } }, template: podTemplate(container, pod) } });
+  return inApp('apps/v1', 'Deployment', 'a', {
+    spec: { selector: { matchLabels: { app: 'a' } }, template: podTemplate(container, pod) },
+  });
 }
 
 export function rule(verbs: string, resources: string, apiGroups = '', rest: object = {}) {
@@ -26,19 +31,33 @@ export function rule(verbs: string, resources: string, apiGroups = '', rest: obj
 
 /** A Role where a namespace is given, else a ClusterRole. */
 export function role(name: string, rules: object[], namespace?: string, rest: any = {}) {
-  return object(`${RBAC}/v1`, namespace ? 'Role' : 'ClusterRole', name, { rules, ...rest, metadata: { ...(namespace && { namespace }), ...rest.metadata } });
+  return object(`${RBAC}/v1`, namespace ? 'Role' : 'ClusterRole', name, {
+    rules,
+    ...rest,
+    metadata: { ...(namespace && { namespace }), ...rest.metadata },
+  });
 }
 
 export const ACCOUNT = { kind: 'ServiceAccount', namespace: 'app', name: 'manager' };
 
 export function binding(name: string, to: string, namespace?: string, subjects: object[] = [ACCOUNT]) {
   const [kind, roleName] = to.split('/');
-  const rest = { metadata: namespace ? { namespace } : {}, roleRef: { apiGroup: RBAC, kind, name: roleName }, subjects };
+  const rest = {
+    metadata: namespace ? { namespace } : {},
+    roleRef: { apiGroup: RBAC, kind, name: roleName },
+    subjects,
+  };
   return object(`${RBAC}/v1`, namespace ? 'RoleBinding' : 'ClusterRoleBinding', name, rest);
 }
 
 export function version(name: string, spec: object, rest: object = {}) {
-  return { name, served: true, storage: name === 'v1', schema: { openAPIV3Schema: { type: 'object', properties: { spec } } }, ...rest };
+  return {
+    name,
+    served: true,
+    storage: name === 'v1',
+    schema: { openAPIV3Schema: { type: 'object', properties: { spec } } },
+    ...rest,
+  };
 }
 
 export function crd(versions: object[], rest: object = {}, group = 'example.com') {
@@ -55,5 +74,7 @@ export function changed(original: any, change: (copy: any) => unknown) {
 /** "rule: message" for each finding that is not info, or for each of one rule. */
 export function said(before: any[], after: any[], only?: string) {
   const { findings } = reviewObjects(before, after);
-  return findings.filter((finding) => (only ? finding.rule === only : finding.severity !== 'info')).map(({ rule, message }) => `${rule}: ${message}`);
+  return findings
+    .filter((finding) => (only ? finding.rule === only : finding.severity !== 'info'))
+    .map(({ rule, message }) => `${rule}: ${message}`);
 }

@@ -6,18 +6,35 @@ import { binding, crd, deployment, inApp, object, role, rule, version } from './
 
 const small = reviewObjects(
   [withOrigin(object('v1', 'Namespace', 'app'), { file: 'old.yaml', line: 1 }), deployment()],
-  [withOrigin(role('r', [rule('list', 'secrets')]), { file: 'a,b.yaml', line: 7 }), binding('b', 'ClusterRole/r'), deployment({ image: 'example.com/a:2' })],
+  [
+    withOrigin(role('r', [rule('list', 'secrets')]), { file: 'a,b.yaml', line: 7 }),
+    binding('b', 'ClusterRole/r'),
+    deployment({ image: 'example.com/a:2' }),
+  ],
 );
 
-const many = <T>(count: number, make: (name: string) => T) => Array.from({ length: count }, (_, index) => make(`näme-${index}`));
+const many = <T>(count: number, make: (name: string) => T) =>
+  Array.from({ length: count }, (_, index) => make(`näme-${index}`));
 const large = reviewObjects(
   many(900, (name) => object('v1', 'Namespace', name)),
-  [...many(900, (name) => inApp('v1', 'ConfigMap', name)), role('r', many(900, (name) => rule(name, name))), binding('b', 'ClusterRole/r'), deployment()],
+  [
+    ...many(900, (name) => inApp('v1', 'ConfigMap', name)),
+    role(
+      'r',
+      many(900, (name) => rule(name, name)),
+    ),
+    binding('b', 'ClusterRole/r'),
+    deployment(),
+  ],
 );
 
 describe('text', () => {
   test('gives the verdict, then each rule with what to do and its findings', () => {
-    expect(formatText(small).replace(/:[0-9a-f]{12}/g, ':HASH').split('\n')).toEqual([
+    expect(
+      formatText(small)
+        .replace(/:[0-9a-f]{12}/g, ':HASH')
+        .split('\n'),
+    ).toEqual([
       'Verdict: breaking (1 breaking, 1 risky, 3 info)',
       'breaking data-removed: Deleting it deletes what it holds. Move the data first, or keep the object.',
       '  - Namespace/app: is removed, and with it every object in it (data-removed:HASH)',
@@ -38,7 +55,9 @@ describe('text', () => {
     const lines = formatSummary(large).trimEnd().split('\n');
 
     expect(lines).toHaveLength(40);
-    expect(lines.at(-1)).toMatch(/^Not listed: 863 data-removed, 900 permission-gained, 1 registry-added, 903 object-added\./);
+    expect(lines.at(-1)).toMatch(
+      /^Not listed: 863 data-removed, 900 permission-gained, 1 registry-added, 903 object-added\./,
+    );
   });
 
   test('only info is ever folded, and not with `all`', () => {
@@ -49,7 +68,9 @@ describe('text', () => {
 
 describe('Markdown', () => {
   test('leads with the verdict and the permissions, and folds the detail', () => {
-    expect(formatMarkdown(small)).toMatch(/^## Verdict: breaking\n[^#]*### New permissions\n\n\| Subject[^#]*\*\*Secrets\*\*[^#]*### Breaking[^]*<details>[^]*a:2[^]*<\/details>\n$/);
+    expect(formatMarkdown(small)).toMatch(
+      /^## Verdict: breaking\n[^#]*### New permissions\n\n\| Subject[^#]*\*\*Secrets\*\*[^#]*### Breaking[^]*<details>[^]*a:2[^]*<\/details>\n$/,
+    );
   });
 
   test.each([undefined, LEAST_BYTES, 5000])('fits in %s bytes, and says how much it leaves out', (most) => {
@@ -67,7 +88,12 @@ describe('Markdown', () => {
 });
 
 test('annotations have a level, a file and a line, worst first', () => {
-  expect(formatGithub(small).split('\n').slice(0, 3).map((line) => line.split('::')[1])).toEqual([
+  expect(
+    formatGithub(small)
+      .split('\n')
+      .slice(0, 3)
+      .map((line) => line.split('::')[1]),
+  ).toEqual([
     'error file=old.yaml,line=1,title=breaking%3A data-removed',
     'warning file=a%2Cb.yaml,line=7,title=risky%3A permission-gained',
     'notice title=info%3A image-changed',
@@ -75,13 +101,18 @@ test('annotations have a level, a file and a line, worst first', () => {
 });
 
 describe('text from an object stays text', () => {
-  const MARKUP = '</details><img src=x> `a` **b** _c_ [d](http://e.example) www.f.example me@f.example | @octocat #1 $g$ ~~h~~ &lt; \\ %0A\n# i\r\n::error file=j::k ##[error]l \x1b[31m\u202E\u0085';
-  const side = (text) => [
-    withOrigin(object('v1', MARKUP, MARKUP, { metadata: { annotations: { [MARKUP]: text, plain: text } } }), { file: MARKUP, line: 1 }),
-    crd([version('v1', { type: 'object', properties: { [text]: { type: 'string' } } })]),
-    role(MARKUP, [rule('get', 'pods', '', { verbs: [text], resources: [text], resourceNames: [text] })]),
-    binding(MARKUP, `ClusterRole/x`, MARKUP, [{ kind: 'User', name: MARKUP }]),
-  ].map((item) => (item.roleRef ? { ...item, roleRef: { kind: 'ClusterRole', name: MARKUP } } : item));
+  const MARKUP =
+    '</details><img src=x> `a` **b** _c_ [d](http://e.example) www.f.example me@f.example | @octocat #1 $g$ ~~h~~ &lt; \\ %0A\n# i\r\n::error file=j::k ##[error]l \x1b[31m\u202E\u0085';
+  const side = (text) =>
+    [
+      withOrigin(object('v1', MARKUP, MARKUP, { metadata: { annotations: { [MARKUP]: text, plain: text } } }), {
+        file: MARKUP,
+        line: 1,
+      }),
+      crd([version('v1', { type: 'object', properties: { [text]: { type: 'string' } } })]),
+      role(MARKUP, [rule('get', 'pods', '', { verbs: [text], resources: [text], resourceNames: [text] })]),
+      binding(MARKUP, `ClusterRole/x`, MARKUP, [{ kind: 'User', name: MARKUP }]),
+    ].map((item) => (item.roleRef ? { ...item, roleRef: { kind: 'ClusterRole', name: MARKUP } } : item));
   const waivers = [{ rule: 'permission-lost', object: `User/${MARKUP}`, reason: MARKUP, place: 'waivers' }];
   const review = reviewObjects(side('old'), side(MARKUP), { waivers });
   const ACTS = /[^\P{Cc}\n]|\u202E|##\[/u;
@@ -89,7 +120,12 @@ describe('text from an object stays text', () => {
   test.each([formatSummary(review), formatText(review, { all: true })])('in text (%#)', (text) => {
     expect(text).toContain('</details><img src=x>');
     expect(text).not.toMatch(ACTS);
-    expect(text.trimEnd().split('\n').filter((line) => !/^(Verdict|breaking|risky|info|waived| {2}- )/.test(line))).toEqual([]);
+    expect(
+      text
+        .trimEnd()
+        .split('\n')
+        .filter((line) => !/^(Verdict|breaking|risky|info|waived| {2}- )/.test(line)),
+    ).toEqual([]);
   });
 
   test('in JSON', () => {
@@ -116,10 +152,17 @@ describe('text from an object stays text', () => {
     expect(review.waived).toHaveLength(1);
     expect(markdown).not.toMatch(ACTS);
     expect(code.join(' ').replace(/&#\d+;(<wbr>)?/g, ' ')).not.toMatch(/[<>`*[\]|@#$~&\\]|\b_|_\b|::|:\/|www\./);
-    expect(code.map((inner) => inner.replace(/&#(\d+);/g, (_, point) => String.fromCharCode(point))).join()).toContain('</details><img src=x> `a` **b**');
+    expect(code.map((inner) => inner.replace(/&#(\d+);/g, (_, point) => String.fromCharCode(point))).join()).toContain(
+      '</details><img src=x> `a` **b**',
+    );
     expect(markdown).toContain('me&#64;<wbr>f.example');
     expect(outside).not.toMatch(/img|octocat|example|::|[$~&\\]/);
     expect(outside.match(/<[^>]*>/g).join('')).toBe('<details><summary></summary></details>'.repeat(2));
-    expect(markdown.split('\n').filter((line) => line.startsWith('|')).map((line) => line.split('|').length)).toEqual([8, 8, 8]);
+    expect(
+      markdown
+        .split('\n')
+        .filter((line) => line.startsWith('|'))
+        .map((line) => line.split('|').length),
+    ).toEqual([8, 8, 8]);
   });
 });

@@ -18,14 +18,20 @@ const crdify = checkout('OPSYNTH_CRDIFY', 'kubernetes-sigs/crdify');
 crdify.describe("crdify's cases", () => {
   test('each that it refuses has a finding, and only those that OLM v1 allows are info', () => {
     const root = join(crdify.folder, 'test');
-    const cases = readdirSync(root).filter((name) => existsSync(join(root, name, 'expected.json'))).map((name) => ({
-      name,
-      refused: readFileSync(join(root, name, 'expected.json'), 'utf8').includes('"errors"'),
-      review: reviewObjects(crdsIn(join(root, name, 'a.yaml')), crdsIn(join(root, name, 'b.yaml'))),
-    }));
+    const cases = readdirSync(root)
+      .filter((name) => existsSync(join(root, name, 'expected.json')))
+      .map((name) => ({
+        name,
+        refused: readFileSync(join(root, name, 'expected.json'), 'utf8').includes('"errors"'),
+        review: reviewObjects(crdsIn(join(root, name, 'a.yaml')), crdsIn(join(root, name, 'b.yaml'))),
+      }));
 
     expect(cases.filter(({ refused }) => refused).length).toBeGreaterThan(20);
-    expect(cases.filter(({ refused, review }) => refused !== isUnsafe(review)).map(({ name, review }) => [name, review.verdict])).toEqual([
+    expect(
+      cases
+        .filter(({ refused, review }) => refused !== isUnsafe(review))
+        .map(({ name, review }) => [name, review.verdict]),
+    ).toEqual([
       ['descriptionchanged', 'info'],
       ['enumvalueadded', 'info'],
     ]);
@@ -34,7 +40,14 @@ crdify.describe("crdify's cases", () => {
 
 const olm = checkout('OPSYNTH_OLM_V1', 'operator-framework/operator-controller');
 olm.describe("OLM v1's cases", () => {
-  const read = (name) => crdsIn(join(olm.folder, 'internal/operator-controller/rukpak/preflights/crdupgradesafety/testdata/manifests', `${name}.json`));
+  const read = (name) =>
+    crdsIn(
+      join(
+        olm.folder,
+        'internal/operator-controller/rukpak/preflights/crdupgradesafety/testdata/manifests',
+        `${name}.json`,
+      ),
+    );
 
   test.each([
     ['old-crd', 'crd-description-changed', false],
@@ -58,6 +71,8 @@ olm.describe("OLM v1's cases", () => {
   ])('%s to %s, which it allows, is risky here: %s', (before, after, message) => {
     const { findings } = reviewObjects(read(before), read(after));
 
-    expect(findings.filter(({ severity }) => severity !== 'info')).toMatchObject([{ rule: 'api-changed', message: expect.stringContaining(message) }]);
+    expect(findings.filter(({ severity }) => severity !== 'info')).toMatchObject([
+      { rule: 'api-changed', message: expect.stringContaining(message) },
+    ]);
   });
 });

@@ -4,7 +4,8 @@ import { ACCOUNT, binding, role, rule, said } from './fixtures';
 const RBAC = 'rbac.authorization.k8s.io';
 const clusterWide = (...rules) => [role('r', rules), binding('b', 'ClusterRole/r')];
 const local = (...rules) => [role('r', rules, 'app'), binding('b', 'Role/r', 'app')];
-const permissions = (before, after) => reviewObjects(before, after).findings.filter(({ rule: name }) => name.startsWith('permission'));
+const permissions = (before, after) =>
+  reviewObjects(before, after).findings.filter(({ rule: name }) => name.startsWith('permission'));
 
 test('one new verb on Secrets comes first, with its subject and its role', () => {
   const before = clusterWide(rule('get', 'secrets configmaps'));
@@ -39,13 +40,24 @@ test.each([
   ['reordered', clusterWide(rule('list get', 'secrets pods'))],
   ['split', clusterWide(rule('get', 'pods'), rule('list', 'pods'), rule('get list', 'secrets'))],
   ['renamed', [role('other', [rule('get list', 'pods secrets')]), binding('another', 'ClusterRole/other')]],
-  ['given by user name', [role('r', [rule('get list', 'pods secrets')]), binding('b', 'ClusterRole/r', undefined, [{ kind: 'User', name: 'system:serviceaccount:app:manager' }])]],
+  [
+    'given by user name',
+    [
+      role('r', [rule('get list', 'pods secrets')]),
+      binding('b', 'ClusterRole/r', undefined, [{ kind: 'User', name: 'system:serviceaccount:app:manager' }]),
+    ],
+  ],
   ['repeated in a Role', [...clusterWide(rule('get list', 'pods secrets')), ...local(rule('get', 'pods'))]],
-  ['aggregated', [
-    role('part', [rule('get list', 'pods secrets')], undefined, { metadata: { labels: { part: 'yes' } } }),
-    role('r', undefined, undefined, { aggregationRule: { clusterRoleSelectors: [{ matchLabels: { part: 'yes' } }] } }),
-    binding('b', 'ClusterRole/r'),
-  ]],
+  [
+    'aggregated',
+    [
+      role('part', [rule('get list', 'pods secrets')], undefined, { metadata: { labels: { part: 'yes' } } }),
+      role('r', undefined, undefined, {
+        aggregationRule: { clusterRoleSelectors: [{ matchLabels: { part: 'yes' } }] },
+      }),
+      binding('b', 'ClusterRole/r'),
+    ],
+  ],
 ])('rules that are only %s raise no permission finding', (_name, after) => {
   const before = clusterWide(rule('get list', 'pods secrets'));
 
@@ -54,7 +66,9 @@ test.each([
 });
 
 test('a narrower rule is only a loss', () => {
-  expect(permissions(clusterWide(rule('*', 'pods')), local(rule('get', 'pods')))).toMatchObject([{ severity: 'info', rule: 'permission-lost' }]);
+  expect(permissions(clusterWide(rule('*', 'pods')), local(rule('get', 'pods')))).toMatchObject([
+    { severity: 'info', rule: 'permission-lost' },
+  ]);
 });
 
 test('a role that nobody holds grants nothing, but its change is told', () => {
@@ -66,12 +80,17 @@ test('a role that nobody holds grants nothing, but its change is told', () => {
 test('a new subject gains all that the role has', () => {
   const [kept, bound] = clusterWide(rule('get', 'pods'));
 
-  expect(permissions([kept, bound], [kept, { ...bound, subjects: [ACCOUNT, { kind: 'Group', name: 'devs' }] }])).toMatchObject([{ object: 'Group/devs' }]);
+  expect(
+    permissions([kept, bound], [kept, { ...bound, subjects: [ACCOUNT, { kind: 'Group', name: 'devs' }] }]),
+  ).toMatchObject([{ object: 'Group/devs' }]);
 });
 
 describe('roles of the cluster', () => {
   test('cluster-admin is known', () => {
-    expect(permissions([], [binding('b', 'ClusterRole/cluster-admin')])[0].permission).toMatchObject({ verbs: ['*'], alerts: expect.arrayContaining(['Secrets', 'escalate']) });
+    expect(permissions([], [binding('b', 'ClusterRole/cluster-admin')])[0].permission).toMatchObject({
+      verbs: ['*'],
+      alerts: expect.arrayContaining(['Secrets', 'escalate']),
+    });
   });
 
   test('any other is reported as unknown', () => {
@@ -83,14 +102,18 @@ describe('roles of the cluster', () => {
   test('admin includes edit, which includes view', () => {
     const holding = (name) => [binding(name, `ClusterRole/${name}`, 'app')];
 
-    expect(said(holding('view'), holding('admin'))).toEqual([expect.stringMatching(/rules of ClusterRole\/admin in namespace app \[Secrets/)]);
+    expect(said(holding('view'), holding('admin'))).toEqual([
+      expect.stringMatching(/rules of ClusterRole\/admin in namespace app \[Secrets/),
+    ]);
     expect(said(holding('admin'), holding('view'))).toEqual([]);
   });
 
   test('a label that aggregates a role into edit is a gain for edit and admin', () => {
     const labelled = (labels) => [role('r', [rule('get', 'secrets')], undefined, { metadata: { labels } })];
 
-    expect(permissions(labelled({}), labelled({ [`${RBAC}/aggregate-to-edit`]: 'true' })).map(({ object }) => object)).toEqual(['ClusterRole/admin', 'ClusterRole/edit']);
+    expect(
+      permissions(labelled({}), labelled({ [`${RBAC}/aggregate-to-edit`]: 'true' })).map(({ object }) => object),
+    ).toEqual(['ClusterRole/admin', 'ClusterRole/edit']);
   });
 
   test('a binding whose role is deleted only loses', () => {

@@ -7,26 +7,50 @@ import { reviewObjects } from '../../lib/review/review';
 import { binding, changed, crd, deployment, inApp, object, role, rule, said, version } from './fixtures';
 
 const configMap = (data) => inApp('v1', 'ConfigMap', 'c', { data });
-const schema = { type: 'object', required: ['a'], properties: { a: { type: 'array', items: { type: 'string', enum: ['x'], maxLength: 3 } } } };
+const schema = {
+  type: 'object',
+  required: ['a'],
+  properties: { a: { type: 'array', items: { type: 'string', enum: ['x'], maxLength: 3 } } },
+};
 
 const OBJECTS = [
   object('v1', 'Namespace', 'app'),
   crd([version('v1', schema), version('v2', schema, { subresources: { status: {} } })]),
-  role('r', [rule('get list', 'pods', '', { resourceNames: ['a'] })], undefined, { aggregationRule: { clusterRoleSelectors: [{ matchLabels: { a: 'b' } }] } }),
+  role('r', [rule('get list', 'pods', '', { resourceNames: ['a'] })], undefined, {
+    aggregationRule: { clusterRoleSelectors: [{ matchLabels: { a: 'b' } }] },
+  }),
   binding('b', 'ClusterRole/r'),
   configMap({ a: 'b' }),
   inApp('v1', 'Secret', 's', { data: { a: 'YQ==' } }),
-  inApp('v1', 'Service', 's', { spec: { type: 'LoadBalancer', loadBalancerSourceRanges: ['10.0.0.0/8'], ports: [{ port: 80 }] } }),
-  deployment({ args: ['a', 'b'], env: [{ name: 'A', value: 'a' }], ports: [{ containerPort: 80 }], securityContext: { capabilities: { add: ['A'] } } }),
-  inApp('networking.k8s.io/v1', 'NetworkPolicy', 'p', { spec: { podSelector: {}, ingress: [{ from: [{ ipBlock: { cidr: '10.0.0.0/8' } }], ports: [{ port: 1 }] }] } }),
+  inApp('v1', 'Service', 's', {
+    spec: { type: 'LoadBalancer', loadBalancerSourceRanges: ['10.0.0.0/8'], ports: [{ port: 80 }] },
+  }),
+  deployment({
+    args: ['a', 'b'],
+    env: [{ name: 'A', value: 'a' }],
+    ports: [{ containerPort: 80 }],
+    securityContext: { capabilities: { add: ['A'] } },
+  }),
+  inApp('networking.k8s.io/v1', 'NetworkPolicy', 'p', {
+    spec: { podSelector: {}, ingress: [{ from: [{ ipBlock: { cidr: '10.0.0.0/8' } }], ports: [{ port: 1 }] }] },
+  }),
   object('admissionregistration.k8s.io/v1', 'MutatingWebhookConfiguration', 'w', {
-    webhooks: [{ name: 'h', namespaceSelector: { matchLabels: { a: 'b' } }, rules: [{ operations: ['CREATE'], apiGroups: [''], apiVersions: ['v1'], resources: ['pods'] }] }],
+    webhooks: [
+      {
+        name: 'h',
+        namespaceSelector: { matchLabels: { a: 'b' } },
+        rules: [{ operations: ['CREATE'], apiGroups: [''], apiVersions: ['v1'], resources: ['pods'] }],
+      },
+    ],
   }),
   inApp('example.com/v1', 'Widget', 'w', { spec: { a: ['x'] } }),
 ];
 
 function pathsOf(value, path = []) {
-  return [path, ...(typeof value === 'object' ? Object.keys(value).flatMap((key) => pathsOf(value[key], [...path, key])) : [])];
+  return [
+    path,
+    ...(typeof value === 'object' ? Object.keys(value).flatMap((key) => pathsOf(value[key], [...path, key])) : []),
+  ];
 }
 
 test('equal sides have no finding, whatever the order of objects and keys', () => {
@@ -36,24 +60,54 @@ test('equal sides have no finding, whatever the order of objects and keys', () =
 });
 
 test('any value in any field gives a finding on that object, and never a fault', () => {
-  const places = OBJECTS.flatMap((item, index) => pathsOf(item).filter(([first]) => first && !['apiVersion', 'kind', 'metadata'].includes(first)).map((path) => ({ index, path })));
-  const values = fc.oneof(fc.constantFrom(undefined, null, {}, [], [null], '*', '__proto__', 0, true, 2n ** 60n, { toString: 1 }, [{ name: { toString: 1 } }]), fc.jsonValue({ maxDepth: 2 }));
-  fc.assert(fc.property(fc.constantFrom(...places), values, fc.boolean(), ({ index, path }, value, forwards) => {
-    const edited = clone(changed(OBJECTS[index], (copy) => ((at(copy, ...path.slice(0, -1)) as any)[path.at(-1)] = value)));
-    const sides: [any, any] = [OBJECTS, OBJECTS.with(index, edited)];
-    const review = reviewObjects(...(forwards ? sides : (sides.toReversed() as [any, any])));
+  const places = OBJECTS.flatMap((item, index) =>
+    pathsOf(item)
+      .filter(([first]) => first && !['apiVersion', 'kind', 'metadata'].includes(first))
+      .map((path) => ({ index, path })),
+  );
+  const values = fc.oneof(
+    fc.constantFrom(undefined, null, {}, [], [null], '*', '__proto__', 0, true, 2n ** 60n, { toString: 1 }, [
+      { name: { toString: 1 } },
+    ]),
+    fc.jsonValue({ maxDepth: 2 }),
+  );
+  fc.assert(
+    fc.property(fc.constantFrom(...places), values, fc.boolean(), ({ index, path }, value, forwards) => {
+      const edited = clone(
+        changed(OBJECTS[index], (copy) => ((at(copy, ...path.slice(0, -1)) as any)[path.at(-1)] = value)),
+      );
+      const sides: [any, any] = [OBJECTS, OBJECTS.with(index, edited)];
+      const review = reviewObjects(...(forwards ? sides : (sides.toReversed() as [any, any])));
 
-    expect(review.findings.some(({ object: name }) => name === nameOf(edited))).toBe(!equal(edited, OBJECTS[index]));
-    expect(JSON.parse(formatJson(review)).findings).toHaveLength(review.findings.length);
-    formatMarkdown(review);
-  }), { seed: 8, numRuns: 2000 });
+      expect(review.findings.some(({ object: name }) => name === nameOf(edited))).toBe(!equal(edited, OBJECTS[index]));
+      expect(JSON.parse(formatJson(review)).findings).toHaveLength(review.findings.length);
+      formatMarkdown(review);
+    }),
+    { seed: 8, numRuns: 2000 },
+  );
 });
 
 test('each changed field is named, with list items by name', () => {
-  const before = deployment({ args: ['--a=1', '--b'], env: [{ name: 'A', value: '1' }, { name: 'B', value: '1' }] });
-  const after = deployment({ args: ['--a=2', '--b'], env: [{ name: 'C', value: '1' }, { name: 'B', value: '2' }] });
+  const before = deployment({
+    args: ['--a=1', '--b'],
+    env: [
+      { name: 'A', value: '1' },
+      { name: 'B', value: '1' },
+    ],
+  });
+  const after = deployment({
+    args: ['--a=2', '--b'],
+    env: [
+      { name: 'C', value: '1' },
+      { name: 'B', value: '2' },
+    ],
+  });
 
-  expect(said([before], [after], 'field-changed').map((text) => text.replace('field-changed: spec.template.spec.containers[main].', ''))).toEqual([
+  expect(
+    said([before], [after], 'field-changed').map((text) =>
+      text.replace('field-changed: spec.template.spec.containers[main].', ''),
+    ),
+  ).toEqual([
     'args[0] "--a=1" -> "--a=2"',
     'env[A] removed (was {"name":"A","value":"1"})',
     'env[B].value "1" -> "2"',
@@ -64,20 +118,31 @@ test('each changed field is named, with list items by name', () => {
 test('of a long text, the lines that differ are shown', () => {
   const text = (level) => [configMap({ config: `${'same: line\n'.repeat(100)}level: ${level}\n` })];
 
-  expect(said(text('info'), text('debug'), 'field-changed')).toEqual(['field-changed: data.config loses 1 line "level: info" and gains 1 line "level: debug"']);
+  expect(said(text('info'), text('debug'), 'field-changed')).toEqual([
+    'field-changed: data.config loses 1 line "level: info" and gains 1 line "level: debug"',
+  ]);
 });
 
 test('removals that lose data are breaking, and come first', () => {
-  const { findings } = reviewObjects([configMap({}), inApp('v1', 'PersistentVolumeClaim', 'data'), OBJECTS[0], OBJECTS[1]], []);
+  const { findings } = reviewObjects(
+    [configMap({}), inApp('v1', 'PersistentVolumeClaim', 'data'), OBJECTS[0], OBJECTS[1]],
+    [],
+  );
 
   expect(findings.map(({ severity, object: name }) => `${severity} ${name}`)).toEqual([
-    'breaking CustomResourceDefinition/widgets.example.com', 'breaking Namespace/app', 'breaking PersistentVolumeClaim/app/data', 'info ConfigMap/app/c',
+    'breaking CustomResourceDefinition/widgets.example.com',
+    'breaking Namespace/app',
+    'breaking PersistentVolumeClaim/app/data',
+    'info ConfigMap/app/c',
   ]);
 });
 
 describe('ids', () => {
   const idOf = (verbs, ...others) => {
-    const { findings } = reviewObjects([], [...others, role('r', [rule(verbs, 'secrets')]), binding('b', 'ClusterRole/r')]);
+    const { findings } = reviewObjects(
+      [],
+      [...others, role('r', [rule(verbs, 'secrets')]), binding('b', 'ClusterRole/r')],
+    );
     return findings.find(({ rule: name }) => name === 'permission-gained').id;
   };
 
@@ -94,7 +159,8 @@ describe('ids', () => {
 describe('the values of Secrets', () => {
   const base64 = (text) => Buffer.from(text).toString('base64');
   const secret = (value, rest = {}) => inApp('v1', 'Secret', 's', { data: { a: base64(value) }, ...rest });
-  const annotated = (manifest, key, value) => changed(manifest, (copy) => (copy.metadata.annotations = { [key]: value }));
+  const annotated = (manifest, key, value) =>
+    changed(manifest, (copy) => (copy.metadata.annotations = { [key]: value }));
   const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
   test.each<[string, (value: string) => any[]]>([
@@ -102,10 +168,16 @@ describe('the values of Secrets', () => {
     ['stringData', (value) => [inApp('v1', 'Secret', 's', { stringData: { a: value } })]],
     ['data of the wrong shape', (value) => [inApp('v1', 'Secret', 's', { data: [{ name: value }] })]],
     ['an immutable Secret', (value) => [secret(value, { immutable: true })]],
-    ['its last-applied annotation', (value) => [annotated(secret('other'), LAST_APPLIED, JSON.stringify({ data: { a: base64(value) } }))]],
+    [
+      'its last-applied annotation',
+      (value) => [annotated(secret('other'), LAST_APPLIED, JSON.stringify({ data: { a: base64(value) } }))],
+    ],
     ['any annotation of it', (value) => [annotated(secret('other'), 'note', value)]],
     ["another object's last-applied annotation", (value) => [annotated(configMap({}), LAST_APPLIED, value)]],
-    ['a Secret inside another object', (value) => [inApp('example.com/v1', 'Template', 't', { objects: [secret(value)] })]],
+    [
+      'a Secret inside another object',
+      (value) => [inApp('example.com/v1', 'Template', 't', { objects: [secret(value)] })],
+    ],
     ['a Secret inside a text', (value) => [configMap({ manifest: `kind: Secret\nstringData:\n  a: ${value}\n` })]],
     ['a copy in an argument', (value) => [secret(value), deployment({ args: [`--url=db://me:${value}@db`] })]],
     ['a copy in a default', (value) => [secret(value), crd([version('v1', { type: 'string', default: value })])]],
@@ -113,9 +185,19 @@ describe('the values of Secrets', () => {
   ])('never show: %s', (_name, objectsWith) => {
     const values = ['swordfish-one', 'swordfish-two'];
     const [before, after] = values.map(objectsWith);
-    const emptied = after.map(({ apiVersion, kind, metadata: { name, namespace } }) => ({ apiVersion, kind, metadata: { name, namespace } }));
-    for (const review of [reviewObjects(before, after), reviewObjects([], after), reviewObjects(emptied, after), reviewObjects(after, emptied)]) {
-      const output = formatText(review, { all: true }) + formatJson(review) + formatMarkdown(review) + formatGithub(review);
+    const emptied = after.map(({ apiVersion, kind, metadata: { name, namespace } }) => ({
+      apiVersion,
+      kind,
+      metadata: { name, namespace },
+    }));
+    for (const review of [
+      reviewObjects(before, after),
+      reviewObjects([], after),
+      reviewObjects(emptied, after),
+      reviewObjects(after, emptied),
+    ]) {
+      const output =
+        formatText(review, { all: true }) + formatJson(review) + formatMarkdown(review) + formatGithub(review);
 
       expect(review.findings).not.toEqual([]);
       expect(output).not.toMatch(new RegExp(`swordfish|${base64('swordfish')}`));

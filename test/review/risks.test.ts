@@ -2,27 +2,56 @@ import { changed, deployment, inApp, object, said } from './fixtures';
 
 describe('pods', () => {
   const hardened = { allowPrivilegeEscalation: false, runAsNonRoot: true, capabilities: { drop: ['ALL'] } };
-  const host = (readOnly) => deployment({ volumeMounts: [{ name: 'v', mountPath: '/v', readOnly }] }, { volumes: [{ name: 'v', hostPath: { path: '/run' } }] });
+  const host = (readOnly) =>
+    deployment(
+      { volumeMounts: [{ name: 'v', mountPath: '/v', readOnly }] },
+      { volumes: [{ name: 'v', hostPath: { path: '/run' } }] },
+    );
 
   test.each([
-    [deployment(), deployment({ securityContext: { privileged: true, capabilities: { add: ['NET_ADMIN'] } } }), 'container main gains capability NET_ADMIN, privileged'],
+    [
+      deployment(),
+      deployment({ securityContext: { privileged: true, capabilities: { add: ['NET_ADMIN'] } } }),
+      'container main gains capability NET_ADMIN, privileged',
+    ],
     [deployment(), deployment({}, { hostNetwork: true, hostPID: true }), 'the pod gains hostNetwork, hostPID'],
     [deployment(), deployment({}, { securityContext: { runAsUser: 0 } }), 'container main gains runAsUser 0'],
-    [deployment(), deployment({}, { initContainers: [{ name: 'init', securityContext: { privileged: true } }] }), 'container init gains privileged'],
-    [deployment(), deployment({}, { serviceAccountName: 'boss' }), 'the pod gains the permissions of ServiceAccount boss, in place of default'],
-    [deployment({ securityContext: hardened }), deployment({ name: 'renamed' }), 'container renamed loses allowPrivilegeEscalation false, capability drop ALL, runAsNonRoot'],
+    [
+      deployment(),
+      deployment({}, { initContainers: [{ name: 'init', securityContext: { privileged: true } }] }),
+      'container init gains privileged',
+    ],
+    [
+      deployment(),
+      deployment({}, { serviceAccountName: 'boss' }),
+      'the pod gains the permissions of ServiceAccount boss, in place of default',
+    ],
+    [
+      deployment({ securityContext: hardened }),
+      deployment({ name: 'renamed' }),
+      'container renamed loses allowPrivilegeEscalation false, capability drop ALL, runAsNonRoot',
+    ],
     [host(true), host(false), 'container main gains write access to hostPath /run'],
   ])('%#: a new privilege', (before, after, message) => {
     expect(said([before], [after])).toEqual([`pod-privilege: ${message}`]);
   });
 
   test('hardening, or moving a setting to the pod, is no risk', () => {
-    expect(said([deployment({ securityContext: { privileged: true } })], [deployment({ securityContext: hardened })])).toEqual([]);
-    expect(said([deployment({ securityContext: { runAsNonRoot: true } })], [deployment({}, { securityContext: { runAsNonRoot: true } })])).toEqual([]);
+    expect(
+      said([deployment({ securityContext: { privileged: true } })], [deployment({ securityContext: hardened })]),
+    ).toEqual([]);
+    expect(
+      said(
+        [deployment({ securityContext: { runAsNonRoot: true } })],
+        [deployment({}, { securityContext: { runAsNonRoot: true } })],
+      ),
+    ).toEqual([]);
   });
 
   test('a lower Pod Security level', () => {
-    const namespace = (level) => [object('v1', 'Namespace', 'app', { metadata: { labels: { 'pod-security.kubernetes.io/enforce': level } } })];
+    const namespace = (level) => [
+      object('v1', 'Namespace', 'app', { metadata: { labels: { 'pod-security.kubernetes.io/enforce': level } } }),
+    ];
 
     expect(said(namespace('restricted'), namespace('baseline'))).toEqual([expect.stringMatching(/^pod-privilege/)]);
     expect(said(namespace('baseline'), namespace('restricted'))).toEqual([]);
@@ -35,14 +64,21 @@ describe('images', () => {
     { env: [{ name: 'RELATED_IMAGE_DB', value: 'other.example/a:1' }] },
     { args: ['--agent-image=other.example/a:1'] },
   ])('a new registry in %j', (container) => {
-    expect(said([deployment()], [deployment(container)])).toEqual(['registry-added: pulls from other.example, which nothing used before: other.example/a:1']);
+    expect(said([deployment()], [deployment(container)])).toEqual([
+      'registry-added: pulls from other.example, which nothing used before: other.example/a:1',
+    ]);
   });
 
   test('Docker Hub spelled out is only another image', () => {
-    const [before, after] = [[deployment({ image: 'mongo:7' })], [deployment({ image: 'docker.io/library/mongo:8', resources: { limits: { cpu: 1 } } })]];
+    const [before, after] = [
+      [deployment({ image: 'mongo:7' })],
+      [deployment({ image: 'docker.io/library/mongo:8', resources: { limits: { cpu: 1 } } })],
+    ];
 
     expect(said(before, after)).toEqual([]);
-    expect(said(before, after, 'image-changed')).toEqual(['image-changed: spec.template.spec.containers[main].image "mongo:7" -> "docker.io/library/mongo:8"']);
+    expect(said(before, after, 'image-changed')).toEqual([
+      'image-changed: spec.template.spec.containers[main].image "mongo:7" -> "docker.io/library/mongo:8"',
+    ]);
     expect(said(before, after, 'resources-changed')).toHaveLength(1);
   });
 });
@@ -50,15 +86,29 @@ describe('images', () => {
 describe('ports', () => {
   const service = (spec = {}) => inApp('v1', 'Service', 's', { spec: { ports: [{ port: 80 }], ...spec } });
   const balancer = (...loadBalancerSourceRanges) => service({ type: 'LoadBalancer', loadBalancerSourceRanges });
-  const ingress = (host) => inApp('networking.k8s.io/v1', 'Ingress', 'i', { spec: { rules: [{ host, http: { paths: [{ path: '/' }] } }] } });
+  const ingress = (host) =>
+    inApp('networking.k8s.io/v1', 'Ingress', 'i', { spec: { rules: [{ host, http: { paths: [{ path: '/' }] } }] } });
 
   test.each([
-    [service(), service({ ports: [{ port: 80, protocol: 'TCP' }, { port: 53, protocol: 'UDP' }] }), ['exposes port 53/UDP inside the cluster']],
+    [
+      service(),
+      service({
+        ports: [
+          { port: 80, protocol: 'TCP' },
+          { port: 53, protocol: 'UDP' },
+        ],
+      }),
+      ['exposes port 53/UDP inside the cluster'],
+    ],
     [service(), service({ type: 'LoadBalancer' }), ['exposes port 80/TCP through a load balancer']],
     [service({ type: 'NodePort' }), service(), []],
     [balancer('10.0.0.0/16'), balancer('10.0.0.0/8'), ['its load balancer now admits 10.0.0.0/8']],
     [balancer('10.0.0.0/8'), balancer('10.1.0.0/16'), []],
-    [deployment({ ports: [{ containerPort: 80 }] }), deployment({ ports: [{ containerPort: 80, hostPort: 80 }] }), ['exposes port 80/TCP on its node']],
+    [
+      deployment({ ports: [{ containerPort: 80 }] }),
+      deployment({ ports: [{ containerPort: 80, hostPort: 80 }] }),
+      ['exposes port 80/TCP on its node'],
+    ],
     [ingress('a.example'), ingress('b.example'), ['exposes b.example/ outside the cluster']],
   ])('%#', (before, after, messages) => {
     expect(said([before], [after])).toEqual(messages.map((message) => `port-exposed: ${message}`));
@@ -66,27 +116,55 @@ describe('ports', () => {
 });
 
 describe('webhooks', () => {
-  const rules = (resources, operations = ['CREATE']) => [{ apiGroups: [''], apiVersions: ['v1'], operations, resources }];
+  const rules = (resources, operations = ['CREATE']) => [
+    { apiGroups: [''], apiVersions: ['v1'], operations, resources },
+  ];
   const notIn = (...values) => ({ matchExpressions: [{ key: 'name', operator: 'NotIn', values }] });
   const hook = (rest = {}, name = 'w') =>
-    object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', name, { webhooks: [{ name: 'h', rules: rules(['pods']), ...rest }] });
+    object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', name, {
+      webhooks: [{ name: 'h', rules: rules(['pods']), ...rest }],
+    });
 
   test.each([
-    ['more resources', hook(), hook({ rules: rules(['pods', 'secrets']) }), /^webhook-widened: webhook h now also sees CREATE of v1 secrets$/],
-    ['a subresource, which * leaves out', hook({ rules: rules(['*']) }), hook({ rules: rules(['pods/exec']) }), /sees CREATE of v1 pods\/exec/],
-    ['more namespaces', hook({ namespaceSelector: notIn('a', 'b') }), hook({ namespaceSelector: notIn('a') }), /namespaceSelector/],
+    [
+      'more resources',
+      hook(),
+      hook({ rules: rules(['pods', 'secrets']) }),
+      /^webhook-widened: webhook h now also sees CREATE of v1 secrets$/,
+    ],
+    [
+      'a subresource, which * leaves out',
+      hook({ rules: rules(['*']) }),
+      hook({ rules: rules(['pods/exec']) }),
+      /sees CREATE of v1 pods\/exec/,
+    ],
+    [
+      'more namespaces',
+      hook({ namespaceSelector: notIn('a', 'b') }),
+      hook({ namespaceSelector: notIn('a') }),
+      /namespaceSelector/,
+    ],
     ['no objectSelector', hook({ objectSelector: { matchLabels: { a: 'b' } } }), hook(), /objectSelector/],
     ['a condition less', hook({ matchConditions: [{ name: 'c', expression: 'false' }] }), hook(), /conditions/],
     ['Fail, by default', hook({ failurePolicy: 'Ignore' }), hook(), /^webhook-stricter/],
     ['a URL', hook(), hook({ clientConfig: { url: 'https://example.com' } }), /sends requests to/],
-    ['a new one', hook(), hook({ name: 'new', rules: rules(['nodes']) }), /is new, with failurePolicy Fail, and sees CREATE of v1 nodes/],
+    [
+      'a new one',
+      hook(),
+      hook({ name: 'new', rules: rules(['nodes']) }),
+      /is new, with failurePolicy Fail, and sees CREATE of v1 nodes/,
+    ],
   ])('%s is risky', (_name, before, after, message) => {
     expect(said([before], [after])).toEqual([expect.stringMatching(message)]);
   });
 
   test.each([
     ['fewer operations', hook({ rules: rules(['*'], ['*']) }), hook()],
-    ['fewer namespaces', hook({ namespaceSelector: notIn('a') }), hook({ namespaceSelector: { matchLabels: { name: 'b' } } })],
+    [
+      'fewer namespaces',
+      hook({ namespaceSelector: notIn('a') }),
+      hook({ namespaceSelector: { matchLabels: { name: 'b' } } }),
+    ],
     ['Ignore', hook(), hook({ failurePolicy: 'Ignore' })],
     ['another name', hook(), hook({ name: 'other' }, 'other')],
   ])('%s is not', (_name, before, after) => {
@@ -96,8 +174,10 @@ describe('webhooks', () => {
 
 describe('NetworkPolicies', () => {
   const pods = (app) => ({ podSelector: { matchLabels: { app } } });
-  const policy = (spec, name = 'p') => inApp('networking.k8s.io/v1', 'NetworkPolicy', name, { spec: { ...pods('a'), ...spec } });
-  const from = (peer, ports = [{ port: 80 }] as object[], name = 'p') => policy({ ingress: [{ from: peer && [peer], ports }] }, name);
+  const policy = (spec, name = 'p') =>
+    inApp('networking.k8s.io/v1', 'NetworkPolicy', name, { spec: { ...pods('a'), ...spec } });
+  const from = (peer, ports = [{ port: 80 }] as object[], name = 'p') =>
+    policy({ ingress: [{ from: peer && [peer], ports }] }, name);
   const block = (cidr, ...except) => ({ ipBlock: { cidr, except } });
   const denyAll = policy({ podSelector: {} }, 'deny');
 
@@ -109,7 +189,11 @@ describe('NetworkPolicies', () => {
     ['other namespaces', [from(pods('b'))], [from({ ...pods('b'), namespaceSelector: {} })]],
     ['an exception less', [from(block('10.0.0.0/8', '10.1.0.0/16'))], [from(block('10.0.0.0/8'))]],
     ['fewer pods', [denyAll], [changed(denyAll, (copy) => Object.assign(copy.spec, pods('a')))]],
-    ['egress no longer limited', [policy({ policyTypes: ['Ingress', 'Egress'] })], [policy({ policyTypes: ['Ingress'] })]],
+    [
+      'egress no longer limited',
+      [policy({ policyTypes: ['Ingress', 'Egress'] })],
+      [policy({ policyTypes: ['Ingress'] })],
+    ],
     ['an opening beside a default deny', [denyAll], [denyAll, from(pods('b'))]],
     ['an opening for all pods', [policy({})], [policy({}), policy({ podSelector: {}, ingress: [{}] }, 'open')]],
   ])('looser: %s', (_name, before, after) => {
@@ -123,7 +207,11 @@ describe('NetworkPolicies', () => {
     ['fewer peers', [from(undefined)], [from(pods('b'))]],
     ['an opening removed beside a default deny', [denyAll, from(pods('b'))], [denyAll]],
     ['a policy for other pods', [policy({})], [policy({}), policy({ ...pods('c'), ingress: [{}] }, 'other')]],
-    ['the same rules for more pods', [from(pods('b'))], [changed(from(pods('b')), (copy) => (copy.spec.podSelector = {}))]],
+    [
+      'the same rules for more pods',
+      [from(pods('b'))],
+      [changed(from(pods('b')), (copy) => (copy.spec.podSelector = {}))],
+    ],
   ])('not looser: %s', (_name, before, after) => {
     expect(said(before, after)).toEqual([]);
   });

@@ -20,7 +20,10 @@ test('waived findings keep their reason and leave the verdict; a waiver that mat
   expect(reviewObjects(before, [], { waivers: parseWaivers(FILE, 'w.yaml') })).toMatchObject({
     verdict: 'none',
     findings: [],
-    waived: [{ object: 'Namespace/a', reason: 'It is empty.' }, { object: 'Namespace/b', reason: 'Moved: see the runbook' }],
+    waived: [
+      { object: 'Namespace/a', reason: 'It is empty.' },
+      { object: 'Namespace/b', reason: 'Moved: see the runbook' },
+    ],
     unusedWaivers: ['w.yaml: waivers[2]'],
   });
 });
@@ -38,8 +41,14 @@ test.each(['', '# none yet\n', 'waivers:\n', '{"waivers": []}'])('%j has no waiv
 test.each([
   [FILE.replace('It is empty.', '" "'), 'w.yaml:3: the waiver has no reason'],
   [FILE.replace('object:', 'objekt:'), `w.yaml:6: "objekt" is not a key here; did you mean 'object'?`],
-  [FILE.replace('    object: Namespace/b\n', ''), "w.yaml:5: the waiver does not say what it accepts; give either 'id', or both 'rule' and 'object'"],
-  [FILE.replace('rule: data-removed', 'rule: data-remove'), `w.yaml:5: there is no rule "data-remove"; did you mean 'data-removed'?`],
+  [
+    FILE.replace('    object: Namespace/b\n', ''),
+    "w.yaml:5: the waiver does not say what it accepts; give either 'id', or both 'rule' and 'object'",
+  ],
+  [
+    FILE.replace('rule: data-removed', 'rule: data-remove'),
+    `w.yaml:5: there is no rule "data-remove"; did you mean 'data-removed'?`,
+  ],
   [FILE.replace(id, 'data-removed'), 'w.yaml:3: "data-removed" is not the id of a finding'],
   [FILE.replace('It is empty.', 'yes'), "w.yaml:4: 'reason' is not text; put it in quotes"],
   [FILE.replace('/v1', '/v2'), 'w.yaml:1: this opsynth reads only apiVersion opsynth/v1'],
@@ -50,19 +59,57 @@ test.each([
 });
 
 test('a mutated file gives waivers or an OpsynthError, and nothing else', () => {
-  const pieces = fc.constantFrom('', '\n', ' ', ':', '- ', '"', "'", '{', '}', '[', ']', '&a ', '*a', '<<: ', '!!binary ', '!x ', '? ', '|', '#', '---\n', '\0', '\t', 'null', '1e999', '99999999999999999', '__proto__', '%');
+  const pieces = fc.constantFrom(
+    '',
+    '\n',
+    ' ',
+    ':',
+    '- ',
+    '"',
+    "'",
+    '{',
+    '}',
+    '[',
+    ']',
+    '&a ',
+    '*a',
+    '<<: ',
+    '!!binary ',
+    '!x ',
+    '? ',
+    '|',
+    '#',
+    '---\n',
+    '\0',
+    '\t',
+    'null',
+    '1e999',
+    '99999999999999999',
+    '__proto__',
+    '%',
+  );
   const edit = fc.tuple(fc.nat(FILE.length), fc.nat(30), pieces);
   const outcomes = { read: 0, refused: 0 };
-  fc.assert(fc.property(fc.constantFrom(FILE, JSON.stringify({ waivers: [{ id, reason: 'why' }] })), fc.array(edit, { minLength: 1, maxLength: 4 }), (seed, edits) => {
-    const text = edits.reduce((current, [at, length, piece]) => current.slice(0, at) + piece + current.slice(at + length), seed as string);
-    try {
-      reviewObjects(before, [], { waivers: parseWaivers(text, 'w.yaml') });
-      outcomes.read++;
-    } catch (error) {
-      if (!(error instanceof OpsynthError)) throw error;
-      outcomes.refused++;
-    }
-  }), { seed: 8, numRuns: 5000 });
+  fc.assert(
+    fc.property(
+      fc.constantFrom(FILE, JSON.stringify({ waivers: [{ id, reason: 'why' }] })),
+      fc.array(edit, { minLength: 1, maxLength: 4 }),
+      (seed, edits) => {
+        const text = edits.reduce(
+          (current, [at, length, piece]) => current.slice(0, at) + piece + current.slice(at + length),
+          seed as string,
+        );
+        try {
+          reviewObjects(before, [], { waivers: parseWaivers(text, 'w.yaml') });
+          outcomes.read++;
+        } catch (error) {
+          if (!(error instanceof OpsynthError)) throw error;
+          outcomes.refused++;
+        }
+      },
+    ),
+    { seed: 8, numRuns: 5000 },
+  );
 
   expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(100);
 });

@@ -8,50 +8,113 @@ import { newOperator, objectsOf, rendered, view } from '../support/operators';
 
 const MODES = ['AllNamespaces', 'OwnNamespace', 'SingleNamespace', 'MultiNamespace'];
 const CRD = {
-  apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name: 'gadgets.example.com' },
-  spec: { group: 'example.com', scope: 'Namespaced', names: { kind: 'Gadget', plural: 'gadgets' }, versions: [{ name: 'v1' }] },
+  apiVersion: 'apiextensions.k8s.io/v1',
+  kind: 'CustomResourceDefinition',
+  metadata: { name: 'gadgets.example.com' },
+  spec: {
+    group: 'example.com',
+    scope: 'Namespaced',
+    names: { kind: 'Gadget', plural: 'gadgets' },
+    versions: [{ name: 'v1' }],
+  },
 };
-const HOOK = { deploymentName: 'gadget.manager', admissionReviewVersions: ['v1'], sideEffects: 'None', targetPort: 9443 };
+const HOOK = {
+  deploymentName: 'gadget.manager',
+  admissionReviewVersions: ['v1'],
+  sideEffects: 'None',
+  targetPort: 9443,
+};
 
 function bundleFiles({ version = '1.0.0', modes = MODES, spec = {}, files = {}, rules = [] } = {}) {
   const container = {
-    name: 'manager', image: 'example.com/gadget:1',
-    env: [{ name: 'WATCH_NAMESPACE', valueFrom: { fieldRef: { fieldPath: "metadata.annotations['olm.targetNamespaces']" } } }],
+    name: 'manager',
+    image: 'example.com/gadget:1',
+    env: [
+      {
+        name: 'WATCH_NAMESPACE',
+        valueFrom: { fieldRef: { fieldPath: "metadata.annotations['olm.targetNamespaces']" } },
+      },
+    ],
     volumeMounts: [{ name: 'old', mountPath: '/tmp/k8s-webhook-server/serving-certs' }],
   };
-  const template = { metadata: { labels: { app: 'gadget' } }, spec: { serviceAccountName: 'manager', containers: [container], volumes: [{ name: 'old', secret: { secretName: 'old' } }] } };
+  const template = {
+    metadata: { labels: { app: 'gadget' } },
+    spec: {
+      serviceAccountName: 'manager',
+      containers: [container],
+      volumes: [{ name: 'old', secret: { secretName: 'old' } }],
+    },
+  };
   const csv = {
-    apiVersion: 'operators.coreos.com/v1alpha1', kind: 'ClusterServiceVersion',
+    apiVersion: 'operators.coreos.com/v1alpha1',
+    kind: 'ClusterServiceVersion',
     metadata: { name: `gadget.v${version}`, namespace: 'placeholder', annotations: { certified: false } },
     spec: {
       version,
       installModes: MODES.map((type) => ({ type, supported: modes.includes(type) })),
       customresourcedefinitions: { owned: [{ name: 'gadgets.example.com', version: 'v1', kind: 'Gadget' }] },
-      install: { strategy: 'deployment', spec: {
-        deployments: [{ name: 'gadget.manager', spec: { selector: { matchLabels: { app: 'gadget' } }, template } }],
-        permissions: [{ serviceAccountName: 'manager', rules: [{ apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['update'] }] }],
-        clusterPermissions: [{ serviceAccountName: 'manager', rules: [{ apiGroups: [''], resources: ['nodes', 'pods'], verbs: ['get'] }, ...rules] }],
-      } },
+      install: {
+        strategy: 'deployment',
+        spec: {
+          deployments: [{ name: 'gadget.manager', spec: { selector: { matchLabels: { app: 'gadget' } }, template } }],
+          permissions: [
+            {
+              serviceAccountName: 'manager',
+              rules: [{ apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['update'] }],
+            },
+          ],
+          clusterPermissions: [
+            {
+              serviceAccountName: 'manager',
+              rules: [{ apiGroups: [''], resources: ['nodes', 'pods'], verbs: ['get'] }, ...rules],
+            },
+          ],
+        },
+      },
       ...spec,
     },
   };
   const annotations = { 'operators.operatorframework.io.bundle.package.v1': 'gadget' };
-  return { 'metadata/annotations.yaml': toYaml({ annotations }), 'manifests/csv.yaml': toYaml(csv), 'manifests/crd.yaml': toYaml(CRD), ...files };
+  return {
+    'metadata/annotations.yaml': toYaml({ annotations }),
+    'manifests/csv.yaml': toYaml(csv),
+    'manifests/crd.yaml': toYaml(CRD),
+    ...files,
+  };
 }
 
 const bundle = (options = {}) => scratch(bundleFiles(options));
 const targetsOf = (result) => result.one('Deployment').spec.template.metadata.annotations['olm.targetNamespaces'];
-const scopesOf = (result) => grantsOf(result.objects).map((line) => line.replace(/^a\/manager in /, '').replace(/\/$/, ''));
+const scopesOf = (result) =>
+  grantsOf(result.objects).map((line) => line.replace(/^a\/manager in /, '').replace(/\/$/, ''));
 
 describe('install modes', () => {
   const CLUSTER = ['*: get /nodes', '*: get /pods'];
   const LEASE = 'update coordination.k8s.io/leases';
 
   test.each([
-    { name: 'all namespaces where that is supported', modes: MODES, watch: undefined, targets: '', grants: [...CLUSTER, '*: get /namespaces', '*: list /namespaces', '*: watch /namespaces', `*: ${LEASE}`] },
-    { name: 'else its own', modes: ['OwnNamespace'], watch: undefined, targets: 'a', grants: [...CLUSTER, `a: ${LEASE}`] },
+    {
+      name: 'all namespaces where that is supported',
+      modes: MODES,
+      watch: undefined,
+      targets: '',
+      grants: [...CLUSTER, '*: get /namespaces', '*: list /namespaces', '*: watch /namespaces', `*: ${LEASE}`],
+    },
+    {
+      name: 'else its own',
+      modes: ['OwnNamespace'],
+      watch: undefined,
+      targets: 'a',
+      grants: [...CLUSTER, `a: ${LEASE}`],
+    },
     { name: 'one other', modes: MODES, watch: ['b'], targets: 'b', grants: [...CLUSTER, `b: ${LEASE}`] },
-    { name: 'several', modes: MODES, watch: ['a', 'b'], targets: 'a,b', grants: [...CLUSTER, `a: ${LEASE}`, `b: ${LEASE}`] },
+    {
+      name: 'several',
+      modes: MODES,
+      watch: ['a', 'b'],
+      targets: 'a,b',
+      grants: [...CLUSTER, `a: ${LEASE}`, `b: ${LEASE}`],
+    },
   ])('with no scope, as OLM would: $name', ({ modes, watch, targets, grants }) => {
     const result = rendered(bundle({ modes }), { namespace: 'a', watch: { namespaces: watch } });
 
@@ -69,43 +132,74 @@ describe('install modes', () => {
   });
 
   test('a mode that the authors do not support is a warning', () => {
-    expect(rendered(bundle({ modes: ['AllNamespaces'] }), { scope: 'namespaced' }).warnings).toContain('does not support the install mode OwnNamespace');
+    expect(rendered(bundle({ modes: ['AllNamespaces'] }), { scope: 'namespaced' }).warnings).toContain(
+      'does not support the install mode OwnNamespace',
+    );
   });
 });
 
 test('generated names are readable, and the same in the next version', () => {
-  const names = (version) => rendered(bundle({ version })).objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+  const names = (version) =>
+    rendered(bundle({ version })).objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
 
   expect(names('2.0.0')).toEqual(names('1.0.0'));
-  expect(names('1.0.0')).toEqual(expect.arrayContaining(['Namespace/gadget-system', 'ClusterRole/gadget-manager-permissions', 'ClusterRole/gadgets.example.com-v1-edit']));
+  expect(names('1.0.0')).toEqual(
+    expect.arrayContaining([
+      'Namespace/gadget-system',
+      'ClusterRole/gadget-manager-permissions',
+      'ClusterRole/gadgets.example.com-v1-edit',
+    ]),
+  );
 });
 
 describe('webhooks and APIServices', () => {
   const webhookdefinitions = [
     { ...HOOK, type: 'ValidatingAdmissionWebhook', generateName: 'check.gadgets.example.com', webhookPath: '/check' },
-    { ...HOOK, type: 'ConversionWebhook', generateName: 'convert.gadgets.example.com', conversionCRDs: ['gadgets.example.com'] },
+    {
+      ...HOOK,
+      type: 'ConversionWebhook',
+      generateName: 'convert.gadgets.example.com',
+      conversionCRDs: ['gadgets.example.com'],
+    },
   ];
   const service = { name: 'gadget-manager-service', namespace: 'a', port: 443 };
 
   test('get a Service, and by default a certificate from cert-manager in place of what was mounted', () => {
     const { one } = rendered(bundle({ spec: { webhookdefinitions } }), { namespace: 'a' });
 
-    expect(one('Service').spec).toEqual({ selector: { app: 'gadget' }, ports: [{ name: '443', port: 443, targetPort: 9443 }] });
-    expect(one('ValidatingWebhookConfiguration').webhooks[0].clientConfig.service).toEqual({ ...service, path: '/check' });
-    expect(one('CustomResourceDefinition').spec.conversion.webhook).toEqual({ clientConfig: { service: { ...service, path: '/' } }, conversionReviewVersions: ['v1'] });
+    expect(one('Service').spec).toEqual({
+      selector: { app: 'gadget' },
+      ports: [{ name: '443', port: 443, targetPort: 9443 }],
+    });
+    expect(one('ValidatingWebhookConfiguration').webhooks[0].clientConfig.service).toEqual({
+      ...service,
+      path: '/check',
+    });
+    expect(one('CustomResourceDefinition').spec.conversion.webhook).toEqual({
+      clientConfig: { service: { ...service, path: '/' } },
+      conversionReviewVersions: ['v1'],
+    });
     for (const kind of ['CustomResourceDefinition', 'ValidatingWebhookConfiguration']) {
-      expect(one(kind).metadata.annotations['cert-manager.io/inject-ca-from']).toBe(`a/${one('Certificate').metadata.name}`);
+      expect(one(kind).metadata.annotations['cert-manager.io/inject-ca-from']).toBe(
+        `a/${one('Certificate').metadata.name}`,
+      );
     }
-    expect(one('Certificate').spec).toMatchObject({ issuerRef: { name: one('Issuer').metadata.name }, dnsNames: expect.arrayContaining(['gadget-manager-service.a.svc']) });
+    expect(one('Certificate').spec).toMatchObject({
+      issuerRef: { name: one('Issuer').metadata.name },
+      dnsNames: expect.arrayContaining(['gadget-manager-service.a.svc']),
+    });
     expect(one('Deployment').spec.template.spec.volumes.map(({ name, secret }) => [name, secret.secretName])).toEqual(
       ['webhook-cert', 'apiservice-cert'].map((name) => [name, one('Certificate').spec.secretName]),
     );
   });
 
   test('a shipped Service of the same name keeps its labels and other ports', () => {
-    const shipped = '{apiVersion: v1, kind: Service, metadata: {name: gadget-manager-service, labels: {metrics: "yes"}}, spec: {ports: [{name: metrics, port: 8080}]}}';
+    const shipped =
+      '{apiVersion: v1, kind: Service, metadata: {name: gadget-manager-service, labels: {metrics: "yes"}}, spec: {ports: [{name: metrics, port: 8080}]}}';
 
-    const { metadata, spec } = rendered(bundle({ spec: { webhookdefinitions }, files: { 'manifests/service.yaml': shipped } })).one('Service');
+    const { metadata, spec } = rendered(
+      bundle({ spec: { webhookdefinitions }, files: { 'manifests/service.yaml': shipped } }),
+    ).one('Service');
 
     expect([metadata.labels, spec.ports.map(({ port }) => port)]).toEqual([{ metrics: 'yes' }, [443, 8080]]);
   });
@@ -113,27 +207,51 @@ describe('webhooks and APIServices', () => {
   test("or from OpenShift's service CA", () => {
     const { one, all } = rendered(bundle({ spec: { webhookdefinitions } }), { certificates: 'openshift' });
 
-    expect(one('Service').metadata.annotations['service.beta.openshift.io/serving-cert-secret-name']).toBe(one('Deployment').spec.template.spec.volumes[0].secret.secretName);
-    expect(one('CustomResourceDefinition').metadata.annotations['service.beta.openshift.io/inject-cabundle']).toBe('true');
+    expect(one('Service').metadata.annotations['service.beta.openshift.io/serving-cert-secret-name']).toBe(
+      one('Deployment').spec.template.spec.volumes[0].secret.secretName,
+    );
+    expect(one('CustomResourceDefinition').metadata.annotations['service.beta.openshift.io/inject-cabundle']).toBe(
+      'true',
+    );
     expect(all('Certificate')).toEqual([]);
   });
 
   test('an owned APIService is registered, and may delegate authentication', () => {
-    const owned = [{ group: 'api.example.com', version: 'v1', name: 'reports', deploymentName: 'gadget.manager', containerPort: 8443 }];
+    const owned = [
+      {
+        group: 'api.example.com',
+        version: 'v1',
+        name: 'reports',
+        deploymentName: 'gadget.manager',
+        containerPort: 8443,
+      },
+    ];
 
     const { one, objects } = rendered(bundle({ spec: { apiservicedefinitions: { owned } } }), { namespace: 'a' });
 
-    expect(one('APIService', 'v1.api.example.com')).toMatchObject({ spec: { service: { ...service, port: 8443 } }, metadata: { annotations: { 'cert-manager.io/inject-ca-from': expect.any(String) } } });
-    expect(grantsOf(objects)).toEqual(expect.arrayContaining([
-      'a/manager in *: bound to system:auth-delegator', 'a/manager in kube-system: bound to extension-apiserver-authentication-reader',
-    ]));
+    expect(one('APIService', 'v1.api.example.com')).toMatchObject({
+      spec: { service: { ...service, port: 8443 } },
+      metadata: { annotations: { 'cert-manager.io/inject-ca-from': expect.any(String) } },
+    });
+    expect(grantsOf(objects)).toEqual(
+      expect.arrayContaining([
+        'a/manager in *: bound to system:auth-delegator',
+        'a/manager in kube-system: bound to extension-apiserver-authentication-reader',
+      ]),
+    );
   });
 
   test.each([
     { name: 'an unknown deployment', change: { deploymentName: 'other' }, error: "unknown deployment 'other'" },
-    { name: 'an absent CRD', change: { conversionCRDs: ['other.example.com'] }, error: 'which the bundle does not hold' },
+    {
+      name: 'an absent CRD',
+      change: { conversionCRDs: ['other.example.com'] },
+      error: 'which the bundle does not hold',
+    },
   ])('one that names $name is refused', ({ change, error }) => {
-    expect(() => loadSource(bundle({ spec: { webhookdefinitions: [{ ...webhookdefinitions[1], ...change }] } }))).toThrow(error);
+    expect(() =>
+      loadSource(bundle({ spec: { webhookdefinitions: [{ ...webhookdefinitions[1], ...change }] } })),
+    ).toThrow(error);
   });
 });
 
@@ -162,7 +280,12 @@ test('it warns of dependencies, of what only OLM provides, and of an API that Ku
     'manifests/crd.yaml': toYaml({ ...CRD, apiVersion: 'apiextensions.k8s.io/v1beta1' }),
   };
 
-  const { warnings } = rendered(bundle({ files, rules: [{ apiGroups: ['operators.coreos.com'], resources: ['operatorconditions'], verbs: ['get'] }] }));
+  const { warnings } = rendered(
+    bundle({
+      files,
+      rules: [{ apiGroups: ['operators.coreos.com'], resources: ['operatorconditions'], verbs: ['get'] }],
+    }),
+  );
 
   expect(warnings).toContain('it depends on package base >=1.0.0');
   expect(warnings).toContain('nothing sets OPERATOR_CONDITION_NAME');
@@ -176,11 +299,24 @@ test('the older flat layout is the same bundle', () => {
 });
 
 test('of two bundles in one list, each Deployment records its own', () => {
-  const pulled = (name) => convertBundle({ place: name, reference: `example.com/${name}:1`, objects: objectsOf(bundleFiles()['manifests/csv.yaml'].replace('certified: false', '{}').replaceAll('gadget', name)) });
+  const pulled = (name) =>
+    convertBundle({
+      place: name,
+      reference: `example.com/${name}:1`,
+      objects: objectsOf(
+        bundleFiles()['manifests/csv.yaml'].replace('certified: false', '{}').replaceAll('gadget', name),
+      ),
+    });
 
   const { all } = view(newOperator(combineSources([pulled('first'), pulled('second')])).render());
 
-  expect(all('Deployment').map(({ metadata }) => [metadata.namespace, metadata.annotations['olm.operatorframework.io/bundle-reference']])).toEqual([
-    ['first-system', 'example.com/first:1'], ['first-system', 'example.com/second:1'],
+  expect(
+    all('Deployment').map(({ metadata }) => [
+      metadata.namespace,
+      metadata.annotations['olm.operatorframework.io/bundle-reference'],
+    ]),
+  ).toEqual([
+    ['first-system', 'example.com/first:1'],
+    ['first-system', 'example.com/second:1'],
   ]);
 });

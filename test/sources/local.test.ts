@@ -11,8 +11,13 @@ const namesIn = (spec) => loadSource(spec).objects.map(({ metadata }) => metadat
 
 test('a folder gives the manifests below it, and says what it passes over', () => {
   const folder = scratch({
-    'b.yml': configMap('b'), 'a.YAML': configMap('a'), 'deep/c.json': '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c"}}',
-    'README.md': 'text', '.hidden/d.yaml': configMap('d'), 'values.yaml': 'replicas: 1', 'opsynth.yaml': 'source: .',
+    'b.yml': configMap('b'),
+    'a.YAML': configMap('a'),
+    'deep/c.json': '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c"}}',
+    'README.md': 'text',
+    '.hidden/d.yaml': configMap('d'),
+    'values.yaml': 'replicas: 1',
+    'opsynth.yaml': 'source: .',
   });
   symlinkSync(folder, join(folder, 'deep/loop'));
   writeOutputs(newOperator(loadSource(WIDGET)), { outdir: join(folder, 'dist'), quiet: true });
@@ -30,11 +35,17 @@ test('an output folder gives its combined YAML', () => {
 });
 
 test('a list joins its sources, and two different objects of one name are an error with both places', () => {
-  const folder = scratch({ 'a.yaml': configMap('a'), 'b.yaml': configMap('b'), 'other.yaml': `\n${configMap('a')}data: {x: z}` });
+  const folder = scratch({
+    'a.yaml': configMap('a'),
+    'b.yaml': configMap('b'),
+    'other.yaml': `\n${configMap('a')}data: {x: z}`,
+  });
   const [a, b, other] = ['a.yaml', 'b.yaml', 'other.yaml'].map((name) => join(folder, name));
 
   expect(namesIn([a, b, a])).toEqual(['a', 'b']);
-  expect(() => loadSource([a, other])).toThrow(`${other}:2: ConfigMap/a/a is defined twice, with different content; the other is at ${a}:1`);
+  expect(() => loadSource([a, other])).toThrow(
+    `${other}:2: ConfigMap/a/a is defined twice, with different content; the other is at ${a}:1`,
+  );
 });
 
 test.each([
@@ -47,7 +58,11 @@ test.each([
 });
 
 describeWith('kustomize', 'kubectl')('a kustomization', () => {
-  const files = { 'base/install.yaml': readFileSync(WIDGET), 'base/kustomization.yaml': 'resources: [install.yaml]', '-prod/kustomization.yaml': 'resources: [../base]\nnameSuffix: -prod' };
+  const files = {
+    'base/install.yaml': readFileSync(WIDGET),
+    'base/kustomization.yaml': 'resources: [install.yaml]',
+    '-prod/kustomization.yaml': 'resources: [../base]\nnameSuffix: -prod',
+  };
 
   test.each(['kustomize', 'kubectl'] as const)('is built by the real %s', (program) => {
     const [cwd, PATH] = [scratch(files), scratch()];
@@ -61,7 +76,14 @@ describeWith('kustomize', 'kubectl')('a kustomization', () => {
   test('says what to install when neither is there, and what kustomize said when it fails', () => {
     const cwd = scratch({ 'kustomization.yaml': 'resources: [absent.yaml]' });
 
-    expect(opsynth(['render', '.'], { cwd, env: { PATH: scratch() } })).toMatchObject({ status: 2, stderr: expect.stringContaining('neither is on PATH') });
-    expect(opsynth(['render', 'kustomization.yaml'], { cwd })).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('absent.yaml') });
+    expect(opsynth(['render', '.'], { cwd, env: { PATH: scratch() } })).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('neither is on PATH'),
+    });
+    expect(opsynth(['render', 'kustomization.yaml'], { cwd })).toMatchObject({
+      status: 2,
+      stdout: '',
+      stderr: expect.stringContaining('absent.yaml'),
+    });
   });
 });

@@ -55,15 +55,29 @@ export class Cluster {
 
   async start() {
     const key = generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'sec1', format: 'pem' });
-    this.folder = scratch({ 'accounts.key': key, 'tokens.csv': `${this.token},root,root,system:masters\n`, 'audit.json': JSON.stringify(AUDIT_POLICY) });
+    this.folder = scratch({
+      'accounts.key': key,
+      'tokens.csv': `${this.token},root,root,system:masters\n`,
+      'audit.json': JSON.stringify(AUDIT_POLICY),
+    });
     const [port, etcdPort, peerPort] = await freePorts(3);
-    Object.assign(this, { port, etcdPort, url: `https://127.0.0.1:${port}`, caFile: join(this.folder, 'certs/apiserver.crt') });
+    Object.assign(this, {
+      port,
+      etcdPort,
+      url: `https://127.0.0.1:${port}`,
+      caFile: join(this.folder, 'certs/apiserver.crt'),
+    });
     this.kubeconfig = this.kubeconfigFor({ token: this.token });
     const [clients, peers] = [`http://127.0.0.1:${etcdPort}`, `http://127.0.0.1:${peerPort}`];
     try {
       this.etcd = startProcess(tool('etcd'), [
-        `--data-dir=${this.folder}/etcd`, `--listen-client-urls=${clients}`, `--advertise-client-urls=${clients}`,
-        `--listen-peer-urls=${peers}`, `--initial-advertise-peer-urls=${peers}`, `--initial-cluster=default=${peers}`, '--unsafe-no-fsync',
+        `--data-dir=${this.folder}/etcd`,
+        `--listen-client-urls=${clients}`,
+        `--advertise-client-urls=${clients}`,
+        `--listen-peer-urls=${peers}`,
+        `--initial-advertise-peer-urls=${peers}`,
+        `--initial-cluster=default=${peers}`,
+        '--unsafe-no-fsync',
       ]);
       await this.startApiServer();
       if (this.options.controllers !== false) await this.startControllers();
@@ -86,28 +100,51 @@ export class Cluster {
   private async startApiServer() {
     const { folder } = this;
     this.apiServer = startProcess(tool(`kube-apiserver-${this.options.version ?? '1.34'}`), [
-      `--etcd-servers=http://127.0.0.1:${this.etcdPort}`, `--cert-dir=${folder}/certs`, `--secure-port=${this.port}`,
-      '--bind-address=127.0.0.1', '--advertise-address=127.0.0.1', '--endpoint-reconciler-type=none', '--service-cluster-ip-range=10.96.0.0/16',
-      `--token-auth-file=${folder}/tokens.csv`, '--authorization-mode=RBAC', '--allow-privileged', '--enable-priority-and-fairness=false',
-      `--service-account-key-file=${folder}/accounts.key`, `--service-account-signing-key-file=${folder}/accounts.key`,
+      `--etcd-servers=http://127.0.0.1:${this.etcdPort}`,
+      `--cert-dir=${folder}/certs`,
+      `--secure-port=${this.port}`,
+      '--bind-address=127.0.0.1',
+      '--advertise-address=127.0.0.1',
+      '--endpoint-reconciler-type=none',
+      '--service-cluster-ip-range=10.96.0.0/16',
+      `--token-auth-file=${folder}/tokens.csv`,
+      '--authorization-mode=RBAC',
+      '--allow-privileged',
+      '--enable-priority-and-fairness=false',
+      `--service-account-key-file=${folder}/accounts.key`,
+      `--service-account-signing-key-file=${folder}/accounts.key`,
       '--service-account-issuer=https://kubernetes.default.svc',
       // No pod runs, so webhooks and APIServices have no endpoints: the server fails such calls at once, and dials nothing.
       '--enable-aggregator-routing',
-      ...(this.options.audit ? [`--audit-policy-file=${folder}/audit.json`, `--audit-log-path=${folder}/audit.log`] : []),
+      ...(this.options.audit
+        ? [`--audit-policy-file=${folder}/audit.json`, `--audit-log-path=${folder}/audit.log`]
+        : []),
     ]);
     await waitFor('the API server', async () => (await this.request('GET', '/readyz')).status === 200);
-    await waitFor('the default namespace', async () => (await this.request('GET', '/api/v1/namespaces/default')).status === 200);
+    await waitFor(
+      'the default namespace',
+      async () => (await this.request('GET', '/api/v1/namespaces/default')).status === 200,
+    );
   }
 
   private async startControllers() {
-    const wanted = 'clusterrole-aggregation,serviceaccount,root-ca-cert-publisher,deployment,replicaset,statefulset,daemonset,namespace,garbagecollector,pvc-protection,pv-protection,resourcequota';
+    const wanted =
+      'clusterrole-aggregation,serviceaccount,root-ca-cert-publisher,deployment,replicaset,statefulset,daemonset,namespace,garbagecollector,pvc-protection,pv-protection,resourcequota';
     this.controllers = startProcess(tool(`kube-controller-manager-${this.options.version ?? '1.34'}`), [
-      `--kubeconfig=${this.kubeconfig}`, '--secure-port=0', '--leader-elect=false', `--controllers=${wanted}`, `--root-ca-file=${this.caFile}`,
-      '--kube-api-qps=200', '--kube-api-burst=400', '--controller-start-interval=0s',
+      `--kubeconfig=${this.kubeconfig}`,
+      '--secure-port=0',
+      '--leader-elect=false',
+      `--controllers=${wanted}`,
+      `--root-ca-file=${this.caFile}`,
+      '--kube-api-qps=200',
+      '--kube-api-burst=400',
+      '--controller-start-interval=0s',
     ]);
     await waitFor('the admin role to be aggregated', async () => {
       const { body } = await this.request('GET', '/apis/rbac.authorization.k8s.io/v1/clusterroles/admin');
-      return ['list', 'deletecollection', 'impersonate'].every((verb) => body.rules?.some((rule) => rule.resources.includes('serviceaccounts') && rule.verbs.includes(verb)));
+      return ['list', 'deletecollection', 'impersonate'].every((verb) =>
+        body.rules?.some((rule) => rule.resources.includes('serviceaccounts') && rule.verbs.includes(verb)),
+      );
     });
   }
 
@@ -115,7 +152,9 @@ export class Cluster {
   kubeconfigFor(user: object, namespace = 'default') {
     const name = `kubeconfig-${randomUUID()}`;
     const config = {
-      apiVersion: 'v1', kind: 'Config', 'current-context': 'test',
+      apiVersion: 'v1',
+      kind: 'Config',
+      'current-context': 'test',
       clusters: [{ name: 'test', cluster: { server: this.url, 'certificate-authority': this.caFile } }],
       users: [{ name: 'test', user }],
       contexts: [{ name: 'test', context: { cluster: 'test', user: 'test', namespace } }],
@@ -126,7 +165,10 @@ export class Cluster {
 
   /** Runs kubectl as the administrator; pass `--as` to be someone else. */
   kubectl(args: readonly string[], input?: string) {
-    return run(tool('kubectl'), [`--cache-dir=${this.folder}/cache`, ...args], { input, env: { KUBECONFIG: this.kubeconfig } });
+    return run(tool('kubectl'), [`--cache-dir=${this.folder}/cache`, ...args], {
+      input,
+      env: { KUBECONFIG: this.kubeconfig },
+    });
   }
 
   /** Runs kubectl, which must succeed, and returns its output. */
@@ -138,7 +180,10 @@ export class Cluster {
 
   /** Server-side apply with strict validation, of YAML or of objects. It must succeed. */
   apply(content: string | readonly any[], ...flags: string[]) {
-    return this.ok(['apply', '--server-side', '--validate=strict', ...flags, '-f', '-'], typeof content === 'string' ? content : toYamlStream(content));
+    return this.ok(
+      ['apply', '--server-side', '--validate=strict', ...flags, '-f', '-'],
+      typeof content === 'string' ? content : toYamlStream(content),
+    );
   }
 
   get(...args: string[]) {
@@ -147,31 +192,74 @@ export class Cluster {
 
   /** Waits until every CRD is served. */
   async established() {
-    await waitFor('the CRDs', () => !this.ok(['get', 'crd', '-o', 'jsonpath={range .items[*]}<{.status.conditions[?(@.type=="Established")].status}>{end}']).match(/<(False)?>/));
+    await waitFor(
+      'the CRDs',
+      () =>
+        !this.ok([
+          'get',
+          'crd',
+          '-o',
+          'jsonpath={range .items[*]}<{.status.conditions[?(@.type=="Established")].status}>{end}',
+        ]).match(/<(False)?>/),
+    );
   }
 
   /** One HTTP request as the administrator; far quicker than kubectl. A JSON answer is parsed. */
-  request(method: string, path: string, body?: unknown, headers: object = {}): Promise<{ status: number; body: any; headers: any }> {
+  request(
+    method: string,
+    path: string,
+    body?: unknown,
+    headers: object = {},
+  ): Promise<{ status: number; body: any; headers: any }> {
     return new Promise((resolve, reject) => {
       const all = { authorization: `Bearer ${this.token}`, 'content-type': 'application/json', ...headers };
-      const call = httpsRequest(this.url + path, { method, ca: readFileSync(this.caFile), headers: all, agent: false }, (response) => {
-        const chunks = [];
-        response.on('data', (chunk) => chunks.push(chunk)).on('error', reject).on('end', () => {
-          const text = Buffer.concat(chunks).toString();
-          resolve({ status: response.statusCode, headers: response.headers, body: response.headers['content-type']?.includes('json') ? JSON.parse(text) : text });
-        });
-      });
+      const call = httpsRequest(
+        this.url + path,
+        { method, ca: readFileSync(this.caFile), headers: all, agent: false },
+        (response) => {
+          const chunks = [];
+          response
+            .on('data', (chunk) => chunks.push(chunk))
+            .on('error', reject)
+            .on('end', () => {
+              const text = Buffer.concat(chunks).toString();
+              resolve({
+                status: response.statusCode,
+                headers: response.headers,
+                body: response.headers['content-type']?.includes('json') ? JSON.parse(text) : text,
+              });
+            });
+        },
+      );
       call.on('error', reject).end(body === undefined || typeof body === 'string' ? body : JSON.stringify(body));
     });
   }
 
   /** Asks the API server whether a user, such as `system:serviceaccount:NS:NAME`, may do something. */
-  async can(user: string, resourceAttributes: { verb: string; group?: string; resource: string; subresource?: string; namespace?: string; name?: string }) {
-    const review = { apiVersion: 'authorization.k8s.io/v1', kind: 'SubjectAccessReview', spec: { user, resourceAttributes } };
-    return (await this.request('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', review)).body.status.allowed as boolean;
+  async can(
+    user: string,
+    resourceAttributes: {
+      verb: string;
+      group?: string;
+      resource: string;
+      subresource?: string;
+      namespace?: string;
+      name?: string;
+    },
+  ) {
+    const review = {
+      apiVersion: 'authorization.k8s.io/v1',
+      kind: 'SubjectAccessReview',
+      spec: { user, resourceAttributes },
+    };
+    return (await this.request('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', review)).body.status
+      .allowed as boolean;
   }
 
   auditEvents() {
-    return readFileSync(join(this.folder, 'audit.log'), 'utf8').split('\n').slice(0, -1).map((line) => JSON.parse(line));
+    return readFileSync(join(this.folder, 'audit.log'), 'utf8')
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
   }
 }

@@ -19,7 +19,11 @@ export function describeCorpus(inner = describe) {
 /** Every operator, as a path below the corpus. One placeholder without the corpus, since `test.each` refuses an empty list. */
 export function corpusOperators() {
   if (!hasCorpus) return ['(no corpus)'];
-  return ['manifests', 'bundles', 'olm-v1/bundles', 'legacy'].flatMap((folder) => readdirSync(corpus(folder)).sort().map((name) => `${folder}/${name}`));
+  return ['manifests', 'bundles', 'olm-v1/bundles', 'legacy'].flatMap((folder) =>
+    readdirSync(corpus(folder))
+      .sort()
+      .map((name) => `${folder}/${name}`),
+  );
 }
 
 /** Unpacks the 451 CRDs of the large case, and returns their folder. */

@@ -5,11 +5,19 @@ export function grantsOf(objects) {
   const roles = new Roles(objects);
   const lines = objects.filter(isBinding).flatMap((binding) => {
     const role = roles.boundBy(binding);
-    const atoms = (role ? roles.rules(role) : [{ verbs: ['bound to'], nonResourceURLs: [binding.roleRef.name] }]).flatMap((rule: any) => {
-      const resources = (rule.apiGroups ?? []).flatMap((group) => rule.resources.flatMap((name) => (rule.resourceNames ?? ['']).map((one) => `${group}/${name}/${one}`)));
-      return [...resources, ...(rule.nonResourceURLs ?? [])].flatMap((target) => rule.verbs.map((verb) => `${verb} ${target}`));
+    const atoms = (
+      role ? roles.rules(role) : [{ verbs: ['bound to'], nonResourceURLs: [binding.roleRef.name] }]
+    ).flatMap((rule: any) => {
+      const resources = (rule.apiGroups ?? []).flatMap((group) =>
+        rule.resources.flatMap((name) => (rule.resourceNames ?? ['']).map((one) => `${group}/${name}/${one}`)),
+      );
+      return [...resources, ...(rule.nonResourceURLs ?? [])].flatMap((target) =>
+        rule.verbs.map((verb) => `${verb} ${target}`),
+      );
     });
-    return subjectsOf(binding).flatMap(({ namespace, name }) => atoms.map((atom) => `${namespace}/${name} in ${binding.metadata.namespace ?? '*'}: ${atom}`));
+    return subjectsOf(binding).flatMap(({ namespace, name }) =>
+      atoms.map((atom) => `${namespace}/${name} in ${binding.metadata.namespace ?? '*'}: ${atom}`),
+    );
   });
   return [...new Set(lines)].sort();
 }

@@ -18,7 +18,10 @@ export function newOperator(props: OperatorProps) {
 
 /** Renders a source, given as a path or as objects, and gives quick ways into the result. */
 export function rendered(source: string | readonly any[], props: OperatorProps = {}) {
-  const operator = newOperator({ ...(typeof source === 'string' ? loadSource(source) : { objects: source }), ...props });
+  const operator = newOperator({
+    ...(typeof source === 'string' ? loadSource(source) : { objects: source }),
+    ...props,
+  });
   return view(operator.render());
 }
 
@@ -30,7 +33,10 @@ export function view(rendering: { objects: readonly any[]; warnings?: readonly a
     all,
     /** The one object of a kind, or of a kind and name. */
     one(kind: string, name?: string, namespace?: string) {
-      const found = all(kind).filter(({ metadata }) => (name ?? metadata.name) === metadata.name && (namespace ?? metadata.namespace) === metadata.namespace);
+      const found = all(kind).filter(
+        ({ metadata }) =>
+          (name ?? metadata.name) === metadata.name && (namespace ?? metadata.namespace) === metadata.namespace,
+      );
       if (found.length !== 1) throw new Error(`${found.length} objects are ${kind}/${namespace ?? '*'}/${name ?? '*'}`);
       return found[0];
     },

@@ -36,7 +36,16 @@ export interface PodOptions {
 
 /** Whether this machine lets a user make mount and network namespaces. */
 export function canSandbox() {
-  return spawnSync('unshare', ['--map-root-user', '--net', '--mount', 'sh', '-c', `${PATH_LINE} ip link set lo up && nsenter --version`]).status === 0;
+  return (
+    spawnSync('unshare', [
+      '--map-root-user',
+      '--net',
+      '--mount',
+      'sh',
+      '-c',
+      `${PATH_LINE} ip link set lo up && nsenter --version`,
+    ]).status === 0
+  );
 }
 
 /** Starts init containers in order, each sidecar until its startup probe passes, and then the containers. Call `stop`. */
@@ -68,9 +77,17 @@ export class LocalPod {
   private readonly ports = new Map<number, number>();
   private hosts = '127.0.0.1 localhost\n';
 
-  constructor(private readonly cluster: Cluster, workload: any, private readonly options: PodOptions) {
+  constructor(
+    private readonly cluster: Cluster,
+    workload: any,
+    private readonly options: PodOptions,
+  ) {
     const template = workload.kind === 'Pod' ? workload : workload.spec.template;
-    const metadata = { name: `${workload.metadata.name}-0`, ...template.metadata, namespace: workload.metadata.namespace };
+    const metadata = {
+      name: `${workload.metadata.name}-0`,
+      ...template.metadata,
+      namespace: workload.metadata.namespace,
+    };
     this.spec = new PodSpecReader(cluster, { metadata, spec: template.spec });
   }
 
@@ -112,7 +129,9 @@ export class LocalPod {
     const account = await this.spec.accountFiles();
     if (account) writeFiles(this.volume('.account'), account);
     const runs = ({ name, command }) => name in programs || command?.[0] === 'node';
-    const mounted = [...initContainers, ...containers].filter(runs).flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name));
+    const mounted = [...initContainers, ...containers]
+      .filter(runs)
+      .flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name));
     for (const name of new Set<string>(mounted)) {
       mkdirSync(this.volume(name), { recursive: true });
       const files = await this.spec.files(volumes.find((volume) => volume.name === name) ?? { emptyDir: {} });
@@ -124,7 +143,11 @@ export class LocalPod {
       if (container.restartPolicy !== 'Always') {
         if ((await server.exited) !== 0) throw new Error(`the init container ${container.name} failed`);
       } else if (container.startupProbe?.exec) {
-        await waitFor(`${container.name} to start`, async () => !server.running() || (await this.exec(container.name, container.startupProbe.exec.command)).status === 0);
+        await waitFor(
+          `${container.name} to start`,
+          async () =>
+            !server.running() || (await this.exec(container.name, container.startupProbe.exec.command)).status === 0,
+        );
         if (!server.running()) throw new Error(`the sidecar ${container.name} has ended`);
       }
     }
@@ -133,8 +156,12 @@ export class LocalPod {
   /** Starts a container, or starts it again. */
   async startContainer(name: string) {
     await this.containers.get(name)?.stop();
-    const { command = [], args = command.length > 0 ? [] : (this.options.defaultArgs?.[name] ?? []) } = this.specOf(name);
-    const [program, ...words] = await this.commandFor(name, [this.options.programs?.[name] ?? 'node', command.slice(1), args].flat());
+    const { command = [], args = command.length > 0 ? [] : (this.options.defaultArgs?.[name] ?? []) } =
+      this.specOf(name);
+    const [program, ...words] = await this.commandFor(
+      name,
+      [this.options.programs?.[name] ?? 'node', command.slice(1), args].flat(),
+    );
     this.containers.set(name, startProcess(program, words));
     return this.containers.get(name);
   }
@@ -154,8 +181,12 @@ export class LocalPod {
   private async startNetwork() {
     const loopback = (port: number, host = '127.0.0.1') => ({ host, port });
     const [inner, outer] = [[], []];
-    for (const { ip, hostnames } of this.spec.pod.spec.hostAliases ?? []) this.hosts += `${ip} ${hostnames.join(' ')}\n`;
-    const services = Object.entries({ [`127.0.0.1:${this.cluster.port}`]: this.cluster.port, ...this.options.services });
+    for (const { ip, hostnames } of this.spec.pod.spec.hostAliases ?? [])
+      this.hosts += `${ip} ${hostnames.join(' ')}\n`;
+    const services = Object.entries({
+      [`127.0.0.1:${this.cluster.port}`]: this.cluster.port,
+      ...this.options.services,
+    });
     for (const [index, [address, port]] of services.entries()) {
       const [name, inside] = address.split(':');
       const host = ['127.0.0.1', 'localhost'].includes(name) ? '127.0.0.1' : `127.0.1.${index}`;
@@ -176,43 +207,88 @@ export class LocalPod {
   }
 
   private withPorts(text: string) {
-    return this.options.sandbox ? text : text.replace(/\b\d+\b/g, (number) => String(this.ports.get(Number(number)) ?? number));
+    return this.options.sandbox
+      ? text
+      : text.replace(/\b\d+\b/g, (number) => String(this.ports.get(Number(number)) ?? number));
   }
 
   private async commandFor(name: string, [first, ...rest]: readonly string[]): Promise<string[]> {
     const container = this.specOf(name);
     const program = first === 'node' ? process.execPath : first;
-    const mounts = (container.volumeMounts ?? []).map((mount) => ({ ...mount, source: join(this.volume(mount.name), mount.subPath ?? '') }));
+    const mounts = (container.volumeMounts ?? []).map((mount) => ({
+      ...mount,
+      source: join(this.volume(mount.name), mount.subPath ?? ''),
+    }));
     if (existsSync(this.volume('.account')) && !mounts.some(({ mountPath }) => mountPath === ACCOUNT_FOLDER)) {
       mounts.push({ mountPath: ACCOUNT_FOLDER, source: this.volume('.account'), readOnly: true });
     }
     mounts.sort((a, b) => a.mountPath.length - b.mountPath.length);
     const api = { KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: String(this.cluster.port) };
-    const env = await this.spec.env(container, { PATH: '/usr/bin:/bin', HOME: '/', HOSTNAME: this.spec.pod.metadata.name, ...api, ...this.options.env?.[name] });
+    const env = await this.spec.env(container, {
+      PATH: '/usr/bin:/bin',
+      HOME: '/',
+      HOSTNAME: this.spec.pod.metadata.name,
+      ...api,
+      ...this.options.env?.[name],
+    });
     const local = (text: string) => {
       const mount = this.options.sandbox ? undefined : mounts.findLast(({ mountPath }) => text.includes(mountPath));
       return mount ? text.replace(mount.mountPath, mount.source) : this.withPorts(text);
     };
     const variables = Object.entries(env).map(([key, value]) => `${key}=${local(value)}`);
-    const line = ['/usr/bin/env', '-i', '-C', container.workingDir ? local(container.workingDir) : '/', ...variables, program, ...rest.map((word) => local(expand(word, env)))];
+    const line = [
+      '/usr/bin/env',
+      '-i',
+      '-C',
+      container.workingDir ? local(container.workingDir) : '/',
+      ...variables,
+      program,
+      ...rest.map((word) => local(expand(word, env))),
+    ];
     return this.options.sandbox ? this.sandboxed(container, mounts, program, line) : line;
   }
 
   /** The root holds this machine's system folders, the program with its libraries, and the mounts. The mounts are seen by this process alone. */
   private sandboxed(container: any, mounts: any[], program: string, line: string[]) {
     const root = scratch({ 'etc/hosts': this.hosts, 'etc/nsswitch.conf': 'hosts: files\n', 'tmp/.keep': '' });
-    const system = SYSTEM_FOLDERS.filter(existsSync).map((path) => ({ source: path, mountPath: path, readOnly: !['/dev', '/proc'].includes(path) }));
+    const system = SYSTEM_FOLDERS.filter(existsSync).map((path) => ({
+      source: path,
+      mountPath: path,
+      readOnly: !['/dev', '/proc'].includes(path),
+    }));
     const installed = program.startsWith('/usr/') ? [] : [program, join(program, '../../lib')].filter(existsSync);
-    const files = { ...Object.fromEntries(installed.map((path) => [path, path])), ...this.options.imageFiles?.[container.name] };
+    const files = {
+      ...Object.fromEntries(installed.map((path) => [path, path])),
+      ...this.options.imageFiles?.[container.name],
+    };
     const image = Object.entries(files).map(([mountPath, source]) => ({ source, mountPath, readOnly: true }));
     for (const { source } of mounts) if (!existsSync(source)) mkdirSync(source, { recursive: true });
     const steps = [...system, ...mounts, ...image].flatMap(({ source, mountPath, readOnly }) => {
       const target = join(root, mountPath);
-      const make = statSync(source).isDirectory() ? quoted('mkdir', '-p', target) : `${quoted('mkdir', '-p', dirname(target))}; [ -e ${quoted(target)} ] || ${quoted('touch', target)}`;
-      return [make, quoted('mount', '--rbind', source, target), ...(readOnly ? [quoted('mount', '-o', 'remount,bind,ro', target)] : [])];
+      const make = statSync(source).isDirectory()
+        ? quoted('mkdir', '-p', target)
+        : `${quoted('mkdir', '-p', dirname(target))}; [ -e ${quoted(target)} ] || ${quoted('touch', target)}`;
+      return [
+        make,
+        quoted('mount', '--rbind', source, target),
+        ...(readOnly ? [quoted('mount', '-o', 'remount,bind,ro', target)] : []),
+      ];
     });
-    if (container.securityContext?.readOnlyRootFilesystem) steps.push(quoted('mount', '--rbind', root, root), quoted('mount', '-o', 'remount,bind,ro', root));
+    if (container.securityContext?.readOnlyRootFilesystem)
+      steps.push(quoted('mount', '--rbind', root, root), quoted('mount', '-o', 'remount,bind,ro', root));
     const script = [PATH_LINE, ...steps, `exec ${quoted('chroot', root, ...line)}`].join('\n');
-    return ['nsenter', `--target=${this.relays[0].pid}`, '--user', '--net', '--preserve-credentials', 'unshare', '--mount', '--propagation=private', 'sh', '-ec', script];
+    return [
+      'nsenter',
+      `--target=${this.relays[0].pid}`,
+      '--user',
+      '--net',
+      '--preserve-credentials',
+      'unshare',
+      '--mount',
+      '--propagation=private',
+      'sh',
+      '-ec',
+      script,
+    ];
   }
 }

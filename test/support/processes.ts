@@ -7,7 +7,12 @@ import { scratch } from './files';
 /** Distinct loopback ports that were free a moment ago. */
 export async function freePorts(count: number): Promise<number[]> {
   const servers = Array.from({ length: count }, () => createServer());
-  const ports = await Promise.all(servers.map((server) => new Promise<number>((done) => server.listen(0, '127.0.0.1', () => done((server.address() as any).port)))));
+  const ports = await Promise.all(
+    servers.map(
+      (server) =>
+        new Promise<number>((done) => server.listen(0, '127.0.0.1', () => done((server.address() as any).port))),
+    ),
+  );
   await Promise.all(servers.map((server) => new Promise((done) => server.close(done))));
   return ports;
 }
@@ -15,7 +20,7 @@ export async function freePorts(count: number): Promise<number[]> {
 /** Polls until `probe` gives something truthy, and returns that. A probe that throws counts as not yet. */
 export async function waitFor<T>(what: string, probe: () => T | Promise<T>, seconds = 120): Promise<T> {
   let failure = '';
-  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; ) {
+  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline;) {
     try {
       const result = await probe();
       if (result) return result;
@@ -31,7 +36,11 @@ export async function waitFor<T>(what: string, probe: () => T | Promise<T>, seco
 export function startProcess(program: string, args: readonly string[], options: { env?: object; cwd?: string } = {}) {
   const logFile = join(scratch(), `${basename(program)}.log`);
   const log = openSync(logFile, 'a');
-  const child = spawn(program, args, { cwd: options.cwd, env: { ...process.env, ...options.env }, stdio: ['ignore', log, log] });
+  const child = spawn(program, args, {
+    cwd: options.cwd,
+    env: { ...process.env, ...options.env },
+    stdio: ['ignore', log, log],
+  });
   closeSync(log);
   const exited = new Promise<number | null>((done) => child.on('exit', done).on('error', () => done(-1)));
   return {

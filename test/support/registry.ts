@@ -14,7 +14,12 @@ export const USER = { name: 'tester', password: 'correct horse' };
 const HTPASSWD = 'tester:$2b$04$/HscCfoRvCS9hpFdfIxpTumdL5IQyQok5hi9LdGpEZik6hoxrs2zS\n';
 
 async function started(port: number, server: ReturnType<typeof startProcess>) {
-  const listens = () => new Promise((done) => connect(port, '127.0.0.1', function () { done(this.destroy()); }).on('error', () => done(false)));
+  const listens = () =>
+    new Promise((done) =>
+      connect(port, '127.0.0.1', function () {
+        done(this.destroy());
+      }).on('error', () => done(false)),
+    );
   await waitFor('the registry', listens).catch(async (error) => {
     await server.stop();
     throw new Error(`${error.message}\n${server.log()}`);
@@ -46,12 +51,28 @@ export function describeDockerRegistry() {
 }
 
 /** The Distribution registry. Several may share one `storage` folder. */
-export async function startDockerRegistry(storage: string, options: { basic?: boolean; token?: object; tls?: { certificate: string; key: string } } = {}) {
+export async function startDockerRegistry(
+  storage: string,
+  options: { basic?: boolean; token?: object; tls?: { certificate: string; key: string } } = {},
+) {
   const [port] = await freePorts(1);
   const folder = scratch({ htpasswd: HTPASSWD });
-  const auth = options.basic ? { htpasswd: { realm: 'test', path: join(folder, 'htpasswd') } } : options.token && { token: options.token };
-  const config = { version: '0.1', storage: { filesystem: { rootdirectory: storage } }, http: { addr: `127.0.0.1:${port}`, tls: options.tls }, auth };
-  return started(port, startProcess(onPath('docker-registry'), ['serve', join(scratch({ 'config.yml': JSON.stringify(config) }), 'config.yml')]));
+  const auth = options.basic
+    ? { htpasswd: { realm: 'test', path: join(folder, 'htpasswd') } }
+    : options.token && { token: options.token };
+  const config = {
+    version: '0.1',
+    storage: { filesystem: { rootdirectory: storage } },
+    http: { addr: `127.0.0.1:${port}`, tls: options.tls },
+    auth,
+  };
+  return started(
+    port,
+    startProcess(onPath('docker-registry'), [
+      'serve',
+      join(scratch({ 'config.yml': JSON.stringify(config) }), 'config.yml'),
+    ]),
+  );
 }
 
 /** A self-signed certificate for 127.0.0.1 and registry.test. */
@@ -59,7 +80,20 @@ export function makeCertificate() {
   const folder = scratch();
   const [certificate, key] = [join(folder, 'tls.crt'), join(folder, 'tls.key')];
   const subject = ['-subj', '/CN=test', '-addext', 'subjectAltName=IP:127.0.0.1,DNS:registry.test'];
-  runOk('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-days', '2', '-keyout', key, '-out', certificate, ...subject]);
+  runOk('openssl', [
+    'req',
+    '-x509',
+    '-newkey',
+    'rsa:2048',
+    '-nodes',
+    '-days',
+    '2',
+    '-keyout',
+    key,
+    '-out',
+    certificate,
+    ...subject,
+  ]);
   return { certificate, key };
 }
 
@@ -96,7 +130,11 @@ export async function pushManifest(reference: string, manifest: any) {
 }
 
 /** Pushes an image to `host/repository:tag`. A layer is its entries, which are packed with gzip, or its bytes. */
-export async function pushImage(reference: string, layers: (LayerEntries | Buffer)[], options: { labels?: object; docker?: boolean } = {}) {
+export async function pushImage(
+  reference: string,
+  layers: (LayerEntries | Buffer)[],
+  options: { labels?: object; docker?: boolean } = {},
+) {
   const [, host, repository] = /^([^/]+)\/(.+):(.+)$/.exec(reference);
   const pushBlob = async (mediaType: string, content: Buffer) => {
     const begun = await upload(`http://${host}/v2/${repository}/blobs/uploads/`, 'POST');
@@ -108,10 +146,19 @@ export async function pushImage(reference: string, layers: (LayerEntries | Buffe
   const [manifestType, configType, layerType] = options.docker
     ? ['docker.distribution.manifest.v2+json', 'docker.container.image.v1+json', 'docker.image.rootfs.diff.tar.gzip']
     : ['oci.image.manifest.v1+json', 'oci.image.config.v1+json', 'oci.image.layer.v1.tar+gzip'];
-  const config = await pushBlob(`application/vnd.${configType}`, Buffer.from(JSON.stringify({ os: 'linux', architecture: 'amd64', config: { Labels: options.labels } })));
+  const config = await pushBlob(
+    `application/vnd.${configType}`,
+    Buffer.from(JSON.stringify({ os: 'linux', architecture: 'amd64', config: { Labels: options.labels } })),
+  );
   const pushed = [];
-  for (const layer of layers) pushed.push(await pushBlob(`application/vnd.${layerType}`, Buffer.isBuffer(layer) ? layer : gzipSync(tarOf(layer))));
-  return { ...(await pushManifest(reference, { mediaType: `application/vnd.${manifestType}`, config, layers: pushed })), layers: pushed };
+  for (const layer of layers)
+    pushed.push(
+      await pushBlob(`application/vnd.${layerType}`, Buffer.isBuffer(layer) ? layer : gzipSync(tarOf(layer))),
+    );
+  return {
+    ...(await pushManifest(reference, { mediaType: `application/vnd.${manifestType}`, config, layers: pushed })),
+    layers: pushed,
+  };
 }
 
 /** An HTTP server in this process, so its clients must not block. It records what it is asked. */
@@ -126,26 +173,45 @@ export async function startHttp(handle: (request: IncomingMessage, response: Ser
   return { host: `127.0.0.1:${(server.address() as any).port}`, server, requests, stop };
 }
 
-export type Fault = (exchange: { url: string; request: IncomingMessage; response: ServerResponse; body: Buffer; headers: any }) => unknown;
+export type Fault = (exchange: {
+  url: string;
+  request: IncomingMessage;
+  response: ServerResponse;
+  body: Buffer;
+  headers: any;
+}) => unknown;
 
 /** Passes GET requests on to a registry. `relay.fault` sees each answer first, and returns something truthy when it has replied itself. */
 export async function startRelay(registryHost: string) {
   const state = { fault: undefined as Fault | undefined };
   const http = await startHttp((incoming, response) => {
-    request(`http://${registryHost}${incoming.url}`, { headers: { accept: incoming.headers.accept }, agent: false }, async (answer) => {
-      const body = Buffer.concat(await answer.toArray());
-      if (!state.fault?.({ url: incoming.url, request: incoming, response, body, headers: answer.headers })) {
-        response.writeHead(answer.statusCode, answer.headers).end(body);
-      }
-    }).on('error', () => response.destroy()).end();
+    request(
+      `http://${registryHost}${incoming.url}`,
+      { headers: { accept: incoming.headers.accept }, agent: false },
+      async (answer) => {
+        const body = Buffer.concat(await answer.toArray());
+        if (!state.fault?.({ url: incoming.url, request: incoming, response, body, headers: answer.headers })) {
+          response.writeHead(answer.statusCode, answer.headers).end(body);
+        }
+      },
+    )
+      .on('error', () => response.destroy())
+      .end();
   });
   return Object.assign(state, http);
 }
 
 /** Faults for a relay, each on the layers whose digest is given. */
 export const faults = {
-  flipByte: (digest: string): Fault => ({ url, response, body, headers }) =>
-    url.endsWith(digest) && response.writeHead(200, headers).end(Buffer.concat([body.subarray(0, -1), Buffer.from([body.at(-1) ^ 1])])),
-  cut: (digest: string): Fault => ({ url, response, body, headers }) =>
-    url.endsWith(digest) && [response.writeHead(200, headers).write(body.subarray(0, body.length >> 1), () => response.destroy())],
+  flipByte:
+    (digest: string): Fault =>
+    ({ url, response, body, headers }) =>
+      url.endsWith(digest) &&
+      response.writeHead(200, headers).end(Buffer.concat([body.subarray(0, -1), Buffer.from([body.at(-1) ^ 1])])),
+  cut:
+    (digest: string): Fault =>
+    ({ url, response, body, headers }) =>
+      url.endsWith(digest) && [
+        response.writeHead(200, headers).write(body.subarray(0, body.length >> 1), () => response.destroy()),
+      ],
 };

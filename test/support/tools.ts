@@ -7,17 +7,40 @@ export const ROOT = resolve(__dirname, '../..');
 
 /** One folder under .tools/ for each line, since two versions of a package cannot share one. */
 const PACKAGES = {
-  main: ['kubernetes-server=1.34.3', 'kubernetes-client=1.34.3', 'etcd=3.4.16', 'kustomize=5.8.1', 'kubernetes-helm=4.2.0', 'crane=0.21.6', 'actionlint=1.7.12'],
+  main: [
+    'kubernetes-server=1.34.3',
+    'kubernetes-client=1.34.3',
+    'etcd=3.4.16',
+    'kustomize=5.8.1',
+    'kubernetes-helm=4.2.0',
+    'crane=0.21.6',
+    'actionlint=1.7.12',
+  ],
   older: ['kubernetes-server=1.29.4', 'kubernetes-helm=3.19'],
 };
 
 const TOOLS = {
-  kubectl: { program: 'kubectl', folder: 'main', ask: ['version', '--client'], version: /Client Version: v1\.(3[3-9]|[4-9]\d)\.\d+\s/ },
+  kubectl: {
+    program: 'kubectl',
+    folder: 'main',
+    ask: ['version', '--client'],
+    version: /Client Version: v1\.(3[3-9]|[4-9]\d)\.\d+\s/,
+  },
   etcd: { program: 'etcd', folder: 'main', ask: ['--version'], version: /Version: 3\./ },
   'kube-apiserver-1.34': { program: 'kube-apiserver', folder: 'main', ask: ['--version'], version: /v1\.34\./ },
-  'kube-controller-manager-1.34': { program: 'kube-controller-manager', folder: 'main', ask: ['--version'], version: /v1\.34\./ },
+  'kube-controller-manager-1.34': {
+    program: 'kube-controller-manager',
+    folder: 'main',
+    ask: ['--version'],
+    version: /v1\.34\./,
+  },
   'kube-apiserver-1.29': { program: 'kube-apiserver', folder: 'older', ask: ['--version'], version: /v1\.29\./ },
-  'kube-controller-manager-1.29': { program: 'kube-controller-manager', folder: 'older', ask: ['--version'], version: /v1\.29\./ },
+  'kube-controller-manager-1.29': {
+    program: 'kube-controller-manager',
+    folder: 'older',
+    ask: ['--version'],
+    version: /v1\.29\./,
+  },
   kustomize: { program: 'kustomize', folder: 'main', ask: ['version'], version: /v?5\./ },
   helm4: { program: 'helm', folder: 'main', ask: ['version', '--short'], version: /^v4\./ },
   helm3: { program: 'helm', folder: 'older', ask: ['version', '--short'], version: /^v3\.(1[7-9]|[2-9]\d)/ },
@@ -29,7 +52,11 @@ export type Tool = keyof typeof TOOLS;
 
 /** The first program of that name on PATH. */
 export function onPath(program: string, accept = (_path: string) => true) {
-  return (process.env.PATH ?? '').split(delimiter).filter(Boolean).map((folder) => join(folder, program)).find((path) => existsSync(path) && accept(path));
+  return (process.env.PATH ?? '')
+    .split(delimiter)
+    .filter(Boolean)
+    .map((folder) => join(folder, program))
+    .find((path) => existsSync(path) && accept(path));
 }
 
 function find(name: Tool) {
@@ -49,7 +76,16 @@ export function prepareTools() {
     if (paths[name] || tried.has(folder) || !onPath('micromamba')) continue;
     tried.add(folder);
     console.error(`\nInstalling ${PACKAGES[folder].join(' ')} into .tools/${folder}`);
-    const create = ['create', '--quiet', '--yes', '--prefix', join(ROOT, '.tools', folder), '--override-channels', '--channel', 'conda-forge'];
+    const create = [
+      'create',
+      '--quiet',
+      '--yes',
+      '--prefix',
+      join(ROOT, '.tools', folder),
+      '--override-channels',
+      '--channel',
+      'conda-forge',
+    ];
     spawnSync('micromamba', [...create, ...PACKAGES[folder]], { stdio: ['ignore', 2, 2] });
     paths[name] = find(name);
   }
@@ -68,9 +104,19 @@ export function describeWith(...names: Tool[]) {
 }
 
 /** Runs a program to its end. It sees no kubeconfig unless `env` names one. */
-export function run(program: string, args: readonly string[], options: { input?: string | Buffer; cwd?: string; env?: object; timeout?: number } = {}) {
+export function run(
+  program: string,
+  args: readonly string[],
+  options: { input?: string | Buffer; cwd?: string; env?: object; timeout?: number } = {},
+) {
   const env = { ...process.env, KUBECONFIG: '/dev/null', ...options.env };
-  const { status, stdout, stderr, error } = spawnSync(program, args, { timeout: 280_000, ...options, env, encoding: 'utf8', maxBuffer: 1 << 30 });
+  const { status, stdout, stderr, error } = spawnSync(program, args, {
+    timeout: 280_000,
+    ...options,
+    env,
+    encoding: 'utf8',
+    maxBuffer: 1 << 30,
+  });
   if (error && (error as any).code !== 'EPIPE') throw error;
   return { status, stdout, stderr };
 }
@@ -78,7 +124,10 @@ export function run(program: string, args: readonly string[], options: { input?:
 /** Runs a program that must succeed, and returns its output. */
 export function runOk(program: string, args: readonly string[], options: Parameters<typeof run>[2] = {}) {
   const { status, stdout, stderr } = run(program, args, options);
-  if (status !== 0) throw new Error(`${program} ${args.join(' ')} exited with ${status}:\n${stderr.slice(0, 4000)}${stdout.slice(-2000)}`);
+  if (status !== 0)
+    throw new Error(
+      `${program} ${args.join(' ')} exited with ${status}:\n${stderr.slice(0, 4000)}${stdout.slice(-2000)}`,
+    );
   return stdout;
 }
 

@@ -36,7 +36,11 @@ export interface CrdVersion {
    * The fields behind `/scale`.
    * @default - it cannot be scaled
    */
-  readonly scale?: { readonly specReplicasPath: string; readonly statusReplicasPath: string; readonly labelSelectorPath?: string };
+  readonly scale?: {
+    readonly specReplicasPath: string;
+    readonly statusReplicasPath: string;
+    readonly labelSelectorPath?: string;
+  };
   /** @default - kubectl shows the name and the age */
   readonly columns?: readonly PrinterColumn[];
   /** @default true */
@@ -94,19 +98,32 @@ export class Crd extends ApiObject {
   }
 }
 
-function definitionOf(props: CrdProps, fail: Fail): { apiVersion: string; kind: string; metadata: ApiObjectMetadata; spec: JsonObject } {
+function definitionOf(
+  props: CrdProps,
+  fail: Fail,
+): { apiVersion: string; kind: string; metadata: ApiObjectMetadata; spec: JsonObject } {
   const { group, kind, versions = [], shortNames, categories } = props;
-  if (!GROUP.test(group ?? '')) fail(`'${group}' is not an API group`, "use a lower-case domain name with a dot, such as 'example.com'");
-  if (!/^[A-Z][A-Za-z0-9]{0,58}$/.test(kind ?? '')) fail(`'${kind}' is not a kind`, "use letters and digits, starting with a capital, such as 'Widget'");
+  if (!GROUP.test(group ?? ''))
+    fail(`'${group}' is not an API group`, "use a lower-case domain name with a dot, such as 'example.com'");
+  if (!/^[A-Z][A-Za-z0-9]{0,58}$/.test(kind ?? ''))
+    fail(`'${kind}' is not a kind`, "use letters and digits, starting with a capital, such as 'Widget'");
   const singular = kind.toLowerCase();
   const plural = props.plural ?? pluralOf(singular);
   const names = versions.map(({ name }) => name);
   for (const name of [plural, ...names, ...(shortNames ?? []), ...(categories ?? [])]) {
-    if (!LABEL.test(name ?? '')) fail(`the API server refuses the name '${name}'`, 'use lower-case letters, digits and dashes, starting with a letter');
+    if (!LABEL.test(name ?? ''))
+      fail(
+        `the API server refuses the name '${name}'`,
+        'use lower-case letters, digits and dashes, starting with a letter',
+      );
   }
   if (new Set(names).size < names.length) fail('two versions have one name', 'remove one of them');
   const stored = versions.filter(({ storage }) => storage ?? versions.length === 1);
-  if (stored.length !== 1) fail(`${stored.length} of its ${versions.length} versions are for storage`, "set 'storage: true' on exactly one version");
+  if (stored.length !== 1)
+    fail(
+      `${stored.length} of its ${versions.length} versions are for storage`,
+      "set 'storage: true' on exactly one version",
+    );
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
@@ -156,22 +173,30 @@ function columnOf(column: PrinterColumn, root: JsonObject, fail: Fail): JsonObje
   const field = fieldAt(root, column.jsonPath, fail);
   const isDate = field?.format === 'date-time' || /^\.metadata\.\w+Timestamp$/.test(column.jsonPath);
   const inferred = isDate ? 'date' : column.jsonPath === '.metadata.generation' ? 'integer' : String(field?.type);
-  return { ...column, type: column.type ?? (['date', 'integer', 'number', 'boolean'].includes(inferred) ? inferred : 'string') };
+  return {
+    ...column,
+    type: column.type ?? (['date', 'integer', 'number', 'boolean'].includes(inferred) ? inferred : 'string'),
+  };
 }
 
 /** The schema at a JSONPath; undefined where the schema does not say. The server takes a misspelt path, and shows an empty column. */
 function fieldAt(root: JsonObject, jsonPath: string, fail: Fail): JsonObject | undefined {
-  if (!jsonPath?.startsWith('.')) fail(`the path '${jsonPath}' does not start with a dot`, "write it as '.status.phase'");
+  if (!jsonPath?.startsWith('.'))
+    fail(`the path '${jsonPath}' does not start with a dot`, "write it as '.status.phase'");
   if (jsonPath.startsWith('.metadata.')) return undefined;
   let schema: JsonObject | undefined = root;
   for (const step of jsonPath.match(/\[[^\]]*\]|(?:\\.|[^.[])+/g) ?? []) {
-    if (!schema || schema['x-kubernetes-preserve-unknown-fields'] || step === '*' || /^\[['"]/.test(step)) return undefined;
+    if (!schema || schema['x-kubernetes-preserve-unknown-fields'] || step === '*' || /^\[['"]/.test(step))
+      return undefined;
     const next: JsonObject | undefined = step.startsWith('[')
       ? objectAt(schema, 'items')
       : (objectAt(schema, 'properties', step) ?? objectAt(schema, 'additionalProperties'));
     if (!next) {
       const near = nearest(step, Object.keys(objectAt(schema, 'properties') ?? {}));
-      fail(`the schema has no '${step}' on the path '${jsonPath}'`, near ? `did you mean '${near}'?` : 'correct the path, or add the field');
+      fail(
+        `the schema has no '${step}' on the path '${jsonPath}'`,
+        near ? `did you mean '${near}'?` : 'correct the path, or add the field',
+      );
     }
     schema = next;
   }

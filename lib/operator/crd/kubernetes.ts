@@ -23,16 +23,39 @@ const LEAVES: Readonly<Record<string, JsonObject>> = {
 const TYPES: Readonly<Record<string, Readonly<Record<string, string>>>> = {
   ...KUBERNETES_TYPES,
   // What a template may set. The server fills in the rest.
-  ObjectMeta: { annotations: '{}string', finalizers: '[]string', labels: '{}string', name: 'string', namespace: 'string' },
+  ObjectMeta: {
+    annotations: '{}string',
+    finalizers: '[]string',
+    labels: '{}string',
+    name: 'string',
+    namespace: 'string',
+  },
 };
 
 /** Types whose `name` is that of a local object. It defaults to the empty string. */
-const LOCAL_REFERENCES = ['LocalObjectReference', 'ConfigMapEnvSource', 'ConfigMapKeySelector', 'ConfigMapProjection', 'ConfigMapVolumeSource',
-  'SecretEnvSource', 'SecretKeySelector', 'SecretProjection'];
+const LOCAL_REFERENCES = [
+  'LocalObjectReference',
+  'ConfigMapEnvSource',
+  'ConfigMapKeySelector',
+  'ConfigMapProjection',
+  'ConfigMapVolumeSource',
+  'SecretEnvSource',
+  'SecretKeySelector',
+  'SecretProjection',
+];
 
 /** Types that server-side apply replaces whole. */
-const ATOMIC = [...LOCAL_REFERENCES, 'LabelSelector', 'NodeSelector', 'NodeSelectorTerm', 'ObjectFieldSelector', 'ObjectReference',
-  'ResourceFieldSelector', 'SecretReference', 'TypedLocalObjectReference'];
+const ATOMIC = [
+  ...LOCAL_REFERENCES,
+  'LabelSelector',
+  'NodeSelector',
+  'NodeSelectorTerm',
+  'ObjectFieldSelector',
+  'ObjectReference',
+  'ResourceFieldSelector',
+  'SecretReference',
+  'TypedLocalObjectReference',
+];
 
 /** The defaults and limits that the Go types declare for CRD generators. The published schemas leave them out. */
 const MARKERS: Readonly<Record<string, JsonObject>> = {
@@ -43,7 +66,10 @@ const MARKERS: Readonly<Record<string, JsonObject>> = {
   'Condition.observedGeneration': { minimum: 0 },
   'Condition.reason': { minLength: 1, maxLength: 1024, pattern: '^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$' },
   'Condition.status': { enum: ['True', 'False', 'Unknown'] },
-  'Condition.type': { maxLength: 316, pattern: `^(${DNS_LABEL}(\\.${DNS_LABEL})*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$` },
+  'Condition.type': {
+    maxLength: 316,
+    pattern: `^(${DNS_LABEL}(\\.${DNS_LABEL})*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$`,
+  },
   'ContainerPort.protocol': { default: 'TCP' },
   'ISCSIVolumeSource.iscsiInterface': { default: 'default' },
   'RBDVolumeSource.keyring': { default: '/etc/ceph/keyring' },
@@ -64,8 +90,14 @@ export function kubernetesSchema(type: string): JsonObject {
     throw new OpsynthError('Schema.kubernetes', `'${type}' is not among the embedded types`, remedy);
   }
   const fields = Object.entries(TYPES[type]!);
-  const required = fields.filter(([, field]) => field.endsWith('!')).map(([name]) => name).sort();
-  const properties = fields.map(([name, field]) => [name, { ...kubernetesSchema(field.replace('!', '')), ...MARKERS[`${type}.${name}`] }]);
+  const required = fields
+    .filter(([, field]) => field.endsWith('!'))
+    .map(([name]) => name)
+    .sort();
+  const properties = fields.map(([name, field]) => [
+    name,
+    { ...kubernetesSchema(field.replace('!', '')), ...MARKERS[`${type}.${name}`] },
+  ]);
   return {
     type: 'object',
     properties: Object.fromEntries(properties),

@@ -32,8 +32,14 @@ export type Infer<S> = S extends Schema<infer Value, boolean> ? Value : never;
 
 type Fields = Readonly<Record<string, Schema<unknown, boolean>>>;
 type RequiredKeys<F extends Fields> = { [Key in keyof F]: F[Key] extends Schema<unknown, true> ? Key : never }[keyof F];
-type Shape<F extends Fields> = { [Key in RequiredKeys<F>]: Infer<F[Key]> } & { [Key in Exclude<keyof F, RequiredKeys<F>>]?: Infer<F[Key]> };
-type KubernetesValue<Type> = Type extends 'Time' ? string : Type extends 'IntOrString' | 'Quantity' ? number | string : Record<string, unknown>;
+type Shape<F extends Fields> = { [Key in RequiredKeys<F>]: Infer<F[Key]> } & {
+  [Key in Exclude<keyof F, RequiredKeys<F>>]?: Infer<F[Key]>;
+};
+type KubernetesValue<Type> = Type extends 'Time'
+  ? string
+  : Type extends 'IntOrString' | 'Quantity'
+    ? number | string
+    : Record<string, unknown>;
 
 /** The schema of one value. It never changes: each method gives a new one. */
 export class Schema<Value = unknown, IsRequired extends boolean = false> {
@@ -67,22 +73,42 @@ export class Schema<Value = unknown, IsRequired extends boolean = false> {
     return new Schema({ type: 'boolean' });
   }
 
-  public static array<Item>(item: Schema<Item, boolean>, { keys, unique, ...limits }: ListLimits<Item> = {}): Schema<Item[]> {
+  public static array<Item>(
+    item: Schema<Item, boolean>,
+    { keys, unique, ...limits }: ListLimits<Item> = {},
+  ): Schema<Item[]> {
     const items = jsonOf(item, 'Schema.array');
-    const loose = keys?.find((key) => !listAt(items, 'required').includes(key) && at(items, 'properties', key, 'default') === undefined);
-    if (loose) throw new OpsynthError('Schema.array', `the key '${loose}' may be absent from an item`, 'make that field required, or give it a default');
+    const loose = keys?.find(
+      (key) => !listAt(items, 'required').includes(key) && at(items, 'properties', key, 'default') === undefined,
+    );
+    if (loose)
+      throw new OpsynthError(
+        'Schema.array',
+        `the key '${loose}' may be absent from an item`,
+        'make that field required, or give it a default',
+      );
     if (unique && (items.type === 'object' || items.type === 'array')) {
       throw new OpsynthError('Schema.array', "'unique' is for a list of scalars", "for a list of objects, give 'keys'");
     }
     const listType = keys?.length ? 'map' : unique ? 'set' : undefined;
     const mapKeys = keys?.length ? [...keys] : undefined;
-    return new Schema({ type: 'array', items, ...limits, 'x-kubernetes-list-type': listType, 'x-kubernetes-list-map-keys': mapKeys });
+    return new Schema({
+      type: 'array',
+      items,
+      ...limits,
+      'x-kubernetes-list-type': listType,
+      'x-kubernetes-list-map-keys': mapKeys,
+    });
   }
 
   /** An object with these fields. The API server drops or refuses any other. */
   public static object<F extends Fields>(fields: F): Schema<Shape<F>> {
-    const properties = Object.fromEntries(Object.entries(fields).map(([name, field]) => [name, jsonOf(field, `Schema.object: ${name}`)]));
-    const required = Object.keys(fields).filter((name) => fields[name]!.isRequired).sort();
+    const properties = Object.fromEntries(
+      Object.entries(fields).map(([name, field]) => [name, jsonOf(field, `Schema.object: ${name}`)]),
+    );
+    const required = Object.keys(fields)
+      .filter((name) => fields[name]!.isRequired)
+      .sort();
     return new Schema({ type: 'object', properties, required: required.length > 0 ? required : undefined });
   }
 
@@ -117,7 +143,9 @@ export class Schema<Value = unknown, IsRequired extends boolean = false> {
 
   /** Adds a CEL rule, such as `self.min <= self.max`, and what to say when it fails. */
   public rule(rule: string, message?: string): Schema<Value, IsRequired> {
-    return this.with({ 'x-kubernetes-validations': [...listAt(this.json, 'x-kubernetes-validations'), { rule, message }] });
+    return this.with({
+      'x-kubernetes-validations': [...listAt(this.json, 'x-kubernetes-validations'), { rule, message }],
+    });
   }
 
   /** The OpenAPI schema. */
@@ -132,6 +160,11 @@ export class Schema<Value = unknown, IsRequired extends boolean = false> {
 
 /** @internal */
 export function jsonOf(schema: Schema<unknown, boolean>, place: string): JsonObject {
-  if (!(schema instanceof Schema)) throw new OpsynthError(place, 'this is not a Schema', 'make one with Schema.string(), Schema.object({...}) and the like');
+  if (!(schema instanceof Schema))
+    throw new OpsynthError(
+      place,
+      'this is not a Schema',
+      'make one with Schema.string(), Schema.object({...}) and the like',
+    );
   return schema.toJson();
 }

@@ -17,8 +17,14 @@ export class GrpcServer extends Construct {
     this.options = validateAs('GrpcServerOptions', props, document) as GrpcServerOptions;
     checkGrpcOptions(this.options, [], document);
     // An operator takes its constructs out of the tree, so one that is still there belongs to none.
-    const inTree = (): boolean => this.node.scopes.every((one) => !one.node.scope || one.node.scope.node.tryFindChild(one.node.id) === one);
-    this.node.addValidation({ validate: () => (inTree() && !this.inOperator() ? ['a GrpcServer belongs to an operator; make it with the Operator as its scope'] : []) });
+    const inTree = (): boolean =>
+      this.node.scopes.every((one) => !one.node.scope || one.node.scope.node.tryFindChild(one.node.id) === one);
+    this.node.addValidation({
+      validate: () =>
+        inTree() && !this.inOperator()
+          ? ['a GrpcServer belongs to an operator; make it with the Operator as its scope']
+          : [],
+    });
     (scope as { refresh?: () => void }).refresh?.();
   }
 

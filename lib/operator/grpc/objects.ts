@@ -30,7 +30,11 @@ export function withDefaults(server: GrpcServerOptions, { name, namespace }: Con
 
 export function placeOfServer(options: GrpcServerOptions, context: Context): Rendering['grpcServers'][number] {
   const { placement, name, containerName, namespace } = withDefaults(options, context);
-  return { deployment: placement === 'deployment' ? name : context.manager!.deployment, container: containerName, namespace };
+  return {
+    deployment: placement === 'deployment' ? name : context.manager!.deployment,
+    container: containerName,
+    namespace,
+  };
 }
 
 /** The labels that a workload's Service and policy select it by. */
@@ -43,36 +47,52 @@ export const withGrpcServers: Transform = (objects, context) =>
   context.servers.reduce((before: readonly Manifest[], options) => {
     const server = withDefaults(options, context);
     const manager = server.placement === 'deployment' ? undefined : requireManager(before, context, 'grpcServer');
-    const host = edited(manager ?? emptyDeployment(server, context.name), (copy) => addContainer(copy, server, context.namespace));
-    const patched = server.podTemplate ? patchPodTemplate(host, server.podTemplate, 'grpcServer.podTemplate', context.warn) : host;
-    return [...before.filter((object) => object !== manager), patched, serviceOf(server, selectorOf(patched)), ...configMapOf(server)];
+    const host = edited(manager ?? emptyDeployment(server, context.name), (copy) =>
+      addContainer(copy, server, context.namespace),
+    );
+    const patched = server.podTemplate
+      ? patchPodTemplate(host, server.podTemplate, 'grpcServer.podTemplate', context.warn)
+      : host;
+    return [
+      ...before.filter((object) => object !== manager),
+      patched,
+      serviceOf(server, selectorOf(patched)),
+      ...configMapOf(server),
+    ];
   }, objects);
 
 function emptyDeployment({ name, namespace, serviceAccountName }: Server, operator: string): Manifest {
   // Not the manager's selector, nor a superset of it: the manager's Services must not reach these pods.
   const labels = { 'app.kubernetes.io/name': name, 'app.kubernetes.io/component': 'grpc-server' };
-  return withPlus((plus, scope) => new plus.k8s.KubeDeployment(scope, 'Server', {
-    metadata: { name, namespace, labels: { ...labels, 'app.kubernetes.io/part-of': operator } },
-    spec: {
-      replicas: 1,
-      selector: { matchLabels: labels },
-      template: {
-        metadata: { labels },
+  return withPlus(
+    (plus, scope) =>
+      new plus.k8s.KubeDeployment(scope, 'Server', {
+        metadata: { name, namespace, labels: { ...labels, 'app.kubernetes.io/part-of': operator } },
         spec: {
-          containers: [],
-          serviceAccountName,
-          automountServiceAccountToken: serviceAccountName !== undefined,
-          securityContext: { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } },
+          replicas: 1,
+          selector: { matchLabels: labels },
+          template: {
+            metadata: { labels },
+            spec: {
+              containers: [],
+              serviceAccountName,
+              automountServiceAccountToken: serviceAccountName !== undefined,
+              securityContext: { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } },
+            },
+          },
         },
-      },
-    },
-  }));
+      }),
+  );
 }
 
 function addContainer(workload: Manifest, server: Server, operatorNamespace: string): void {
   const { containerName, port, config } = server;
   if (containersOf(workload).some(({ name }) => name === containerName)) {
-    throw new OpsynthError(nameOf(workload), `it has a container '${containerName}' already`, "give the gRPC server another 'containerName'");
+    throw new OpsynthError(
+      nameOf(workload),
+      `it has a container '${containerName}' already`,
+      "give the gRPC server another 'containerName'",
+    );
   }
   const taken = containersOf(workload).some((container) => canonicalJson(container.ports).includes('"name":"grpc"'));
   const check = server.probe === 'grpc' ? { grpc: { port } } : { tcpSocket: { port } };
@@ -83,7 +103,9 @@ function addContainer(workload: Manifest, server: Server, operatorNamespace: str
     command: server.command,
     args: server.args,
     env: server.env && Object.entries(server.env).map(([name, value]) => ({ name, value })),
-    ports: Object.entries({ [taken ? `grpc-${port}` : 'grpc']: port, ...server.extraPorts }).map(([name, containerPort]) => ({ name, containerPort, protocol: 'TCP' })),
+    ports: Object.entries({ [taken ? `grpc-${port}` : 'grpc']: port, ...server.extraPorts }).map(
+      ([name, containerPort]) => ({ name, containerPort, protocol: 'TCP' }),
+    ),
     startupProbe: { ...check, periodSeconds: 2, failureThreshold: 60 },
     readinessProbe: check,
     livenessProbe: { ...check, periodSeconds: 20 },
@@ -100,13 +122,34 @@ function addContainer(workload: Manifest, server: Server, operatorNamespace: str
 }
 
 function serviceOf({ name, serviceName, namespace, port }: Server, selector: Record<string, string>): Manifest {
-  if (/^\d/.test(serviceName ?? name)) throw new OpsynthError('grpcServer', `a Service cannot be called '${serviceName ?? name}'`, "set 'serviceName' to one that starts with a letter");
-  return withPlus((plus, scope) => new plus.k8s.KubeService(scope, 'Service', {
-    metadata: { name: serviceName ?? name, namespace },
-    spec: { selector, ports: [{ name: 'grpc', port, targetPort: plus.k8s.IntOrString.fromNumber(port), protocol: 'TCP', appProtocol: 'grpc' }] },
-  }));
+  if (/^\d/.test(serviceName ?? name))
+    throw new OpsynthError(
+      'grpcServer',
+      `a Service cannot be called '${serviceName ?? name}'`,
+      "set 'serviceName' to one that starts with a letter",
+    );
+  return withPlus(
+    (plus, scope) =>
+      new plus.k8s.KubeService(scope, 'Service', {
+        metadata: { name: serviceName ?? name, namespace },
+        spec: {
+          selector,
+          ports: [
+            {
+              name: 'grpc',
+              port,
+              targetPort: plus.k8s.IntOrString.fromNumber(port),
+              protocol: 'TCP',
+              appProtocol: 'grpc',
+            },
+          ],
+        },
+      }),
+  );
 }
 
 function configMapOf({ name, namespace, config }: Server): Manifest[] {
-  return config ? [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace }, data: { ...config.files } }] : [];
+  return config
+    ? [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace }, data: { ...config.files } }]
+    : [];
 }

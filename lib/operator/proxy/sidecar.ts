@@ -1,5 +1,14 @@
 /** `watch.proxy`: a sidecar that narrows the manager's lists and watches to one namespace. */
-import { at, clone, ensureList, ensureObject, objectAt, objectsAt, stringAt, type JsonObject } from '../../manifest/json';
+import {
+  at,
+  clone,
+  ensureList,
+  ensureObject,
+  objectAt,
+  objectsAt,
+  stringAt,
+  type JsonObject,
+} from '../../manifest/json';
 import { edited, isKind, type Manifest } from '../../manifest/manifest';
 import { fitName, sha256 } from '../../manifest/names';
 import { podSpecOf, podTemplateOf } from '../../manifest/pods';
@@ -22,11 +31,15 @@ const FIRST_PORT = 18001;
 const NON_ROOT_USER = 65532;
 
 export const withWatchProxy: Transform = (objects, context) => {
-  const { scope, options: { scope: asked, watch = {} } } = context;
+  const {
+    scope,
+    options: { scope: asked, watch = {} },
+  } = context;
   if (scope === 'namespaced' && watch.proxy) return withProxy(objects, context);
   // The rest concerns a source that is our own output, and so has the proxy already.
   if (!objects.some(hasProxy)) return objects;
-  if (asked === 'cluster' || watch.proxy === false || watch.env !== undefined || watch.arg !== undefined) return withoutProxy(objects);
+  if (asked === 'cluster' || watch.proxy === false || watch.env !== undefined || watch.arg !== undefined)
+    return withoutProxy(objects);
   checkOneNamespace(context);
   return objects;
 };
@@ -54,9 +67,13 @@ function withProxy(given: readonly Manifest[], context: Context): readonly Manif
     add(podSpecOf, 'volumes', { name: NAME, configMap: { name: metadata.name } });
     add(mainContainerOf, 'env', { name: 'KUBECONFIG', value: KUBECONFIG });
     add(mainContainerOf, 'volumeMounts', { name: NAME, mountPath: FOLDER, readOnly: true });
-    ensureObject(podTemplateOf(copy)!, 'metadata', 'annotations')[CHECKSUM] = `sha256-${sha256(data.kubeconfig + PROXY_SCRIPT).slice(0, 16)}`;
+    ensureObject(podTemplateOf(copy)!, 'metadata', 'annotations')[CHECKSUM] =
+      `sha256-${sha256(data.kubeconfig + PROXY_SCRIPT).slice(0, 16)}`;
   });
-  return [...objects.map((object) => (object === manager ? confined : object)), { apiVersion: 'v1', kind: 'ConfigMap', metadata, data }];
+  return [
+    ...objects.map((object) => (object === manager ? confined : object)),
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata, data },
+  ];
 }
 
 function withoutProxy(objects: readonly Manifest[]): readonly Manifest[] {
@@ -85,7 +102,9 @@ function freePort(manager: Manifest, objects: readonly Manifest[], { options, se
   const patches = [options.podTemplate, at(options.deployments, manager.metadata.name, 'podTemplate')];
   const taken = new Set([
     ...portsOfPod(manager, objects).map(({ port }) => port),
-    ...patches.flatMap((patch) => [...objectsAt(patch, 'spec', 'containers'), ...objectsAt(patch, 'spec', 'initContainers')]).flatMap(portsOfContainer),
+    ...patches
+      .flatMap((patch) => [...objectsAt(patch, 'spec', 'containers'), ...objectsAt(patch, 'spec', 'initContainers')])
+      .flatMap(portsOfContainer),
     ...servers.flatMap(({ port, extraPorts = {} }) => [port, ...Object.values(extraPorts)]),
   ]);
   let port = FIRST_PORT;
@@ -107,8 +126,13 @@ function kubeconfigFor(port: number): string {
 
 function sidecarFor(manager: Manifest, port: number, { watchNamespaces: [watched], options }: Context): JsonObject {
   const main = mainContainerOf(manager)!;
-  const target = watched === manager.metadata.namespace ? { valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } } : { value: watched };
-  const apiAddress = objectsAt(main, 'env').filter(({ name }) => name === 'KUBERNETES_SERVICE_HOST' || name === 'KUBERNETES_SERVICE_PORT');
+  const target =
+    watched === manager.metadata.namespace
+      ? { valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } }
+      : { value: watched };
+  const apiAddress = objectsAt(main, 'env').filter(
+    ({ name }) => name === 'KUBERNETES_SERVICE_HOST' || name === 'KUBERNETES_SERVICE_PORT',
+  );
   // A quota on CPU limits refuses a pod in which one container has none.
   const cpuLimit = at(main, 'resources', 'limits', 'cpu') === undefined ? undefined : '500m';
   return clone({
@@ -118,7 +142,12 @@ function sidecarFor(manager: Manifest, port: number, { watchNamespaces: [watched
     env: [{ name: 'WATCH_NAMESPACE', ...target }, ...apiAddress],
     restartPolicy: 'Always',
     // The kubelet's other probes come from outside the pod, and cannot reach loopback.
-    startupProbe: { exec: { command: ['node', SCRIPT, 'probe', String(port)] }, periodSeconds: 1, timeoutSeconds: 10, failureThreshold: 60 },
+    startupProbe: {
+      exec: { command: ['node', SCRIPT, 'probe', String(port)] },
+      periodSeconds: 1,
+      timeoutSeconds: 10,
+      failureThreshold: 60,
+    },
     resources: { requests: { cpu: '10m', memory: '64Mi' }, limits: { cpu: cpuLimit, memory: '192Mi' } },
     securityContext: {
       allowPrivilegeEscalation: false,
@@ -126,8 +155,13 @@ function sidecarFor(manager: Manifest, port: number, { watchNamespaces: [watched
       readOnlyRootFilesystem: true,
       runAsNonRoot: true,
       // The image's own user is root. OpenShift gives each pod a user, and refuses one that chooses its own.
-      runAsUser: at(podSpecOf(manager), 'securityContext', 'runAsUser') || options.certificates === 'openshift' ? undefined : NON_ROOT_USER,
-      seccompProfile: at(podSpecOf(manager), 'securityContext', 'seccompProfile') ? undefined : { type: 'RuntimeDefault' },
+      runAsUser:
+        at(podSpecOf(manager), 'securityContext', 'runAsUser') || options.certificates === 'openshift'
+          ? undefined
+          : NON_ROOT_USER,
+      seccompProfile: at(podSpecOf(manager), 'securityContext', 'seccompProfile')
+        ? undefined
+        : { type: 'RuntimeDefault' },
     },
     volumeMounts: [{ name: NAME, mountPath: FOLDER, readOnly: true }, ...accountMountsOf(main)],
   });

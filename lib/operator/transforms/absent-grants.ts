@@ -9,8 +9,19 @@ import { divideRules } from '../tenant-rights';
 
 /** Kinds that generated rules give a status, although they have none. */
 export const WITHOUT_STATUS = [
-  'configmaps', 'controllerrevisions', 'endpoints', 'endpointslices', 'events', 'leases', 'limitranges', 'networkpolicies', 'podtemplates',
-  'rolebindings', 'roles', 'secrets', 'serviceaccounts',
+  'configmaps',
+  'controllerrevisions',
+  'endpoints',
+  'endpointslices',
+  'events',
+  'leases',
+  'limitranges',
+  'networkpolicies',
+  'podtemplates',
+  'rolebindings',
+  'roles',
+  'secrets',
+  'serviceaccounts',
 ];
 
 /** Names that no object has, and that the API server asks about all the same. */
@@ -20,7 +31,9 @@ export const withoutAbsentGrants: Transform = (objects, { scope, scopeAsked, bun
   if (scope !== 'namespaced' || !scopeAsked || (bundle && options.scope === undefined)) return objects;
   return objects.map((object) => {
     if (!isKind(object, 'Role') || passesRightsOn(rulesOf(object))) return object;
-    const { inside: absent, outside: kept } = divideRules(rulesOf(object), (_verb, group, resource) => isAbsent(group, resource, resources));
+    const { inside: absent, outside: kept } = divideRules(rulesOf(object), (_verb, group, resource) =>
+      isAbsent(group, resource, resources),
+    );
     if (absent.length === 0) return object;
     const names = unique(absent.flatMap(resourceNamesOf));
     const cause = `Kubernetes has no ${listed(names, 6)}, so the grants on ${names.length > 1 ? 'them' : 'it'} are dropped`;
@@ -32,7 +45,9 @@ export const withoutAbsentGrants: Transform = (objects, { scope, scopeAsked, bun
 /** An operator that writes roles must hold all that it puts in them, absent resources included, unless it may escalate. */
 function passesRightsOn(rules: readonly PolicyRule[]): boolean {
   const may = (verb: string, resource: string): boolean => allows(rules, verb, RBAC_GROUP, resource);
-  return (may('create', 'roles') && !may('escalate', 'roles')) || (may('create', 'rolebindings') && !may('bind', 'roles'));
+  return (
+    (may('create', 'roles') && !may('escalate', 'roles')) || (may('create', 'rolebindings') && !may('bind', 'roles'))
+  );
 }
 
 function isAbsent(group: string, resource: string, resources: Resources): boolean {
@@ -45,5 +60,7 @@ function isAbsent(group: string, resource: string, resources: Resources): boolea
 }
 
 function resourceNamesOf(rule: PolicyRule): string[] {
-  return stringsAt(rule, 'apiGroups').flatMap((group) => stringsAt(rule, 'resources').map((name) => (group ? `${name} in ${group}` : `${name} in the core group`)));
+  return stringsAt(rule, 'apiGroups').flatMap((group) =>
+    stringsAt(rule, 'resources').map((name) => (group ? `${name} in ${group}` : `${name} in the core group`)),
+  );
 }

@@ -1,7 +1,24 @@
 /** Gives the Services that the API server calls their certificates, from cert-manager or OpenShift. */
 import { OpsynthError } from '../../manifest/errors';
-import { canonicalJson, ensureList, ensureObject, objectsAt, stringAt, stringsAt, type JsonObject } from '../../manifest/json';
-import { annotate, annotationOf, clientConfigsOf, copyOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import {
+  canonicalJson,
+  ensureList,
+  ensureObject,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  type JsonObject,
+} from '../../manifest/json';
+import {
+  annotate,
+  annotationOf,
+  clientConfigsOf,
+  copyOf,
+  isCrd,
+  isKind,
+  nameOf,
+  type Manifest,
+} from '../../manifest/manifest';
 import { fitName } from '../../manifest/names';
 import { containersOf, podSpecOf, servesPodsOf } from '../../manifest/pods';
 import type { CertificateProvider } from '../options';
@@ -10,7 +27,10 @@ import type { Context, Transform } from '../rendering';
 export const INJECT_FROM = 'cert-manager.io/inject-ca-from';
 const INJECT_OPENSHIFT = 'service.beta.openshift.io/inject-cabundle';
 const INJECTION = /^cert-manager\.io\/inject-|openshift\.io\/inject-cabundle$/;
-const SERVING_SECRET = ['service.beta.openshift.io/serving-cert-secret-name', 'service.alpha.openshift.io/serving-cert-secret-name'] as const;
+const SERVING_SECRET = [
+  'service.beta.openshift.io/serving-cert-secret-name',
+  'service.alpha.openshift.io/serving-cert-secret-name',
+] as const;
 
 /** Where OLM mounts a serving certificate, which is where controller-runtime and API servers look for it. */
 export const CERTIFICATE_MOUNTS = [
@@ -41,16 +61,35 @@ interface Served {
 function servedAmong(objects: readonly Manifest[]): Served[] {
   const certificates = objects.filter((object) => isKind(object, 'Certificate'));
   const calling = objects.filter((object) => clientConfigsOf(object).length > 0);
-  return objects.filter((object) => isKind(object, 'Service')).flatMap((service): Served[] => {
-    const { name, namespace } = service.metadata;
-    const callers = calling.filter((object) =>
-      clientConfigsOf(object).some((config) => stringAt(config, 'service', 'name') === name && (!namespace || stringAt(config, 'service', 'namespace') === namespace)),
-    );
-    const certificate = certificates.find((one) => stringsAt(one, 'spec', 'dnsNames').some((dnsName) => dnsName.startsWith(`${name}.${namespace ?? ''}`)));
-    const secret = SERVING_SECRET.map((key) => annotationOf(service, key)).find(Boolean);
-    if (certificate) return [{ service, callers, certificate, provider: 'cert-manager', secret: stringAt(certificate, 'spec', 'secretName') }];
-    return secret || callers.length > 0 ? [{ service, callers, provider: secret ? 'openshift' : undefined, secret }] : [];
-  });
+  return objects
+    .filter((object) => isKind(object, 'Service'))
+    .flatMap((service): Served[] => {
+      const { name, namespace } = service.metadata;
+      const callers = calling.filter((object) =>
+        clientConfigsOf(object).some(
+          (config) =>
+            stringAt(config, 'service', 'name') === name &&
+            (!namespace || stringAt(config, 'service', 'namespace') === namespace),
+        ),
+      );
+      const certificate = certificates.find((one) =>
+        stringsAt(one, 'spec', 'dnsNames').some((dnsName) => dnsName.startsWith(`${name}.${namespace ?? ''}`)),
+      );
+      const secret = SERVING_SECRET.map((key) => annotationOf(service, key)).find(Boolean);
+      if (certificate)
+        return [
+          {
+            service,
+            callers,
+            certificate,
+            provider: 'cert-manager',
+            secret: stringAt(certificate, 'spec', 'secretName'),
+          },
+        ];
+      return secret || callers.length > 0
+        ? [{ service, callers, provider: secret ? 'openshift' : undefined, secret }]
+        : [];
+    });
 }
 
 export const withCertificates: Transform = (given, context) => {
@@ -58,11 +97,18 @@ export const withCertificates: Transform = (given, context) => {
   const provider = context.options.certificates ?? (context.bundle || context.rulesRole ? 'cert-manager' : undefined);
   if (!provider) return given;
   const objects = new Set(given.map(copyOf));
-  const issuerOf = (object: Manifest): string | undefined => (isKind(object, 'Certificate') ? stringAt(object, 'spec', 'issuerRef', 'name') : undefined);
+  const issuerOf = (object: Manifest): string | undefined =>
+    isKind(object, 'Certificate') ? stringAt(object, 'spec', 'issuerRef', 'name') : undefined;
   const issued = new Map<string, Issued>();
   for (const served of servedAmong([...objects])) {
-    const settled = served.callers.some((caller) => clientConfigsOf(caller).some((config) => config.caBundle) || hasInjectedCa(caller));
-    if (served.provider === provider || (!context.options.certificates && !context.bundle && (served.provider || settled))) continue;
+    const settled = served.callers.some(
+      (caller) => clientConfigsOf(caller).some((config) => config.caBundle) || hasInjectedCa(caller),
+    );
+    if (
+      served.provider === provider ||
+      (!context.options.certificates && !context.bundle && (served.provider || settled))
+    )
+      continue;
     if (served.certificate) objects.delete(served.certificate);
     for (const key of SERVING_SECRET) annotate(served.service, key, undefined);
     if (provider === 'none') withdraw(served, context);
@@ -71,7 +117,11 @@ export const withCertificates: Transform = (given, context) => {
   const [usedBefore, usedNow] = [given, [...objects]].map((some) => new Set(some.map(issuerOf)));
   return [...objects].filter((object) => {
     if (provider !== 'openshift' && isKind(object, 'ConfigMap') && hasInjectedCa(object)) {
-      context.warn({ place: nameOf(object), cause: 'only OpenShift writes a CA bundle into it', remedy: "on OpenShift, set 'certificates: openshift'; elsewhere, fill it yourself" });
+      context.warn({
+        place: nameOf(object),
+        cause: 'only OpenShift writes a CA bundle into it',
+        remedy: "on OpenShift, set 'certificates: openshift'; elsewhere, fill it yourself",
+      });
     }
     return !isKind(object, 'Issuer') || !usedBefore!.has(object.metadata.name) || usedNow!.has(object.metadata.name);
   });
@@ -84,7 +134,8 @@ interface Issued {
 }
 
 function dropInjection(caller: Manifest): void {
-  for (const key of Object.keys(caller.metadata.annotations ?? {})) if (INJECTION.test(key)) annotate(caller, key, undefined);
+  for (const key of Object.keys(caller.metadata.annotations ?? {}))
+    if (INJECTION.test(key)) annotate(caller, key, undefined);
 }
 
 function withdraw({ service, callers, provider, secret }: Served, { bundle, warn }: Context): void {
@@ -95,7 +146,13 @@ function withdraw({ service, callers, provider, secret }: Served, { bundle, warn
   if (provider ?? bundle) warn({ place: nameOf(service), cause: 'nothing issues its certificate', remedy });
 }
 
-function provide(served: Served, provider: CertificateProvider, objects: Set<Manifest>, issued: Map<string, Issued>, context: Context): void {
+function provide(
+  served: Served,
+  provider: CertificateProvider,
+  objects: Set<Manifest>,
+  issued: Map<string, Issued>,
+  context: Context,
+): void {
   const { service, callers } = served;
   const { name: serviceName, namespace = context.namespace } = service.metadata;
   const place = nameOf(service);
@@ -105,42 +162,80 @@ function provide(served: Served, provider: CertificateProvider, objects: Set<Man
   const shared = issued.get(`${namespace}/${secret}`);
   let certificate = shared?.certificate;
   if (provider === 'openshift') {
-    if (shared) throw new OpsynthError(place, `it shares the Secret '${secret}' with ${nameOf(shared.service)}, and OpenShift issues one for each Service`, "use 'certificates: cert-manager'");
+    if (shared)
+      throw new OpsynthError(
+        place,
+        `it shares the Secret '${secret}' with ${nameOf(shared.service)}, and OpenShift issues one for each Service`,
+        "use 'certificates: cert-manager'",
+      );
     annotate(service, SERVING_SECRET[0], secret);
-    for (const reader of [...objects].filter((object) => !isCrd(object) && ['"ca.crt"', `"${secret}"`].every((text) => canonicalJson(object).includes(text)))) {
-      context.warn({ place: nameOf(reader), cause: `it may read 'ca.crt' from the Secret '${secret}', which OpenShift does not write`, remedy: "point it at OpenShift's service CA" });
+    for (const reader of [...objects].filter(
+      (object) => !isCrd(object) && ['"ca.crt"', `"${secret}"`].every((text) => canonicalJson(object).includes(text)),
+    )) {
+      context.warn({
+        place: nameOf(reader),
+        cause: `it may read 'ca.crt' from the Secret '${secret}', which OpenShift does not write`,
+        remedy: "point it at OpenShift's service CA",
+      });
     }
   } else {
-    if (!certificate) for (const object of selfSigned(secret, serviceName, namespace)) objects.add((certificate = object));
-    ensureList(ensureObject(certificate!, 'spec'), 'dnsNames').push(...['', '.svc', '.svc.cluster.local'].map((suffix) => `${serviceName}.${namespace}${suffix}`));
+    if (!certificate)
+      for (const object of selfSigned(secret, serviceName, namespace)) objects.add((certificate = object));
+    ensureList(ensureObject(certificate!, 'spec'), 'dnsNames').push(
+      ...['', '.svc', '.svc.cluster.local'].map((suffix) => `${serviceName}.${namespace}${suffix}`),
+    );
   }
   issued.set(`${namespace}/${secret}`, { service, certificate });
   for (const caller of callers) {
     dropInjection(caller);
-    annotate(caller, certificate ? INJECT_FROM : INJECT_OPENSHIFT, certificate ? `${namespace}/${certificate.metadata.name}` : 'true');
+    annotate(
+      caller,
+      certificate ? INJECT_FROM : INJECT_OPENSHIFT,
+      certificate ? `${namespace}/${certificate.metadata.name}` : 'true',
+    );
     // The API server refuses this beside a CA bundle.
     for (const config of clientConfigsOf(caller)) delete config.insecureSkipTLSVerify;
   }
-  if (certificate && callers.length > 0 && [...objects].some(({ metadata }) => metadata.name === 'certificates.cert-manager.io')) {
+  if (
+    certificate &&
+    callers.length > 0 &&
+    [...objects].some(({ metadata }) => metadata.name === 'certificates.cert-manager.io')
+  ) {
     const remedy = "use 'certificates: openshift' or 'none', or the project's own manifest";
-    context.warn({ place, cause: 'this is cert-manager itself, which cannot issue a certificate before its own webhook has one', remedy });
+    context.warn({
+      place,
+      cause: 'this is cert-manager itself, which cannot issue a certificate before its own webhook has one',
+      remedy,
+    });
   }
   if (served.provider) return;
   if (!mounted) for (const server of servers) mountCertificate(server, secret);
   for (const old of [...objects].filter((object) => isKind(object, 'Secret') && object.metadata.name === secret)) {
     objects.delete(old);
-    context.warn({ place: nameOf(old), cause: `it is left out, since each sync would undo what ${provider} writes there`, remedy: 'nothing needs doing' });
+    context.warn({
+      place: nameOf(old),
+      cause: `it is left out, since each sync would undo what ${provider} writes there`,
+      remedy: 'nothing needs doing',
+    });
   }
   if (context.bundle ?? context.rulesRole) return;
   const folder = mounted?.mountPath ?? CERTIFICATE_MOUNTS[0].mountPath;
   const remedy = `with 'podTemplate', have the server read tls.crt and tls.key in ${folder}, and make no certificate of its own`;
-  context.warn({ place, cause: `${provider} now issues its certificate, into the Secret '${secret}', which the source did not expect`, remedy });
+  context.warn({
+    place,
+    cause: `${provider} now issues its certificate, into the Secret '${secret}', which the source did not expect`,
+    remedy,
+  });
 }
 
 /** The Secret that a pod reads a serving certificate from, going by the names. */
 function mountedSecretOf(workload: Manifest): { secret: string; mountPath?: string } | undefined {
-  const volume = objectsAt(podSpecOf(workload), 'volumes').find(({ name, secret }) => stringAt(secret, 'secretName') && /cert|tls|webhook/.test(canonicalJson([name, secret])));
-  const mount = containersOf(workload).flatMap((container) => objectsAt(container, 'volumeMounts')).find(({ name }) => name === volume?.name);
+  const volume = objectsAt(podSpecOf(workload), 'volumes').find(
+    ({ name, secret }) => stringAt(secret, 'secretName') && /cert|tls|webhook/.test(canonicalJson([name, secret])),
+  );
+  const mount = containersOf(workload)
+    .flatMap((container) => objectsAt(container, 'volumeMounts'))
+    .find(({ name }) => name === volume?.name);
   return volume && { secret: stringAt(volume, 'secret', 'secretName')!, mountPath: stringAt(mount, 'mountPath') };
 }
 
@@ -148,16 +243,25 @@ function mountedSecretOf(workload: Manifest): { secret: string; mountPath?: stri
 function mountCertificate(workload: Manifest, secretName: string): void {
   const spec = podSpecOf(workload)!;
   const containers = objectsAt(spec, 'containers');
-  const atOurPaths = containers.flatMap((container) => objectsAt(container, 'volumeMounts')).filter((mount) => CERTIFICATE_MOUNTS.some(({ mountPath }) => mountPath === mount.mountPath));
+  const atOurPaths = containers
+    .flatMap((container) => objectsAt(container, 'volumeMounts'))
+    .filter((mount) => CERTIFICATE_MOUNTS.some(({ mountPath }) => mountPath === mount.mountPath));
   const replaced = new Set<unknown>([...CERTIFICATE_MOUNTS, ...atOurPaths].map(({ name }) => name));
-  const without = (holder: JsonObject, key: string): unknown[] => (holder[key] = objectsAt(holder, key).filter(({ name }) => !replaced.has(name)));
-  for (const container of containers) without(container, 'volumeMounts').push(...CERTIFICATE_MOUNTS.map(({ name, mountPath }) => ({ name, mountPath })));
+  const without = (holder: JsonObject, key: string): unknown[] =>
+    (holder[key] = objectsAt(holder, key).filter(({ name }) => !replaced.has(name)));
+  for (const container of containers)
+    without(container, 'volumeMounts').push(...CERTIFICATE_MOUNTS.map(({ name, mountPath }) => ({ name, mountPath })));
   // An init container may still use a volume that the others no longer do.
-  const stillUsed = objectsAt(spec, 'initContainers').flatMap((container) => objectsAt(container, 'volumeMounts')).map(({ name }) => name);
+  const stillUsed = objectsAt(spec, 'initContainers')
+    .flatMap((container) => objectsAt(container, 'volumeMounts'))
+    .map(({ name }) => name);
   for (const name of stillUsed) if (!CERTIFICATE_MOUNTS.some((mount) => mount.name === name)) replaced.delete(name);
   without(spec, 'volumes');
   for (const { name, files } of CERTIFICATE_MOUNTS) {
-    const items = [{ key: 'tls.crt', path: `${files}.crt` }, { key: 'tls.key', path: `${files}.key` }];
+    const items = [
+      { key: 'tls.crt', path: `${files}.crt` },
+      { key: 'tls.key', path: `${files}.key` },
+    ];
     ensureList(spec, 'volumes').push({ name, secret: { secretName, items } });
   }
 }
@@ -167,7 +271,12 @@ function selfSigned(secretName: string, service: string, namespace: string): Man
   const name = fitName(`${service}-cert`);
   const issuer = fitName(`${name}-selfsigned-issuer`);
   return [
-    { apiVersion: 'cert-manager.io/v1', kind: 'Issuer', metadata: { name: issuer, namespace }, spec: { selfSigned: {} } },
+    {
+      apiVersion: 'cert-manager.io/v1',
+      kind: 'Issuer',
+      metadata: { name: issuer, namespace },
+      spec: { selfSigned: {} },
+    },
     {
       apiVersion: 'cert-manager.io/v1',
       kind: 'Certificate',

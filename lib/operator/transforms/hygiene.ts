@@ -1,6 +1,16 @@
 /** What keeps Argo CD, Flux and Helm in sync with the output, and keeps them from deleting data. docs/gitops.md lists each rule. */
 import { at, canonicalJson, isObject, objectAt, objectsAt, type JsonObject } from '../../manifest/json';
-import { annotate, annotationOf, clientConfigsOf, edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import {
+  annotate,
+  annotationOf,
+  clientConfigsOf,
+  edited,
+  groupOf,
+  isCrd,
+  isKind,
+  nameOf,
+  type Manifest,
+} from '../../manifest/manifest';
 import { podTemplateOf } from '../../manifest/pods';
 import { isBuiltInGroup, resourceOfCrd } from '../../manifest/resources';
 import type { Context, Transform } from '../rendering';
@@ -14,26 +24,37 @@ const ANNOTATION_LIMIT = 262_144;
 const SERVER_FIELDS = ['creationTimestamp', 'generation', 'managedFields', 'resourceVersion', 'selfLink', 'uid'];
 
 export const withHygiene: Transform = (objects, context) => {
-  const ownKinds = new Set(objects.filter(isCrd).map(resourceOfCrd).map(({ group, kind }) => `${group}/${kind}`));
-  const isInstaller = (object: Manifest): boolean => ['operators.coreos.com', 'olm.operatorframework.io'].includes(groupOf(object));
-  const installsCrds = objects.some((object) => isInstaller(object) && ['Subscription', 'ClusterExtension'].includes(object.kind));
+  const ownKinds = new Set(
+    objects
+      .filter(isCrd)
+      .map(resourceOfCrd)
+      .map(({ group, kind }) => `${group}/${kind}`),
+  );
+  const isInstaller = (object: Manifest): boolean =>
+    ['operators.coreos.com', 'olm.operatorframework.io'].includes(groupOf(object));
+  const installsCrds = objects.some(
+    (object) => isInstaller(object) && ['Subscription', 'ClusterExtension'].includes(object.kind),
+  );
   const large: Manifest[] = [];
-  const result = objects.map((object) => edited(object, (copy) => {
-    dropNoise(copy, context);
-    if (isCrd(copy) || isKind(copy, 'Namespace')) protect(copy);
-    if (!isBuiltInGroup(groupOf(copy))) {
-      addSyncOptions(copy, 'SkipDryRunOnMissingResource=true');
-      // A wave waits for the one before to be healthy, so what a Deployment needs, such as its Certificate, stays in the first.
-      const later = ownKinds.has(`${groupOf(copy)}/${copy.kind}`) || (installsCrds && !isInstaller(copy));
-      if (later && !isKind(copy, 'Certificate', 'Issuer')) annotate(copy, SYNC_WAVE, annotationOf(copy, SYNC_WAVE) ?? '1');
-    }
-    const { bytes, substitutes } = measure(copy);
-    if (substitutes) keepAnnotation(copy, 'kustomize.toolkit.fluxcd.io/substitute', 'disabled');
-    if (bytes > ANNOTATION_LIMIT) {
-      addSyncOptions(copy, 'ServerSideApply=true');
-      large.push(copy);
-    }
-  }));
+  const result = objects.map((object) =>
+    edited(object, (copy) => {
+      dropNoise(copy, context);
+      if (isCrd(copy) || isKind(copy, 'Namespace')) protect(copy);
+      if (!isBuiltInGroup(groupOf(copy))) {
+        addSyncOptions(copy, 'SkipDryRunOnMissingResource=true');
+        // A wave waits for the one before to be healthy, so what a Deployment needs, such as its Certificate, stays in the first.
+        const later = ownKinds.has(`${groupOf(copy)}/${copy.kind}`) || (installsCrds && !isInstaller(copy));
+        if (later && !isKind(copy, 'Certificate', 'Issuer'))
+          annotate(copy, SYNC_WAVE, annotationOf(copy, SYNC_WAVE) ?? '1');
+      }
+      const { bytes, substitutes } = measure(copy);
+      if (substitutes) keepAnnotation(copy, 'kustomize.toolkit.fluxcd.io/substitute', 'disabled');
+      if (bytes > ANNOTATION_LIMIT) {
+        addSyncOptions(copy, 'ServerSideApply=true');
+        large.push(copy);
+      }
+    }),
+  );
   for (const object of large) {
     const remedy = "use 'kubectl apply --server-side'; Argo CD is told so by an annotation, and Flux always does";
     context.warn({ place: nameOf(object), cause: 'it is too large for client-side apply', remedy });
@@ -47,7 +68,8 @@ function dropNoise(object: Manifest, { resources }: Context): void {
   const podMetadata = objectAt(podTemplateOf(object), 'metadata');
   if (podMetadata?.creationTimestamp === null) delete podMetadata.creationTimestamp;
   if (resources.isNamespaced(object) === false) delete object.metadata.namespace;
-  if (at(object, 'aggregationRule') && isKind(object, 'ClusterRole') && objectsAt(object, 'rules').length === 0) delete object.rules;
+  if (at(object, 'aggregationRule') && isKind(object, 'ClusterRole') && objectsAt(object, 'rules').length === 0)
+    delete object.rules;
   for (const config of clientConfigsOf(object)) {
     if (!isCaBundle(config.caBundle) || hasInjectedCa(object)) delete config.caBundle;
   }
@@ -57,7 +79,8 @@ function dropNoise(object: Manifest, { resources }: Context): void {
   // In v1beta1 the default is true, so there `false` means something.
   if (spec.preserveUnknownFields === false && object.apiVersion.endsWith('/v1')) delete spec.preserveUnknownFields;
   const names = objectAt(spec, 'names') ?? {};
-  for (const key of ['categories', 'shortNames']) if (names[key] === null || at(names, key, 'length') === 0) delete names[key];
+  for (const key of ['categories', 'shortNames'])
+    if (names[key] === null || at(names, key, 'length') === 0) delete names[key];
 }
 
 /** Deleting a CRD or a Namespace deletes everything in it. */
@@ -73,7 +96,10 @@ function keepAnnotation(object: Manifest, key: string, value: string): void {
 
 /** Adds the options that the object does not set already, whichever way. */
 function addSyncOptions(object: Manifest, ...options: string[]): void {
-  const present = (annotationOf(object, SYNC_OPTIONS) ?? '').split(',').map((option) => option.trim()).filter(Boolean);
+  const present = (annotationOf(object, SYNC_OPTIONS) ?? '')
+    .split(',')
+    .map((option) => option.trim())
+    .filter(Boolean);
   const added = options.filter((option) => !present.some((other) => other.split('=')[0] === option.split('=')[0]));
   if (added.length > 0) annotate(object, SYNC_OPTIONS, [...present, ...added].join(','));
 }
@@ -92,10 +118,23 @@ function measure(object: Manifest): Measure {
   const versions = isCrd(object) ? objectsAt(object, 'spec', 'versions') : [];
   const schemas = versions.map(({ schema }) => schema).filter(isObject);
   for (const schema of schemas) if (!measured.has(schema)) measured.set(schema, measureJson(schema));
-  const rest = schemas.length > 0 ? { ...object, spec: { ...objectAt(object, 'spec'), versions: versions.map((version) => ({ ...version, schema: 0 })) } } : object;
-  const parts = [measureJson(rest), measureJson(object.metadata.annotations ?? {}), ...schemas.map((schema) => measured.get(schema)!)];
+  const rest =
+    schemas.length > 0
+      ? {
+          ...object,
+          spec: { ...objectAt(object, 'spec'), versions: versions.map((version) => ({ ...version, schema: 0 })) },
+        }
+      : object;
+  const parts = [
+    measureJson(rest),
+    measureJson(object.metadata.annotations ?? {}),
+    ...schemas.map((schema) => measured.get(schema)!),
+  ];
   // The margin is for the annotations that are added after this, by us or by the applier.
-  return { bytes: parts.reduce((sum, { bytes }) => sum + bytes, 512), substitutes: parts.some(({ substitutes }) => substitutes) };
+  return {
+    bytes: parts.reduce((sum, { bytes }) => sum + bytes, 512),
+    substitutes: parts.some(({ substitutes }) => substitutes),
+  };
 }
 
 function measureJson(value: unknown): Measure {

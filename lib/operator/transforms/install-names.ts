@@ -17,7 +17,12 @@ export function installName(name: string, context: Context): string {
 }
 
 /** Follows renamed objects in the rules that name them, and in the arguments and variables that say what they are. */
-export function followRenames(objects: readonly Manifest[], renamed: ReadonlyMap<string, string>, resource: RegExp, setting: RegExp): readonly Manifest[] {
+export function followRenames(
+  objects: readonly Manifest[],
+  renamed: ReadonlyMap<string, string>,
+  resource: RegExp,
+  setting: RegExp,
+): readonly Manifest[] {
   if (renamed.size === 0) return objects;
   return objects.map((object) => {
     if (!isRole(object) && !podSpecOf(object)) return object;
@@ -31,7 +36,8 @@ export function followRenames(objects: readonly Manifest[], renamed: ReadonlyMap
       }
       for (const container of containersOf(copy)) {
         for (const variable of objectsAt(container, 'env')) {
-          if (setting.test(String(variable.name)) && renamed.has(String(variable.value))) variable.value = renamed.get(String(variable.value));
+          if (setting.test(String(variable.name)) && renamed.has(String(variable.value)))
+            variable.value = renamed.get(String(variable.value));
         }
         for (const words of [container.command, container.args].filter(Array.isArray)) {
           visitStrings(words, (word, [index]) => {

@@ -16,7 +16,8 @@ export interface TextMove {
 }
 
 /** A name that holds 'namespace' or ends in 'ns', then '=', ':' or a space, then a list of words. */
-const SETTING = /(?<![\w.-])((?=[\w.-]{0,100}(?:namespace|[-_.]ns\b))[\w.-]+)(["']?[ \t]*(?:=~?|:)[ \t]*["']?| +["']?)(\w[\w,-]*)(?![\w,-]|\.\w|\/)/gi;
+const SETTING =
+  /(?<![\w.-])((?=[\w.-]{0,100}(?:namespace|[-_.]ns\b))[\w.-]+)(["']?[ \t]*(?:=~?|:)[ \t]*["']?| +["']?)(\w[\w,-]*)(?![\w,-]|\.\w|\/)/gi;
 
 function escaped(text: string): string {
   return text.replace(/[^\w-]/g, '\\$&');
@@ -28,7 +29,8 @@ export function namesNamespace(name: string): boolean {
 }
 
 /** What settings are called that mean the operator's own namespace, and not a neighbour's such as `--coredns-namespace`. */
-const OWN_SETTING = /^-*(namespaces?|ns)?$|own|self|my|pod|current|operator|controller|manager|system|install|release|leader|election|lease|watch|webhook|service|cert|secret|^olm\./i;
+const OWN_SETTING =
+  /^-*(namespaces?|ns)?$|own|self|my|pod|current|operator|controller|manager|system|install|release|leader|election|lease|watch|webhook|service|cert|secret|^olm\./i;
 
 /** Moves the namespace in `a,b,c`. A list of namespaces to leave alone keeps a shared one, and gains ours. */
 export function moveList(list: string, setting: string, { from, to, shared }: TextMove): string {
@@ -46,13 +48,19 @@ export function moveNames(text: string, move: TextMove): string {
   if (!text.includes(from)) return text;
   const namespace = escaped(from);
   return text
-    .replace(new RegExp(`(?<![\\w-])([\\w*-]{1,63}|\\$\\(\\w{1,63}\\))\\.${namespace}(\\.svc)?(?![\\w-])(?=(\\.\\w)?)`, 'g'), (whole, service: string, svc = '', more?: string) =>
-      (svc ? !shared || owned.services.has(service) : owned.services.has(service) && !more) ? `${service}.${to}${svc as string}` : whole,
+    .replace(
+      new RegExp(`(?<![\\w-])([\\w*-]{1,63}|\\$\\(\\w{1,63}\\))\\.${namespace}(\\.svc)?(?![\\w-])(?=(\\.\\w)?)`, 'g'),
+      (whole, service: string, svc = '', more?: string) =>
+        (svc ? !shared || owned.services.has(service) : owned.services.has(service) && !more)
+          ? `${service}.${to}${svc as string}`
+          : whole,
     )
     .replace(new RegExp(`system:serviceaccount:${namespace}:([\\w.-]+)`, 'g'), (whole, account: string) =>
       owned.accounts.has(account) ? `system:serviceaccount:${to}:${account}` : whole,
     )
-    .replace(new RegExp(`system:serviceaccounts:${namespace}(?![\\w-])`, 'g'), (whole) => (shared ? whole : `system:serviceaccounts:${to}`));
+    .replace(new RegExp(`system:serviceaccounts:${namespace}(?![\\w-])`, 'g'), (whole) =>
+      shared ? whole : `system:serviceaccounts:${to}`,
+    );
 }
 
 /** Moves `namespace/name`, alone or as a flag's value, where the package owns that name or a CA is taken from it. */
@@ -74,9 +82,17 @@ export function moveSettings(text: string, move: TextMove): string {
 /** Whether text seems to mention the namespace, and not an API group, path or image that happens to hold its name. */
 export function mentions(text: string, key: string, from: string): boolean {
   if (!text.includes(from)) return false;
-  const word = new RegExp(`(?:(?<![\\w/-])|(?<=namespaces/))${escaped(from)}(?![\\w-])(?!\\.(?!svc|pod)[\\w$]|:v?\\d+\\.)`);
+  const word = new RegExp(
+    `(?:(?<![\\w/-])|(?<=namespaces/))${escaped(from)}(?![\\w-])(?!\\.(?!svc|pod)[\\w$]|:v?\\d+\\.)`,
+  );
   // In a label selector such as 'app=name', it is the operator's name.
-  if (from !== 'default') return word.test(text.replace(/\b(name|app|instance|managed-by|part-of|job)=~?"?[\w.-]+/g, ''));
+  if (from !== 'default')
+    return word.test(text.replace(/\b(name|app|instance|managed-by|part-of|job)=~?"?[\w.-]+/g, ''));
   // 'default' is a common word, so it counts only where a namespace is expected.
-  return /\.default\.svc|[=\s]default\/|^default\/|serviceaccounts?:default\b/.test(text.replaceAll('kubernetes.default', '')) || (namesNamespace(key + text.split('=')[0]!) && word.test(text));
+  return (
+    /\.default\.svc|[=\s]default\/|^default\/|serviceaccounts?:default\b/.test(
+      text.replaceAll('kubernetes.default', ''),
+    ) ||
+    (namesNamespace(key + text.split('=')[0]!) && word.test(text))
+  );
 }

@@ -4,7 +4,16 @@ import { at, clone, ensureObject, unique } from '../../manifest/json';
 import { edited, identityOf, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import { isSharedNamespace } from '../../manifest/names';
 import { serviceAccountOf } from '../../manifest/pods';
-import { allows, isBinding, RBAC_GROUP, roleRefOf, Roles, rulesOf, subjectsOf, type PolicyRule } from '../../manifest/rbac';
+import {
+  allows,
+  isBinding,
+  RBAC_GROUP,
+  roleRefOf,
+  Roles,
+  rulesOf,
+  subjectsOf,
+  type PolicyRule,
+} from '../../manifest/rbac';
 import type { Context, Transform } from '../rendering';
 import { followRenames, installName } from './install-names';
 import { splitRules, type SplitRules } from './rule-scope';
@@ -26,11 +35,20 @@ class Narrowing {
   /** The accounts that the package's pods run as, by `namespace/name`. */
   private readonly running: Set<string>;
 
-  constructor(private readonly objects: readonly Manifest[], private readonly context: Context) {
+  constructor(
+    private readonly objects: readonly Manifest[],
+    private readonly context: Context,
+  ) {
     this.roles = new Roles(objects);
-    this.running = new Set(objects.filter(serviceAccountOf).map((workload) => `${workload.metadata.namespace}/${serviceAccountOf(workload)}`));
+    this.running = new Set(
+      objects
+        .filter(serviceAccountOf)
+        .map((workload) => `${workload.metadata.namespace}/${serviceAccountOf(workload)}`),
+    );
     this.taken = new Set(objects.map(identityOf));
-    this.boundAcrossCluster = new Set(objects.filter((object) => isKind(object, 'ClusterRoleBinding')).map((binding) => this.roles.boundBy(binding)));
+    this.boundAcrossCluster = new Set(
+      objects.filter((object) => isKind(object, 'ClusterRoleBinding')).map((binding) => this.roles.boundBy(binding)),
+    );
   }
 
   public run(): readonly Manifest[] {
@@ -59,7 +77,8 @@ class Narrowing {
 
   /** Where OLM chooses the scope, roles that a bundle offers to others keep the names that its code and docs use. */
   private clusterName(role: Manifest): string {
-    const offered = this.context.options.scope === undefined && !this.boundAcrossCluster.has(role) && this.staysWhole(role);
+    const offered =
+      this.context.options.scope === undefined && !this.boundAcrossCluster.has(role) && this.staysWhole(role);
     return offered ? role.metadata.name : installName(role.metadata.name, this.context);
   }
 
@@ -70,7 +89,10 @@ class Narrowing {
       const rules = promoted ? rulesOf(role).slice(0, -1) : this.roles.rules(role);
       // OLM puts `permissions` in the Role as they are. Only a rule on URLs would be refused there.
       const asWritten = promoted && keepClusterRules ? rules.filter((rule) => !rule.nonResourceURLs?.length) : [];
-      const split = splitRules(rules.filter((rule) => !asWritten.includes(rule)), resources);
+      const split = splitRules(
+        rules.filter((rule) => !asWritten.includes(rule)),
+        resources,
+      );
       this.splits.set(role, { ...split, namespaced: [...asWritten, ...split.namespaced] });
     }
     return this.splits.get(role)!;
@@ -80,28 +102,44 @@ class Narrowing {
   private namespacesFor(role: string, binding?: Manifest): readonly string[] {
     const { watchNamespaces, namespace, rulesRole, keepClusterRules, bundle } = this.context;
     const watchedOnly = role === rulesRole || (keepClusterRules && bundle?.permissionRoles.includes(role));
-    const homes = (binding ? subjectsOf(binding) : []).filter((subject) => this.running.has(`${subject.namespace}/${subject.name}`)).map((subject) => subject.namespace!);
+    const homes = (binding ? subjectsOf(binding) : [])
+      .filter((subject) => this.running.has(`${subject.namespace}/${subject.name}`))
+      .map((subject) => subject.namespace!);
     return watchedOnly ? watchNamespaces : unique([namespace, ...homes, ...watchNamespaces]);
   }
 
   private narrowRole(role: Manifest, isBound: boolean): void {
     const { keepClusterRules, bundle, warn } = this.context;
-    if (this.staysWhole(role)) return void this.made.push(edited(role, ({ metadata }) => (metadata.name = this.clusterName(role))));
+    if (this.staysWhole(role))
+      return void this.made.push(edited(role, ({ metadata }) => (metadata.name = this.clusterName(role))));
     if (bundle?.userRoles.includes(role.metadata.name)) return;
     const { namespaced, cluster, clusterGrants, assumed } = this.split(role);
     const place = nameOf(role);
     const acrossCluster = this.boundAcrossCluster.has(role);
-    if (!isBound && namespaced.length > 0) for (const namespace of this.namespacesFor(role.metadata.name)) this.roleIn(namespace, role);
+    if (!isBound && namespaced.length > 0)
+      for (const namespace of this.namespacesFor(role.metadata.name)) this.roleIn(namespace, role);
     if (keepClusterRules && cluster.length > 0 && (acrossCluster || !isBound)) {
       this.made.push(this.derived(role, 'ClusterRole', this.clusterName(role), undefined, cluster));
     } else if (cluster.length > 0 && (acrossCluster || !isBound)) {
-      warn({ place, cause: `these grants are dropped, since no Role can give them: ${clusterGrants.join(', ')}`, remedy: KEEP });
+      warn({
+        place,
+        cause: `these grants are dropped, since no Role can give them: ${clusterGrants.join(', ')}`,
+        remedy: KEEP,
+      });
     }
     if (acrossCluster && assumed.length > 0) {
-      warn({ place, cause: `${listed(assumed, 5)} ${assumed.length > 1 ? 'are' : 'is'} unknown here, and taken to be namespaced`, remedy: 'for one that is cluster-scoped, add its CRD to the source' });
+      warn({
+        place,
+        cause: `${listed(assumed, 5)} ${assumed.length > 1 ? 'are' : 'is'} unknown here, and taken to be namespaced`,
+        remedy: 'for one that is cluster-scoped, add its CRD to the source',
+      });
     }
     if (at(role, 'aggregationRule') || Object.keys(role.metadata.labels ?? {}).some(isAggregationLabel)) {
-      warn({ place, cause: 'Roles do not aggregate, so it no longer gives rules to, or takes them from, roles outside the source', remedy: 'bind the Role of the same name where it is needed' });
+      warn({
+        place,
+        cause: 'Roles do not aggregate, so it no longer gives rules to, or takes them from, roles outside the source',
+        remedy: 'bind the Role of the same name where it is needed',
+      });
     } else if (!isBound && namespaced.length + cluster.length === 0) {
       warn({ place, cause: 'it grants nothing and nothing binds it, so it is dropped', remedy: 'nothing needs doing' });
     }
@@ -111,20 +149,29 @@ class Narrowing {
     const { keepClusterRules, bundle, warn } = this.context;
     const role = this.roles.boundBy(binding);
     const { name } = roleRefOf(binding);
-    const keep = (roleName: string): unknown => this.made.push(this.rebound(binding, installName(binding.metadata.name, this.context), undefined, 'ClusterRole', roleName));
+    const keep = (roleName: string): unknown =>
+      this.made.push(
+        this.rebound(binding, installName(binding.metadata.name, this.context), undefined, 'ClusterRole', roleName),
+      );
     const bindIn = (namespace: string, kind: string, roleName: string): unknown =>
-      this.made.push(this.rebound(binding, this.freeName(binding, 'RoleBinding', namespace), namespace, kind, roleName));
+      this.made.push(
+        this.rebound(binding, this.freeName(binding, 'RoleBinding', namespace), namespace, kind, roleName),
+      );
     if (role) {
       if (this.staysWhole(role)) return void keep(this.clusterName(role));
       const { namespaced, cluster } = this.split(role);
-      if (namespaced.length > 0) for (const namespace of this.namespacesFor(name, binding)) bindIn(namespace, 'Role', this.roleIn(namespace, role));
+      if (namespaced.length > 0)
+        for (const namespace of this.namespacesFor(name, binding))
+          bindIn(namespace, 'Role', this.roleIn(namespace, role));
       if (keepClusterRules && cluster.length > 0) keep(this.clusterName(role));
     } else if (keepClusterRules && (bundle || !FOR_NAMESPACES.includes(name))) {
       keep(name);
     } else {
-      if (name !== 'system:auth-delegator') for (const namespace of this.namespacesFor(name, binding)) bindIn(namespace, 'ClusterRole', name);
+      if (name !== 'system:auth-delegator')
+        for (const namespace of this.namespacesFor(name, binding)) bindIn(namespace, 'ClusterRole', name);
       if (FOR_NAMESPACES.includes(name)) return;
-      const lost = name === 'system:auth-delegator' ? 'tokenreviews and subjectaccessreviews' : 'cluster-scoped resources';
+      const lost =
+        name === 'system:auth-delegator' ? 'tokenreviews and subjectaccessreviews' : 'cluster-scoped resources';
       warn({ place: nameOf(binding), cause: `what ClusterRole/${name} grants on ${lost} is dropped`, remedy: KEEP });
     }
   }
@@ -133,7 +180,8 @@ class Narrowing {
     const role = roleRefOf(binding).kind === 'ClusterRole' ? this.roles.boundBy(binding) : undefined;
     const { namespace = this.context.namespace } = binding.metadata;
     // Every install would put the same binding in kube-system, each with its own subjects.
-    const collides = isSharedNamespace(namespace) && ![this.context.namespace, ...this.context.watchNamespaces].includes(namespace);
+    const collides =
+      isSharedNamespace(namespace) && ![this.context.namespace, ...this.context.watchNamespaces].includes(namespace);
     const name = collides ? installName(binding.metadata.name, this.context) : binding.metadata.name;
     if (!role) return edited(binding, ({ metadata }) => (metadata.name = name));
     if (this.staysWhole(role)) return this.rebound(binding, name, namespace, 'ClusterRole', this.clusterName(role));
@@ -152,14 +200,21 @@ class Narrowing {
 
   /** kubebuilder gives a Role and a ClusterRole one name, so the one that was cluster-wide may need another. */
   private freeName(object: Manifest, kind: string, namespace: string): string {
-    const identity = (name: string): string => identityOf({ apiVersion: object.apiVersion, kind, metadata: { name, namespace } });
+    const identity = (name: string): string =>
+      identityOf({ apiVersion: object.apiVersion, kind, metadata: { name, namespace } });
     let { name } = object.metadata;
     while (this.taken.has(identity(name))) name += '-watched';
     this.taken.add(identity(name));
     return name;
   }
 
-  private derived(role: Manifest, kind: string, name: string, namespace: string | undefined, rules: readonly PolicyRule[]): Manifest {
+  private derived(
+    role: Manifest,
+    kind: string,
+    name: string,
+    namespace: string | undefined,
+    rules: readonly PolicyRule[],
+  ): Manifest {
     return edited(role, (copy) => {
       delete copy.aggregationRule;
       Object.assign(copy, { kind, rules: clone(rules), metadata: clone({ ...copy.metadata, name, namespace }) });
@@ -169,9 +224,18 @@ class Narrowing {
     });
   }
 
-  private rebound(binding: Manifest, name: string, namespace: string | undefined, roleKind: string, roleName: string): Manifest {
+  private rebound(
+    binding: Manifest,
+    name: string,
+    namespace: string | undefined,
+    roleKind: string,
+    roleName: string,
+  ): Manifest {
     return edited(binding, (copy) => {
-      Object.assign(copy, { kind: namespace ? 'RoleBinding' : 'ClusterRoleBinding', metadata: clone({ ...copy.metadata, name, namespace }) });
+      Object.assign(copy, {
+        kind: namespace ? 'RoleBinding' : 'ClusterRoleBinding',
+        metadata: clone({ ...copy.metadata, name, namespace }),
+      });
       Object.assign(ensureObject(copy, 'roleRef'), { kind: roleKind, name: roleName });
     });
   }
@@ -180,13 +244,22 @@ class Narrowing {
   private checkOffered(bound: ReadonlySet<Manifest | undefined>): void {
     const { bundle, warn } = this.context;
     const rules = [...bound].flatMap((role) => (role ? this.roles.rules(role) : []));
-    if (!['rolebindings', 'clusterrolebindings'].some((resource) => allows(rules, 'create', RBAC_GROUP, resource))) return;
+    if (!['rolebindings', 'clusterrolebindings'].some((resource) => allows(rules, 'create', RBAC_GROUP, resource)))
+      return;
     for (const role of this.objects.filter((object) => isKind(object, 'ClusterRole') && !bound.has(object))) {
       const { name, labels = {} } = role.metadata;
-      const forPeople = bundle?.userRoles.includes(name) || Object.keys(labels).some(isAggregationLabel) || /(admin|editor|viewer|metrics-reader)(-role)?$/.test(name);
+      const forPeople =
+        bundle?.userRoles.includes(name) ||
+        Object.keys(labels).some(isAggregationLabel) ||
+        /(admin|editor|viewer|metrics-reader)(-role)?$/.test(name);
       if (forPeople || this.clusterName(role) === name) continue;
-      const cause = 'the operator makes bindings and may name this role in them, but no ClusterRole has that name any more';
-      warn({ place: nameOf(role), cause, remedy: "if it does, have an administrator apply the source's ClusterRole once" });
+      const cause =
+        'the operator makes bindings and may name this role in them, but no ClusterRole has that name any more';
+      warn({
+        place: nameOf(role),
+        cause,
+        remedy: "if it does, have an administrator apply the source's ClusterRole once",
+      });
     }
   }
 
@@ -198,7 +271,12 @@ class Narrowing {
       const role = roles.boundBy(binding);
       return role && allows(rulesOf(role), 'update', 'coordination.k8s.io', 'leases');
     });
-    if (!bundle || leasing.length === 0 || leasing.some(({ metadata }) => (metadata.namespace ?? namespace) === namespace)) return;
+    if (
+      !bundle ||
+      leasing.length === 0 ||
+      leasing.some(({ metadata }) => (metadata.namespace ?? namespace) === namespace)
+    )
+      return;
     warn({
       place: nameOf(leasing[0]!),
       cause: `as under OLM v1, leases are granted only in the watched namespaces, so leader election in '${namespace}' will be forbidden`,

@@ -8,16 +8,28 @@ import type { Context, Transform } from '../rendering';
 /** A Role that is named for leader election, or that grants a lock and nothing else. */
 function isForLeaderElection(role: Manifest): boolean {
   const resources = rulesOf(role).flatMap((rule) => stringsAt(rule, 'resources'));
-  const lockOnly = resources.every((name) => ['leases', 'configmaps', 'configmaps/status', 'endpoints', 'events'].includes(name));
+  const lockOnly = resources.every((name) =>
+    ['leases', 'configmaps', 'configmaps/status', 'endpoints', 'events'].includes(name),
+  );
   return lockOnly && (resources.includes('leases') || /leader/.test(role.metadata.name));
 }
 
 /** The bindings in the operator's namespace that let the manager do its work, each with its Role where the source has that. */
-function workBindings(objects: readonly Manifest[], { manager, namespace }: Context): { binding: Manifest; role?: Manifest }[] {
+function workBindings(
+  objects: readonly Manifest[],
+  { manager, namespace }: Context,
+): { binding: Manifest; role?: Manifest }[] {
   const roles = new Roles(objects);
-  const accounts = objects.filter((object) => podSpecOf(object) && (!manager || object.metadata.name === manager.deployment)).map((workload) => serviceAccountOf(workload)!);
+  const accounts = objects
+    .filter((object) => podSpecOf(object) && (!manager || object.metadata.name === manager.deployment))
+    .map((workload) => serviceAccountOf(workload)!);
   return objects
-    .filter((object) => isKind(object, 'RoleBinding') && object.metadata.namespace === namespace && accounts.some((account) => bindsAccount(object, namespace, account)))
+    .filter(
+      (object) =>
+        isKind(object, 'RoleBinding') &&
+        object.metadata.namespace === namespace &&
+        accounts.some((account) => bindsAccount(object, namespace, account)),
+    )
     .map((binding) => ({ binding, role: roleRefOf(binding).kind === 'Role' ? roles.boundBy(binding) : undefined }))
     .filter(({ binding, role }) => (role ? !isForLeaderElection(role) : roleRefOf(binding).kind === 'ClusterRole'));
 }
@@ -25,34 +37,50 @@ function workBindings(objects: readonly Manifest[], { manager, namespace }: Cont
 /** A copy of a role or binding in another namespace, or across the cluster. Accounts stay the ones that they were. */
 function relocated(object: Manifest, namespace: string | undefined, name = object.metadata.name): Manifest {
   return edited(object, (copy) => {
-    for (const subject of objectsAt(copy, 'subjects')) if (subject.kind === 'ServiceAccount') subject.namespace ||= object.metadata.namespace;
-    Object.assign(copy, { kind: namespace ? copy.kind : `Cluster${copy.kind}`, metadata: clone({ ...copy.metadata, name, namespace }) });
+    for (const subject of objectsAt(copy, 'subjects'))
+      if (subject.kind === 'ServiceAccount') subject.namespace ||= object.metadata.namespace;
+    Object.assign(copy, {
+      kind: namespace ? copy.kind : `Cluster${copy.kind}`,
+      metadata: clone({ ...copy.metadata, name, namespace }),
+    });
   });
 }
 
 export const widenRbac: Transform = (objects, context) => {
   const taken = new Set(objects.map(identityOf));
-  const freeName = (object: Manifest): string => (taken.has(identityOf(relocated(object, undefined))) ? `${object.metadata.name}-cluster-wide` : object.metadata.name);
+  const freeName = (object: Manifest): string =>
+    taken.has(identityOf(relocated(object, undefined))) ? `${object.metadata.name}-cluster-wide` : object.metadata.name;
   const replaced = new Map<Manifest, Manifest[]>();
   const roles = new Roles(objects);
   const widened = workBindings(objects, context);
   for (const { binding, role } of widened) {
     const wide = relocated(binding, undefined, freeName(binding));
     // Another binding to the same Role must not widen with it.
-    const stillUsed = objects.some((other) => isKind(other, 'RoleBinding') && roles.boundBy(other) === role && !widened.some((one) => one.binding === other));
+    const stillUsed = objects.some(
+      (other) =>
+        isKind(other, 'RoleBinding') && roles.boundBy(other) === role && !widened.some((one) => one.binding === other),
+    );
     if (role) {
       Object.assign(ensureObject(wide, 'roleRef'), { kind: 'ClusterRole', name: freeName(role) });
       replaced.set(role, [...(stillUsed ? [role] : []), relocated(role, undefined, freeName(role))]);
     }
     replaced.set(binding, [wide]);
-    context.warn({ place: nameOf(binding), cause: 'it now grants its rules in every namespace', remedy: 'review them, since the source meant them for one' });
+    context.warn({
+      place: nameOf(binding),
+      cause: 'it now grants its rules in every namespace',
+      remedy: 'review them, since the source meant them for one',
+    });
   }
   return objects.flatMap((object) => replaced.get(object) ?? [object]);
 };
 
 export const spreadRoles: Transform = (objects, context) => {
   const taken = new Set(objects.map(identityOf));
-  const originals = new Set(workBindings(objects, context).flatMap(({ binding, role }) => (role ? [role, binding] : [binding])));
-  const copies = context.watchNamespaces.flatMap((namespace) => [...originals].map((object) => relocated(object, namespace)));
+  const originals = new Set(
+    workBindings(objects, context).flatMap(({ binding, role }) => (role ? [role, binding] : [binding])),
+  );
+  const copies = context.watchNamespaces.flatMap((namespace) =>
+    [...originals].map((object) => relocated(object, namespace)),
+  );
   return [...objects, ...copies.filter((copy) => !taken.has(identityOf(copy)))];
 };

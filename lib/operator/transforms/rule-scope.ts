@@ -14,7 +14,13 @@ export interface SplitRules {
 }
 
 /** Names in built-in groups that no object has, and that are authorized outside any namespace. */
-const VIRTUAL = new Set(['/users', '/groups', 'authentication.k8s.io/userextras', 'authentication.k8s.io/uids', 'certificates.k8s.io/signers']);
+const VIRTUAL = new Set([
+  '/users',
+  '/groups',
+  'authentication.k8s.io/userextras',
+  'authentication.k8s.io/uids',
+  'certificates.k8s.io/signers',
+]);
 
 export function splitRules(rules: readonly PolicyRule[], resources: Resources): SplitRules {
   const split: SplitRules = { namespaced: [], cluster: [], clusterGrants: [], assumed: [] };
@@ -24,29 +30,43 @@ export function splitRules(rules: readonly PolicyRule[], resources: Resources): 
     const lost = stringsAt(rule, 'nonResourceURLs');
     const inRole = new Map<string, string[]>();
     const inCluster = new Map<string, string[]>();
-    const add = (map: Map<string, string[]>, group: string, name: string): unknown => map.set(group, unique([...(map.get(group) ?? []), name]));
+    const add = (map: Map<string, string[]>, group: string, name: string): unknown =>
+      map.set(group, unique([...(map.get(group) ?? []), name]));
     for (const group of stringsAt(rule, 'apiGroups')) {
       for (const name of stringsAt(rule, 'resources')) {
         const [plural = '', ...subresource] = name.split('/');
         const shown = [group ? `${plural}.${group}` : plural, ...subresource].join('/');
         if (group === '*' || plural === '*') {
-          const covered = resources.all.filter((one) => [one.group, '*'].includes(group) && [one.plural, '*'].includes(plural));
-          if (covered.length === 0 || covered.some((one) => one.namespaced) || (plural === '*' && !isBuiltInGroup(group))) add(inRole, group, name);
-          for (const one of covered.filter(({ namespaced }) => !namespaced)) add(inCluster, one.group, [one.plural, ...subresource].join('/'));
+          const covered = resources.all.filter(
+            (one) => [one.group, '*'].includes(group) && [one.plural, '*'].includes(plural),
+          );
+          if (
+            covered.length === 0 ||
+            covered.some((one) => one.namespaced) ||
+            (plural === '*' && !isBuiltInGroup(group))
+          )
+            add(inRole, group, name);
+          for (const one of covered.filter(({ namespaced }) => !namespaced))
+            add(inCluster, one.group, [one.plural, ...subresource].join('/'));
           if (covered.some((one) => !one.namespaced)) lost.push(`the cluster-scoped among ${shown}`);
           continue;
         }
         const known = resources.named(group, name);
         if (!known && !isBuiltInGroup(group) && group !== 'extensions') split.assumed.push(`${plural}.${group}`);
-        const namespaced = known ? known.namespaced || isUsedFromNamespace(rule, plural) : !VIRTUAL.has(`${group}/${plural}`);
+        const namespaced = known
+          ? known.namespaced || isUsedFromNamespace(rule, plural)
+          : !VIRTUAL.has(`${group}/${plural}`);
         add(namespaced ? inRole : inCluster, group, name);
         if (!namespaced) lost.push(shown);
       }
     }
-    split.namespaced.push(...(inCluster.size === 0 && inRole.size > 0 ? [onResources] : regrouped(onResources, inRole)));
+    split.namespaced.push(
+      ...(inCluster.size === 0 && inRole.size > 0 ? [onResources] : regrouped(onResources, inRole)),
+    );
     split.cluster.push(...regrouped(onResources, inCluster));
     const names = rule.resourceNames?.length ? ` named ${listed(stringsAt(rule, 'resourceNames'), 3)}` : '';
-    if (lost.length > 0) split.clusterGrants.push(`${lost.join(', ')}${names} (${stringsAt(rule, 'verbs').join(', ')})`);
+    if (lost.length > 0)
+      split.clusterGrants.push(`${lost.join(', ')}${names} (${stringsAt(rule, 'verbs').join(', ')})`);
   }
   return { ...split, assumed: unique(split.assumed) };
 }

@@ -13,11 +13,19 @@ import { watchedBy, withWatchSetting } from './watch';
 import { narrowWebhooks, widenWebhooks } from './webhook-reach';
 
 /** The scope that a source is written for, and the namespaces that it says it watches, with `''` for its own. */
-export function inferScope(objects: readonly Manifest[], bundle: BundleInfo | undefined, manager: Manifest | undefined, watch?: WatchOptions): { scope: Scope; watched: string[] } {
+export function inferScope(
+  objects: readonly Manifest[],
+  bundle: BundleInfo | undefined,
+  manager: Manifest | undefined,
+  watch?: WatchOptions,
+): { scope: Scope; watched: string[] } {
   if (bundle) return { scope: bundle.installModes.includes('AllNamespaces') ? 'cluster' : 'namespaced', watched: [] };
   const watched = manager ? watchedBy(manager, watch) : [];
   const accounts = new Set((manager ? [manager] : objects).map(serviceAccountOf));
-  const bindings = objects.filter((object) => isBinding(object) && subjectsOf(object).some(({ kind, name }) => kind === 'ServiceAccount' && accounts.has(name)));
+  const bindings = objects.filter(
+    (object) =>
+      isBinding(object) && subjectsOf(object).some(({ kind, name }) => kind === 'ServiceAccount' && accounts.has(name)),
+  );
   const rolesOnly = bindings.length > 0 && !bindings.some((binding) => isKind(binding, 'ClusterRoleBinding'));
   return { scope: watched.length > 0 || rolesOnly ? 'namespaced' : 'cluster', watched };
 }
@@ -27,7 +35,14 @@ export const withScope: Transform = (objects, context) => {
   if (bundle) checkInstallMode(bundle, context);
   let steps: Transform[] = [];
   if (scope === 'namespaced' && (scopeAsked || bundle)) {
-    steps = [...(sourceScope === 'namespaced' && !bundle ? [spreadRoles] : []), narrowRbac, withWatchSetting, narrowWebhooks, settleSharedObjects, checkGrants];
+    steps = [
+      ...(sourceScope === 'namespaced' && !bundle ? [spreadRoles] : []),
+      narrowRbac,
+      withWatchSetting,
+      narrowWebhooks,
+      settleSharedObjects,
+      checkGrants,
+    ];
   } else if (scope === 'cluster' && sourceScope === 'namespaced') {
     steps = bundle ? [withWatchSetting] : [widenRbac, withWatchSetting, widenWebhooks, checkGrants];
   }
@@ -36,7 +51,14 @@ export const withScope: Transform = (objects, context) => {
 
 function checkInstallMode({ name, installModes }: BundleInfo, { watchNamespaces, namespace, warn }: Context): void {
   const own: InstallMode[] = watchNamespaces.includes(namespace) ? ['OwnNamespace'] : [];
-  const needed: InstallMode[] = watchNamespaces.length === 0 ? ['AllNamespaces'] : watchNamespaces.length > 1 ? ['MultiNamespace', ...own] : own[0] ? own : ['SingleNamespace'];
+  const needed: InstallMode[] =
+    watchNamespaces.length === 0
+      ? ['AllNamespaces']
+      : watchNamespaces.length > 1
+        ? ['MultiNamespace', ...own]
+        : own[0]
+          ? own
+          : ['SingleNamespace'];
   const missing = needed.filter((mode) => !installModes.includes(mode));
   if (missing.length === 0) return;
   warn({
@@ -55,9 +77,17 @@ const settleSharedObjects: Transform = (objects, { warn }) =>
       const cause = `${converts ? 'its conversion webhook' : 'an APIService'} can have only one owner: it serves the whole cluster from the install that was applied last`;
       warn({ place, cause, remedy: 'let one install own it, and keep that one for as long as any other exists' });
     } else if (/^(Validating|Mutating)AdmissionPolicyBinding$/.test(object.kind)) {
-      warn({ place, cause: 'it still applies to every namespace, and all installs share it', remedy: "narrow its 'matchResources' with a patch, or let one install own it" });
+      warn({
+        place,
+        cause: 'it still applies to every namespace, and all installs share it',
+        remedy: "narrow its 'matchResources' with a patch, or let one install own it",
+      });
     } else if (isCrd(object) && annotationOf(object, INJECT_FROM) !== undefined) {
-      warn({ place, cause: `it has no conversion webhook, so '${INJECT_FROM}' does nothing and is dropped, to keep it alike in all installs`, remedy: 'nothing needs doing' });
+      warn({
+        place,
+        cause: `it has no conversion webhook, so '${INJECT_FROM}' does nothing and is dropped, to keep it alike in all installs`,
+        remedy: 'nothing needs doing',
+      });
       return edited(object, (copy) => annotate(copy, INJECT_FROM, undefined));
     }
     return object;
@@ -67,12 +97,22 @@ const settleSharedObjects: Transform = (objects, { warn }) =>
 const checkGrants: Transform = (objects, { namespace, watchNamespaces, sourceWatched, warn }) => {
   const bindings = objects.filter(isBinding);
   const bound = new Set(bindings.map(({ metadata }) => metadata.namespace));
-  for (const watched of watchNamespaces.filter((one) => bindings.length > 0 && one !== namespace && !bound.has(one) && !bound.has(undefined))) {
-    warn({ place: `Namespace/${watched}`, cause: 'it is watched, but the operator is granted nothing there', remedy: "set 'watch.env' or 'watch.arg' to what the source uses, or add a RoleBinding" });
+  for (const watched of watchNamespaces.filter(
+    (one) => bindings.length > 0 && one !== namespace && !bound.has(one) && !bound.has(undefined),
+  )) {
+    warn({
+      place: `Namespace/${watched}`,
+      cause: 'it is watched, but the operator is granted nothing there',
+      remedy: "set 'watch.env' or 'watch.arg' to what the source uses, or add a RoleBinding",
+    });
   }
   const left = sourceWatched.filter((one) => one !== namespace && !watchNamespaces.includes(one));
   for (const binding of bindings.filter(({ metadata }) => left.includes(metadata.namespace ?? ''))) {
-    warn({ place: nameOf(binding), cause: 'it stays, although its namespace is no longer among those watched', remedy: 'remove it from the source' });
+    warn({
+      place: nameOf(binding),
+      cause: 'it stays, although its namespace is no longer among those watched',
+      remedy: 'remove it from the source',
+    });
   }
   return objects;
 };

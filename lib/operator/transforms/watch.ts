@@ -20,36 +20,53 @@ function fieldOf(variable: JsonObject): string {
 /** A container's variables that hold the watched namespaces. */
 export function watchVariablesOf(container: JsonObject, name?: string): JsonObject[] {
   return objectsAt(container, 'env').filter((variable) =>
-    name ? variable.name === name : USUAL_VARIABLE.test(String(variable.name)) || fieldOf(variable).includes(TARGET_NAMESPACES),
+    name
+      ? variable.name === name
+      : USUAL_VARIABLE.test(String(variable.name)) || fieldOf(variable).includes(TARGET_NAMESPACES),
   );
 }
 
 /** A container's flag that holds the watched namespaces, unless it only passes on such a variable. */
 function watchFlagOf(container: JsonObject, watch: WatchOptions): { flag: string; value: string } | undefined {
   const words = commandLineOf(container);
-  const index = words.map((word) => word.split('=')[0]!).findIndex((name) => (watch.arg ? name === watch.arg : USUAL_FLAG.test(name)));
+  const index = words
+    .map((word) => word.split('=')[0]!)
+    .findIndex((name) => (watch.arg ? name === watch.arg : USUAL_FLAG.test(name)));
   if (index === -1) return undefined;
   const [flag = '', value = words[index + 1] ?? ''] = words[index]!.split('=');
-  return watchVariablesOf(container, watch.env).some(({ name }) => value === `$(${String(name)})`) ? undefined : { flag, value };
+  return watchVariablesOf(container, watch.env).some(({ name }) => value === `$(${String(name)})`)
+    ? undefined
+    : { flag, value };
 }
 
 function hasWatchSetting(workload: Manifest, watch: WatchOptions): boolean {
-  return containersOf(workload).some((container) => watchVariablesOf(container, watch.env).length > 0 || watchFlagOf(container, watch));
+  return containersOf(workload).some(
+    (container) => watchVariablesOf(container, watch.env).length > 0 || watchFlagOf(container, watch),
+  );
 }
 
 /** The namespaces that a workload is told to watch; none for all. One that is known only at run time is taken to be its own, `''`. */
 export function watchedBy(workload: Manifest, watch: WatchOptions = {}): string[] {
   const targets = stringAt(podTemplateOf(workload), 'metadata', 'annotations', TARGET_NAMESPACES) ?? '';
   const settings = containersOf(workload).flatMap((container) => [
-    ...watchVariablesOf(container, watch.env).map((variable) => (fieldOf(variable).includes(TARGET_NAMESPACES) ? targets : fieldOf(variable) || variable.value)),
+    ...watchVariablesOf(container, watch.env).map((variable) =>
+      fieldOf(variable).includes(TARGET_NAMESPACES) ? targets : fieldOf(variable) || variable.value,
+    ),
     watchFlagOf(container, watch)?.value,
   ]);
-  const setting = settings.find((value) => typeof value === 'string' && value !== '' && value !== '*') as string | undefined;
+  const setting = settings.find((value) => typeof value === 'string' && value !== '' && value !== '*') as
+    string | undefined;
   return setting?.split(',').map((name) => (/^[a-z0-9-]+$/.test(name.trim()) ? name.trim() : '')) ?? [];
 }
 
 export const withWatchSetting: Transform = (objects, context) => {
-  const { watchNamespaces, scope, rulesRole, warn, options: { watch = {} } } = context;
+  const {
+    watchNamespaces,
+    scope,
+    rulesRole,
+    warn,
+    options: { watch = {} },
+  } = context;
   const workloads = new Set(objects.filter(podTemplateOf));
   const known = findManagerWorkload(objects, context);
   const shown = (known ? [known] : [...workloads]).some((workload) => hasWatchSetting(workload, watch));
@@ -57,11 +74,20 @@ export const withWatchSetting: Transform = (objects, context) => {
   const mustAdd = scope === 'namespaced' && running && !shown && !watch.proxy;
   const primary = known ?? (mustAdd ? requireManager(objects, context, 'scope') : undefined);
   if (mustAdd && !watch.env && !watch.arg && !rulesRole) {
-    const cause = 'nothing shows that the operator honours WATCH_NAMESPACE; one that lists across the cluster will be forbidden, and stop';
-    warn({ place: nameOf(primary!), cause, remedy: "set 'watch.env' or 'watch.arg' to what it reads, or 'watch.proxy' if it has no such setting" });
+    const cause =
+      'nothing shows that the operator honours WATCH_NAMESPACE; one that lists across the cluster will be forbidden, and stop';
+    warn({
+      place: nameOf(primary!),
+      cause,
+      remedy: "set 'watch.env' or 'watch.arg' to what it reads, or 'watch.proxy' if it has no such setting",
+    });
   }
   if (scope === 'cluster' && primary && !shown) {
-    warn({ place: nameOf(primary), cause: 'it has no watch setting that we know, so it may go on watching one namespace', remedy: "set 'watch.env' or 'watch.arg' to what it reads" });
+    warn({
+      place: nameOf(primary),
+      cause: 'it has no watch setting that we know, so it may go on watching one namespace',
+      remedy: "set 'watch.env' or 'watch.arg' to what it reads",
+    });
   }
   return objects.map((object) => {
     if (!workloads.has(object)) return object;
@@ -72,7 +98,11 @@ export const withWatchSetting: Transform = (objects, context) => {
   });
 };
 
-function updateSettings(workload: Manifest, isHelper: boolean, { watchNamespaces, namespace, options: { watch = {} } }: Context): void {
+function updateSettings(
+  workload: Manifest,
+  isHelper: boolean,
+  { watchNamespaces, namespace, options: { watch = {} } }: Context,
+): void {
   const value = watchNamespaces.join(',');
   const annotations = objectAt(podTemplateOf(workload), 'metadata', 'annotations');
   const annotated = annotations !== undefined && TARGET_NAMESPACES in annotations;
@@ -97,7 +127,11 @@ function addSetting(workload: Manifest, watch: WatchOptions, value: string): voi
   if (!watch.arg) return void ensureList(container, 'env').push({ name: watch.env ?? 'WATCH_NAMESPACE', value });
   const [program = '', option] = commandLineOf(container);
   if (/(^|\/)(ba|da|a|z)?sh$/.test(program) && /^-\w*c$/.test(option ?? '')) {
-    throw new OpsynthError(nameOf(workload), `a shell starts the manager, so '${watch.arg}' would not reach it`, "use 'watch.env', and pass that variable on in the script with 'podTemplate'");
+    throw new OpsynthError(
+      nameOf(workload),
+      `a shell starts the manager, so '${watch.arg}' would not reach it`,
+      "use 'watch.env', and pass that variable on in the script with 'podTemplate'",
+    );
   }
   ensureList(container, 'args').push(`${watch.arg}=${value}`);
 }

@@ -50,7 +50,10 @@ export function addAccountValues(
     if (accounts.has(keyOf(name, namespace))) continue;
     const own = held.get(keyOf(name, namespace));
     const section = parent.section('serviceAccount');
-    const create = section.add('create', flag('Whether the chart makes the account. If not, it must exist already.', own !== undefined));
+    const create = section.add(
+      'create',
+      flag('Whether the chart makes the account. If not, it must exist already.', own !== undefined),
+    );
     const about = `The name of the account that the pods run as; role bindings follow it. Empty means '${chart.marks.shown(name)}'.`;
     const given = section.add('name', { about, default: '', schema: NAME, required: true });
     const annotations = section.add('annotations', {
@@ -58,7 +61,11 @@ export function addAccountValues(
       default: {},
       schema: TEXT_MAP,
     });
-    accounts.set(keyOf(name, namespace), { name, given, mark: chart.marks.markFor(`(default ${chart.marks.expression(name)} ${given})`) });
+    accounts.set(keyOf(name, namespace), {
+      name,
+      given,
+      mark: chart.marks.markFor(`(default ${chart.marks.expression(name)} ${given})`),
+    });
 
     const draft = own ?? newAccount(chart, name, namespace);
     if (!own) added.push(draft);
@@ -98,8 +105,12 @@ export function renameAccounts(object: Manifest, accounts: Accounts): Manifest {
   };
   visitStrings(object, (text, path) => {
     // An account's annotations are parts of a template by now.
-    if (!text.includes('system:serviceaccount:') || (isKind(object, 'ServiceAccount') && path[0] === 'metadata')) return text;
-    return text.replace(/(?<=system:serviceaccount:([\w-]+):)[\w.-]+/g, (name, namespace: string) => find(name, namespace)?.mark ?? name);
+    if (!text.includes('system:serviceaccount:') || (isKind(object, 'ServiceAccount') && path[0] === 'metadata'))
+      return text;
+    return text.replace(
+      /(?<=system:serviceaccount:([\w-]+):)[\w.-]+/g,
+      (name, namespace: string) => find(name, namespace)?.mark ?? name,
+    );
   });
   if (isKind(object, 'ServiceAccount')) renameField(object.metadata, 'name');
   if (isKind(object, 'Secret') && annotationOf(object, TOKEN_OF)) renameField(object.metadata.annotations!, TOKEN_OF);
@@ -107,10 +118,14 @@ export function renameAccounts(object: Manifest, accounts: Accounts): Manifest {
     if (subject.kind === 'ServiceAccount') renameField(subject, 'name', subject.namespace);
   for (const rule of isRole(object) ? objectsAt(object, 'rules') : []) {
     const about = stringsAt(rule, 'resources');
-    if (!Array.isArray(rule.resourceNames) || !about.every((resource) => resource.startsWith('serviceaccounts'))) continue;
+    if (!Array.isArray(rule.resourceNames) || !about.every((resource) => resource.startsWith('serviceaccounts')))
+      continue;
     // A ClusterRole names an account of any namespace.
-    const anywhere = (name: unknown): Account | undefined => [...accounts.values()].find((account) => account.name === name);
-    rule.resourceNames = rule.resourceNames.map((name: unknown) => (object.metadata.namespace ? find(name) : anywhere(name))?.mark ?? name);
+    const anywhere = (name: unknown): Account | undefined =>
+      [...accounts.values()].find((account) => account.name === name);
+    rule.resourceNames = rule.resourceNames.map(
+      (name: unknown) => (object.metadata.namespace ? find(name) : anywhere(name))?.mark ?? name,
+    );
   }
 
   const pod = podSpecOf(object);
@@ -119,7 +134,8 @@ export function renameAccounts(object: Manifest, accounts: Accounts): Manifest {
   if (unnamed) pod.serviceAccountName = when(`if ${unnamed.given}`, unnamed.mark, pod.serviceAccountName);
   else for (const field of ['serviceAccountName', 'serviceAccount']) renameField(pod, field);
   // Where a setting says 'default', it seldom means the account that this pod runs as.
-  const named = (name: string | undefined): string | undefined => (name === undefined || name === 'default' ? undefined : find(name)?.mark);
+  const named = (name: string | undefined): string | undefined =>
+    name === undefined || name === 'default' ? undefined : find(name)?.mark;
   for (const container of containersOf(object)) {
     for (const variable of objectsAt(container, 'env')) {
       if (variable.value && NAMES_ACCOUNT.test(String(variable.name)))

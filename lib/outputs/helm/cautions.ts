@@ -7,7 +7,8 @@ import type { Guide } from './guides';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
 /** Labels that only describe, and annotations that keep a deployer from deleting the Namespace. */
-const INERT = /^(app\.kubernetes\.io\/|control-plane$|kubernetes\.io\/metadata\.name$)|\b(helm\.sh|argoproj\.io|fluxcd\.io)\//;
+const INERT =
+  /^(app\.kubernetes\.io\/|control-plane$|kubernetes\.io\/metadata\.name$)|\b(helm\.sh|argoproj\.io|fluxcd\.io)\//;
 
 /** What the source puts on its Namespace that may matter, such as a Pod Security level. */
 export function namespaceMarksOf({ objects, namespace }: Rendering): Guide['namespaceMarks'] {
@@ -26,11 +27,16 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
     .map((mark) => mark.split('=')[0]!);
   if (marks.length > 0) {
     const cause = `a chart does not make its own namespace, so Helm will not set ${listed(marks)} on it`;
-    warn({ place: `Namespace/${base.namespace}`, cause, remedy: "the chart's README and notes give the command that does" });
+    warn({
+      place: `Namespace/${base.namespace}`,
+      cause,
+      remedy: "the chart's README and notes give the command that does",
+    });
   }
   for (const object of base.objects) {
     if (annotationOf(object, 'helm.sh/hook') !== undefined) {
-      const cause = 'Helm takes it for a hook, so it is no part of the release, and is applied only at the time that it names';
+      const cause =
+        'Helm takes it for a hook, so it is no part of the release, and is applied only at the time that it names';
       warn({ place: nameOf(object), cause, remedy: "if that is not meant, remove its annotation 'helm.sh/hook'" });
     }
     if (selectsByManager(object)) {
@@ -43,6 +49,8 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
 /** Selectors of pods are safe: Helm does not label those. */
 function selectsByManager(object: Manifest): boolean {
   const selectors =
-    object.kind === 'ServiceMonitor' ? [at(object, 'spec', 'selector')] : objectsAt(object, 'aggregationRule', 'clusterRoleSelectors');
+    object.kind === 'ServiceMonitor'
+      ? [at(object, 'spec', 'selector')]
+      : objectsAt(object, 'aggregationRule', 'clusterRoleSelectors');
   return selectors.some((selector) => (stringAt(selector, 'matchLabels', MANAGED_BY) ?? 'Helm') !== 'Helm');
 }

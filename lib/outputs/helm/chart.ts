@@ -61,12 +61,16 @@ export function helmCharts(operator: Operator, options: HelmOptions, reporter: R
     reporter.warn({ place: 'outputs.helm', cause, remedy: "set 'version' to three numbers, such as 1.2.3" });
   }
   for (const { name, bytes } of charts)
-    reporter.note(`helm/${name}: its release takes about ${kibibytes(bytes)} of the ${kibibytes(MOST_SECRET_BYTES)} that a Secret holds`);
+    reporter.note(
+      `helm/${name}: its release takes about ${kibibytes(bytes)} of the ${kibibytes(MOST_SECRET_BYTES)} that a Secret holds`,
+    );
   if (installs[0]!.cautions.length > 0)
     reporter.note(`helm/${metadata.name}: its README says what does not follow 'helm -n' to another namespace`);
   if (reason) {
     const count = charts.filter(({ name }) => name !== metadata.name).length;
-    const lines = charts.map(({ name }) => `\n  ${installCommand(name, './helm/', base.namespace, name !== metadata.name)}`);
+    const lines = charts.map(
+      ({ name }) => `\n  ${installCommand(name, './helm/', base.namespace, name !== metadata.name)}`,
+    );
     reporter.note(
       `the CRDs have ${count > 1 ? 'charts' : 'a chart'} of their own, since ${reason}. ` +
         `From the output folder, install and upgrade in this order:${lines.join('')}`,
@@ -117,25 +121,36 @@ class Charts {
 
   /** `reason` says why the CRDs are in charts of their own, if they are. */
   public write(separate: boolean): { charts: HelmChart[]; reason?: string } {
-    const kinds = new Set(this.crds.map(({ object }) => resourceOfCrd(object)).map(({ group, kind }) => `${group}/${kind}`));
+    const kinds = new Set(
+      this.crds.map(({ object }) => resourceOfCrd(object)).map(({ group, kind }) => `${group}/${kind}`),
+    );
     const instance = this.drafts.find(({ object }) => kinds.has(`${groupOf(object)}/${object.kind}`));
     const operatorChart = this.operatorChart(kinds);
     let reason = separate
       ? "'separateCrds' is set"
-      : instance && `Helm must know the kind of ${this.marks.shown(nameOf(instance.object))} before it applies anything`;
+      : instance &&
+        `Helm must know the kind of ${this.marks.shown(nameOf(instance.object))} before it applies anything`;
     if (!reason || this.crds.length === 0) {
       const all = joined(this.runs);
       const whole = this.finish(operatorChart(all, []), all);
-      if (whole.bytes + whole.files.size * FILE_TIME_BYTES <= ROOMY || this.crds.length === 0) return { charts: [checked(whole)] };
+      if (whole.bytes + whole.files.size * FILE_TIME_BYTES <= ROOMY || this.crds.length === 0)
+        return { charts: [checked(whole)] };
       reason = `one release would take about ${kibibytes(whole.bytes)}`;
     }
     const shards = packed(this.runs);
     // The first keeps its name when a second is needed.
-    const names = shards.map((_shard, index) => `${fitName(this.metadata.name, 44)}-crds${index > 0 ? `-${index + 1}` : ''}`);
+    const names = shards.map(
+      (_shard, index) => `${fitName(this.metadata.name, 44)}-crds${index > 0 ? `-${index + 1}` : ''}`,
+    );
     const isAlone = this.crds.length === this.drafts.length;
-    const charts = shards.map((shard, index) => this.finish(this.crdChart(names[index]!, shard, names, isAlone), shard));
+    const charts = shards.map((shard, index) =>
+      this.finish(this.crdChart(names[index]!, shard, names, isAlone), shard),
+    );
     const none = joined([]);
-    return { charts: [...charts, ...(isAlone ? [] : [this.finish(operatorChart(none, names), none)])].map(checked), reason };
+    return {
+      charts: [...charts, ...(isAlone ? [] : [this.finish(operatorChart(none, names), none)])].map(checked),
+      reason,
+    };
   }
 
   private newChart(name: string): ChartDraft {
@@ -167,12 +182,18 @@ class Charts {
     guardAgainstTwins(chart, drafts);
     const templates = drafts.map((draft, index) => {
       const isDefault = index < given.length && draft.forms[0]!.install === this.installs[0];
-      return { path: this.pathOf(draft.object), text: templateOf(chart, draft), rendered: isDefault ? draft.object : undefined };
+      return {
+        path: this.pathOf(draft.object),
+        text: templateOf(chart, draft),
+        rendered: isDefault ? draft.object : undefined,
+      };
     });
     const foreign = given
       .map(({ object }) => object)
       .filter((object) => !isBuiltInGroup(groupOf(object)) && !ownKinds.has(`${groupOf(object)}/${object.kind}`));
-    const instances = given.map(({ object }) => object).filter((object) => ownKinds.has(`${groupOf(object)}/${object.kind}`));
+    const instances = given
+      .map(({ object }) => object)
+      .filter((object) => ownKinds.has(`${groupOf(object)}/${object.kind}`));
     const more = {
       instances: instances.map(nameOf),
       needs: unique(foreign.map(groupOf)).sort(),
@@ -189,7 +210,11 @@ class Charts {
   private crdChart(name: string, shard: Shard, names: readonly string[], isAlone: boolean): Stored {
     const chart = this.newChart(name);
     const groups = listed(unique(shard.templates.map(({ group }) => group)), 3);
-    const guide = this.guide({ ...this.metadata, name, description: `The CRDs of ${this.base.name}: ${groups}.` }, shard, names);
+    const guide = this.guide(
+      { ...this.metadata, name, description: `The CRDs of ${this.base.name}: ${groups}.` },
+      shard,
+      names,
+    );
     addScopeAndCrds(chart, this.draftsIn(shard));
     return stored(chart, guide, crdReadme(chart, guide, isAlone ? undefined : this.metadata.name), []);
   }
@@ -200,7 +225,11 @@ class Charts {
 
   private finish(chart: Stored, crds: Shard): HelmChart {
     const templates = [...chart.templates, ...crds.templates].map(({ path, text }) => [path, text] as const);
-    return { name: String(chart.metadata.name), files: new Map([...chart.files, ...templates]), bytes: releaseBytes(chart, crds) };
+    return {
+      name: String(chart.metadata.name),
+      files: new Map([...chart.files, ...templates]),
+      bytes: releaseBytes(chart, crds),
+    };
   }
 }
 
@@ -213,7 +242,10 @@ function stored(chart: ChartDraft, guide: Guide, readme: string, templates: read
   const files = new Map([
     ['Chart.yaml', HEADER + toYaml(guide.metadata)],
     ['values.yaml', `${HEADER}\n${values.toYaml() || '{}\n'}`],
-    ['values.schema.json', `${JSON.stringify({ $schema: 'http://json-schema.org/draft-07/schema#', ...schema, properties }, null, 2)}\n`],
+    [
+      'values.schema.json',
+      `${JSON.stringify({ $schema: 'http://json-schema.org/draft-07/schema#', ...schema, properties }, null, 2)}\n`,
+    ],
     ['README.md', readme],
     ['templates/NOTES.txt', notes],
   ]);
@@ -223,14 +255,22 @@ function stored(chart: ChartDraft, guide: Guide, readme: string, templates: read
 
 /** Refuses a chart that Helm could not load or store. */
 function checked(chart: HelmChart): HelmChart {
-  const sizes = [...chart.files].map(([path, text]) => ({ path, bytes: Buffer.byteLength(text) })).sort((a, b) => b.bytes - a.bytes);
+  const sizes = [...chart.files]
+    .map(([path, text]) => ({ path, bytes: Buffer.byteLength(text) }))
+    .sort((a, b) => b.bytes - a.bytes);
   const largest = listed(sizes.slice(0, 3).map(({ path, bytes }) => `${path} (${kibibytes(bytes)})`));
   const remedy =
     "make those objects smaller ('crds.descriptions: false' does so for CRDs), leave them out of the source, or use the combined YAML";
   const fail = (cause: string): OpsynthError =>
-    new OpsynthError('outputs.helm', `the chart ${chart.name} could not be installed: ${cause}. Its largest files are ${largest}`, remedy);
+    new OpsynthError(
+      'outputs.helm',
+      `the chart ${chart.name} could not be installed: ${cause}. Its largest files are ${largest}`,
+      remedy,
+    );
   if (sizes[0]!.bytes > MOST_FILE_BYTES) throw fail(`Helm loads no file over ${kibibytes(MOST_FILE_BYTES)}`);
   if (chart.bytes + chart.files.size * FILE_TIME_BYTES > FULL)
-    throw fail(`its release would take about ${kibibytes(chart.bytes)}, and a Secret holds ${kibibytes(MOST_SECRET_BYTES)}`);
+    throw fail(
+      `its release would take about ${kibibytes(chart.bytes)}, and a Secret holds ${kibibytes(MOST_SECRET_BYTES)}`,
+    );
   return chart;
 }

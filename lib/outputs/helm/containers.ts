@@ -13,12 +13,23 @@ export interface ContainerForm {
 }
 
 /** @param label what tells this container from all others, in the name of a template */
-export function addContainerValues(chart: ChartDraft, section: Section, forms: readonly ContainerForm[], label: string): void {
+export function addContainerValues(
+  chart: ChartDraft,
+  section: Section,
+  forms: readonly ContainerForm[],
+  label: string,
+): void {
   const { helpers } = chart;
   const containers = forms.map(({ container }) => container);
   addImage(chart, section, containers);
-  replaceable(chart, section, containers, 'resources', { key: 'resources', about: "The container's requests and limits." });
-  replaceable(chart, section, containers, 'mapping', { key: 'securityContext', about: "The container's security context." });
+  replaceable(chart, section, containers, 'resources', {
+    key: 'resources',
+    about: "The container's requests and limits.",
+  });
+  replaceable(chart, section, containers, 'mapping', {
+    key: 'securityContext',
+    about: "The container's security context.",
+  });
 
   const args = section.add('extraArgs', {
     about: "Arguments to add after the container's own.",
@@ -39,7 +50,8 @@ export function addContainerValues(chart: ChartDraft, section: Section, forms: r
     additionalProperties: false,
     properties: { name: { type: 'string' }, value: SCALAR, valueFrom: { type: 'object' } },
   };
-  const about = 'Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.';
+  const about =
+    'Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.';
   const extra = section.add('extraEnv', { about, default: [], schema: { type: ['array', 'null'], items: variable } });
   const define = `${chart.name}.${label}.env`;
   const hasOwn = containers.some((container) => listAt(container, 'env').length > 0);

@@ -15,7 +15,8 @@ export function prepareCrd({ forms, conditions }: Draft, built: Manifest | undef
   const versions = built && writtenVersions(built);
   conditions.push('.Values.crds.enabled');
   for (const { source, tree } of forms) {
-    if (versions && equal(at(source, 'spec', 'versions'), at(built, 'spec', 'versions'))) objectAt(tree, 'spec')!.versions = versions;
+    if (versions && equal(at(source, 'spec', 'versions'), at(built, 'spec', 'versions')))
+      objectAt(tree, 'spec')!.versions = versions;
     if (isKept(source)) objectAt(tree, 'metadata', 'annotations')![POLICY] = when('if .Values.crds.keep', 'keep');
   }
 }
@@ -28,7 +29,8 @@ function writtenVersions(crd: Manifest): Written | undefined {
   const yaml = yamlOf(crd);
   const start = yaml.indexOf(VERSIONS, yaml.indexOf('\nspec:\n'));
   const isLast =
-    Object.keys(crd).every((key) => key <= 'spec') && Object.keys(objectAt(crd, 'spec') ?? {}).every((key) => key <= 'versions');
+    Object.keys(crd).every((key) => key <= 'spec') &&
+    Object.keys(objectAt(crd, 'spec') ?? {}).every((key) => key <= 'versions');
   if (start < 0 || !isLast) return undefined;
   const text = yaml.slice(start + VERSIONS.length);
   if (Buffer.byteLength(text) < MOST_FILE_BYTES * 0.9) return needsEscapes(text) ? undefined : new Written(text);

@@ -42,12 +42,18 @@ export class ChartDraft {
 }
 
 /** One draft for each object that any install has. */
-export function draftsOf(installs: readonly Install[], copy: (object: Manifest, install: Install) => Manifest): Draft[] {
+export function draftsOf(
+  installs: readonly Install[],
+  copy: (object: Manifest, install: Install) => Manifest,
+): Draft[] {
   const forms = new Map<string, DraftForm[]>();
   for (const install of installs) {
     for (const source of install.objects) {
       const identity = identityOf(source);
-      forms.set(identity, [...(forms.get(identity) ?? []), { install, source, tree: copy(source, install), defines: {} }]);
+      forms.set(identity, [
+        ...(forms.get(identity) ?? []),
+        { install, source, tree: copy(source, install), defines: {} },
+      ]);
     }
   }
   return [...forms.values()].map((all) => ({ object: all[0]!.source, forms: all, conditions: [], prelude: [] }));

@@ -16,7 +16,12 @@ interface Shape {
 const RESOURCES = { limits: { type: ['object', 'null'] }, requests: { type: ['object', 'null'] }, claims: listOf() };
 
 const SHAPES = {
-  text: { empty: '', schema: { type: ['string', 'null'] }, fits: (value) => typeof value === 'string', helper: 'quote' },
+  text: {
+    empty: '',
+    schema: { type: ['string', 'null'] },
+    fits: (value) => typeof value === 'string',
+    helper: 'quote',
+  },
   mapping: { empty: {}, schema: { type: ['object', 'null'] }, fits: isObject, helper: 'toYaml' },
   textMap: {
     empty: {},
@@ -24,11 +29,18 @@ const SHAPES = {
     fits: (value) => isObject(value) && Object.values(value).every((one) => typeof one === 'string'),
     helper: 'textMap',
   },
-  list: { empty: [], schema: listOf(), fits: (value) => Array.isArray(value) && value.every(isObject), helper: 'toYaml' },
+  list: {
+    empty: [],
+    schema: listOf(),
+    fits: (value) => Array.isArray(value) && value.every(isObject),
+    helper: 'toYaml',
+  },
   resources: {
     empty: {},
     schema: { type: ['object', 'null'], additionalProperties: false, properties: RESOURCES },
-    fits: (value) => isObject(value) && Object.entries(value).every(([key, one]) => ['limits', 'requests'].includes(key) && isObject(one)),
+    fits: (value) =>
+      isObject(value) &&
+      Object.entries(value).every(([key, one]) => ['limits', 'requests'].includes(key) && isObject(one)),
     helper: 'toYaml',
   },
 } satisfies Record<string, Shape>;
@@ -38,7 +50,10 @@ export function isPortable(value: unknown, marks: Marks): boolean {
   if (typeof value === 'string') return !marks.within(value);
   if (Array.isArray(value)) return value.every((item) => isPortable(item, marks));
   if (isObject(value))
-    return !(value instanceof Action) && Object.entries(value).every(([key, item]) => !marks.within(key) && isPortable(item, marks));
+    return (
+      !(value instanceof Action) &&
+      Object.entries(value).every(([key, item]) => !marks.within(key) && isPortable(item, marks))
+    );
   return typeof value === 'number' || typeof value === 'boolean';
 }
 
@@ -98,7 +113,11 @@ export function extendMap(
     const own = objectAt(holder, field) ?? {};
     const extended: JsonObject = { [REST]: when(test, new Spread(new Block('.'))) };
     for (const [key, value] of Object.entries(own)) {
-      setKey(extended, key, fixed.includes(key) ? value : when(`if not (hasKey ${given} ${marks.expression(key)})`, value));
+      setKey(
+        extended,
+        key,
+        fixed.includes(key) ? value : when(`if not (hasKey ${given} ${marks.expression(key)})`, value),
+      );
     }
     holder[field] = Object.keys(own).length > 0 ? extended : when(test, new Block('.'), holder[field]);
   }

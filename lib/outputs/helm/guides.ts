@@ -36,7 +36,8 @@ export function installCommand(chart: string, folder: string, namespace: string,
 }
 
 export function namespaceCommands({ namespaceMarks }: Pick<Guide, 'namespaceMarks'>, namespace: string): string[] {
-  const word = (text: string): string => (/^[\w./=-]+$/.test(text) ? text : `'${printable(text).replaceAll("'", "'\\''")}'`);
+  const word = (text: string): string =>
+    /^[\w./=-]+$/.test(text) ? text : `'${printable(text).replaceAll("'", "'\\''")}'`;
   return Object.entries(namespaceMarks)
     .filter(([, marks]) => marks.length > 0)
     .map(([verb, marks]) => `kubectl ${verb} --overwrite namespace ${namespace} ${marks.map(word).join(' ')}`);
@@ -60,8 +61,11 @@ function valuesTable({ values }: ChartDraft): string[] {
     const json = canonicalJson(given);
     return `| ${codeCell(name)} | ${json.length <= 70 ? codeCell(json) : 'see values.yaml'} | ${markdown(about)} |`;
   });
-  const rule = 'An unknown value is refused. Helm merges a mapping with its default, so set a key to `null` to remove it.';
-  return rows.length > 0 ? ['## Values', rule, ['| Value | Default | Meaning |', '|---|---|---|', ...rows].join('\n')] : [];
+  const rule =
+    'An unknown value is refused. Helm merges a mapping with its default, so set a key to `null` to remove it.';
+  return rows.length > 0
+    ? ['## Values', rule, ['| Value | Default | Meaning |', '|---|---|---|', ...rows].join('\n')]
+    : [];
 }
 
 function cautions({ installs, marks }: ChartDraft): string[] {
@@ -96,19 +100,24 @@ export function operatorReadme(chart: ChartDraft, guide: Guide): string {
   const { metadata, namespace, crdCharts, needs } = guide;
   const adminObjects = guide.adminObjects.get('namespaced') ?? [];
   const marking = namespaceCommands(guide, namespace).map((line) => chart.marks.shown(line));
-  const isForTenants = chart.installs.some(({ scope }) => scope === 'namespaced') && chart.values.list().some(([name]) => name === 'scope');
+  const isForTenants =
+    chart.installs.some(({ scope }) => scope === 'namespaced') &&
+    chart.values.list().some(([name]) => name === 'scope');
   return page([
     `# ${metadata.name}`,
     markdown(metadata.description),
     '## Install and upgrade',
     'Use Helm 3.17 or later.',
     needs.length > 0 && `The cluster must serve these API groups already: ${needs.map(codeCell).join(', ')}.`,
-    crdCharts.length > 0 && 'The CRDs come first, from their own charts, and go into the same namespace. Upgrade in the same order.',
+    crdCharts.length > 0 &&
+      'The CRDs come first, from their own charts, and go into the same namespace. Upgrade in the same order.',
     commands([
       ...crdCharts.map((name) => installCommand(name, './', namespace, true)),
       installCommand(metadata.name, './', namespace, false),
     ]),
-    ...(marking.length > 0 ? ['Helm makes a bare namespace. The operator is packaged with these marks on it:', commands(marking)] : []),
+    ...(marking.length > 0
+      ? ['Helm makes a bare namespace. The operator is packaged with these marks on it:', commands(marking)]
+      : []),
     'Objects keep their names, whatever the release is called. To adopt an install that was applied as YAML, add `--take-ownership`, ' +
       'and with Helm 4 also `--force-conflicts`.',
     isForTenants && "## As a namespace's admin",
@@ -149,7 +158,9 @@ export function notesOf(chart: ChartDraft, guide: Guide): string {
   const shown = new Set(values.list().map(([name]) => name));
   const marking = namespaceCommands(guide, marks.namespace);
   const withScope = shown.has('scope') ? '{{ with .Values.scope }}, with scope={{ . }}{{ end }}' : '';
-  const lines = [`{{ .Chart.Name }} {{ .Chart.Version }} is installed in the namespace {{ .Release.Namespace }}${withScope}.`];
+  const lines = [
+    `{{ .Chart.Name }} {{ .Chart.Version }} is installed in the namespace {{ .Release.Namespace }}${withScope}.`,
+  ];
   const manager = installs[0]!.rendering.manager;
   if (manager && shown.has('replicaCount')) {
     lines.push(

@@ -23,8 +23,12 @@ export function installsOf(operator: Operator, base: Rendering, marks: Marks, wa
   const built = operator.render({ namespace });
   const installOf = (scope: string, rendering: Rendering, known: Rendering): Install => {
     const told = new Set(known.warnings.map((problem) => formatProblem(problem).replaceAll(namespace, base.namespace)));
-    const cautions = rendering.warnings.filter((problem) => !told.has(formatProblem(problem).replaceAll(namespace, base.namespace)));
-    const objects = rendering.objects.filter((object) => !(isKind(object, 'Namespace') && object.metadata.name === namespace));
+    const cautions = rendering.warnings.filter(
+      (problem) => !told.has(formatProblem(problem).replaceAll(namespace, base.namespace)),
+    );
+    const objects = rendering.objects.filter(
+      (object) => !(isKind(object, 'Namespace') && object.metadata.name === namespace),
+    );
     return { scope, rendering, objects, cautions };
   };
   let first = installOf('', built, base);
@@ -36,7 +40,11 @@ export function installsOf(operator: Operator, base: Rendering, marks: Marks, wa
     } catch (error) {
       if (!(error instanceof OpsynthError)) throw error;
       const { place, cause, remedy } = error.problem;
-      warn({ place: 'outputs.helm', cause: marks.shown(`the chart does not offer scope=${scope} (${place}: ${cause})`), remedy });
+      warn({
+        place: 'outputs.helm',
+        cause: marks.shown(`the chart does not offer scope=${scope} (${place}: ${cause})`),
+        remedy,
+      });
     }
     return [];
   });
@@ -61,7 +69,9 @@ function checkRelocation(marked: readonly Manifest[], base: Rendering, marks: Ma
       return items.length === theirs.length && items.every((item, index) => same(item, theirs[index]));
     }
     return (
-      isObject(ours) && isObject(theirs) && Object.keys(ours).every((key) => !Object.hasOwn(theirs, key) || same(ours[key], theirs[key]))
+      isObject(ours) &&
+      isObject(theirs) &&
+      Object.keys(ours).every((key) => !Object.hasOwn(theirs, key) || same(ours[key], theirs[key]))
     );
   };
   const stale = marked.flatMap((object) => {
@@ -87,7 +97,8 @@ function decodedWithMark(encoded: string, marks: Marks): string | undefined {
 export function relocatable(object: Manifest, { watchNamespaces }: Rendering, builtIn: string, marks: Marks): Manifest {
   const copy = copyOf(object);
   const { namespace } = marks;
-  const distinct = (names: readonly string[]): string => `list ${names.map((name) => marks.expression(name)).join(' ')} | uniq`;
+  const distinct = (names: readonly string[]): string =>
+    `list ${names.map((name) => marks.expression(name)).join(' ')} | uniq`;
   const isSet = (names: readonly unknown[]): boolean =>
     names.length > 1 && names.includes(namespace) && unique(names).length === names.length;
   const lists: [holder: JsonObject, key: string, names: string[]][] = [];

@@ -33,8 +33,13 @@ export function merge(forms: readonly Form[]): unknown {
   if (values.every((value) => Array.isArray(value) && value.length > 0)) return mergeLists(forms as Form<unknown[]>[]);
   const [first] = values;
   const testsOf = (choice: Choice): unknown[] => choice.cases.map(({ test }) => test);
-  if (first instanceof Choice && values.every((value) => value instanceof Choice && equal(testsOf(value), testsOf(first)))) {
-    return new Choice(first.cases.map(({ test }, index) => ({ test, value: each((choice: Choice) => choice.cases[index]!.value) })));
+  if (
+    first instanceof Choice &&
+    values.every((value) => value instanceof Choice && equal(testsOf(value), testsOf(first)))
+  ) {
+    return new Choice(
+      first.cases.map(({ test }, index) => ({ test, value: each((choice: Choice) => choice.cases[index]!.value) })),
+    );
   }
   return choose(forms);
 }
@@ -43,7 +48,8 @@ export function merge(forms: readonly Form[]): unknown {
 function mergeLists(forms: readonly Form<readonly unknown[]>[]): unknown[] {
   const first = forms[0]!.value;
   const itemsAt = (index: number): Form[] => forms.map(({ scope, value }) => ({ scope, value: value.at(index) }));
-  if (forms.every(({ value }) => value.length === first.length)) return first.map((_item, index) => merge(itemsAt(index)));
+  if (forms.every(({ value }) => value.length === first.length))
+    return first.map((_item, index) => merge(itemsAt(index)));
   const alike = (index: number): boolean =>
     itemsAt(index).every(({ value }) => {
       const name = at(value, 'name');

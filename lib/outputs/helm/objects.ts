@@ -32,7 +32,10 @@ export function templateOf(chart: ChartDraft, { forms, conditions, prelude }: Dr
   const { marks, installs } = chart;
   for (const { tree } of forms) addOwnerLabels(chart, tree);
   const write = (part: (form: DraftForm) => unknown): string =>
-    writeTemplate(merge(forms.filter(part).map((form) => ({ scope: form.install.scope, value: part(form) }))) as JsonObject, marks);
+    writeTemplate(
+      merge(forms.filter(part).map((form) => ({ scope: form.install.scope, value: part(form) }))) as JsonObject,
+      marks,
+    );
   // These actions trim no space: a text block before them needs its last newline.
   const defines = unique(forms.flatMap((form) => Object.keys(form.defines))).map(
     (name) => `{{ define ${quoted(name)} }}\n${write((form) => at(form.defines, name))}{{ end }}\n`,
@@ -50,7 +53,8 @@ export function templateOf(chart: ChartDraft, { forms, conditions, prelude }: Dr
     ...conditions,
   ];
   const body = prelude.map((action) => `{{- ${action} }}\n`).join('') + write(({ tree }) => tree);
-  const test = tests.length === 1 ? tests[0] : `and ${tests.map((one) => (/^[.\w]+$/.test(one) ? one : `(${one})`)).join(' ')}`;
+  const test =
+    tests.length === 1 ? tests[0] : `and ${tests.map((one) => (/^[.\w]+$/.test(one) ? one : `(${one})`)).join(' ')}`;
   return [tests.length > 0 ? `{{- if ${test} }}\n${body}{{- end }}\n` : body, ...defines].join('\n');
 }
 
@@ -61,7 +65,11 @@ export function templateOf(chart: ChartDraft, { forms, conditions, prelude }: Dr
 export function guardAgainstTwins({ marks }: ChartDraft, drafts: readonly Draft[]): void {
   const nameKey = (object: Manifest): string => `${groupOf(object)}/${object.kind}/${object.metadata.name}`;
   const jobKey = (object: Manifest): string =>
-    canonicalJson({ ...object, metadata: undefined, roleRef: at(object, 'roleRef', 'kind') === 'Role' ? 'Role' : object.roleRef });
+    canonicalJson({
+      ...object,
+      metadata: undefined,
+      roleRef: at(object, 'roleRef', 'kind') === 'Role' ? 'Role' : object.roleRef,
+    });
   const own = drafts.filter(({ object }) => object.metadata.namespace === marks.namespace);
   const named = new Map(own.map((draft) => [nameKey(draft.object), draft]));
   let jobs: Set<string> | undefined;
@@ -88,7 +96,9 @@ export function guardAgainstTwins({ marks }: ChartDraft, drafts: readonly Draft[
       draft.conditions.push(scoped ? `not (and (${scoped}) (eq ${here}))` : `ne ${here}`);
     } else {
       const message = quoted(
-        marks.shown(`${nameOf(object)} would collide with the operator's own ${object.kind} of that name; install into another namespace`),
+        marks.shown(
+          `${nameOf(object)} would collide with the operator's own ${object.kind} of that name; install into another namespace`,
+        ),
       );
       draft.prelude.push(`if ${scoped ? `and (${scoped}) (eq ${here})` : `eq ${here}`} }}{{ fail ${message} }}{{ end`);
     }
@@ -121,5 +131,7 @@ export function fileNamer(marks: Marks): (object: Manifest) => string {
 
 /** Whether the scope makes any difference to these objects. */
 export function dependsOnScope({ installs }: ChartDraft, drafts: readonly Draft[]): boolean {
-  return drafts.some(({ object, forms }) => forms.length < installs.length || forms.some(({ source }) => !equal(source, object)));
+  return drafts.some(
+    ({ object, forms }) => forms.length < installs.length || forms.some(({ source }) => !equal(source, object)),
+  );
 }

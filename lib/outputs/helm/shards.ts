@@ -18,7 +18,10 @@ export interface Shard {
 }
 
 export function joined(shards: readonly Shard[]): Shard {
-  return { templates: shards.flatMap(({ templates }) => templates), bytes: shards.reduce((sum, { bytes }) => sum + bytes, 0) };
+  return {
+    templates: shards.flatMap(({ templates }) => templates),
+    bytes: shards.reduce((sum, { bytes }) => sum + bytes, 0),
+  };
 }
 
 /** Runs of CRDs of one group, in the order in which Helm stores them. */

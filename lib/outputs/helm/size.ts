@@ -46,7 +46,8 @@ function storedFile(name: string, text: string): string {
 
 function storedObject({ path, rendered }: Template): string {
   if (!rendered) return '';
-  const labels = '    app.kubernetes.io/instance: "release"\n    app.kubernetes.io/managed-by: Helm\n    helm.sh/chart: "chart-1.0.0"\n';
+  const labels =
+    '    app.kubernetes.io/instance: "release"\n    app.kubernetes.io/managed-by: Helm\n    helm.sh/chart: "chart-1.0.0"\n';
   const json = JSON.stringify(`---\n# Source: chart/${path}\n${labels}${yamlOf(rendered)}`);
   return json.slice(1, -1).replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
 }
@@ -65,7 +66,9 @@ export function releaseBytes(
   const byKind = byPath.toSorted((a, b) => compareText(a.rendered?.kind ?? '', b.rendered?.kind ?? ''));
   const others = (inTemplates: boolean): string[] =>
     [...files]
-      .filter(([path]) => path !== 'Chart.yaml' && path !== 'values.yaml' && path.startsWith('templates/') === inTemplates)
+      .filter(
+        ([path]) => path !== 'Chart.yaml' && path !== 'values.yaml' && path.startsWith('templates/') === inTemplates,
+      )
       .map(([path, text]) => storedFile(path, text));
   // The lines that default values print come before the first condition.
   const notes = files.get('templates/NOTES.txt')?.split('{{- if')[0];
@@ -88,7 +91,10 @@ export function addedBytes(runs: readonly (readonly Template[])[]): number[] {
     return runs.map((run) => {
       const bytes = Buffer.from(run.map(store).join(''));
       const { length } = deflateRawSync(bytes, { level: 6, dictionary, chunkSize: 64 * 1024 });
-      dictionary = bytes.length < WINDOW && dictionary ? Buffer.concat([dictionary, bytes]).subarray(-WINDOW) : bytes.subarray(-WINDOW);
+      dictionary =
+        bytes.length < WINDOW && dictionary
+          ? Buffer.concat([dictionary, bytes]).subarray(-WINDOW)
+          : bytes.subarray(-WINDOW);
       return length;
     });
   });

@@ -10,7 +10,8 @@ const MONITORS = ['ServiceMonitor', 'PodMonitor', 'PrometheusRule'];
 
 const SCOPES: Readonly<Record<string, string>> = {
   cluster: "'cluster' manages every namespace.",
-  namespaced: "'namespaced' has Roles in place of ClusterRoles, and narrows the watch setting and the webhooks to match.",
+  namespaced:
+    "'namespaced' has Roles in place of ClusterRoles, and narrows the watch setting and the webhooks to match.",
   '': 'Empty installs the operator as it was packaged.',
 };
 

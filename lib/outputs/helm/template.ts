@@ -72,7 +72,10 @@ class Writer {
   public entries(mapping: JsonObject, lead: string, indent: string): void {
     const keys = keysOf(mapping);
     // What follows a dash must always be there.
-    const first = lead === indent ? keys[0] : keys.find((key) => !(mapping[key] instanceof Choice || mapping[key] instanceof Spread));
+    const first =
+      lead === indent
+        ? keys[0]
+        : keys.find((key) => !(mapping[key] instanceof Choice || mapping[key] instanceof Spread));
     if (first === undefined) this.lines.push(`${lead.trimEnd()}\n`);
     else this.entry(first, mapping[first], lead, indent);
     for (const key of keys) if (key !== first) this.entry(key, mapping[key], indent, indent);
@@ -130,7 +133,9 @@ class Writer {
     if (node instanceof Action) return `{{ ${node.action} }}\n`;
     if (typeof node !== 'string') return toYaml(node);
     const yaml = node.includes('\n') && !needsEscapes(node) ? toYaml(node) : '';
-    return yaml.startsWith('|') ? this.marks.template(yaml.replace(/\n(?= )/g, `\n${indent}`)) : `${this.inline(node)}\n`;
+    return yaml.startsWith('|')
+      ? this.marks.template(yaml.replace(/\n(?= )/g, `\n${indent}`))
+      : `${this.inline(node)}\n`;
   }
 
   /** Text with a mark is quoted, since a namespace may be called `123` or `true`. */

@@ -8,11 +8,18 @@ import { scopeTest } from './merge';
 import { when } from './template';
 
 /** Adds the value `adminObjects`, and gives the names of the objects that it leaves out or cuts down, by scope. */
-export function addAdminObjects(chart: ChartDraft, drafts: readonly Draft[], accounts: Accounts): Map<string, string[]> {
+export function addAdminObjects(
+  chart: ChartDraft,
+  drafts: readonly Draft[],
+  accounts: Accounts,
+): Map<string, string[]> {
   const { values, helpers, installs } = chart;
   const namespaced = installs.filter(({ rendering }) => rendering.scope === 'namespaced');
   const halves = new Map(
-    namespaced.map((install) => [install, new Map(halvesOf(install.rendering).tenant.map((object) => [identityOf(object), object]))]),
+    namespaced.map((install) => [
+      install,
+      new Map(halvesOf(install.rendering).tenant.map((object) => [identityOf(object), object])),
+    ]),
   );
   const governed = new Map(namespaced.map(({ scope }): [string, string[]] => [scope, []]));
   for (const { forms, conditions } of drafts) {
@@ -21,12 +28,21 @@ export function addAdminObjects(chart: ChartDraft, drafts: readonly Draft[], acc
       if (half && equal(half.rules, source.rules)) return true;
       governed.get(install.scope)!.push(nameOf(source));
       // A Role may be divided: the administrator grants the rights that a namespace's admin cannot.
-      if (half) tree.rules = when(`if ${helpers.call('adminObjects')}`, tree.rules, renameAccounts(clone(half), accounts).rules);
+      if (half)
+        tree.rules = when(
+          `if ${helpers.call('adminObjects')}`,
+          tree.rules,
+          renameAccounts(clone(half), accounts).rules,
+        );
       return half !== undefined;
     });
     if (allowed.length === forms.length) continue;
     const [some, all] = [allowed, forms].map((list) => list.map(({ install }) => install.scope));
-    conditions.push(allowed.length > 0 ? `or (${scopeTest(some!, all!)}) (${helpers.call('adminObjects')})` : helpers.call('adminObjects'));
+    conditions.push(
+      allowed.length > 0
+        ? `or (${scopeTest(some!, all!)}) (${helpers.call('adminObjects')})`
+        : helpers.call('adminObjects'),
+    );
   }
   for (const [scope, names] of governed) if (names.length === 0) governed.delete(scope);
   const about =

@@ -37,7 +37,9 @@ export class Section {
 
   public section(key: string, about = ''): Section {
     if (!this.entries.has(key)) {
-      const expression = /^[A-Za-z]\w*$/.test(key) ? `${this.expression}.${key}` : `(index ${this.expression} ${JSON.stringify(key)})`;
+      const expression = /^[A-Za-z]\w*$/.test(key)
+        ? `${this.expression}.${key}`
+        : `(index ${this.expression} ${JSON.stringify(key)})`;
       this.entries.set(key, new Section(expression, about));
     }
     return this.entries.get(key) as Section;
@@ -61,7 +63,9 @@ export class Section {
   public toYaml(indent = ''): string {
     return this.shown()
       .map(([key, entry]) => {
-        const comment = (printable(entry.about).match(/\S.{0,115}(?= |$)|\S+/g) ?? []).map((line) => `${indent}# ${line}\n`).join('');
+        const comment = (printable(entry.about).match(/\S.{0,115}(?= |$)|\S+/g) ?? [])
+          .map((line) => `${indent}# ${line}\n`)
+          .join('');
         if (entry instanceof Section) return `${comment}${indent}${inlineString(key)}:\n${entry.toYaml(`${indent}  `)}`;
         return comment + toYaml({ [key]: entry.default }).replace(/(^|\n)(?=[^\n])/g, `$1${indent}`);
       })
@@ -70,14 +74,19 @@ export class Section {
 
   public toJson(): JsonObject {
     const defaults: JsonObject = {};
-    for (const [key, entry] of this.shown()) setKey(defaults, key, entry instanceof Section ? entry.toJson() : entry.default);
+    for (const [key, entry] of this.shown())
+      setKey(defaults, key, entry instanceof Section ? entry.toJson() : entry.default);
     return defaults;
   }
 
   public toSchema(): JsonObject {
     const properties: JsonObject = {};
     for (const [key, entry] of this.entries) {
-      setKey(properties, key, entry instanceof Section ? entry.toSchema() : { description: entry.about, ...entry.schema });
+      setKey(
+        properties,
+        key,
+        entry instanceof Section ? entry.toSchema() : { description: entry.about, ...entry.schema },
+      );
     }
     const required = this.shown()
       .filter(([, entry]) => entry instanceof Section || entry.required)
@@ -110,5 +119,8 @@ export const TEXT_MAP = { type: ['object', 'null'], additionalProperties: { type
 /** A list of mappings, each with these keys and any others. */
 export function listOf(...required: string[]): JsonObject {
   const properties = Object.fromEntries(required.map((key) => [key, { type: 'string' }]));
-  return { type: ['array', 'null'], items: { type: 'object', ...(required.length > 0 ? { required, properties } : {}) } };
+  return {
+    type: ['array', 'null'],
+    items: { type: 'object', ...(required.length > 0 ? { required, properties } : {}) },
+  };
 }

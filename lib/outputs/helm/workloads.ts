@@ -54,16 +54,26 @@ function workloadsAmong({ values, installs, marks }: ChartDraft, drafts: readonl
     grpcServers: [server],
   } = installs[0]!.rendering;
   const all = drafts.filter(
-    ({ object, forms }) => groupOf(object) === 'apps' && SECTIONS.has(object.kind) && forms.every(({ tree }) => podSpecOf(tree)),
+    ({ object, forms }) =>
+      groupOf(object) === 'apps' && SECTIONS.has(object.kind) && forms.every(({ tree }) => podSpecOf(tree)),
   );
   const deployment = (name?: string, namespace?: string): Draft | undefined =>
-    all.find(({ object: { kind, metadata } }) => kind === 'Deployment' && metadata.name === name && metadata.namespace === namespace);
+    all.find(
+      ({ object: { kind, metadata } }) =>
+        kind === 'Deployment' && metadata.name === name && metadata.namespace === namespace,
+    );
   const primary = deployment(manager?.deployment, marks.namespace);
   const host = deployment(server?.deployment, server?.namespace);
   return unique([...(primary ? [primary] : []), ...all]).map((draft): Workload => {
     const { kind, metadata } = draft.object;
     if (draft === primary)
-      return { draft, section: values, label: 'manager', main: manager!.container, server: draft === host ? server!.container : undefined };
+      return {
+        draft,
+        section: values,
+        label: 'manager',
+        main: manager!.container,
+        server: draft === host ? server!.container : undefined,
+      };
     if (draft === host)
       return {
         draft,
@@ -71,10 +81,18 @@ function workloadsAmong({ values, installs, marks }: ChartDraft, drafts: readonl
         label: 'grpcServer',
         main: server!.container,
       };
-    const group = values.section(SECTIONS.get(kind)!, `The ${primary && kind === 'Deployment' ? 'other ' : ''}${kind}s, by name.`);
+    const group = values.section(
+      SECTIONS.get(kind)!,
+      `The ${primary && kind === 'Deployment' ? 'other ' : ''}${kind}s, by name.`,
+    );
     const name = printable(marks.shown(metadata.name));
     const key = group.has(name) ? `${name}.${marks.shown(metadata.namespace ?? '')}` : name;
-    return { draft, section: group.section(key), label: `${SECTIONS.get(kind)}.${key}`, main: mainContainerOf(draft.object)?.name };
+    return {
+      draft,
+      section: group.section(key),
+      label: `${SECTIONS.get(kind)}.${key}`,
+      main: mainContainerOf(draft.object)?.name,
+    };
   });
 }
 
@@ -88,7 +106,12 @@ function addAllContainers(chart: ChartDraft, { draft, section, label, main, serv
     const key = printable(chart.marks.shown(String(name)));
     if (name === main) addContainerValues(chart, section, forms, label);
     else if (name === server)
-      addContainerValues(chart, section.section('grpcServer', "The gRPC server's container, in the manager's pod."), forms, 'grpcServer');
+      addContainerValues(
+        chart,
+        section.section('grpcServer', "The gRPC server's container, in the manager's pod."),
+        forms,
+        'grpcServer',
+      );
     else
       addContainerValues(
         chart,
@@ -109,7 +132,10 @@ function addPodValues(chart: ChartDraft, { draft, section }: Workload): void {
     );
 
   const pods = trees.map((tree) => podSpecOf(tree)!);
-  replaceable(chart, section, pods, 'list', { key: 'imagePullSecrets', about: 'The Secrets to pull images with, each as {name: ...}.' });
+  replaceable(chart, section, pods, 'list', {
+    key: 'imagePullSecrets',
+    about: 'The Secrets to pull images with, each as {name: ...}.',
+  });
   replaceable(chart, section, pods, 'mapping', {
     key: 'podSecurityContext',
     field: 'securityContext',
@@ -117,10 +143,20 @@ function addPodValues(chart: ChartDraft, { draft, section }: Workload): void {
   });
   replaceable(chart, section, pods, 'textMap', { key: 'nodeSelector', about: 'The labels that a node must have.' });
   replaceable(chart, section, pods, 'list', { key: 'tolerations', about: 'The taints that the pods tolerate.' });
-  replaceable(chart, section, pods, 'mapping', { key: 'affinity', about: "The pods' affinity to nodes and to other pods." });
-  replaceable(chart, section, pods, 'list', { key: 'topologySpreadConstraints', about: 'How the pods spread over nodes and zones.' });
+  replaceable(chart, section, pods, 'mapping', {
+    key: 'affinity',
+    about: "The pods' affinity to nodes and to other pods.",
+  });
+  replaceable(chart, section, pods, 'list', {
+    key: 'topologySpreadConstraints',
+    about: 'How the pods spread over nodes and zones.',
+  });
   replaceable(chart, section, pods, 'text', { key: 'priorityClassName', about: "The pods' PriorityClass." });
-  const volumes = section.add('volumes', { about: "Volumes to add to the pods' own.", default: [], schema: listOf('name') });
+  const volumes = section.add('volumes', {
+    about: "Volumes to add to the pods' own.",
+    default: [],
+    schema: listOf('name'),
+  });
   extendList(pods, 'volumes', volumes, when(`with ${volumes}`, new Spread(new Block(chart.helpers.call('toYaml')))));
 }
 
@@ -128,14 +164,21 @@ function addPodMetadata(chart: ChartDraft, { draft, section, label }: Workload, 
   const fixed = selectedLabels(draft.object, pairs);
   const own = podLabelsOf(draft.object);
   // Repeating such a label is harmless, as a values file that is shared between charts may do.
-  const properties = Object.fromEntries(fixed.map((key) => [key, chart.marks.within(String(own[key])) ? false : { enum: [own[key]] }]));
+  const properties = Object.fromEntries(
+    fixed.map((key) => [key, chart.marks.within(String(own[key])) ? false : { enum: [own[key]] }]),
+  );
   const adding = "to add to the pods, or to use in place of the pods' own.";
   const caveat = fixed.length > 0 ? ` Selectors use ${chart.marks.shown(fixed.join(', '))}, which cannot change.` : '';
-  const labels = section.add('podLabels', { about: `Labels ${adding}${caveat}`, default: {}, schema: { ...TEXT_MAP, properties } });
+  const labels = section.add('podLabels', {
+    about: `Labels ${adding}${caveat}`,
+    default: {},
+    schema: { ...TEXT_MAP, properties },
+  });
   const annotations = section.add('podAnnotations', { about: `Annotations ${adding}`, default: {}, schema: TEXT_MAP });
   // A bundle's pods have dozens of annotations, which read better below the workload than inside it.
   const define = `${chart.name}.${label}.annotations`;
-  const merged = (): string => chart.helpers.call('annotations', `(dict "own" (include ${quoted(define)} .) "extra" ${annotations})`);
+  const merged = (): string =>
+    chart.helpers.call('annotations', `(dict "own" (include ${quoted(define)} .) "extra" ${annotations})`);
   for (const { tree, defines } of draft.forms) {
     const template = podTemplateOf(tree)!;
     const metadata = { ...objectAt(template, 'metadata') };
@@ -163,7 +206,11 @@ function addReplicas(chart: ChartDraft, section: Section, specs: readonly JsonOb
     schema: { type: ['integer', 'null'], minimum: 0, maximum: 2 ** 31 - 1 },
   });
   for (const spec of specs)
-    spec.replicas = when(`if not (kindIs "invalid" ${count})`, new Action(`int ${count}`), moves ? undefined : spec.replicas);
+    spec.replicas = when(
+      `if not (kindIs "invalid" ${count})`,
+      new Action(`int ${count}`),
+      moves ? undefined : spec.replicas,
+    );
 }
 
 /** Each `namespace/key=value` by which a Service, a NetworkPolicy or a PodDisruptionBudget finds pods. */
@@ -173,7 +220,9 @@ function selectedPairs(drafts: readonly Draft[]): Set<string> {
       const selector = isKind(object, 'Service')
         ? objectAt(object, 'spec', 'selector')
         : objectAt(object, 'spec', SELECTORS.get(object.kind) ?? '', 'matchLabels');
-      return Object.entries(selector ?? {}).map(([key, value]) => `${object.metadata.namespace}/${key}=${String(value)}`);
+      return Object.entries(selector ?? {}).map(
+        ([key, value]) => `${object.metadata.namespace}/${key}=${String(value)}`,
+      );
     }),
   );
 }
@@ -181,7 +230,10 @@ function selectedPairs(drafts: readonly Draft[]): Set<string> {
 /** The labels of a workload's pods that it, or anything else, finds them by. */
 function selectedLabels(workload: Manifest, pairs: ReadonlySet<string>): string[] {
   const selector = at(workload, 'spec', 'selector');
-  const own = [...Object.keys(objectAt(selector, 'matchLabels') ?? {}), ...objectsAt(selector, 'matchExpressions').map(({ key }) => key)];
+  const own = [
+    ...Object.keys(objectAt(selector, 'matchLabels') ?? {}),
+    ...objectsAt(selector, 'matchExpressions').map(({ key }) => key),
+  ];
   const isSelected = ([key, value]: [string, unknown]): boolean =>
     own.includes(key) || pairs.has(`${workload.metadata.namespace}/${key}=${String(value)}`);
   return Object.entries(podLabelsOf(workload))

@@ -1,5 +1,16 @@
 /** What a ClusterServiceVersion says about the CRDs that it owns: their entries, and an example of each. */
-import { at, clone, isObject, listAt, objectAt, objectsAt, setKey, stringAt, stringsAt, type JsonObject } from '../../manifest/json';
+import {
+  at,
+  clone,
+  isObject,
+  listAt,
+  objectAt,
+  objectsAt,
+  setKey,
+  stringAt,
+  stringsAt,
+  type JsonObject,
+} from '../../manifest/json';
 import type { Manifest } from '../../manifest/manifest';
 import { resourceOfCrd } from '../../manifest/resources';
 
@@ -33,7 +44,14 @@ export function apisOf(crd: Manifest): Api[] {
 
 /** The fields of a published entry that describe its API. Old bundles have others, which OLM no longer knows. */
 export function describing(entry: JsonObject | undefined): JsonObject {
-  const known = ['displayName', 'description', 'resources', 'specDescriptors', 'statusDescriptors', 'actionDescriptors'];
+  const known = [
+    'displayName',
+    'description',
+    'resources',
+    'specDescriptors',
+    'statusDescriptors',
+    'actionDescriptors',
+  ];
   return Object.fromEntries(known.filter((key) => entry?.[key]).map((key) => [key, entry![key]]));
 }
 

@@ -52,7 +52,11 @@ export function installPlanSize(all: readonly Listed[]): number {
         version: apiVersion.split('/').at(-1),
       },
     });
-  const generated = (kind: string): Manifest => ({ apiVersion: 'rbac.authorization.k8s.io/v1', kind, metadata: { name } });
+  const generated = (kind: string): Manifest => ({
+    apiVersion: 'rbac.authorization.k8s.io/v1',
+    kind,
+    metadata: { name },
+  });
   return all.reduce((sum, { bundle: { csv, objects }, image, properties }) => {
     const listed = JSON.stringify({ properties: properties.filter(({ type }) => type !== 'olm.csv.metadata') });
     const reference = JSON.stringify({
@@ -64,7 +68,9 @@ export function installPlanSize(all: readonly Listed[]): number {
       replaces: csv.metadata.name,
       properties: listed,
     });
-    const grants = ['permissions', 'clusterPermissions'].flatMap((field) => objectsAt(csv, 'spec', 'install', 'spec', field));
+    const grants = ['permissions', 'clusterPermissions'].flatMap((field) =>
+      objectsAt(csv, 'spec', 'install', 'spec', field),
+    );
     const accounts = unique(grants.map(({ serviceAccountName }) => serviceAccountName));
     const steps = [
       csv,
@@ -108,7 +114,13 @@ export function checkBudget(all: readonly Listed[], warn: Warn): string {
         : bundle.crds.length > 0
           ? SHRINK
           : 'shrink its ConfigMaps, icon and examples';
-    const size = check(`bundle ${bundle.package}`, 'in the ConfigMap that OLM unpacks it into', bundle.packed, BUNDLE_LIMIT, remedy);
+    const size = check(
+      `bundle ${bundle.package}`,
+      'in the ConfigMap that OLM unpacks it into',
+      bundle.packed,
+      BUNDLE_LIMIT,
+      remedy,
+    );
     rows.push([`bundle ${bundle.package}`, `${size}  ${bundle.crds.length} CRD${bundle.crds.length === 1 ? '' : 's'}`]);
     check(
       nameOf(bundle.csv),
@@ -120,15 +132,25 @@ export function checkBudget(all: readonly Listed[], warn: Warn): string {
   }
   rows.push([
     'InstallPlan',
-    check('InstallPlan', 'in etcd', installPlanSize(all), OBJECT_LIMIT, "install fewer objects: 'crds.include' leaves CRDs out"),
+    check(
+      'InstallPlan',
+      'in etcd',
+      installPlanSize(all),
+      OBJECT_LIMIT,
+      "install fewer objects: 'crds.include' leaves CRDs out",
+    ),
   ]);
   // Only an object with a long YAML can have a long JSON.
   const files = all.flatMap(({ bundle }) =>
     [bundle.csv, ...bundle.objects].map((object, index) => ({ object, length: bundle.files[index]!.text.length })),
   );
-  const long = files.sort((a, b) => b.length - a.length).filter(({ length }, index) => index < 2 || length > OBJECT_LIMIT / 2);
+  const long = files
+    .sort((a, b) => b.length - a.length)
+    .filter(({ length }, index) => index < 2 || length > OBJECT_LIMIT / 2);
   const sized = long.map(({ object }) => ({ object, bytes: jsonSize(object) })).sort((a, b) => b.bytes - a.bytes);
-  const [largest] = sized.map(({ object, bytes }) => `${check(nameOf(object), 'in etcd', bytes, OBJECT_LIMIT, SHRINK)}  ${nameOf(object)}`);
+  const [largest] = sized.map(
+    ({ object, bytes }) => `${check(nameOf(object), 'in etcd', bytes, OBJECT_LIMIT, SHRINK)}  ${nameOf(object)}`,
+  );
   rows.push(['largest object', largest!]);
   const width = Math.max(...rows.map(([label]) => label.length));
   return ['OLM size budget:', ...rows.map(([label, text]) => `  ${label.padEnd(width)}  ${text}`)].join('\n');

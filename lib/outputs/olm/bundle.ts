@@ -93,7 +93,9 @@ export function controllerBundle(material: Material, crds: readonly Manifest[], 
   const source = rendering.bundle;
   const some = <T>(items: readonly T[]): readonly T[] | undefined => (items.length > 0 ? items : undefined);
   const own = new Set(contents.crds.map(({ metadata }) => metadata.name));
-  const required = objectsAt(source?.listing, 'spec', 'customresourcedefinitions', 'required').filter(({ name }) => !own.has(String(name)));
+  const required = objectsAt(source?.listing, 'spec', 'customresourcedefinitions', 'required').filter(
+    ({ name }) => !own.has(String(name)),
+  );
   const requiredApis = objectsAt(source?.listing, 'spec', 'apiservicedefinitions', 'required');
   const manager = rendering.objects.find(
     (object) => isKind(object, 'Deployment') && object.metadata.name === rendering.manager?.deployment,
@@ -119,7 +121,9 @@ export function controllerBundle(material: Material, crds: readonly Manifest[], 
     },
   });
   const dependencies = [
-    ...(source?.dependencies ?? []).filter((dependency) => !shards.includes(stringAt(dependency, 'value', 'packageName') ?? '')),
+    ...(source?.dependencies ?? []).filter(
+      (dependency) => !shards.includes(stringAt(dependency, 'value', 'packageName') ?? ''),
+    ),
     ...shards.map((packageName) => ({ type: 'olm.package', value: { packageName, version: release.version.text } })),
   ];
   return bundleOf(material, {
@@ -138,7 +142,11 @@ export function shardBundle(material: Material, packageName: string, crds: reado
   const description = `CRDs of ${displayName}. The package ${material.release.package} has their controller.`;
   const csv = csvOf(material, packageName, crds, INSTALL_MODES, [], {
     metadata: {
-      annotations: { description, capabilities: 'Basic Install', 'operators.operatorframework.io/operator-type': 'non-standalone' },
+      annotations: {
+        description,
+        capabilities: 'Basic Install',
+        'operators.operatorframework.io/operator-type': 'non-standalone',
+      },
     },
     spec: {
       displayName: `${displayName} CRDs ${packageName.split('-').at(-1)}`,
@@ -175,7 +183,10 @@ function csvOf(
     },
   } = material;
   const { replaces, skips, skipRange } = material.entryOf(packageName);
-  const kinds = new Set([...crds.map(kindOf), ...apiServices.map(({ group, kind }) => `${String(group)}/${String(kind)}`)]);
+  const kinds = new Set([
+    ...crds.map(kindOf),
+    ...apiServices.map(({ group, kind }) => `${String(group)}/${String(kind)}`),
+  ]);
   let room = EXAMPLES_BUDGET;
   const examples = [...kinds]
     .flatMap((kind) => material.examples.get(kind) ?? [])

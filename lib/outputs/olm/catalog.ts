@@ -1,6 +1,16 @@
 /** The file-based catalog: the previous one, with this release added. */
 import { OpsynthError } from '../../manifest/errors';
-import { at, canonicalJson, clone, compareText, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '../../manifest/json';
+import {
+  at,
+  canonicalJson,
+  clone,
+  compareText,
+  isObject,
+  objectAt,
+  objectsAt,
+  stringAt,
+  type JsonObject,
+} from '../../manifest/json';
 import { isDnsLabel } from '../../manifest/names';
 import { toYaml } from '../../manifest/write';
 import { HEADER } from '../output';
@@ -18,12 +28,26 @@ const SCHEMA_ORDER = ['olm.package', 'olm.channel', 'olm.bundle'];
 export function listedOf(bundle: Bundle, release: Release, withApis: boolean): Listed {
   const { csv } = bundle;
   const spec = objectAt(csv, 'spec')!;
-  const api = (type: string, { group, kind, version }: JsonObject): JsonObject => ({ type, value: { group, kind, version } });
+  const api = (type: string, { group, kind, version }: JsonObject): JsonObject => ({
+    type,
+    value: { group, kind, version },
+  });
   const required = objectsAt(spec, 'customresourcedefinitions', 'required').map((one) => ({
     ...one,
     group: String(one.name).replace(/^[^.]*\./, ''),
   }));
-  const { description, displayName, installModes, keywords, links, maintainers, maturity, minKubeVersion, nativeAPIs, provider } = spec;
+  const {
+    description,
+    displayName,
+    installModes,
+    keywords,
+    links,
+    maintainers,
+    maturity,
+    minKubeVersion,
+    nativeAPIs,
+    provider,
+  } = spec;
   const metadata = {
     annotations: csv.metadata.annotations,
     labels: csv.metadata.labels,
@@ -43,7 +67,9 @@ export function listedOf(bundle: Bundle, release: Release, withApis: boolean): L
   const properties = [
     ...(withApis ? bundle.crds.flatMap(apisOf).map((one) => api('olm.gvk', { ...one })) : []),
     ...objectsAt(spec, 'apiservicedefinitions', 'owned').map((one) => api('olm.gvk', one)),
-    ...[...required, ...objectsAt(spec, 'apiservicedefinitions', 'required')].map((one) => api('olm.gvk.required', one)),
+    ...[...required, ...objectsAt(spec, 'apiservicedefinitions', 'required')].map((one) =>
+      api('olm.gvk.required', one),
+    ),
     { type: 'olm.package', value: { packageName: bundle.package, version: release.version.text } },
     ...bundle.dependencies.map(requirementOf),
     ...[...bundle.properties, ...declaredProperties(csv.metadata.annotations?.['olm.properties'])].filter(
@@ -60,7 +86,10 @@ export function listedOf(bundle: Bundle, release: Release, withApis: boolean): L
 
 function requirementOf({ type, value }: JsonObject): JsonObject {
   if (type === 'olm.package')
-    return { type: 'olm.package.required', value: { packageName: at(value, 'packageName'), versionRange: at(value, 'version') } };
+    return {
+      type: 'olm.package.required',
+      value: { packageName: at(value, 'packageName'), versionRange: at(value, 'version') },
+    };
   return { type: type === 'olm.gvk' || type === 'olm.label' ? `${type}.required` : type, value };
 }
 
@@ -68,7 +97,11 @@ function declaredProperties(text: string | undefined): JsonObject[] {
   try {
     return [JSON.parse(text ?? '[]') as unknown].flat().filter(isObject);
   } catch {
-    throw new OpsynthError('outputs.olm.annotations', "'olm.properties' is not JSON", 'give a list of objects with a type and a value');
+    throw new OpsynthError(
+      'outputs.olm.annotations',
+      "'olm.properties' is not JSON",
+      'give a list of objects with a type and a value',
+    );
   }
 }
 
@@ -100,7 +133,9 @@ export interface Addition {
 
 /** A shard follows its controller's default channel, where it has a release in that. */
 export function defaultChannelOf(packageName: string, { defaultChannel, channels }: Release, history: History): string {
-  return channels.includes(defaultChannel) || history.entries(packageName, defaultChannel).length > 0 ? defaultChannel : channels[0]!;
+  return channels.includes(defaultChannel) || history.entries(packageName, defaultChannel).length > 0
+    ? defaultChannel
+    : channels[0]!;
 }
 
 export function catalogBlobs({ material, bundles, entryIn, objects }: Addition, history: History): JsonObject[] {
@@ -164,7 +199,9 @@ function checkCatalog(blobs: readonly JsonObject[]): void {
   }
   const channels = blobs.filter(({ schema }) => schema === 'olm.channel');
   const entered = new Set(
-    channels.flatMap((channel) => entriesOf(channel).map(({ name }) => `olm.bundle ${String(channel.package)}/${name}`)),
+    channels.flatMap((channel) =>
+      entriesOf(channel).map(({ name }) => `olm.bundle ${String(channel.package)}/${name}`),
+    ),
   );
   const needed = [
     ...entered,
@@ -177,7 +214,8 @@ function checkCatalog(blobs: readonly JsonObject[]): void {
   if (missing) throw fail(`it refers to ${missing}, and does not hold it`);
   const unlisted = [...keys].find((key) => key.startsWith('olm.bundle ') && !entered.has(key));
   if (unlisted) throw fail(`its ${unlisted} is in no channel`);
-  for (const channel of channels) checkChannel(`channel ${String(channel.name)} of ${String(channel.package)}`, entriesOf(channel));
+  for (const channel of channels)
+    checkChannel(`channel ${String(channel.name)} of ${String(channel.package)}`, entriesOf(channel));
 }
 
 /** The catalog without what ties controllers to their shards, since OLM v1 refuses a bundle that requires another. Undefined with no shards. */
@@ -191,9 +229,12 @@ export function withoutShardRequirements(blobs: readonly JsonObject[]): JsonObje
     ),
   );
   if (shards.size === 0) return undefined;
-  const isTie = ({ type, value }: JsonObject): boolean => type === 'olm.package.required' && shards.has(at(value, 'packageName'));
+  const isTie = ({ type, value }: JsonObject): boolean =>
+    type === 'olm.package.required' && shards.has(at(value, 'packageName'));
   return blobs.map((blob) =>
-    blob.schema === 'olm.bundle' ? { ...blob, properties: objectsAt(blob, 'properties').filter((property) => !isTie(property)) } : blob,
+    blob.schema === 'olm.bundle'
+      ? { ...blob, properties: objectsAt(blob, 'properties').filter((property) => !isTie(property)) }
+      : blob,
   );
 }
 
@@ -201,7 +242,9 @@ export function withoutShardRequirements(blobs: readonly JsonObject[]): JsonObje
 export function catalogFiles(folder: string, blobs: readonly JsonObject[]): [string, string][] {
   const rank = ({ schema }: JsonObject): number => SCHEMA_ORDER.indexOf(String(schema)) + 1 || SCHEMA_ORDER.length + 1;
   const sorted = blobs.toSorted(
-    (a, b) => rank(a) - rank(b) || compareText(`${String(a.schema)} ${String(a.name)}`, `${String(b.schema)} ${String(b.name)}`),
+    (a, b) =>
+      rank(a) - rank(b) ||
+      compareText(`${String(a.schema)} ${String(a.name)}`, `${String(b.schema)} ${String(b.name)}`),
   );
   const files = new Map<string, string[]>();
   for (const blob of sorted) {

@@ -11,17 +11,36 @@ import { bundleName, type Release } from './release';
 export type Edges = Pick<OlmOptions, 'replaces' | 'skips' | 'skipRange'>;
 
 /** The edges that the options ask for. A source bundle that is published again as it was, in a new catalog, keeps its own. */
-export function edgesOf(release: Release, options: OlmOptions, source: BundleInfo | undefined, history: History): Edges {
+export function edgesOf(
+  release: Release,
+  options: OlmOptions,
+  source: BundleInfo | undefined,
+  history: History,
+): Edges {
   const first = history.bundlesOf(release.package).every(({ version }) => version?.text === release.version.text);
-  const published = first && source?.package === release.package && source.version === release.version.text ? source.listing : undefined;
+  const published =
+    first && source?.package === release.package && source.version === release.version.text
+      ? source.listing
+      : undefined;
   const inherited = stringAt(published, 'metadata', 'annotations', 'olm.skipRange') ?? '';
-  const { replaces = stringAt(published, 'spec', 'replaces') || undefined, skips = stringsAt(published, 'spec', 'skips') } = options;
+  const {
+    replaces = stringAt(published, 'spec', 'replaces') || undefined,
+    skips = stringsAt(published, 'spec', 'skips'),
+  } = options;
   const skipRange = options.skipRange ?? (parseCatalogRange(inherited) ? inherited : undefined);
   if (skipRange !== undefined && !parseCatalogRange(skipRange)) {
-    throw new OpsynthError('outputs.olm.skipRange', `OLM cannot read '${skipRange}'`, "compare whole versions, as in '>=1.2.0 <1.4.0'");
+    throw new OpsynthError(
+      'outputs.olm.skipRange',
+      `OLM cannot read '${skipRange}'`,
+      "compare whole versions, as in '>=1.2.0 <1.4.0'",
+    );
   }
   if (skips.includes('') || replaces === '')
-    throw new OpsynthError(`outputs.olm.${replaces === '' ? 'replaces' : 'skips'}`, 'a name is empty', 'give a version, or remove it');
+    throw new OpsynthError(
+      `outputs.olm.${replaces === '' ? 'replaces' : 'skips'}`,
+      'a name is empty',
+      'give a version, or remove it',
+    );
   return { replaces, skips, skipRange };
 }
 
@@ -34,7 +53,8 @@ export function entryIn(channel: string, packageName: string, release: Release, 
   const place = `channel ${channel} of ${packageName}`;
   const isShard = packageName !== release.package;
   const nameOf = (text: string): string[] => {
-    const version = parseVersion(text.replace(/^v/, '')) ?? (isShard ? history.bundle(release.package, text)?.version : undefined);
+    const version =
+      parseVersion(text.replace(/^v/, '')) ?? (isShard ? history.bundle(release.package, text)?.version : undefined);
     const found = version && history.bundlesOf(packageName).find((one) => one.version?.text === version.text)?.name;
     return found ? [found] : isShard ? [] : [version ? bundleName(packageName, version) : text];
   };
@@ -81,7 +101,11 @@ export function checkChannel(place: string, entries: readonly Entry[]): Entry[] 
   const chain = new Set<string>();
   for (let entry = heads[0]; entry && !skipped.has(entry.name); entry = byName.get(entry.replaces ?? '')) {
     if (chain.has(entry.name))
-      throw new OpsynthError(place, `its releases replace each other in a circle, through ${entry.name}`, 'correct the previous catalog');
+      throw new OpsynthError(
+        place,
+        `its releases replace each other in a circle, through ${entry.name}`,
+        'correct the previous catalog',
+      );
     chain.add(entry.name);
   }
   const stranded = entries.filter(({ name }) => !chain.has(name) && !skipped.has(name)).map(({ name }) => name);

@@ -24,7 +24,10 @@ const CARRIED = new Map([
   [RBAC_GROUP, ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding']],
   ['apiextensions.k8s.io', ['CustomResourceDefinition']],
   ['autoscaling.k8s.io', ['VerticalPodAutoscaler']],
-  ['console.openshift.io', ['ConsoleCLIDownload', 'ConsoleLink', 'ConsolePlugin', 'ConsoleQuickStart', 'ConsoleYAMLSample']],
+  [
+    'console.openshift.io',
+    ['ConsoleCLIDownload', 'ConsoleLink', 'ConsolePlugin', 'ConsoleQuickStart', 'ConsoleYAMLSample'],
+  ],
   ['monitoring.coreos.com', ['PrometheusRule', 'ServiceMonitor']],
   ['networking.k8s.io', ['NetworkPolicy']],
   ['policy', ['PodDisruptionBudget']],
@@ -62,10 +65,16 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
   const wanted = installModesOf(draft);
   const servers = takeServers(
     draft,
-    conversionBarred ?? (wanted.includes('AllNamespaces') ? undefined : 'OLM converts CRDs only in the mode AllNamespaces'),
+    conversionBarred ??
+      (wanted.includes('AllNamespaces') ? undefined : 'OLM converts CRDs only in the mode AllNamespaces'),
   );
   const modes = modesWithConversion(draft, wanted, servers);
-  followOlm(draft, !isAsPublished(draft) && (scope === 'namespaced' || modes.some((mode) => mode !== 'AllNamespaces')) && canFollow(draft));
+  followOlm(
+    draft,
+    !isAsPublished(draft) &&
+      (scope === 'namespaced' || modes.some((mode) => mode !== 'AllNamespaces')) &&
+      canFollow(draft),
+  );
   const grants = takePermissions(draft, modes);
 
   const home = takeNamespace(draft);
@@ -87,7 +96,9 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
     rendering: views.built,
     deployments: deploymentEntries(draft),
     crds: forms.filter(isCrd),
-    carried: forms.filter((object) => !isCrd(object)).map((object) => edited(object, ({ metadata }) => delete metadata.namespace)),
+    carried: forms
+      .filter((object) => !isCrd(object))
+      .map((object) => edited(object, ({ metadata }) => delete metadata.namespace)),
     extras: inApplyOrder([...draft.extras.keys()]),
     warnings: [...views.warnings, ...draft.warnings],
     changes: draft.changes,
@@ -100,13 +111,19 @@ function takeNamespace(draft: Draft): Manifest | undefined {
   const [own] = draft.leftOf((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
   if (own) return (draft.left.delete(own), own);
   const made = draft.views.elsewhere({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
-  return made && !isSharedNamespace(namespace) ? edited(made, ({ metadata }) => (metadata.name = namespace)) : undefined;
+  return made && !isSharedNamespace(namespace)
+    ? edited(made, ({ metadata }) => (metadata.name = namespace))
+    : undefined;
 }
 
 function canFollow(draft: Draft): boolean {
   if (draft.views.watching || draft.deployments.size === 0) return true;
   const cause = 'no manager can be told which namespaces to watch, so the pods ignore the OperatorGroup';
-  draft.warnings.push({ place: 'outputs.olm.installModes', cause, remedy: "set 'primaryDeployment', and 'watch.env' or 'watch.arg'" });
+  draft.warnings.push({
+    place: 'outputs.olm.installModes',
+    cause,
+    remedy: "set 'primaryDeployment', and 'watch.env' or 'watch.arg'",
+  });
   return false;
 }
 
@@ -118,7 +135,8 @@ function setAside(draft: Draft): void {
       .map(({ group, kind }) => `${group}/${kind}`),
   );
   for (const object of [...draft.left.keys()]) {
-    const isCarried = !own.has(`${groupOf(object)}/${object.kind}`) && CARRIED.get(groupOf(object))?.includes(object.kind);
+    const isCarried =
+      !own.has(`${groupOf(object)}/${object.kind}`) && CARRIED.get(groupOf(object))?.includes(object.kind);
     if (!draft.views.isHome(object)) draft.toExtras(object, 'OLM installs into one namespace');
     else if (!isCarried) draft.toExtras(object, 'OLM installs no object of its kind');
     else if (isRefused(object)) draft.toExtras(object, "OLM's validator takes it for a danger to the cluster");

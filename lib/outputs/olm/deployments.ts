@@ -1,6 +1,16 @@
 /** Makes the pods learn from OLM where they run and what they watch, which a bundle cannot know. */
 import { listed } from '../../manifest/errors';
-import { at, canonicalJson, clone, equal, listAt, objectAt, objectsAt, stringAt, type JsonObject } from '../../manifest/json';
+import {
+  at,
+  canonicalJson,
+  clone,
+  equal,
+  listAt,
+  objectAt,
+  objectsAt,
+  stringAt,
+  type JsonObject,
+} from '../../manifest/json';
 import { nameOf, type Manifest } from '../../manifest/manifest';
 import { commandLineOf, containersOf, podSpecOf, podTemplateOf } from '../../manifest/pods';
 import { TARGET_NAMESPACES } from '../../operator/transforms/watch';
@@ -52,7 +62,9 @@ export function followOlm(draft: Draft, followTargets: boolean): void {
   for (const [deployment, copy] of draft.deployments) {
     const tell = (fields: readonly string[], source: string): void => {
       if (fields.length > 0)
-        draft.changes.push(`${nameOf(deployment)}: ${listed(fields, 4)} now ${fields.length > 1 ? 'follow' : 'follows'} ${source}`);
+        draft.changes.push(
+          `${nameOf(deployment)}: ${listed(fields, 4)} now ${fields.length > 1 ? 'follow' : 'follows'} ${source}`,
+        );
     };
     if (followTargets) tell(follow(copy, draft.views.whenWatching(deployment), TARGETS), TARGET_NAMESPACES);
     tell(follow(copy, draft.views.elsewhere(deployment), home), 'the namespace that OLM installs into');
@@ -66,7 +78,11 @@ export function followOlm(draft: Draft, followTargets: boolean): void {
 }
 
 /** Wherever the twin's containers have the marker, reads the pod's field. Gives the names of what changed. */
-function follow(deployment: Manifest, twin: Manifest | undefined, { marker, fieldPath, variable, placeOf }: Setting): string[] {
+function follow(
+  deployment: Manifest,
+  twin: Manifest | undefined,
+  { marker, fieldPath, variable, placeOf }: Setting,
+): string[] {
   const changed: string[] = [];
   const valueFrom = (): JsonObject => ({ fieldRef: { fieldPath } });
   const isMarked = (text: unknown): text is string => typeof text === 'string' && text.includes(marker);
@@ -77,7 +93,8 @@ function follow(deployment: Manifest, twin: Manifest | undefined, { marker, fiel
     for (const { name, value } of objectsAt(other, 'env')) {
       const index = env.findIndex((one) => one.name === name);
       if (!isMarked(value) || placeOf(value, 0, [env[index]?.value], [value]) < 0) continue;
-      env[index < 0 ? env.length : index] = value === marker ? { name, valueFrom: valueFrom() } : { name, value: expanded(value) };
+      env[index < 0 ? env.length : index] =
+        value === marker ? { name, valueFrom: valueFrom() } : { name, value: expanded(value) };
       changed.push(String(name));
     }
     for (const key of ['command', 'args']) {
@@ -106,11 +123,14 @@ function dropInherited(deployment: Manifest, inherited: JsonObject): void {
   const annotations = objectAt(metadata, 'annotations');
   if (!metadata || !annotations) return;
   const ofOlm = /^olm\.(targetNamespaces|operatorNamespace|operatorGroup|properties|skipRange)$|^alm-examples/;
-  for (const [key, value] of Object.entries(annotations)) if (ofOlm.test(key) || equal(at(inherited, key), value)) delete annotations[key];
+  for (const [key, value] of Object.entries(annotations))
+    if (ofOlm.test(key) || equal(at(inherited, key), value)) delete annotations[key];
   if (Object.keys(annotations).length === 0) delete metadata.annotations;
 }
 
 /** The entries of `spec.install.spec.deployments`. */
 export function deploymentEntries(draft: Draft): JsonObject[] {
-  return [...draft.deployments.values()].map(({ metadata, spec }) => clone({ name: metadata.name, label: metadata.labels, spec }));
+  return [...draft.deployments.values()].map(({ metadata, spec }) =>
+    clone({ name: metadata.name, label: metadata.labels, spec }),
+  );
 }

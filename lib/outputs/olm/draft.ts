@@ -25,7 +25,8 @@ export class Draft {
     const { objects, manager, bundle } = views.built;
     for (const object of objects) {
       const runs = isKind(object, 'Deployment') && views.isHome(object);
-      const isStore = runs && !bundle && manager !== undefined && object.metadata.name !== manager.deployment && holdsData(object);
+      const isStore =
+        runs && !bundle && manager !== undefined && object.metadata.name !== manager.deployment && holdsData(object);
       if (isStore) this.extras.set(object, 'it holds data, and OLM would delete it with the operator');
       else if (runs) this.deployments.set(object, copyOf(withoutGitOps(object)));
       else this.left.set(object, withoutGitOps(object));

@@ -46,7 +46,10 @@ export function checkEdges(
 
 /** The newest release of every other package and generation must be able to run beside this one. */
 export function checkClashes(release: Release, claims: Claims, history: History): void {
-  const ours = new Set([release.package, ...history.bundlesOf(release.package).flatMap(({ owners }) => [...owners.values()])]);
+  const ours = new Set([
+    release.package,
+    ...history.bundlesOf(release.package).flatMap(({ owners }) => [...owners.values()]),
+  ]);
   const foreign = [...claims.packages].find((name) => !ours.has(name) && history.package(name));
   if (foreign)
     throw new OpsynthError(
@@ -76,7 +79,11 @@ export function checkClashes(release: Release, claims: Claims, history: History)
     const objects = claims.objects.filter((object) => taken.has(object));
     if (objects.length > 0) {
       const cause = `${head.name} in the previous catalog installs ${listed(objects, 4)} too, so the two cannot run side by side`;
-      throw new OpsynthError(`package ${release.package}`, cause, "rename those in one of them, or give each its own 'namespace'");
+      throw new OpsynthError(
+        `package ${release.package}`,
+        cause,
+        "rename those in one of them, or give each its own 'namespace'",
+      );
     }
   }
 }

@@ -30,11 +30,17 @@ export class History {
 
   constructor(public readonly blobs: readonly JsonObject[]) {
     const records = new Map(
-      blobs.filter(({ schema }) => schema === RECORD_SCHEMA).map((record) => [`${String(record.package)}/${String(record.name)}`, record]),
+      blobs
+        .filter(({ schema }) => schema === RECORD_SCHEMA)
+        .map((record) => [`${String(record.package)}/${String(record.name)}`, record]),
     );
     for (const [name, { format }] of records) {
       if (Number(format) !== RECORD_FORMAT)
-        throw new OpsynthError('outputs.olm.previous', `its record of ${name} has the format '${String(format)}'`, 'upgrade opsynth');
+        throw new OpsynthError(
+          'outputs.olm.previous',
+          `its record of ${name} has the format '${String(format)}'`,
+          'upgrade opsynth',
+        );
     }
     for (const blob of blobs.filter(({ schema }) => schema === 'olm.bundle')) {
       const [owner, name] = [String(blob.package), String(blob.name)];
@@ -44,13 +50,16 @@ export class History {
           .map(({ value }) => value);
       const record = records.get(`${owner}/${name}`);
       const owners = record
-        ? objectsAt(record, 'crds').flatMap((shard) => stringsAt(shard, 'kinds').map((kind) => [kind, String(shard.package)] as const))
+        ? objectsAt(record, 'crds').flatMap((shard) =>
+            stringsAt(shard, 'kinds').map((kind) => [kind, String(shard.package)] as const),
+          )
         : values('olm.gvk').map((api) => [`${String(at(api, 'group'))}/${String(at(api, 'kind'))}`, owner] as const);
       const version = parseVersion(stringAt(values('olm.package')[0], 'version') ?? '');
       if (!this.bundles.has(owner)) this.bundles.set(owner, []);
       this.bundles.get(owner)!.push({ package: owner, name, version, blob, record, owners: new Map(owners) });
     }
-    for (const all of this.bundles.values()) all.sort((a, b) => (a.version && b.version ? compareBundleVersions(a.version, b.version) : 0));
+    for (const all of this.bundles.values())
+      all.sort((a, b) => (a.version && b.version ? compareBundleVersions(a.version, b.version) : 0));
   }
 
   /** A package's bundles, oldest first. */

@@ -20,7 +20,12 @@ function targetsOf({
     rendering: { namespace, watchNamespaces },
   },
 }: Material): readonly string[] | undefined {
-  const wanted = watchNamespaces.length > 1 ? 'MultiNamespace' : watchNamespaces[0] === namespace ? 'OwnNamespace' : 'SingleNamespace';
+  const wanted =
+    watchNamespaces.length > 1
+      ? 'MultiNamespace'
+      : watchNamespaces[0] === namespace
+        ? 'OwnNamespace'
+        : 'SingleNamespace';
   if (watchNamespaces.length > 0 && modes.includes(wanted)) return watchNamespaces;
   if (modes.includes('AllNamespaces')) return undefined;
   if (modes.includes('OwnNamespace')) return [namespace];

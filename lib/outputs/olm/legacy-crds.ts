@@ -10,7 +10,9 @@ export function keepUnknownFields(draft: Draft, crd: Manifest): void {
   if (!(at(crd, 'spec', 'preserveUnknownFields') ?? crd.apiVersion.endsWith('v1beta1'))) return;
   const versions = objectsAt(crd, 'spec', 'versions');
   if (
-    ![at(crd, 'spec', 'validation'), ...versions.map(({ schema }) => schema)].every((holder) => canPreserve(at(holder, 'openAPIV3Schema')))
+    ![at(crd, 'spec', 'validation'), ...versions.map(({ schema }) => schema)].every((holder) =>
+      canPreserve(at(holder, 'openAPIV3Schema')),
+    )
   ) {
     return draft.warn(
       crd,
@@ -24,7 +26,8 @@ export function keepUnknownFields(draft: Draft, crd: Manifest): void {
       openAPIV3Schema: preserving({ type: 'object', ...objectAt(holder, 'openAPIV3Schema') }, true),
     });
     spec.preserveUnknownFields = false;
-    if (versions.some(({ schema }) => schema)) for (const version of objectsAt(spec, 'versions')) version.schema = rooted(version.schema);
+    if (versions.some(({ schema }) => schema))
+      for (const version of objectsAt(spec, 'versions')) version.schema = rooted(version.schema);
     else spec.validation = rooted(spec.validation);
   });
   draft.changes.push(
@@ -33,13 +36,16 @@ export function keepUnknownFields(draft: Draft, crd: Manifest): void {
 }
 
 function childrenOf(schema: JsonObject): unknown[] {
-  return [...Object.values(objectAt(schema, 'properties') ?? {}), schema.items, schema.additionalProperties].filter(isObject);
+  return [...Object.values(objectAt(schema, 'properties') ?? {}), schema.items, schema.additionalProperties].filter(
+    isObject,
+  );
 }
 
 /** Pruning can be turned on only for a structural schema. One with alternatives may not be, and is left alone. */
 function canPreserve(schema: unknown): boolean {
   if (!isObject(schema)) return true;
-  const hasAlternatives = ['allOf', 'anyOf', 'oneOf', 'not'].some((key) => key in schema) && !schema['x-kubernetes-int-or-string'];
+  const hasAlternatives =
+    ['allOf', 'anyOf', 'oneOf', 'not'].some((key) => key in schema) && !schema['x-kubernetes-int-or-string'];
   return !hasAlternatives && !Array.isArray(schema.items) && childrenOf(schema).every(canPreserve);
 }
 

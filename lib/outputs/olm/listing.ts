@@ -1,7 +1,17 @@
 /** How a catalog presents the operator: from the options, else from a source bundle, else a default that passes OLM's validators. */
 import { listed, nearest, OpsynthError, type Warn } from '../../manifest/errors';
 import { formatImage, parseImage, qualified } from '../../manifest/image';
-import { at, clone, compareText, isObject, objectAt, objectsAt, stringAt, unique, type JsonObject } from '../../manifest/json';
+import {
+  at,
+  clone,
+  compareText,
+  isObject,
+  objectAt,
+  objectsAt,
+  stringAt,
+  unique,
+  type JsonObject,
+} from '../../manifest/json';
 import { copyOf, groupOf, isCrd, type Manifest } from '../../manifest/manifest';
 import { toDnsLabel } from '../../manifest/names';
 import { containersOf } from '../../manifest/pods';
@@ -45,12 +55,22 @@ export interface Icon {
 
 export interface Listing {
   /** Fields of the ClusterServiceVersion's `spec`. */
-  readonly spec: JsonObject & { readonly displayName: string; readonly description: string; readonly icon?: readonly Icon[] };
+  readonly spec: JsonObject & {
+    readonly displayName: string;
+    readonly description: string;
+    readonly icon?: readonly Icon[];
+  };
   readonly annotations: Readonly<Record<string, string>>;
   readonly labels?: JsonObject;
 }
 
-export function listingOf(packageName: string, rendering: Rendering, options: OlmOptions, icon: Icon | undefined, warn: Warn): Listing {
+export function listingOf(
+  packageName: string,
+  rendering: Rendering,
+  options: OlmOptions,
+  icon: Icon | undefined,
+  warn: Warn,
+): Listing {
   const published = rendering.bundle?.listing;
   const source = objectAt(published, 'spec') ?? {};
   const moved = (key: string, value: unknown): boolean =>
@@ -88,7 +108,10 @@ export function listingOf(packageName: string, rendering: Rendering, options: Ol
       const near = nearest(item, allowed);
       return allowed.includes(item)
         ? undefined
-        : [`'${item}' is not one of OperatorHub's ${what}`, near ? `did you mean '${near}'?` : `use one of ${allowed.join(', ')}`];
+        : [
+            `'${item}' is not one of OperatorHub's ${what}`,
+            near ? `did you mean '${near}'?` : `use one of ${allowed.join(', ')}`,
+          ];
     };
   const words = (text: string | undefined): string[] =>
     (text ?? '')
@@ -110,7 +133,8 @@ export function listingOf(packageName: string, rendering: Rendering, options: Ol
     oneOf(CAPABILITIES, 'capability levels'),
   );
   const maintainers = valid<unknown>('maintainers', options.maintainers, objectsAt(source, 'maintainers'), (one) =>
-    stringAt(one, 'name') && /^([^<>@]*<[^\s<>@,]+@[^\s<>@,]+>|[^\s<>@,]+@[^\s<>@,]+)$/.test(stringAt(one, 'email') ?? '')
+    stringAt(one, 'name') &&
+    /^([^<>@]*<[^\s<>@,]+@[^\s<>@,]+>|[^\s<>@,]+@[^\s<>@,]+)$/.test(stringAt(one, 'email') ?? '')
       ? undefined
       : [`the maintainer '${stringAt(one, 'name') ?? ''}' lacks a name or a valid email address`, 'give both'],
   );
@@ -124,7 +148,10 @@ export function listingOf(packageName: string, rendering: Rendering, options: Ol
     'minKubeVersion',
     kubeVersion === undefined ? undefined : [kubeVersion],
     words(stringAt(source, 'minKubeVersion')),
-    (text) => (parseVersion(text) ? undefined : [`the Kubernetes version '${text}' is not a semantic version`, 'write it as 1.29.0']),
+    (text) =>
+      parseVersion(text)
+        ? undefined
+        : [`the Kubernetes version '${text}' is not a semantic version`, 'write it as 1.29.0'],
   )?.[0];
   const icons = (objectsAt(source, 'icon') as unknown as Icon[]).filter(
     ({ base64data, mediatype }) => base64data && /^image\/(gif|jpeg|png|svg\+xml)$/.test(mediatype),
@@ -159,7 +186,8 @@ export function listingOf(packageName: string, rendering: Rendering, options: Ol
     icon: icon ? [icon] : icons.length > 0 ? icons.slice(0, 1) : undefined,
   };
   const summary =
-    (options.description ? options.annotations?.description : annotations.description) ?? description.trim().split('\n')[0]!.slice(0, 300);
+    (options.description ? options.annotations?.description : annotations.description) ??
+    description.trim().split('\n')[0]!.slice(0, 300);
   return clone({
     spec,
     annotations: {
@@ -173,7 +201,11 @@ export function listingOf(packageName: string, rendering: Rendering, options: Ol
 }
 
 /** Examples by `group/kind`: the options', else a source bundle's, else the install's own custom resources or one made from the schema. */
-export function examplesOf({ rendering, crds, apiServices }: Contents, options: OlmOptions, warn: Warn): Map<string, JsonObject[]> {
+export function examplesOf(
+  { rendering, crds, apiServices }: Contents,
+  options: OlmOptions,
+  warn: Warn,
+): Map<string, JsonObject[]> {
   const apis = [...crds.flatMap(apisOf), ...apiServices].map(
     ({ group, version, kind }) => `${String(group)}/${String(version)} ${String(kind)}`,
   );
@@ -197,11 +229,15 @@ export function examplesOf({ rendering, crds, apiServices }: Contents, options: 
   }
   const examples = new Map<string, JsonObject[]>();
   const keyOf = (example: JsonObject): string => `${groupOf(example as Manifest)}/${String(example.kind)}`;
-  const add = (example: JsonObject): unknown => examples.set(keyOf(example), [...(examples.get(keyOf(example)) ?? []), example]);
+  const add = (example: JsonObject): unknown =>
+    examples.set(keyOf(example), [...(examples.get(keyOf(example)) ?? []), example]);
   for (const example of options.examples ?? published) if (owned.has(apiOf(example))) add(example);
   if (options.examples ?? examples.size > 0) return examples;
   const instances = rendering.objects.filter((object) => owned.has(apiOf(object))).map(withoutGitOps);
-  for (const example of [...instances.map((one) => clone({ ...one, metadata: { name: one.metadata.name } })), ...crds.map(exampleOf)])
+  for (const example of [
+    ...instances.map((one) => clone({ ...one, metadata: { name: one.metadata.name } })),
+    ...crds.map(exampleOf),
+  ])
     if (!examples.has(keyOf(example))) add(example);
   return examples;
 }
@@ -221,13 +257,20 @@ function publishedExamples({ bundle }: Rendering, warn: Warn): JsonObject[] {
 }
 
 /** Every image that a mirror needs: those of containers, those that settings name, a source bundle's, and the options'. */
-export function relatedImagesOf({ objects, bundle, options: { images: mirror } }: Rendering, options: OlmOptions): JsonObject[] {
+export function relatedImagesOf(
+  { objects, bundle, options: { images: mirror } }: Rendering,
+  options: OlmOptions,
+): JsonObject[] {
   const names = new Map<string, string>();
   const add = (name: unknown, image: string): unknown =>
     names.has(image) || !parseImage(image) || names.set(image, toDnsLabel(String(name ?? '')) || 'image');
   for (const [name, image] of Object.entries(options.relatedImages ?? {})) {
     if (!parseImage(image))
-      throw new OpsynthError(`outputs.olm.relatedImages.${name}`, `'${image}' is not an image reference`, 'write it as registry/name:tag');
+      throw new OpsynthError(
+        `outputs.olm.relatedImages.${name}`,
+        `'${image}' is not an image reference`,
+        'write it as registry/name:tag',
+      );
     add(name, image);
   }
   for (const container of objects.flatMap(containersOf)) add(container.name, String(container.image));
@@ -243,7 +286,8 @@ export function relatedImagesOf({ objects, bundle, options: { images: mirror } }
     if (parsed) add(name, formatImage(registry ? { ...parsed, host: registry, path: qualified(parsed).path } : parsed));
   }
   // A setting may give a repository, and its tag apart. A mirror would take that for 'latest'.
-  const repositoryOf = (image: string): string => formatImage({ ...parseImage(image)!, tag: undefined, digest: undefined });
+  const repositoryOf = (image: string): string =>
+    formatImage({ ...parseImage(image)!, tag: undefined, digest: undefined });
   const running = new Set(objects.flatMap(containersOf).map(({ image }) => image));
   for (const image of [...names.keys()])
     if (repositoryOf(image) !== image && !running.has(repositoryOf(image))) names.delete(repositoryOf(image));

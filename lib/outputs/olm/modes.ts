@@ -10,12 +10,24 @@ import type { Draft } from './draft';
 import { WATCHED } from './views';
 
 /** From the narrowest to the widest. */
-export const INSTALL_MODES: readonly InstallMode[] = ['OwnNamespace', 'SingleNamespace', 'MultiNamespace', 'AllNamespaces'];
+export const INSTALL_MODES: readonly InstallMode[] = [
+  'OwnNamespace',
+  'SingleNamespace',
+  'MultiNamespace',
+  'AllNamespaces',
+];
 
 /** Whether a source bundle is installed as it is published, so that its authors' modes and wiring stand. */
 export function isAsPublished({ views: { built } }: Draft): boolean {
   const { scope, watch = {} } = built.options;
-  return built.bundle !== undefined && scope === undefined && !watch.env && !watch.arg && !watch.proxy && !watch.namespaces?.length;
+  return (
+    built.bundle !== undefined &&
+    scope === undefined &&
+    !watch.env &&
+    !watch.arg &&
+    !watch.proxy &&
+    !watch.namespaces?.length
+  );
 }
 
 export function installModesOf(draft: Draft): InstallMode[] {
@@ -37,7 +49,11 @@ export function installModesOf(draft: Draft): InstallMode[] {
   const narrow = possible.filter((mode) => !bundle || env || arg || proxy || bundle.installModes.includes(mode));
   if (scope === 'cluster') return [...narrow, 'AllNamespaces'];
   const built: InstallMode =
-    watchNamespaces.length > 1 ? 'MultiNamespace' : watchNamespaces[0] === namespace ? 'OwnNamespace' : 'SingleNamespace';
+    watchNamespaces.length > 1
+      ? 'MultiNamespace'
+      : watchNamespaces[0] === namespace
+        ? 'OwnNamespace'
+        : 'SingleNamespace';
   return unique([...narrow, ...(watchNamespaces.includes(namespace) ? ['OwnNamespace' as const] : []), built]);
 }
 
@@ -46,7 +62,9 @@ function watchSettingsOf(draft: Draft): string[] {
   const { views } = draft;
   const { watch = {} } = views.built.options;
   if (!views.watching) return [];
-  const told = [...draft.deployments.keys()].flatMap((deployment) => views.whenWatching(deployment) ?? []).flatMap(containersOf);
+  const told = [...draft.deployments.keys()]
+    .flatMap((deployment) => views.whenWatching(deployment) ?? [])
+    .flatMap(containersOf);
   const variables = told
     .flatMap((container) => objectsAt(container, 'env'))
     .filter((variable) => [WATCHED, TARGET_NAMESPACES].some((sign) => canonicalJson(variable).includes(sign)));
@@ -64,7 +82,8 @@ function watchSettingsOf(draft: Draft): string[] {
       .flatMap((container) => watchVariablesOf(container))
       .map(({ name }) => name),
   );
-  const usual = (flag: string): boolean => /^--?watch(ed)?-namespaces?$/.test(flag) && (views.built.scope === 'namespaced' || !watch.proxy);
+  const usual = (flag: string): boolean =>
+    /^--?watch(ed)?-namespaces?$/.test(flag) && (views.built.scope === 'namespaced' || !watch.proxy);
   return [...names.filter((name) => known.has(name)), ...flags.filter(usual)];
 }
 
@@ -78,13 +97,15 @@ function publishedModes(draft: Draft): InstallMode[] {
     .flatMap((container) => watchVariablesOf(container))
     .some((variable) => variable.valueFrom);
   const kept = installModes.filter(
-    (mode) => mode === 'AllNamespaces' || (mode === 'OwnNamespace' && (seesOwn || !installModes.includes('AllNamespaces'))),
+    (mode) =>
+      mode === 'AllNamespaces' || (mode === 'OwnNamespace' && (seesOwn || !installModes.includes('AllNamespaces'))),
   );
   if (kept.length === 0 || kept.length === installModes.length) return [...installModes];
   draft.warnings.push({
     place: `ClusterServiceVersion/${name}`,
     cause: `its pods never read olm.targetNamespaces, so the bundle does not claim ${installModes.filter((mode) => !kept.includes(mode)).join(', ')}`,
-    remedy: "set 'watch.env' or 'watch.arg' to what the manager reads, or 'outputs.olm.installModes' to claim them anyway",
+    remedy:
+      "set 'watch.env' or 'watch.arg' to what the manager reads, or 'outputs.olm.installModes' to claim them anyway",
   });
   return kept;
 }

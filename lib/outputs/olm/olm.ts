@@ -51,7 +51,8 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
     crdFiles: new CrdFiles(combined),
   };
   const owners = earlierOwners(material, history, options.moveCrds);
-  if (!conversionsFit(material, owners)) material = { ...material, contents: withOutsideConversion(operator, combined, options, warn) };
+  if (!conversionsFit(material, owners))
+    material = { ...material, contents: withOutsideConversion(operator, combined, options, warn) };
   const bundles = listedAll(bundlesOf(material, owners), material, warn);
   const budget = checkBudget(bundles, warn);
   warnOfMoves(
@@ -66,7 +67,13 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
     objects,
     packages: new Set([...owners.values(), ...bundles.map(({ bundle }) => bundle.package)]),
   };
-  checkEdges(release, new Map(release.channels.map((channel) => [channel, entry(channel, release.package)])), claims, options, history);
+  checkEdges(
+    release,
+    new Map(release.channels.map((channel) => [channel, entry(channel, release.package)])),
+    claims,
+    options,
+    history,
+  );
   checkClashes(release, claims, history);
   const blobs = catalogBlobs({ material, bundles, entryIn: entry, objects }, history);
   const untied = withoutShardRequirements(blobs);
@@ -74,16 +81,19 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   const { extras, warnings, changes } = material.contents;
   const files: [string, string][] = [
     ...bundles.flatMap(({ bundle }) =>
-      folderOf(bundle, material, defaultChannelOf(bundle.package, release, history)).map(([path, text]): [string, string] => [
-        `bundles/${bundle.package}/${path}`,
-        text,
-      ]),
+      folderOf(bundle, material, defaultChannelOf(bundle.package, release, history)).map(
+        ([path, text]): [string, string] => [`bundles/${bundle.package}/${path}`, text],
+      ),
     ),
     ...catalogFiles('catalog', blobs),
     ...(untied ? catalogFiles('catalog-v1', untied) : []),
     ['install/v0.k8s.yaml', manifestFile(installForV0(material))],
   ];
-  if (!obstacle) files.push(['install/v1.k8s.yaml', manifestFile(installForV1(material, bundles, untied ? 'catalog-v1' : 'catalog'))]);
+  if (!obstacle)
+    files.push([
+      'install/v1.k8s.yaml',
+      manifestFile(installForV1(material, bundles, untied ? 'catalog-v1' : 'catalog')),
+    ]);
   if (extras.length > 0) files.push(['extras.k8s.yaml', manifestFile(extras)]);
 
   warnings.forEach(warn);
@@ -97,7 +107,9 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   note(budget);
   const images = [
     ...bundles.map(({ bundle, image }) => `${image} from olm/bundles/${bundle.package}/bundle.Dockerfile`),
-    ...['catalog', ...(untied ? ['catalog-v1'] : [])].map((folder) => `${catalogImage(material, folder)} from olm/${folder}.Dockerfile`),
+    ...['catalog', ...(untied ? ['catalog-v1'] : [])].map(
+      (folder) => `${catalogImage(material, folder)} from olm/${folder}.Dockerfile`,
+    ),
   ];
   note(['Images to build and push:', ...images.map((line) => `  ${line}`)].join('\n'));
   return new Map(files.map(([path, text]) => [`olm/${path}`, text]));
@@ -107,7 +119,11 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
  * A source bundle leaves its certificates to OLM and OpenShift. Asking for OpenShift's keeps its annotations and adds no object,
  * which is right unless a webhook stays outside OLM.
  */
-function contentsFor(operator: Operator, { bundle, options: { certificates } }: Rendering, options: OlmOptions): Contents {
+function contentsFor(
+  operator: Operator,
+  { bundle, options: { certificates } }: Rendering,
+  options: OlmOptions,
+): Contents {
   const published = bundle && !certificates ? contentsOf(new Views(operator, 'openshift'), options) : undefined;
   return published && !published.ownCertificates ? published : contentsOf(new Views(operator), options);
 }
@@ -128,7 +144,8 @@ function withOutsideConversion(operator: Operator, combined: Rendering, options:
   warn({
     place: 'outputs.olm',
     cause: `${cause}, so they name its Service in '${combined.namespace}' themselves, and OLM does not issue its certificate`,
-    remedy: "install in that namespace and apply olm/extras.k8s.yaml, or shrink them with 'crds.descriptions: false' or 'crds.include'",
+    remedy:
+      "install in that namespace and apply olm/extras.k8s.yaml, or shrink them with 'crds.descriptions: false' or 'crds.include'",
   });
   return contentsOf(views, options, TOO_LARGE);
 }
@@ -152,8 +169,15 @@ function installedNames({ rendering, deployments, carried, extras }: Contents): 
   const placed = (object: Manifest): string =>
     nameOf({
       ...object,
-      metadata: { name: object.metadata.name, namespace: resources.isNamespaced(object) ? rendering.namespace : undefined },
+      metadata: {
+        name: object.metadata.name,
+        namespace: resources.isNamespaced(object) ? rendering.namespace : undefined,
+      },
     });
   const running = deployments.map(({ name }) => `Deployment/${rendering.namespace}/${String(name)}`);
-  return [...running, ...carried.map(placed), ...extras.filter((object) => !isKind(object, 'Namespace')).map(nameOf)].sort();
+  return [
+    ...running,
+    ...carried.map(placed),
+    ...extras.filter((object) => !isKind(object, 'Namespace')).map(nameOf),
+  ].sort();
 }

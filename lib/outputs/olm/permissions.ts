@@ -39,7 +39,10 @@ export function takePermissions(draft: Draft, modes: readonly InstallMode[]): Gr
 }
 
 class Permissions {
-  private readonly granted: Record<Field, Map<string, PolicyRule[]>> = { permissions: new Map(), clusterPermissions: new Map() };
+  private readonly granted: Record<Field, Map<string, PolicyRule[]>> = {
+    permissions: new Map(),
+    clusterPermissions: new Map(),
+  };
   private readonly roles: Roles;
   private readonly resources: Resources;
   private readonly folded = new Set<Manifest>();
@@ -57,7 +60,9 @@ class Permissions {
     const deployments = [...draft.deployments.values()];
     this.running = new Set(deployments.flatMap((deployment) => serviceAccountOf(deployment) ?? []));
     this.unconfined = new Set(
-      [...deployments.filter((one) => !readsTargets(one)), ...draft.left.keys(), ...draft.extras.keys()].map(serviceAccountOf),
+      [...deployments.filter((one) => !readsTargets(one)), ...draft.left.keys(), ...draft.extras.keys()].map(
+        serviceAccountOf,
+      ),
     );
   }
 
@@ -67,7 +72,10 @@ class Permissions {
     const isWork = scope === 'namespaced' ? this.workBindings() : (): boolean => false;
     for (const binding of draft.leftOf(isBinding)) {
       if (binding.kind === 'ClusterRoleBinding')
-        this.fold(binding, bundle?.permissionRoles.includes(roleRefOf(binding).name) ? 'permissions' : 'clusterPermissions');
+        this.fold(
+          binding,
+          bundle?.permissionRoles.includes(roleRefOf(binding).name) ? 'permissions' : 'clusterPermissions',
+        );
       else if (isWork(binding)) this.fold(binding, 'permissions');
     }
     this.dropFoldedRoles();
@@ -75,7 +83,9 @@ class Permissions {
     for (const binding of draft.leftOf((object) => isKind(object, 'RoleBinding') && draft.views.isHome(object))) {
       // An account with no namespace is in its binding's, wherever OLM puts that.
       draft.change(binding, (copy) =>
-        objectsAt(copy, 'subjects').forEach((subject) => this.isOurs(subject as unknown as Subject) && delete subject.namespace),
+        objectsAt(copy, 'subjects').forEach(
+          (subject) => this.isOurs(subject as unknown as Subject) && delete subject.namespace,
+        ),
       );
     }
     return { permissions: this.entries('permissions'), clusterPermissions: this.entries('clusterPermissions') };
@@ -103,7 +113,9 @@ class Permissions {
   }
 
   private isOurs({ kind, namespace }: Subject): boolean {
-    return kind === 'ServiceAccount' && (namespace ?? this.draft.views.built.namespace) === this.draft.views.built.namespace;
+    return (
+      kind === 'ServiceAccount' && (namespace ?? this.draft.views.built.namespace) === this.draft.views.built.namespace
+    );
   }
 
   private fold(binding: Manifest, field: Field): void {
@@ -114,7 +126,8 @@ class Permissions {
     const role = this.roles.boundBy(binding);
     const rules = role ? this.roles.rules(role) : KNOWN_ROLES.get(roleRefOf(binding).name);
     const strays = subjects.filter(
-      ({ kind, name }) => kind === 'ServiceAccount' && name !== 'default' && this.running.has(name) && !accounts.includes(name),
+      ({ kind, name }) =>
+        kind === 'ServiceAccount' && name !== 'default' && this.running.has(name) && !accounts.includes(name),
     );
     for (const { name, namespace } of strays) {
       draft.warn(
@@ -151,7 +164,12 @@ class Permissions {
   /** Whether an account's cluster-wide rules can follow the watched namespaces, since all its pods do. */
   private narrows(account: string): boolean {
     const { draft } = this;
-    if (draft.views.built.scope !== 'cluster' || isAsPublished(draft) || this.modes.every((mode) => mode === 'AllNamespaces')) return false;
+    if (
+      draft.views.built.scope !== 'cluster' ||
+      isAsPublished(draft) ||
+      this.modes.every((mode) => mode === 'AllNamespaces')
+    )
+      return false;
     return this.running.has(account) && !this.unconfined.has(account);
   }
 
@@ -168,7 +186,9 @@ class Permissions {
       );
     }
     if (namespaced.length > 0 && this.modes.includes('AllNamespaces') && !allows(rules, 'list', '', 'namespaces')) {
-      this.draft.changes.push(`${nameOf(role)}: in all namespaces, OLM also lets ${account} get, list and watch namespaces`);
+      this.draft.changes.push(
+        `${nameOf(role)}: in all namespaces, OLM also lets ${account} get, list and watch namespaces`,
+      );
     }
   }
 
@@ -184,7 +204,8 @@ class Permissions {
     const named = new Set<string>();
     for (const object of others.filter((one) => !isCrd(one) && !isBinding(one))) {
       visitStrings(object, (text, path) => {
-        if (path.includes('resourceNames') || path.at(-2) === 'args' || path.at(-1) === 'value') named.add(text.replace(/^-[^=]*=/, ''));
+        if (path.includes('resourceNames') || path.at(-2) === 'args' || path.at(-1) === 'value')
+          named.add(text.replace(/^-[^=]*=/, ''));
       });
     }
     for (const role of this.folded) {
@@ -206,7 +227,10 @@ class Permissions {
       const { imagePullSecrets, automountServiceAccountToken, secrets, metadata } = draft.left.get(account)!;
       const pods = [...draft.deployments.values()].filter((deployment) => serviceAccountOf(deployment) === name);
       const forPods = Object.entries(
-        clone({ imagePullSecrets, automountServiceAccountToken: automountServiceAccountToken === false ? false : undefined }),
+        clone({
+          imagePullSecrets,
+          automountServiceAccountToken: automountServiceAccountToken === false ? false : undefined,
+        }),
       );
       for (const pod of pods) {
         for (const [key, value] of forPods.filter(([field]) => podSpecOf(pod)![field] === undefined)) {

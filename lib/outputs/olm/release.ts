@@ -24,13 +24,19 @@ export interface Release {
 export function releaseOf(rendering: Rendering, options: OlmOptions, history: History, warn: Warn): Release {
   const name = options.package ?? rendering.name;
   if (!isDnsLabel(name))
-    throw new OpsynthError('outputs.olm.package', `'${name}' is not a DNS label`, 'use at most 63 lower-case letters, digits and dashes');
+    throw new OpsynthError(
+      'outputs.olm.package',
+      `'${name}' is not a DNS label`,
+      'use at most 63 lower-case letters, digits and dashes',
+    );
   const published = (key: string): string[] =>
     (stringAt(rendering.bundle?.annotations, BUNDLE_ANNOTATION + key) ?? '')
       .split(',')
       .map((one) => one.trim())
       .filter(Boolean);
-  const channels = unique(options.channels ?? (published('channels.v1').length > 0 ? published('channels.v1') : ['stable']));
+  const channels = unique(
+    options.channels ?? (published('channels.v1').length > 0 ? published('channels.v1') : ['stable']),
+  );
   const odd = channels.find((channel) => !/^[A-Za-z0-9][\w.+-]*$/.test(channel));
   if (channels.length === 0 || odd !== undefined) {
     throw new OpsynthError(
@@ -45,8 +51,18 @@ export function releaseOf(rendering: Rendering, options: OlmOptions, history: Hi
   );
   const defaultChannel = options.defaultChannel ?? inherited ?? channels[0]!;
   if (!known.includes(defaultChannel))
-    throw new OpsynthError('outputs.olm.defaultChannel', `there is no channel '${defaultChannel}'`, `use one of ${known.join(', ')}`);
-  return { package: name, version: versionOf(rendering, warn), channels, defaultChannel, repository: repositoryOf(options, warn) };
+    throw new OpsynthError(
+      'outputs.olm.defaultChannel',
+      `there is no channel '${defaultChannel}'`,
+      `use one of ${known.join(', ')}`,
+    );
+  return {
+    package: name,
+    version: versionOf(rendering, warn),
+    channels,
+    defaultChannel,
+    repository: repositoryOf(options, warn),
+  };
 }
 
 function versionOf({ version: text }: Rendering, warn: Warn): Version {
@@ -57,8 +73,13 @@ function versionOf({ version: text }: Rendering, warn: Warn): Version {
   }
   const version = parseVersion(text.replace(/^v/, ''));
   if (!version)
-    throw new OpsynthError('version', `OLM needs a semantic version, and '${text}' is not one`, 'write three numbers, as in 1.4.0');
-  if (text.length > 48) throw new OpsynthError('version', "it is too long for a bundle's name", 'keep it to 48 characters');
+    throw new OpsynthError(
+      'version',
+      `OLM needs a semantic version, and '${text}' is not one`,
+      'write three numbers, as in 1.4.0',
+    );
+  if (text.length > 48)
+    throw new OpsynthError('version', "it is too long for a bundle's name", 'keep it to 48 characters');
   return version;
 }
 
@@ -73,7 +94,11 @@ function repositoryOf({ imageRepository }: OlmOptions, warn: Warn): string {
   }
   const repository = (imageRepository ?? PLACEHOLDER_REPOSITORY).replace(/\/$/, '');
   if (!parseImage(`${repository}/bundle:v1`))
-    throw new OpsynthError(place, `'${repository}' is not a repository`, 'give a host and a path with no tag, as in example.com/bundles');
+    throw new OpsynthError(
+      place,
+      `'${repository}' is not a repository`,
+      'give a host and a path with no tag, as in example.com/bundles',
+    );
   return repository;
 }
 

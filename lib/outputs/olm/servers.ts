@@ -1,7 +1,26 @@
 /** Turns webhooks, conversions and APIServices into a ClusterServiceVersion's definitions, each wired to the Deployment that serves it. */
 import { listed, OpsynthError } from '../../manifest/errors';
-import { at, canonicalJson, clone, ensureObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../manifest/json';
-import { annotate, clientConfigsOf, edited, isCrd, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../manifest/manifest';
+import {
+  at,
+  canonicalJson,
+  clone,
+  ensureObject,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  type JsonObject,
+} from '../../manifest/json';
+import {
+  annotate,
+  clientConfigsOf,
+  edited,
+  isCrd,
+  isKind,
+  isWebhookConfiguration,
+  nameOf,
+  type Manifest,
+} from '../../manifest/manifest';
 import { fitName } from '../../manifest/names';
 import { podLabelsOf, selects, servesPodsOf } from '../../manifest/pods';
 import { isBinding, roleRefOf } from '../../manifest/rbac';
@@ -46,10 +65,14 @@ export function takeServers(draft: Draft, conversionBarred: string | undefined):
   const served = calls.filter(({ caller }) => !reasons.has(caller));
   const ports = new Ports();
   const names = new Set<string>();
-  const webhooks = served.filter(({ webhook }) => webhook).map((call) => admissionDefinition(draft, call, ports, names));
+  const webhooks = served
+    .filter(({ webhook }) => webhook)
+    .map((call) => admissionDefinition(draft, call, ports, names));
   const conversions = served.filter(({ caller }) => isCrd(caller));
   webhooks.push(...conversionDefinitions(draft, conversions, ports, names));
-  const apiServices = served.filter(({ caller }) => isKind(caller, 'APIService')).flatMap(({ caller }) => publishedApis(draft, caller));
+  const apiServices = served
+    .filter(({ caller }) => isKind(caller, 'APIService'))
+    .flatMap(({ caller }) => publishedApis(draft, caller));
   for (const { caller } of served) if (!isCrd(caller)) draft.left.delete(caller);
   for (const deployment of draft.deployments.keys()) {
     const own = served.filter((call) => call.deployment === deployment);
@@ -59,15 +82,28 @@ export function takeServers(draft: Draft, conversionBarred: string | undefined):
     if (own.some(({ caller }) => isKind(caller, 'APIService'))) dropAuthBindings(draft, deployment);
   }
   const ownCertificates = calls.some(({ caller, deployment }) => deployment && reasons.has(caller));
-  return { webhooks, apiServices, ownCertificates, converted: new Set(conversions.map(({ caller }) => caller.metadata.name)) };
+  return {
+    webhooks,
+    apiServices,
+    ownCertificates,
+    converted: new Set(conversions.map(({ caller }) => caller.metadata.name)),
+  };
 }
 
 /** The modes that remain for a bundle in which OLM runs a conversion webhook. */
-export function modesWithConversion(draft: Draft, modes: readonly InstallMode[], { converted }: Servers): InstallMode[] {
+export function modesWithConversion(
+  draft: Draft,
+  modes: readonly InstallMode[],
+  { converted }: Servers,
+): InstallMode[] {
   if (converted.size === 0 || modes.length === 1) return [...modes];
   if (!draft.options.installModes) return ['AllNamespaces'];
   const cause = `OLM converts CRDs (${listed(converted, 3)}) only for a bundle whose one mode is AllNamespaces`;
-  throw new OpsynthError('outputs.olm.installModes', cause, "claim that mode alone, or set 'outputs.olm.webhooks: extras'");
+  throw new OpsynthError(
+    'outputs.olm.installModes',
+    cause,
+    "claim that mode alone, or set 'outputs.olm.webhooks: extras'",
+  );
 }
 
 function callsOf(draft: Draft): Call[] {
@@ -80,7 +116,9 @@ function callsOf(draft: Draft): Call[] {
           ? objectsAt(caller, 'webhooks').find(({ clientConfig }) => clientConfig === config)
           : undefined;
         const { name, namespace } = objectAt(config, 'service') ?? {};
-        const service = services.find(({ metadata }) => metadata.name === name && (metadata.namespace ?? namespace) === namespace);
+        const service = services.find(
+          ({ metadata }) => metadata.name === name && (metadata.namespace ?? namespace) === namespace,
+        );
         return { caller, config, webhook, service, deployment: service && serverOf(draft, service) };
       }),
     );
@@ -88,45 +126,71 @@ function callsOf(draft: Draft): Call[] {
 
 function serverOf(draft: Draft, service: Manifest): Manifest | undefined {
   const servers = [...draft.deployments.keys()].filter((deployment) => servesPodsOf(service, deployment));
-  const named = draft.views.built.bundle && servers.find((deployment) => serviceNameOf(deployment) === service.metadata.name);
+  const named =
+    draft.views.built.bundle && servers.find((deployment) => serviceNameOf(deployment) === service.metadata.name);
   if (named ?? servers.length < 2) return named ?? servers[0];
   const cause = `it selects the pods of ${listed(servers.map(nameOf))}, and OLM wires a webhook to one Deployment`;
-  throw new OpsynthError(nameOf(service), cause, "give each Deployment's pods a label of their own, and select it in the Service");
+  throw new OpsynthError(
+    nameOf(service),
+    cause,
+    "give each Deployment's pods a label of their own, and select it in the Service",
+  );
 }
 
 /** For each caller that OLM cannot manage, why. A pod has one certificate, so all that it serves goes the same way. */
-function reasonsToKeep(draft: Draft, calls: readonly Call[], conversionBarred: string | undefined): Map<Manifest, string> {
+function reasonsToKeep(
+  draft: Draft,
+  calls: readonly Call[],
+  conversionBarred: string | undefined,
+): Map<Manifest, string> {
   const reasons = new Map<Manifest, string>();
   for (const call of calls) {
     const reason =
-      draft.options.webhooks === 'extras' && call.deployment ? "'webhooks' is 'extras'" : obstacleTo(draft, call, conversionBarred);
+      draft.options.webhooks === 'extras' && call.deployment
+        ? "'webhooks' is 'extras'"
+        : obstacleTo(draft, call, conversionBarred);
     if (reason) reasons.set(call.caller, reason);
   }
   for (let size = -1; size !== reasons.size;) {
     size = reasons.size;
     const kept = new Map(
-      calls.filter(({ caller, deployment }) => deployment && reasons.has(caller)).map(({ caller, deployment }) => [deployment, caller]),
+      calls
+        .filter(({ caller, deployment }) => deployment && reasons.has(caller))
+        .map(({ caller, deployment }) => [deployment, caller]),
     );
     for (const { caller, deployment } of calls) {
       if (kept.has(deployment) && !reasons.has(caller))
-        reasons.set(caller, `it shares its certificate with ${nameOf(kept.get(deployment)!)}, which OLM does not manage`);
+        reasons.set(
+          caller,
+          `it shares its certificate with ${nameOf(kept.get(deployment)!)}, which OLM does not manage`,
+        );
     }
   }
   return reasons;
 }
 
-function obstacleTo(draft: Draft, { caller, webhook, deployment }: Call, conversionBarred: string | undefined): string | undefined {
+function obstacleTo(
+  draft: Draft,
+  { caller, webhook, deployment }: Call,
+  conversionBarred: string | undefined,
+): string | undefined {
   if (!deployment) return 'no Deployment of the bundle serves it';
   if (isCrd(caller))
-    return conversionBarred ?? (at(caller, 'spec', 'preserveUnknownFields') === true ? 'it preserves unknown fields' : undefined);
+    return (
+      conversionBarred ??
+      (at(caller, 'spec', 'preserveUnknownFields') === true ? 'it preserves unknown fields' : undefined)
+    );
   if (!webhook)
-    return publishedApis(draft, caller).length > 0 ? undefined : 'OLM needs the kinds of an APIService, which the source does not give';
+    return publishedApis(draft, caller).length > 0
+      ? undefined
+      : 'OLM needs the kinds of an APIService, which the source does not give';
   for (const rule of objectsAt(webhook, 'rules')) {
     const [groups, resources] = [stringsAt(rule, 'apiGroups'), stringsAt(rule, 'resources')];
     const barred = groups.find((group) => ['*', 'operators.coreos.com', 'olm.operatorframework.io'].includes(group));
     if (barred) return `OLM refuses a webhook on the API group '${barred}'`;
     const onWebhooks =
-      groups.includes('admissionregistration.k8s.io') && resources.some((name) => /^\*$|webhookconfigurations?$/i.test(name));
+      groups.includes('admissionregistration.k8s.io') &&
+      resources.some((name) => /^\*$|webhookconfigurations?$/i.test(name));
     if (onWebhooks) return 'OLM refuses a webhook on webhook configurations';
   }
   return undefined;
@@ -146,10 +210,15 @@ function publishedApis(draft: Draft, apiService: Manifest): JsonObject[] {
 class Ports {
   private readonly targets = new Map<string, unknown>();
 
-  public of({ config, service, deployment }: Call): { deploymentName: string; containerPort: number; targetPort: unknown } {
+  public of({ config, service, deployment }: Call): {
+    deploymentName: string;
+    containerPort: number;
+    targetPort: unknown;
+  } {
     const deploymentName = deployment!.metadata.name;
     let containerPort = Number(at(config, 'service', 'port') ?? 443);
-    const targetPort = objectsAt(service, 'spec', 'ports').find(({ port }) => port === containerPort)?.targetPort ?? containerPort;
+    const targetPort =
+      objectsAt(service, 'spec', 'ports').find(({ port }) => port === containerPort)?.targetPort ?? containerPort;
     while ((this.targets.get(`${deploymentName}:${containerPort}`) ?? targetPort) !== targetPort) containerPort++;
     this.targets.set(`${deploymentName}:${containerPort}`, targetPort);
     return { deploymentName, containerPort, targetPort };
@@ -158,7 +227,8 @@ class Ports {
 
 /** OLM wants each name once, whatever the type, and makes a label of it. */
 function freeName(wanted: string, names: Set<string>): string {
-  const fit = (name: string): string => (name.length <= 63 ? name : `${fitName(name.replaceAll('.', '-'), 49)}.webhook.local`);
+  const fit = (name: string): string =>
+    name.length <= 63 ? name : `${fitName(name.replaceAll('.', '-'), 49)}.webhook.local`;
   let name = fit(wanted);
   for (let count = 2; names.has(name); count++) name = fit(wanted.replace(/^[^.]*/, `$&-${count}`));
   names.add(name);
@@ -170,7 +240,9 @@ function admissionDefinition(draft: Draft, call: Call, ports: Ports, names: Set<
   const { name, clientConfig: _config, namespaceSelector, matchConditions, ...settings } = call.webhook!;
   const generateName = freeName(String(name), names);
   if (generateName !== name)
-    draft.changes.push(`${nameOf(caller)}: the webhook ${String(name)} is called ${generateName}, since OLM wants short, distinct names`);
+    draft.changes.push(
+      `${nameOf(caller)}: the webhook ${String(name)} is called ${generateName}, since OLM wants short, distinct names`,
+    );
   const lost = [
     ...(narrowsFurther(draft, namespaceSelector) ? ['namespaceSelector'] : []),
     ...(at(matchConditions, 0) ? ['matchConditions'] : []),
@@ -208,21 +280,35 @@ function conversionDefinitions(draft: Draft, calls: readonly Call[], ports: Port
     const conversion = objectAt(caller, 'spec', 'conversion');
     const admissionReviewVersions = at(conversion, 'webhook', 'conversionReviewVersions') ??
       at(conversion, 'conversionReviewVersions') ?? ['v1beta1'];
-    const address = { ...ports.of(call), webhookPath: stringAt(config, 'service', 'path') ?? '/', admissionReviewVersions };
+    const address = {
+      ...ports.of(call),
+      webhookPath: stringAt(config, 'service', 'path') ?? '/',
+      admissionReviewVersions,
+    };
     const key = canonicalJson(address);
     if (!definitions.has(key)) {
       const generateName = freeName(`convert.${stringAt(caller, 'spec', 'group')}`, names);
-      definitions.set(key, { type: 'ConversionWebhook', generateName, ...address, sideEffects: 'None', conversionCRDs: [] });
+      definitions.set(key, {
+        type: 'ConversionWebhook',
+        generateName,
+        ...address,
+        sideEffects: 'None',
+        conversionCRDs: [],
+      });
     }
     definitions.get(key)!.conversionCRDs.push(caller.metadata.name);
     // OLM applies a CRD before it wires the webhook. With no conversion meanwhile, objects would be stored in the wrong version.
     draft.left.set(
       caller,
       edited(draft.left.get(caller)!, (copy) => {
-        for (const name of Object.keys(copy.metadata.annotations ?? {})) if (/\/inject-/.test(name)) annotate(copy, name, undefined);
+        for (const name of Object.keys(copy.metadata.annotations ?? {}))
+          if (/\/inject-/.test(name)) annotate(copy, name, undefined);
         const wired = clientConfigsOf(copy)[0]!;
         delete wired.caBundle;
-        Object.assign(ensureObject(wired, 'service'), { name: serviceNameOf(deployment!), port: address.containerPort });
+        Object.assign(ensureObject(wired, 'service'), {
+          name: serviceNameOf(deployment!),
+          port: address.containerPort,
+        });
       }),
     );
   }
@@ -237,7 +323,8 @@ function separatePods(draft: Draft, deployment: Manifest, service: Manifest): vo
     (other) => other !== deployment && draft.views.isHome(other) && Object.keys(podLabelsOf(other)).length > 0,
   );
   const precise = { ...matchLabels, ...objectAt(service, 'spec', 'selector') };
-  const overlaps = Object.keys(matchLabels).length === 0 || others.some((other) => selects({ matchLabels }, podLabelsOf(other)));
+  const overlaps =
+    Object.keys(matchLabels).length === 0 || others.some((other) => selects({ matchLabels }, podLabelsOf(other)));
   if (!overlaps || Object.keys(precise).length === Object.keys(matchLabels).length) return;
   selector.matchLabels = precise;
   draft.changes.push(
@@ -247,7 +334,8 @@ function separatePods(draft: Draft, deployment: Manifest, service: Manifest): vo
 
 /** OLM binds these for the server of an APIService. */
 function dropAuthBindings(draft: Draft, deployment: Manifest): void {
-  const isOurs = (object: Manifest): boolean => isBinding(object) && object.metadata.name.startsWith(`${serviceNameOf(deployment)}-auth-`);
+  const isOurs = (object: Manifest): boolean =>
+    isBinding(object) && object.metadata.name.startsWith(`${serviceNameOf(deployment)}-auth-`);
   for (const binding of draft.leftOf(isOurs))
     if (/auth-delegator$|authentication-reader$/.test(roleRefOf(binding).name)) draft.left.delete(binding);
 }

@@ -1,6 +1,15 @@
 /** Hands a webhook server's Service and certificate over to OLM, which makes its own. */
 import { listed } from '../../manifest/errors';
-import { at, canonicalJson, ensureObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../manifest/json';
+import {
+  at,
+  canonicalJson,
+  ensureObject,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  type JsonObject,
+} from '../../manifest/json';
 import { annotate, annotationOf, clientConfigsOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import { fitName } from '../../manifest/names';
 import { containersOf, podSpecOf, selects, serviceAccountOf } from '../../manifest/pods';
@@ -11,7 +20,10 @@ import type { Call } from './servers';
 
 const INJECT_FROM = 'cert-manager.io/inject-ca-from';
 const INJECT_OPENSHIFT = 'service.beta.openshift.io/inject-cabundle';
-const SERVING_SECRET = ['service.beta.openshift.io/serving-cert-secret-name', 'service.alpha.openshift.io/serving-cert-secret-name'];
+const SERVING_SECRET = [
+  'service.beta.openshift.io/serving-cert-secret-name',
+  'service.alpha.openshift.io/serving-cert-secret-name',
+];
 
 /** The Service that OLM makes for a Deployment that serves webhooks. */
 export function serviceNameOf({ metadata }: Manifest): string {
@@ -21,7 +33,8 @@ export function serviceNameOf({ metadata }: Manifest): string {
 function certificatesOf(draft: Draft, services: readonly Manifest[]): Manifest[] {
   const isFor = (name: string): boolean => services.some(({ metadata }) => name.startsWith(`${metadata.name}.`));
   return draft.leftOf(
-    (object) => isKind(object, 'Certificate') && draft.views.isHome(object) && stringsAt(object, 'spec', 'dnsNames').some(isFor),
+    (object) =>
+      isKind(object, 'Certificate') && draft.views.isHome(object) && stringsAt(object, 'spec', 'dnsNames').some(isFor),
   );
 }
 
@@ -29,8 +42,12 @@ function certificatesOf(draft: Draft, services: readonly Manifest[]): Manifest[]
 export function injectCa(draft: Draft, crd: Manifest, service: Manifest): void {
   if (hasInjectedCa(crd) || clientConfigsOf(crd)[0]?.caBundle) return;
   const [certificate] = certificatesOf(draft, [service]);
-  if (certificate) draft.change(crd, (copy) => annotate(copy, INJECT_FROM, `${draft.views.built.namespace}/${certificate.metadata.name}`));
-  else if (SERVING_SECRET.some((key) => annotationOf(service, key))) draft.change(crd, (copy) => annotate(copy, INJECT_OPENSHIFT, 'true'));
+  if (certificate)
+    draft.change(crd, (copy) =>
+      annotate(copy, INJECT_FROM, `${draft.views.built.namespace}/${certificate.metadata.name}`),
+    );
+  else if (SERVING_SECRET.some((key) => annotationOf(service, key)))
+    draft.change(crd, (copy) => annotate(copy, INJECT_OPENSHIFT, 'true'));
   else
     draft.warn(
       service,
@@ -49,12 +66,14 @@ export function handOverCertificates(draft: Draft, deployment: Manifest, calls: 
     ].filter((name) => name !== undefined),
   );
   const mounted = remount(draft, deployment, secrets);
-  if (!draft.views.built.bundle && !calls.some(({ caller }) => hasInjectedCa(caller))) warnOfOwnCertificates(draft, deployment, mounted);
+  if (!draft.views.built.bundle && !calls.some(({ caller }) => hasInjectedCa(caller)))
+    warnOfOwnCertificates(draft, deployment, mounted);
 
   for (const certificate of certificates) {
     if (isNamed(draft, stringAt(certificate, 'spec', 'secretName') ?? '', certificate, calls)) continue;
     draft.left.delete(certificate);
-    const injected = (object: Manifest): boolean => annotationOf(object, INJECT_FROM)?.endsWith(`/${certificate.metadata.name}`) ?? false;
+    const injected = (object: Manifest): boolean =>
+      annotationOf(object, INJECT_FROM)?.endsWith(`/${certificate.metadata.name}`) ?? false;
     for (const object of draft.leftOf(injected)) draft.change(object, (copy) => annotate(copy, INJECT_FROM, undefined));
   }
   const remaining = [...draft.left.keys()];
@@ -89,7 +108,10 @@ function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string
   let found = replaced.size > 0;
   for (const volume of objectsAt(spec, 'volumes')) {
     const projected = objectsAt(volume, 'projected', 'sources').map((source) => objectAt(source, 'secret'));
-    for (const [source, key] of [[objectAt(volume, 'secret'), 'secretName'] as const, ...projected.map((one) => [one, 'name'] as const)]) {
+    for (const [source, key] of [
+      [objectAt(volume, 'secret'), 'secretName'] as const,
+      ...projected.map((one) => [one, 'name'] as const),
+    ]) {
       if (!source || !secrets.has(String(source[key]))) continue;
       found = true;
       const missing = objectsAt(source, 'items')
@@ -102,11 +124,14 @@ function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string
           "set 'outputs.olm.webhooks: extras'",
         );
       source[key] = fitName(`${serviceNameOf(deployment)}-cert`);
-      draft.changes.push(`${nameOf(deployment)}: the volume ${String(volume.name)} holds the certificate that OLM issues`);
+      draft.changes.push(
+        `${nameOf(deployment)}: the volume ${String(volume.name)} holds the certificate that OLM issues`,
+      );
     }
     // OLM replaces a volume that has the name of one of its own, and then mounts it nowhere else.
     if (!CERTIFICATE_MOUNTS.some(({ name }) => name === volume.name)) continue;
-    for (const holder of [...mounts.filter(({ name }) => name === volume.name), volume]) holder.name = `own-${String(holder.name)}`;
+    for (const holder of [...mounts.filter(({ name }) => name === volume.name), volume])
+      holder.name = `own-${String(holder.name)}`;
   }
   return found;
 }
@@ -122,21 +147,29 @@ function warnOfOwnCertificates(draft: Draft, deployment: Manifest, mounted: bool
     .flatMap((role) => roles.rules(role))
     .map((rule) => ({ ...rule, resourceNames: [] }));
   const patches = ['update', 'patch'].some((verb) =>
-    ['mutating', 'validating'].some((type) => allows(rules, verb, 'admissionregistration.k8s.io', `${type}webhookconfigurations`)),
+    ['mutating', 'validating'].some((type) =>
+      allows(rules, verb, 'admissionregistration.k8s.io', `${type}webhookconfigurations`),
+    ),
   );
   if (mounted && !patches) return;
   const sign = patches
     ? 'it seems to make its own certificate and write the CA into its webhooks'
     : 'nothing shows where it reads its certificate';
   const cause = `${sign}, while OLM names the webhooks itself and mounts a certificate at ${CERTIFICATE_MOUNTS[0].mountPath}`;
-  draft.warn(deployment, cause, "make it use that with 'podTemplate', or set 'outputs.olm.webhooks: extras' to keep its own way");
+  draft.warn(
+    deployment,
+    cause,
+    "make it use that with 'podTemplate', or set 'outputs.olm.webhooks: extras' to keep its own way",
+  );
 }
 
 /** Whether a name occurs in any object that OLM does not replace. */
 function isNamed(draft: Draft, name: string, owner: Manifest, calls: readonly Call[]): boolean {
   const replaced = new Set([owner, ...calls.map(({ caller }) => caller)]);
   const others = [...draft.left]
-    .filter(([object]) => !replaced.has(object) && !isCrd(object) && !isKind(object, 'Certificate', 'Issuer', 'Service'))
+    .filter(
+      ([object]) => !replaced.has(object) && !isCrd(object) && !isKind(object, 'Certificate', 'Issuer', 'Service'),
+    )
     .map(([, form]) => form);
   const word = new RegExp(`(?<![\\w-])${name.replace(/[^\w-]/g, '\\$&')}(?![\\w-])`);
   return [...draft.deployments.values(), ...others, ...draft.extras.keys()].some((object) =>
@@ -152,12 +185,15 @@ function trimService(draft: Draft, service: Manifest, deployment: Manifest, call
   const others = objectsAt(service, 'spec', 'ports').filter(({ port }) => !called.has(port));
   const isOlms = service.metadata.name === serviceNameOf(deployment);
   const monitored =
-    draft.leftOf((object) => object.kind === 'ServiceMonitor' && selects(at(object, 'spec', 'selector'), service.metadata.labels ?? {}))
-      .length > 0;
+    draft.leftOf(
+      (object) =>
+        object.kind === 'ServiceMonitor' && selects(at(object, 'spec', 'selector'), service.metadata.labels ?? {}),
+    ).length > 0;
   if (others.length === 0 && (isOlms || (!monitored && !isNamed(draft, service.metadata.name, service, calls))))
     return void draft.left.delete(service);
   draft.change(service, (copy) => {
-    for (const key of SERVING_SECRET) if (!isNamed(draft, annotationOf(copy, key) ?? key, service, calls)) annotate(copy, key, undefined);
+    for (const key of SERVING_SECRET)
+      if (!isNamed(draft, annotationOf(copy, key) ?? key, service, calls)) annotate(copy, key, undefined);
     if (isOlms) ensureObject(copy, 'spec').ports = others;
   });
   if (isOlms)

@@ -15,14 +15,22 @@ const FILL_OWN_GROUP = 0.8 * BUNDLE_LIMIT;
 const LISTED = 400;
 
 /** The package that last owned each `group/kind`, without those that may move. A release that is built again keeps its own. */
-export function earlierOwners({ release, contents }: Material, history: History, moveCrds: readonly string[] = []): Map<string, string> {
+export function earlierOwners(
+  { release, contents }: Material,
+  history: History,
+  moveCrds: readonly string[] = [],
+): Map<string, string> {
   const earlier = history.bundlesOf(release.package);
   const same = earlier.filter(({ version }) => version?.text === release.version.text);
   const owners = new Map(earlier.flatMap((one) => [...one.owners]));
   for (const pattern of moveCrds) {
     const moved = contents.crds.filter((crd) => crd.metadata.name === pattern || resourceOfCrd(crd).group === pattern);
     if (moved.length === 0)
-      throw new OpsynthError('outputs.olm.moveCrds', `'${pattern}' matches no CRD`, "give a CRD's name or an API group");
+      throw new OpsynthError(
+        'outputs.olm.moveCrds',
+        `'${pattern}' matches no CRD`,
+        "give a CRD's name or an API group",
+      );
     for (const crd of moved) owners.delete(kindOf(crd));
   }
   return new Map([...owners, ...same.flatMap((one) => [...one.owners])]);
@@ -36,11 +44,14 @@ export function conversionsFit(material: Material, owners: ReadonlyMap<string, s
   } = material;
   if (converted.size === 0) return true;
   const isConverted = (crd: Manifest): boolean => converted.has(crd.metadata.name);
-  if (crds.some((crd) => isConverted(crd) && (owners.get(kindOf(crd)) ?? release.package) !== release.package)) return false;
+  if (crds.some((crd) => isConverted(crd) && (owners.get(kindOf(crd)) ?? release.package) !== release.package))
+    return false;
   const kept = crds.filter((crd) => owners.get(kindOf(crd)) === release.package);
   // Where they are all in it already, taking conversion from OLM would make no room.
   if (crds.filter(isConverted).every((crd) => owners.has(kindOf(crd)))) return true;
-  return controllerBundle(material, [...new Set([...kept, ...crds.filter(isConverted)])], []).packed <= BUNDLE_LIMIT * SAFE;
+  return (
+    controllerBundle(material, [...new Set([...kept, ...crds.filter(isConverted)])], []).packed <= BUNDLE_LIMIT * SAFE
+  );
 }
 
 /** The controller's bundle, then its shards, if it needs any. */
@@ -50,7 +61,8 @@ export function bundlesOf(material: Material, owners: ReadonlyMap<string, string
     release,
     crdFiles,
   } = material;
-  const sizeOf = (some: readonly Manifest[]): number => some.reduce((sum, crd) => sum + crdFiles.of(crd).packed + LISTED, 0);
+  const sizeOf = (some: readonly Manifest[]): number =>
+    some.reduce((sum, crd) => sum + crdFiles.of(crd).packed + LISTED, 0);
   const neverSharded = crds.every((crd) => (owners.get(kindOf(crd)) ?? release.package) === release.package);
   if (neverSharded && sizeOf(crds) - crds.length * LISTED <= BUNDLE_LIMIT * SAFE) {
     const whole = controllerBundle(material, crds, []);
@@ -70,7 +82,8 @@ export function bundlesOf(material: Material, owners: ReadonlyMap<string, string
     .sort((a, b) => b.size - a.size || compareText(a.group, b.group));
   // Groups that a shard has already choose first, so that no new group takes their room.
   const homeless = largestFirst.filter(({ group, some }) => !shards.join(group, some));
-  for (const { some, size } of homeless) for (const part of size <= FILL_OWN_GROUP ? [some] : some.map((crd) => [crd])) shards.place(part);
+  for (const { some, size } of homeless)
+    for (const part of size <= FILL_OWN_GROUP ? [some] : some.map((crd) => [crd])) shards.place(part);
 
   const names = shards.names();
   return [
@@ -80,13 +93,19 @@ export function bundlesOf(material: Material, owners: ReadonlyMap<string, string
 }
 
 export function warnOfMoves(bundles: readonly Bundle[], owners: ReadonlyMap<string, string>, warn: Warn): void {
-  const moved = bundles.flatMap((bundle) => bundle.crds.filter((crd) => (owners.get(kindOf(crd)) ?? bundle.package) !== bundle.package));
+  const moved = bundles.flatMap((bundle) =>
+    bundle.crds.filter((crd) => (owners.get(kindOf(crd)) ?? bundle.package) !== bundle.package),
+  );
   if (moved.length === 0) return;
   const cause = `another package now owns ${listed(
     moved.map(({ metadata }) => metadata.name),
     4,
   )}`;
-  warn({ place: 'outputs.olm.moveCrds', cause, remedy: 'try the upgrade on a test cluster, and remove the key after this release' });
+  warn({
+    place: 'outputs.olm.moveCrds',
+    cause,
+    remedy: 'try the upgrade on a test cluster, and remove the key after this release',
+  });
 }
 
 class Shards {
@@ -108,7 +127,9 @@ class Shards {
   /** Adds CRDs to a shard that has others of their group, if one has room. */
   public join(group: string, crds: readonly Manifest[]): boolean {
     const size = this.sizeOf(crds);
-    const name = this.names().find((one) => this.held.get(one)!.groups.has(group) && this.held.get(one)!.size + size <= FILL_OWN_GROUP);
+    const name = this.names().find(
+      (one) => this.held.get(one)!.groups.has(group) && this.held.get(one)!.size + size <= FILL_OWN_GROUP,
+    );
     if (name) this.put(name, crds);
     return name !== undefined;
   }
@@ -122,7 +143,9 @@ class Shards {
   }
 
   public names(): string[] {
-    return [...this.held.keys()].filter((name) => name !== this.controller).sort((a, b) => a.length - b.length || compareText(a, b));
+    return [...this.held.keys()]
+      .filter((name) => name !== this.controller)
+      .sort((a, b) => a.length - b.length || compareText(a, b));
   }
 
   public crdsOf(name: string): Manifest[] {

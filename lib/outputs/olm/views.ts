@@ -37,10 +37,16 @@ export class Views {
       (home) => home !== rendering.namespace && !isSharedNamespace(home) && !rendering.watchNamespaces.includes(home),
     );
     this.built = this.gather(rendering, (problem) => void this.warnings.push(problem));
-    this.watching = this.variant({ scope: 'namespaced', watchNamespaces: [WATCHED], keepClusterRules: rendering.keepClusterRules });
+    this.watching = this.variant({
+      scope: 'namespaced',
+      watchNamespaces: [WATCHED],
+      keepClusterRules: rendering.keepClusterRules,
+    });
     this.told = new Map(this.watching?.objects.map((object) => [identityOf(object), object]));
     const moved = this.variant({ namespace: ELSEWHERE })?.objects;
-    this.moved = new Map(moved?.map((object) => [identityOf(object).replaceAll(ELSEWHERE, rendering.namespace), object]));
+    this.moved = new Map(
+      moved?.map((object) => [identityOf(object).replaceAll(ELSEWHERE, rendering.namespace), object]),
+    );
   }
 
   /** The same operator in another install; undefined where it has none. */

@@ -1,7 +1,28 @@
 /** Turns a bundle into the objects that OLM would install for all namespaces. Scope and certificates are `Operator`'s work. */
 import { listed, OpsynthError, type Problem, type Warn } from '../../manifest/errors';
-import { at, canonicalJson, clone, ensureObject, objectAt, objectsAt, stringAt, unique, visitStrings, type JsonObject } from '../../manifest/json';
-import { annotationOf, edited, identityOf, isCrd, isKind, originOf, placeOf, withOrigin, type Manifest } from '../../manifest/manifest';
+import {
+  at,
+  canonicalJson,
+  clone,
+  ensureObject,
+  objectAt,
+  objectsAt,
+  stringAt,
+  unique,
+  visitStrings,
+  type JsonObject,
+} from '../../manifest/json';
+import {
+  annotationOf,
+  edited,
+  identityOf,
+  isCrd,
+  isKind,
+  originOf,
+  placeOf,
+  withOrigin,
+  type Manifest,
+} from '../../manifest/manifest';
 import { fitName, isDnsLabel, toDnsLabel } from '../../manifest/names';
 import { serviceAccountOf } from '../../manifest/pods';
 import { isBinding, newBinding, newRole, roleRefOf, rulesOf, subjectsOf, type PolicyRule } from '../../manifest/rbac';
@@ -24,26 +45,48 @@ export function convertBundle(content: BundleContent): Source {
   const warnings: Problem[] = [...(content.warnings ?? [])];
   const warn: Warn = (problem) => void warnings.push(problem);
   const csv = onlyCsv(content);
-  const packageName = content.package ?? stringAt(annotations, `${ANNOTATION_PREFIX}package.v1`) ?? csv.metadata.name.replace(/\.v?\d.*$/, '');
+  const packageName =
+    content.package ??
+    stringAt(annotations, `${ANNOTATION_PREFIX}package.v1`) ??
+    csv.metadata.name.replace(/\.v?\d.*$/, '');
   const name = toDnsLabel(packageName) || 'operator';
   const suggested = annotationOf(csv, 'operatorframework.io/suggested-namespace') ?? '';
   const namespace = isDnsLabel(suggested) ? suggested : fitName(`${name}-system`);
   const resources = new Resources(content.objects);
 
-  const shipped = content.objects.filter((object) => !isKind(object, 'ClusterServiceVersion')).map((object) => placed(object, namespace, resources));
+  const shipped = content.objects
+    .filter((object) => !isKind(object, 'ClusterServiceVersion'))
+    .map((object) => placed(object, namespace, resources));
   const deployments = deploymentsOf(csv, namespace, properties);
   const permissions = grantsOf(csv, 'permissions', name, namespace);
   const granted = [...permissions, ...grantsOf(csv, 'clusterPermissions', name, namespace)];
-  const accounts = unique([...granted.filter(isBinding).flatMap(subjectsOf).map((subject) => subject.name), ...deployments.flatMap((one) => serviceAccountOf(one) ?? [])])
+  const accounts = unique([
+    ...granted
+      .filter(isBinding)
+      .flatMap(subjectsOf)
+      .map((subject) => subject.name),
+    ...deployments.flatMap((one) => serviceAccountOf(one) ?? []),
+  ])
     .filter((account) => account !== 'default')
     .map((account): Manifest => ({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: account, namespace } }));
   const present = new Set(shipped.map(identityOf));
-  const [newAccounts = [], userRoles = []] = [accounts, userRolesOfCsv(csv)].map((made) => made.filter((object) => !present.has(identityOf(object))));
+  const [newAccounts = [], userRoles = []] = [accounts, userRolesOfCsv(csv)].map((made) =>
+    made.filter((object) => !present.has(identityOf(object))),
+  );
   const installed = withServers([...shipped, ...deployments, ...granted, ...newAccounts, ...userRoles], csv, namespace);
-  const objects = withoutRepeats(gathered(installed, namespace, resources)).map((object) => withOrigin(object, originOf(object) ?? originOf(csv)));
+  const objects = withoutRepeats(gathered(installed, namespace, resources)).map((object) =>
+    withOrigin(object, originOf(object) ?? originOf(csv)),
+  );
 
-  const installModes = objectsAt(csv, 'spec', 'installModes').filter(({ supported }) => supported === true).map(({ type }) => type as InstallMode);
-  if (installModes.length === 0) warn({ place: placeOf(csv), cause: 'it supports no install mode, so it is installed for its own namespace', remedy: "set 'scope' to choose" });
+  const installModes = objectsAt(csv, 'spec', 'installModes')
+    .filter(({ supported }) => supported === true)
+    .map(({ type }) => type as InstallMode);
+  if (installModes.length === 0)
+    warn({
+      place: placeOf(csv),
+      cause: 'it supports no install mode, so it is installed for its own namespace',
+      remedy: "set 'scope' to choose",
+    });
   warnOfNeeds(csv, content, new Set(objects.filter(isCrd).map(({ metadata }) => metadata.name)), warn);
   const version = String(at(csv, 'spec', 'version') ?? /\.v?(\d.*)$/.exec(csv.metadata.name)?.[1] ?? '0.0.0');
   const bundle = {
@@ -66,9 +109,14 @@ function onlyCsv({ objects, place }: BundleContent): Manifest {
   const [csv, ...others] = withoutRepeats(objects.filter((object) => isKind(object, 'ClusterServiceVersion')));
   if (!csv) throw new OpsynthError(place, 'the bundle has no ClusterServiceVersion', 'add it to the manifests folder');
   if (others.length > 0) {
-    throw new OpsynthError(place, `there are several ClusterServiceVersions: ${listed([csv, ...others].map(placeOf), 4)}`, "name one version's folder as the source");
+    throw new OpsynthError(
+      place,
+      `there are several ClusterServiceVersions: ${listed([csv, ...others].map(placeOf), 4)}`,
+      "name one version's folder as the source",
+    );
   }
-  if (!objectAt(csv, 'spec', 'install')) throw new OpsynthError(placeOf(csv), "the ClusterServiceVersion has no 'spec.install'", 'use a finished bundle');
+  if (!objectAt(csv, 'spec', 'install'))
+    throw new OpsynthError(placeOf(csv), "the ClusterServiceVersion has no 'spec.install'", 'use a finished bundle');
   return csv;
 }
 
@@ -76,7 +124,9 @@ function onlyCsv({ objects, place }: BundleContent): Manifest {
 function placed(object: Manifest, namespace: string, resources: Resources): Manifest {
   const namespaced = resources.isNamespaced(object) ?? object.metadata.namespace !== undefined;
   return edited(object, ({ metadata }) => {
-    if (namespaced) metadata.namespace = isKind(object, 'RoleBinding') && roleRefOf(object).name === AUTH_READER ? 'kube-system' : namespace;
+    if (namespaced)
+      metadata.namespace =
+        isKind(object, 'RoleBinding') && roleRefOf(object).name === AUTH_READER ? 'kube-system' : namespace;
     else delete metadata.namespace;
   });
 }
@@ -88,17 +138,32 @@ function deploymentsOf(csv: Manifest, namespace: string, properties: readonly Js
     inherited['olm.properties'] = `[${[...(earlier ? [earlier] : []), ...properties.map(canonicalJson)].join(',')}]`;
   }
   return objectsAt(csv, 'spec', 'install', 'spec', 'deployments').map(({ name, label, spec }) => {
-    const made = clone({ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name, namespace, labels: label ?? undefined }, spec });
+    const made = clone({
+      apiVersion: 'apps/v1',
+      kind: 'Deployment',
+      metadata: { name, namespace, labels: label ?? undefined },
+      spec,
+    });
     const deployment = asManifest(made, `${placeOf(csv)}: a deployment in spec.install`);
     ensureObject(deployment, 'spec').revisionHistoryLimit = 1;
     const pod = ensureObject(deployment, 'spec', 'template', 'metadata');
-    pod.annotations = { ...inherited, ...objectAt(pod, 'annotations'), [TARGET_NAMESPACES]: '', 'olm.operatorNamespace': namespace };
+    pod.annotations = {
+      ...inherited,
+      ...objectAt(pod, 'annotations'),
+      [TARGET_NAMESPACES]: '',
+      'olm.operatorNamespace': namespace,
+    };
     return deployment;
   });
 }
 
 /** A ClusterRole and its binding for each account. OLM's names hold the version and a hash; ours stay from release to release. */
-function grantsOf(csv: Manifest, field: 'permissions' | 'clusterPermissions', operator: string, namespace: string): Manifest[] {
+function grantsOf(
+  csv: Manifest,
+  field: 'permissions' | 'clusterPermissions',
+  operator: string,
+  namespace: string,
+): Manifest[] {
   const byAccount = new Map<string, PolicyRule[]>();
   for (const entry of objectsAt(csv, 'spec', 'install', 'spec', field)) {
     const account = stringAt(entry, 'serviceAccountName') || 'default';
@@ -109,26 +174,43 @@ function grantsOf(csv: Manifest, field: 'permissions' | 'clusterPermissions', op
     const name = fitName(`${stem}-${field === 'permissions' ? 'permissions' : 'cluster-permissions'}`, 180);
     return [
       newRole(name, undefined, clone(field === 'permissions' ? [...rules, READ_NAMESPACES] : rules)),
-      newBinding(name, undefined, { kind: 'ClusterRole', name }, [{ kind: 'ServiceAccount', name: account, namespace }]),
+      newBinding(name, undefined, { kind: 'ClusterRole', name }, [
+        { kind: 'ServiceAccount', name: account, namespace },
+      ]),
     ];
   });
 }
 
 /** Bundles still name the namespace that they were generated in, or a placeholder, where they refer to their own accounts and Services. */
 function gathered(objects: readonly Manifest[], namespace: string, resources: Resources): readonly Manifest[] {
-  const named = (kind: 'Service' | 'ServiceAccount'): Set<string> => new Set(objects.filter((object) => isKind(object, kind)).map(({ metadata }) => metadata.name));
+  const named = (kind: 'Service' | 'ServiceAccount'): Set<string> =>
+    new Set(objects.filter((object) => isKind(object, kind)).map(({ metadata }) => metadata.name));
   const [accounts, services] = [named('ServiceAccount'), named('Service')];
-  const stale = objects.filter(isBinding).flatMap(subjectsOf).filter(({ kind, name }) => kind === 'ServiceAccount' && accounts.has(name)).map((subject) => subject.namespace);
+  const stale = objects
+    .filter(isBinding)
+    .flatMap(subjectsOf)
+    .filter(({ kind, name }) => kind === 'ServiceAccount' && accounts.has(name))
+    .map((subject) => subject.namespace);
   for (const object of objects) {
-    visitStrings(object, (text, path, parent) => {
-      if (path.at(-1) === 'namespace' && path.at(-2) === 'service' && services.has(stringAt(parent, 'name') ?? '')) stale.push(text);
-      for (const [, service, found] of text.includes('.svc') ? text.matchAll(/(?<![\w-])([\w-]+)\.([a-z0-9-]+)\.svc\b/g) : []) if (services.has(service!)) stale.push(found);
-    }, (key) => key === 'schema' || key === 'validation' || key.startsWith('alm-examples'));
+    visitStrings(
+      object,
+      (text, path, parent) => {
+        if (path.at(-1) === 'namespace' && path.at(-2) === 'service' && services.has(stringAt(parent, 'name') ?? ''))
+          stale.push(text);
+        for (const [, service, found] of text.includes('.svc')
+          ? text.matchAll(/(?<![\w-])([\w-]+)\.([a-z0-9-]+)\.svc\b/g)
+          : [])
+          if (services.has(service!)) stale.push(found);
+      },
+      (key) => key === 'schema' || key === 'validation' || key.startsWith('alm-examples'),
+    );
   }
   // Ownership goes by namespace, and these objects are in the new one already. Every namespace has a 'default' account.
   const among = objects
     .filter((object) => object.metadata.namespace === namespace && serviceAccountOf(object) !== 'default')
     .map((object) => ({ ...object, metadata: { name: object.metadata.name } }));
   const move = { to: namespace, among, resources, warn: (): void => {}, ownedOnly: true };
-  return unique(stale).filter((from) => from !== namespace).reduce((before, from) => moveNamespace(before, { ...move, from }), objects);
+  return unique(stale)
+    .filter((from) => from !== namespace)
+    .reduce((before, from) => moveNamespace(before, { ...move, from }), objects);
 }

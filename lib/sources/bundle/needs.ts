@@ -7,27 +7,63 @@ import type { BundleContent } from './read';
 
 function describeDependency({ type, value }: JsonObject): string {
   const field = (key: string): string => String(at(value, key) ?? '');
-  if (String(type).startsWith('olm.package')) return `package ${field('packageName')} ${field('versionRange') || field('version')}`.trim();
+  if (String(type).startsWith('olm.package'))
+    return `package ${field('packageName')} ${field('versionRange') || field('version')}`.trim();
   if (String(type).startsWith('olm.gvk')) return `API ${field('group')}/${field('version')} ${field('kind')}`;
   return field('failureMessage') || `${String(type)} ${canonicalJson(value)}`;
 }
 
-export function warnOfNeeds(csv: Manifest, { dependencies = [], properties = [] }: BundleContent, crds: ReadonlySet<string>, warn: Warn): void {
+export function warnOfNeeds(
+  csv: Manifest,
+  { dependencies = [], properties = [] }: BundleContent,
+  crds: ReadonlySet<string>,
+  warn: Warn,
+): void {
   const place = nameOf({ ...csv, metadata: { name: csv.metadata.name } });
   const needs = unique([
-    ...[...dependencies, ...properties.filter(({ type }) => /\.required$|^olm\.constraint$/.test(String(type)))].map(describeDependency),
-    ...objectsAt(csv, 'spec', 'customresourcedefinitions', 'required').filter(({ name }) => !crds.has(String(name))).map(({ name }) => `CRD ${String(name)}`),
-    ...objectsAt(csv, 'spec', 'apiservicedefinitions', 'required').map((value) => describeDependency({ type: 'olm.gvk', value })),
+    ...[...dependencies, ...properties.filter(({ type }) => /\.required$|^olm\.constraint$/.test(String(type)))].map(
+      describeDependency,
+    ),
+    ...objectsAt(csv, 'spec', 'customresourcedefinitions', 'required')
+      .filter(({ name }) => !crds.has(String(name)))
+      .map(({ name }) => `CRD ${String(name)}`),
+    ...objectsAt(csv, 'spec', 'apiservicedefinitions', 'required').map((value) =>
+      describeDependency({ type: 'olm.gvk', value }),
+    ),
   ]);
-  if (needs.length > 0) warn({ place, cause: `it depends on ${needs.join(', ')}, which OLM would install`, remedy: 'install those as well' });
+  if (needs.length > 0)
+    warn({
+      place,
+      cause: `it depends on ${needs.join(', ')}, which OLM would install`,
+      remedy: 'install those as well',
+    });
 
-  const missing = unique(objectsAt(csv, 'spec', 'customresourcedefinitions', 'owned').map(({ name }) => String(name))).filter((name) => !crds.has(name));
-  if (missing.length > 0) warn({ place, cause: `it owns ${listed(missing)}, which the bundle does not hold`, remedy: 'add the CRDs to the source' });
+  const missing = unique(
+    objectsAt(csv, 'spec', 'customresourcedefinitions', 'owned').map(({ name }) => String(name)),
+  ).filter((name) => !crds.has(name));
+  if (missing.length > 0)
+    warn({
+      place,
+      cause: `it owns ${listed(missing)}, which the bundle does not hold`,
+      remedy: 'add the CRDs to the source',
+    });
 
-  const rules = ['permissions', 'clusterPermissions'].flatMap((field) => objectsAt(csv, 'spec', 'install', 'spec', field)).flatMap(rulesOf);
-  const used = unique(rules.filter((rule) => stringsAt(rule, 'apiGroups').includes('operators.coreos.com')).flatMap((rule) => stringsAt(rule, 'resources')));
+  const rules = ['permissions', 'clusterPermissions']
+    .flatMap((field) => objectsAt(csv, 'spec', 'install', 'spec', field))
+    .flatMap(rulesOf);
+  const used = unique(
+    rules
+      .filter((rule) => stringsAt(rule, 'apiGroups').includes('operators.coreos.com'))
+      .flatMap((rule) => stringsAt(rule, 'resources')),
+  );
   if (used.length > 0) {
-    const condition = used.some((name) => name.startsWith('operatorconditions')) ? ', and nothing sets OPERATOR_CONDITION_NAME' : '';
-    warn({ place, cause: `it asks for OLM's own ${listed(used)}, which do not exist without OLM${condition}`, remedy: 'check that the manager starts without them' });
+    const condition = used.some((name) => name.startsWith('operatorconditions'))
+      ? ', and nothing sets OPERATOR_CONDITION_NAME'
+      : '';
+    warn({
+      place,
+      cause: `it asks for OLM's own ${listed(used)}, which do not exist without OLM${condition}`,
+      remedy: 'check that the manager starts without them',
+    });
   }
 }

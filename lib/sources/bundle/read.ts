@@ -29,18 +29,30 @@ export function isBundleFolder(folder: string): boolean {
 
 export function readBundleFolder(folder: string, reader: Reader): BundleContent {
   const filesIn = (name: string): string[] => entriesOf(join(folder, name)).filter((path) => !isFolder(path));
-  const metadata = filesIn('metadata').filter(isManifestName).flatMap((path) => [...reader.documents(path)].map(({ value }) => value));
+  const metadata = filesIn('metadata')
+    .filter(isManifestName)
+    .flatMap((path) => [...reader.documents(path)].map(({ value }) => value));
   const annotations = Object.assign({}, ...metadata.map((value) => objectAt(value, 'annotations'))) as JsonObject;
   const mediaType = annotations[`${ANNOTATION_PREFIX}mediatype.v1`] ?? 'registry+v1';
   if (mediaType !== 'registry+v1') {
-    throw new OpsynthError(join(folder, 'metadata', 'annotations.yaml'), `the bundle is of type '${String(mediaType)}', not registry+v1`, 'name its manifests folder as the source');
+    throw new OpsynthError(
+      join(folder, 'metadata', 'annotations.yaml'),
+      `the bundle is of type '${String(mediaType)}', not registry+v1`,
+      'name its manifests folder as the source',
+    );
   }
   for (const inner of entriesOf(join(folder, 'manifests')).filter(isFolder)) {
-    reader.warn({ place: inner, cause: "OLM reads no folder inside a bundle's manifests, so it is left out", remedy: 'move its files up' });
+    reader.warn({
+      place: inner,
+      cause: "OLM reads no folder inside a bundle's manifests, so it is left out",
+      remedy: 'move its files up',
+    });
   }
   return {
     place: folder,
-    objects: filesIn('manifests').flatMap((path) => (/\.(md|txt|bak|orig)$|~$/i.test(path) ? [] : reader.manifests(reader.documents(path), path, true))),
+    objects: filesIn('manifests').flatMap((path) =>
+      /\.(md|txt|bak|orig)$|~$/i.test(path) ? [] : reader.manifests(reader.documents(path), path, true),
+    ),
     annotations,
     dependencies: metadata.flatMap((value) => objectsAt(value, 'dependencies')),
     properties: metadata.flatMap((value) => objectsAt(value, 'properties')),

@@ -41,7 +41,10 @@ export interface Answer extends BundleSummary {
   }[];
 }
 
-export function answer({ package: name, channels, version, helmRelease, latest, ...question }: Question, warn: Warn): Answer {
+export function answer(
+  { package: name, channels, version, helmRelease, latest, ...question }: Question,
+  warn: Warn,
+): Answer {
   const ranges = version ? [version] : [];
   for (const range of ranges) parseRange(range, '--version');
   const released = helmRelease && installedByHelm(helmRelease.name, helmRelease.namespace, name);
@@ -56,18 +59,32 @@ export function answer({ package: name, channels, version, helmRelease, latest, 
     ...summaryOf(bundle),
     installed: installed?.version.text,
     path: path.map((hop) => ({ name: hop.name, version: hop.version.text, image: hop.image })),
-    requires: resolveRequirements(catalogs, bundle).map((asked) => ({ ...asked, bundle: asked.bundle && summaryOf(asked.bundle) })),
+    requires: resolveRequirements(catalogs, bundle).map((asked) => ({
+      ...asked,
+      bundle: asked.bundle && summaryOf(asked.bundle),
+    })),
   };
 }
 
 function summaryOf(bundle: Bundle): BundleSummary {
   const { name, version, image, catalog } = bundle;
   const [channels, deprecated] = [channelsOf(bundle), deprecationOf(bundle)];
-  return { package: bundle.package, name, version: version.text, image, catalog: catalog.location, channels, deprecated };
+  return {
+    package: bundle.package,
+    name,
+    version: version.text,
+    image,
+    catalog: catalog.location,
+    channels,
+    deprecated,
+  };
 }
 
 export function answerLines({ name, version, image, catalog, channels, installed, path, requires }: Answer): string[] {
-  const hops = path.length === 0 ? `none: ${installed} is up to date` : [installed, ...path.map((hop) => hop.version)].join(' -> ');
+  const hops =
+    path.length === 0
+      ? `none: ${installed} is up to date`
+      : [installed, ...path.map((hop) => hop.version)].join(' -> ');
   const rows = [
     ['name', name],
     ['version', version],
@@ -77,7 +94,10 @@ export function answerLines({ name, version, image, catalog, channels, installed
     ...(installed === undefined ? [] : [['path', hops]]),
     ...requires.map((asked) => {
       const chosen = asked.bundle ? `${asked.bundle.package} ${asked.bundle.version}` : 'no bundle fits';
-      return ['requires', `${describeRequirement(asked)}${asked.requiredBy === name ? '' : `, for ${asked.requiredBy}`}: ${chosen}`];
+      return [
+        'requires',
+        `${describeRequirement(asked)}${asked.requiredBy === name ? '' : `, for ${asked.requiredBy}`}: ${chosen}`,
+      ];
     }),
   ];
   return rows.map(([label, value]) => `${`${label}:`.padEnd(10)}${value}`);

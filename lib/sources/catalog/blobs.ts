@@ -24,7 +24,11 @@ export function* readBlobs(files: readonly CatalogFile[], onlyPackage?: string):
     return owner !== undefined && owner !== onlyPackage && /^schema: ["']?olm\.bundle["']?$/m.test(yaml);
   };
   for (const file of files) {
-    for (const { value, line } of streamDocuments(file.path, file.name, onlyPackage === undefined ? undefined : isOthers)) {
+    for (const { value, line } of streamDocuments(
+      file.path,
+      file.name,
+      onlyPackage === undefined ? undefined : isOthers,
+    )) {
       const place = `${file.name}:${line}`;
       const schema = textField(value, 'schema', place);
       if (!isObject(value) || !schema) {
@@ -40,7 +44,9 @@ export function* readBlobs(files: readonly CatalogFile[], onlyPackage?: string):
 export function field(value: unknown, key: string): unknown {
   if (!isObject(value)) return undefined;
   if (Object.hasOwn(value, key)) return value[key];
-  const spelled = Object.keys(value).find((candidate) => candidate.length === key.length && candidate.toLowerCase() === key.toLowerCase());
+  const spelled = Object.keys(value).find(
+    (candidate) => candidate.length === key.length && candidate.toLowerCase() === key.toLowerCase(),
+  );
   return spelled === undefined ? undefined : value[spelled];
 }
 
@@ -57,7 +63,8 @@ export function asText(value: unknown, key: string, place: string): string {
 
 export function listField(value: unknown, key: string, place: string): unknown[] {
   const list = field(value, key) ?? [];
-  if (!Array.isArray(list)) throw new OpsynthError(place, `'${key}' is not a list`, "write its items as '- item' lines");
+  if (!Array.isArray(list))
+    throw new OpsynthError(place, `'${key}' is not a list`, "write its items as '- item' lines");
   return list;
 }
 

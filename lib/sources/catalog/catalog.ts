@@ -1,7 +1,16 @@
 /** What resolution needs of a catalog. The bulk, which is descriptions, icons and inline manifests, is never kept. */
 import { OpsynthError, type Warn } from '../../manifest/errors';
 import { parseVersion, type Version } from '../../manifest/version';
-import { asText, field, listField, propertiesOf, readBlobs, textField, type CatalogBlob, type CatalogFile } from './blobs';
+import {
+  asText,
+  field,
+  listField,
+  propertiesOf,
+  readBlobs,
+  textField,
+  type CatalogBlob,
+  type CatalogFile,
+} from './blobs';
 
 export interface Bundle {
   readonly catalog: Catalog;
@@ -89,7 +98,8 @@ export class Catalog {
       const name = requiredText(blob, blob.schema === 'olm.package' ? 'name' : 'package');
       this.names.add(name);
       if (known.has(name) || (only !== undefined && name !== only)) continue;
-      if (!this.packages.has(name)) this.packages.set(name, { name, channels: new Map(), bundles: [], deprecations: new Map() });
+      if (!this.packages.has(name))
+        this.packages.set(name, { name, channels: new Map(), bundles: [], deprecations: new Map() });
       this.add(this.packages.get(name)!, blob, only === undefined ? undefined : this.props.warn);
     }
     this.complete = only === undefined;
@@ -123,7 +133,10 @@ export function deprecationOf(bundle: Bundle): string | undefined {
 /** The channels that list a bundle, sorted. */
 export function channelsOf(bundle: Bundle): string[] {
   const channels = [...(bundle.catalog.package(bundle.package)?.channels ?? [])];
-  return channels.filter(([, entries]) => entries.some((entry) => entry.name === bundle.name)).map(([name]) => name).sort();
+  return channels
+    .filter(([, entries]) => entries.some((entry) => entry.name === bundle.name))
+    .map(([name]) => name)
+    .sort();
 }
 
 function requiredText({ schema, value, place }: CatalogBlob, key: string): string {
@@ -148,10 +161,17 @@ function readBundle(blob: CatalogBlob, warn?: Warn): Omit<Bundle, 'catalog' | 'p
     warn?.({ place, cause: `bundle ${name} has no valid version, so it is left out`, remedy });
     return undefined;
   }
-  const apiName = (api: unknown): string => ['group', 'version', 'kind'].map((key) => field(api, key)).filter(isText).join('/');
+  const apiName = (api: unknown): string =>
+    ['group', 'version', 'kind']
+      .map((key) => field(api, key))
+      .filter(isText)
+      .join('/');
   const apis = (type: string): string[] => propertiesOf(blob, type).map((api) => asText(apiName(api), type, place));
   return {
-    name, version, file, place,
+    name,
+    version,
+    file,
+    place,
     release: isText(release) ? parseVersion(`0.0.0+${asText(release, 'release', place)}`) : undefined,
     image: textField(value, 'image', place),
     hasObjects: propertiesOf(blob, 'olm.bundle.object').length > 0,
@@ -161,7 +181,9 @@ function readBundle(blob: CatalogBlob, warn?: Warn): Omit<Bundle, 'catalog' | 'p
     })),
     requiredApis: apis('olm.gvk.required'),
     providedApis: apis('olm.gvk'),
-    constraints: propertiesOf(blob, 'olm.constraint').map((constraint) => textField(constraint, 'failureMessage', place)),
+    constraints: propertiesOf(blob, 'olm.constraint').map((constraint) =>
+      textField(constraint, 'failureMessage', place),
+    ),
   };
 }
 

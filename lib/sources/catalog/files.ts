@@ -23,7 +23,9 @@ export function catalogFiles(root: string): string[] {
     if (entered.has(real)) return;
     entered.add(real);
     const names = onFile(folder, () => readdirSync(folder)).sort();
-    const rules = names.includes(IGNORE_FILE) ? [...inherited, ...readRules(join(folder, IGNORE_FILE), prefix)] : inherited;
+    const rules = names.includes(IGNORE_FILE)
+      ? [...inherited, ...readRules(join(folder, IGNORE_FILE), prefix)]
+      : inherited;
     for (const name of names.filter((candidate) => !NEVER_READ.has(candidate))) {
       const path = prefix + name;
       const stats = onFile(join(root, path), () => statSync(join(root, path), { throwIfNoEntry: false }));
@@ -38,9 +40,13 @@ export function catalogFiles(root: string): string[] {
 
 /** Each pattern is matched alone: unlike git, opm lets a later `!` bring back a file from an excluded folder. */
 function readRules(file: string, prefix: string): Rule[] {
-  const lines = readText(file).split('\n').map((line) => line.trim());
-  return lines.filter((line) => line !== '' && !line.startsWith('#')).map((line) => {
-    const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(line.replace(/^!/, ''));
-    return { excludes: !line.startsWith('!'), matches: (path) => matcher.ignores(path.slice(prefix.length)) };
-  });
+  const lines = readText(file)
+    .split('\n')
+    .map((line) => line.trim());
+  return lines
+    .filter((line) => line !== '' && !line.startsWith('#'))
+    .map((line) => {
+      const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(line.replace(/^!/, ''));
+      return { excludes: !line.startsWith('!'), matches: (path) => matcher.ignores(path.slice(prefix.length)) };
+    });
 }

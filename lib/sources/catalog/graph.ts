@@ -19,7 +19,9 @@ export class UpgradeGraph {
   /** Edges come from the named channels alone. */
   constructor(packages: readonly CatalogPackage[], channels: readonly string[]) {
     for (const found of packages) {
-      const entries = [...found.channels].flatMap(([name, list]) => (channels.length === 0 || channels.includes(name) ? list : []));
+      const entries = [...found.channels].flatMap(([name, list]) =>
+        channels.length === 0 || channels.includes(name) ? list : [],
+      );
       const listed = new Set(entries.map((entry) => entry.name));
       const byName = new Map<string, Bundle[]>();
       for (const bundle of found.bundles.filter(({ name }) => channels.length === 0 || listed.has(name))) {
@@ -40,7 +42,9 @@ export class UpgradeGraph {
 
   /** The installed version itself, and the bundles one hop from it. */
   public successors({ name, version }: Installed, ranged = this.ranged): Bundle[] {
-    const same = (this.byNumbers.get(numbersOf(version)) ?? []).filter((bundle) => compareBundleVersions(bundle.version, version) === 0);
+    const same = (this.byNumbers.get(numbersOf(version)) ?? []).filter(
+      (bundle) => compareBundleVersions(bundle.version, version) === 0,
+    );
     const skipping = ranged.filter(({ covers }) => covers(version)).map(({ bundle }) => bundle);
     return [...new Set([...same, ...(this.byFollowed.get(name) ?? []), ...skipping])];
   }
@@ -72,7 +76,7 @@ export class UpgradeGraph {
 
   private hopsOfOlm(installed: Installed, wanted: VersionRange): Bundle[] {
     const hops = new Set<Bundle>();
-    for (let current = installed; ; ) {
+    for (let current = installed; ;) {
       const [next] = bestOf(this.successors(current).filter((bundle) => wanted(bundle.version)));
       if (!next || next.name === current.name || hops.has(next)) return [...hops];
       hops.add(next);
@@ -104,7 +108,8 @@ function byCatalog(a: Bundle, b: Bundle): number {
 }
 
 function byPreference(a: Bundle, b: Bundle): number {
-  const byRelease = a.release && b.release ? compareBundleVersions(b.release, a.release) : Number(!a.release) - Number(!b.release);
+  const byRelease =
+    a.release && b.release ? compareBundleVersions(b.release, a.release) : Number(!a.release) - Number(!b.release);
   return byCatalog(a, b) || compareBundleVersions(b.version, a.version) || byRelease;
 }
 

@@ -14,29 +14,58 @@ export function installedByHelm(release: string, namespace: string | undefined, 
   // After a failed upgrade the newest revision is not the one that runs.
   const deployed = objectsAt(helm('history')).findLast((revision) => revision.status === 'deployed');
   if (!deployed) {
-    throw new OpsynthError(place, 'no revision of it is deployed', 'give the version with --installed, or leave both options out');
+    throw new OpsynthError(
+      place,
+      'no revision of it is deployed',
+      'give the version with --installed, or leave both options out',
+    );
   }
   const metadata = helm('get', 'metadata', `--revision=${String(deployed.revision)}`);
-  const [owner, name, text] = ['package-name', 'bundle-name', 'bundle-version'].map((key) => stringAt(metadata, 'annotations', PREFIX + key));
+  const [owner, name, text] = ['package-name', 'bundle-name', 'bundle-version'].map((key) =>
+    stringAt(metadata, 'annotations', PREFIX + key),
+  );
   const version = parseVersion(text ?? '');
   if (!version || !name) {
     const remedy = 'give the version with --installed; only a chart that opsynth built from a bundle records it';
-    throw new OpsynthError(place, `helm shows no ${PREFIX}bundle-name and bundle-version among its chart's annotations`, remedy);
+    throw new OpsynthError(
+      place,
+      `helm shows no ${PREFIX}bundle-name and bundle-version among its chart's annotations`,
+      remedy,
+    );
   }
   if (owner !== packageName) {
-    throw new OpsynthError(place, `it is of package '${owner}', not '${packageName}'`, 'name another release or package');
+    throw new OpsynthError(
+      place,
+      `it is of package '${owner}', not '${packageName}'`,
+      'name another release or package',
+    );
   }
   return { name, version };
 }
 
 function runHelm(place: string, args: readonly string[]): unknown {
-  const { status, stdout, stderr, error } = spawnSync('helm', args, { env: process.env, encoding: 'utf8', maxBuffer: 1 << 26 });
-  if (codeOf(error) === 'ENOENT') throw new OpsynthError(place, 'helm is not on PATH', 'install it, or give the version with --installed');
+  const { status, stdout, stderr, error } = spawnSync('helm', args, {
+    env: process.env,
+    encoding: 'utf8',
+    maxBuffer: 1 << 26,
+  });
+  if (codeOf(error) === 'ENOENT')
+    throw new OpsynthError(place, 'helm is not on PATH', 'install it, or give the version with --installed');
   try {
     if (status === 0) return JSON.parse(stdout);
   } catch {
     // Told below, as a failure of helm.
   }
-  const reason = error?.message ?? stderr.trim().split('\n').at(-1)!.replace(/^Error: /, '');
-  throw new OpsynthError(place, `helm failed: ${reason}`, "check the release's name, its namespace (-n) and your kubeconfig");
+  const reason =
+    error?.message ??
+    stderr
+      .trim()
+      .split('\n')
+      .at(-1)!
+      .replace(/^Error: /, '');
+  throw new OpsynthError(
+    place,
+    `helm failed: ${reason}`,
+    "check the release's name, its namespace (-n) and your kubeconfig",
+  );
 }

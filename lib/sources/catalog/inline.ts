@@ -16,7 +16,11 @@ export function inlineObjects(bundle: Bundle): Manifest[] | undefined {
   if (csv && (bundle.image === '' || owned.every((crd) => names.has(stringAt(crd, 'name') ?? '')))) return objects;
   if (bundle.image !== '') return undefined;
   const remedy = 'add one to the catalog';
-  throw new OpsynthError(bundle.place, `bundle ${bundle.name} has neither an image nor an inline ClusterServiceVersion`, remedy);
+  throw new OpsynthError(
+    bundle.place,
+    `bundle ${bundle.name} has neither an image nor an inline ClusterServiceVersion`,
+    remedy,
+  );
 }
 
 function readObjects(bundle: Bundle): Manifest[] {

@@ -26,13 +26,18 @@ export function readCatalogBlobs(location: string, context: PullContext = {}): J
 function locate(location: string, context: PullContext, pinned?: string): { files: CatalogFile[]; digest?: string } {
   if (isImageLocation(location)) {
     const { folder, digest } = pullImage(pinned ? withDigest(location, pinned) : location, 'catalog', context);
-    return { digest, files: catalogFiles(folder).map((file) => ({ path: join(folder, file), name: `${location}/${file}` })) };
+    return {
+      digest,
+      files: catalogFiles(folder).map((file) => ({ path: join(folder, file), name: `${location}/${file}` })),
+    };
   }
   const root = isAbsolute(location) ? location : join(context.baseDir ?? '.', location);
   const image = location.replace(/^docker:\/\//, '');
   if (!existsSync(root) && parseImage(image)?.host) {
     throw new OpsynthError(location, 'no such file or folder', `for a catalog image, write oci://${image}`);
   }
-  const paths = onFile(root, () => statSync(root)).isDirectory() ? catalogFiles(root).map((file) => join(root, file)) : [root];
+  const paths = onFile(root, () => statSync(root)).isDirectory()
+    ? catalogFiles(root).map((file) => join(root, file))
+    : [root];
   return { files: paths.map((path) => ({ path, name: path })) };
 }

@@ -12,7 +12,10 @@ const WORDS = '[0-9A-Za-z-]+(?:\\.[0-9A-Za-z-]+)*';
 const OPERAND = `v?${NUMBER}(?:\\.${NUMBER}){0,2}(?:-${WORDS})?(?:\\+${WORDS})?`;
 const HYPHEN_RANGE = new RegExp(`${SPACE}*(${OPERAND})${SPACE}+-${SPACE}+(${OPERAND})${SPACE}*`, 'g');
 /** One comparison, and what parts it from the next. */
-const COMPARISON = new RegExp(`${SPACE}*(!=|>=|=>|<=|=<|~>|[=<>~^]?)${SPACE}*v?(${OPERAND.slice(2)})(${SPACE}*,|${SPACE}+|$)`, 'y');
+const COMPARISON = new RegExp(
+  `${SPACE}*(!=|>=|=>|<=|=<|~>|[=<>~^]?)${SPACE}*v?(${OPERAND.slice(2)})(${SPACE}*,|${SPACE}+|$)`,
+  'y',
+);
 
 /** A version in a range. It gives the first `given` of its three numbers; the others are left out or wildcards. */
 interface Bound extends Version {
@@ -24,7 +27,8 @@ type Test = (version: Version, bound: Bound) => boolean;
 const sameMajor: Test = (version, bound) => version.major === bound.major;
 const sameMinor: Test = (version, bound) => sameMajor(version, bound) && version.minor === bound.minor;
 const atLeast: Test = (version, bound) => compareVersions(version, bound) >= 0;
-const pastMinor: Test = (version, bound) => version.major > bound.major || (sameMajor(version, bound) && version.minor > bound.minor);
+const pastMinor: Test = (version, bound) =>
+  version.major > bound.major || (sameMajor(version, bound) && version.minor > bound.minor);
 
 const tilde: Test = (version, bound) => {
   if (!atLeast(version, bound)) return false;
@@ -38,11 +42,13 @@ const caret: Test = (version, bound) => {
   return sameMinor(version, bound) && (bound.minor > 0n || bound.given === 2 || version.patch === bound.patch);
 };
 
-const equal: Test = (version, bound) => (bound.given < 3 ? tilde(version, bound) : compareVersions(version, bound) === 0);
+const equal: Test = (version, bound) =>
+  bound.given < 3 ? tilde(version, bound) : compareVersions(version, bound) === 0;
 
 const notEqual: Test = (version, bound) => {
   if (bound.given === 1) return !sameMajor(version, bound);
-  if (bound.given === 2) return !sameMinor(version, bound) || version.prerelease.join('.') !== bound.prerelease.join('.');
+  if (bound.given === 2)
+    return !sameMinor(version, bound) || version.prerelease.join('.') !== bound.prerelease.join('.');
   return compareVersions(version, bound) !== 0;
 };
 
@@ -57,8 +63,18 @@ const atMost: Test = (version, bound) => {
 };
 
 const TESTS: Readonly<Record<string, Test>> = {
-  '': equal, '=': equal, '!=': notEqual, '>': above, '<': (version, bound) => !atLeast(version, bound),
-  '>=': atLeast, '=>': atLeast, '<=': atMost, '=<': atMost, '~': tilde, '~>': tilde, '^': caret,
+  '': equal,
+  '=': equal,
+  '!=': notEqual,
+  '>': above,
+  '<': (version, bound) => !atLeast(version, bound),
+  '>=': atLeast,
+  '=>': atLeast,
+  '<=': atMost,
+  '=<': atMost,
+  '~': tilde,
+  '~>': tilde,
+  '^': caret,
 };
 
 /** `place` names the option that the range came from. Build metadata never counts, in a range or in a version. */
@@ -82,7 +98,9 @@ function parseGroup(text: string): VersionRange | undefined {
   } while (COMPARISON.lastIndex < text.length);
   // One prerelease in a group lets every prerelease take part.
   const withPrereleases = comparisons.some(({ bound }) => bound.prerelease.length > 0);
-  return (version) => (withPrereleases || version.prerelease.length === 0) && comparisons.every(({ test, bound }) => test(version, bound));
+  return (version) =>
+    (withPrereleases || version.prerelease.length === 0) &&
+    comparisons.every(({ test, bound }) => test(version, bound));
 }
 
 function parseBound(operand: string): Bound | undefined {

@@ -27,21 +27,31 @@ export function resolveRequirements(catalogs: readonly Catalog[], root: Bundle):
     const unmet = requirements.filter((asked) => !asked.bundle && asked.package !== undefined);
     const news = unmet.filter((asked) => !learned.get(asked.package!)?.has(asked.range!));
     if (news.length === 0 || round === MOST_ROUNDS) return requirements;
-    for (const asked of news) learned.set(asked.package!, new Set([...(learned.get(asked.package!) ?? []), asked.range!]));
+    for (const asked of news)
+      learned.set(asked.package!, new Set([...(learned.get(asked.package!) ?? []), asked.range!]));
   }
 }
 
-function walk(catalogs: readonly Catalog[], root: Bundle, learned: ReadonlyMap<string, ReadonlySet<string>>): Requirement[] {
+function walk(
+  catalogs: readonly Catalog[],
+  root: Bundle,
+  learned: ReadonlyMap<string, ReadonlySet<string>>,
+): Requirement[] {
   const requirements: Requirement[] = [];
   const chosen = new Map([[root.package, root]]);
-  const take = (bundle?: Bundle): Bundle | undefined => bundle && chosen.set(bundle.package, bundle).get(bundle.package);
+  const take = (bundle?: Bundle): Bundle | undefined =>
+    bundle && chosen.set(bundle.package, bundle).get(bundle.package);
   const inRange = (bundle: Bundle, range: string): boolean => parseCatalogRange(range)?.(bundle.version) ?? false;
   // A Map's iterator also yields the values added on the way.
   for (const { name: requiredBy, requiredPackages, requiredApis } of chosen.values()) {
     for (const { name, range } of requiredPackages) {
-      const offers = chosen.has(name) ? [chosen.get(name)!] : catalogs.flatMap((catalog) => catalog.package(name)?.bundles ?? []);
+      const offers = chosen.has(name)
+        ? [chosen.get(name)!]
+        : catalogs.flatMap((catalog) => catalog.package(name)?.bundles ?? []);
       const fitting = offers.filter((bundle) => inRange(bundle, range));
-      const agreed = fitting.filter((bundle) => [...(learned.get(name) ?? [])].every((other) => inRange(bundle, other)));
+      const agreed = fitting.filter((bundle) =>
+        [...(learned.get(name) ?? [])].every((other) => inRange(bundle, other)),
+      );
       requirements.push({ requiredBy, package: name, range, bundle: take(bestOf(agreed)[0] ?? bestOf(fitting)[0]) });
     }
     for (const api of requiredApis) {
@@ -56,7 +66,9 @@ function walk(catalogs: readonly Catalog[], root: Bundle, learned: ReadonlyMap<s
 
 /** Where several packages provide an API, the first by name in the best catalog. */
 function findProvider(catalogs: readonly Catalog[], fits: (bundle: Bundle) => boolean): Bundle | undefined {
-  const leaders = catalogs.flatMap((catalog) => catalog.allPackages()).flatMap((found) => bestOf(found.bundles.filter(fits)));
+  const leaders = catalogs
+    .flatMap((catalog) => catalog.allPackages())
+    .flatMap((found) => bestOf(found.bundles.filter(fits)));
   return leaders.sort((a, b) => b.catalog.priority - a.catalog.priority || compareText(a.package, b.package))[0];
 }
 

@@ -38,7 +38,11 @@ export function resolve(catalogs: readonly Catalog[], query: Query): Resolution 
   if (!bundle) throw noMatch(packages, graph, query, wanted, path);
   if (tied.length > 0) {
     const offers = [bundle, ...tied].map((offer) => `${offer.catalog.location} (${offer.version.text})`).join(' and ');
-    throw new OpsynthError(`package ${query.package}`, `${offers} have the same priority`, 'give one of these catalogs a higher priority');
+    throw new OpsynthError(
+      `package ${query.package}`,
+      `${offers} have the same priority`,
+      'give one of these catalogs a higher priority',
+    );
   }
   return { bundle, path: path ?? [] };
 }
@@ -52,9 +56,17 @@ export function findInstalled(catalogs: readonly Catalog[], packageName: string,
   if (known) return known;
   if (!version) {
     const remedy = `give a whole version, such as one of ${versionsOf(bundles)}`;
-    throw new OpsynthError(`package ${packageName}`, `the installed '${text}' is not a version or a bundle's name`, remedy);
+    throw new OpsynthError(
+      `package ${packageName}`,
+      `the installed '${text}' is not a version or a bundle's name`,
+      remedy,
+    );
   }
-  const spellings = [version.text, version.text.replace('+', '-')].flatMap((spelling) => [`.v${spelling}`, `.${spelling}`, `-v${spelling}`]);
+  const spellings = [version.text, version.text.replace('+', '-')].flatMap((spelling) => [
+    `.v${spelling}`,
+    `.${spelling}`,
+    `-v${spelling}`,
+  ]);
   const followed = packages.flatMap((found) => [...found.channels.values()].flat()).flatMap((entry) => entry.follows);
   const name = followed.find((candidate) => spellings.some((spelling) => candidate.endsWith(spelling)));
   return { name: name ?? `${packageName}.v${version.text}`, version };
@@ -67,15 +79,19 @@ export function deprecationsOf(bundle: Bundle, channels: readonly string[]): Pro
   const dead = own.filter((channel) => deprecations.has(`olm.channel/${channel}`));
   const notices = [
     ['the package', deprecations.get('olm.package/'), 'plan to move off it'],
-    ...(channels.length > 0 || dead.length === own.length ? dead : []).map((channel) =>
-      [`channel ${channel}`, deprecations.get(`olm.channel/${channel}`), 'choose another channel'] as const),
+    ...(channels.length > 0 || dead.length === own.length ? dead : []).map(
+      (channel) =>
+        [`channel ${channel}`, deprecations.get(`olm.channel/${channel}`), 'choose another channel'] as const,
+    ),
     [`bundle ${bundle.name}`, deprecationOf(bundle), 'choose another version'],
   ] as const;
-  return notices.filter(([, message]) => message !== undefined).map(([subject, message, remedy]) => ({
-    place: `package ${bundle.package}`,
-    cause: `${subject} is deprecated: "${message!.replace(/[\s\p{Cc}]+/gu, ' ')}"`,
-    remedy,
-  }));
+  return notices
+    .filter(([, message]) => message !== undefined)
+    .map(([subject, message, remedy]) => ({
+      place: `package ${bundle.package}`,
+      cause: `${subject} is deprecated: "${message!.replace(/[\s\p{Cc}]+/gu, ' ')}"`,
+      remedy,
+    }));
 }
 
 export function formatHops(installed: Installed, hops: readonly Bundle[]): string {
@@ -87,14 +103,21 @@ function findPackage(catalogs: readonly Catalog[], name: string): CatalogPackage
   if (packages.length > 0) return packages;
   const names = unique(catalogs.flatMap((catalog) => catalog.packageNames())).sort();
   const place = catalogs.map((catalog) => catalog.location).join(', ');
-  if (names.length === 0) throw new OpsynthError(place, 'the catalog has no packages', 'name the folder that holds its JSON or YAML files');
+  if (names.length === 0)
+    throw new OpsynthError(place, 'the catalog has no packages', 'name the folder that holds its JSON or YAML files');
   const guess = nearest(name, names);
   const remedy = `${guess ? `did you mean '${guess}'? The` : 'the'} packages are ${listed(names, 40)}`;
   throw new OpsynthError(place, `there is no package '${name}'`, remedy);
 }
 
 /** Goes through the filters in OLM's order, up to the one that left nothing. */
-function noMatch(packages: readonly CatalogPackage[], graph: UpgradeGraph, query: Query, wanted: VersionRange, path?: Bundle[]): OpsynthError {
+function noMatch(
+  packages: readonly CatalogPackage[],
+  graph: UpgradeGraph,
+  query: Query,
+  wanted: VersionRange,
+  path?: Bundle[],
+): OpsynthError {
   const { channels = [], ranges = [], installed } = query;
   const all = packages.flatMap((found) => found.bundles);
   const inRange = graph.bundles.filter((bundle) => wanted(bundle.version));
@@ -115,20 +138,34 @@ function noMatch(packages: readonly CatalogPackage[], graph: UpgradeGraph, query
   }
   const names = unique(packages.flatMap((found) => [...found.channels.keys()])).sort();
   const spans = names.map((name) => `${name} (${spanOf(new UpgradeGraph(packages, [name]).bundles)})`);
-  const cause = all.length === 0 ? 'it has no bundles' : `no bundle matches: of ${all.length}, ${steps.join(', then ')}`;
+  const cause =
+    all.length === 0 ? 'it has no bundles' : `no bundle matches: of ${all.length}, ${steps.join(', then ')}`;
   const choices = `The versions are ${versionsOf(all) || 'none'}. The channels are ${listed(spans, 50) || 'none'}`;
-  return new OpsynthError(`package ${query.package}`, cause, `${advice(graph, query, names, inRange, path)}. ${choices}`);
+  return new OpsynthError(
+    `package ${query.package}`,
+    cause,
+    `${advice(graph, query, names, inRange, path)}. ${choices}`,
+  );
 }
 
-function advice(graph: UpgradeGraph, query: Query, channels: readonly string[], inRange: readonly Bundle[], path?: Bundle[]): string {
+function advice(
+  graph: UpgradeGraph,
+  query: Query,
+  channels: readonly string[],
+  inRange: readonly Bundle[],
+  path?: Bundle[],
+): string {
   const { installed, ranges = [] } = query;
   const unknown = query.channels?.find((channel) => !channels.includes(channel));
   if (graph.bundles.length === 0) {
     const guess = unknown && nearest(unknown, channels);
-    return unknown === undefined ? 'choose another channel' : `there is no channel '${unknown}'${guess ? `, but there is '${guess}'` : ''}`;
+    return unknown === undefined
+      ? 'choose another channel'
+      : `there is no channel '${unknown}'${guess ? `, but there is '${guess}'` : ''}`;
   }
   if (!installed || inRange.length === 0) {
-    const hidden = graph.bundles.some(({ version }) => version.prerelease.length > 0) && !ranges.some((range) => /\d-/.test(range));
+    const hidden =
+      graph.bundles.some(({ version }) => version.prerelease.length > 0) && !ranges.some((range) => /\d-/.test(range));
     return `widen the range${hidden ? "; prereleases match only a range that has one, such as '>=1.2.0-0'" : ''}`;
   }
   const otherwise = "choose another version or channel, or leave the graph with 'opsynth update --force'";
@@ -137,7 +174,12 @@ function advice(graph: UpgradeGraph, query: Query, channels: readonly string[], 
 }
 
 function newestFirst(bundles: readonly Bundle[]): string[] {
-  return unique(bundles.map((bundle) => bundle.version).sort((a, b) => compareBundleVersions(b, a)).map((version) => version.text));
+  return unique(
+    bundles
+      .map((bundle) => bundle.version)
+      .sort((a, b) => compareBundleVersions(b, a))
+      .map((version) => version.text),
+  );
 }
 
 function versionsOf(bundles: readonly Bundle[], most = 60): string {

@@ -18,7 +18,10 @@ class Window {
   public line = 1;
   private utf16?: InstanceType<typeof TextDecoder>;
 
-  constructor(private readonly descriptor: number, public readonly file: string) {
+  constructor(
+    private readonly descriptor: number,
+    public readonly file: string,
+  ) {
     this.extend();
     const [first, second] = this.bytes;
     if ((first === 0xff && second === 0xfe) || (first && second === 0)) this.utf16 = new TextDecoder('utf-16le');
@@ -62,7 +65,11 @@ class Window {
  * The values in a file of JSON objects or YAML documents. `file` is its name in messages.
  * YAML is slow to parse, so a document whose text `skip` accepts is left out unparsed.
  */
-export function* streamDocuments(path: string, file: string, skip?: (yaml: string) => boolean): Generator<ParsedDocument> {
+export function* streamDocuments(
+  path: string,
+  file: string,
+  skip?: (yaml: string) => boolean,
+): Generator<ParsedDocument> {
   const descriptor = onFile(file, () => openSync(path, 'r'));
   try {
     const window = new Window(descriptor, file);

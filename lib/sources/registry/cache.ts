@@ -4,7 +4,17 @@
  */
 import { createHash, randomUUID, type Hash } from 'node:crypto';
 import {
-  closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, readSync, renameSync, rmSync, statSync, writeFileSync,
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
 } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
@@ -44,7 +54,11 @@ export class Cache {
   }
 
   public hasBlob(digest: string): boolean {
-    return ifReadable(() => digest.endsWith(`:${hashFile(createHash(algorithmOf(digest)), this.blobPath(digest)).digest('hex')}`)) ?? false;
+    return (
+      ifReadable(() =>
+        digest.endsWith(`:${hashFile(createHash(algorithmOf(digest)), this.blobPath(digest)).digest('hex')}`),
+      ) ?? false
+    );
   }
 
   public readBlob(digest: string): Buffer | undefined {
@@ -109,7 +123,10 @@ export class Cache {
     const folder = join(this.root, 'tmp');
     for (const name of ifReadable(() => readdirSync(folder)) ?? []) {
       const path = join(folder, name);
-      ifReadable(() => Date.now() - statSync(path).mtimeMs > ABANDONED_AFTER_MS && rmSync(path, { recursive: true, force: true }));
+      ifReadable(
+        () =>
+          Date.now() - statSync(path).mtimeMs > ABANDONED_AFTER_MS && rmSync(path, { recursive: true, force: true }),
+      );
     }
   }
 
@@ -154,7 +171,7 @@ const chunk = Buffer.allocUnsafe(1 << 18);
 function hashFile(hash: Hash, path: string): Hash {
   const descriptor = openSync(path, 'r');
   try {
-    for (let count; (count = readSync(descriptor, chunk)) > 0; ) hash.update(chunk.subarray(0, count));
+    for (let count; (count = readSync(descriptor, chunk)) > 0;) hash.update(chunk.subarray(0, count));
     return hash;
   } finally {
     closeSync(descriptor);
@@ -165,7 +182,9 @@ function checksumOf(folder: string): string {
   const hash = createHash('sha256');
   for (const name of readdirSync(folder).sort()) {
     const path = join(folder, name);
-    hash.update(`${name}\0${statSync(path).isDirectory() ? `/${checksumOf(path)}` : hashFile(createHash('sha256'), path).digest('hex')}\0`);
+    hash.update(
+      `${name}\0${statSync(path).isDirectory() ? `/${checksumOf(path)}` : hashFile(createHash('sha256'), path).digest('hex')}\0`,
+    );
   }
   return hash.digest('hex');
 }

@@ -26,9 +26,14 @@ export class RegistryClient {
   private credentials?: Credentials;
   private hasAnswered = false;
 
-  constructor(private readonly request: PullRequest, private readonly host: string, private readonly repository: string) {
+  constructor(
+    private readonly request: PullRequest,
+    private readonly host: string,
+    private readonly repository: string,
+  ) {
     const address = `https://${host === 'docker.io' ? 'registry-1.docker.io' : host}`;
-    if (!URL.canParse(address)) throw new OpsynthError(request.image, `'${host}' is not a host and port`, 'correct the image reference');
+    if (!URL.canParse(address))
+      throw new OpsynthError(request.image, `'${host}' is not a host and port`, 'correct the image reference');
     this.base = new URL(address);
     if (this.isListedPlain(this.base)) this.base = new URL(`http://${host}`);
     this.transport = new Transport(request, host);
@@ -54,7 +59,11 @@ export class RegistryClient {
       for await (const chunk of reply.body as AsyncIterable<Buffer>) {
         if ((size += chunk.length) > most) {
           const remedy = 'check that it is a registry';
-          throw new OpsynthError(this.request.image, `${reply.url.host} sent more than the limit of ${mebibytes(most)}`, remedy);
+          throw new OpsynthError(
+            this.request.image,
+            `${reply.url.host} sent more than the limit of ${mebibytes(most)}`,
+            remedy,
+          );
         }
         chunks.push(chunk);
       }
@@ -67,7 +76,7 @@ export class RegistryClient {
   private async follow(path: string, accept: string): Promise<Reply> {
     const challenged = new Set<string>();
     let url = new URL(path, this.base);
-    for (let redirects = 0; redirects <= MOST_REDIRECTS; ) {
+    for (let redirects = 0; redirects <= MOST_REDIRECTS;) {
       const reply = await this.exchange(url, { accept, authorization: this.authorizations.get(url.origin) });
       url = reply.url;
       if (isRedirect(reply)) {
@@ -91,12 +100,17 @@ export class RegistryClient {
   private async exchange(url: URL, headers: Record<string, string | undefined>, form?: string): Promise<Reply> {
     try {
       const dispatcher = this.transport.dispatcherFor(url);
-      const options = { method: form ? ('POST' as const) : ('GET' as const), body: form, headers: { 'user-agent': 'opsynth', ...headers } };
+      const options = {
+        method: form ? ('POST' as const) : ('GET' as const),
+        body: form,
+        headers: { 'user-agent': 'opsynth', ...headers },
+      };
       const response = await send(url, { ...options, dispatcher });
       this.hasAnswered = true;
       // A body that is never read must not take the process down when its connection breaks.
       response.body.on('error', () => undefined);
-      const header = (name: string): string | undefined => [response.headers[name] ?? []].flat().join(', ') || undefined;
+      const header = (name: string): string | undefined =>
+        [response.headers[name] ?? []].flat().join(', ') || undefined;
       return { url, status: response.statusCode, body: response.body, header };
     } catch (error) {
       const isGuess = !this.hasAnswered && url.protocol === 'https:' && isLoopback(url);
@@ -110,12 +124,21 @@ export class RegistryClient {
   private destination(location: string, from: URL): URL {
     const url = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
     if (!url || !/^https?:$/.test(url.protocol)) {
-      throw new OpsynthError(this.request.image, `${from.host} refers to something that is not an HTTP address`, "tell the registry's owner");
+      throw new OpsynthError(
+        this.request.image,
+        `${from.host} refers to something that is not an HTTP address`,
+        "tell the registry's owner",
+      );
     }
-    if (url.origin === this.base.origin || this.isListedPlain(url) || (isLoopback(url) && isLoopback(this.base))) return url;
+    if (url.origin === this.base.origin || this.isListedPlain(url) || (isLoopback(url) && isLoopback(this.base)))
+      return url;
     if (isLoopback(url) || /^(?:169\.254\.|0\.0\.0\.0$|\[(?:fe[89ab]|::))/.test(url.hostname)) {
       const remedy = "tell the registry's owner";
-      throw new OpsynthError(this.request.image, `${from.host} refers to ${url.host}, which is local to this machine`, remedy);
+      throw new OpsynthError(
+        this.request.image,
+        `${from.host} refers to ${url.host}, which is local to this machine`,
+        remedy,
+      );
     }
     if (url.protocol === 'https:') return url;
     const remedy = `to allow that, list ${url.host} in pull.plainHttp or OPSYNTH_PLAIN_HTTP`;
@@ -123,17 +146,23 @@ export class RegistryClient {
   }
 
   private isListedPlain(url: URL): boolean {
-    return this.request.plainHttp.some((host) => [url.host, url.hostname, url.port ? '' : `${url.hostname}:80`].includes(host.toLowerCase()));
+    return this.request.plainHttp.some((host) =>
+      [url.host, url.hostname, url.port ? '' : `${url.hostname}:80`].includes(host.toLowerCase()),
+    );
   }
 
   /** The Authorization header that meets a challenge. Only the registry's own challenge is met with credentials. */
   private async answer(challenge: string, from: URL): Promise<string | undefined> {
-    const credentials = from.origin === this.base.origin ? (this.credentials ??= findCredentials(this.host, this.repository)) : {};
+    const credentials =
+      from.origin === this.base.origin ? (this.credentials ??= findCredentials(this.host, this.repository)) : {};
     const bearer = /(?:^|,)\s*bearer\s(.*)/i.exec(challenge)?.[1];
     if (bearer === undefined) return credentials.basic ? `Basic ${credentials.basic}` : undefined;
     if (credentials.registryToken) return `Bearer ${credentials.registryToken}`;
     const parameter = (name: string): string | undefined =>
-      new RegExp(`(?:^|[\\s,])${name}\\s*=\\s*(?:"([^"]*)"|([^\\s,]+))`, 'i').exec(bearer)?.slice(1).find((value) => value !== undefined);
+      new RegExp(`(?:^|[\\s,])${name}\\s*=\\s*(?:"([^"]*)"|([^\\s,]+))`, 'i')
+        .exec(bearer)
+        ?.slice(1)
+        .find((value) => value !== undefined);
     const realm = parameter('realm');
     if (realm === undefined) return undefined;
     const scope = parameter('scope') ?? `repository:${this.repository}:pull`;
@@ -143,7 +172,11 @@ export class RegistryClient {
     const body = parseOrNothing((await this.readAll(reply, MOST_REPLY_BYTES)).toString());
     const token = stringAt(body, 'token') || stringAt(body, 'access_token');
     if (!token || /[^\x20-\x7E]/.test(token)) {
-      throw new OpsynthError(this.request.image, `the token server ${reply.url.host} gave no token`, "tell the registry's owner");
+      throw new OpsynthError(
+        this.request.image,
+        `the token server ${reply.url.host} gave no token`,
+        "tell the registry's owner",
+      );
     }
     return `Bearer ${token}`;
   }
@@ -157,7 +190,9 @@ export class RegistryClient {
     let url = new URL(realm);
     for (const [name, value] of query) url.searchParams.set(name, value);
     for (let redirects = 0; ; redirects++) {
-      const reply = await this.exchange(url, { authorization: basic && url.origin === realm.origin ? `Basic ${basic}` : undefined });
+      const reply = await this.exchange(url, {
+        authorization: basic && url.origin === realm.origin ? `Basic ${basic}` : undefined,
+      });
       if (!isRedirect(reply) || redirects === MOST_REDIRECTS) return reply;
       await reply.body.dump();
       url = this.destination(reply.header('location')!, url);
@@ -170,7 +205,8 @@ export class RegistryClient {
     const { status, url } = reply;
     const body = parseOrNothing((await this.readAll(reply, MOST_REPLY_BYTES).catch(() => '')).toString());
     const isDenied = status === 401 || status === 403 || (path === undefined && status === 400);
-    const detail = path === undefined || isDenied ? '' : printable(stringAt(objectsAt(body, 'errors'), 0, 'message') ?? '');
+    const detail =
+      path === undefined || isDenied ? '' : printable(stringAt(objectsAt(body, 'errors'), 0, 'message') ?? '');
     const said = `${url.host} answered ${status}${detail && ` (${detail})`}`;
     if (status === 429 || status === 408 || status >= 500) {
       const remedy = status === 429 ? 'run again later, or log in for a higher rate limit' : 'run again later';
@@ -182,7 +218,9 @@ export class RegistryClient {
     }
     if (!isDenied) return new OpsynthError(image, said, 'check that it is a registry');
     const { origin, trouble } = this.credentials ?? {};
-    const how = origin ? ` with the credentials from ${origin}` : `, and there are no credentials${trouble ? ` (${trouble})` : ''}`;
+    const how = origin
+      ? ` with the credentials from ${origin}`
+      : `, and there are no credentials${trouble ? ` (${trouble})` : ''}`;
     const remedy = `run 'docker login ${this.host}'${origin ? ' again' : ''}, or check the image's name`;
     return new OpsynthError(image, `access is denied${how}: ${said}`, remedy);
   }
@@ -191,7 +229,12 @@ export class RegistryClient {
 /** Whether a failure to speak TLS could come from a server that speaks plain HTTP, on this port or on port 80. */
 function mayBePlain(error: unknown, url: URL): boolean {
   const code = codeOf(error);
-  return isNotTls(error) || code === 'ECONNRESET' || code === 'UND_ERR_CONNECT_TIMEOUT' || (code === 'ECONNREFUSED' && !url.port);
+  return (
+    isNotTls(error) ||
+    code === 'ECONNRESET' ||
+    code === 'UND_ERR_CONNECT_TIMEOUT' ||
+    (code === 'ECONNREFUSED' && !url.port)
+  );
 }
 
 function isRedirect(reply: Reply): boolean {

@@ -28,7 +28,11 @@ export function findCredentials(host: string, repository: string): Credentials {
   for (const file of configFiles()) {
     const config = parseOrNothing(readText(file).trim() || '{}');
     if (config === undefined) {
-      throw new OpsynthError(file, 'the file is not valid JSON', "correct it, or remove it and run 'docker login' again");
+      throw new OpsynthError(
+        file,
+        'the file is not valid JSON',
+        "correct it, or remove it and run 'docker login' again",
+      );
     }
     const helper = lookUp(config, 'credHelpers', host, repository) ?? stringAt(config, 'credsStore');
     const helped = typeof helper === 'string' && helper !== '' ? askHelper(helper, host) : {};
@@ -60,19 +64,28 @@ function lookUp(config: unknown, section: string, host: string, repository: stri
     const scope = /^https?:\/\/([^/]+)/.exec(key)?.[1] ?? key.replace(/\/$/, '');
     return { scope: scope.replace(/^(?:index|registry-1)\.docker\.io/, 'docker.io'), value };
   });
-  return entries.sort((a, b) => b.scope.length - a.scope.length).find(({ scope }) => `${host}/${repository}/`.startsWith(`${scope}/`))?.value;
+  return entries
+    .sort((a, b) => b.scope.length - a.scope.length)
+    .find(({ scope }) => `${host}/${repository}/`.startsWith(`${scope}/`))?.value;
 }
 
 function askHelper(name: string, host: string): Credentials {
   const program = `docker-credential-${name}`;
   const input = host === 'docker.io' ? DOCKER_HUB : host;
-  const { status, stdout, error } = spawnSync(program, ['get'], { input, env: process.env, encoding: 'utf8', timeout: HELPER_TIMEOUT_MS });
+  const { status, stdout, error } = spawnSync(program, ['get'], {
+    input,
+    env: process.env,
+    encoding: 'utf8',
+    timeout: HELPER_TIMEOUT_MS,
+  });
   if (codeOf(error) === 'ENOENT') return { trouble: `${program} is not on PATH` };
   if (status !== 0) return /credentials not found/i.test(stdout ?? '') ? {} : { trouble: `'${program} get' failed` };
   const answer = parseOrNothing(stdout);
   const [username, secret] = [stringAt(answer, 'Username'), stringAt(answer, 'Secret')];
   if (!secret) return answer === undefined ? { trouble: `'${program} get' did not print JSON` } : {};
-  return username === '<token>' ? { identityToken: secret, origin: program } : { basic: encode(username ?? '', secret), origin: program };
+  return username === '<token>'
+    ? { identityToken: secret, origin: program }
+    : { basic: encode(username ?? '', secret), origin: program };
 }
 
 function encode(username: string, password: string): string {

@@ -10,7 +10,13 @@ const LONGEST_WAIT_MS = 60_000;
 /** A failure that another attempt may not meet. */
 export class TransientError extends OpsynthError {
   /** `weight` is the number of attempts that it uses up. */
-  constructor(place: string, cause: string, remedy: string, public readonly waitMs = 0, public readonly weight = 1) {
+  constructor(
+    place: string,
+    cause: string,
+    remedy: string,
+    public readonly waitMs = 0,
+    public readonly weight = 1,
+  ) {
     super(place, cause, remedy);
   }
 }
@@ -56,8 +62,12 @@ export function networkError(error: unknown, place: string, url: URL): OpsynthEr
     const remedy = "name its authority's PEM file in pull.caFile or SSL_CERT_FILE";
     return new OpsynthError(place, `the certificate of ${peer} is not trusted: ${reason}`, remedy);
   }
-  if (/^(?:ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|ENETUNREACH|EADDRNOTAVAIL)$/.test(code) || /^Proxy response \(4/.test(reason)) {
-    const remedy = 'check the name, the network and HTTPS_PROXY; only a locked image that is in the cache needs no registry';
+  if (
+    /^(?:ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|ENETUNREACH|EADDRNOTAVAIL)$/.test(code) ||
+    /^Proxy response \(4/.test(reason)
+  ) {
+    const remedy =
+      'check the name, the network and HTTPS_PROXY; only a locked image that is in the cache needs no registry';
     return new OpsynthError(place, `cannot reach ${peer}: ${reason}`, remedy);
   }
   if (/TIMEOUT|TIMEDOUT/.test(code)) {
@@ -68,5 +78,8 @@ export function networkError(error: unknown, place: string, url: URL): OpsynthEr
 
 /** Text from the other side, made safe for one line of a terminal. */
 export function printable(text: string): string {
-  return text.replace(/[\s\p{Cc}]+/gu, ' ').trim().slice(0, 200);
+  return text
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim()
+    .slice(0, 200);
 }

@@ -48,7 +48,10 @@ export class ImagePull {
     this.progress.step('pulling');
     try {
       const { digest, content } = await this.manifest(reference.digest ?? reference.tag ?? 'latest');
-      return { digest, folder: this.cache.tree(kind, digest) ?? (await this.fetchAndUnpack(digest, await this.forPlatform(content))) };
+      return {
+        digest,
+        folder: this.cache.tree(kind, digest) ?? (await this.fetchAndUnpack(digest, await this.forPlatform(content))),
+      };
     } finally {
       this.progress.clear();
     }
@@ -62,7 +65,12 @@ export class ImagePull {
     }
     const config = this.descriptor(at(manifest, 'config'), MOST_MANIFEST_BYTES * 4);
     await this.download(config);
-    const catalogRoot = stringAt(parseOrNothing(String(this.cache.readBlob(config.digest))), 'config', 'Labels', CATALOG_LABEL);
+    const catalogRoot = stringAt(
+      parseOrNothing(String(this.cache.readBlob(config.digest))),
+      'config',
+      'Labels',
+      CATALOG_LABEL,
+    );
     if (kind === 'bundle' && catalogRoot !== undefined) {
       const remedy = "write 'source: {catalog: oci://..., package: NAME}' in opsynth.yaml";
       throw new OpsynthError(image, 'the image is a catalog, not a bundle', remedy);
@@ -88,9 +96,11 @@ export class ImagePull {
       const bytes = await this.client.readAll(reply, MOST_MANIFEST_BYTES);
       const content = parseOrNothing(bytes.toString());
       // The digest of a schema 1 manifest leaves out its signatures; that format is refused further on.
-      const promised = pinned ?? (at(content, 'schemaVersion') === 1 ? undefined : reply.header('docker-content-digest'));
+      const promised =
+        pinned ?? (at(content, 'schemaVersion') === 1 ? undefined : reply.header('docker-content-digest'));
       const digest = digestOf(bytes, isDigest(promised) ? algorithmOf(promised) : undefined);
-      if (isDigest(promised) && promised !== digest) throw this.wrongDigest('the manifest', promised, `has the digest ${digest}`);
+      if (isDigest(promised) && promised !== digest)
+        throw this.wrongDigest('the manifest', promised, `has the digest ${digest}`);
       this.cache.writeBlob(digest, bytes);
       return { digest, content };
     });
@@ -100,20 +110,28 @@ export class ImagePull {
   private async forPlatform(manifest: unknown, depth = 0): Promise<unknown> {
     if (!Array.isArray(at(manifest, 'manifests'))) return manifest;
     const entries = objectsAt(manifest, 'manifests');
-    const platformOf = (entry: JsonObject): string => ['os', 'architecture'].map((key) => stringAt(entry, 'platform', key) ?? '').join('/');
+    const platformOf = (entry: JsonObject): string =>
+      ['os', 'architecture'].map((key) => stringAt(entry, 'platform', key) ?? '').join('/');
     const preferred = [/^linux\/amd64$/, /^linux\//, /^\/$/];
     const [entry] = preferred.flatMap((pattern) => entries.filter((candidate) => pattern.test(platformOf(candidate))));
     if (!entry || depth === MOST_NESTED_INDEXES) {
       const cause = `the index has no Linux image (it has ${printable(listed(entries.map(platformOf))) || 'none'})`;
       throw new OpsynthError(this.request.image, cause, 'name an image that is built for Linux');
     }
-    return this.forPlatform((await this.manifest(this.descriptor(entry, MOST_MANIFEST_BYTES).digest)).content, depth + 1);
+    return this.forPlatform(
+      (await this.manifest(this.descriptor(entry, MOST_MANIFEST_BYTES).digest)).content,
+      depth + 1,
+    );
   }
 
   private descriptor(value: unknown, mostBytes: number): Descriptor {
     const [digest, size] = [at(value, 'digest'), at(value, 'size')];
     if (!isDigest(digest) || typeof size !== 'number' || size < 0) {
-      throw new OpsynthError(this.request.image, 'the manifest names a part without a valid digest and size', 'push the image again');
+      throw new OpsynthError(
+        this.request.image,
+        'the manifest names a part without a valid digest and size',
+        'push the image again',
+      );
     }
     if (size > mostBytes) throw tooMuch(this.request);
     return { digest, size };
@@ -128,7 +146,8 @@ export class ImagePull {
         const hash = createHash(algorithmOf(digest));
         let received = 0;
         for await (const chunk of body as AsyncIterable<Buffer>) {
-          if ((received += chunk.length) > size) throw this.wrongDigest('a blob', digest, `is longer than its ${size} bytes`);
+          if ((received += chunk.length) > size)
+            throw this.wrongDigest('a blob', digest, `is longer than its ${size} bytes`);
           hash.update(chunk);
           this.cache.writing(() => writeFileSync(file, chunk));
           report?.(received);

@@ -51,7 +51,8 @@ export async function readLayer(
       guarded(() => {
         if (entry.size > mostBytes) throw tooMuch(request);
         const sink = visit(entry, position++);
-        if (sink) entry.on('end', () => guarded(() => sink.end())).on('data', (chunk) => guarded(() => sink.write(chunk)));
+        if (sink)
+          entry.on('end', () => guarded(() => sink.end())).on('data', (chunk) => guarded(() => sink.write(chunk)));
       });
       entry.resume();
     },

@@ -18,7 +18,11 @@ export function isImageLocation(location: string): boolean {
 export function parseReference(location: string): ImageReference {
   const image = parseImage(isImageLocation(location) ? location.slice(SCHEME.length) : location);
   if (!image || (image.digest !== undefined && !isDigest(image.digest))) {
-    throw new OpsynthError(location, 'this is not an image reference', "write 'host/path:tag', or 'host/path@sha256:' and 64 hex digits");
+    throw new OpsynthError(
+      location,
+      'this is not an image reference',
+      "write 'host/path:tag', or 'host/path@sha256:' and 64 hex digits",
+    );
   }
   return image;
 }
@@ -48,8 +52,11 @@ export function pullImage(location: string, kind: ImageKind, { baseDir = '.', pu
 function mirrored(image: ImageReference, mirrors: PullOptions['mirrors'] = {}): string {
   const { host, path, tag, digest } = qualified(image);
   const repository = `${host}/${path}`;
-  const pairs = Object.entries(mirrors).map((pair) => pair.map((side) => side.replace(/^oci:\/\/|\/$/g, '')) as [string, string]);
-  const [from, to] = pairs.sort(([a], [b]) => b.length - a.length).find(([prefix]) => `${repository}/`.startsWith(`${prefix}/`)) ?? [];
+  const pairs = Object.entries(mirrors).map(
+    (pair) => pair.map((side) => side.replace(/^oci:\/\/|\/$/g, '')) as [string, string],
+  );
+  const [from, to] =
+    pairs.sort(([a], [b]) => b.length - a.length).find(([prefix]) => `${repository}/`.startsWith(`${prefix}/`)) ?? [];
   if (from === undefined) return formatImage(image);
   return formatImage({ ...parseReference(to + repository.slice(from.length)), tag, digest });
 }
@@ -67,7 +74,11 @@ function inChildProcess(request: PullRequest): PulledImage {
   });
   if (!output?.[3]) {
     const reason = error?.message ?? (signal ? `it got ${signal}` : `it exited with ${status}`);
-    throw new OpsynthError(request.image, `the process that pulls the image stopped: ${reason}`, 'run again; the cache is whole');
+    throw new OpsynthError(
+      request.image,
+      `the process that pulls the image stopped: ${reason}`,
+      'run again; the cache is whole',
+    );
   }
   const answer = JSON.parse(output[3]) as PulledImage | Problem;
   if ('cause' in answer) throw new OpsynthError(answer.place, answer.cause, answer.remedy);

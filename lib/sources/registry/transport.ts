@@ -42,7 +42,10 @@ export class Transport {
   private readonly dispatchers = new Map<string | undefined, Dispatcher>();
   private readonly secureContext: SecureContext;
 
-  constructor(private readonly request: PullRequest, host: string) {
+  constructor(
+    private readonly request: PullRequest,
+    host: string,
+  ) {
     this.secureContext = createSecureContext({ ca: authorities(host, request.caFile) });
   }
 
@@ -59,7 +62,11 @@ export class Transport {
     if (proxy === undefined) return new Agent({ ...timeouts, connect: { ...tls, autoSelectFamily: true } });
     // The value is not shown: it may hold a password.
     if (!URL.canParse(proxy) || !/^https?:/i.test(proxy)) {
-      throw new OpsynthError('HTTPS_PROXY or HTTP_PROXY', 'the value is not the URL of an HTTP proxy', "write 'http://host:port'");
+      throw new OpsynthError(
+        'HTTPS_PROXY or HTTP_PROXY',
+        'the value is not the URL of an HTTP proxy',
+        "write 'http://host:port'",
+      );
     }
     const clientFactory = (origin: URL, options: object): Dispatcher => new Pool(origin, { ...options, ...timeouts });
     return new ProxyAgent({ ...timeouts, uri: proxy, requestTls: tls, proxyTls: tls, clientFactory });
@@ -68,9 +75,15 @@ export class Transport {
 
 function authorities(host: string, caFile?: string): string[] {
   if (caFile && !readText(caFile).includes('-----BEGIN CERTIFICATE-----')) {
-    throw new OpsynthError(caFile, 'the file holds no certificate', "give a PEM file, which has '-----BEGIN CERTIFICATE-----' lines");
+    throw new OpsynthError(
+      caFile,
+      'the file holds no certificate',
+      "give a PEM file, which has '-----BEGIN CERTIFICATE-----' lines",
+    );
   }
-  const folders = ['/etc/docker', '/etc/containers', join(homedir(), '.config/containers')].map((folder) => join(folder, 'certs.d', host));
+  const folders = ['/etc/docker', '/etc/containers', join(homedir(), '.config/containers')].map((folder) =>
+    join(folder, 'certs.d', host),
+  );
   const ofHost = folders.filter(existsSync).flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
   const general = [caFile, process.env.NODE_EXTRA_CA_CERTS, process.env.SSL_CERT_FILE, SYSTEM_BUNDLES.find(existsSync)];
   const files = [...general, ...ofHost.filter((file) => file.endsWith('.crt'))];

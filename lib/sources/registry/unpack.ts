@@ -38,17 +38,29 @@ interface Header {
 }
 
 /** Writes a bundle's two folders, or what is below a catalog's root, into `folder`. */
-export async function unpack(request: PullRequest, layers: readonly Layer[], catalogRoot: string | undefined, folder: string): Promise<void> {
+export async function unpack(
+  request: PullRequest,
+  layers: readonly Layer[],
+  catalogRoot: string | undefined,
+  folder: string,
+): Promise<void> {
   const tree = new ImageTree(request);
   let bytesLeft = request.maxUnpackedBytes;
   for (const [index, layer] of layers.entries()) {
     const headers: Header[] = [];
-    bytesLeft -= await readLayer(request, layer, bytesLeft, (entry, position) => void headers.push(tree.headerOf(entry, index, position)));
+    bytesLeft -= await readLayer(
+      request,
+      layer,
+      bytesLeft,
+      (entry, position) => void headers.push(tree.headerOf(entry, index, position)),
+    );
     tree.apply(headers);
   }
   const wanted = wantedFiles(request, tree, catalogRoot);
   for (const [index, layer] of layers.entries()) {
-    const here = new Map([...wanted].filter(([file]) => file.layer === index).map(([file, paths]) => [file.position, paths]));
+    const here = new Map(
+      [...wanted].filter(([file]) => file.layer === index).map(([file, paths]) => [file.position, paths]),
+    );
     if (here.size === 0) continue;
     await readLayer(request, layer, request.maxUnpackedBytes, (_entry, position) => {
       const paths = here.get(position);
@@ -72,10 +84,11 @@ function wantedFiles(request: PullRequest, tree: ImageTree, catalogRoot?: string
 
 function fileSink([first, ...copies]: readonly string[]): Sink {
   const path = first!;
-  const create = (target: string): number => onFile(target, () => {
-    mkdirSync(dirname(target), { recursive: true });
-    return openSync(target, 'wx');
-  });
+  const create = (target: string): number =>
+    onFile(target, () => {
+      mkdirSync(dirname(target), { recursive: true });
+      return openSync(target, 'wx');
+    });
   const descriptor = create(path);
   return {
     write: (chunk) => onFile(path, () => writeFileSync(descriptor, chunk)),
@@ -103,7 +116,12 @@ class ImageTree {
     }
     const parts = posix.normalize(`/${entry.path}`).split('/').filter(Boolean);
     if (parts.length > MOST_DEPTH) throw this.refuse(`a path is more than ${MOST_DEPTH} folders deep`);
-    return { parts, type: entry.type, target: entry.linkpath ?? '', file: { type: 'file', layer, position, size: entry.size } };
+    return {
+      parts,
+      type: entry.type,
+      target: entry.linkpath ?? '',
+      file: { type: 'file', layer, position, size: entry.size },
+    };
   }
 
   /** Whiteouts go first, since they hide only what lower layers hold. */
@@ -120,9 +138,11 @@ class ImageTree {
 
   private add({ parts, type, target, file }: Header): void {
     const [parent, name] = [this.find(parts.slice(0, -1).join('/'), true), parts.at(-1)!];
-    if (parent?.type !== 'folder') throw this.refuse(`the path '${printable(parts.join('/'))}' goes through something that is not a folder`);
+    if (parent?.type !== 'folder')
+      throw this.refuse(`the path '${printable(parts.join('/'))}' goes through something that is not a folder`);
     if (type === 'Directory') {
-      if (parent.children.get(name)?.type !== 'folder') parent.children.set(name, { type: 'folder', children: new Map() });
+      if (parent.children.get(name)?.type !== 'folder')
+        parent.children.set(name, { type: 'folder', children: new Map() });
     } else if (type === 'SymbolicLink') {
       parent.children.set(name, { type: 'link', target });
     } else if (type === 'Link') {
@@ -139,7 +159,7 @@ class ImageTree {
   public find(path: string, create = false): FileNode | FolderNode | undefined {
     const trail: (FileNode | FolderNode)[] = [this.root];
     const pending = path.split('/').reverse();
-    for (let links = 0; pending.length > 0; ) {
+    for (let links = 0; pending.length > 0;) {
       const [name, current] = [pending.pop()!, trail.at(-1)!];
       if (name === '' || name === '.') continue;
       if (current.type !== 'folder') return undefined;
@@ -170,7 +190,8 @@ class ImageTree {
     const walk = (from: string, to: string, depth: number): void => {
       this.count();
       const node = this.find(from);
-      if (!node || depth > MOST_DEPTH) throw this.refuse(`the link '${printable(from)}' points outside the image, to nothing or in a circle`);
+      if (!node || depth > MOST_DEPTH)
+        throw this.refuse(`the link '${printable(from)}' points outside the image, to nothing or in a circle`);
       if (node.type === 'file') {
         if ((bytes += node.size) > this.request.maxUnpackedBytes) throw tooMuch(this.request);
         if (!files.get(node)?.push(to)) files.set(node, [to]);
@@ -182,7 +203,8 @@ class ImageTree {
         walk(`${from}/${name}`, join(to, name), depth + 1);
       }
     };
-    for (const [to, from] of Object.entries(roots)) if (this.root.children.has(from) || this.find(from)) walk(from, to, 0);
+    for (const [to, from] of Object.entries(roots))
+      if (this.root.children.has(from) || this.find(from)) walk(from, to, 0);
     return files;
   }
 
@@ -191,6 +213,10 @@ class ImageTree {
   }
 
   private refuse(fact: string): OpsynthError {
-    return new OpsynthError(this.request.image, `in a layer, ${fact}`, 'nothing was unpacked; build the image again, or do not trust it');
+    return new OpsynthError(
+      this.request.image,
+      `in a layer, ${fact}`,
+      'nothing was unpacked; build the image again, or do not trust it',
+    );
   }
 }

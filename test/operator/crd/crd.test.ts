@@ -12,13 +12,20 @@ const spec = Schema.object({
   replicas: Schema.integer({ minimum: 0 }).required(),
   most: Schema.integer().default(10),
   ratio: Schema.number(),
-  ports: Schema.array(Schema.object({ name: Schema.string().required(), port: Schema.kubernetes('IntOrString') }), { keys: ['name'] }),
+  ports: Schema.array(Schema.object({ name: Schema.string().required(), port: Schema.kubernetes('IntOrString') }), {
+    keys: ['name'],
+  }),
   tags: Schema.array(Schema.string(), { unique: true }),
   limits: Schema.map(Schema.kubernetes('Quantity')),
   extra: Schema.anyObject(),
   template: Schema.kubernetes('PodTemplateSpec'),
-}).rule('self.replicas <= self.most', 'too many').required();
-const status = Schema.object({ replicas: Schema.integer(), conditions: Schema.array(Schema.kubernetes('Condition'), { keys: ['type'] }) });
+})
+  .rule('self.replicas <= self.most', 'too many')
+  .required();
+const status = Schema.object({
+  replicas: Schema.integer(),
+  conditions: Schema.array(Schema.kubernetes('Condition'), { keys: ['type'] }),
+});
 const POLICY: CrdProps = {
   group: 'example.com',
   kind: 'Policy',
@@ -26,9 +33,16 @@ const POLICY: CrdProps = {
   versions: [
     { name: 'v1beta1', spec, status, deprecated: 'use v1' },
     {
-      name: 'v1', storage: true, spec, status,
+      name: 'v1',
+      storage: true,
+      spec,
+      status,
       scale: { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.replicas' },
-      columns: [{ name: 'Replicas', jsonPath: '.spec.replicas' }, { name: 'Ready', jsonPath: '.status.conditions[?(@.type=="Ready")].status' }, { name: 'Age', jsonPath: '.metadata.creationTimestamp' }],
+      columns: [
+        { name: 'Replicas', jsonPath: '.spec.replicas' },
+        { name: 'Ready', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+        { name: 'Age', jsonPath: '.metadata.creationTimestamp' },
+      ],
     },
   ],
 };
@@ -45,10 +59,18 @@ test("it has no namespace in a chart that has one, and columns take their field'
 test('an operator takes it in, and protects it', () => {
   const operator = newOperator({ name: 'policy', manager: { image: 'example.com/policy:1' } });
   new Crd(operator, 'Crd', POLICY);
-  expect(operator.object('CustomResourceDefinition', 'policies.example.com').toJson().metadata.annotations['helm.sh/resource-policy']).toBe('keep');
+  expect(
+    operator.object('CustomResourceDefinition', 'policies.example.com').toJson().metadata.annotations[
+      'helm.sh/resource-policy'
+    ],
+  ).toBe('keep');
 });
 
-test.each([['Gateway', 'gateways'], ['Class', 'classes'], ['Mesh', 'meshes']])('the plural of %s is %s', (kind, plural) => {
+test.each([
+  ['Gateway', 'gateways'],
+  ['Class', 'classes'],
+  ['Mesh', 'meshes'],
+])('the plural of %s is %s', (kind, plural) => {
   expect(crdOf({ kind }).spec.names.plural).toBe(plural);
 });
 
@@ -59,8 +81,14 @@ test.each([
   ['0 of its 2 versions', () => crdOf({ versions: [{ name: 'v1' }, { name: 'v2' }] })],
   ['0 of its 0 versions', () => crdOf({ versions: [] })],
   ['two versions have one name', () => crdOf({ versions: [{ name: 'v1', storage: true }, { name: 'v1' }] })],
-  ["did you mean 'replicas'?", () => crdOf({ versions: [{ name: 'v1', spec, columns: [{ name: 'N', jsonPath: '.spec.replica' }] }] })],
-  ['does not start with a dot', () => crdOf({ versions: [{ name: 'v1', spec, columns: [{ name: 'N', jsonPath: 'spec.size' }] }] })],
+  [
+    "did you mean 'replicas'?",
+    () => crdOf({ versions: [{ name: 'v1', spec, columns: [{ name: 'N', jsonPath: '.spec.replica' }] }] }),
+  ],
+  [
+    'does not start with a dot',
+    () => crdOf({ versions: [{ name: 'v1', spec, columns: [{ name: 'N', jsonPath: 'spec.size' }] }] }),
+  ],
   ['not a Schema', () => Schema.object({ name: { type: 'string' } as any })],
   ['may be absent', () => Schema.array(Schema.object({ name: Schema.string() }), { keys: ['name'] })],
   ['list of scalars', () => Schema.array(Schema.anyObject(), { unique: true })],
@@ -81,14 +109,23 @@ test('the compiler knows the type of the values', () => {
       "Schema.integer().default('1');",
     ].join('\n'),
   });
-  const { stdout } = run(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc'), '--noEmit', '--strict', '--lib', 'es2023', 'check.ts'], { cwd: folder });
+  const { stdout } = run(
+    process.execPath,
+    [join(ROOT, 'node_modules/typescript/bin/tsc'), '--noEmit', '--strict', '--lib', 'es2023', 'check.ts'],
+    { cwd: folder },
+  );
   expect(stdout.match(/^\S+\(\d+/gm)).toEqual(['check.ts(4', 'check.ts(5', 'check.ts(6']);
 });
 
 describeCluster('1.29')('on a real API server', () => {
   const cluster = useCluster({ version: '1.29', controllers: false });
   const create = (version: string, name: string, content: object) =>
-    cluster.request('POST', `/apis/example.com/${version}/namespaces/default/policies?fieldValidation=Strict`, { apiVersion: `example.com/${version}`, kind: 'Policy', metadata: { name }, ...content });
+    cluster.request('POST', `/apis/example.com/${version}/namespaces/default/policies?fieldValidation=Strict`, {
+      apiVersion: `example.com/${version}`,
+      kind: 'Policy',
+      metadata: { name },
+      ...content,
+    });
 
   beforeAll(async () => {
     cluster.apply([crdOf({})], '--warnings-as-errors');
@@ -96,13 +133,36 @@ describeCluster('1.29')('on a real API server', () => {
   });
 
   test('every embedded type is structural', () => {
-    const all = Schema.object(Object.fromEntries(Object.keys(KUBERNETES_TYPES).map((type) => [type, Schema.kubernetes(type as any)])));
-    expect(cluster.apply([crdOf({ kind: 'Everything', shortNames: [], versions: [{ name: 'v1', spec: all }] })], '--warnings-as-errors')).toContain('everythings.example.com');
+    const all = Schema.object(
+      Object.fromEntries(Object.keys(KUBERNETES_TYPES).map((type) => [type, Schema.kubernetes(type as any)])),
+    );
+    expect(
+      cluster.apply(
+        [crdOf({ kind: 'Everything', shortNames: [], versions: [{ name: 'v1', spec: all }] })],
+        '--warnings-as-errors',
+      ),
+    ).toContain('everythings.example.com');
   });
 
   test('an object is kept whole and defaulted, scales, and shows its columns', async () => {
-    const template = { metadata: { labels: { app: 'a' } }, spec: { containers: [{ name: 'a', resources: { limits: { cpu: 1, memory: '1Gi' } } }], volumes: [{ name: 'v', image: { reference: 'a' } }] } };
-    const given = { replicas: 2, ratio: 0.5, ports: [{ name: 'a', port: 80 }, { name: 'b', port: 'http' }], limits: { disk: '1Gi' }, extra: { any: [{ thing: 1 }] }, template };
+    const template = {
+      metadata: { labels: { app: 'a' } },
+      spec: {
+        containers: [{ name: 'a', resources: { limits: { cpu: 1, memory: '1Gi' } } }],
+        volumes: [{ name: 'v', image: { reference: 'a' } }],
+      },
+    };
+    const given = {
+      replicas: 2,
+      ratio: 0.5,
+      ports: [
+        { name: 'a', port: 80 },
+        { name: 'b', port: 'http' },
+      ],
+      limits: { disk: '1Gi' },
+      extra: { any: [{ thing: 1 }] },
+      template,
+    };
     const { body, headers } = await create('v1beta1', 'whole', { spec: given });
     expect(body.spec).toEqual({ ...given, size: 'small', most: 10 });
     expect(headers.warning).toContain('use v1');

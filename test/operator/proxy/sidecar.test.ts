@@ -31,11 +31,15 @@ test('nothing in the pod or its files names the namespace, so an overlay can mov
 });
 
 test('in cluster scope it does nothing', () => {
-  expect(rendered(WIDGET, { ...PROXIED, scope: 'cluster' }).objects).toEqual(rendered(WIDGET, { namespace: 'team', scope: 'cluster' }).objects);
+  expect(rendered(WIDGET, { ...PROXIED, scope: 'cluster' }).objects).toEqual(
+    rendered(WIDGET, { namespace: 'team', scope: 'cluster' }).objects,
+  );
 });
 
 test('its image and container take options like any other', () => {
-  expect(sidecarOf(rendered(WIDGET, { watch: { proxy: true, proxyImage: 'example.com/node:22' } })).image).toBe('example.com/node:22');
+  expect(sidecarOf(rendered(WIDGET, { watch: { proxy: true, proxyImage: 'example.com/node:22' } })).image).toBe(
+    'example.com/node:22',
+  );
   const podTemplate = { spec: { initContainers: [{ name: 'watch-proxy', securityContext: { runAsUser: null } }] } };
   const output = rendered(WIDGET, { ...PROXIED, images: { registry: 'mirror.example.com' }, podTemplate });
   expect(sidecarOf(output).image).toMatch(/^mirror\.example\.com\/library\/node:/);
@@ -49,13 +53,18 @@ test.each([
   ['a user', { runAsUser: 1000 }, {}, undefined],
   ['no user, on OpenShift', {}, { certificates: 'openshift' }, undefined],
 ])('the user of the sidecar, in a pod with %s', (_, securityContext, options, expected) => {
-  const output = rendered(widget(({ pod }) => (pod.securityContext = securityContext)), { ...PROXIED, ...options });
+  const output = rendered(
+    widget(({ pod }) => (pod.securityContext = securityContext)),
+    { ...PROXIED, ...options },
+  );
   expect(sidecarOf(output).securityContext.runAsUser).toBe(expected);
 });
 
 test('it steps past the ports of the source, the pod template and a gRPC server, and a new port restarts the pod', () => {
   const source = widget(({ manager }) => manager.args.push('--pprof-bind-address=:18001'));
-  const podTemplate = { spec: { containers: [{ name: 'more', image: 'example.com/more:1', ports: [{ containerPort: 18002 }] }] } };
+  const podTemplate = {
+    spec: { containers: [{ name: 'more', image: 'example.com/more:1', ports: [{ containerPort: 18002 }] }] },
+  };
   const output = rendered(source, { ...PROXIED, podTemplate, grpcServer: { image: 'example.com/api:1', port: 18003 } });
   expect(sidecarOf(output).command).toContain('18004');
   expect(output.one('ConfigMap', 'widget-controller-watch-proxy').data.kubeconfig).toContain(':18004');
@@ -66,12 +75,17 @@ test('it steps past the ports of the source, the pod template and a gRPC server,
 test('it shares a token that the pod mounts itself, and an API address that it sets', () => {
   const mount = { name: 'token', mountPath: '/var/run/secrets/kubernetes.io/serviceaccount' };
   const address = { name: 'KUBERNETES_SERVICE_HOST', value: 'api.example.com' };
-  const sidecar = sidecarOf(rendered(widget(({ pod, manager }) => {
-    pod.automountServiceAccountToken = false;
-    pod.volumes.push({ name: 'token', projected: { sources: [] } });
-    manager.volumeMounts.push(mount);
-    manager.env.push(address);
-  }), PROXIED));
+  const sidecar = sidecarOf(
+    rendered(
+      widget(({ pod, manager }) => {
+        pod.automountServiceAccountToken = false;
+        pod.volumes.push({ name: 'token', projected: { sources: [] } });
+        manager.volumeMounts.push(mount);
+        manager.env.push(address);
+      }),
+      PROXIED,
+    ),
+  );
   expect(sidecar.volumeMounts).toContainEqual(mount);
   expect(sidecar.env).toContainEqual(address);
 });
@@ -81,7 +95,13 @@ describe('our own output as the source', () => {
     [PROXIED],
     [{ ...PROXIED, keepClusterRules: true }],
     [{ namespace: 'team', watch: { proxy: true, namespaces: ['other'] } }],
-    [{ ...PROXIED, images: { registry: 'mirror.example.com' }, podTemplate: { spec: { initContainers: [{ name: 'first', image: 'example.com/first:1' }] } } }],
+    [
+      {
+        ...PROXIED,
+        images: { registry: 'mirror.example.com' },
+        podTemplate: { spec: { initContainers: [{ name: 'first', image: 'example.com/first:1' }] } },
+      },
+    ],
   ])('does not change under the same options, or under none: %j', (options) => {
     const { objects } = rendered(WIDGET, options);
     expect(rendered(objects, options).objects).toEqual(objects);
@@ -94,12 +114,19 @@ describe('our own output as the source', () => {
     expect(moved.one('ConfigMap')).toEqual(rendered(WIDGET, { ...PROXIED, namespace: 'next' }).one('ConfigMap'));
   });
 
-  test.each([[{ scope: 'cluster' }], [{ watch: { proxy: false } }], [{ watch: { env: 'WATCH_NAMESPACE' } }]] as const)('loses the proxy with %j', (options) => {
-    expect(JSON.stringify(rendered(rendered(WIDGET, PROXIED).objects, options).objects)).not.toMatch(/watch-proxy|KUBECONFIG/);
-  });
+  test.each([[{ scope: 'cluster' }], [{ watch: { proxy: false } }], [{ watch: { env: 'WATCH_NAMESPACE' } }]] as const)(
+    'loses the proxy with %j',
+    (options) => {
+      expect(JSON.stringify(rendered(rendered(WIDGET, PROXIED).objects, options).objects)).not.toMatch(
+        /watch-proxy|KUBECONFIG/,
+      );
+    },
+  );
 
   test('still cannot watch two namespaces', () => {
-    expect(() => rendered(rendered(WIDGET, PROXIED).objects, { watch: { namespaces: ['a', 'b'] } })).toThrow('to one namespace');
+    expect(() => rendered(rendered(WIDGET, PROXIED).objects, { watch: { namespaces: ['a', 'b'] } })).toThrow(
+      'to one namespace',
+    );
   });
 });
 
@@ -107,20 +134,52 @@ describe('its limits', () => {
   const clusterScoped = widget(({ one }) => (one('CustomResourceDefinition').spec.scope = 'Cluster'));
 
   test.each([
-    ['two namespaces', WIDGET, { watch: { proxy: true, namespaces: ['a', 'b'] } }, "to one namespace, and 'watch.namespaces' has a, b"],
+    [
+      'two namespaces',
+      WIDGET,
+      { watch: { proxy: true, namespaces: ['a', 'b'] } },
+      "to one namespace, and 'watch.namespaces' has a, b",
+    ],
     ['a cluster-scoped kind of its own', clusterScoped, {}, 'cannot confine cluster-scoped kinds (Widget)'],
     ["the host's network", widget(({ pod }) => (pod.hostNetwork = true)), {}, "on the host's network"],
-    ["the host's network in a pod template", WIDGET, { podTemplate: { spec: { hostNetwork: true } } }, "on the host's network"],
-    ['a kubeconfig flag', widget(({ manager }) => manager.args.push('--kubeconfig', '/etc/other')), {}, 'its --kubeconfig chooses the API server'],
-    ['a kubeconfig variable', widget(({ manager }) => manager.env.push({ name: 'KUBECONFIG', value: '/etc/other' })), {}, 'its KUBECONFIG chooses'],
-    ['no token', widget(({ one }) => (one('ServiceAccount').automountServiceAccountToken = false)), {}, 'no ServiceAccount token'],
-    ['its name taken', widget(({ pod }) => pod.volumes.push({ name: 'watch-proxy', emptyDir: {} })), {}, "volume called 'watch-proxy'"],
+    [
+      "the host's network in a pod template",
+      WIDGET,
+      { podTemplate: { spec: { hostNetwork: true } } },
+      "on the host's network",
+    ],
+    [
+      'a kubeconfig flag',
+      widget(({ manager }) => manager.args.push('--kubeconfig', '/etc/other')),
+      {},
+      'its --kubeconfig chooses the API server',
+    ],
+    [
+      'a kubeconfig variable',
+      widget(({ manager }) => manager.env.push({ name: 'KUBECONFIG', value: '/etc/other' })),
+      {},
+      'its KUBECONFIG chooses',
+    ],
+    [
+      'no token',
+      widget(({ one }) => (one('ServiceAccount').automountServiceAccountToken = false)),
+      {},
+      'no ServiceAccount token',
+    ],
+    [
+      'its name taken',
+      widget(({ pod }) => pod.volumes.push({ name: 'watch-proxy', emptyDir: {} })),
+      {},
+      "volume called 'watch-proxy'",
+    ],
   ])('%s is an error', (_, source, options, message) => {
     expect(() => rendered(source, { ...PROXIED, ...options })).toThrow(message);
   });
 
   test('with keepClusterRules, a cluster-scoped kind is a warning', () => {
-    expect(rendered(clusterScoped, { ...PROXIED, keepClusterRules: true }).warnings).toContain('(Widget), so every install sees all of them');
+    expect(rendered(clusterScoped, { ...PROXIED, keepClusterRules: true }).warnings).toContain(
+      '(Widget), so every install sees all of them',
+    );
   });
 
   test('another Deployment that watches is a warning', () => {
@@ -130,6 +189,8 @@ describe('its limits', () => {
       helper.spec.template.spec.containers[0].env = [];
       objects.push(helper);
     });
-    expect(rendered(source, PROXIED).warnings).toContain('Deployment/team/widget-helper: only widget-controller gets the proxy');
+    expect(rendered(source, PROXIED).warnings).toContain(
+      'Deployment/team/widget-helper: only widget-controller gets the proxy',
+    );
   });
 });

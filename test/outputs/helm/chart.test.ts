@@ -27,7 +27,11 @@ function expectAsBuilt(props, namespace: string, scope?: string, change = (_oper
   [operator, wanted].forEach(change);
   const { template } = chartsOf(operator);
   for (const version of HELMS)
-    expectSameObjects(template(version, namespace, ...(scope ? [`--set=scope=${scope}`] : [])), wanted.render().objects, namespace);
+    expectSameObjects(
+      template(version, namespace, ...(scope ? [`--set=scope=${scope}`] : [])),
+      wanted.render().objects,
+      namespace,
+    );
 }
 
 describeHelm('a chart', () => {
@@ -46,16 +50,23 @@ describeHelm('a chart', () => {
     [{ watch: { namespaces: ['team-a', 'team-b'] } }, 'team-b', undefined],
     [{ watch: { namespaces: ['team-a', 'team-b'] } }, 'team-b', 'cluster'],
     [
-      { certificates: 'openshift', grpcServer: { image: 'example.com/api:1', config: { mountPath: '/c', files: { 'c.yaml': 'a: 1\n' } } } },
+      {
+        certificates: 'openshift',
+        grpcServer: { image: 'example.com/api:1', config: { mountPath: '/c', files: { 'c.yaml': 'a: 1\n' } } },
+      },
       'a',
       'namespaced',
     ],
-  ])('built with %j renders in %s with scope %s as a build does', (props, namespace, scope) => expectAsBuilt(props, namespace, scope));
+  ])('built with %j renders in %s with scope %s as a build does', (props, namespace, scope) =>
+    expectAsBuilt(props, namespace, scope),
+  );
 
   test("a namespace that is both the release's and a watched one is named once", () => {
     const { template } = chartsOf(widget({ watch: { namespaces: ['widget-system', 'team-a'] } }));
-    const built = (namespace: string) => widget({ namespace, watch: { namespaces: [namespace, 'team-a'] } }).render().objects;
-    for (const namespace of ['a', 'team-a']) expectSameObjects(template('helm4', namespace), built(namespace), namespace);
+    const built = (namespace: string) =>
+      widget({ namespace, watch: { namespaces: [namespace, 'team-a'] } }).render().objects;
+    for (const namespace of ['a', 'team-a'])
+      expectSameObjects(template('helm4', namespace), built(namespace), namespace);
   });
 
   test('a namespace where two different objects would become one is refused', () => {
@@ -120,7 +131,10 @@ describeHelm('a chart', () => {
     const { main, warnings, template } = chartsOf(newOperator({ objects: twins, name: 'twins', version: '1.0.0' }));
     expect(warnings).toMatch(/does not offer scope=namespaced.*primaryDeployment/);
     expect(helm('helm4', ['template', main.path, '--set=scope=namespaced']).stderr).toMatch(/scope/);
-    expect(template('helm4', 'a', '--set=deployments.b.replicaCount=2').map(({ spec }) => spec.replicas)).toEqual([undefined, 2]);
+    expect(template('helm4', 'a', '--set=deployments.b.replicaCount=2').map(({ spec }) => spec.replicas)).toEqual([
+      undefined,
+      2,
+    ]);
   });
 
   test("a source that is Helm's own output keeps its labels, and is told of what Helm does differently", () => {
@@ -168,11 +182,9 @@ describeHelm('CRD charts', () => {
 
   test('are made for an operator with instances of its own CRDs, or on request', () => {
     const props = plus('{apiVersion: example.com/v1, kind: Widget, metadata: {name: first, namespace: widget-system}}');
-    expect([chartsOf(widget()), chartsOf(widget(props)), chartsOf(widget(), { separateCrds: true })].map(names)).toEqual([
-      ['widget'],
-      ['widget-crds', 'widget'],
-      ['widget-crds', 'widget'],
-    ]);
+    expect(
+      [chartsOf(widget()), chartsOf(widget(props)), chartsOf(widget(), { separateCrds: true })].map(names),
+    ).toEqual([['widget'], ['widget-crds', 'widget'], ['widget-crds', 'widget']]);
     expectAsBuilt(props, 'a', 'namespaced');
   });
 
@@ -180,7 +192,9 @@ describeHelm('CRD charts', () => {
     const crds = [...'aabbbbbbc'].map((group, index) => noisyCrd(`${group}.example.com`, `k${index}`, 100_000));
     const operator = widget({ objects: [...source.objects, ...crds] });
     const { charts, notes, template } = chartsOf(operator);
-    const groups = charts.map(({ files }) => [...files.keys()].flatMap((path) => /crds\/(.)/.exec(path)?.[1] ?? []).join(''));
+    const groups = charts.map(({ files }) =>
+      [...files.keys()].flatMap((path) => /crds\/(.)/.exec(path)?.[1] ?? []).join(''),
+    );
     expect(groups.length).toBeGreaterThan(3);
     expect(groups.filter((one) => one.includes('a'))).toHaveLength(1);
     expect(Math.max(...charts.map(({ bytes }) => bytes))).toBeLessThan(0.95 * 2 ** 20);
@@ -212,7 +226,11 @@ describeHelm('CRD charts', () => {
   });
 
   test.each([
-    ['a CRD', noisyCrd('example.com', 'big', 600_000), /widget-crds.* could not be installed.*crds\/example.com_bigs.yaml/],
+    [
+      'a CRD',
+      noisyCrd('example.com', 'big', 600_000),
+      /widget-crds.* could not be installed.*crds\/example.com_bigs.yaml/,
+    ],
     [
       'another object',
       { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'big' }, data: { a: noise('a', 600_000) } },
@@ -259,12 +277,14 @@ describeHelm('Chart.yaml', () => {
     for (const one of HELMS) helmOk(one, ['lint', '--strict', main.path]);
   });
 
-  test.each([{ name: '../w' }, { version: '1.2' }, { home: 'example.com' }, { maintainers: [{ name: 'a', email: 'nobody' }] }])(
-    'refuses %j',
-    (options) => {
-      expect(() => chartsOf(widget(), options)).toThrow(/^outputs\.helm\.\S+: Helm does not accept/);
-    },
-  );
+  test.each([
+    { name: '../w' },
+    { version: '1.2' },
+    { home: 'example.com' },
+    { maintainers: [{ name: 'a', email: 'nobody' }] },
+  ])('refuses %j', (options) => {
+    expect(() => chartsOf(widget(), options)).toThrow(/^outputs\.helm\.\S+: Helm does not accept/);
+  });
 
   test('the same input gives the same bytes, under helm/', () => {
     const [first, second] = [scratch(), scratch()].map(
@@ -273,7 +293,9 @@ describeHelm('Chart.yaml', () => {
     expect(first).toEqual(second);
     expect(Object.keys(first)).toEqual(
       expect.arrayContaining(
-        ['Chart.yaml', 'README.md', 'values.yaml', 'values.schema.json', 'templates/NOTES.txt'].map((name) => `widget/${name}`),
+        ['Chart.yaml', 'README.md', 'values.yaml', 'values.schema.json', 'templates/NOTES.txt'].map(
+          (name) => `widget/${name}`,
+        ),
       ),
     );
   });

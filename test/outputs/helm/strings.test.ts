@@ -86,7 +86,10 @@ const TRAPS = [
 ];
 const text = fc
   .array(
-    fc.oneof({ weight: 4, arbitrary: fc.constantFrom(...TRAPS) }, { weight: 1, arbitrary: fc.string({ unit: 'binary', maxLength: 4 }) }),
+    fc.oneof(
+      { weight: 4, arbitrary: fc.constantFrom(...TRAPS) },
+      { weight: 1, arbitrary: fc.string({ unit: 'binary', maxLength: 4 }) },
+    ),
     { maxLength: 5 },
   )
   .map((parts) => parts.join(''));
@@ -113,7 +116,9 @@ function deployment(name: string, container = {}, pod = {}, annotations?: object
 }
 
 function crd(index: number, description: string) {
-  const schema = { openAPIV3Schema: { type: 'object', description, properties: { [description]: { type: 'string' } } } };
+  const schema = {
+    openAPIV3Schema: { type: 'object', description, properties: { [description]: { type: 'string' } } },
+  };
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
@@ -143,8 +148,18 @@ describeHelm('text', () => {
         },
         deployment(
           `d${index}`,
-          { args: [one], env: [{ name: 'A', value: one }], securityContext: { seLinuxOptions: { user: one } }, imagePullPolicy: one },
-          { nodeSelector: { [one]: one }, tolerations: [{ value: one }], priorityClassName: one, volumes: [{ name: 'v', zLast: one }] },
+          {
+            args: [one],
+            env: [{ name: 'A', value: one }],
+            securityContext: { seLinuxOptions: { user: one } },
+            imagePullPolicy: one,
+          },
+          {
+            nodeSelector: { [one]: one },
+            tolerations: [{ value: one }],
+            priorityClassName: one,
+            volumes: [{ name: 'v', zLast: one }],
+          },
           { [one]: one, ...(index % 2 === seed % 2 && { many1: one, many2: 'b', many3: 'c' }) },
         ),
       ]),
@@ -162,7 +177,9 @@ describeHelm('text', () => {
       deployment('manager'),
       ...strings.map((_one, index) => deployment(`d${index}`, { env: [{ name: 'OWN', value: 'own' }] })),
     ];
-    const { template } = chartsOf(newOperator({ objects, name: 'texts', version: '1.0.0', primaryDeployment: 'manager' }));
+    const { template } = chartsOf(
+      newOperator({ objects, name: 'texts', version: '1.0.0', primaryDeployment: 'manager' }),
+    );
     const valuesFor = (one: string) => ({
       image: { repository: one, tag: one },
       extraArgs: [one],
@@ -175,9 +192,13 @@ describeHelm('text', () => {
       priorityClassName: one,
       volumes: [{ name: 'v', zLast: one }],
     });
-    const file = valuesFile({ deployments: Object.fromEntries(strings.map((one, index) => [`d${index}`, valuesFor(one)])) });
+    const file = valuesFile({
+      deployments: Object.fromEntries(strings.map((one, index) => [`d${index}`, valuesFor(one)])),
+    });
     for (const version of HELMS) {
-      const pods = new Map(template(version, 'home', `--values=${file}`).map(({ metadata, spec }) => [metadata.name, spec.template]));
+      const pods = new Map(
+        template(version, 'home', `--values=${file}`).map(({ metadata, spec }) => [metadata.name, spec.template]),
+      );
       strings.forEach((one, index) => {
         const { nodeSelector, tolerations, affinity, priorityClassName, volumes, podAnnotations } = valuesFor(one);
         const container = {

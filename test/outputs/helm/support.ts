@@ -30,7 +30,9 @@ export function helm(version: Helm, args: readonly string[], kubeconfig = '/dev/
 export function helmOk(version: Helm, args: readonly string[], kubeconfig?: string) {
   const { status, stdout, stderr } = helm(version, args, kubeconfig);
   if (status !== 0)
-    throw new Error(`${version} ${args.join(' ')} exited with ${status}:\n${stderr.slice(0, 3000)}${stdout.slice(0, 2000)}`);
+    throw new Error(
+      `${version} ${args.join(' ')} exited with ${status}:\n${stderr.slice(0, 3000)}${stdout.slice(0, 2000)}`,
+    );
   return stdout;
 }
 
@@ -54,7 +56,9 @@ export function chartsOf(operator, options: HelmOptions = {}) {
     notes: notes.join('\n'),
     /** What all the charts render. */
     template: (version: Helm, namespace: string, ...flags: string[]) =>
-      charts.flatMap(({ path }) => objectsOf(helmOk(version, ['template', 'release', path, `--namespace=${namespace}`, ...flags]))),
+      charts.flatMap(({ path }) =>
+        objectsOf(helmOk(version, ['template', 'release', path, `--namespace=${namespace}`, ...flags])),
+      ),
   };
 }
 

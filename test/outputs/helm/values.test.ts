@@ -66,8 +66,14 @@ const CONTAINER = {
     { runAsUser: 1000000 },
     (container) => (container.securityContext = { ...container.securityContext, runAsUser: 1000000 }),
   ],
-  extraArgs: [['--limit', 1000000], (container) => (container.args = [...(container.args ?? []), '--limit', '1000000'])],
-  extraEnv: [[{ name: 'N', value: 1000000 }], (container) => (container.env = [...(container.env ?? []), { name: 'N', value: '1000000' }])],
+  extraArgs: [
+    ['--limit', 1000000],
+    (container) => (container.args = [...(container.args ?? []), '--limit', '1000000']),
+  ],
+  extraEnv: [
+    [{ name: 'N', value: 1000000 }],
+    (container) => (container.env = [...(container.env ?? []), { name: 'N', value: '1000000' }]),
+  ],
   volumeMounts: [
     [{ name: 'v', mountPath: '/v' }],
     (container) => (container.volumeMounts = [...(container.volumeMounts ?? []), { name: 'v', mountPath: '/v' }]),
@@ -76,7 +82,10 @@ const CONTAINER = {
 
 const whole = (field: string, value: unknown) => [value, ({ spec }) => (spec.template.spec[field] = value)];
 const account = (all, workload) =>
-  all.find(({ kind, metadata }) => kind === 'ServiceAccount' && metadata.name === workload.spec.template.spec.serviceAccountName);
+  all.find(
+    ({ kind, metadata }) =>
+      kind === 'ServiceAccount' && metadata.name === workload.spec.template.spec.serviceAccountName,
+  );
 const remove = (all, unwanted) => all.splice(0, all.length, ...all.filter((object) => !unwanted(object)));
 
 const POD = {
@@ -108,7 +117,8 @@ const CASES: [name: string, value: unknown, change: (all: any[]) => unknown][] =
   [
     'crds.keep',
     false,
-    (all) => delete view({ objects: all }).one('CustomResourceDefinition').metadata.annotations['helm.sh/resource-policy'],
+    (all) =>
+      delete view({ objects: all }).one('CustomResourceDefinition').metadata.annotations['helm.sh/resource-policy'],
   ],
   ['rbac.create', false, (all) => remove(all, ({ kind }) => kind.includes('Role'))],
   ['monitoring.enabled', false, (all) => remove(all, ({ kind }) => kind === 'ServiceMonitor')],
@@ -170,7 +180,8 @@ for (const [prefix, name, container] of [
 describeHelm('values', () => {
   let chart: ReturnType<typeof chartsOf>;
   let defaults: any[];
-  const render = (values: object, version: Helm = 'helm4') => chart.template(version, 'widget-system', `--values=${valuesFile(values)}`);
+  const render = (values: object, version: Helm = 'helm4') =>
+    chart.template(version, 'widget-system', `--values=${valuesFile(values)}`);
   const refusal = (version: Helm, ...flags: string[]) => helm(version, ['template', chart.main.path, ...flags]).stderr;
   beforeAll(() => {
     chart = chartsOf(widget());
@@ -196,7 +207,8 @@ describeHelm('values', () => {
       const expected = clone(defaults);
       change(expected);
       expect(expected).not.toEqual(defaults);
-      const byName = (objects) => Object.fromEntries(objects.map((object) => [`${object.kind}/${object.metadata.name}`, object]));
+      const byName = (objects) =>
+        Object.fromEntries(objects.map((object) => [`${object.kind}/${object.metadata.name}`, object]));
       expect(byName(render(nested(name.split('.'), value), version))).toEqual(byName(expected));
     },
   );
@@ -223,7 +235,11 @@ describeHelm('values', () => {
       'a',
       '--set=podAnnotations.b=,podAnnotations.e=5',
     );
-    expect(deploymentIn(objects, 'widget-controller').spec.template.metadata.annotations).toEqual({ ...annotations, b: '', e: '5' });
+    expect(deploymentIn(objects, 'widget-controller').spec.template.metadata.annotations).toEqual({
+      ...annotations,
+      b: '',
+      e: '5',
+    });
   });
 
   test.each(HELMS)('null removes a default (%s)', (version) => {
@@ -238,16 +254,23 @@ describeHelm('values', () => {
     };
     const { spec } = deploymentIn(render(values, version), 'widget-controller');
     const { resources, securityContext, env } = spec.template.spec.containers.find(({ name }) => name === 'manager');
-    expect([spec.replicas, resources, securityContext, env.length]).toEqual([undefined, { requests: { memory: '64Mi' } }, undefined, 2]);
+    expect([spec.replicas, resources, securityContext, env.length]).toEqual([
+      undefined,
+      { requests: { memory: '64Mi' } },
+      undefined,
+      2,
+    ]);
   });
 
   test('a pod that runs as the default account can be given one of its own', () => {
     const serviceAccount = { create: true, name: 'audit', annotations: { a: 'b' } };
     expect(
-      view({ objects: render({ deployments: { 'widget-audit': { serviceAccount } } }) }).one('ServiceAccount', 'audit').metadata
-        .annotations,
+      view({ objects: render({ deployments: { 'widget-audit': { serviceAccount } } }) }).one('ServiceAccount', 'audit')
+        .metadata.annotations,
     ).toEqual({ a: 'b' });
-    expect(refusal('helm4', '--set=deployments.widget-audit.serviceAccount.create=true')).toMatch(/needs a serviceAccount.name/);
+    expect(refusal('helm4', '--set=deployments.widget-audit.serviceAccount.create=true')).toMatch(
+      /needs a serviceAccount.name/,
+    );
   });
 
   test('adminObjects follows crds.enabled in a namespaced install, until it is set', () => {
@@ -266,7 +289,10 @@ describeHelm('values', () => {
 
   test('a server in a Deployment of its own has the values of a pod', () => {
     const { template } = chartsOf(widget({ grpcServer: { image: 'example.com/api:1', placement: 'deployment' } }));
-    const { spec } = deploymentIn(template('helm4', 'a', '--set=grpcServer.replicaCount=3,grpcServer.image.tag=2'), 'widget-grpc');
+    const { spec } = deploymentIn(
+      template('helm4', 'a', '--set=grpcServer.replicaCount=3,grpcServer.image.tag=2'),
+      'widget-grpc',
+    );
     expect([spec.replicas, spec.template.spec.containers[0].image]).toEqual([3, 'example.com/api:2']);
   });
 
@@ -282,7 +308,8 @@ describeHelm('values', () => {
     ['serviceAccount.name=a"b', /serviceAccount/],
     ['image=null', /image/],
   ])('%s is refused', (setting, message) => {
-    for (const version of HELMS) expect(refusal(version, `--set=${setting}`)).toMatch(new RegExp(`schema[^]*${message.source}`));
+    for (const version of HELMS)
+      expect(refusal(version, `--set=${setting}`)).toMatch(new RegExp(`schema[^]*${message.source}`));
   });
 
   test.each(HELMS)('the chart works as a subchart, under an alias and beside another (%s)', (version) => {

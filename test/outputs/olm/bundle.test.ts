@@ -28,12 +28,27 @@ describe('a bundle', () => {
     const { files, bundle } = built(widget());
 
     expect([...files.keys()].filter((path) => !path.includes('/manifests/')).sort()).toEqual([
-      'olm/bundles/widget-controller/bundle.Dockerfile', 'olm/bundles/widget-controller/metadata/annotations.yaml',
-      'olm/catalog.Dockerfile', 'olm/catalog/widget-controller/catalog.yaml', 'olm/install/v0.k8s.yaml', 'olm/install/v1.k8s.yaml',
+      'olm/bundles/widget-controller/bundle.Dockerfile',
+      'olm/bundles/widget-controller/metadata/annotations.yaml',
+      'olm/catalog.Dockerfile',
+      'olm/catalog/widget-controller/catalog.yaml',
+      'olm/install/v0.k8s.yaml',
+      'olm/install/v1.k8s.yaml',
     ]);
-    expect(bundle().objects.map(({ kind }) => kind).sort()).toEqual(['ClusterServiceVersion', 'CustomResourceDefinition', 'Role', 'RoleBinding']);
-    expect(bundle().one('CustomResourceDefinition')).toEqual(widget().find(({ kind }) => kind === 'CustomResourceDefinition'));
-    expect([...files].filter(([path, text]) => path.includes('/bundles/') && /argocd|fluxcd|createdAt|namespace: widget-system\n(?! {2}name)/.test(text))).toEqual([]);
+    expect(
+      bundle()
+        .objects.map(({ kind }) => kind)
+        .sort(),
+    ).toEqual(['ClusterServiceVersion', 'CustomResourceDefinition', 'Role', 'RoleBinding']);
+    expect(bundle().one('CustomResourceDefinition')).toEqual(
+      widget().find(({ kind }) => kind === 'CustomResourceDefinition'),
+    );
+    expect(
+      [...files].filter(
+        ([path, text]) =>
+          path.includes('/bundles/') && /argocd|fluxcd|createdAt|namespace: widget-system\n(?! {2}name)/.test(text),
+      ),
+    ).toEqual([]);
   });
 
   test('is the same bytes each time', () => {
@@ -42,7 +57,9 @@ describe('a bundle', () => {
 
   test('has the patches and options of the operator', () => {
     const operator = newOperator({ objects: widget(), images: { registry: 'mirror.example.com' } });
-    operator.object('Deployment', 'widget-controller').addJsonPatch(JsonPatch.add('/spec/template/spec/containers/0/args/-', '--patched'));
+    operator
+      .object('Deployment', 'widget-controller')
+      .addJsonPatch(JsonPatch.add('/spec/template/spec/containers/0/args/-', '--patched'));
 
     const output = built(operator, { relatedImages: { backup: 'example.com/backup:2' } });
 
@@ -57,31 +74,57 @@ describe('a bundle', () => {
   test('owns every served version, and makes an example with the required fields', () => {
     const crd: any = crdOf('Gear', 'parts.example.com', 0, ['v1', 'v2', 'v0']);
     crd.spec.versions[2].served = false;
-    const properties = { mode: { type: 'string', enum: ['fast', 'slow'] }, teeth: { type: 'integer', minimum: 8 }, note: { type: 'string' } };
-    crd.spec.versions[0].schema.openAPIV3Schema.properties = { spec: { type: 'object', required: ['mode', 'teeth'], properties } };
+    const properties = {
+      mode: { type: 'string', enum: ['fast', 'slow'] },
+      teeth: { type: 'integer', minimum: 8 },
+      note: { type: 'string' },
+    };
+    crd.spec.versions[0].schema.openAPIV3Schema.properties = {
+      spec: { type: 'object', required: ['mode', 'teeth'], properties },
+    };
 
     const { csv } = built([...widget(), crd]);
 
-    expect(csv.spec.customresourcedefinitions.owned.map(({ kind, version }) => `${kind} ${version}`)).toEqual(['Gear v1', 'Gear v2', 'Widget v1']);
+    expect(csv.spec.customresourcedefinitions.owned.map(({ kind, version }) => `${kind} ${version}`)).toEqual([
+      'Gear v1',
+      'Gear v2',
+      'Widget v1',
+    ]);
     expect(JSON.parse(csv.metadata.annotations['alm-examples'])[0].spec).toEqual({ mode: 'fast', teeth: 8 });
   });
 });
 
 describe('the namespace', () => {
   test('reaches arguments and variables through the downward API', () => {
-    const output = built(changed(({ container }) => container.env.push({ name: 'HOME_NAMESPACE', value: 'widget-system' }, { name: 'URL', value: 'http://db.widget-system.svc' })));
+    const output = built(
+      changed(({ container }) =>
+        container.env.push(
+          { name: 'HOME_NAMESPACE', value: 'widget-system' },
+          { name: 'URL', value: 'http://db.widget-system.svc' },
+        ),
+      ),
+    );
 
     const { env, args } = podOf(output).containers[0];
     const valueFrom = { fieldRef: { fieldPath: 'metadata.namespace' } };
     expect(env[0]).toEqual({ name: 'OLM_INSTALL_NAMESPACE', valueFrom });
-    expect(env.slice(-2)).toEqual([{ name: 'HOME_NAMESPACE', valueFrom }, { name: 'URL', value: 'http://db.$(OLM_INSTALL_NAMESPACE).svc' }]);
+    expect(env.slice(-2)).toEqual([
+      { name: 'HOME_NAMESPACE', valueFrom },
+      { name: 'URL', value: 'http://db.$(OLM_INSTALL_NAMESPACE).svc' },
+    ]);
     expect(args).toContain('--leader-election-namespace=$(OLM_INSTALL_NAMESPACE)');
   });
 
   test('is reported where it cannot follow', () => {
-    const { text, csv } = built(plus('{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: widget-system}, data: {url: db.widget-system.svc}}'));
+    const { text, csv } = built(
+      plus(
+        '{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: widget-system}, data: {url: db.widget-system.svc}}',
+      ),
+    );
 
-    expect(text).toContain("ConfigMap/widget-system/c: data.url names the namespace 'widget-system', which OLM does not adjust");
+    expect(text).toContain(
+      "ConfigMap/widget-system/c: data.url names the namespace 'widget-system', which OLM does not adjust",
+    );
     expect(csv.metadata.annotations['operatorframework.io/suggested-namespace']).toBe('widget-system');
   });
 });
@@ -92,7 +135,12 @@ describe('install modes', () => {
 
   test.each([
     ['a watch variable', widget(), {}, [OWN, SINGLE, ALL]],
-    ['a variable for several', changed(({ container }) => (container.env[0].name = 'WATCH_NAMESPACES')), {}, [OWN, SINGLE, MULTI, ALL]],
+    [
+      'a variable for several',
+      changed(({ container }) => (container.env[0].name = 'WATCH_NAMESPACES')),
+      {},
+      [OWN, SINGLE, MULTI, ALL],
+    ],
     ['no watch setting', changed(unwatched), {}, [ALL]],
     ['no watch setting, in namespaced scope', changed(unwatched), { scope: 'namespaced' }, [OWN]],
     ['a flag that the options name', changed(unwatched), { watch: { arg: '--namespace' } }, [OWN, SINGLE, ALL]],
@@ -111,10 +159,19 @@ describe('install modes', () => {
     expect(env).toContainEqual({ name: 'OLM_TARGET_NAMESPACES', valueFrom: TARGETS });
   });
 
-  test.each([[['--watch-namespace=widget-system']], [['--watch-namespace', 'widget-system']]])('the flag %j is replaced', (flag) => {
-    const { args } = podOf(built(changed((parts) => (unwatched(parts), (parts.container.args = [...flag, '--other']))), {}, { scope: 'namespaced' })).containers[0];
-    expect(args).toEqual(['--watch-namespace=$(OLM_TARGET_NAMESPACES)', '--other']);
-  });
+  test.each([[['--watch-namespace=widget-system']], [['--watch-namespace', 'widget-system']]])(
+    'the flag %j is replaced',
+    (flag) => {
+      const { args } = podOf(
+        built(
+          changed((parts) => (unwatched(parts), (parts.container.args = [...flag, '--other']))),
+          {},
+          { scope: 'namespaced' },
+        ),
+      ).containers[0];
+      expect(args).toEqual(['--watch-namespace=$(OLM_TARGET_NAMESPACES)', '--other']);
+    },
+  );
 
   test('the options can claim one, which wires the variable', () => {
     const output = built(changed(unwatched), { installModes: [OWN] });
@@ -125,7 +182,9 @@ describe('install modes', () => {
   });
 
   test('the options cannot claim one that OLM refuses', () => {
-    expect(() => built(converting(), { installModes: [OWN, ALL] })).toThrow(/only for a bundle whose one mode is AllNamespaces/);
+    expect(() => built(converting(), { installModes: [OWN, ALL] })).toThrow(
+      /only for a bundle whose one mode is AllNamespaces/,
+    );
   });
 });
 
@@ -146,8 +205,19 @@ describe('permissions', () => {
     const output = built(widget(), {}, { watch: { namespaces: ['team-a'] } });
 
     expect(installOf(output).clusterPermissions).toBeUndefined();
-    expect(resourcesOf(installOf(output).permissions)).toEqual(['widgets', 'widgets/status', 'deployments', 'configmaps']);
-    expect([output.extras.objects, output.bundle().all('Role').map(({ metadata }) => metadata.name)]).toEqual([[], ['widget-leader-election']]);
+    expect(resourcesOf(installOf(output).permissions)).toEqual([
+      'widgets',
+      'widgets/status',
+      'deployments',
+      'configmaps',
+    ]);
+    expect([
+      output.extras.objects,
+      output
+        .bundle()
+        .all('Role')
+        .map(({ metadata }) => metadata.name),
+    ]).toEqual([[], ['widget-leader-election']]);
   });
 
   test('of a source with Roles alone follow the watched namespace, apart from its leases', () => {
@@ -157,32 +227,48 @@ describe('permissions', () => {
 
     for (const output of [first, second]) {
       expect(modesOf(output.csv)).toEqual(['OwnNamespace', 'SingleNamespace']);
-      expect(resourcesOf(installOf(output).permissions)).toEqual(['widgets', 'widgets/status', 'deployments', 'configmaps']);
-      expect(output.bundle().all('Role').map(({ metadata }) => metadata.name)).toEqual(['widget-leader-election']);
+      expect(resourcesOf(installOf(output).permissions)).toEqual([
+        'widgets',
+        'widgets/status',
+        'deployments',
+        'configmaps',
+      ]);
+      expect(
+        output
+          .bundle()
+          .all('Role')
+          .map(({ metadata }) => metadata.name),
+      ).toEqual(['widget-leader-election']);
     }
   });
 
   test('of an aggregated role are resolved, and the rest is reported', () => {
-    const output = built(plus(`${binding('all')}
+    const output = built(
+      plus(`${binding('all')}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: all}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: "yes"}}]}}
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: part, labels: {part: "yes"}}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`));
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: part, labels: {part: "yes"}}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`),
+    );
 
     expect(resourcesOf(installOf(output).permissions)).toContain('pods');
     expect(output.text).toMatch(/ClusterRole\/all: .* none that other roles add/);
   });
 
   test('of a role from elsewhere are written out where they are known, else bound in the extras', () => {
-    expect(resourcesOf(installOf(built(plus(binding('system:auth-delegator')))).clusterPermissions)).toContain('tokenreviews');
+    expect(resourcesOf(installOf(built(plus(binding('system:auth-delegator')))).clusterPermissions)).toContain(
+      'tokenreviews',
+    );
     expect(built(plus(binding('view'))).extras.one('ClusterRoleBinding').roleRef.name).toBe('view');
   });
 
   test("an account's pull secrets reach its pods, and its annotations the extras", () => {
-    const output = built(changed(({ one }) => {
-      one('ServiceAccount').imagePullSecrets = [{ name: 'pull' }];
-      one('ServiceAccount').metadata.annotations = { 'example.com/role': 'widget' };
-    }));
+    const output = built(
+      changed(({ one }) => {
+        one('ServiceAccount').imagePullSecrets = [{ name: 'pull' }];
+        one('ServiceAccount').metadata.annotations = { 'example.com/role': 'widget' };
+      }),
+    );
 
     expect(podOf(output).imagePullSecrets).toEqual([{ name: 'pull' }]);
     expect([output.extras.all('ServiceAccount').length, output.bundle().all('ServiceAccount').length]).toEqual([1, 0]);
@@ -197,9 +283,16 @@ describe('webhooks', () => {
   });
 
   test('get distinct names that fit a label', () => {
-    const { csv } = built(changed(({ one, webhook }) => one('ValidatingWebhookConfiguration').webhooks.push({ ...webhook, name: `${'long.'.repeat(14)}com` }), {
-      ...widget().find(({ kind }) => kind === 'ValidatingWebhookConfiguration'), kind: 'MutatingWebhookConfiguration',
-    }));
+    const { csv } = built(
+      changed(
+        ({ one, webhook }) =>
+          one('ValidatingWebhookConfiguration').webhooks.push({ ...webhook, name: `${'long.'.repeat(14)}com` }),
+        {
+          ...widget().find(({ kind }) => kind === 'ValidatingWebhookConfiguration'),
+          kind: 'MutatingWebhookConfiguration',
+        },
+      ),
+    );
 
     const names = csv.spec.webhookdefinitions.map(({ generateName }) => generateName);
     expect(new Set(names).size).toBe(3);
@@ -207,7 +300,9 @@ describe('webhooks', () => {
   });
 
   test('a selector that OLM drops is reported', () => {
-    expect(built(changed(({ webhook }) => (webhook.namespaceSelector = { matchLabels: { a: 'b' } }))).text).toContain('no place for the namespaceSelector of validate.widgets.example.com');
+    expect(built(changed(({ webhook }) => (webhook.namespaceSelector = { matchLabels: { a: 'b' } }))).text).toContain(
+      'no place for the namespaceSelector of validate.widgets.example.com',
+    );
   });
 
   test.each([
@@ -217,8 +312,15 @@ describe('webhooks', () => {
     const output = built(objects, olm);
 
     expect(output.csv.spec.webhookdefinitions).toBeUndefined();
-    expect(output.extras.objects.map(({ kind }) => kind)).toEqual(['ValidatingWebhookConfiguration', 'Certificate', 'Issuer']);
-    expect([output.bundle().one('Service').metadata.name, podOf(output).volumes[0].secret.secretName]).toEqual(['widget-webhook', 'widget-webhook-cert']);
+    expect(output.extras.objects.map(({ kind }) => kind)).toEqual([
+      'ValidatingWebhookConfiguration',
+      'Certificate',
+      'Issuer',
+    ]);
+    expect([output.bundle().one('Service').metadata.name, podOf(output).volumes[0].secret.secretName]).toEqual([
+      'widget-webhook',
+      'widget-webhook-cert',
+    ]);
   });
 
   test('of a source bundle get their certificate from cert-manager when they leave OLM', () => {
@@ -249,10 +351,18 @@ describe('the extras', () => {
     const { extras, text, csv } = built(objects);
 
     const names = extras.objects.map(({ kind, metadata }) => `${kind}/${metadata.namespace}/${metadata.name}`);
-    expect(names.map((name) => name.split('/')[0])).toEqual(['ConfigMap', 'Service', 'StatefulSet', 'PodDisruptionBudget', 'Widget']);
+    expect(names.map((name) => name.split('/')[0])).toEqual([
+      'ConfigMap',
+      'Service',
+      'StatefulSet',
+      'PodDisruptionBudget',
+      'Widget',
+    ]);
     for (const name of names) expect(text).toMatch(new RegExp(`${name}.*: it is not in the bundle`));
     expect(csv.spec.relatedImages).toContainEqual({ name: 'db', image: 'example.com/db:7' });
-    expect(JSON.parse(csv.metadata.annotations['alm-examples'])).toEqual([{ apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'first' }, spec: { size: 2 } }]);
+    expect(JSON.parse(csv.metadata.annotations['alm-examples'])).toEqual([
+      { apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'first' }, spec: { size: 2 } },
+    ]);
   });
 
   testWithValidators()('leave a bundle that the validators accept, with no option set', () => {
@@ -264,22 +374,43 @@ describe('the listing', () => {
   const svg = '<svg xmlns="http://www.w3.org/2000/svg"/>\n';
   const icons = scratch({ 'icon.svg': svg, 'saved.svg': `\uFEFF${svg.replace('\n', '\r\n')}`, 'icon.txt': 'text' });
   const listing = {
-    displayName: 'Widgets: "all"', description: '# Widgets\n\n{{ $HOME }}', provider: 'Example', keywords: ['widget'], categories: ['Database'], minKubeVersion: '1.29',
-    maintainers: [{ name: 'Widget team', email: 'widgets@example.com' }], links: [{ name: 'Docs', url: 'https://example.com' }], icon: join(icons, 'icon.svg'),
+    displayName: 'Widgets: "all"',
+    description: '# Widgets\n\n{{ $HOME }}',
+    provider: 'Example',
+    keywords: ['widget'],
+    categories: ['Database'],
+    minKubeVersion: '1.29',
+    maintainers: [{ name: 'Widget team', email: 'widgets@example.com' }],
+    links: [{ name: 'Docs', url: 'https://example.com' }],
+    icon: join(icons, 'icon.svg'),
   };
 
   test('has defaults that name nobody', () => {
     const { spec } = built(widget()).csv;
-    expect([spec.displayName, spec.provider, spec.maintainers]).toEqual(['Widget Controller', { name: 'Widget Controller' }, undefined]);
+    expect([spec.displayName, spec.provider, spec.maintainers]).toEqual([
+      'Widget Controller',
+      { name: 'Widget Controller' },
+      undefined,
+    ]);
   });
 
   test('comes from the options, and from there to the next bundle', () => {
-    const first = built(changed(({ one }) => (one('Deployment').spec.revisionHistoryLimit = 1)), listing);
+    const first = built(
+      changed(({ one }) => (one('Deployment').spec.revisionHistoryLimit = 1)),
+      listing,
+    );
     const second = built(first.path('bundles/widget-controller'));
 
     const { displayName, description, maintainers, links } = listing;
     const icon = [{ mediatype: 'image/svg+xml', base64data: Buffer.from(svg).toString('base64') }];
-    expect(first.csv.spec).toMatchObject({ displayName, description, maintainers, links, icon, minKubeVersion: '1.29.0' });
+    expect(first.csv.spec).toMatchObject({
+      displayName,
+      description,
+      maintainers,
+      links,
+      icon,
+      minKubeVersion: '1.29.0',
+    });
     expect(second.csv).toEqual(first.csv);
     expect(built(widget(), { icon: join(icons, 'saved.svg') }).csv.spec.icon).toEqual(icon);
   });
@@ -303,7 +434,11 @@ describe('the listing', () => {
     expect(() => built(widget(), olm)).toThrow(message);
   });
 
-  test.each([['v2.0.0', 'widget-controller.v2.0.0'], ['2.0.0-RC.1+5', 'widget-controller.v2.0.0-rc.1-5'], ['0.0.0', 'widget-controller.v0.0.1']])('names the version %s', (version, name) => {
+  test.each([
+    ['v2.0.0', 'widget-controller.v2.0.0'],
+    ['2.0.0-RC.1+5', 'widget-controller.v2.0.0-rc.1-5'],
+    ['0.0.0', 'widget-controller.v0.0.1'],
+  ])('names the version %s', (version, name) => {
     expect(built(widget(), {}, { version }).csv.metadata.name).toBe(name);
   });
 

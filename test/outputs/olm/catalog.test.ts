@@ -11,8 +11,10 @@ import { CATALOG_LABEL, pushImage, useRegistry } from '../../support/registry';
 import { describeWith, runOk } from '../../support/tools';
 import { built, OPM, testWithValidators, validatorErrors, widget, type Built } from './support';
 
-const release = (version: string, previous?: Built, olm = {}, props = {}) => built(widget(), { package: 'w', previous: previous?.path('catalog'), ...olm }, { version, ...props });
-const entries = (output: Built, channel = 'stable') => output.blobs('olm.channel').find(({ name }) => name === channel).entries;
+const release = (version: string, previous?: Built, olm = {}, props = {}) =>
+  built(widget(), { package: 'w', previous: previous?.path('catalog'), ...olm }, { version, ...props });
+const entries = (output: Built, channel = 'stable') =>
+  output.blobs('olm.channel').find(({ name }) => name === channel).entries;
 
 describe('a release', () => {
   const first = release('1.0.0');
@@ -21,14 +23,24 @@ describe('a release', () => {
   test('replaces the head, and leaves earlier releases as they were', () => {
     const third = release('1.2.0', second, { skipRange: '>=1.0.0 <1.2.0', channels: ['stable', 'fast'] });
 
-    expect(entries(third)).toEqual([...entries(second), { name: 'w.v1.2.0', replaces: 'w.v1.1.0', skipRange: '>=1.0.0 <1.2.0' }]);
+    expect(entries(third)).toEqual([
+      ...entries(second),
+      { name: 'w.v1.2.0', replaces: 'w.v1.1.0', skipRange: '>=1.0.0 <1.2.0' },
+    ]);
     expect(entries(third, 'fast')).toEqual([{ name: 'w.v1.2.0', skipRange: '>=1.0.0 <1.2.0' }]);
     expect(third.blobs('olm.bundle').slice(0, 2)).toEqual(second.blobs('olm.bundle'));
-    expect(third.csv).toMatchObject({ metadata: { annotations: { 'olm.skipRange': '>=1.0.0 <1.2.0' } }, spec: { replaces: 'w.v1.1.0' } });
+    expect(third.csv).toMatchObject({
+      metadata: { annotations: { 'olm.skipRange': '>=1.0.0 <1.2.0' } },
+      spec: { replaces: 'w.v1.1.0' },
+    });
   });
 
   test('that skips the head replaces the one before', () => {
-    expect(entries(release('1.1.1', second, { skips: ['1.1.0'] })).at(-1)).toEqual({ name: 'w.v1.1.1', replaces: 'w.v1.0.0', skips: ['w.v1.1.0'] });
+    expect(entries(release('1.1.1', second, { skips: ['1.1.0'] })).at(-1)).toEqual({
+      name: 'w.v1.1.1',
+      replaces: 'w.v1.0.0',
+      skips: ['w.v1.1.0'],
+    });
   });
 
   test('is built again from its own catalog, to the same bytes', () => {
@@ -45,11 +57,29 @@ describe('a release', () => {
   });
 
   test.each([
-    ['other content under a released version', '1.1.0', {}, { deployments: { 'widget-controller': { replicas: 3 } } }, /has w\.v1\.1\.0 already, with other content/],
-    ['another image for a released version', '1.1.0', { imageRepository: 'example.org/b' }, {}, /a release is never rewritten/],
+    [
+      'other content under a released version',
+      '1.1.0',
+      {},
+      { deployments: { 'widget-controller': { replicas: 3 } } },
+      /has w\.v1\.1\.0 already, with other content/,
+    ],
+    [
+      'another image for a released version',
+      '1.1.0',
+      { imageRepository: 'example.org/b' },
+      {},
+      /a release is never rewritten/,
+    ],
     ['a version below the head', '1.0.5', {}, {}, /would downgrade its users/],
     ['a second head', '1.2.0', { replaces: '1.0.0' }, {}, /2 heads: w\.v1\.1\.0, w\.v1\.2\.0/],
-    ['a stranded release', '1.2.0', { replaces: '0.9.0', skips: ['1.1.0'] }, {}, /users of w\.v1\.0\.0 would have no way to upgrade/],
+    [
+      'a stranded release',
+      '1.2.0',
+      { replaces: '0.9.0', skips: ['1.1.0'] },
+      {},
+      /users of w\.v1\.0\.0 would have no way to upgrade/,
+    ],
     ['a range that OLM would ignore', '1.2.0', { skipRange: '^1.0' }, {}, /OLM cannot read '\^1\.0'/],
   ])('refuses %s', (_, version, olm, props, message) => {
     expect(() => release(version, second, olm, props)).toThrow(message);
@@ -60,12 +90,16 @@ describe('a release', () => {
     const again = scratch({ 'all.json': runOk(OPM, ['render', last.path('catalog')]) });
 
     expect(validatorErrors(last.path())).toEqual([]);
-    expect(readCatalogBlobs(again).filter(({ schema }) => schema === 'opsynth.release')).toEqual(last.blobs('opsynth.release'));
+    expect(readCatalogBlobs(again).filter(({ schema }) => schema === 'opsynth.release')).toEqual(
+      last.blobs('opsynth.release'),
+    );
   });
 
   testWithValidators()('has the properties that opm renders from its bundle', () => {
     const image = '--alpha-image-ref-template=example.com/bundles/{{.Package}}-bundle:v{{.Version}}';
-    const rendered = JSON.parse(runOk(OPM, ['render', first.path('bundles/w'), image, '--migrate-level=bundle-object-to-csv-metadata']));
+    const rendered = JSON.parse(
+      runOk(OPM, ['render', first.path('bundles/w'), image, '--migrate-level=bundle-object-to-csv-metadata']),
+    );
     expect(first.blobs('olm.bundle')).toEqual([rendered]);
   });
 
@@ -73,21 +107,36 @@ describe('a release', () => {
     const [, source, group, subscription] = first.documents('install/v0.k8s.yaml');
     const [, catalog, extension] = first.documents('install/v1.k8s.yaml');
 
-    expect([source.spec.image, catalog.spec.source.image.ref]).toEqual(Array(2).fill('example.com/bundles/w-catalog:latest'));
+    expect([source.spec.image, catalog.spec.source.image.ref]).toEqual(
+      Array(2).fill('example.com/bundles/w-catalog:latest'),
+    );
     expect(group.spec).toEqual({});
-    expect(subscription.spec).toMatchObject({ name: 'w', channel: 'stable', source: source.metadata.name, sourceNamespace: source.metadata.namespace });
-    expect(extension.spec).toMatchObject({ namespace: 'widget-system', source: { catalog: { packageName: 'w', channels: ['stable'] } } });
+    expect(subscription.spec).toMatchObject({
+      name: 'w',
+      channel: 'stable',
+      source: source.metadata.name,
+      sourceNamespace: source.metadata.namespace,
+    });
+    expect(extension.spec).toMatchObject({
+      namespace: 'widget-system',
+      source: { catalog: { packageName: 'w', channels: ['stable'] } },
+    });
   });
 });
 
 describe('the previous catalog', () => {
   const text = () => readFileSync(release('1.0.0').path('catalog/w/catalog.yaml'), 'utf8');
-  const from = (content: string) => () => built(widget(), { package: 'w', previous: scratch({ 'catalog.yaml': content }) });
+  const from = (content: string) => () =>
+    built(widget(), { package: 'w', previous: scratch({ 'catalog.yaml': content }) });
 
   test.each(['dist/olm/catalog', 'link/olm/catalog', 'dist', '.'])('may not be %s', (previous) => {
     const baseDir = scratch({ 'dist/olm/catalog/w/catalog.yaml': text() });
     symlinkSync('dist', join(baseDir, 'link'));
-    const build = () => olmOutput(newOperator({ objects: widget() }), { previous }, new Report(), { baseDir, outdir: join(baseDir, 'dist') });
+    const build = () =>
+      olmOutput(newOperator({ objects: widget() }), { previous }, new Report(), {
+        baseDir,
+        outdir: join(baseDir, 'dist'),
+      });
 
     expect(build).toThrow(/the output folder, which every build replaces/);
   });
@@ -101,7 +150,11 @@ describe('the previous catalog', () => {
   });
 
   test('must be whole', () => {
-    expect(from(`${text()}---\n${toYaml({ schema: 'olm.channel', package: 'w', name: 'old', entries: [{ name: 'w.v0.1.0' }] })}`)).toThrow(/refers to olm\.bundle w\/w\.v0\.1\.0, and does not hold it/);
+    expect(
+      from(
+        `${text()}---\n${toYaml({ schema: 'olm.channel', package: 'w', name: 'old', entries: [{ name: 'w.v0.1.0' }] })}`,
+      ),
+    ).toThrow(/refers to olm\.bundle w\/w\.v0\.1\.0, and does not hold it/);
   });
 
   test('must not be from a newer opsynth', () => {
@@ -115,14 +168,17 @@ describeWith('crane')('a previous catalog in a registry', () => {
   test('is pulled and added to', async () => {
     const first = release('1.0.0');
     const image = `${registry.host}/w-catalog:latest`;
-    await pushImage(image, [{ 'configs/w/catalog.yaml': first.files.get('olm/catalog/w/catalog.yaml') }], { labels: { [CATALOG_LABEL]: '/configs' } });
+    await pushImage(image, [{ 'configs/w/catalog.yaml': first.files.get('olm/catalog/w/catalog.yaml') }], {
+      labels: { [CATALOG_LABEL]: '/configs' },
+    });
 
     expect(release('1.1.0', undefined, { previous: `oci://${image}` }).files).toEqual(release('1.1.0', first).files);
   });
 });
 
 describeCorpus()('a published catalog', () => {
-  const added = (name: string, olm = {}) => built(widget(), { previous: corpus('catalogs', name), ...olm }, { version: '99.0.0' });
+  const added = (name: string, olm = {}) =>
+    built(widget(), { previous: corpus('catalogs', name), ...olm }, { version: '99.0.0' });
 
   test.each(['gatekeeper', 'mtv', 'multiarch-tuning', 'okderators'])('%s keeps every blob', (name) => {
     const before = readCatalogBlobs(corpus('catalogs', name));

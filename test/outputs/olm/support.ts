@@ -27,23 +27,34 @@ export function widget(): any[] {
 
 /** Builds the OLM output of a source, given as a path, objects or an operator. */
 export function built(source: any, olm: any = {}, props: any = {}) {
-  const operator = source.render ? source : newOperator({ ...(typeof source === 'string' ? loadSource(source) : { objects: source }), ...props });
+  const operator = source.render
+    ? source
+    : newOperator({ ...(typeof source === 'string' ? loadSource(source) : { objects: source }), ...props });
   const report = new Report();
   const outdir = scratch();
   const files = olmOutput(operator, { imageRepository: 'example.com/bundles', ...olm }, report, { outdir });
-  const documents = (path: string): any[] => (files.has(`olm/${path}`) ? [...parseYaml(files.get(`olm/${path}`), path)].map(({ value }) => value) : []);
-  const below = (folder: string) => [...files.keys()].filter((path) => path.startsWith(`olm/${folder}/`)).map((path) => path.slice('olm/'.length));
+  const documents = (path: string): any[] =>
+    files.has(`olm/${path}`) ? [...parseYaml(files.get(`olm/${path}`), path)].map(({ value }) => value) : [];
+  const below = (folder: string) =>
+    [...files.keys()].filter((path) => path.startsWith(`olm/${folder}/`)).map((path) => path.slice('olm/'.length));
   const packages = [...new Set(below('bundles').map((path) => path.split('/')[1]))];
   const csvOf = (name: string) => documents(`bundles/${name}/manifests/${name}.clusterserviceversion.yaml`)[0];
   let written = false;
   return {
-    operator, files, packages, documents, csvOf,
+    operator,
+    files,
+    packages,
+    documents,
+    csvOf,
     text: report.text(),
     csv: csvOf(packages[0]),
     extras: view({ objects: files.has('olm/extras.k8s.yaml') ? objectsOf(files.get('olm/extras.k8s.yaml')) : [] }),
     /** The objects of a bundle's manifests/. */
     bundle: (name = packages[0]) => view({ objects: below(`bundles/${name}/manifests`).flatMap(documents) }),
-    blobs: (schema: string, folder = 'catalog') => below(folder).flatMap(documents).filter((blob) => blob.schema === schema),
+    blobs: (schema: string, folder = 'catalog') =>
+      below(folder)
+        .flatMap(documents)
+        .filter((blob) => blob.schema === schema),
     /** A path below olm/, on disk. */
     path(...parts: string[]) {
       if (!written) writeFiles(outdir, Object.fromEntries(files));
@@ -58,8 +69,17 @@ export type Built = ReturnType<typeof built>;
 /** What opm and operator-sdk, with its default and operatorframework suites, hold against an output. */
 export function validatorErrors(folder: string) {
   const results = [
-    ...readdirSync(folder).filter((name) => /^catalog(-v1)?$/.test(name)).map((name) => run(OPM, ['validate', join(folder, name)])),
-    ...readdirSync(join(folder, 'bundles')).map((name) => run(OPERATOR_SDK, ['bundle', 'validate', join(folder, 'bundles', name), '--select-optional=suite=operatorframework'])),
+    ...readdirSync(folder)
+      .filter((name) => /^catalog(-v1)?$/.test(name))
+      .map((name) => run(OPM, ['validate', join(folder, name)])),
+    ...readdirSync(join(folder, 'bundles')).map((name) =>
+      run(OPERATOR_SDK, [
+        'bundle',
+        'validate',
+        join(folder, 'bundles', name),
+        '--select-optional=suite=operatorframework',
+      ]),
+    ),
   ];
   return results.flatMap(({ status, stderr }) => {
     const faults = stderr.split('\n').filter((line) => /level=(error|fatal)|nearing maximum/.test(line));
@@ -74,13 +94,22 @@ export function modesOf(csv: any) {
 /** A CRD that takes about `kib` of a bundle, since its description does not compress. */
 export function crdOf(kind: string, group: string, kib = 0, versions = ['v1']) {
   const plural = `${kind.toLowerCase()}s`;
-  const description = `${kind}.\n\n${createHash('shake256', { outputLength: kib * 750 }).update(kind + group).digest('base64')}`;
-  const schema = (index: number) => ({ openAPIV3Schema: { type: 'object', description: index === 0 ? description : kind } });
+  const description = `${kind}.\n\n${createHash('shake256', { outputLength: kib * 750 })
+    .update(kind + group)
+    .digest('base64')}`;
+  const schema = (index: number) => ({
+    openAPIV3Schema: { type: 'object', description: index === 0 ? description : kind },
+  });
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
     metadata: { name: `${plural}.${group}` },
-    spec: { group, names: { kind, plural }, scope: 'Namespaced', versions: versions.map((name, index) => ({ name, served: true, storage: index === 0, schema: schema(index) })) },
+    spec: {
+      group,
+      names: { kind, plural },
+      scope: 'Namespaced',
+      versions: versions.map((name, index) => ({ name, served: true, storage: index === 0, schema: schema(index) })),
+    },
   };
 }
 

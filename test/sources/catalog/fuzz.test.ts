@@ -18,7 +18,22 @@ import { inlineProperties, jsonStream, packageBlobs, yamlStream } from './fixtur
 
 const DIGEST = `sha256:${'ab'.repeat(32)}`;
 const RUNS = Number(process.env.OPSYNTH_FUZZ_RUNS ?? 1000);
-const PIECES = [...'{}[]":,-+.*xX|<>=!~^@/\\#&\n\t 019\0\xff', '---\n', 'null', '[]', '{}', '1.5', 'true', '__proto__', '9'.repeat(25), '*a', '&a ', '\xef\xbb\xbf', '\xff\xfe', ''];
+const PIECES = [
+  ...'{}[]":,-+.*xX|<>=!~^@/\\#&\n\t 019\0\xff',
+  '---\n',
+  'null',
+  '[]',
+  '{}',
+  '1.5',
+  'true',
+  '__proto__',
+  '9'.repeat(25),
+  '*a',
+  '&a ',
+  '\xef\xbb\xbf',
+  '\xff\xfe',
+  '',
+];
 
 /** A sample with a few spans replaced: anywhere, or where a value stands. */
 function mutants(samples: string[]) {
@@ -29,20 +44,24 @@ function mutants(samples: string[]) {
       const value = values[position % values.length];
       const at = value?.index ?? position % (text.length + 1);
       return text.slice(0, at) + piece + text.slice(at + (value?.[0].length ?? length));
-    }, sample));
+    }, sample),
+  );
 }
 
 /** Also checks that the mutants are neither all refused nor all accepted. */
 function expectOnlyOurErrors(samples: string[], parse: (text: string) => unknown) {
   const outcomes = new Set();
-  fc.assert(fc.property(mutants(samples), (text) => {
-    try {
-      outcomes.add(parse(text) !== undefined);
-    } catch (error) {
-      if (!(error instanceof OpsynthError)) throw error;
-      outcomes.add(false);
-    }
-  }), { seed: 5, numRuns: RUNS });
+  fc.assert(
+    fc.property(mutants(samples), (text) => {
+      try {
+        outcomes.add(parse(text) !== undefined);
+      } catch (error) {
+        if (!(error instanceof OpsynthError)) throw error;
+        outcomes.add(false);
+      }
+    }),
+    { seed: 5, numRuns: RUNS },
+  );
   expect(outcomes.size).toBe(2);
 }
 
@@ -71,7 +90,10 @@ test('catalog streams', () => {
     ...inlineProperties([{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' } }]),
   ];
   const blobs = [
-    ...packageBlobs('widget', { '1.0.0': { deprecated: true }, '1.1.0': { replaces: '1.0.0', skips: ['0.9.0'], skipRange: '<1.1.0', properties } }),
+    ...packageBlobs('widget', {
+      '1.0.0': { deprecated: true },
+      '1.1.0': { replaces: '1.0.0', skips: ['0.9.0'], skipRange: '<1.1.0', properties },
+    }),
     ...packageBlobs('store', { '1.0.0': {} }),
   ];
   const file = join(scratch(), 'catalog');
@@ -84,6 +106,9 @@ test('catalog streams', () => {
 
 test('the lock file', () => {
   const pin = { package: 'widget', name: 'widget.v1.0.0', version: '1.0.0' };
-  const lock = formatLock([{ ...pin, image: 'a.test/b:1', digest: DIGEST }, { ...pin, config: 'b.yaml', catalog: './c', channel: ['a'], contentDigest: DIGEST }]);
+  const lock = formatLock([
+    { ...pin, image: 'a.test/b:1', digest: DIGEST },
+    { ...pin, config: 'b.yaml', catalog: './c', channel: ['a'], contentDigest: DIGEST },
+  ]);
   expectOnlyOurErrors([lock], (text) => parseLock(decodeText(Buffer.from(text, 'latin1'), 'lock'), 'lock'));
 });

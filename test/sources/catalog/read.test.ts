@@ -6,12 +6,14 @@ import { resolve } from '../../../lib/sources/catalog/resolve';
 import { scratch } from '../../support/files';
 import { jsonStream, packageBlobs, yamlStream } from './fixtures';
 
-const blobs = JSON.parse(JSON.stringify([
-  ...packageBlobs('other', { '1.0.0': {} }),
-  // Longer than the reader's window, with everything in it that could be taken for the end of a blob.
-  { schema: 'example.notes', text: '} "{ \\ é😀\n---\n'.repeat(40_000) },
-  ...packageBlobs('widget', { '1.0.0': {}, '1.1.0': { replaces: '1.0.0' } }),
-]));
+const blobs = JSON.parse(
+  JSON.stringify([
+    ...packageBlobs('other', { '1.0.0': {} }),
+    // Longer than the reader's window, with everything in it that could be taken for the end of a blob.
+    { schema: 'example.notes', text: '} "{ \\ é😀\n---\n'.repeat(40_000) },
+    ...packageBlobs('widget', { '1.0.0': {}, '1.1.0': { replaces: '1.0.0' } }),
+  ]),
+);
 const utf16 = (text) => Buffer.from(`\uFEFF${text}`, 'utf16le');
 const newest = (files, warn?) => resolve([openCatalog(scratch(files), { warn })], { package: 'widget' }).bundle.name;
 
@@ -26,24 +28,37 @@ test.each([
   ['YAML with CRLF and a mark', `\uFEFF${yamlStream(blobs).replaceAll('\n', '\r\n')}`],
   ['YAML files with marks, joined', blobs.map((blob) => `\uFEFF${yamlStream([blob])}`).join('')],
   ['YAML in big-endian UTF-16', utf16(yamlStream(blobs)).swap16()],
-  ['YAML that starts with a brace', `{schema: olm.package, name: other, defaultChannel: stable}\n${yamlStream(blobs.slice(1))}`],
+  [
+    'YAML that starts with a brace',
+    `{schema: olm.package, name: other, defaultChannel: stable}\n${yamlStream(blobs.slice(1))}`,
+  ],
 ])('%s gives the same blobs', (_name, content) => {
   expect(readCatalogBlobs(scratch({ 'deep/index': content, empty: '' }))).toEqual(blobs);
   expect(newest({ 'deep/index': content })).toBe('widget.v1.1.0');
 });
 
 test('keys are matched in any case, as in OLM', () => {
-  expect(newest({ 'c.json': jsonStream(blobs).replace(/"(schema|package|name|properties)":/g, (key) => key.toUpperCase()) })).toBe('widget.v1.1.0');
+  expect(
+    newest({ 'c.json': jsonStream(blobs).replace(/"(schema|package|name|properties)":/g, (key) => key.toUpperCase()) }),
+  ).toBe('widget.v1.1.0');
 });
 
 test.each([
   ['a stray file', { 'README.md': 'Our catalog.\n' }, /README\.md:1: this is not a catalog blob.*\.indexignore/],
   ['no schema', { 'c.yaml': 'schema: a\n---\n\nname: b\n' }, /c\.yaml:4: this is not a catalog blob/],
-  ['broken YAML', { 'c.yaml': 'schema: a\n---\nschema: b\n---\nschema: c\n  name: d\n' }, /c\.yaml:6: the YAML is broken/],
+  [
+    'broken YAML',
+    { 'c.yaml': 'schema: a\n---\nschema: b\n---\nschema: c\n  name: d\n' },
+    /c\.yaml:6: the YAML is broken/,
+  ],
   ['broken JSON', { 'c.json': '{"schema": "a"}\n{\n"schema": "b"\n"name": "c"}' }, /c\.json:4: the JSON is broken/],
   ['JSON cut short', { 'c.json': '{"schema": "a"}\n\n{"schema": "b' }, /c\.json:3: the JSON is broken or cut short/],
   ['deep JSON', { 'c.json': `{"a":${'['.repeat(100_000)}` }, /c\.json:1: values are nested deeper/],
-  ['a number for a name', { 'c.yaml': 'schema: olm.channel\npackage: widget\nname: 1.10\n' }, /c\.yaml:1: 'name' is not a string; put its value in quotes/],
+  [
+    'a number for a name',
+    { 'c.yaml': 'schema: olm.channel\npackage: widget\nname: 1.10\n' },
+    /c\.yaml:1: 'name' is not a string; put its value in quotes/,
+  ],
   ['no package', { 'c.yaml': 'schema: olm.bundle\nname: a\n' }, /the olm\.bundle has no 'package'/],
   ['no files', {}, /the catalog has no packages/],
 ])('%s is an error that names the place', (_name, files, message) => {
@@ -51,20 +66,35 @@ test.each([
 });
 
 test('an image named without oci:// is not pulled', () => {
-  expect(() => openCatalog('registry.test/catalog:1', {})).toThrow('for a catalog image, write oci://registry.test/catalog:1');
+  expect(() => openCatalog('registry.test/catalog:1', {})).toThrow(
+    'for a catalog image, write oci://registry.test/catalog:1',
+  );
 });
 
 test('a bundle with no valid version is left out, with a warning', () => {
   const warn = jest.fn();
-  expect(newest({ 'c.json': jsonStream(packageBlobs('widget', { '1.0.0': {}, '2.0': {} })) }, warn)).toBe('widget.v1.0.0');
-  expect(warn.mock.calls).toEqual([[expect.objectContaining({ cause: expect.stringContaining('widget.v2.0 has no valid version') })]]);
+  expect(newest({ 'c.json': jsonStream(packageBlobs('widget', { '1.0.0': {}, '2.0': {} })) }, warn)).toBe(
+    'widget.v1.0.0',
+  );
+  expect(warn.mock.calls).toEqual([
+    [expect.objectContaining({ cause: expect.stringContaining('widget.v2.0 has no valid version') })],
+  ]);
 });
 
-test(".indexignore follows opm: nested, and the last pattern wins even below an excluded folder", () => {
+test('.indexignore follows opm: nested, and the last pattern wins even below an excluded folder', () => {
   const folder = scratch({
     '.indexignore': '# all but blobs\r\n**/*\r\n!*.json\r\n!*.yaml\r\n**/objects/*.yaml\r\n',
-    'README.md': '', 'a/index.json': '', 'a/notes.txt': '', 'a/objects/csv.yaml': '', 'a/UPPER.JSON': '',
-    'b/.indexignore': '/old.yaml\n!index\n', 'b/old.yaml': '', 'b/index': '', 'b/c/old.yaml': '', 'c/index': '', '.git/x.json': '',
+    'README.md': '',
+    'a/index.json': '',
+    'a/notes.txt': '',
+    'a/objects/csv.yaml': '',
+    'a/UPPER.JSON': '',
+    'b/.indexignore': '/old.yaml\n!index\n',
+    'b/old.yaml': '',
+    'b/index': '',
+    'b/c/old.yaml': '',
+    'c/index': '',
+    '.git/x.json': '',
   });
   symlinkSync('..', join(folder, 'a/loop'));
   expect(catalogFiles(folder)).toEqual(['a/index.json', 'b/c/old.yaml', 'b/index']);

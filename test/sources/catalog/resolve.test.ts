@@ -8,7 +8,12 @@ import { catalogOf, packageBlobs } from './fixtures';
 
 function ask(catalogs, { from = '', range = '', ...query }: any = {}) {
   const name = query.package ?? 'widget';
-  return resolve(catalogs, { ...query, package: name, ranges: range ? [range] : [], installed: from ? findInstalled(catalogs, name, from) : undefined });
+  return resolve(catalogs, {
+    ...query,
+    package: name,
+    ranges: range ? [range] : [],
+    installed: from ? findInstalled(catalogs, name, from) : undefined,
+  });
 }
 
 const versions = (bundles) => bundles.map((bundle) => bundle.version.text);
@@ -16,17 +21,24 @@ const versions = (bundles) => bundles.map((bundle) => bundle.version.text);
 describeCorpus()("the corpus catalogs, against the answers of OLM v1's resolver", () => {
   const opened = {};
 
-  test.each(answers.rows)('%s %s channels=%j range=%j installed=%j gives %s', (folder: any, name, channels, range, from, expected) => {
-    const catalogs = (opened[folder] ??= [openCatalog(corpus('catalogs', folder), {})]);
-    const chosen = () => ask(catalogs, { package: name, channels, range, from }).bundle.name;
-    if (expected === null) expect(chosen).toThrow(/no bundle matches/);
-    else expect(chosen()).toBe(expected);
-  });
+  test.each(answers.rows)(
+    '%s %s channels=%j range=%j installed=%j gives %s',
+    (folder: any, name, channels, range, from, expected) => {
+      const catalogs = (opened[folder] ??= [openCatalog(corpus('catalogs', folder), {})]);
+      const chosen = () => ask(catalogs, { package: name, channels, range, from }).bundle.name;
+      if (expected === null) expect(chosen).toThrow(/no bundle matches/);
+      else expect(chosen()).toBe(expected);
+    },
+  );
 
   test('the packages that odf-operator requires are resolved, and the one that no bundle meets is named', () => {
     const catalogs = [openCatalog(corpus('catalogs/okderators'), {})];
     const { bundle } = ask(catalogs, { package: 'odf-operator', range: '4.15.0-2024-05-30-210839' });
-    expect(resolveRequirements(catalogs, bundle).filter((asked) => asked.requiredBy === bundle.name).map((asked) => [asked.package, asked.bundle?.version.text])).toEqual([
+    expect(
+      resolveRequirements(catalogs, bundle)
+        .filter((asked) => asked.requiredBy === bundle.name)
+        .map((asked) => [asked.package, asked.bundle?.version.text]),
+    ).toEqual([
       ['csi-addons', '4.15.0-2024-05-27-184620'],
       ['noobaa-operator', '4.15.0-2024-05-28-183339'],
       ['ocs-operator', '4.15.0-2024-10-16-184240'],
@@ -65,18 +77,35 @@ describe('one catalog', () => {
 
   test('of bundles with one version, the highest release field wins', () => {
     const released = [undefined, '10', '2'].map((release) => ({
-      schema: 'olm.bundle', package: 'widget', name: `widget-v1.0.0-${release}`, properties: [{ type: 'olm.package', value: { version: '1.0.0', release } }],
+      schema: 'olm.bundle',
+      package: 'widget',
+      name: `widget-v1.0.0-${release}`,
+      properties: [{ type: 'olm.package', value: { version: '1.0.0', release } }],
     }));
     expect(ask([catalogOf(released)]).bundle.name).toBe('widget-v1.0.0-10');
   });
 
   test('the path has every hop', () => {
-    expect(versions(ask(widget(), { channels: ['stable'], from: '1.0.0' }).path)).toEqual(['1.1.0', '1.1.0+2', '1.1.0+10', '1.2.0']);
+    expect(versions(ask(widget(), { channels: ['stable'], from: '1.0.0' }).path)).toEqual([
+      '1.1.0',
+      '1.1.0+2',
+      '1.1.0+10',
+      '1.2.0',
+    ]);
     expect(ask(widget(), { from: '1.2.0' }).path).toEqual([]);
   });
 
   test("the path goes round a dead end that OLM's next hop leads into, and ends in a cycle", () => {
-    const catalogs = [catalogOf(packageBlobs('widget', { '1.0.0': { replaces: '2.0.0' }, '1.1.0': { replaces: '1.0.0' }, '1.5.0': { replaces: '1.0.0' }, '2.0.0': { replaces: '1.1.0' } }))];
+    const catalogs = [
+      catalogOf(
+        packageBlobs('widget', {
+          '1.0.0': { replaces: '2.0.0' },
+          '1.1.0': { replaces: '1.0.0' },
+          '1.5.0': { replaces: '1.0.0' },
+          '2.0.0': { replaces: '1.1.0' },
+        }),
+      ),
+    ];
     const { bundle, path } = ask(catalogs, { from: '1.0.0' });
     expect([bundle.version.text, versions(path)]).toEqual(['1.5.0', ['1.1.0', '2.0.0']]);
     expect(ask(catalogs, { from: '1.0.0', latest: true }).bundle.version.text).toBe('2.0.0');
@@ -84,10 +113,22 @@ describe('one catalog', () => {
 
   test.each([
     [{ package: 'wigdet' }, "there is no package 'wigdet'; did you mean 'widget'?"],
-    [{ channels: ['stabel'] }, "channel stabel removed the last 7 (2.0.0-rc.1, 1.3.0, 1.2.0, 1.1.0+10 and 3 more); there is no channel 'stabel', but there is 'stable'"],
-    [{ channels: ['fast'], range: '^2' }, "then version range '^2' removed the last 2 (2.0.0-rc.1, 1.0.0); widen the range; prereleases match only"],
-    [{ range: '9' }, '1.1.0+10, 1.1.0+2, 1.1.0, 1.0.0. The channels are fast (1.0.0 to 2.0.0-rc.1), stable (1.0.0 to 1.3.0)'],
-    [{ range: '1.2.0', from: '1.1.0' }, 'the upgrade graph from 1.1.0 removed the last 1 (1.2.0); it takes 3 hops (1.1.0 -> 1.1.0+2 -> 1.1.0+10 -> 1.2.0)'],
+    [
+      { channels: ['stabel'] },
+      "channel stabel removed the last 7 (2.0.0-rc.1, 1.3.0, 1.2.0, 1.1.0+10 and 3 more); there is no channel 'stabel', but there is 'stable'",
+    ],
+    [
+      { channels: ['fast'], range: '^2' },
+      "then version range '^2' removed the last 2 (2.0.0-rc.1, 1.0.0); widen the range; prereleases match only",
+    ],
+    [
+      { range: '9' },
+      '1.1.0+10, 1.1.0+2, 1.1.0, 1.0.0. The channels are fast (1.0.0 to 2.0.0-rc.1), stable (1.0.0 to 1.3.0)',
+    ],
+    [
+      { range: '1.2.0', from: '1.1.0' },
+      'the upgrade graph from 1.1.0 removed the last 1 (1.2.0); it takes 3 hops (1.1.0 -> 1.1.0+2 -> 1.1.0+10 -> 1.2.0)',
+    ],
     [{ range: '1.0.0', from: '1.2.0' }, 'no path leads from 1.2.0'],
     [{ from: '0.5.1' }, 'no path leads from 0.5.1'],
     [{ from: '1.2' }, "the installed '1.2' is not a version"],
@@ -96,18 +137,25 @@ describe('one catalog', () => {
   });
 
   test('deprecations of the package, the channel and the bundle are all told', () => {
-    const entries = [{ reference: { schema: 'olm.package' }, message: 'Use gadget.' }, { reference: { schema: 'olm.channel', name: 'stable' }, message: 'Use fast.' }];
+    const entries = [
+      { reference: { schema: 'olm.package' }, message: 'Use gadget.' },
+      { reference: { schema: 'olm.channel', name: 'stable' }, message: 'Use fast.' },
+    ];
     const catalogs = [catalogOf([...blobs, { schema: 'olm.deprecations', package: 'widget', entries }])];
-    const told = (range, channels) => deprecationsOf(ask(catalogs, { range }).bundle, channels).map((problem) => problem.cause);
+    const told = (range, channels) =>
+      deprecationsOf(ask(catalogs, { range }).bundle, channels).map((problem) => problem.cause);
     expect(told('1.3.0', ['stable'])).toEqual([
-      'the package is deprecated: "Use gadget."', 'channel stable is deprecated: "Use fast."', 'bundle widget.v1.3.0 is deprecated: "It loses data."',
+      'the package is deprecated: "Use gadget."',
+      'channel stable is deprecated: "Use fast."',
+      'bundle widget.v1.3.0 is deprecated: "It loses data."',
     ]);
     expect(told('1.0.0', [])).toEqual(['the package is deprecated: "Use gadget."']);
   });
 });
 
 describe('several catalogs', () => {
-  const offering = (version, priority, deprecated = false) => catalogOf(packageBlobs('widget', { [version]: { deprecated } }), priority);
+  const offering = (version, priority, deprecated = false) =>
+    catalogOf(packageBlobs('widget', { [version]: { deprecated } }), priority);
 
   test('priority beats version', () => {
     expect(ask([offering('2.0.0', 0), offering('1.0.0', 5)]).bundle.version.text).toBe('1.0.0');
@@ -118,11 +166,17 @@ describe('several catalogs', () => {
   });
 
   test('a catalog with no match takes no part', () => {
-    expect(ask([offering('2.0.0', 5), offering('1.0.0', 0), catalogOf(packageBlobs('other', { '1.0.0': {} }))], { range: '1' }).bundle.version.text).toBe('1.0.0');
+    expect(
+      ask([offering('2.0.0', 5), offering('1.0.0', 0), catalogOf(packageBlobs('other', { '1.0.0': {} }))], {
+        range: '1',
+      }).bundle.version.text,
+    ).toBe('1.0.0');
   });
 
   test('a tie is an error, whatever the versions', () => {
-    expect(() => ask([offering('2.0.0', 0), offering('1.0.0', 0)])).toThrow(/\(2\.0\.0\) and .* \(1\.0\.0\) have the same priority/);
+    expect(() => ask([offering('2.0.0', 0), offering('1.0.0', 0)])).toThrow(
+      /\(2\.0\.0\) and .* \(1\.0\.0\) have the same priority/,
+    );
   });
 });
 
@@ -131,15 +185,30 @@ describe('requirements', () => {
   const gear = { group: 'example.com', version: 'v1', kind: 'Gear' };
   const required = (blobs) => {
     const catalogs = [catalogOf(blobs)];
-    return resolveRequirements(catalogs, ask(catalogs).bundle).map((asked) => [asked.requiredBy, asked.package ?? asked.api, asked.bundle?.name]);
+    return resolveRequirements(catalogs, ask(catalogs).bundle).map((asked) => [
+      asked.requiredBy,
+      asked.package ?? asked.api,
+      asked.bundle?.name,
+    ]);
   };
 
   test('are followed through packages and APIs, round a cycle, to one version that suits all', () => {
-    expect(required([
-      ...packageBlobs('widget', { '1.0.0': { properties: [needs('store', '>=1.0.0'), needs('absent', '1.x'), { type: 'olm.gvk.required', value: gear }] } }),
-      ...packageBlobs('store', { '1.0.0': {}, '1.5.0': {}, '2.0.0': {} }),
-      ...packageBlobs('gears', { '3.0.0': { properties: [{ type: 'olm.gvk', value: gear }, needs('store', '<2.0.0'), needs('widget', '>=1.0.0')] }, '4.0.0': {} }),
-    ])).toEqual([
+    expect(
+      required([
+        ...packageBlobs('widget', {
+          '1.0.0': {
+            properties: [needs('store', '>=1.0.0'), needs('absent', '1.x'), { type: 'olm.gvk.required', value: gear }],
+          },
+        }),
+        ...packageBlobs('store', { '1.0.0': {}, '1.5.0': {}, '2.0.0': {} }),
+        ...packageBlobs('gears', {
+          '3.0.0': {
+            properties: [{ type: 'olm.gvk', value: gear }, needs('store', '<2.0.0'), needs('widget', '>=1.0.0')],
+          },
+          '4.0.0': {},
+        }),
+      ]),
+    ).toEqual([
       ['widget.v1.0.0', 'store', 'store.v1.5.0'],
       ['widget.v1.0.0', 'absent', undefined],
       ['widget.v1.0.0', 'example.com/v1/Gear', 'gears.v3.0.0'],
@@ -149,14 +218,24 @@ describe('requirements', () => {
   });
 
   test('that contradict each other leave one unmet', () => {
-    expect(required([
-      ...packageBlobs('widget', { '1.0.0': { properties: [needs('store', '>=2.0.0'), needs('store', '<2.0.0')] } }),
-      ...packageBlobs('store', { '1.0.0': {}, '2.0.0': {} }),
-    ]).map((row) => row[2])).toEqual(['store.v2.0.0', undefined]);
+    expect(
+      required([
+        ...packageBlobs('widget', { '1.0.0': { properties: [needs('store', '>=2.0.0'), needs('store', '<2.0.0')] } }),
+        ...packageBlobs('store', { '1.0.0': {}, '2.0.0': {} }),
+      ]).map((row) => row[2]),
+    ).toEqual(['store.v2.0.0', undefined]);
   });
 
   test('in an olm.constraint are reported as not evaluated', () => {
-    const { bundle } = ask([catalogOf(packageBlobs('widget', { '1.0.0': { properties: [{ type: 'olm.constraint', value: { failureMessage: 'needs a GPU' } }] } }))]);
-    expect(constraintProblems(bundle).map(formatProblem)).toEqual([expect.stringContaining('does not evaluate: "needs a GPU"')]);
+    const { bundle } = ask([
+      catalogOf(
+        packageBlobs('widget', {
+          '1.0.0': { properties: [{ type: 'olm.constraint', value: { failureMessage: 'needs a GPU' } }] },
+        }),
+      ),
+    ]);
+    expect(constraintProblems(bundle).map(formatProblem)).toEqual([
+      expect.stringContaining('does not evaluate: "needs a GPU"'),
+    ]);
   });
 });

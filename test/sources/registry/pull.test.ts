@@ -10,11 +10,25 @@ import { pullImage } from '../../../lib/sources/registry/pull';
 import { proxyFor } from '../../../lib/sources/registry/transport';
 import { readTree, scratch } from '../../support/files';
 import {
-  CATALOG_LABEL, describeDockerRegistry, faults, makeCertificate, pushImage, pushManifest, startDockerRegistry, startHttp, startRelay, tarOf, useRegistry, USER,
+  CATALOG_LABEL,
+  describeDockerRegistry,
+  faults,
+  makeCertificate,
+  pushImage,
+  pushManifest,
+  startDockerRegistry,
+  startHttp,
+  startRelay,
+  tarOf,
+  useRegistry,
+  USER,
 } from '../../support/registry';
 import { describeWith } from '../../support/tools';
 
-const FILES = { 'manifests/csv.yaml': 'kind: ClusterServiceVersion\n', 'metadata/annotations.yaml': 'annotations: {}\n' };
+const FILES = {
+  'manifests/csv.yaml': 'kind: ClusterServiceVersion\n',
+  'metadata/annotations.yaml': 'annotations: {}\n',
+};
 const basic = (password = USER.password) => Buffer.from(`${USER.name}:${password}`).toString('base64');
 
 const environment = { ...process.env };
@@ -25,14 +39,27 @@ let cacheDir;
 beforeEach(() => {
   cacheDir = scratch();
   const unrelated = Object.entries(environment).filter(([name]) => !/_proxy$|^REGISTRY_AUTH_FILE$|^XDG_/i.test(name));
-  process.env = { ...Object.fromEntries(unrelated), OPSYNTH_CACHE_DIR: cacheDir, DOCKER_CONFIG: scratch(), XDG_CONFIG_HOME: scratch() };
+  process.env = {
+    ...Object.fromEntries(unrelated),
+    OPSYNTH_CACHE_DIR: cacheDir,
+    DOCKER_CONFIG: scratch(),
+    XDG_CONFIG_HOME: scratch(),
+  };
 });
 afterEach(() => Promise.all(servers.splice(0).map((server) => server.stop())));
 afterAll(() => void (process.env = environment));
 
 /** In this process, so that the tests' own servers can answer. */
 async function pull(image, options = {}) {
-  return new ImagePull({ image, kind: 'bundle', cacheDir, plainHttp: [], timeoutSeconds: 120, maxUnpackedBytes: 1 << 20, ...options }).run();
+  return new ImagePull({
+    image,
+    kind: 'bundle',
+    cacheDir,
+    plainHttp: [],
+    timeoutSeconds: 120,
+    maxUnpackedBytes: 1 << 20,
+    ...options,
+  }).run();
 }
 const pulled = async (image, options = {}) => readTree((await pull(image, options)).folder);
 const logIn = (config) => writeFileSync(join(process.env.DOCKER_CONFIG, 'config.json'), JSON.stringify(config));
@@ -69,7 +96,12 @@ describeWith('crane')('a registry without login', () => {
   };
 
   /** One frame with one raw block, which is the simplest valid zstd. */
-  const zstd = (content) => Buffer.concat([Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 0, 0x50]), Buffer.from(new Uint32Array([(content.length << 3) | 1]).buffer, 0, 3), content]);
+  const zstd = (content) =>
+    Buffer.concat([
+      Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 0, 0x50]),
+      Buffer.from(new Uint32Array([(content.length << 3) | 1]).buffer, 0, 3),
+      content,
+    ]);
 
   test.each([
     ['OCI with gzip', [FILES], {}],
@@ -77,30 +109,91 @@ describeWith('crane')('a registry without login', () => {
     ['no compression', [tarOf(FILES)], {}],
     ['zstd', [zstd(tarOf(FILES))], {}],
     ['empty layers', [{}, FILES, gzipSync('')], {}],
-    ['absolute and dotted names', [{ './': '', '/manifests/csv.yaml': FILES['manifests/csv.yaml'], './metadata/annotations.yaml': FILES['metadata/annotations.yaml'] }], {}],
-    ['a base image with links', [{ 'etc/passwd': 'root', 'etc/mtab': { symlink: '/proc/mounts' }, bin: { symlink: '../../usr/bin' } }, FILES], {}],
+    [
+      'absolute and dotted names',
+      [
+        {
+          './': '',
+          '/manifests/csv.yaml': FILES['manifests/csv.yaml'],
+          './metadata/annotations.yaml': FILES['metadata/annotations.yaml'],
+        },
+      ],
+      {},
+    ],
+    [
+      'a base image with links',
+      [{ 'etc/passwd': 'root', 'etc/mtab': { symlink: '/proc/mounts' }, bin: { symlink: '../../usr/bin' } }, FILES],
+      {},
+    ],
     ['a file replaced', [{ 'manifests/csv.yaml': 'old' }, FILES], {}],
-    ['whiteouts', [{ ...FILES, 'manifests/old.yaml': '', 'manifests/sub/a': '' }, { 'manifests/.wh.old.yaml': '', 'manifests/.wh.sub': '' }], {}],
-    ['whiteouts after the files of their own layer', [{ 'manifests/old.yaml': '' }, { ...FILES, 'manifests/.wh..wh..opq': '', '.wh.metadata': '' }], {}],
-    ['links within the image', [
-      { 'data/m/x': FILES['manifests/csv.yaml'], 'data/m/csv.yaml': { hardlink: 'data/m/x' }, 'data/a': FILES['metadata/annotations.yaml'] },
-      { manifests: { symlink: '/data/m' }, 'data/m/.wh.x': '', 'metadata/annotations.yaml': { symlink: '../data/a' } },
-    ], {}],
+    [
+      'whiteouts',
+      [
+        { ...FILES, 'manifests/old.yaml': '', 'manifests/sub/a': '' },
+        { 'manifests/.wh.old.yaml': '', 'manifests/.wh.sub': '' },
+      ],
+      {},
+    ],
+    [
+      'whiteouts after the files of their own layer',
+      [{ 'manifests/old.yaml': '' }, { ...FILES, 'manifests/.wh..wh..opq': '', '.wh.metadata': '' }],
+      {},
+    ],
+    [
+      'links within the image',
+      [
+        {
+          'data/m/x': FILES['manifests/csv.yaml'],
+          'data/m/csv.yaml': { hardlink: 'data/m/x' },
+          'data/a': FILES['metadata/annotations.yaml'],
+        },
+        {
+          manifests: { symlink: '/data/m' },
+          'data/m/.wh.x': '',
+          'metadata/annotations.yaml': { symlink: '../data/a' },
+        },
+      ],
+      {},
+    ],
   ])('unpacks %s', async (_name, layers, options) => {
     expect(await pulled(await pushed(layers, options))).toEqual(FILES);
   });
 
   test.each([
-    ['a path that climbs out', [{ ...FILES, 'manifests/../../escaped': 'x' }], "the path 'manifests/../../escaped' points outside the image"],
-    ['a hard link that climbs out', [{ ...FILES, 'manifests/a': { hardlink: '../outside' } }], 'points outside the image'],
-    ['a link to nothing', [{ ...FILES, 'manifests/a': { symlink: '../../../absent' } }], "the link 'manifests/a' points outside the image"],
+    [
+      'a path that climbs out',
+      [{ ...FILES, 'manifests/../../escaped': 'x' }],
+      "the path 'manifests/../../escaped' points outside the image",
+    ],
+    [
+      'a hard link that climbs out',
+      [{ ...FILES, 'manifests/a': { hardlink: '../outside' } }],
+      'points outside the image',
+    ],
+    [
+      'a link to nothing',
+      [{ ...FILES, 'manifests/a': { symlink: '../../../absent' } }],
+      "the link 'manifests/a' points outside the image",
+    ],
     ['a link in a circle', [{ ...FILES, 'manifests/a': { symlink: '.' } }], 'in a circle'],
     ['a file past the limit', [{ ...FILES, zeros: Buffer.alloc(2 << 20) }], 'unpacks to more than the limit of 1 MiB'],
-    ['layers past the limit together', [{ a: Buffer.alloc(600_000) }, { b: Buffer.alloc(600_000) }], 'unpacks to more than the limit'],
-    ['links past the limit', [{ 'manifests/a': Buffer.alloc(600_000), 'manifests/b': { symlink: 'a' } }], 'unpacks to more than the limit'],
+    [
+      'layers past the limit together',
+      [{ a: Buffer.alloc(600_000) }, { b: Buffer.alloc(600_000) }],
+      'unpacks to more than the limit',
+    ],
+    [
+      'links past the limit',
+      [{ 'manifests/a': Buffer.alloc(600_000), 'manifests/b': { symlink: 'a' } }],
+      'unpacks to more than the limit',
+    ],
     ['a layer compressed twice', [gzipSync(gzipSync(tarOf(FILES)))], 'is not a tar archive'],
     ['a layer that is no archive', [Buffer.from('text '.repeat(500))], 'is not a tar archive'],
-    ['an archive cut short', [tarOf({ 'manifests/a': Buffer.alloc(5000, 1) }).subarray(0, 2000)], 'is not a tar archive'],
+    [
+      'an archive cut short',
+      [tarOf({ 'manifests/a': Buffer.alloc(5000, 1) }).subarray(0, 2000)],
+      'is not a tar archive',
+    ],
     ['gzip cut short', [gzipSync(tarOf(FILES)).subarray(0, 60)], 'is not a tar archive'],
     ["an operator's own image", [{ manager: 'x' }], 'the image is not a bundle'],
   ])('refuses %s', async (_name, layers, message) => {
@@ -113,11 +206,15 @@ describeWith('crane')('a registry without login', () => {
     const image = await pushed([{ manifests: { symlink: outside } }, FILES]);
     expect(await pulled(image)).toEqual(FILES);
     expect(readdirSync(outside)).toEqual(['secret.yaml']);
-    await expect(pull(await pushed([{ ...FILES, 'manifests/a': { symlink: join(outside, 'secret.yaml') } }]))).rejects.toThrow('points outside');
+    await expect(
+      pull(await pushed([{ ...FILES, 'manifests/a': { symlink: join(outside, 'secret.yaml') } }])),
+    ).rejects.toThrow('points outside');
   });
 
-  test("takes a catalog from the folder that its label names, and tells a catalog from a bundle", async () => {
-    const image = await pushed([{ 'bin/opm': 'x', 'fbc/widget/c.json': '{}', 'configs/no.json': '{}' }], { labels: { [CATALOG_LABEL]: '/fbc' } });
+  test('takes a catalog from the folder that its label names, and tells a catalog from a bundle', async () => {
+    const image = await pushed([{ 'bin/opm': 'x', 'fbc/widget/c.json': '{}', 'configs/no.json': '{}' }], {
+      labels: { [CATALOG_LABEL]: '/fbc' },
+    });
     expect(await pulled(image, { kind: 'catalog' })).toEqual({ 'widget/c.json': '{}' });
     await expect(pull(image)).rejects.toThrow('the image is a catalog, not a bundle');
     await expect(pull(await pushed([FILES]), { kind: 'catalog' })).rejects.toThrow('the image is not a catalog');
@@ -129,7 +226,9 @@ describeWith('crane')('a registry without login', () => {
   ])('of %s with %j takes %s, and pins the index', async (mediaType, platforms, expected) => {
     const manifests = [];
     for (const platform of platforms) {
-      const { layers: _layers, ...descriptor } = await pushImage(`${registry.host}/multi:part`, [{ 'manifests/a': platform }]);
+      const { layers: _layers, ...descriptor } = await pushImage(`${registry.host}/multi:part`, [
+        { 'manifests/a': platform },
+      ]);
       manifests.push({ ...descriptor, platform: { os: platform.split('/')[0], architecture: platform.split('/')[1] } });
     }
     const index = await pushManifest(`${registry.host}/multi:1`, { mediaType, manifests });
@@ -142,9 +241,15 @@ describeWith('crane')('a registry without login', () => {
   test('pulls synchronously, from a mirror, and reports errors the same way', async () => {
     await pushImage(`${registry.host}/copy/team/widget:1`, [FILES]);
     const mirrors = { '127.0.0.1:1': `${registry.host}/wrong`, '127.0.0.1:1/acme': `${registry.host}/copy/team` };
-    expect(readTree(pullImage('oci://127.0.0.1:1/acme/widget:1', 'bundle', { pull: { mirrors } }).folder)).toEqual(FILES);
-    expect(() => pullImage(`oci://${registry.host}/absent:1`, 'bundle', {})).toThrow(/absent:1: there is no such image/);
-    expect(() => pullImage(`oci://${registry.host}/widget@sha256:abc`, 'bundle', {})).toThrow('this is not an image reference');
+    expect(readTree(pullImage('oci://127.0.0.1:1/acme/widget:1', 'bundle', { pull: { mirrors } }).folder)).toEqual(
+      FILES,
+    );
+    expect(() => pullImage(`oci://${registry.host}/absent:1`, 'bundle', {})).toThrow(
+      /absent:1: there is no such image/,
+    );
+    expect(() => pullImage(`oci://${registry.host}/widget@sha256:abc`, 'bundle', {})).toThrow(
+      'this is not an image reference',
+    );
   });
 
   describe('through a relay', () => {
@@ -161,13 +266,49 @@ describeWith('crane')('a registry without login', () => {
     };
 
     test.each([
-      ['a layer with a wrong byte', () => faults.flipByte(layer), /a blob that should have the digest sha256:\w+ has the digest/],
-      ['a manifest with a wrong byte', () => faults.flipByte('/manifests/1'), /the manifest that should have the digest/],
-      ['a layer that is too long', () => ({ url, response }) => url.endsWith(layer) && response.end(Buffer.alloc(99_999)), /is longer than its \d+ bytes/],
-      ['a connection that is always cut', () => faults.cut(layer), /the connection to 127\.0\.0\.1:\d+ was cut.*tried 4 times/],
-      ['a long rate limit', () => ({ response }) => response.writeHead(429, { 'retry-after': '3600' }).end(), /answered 429, and asks to wait 3600 s/],
-      ['a redirect loop', () => ({ url, response }) => response.writeHead(307, { location: url }).end(), /redirects more than 10 times/],
-      ['a web page', () => ({ response }) => response.end('<html>'), /did not send an OCI or Docker schema 2 manifest/],
+      [
+        'a layer with a wrong byte',
+        () => faults.flipByte(layer),
+        /a blob that should have the digest sha256:\w+ has the digest/,
+      ],
+      [
+        'a manifest with a wrong byte',
+        () => faults.flipByte('/manifests/1'),
+        /the manifest that should have the digest/,
+      ],
+      [
+        'a layer that is too long',
+        () =>
+          ({ url, response }) =>
+            url.endsWith(layer) && response.end(Buffer.alloc(99_999)),
+        /is longer than its \d+ bytes/,
+      ],
+      [
+        'a connection that is always cut',
+        () => faults.cut(layer),
+        /the connection to 127\.0\.0\.1:\d+ was cut.*tried 4 times/,
+      ],
+      [
+        'a long rate limit',
+        () =>
+          ({ response }) =>
+            response.writeHead(429, { 'retry-after': '3600' }).end(),
+        /answered 429, and asks to wait 3600 s/,
+      ],
+      [
+        'a redirect loop',
+        () =>
+          ({ url, response }) =>
+            response.writeHead(307, { location: url }).end(),
+        /redirects more than 10 times/,
+      ],
+      [
+        'a web page',
+        () =>
+          ({ response }) =>
+            response.end('<html>'),
+        /did not send an OCI or Docker schema 2 manifest/,
+      ],
     ])('%s is an error, and the next pull works', async (_name, fault, message) => {
       relay.fault = fault();
       await expect(pull(image)).rejects.toThrow(message);
@@ -183,18 +324,34 @@ describeWith('crane')('a registry without login', () => {
 
     test('a silent registry times out', async () => {
       relay.fault = () => true;
-      await expect(pull(image, { timeoutSeconds: 0.2, plainHttp: [relay.host] })).rejects.toThrow(/timed out.*pull\.timeoutSeconds/);
+      await expect(pull(image, { timeoutSeconds: 0.2, plainHttp: [relay.host] })).rejects.toThrow(
+        /timed out.*pull\.timeoutSeconds/,
+      );
     });
 
     test('a silent proxy times out', async () => {
-      relay.server.on('connect', (_request, socket) => servers.unshift({ stop: () => socket.on('error', () => undefined).destroy() }));
+      relay.server.on('connect', (_request, socket) =>
+        servers.unshift({ stop: () => socket.on('error', () => undefined).destroy() }),
+      );
       process.env.HTTPS_PROXY = relay.host;
-      await expect(pull('registry.test/relayed:1', { timeoutSeconds: 0.2 })).rejects.toThrow(`registry.test (through the proxy ${relay.host}) timed out`);
+      await expect(pull('registry.test/relayed:1', { timeoutSeconds: 0.2 })).rejects.toThrow(
+        `registry.test (through the proxy ${relay.host}) timed out`,
+      );
     });
 
     test.each([
-      ['429', () => ({ response }) => response.writeHead(429, { 'retry-after': '0' }).end()],
-      ['503', () => ({ response }) => response.writeHead(503).end()],
+      [
+        '429',
+        () =>
+          ({ response }) =>
+            response.writeHead(429, { 'retry-after': '0' }).end(),
+      ],
+      [
+        '503',
+        () =>
+          ({ response }) =>
+            response.writeHead(503).end(),
+      ],
       ['a cut', () => faults.cut(layer)],
     ])('%s twice is outlasted', async (_name, fault) => {
       relay.fault = times(2, fault());
@@ -205,14 +362,22 @@ describeWith('crane')('a registry without login', () => {
     test("a redirect to another port carries no credentials, and that host's challenge is met without them", async () => {
       const tokens = await kept(startHttp((_request, response) => response.end('{"access_token": "anonymous"}')));
       const store = await kept(startRelay(registry.host));
-      store.fault = ({ request, response }) => !request.headers.authorization && response.writeHead(401, { 'www-authenticate': `Bearer realm="http://${tokens.host}/"` }).end();
+      store.fault = ({ request, response }) =>
+        !request.headers.authorization &&
+        response.writeHead(401, { 'www-authenticate': `Bearer realm="http://${tokens.host}/"` }).end();
       relay.fault = ({ url, request, response }) => {
-        if (request.headers.authorization !== `Basic ${basic()}`) return response.writeHead(401, { 'www-authenticate': 'Basic realm="r"' }).end();
+        if (request.headers.authorization !== `Basic ${basic()}`)
+          return response.writeHead(401, { 'www-authenticate': 'Basic realm="r"' }).end();
         return url.includes('/blobs/') && response.writeHead(307, { location: `http://${store.host}${url}` }).end();
       };
       logIn({ auths: { [relay.host]: { auth: basic() } } });
       expect(await pulled(image)).toEqual(FILES);
-      expect([...tokens.requests, ...store.requests].map((request) => request.authorization)).toEqual([undefined, undefined, 'Bearer anonymous', 'Bearer anonymous']);
+      expect([...tokens.requests, ...store.requests].map((request) => request.authorization)).toEqual([
+        undefined,
+        undefined,
+        'Bearer anonymous',
+        'Bearer anonymous',
+      ]);
     });
 
     test('away from loopback, plain HTTP needs the option, for the registry and for where it refers to', async () => {
@@ -239,11 +404,16 @@ describeWith('crane')('a registry without login', () => {
       expect([await pulled(pinned), relay.requests]).toEqual([FILES, []]);
       rmSync(join(folder, 'metadata'), { recursive: true });
       writeFileSync(new Cache(cacheDir).blobPath(layer), 'damaged');
-      expect([await pulled(pinned), relay.requests.map((request) => request.url)]).toEqual([FILES, [`/v2/relayed/blobs/${layer}`]]);
+      expect([await pulled(pinned), relay.requests.map((request) => request.url)]).toEqual([
+        FILES,
+        [`/v2/relayed/blobs/${layer}`],
+      ]);
     });
 
     test('a cache that cannot be written is named', async () => {
-      await expect(pull(image, { cacheDir: join(scratch({ file: '' }), 'file') })).rejects.toThrow(/the cache cannot be written.*OPSYNTH_CACHE_DIR/);
+      await expect(pull(image, { cacheDir: join(scratch({ file: '' }), 'file') })).rejects.toThrow(
+        /the cache cannot be written.*OPSYNTH_CACHE_DIR/,
+      );
     });
   });
 });
@@ -267,7 +437,9 @@ describeDockerRegistry()('docker-registry', () => {
   test('with basic login takes credentials from each place, and never shows them', async () => {
     const { host } = await kept(startDockerRegistry(storage, { basic: true }));
     const image = `${host}/team/widget:1`;
-    await expect(pull(image)).rejects.toThrow(`access is denied, and there are no credentials: ${host} answered 401; run 'docker login ${host}'`);
+    await expect(pull(image)).rejects.toThrow(
+      `access is denied, and there are no credentials: ${host} answered 401; run 'docker login ${host}'`,
+    );
     logIn({ credsStore: 'absent' });
     await expect(pull(image)).rejects.toThrow('docker-credential-absent is not on PATH');
     const wrong = { [host]: { auth: basic('hunter2') } };
@@ -288,21 +460,49 @@ describeDockerRegistry()('docker-registry', () => {
       expect(await pulled(image)).toEqual(FILES);
     }
     logIn({});
-    process.env.REGISTRY_AUTH_FILE = join(scratch({ auth: JSON.stringify({ auths: { [host]: { auth: basic() } } }) }), 'auth');
+    process.env.REGISTRY_AUTH_FILE = join(
+      scratch({ auth: JSON.stringify({ auths: { [host]: { auth: basic() } } }) }),
+      'auth',
+    );
     expect(await pulled(image)).toEqual(FILES);
   });
 
   test('with token login takes a password or an identity token', async () => {
-    const tokens = await kept(startHttp(async (request, response) => {
-      const form = new URLSearchParams(request.method === 'POST' ? (await request.toArray()).join('') : request.url.split('?')[1]);
-      if (request.headers.authorization !== `Basic ${basic()}` && form.get('refresh_token') !== 'identity') return response.writeHead(401).end();
-      const [type, name, actions] = form.get('scope').split(':');
-      const header = { typ: 'JWT', alg: 'RS256', x5c: [new X509Certificate(readFileSync(tls.certificate)).raw.toString('base64')] };
-      const claims = { iss: 'tests', aud: form.get('service'), exp: Math.floor(Date.now() / 1000) + 3600, access: [{ type, name, actions: [actions] }] };
-      const signed = [header, claims].map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
-      response.end(JSON.stringify({ token: `${signed}.${sign('sha256', Buffer.from(signed), createPrivateKey(readFileSync(tls.key))).toString('base64url')}` }));
-    }));
-    const token = { realm: `http://${tokens.host}/token`, service: 'the registry', issuer: 'tests', rootcertbundle: tls.certificate };
+    const tokens = await kept(
+      startHttp(async (request, response) => {
+        const form = new URLSearchParams(
+          request.method === 'POST' ? (await request.toArray()).join('') : request.url.split('?')[1],
+        );
+        if (request.headers.authorization !== `Basic ${basic()}` && form.get('refresh_token') !== 'identity')
+          return response.writeHead(401).end();
+        const [type, name, actions] = form.get('scope').split(':');
+        const header = {
+          typ: 'JWT',
+          alg: 'RS256',
+          x5c: [new X509Certificate(readFileSync(tls.certificate)).raw.toString('base64')],
+        };
+        const claims = {
+          iss: 'tests',
+          aud: form.get('service'),
+          exp: Math.floor(Date.now() / 1000) + 3600,
+          access: [{ type, name, actions: [actions] }],
+        };
+        const signed = [header, claims]
+          .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
+          .join('.');
+        response.end(
+          JSON.stringify({
+            token: `${signed}.${sign('sha256', Buffer.from(signed), createPrivateKey(readFileSync(tls.key))).toString('base64url')}`,
+          }),
+        );
+      }),
+    );
+    const token = {
+      realm: `http://${tokens.host}/token`,
+      service: 'the registry',
+      issuer: 'tests',
+      rootcertbundle: tls.certificate,
+    };
     const { host } = await kept(startDockerRegistry(storage, { token }));
     const image = `${host}/team/widget:1`;
     logIn({ auths: { [host]: { auth: basic('hunter2') } } });
@@ -330,15 +530,30 @@ describeDockerRegistry()('docker-registry', () => {
 
 test("Docker Hub's credentials are found under their old key, and a broken file is not quoted", () => {
   logIn({ auths: { 'https://index.docker.io/v1/': { auth: basic() } } });
-  expect([findCredentials('docker.io', 'library/a').basic, findCredentials('docker.io.test', 'a').basic]).toEqual([basic(), undefined]);
+  expect([findCredentials('docker.io', 'library/a').basic, findCredentials('docker.io.test', 'a').basic]).toEqual([
+    basic(),
+    undefined,
+  ]);
   writeFileSync(join(process.env.DOCKER_CONFIG, 'config.json'), '{"auths": hunter2');
-  expect(() => findCredentials('docker.io', 'a')).toThrow(/config\.json: the file is not valid JSON; correct it, or remove it and run 'docker login' again$/);
+  expect(() => findCredentials('docker.io', 'a')).toThrow(
+    /config\.json: the file is not valid JSON; correct it, or remove it and run 'docker login' again$/,
+  );
 });
 
 test.each([
-  ['https://a.test', '', true], ['http://a.test', '', false], ['https://localhost:5000', '', false], ['https://a.test', '*', false],
-  ['https://b.a.test', 'x, .a.test', false], ['https://b.a.test', 'A.test', false], ['https://ba.test', 'a.test', true],
-  ['https://a.test', 'a.test:443', false], ['https://a.test', 'a.test:5000', true], ['https://192.0.2.7', '192.0.2.0/24', false], ['https://192.0.2.7', '192.0.2.0/30', true],
+  ['https://a.test', '', true],
+  ['http://a.test', '', false],
+  ['https://localhost:5000', '', false],
+  ['https://a.test', '*', false],
+  ['https://b.a.test', 'x, .a.test', false],
+  ['https://b.a.test', 'A.test', false],
+  ['https://ba.test', 'a.test', true],
+  ['https://a.test', 'a.test:443', false],
+  ['https://a.test', 'a.test:5000', true],
+  ['https://192.0.2.7', '192.0.2.0/24', false],
+  ['https://192.0.2.7', '192.0.2.0/30', true],
 ])('%s with NO_PROXY=%j is proxied: %s', (url, NO_PROXY, expected) => {
-  expect(proxyFor(new URL(url), { https_proxy: 'proxy.test:3128', NO_PROXY })).toBe(expected ? 'http://proxy.test:3128' : undefined);
+  expect(proxyFor(new URL(url), { https_proxy: 'proxy.test:3128', NO_PROXY })).toBe(
+    expected ? 'http://proxy.test:3128' : undefined,
+  );
 });
