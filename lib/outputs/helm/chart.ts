@@ -30,7 +30,7 @@ const FULL = MOST_SECRET_BYTES * 0.985;
 /** Helm 4 stores the time of each file, and those may all differ. */
 const FILE_TIME_BYTES = 8;
 
-export interface HelmChart {
+interface HelmChart {
   readonly name: string;
   /** By their path in the chart. */
   readonly files: Files;

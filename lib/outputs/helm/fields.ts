@@ -46,7 +46,7 @@ const SHAPES = {
 } satisfies Record<string, Shape>;
 
 /** Whether this comes back from values.yaml as it is. Helm reads numbers there as floats, and takes null to mean removal. */
-export function isPortable(value: unknown, marks: Marks): boolean {
+function isPortable(value: unknown, marks: Marks): boolean {
   if (typeof value === 'string') return !marks.within(value);
   if (Array.isArray(value)) return value.every((item) => isPortable(item, marks));
   if (isObject(value))

@@ -5,7 +5,7 @@ import { fitName } from '../../manifest/names';
 import type { ChartDraft } from './draft';
 import { escapeMisread } from './marks';
 import type { ChartMetadata } from './metadata';
-import { printable } from './values';
+import { onOneLine } from './values';
 
 const LONGEST_RELEASE_NAME = 53;
 const MOST_CAUTIONS = 25;
@@ -35,20 +35,20 @@ export function installCommand(chart: string, folder: string, namespace: string,
   return `helm upgrade --install ${fitName(chart, LONGEST_RELEASE_NAME)} ${folder}${chart} ${flags}`;
 }
 
-export function namespaceCommands({ namespaceMarks }: Pick<Guide, 'namespaceMarks'>, namespace: string): string[] {
+function namespaceCommands({ namespaceMarks }: Guide, namespace: string): string[] {
   const word = (text: string): string =>
-    /^[\w./=-]+$/.test(text) ? text : `'${printable(text).replaceAll("'", "'\\''")}'`;
+    /^[\w./=-]+$/.test(text) ? text : `'${onOneLine(text).replaceAll("'", "'\\''")}'`;
   return Object.entries(namespaceMarks)
     .filter(([, marks]) => marks.length > 0)
     .map(([verb, marks]) => `kubectl ${verb} --overwrite namespace ${namespace} ${marks.map(word).join(' ')}`);
 }
 
 function markdown(text: string): string {
-  return printable(text).replace(/[\\`*_[\]<>|&#~]/g, '\\$&');
+  return onOneLine(text).replace(/[\\`*_[\]<>|&#~]/g, '\\$&');
 }
 
 function codeCell(text: string): string {
-  return /[`|]/.test(text) ? markdown(text) : `\`${printable(text)}\``;
+  return /[`|]/.test(text) ? markdown(text) : `\`${onOneLine(text)}\``;
 }
 
 /** Indented, so that no text can close it. */
@@ -154,7 +154,7 @@ export function crdReadme(chart: ChartDraft, guide: Guide, operatorChart: string
 
 export function notesOf(chart: ChartDraft, guide: Guide): string {
   const { marks, values, helpers, installs } = chart;
-  const text = (plain: string): string => marks.template(escapeMisread(printable(plain)));
+  const text = (plain: string): string => marks.template(escapeMisread(onOneLine(plain)));
   const shown = new Set(values.list().map(([name]) => name));
   const marking = namespaceCommands(guide, marks.namespace);
   const withScope = shown.has('scope') ? '{{ with .Values.scope }}, with scope={{ . }}{{ end }}' : '';

@@ -96,7 +96,7 @@ helm.sh/chart: {{ ${CHART_LABEL} | quote }}
 {{- end }}`,
 };
 
-export type Helper = keyof typeof HELPERS;
+type Helper = keyof typeof HELPERS;
 
 /** The helpers of one chart. Only those that are called are written. */
 export class Helpers {

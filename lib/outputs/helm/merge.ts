@@ -2,7 +2,7 @@
 import { at, equal, setKey, unique, type JsonObject } from '../../manifest/json';
 import { Choice, isMapping, Spread, type Case } from './template';
 
-export interface Form<T = unknown> {
+interface Form<T = unknown> {
   /** What the value `scope` is. */
   readonly scope: string;
   readonly value: T;

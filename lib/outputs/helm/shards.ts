@@ -7,7 +7,7 @@ const CAPACITY = MOST_SECRET_BYTES * 0.9;
 /** CRDs are weighed in runs of at most this many characters, or else alone. Even text that does not compress then fits a chart. */
 const RUN_LENGTH = 300 * 1024;
 
-export interface CrdTemplate extends Template {
+interface CrdTemplate extends Template {
   readonly group: string;
 }
 

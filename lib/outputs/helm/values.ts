@@ -49,21 +49,19 @@ export class Section {
     return this.entries.has(key);
   }
 
-  private get idle(): boolean {
+  public get idle(): boolean {
     return this.shown().length === 0;
   }
 
   private shown(): [string, Value | Section][] {
     const rank = (key: string): number => (ORDER.includes(key) ? ORDER.indexOf(key) : ORDER.length);
-    return [...this.entries]
-      .filter(([, entry]) => !(entry instanceof Section ? entry.idle : entry.idle))
-      .sort(([a], [b]) => rank(a) - rank(b));
+    return [...this.entries].filter(([, entry]) => !entry.idle).sort(([a], [b]) => rank(a) - rank(b));
   }
 
   public toYaml(indent = ''): string {
     return this.shown()
       .map(([key, entry]) => {
-        const comment = (printable(entry.about).match(/\S.{0,115}(?= |$)|\S+/g) ?? [])
+        const comment = (onOneLine(entry.about).match(/\S.{0,115}(?= |$)|\S+/g) ?? [])
           .map((line) => `${indent}# ${line}\n`)
           .join('');
         if (entry instanceof Section) return `${comment}${indent}${inlineString(key)}:\n${entry.toYaml(`${indent}  `)}`;
@@ -103,8 +101,8 @@ export class Section {
   }
 }
 
-/** Text that is safe on one line of a comment. */
-export function printable(text: string): string {
+/** Makes each run of space and control characters one space, so that text cannot leave a comment or a table's cell. */
+export function onOneLine(text: string): string {
   return text.replace(/[\p{C}\p{Z}]+/gu, ' ');
 }
 

@@ -9,7 +9,7 @@ import type { ChartDraft, Draft } from './draft';
 import { extendList, extendMap, replaceable, sharedDefault } from './fields';
 import { quoted } from './marks';
 import { Action, Block, Spread, when } from './template';
-import { listOf, printable, TEXT_MAP, type Section } from './values';
+import { listOf, onOneLine, TEXT_MAP, type Section } from './values';
 
 const SECTIONS = new Map([
   ['Deployment', 'deployments'],
@@ -85,7 +85,7 @@ function workloadsAmong({ values, installs, marks }: ChartDraft, drafts: readonl
       SECTIONS.get(kind)!,
       `The ${primary && kind === 'Deployment' ? 'other ' : ''}${kind}s, by name.`,
     );
-    const name = printable(marks.shown(metadata.name));
+    const name = onOneLine(marks.shown(metadata.name));
     const key = group.has(name) ? `${name}.${marks.shown(metadata.namespace ?? '')}` : name;
     return {
       draft,
@@ -103,7 +103,7 @@ function addAllContainers(chart: ChartDraft, { draft, section, label, main, serv
       byName.set(container.name, [...(byName.get(container.name) ?? []), { form, container }]);
   }
   for (const [name, forms] of byName) {
-    const key = printable(chart.marks.shown(String(name)));
+    const key = onOneLine(chart.marks.shown(String(name)));
     if (name === main) addContainerValues(chart, section, forms, label);
     else if (name === server)
       addContainerValues(

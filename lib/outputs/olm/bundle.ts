@@ -20,7 +20,7 @@ import { BUNDLE_ANNOTATION, bundleName, type Release } from './release';
 /** OLM copies the examples onto every pod, and an object's annotations may have 256 KiB in all. */
 const EXAMPLES_BUDGET = 128 * 1024;
 
-export interface BundleFile {
+interface BundleFile {
   readonly path: string;
   readonly text: string;
   /** What it takes of the ConfigMap that OLM unpacks the bundle into. */

@@ -21,6 +21,20 @@ import { checkChannel } from './channels';
 import { entriesOf, RECORD_FORMAT, RECORD_SCHEMA, type Entry, type History } from './history';
 import { bundleImage, type Release } from './release';
 
+/** The fields of a ClusterServiceVersion's `spec` that `olm.csv.metadata` repeats under the same names. */
+const LISTED_FIELDS = [
+  'description',
+  'displayName',
+  'installModes',
+  'keywords',
+  'links',
+  'maintainers',
+  'maturity',
+  'minKubeVersion',
+  'nativeAPIs',
+  'provider',
+];
+
 const OPM_IMAGE = 'quay.io/operator-framework/opm:v1.73.0';
 const SCHEMA_ORDER = ['olm.package', 'olm.channel', 'olm.bundle'];
 
@@ -36,33 +50,12 @@ export function listedOf(bundle: Bundle, release: Release, withApis: boolean): L
     ...one,
     group: String(one.name).replace(/^[^.]*\./, ''),
   }));
-  const {
-    description,
-    displayName,
-    installModes,
-    keywords,
-    links,
-    maintainers,
-    maturity,
-    minKubeVersion,
-    nativeAPIs,
-    provider,
-  } = spec;
   const metadata = {
     annotations: csv.metadata.annotations,
     labels: csv.metadata.labels,
     apiServiceDefinitions: spec.apiservicedefinitions,
     crdDescriptions: spec.customresourcedefinitions,
-    description,
-    displayName,
-    installModes,
-    keywords,
-    links,
-    maintainers,
-    maturity,
-    minKubeVersion,
-    nativeAPIs,
-    provider,
+    ...Object.fromEntries(LISTED_FIELDS.map((key) => [key, spec[key]])),
   };
   const properties = [
     ...(withApis ? bundle.crds.flatMap(apisOf).map((one) => api('olm.gvk', { ...one })) : []),
@@ -122,7 +115,7 @@ function recordOf(bundles: readonly Bundle[], objects: readonly string[]): JsonO
   };
 }
 
-export interface Addition {
+interface Addition {
   readonly material: Material;
   /** The controller's bundle first. */
   readonly bundles: readonly Listed[];

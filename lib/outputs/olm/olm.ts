@@ -22,7 +22,7 @@ import { bundlesOf, conversionsFit, earlierOwners, warnOfMoves } from './shards'
 import { Views } from './views';
 
 /** What the options name, loaded. */
-export interface OlmInputs {
+interface OlmInputs {
   /** The blobs of the previous catalog. */
   readonly previous?: readonly JsonObject[];
   readonly icon?: Icon;

@@ -14,11 +14,10 @@ import { annotate, annotationOf, clientConfigsOf, isCrd, isKind, nameOf, type Ma
 import { fitName } from '../../manifest/names';
 import { containersOf, podSpecOf, selects, serviceAccountOf } from '../../manifest/pods';
 import { allows, bindsAccount, isBinding, Roles } from '../../manifest/rbac';
-import { CERTIFICATE_MOUNTS, hasInjectedCa } from '../../operator/transforms/certificates';
+import { CERTIFICATE_MOUNTS, hasInjectedCa, INJECT_FROM } from '../../operator/transforms/certificates';
 import type { Draft } from './draft';
 import type { Call } from './servers';
 
-const INJECT_FROM = 'cert-manager.io/inject-ca-from';
 const INJECT_OPENSHIFT = 'service.beta.openshift.io/inject-cabundle';
 const SERVING_SECRET = [
   'service.beta.openshift.io/serving-cert-secret-name',
