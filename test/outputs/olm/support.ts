@@ -25,6 +25,20 @@ export function widget(): any[] {
   return structuredClone(loadSource(WIDGET).objects as any[]);
 }
 
+/** The example operator, changed. */
+export function changed(change: (parts: any) => void, ...more: any[]) {
+  const objects = widget();
+  const one = (kind: string) => objects.find((object) => object.kind === kind);
+  const pod = one('Deployment').spec.template.spec;
+  change({ one, pod, container: pod.containers[0], webhook: one('ValidatingWebhookConfiguration').webhooks[0] });
+  return [...objects, ...more];
+}
+
+export const plus = (yaml: string) => [...widget(), ...objectsOf(yaml)];
+export const unwatched = ({ container }) => container.env.shift();
+export const installOf = ({ csv }) => csv.spec.install.spec;
+export const podOf = (output) => installOf(output).deployments[0].spec.template.spec;
+
 /** Builds the OLM output of a source, given as a path, objects or an operator. */
 export function built(source: any, olm: any = {}, props: any = {}) {
   const operator = source.render

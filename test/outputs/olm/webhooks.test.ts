@@ -1,0 +1,60 @@
+import { built, changed, podOf, widget } from './support';
+
+describe('webhooks', () => {
+  test("a certificate that is read elsewhere comes from OLM's Secret", () => {
+    const output = built(changed(({ container }) => (container.volumeMounts[0].mountPath = '/certs')));
+    expect(podOf(output).volumes).toEqual([{ name: 'cert', secret: { secretName: 'widget-controller-service-cert' } }]);
+    expect(output.extras.objects).toEqual([]);
+  });
+
+  test('get distinct names that fit a label', () => {
+    const { csv } = built(
+      changed(
+        ({ one, webhook }) =>
+          one('ValidatingWebhookConfiguration').webhooks.push({ ...webhook, name: `${'long.'.repeat(14)}com` }),
+        {
+          ...widget().find(({ kind }) => kind === 'ValidatingWebhookConfiguration'),
+          kind: 'MutatingWebhookConfiguration',
+        },
+      ),
+    );
+
+    const names = csv.spec.webhookdefinitions.map(({ generateName }) => generateName);
+    expect(new Set(names).size).toBe(3);
+    for (const name of names) expect(name).toMatch(/^(?=.{1,63}$)[^.]+(\.[^.]+){2,}$/);
+  });
+
+  test('a selector that OLM drops is reported', () => {
+    expect(built(changed(({ webhook }) => (webhook.namespaceSelector = { matchLabels: { a: 'b' } }))).text).toContain(
+      'no place for the namespaceSelector of validate.widgets.example.com',
+    );
+  });
+
+  test.each([
+    ['OLM refuses them', changed(({ webhook }) => (webhook.rules[0].apiGroups = ['*'])), {}],
+    ['the options say so', widget(), { webhooks: 'extras' }],
+  ])('keep their certificate and Service, in the extras, when %s', (_, objects, olm) => {
+    const output = built(objects, olm);
+
+    expect(output.csv.spec.webhookdefinitions).toBeUndefined();
+    expect(output.extras.objects.map(({ kind }) => kind)).toEqual([
+      'ValidatingWebhookConfiguration',
+      'Certificate',
+      'Issuer',
+    ]);
+    expect([output.bundle().one('Service').metadata.name, podOf(output).volumes[0].secret.secretName]).toEqual([
+      'widget-webhook',
+      'widget-webhook-cert',
+    ]);
+  });
+
+  test('of a source bundle get their certificate from cert-manager when they leave OLM', () => {
+    const { extras } = built(built(widget()).path('bundles/widget-controller'), { webhooks: 'extras' });
+    expect(extras.objects.map(({ kind }) => kind)).toEqual(['ValidatingWebhookConfiguration', 'Certificate', 'Issuer']);
+  });
+
+  test('a Service stays for its other ports', () => {
+    const output = built(changed(({ one }) => one('Service').spec.ports.push({ name: 'metrics', port: 8080 })));
+    expect(output.bundle().one('Service').spec.ports).toContainEqual({ name: 'metrics', port: 8080 });
+  });
+});
