@@ -121,7 +121,7 @@ function checkSchemas(pair: Pair, before: Manifest): Set<string> {
   for (const version of versionsOf(pair.after)) {
     const old = olds.find(({ name }) => name === version.name);
     if (!old) continue;
-    const comparison = new SchemaComparison(old.schema, version.schema);
+    const comparison = new SchemaComparison(old.schema, version.schema, (value) => pair.masked(value));
     descriptions += comparison.descriptions;
     for (const change of comparison.changes) found.push({ version, change });
   }
@@ -129,8 +129,8 @@ function checkSchemas(pair: Pair, before: Manifest): Set<string> {
   for (const group of groups.values()) {
     const { version, change } = group[0]!;
     const names = group.map((item) => item.version.name).sort();
-    const message = `${change.field} (${names.join(', ')}) ${pair.withoutSecretValues(change.text)}`;
-    const facts = [names, change.field, pair.masked(change.facts)];
+    const message = `${change.field} (${names.join(', ')}) ${change.text}`;
+    const facts = [names, change.field, change.facts];
     pair.report({ rule: change.rule, message, facts, path: [...version.schemaPath, ...change.path] });
   }
   if (descriptions > 0) {
@@ -151,7 +151,7 @@ function byAge(a: Version, b: Version): number {
 }
 
 /** With no webhook, an object written in one served version is read in the others as it is. */
-function disagreements(crd: Manifest): { older: Version; newer: Version; change: SchemaChange }[] {
+function disagreements(crd: Manifest, pair: Pair): { older: Version; newer: Version; change: SchemaChange }[] {
   if (at(crd, 'spec', 'conversion', 'strategy') === 'Webhook') return [];
   const served = versionsOf(crd)
     .filter((version) => version.served)
@@ -160,7 +160,7 @@ function disagreements(crd: Manifest): { older: Version; newer: Version; change:
     served
       .slice(index + 1)
       .flatMap((newer) =>
-        new SchemaComparison(older.schema, newer.schema).changes
+        new SchemaComparison(older.schema, newer.schema, (value) => pair.masked(value)).changes
           .filter(({ rule }) => severityOf(rule) !== 'info')
           .map((change) => ({ older, newer, change })),
       ),
@@ -174,11 +174,13 @@ function checkServedVersions(pair: Pair, before: Manifest, reported: ReadonlySet
     change.field,
     change.facts,
   ];
-  const found = disagreements(pair.after).filter(({ change }) => !reported.has(keyOf(change)));
-  const known = new Set(found.length === 0 ? [] : disagreements(before).map((item) => canonicalJson(factsOf(item))));
+  const found = disagreements(pair.after, pair).filter(({ change }) => !reported.has(keyOf(change)));
+  const known = new Set(
+    found.length === 0 ? [] : disagreements(before, pair).map((item) => canonicalJson(factsOf(item))),
+  );
   for (const item of found.filter((candidate) => !known.has(canonicalJson(factsOf(candidate))))) {
     const { older, newer, change } = item;
-    const message = `from ${older.name} to ${newer.name}, ${change.field} ${pair.withoutSecretValues(change.text)}`;
+    const message = `from ${older.name} to ${newer.name}, ${change.field} ${change.text}`;
     pair.report({
       rule: 'versions-disagree',
       message,

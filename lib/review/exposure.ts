@@ -83,7 +83,8 @@ export function checkExposure(pair: Pair): void {
   const olds = before ? openingsOf(before) : [];
   for (const { what, reach, where, path } of openingsOf(after)) {
     if (olds.some((old) => old.what === what && old.reach >= reach)) continue;
-    pair.report({ rule: 'port-exposed', message: `exposes ${what} ${where}`, facts: [what, reach], path });
+    const shown = textOf(pair.masked(what));
+    pair.report({ rule: 'port-exposed', message: `exposes ${shown} ${where}`, facts: [shown, reach], path });
   }
   if (!isKind(after, 'Service') || at(after, 'spec', 'type') !== 'LoadBalancer') return;
   const path = ['spec', 'loadBalancerSourceRanges'];

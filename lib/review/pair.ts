@@ -1,4 +1,4 @@
-import type { Path } from '../manifest/json';
+import { equal, type Path } from '../manifest/json';
 import { isKind, type Manifest } from '../manifest/manifest';
 import { diff, isUnder, type Change } from './diff';
 import { findingOf, type Finding, type Observation } from './finding';
@@ -41,7 +41,8 @@ export class Pair {
     );
     let text: string;
     if (change.reordered) text = 'has its items in another order';
-    else if (before === HIDDEN || after === HIDDEN) text = `${verbOf(change)} (the value is hidden)`;
+    else if (before === HIDDEN || after === HIDDEN || equal(before, after))
+      text = `${verbOf(change)} (the value is hidden)`;
     else if (typeof change.path.at(-1) === 'number' && before === undefined)
       text = showChange(before, after).replace('set to', 'added:');
     else text = showChange(before, after);
@@ -51,10 +52,6 @@ export class Pair {
 
   public masked(value: unknown): unknown {
     return this.secrets.masked(value);
-  }
-
-  public withoutSecretValues(text: string): string {
-    return this.secrets.withoutValues(text);
   }
 
   /** Call once, after every check. */

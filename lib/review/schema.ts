@@ -209,8 +209,12 @@ export class SchemaComparison {
   /** How many descriptions, titles and examples differ. */
   public descriptions = 0;
 
-  /** A version with no schema accepts anything. */
-  constructor(before: JsonObject | undefined, after: JsonObject | undefined) {
+  /** A version with no schema accepts anything. Texts show each value as `masked` gives it. */
+  constructor(
+    before: JsonObject | undefined,
+    after: JsonObject | undefined,
+    private readonly masked: (value: unknown) => unknown,
+  ) {
     this.compare(before ?? { ...ANYTHING, type: 'object' }, after ?? { ...ANYTHING, type: 'object' }, {});
   }
 
@@ -251,10 +255,15 @@ export class SchemaComparison {
     if (equal(at(before, keyword) ?? null, at(after, keyword) ?? null)) return;
     if (DOCUMENTATION.includes(keyword)) {
       this.descriptions++;
-    } else {
-      const verdict = (JUDGES.get(keyword) ?? unjudged)(before, after, keyword);
-      if (verdict) this.add(place, verdict, keyword, at(before, keyword), at(after, keyword));
+      return;
     }
+    const judge = JUDGES.get(keyword) ?? unjudged;
+    const [rule] = judge(before, after, keyword) ?? [];
+    if (!rule) return;
+    const [old, now] = [before, after].map((schema) => this.masked(at(schema, keyword)));
+    const [, text = `${keyword} changed (the value is hidden)`] =
+      (equal(old, now) ? undefined : judge({ ...before, [keyword]: old }, { ...after, [keyword]: now }, keyword)) ?? [];
+    this.add(place, [rule, text], keyword, old, now);
   }
 
   private compareRequired(before: JsonObject, after: JsonObject, parent: Place): void {
@@ -266,7 +275,10 @@ export class SchemaComparison {
       if (old.has(name)) verdict = ['schema-relaxed', 'is no longer required'];
       // The API server fills in defaults before it validates.
       else if (newDefault != null) {
-        verdict = ['api-changed', `is now required; the API server fills in ${show(newDefault)} where it is missing`];
+        verdict = [
+          'api-changed',
+          `is now required; the API server fills in ${show(this.masked(newDefault))} where it is missing`,
+        ];
       }
       this.add({ parent, keyword: 'properties', name }, verdict, 'required', now.has(name));
     }
@@ -307,7 +319,7 @@ export class SchemaComparison {
       } else if (now) {
         const other = otherFieldsOf(before);
         if (other) this.compare(other, now, place);
-        const note = now.default == null ? '' : `, with the default ${show(now.default)}`;
+        const note = now.default == null ? '' : `, with the default ${show(this.masked(now.default))}`;
         this.add(place, ['field-added', `is added (${typeOf(now)}${note})`], 'added');
       }
     }

@@ -10,12 +10,16 @@ const COPY_OF_OBJECT = /last-applied|^kapp\.k14s\.io\/original|\.cattle\.io\/app
 const EMBEDDED_SECRET = /\bkind\\*["']?\s*:\s*\\*["']?Secret\b/;
 const CREDENTIAL_NAME = /(password|passwd|token|secret|(api|access|private|secret)_?key)$/i;
 const PUBLIC_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable'];
+const DATA_FIELDS = ['data', 'stringData'];
 /** A shorter value, such as 'true', turns up in other fields by chance. */
 const SHORTEST = 6;
+/** A value of several lines may be repeated with another indent, so each line this long counts as a value too. */
+const SHORTEST_LINE = 16;
 
 /** Whether what is under this key must not be shown. Holds for a Secret inside another object too. */
 export function holdsSecrets(parent: JsonObject, key: string): boolean {
-  if (parent.kind === 'Secret' && 'metadata' in parent) return !PUBLIC_FIELDS.includes(key);
+  // Without metadata it may be a reference to a Secret, whose name is worth showing.
+  if (parent.kind === 'Secret') return 'metadata' in parent ? !PUBLIC_FIELDS.includes(key) : DATA_FIELDS.includes(key);
   if (key === 'value' && typeof parent.name === 'string') return CREDENTIAL_NAME.test(parent.name);
   return COPY_OF_OBJECT.test(key);
 }
@@ -32,8 +36,10 @@ export class Secrets {
         ['stringData', 'utf8', 'base64'],
       ] as const) {
         for (const value of Object.values(objectAt(secret, field) ?? {}).map(textOf)) {
-          this.add(value.trim());
-          this.add(Buffer.from(value, from).toString(to).trim());
+          for (const text of [value, Buffer.from(value, from).toString(to)]) {
+            const lines = text.split('\n').filter((line) => line.trim().length >= SHORTEST_LINE);
+            for (const part of [text, ...lines]) this.add(part.trim());
+          }
         }
       }
     }
@@ -51,7 +57,7 @@ export class Secrets {
     return copy;
   }
 
-  public withoutValues(text: string): string {
+  private withoutValues(text: string): string {
     if (this.values.size === 0) return text;
     let [result, copied] = ['', 0];
     for (let start = 0; start + SHORTEST <= text.length; start++) {

@@ -79,7 +79,10 @@ function widenings(old: JsonObject, hook: JsonObject, pair: Pair): [field: strin
     objectsAt(value, 'matchConditions').map(({ expression }) => expression);
   const dropped = conditionsOf(old).filter((expression) => !conditionsOf(hook).includes(expression));
   if (dropped.length > 0)
-    found.push(['matchConditions', `may match more: the conditions ${show(dropped)} are changed or removed`]);
+    found.push([
+      'matchConditions',
+      `may match more: the conditions ${show(pair.masked(dropped))} are changed or removed`,
+    ]);
   if (old.matchPolicy === 'Exact' && hook.matchPolicy !== 'Exact')
     found.push(['matchPolicy', 'now also sees other versions of its resources']);
   const url = stringAt(hook, 'clientConfig', 'url');

@@ -181,6 +181,39 @@ describe('the values of Secrets', () => {
     ['a Secret inside a text', (value) => [configMap({ manifest: `kind: Secret\nstringData:\n  a: ${value}\n` })]],
     ['a copy in an argument', (value) => [secret(value), deployment({ args: [`--url=db://me:${value}@db`] })]],
     ['a copy in a default', (value) => [secret(value), crd([version('v1', { type: 'string', default: value })])]],
+    [
+      'a copy in a default, which is long and has a quote',
+      (value) => [secret(`${value}"`.repeat(200)), crd([version('v1', { default: `${value}"`.repeat(200) })])],
+    ],
+    [
+      'a copy in the address of an Ingress',
+      (value) => [
+        secret(value),
+        inApp('networking.k8s.io/v1', 'Ingress', 'i', {
+          spec: { rules: [{ http: { paths: [{ path: `/${value}` }] } }] },
+        }),
+      ],
+    ],
+    [
+      "a copy in a webhook's condition",
+      (value) => [
+        secret(value),
+        object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'w', {
+          webhooks: [{ name: 'h', matchConditions: [{ expression: `a != '${value}'` }] }],
+        }),
+      ],
+    ],
+    [
+      'an indented copy of several lines',
+      (value) => [
+        secret(`first ${value}\nlast ${value}\n`),
+        configMap({ a: `key: |\n  first ${value}\n  last ${value}\n` }),
+      ],
+    ],
+    [
+      'a template of a Secret that has no metadata',
+      (value) => [inApp('example.com/v1', 'Template', 't', { spec: { kind: 'Secret', stringData: { a: value } } })],
+    ],
     ['a variable named as a password', (value) => [deployment({ env: [{ name: 'DB_PASSWORD', value }] })]],
   ])('never show: %s', (_name, objectsWith) => {
     const values = ['swordfish-one', 'swordfish-two'];
@@ -202,6 +235,14 @@ describe('the values of Secrets', () => {
       expect(review.findings).not.toEqual([]);
       expect(output).not.toMatch(new RegExp(`swordfish|${base64('swordfish')}`));
     }
+  });
+
+  test('are not taken for equal once they are hidden', () => {
+    const side = (value) => [secret(value), configMap({ a: `user: me\npass: ${value}\n` })];
+
+    expect(said(side('swordfish-one'), side('swordfish-two'), 'field-changed')[0]).toBe(
+      'field-changed: data.a changed (the value is hidden)',
+    );
   });
 
   test('do not reach an id, from which a short one could be guessed', () => {
