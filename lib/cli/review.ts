@@ -61,7 +61,7 @@ export function register(program: Command): void {
         .default('breaking'),
     )
     .option('--waivers <file>', 'findings that are accepted, each with a reason')
-    .option('--all', 'in text, list every finding in full')
+    .option('--all', 'in text, list every finding')
     .option(
       '--max-bytes <count>',
       'in Markdown, leave out the mildest findings to stay within this size',

@@ -113,8 +113,8 @@ function keyOf({ rule, field, facts }: SchemaChange): string {
   return canonicalJson([rule, field, facts]);
 }
 
-/** Reports a change that several versions share once. Returns the keys of the changes. */
-function checkSchemas(pair: Pair, before: Manifest): Set<string> {
+/** Reports a change that several versions share once. Returns the changes. */
+function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
   const olds = versionsOf(before);
   const found: { version: Version; change: SchemaChange }[] = [];
   let descriptions = 0;
@@ -140,7 +140,7 @@ function checkSchemas(pair: Pair, before: Manifest): Set<string> {
       facts: descriptions,
     });
   }
-  return new Set(groups.keys());
+  return found.map(({ change }) => change);
 }
 
 /** Older versions first: v1alpha1, v1beta1, v1, v2alpha1. */
@@ -167,14 +167,20 @@ function disagreements(crd: Manifest, pair: Pair): { older: Version; newer: Vers
   );
 }
 
-function checkServedVersions(pair: Pair, before: Manifest, reported: ReadonlySet<string>): void {
+function checkServedVersions(pair: Pair, before: Manifest, reported: readonly SchemaChange[]): void {
   const factsOf = ({ older, newer, change }: ReturnType<typeof disagreements>[number]): unknown => [
     older.name,
     newer.name,
     change.field,
     change.facts,
   ];
-  const found = disagreements(pair.after, pair).filter(({ change }) => !reported.has(keyOf(change)));
+  const keys = new Set(reported.map(keyOf));
+  // Each new field is narrower than a version that keeps anything there, and that difference is not new.
+  const added = new Set(reported.filter(({ rule }) => rule === 'field-added').map(({ field }) => field));
+  const isNews = (change: SchemaChange): boolean =>
+    !keys.has(keyOf(change)) &&
+    !(added.has(change.field) && change.rule === 'type-changed' && change.facts[1] === 'any');
+  const found = disagreements(pair.after, pair).filter(({ change }) => isNews(change));
   const known = new Set(
     found.length === 0 ? [] : disagreements(before, pair).map((item) => canonicalJson(factsOf(item))),
   );

@@ -31,6 +31,10 @@ export interface Grant {
 /** Each has the rules of those after it, and others that depend on the cluster. */
 export const USER_FACING_ROLES = ['admin', 'edit', 'view'];
 
+/** Roles that a cluster has and binds itself. An object of such a name replaces the role, for all who hold it. */
+const CLUSTERS_OWN =
+  /^(?:admin|edit|view|system:(?:basic-user|discovery|public-info-viewer|monitoring|node|node-proxier|service-account-issuer-discovery|kube-(?:controller-manager|dns|scheduler)|volume-scheduler|controller:.*))$/;
+
 function builtIn(name: string, rules: readonly PolicyRule[], aggregatesTo?: string): Manifest {
   const role = newRole(name, undefined, rules);
   role.metadata.labels = {
@@ -115,9 +119,7 @@ export class Grants {
       for (const subject of subjectsOf(binding)) this.give(subjectName(subject), grants);
     }
     // Whoever holds one of these roles gets what the objects add to it.
-    for (const role of all.filter(
-      (object) => BUILT_IN_ROLES.includes(object) && USER_FACING_ROLES.includes(object.metadata.name),
-    )) {
+    for (const role of this.clusterRoles.filter(({ metadata }) => CLUSTERS_OWN.test(metadata.name))) {
       this.give(
         nameOf(role),
         this.grantsOf(role, undefined, undefined).filter((grant) => !grant.unknown),
@@ -157,7 +159,8 @@ export class Grants {
     return !replaced && (rulesOf(role).length > 0 || CLUSTERS_PART.has(role)) ? [role] : found;
   }
 
-  private selectedBy(selector: unknown): Manifest[] {
+  /** The ClusterRoles that an aggregation selector finds among the objects, and among the cluster's that we know. */
+  public selectedBy(selector: unknown): Manifest[] {
     const [label] = exactLabelsOf(selector);
     const candidates =
       label === undefined ? this.clusterRoles : (this.byLabel.get(label) ?? []).map(({ role }) => role);

@@ -57,6 +57,11 @@ const DEFAULTS = new Map<string, unknown>(
   }),
 );
 
+/** Mappings whose keys are the user's, so that an empty value is a value. */
+const MAPS = new Set(
+  'matchLabels labels annotations nodeSelector data binaryData stringData parameters volumeAttributes'.split(' '),
+);
+
 /** Whether the API server sees no change: an empty or default value is spelled out, or a quantity has another unit. */
 function isOnlySpelling({ path, before, after }: Change, manifest: Manifest): boolean {
   if (before !== undefined && after !== undefined) {
@@ -68,8 +73,9 @@ function isOnlySpelling({ path, before, after }: Change, manifest: Manifest): bo
   }
   // An empty class asks for none, where an absent one asks for the default.
   if (typeof field === 'number' || field === 'storageClassName') return false;
-  if (['matchLabels', 'labels', 'annotations', 'data', 'stringData', 'parameters'].includes(String(path.at(-2))))
-    return false;
+  if (MAPS.has(String(path.at(-2))) || field === 'affinity') return false;
+  // A pod's have defaults, and a container's have none.
+  if (typeof path.at(-2) === 'number' && (field === 'restartPolicy' || field === 'securityContext')) return false;
   if (field === 'imagePullPolicy') {
     const image = stringAt(manifest, ...path.slice(0, -1), 'image') ?? '';
     return value === (/:latest(@|$)/.test(image) || !/:[^/]*$/.test(image) ? 'Always' : 'IfNotPresent');

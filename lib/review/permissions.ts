@@ -1,6 +1,6 @@
 /** Finds the access that each subject gains and loses. */
 import { listed } from '../manifest/errors';
-import { canonicalJson, compareText, equal, unique } from '../manifest/json';
+import { canonicalJson, compareText, equal, objectsAt, unique } from '../manifest/json';
 import { identityOf, nameOf, originOf, type Manifest } from '../manifest/manifest';
 import { sha256 } from '../manifest/names';
 import { isBinding, isRole, RBAC_GROUP, rulesOf } from '../manifest/rbac';
@@ -8,6 +8,8 @@ import { accessesOf, AccessSet, keyOf, type Access } from './access';
 import { findingOf, groupBy, type Finding, type Permission } from './finding';
 import { Grants, groupsOf, USER_FACING_ROLES, type Grant } from './grants';
 import type { Pair } from './pair';
+import { isWithin } from './selectors';
+import { show } from './show';
 
 const WRITE = ['create', 'update', 'patch'];
 
@@ -253,6 +255,28 @@ function pathOfRule(role: Manifest, { verbs, apiGroup, resources }: Permission):
   return index === -1 ? ['rules'] : ['rules', index];
 }
 
+/** A new aggregation selector that finds no role here is meant for roles that only the cluster has. */
+function foreignAggregations(olds: readonly Manifest[], news: readonly Manifest[], grants: Grants): Finding[] {
+  const path = ['aggregationRule', 'clusterRoleSelectors'];
+  const kept = new Set(news.map(nameOf));
+  const aggregating = olds.filter((role) => role.aggregationRule);
+  return news.flatMap((role) => {
+    const foreign = objectsAt(role, ...path).filter((selector) => grants.selectedBy(selector).length === 0);
+    if (foreign.length === 0) return [];
+    // A role that is gone may be this one, renamed.
+    const known = aggregating
+      .filter((old) => nameOf(old) === nameOf(role) || !kept.has(nameOf(old)))
+      .flatMap((old) => objectsAt(old, ...path));
+    return foreign
+      .filter((selector) => !known.some((old) => isWithin(selector, old)))
+      .map((selector) => {
+        const permission = { verbs: [], role: `each ClusterRole that matches ${show(selector)}`, alerts: [] };
+        const message = `gains the rules of ${permission.role}; such roles come from the cluster`;
+        return { ...findingOf(role, { rule: 'permission-unknown', message, facts: selector, path }), permission };
+      });
+  });
+}
+
 export function permissionFindings(oldObjects: readonly Manifest[], newObjects: readonly Manifest[]): Finding[] {
   const isRbac = (object: Manifest): boolean => isRole(object) || isBinding(object);
   const inOrder = (objects: readonly Manifest[]): Manifest[] =>
@@ -260,7 +284,7 @@ export function permissionFindings(oldObjects: readonly Manifest[], newObjects: 
   const [olds, news] = [inOrder(oldObjects), inOrder(newObjects)];
   const [before, after] = [new Grants(olds, []), new Grants(news, olds)];
   const lost = new Comparison(new Grants(olds, news), after, news, false).findings();
-  return [...new Comparison(after, before, olds, true).findings(), ...lost];
+  return [...new Comparison(after, before, olds, true).findings(), ...foreignAggregations(olds, news, after), ...lost];
 }
 
 /** Tells what a role's rules add and drop, whoever holds it: their text is no guide to that. */

@@ -59,12 +59,24 @@ function strictness(schema: JsonObject, bound: string): readonly [number, number
   return [value, Number(exclusive)];
 }
 
+/** Whether the old schema lists every value that it accepts, and each is within the new bound. */
+function holdsEveryValue(before: JsonObject, after: JsonObject, bound: string): boolean {
+  const [limit, refusesLimit] = strictness(after, bound);
+  const sizes = listAt(before, 'enum').map((value) =>
+    typeof value === 'string' && bound.endsWith('Length') ? [...value].length : numberOf(value),
+  );
+  const signed = sizes.map((size) => size * (bound.startsWith('min') ? 1 : -1));
+  return signed.length > 0 && signed.every((size) => size > limit || (size === limit && !refusesLimit));
+}
+
 const judgeBound: Judge = (before, after, keyword) => {
   const bound = keyword.replace('exclusiveM', 'm');
   const [old, now] = [strictness(before, bound), strictness(after, bound)];
   const tighter = now[0] > old[0] || (now[0] === old[0] && now[1] > old[1]);
   const blamed = bound === keyword || equal(before[bound], after[bound]);
-  return [tighter && blamed ? 'bound-tightened' : 'schema-relaxed', changeOf(before, after, keyword)];
+  const change = changeOf(before, after, keyword);
+  if (!tighter || !blamed) return ['schema-relaxed', change];
+  return [holdsEveryValue(before, after, bound) ? 'field-changed' : 'bound-tightened', change];
 };
 
 function missingFrom(list: readonly unknown[], items: readonly unknown[]): unknown[] {

@@ -1,5 +1,6 @@
 /** Updates of built-in kinds, and whether the API server refuses each. */
 import { at, ensureObject } from '../../lib/manifest/json';
+import type { Manifest } from '../../lib/manifest/manifest';
 import { binding, inApp, object, podTemplate } from '../review/fixtures';
 
 const selector = { matchLabels: { app: 'a' } };
@@ -20,7 +21,7 @@ const volume = (rest = {}) =>
   });
 
 /** Each edit sets dotted paths to values; undefined removes. */
-function updates(label: string, before: any, refused: object[], accepted: object[]) {
+function updates(label: string, before: Manifest, refused: object[], accepted: object[]) {
   return [...refused, ...accepted].map((edit, index) => ({
     name: `${label}: ${Object.entries(edit)
       .map(([path, value]) => `${path} = ${JSON.stringify(value)}`)
@@ -31,7 +32,7 @@ function updates(label: string, before: any, refused: object[], accepted: object
       for (const [path, value] of Object.entries(edit)) {
         const steps = path.split('.');
         const key = steps.pop();
-        const parent: any = at(copy, ...steps) ?? ensureObject(copy, ...steps);
+        const parent = at(copy, ...steps) ?? ensureObject(copy, ...steps);
         if (value === undefined) delete parent[key];
         else parent[key] = value;
       }
@@ -80,14 +81,29 @@ export const UPDATES = [
       { 'spec.completions': 2 },
       { 'spec.completionMode': 'Indexed', 'spec.completions': 1 },
       { 'spec.template.spec.nodeSelector': { a: 'b' } },
+      { 'spec.template.spec.nodeSelector': { a: '' } },
+      { 'spec.template.spec.affinity': {} },
+      { 'spec.template.spec.containers.0.securityContext': {} },
       { 'spec.managedBy': 'example.com/a' },
     ],
     [
       { 'spec.backoffLimit': 2 },
+      { 'spec.template.spec.securityContext': {} },
       { 'spec.completions': 1 },
       { 'spec.template.spec.containers.0.imagePullPolicy': 'IfNotPresent' },
       { 'spec.template.spec.dnsPolicy': 'ClusterFirst' },
     ],
+  ),
+  ...updates(
+    'Job with an init container',
+    job({
+      template: podTemplate(
+        {},
+        { restartPolicy: 'Never', initContainers: [{ name: 'init', image: 'example.com/a:1' }] },
+      ),
+    }),
+    [{ 'spec.template.spec.initContainers.0.restartPolicy': 'Always' }],
+    [],
   ),
   ...updates('suspended Job', job({ suspend: true }), [image], [{ 'spec.template.spec.nodeSelector': { a: 'b' } }]),
   ...updates(

@@ -347,7 +347,7 @@ describeCluster()('the review and a real API server', () => {
         }
         // A group's gain may be no news to the two members that we ask about.
         const ofMembers = findings.filter(
-          ({ permission, object: subject }) => permission && !subject.startsWith('Group/'),
+          ({ permission, object: subject }) => permission && !permission.role && !subject.startsWith('Group/'),
         );
         expect(ofMembers.filter(({ id }) => !confirmed.has(id))).toEqual([]);
         totals.findings += confirmed.size;

@@ -31,6 +31,7 @@ describe('schemas', () => {
 
 describe('versions', () => {
   const [v1, beta] = [version('v1', spec), version('v1beta1', spec)];
+  const schemaless = version('v1beta1', { type: 'object', 'x-kubernetes-preserve-unknown-fields': true });
   const webhook = { conversion: { strategy: 'Webhook' } };
   const other = version('v2', struct({ size: { type: 'string' } }));
 
@@ -72,6 +73,12 @@ describe('versions', () => {
       ['versions-disagree: from v1 to v2, spec.size changes type from integer to string'],
     ],
     ['a version that differs, with a webhook', crd([v1], webhook), crd([v1, other], webhook), []],
+    [
+      'a new field, beside an older version that keeps any field',
+      crd([schemaless, v1]),
+      crd([schemaless, version('v1', struct({ ...spec.properties, colour: { type: 'string' } }))]),
+      [],
+    ],
     [
       'versions that differed already',
       crd([v1, other]),

@@ -122,3 +122,21 @@ describe('roles of the cluster', () => {
     expect(permissions(before, before.slice(1))).toMatchObject([{ rule: 'permission-lost' }]);
   });
 });
+
+test.each(['system:discovery', 'view'])("replacing the cluster's role %s is a gain for those who hold it", (name) => {
+  expect(permissions([], [role(name, [rule('get', 'secrets')])])).toMatchObject([
+    { rule: 'permission-gained', object: `ClusterRole/${name}` },
+  ]);
+});
+
+test('a new selector for roles that only the cluster has cannot be judged, and a renamed role keeps its own', () => {
+  const aggregating = (name, ...keys) =>
+    role(name, undefined, undefined, {
+      aggregationRule: { clusterRoleSelectors: keys.map((key) => ({ matchLabels: { [key]: 'true' } })) },
+    });
+
+  expect(said([aggregating('r', 'a')], [aggregating('r', 'a', 'b')])).toEqual([
+    'permission-unknown: gains the rules of each ClusterRole that matches {"matchLabels":{"b":"true"}}; such roles come from the cluster',
+  ]);
+  expect(said([aggregating('r', 'a')], [aggregating('renamed', 'a')])).toEqual([]);
+});

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
+import { OpsynthError } from '../../lib/manifest/errors';
 import { at, clone, equal } from '../../lib/manifest/json';
 import { nameOf } from '../../lib/manifest/manifest';
+import type { Review } from '../../lib/review/finding';
 import { formatGithub, formatJson, formatText } from '../../lib/review/format';
 import { formatMarkdown } from '../../lib/review/markdown';
 import { reviewObjects } from '../../lib/review/review';
@@ -59,7 +61,7 @@ test('equal sides have no finding, whatever the order of objects and keys', () =
   expect(reviewObjects(OBJECTS, reversed)).toMatchObject({ verdict: 'none', findings: [] });
 });
 
-test('any value in any field gives a finding on that object, and never a fault', () => {
+test('any value in any field gives a finding or an error on that object, and never a fault', () => {
   const places = OBJECTS.flatMap((item, index) =>
     pathsOf(item)
       .filter(([first]) => first && !['apiVersion', 'kind', 'metadata'].includes(first))
@@ -76,8 +78,14 @@ test('any value in any field gives a finding on that object, and never a fault',
       const edited = clone(
         changed(OBJECTS[index], (copy) => ((at(copy, ...path.slice(0, -1)) as any)[path.at(-1)] = value)),
       );
-      const sides: [any, any] = [OBJECTS, OBJECTS.with(index, edited)];
-      const review = reviewObjects(...(forwards ? sides : (sides.toReversed() as [any, any])));
+      const other = OBJECTS.with(index, edited);
+      let review: Review;
+      try {
+        review = forwards ? reviewObjects(OBJECTS, other) : reviewObjects(other, OBJECTS);
+      } catch (error) {
+        if (!(error instanceof OpsynthError)) throw error;
+        return expect(error.problem.place).toContain(nameOf(edited));
+      }
 
       expect(review.findings.some(({ object: name }) => name === nameOf(edited))).toBe(!equal(edited, OBJECTS[index]));
       expect(JSON.parse(formatJson(review)).findings).toHaveLength(review.findings.length);
@@ -135,6 +143,15 @@ test('removals that lose data are breaking, and come first', () => {
     'breaking PersistentVolumeClaim/app/data',
     'info ConfigMap/app/c',
   ]);
+});
+
+test.each([
+  ['Delete', 'breaking'],
+  ['Retain', 'info'],
+])('removing a StatefulSet whose claims have the policy %s is %s', (whenDeleted, verdict) => {
+  const spec = { persistentVolumeClaimRetentionPolicy: { whenDeleted } };
+
+  expect(reviewObjects([inApp('apps/v1', 'StatefulSet', 's', { spec })], []).verdict).toBe(verdict);
 });
 
 describe('ids', () => {

@@ -55,6 +55,8 @@ describe('pods', () => {
 
     expect(said(namespace('restricted'), namespace('baseline'))).toEqual([expect.stringMatching(/^pod-privilege/)]);
     expect(said(namespace('baseline'), namespace('restricted'))).toEqual([]);
+    expect(said([], namespace('privileged'))).toEqual(['pod-privilege: is new, and admits privileged pods']);
+    expect(said([], namespace('baseline'))).toEqual([]);
   });
 });
 
@@ -63,10 +65,29 @@ describe('images', () => {
     { image: 'other.example/a:1' },
     { env: [{ name: 'RELATED_IMAGE_DB', value: 'other.example/a:1' }] },
     { args: ['--agent-image=other.example/a:1'] },
+    { args: ['--agent-image', 'other.example/a:1'] },
   ])('a new registry in %j', (container) => {
     expect(said([deployment()], [deployment(container)])).toEqual([
       'registry-added: pulls from other.example, which nothing used before: other.example/a:1',
     ]);
+  });
+
+  test.each([
+    deployment({}, { volumes: [{ name: 'v', image: { reference: 'other.example/a:1' } }] }),
+    inApp('v1', 'ConfigMap', 'c', { data: { agentImage: 'other.example/a:1', imageUrl: 'https://a.example/b.png' } }),
+    inApp('example.com/v1', 'Widget', 'w', { spec: { agent: { image: 'other.example/a:1' } } }),
+  ])('a new registry outside the containers, in a $kind', (after) => {
+    expect(said([deployment()], [after])).toEqual([expect.stringMatching(/^registry-added: pulls from other.example/)]);
+  });
+
+  test('a new container is shown whole, and its image is named', () => {
+    const init = { name: 'init', args: ['a'.repeat(300)], image: 'example.com/b:1' };
+    const [before, after] = [[deployment()], [deployment({}, { initContainers: [init] })]];
+
+    expect(said(before, after, 'image-changed')).toEqual([
+      'image-changed: spec.template.spec.initContainers[init] is new, and runs example.com/b:1',
+    ]);
+    expect(said(before, after, 'field-changed')).toEqual([expect.stringMatching(/"name":"init"\}$/)]);
   });
 
   test('Docker Hub spelled out is only another image', () => {
