@@ -2,8 +2,17 @@
 import { listed } from '../../manifest/errors';
 import { at, canonicalJson, clone, compareText, objectsAt, visitStrings, type JsonObject } from '../../manifest/json';
 import { isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
-import { podSpecOf, serviceAccountOf } from '../../manifest/pods';
-import { allows, isBinding, roleRefOf, Roles, subjectsOf, type PolicyRule, type Subject } from '../../manifest/rbac';
+import { podSpecOf, selects, serviceAccountOf } from '../../manifest/pods';
+import {
+  allows,
+  isBinding,
+  RBAC_GROUP,
+  roleRefOf,
+  Roles,
+  subjectsOf,
+  type PolicyRule,
+  type Subject,
+} from '../../manifest/rbac';
 import { Resources } from '../../manifest/resources';
 import type { InstallMode } from '../../operator/props';
 import { splitRules } from '../../operator/transforms/rule-scope';
@@ -34,6 +43,10 @@ type Field = 'permissions' | 'clusterPermissions';
 
 export type Grants = Record<Field, JsonObject[]>;
 
+function makesBindings(rules: readonly PolicyRule[]): boolean {
+  return ['rolebindings', 'clusterrolebindings'].some((resource) => allows(rules, 'create', RBAC_GROUP, resource));
+}
+
 export function takePermissions(draft: Draft, modes: readonly InstallMode[]): Grants {
   return new Permissions(draft, modes).take();
 }
@@ -46,6 +59,8 @@ class Permissions {
   private readonly roles: Roles;
   private readonly resources: Resources;
   private readonly folded = new Set<Manifest>();
+  /** The accounts whose cluster-wide rules have become `permissions`. */
+  private readonly narrowed = new Set<string>();
   /** The accounts of the bundle's Deployments. */
   private readonly running: ReadonlySet<string>;
   /** The accounts of pods that OLM does not tell what to watch. */
@@ -77,6 +92,12 @@ class Permissions {
           bundle?.permissionRoles.includes(roleRefOf(binding).name) ? 'permissions' : 'clusterPermissions',
         );
       else if (isWork(binding)) this.fold(binding, 'permissions');
+    }
+    for (const account of this.modes.includes('AllNamespaces') ? this.narrowed : []) {
+      if (!allows(this.rulesOf(account), 'list', '', 'namespaces'))
+        draft.changes.push(
+          `ServiceAccount/${account}: in all namespaces, OLM also lets it get, list and watch namespaces`,
+        );
     }
     this.dropFoldedRoles();
     this.takeAccounts();
@@ -137,12 +158,13 @@ class Permissions {
       );
     }
     if (accounts.length === 0) return;
-    if (!rules) {
+    const isAggregated = at(role, 'aggregationRule') !== undefined;
+    if (!rules || (isAggregated && rules.length === 0)) {
       const reason = `the rules of ClusterRole/${roleRefOf(binding).name} are not in the source, and a binding must name its account's namespace`;
       if (!bundle && binding.kind === 'ClusterRoleBinding') draft.toExtras(binding, reason);
       return;
     }
-    if (role && at(role, 'aggregationRule')) {
+    if (role && isAggregated) {
       const cause = `a bundle grants rules and not roles, so ${listed(accounts)} gets the ${rules.length} that the source aggregates into it, and none that other roles add`;
       draft.warn(role, cause, 'add those roles to the source, or bind it to the account yourself');
     }
@@ -156,7 +178,7 @@ class Permissions {
       if (field === 'clusterPermissions' && role && this.narrows(account)) this.split(account, role, own);
       else this.grant(field, account, own);
     }
-    if (role) this.folded.add(role);
+    if (role && !isAggregated) this.folded.add(role);
     if (accounts.length === subjects.length) draft.left.delete(binding);
     else draft.change(binding, (copy) => (copy.subjects = subjects.filter((subject) => !this.isOurs(subject))));
   }
@@ -185,22 +207,23 @@ class Permissions {
         "for one that is cluster-scoped, add its CRD to the source, or set 'outputs.olm.installModes: [AllNamespaces]'",
       );
     }
-    if (namespaced.length > 0 && this.modes.includes('AllNamespaces') && !allows(rules, 'list', '', 'namespaces')) {
-      this.draft.changes.push(
-        `${nameOf(role)}: in all namespaces, OLM also lets ${account} get, list and watch namespaces`,
-      );
-    }
+    if (namespaced.length > 0) this.narrowed.add(account);
+  }
+
+  private rulesOf(account: string): PolicyRule[] {
+    return Object.values(this.granted).flatMap((rules) => rules.get(account) ?? []);
   }
 
   private grant(field: Field, account: string, rules: readonly PolicyRule[]): void {
     if (rules.length > 0) this.granted[field].set(account, [...(this.granted[field].get(account) ?? []), ...rules]);
   }
 
-  /** A role stays an object where something else binds it, aggregates it or names it. */
+  /** A role stays an object where something else binds it, aggregates it or names it, or the operator may bind it. */
   private dropFoldedRoles(): void {
     const { draft } = this;
     const others = [...draft.left.keys(), ...draft.extras.keys(), ...draft.deployments.keys()];
     const bound = new Set(others.filter(isBinding).map((binding) => this.roles.boundBy(binding)));
+    const selectors = others.flatMap((object) => objectsAt(object, 'aggregationRule', 'clusterRoleSelectors'));
     const named = new Set<string>();
     for (const object of others.filter((one) => !isCrd(one) && !isBinding(one))) {
       visitStrings(object, (text, path) => {
@@ -208,9 +231,17 @@ class Permissions {
           named.add(text.replace(/^-[^=]*=/, ''));
       });
     }
+    // To bind a role, an operator must hold it. So it is bound to the operator too, and only the code has its name.
+    const delegates = !draft.views.built.bundle && [...this.running].some((one) => makesBindings(this.rulesOf(one)));
     for (const role of this.folded) {
-      const aggregated = Object.keys(role.metadata.labels ?? {}).some((key) => key.includes('aggregate-to'));
-      if (!bound.has(role) && !aggregated && !named.has(role.metadata.name)) draft.left.delete(role);
+      const { name, labels = {} } = role.metadata;
+      const isAggregated =
+        Object.keys(labels).some((key) => key.includes('aggregate-to')) ||
+        selectors.some((selector) => selects(selector, labels));
+      const isDelegated = delegates && !makesBindings(this.roles.rules(role));
+      const isWanted =
+        (role.kind === 'ClusterRole' && (isAggregated || isDelegated)) || (draft.views.isHome(role) && named.has(name));
+      if (!bound.has(role) && !isWanted) draft.left.delete(role);
     }
   }
 

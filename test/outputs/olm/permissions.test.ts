@@ -1,8 +1,13 @@
 import { grantsOf } from '../../support/grants';
-import { rendered } from '../../support/operators';
+import { objectsOf, rendered } from '../../support/operators';
 import { built, changed, installOf, modesOf, plus, podOf, unwatched, widget } from './support';
 
 const resourcesOf = (entries = []) => entries.flatMap(({ rules }) => rules.flatMap(({ resources }) => resources));
+const clusterRolesOf = (output) =>
+  output
+    .bundle()
+    .all('ClusterRole')
+    .map(({ metadata }) => metadata.name);
 const binding = (role: string) => `
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: more}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "${role}"},
   subjects: [{kind: ServiceAccount, name: widget-controller, namespace: widget-system}]}`;
@@ -72,6 +77,37 @@ describe('permissions', () => {
 
     expect(resourcesOf(installOf(output).permissions)).toContain('pods');
     expect(output.text).toMatch(/ClusterRole\/all: .* none that other roles add/);
+    expect(clusterRolesOf(output)).toEqual(['all', 'part']);
+  });
+
+  test('of a role that only others aggregate into are bound in the extras', () => {
+    const output = built(
+      plus(`${binding('all')}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: all}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: "yes"}}]}}`),
+    );
+
+    expect([clusterRolesOf(output), output.extras.one('ClusterRoleBinding').roleRef.name]).toEqual([['all'], 'all']);
+  });
+
+  test('leave the roles that an operator which makes bindings may hand on', () => {
+    const operand = objectsOf(`${binding('operand')}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: operand}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`);
+    const binds = { apiGroups: ['rbac.authorization.k8s.io'], resources: ['rolebindings'], verbs: ['create'] };
+
+    const output = built(changed(({ one }) => one('ClusterRole').rules.push(binds), ...operand));
+
+    expect(clusterRolesOf(output)).toEqual(['operand']);
+    expect(output.text.match(/get, list and watch namespaces/g)).toHaveLength(1);
+    expect(clusterRolesOf(built([...widget(), ...operand]))).toEqual([]);
+  });
+
+  test("leave no Role in a watched namespace because a variable has that Role's name", () => {
+    const objects = changed(({ container }) => container.env.push({ name: 'OPERATOR_NAME', value: 'widget-manager' }));
+    const narrow = rendered(objects, { scope: 'namespaced' }).objects;
+
+    expect(built(narrow, {}, { watch: { namespaces: ['team-a'] } }).extras.objects).toEqual([]);
   });
 
   test('of a role from elsewhere are written out where they are known, else bound in the extras', () => {
