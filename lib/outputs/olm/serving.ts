@@ -10,7 +10,16 @@ import {
   stringsAt,
   type JsonObject,
 } from '../../manifest/json';
-import { annotate, annotationOf, clientConfigsOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import {
+  annotate,
+  annotationOf,
+  clientConfigsOf,
+  groupOf,
+  isCrd,
+  isKind,
+  nameOf,
+  type Manifest,
+} from '../../manifest/manifest';
 import { fitName } from '../../manifest/names';
 import { containersOf, podSpecOf, selects, serviceAccountOf } from '../../manifest/pods';
 import { allows, bindsAccount, isBinding, Roles } from '../../manifest/rbac';
@@ -65,8 +74,9 @@ export function handOverCertificates(draft: Draft, deployment: Manifest, calls: 
     ].filter((name) => name !== undefined),
   );
   const mounted = remount(draft, deployment, secrets);
-  if (!draft.views.built.bundle && !calls.some(({ caller }) => hasInjectedCa(caller)))
-    warnOfOwnCertificates(draft, deployment, mounted);
+  // Scaffolding leaves the annotation that asks for a CA on CRDs, also where nothing issues a certificate.
+  const isIssued = secrets.size > 0 && calls.some(({ caller }) => hasInjectedCa(caller));
+  if (!draft.views.built.bundle && !isIssued) warnOfOwnCertificates(draft, deployment, calls, mounted);
 
   for (const certificate of certificates) {
     if (isNamed(draft, stringAt(certificate, 'spec', 'secretName') ?? '', certificate, calls)) continue;
@@ -135,7 +145,7 @@ function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string
   return found;
 }
 
-function warnOfOwnCertificates(draft: Draft, deployment: Manifest, mounted: boolean): void {
+function warnOfOwnCertificates(draft: Draft, deployment: Manifest, calls: readonly Call[], mounted: boolean): void {
   const { objects } = draft.views.built;
   const roles = new Roles(objects);
   const bindings = objects.filter(
@@ -145,10 +155,8 @@ function warnOfOwnCertificates(draft: Draft, deployment: Manifest, mounted: bool
     .flatMap((binding) => roles.boundBy(binding) ?? [])
     .flatMap((role) => roles.rules(role))
     .map((rule) => ({ ...rule, resourceNames: [] }));
-  const patches = ['update', 'patch'].some((verb) =>
-    ['mutating', 'validating'].some((type) =>
-      allows(rules, verb, 'admissionregistration.k8s.io', `${type}webhookconfigurations`),
-    ),
+  const patches = calls.some(({ caller }) =>
+    ['update', 'patch'].some((verb) => allows(rules, verb, groupOf(caller), `${caller.kind.toLowerCase()}s`)),
   );
   if (mounted && !patches) return;
   const sign = patches

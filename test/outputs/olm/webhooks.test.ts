@@ -1,4 +1,4 @@
-import { built, changed, podOf, widget } from './support';
+import { built, changed, crdOf, podOf, widget, withConversions } from './support';
 
 describe('webhooks', () => {
   test("a certificate that is read elsewhere comes from OLM's Secret", () => {
@@ -56,5 +56,19 @@ describe('webhooks', () => {
   test('a Service stays for its other ports', () => {
     const output = built(changed(({ one }) => one('Service').spec.ports.push({ name: 'metrics', port: 8080 })));
     expect(output.bundle().one('Service').spec.ports).toContainEqual({ name: 'metrics', port: 8080 });
+  });
+
+  test.each([
+    ['admissionregistration.k8s.io', 'validatingwebhookconfigurations'],
+    ['apiextensions.k8s.io', 'customresourcedefinitions'],
+  ])('an operator that writes its own CA into %s %s is reported, whatever its CRDs ask for', (group, resource) => {
+    const [crd] = withConversions([crdOf('Gear', 'parts.example.com', 0, ['v1', 'v2'])]);
+    crd.metadata.annotations = { 'cert-manager.io/inject-ca-from': '$(NAMESPACE)/$(NAME)' };
+    const objects = changed(({ one }) => {
+      delete one('ValidatingWebhookConfiguration').metadata.annotations;
+      one('ClusterRole').rules.push({ apiGroups: [group], resources: [resource], verbs: ['update'] });
+    }, crd).filter(({ apiVersion }) => apiVersion !== 'cert-manager.io/v1');
+
+    expect(built(objects).text).toContain('it seems to make its own certificate');
   });
 });
