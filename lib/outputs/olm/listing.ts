@@ -256,6 +256,15 @@ function publishedExamples({ bundle }: Rendering, warn: Warn): JsonObject[] {
   }
 }
 
+/** A variable may give several images, such as a line `version=image` for each version of an operand. */
+function imagesListedIn(variable: JsonObject): string[] {
+  const words = /image/i.test(String(variable.name)) ? stringAt(variable, 'value')?.split(/[\s,;="'[\]{}]+/) : [];
+  return (words ?? []).filter((word) => {
+    const image = parseImage(word);
+    return image?.host !== undefined && (image.tag ?? image.digest) !== undefined;
+  });
+}
+
 /** Every image that a mirror needs: those of containers, those that settings name, a source bundle's, and the options'. */
 export function relatedImagesOf(
   { objects, bundle, options: { images: mirror } }: Rendering,
@@ -280,6 +289,8 @@ export function relatedImagesOf(
       add(variable?.replace(/^RELATED_IMAGE_/, '') ?? image.path.split('/').at(-1), formatImage(image));
     });
   }
+  for (const variable of objects.flatMap(containersOf).flatMap((container) => objectsAt(container, 'env')))
+    for (const image of imagesListedIn(variable)) add(String(variable.name).replace(/^RELATED_IMAGES?_/, ''), image);
   for (const { name, image } of objectsAt(bundle?.listing, 'spec', 'relatedImages')) {
     const parsed = parseImage(String(image));
     const registry = mirror?.registry?.replace(/\/$/, '');

@@ -50,6 +50,16 @@ describe('a bundle', () => {
     ]);
   });
 
+  test('relates each image of a variable that lists several', () => {
+    const value = '1.0=example.com/db:1.0\n2.0=example.com/db:2.0\n';
+    const { csv } = built(changed(({ container }) => container.env.push({ name: 'DB_IMAGES', value })));
+
+    expect(csv.spec.relatedImages.slice(0, 2)).toEqual([
+      { name: 'db-images', image: 'example.com/db:1.0' },
+      { name: 'db-images-2', image: 'example.com/db:2.0' },
+    ]);
+  });
+
   test('owns every served version, and makes an example with the required fields', () => {
     const crd: any = crdOf('Gear', 'parts.example.com', 0, ['v1', 'v2', 'v0']);
     crd.spec.versions[2].served = false;
