@@ -1,6 +1,6 @@
 /** The values of one container. */
 import { formatImage, parseImage } from '../../manifest/image';
-import { listAt, setKey, type JsonObject } from '../../manifest/json';
+import { listAt, objectsAt, setKey, type JsonObject } from '../../manifest/json';
 import type { ChartDraft, DraftForm } from './draft';
 import { extendList, replaceable, sharedDefault } from './fields';
 import { quoted } from './marks';
@@ -69,9 +69,11 @@ function addImage(chart: ChartDraft, parent: Section, containers: readonly JsonO
   const text = typeof shared === 'string' ? shared : '';
   const { host, path, tag = '', digest = '' } = parseImage(text) ?? { path: text };
   const isAppVersion = parent === chart.values && tag === chart.appVersion;
+  const mentions = containers.flatMap((container) => mentionsOf(text, container));
+  const following = mentions.length > 0 ? ' Variables and arguments that name this image follow it.' : '';
   const repository = section.add('repository', {
     about: text
-      ? 'The image, without tag or digest.'
+      ? `The image, without tag or digest.${following}`
       : "The image, without tag or digest. While this is empty, the template's own image is used.",
     default: formatImage({ host, path }),
     schema: { type: 'string', ...(text ? { minLength: 1 } : {}) },
@@ -90,11 +92,32 @@ function addImage(chart: ChartDraft, parent: Section, containers: readonly JsonO
     required: true,
   });
   const built = `"tag" ${isAppVersion ? '.Chart.AppVersion' : quoted(tag)}${digest ? ` "digest" ${quoted(digest)}` : ''}`;
-  const image = new Action(chart.helpers.call('image', `(dict "image" ${section.expression} ${built})`));
+  const imageAfter = (flag: string): Action =>
+    new Action(
+      chart.helpers.call('image', `(dict "image" ${section.expression} ${built}${flag && ` "flag" ${quoted(flag)}`})`),
+    );
+  const image = imageAfter('');
   for (const container of containers) container.image = text ? image : when(`if ${repository}`, image, container.image);
+  for (const { flag, set } of mentions) set(imageAfter(flag));
   replaceable(chart, section, containers, 'text', {
     key: 'pullPolicy',
     field: 'imagePullPolicy',
     about: 'Always, IfNotPresent or Never. Empty leaves it to Kubernetes.',
   });
+}
+
+/** Where a container is told its own image, with which an operator starts helpers that must be of its own version. */
+function mentionsOf(image: string, container: JsonObject): { flag: string; set: (action: Action) => void }[] {
+  // A bare name, such as `manager`, may mean anything.
+  if (!/[/:]/.test(image)) return [];
+  const variables = objectsAt(container, 'env')
+    .filter(({ value }) => value === image)
+    .map((variable) => ({ flag: '', set: (action: Action): void => void (variable.value = action) }));
+  const words = [listAt(container, 'command'), listAt(container, 'args')].flatMap((list) =>
+    list.flatMap((word, index) => {
+      const flag = /^-[\w.-]+=/.exec(String(word))?.[0] ?? '';
+      return word === flag + image ? [{ flag, set: (action: Action): void => void (list[index] = action) }] : [];
+    }),
+  );
+  return [...variables, ...words];
 }

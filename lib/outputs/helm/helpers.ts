@@ -18,7 +18,7 @@ helm.sh/chart: {{ ${CHART_LABEL} | quote }}
 {{- else if .Values.adminObjects }}true{{ end }}
 {{- end }}`,
 
-  image: String.raw`{{/* An image's reference. The digest that the chart pins belongs to the chart's own tag. */}}
+  image: String.raw`{{/* An image's reference, after a flag if one is given. The digest that the chart pins belongs to the chart's own tag. */}}
 {{- define "CHART.image" -}}
 {{- $tag := include "CHART.text" .image.tag | default .tag }}
 {{- $digest := .image.digest }}
@@ -26,7 +26,7 @@ helm.sh/chart: {{ ${CHART_LABEL} | quote }}
 {{- $image := .image.repository }}
 {{- with $tag }}{{ $image = printf "%s:%s" $image . }}{{ end }}
 {{- with $digest }}{{ $image = printf "%s@%s" $image . }}{{ end }}
-{{- include "CHART.quote" $image }}
+{{- include "CHART.quote" (print (default "" .flag) $image) }}
 {{- end }}`,
 
   env: String.raw`{{/* A container's variables. An extra one takes the place of one with its name, so that $(NAME) still works. */}}

@@ -228,6 +228,25 @@ describeHelm('values', () => {
     ]);
   });
 
+  test.each(HELMS)('a container that is told its own image is told the new one (%s)', (version) => {
+    const told = (image: string) => ({
+      name: 'manager',
+      args: [`--helper-image=${image}`, '--init-image', image, '--other=example.com/widget/manager:1.4.0-debug'],
+      env: [{ name: 'OPERATOR_IMAGE', value: image }],
+    });
+    const { template } = chartsOf(
+      widget({ podTemplate: { spec: { containers: [told('example.com/widget/manager:1.4.0')] } } }),
+    );
+
+    const objects = template(version, 'a', '--set=image.repository=mirror.test/manager,image.tag=2');
+
+    const { args, env } = deploymentIn(objects, 'widget-controller').spec.template.spec.containers.find(
+      ({ name }) => name === 'manager',
+    );
+    const wanted = told('mirror.test/manager:2');
+    expect([args, env]).toEqual([wanted.args, expect.arrayContaining(wanted.env)]);
+  });
+
   test('one of many annotations can be replaced', () => {
     const annotations = { a: '1', b: '2', c: '3', d: 'a.b.svc' };
     const objects = chartsOf(widget({ podTemplate: { metadata: { annotations } } })).template(

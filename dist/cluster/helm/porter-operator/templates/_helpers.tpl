@@ -5,7 +5,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | trimAll "-._" | quote }}
 {{- end }}
 
-{{/* An image's reference. The digest that the chart pins belongs to the chart's own tag. */}}
+{{/* An image's reference, after a flag if one is given. The digest that the chart pins belongs to the chart's own tag. */}}
 {{- define "porter-operator.image" -}}
 {{- $tag := include "porter-operator.text" .image.tag | default .tag }}
 {{- $digest := .image.digest }}
@@ -13,7 +13,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 {{- $image := .image.repository }}
 {{- with $tag }}{{ $image = printf "%s:%s" $image . }}{{ end }}
 {{- with $digest }}{{ $image = printf "%s@%s" $image . }}{{ end }}
-{{- include "porter-operator.quote" $image }}
+{{- include "porter-operator.quote" (print (default "" .flag) $image) }}
 {{- end }}
 
 {{/* A container's variables. An extra one takes the place of one with its name, so that $(NAME) still works. */}}
