@@ -8,7 +8,7 @@ import { toYaml } from '../../manifest/write';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
 import { HEADER, yamlOf, type Files, type Reporter } from '../output';
-import { namespaceMarksOf, warnOfHelm } from './cautions';
+import { namespaceMarksOf, refusedAtFirst, warnOfHelm } from './cautions';
 import { prepareCrd } from './crds';
 import { ChartDraft, draftsOf, type Draft } from './draft';
 import { crdReadme, installCommand, notesOf, operatorReadme, type Guide } from './guides';
@@ -166,6 +166,7 @@ class Charts {
       crds,
       needs: [],
       instances: [],
+      refused: [],
       namespaceMarks: { label: [], annotate: [] },
       adminObjects: new Map(),
     };
@@ -196,6 +197,7 @@ class Charts {
       .filter((object) => ownKinds.has(`${groupOf(object)}/${object.kind}`));
     const more = {
       instances: instances.map(nameOf),
+      refused: refusedAtFirst(this.installs[0]!.rendering).map(nameOf),
       needs: unique(foreign.map(groupOf)).sort(),
       namespaceMarks: namespaceMarksOf(this.installs[0]!.rendering),
       adminObjects,

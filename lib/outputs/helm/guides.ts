@@ -23,6 +23,8 @@ export interface Guide {
   readonly needs: readonly string[];
   /** The names of its objects that are of the operator's own kinds. */
   readonly instances: readonly string[];
+  /** The names of its objects that its own webhooks refuse until the operator runs. */
+  readonly refused: readonly string[];
   /** The labels and annotations that the source gives its Namespace, as `key=value`. */
   readonly namespaceMarks: { readonly label: readonly string[]; readonly annotate: readonly string[] };
   /** What only a cluster's administrator can apply in each namespaced scope, CRDs aside. */
@@ -115,6 +117,9 @@ export function operatorReadme(chart: ChartDraft, guide: Guide): string {
       ...crdCharts.map((name) => installCommand(name, './', namespace, true)),
       installCommand(metadata.name, './', namespace, false),
     ]),
+    guide.refused.length > 0 &&
+      `Until the operator runs, its webhooks refuse ${markdown(chart.marks.shown(listed(guide.refused)))}. ` +
+        'If the first install fails for that, run the command again once the operator is ready.',
     ...(marking.length > 0
       ? ['Helm makes a bare namespace. The operator is packaged with these marks on it:', commands(marking)]
       : []),

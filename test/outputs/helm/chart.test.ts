@@ -35,6 +35,20 @@ function expectAsBuilt(props, namespace: string, scope?: string, change = (_oper
 }
 
 describeHelm('a chart', () => {
+  test('says when its own webhook refuses one of its objects on the first install', () => {
+    const props = plus('{apiVersion: example.com/v1, kind: Widget, metadata: {name: first, namespace: widget-system}}');
+    const { warnings, main } = chartsOf(widget(props));
+    expect(warnings).toMatch(/^Widget\/widget-system\/first: .* the first 'helm install' can fail/);
+    expect(main.files.get('README.md')).toContain('its webhooks refuse Widget/NAMESPACE/first');
+
+    for (const exemption of [{ failurePolicy: 'Ignore' }, { objectSelector: { matchLabels: { checked: 'yes' } } }]) {
+      const objects = props.objects.map((object) =>
+        object.webhooks ? { ...object, webhooks: [{ ...object.webhooks[0], ...exemption }] } : object,
+      );
+      expect(chartsOf(widget({ objects })).warnings).toBe('');
+    }
+  });
+
   test.each([
     [{}, 'widget-system', undefined],
     [{}, '123', 'namespaced'],
