@@ -2,6 +2,7 @@
 import { formatProblem, listed, OpsynthError, type Problem, type Warn } from '../../manifest/errors';
 import { at, equal, isObject, objectAt, setKey, unique, visitStrings, type JsonObject } from '../../manifest/json';
 import { copyOf, identityOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
+import { isBinding, roleRefOf } from '../../manifest/rbac';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
 import type { Marks } from './marks';
@@ -13,7 +14,7 @@ export interface Install {
   readonly rendering: Rendering;
   /** Without the operator's Namespace, which Helm makes. */
   readonly objects: readonly Manifest[];
-  /** The warnings that the install as built does not have. */
+  /** What to know before choosing it, such as the warnings that the install as built does not have. */
   readonly cautions: readonly Problem[];
 }
 
@@ -35,7 +36,10 @@ export function installsOf(operator: Operator, base: Rendering, marks: Marks, wa
   const others = (['cluster', 'namespaced'] as const).flatMap((scope) => {
     try {
       const rendering = base.options.scope === scope ? built : operator.render({ namespace, scope });
-      if (scope !== base.scope || !equal(rendering.objects, built.objects)) return [installOf(scope, rendering, built)];
+      if (scope !== base.scope || !equal(rendering.objects, built.objects)) {
+        const install = installOf(scope, rendering, built);
+        return [{ ...install, cautions: [...reboundIn(rendering, built), ...install.cautions] }];
+      }
       first = { ...first, scope };
     } catch (error) {
       if (!(error instanceof OpsynthError)) throw error;
@@ -50,6 +54,17 @@ export function installsOf(operator: Operator, base: Rendering, marks: Marks, wa
   });
   checkRelocation(first.objects, base, marks, warn);
   return [first, ...others];
+}
+
+/** Kubernetes refuses to change a binding's role, which a change of scope may do under the same name. */
+function reboundIn(rendering: Rendering, built: Rendering): Problem[] {
+  const before = new Map(built.objects.filter(isBinding).map((binding) => [identityOf(binding), roleRefOf(binding)]));
+  const names = rendering.objects
+    .filter((object) => before.has(identityOf(object)) && !equal(before.get(identityOf(object)), roleRefOf(object)))
+    .map(nameOf);
+  const cause = "it binds another role than in the default scope, which 'helm upgrade' cannot change";
+  const remedy = 'to change the scope of an installed release, delete it just before the upgrade';
+  return names.length > 0 ? [{ place: names.join(', '), cause, remedy }] : [];
 }
 
 /** Code that makes parts for each install may hash, cut or sort by the namespace, which no template can follow. */

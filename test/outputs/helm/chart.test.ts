@@ -35,6 +35,19 @@ function expectAsBuilt(props, namespace: string, scope?: string, change = (_oper
 }
 
 describeHelm('a chart', () => {
+  test('names the bindings that an upgrade to another scope cannot change', () => {
+    const { main } = chartsOf(
+      widget(
+        plus(`
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: local}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: local, namespace: widget-system},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: local}, subjects: [{kind: ServiceAccount, name: widget-controller}]}`),
+      ),
+    );
+    expect(main.files.get('README.md')).toContain('\n- RoleBinding/NAMESPACE/local: it binds another role');
+  });
+
   test('says when its own webhook refuses one of its objects on the first install', () => {
     const props = plus('{apiVersion: example.com/v1, kind: Widget, metadata: {name: first, namespace: widget-system}}');
     const { warnings, main } = chartsOf(widget(props));
