@@ -14,7 +14,7 @@ function escapeCode(char: string): string {
 }
 
 /** Text on one line, with nothing that a terminal or a CI log would act on. */
-export function printable(text: string): string {
+export function inert(text: string): string {
   return text.replace(UNPRINTABLE, escapeCode);
 }
 
@@ -62,7 +62,7 @@ function linesOf(review: Review, count: number, paint: Paint, width: number, hin
     const text = `${object}: ${message}${note}`;
     // The middle goes, since a permission's reach and alerts come last.
     const cut = text.length > width ? `${text.slice(0, width / 2)} ... ${text.slice(-width / 2)}` : text;
-    return `  - ${printable(cut)}${severity === 'info' && width !== Infinity ? '' : ` ${paint('faint', `(${id})`)}`}`;
+    return `  - ${inert(cut)}${severity === 'info' && width !== Infinity ? '' : ` ${paint('faint', `(${id})`)}`}`;
   };
   const listed = [...groupBy(review.findings.slice(0, count), ({ rule }) => rule).values()].flatMap((group) => {
     const { severity, rule, remedy } = group[0]!;
@@ -121,9 +121,9 @@ const LEVELS: Readonly<Record<Severity, string>> = { breaking: 'error', risky: '
 export function formatGithub(review: Review, workspace?: string): string {
   const located = (file: string): string =>
     (workspace && !relative(workspace, file).startsWith('..') ? relative(workspace, file) : file).replaceAll(sep, '/');
-  const data = (text: string): string => printable(text).replaceAll('%', '%25').replaceAll('::', ':\\u003a');
+  const data = (text: string): string => inert(text).replaceAll('%', '%25').replaceAll('::', ':\\u003a');
   const property = (text: string): string =>
-    printable(text).replaceAll('%', '%25').replaceAll(':', '%3A').replaceAll(',', '%2C');
+    inert(text).replaceAll('%', '%25').replaceAll(':', '%3A').replaceAll(',', '%2C');
   const commands = review.findings.map(({ severity, rule, id, object, message, remedy, file, line }) => {
     const place = file === undefined ? '' : `file=${property(located(file))},line=${line ?? 1},`;
     return `::${LEVELS[severity]} ${place}title=${property(`${severity}: ${rule}`)}::${data(`${object}: ${message}`)}%0A${data(`${remedy} (${id})`)}\n`;

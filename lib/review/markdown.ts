@@ -1,6 +1,6 @@
 /** A review for a pull request: the verdict, the permissions, what breaks, and the rest folded. */
 import { counted, groupBy, type Finding, type Review, type WaivedFinding } from './finding';
-import { printable, tally, verdictOf } from './format';
+import { inert, tally, verdictOf } from './format';
 import { reachOf, targetOf } from './permissions';
 import { shortened } from './show';
 
@@ -15,7 +15,7 @@ const ACTIVE = /[\\`*[\]<>&|~!#@$]|(?<![a-z0-9])_|_(?![a-z0-9])|:(?=[:/])|(?<=:)
 
 /** As code, where GitHub makes no mention, issue link or emoji; and with character references, which no parser reads as markup. */
 function code(text: string): string {
-  const escaped = printable(shortened(text, LONGEST_TEXT)).replace(ACTIVE, (char) => `&#${char.charCodeAt(0)};`);
+  const escaped = inert(shortened(text, LONGEST_TEXT)).replace(ACTIVE, (char) => `&#${char.charCodeAt(0)};`);
   // Mail addresses are linked after references are resolved, so only a tag breaks one.
   return `<code>${escaped.replace(/&#64;(?=(?:[\w-]|&#95;)*\.)/g, '$&<wbr>')}</code>`;
 }

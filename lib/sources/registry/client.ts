@@ -4,7 +4,7 @@ import { codeOf, OpsynthError } from '../../manifest/errors';
 import { objectsAt, stringAt } from '../../manifest/json';
 import { mebibytes } from '../../manifest/limits';
 import { findCredentials, parseOrNothing, type Credentials } from './credentials';
-import { isNotTls, networkError, printable, retryAfterMs, TransientError, withRetries } from './failures';
+import { excerpt, isNotTls, networkError, retryAfterMs, TransientError, withRetries } from './failures';
 import type { PullRequest } from './options';
 import { isLoopback, Transport } from './transport';
 
@@ -206,7 +206,7 @@ export class RegistryClient {
     const body = parseOrNothing((await this.readAll(reply, MOST_REPLY_BYTES).catch(() => '')).toString());
     const isDenied = status === 401 || status === 403 || (path === undefined && status === 400);
     const detail =
-      path === undefined || isDenied ? '' : printable(stringAt(objectsAt(body, 'errors'), 0, 'message') ?? '');
+      path === undefined || isDenied ? '' : excerpt(stringAt(objectsAt(body, 'errors'), 0, 'message') ?? '');
     const said = `${url.host} answered ${status}${detail && ` (${detail})`}`;
     if (status === 429 || status === 408 || status >= 500) {
       const remedy = status === 429 ? 'run again later, or log in for a higher rate limit' : 'run again later';

@@ -51,7 +51,7 @@ export function isNotTls(error: unknown): boolean {
 export function networkError(error: unknown, place: string, url: URL): OpsynthError {
   if (error instanceof OpsynthError) return error;
   const code = codeOf(error) ?? '';
-  const reason = printable((error as Error).message || code);
+  const reason = excerpt((error as Error).message || code);
   const proxy = proxyFor(url);
   const peer = proxy ? `${url.host} (through the proxy ${new URL(proxy).host})` : url.host;
   if (isNotTls(error)) {
@@ -76,8 +76,8 @@ export function networkError(error: unknown, place: string, url: URL): OpsynthEr
   return new TransientError(place, `the connection to ${peer} was cut: ${reason}`, 'check the network and run again');
 }
 
-/** Text from the other side, made safe for one line of a terminal. */
-export function printable(text: string): string {
+/** The start of a text from the other side, on one line. */
+export function excerpt(text: string): string {
   return text
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim()

@@ -7,7 +7,7 @@ import { at, objectsAt, stringAt, type JsonObject } from '../../manifest/json';
 import { algorithmOf, Cache, digestOf, isDigest } from './cache';
 import { RegistryClient } from './client';
 import { parseOrNothing } from './credentials';
-import { printable, TransientError } from './failures';
+import { excerpt, TransientError } from './failures';
 import { tooMuch } from './layer';
 import type { PulledImage, PullRequest } from './options';
 import { Progress } from './progress';
@@ -115,7 +115,7 @@ export class ImagePull {
     const preferred = [/^linux\/amd64$/, /^linux\//, /^\/$/];
     const [entry] = preferred.flatMap((pattern) => entries.filter((candidate) => pattern.test(platformOf(candidate))));
     if (!entry || depth === MOST_NESTED_INDEXES) {
-      const cause = `the index has no Linux image (it has ${printable(listed(entries.map(platformOf))) || 'none'})`;
+      const cause = `the index has no Linux image (it has ${excerpt(listed(entries.map(platformOf))) || 'none'})`;
       throw new OpsynthError(this.request.image, cause, 'name an image that is built for Linux');
     }
     return this.forPlatform(

@@ -7,7 +7,7 @@ import { Decompress } from 'fzstd';
 import { Parser, type ReadEntry } from 'tar';
 import { OpsynthError } from '../../manifest/errors';
 import { mebibytes } from '../../manifest/limits';
-import { printable } from './failures';
+import { excerpt } from './failures';
 import type { PullRequest } from './options';
 
 export interface Layer {
@@ -74,7 +74,7 @@ export async function readLayer(
     return size;
   } catch (error) {
     if (error instanceof OpsynthError) throw error;
-    const cause = `layer ${layer.digest} is not a tar archive: ${printable((error as Error).message)}`;
+    const cause = `layer ${layer.digest} is not a tar archive: ${excerpt((error as Error).message)}`;
     throw new OpsynthError(request.image, cause, `check that the image is an OLM ${request.kind}, or build it again`);
   }
 }

@@ -6,7 +6,7 @@ import { closeSync, copyFileSync, mkdirSync, openSync, writeFileSync } from 'nod
 import { dirname, join, posix } from 'node:path';
 import type { ReadEntry } from 'tar';
 import { onFile, OpsynthError } from '../../manifest/errors';
-import { printable } from './failures';
+import { excerpt } from './failures';
 import { readLayer, tooMuch, type Layer, type Sink } from './layer';
 import type { PullRequest } from './options';
 
@@ -74,7 +74,7 @@ function wantedFiles(request: PullRequest, tree: ImageTree, catalogRoot?: string
     const root = catalogRoot ?? '/configs';
     if (tree.find(root)?.type === 'folder') return tree.filesBelow({ '': root });
     const remedy = "name a file-based catalog: not a bundle, and not a SQLite index, which 'opm migrate' converts";
-    throw new OpsynthError(request.image, `the image is not a catalog: it has no folder ${printable(root)}`, remedy);
+    throw new OpsynthError(request.image, `the image is not a catalog: it has no folder ${excerpt(root)}`, remedy);
   }
   const wanted = tree.filesBelow({ manifests: 'manifests', metadata: 'metadata' });
   if (tree.find('manifests')?.type === 'folder' && wanted.size > 0) return wanted;
@@ -112,7 +112,7 @@ class ImageTree {
     this.count();
     for (const path of entry.type === 'Link' ? [entry.path, entry.linkpath ?? ''] : [entry.path]) {
       const [first] = posix.normalize(path.replace(/^\/+/, '')).split('/');
-      if (first === '..') throw this.refuse(`the path '${printable(path)}' points outside the image`);
+      if (first === '..') throw this.refuse(`the path '${excerpt(path)}' points outside the image`);
     }
     const parts = posix.normalize(`/${entry.path}`).split('/').filter(Boolean);
     if (parts.length > MOST_DEPTH) throw this.refuse(`a path is more than ${MOST_DEPTH} folders deep`);
@@ -139,7 +139,7 @@ class ImageTree {
   private add({ parts, type, target, file }: Header): void {
     const [parent, name] = [this.find(parts.slice(0, -1).join('/'), true), parts.at(-1)!];
     if (parent?.type !== 'folder')
-      throw this.refuse(`the path '${printable(parts.join('/'))}' goes through something that is not a folder`);
+      throw this.refuse(`the path '${excerpt(parts.join('/'))}' goes through something that is not a folder`);
     if (type === 'Directory') {
       if (parent.children.get(name)?.type !== 'folder')
         parent.children.set(name, { type: 'folder', children: new Map() });
@@ -191,7 +191,7 @@ class ImageTree {
       this.count();
       const node = this.find(from);
       if (!node || depth > MOST_DEPTH)
-        throw this.refuse(`the link '${printable(from)}' points outside the image, to nothing or in a circle`);
+        throw this.refuse(`the link '${excerpt(from)}' points outside the image, to nothing or in a circle`);
       if (node.type === 'file') {
         if ((bytes += node.size) > this.request.maxUnpackedBytes) throw tooMuch(this.request);
         if (!files.get(node)?.push(to)) files.set(node, [to]);
@@ -199,7 +199,7 @@ class ImageTree {
       }
       for (const name of node.children.keys()) {
         // On Windows a backslash would part the name into folders.
-        if (/[\\\0]/.test(name)) throw this.refuse(`the name '${printable(name)}' could point outside the image`);
+        if (/[\\\0]/.test(name)) throw this.refuse(`the name '${excerpt(name)}' could point outside the image`);
         walk(`${from}/${name}`, join(to, name), depth + 1);
       }
     };
