@@ -8,6 +8,7 @@ import { remotesOf } from '../sources/load';
 import {
   loadCurrent,
   loadPinned,
+  otherBundle,
   type Pin,
   type PinnedSource,
   type RemoteContext,
@@ -54,7 +55,12 @@ export class Lock {
     if (!pin) return loadCurrent(spec, this.context);
     const difference = differenceOf(spec, pin, this.configFile);
     if (difference) throw new LockMismatch(this.file.path, difference, "run 'opsynth update', or undo the change");
-    return { pin, source: loadPinned(pin, this.context) };
+    const source = loadPinned(pin, this.context);
+    const other = otherBundle(source, pin.package, pin.version);
+    if (!other) return { pin, source };
+    const remedy = "the digest decides what is built: choose a version with 'opsynth update --force --to VERSION'";
+    const warning = { place: this.file.path, cause: `it ${other}`, remedy };
+    return { pin, source: { ...source, warnings: [warning, ...source.warnings] } };
   }
 }
 

@@ -4,6 +4,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { isAbsolute, join, posix, relative, sep } from 'node:path';
 import { codeOf, onFile, OpsynthError } from '../manifest/errors';
+import { parseImage } from '../manifest/image';
 
 /** Whether a side names a revision: it has a colon, and is neither a URL nor a path that exists. */
 export function namesRevision(side: string): boolean {
@@ -23,12 +24,13 @@ export class Revision {
   constructor(private readonly side: string) {
     // A colon may also stand inside braces, as in main@{10:30}.
     const [, name = side, given = ''] = /^((?:\{[^{}]*\}|[^:{])+):(.*)$/s.exec(side) ?? [];
+    const asImage = parseImage(side)?.host ? `; for a bundle image, write oci://${side}` : '';
     const where = this.git(['rev-parse', '--show-toplevel', '--show-prefix'], '.');
     if (where.status !== 0) {
       throw new OpsynthError(
         side,
         `there is no such file, and git says: ${where.stderr.trim()}`,
-        'check the path, or run this in a git repository',
+        `check the path, or run this in a git repository${asImage}`,
       );
     }
     const [top = '.', prefix = ''] = where.stdout.split('\n');
@@ -38,7 +40,7 @@ export class Revision {
       throw new OpsynthError(
         side,
         `there is no such file, and git knows no revision '${name}'`,
-        "check the spelling, or run 'git fetch' if the clone is shallow",
+        `check the spelling, or run 'git fetch' if the clone is shallow${asImage}`,
       );
     }
     const from = (base: string): string => posix.join(base, given.replaceAll(sep, '/'), '.');

@@ -12,6 +12,7 @@ import { reviewObjects } from '../review/review';
 import { parseWaivers } from '../review/waivers';
 import { isKustomizationFile } from '../sources/kustomize';
 import { loadSource } from '../sources/load';
+import { CONFIG_FILE, LOCK_FILE } from './config';
 import { operatorOf } from './operator';
 import { loadProject } from './project';
 import { namesRevision, Revision } from './review-git';
@@ -97,7 +98,14 @@ function checkOut(revision: Revision): string {
     statSync(path, { throwIfNoEntry: false })?.isDirectory() && !readOutputIndex(path)
       ? readdirSync(path, { recursive: true })
       : [];
-  return isProjectFile(path) || [path, ...names.map(String)].some(isKustomizationFile) ? revision.checkOut(true) : path;
+  return projectFileOf(path) || [path, ...names.map(String)].some(isKustomizationFile) ? revision.checkOut(true) : path;
+}
+
+/** The side itself, or the project file of a folder that is not also an output folder. */
+function projectFileOf(path: string): string | undefined {
+  if (isProjectFile(path)) return path;
+  const file = join(path, CONFIG_FILE);
+  return path !== '' && isProjectFile(file) && !readOutputIndex(path) ? file : undefined;
 }
 
 /** By its name, or by having a `source` and no `kind`. A pipe is never one, since looking would use it up. */
@@ -111,7 +119,15 @@ function isProjectFile(path: string): boolean {
 
 /** The objects that a cluster would get. An output folder is taken as it is, since rendering it again could undo an edit. */
 function loadSide(path: string, install: OperatorOptions | undefined, warn: Warn): readonly Manifest[] {
-  if (isProjectFile(path)) return loadProject(path).operator.render().objects;
+  const projectFile = projectFileOf(path);
+  if (projectFile) {
+    const { operator, lockChange } = loadProject(projectFile);
+    if (lockChange) {
+      const cause = `${LOCK_FILE} does not list its sources, so any that it lacks is taken at today's version`;
+      warn({ place: projectFile, cause, remedy: 'build and commit the lock, or compare the output folders' });
+    }
+    return operator.render().objects;
+  }
   const source = loadSource(path);
   source.warnings.forEach(warn);
   return existsSync(path) && statSync(path).isDirectory() && readOutputIndex(path)

@@ -10,8 +10,8 @@ import { readBundleFolder, type BundleContent } from './bundle/read';
 import type { Bundle, Catalog } from './catalog/catalog';
 import { inlineObjects } from './catalog/inline';
 import { openCatalog, type CatalogContext } from './catalog/open';
-import { constraintProblems, requirementProblem, resolveRequirements, type Requirement } from './catalog/requirements';
-import { deprecationsOf, resolve, type Query, type Resolution } from './catalog/resolve';
+import { requirementProblem, resolveRequirements, type Requirement } from './catalog/requirements';
+import { resolve, type Query, type Resolution } from './catalog/resolve';
 import { catalogsOf, channelList, type CatalogSource } from './catalog/source';
 import { Reader } from './files';
 import { Cache, cacheDir, digestOf } from './registry/cache';
@@ -75,7 +75,10 @@ export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Move
   const isMissing = (asked: Requirement): boolean =>
     !context.alongside?.includes(asked.package ?? asked.bundle?.package ?? '');
   warnings.push(...resolveRequirements(catalogs, bundle).filter(isMissing).map(requirementProblem));
-  warnings.push(...deprecationsOf(bundle, channels), ...constraintProblems(bundle), ...mismatches(bundle, source));
+  warnings.push(...resolution.warnings);
+  const other = otherBundle(source, bundle.package, bundle.version.text);
+  if (other)
+    warnings.push({ place: bundle.place, cause: `the catalog ${other}`, remedy: 'check whether its tag has moved' });
   const origin = { catalog: bundle.catalog.location, channel: spec.channel, image: bundle.image || undefined };
   const pin = { package: bundle.package, name: bundle.name, version: bundle.version.text, ...origin, ...digests };
   return { pin, resolution, source: { ...source, warnings: [...warnings, ...source.warnings] } };
@@ -189,10 +192,11 @@ function keep(content: string): string {
   return digest;
 }
 
-function mismatches(bundle: Bundle, { sourceInfo }: Source): Problem[] {
+/** Where a loaded bundle is not the package and version that it was said to be, the end of a sentence that tells so. */
+export function otherBundle({ sourceInfo }: Source, packageName: string, version: string): string | undefined {
   const found = sourceInfo!.bundle!;
-  const version = parseVersion(found.version);
-  if (found.package === bundle.package && version && compareVersions(version, bundle.version) === 0) return [];
-  const cause = `the catalog says ${bundle.package} ${bundle.version.text}, but the bundle is ${found.package} ${found.version}`;
-  return [{ place: bundle.place, cause, remedy: 'check whether its tag has moved' }];
+  const [said, own] = [parseVersion(version), parseVersion(found.version)];
+  const isSame = said && own ? compareVersions(said, own) === 0 : version === found.version;
+  if (found.package === packageName && isSame) return undefined;
+  return `says ${packageName} ${version}, but the bundle is ${found.package} ${found.version}`;
 }

@@ -66,6 +66,15 @@ describe('opsynth resolve', () => {
       'ours/c.json': jsonStream(packageBlobs('widget', { '1.0.1': {} })),
     });
 
+  test('warns of a misspelt channel beside one that matches', () => {
+    expect(
+      opsynth(['resolve', 'ours', 'widget', '--channel', 'stable', '--channel', 'fsat'], { cwd: cwd() }),
+    ).toMatchObject({
+      status: 0,
+      stderr: "warning: package widget: there is no channel 'fsat'; the channels are stable\n",
+    });
+  });
+
   test('prints the next hop, the path and the requirements', () => {
     expect(opsynth(['resolve', 'public', 'widget', '--installed', '1.0.0'], { cwd: cwd() }).stdout).toBe(
       [

@@ -67,6 +67,13 @@ describe('build', () => {
     expect([made.build(), made.build(true), readTree(made.folder)]).toEqual([[], [], before]);
   });
 
+  test('warns of a version that was edited in the lock, since the digest decides', () => {
+    const made = behind();
+    writeFiles(made.folder, { 'opsynth.lock': formatLock([{ ...made.pins()[0], version: '2.0.0' }]) });
+    made.build();
+    expect(made.report.text()).toContain('opsynth.lock: it says widget 2.0.0, but the bundle is widget 1.0.0');
+  });
+
   test('needs no catalog while the cache has the bundle, and says so when neither has it', () => {
     const made = behind();
     rmSync(join(made.folder, 'catalog'), { recursive: true });

@@ -18,7 +18,7 @@ const [OLD, RISKY, BREAKING] = [[widgets, ...base('get')], [widgets, ...base('ge
   toYamlStream,
 );
 
-const review = (cwd: string, args: string[], options: any = {}) =>
+const review = (cwd: string, args: string[], options: Parameters<typeof opsynth>[1] = {}) =>
   opsynth(['review', ...args], {
     cwd,
     ...options,
@@ -109,6 +109,7 @@ describe('projects, output folders and revisions', () => {
   test.each([
     ['.', 'ops/dist', 'HEAD:ops/dist', 'ops/dist/widget.k8s.yaml'],
     ['.', 'ops/opsynth.yaml', 'main:ops/opsynth.yaml', 'vendor/install.yaml'],
+    ['.', 'ops', 'main:ops', 'vendor/install.yaml'],
     ['.', 'link.yaml', 'HEAD:link.yaml', 'link.yaml'],
     ['ops', 'dist', 'HEAD:./dist/', 'dist/widget.k8s.yaml'],
     ['ops', 'dist', 'HEAD:dist', 'dist/widget.k8s.yaml'],
@@ -146,6 +147,7 @@ describe('projects, output folders and revisions', () => {
     [['HEAD:ops/dsit', 'ops/dist'], "HEAD:ops/dsit: 'HEAD' has no 'ops/dsit'"],
     [['ops/dist', 'HEAD~1:ops/dist'], "'HEAD~1' has no 'ops/dist'"],
     [['mian:ops/dist', 'ops/dist'], "git knows no revision 'mian'"],
+    [['registry.test/widget:1', 'ops/dist'], 'for a bundle image, write oci://registry.test/widget:1'],
     [['HEAD:../other', 'ops/dist'], 'not inside the repository'],
     [['HEAD:README.md', 'ops/dist'], 'error: HEAD:README.md: it holds no Kubernetes object'],
   ])('%j is an error', (args, message) => {

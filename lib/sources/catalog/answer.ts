@@ -4,8 +4,8 @@ import { channelsOf, deprecationOf, type Bundle } from './catalog';
 import { installedByHelm } from './helm-release';
 import { openCatalog } from './open';
 import { parseRange } from './range';
-import { constraintProblems, describeRequirement, resolveRequirements } from './requirements';
-import { deprecationsOf, findInstalled, resolve } from './resolve';
+import { describeRequirement, resolveRequirements } from './requirements';
+import { findInstalled, resolve } from './resolve';
 
 export interface Question {
   /** Each is a location, which may end in `=PRIORITY`. */
@@ -53,8 +53,8 @@ export function answer(
     return openCatalog(location, { warn }, Number(priority));
   });
   const installed = question.installed === undefined ? released : findInstalled(catalogs, name, question.installed);
-  const { bundle, path } = resolve(catalogs, { package: name, channels, ranges, installed, latest });
-  [...deprecationsOf(bundle, channels), ...constraintProblems(bundle)].forEach(warn);
+  const { bundle, path, warnings } = resolve(catalogs, { package: name, channels, ranges, installed, latest });
+  warnings.forEach(warn);
   return {
     ...summaryOf(bundle),
     installed: installed?.version.text,

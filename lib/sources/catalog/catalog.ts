@@ -93,6 +93,8 @@ export class Catalog {
   private read(only?: string): void {
     if (this.complete) return;
     const known = new Set(this.packages.keys());
+    const warn = only === undefined ? undefined : this.props.warn;
+    const places = new Map<string, string>();
     for (const blob of readBlobs(this.props.files, only)) {
       if (!['olm.package', 'olm.channel', 'olm.bundle', 'olm.deprecations'].includes(blob.schema)) continue;
       const name = requiredText(blob, blob.schema === 'olm.package' ? 'name' : 'package');
@@ -100,7 +102,8 @@ export class Catalog {
       if (known.has(name) || (only !== undefined && name !== only)) continue;
       if (!this.packages.has(name))
         this.packages.set(name, { name, channels: new Map(), bundles: [], deprecations: new Map() });
-      this.add(this.packages.get(name)!, blob, only === undefined ? undefined : this.props.warn);
+      this.add(this.packages.get(name)!, blob, warn);
+      if (warn) warnOfRepeat(blob, places, warn);
     }
     this.complete = only === undefined;
   }
@@ -137,6 +140,16 @@ export function channelsOf(bundle: Bundle): string[] {
     .filter(([, entries]) => entries.some((entry) => entry.name === bundle.name))
     .map(([name]) => name)
     .sort();
+}
+
+/** A stray copy of a file brings back the edges and bundles that were since taken out. `places` holds those seen so far. */
+function warnOfRepeat({ schema, value, place }: CatalogBlob, places: Map<string, string>, warn: Warn): void {
+  if (schema !== 'olm.channel' && schema !== 'olm.bundle') return;
+  const subject = `${schema} ${textField(value, 'name', place)}`;
+  const first = places.get(subject);
+  if (first === undefined) return void places.set(subject, place);
+  const remedy = 'remove one, or list its file in .indexignore';
+  warn({ place, cause: `${subject} is also at ${first}, and both count`, remedy });
 }
 
 function requiredText({ schema, value, place }: CatalogBlob, key: string): string {

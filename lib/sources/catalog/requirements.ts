@@ -86,12 +86,3 @@ export function requirementProblem(requirement: Requirement): Problem {
       : 'install it from elsewhere: no bundle in the catalogs fits',
   };
 }
-
-/** OLM v0 evaluates these against the cluster and the whole catalog. */
-export function constraintProblems({ name, constraints }: Bundle): Problem[] {
-  return constraints.map((message) => ({
-    place: `bundle ${name}`,
-    cause: `it has an olm.constraint, which opsynth does not evaluate${message ? `: "${message.replace(/[\s\p{Cc}]+/gu, ' ')}"` : ''}`,
-    remedy: 'check that the cluster meets it',
-  }));
-}

@@ -23,6 +23,8 @@ export interface Resolution {
   readonly bundle: Bundle;
   /** With an installed version, every hop from it to the furthest bundle that the query allows. */
   readonly path: readonly Bundle[];
+  /** What the user should know of the query and the choice. */
+  readonly warnings: readonly Problem[];
 }
 
 export function resolve(catalogs: readonly Catalog[], query: Query): Resolution {
@@ -44,7 +46,12 @@ export function resolve(catalogs: readonly Catalog[], query: Query): Resolution 
       'give one of these catalogs a higher priority',
     );
   }
-  return { bundle, path: path ?? [] };
+  const warnings = [
+    ...unknownChannels(packages, channels),
+    ...deprecationsOf(bundle, channels),
+    ...constraintsOf(bundle),
+  ];
+  return { bundle, path: path ?? [], warnings };
 }
 
 /** From a version, or the name of a bundle. Edges name bundles, so a version that the catalog has dropped gets its likely name. */
@@ -73,7 +80,7 @@ export function findInstalled(catalogs: readonly Catalog[], packageName: string,
 }
 
 /** What the catalog has deprecated of a bundle, its package, and the channels through which it was chosen. */
-export function deprecationsOf(bundle: Bundle, channels: readonly string[]): Problem[] {
+function deprecationsOf(bundle: Bundle, channels: readonly string[]): Problem[] {
   const { deprecations } = bundle.catalog.package(bundle.package)!;
   const own = channelsOf(bundle).filter((channel) => channels.length === 0 || channels.includes(channel));
   const dead = own.filter((channel) => deprecations.has(`olm.channel/${channel}`));
@@ -89,8 +96,37 @@ export function deprecationsOf(bundle: Bundle, channels: readonly string[]): Pro
     .filter(([, message]) => message !== undefined)
     .map(([subject, message, remedy]) => ({
       place: `package ${bundle.package}`,
-      cause: `${subject} is deprecated: "${message!.replace(/[\s\p{Cc}]+/gu, ' ')}"`,
+      cause: `${subject} is deprecated: ${quoted(message!)}`,
       remedy,
+    }));
+}
+
+/** OLM v0 evaluates these against the cluster and the whole catalog. */
+function constraintsOf({ name, constraints }: Bundle): Problem[] {
+  return constraints.map((message) => ({
+    place: `bundle ${name}`,
+    cause: `it has an olm.constraint, which opsynth does not evaluate${message ? `: ${quoted(message)}` : ''}`,
+    remedy: 'check that the cluster meets it',
+  }));
+}
+
+function quoted(message: string): string {
+  return `"${message.replace(/[\s\p{Cc}]+/gu, ' ')}"`;
+}
+
+function channelNames(packages: readonly CatalogPackage[]): string[] {
+  return unique(packages.flatMap((found) => [...found.channels.keys()])).sort();
+}
+
+/** Among several channels a misspelt one removes nothing that shows. */
+function unknownChannels(packages: readonly CatalogPackage[], asked: readonly string[]): Problem[] {
+  const names = channelNames(packages);
+  return asked
+    .filter((channel) => !names.includes(channel))
+    .map((channel) => ({
+      place: `package ${packages[0]!.name}`,
+      cause: `there is no channel '${channel}'`,
+      remedy: `the channels are ${listed(names, 50)}`,
     }));
 }
 
@@ -136,7 +172,7 @@ function noMatch(
     steps.push(`${name} removed ${removed.length === 0 ? 'none' : count}`);
     before = left;
   }
-  const names = unique(packages.flatMap((found) => [...found.channels.keys()])).sort();
+  const names = channelNames(packages);
   const spans = names.map((name) => `${name} (${spanOf(new UpgradeGraph(packages, [name]).bundles)})`);
   const cause =
     all.length === 0 ? 'it has no bundles' : `no bundle matches: of ${all.length}, ${steps.join(', then ')}`;

@@ -81,6 +81,15 @@ test('a bundle with no valid version is left out, with a warning', () => {
   ]);
 });
 
+test('a stray copy of a file is a warning', () => {
+  const [warn, text] = [jest.fn(), jsonStream(packageBlobs('widget', { '1.0.0': {} }))];
+  newest({ 'c.json': text, 'c.json.orig': text }, warn);
+  expect(warn.mock.calls.map(([{ cause }]) => cause)).toEqual([
+    expect.stringMatching(/^olm.channel stable is also at .*c\.json:\d+/),
+    expect.stringMatching(/^olm.bundle widget.v1.0.0 is also at/),
+  ]);
+});
+
 test('.indexignore follows opm: nested, and the last pattern wins even below an excluded folder', () => {
   const folder = scratch({
     '.indexignore': '# all but blobs\r\n**/*\r\n!*.json\r\n!*.yaml\r\n**/objects/*.yaml\r\n',

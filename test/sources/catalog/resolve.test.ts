@@ -1,12 +1,12 @@
 import { formatProblem } from '../../../lib/manifest/errors';
 import { openCatalog } from '../../../lib/sources/catalog/open';
-import { constraintProblems, resolveRequirements } from '../../../lib/sources/catalog/requirements';
-import { deprecationsOf, findInstalled, resolve } from '../../../lib/sources/catalog/resolve';
+import { resolveRequirements } from '../../../lib/sources/catalog/requirements';
+import { findInstalled, resolve, type Query } from '../../../lib/sources/catalog/resolve';
 import { corpus, describeCorpus } from '../../support/corpus';
 import answers from './answers/corpus.json';
 import { catalogOf, packageBlobs } from './fixtures';
 
-function ask(catalogs, { from = '', range = '', ...query }: any = {}) {
+function ask(catalogs, { from = '', range = '', ...query }: Partial<Query> & { from?: string; range?: string } = {}) {
   const name = query.package ?? 'widget';
   return resolve(catalogs, {
     ...query,
@@ -23,7 +23,7 @@ describeCorpus()("the corpus catalogs, against the answers of OLM v1's resolver"
 
   test.each(answers.rows)(
     '%s %s channels=%j range=%j installed=%j gives %s',
-    (folder: any, name, channels, range, from, expected) => {
+    (folder: string, name, channels, range, from, expected) => {
       const catalogs = (opened[folder] ??= [openCatalog(corpus('catalogs', folder), {})]);
       const chosen = () => ask(catalogs, { package: name, channels, range, from }).bundle.name;
       if (expected === null) expect(chosen).toThrow(/no bundle matches/);
@@ -142,8 +142,7 @@ describe('one catalog', () => {
       { reference: { schema: 'olm.channel', name: 'stable' }, message: 'Use fast.' },
     ];
     const catalogs = [catalogOf([...blobs, { schema: 'olm.deprecations', package: 'widget', entries }])];
-    const told = (range, channels) =>
-      deprecationsOf(ask(catalogs, { range }).bundle, channels).map((problem) => problem.cause);
+    const told = (range, channels) => ask(catalogs, { range, channels }).warnings.map((problem) => problem.cause);
     expect(told('1.3.0', ['stable'])).toEqual([
       'the package is deprecated: "Use gadget."',
       'channel stable is deprecated: "Use fast."',
@@ -227,15 +226,13 @@ describe('requirements', () => {
   });
 
   test('in an olm.constraint are reported as not evaluated', () => {
-    const { bundle } = ask([
+    const { warnings } = ask([
       catalogOf(
         packageBlobs('widget', {
           '1.0.0': { properties: [{ type: 'olm.constraint', value: { failureMessage: 'needs a GPU' } }] },
         }),
       ),
     ]);
-    expect(constraintProblems(bundle).map(formatProblem)).toEqual([
-      expect.stringContaining('does not evaluate: "needs a GPU"'),
-    ]);
+    expect(warnings.map(formatProblem)).toEqual([expect.stringContaining('does not evaluate: "needs a GPU"')]);
   });
 });
