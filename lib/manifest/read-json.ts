@@ -1,5 +1,5 @@
-import { LIMITS } from './limits';
-import { checkSize, tooDeep, Used, type ParsedDocument } from './read-yaml';
+import { checkSize, LIMITS, tooDeep, Used } from './limits';
+import type { ParsedDocument } from './read-yaml';
 import { lineAt } from './text';
 import { exactInteger } from './yaml-schema';
 

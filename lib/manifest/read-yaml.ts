@@ -1,7 +1,8 @@
 import { constructFromEvents, EVENT_ID, getScalarValue, parseEvents, YAMLException, type Event } from 'js-yaml';
+import { checkAliases, expandAliases } from './aliases';
 import { OpsynthError } from './errors';
-import { isObject, setKey, type JsonObject, type Path } from './json';
-import { LIMITS, mebibytes } from './limits';
+import { isObject, type Path } from './json';
+import { checkSize, LIMITS, tooDeep, Used } from './limits';
 import { lineAt } from './text';
 import { KUBECTL_SCHEMA } from './yaml-schema';
 
@@ -10,14 +11,6 @@ export interface ParsedDocument {
   readonly value: unknown;
   /** Its first line that is not blank or a comment, from 1. */
   readonly line: number;
-}
-
-/** What a source has used of the limits so far. */
-export class Used {
-  public bytes = 0;
-  public nodes = 0;
-  public aliasNodes = 0;
-  public aliasCharacters = 0;
 }
 
 let parsedBefore: Map<string, unknown[]> | undefined;
@@ -66,11 +59,10 @@ function parseChunk(chunk: string, file: string, line: number, used: Used): unkn
   checkSize(chunk, place, used);
   try {
     const { source, events } = parseLeniently(chunk);
+    const hasAliases = events.some((event) => event.type === EVENT_ID.ALIAS);
+    if (hasAliases) checkAliases(events, source, place, used);
     const values = constructFromEvents(events, { source, schema: KUBECTL_SCHEMA, json: true });
-    if (!events.some((event) => event.type === EVENT_ID.ALIAS)) return values;
-    used.aliasNodes -= events.length;
-    used.aliasCharacters -= source.length;
-    return values.map((value) => expandAliases(value, 0, place, used));
+    return hasAliases ? values.map((value) => expandAliases(value, place)) : values;
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     // The library gives no position for a key that is itself a mapping, which is what '{{ a }}' parses as.
@@ -89,44 +81,6 @@ function remedyFor(chunk: string): string {
   return /^(<{7}|>{7}) /m.test(chunk)
     ? 'resolve the merge conflict'
     : 'correct the syntax on that line or just above it';
-}
-
-/** Refuses a document before parsing it would use up the heap. Every node takes a line or one of these marks. */
-export function checkSize(document: string, place: string, used: Pick<Used, 'nodes'>): void {
-  if (document.length > LIMITS.documentBytes) {
-    throw new OpsynthError(
-      place,
-      `the document is larger than the limit of ${mebibytes(LIMITS.documentBytes)}`,
-      'give each object a document of its own',
-    );
-  }
-  let nodes = 0;
-  for (const mark of ['\n', ',', ':', '[', '{', '- ']) {
-    for (
-      let at = document.indexOf(mark);
-      at !== -1 && nodes <= LIMITS.documentNodes;
-      at = document.indexOf(mark, at + 1)
-    )
-      nodes++;
-  }
-  used.nodes += nodes;
-  if (nodes > LIMITS.documentNodes || used.nodes > LIMITS.sourceNodes) {
-    const limit =
-      nodes > LIMITS.documentNodes ? `${LIMITS.documentNodes} in a document` : `${LIMITS.sourceNodes} in a source`;
-    throw new OpsynthError(
-      place,
-      `there are more lines and values than the limit of ${limit}`,
-      'split the input into several documents or operators',
-    );
-  }
-}
-
-export function tooDeep(place: string): OpsynthError {
-  return new OpsynthError(
-    place,
-    `values are nested deeper than the limit of ${LIMITS.depth} levels`,
-    'flatten them, or remove an alias that refers to itself',
-  );
 }
 
 /**
@@ -157,27 +111,6 @@ function earliestCause(first: unknown, last: unknown): unknown {
     return unclosed ? new YAMLException('a bracket or quote is not closed', first.mark) : last;
   }
   return last;
-}
-
-/** Gives each alias its own copy, so that a change in one place does not show in another. */
-function expandAliases(value: unknown, depth: number, place: string, used: Used): unknown {
-  if (depth > LIMITS.depth) throw tooDeep(place);
-  used.aliasCharacters += typeof value === 'string' ? value.length : 0;
-  if (++used.aliasNodes > LIMITS.aliasNodes || used.aliasCharacters > LIMITS.aliasCharacters) {
-    throw new OpsynthError(
-      place,
-      `aliases expand past the limit of ${LIMITS.aliasNodes} values or ${mebibytes(LIMITS.aliasCharacters)}`,
-      'use fewer aliases of aliases',
-    );
-  }
-  if (Array.isArray(value)) return value.map((item) => expandAliases(item, depth + 1, place, used));
-  if (!isObject(value)) return value;
-  const copy: JsonObject = {};
-  for (const key of Object.keys(value)) {
-    used.aliasCharacters += key.length;
-    setKey(copy, key, expandAliases(value[key], depth + 1, place, used));
-  }
-  return copy;
 }
 
 /** Where a field stands in a text of one document, and how a scalar there is spelled. Gives the nearest parent of an absent field. */

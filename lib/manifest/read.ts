@@ -1,9 +1,9 @@
 import { OpsynthError } from './errors';
 import { at, equal, isObject, type JsonObject } from './json';
-import { LIMITS } from './limits';
+import { LIMITS, Used } from './limits';
 import { identityOf, nameOf, placeOf, withOrigin, type Manifest, type Origin } from './manifest';
 import { parseJsonStream } from './read-json';
-import { parseYaml, Used, type ParsedDocument } from './read-yaml';
+import { parseYaml, type ParsedDocument } from './read-yaml';
 
 /** The non-empty documents of a YAML or JSON text, with the values that kubectl would read. */
 export function parseDocuments(text: string, file: string, used = new Used()): Iterable<ParsedDocument> {

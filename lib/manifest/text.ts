@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
 import { codeOf, onFile, OpsynthError } from './errors';
-import { LIMITS, mebibytes } from './limits';
+import { LIMITS, tooLarge } from './limits';
 
 /** Text from bytes as editors save them: UTF-8 or UTF-16, with or without a byte order mark, with any line ends. */
 export function decodeText(bytes: Uint8Array, file: string): string {
@@ -36,14 +36,6 @@ export function lineAt(text: string, position: number): number {
   let line = 1;
   for (let at = text.indexOf('\n'); at !== -1 && at < position; at = text.indexOf('\n', at + 1)) line++;
   return line;
-}
-
-export function tooLarge(place: string): OpsynthError {
-  return new OpsynthError(
-    place,
-    `the input is larger than the limit of ${mebibytes(LIMITS.sourceBytes)}`,
-    'split it into several operators, or leave out what is not a manifest',
-  );
 }
 
 /** Reads a file or a pipe to its end; `-` is standard input. */

@@ -4,6 +4,7 @@
  */
 import { OpsynthError } from './errors';
 import { isObject, type JsonObject } from './json';
+import { LIMITS, mebibytes } from './limits';
 import type { Manifest } from './manifest';
 import { isReservedWord } from './yaml-schema';
 
@@ -105,10 +106,23 @@ export function toYaml(value: unknown): string {
   } else {
     writeValue(out, value, '', '');
   }
+  checkLength(out.reduce((sum, line) => sum + line.length, 0));
   return out.join('');
 }
 
 /** The objects as one YAML stream. */
 export function toYamlStream(manifests: readonly Manifest[]): string {
-  return manifests.map(toYaml).join('---\n');
+  let length = 0;
+  const documents = manifests.map((manifest) => {
+    const text = toYaml(manifest);
+    checkLength((length += text.length));
+    return text;
+  });
+  return documents.join('---\n');
+}
+
+function checkLength(length: number): void {
+  if (length <= LIMITS.outputCharacters) return;
+  const cause = `it would be larger than the limit of ${mebibytes(LIMITS.outputCharacters)}`;
+  throw new OpsynthError('YAML output', cause, 'flatten deeply nested values, or split the input');
 }

@@ -3,11 +3,11 @@ import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { onFile, OpsynthError, type Warn } from '../manifest/errors';
 import { at, compareText, isObject, objectAt, stringAt, type JsonObject } from '../manifest/json';
-import { LIMITS } from '../manifest/limits';
+import { LIMITS, tooLarge, Used } from '../manifest/limits';
 import type { Manifest } from '../manifest/manifest';
 import { collectManifests, parseDocuments } from '../manifest/read';
-import { Used, type ParsedDocument } from '../manifest/read-yaml';
-import { decodeText, readBytes, tooLarge } from '../manifest/text';
+import type { ParsedDocument } from '../manifest/read-yaml';
+import { decodeText, readBytes } from '../manifest/text';
 
 /** Reads the files of one source, within the limits of one source. */
 export class Reader {
@@ -34,7 +34,7 @@ export class Reader {
         throw new OpsynthError(
           place,
           'this is a catalog, which holds many bundles',
-          "choose one in opsynth.yaml, with 'source: {catalog: PATH, package: NAME}'",
+          "choose one with 'opsynth init PATH --package NAME', or 'source: {catalog: PATH, package: NAME}'",
         );
       }
       if (inFolder && !isTyped(value)) {

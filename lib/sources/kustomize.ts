@@ -2,9 +2,8 @@
 import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { codeOf, OpsynthError } from '../manifest/errors';
-import { LIMITS } from '../manifest/limits';
+import { LIMITS, tooLarge } from '../manifest/limits';
 import { withOrigin, type Manifest } from '../manifest/manifest';
-import { tooLarge } from '../manifest/text';
 import type { Reader } from './files';
 
 const FILE_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];

@@ -114,6 +114,12 @@ describe('limits', () => {
   test.each([
     { name: 'aliases of aliases', text: laughs('x', 10), error: 'aliases expand past the limit' },
     { name: 'aliases of long text', text: laughs('x'.repeat(100_000), 4), error: 'aliases expand past the limit' },
+    {
+      name: 'many merges of a wide mapping',
+      text: `a: &a {${Array.from({ length: 20_000 }, (_, i) => `k${i}: 1`)}}\nb: [${'{<<: *a},'.repeat(20_000)}]`,
+      error: 'aliases expand past the limit',
+    },
+    { name: 'a mapping that merges itself', text: 'a: &a {b: 1, <<: *a}', error: 'nested deeper than the limit' },
     { name: 'an alias that holds itself', text: 'a: &a [*a]', error: 'nested deeper than the limit' },
     { name: 'deep YAML', text: `a: ${'['.repeat(100_000)}`, error: 'nested deeper than the limit' },
     { name: 'deep JSON', text: `{"a": ${'['.repeat(100_000)}`, error: 'nested deeper than the limit' },
@@ -124,6 +130,12 @@ describe('limits', () => {
     },
   ])('$name: refused', ({ text, error }) => {
     expect(() => read(text)).toThrow(error);
+  });
+
+  test('a value that indentation would make huge is not written', () => {
+    const deep = Array.from({ length: 190 }).reduce((inner) => ({ a: inner }), Array(800_000).fill(1));
+
+    expect(() => toYaml(deep)).toThrow('would be larger than the limit of 256 MiB');
   });
 });
 

@@ -1,9 +1,9 @@
 /** Reads a catalog file one blob at a time, so that memory follows the largest blob and not the file. */
 import { closeSync, openSync, readSync } from 'node:fs';
 import { onFile, OpsynthError } from '../../manifest/errors';
-import { LIMITS, mebibytes } from '../../manifest/limits';
+import { checkSize, LIMITS, mebibytes, tooDeep } from '../../manifest/limits';
 import { parseJson } from '../../manifest/read-json';
-import { checkSize, parseYaml, tooDeep, type ParsedDocument } from '../../manifest/read-yaml';
+import { parseYaml, type ParsedDocument } from '../../manifest/read-yaml';
 import { decodeText, lineAt } from '../../manifest/text';
 
 const CHUNK_BYTES = 1 << 18;
