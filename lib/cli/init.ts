@@ -10,16 +10,30 @@ Examples:
   opsynth init install.yaml -n widgets
 
   # Start from a kubebuilder project
-  opsynth init config/default`;
+  opsynth init config/default
+
+  # Start from a package of a catalog, for one team
+  opsynth init ./catalog --package widget -n team-a --scope namespaced`;
+
+interface Flags extends OperatorFlags {
+  readonly config: string;
+  readonly package?: string;
+  readonly channel?: string;
+}
 
 export function register(program: Command): void {
   withOperatorFlags(program.command('init'))
     .description(`write a short ${CONFIG_FILE}`)
-    .argument('<source>', 'a file, folder, kustomization, bundle folder or oci:// bundle image')
+    .argument('<source>', 'a file, folder, kustomization, bundle folder or oci:// bundle image; or a catalog')
+    .option('--package <name>', 'the source is a catalog: take this package')
+    .option('--channel <name>', "the package's channel (default: all)")
     .option('-c, --config <file>', 'the file to write', CONFIG_FILE)
     .addHelpText('after', EXAMPLES)
-    .action((source: string, flags: OperatorFlags & { config: string }) => {
-      reporting((report) => init(flags.config, source, optionsOf(flags), report));
+    .action((source: string, flags: Flags, command: Command) => {
+      const { package: name, channel } = flags;
+      if (channel !== undefined && name === undefined) command.error("error: '--channel' needs '--package'");
+      const spec = name === undefined ? source : { catalog: source, package: name, channel };
+      reporting((report) => init(flags.config, spec, optionsOf(flags), report));
       print(`Wrote ${flags.config}. Edit it, then run 'opsynth build'.\n`);
     });
 }

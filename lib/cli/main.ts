@@ -20,6 +20,7 @@ export async function main(argv: readonly string[]): Promise<void> {
     .description('Package a Kubernetes operator as one YAML, a Helm chart and OLM bundles.')
     .addHelpText('after', EXAMPLES)
     .configureOutput({ writeOut: print, writeErr: printError })
+    .showHelpAfterError('--help lists the options, with examples.')
     .exitOverride();
   /* eslint-disable @typescript-eslint/no-require-imports */
   program.version((require('../../../package.json') as { version: string }).version);

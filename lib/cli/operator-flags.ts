@@ -29,7 +29,10 @@ export function withOperatorFlags(command: Command): Command {
       (value, all: string[] = []) => [...all, ...value.split(',')],
     )
     .option('--watch-proxy', 'confine a manager that has no watch setting, with a sidecar')
-    .option('--keep-cluster-rules', 'in a namespaced install, keep the grants that no Role can give')
+    .option(
+      '--keep-cluster-rules',
+      "in a namespaced install, keep the grants that no Role can give, or a bundle's clusterPermissions",
+    )
     .addOption(
       new Option(
         '--certificates <provider>',

@@ -76,6 +76,11 @@ export function nearest(word: string, candidates: Iterable<string>): string | un
   return best;
 }
 
+/** Whether `word` is so close to `right` that it can hardly be meant as another. */
+export function isTypoOf(word: string, right: string): boolean {
+  return editDistance(word.toLowerCase(), right.toLowerCase()) <= (right.length < 4 ? 0 : right.length < 8 ? 1 : 2);
+}
+
 function editDistance(a: string, b: string): number {
   let row = Array.from({ length: b.length + 1 }, (_, index) => index);
   for (let i = 1; i <= a.length; i++) {

@@ -79,10 +79,10 @@ const WELL_KNOWN: Table = {
   'user.openshift.io': ['', 'Group Identity User'],
 };
 
-function pluralOf(kind: string): string {
+export function pluralOf(kind: string): string {
   const name = kind.toLowerCase();
   if (/(points|constraints)$/.test(name)) return name;
-  return name.endsWith('s') ? `${name}es` : `${name.replace(/([^aeiou])y$/, '$1ie')}s`;
+  return /(s|x|z|ch|sh)$/.test(name) ? `${name}es` : `${name.replace(/([^aeiou])y$/, '$1ie')}s`;
 }
 
 function expand(table: Table): ResourceInfo[] {

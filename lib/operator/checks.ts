@@ -1,9 +1,11 @@
 /** Warns of what will not work on a current cluster, or without something that the output does not hold. */
 import { listed, nearest } from '../manifest/errors';
+import { formatImage } from '../manifest/image';
 import { at, listAt, objectAt, objectsAt, stringAt } from '../manifest/json';
 import { clientConfigsOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../manifest/manifest';
 import { containersOf, podSpecOf, serviceAccountOf } from '../manifest/pods';
 import { BUILT_IN_RESOURCES, isBuiltInGroup, resourceOfCrd } from '../manifest/resources';
+import { findManagerWorkload, mainImageOf } from './infer';
 import type { Context } from './rendering';
 
 /** The Kubernetes release that stopped serving an API version, or one kind in it. */
@@ -145,7 +147,28 @@ const danglingReferences: Check = (objects, { warn, namespace }) => {
   }
 };
 
+/** What is easy to forget at a release: the manager's image, which is set apart from the version. */
+const staleImage: Check = (objects, context) => {
+  const { options, bundle, warn } = context;
+  const workload = findManagerWorkload(objects, context);
+  const image = mainImageOf(workload);
+  const version = options.version?.replace(/^v/, '');
+  const release = (text = ''): string | undefined => /^v?(\d+\.\d+\.\d+)/.exec(text)?.[1];
+  if (bundle && version !== undefined && version !== bundle.version.replace(/^v/, '')) {
+    const cause = `it only relabels ${bundle.name} as ${version}`;
+    warn({ place: 'version', cause, remedy: "to install another release, change 'source'" });
+  }
+  if (!workload || !image) return;
+  const remedy = `set it with 'images: {replace: {${formatImage({ host: image.host, path: image.path })}: IMAGE}}'`;
+  if (formatImage(image) === 'controller:latest') {
+    warn({ place: nameOf(workload), cause: "its image is kubebuilder's placeholder, controller:latest", remedy });
+  } else if (!bundle && release(version) && release(image.tag) && release(version) !== release(image.tag)) {
+    const cause = `the version is ${version}, and the manager's image has the tag ${image.tag}`;
+    warn({ place: nameOf(workload), cause, remedy: `if this release has an image of its own, ${remedy}` });
+  }
+};
+
 export function runChecks(objects: readonly Manifest[], context: Context): void {
-  for (const check of [removedApis, unknownKinds, mistypedFields, foreignKinds, danglingReferences])
+  for (const check of [removedApis, unknownKinds, mistypedFields, foreignKinds, danglingReferences, staleImage])
     check(objects, context);
 }

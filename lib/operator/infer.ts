@@ -1,6 +1,6 @@
 /** What can be told about an operator from its objects. */
 import { listed, nearest, OpsynthError } from '../manifest/errors';
-import { parseImage } from '../manifest/image';
+import { parseImage, type ImageReference } from '../manifest/image';
 import { compareText, objectsAt, stringAt, type JsonObject } from '../manifest/json';
 import { clientConfigsOf, groupOf, isCrd, isKind, type Manifest } from '../manifest/manifest';
 import { toDnsLabel } from '../manifest/names';
@@ -77,6 +77,10 @@ export function mainContainerOf(workload: Manifest): JsonObject | undefined {
     containers.find(({ name }) => !String(name).includes('proxy')) ??
     containers[0]
   );
+}
+
+export function mainImageOf(workload: Manifest | undefined): ImageReference | undefined {
+  return parseImage(stringAt(workload && mainContainerOf(workload), 'image') ?? '');
 }
 
 function deploymentNames(objects: readonly Manifest[]): string[] {
@@ -162,10 +166,9 @@ export function inferName(
 
 /** A semantic version from the manager's label or image tag. */
 export function inferVersion(deployment: Manifest | undefined): string | undefined {
-  const image = deployment && stringAt(mainContainerOf(deployment), 'image');
   const candidates = [
     stringAt(deployment, 'metadata', 'labels', 'app.kubernetes.io/version'),
-    image && parseImage(image)?.tag,
+    mainImageOf(deployment)?.tag,
   ];
   return candidates
     .map(

@@ -111,6 +111,7 @@ export interface OperatorOptions {
   readonly scope?: Scope;
   /**
    * In a namespaced install, keep the grants that no Role can give, in ClusterRoles named after the namespace.
+   * A bundle keeps its whole `clusterPermissions`, as under OLM.
    * @default - false, except for a bundle with no `scope`, which installs as OLM would
    */
   readonly keepClusterRules?: boolean;

@@ -5,7 +5,7 @@ import { newRole, RBAC_GROUP, type PolicyRule } from '../manifest/rbac';
 const VERBS = { admin: ['*'], edit: ['create', 'update', 'patch', 'delete'], view: ['get', 'list', 'watch'] };
 
 /** The ClusterRoles with which OLM v0 opens an API to a namespace's built-in admin, edit and view roles. */
-export function userRolesOf(plural: string, group: string, version: string, isCrd: boolean): Manifest[] {
+function userRolesOf(plural: string, group: string, version: string, isCrd: boolean): Manifest[] {
   const role = (suffix: string, level: string, rule: PolicyRule): Manifest => {
     const made = newRole(`${plural}.${group}-${version}-${suffix}`, undefined, [rule]);
     made.metadata.labels = { [`${RBAC_GROUP}/aggregate-to-${level}`]: 'true' };

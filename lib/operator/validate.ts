@@ -81,7 +81,10 @@ function check(given: unknown, schema: Schema, path: Path, document: Document): 
     new OpsynthError(document.placeOf(path), `${subject(path)} ${cause}`, remedy);
   if (fitting.length === 0) {
     const wanted = [...new Set(choices.map((choice) => TYPE_NAMES[String(choice.type)]))].join(' or ');
-    throw fail(`is ${describe(value)}`, `give ${wanted}`);
+    const mapping = choices.length === 1 && choices[0]!.type === 'object' ? choices[0] : undefined;
+    const empty = mapping?.required?.length ? '' : ", or '{}' for the defaults";
+    const keys = mapping?.properties ? ` with keys among ${listed(Object.keys(mapping.properties), 4)}${empty}` : '';
+    throw fail(`is ${describe(value)}`, `give ${wanted}${keys}`);
   }
   const chosen =
     fitting.find((choice) => isObject(value) && choice.required?.some((key) => key in value)) ?? fitting[0]!;

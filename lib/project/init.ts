@@ -4,14 +4,17 @@ import { onFile, OpsynthError } from '../manifest/errors';
 import { inlineString, toYaml } from '../manifest/write';
 import type { OperatorOptions } from '../operator/options';
 import type { Reporter } from '../outputs/output';
+import type { CatalogSource } from '../sources/catalog/source';
 import { loadSource } from '../sources/load';
 import { CONFIG_VERSION } from './config';
 import { operatorOf } from './operator';
 
+type OneCatalog = CatalogSource & { readonly catalog: string };
+
 const INSTALLED_SCHEMA = 'node_modules/opsynth/opsynth.schema.json';
 
 /** Writes a short opsynth.yaml for a source, once that is known to render. It never replaces a file. */
-export function init(file: string, source: string, options: OperatorOptions, reporter: Reporter): void {
+export function init(file: string, source: string | OneCatalog, options: OperatorOptions, reporter: Reporter): void {
   if (existsSync(file)) throw new OpsynthError(file, 'it exists already', 'edit it, or name another file with -c');
   if (source === '-')
     throw new OpsynthError(
@@ -21,8 +24,6 @@ export function init(file: string, source: string, options: OperatorOptions, rep
     );
   const operator = operatorOf(loadSource(source), options);
   operator.warnings.forEach(reporter.warn);
-  const path = relative(dirname(file), source).split(sep).join('/');
-  const spelled = source.includes('://') ? source : /^\.\.?(\/|$)/.test(path) ? path : `./${path}`;
   const { namespace, scope, ...others } = options;
   const lines = [
     ...(existsSync(join(dirname(file), INSTALLED_SCHEMA))
@@ -30,13 +31,30 @@ export function init(file: string, source: string, options: OperatorOptions, rep
       : []),
     `apiVersion: ${CONFIG_VERSION}`,
     `name: ${inlineString(operator.name)}`,
-    `source: ${/^\.\.?\/[\w./-]*$/.test(spelled) ? spelled : inlineString(spelled)}`,
+    ...sourceLines(source, dirname(file)),
     `${namespace ? '' : '# '}namespace: ${inlineString(operator.namespace)}`,
     scope ? `scope: ${scope}` : `# scope: ${operator.scope === 'cluster' ? 'namespaced' : 'cluster'}`,
     ...(Object.keys(others).length > 0 ? [toYaml(others).trimEnd()] : []),
     '# images: {registry: mirror.example.com}',
     '# podTemplate: {metadata: {annotations: {example.com/key: value}}}',
-    '# outputs: {helm: {}, olm: {}}',
+    '# outputs:',
+    '#   helm: {}',
+    '#   olm: {imageRepository: example.com/bundles}',
   ];
   onFile(file, () => writeFileSync(file, `${lines.join('\n')}\n`, { flag: 'wx' }));
+}
+
+function sourceLines(source: string | OneCatalog, folder: string): string[] {
+  if (typeof source === 'string') return [`source: ${spelled(source, folder)}`];
+  const { catalog, ...choice } = source;
+  const rest = toYaml(choice).trimEnd().replace(/^/gm, '  ');
+  return ['source:', `  catalog: ${spelled(catalog, folder)}`, rest, '  # version: "~1.4"'];
+}
+
+/** A path or an image as YAML, with the path starting from `folder`. */
+function spelled(location: string, folder: string): string {
+  if (location.includes('://')) return inlineString(location);
+  const way = relative(folder, location).split(sep).join('/');
+  const path = /^\.\.?(\/|$)/.test(way) ? way : `./${way}`;
+  return /^\.\.?\/[\w./-]*$/.test(path) ? path : inlineString(path);
 }

@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { OpsynthError } from '../manifest/errors';
+import { parseImage } from '../manifest/image';
 import type { CatalogSource } from './catalog/source';
 import { combineSources } from './combine';
 import { loadLocal } from './local';
@@ -64,5 +66,10 @@ function loadPath(spec: string, { baseDir = '.' }: LoadOptions): Source {
   if (spec.startsWith('docker://')) {
     throw new OpsynthError(spec, 'this is not a path', `for a bundle image, write ${spec.replace('docker', 'oci')}`);
   }
-  return loadLocal(spec === '-' || isAbsolute(spec) ? spec : join(baseDir, spec));
+  const path = spec === '-' || isAbsolute(spec) ? spec : join(baseDir, spec);
+  const image = parseImage(spec);
+  if (image?.host && (image.tag ?? image.digest) && !existsSync(path)) {
+    throw new OpsynthError(spec, 'no such file or folder', `for a bundle image, write oci://${spec}`);
+  }
+  return loadLocal(path);
 }

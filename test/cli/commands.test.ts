@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { toYamlStream } from '../../lib/manifest/write';
+import { inlineBlobs, yamlStream } from '../sources/catalog/fixtures';
 import { readTree, scratch, writeFiles } from '../support/files';
 import { objectsOf, rendered, WIDGET } from '../support/operators';
 import { opsynth, ROOT, run } from '../support/tools';
@@ -51,6 +52,8 @@ describe('render', () => {
     { args: ['render', WIDGET, '-n', 'Bad'], error: "error: command line: 'namespace' is 'Bad'" },
     { args: ['render', WIDGET, '--scope', 'all'], error: 'Allowed choices are cluster, namespaced' },
     { args: ['render'], error: 'missing required argument' },
+    { args: ['render', 'hub.test/bundle:v1'], error: 'write oci://hub.test/bundle:v1' },
+    { args: ['init', '.', '--channel', 'stable'], error: "'--channel' needs '--package'" },
     { args: ['rendr'], error: 'Did you mean render?' },
     { args: ['build'], error: "make one with 'opsynth init SOURCE'" },
   ])('$args exits 2, with no output and no stack trace', ({ args, input, error }) => {
@@ -120,6 +123,15 @@ describe('init and build', () => {
       status: 2,
       stderr: expect.stringContaining('exists already'),
     });
+  });
+
+  test('init starts from a package of a catalog', () => {
+    const cwd = scratch({ 'catalog/index.yaml': yamlStream(inlineBlobs(['1.0.0', '1.1.0'])) });
+
+    expect(opsynth(['init', 'catalog', '--package', 'widget', '--channel', 'stable'], { cwd }).status).toBe(0);
+    expect(opsynth(['build'], { cwd }).status).toBe(0);
+
+    expect(readTree(cwd)['opsynth.lock']).toContain('1.1.0');
   });
 
   test('paths go by the project file, and a deleted folder comes back the same', () => {

@@ -90,6 +90,21 @@ describe('podTemplate', () => {
       patch: { spec: { containers: [{ name: 'manager', ports: [{ name: 'webhook', containerPort: 1 }] }] } },
       error: 'two ports called',
     },
+    { name: 'misspells a field', patch: { spec: { nodeSelecter: {} } }, error: "did you mean 'nodeSelector'?" },
+    ...[
+      {
+        fields: { resources: { limit: {} } },
+        error: "resources.limit: Kubernetes 1.34 has no such field; did you mean 'limits'?",
+      },
+      { fields: { resources: { limits: { memory: '512MB' } } }, error: 'limits.memory: Kubernetes wants a quantity' },
+      { fields: { imagePullPolicy: 'always' }, error: "no value 'always' here; did you mean 'Always'?" },
+      { fields: { securityContext: { runAsUser: '1000' } }, error: 'runAsUser: Kubernetes wants a whole number' },
+      { fields: { securityContext: { privileged: 'false' } }, error: 'wants true or false' },
+    ].map(({ fields, error }) => ({
+      name: `gives a container ${JSON.stringify(fields)}`,
+      patch: { spec: { containers: [{ name: 'manager', ...fields }] } },
+      error,
+    })),
     { name: 'skips a level', patch: { annotations: {} }, error: "unknown key 'podTemplate.annotations'" },
   ])('one that $name is refused', ({ patch, error }) => {
     expect(() => patched(patch)).toThrow(error);
@@ -104,10 +119,12 @@ describe('podTemplate', () => {
     expect(patched({ spec: { containers: [{ name: 'manager', env }] } }).spec.containers[0].env.slice(1)).toEqual(env);
   });
 
-  test('a field that Kubernetes does not have is a warning', () => {
-    expect(rendered(WIDGET, { podTemplate: { spec: { nodeSelecter: {} } } }).warnings).toContain(
-      "did you mean 'nodeSelector'?",
-    );
+  test.each([
+    { spec: { workloadRef: { name: 'a' } }, warning: 'spec.workloadRef: Kubernetes 1.34 has no such field' },
+    { spec: { tolerations: [{ key: 'a', operator: 'Gt', value: '1' }] }, warning: "has no value 'Gt' here" },
+    { spec: { containers: [{ name: 'manger', image: 'a' }] }, warning: "leaves 'manager' as it is" },
+  ])('what may be meant is kept, with a warning: $warning', ({ spec, warning }) => {
+    expect(rendered(WIDGET, { podTemplate: { spec } }).warnings).toContain(warning);
   });
 });
 

@@ -320,3 +320,15 @@ test('of two bundles in one list, each Deployment records its own', () => {
     ['first-system', 'example.com/second:1'],
   ]);
 });
+
+test('asking for one namespace and keeping the cluster rules says what still reaches every namespace', () => {
+  const warningsWith = (props) => rendered(bundle(), props).warnings;
+
+  expect(warningsWith({ scope: 'namespaced', keepClusterRules: true })).toContain('reaches pods in every namespace');
+  expect(warningsWith({ scope: 'namespaced' })).toContain("keeps all of a bundle's clusterPermissions");
+});
+
+test("'version' does not choose a bundle's release, and the build says so", () => {
+  expect(rendered(bundle(), { version: '2.0.0' }).warnings).toContain('it only relabels gadget.v1.0.0 as 2.0.0');
+  expect(rendered(bundle()).warnings).not.toContain('relabels');
+});

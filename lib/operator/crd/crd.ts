@@ -2,6 +2,7 @@ import { ApiObject, type ApiObjectMetadata } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { nearest, OpsynthError } from '../../manifest/errors';
 import { clone, objectAt, type JsonObject } from '../../manifest/json';
+import { pluralOf } from '../../manifest/resources';
 import { jsonOf, type Schema } from './schema';
 
 /** A column of `kubectl get`. */
@@ -135,10 +136,6 @@ function definitionOf(
       versions: versions.map((version) => ({ ...versionOf(version, props, fail), storage: version === stored[0] })),
     }),
   };
-}
-
-function pluralOf(word: string): string {
-  return /[^aeiou]y$/.test(word) ? `${word.slice(0, -1)}ies` : /(s|x|z|ch|sh)$/.test(word) ? `${word}es` : `${word}s`;
 }
 
 function versionOf(version: CrdVersion, { kind, description }: CrdProps, fail: Fail): JsonObject {

@@ -8,6 +8,8 @@ export type KubernetesType = keyof typeof KUBERNETES_TYPES | 'IntOrString' | 'Ob
 const STRING = { type: 'string' };
 const INT_OR_STRING = { anyOf: [{ type: 'integer' }, STRING], 'x-kubernetes-int-or-string': true };
 const DECIMAL = String.raw`(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))`;
+const QUANTITY_PATTERN = `^${DECIMAL}(([KMGTPE]i)|[numkMGTPE]|([eE]${DECIMAL}))?$`;
+export const QUANTITY = new RegExp(QUANTITY_PATTERN);
 const DNS_LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 
 const LEAVES: Readonly<Record<string, JsonObject>> = {
@@ -16,7 +18,7 @@ const LEAVES: Readonly<Record<string, JsonObject>> = {
   int32: { type: 'integer', format: 'int32' },
   int64: { type: 'integer', format: 'int64' },
   IntOrString: INT_OR_STRING,
-  Quantity: { ...INT_OR_STRING, pattern: `^${DECIMAL}(([KMGTPE]i)|[numkMGTPE]|([eE]${DECIMAL}))?$` },
+  Quantity: { ...INT_OR_STRING, pattern: QUANTITY_PATTERN },
   Time: { type: 'string', format: 'date-time' },
 };
 
@@ -80,7 +82,19 @@ const MARKERS: Readonly<Record<string, JsonObject>> = {
   'ServicePort.protocol': { default: 'TCP' },
 };
 
+/** The type of each field, spelled as in imports/kubernetes-types.ts. Undefined for a type that has no fields. */
+export function fieldsOf(type: string): Readonly<Record<string, string>> | undefined {
+  return Object.hasOwn(TYPES, type) ? TYPES[type] : undefined;
+}
+
+/** The strings that an enumeration allows. Undefined for any other type. */
+export function choicesOf(type: string): string[] | undefined {
+  return type.startsWith('=') ? type.split('=').slice(1) : undefined;
+}
+
 export function kubernetesSchema(type: string): JsonObject {
+  // A CRD outlives a Kubernetes release, so it must accept the values that later ones add.
+  if (choicesOf(type)) return STRING;
   if (type.startsWith('[]')) return { type: 'array', items: kubernetesSchema(type.slice(2)) };
   if (type.startsWith('{}')) return { type: 'object', additionalProperties: kubernetesSchema(type.slice(2)) };
   if (Object.hasOwn(LEAVES, type)) return LEAVES[type]!;

@@ -5,6 +5,7 @@ import { formatPath, objectAt, stringAt, visitStrings, type JsonObject, type Pat
 import { edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import { podTemplateOf } from '../../manifest/pods';
 import { isBuiltInGroup } from '../../manifest/resources';
+import { findManagerWorkload, mainImageOf } from '../infer';
 import type { Transform } from '../rendering';
 
 /** A host with a dot, a path, and a tag or digest: hardly anything but an image looks like that. */
@@ -61,7 +62,8 @@ function repositoryOf(image: ImageReference): string {
   return `${host}/${path}`;
 }
 
-export const withImages: Transform = (objects, { options, warn }) => {
+export const withImages: Transform = (objects, context) => {
+  const { options, warn } = context;
   const { replace = {} } = options.images ?? {};
   const registry = options.images?.registry?.replace(/\/$/, '');
   if (!registry && Object.keys(replace).length === 0) return objects;
@@ -86,13 +88,12 @@ export const withImages: Transform = (objects, { options, warn }) => {
     isCrd(object) ? object : edited(object, (copy) => visitImages(copy, change, repositories)),
   );
   for (const [repository, name] of replacements) {
+    if (seen.has(repository)) continue;
+    const own = mainImageOf(findManagerWorkload(objects, context));
+    const manager = own ? `the manager's is '${seen.get(repositoryOf(own))}'; ` : '';
     const near = nearest(name, seen.values());
-    if (!seen.has(repository))
-      throw new OpsynthError(
-        'images.replace',
-        `no image is called '${name}'`,
-        near ? `did you mean '${near}'?` : `use one of ${listed(seen.values())}`,
-      );
+    const remedy = near ? `did you mean '${near}'?` : `${manager}use one of ${listed(seen.values())}`;
+    throw new OpsynthError('images.replace', `no image is called '${name}'`, remedy);
   }
   for (const object of registry ? result : []) {
     const fields = imagesLeftIn(object, registry!);

@@ -1,32 +1,13 @@
 /** Applies `podTemplate` and `deployments`, and refuses a result that cannot run. */
-import { listed, nearest, OpsynthError, type Warn } from '../../manifest/errors';
-import {
-  at,
-  ensureObject,
-  formatPath,
-  isObject,
-  objectAt,
-  objectsAt,
-  type JsonObject,
-  type Path,
-} from '../../manifest/json';
+import { isTypoOf, listed, nearest, OpsynthError, type Warn } from '../../manifest/errors';
+import { at, ensureObject, objectAt, objectsAt } from '../../manifest/json';
 import { edited, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import { containersOf, podLabelsOf, podSpecOf, podTemplateOf, selects, servesPodsOf } from '../../manifest/pods';
 import { deploymentNamed, findManagerWorkload, requireManager } from '../infer';
 import type { PodTemplatePatch } from '../options';
 import type { Transform } from '../rendering';
+import { checkPodFields } from './pod-fields';
 import { strategicMerge } from './strategic-merge';
-
-/** The fields of Kubernetes 1.34. Another is more likely a misspelling than a newer field, but may be either. */
-const FIELDS = {
-  metadata: 'annotations labels name namespace generateName finalizers ownerReferences creationTimestamp',
-  pod: `activeDeadlineSeconds affinity automountServiceAccountToken containers dnsConfig dnsPolicy enableServiceLinks ephemeralContainers hostAliases
-    hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride imagePullSecrets initContainers nodeName nodeSelector os overhead preemptionPolicy priority
-    priorityClassName readinessGates resourceClaims resources restartPolicy runtimeClassName schedulerName schedulingGates securityContext serviceAccount
-    serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain terminationGracePeriodSeconds tolerations topologySpreadConstraints volumes`,
-  container: `args command env envFrom image imagePullPolicy lifecycle livenessProbe name ports readinessProbe resizePolicy resources restartPolicy restartPolicyRules
-    securityContext startupProbe stdin stdinOnce terminationMessagePath terminationMessagePolicy tty volumeDevices volumeMounts workingDir`,
-};
 
 export const withPodTemplates: Transform = (given, context) => {
   const { podTemplate, deployments = {} } = context.options;
@@ -65,7 +46,7 @@ export const withPodTemplates: Transform = (given, context) => {
 };
 
 export function patchPodTemplate(workload: Manifest, patch: PodTemplatePatch, place: string, warn: Warn): Manifest {
-  checkPatch(patch as JsonObject, place, warn);
+  checkPodFields(patch, place, warn);
   const patched = edited(
     workload,
     (copy) => (ensureObject(copy, 'spec').template = strategicMerge(podTemplateOf(workload), patch, place)),
@@ -83,11 +64,11 @@ export function patchPodTemplate(workload: Manifest, patch: PodTemplatePatch, pl
       `leave ${listed(keys)} as ${keys.length > 1 ? 'they are' : 'it is'}`,
     );
   }
-  checkContainers(workload, patched, place);
+  checkContainers(workload, patched, place, warn);
   return patched;
 }
 
-function checkContainers(old: Manifest, patched: Manifest, place: string): void {
+function checkContainers(old: Manifest, patched: Manifest, place: string, warn: Warn): void {
   const names = containersOf(old).map(({ name }) => String(name));
   const volumes = new Set(
     [
@@ -116,6 +97,11 @@ function checkContainers(old: Manifest, patched: Manifest, place: string): void 
         remedy,
       );
     }
+    const meant = names.includes(name) ? undefined : names.find((one) => isTypoOf(name, one));
+    if (meant) {
+      const cause = `it adds a container '${name}', and leaves '${meant}' as it is`;
+      warn({ place, cause, remedy: 'correct the name, unless a further container is meant' });
+    }
     const ports = objectsAt(container, 'ports')
       .map((port) => port.name)
       .filter(Boolean);
@@ -133,52 +119,5 @@ function checkContainers(old: Manifest, patched: Manifest, place: string): void 
         `container '${name}' would mount the volume '${String(mount.name)}', which the pod does not have`,
         'add it under spec.volumes',
       );
-  }
-}
-
-/** Finds the slips that YAML invites: a misspelt field, a mapping for a list, a number where Kubernetes wants text. */
-function checkPatch(patch: JsonObject, place: string, warn: Warn): void {
-  const where = (path: Path): string => `${place}.${formatPath(path)}`;
-  const checkKeys = (path: Path, known: string): void => {
-    const fields = known.split(/\s+/);
-    for (const key of Object.keys(objectAt(patch, ...path) ?? {}).filter(
-      (one) => !fields.includes(one) && one !== '$patch',
-    )) {
-      const near = nearest(key, fields);
-      warn({
-        place: where([...path, key]),
-        cause: 'Kubernetes 1.34 has no such field',
-        remedy: near ? `did you mean '${near}'?` : 'check its name and its indentation',
-      });
-    }
-  };
-  const checkText = (path: Path): void => {
-    const value = at(patch, ...path);
-    if (value != null && typeof value !== 'string')
-      throw new OpsynthError(where(path), 'Kubernetes wants text here', 'put the value in quotes');
-  };
-  const itemsAt = (path: Path): Path[] => {
-    const list = at(patch, ...path) ?? [];
-    if (!Array.isArray(list))
-      throw new OpsynthError(where(path), 'Kubernetes wants a list here', "start each item with '- '");
-    return list.map((_item, index) => [...path, index]);
-  };
-  checkKeys(['metadata'], FIELDS.metadata);
-  checkKeys(['spec'], FIELDS.pod);
-  for (const path of [
-    ['metadata', 'labels'],
-    ['metadata', 'annotations'],
-    ['spec', 'nodeSelector'],
-  ]) {
-    const map = at(patch, ...path) ?? {};
-    if (!isObject(map))
-      throw new OpsynthError(where(path), 'Kubernetes wants a mapping here', "write 'key: value' lines");
-    for (const key of Object.keys(map)) checkText([...path, key]);
-  }
-  for (const list of ['volumes', 'tolerations', 'imagePullSecrets']) itemsAt(['spec', list]);
-  for (const container of [...itemsAt(['spec', 'containers']), ...itemsAt(['spec', 'initContainers'])]) {
-    checkKeys(container, FIELDS.container);
-    for (const variable of itemsAt([...container, 'env'])) checkText([...variable, 'value']);
-    [...itemsAt([...container, 'args']), ...itemsAt([...container, 'command'])].forEach(checkText);
   }
 }

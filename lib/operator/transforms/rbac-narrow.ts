@@ -1,6 +1,6 @@
 /** Turns cluster-wide RBAC into Roles in the watched namespaces. */
 import { listed } from '../../manifest/errors';
-import { at, clone, ensureObject, unique } from '../../manifest/json';
+import { at, clone, ensureObject, stringsAt, unique } from '../../manifest/json';
 import { edited, identityOf, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import { isSharedNamespace } from '../../manifest/names';
 import { serviceAccountOf } from '../../manifest/pods';
@@ -20,7 +20,6 @@ import { splitRules, type SplitRules } from './rule-scope';
 
 /** Kubernetes' own roles that are meant to be bound in a namespace. */
 const FOR_NAMESPACES = ['admin', 'edit', 'view'];
-const KEEP = "to keep what is needed, set 'keepClusterRules' (--keep-cluster-rules)";
 
 export const narrowRbac: Transform = (objects, context) => new Narrowing(objects, context).run();
 
@@ -75,6 +74,25 @@ class Narrowing {
     return keepClusterRules && bundle !== undefined && !bundle.permissionRoles.includes(role.metadata.name);
   }
 
+  private howToKeep(): string {
+    const caveat = this.context.bundle ? ", which keeps all of a bundle's clusterPermissions across the cluster" : '';
+    return `to keep what is needed, set 'keepClusterRules' (--keep-cluster-rules)${caveat}`;
+  }
+
+  /** Someone who asks for a namespaced install does not expect it to read the Secrets of every namespace. */
+  private checkWhole(role: Manifest): void {
+    const { options, warn } = this.context;
+    if (options.scope === undefined || !this.boundAcrossCluster.has(role)) return;
+    const reached = unique(this.split(role).namespaced.flatMap((rule) => stringsAt(rule, 'resources')));
+    if (reached.length === 0) return;
+    const worstFirst = unique([...['*', 'secrets'].filter((name) => reached.includes(name)), ...reached]);
+    warn({
+      place: nameOf(role),
+      cause: `as under OLM, it stays whole, and so reaches ${listed(worstFirst, 5)} in every namespace`,
+      remedy: "to confine the operator, remove 'keepClusterRules', and add a ClusterRole for what it then lacks",
+    });
+  }
+
   /** Where OLM chooses the scope, roles that a bundle offers to others keep the names that its code and docs use. */
   private clusterName(role: Manifest): string {
     const offered =
@@ -110,8 +128,10 @@ class Narrowing {
 
   private narrowRole(role: Manifest, isBound: boolean): void {
     const { keepClusterRules, bundle, warn } = this.context;
-    if (this.staysWhole(role))
+    if (this.staysWhole(role)) {
+      this.checkWhole(role);
       return void this.made.push(edited(role, ({ metadata }) => (metadata.name = this.clusterName(role))));
+    }
     if (bundle?.userRoles.includes(role.metadata.name)) return;
     const { namespaced, cluster, clusterGrants, assumed } = this.split(role);
     const place = nameOf(role);
@@ -124,7 +144,7 @@ class Narrowing {
       warn({
         place,
         cause: `these grants are dropped, since no Role can give them: ${clusterGrants.join(', ')}`,
-        remedy: KEEP,
+        remedy: this.howToKeep(),
       });
     }
     if (acrossCluster && assumed.length > 0) {
@@ -172,7 +192,11 @@ class Narrowing {
       if (FOR_NAMESPACES.includes(name)) return;
       const lost =
         name === 'system:auth-delegator' ? 'tokenreviews and subjectaccessreviews' : 'cluster-scoped resources';
-      warn({ place: nameOf(binding), cause: `what ClusterRole/${name} grants on ${lost} is dropped`, remedy: KEEP });
+      warn({
+        place: nameOf(binding),
+        cause: `what ClusterRole/${name} grants on ${lost} is dropped`,
+        remedy: this.howToKeep(),
+      });
     }
   }
 
