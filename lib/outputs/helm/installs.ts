@@ -63,7 +63,7 @@ function reboundIn(rendering: Rendering, built: Rendering): Problem[] {
     .filter((object) => before.has(identityOf(object)) && !equal(before.get(identityOf(object)), roleRefOf(object)))
     .map(nameOf);
   const cause = "it binds another role than in the default scope, which 'helm upgrade' cannot change";
-  const remedy = 'to change the scope of an installed release, delete it just before the upgrade';
+  const remedy = 'to change the scope of an installed release, delete the binding just before the upgrade';
   return names.length > 0 ? [{ place: names.join(', '), cause, remedy }] : [];
 }
 
