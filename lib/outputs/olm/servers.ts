@@ -9,6 +9,7 @@ import {
   objectsAt,
   stringAt,
   stringsAt,
+  unique,
   type JsonObject,
 } from '../../manifest/json';
 import {
@@ -68,6 +69,7 @@ export function takeServers(draft: Draft, conversionBarred: string | undefined):
   const webhooks = served
     .filter(({ webhook }) => webhook)
     .map((call) => admissionDefinition(draft, call, ports, names));
+  for (const caller of unique(served.map((call) => call.caller))) reportLostFilters(draft, caller);
   const conversions = served.filter(({ caller }) => isCrd(caller));
   webhooks.push(...conversionDefinitions(draft, conversions, ports, names));
   const apiServices = served
@@ -237,20 +239,18 @@ function freeName(wanted: string, names: Set<string>): string {
 
 function admissionDefinition(draft: Draft, call: Call, ports: Ports, names: Set<string>): JsonObject {
   const { caller, config } = call;
-  const { name, clientConfig: _config, namespaceSelector, matchConditions, ...settings } = call.webhook!;
+  const {
+    name,
+    clientConfig: _config,
+    namespaceSelector: _selector,
+    matchConditions: _conditions,
+    ...settings
+  } = call.webhook!;
   const generateName = freeName(String(name), names);
   if (generateName !== name)
     draft.changes.push(
       `${nameOf(caller)}: the webhook ${String(name)} is called ${generateName}, since OLM wants short, distinct names`,
     );
-  const lost = [
-    ...(narrowsFurther(draft, namespaceSelector) ? ['namespaceSelector'] : []),
-    ...(at(matchConditions, 0) ? ['matchConditions'] : []),
-  ];
-  if (lost.length > 0) {
-    const cause = `OLM has no place for the ${lost.join(' and ')} of ${String(name)}, so it is called for every namespace that the operator watches`;
-    draft.warn(caller, cause, "if it must not be, set 'outputs.olm.webhooks: extras'");
-  }
   const type = caller.kind.startsWith('Mutating') ? 'MutatingAdmissionWebhook' : 'ValidatingAdmissionWebhook';
   const defaults = { admissionReviewVersions: ['v1beta1'], sideEffects: 'None' };
   return clone({
@@ -261,6 +261,23 @@ function admissionDefinition(draft: Draft, call: Call, ports: Ports, names: Set<
     ...ports.of(call),
     webhookPath: stringAt(config, 'service', 'path'),
   });
+}
+
+function reportLostFilters(draft: Draft, caller: Manifest): void {
+  const webhooks = objectsAt(caller, 'webhooks');
+  const losing = {
+    namespaceSelector: webhooks.filter(({ namespaceSelector }) => narrowsFurther(draft, namespaceSelector)),
+    matchConditions: webhooks.filter(({ matchConditions }) => at(matchConditions, 0)),
+  };
+  for (const [field, some] of Object.entries(losing)) {
+    if (some.length === 0) continue;
+    const names = listed(
+      some.map(({ name }) => String(name)),
+      3,
+    );
+    const cause = `OLM has no place for the ${field} of ${names}, so ${some.length > 1 ? 'they are' : 'it is'} called for every namespace that the operator watches`;
+    draft.warn(caller, cause, "if that must not be, set 'outputs.olm.webhooks: extras'");
+  }
 }
 
 /** Whether a selector says more than which namespaces are watched, which OLM says itself. */

@@ -146,10 +146,10 @@ function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string
 }
 
 function warnOfOwnCertificates(draft: Draft, deployment: Manifest, calls: readonly Call[], mounted: boolean): void {
-  const { objects } = draft.views.built;
+  const { objects, namespace } = draft.views.built;
   const roles = new Roles(objects);
   const bindings = objects.filter(
-    (object) => isBinding(object) && bindsAccount(object, deployment.metadata.namespace, serviceAccountOf(deployment)!),
+    (object) => isBinding(object) && bindsAccount(object, namespace, serviceAccountOf(deployment)!),
   );
   const rules = bindings
     .flatMap((binding) => roles.boundBy(binding) ?? [])

@@ -30,6 +30,16 @@ describe('webhooks', () => {
     );
   });
 
+  test('the selectors of one configuration are reported together', () => {
+    const { text } = built(
+      changed(({ one, webhook }) => {
+        webhook.namespaceSelector = { matchLabels: { a: 'b' } };
+        one('ValidatingWebhookConfiguration').webhooks.push({ ...webhook, name: 'second.widgets.example.com' });
+      }),
+    );
+    expect(text.match(/no place for .*/g)).toEqual([expect.stringMatching(/validate\.widgets.*second\.widgets/)]);
+  });
+
   test.each([
     ['OLM refuses them', changed(({ webhook }) => (webhook.rules[0].apiGroups = ['*'])), {}],
     ['the options say so', widget(), { webhooks: 'extras' }],
@@ -66,6 +76,7 @@ describe('webhooks', () => {
     crd.metadata.annotations = { 'cert-manager.io/inject-ca-from': '$(NAMESPACE)/$(NAME)' };
     const objects = changed(({ one }) => {
       delete one('ValidatingWebhookConfiguration').metadata.annotations;
+      for (const kind of ['Deployment', 'Service']) delete one(kind).metadata.namespace;
       one('ClusterRole').rules.push({ apiGroups: [group], resources: [resource], verbs: ['update'] });
     }, crd).filter(({ apiVersion }) => apiVersion !== 'cert-manager.io/v1');
 
