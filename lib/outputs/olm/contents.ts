@@ -7,6 +7,7 @@ import { inApplyOrder } from '../../manifest/order';
 import { podLabelsOf, podSpecOf, selects, serviceAccountOf } from '../../manifest/pods';
 import { isRole, RBAC_GROUP } from '../../manifest/rbac';
 import { resourceOfCrd } from '../../manifest/resources';
+import { findManagerWorkload } from '../../operator/infer';
 import type { InstallMode } from '../../operator/props';
 import type { Rendering } from '../../operator/rendering';
 import { deploymentEntries, followOlm } from './deployments';
@@ -84,6 +85,7 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
   setAside(draft);
   for (const crd of draft.leftOf(isCrd)) keepUnknownFields(draft, crd);
   reportPins(draft, servers);
+  reportIdleBundle(draft);
   const remedy = `install the bundle in '${namespace}', and apply olm/extras.k8s.yaml once OLM has created the CRDs`;
   for (const [object, reason] of draft.extras) draft.warn(object, `it is not in the bundle: ${reason}`, remedy);
 
@@ -147,6 +149,16 @@ function setAside(draft: Draft): void {
     const serves = (workload: Manifest): boolean => isFor(object, workload);
     if (outside.some(serves) && !inside.some(serves)) draft.toExtras(object, 'it serves only a workload of the extras');
   }
+}
+
+function reportIdleBundle(draft: Draft): void {
+  const manager = findManagerWorkload(draft.views.built.objects, draft.views.built);
+  if (!manager || draft.deployments.size > 0) return;
+  draft.warn(
+    manager,
+    'OLM runs only Deployments, so a Subscription succeeds without starting or upgrading the operator',
+    'make it a Deployment in the source, or apply olm/extras.k8s.yaml with each release',
+  );
 }
 
 /** Whether a Service, NetworkPolicy, PodDisruptionBudget or account is about a workload's pods. */

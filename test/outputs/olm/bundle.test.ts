@@ -149,6 +149,12 @@ describe('the extras', () => {
     ]);
   });
 
+  test('hold a manager that is no Deployment, and the build says that the bundle runs nothing', () => {
+    const idle = /StatefulSet\/widget-system\/\S+: .* succeeds without starting/;
+    expect(built(changed(({ one }) => (one('Deployment').kind = 'StatefulSet'))).text).toMatch(idle);
+    expect(built(objects).text).not.toMatch(idle);
+  });
+
   testWithValidators()('leave a bundle that the validators accept, with no option set', () => {
     expect(validatorErrors(built(objects, { imageRepository: undefined }).path())).toEqual([]);
   });
