@@ -18,7 +18,7 @@ import type { Context, Definition, Rendering, Transform, Variant } from './rende
 import { withoutAbsentGrants } from './transforms/absent-grants';
 import { withCertificates } from './transforms/certificates';
 import { withChosenCrds } from './transforms/crds';
-import { withHygiene } from './transforms/hygiene';
+import { withHygiene, withoutStrayNamespaces } from './transforms/hygiene';
 import { withImages } from './transforms/images';
 import { moveNamespace, movePodTemplates } from './transforms/namespace';
 import { withNamespaceObject } from './transforms/namespace-object';
@@ -28,6 +28,7 @@ import { inferScope, withScope } from './transforms/scope';
 
 /** In order. Pod templates come after all that adds containers, and images after them, so that each reaches every container. */
 const TRANSFORMS: readonly Transform[] = [
+  withoutStrayNamespaces,
   withChosenCrds,
   withCertificates,
   withScope,

@@ -1,6 +1,6 @@
 import { identityOf } from '../../lib/manifest/manifest';
 import { loadSource } from '../../lib/sources/load';
-import { objectsOf, rendered, WIDGET } from '../support/operators';
+import { newOperator, objectsOf, rendered, WIDGET } from '../support/operators';
 
 const widget = loadSource(WIDGET).objects;
 const RBAC = 'apiVersion: rbac.authorization.k8s.io/v1';
@@ -325,6 +325,37 @@ describe('scope: cluster', () => {
         { scope: 'cluster' },
       ).warnings,
     ).toContain('may go on watching one namespace');
+  });
+
+  describe('of a source that gets its own kinds by a RoleBinding, and nodes across the cluster', () => {
+    const nodes = [{ apiGroups: [''], resources: ['nodes'], verbs: ['get'] }];
+    const source = (namespace) => [
+      ...withContainer({ args: [`--only=${namespace}`] }).map((object) =>
+        object.kind === 'ClusterRole'
+          ? { ...object, metadata: { ...object.metadata, namespace }, rules: nodes }
+          : object,
+      ),
+      ...objectsOf(`
+{${RBAC}, kind: Role, metadata: {name: widget-manager, namespace: ${namespace}}, rules: [{apiGroups: [example.com], resources: [widgets], verbs: [list]}]}
+---
+{${RBAC}, kind: RoleBinding, metadata: {name: widget-manager, namespace: ${namespace}}, roleRef: {kind: Role, name: widget-manager}, ${SUBJECTS}}`),
+    ];
+
+    test.each(['widget-system', 'jobs'])('the grant in %s is widened', (namespace) => {
+      const wide = rendered(source(namespace), { scope: 'cluster', watch: { arg: '--only' } });
+
+      expect(wide.one('ClusterRole', 'widget-manager-cluster-wide').rules[0].resources).toEqual(['widgets']);
+      expect(wide.one('ClusterRoleBinding', 'widget-manager-cluster-wide').subjects[0].namespace).toBe('widget-system');
+      expect(manager(wide).args).toEqual([]);
+    });
+
+    test('it counts as namespaced, though no known setting says so', () => {
+      expect(newOperator({ objects: source('jobs') }).render()).toMatchObject({
+        scope: 'namespaced',
+        watchNamespaces: ['jobs'],
+      });
+      expect(rendered(source('jobs'), { scope: 'cluster' }).warnings).toContain('may go on watching one namespace');
+    });
   });
 
   test('cannot have namespaces to watch', () => {

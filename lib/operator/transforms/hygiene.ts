@@ -13,7 +13,7 @@ import {
 } from '../../manifest/manifest';
 import { podTemplateOf } from '../../manifest/pods';
 import { isBuiltInGroup, resourceOfCrd } from '../../manifest/resources';
-import type { Context, Transform } from '../rendering';
+import type { Transform } from '../rendering';
 import { hasInjectedCa, isCaBundle } from './certificates';
 
 const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
@@ -22,6 +22,14 @@ const SYNC_WAVE = 'argocd.argoproj.io/sync-wave';
 const ANNOTATION_LIMIT = 262_144;
 /** What a server adds, as in the output of `kubectl get`. Applying it again fails or drifts. */
 const SERVER_FIELDS = ['creationTimestamp', 'generation', 'managedFields', 'resourceVersion', 'selfLink', 'uid'];
+
+/** Charts often put a namespace on a ClusterRole. The API server ignores it, and so must whatever compares names. */
+export const withoutStrayNamespaces: Transform = (objects, { resources }) =>
+  objects.map((object) =>
+    object.metadata.namespace !== undefined && resources.isNamespaced(object) === false
+      ? edited(object, ({ metadata }) => delete metadata.namespace)
+      : object,
+  );
 
 export const withHygiene: Transform = (objects, context) => {
   const ownKinds = new Set(
@@ -38,7 +46,7 @@ export const withHygiene: Transform = (objects, context) => {
   const large: Manifest[] = [];
   const result = objects.map((object) =>
     edited(object, (copy) => {
-      dropNoise(copy, context);
+      dropNoise(copy);
       if (isCrd(copy) || isKind(copy, 'Namespace')) protect(copy);
       if (!isBuiltInGroup(groupOf(copy))) {
         addSyncOptions(copy, 'SkipDryRunOnMissingResource=true');
@@ -62,12 +70,11 @@ export const withHygiene: Transform = (objects, context) => {
   return result;
 };
 
-function dropNoise(object: Manifest, { resources }: Context): void {
+function dropNoise(object: Manifest): void {
   for (const field of SERVER_FIELDS) delete object.metadata[field];
   annotate(object, 'kubectl.kubernetes.io/last-applied-configuration', undefined);
   const podMetadata = objectAt(podTemplateOf(object), 'metadata');
   if (podMetadata?.creationTimestamp === null) delete podMetadata.creationTimestamp;
-  if (resources.isNamespaced(object) === false) delete object.metadata.namespace;
   if (at(object, 'aggregationRule') && isKind(object, 'ClusterRole') && objectsAt(object, 'rules').length === 0)
     delete object.rules;
   for (const config of clientConfigsOf(object)) {

@@ -50,7 +50,7 @@ const PROSE =
   /^(description|message|summary|alm-examples.*|operatorframework\.io\/(suggested-namespace.*|initialization-resource))$/;
 /** Fields that often hold the operator's name, which many operators also give their namespace. */
 const NAMES =
-  /^(apiVersion|apiGroups?|group|kind|names?|image|labels|matchLabels|selector|serviceAccount(Name)?|secretName|resourceNames|containerName)$/;
+  /^(apiVersion|apiGroups?|group|kind|names?|image|labels|matchLabels|selector|labelSelector|serviceAccount(Name)?|secretName|resourceNames|containerName)$/;
 /** The keys of labels whose value is a namespace's name. */
 export const NAME_LABEL = /^(name|kubernetes\.io\/metadata\.name)$|namespace$/;
 

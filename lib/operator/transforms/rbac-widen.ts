@@ -14,24 +14,30 @@ function isForLeaderElection(role: Manifest): boolean {
   return lockOnly && (resources.includes('leases') || /leader/.test(role.metadata.name));
 }
 
-/** The bindings in the operator's namespace that let the manager do its work, each with its Role where the source has that. */
+/**
+ * The bindings that let the manager do its work in a namespace that it watches, each with its Role where the source has
+ * that. One such namespace stands for all.
+ */
 function workBindings(
   objects: readonly Manifest[],
-  { manager, namespace }: Context,
+  { manager, namespace, sourceWatched }: Context,
 ): { binding: Manifest; role?: Manifest }[] {
   const roles = new Roles(objects);
   const accounts = objects
     .filter((object) => podSpecOf(object) && (!manager || object.metadata.name === manager.deployment))
     .map((workload) => serviceAccountOf(workload)!);
-  return objects
-    .filter(
-      (object) =>
-        isKind(object, 'RoleBinding') &&
-        object.metadata.namespace === namespace &&
-        accounts.some((account) => bindsAccount(object, namespace, account)),
-    )
-    .map((binding) => ({ binding, role: roleRefOf(binding).kind === 'Role' ? roles.boundBy(binding) : undefined }))
-    .filter(({ binding, role }) => (role ? !isForLeaderElection(role) : roleRefOf(binding).kind === 'ClusterRole'));
+  const working = objects
+    .filter((object) => isKind(object, 'RoleBinding') && accounts.some((one) => bindsAccount(object, namespace, one)))
+    .filter((binding) => {
+      const role = roles.boundBy(binding);
+      return role ? !isForLeaderElection(role) : roleRefOf(binding).kind === 'ClusterRole';
+    });
+  const boundIn = (one: string): Manifest[] => working.filter(({ metadata }) => metadata.namespace === one);
+  const model = sourceWatched.includes(namespace) ? namespace : sourceWatched.find((one) => boundIn(one).length > 0);
+  return boundIn(model ?? namespace).map((binding) => ({
+    binding,
+    role: roleRefOf(binding).kind === 'Role' ? roles.boundBy(binding) : undefined,
+  }));
 }
 
 /** A copy of a role or binding in another namespace, or across the cluster. Accounts stay the ones that they were. */

@@ -2,7 +2,8 @@
 import { at } from '../../manifest/json';
 import { annotate, annotationOf, edited, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
 import { serviceAccountOf } from '../../manifest/pods';
-import { isBinding, subjectsOf } from '../../manifest/rbac';
+import { allows, isBinding, roleRefOf, Roles, subjectsOf } from '../../manifest/rbac';
+import { resourceOfCrd } from '../../manifest/resources';
 import type { Scope, WatchOptions } from '../options';
 import type { BundleInfo, InstallMode } from '../props';
 import type { Context, Transform } from '../rendering';
@@ -12,7 +13,7 @@ import { spreadRoles, widenRbac } from './rbac-widen';
 import { watchedBy, withWatchSetting } from './watch';
 import { narrowWebhooks, widenWebhooks } from './webhook-reach';
 
-/** The scope that a source is written for, and the namespaces that it says it watches, with `''` for its own. */
+/** The scope that a source is written for, and the namespaces that it watches, with `''` for its own. */
 export function inferScope(
   objects: readonly Manifest[],
   bundle: BundleInfo | undefined,
@@ -26,8 +27,28 @@ export function inferScope(
     (object) =>
       isBinding(object) && subjectsOf(object).some(({ kind, name }) => kind === 'ServiceAccount' && accounts.has(name)),
   );
-  const rolesOnly = bindings.length > 0 && !bindings.some((binding) => isKind(binding, 'ClusterRoleBinding'));
-  return { scope: watched.length > 0 || rolesOnly ? 'namespaced' : 'cluster', watched };
+  if (watched.length > 0) return { scope: 'namespaced', watched };
+  const forOwnKinds = givingOwnKinds(bindings, objects);
+  const telling = forOwnKinds.length > 0 ? forOwnKinds : bindings;
+  if (telling.length === 0 || telling.some((binding) => isKind(binding, 'ClusterRoleBinding'))) {
+    return { scope: 'cluster', watched };
+  }
+  return { scope: 'namespaced', watched: forOwnKinds.map(({ metadata }) => metadata.namespace ?? '') };
+}
+
+/** The bindings that may let the manager list its own resources. Others, such as one for nodes, say nothing of its scope. */
+function givingOwnKinds(bindings: readonly Manifest[], objects: readonly Manifest[]): Manifest[] {
+  const roles = new Roles(objects);
+  const own = objects
+    .filter(isCrd)
+    .map(resourceOfCrd)
+    .filter(({ namespaced }) => namespaced);
+  return bindings.filter((binding) => {
+    const role = roles.boundBy(binding);
+    if (!role) return isKind(binding, 'ClusterRoleBinding') && roleRefOf(binding).name !== 'system:auth-delegator';
+    const rules = roles.rules(role);
+    return own.some(({ group, plural }) => allows(rules, 'list', group, plural));
+  });
 }
 
 export const withScope: Transform = (objects, context) => {
