@@ -123,7 +123,7 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
     cluster.apply([...standInCrds(source.objects), ...admin], '--force-conflicts');
     await cluster.established();
     const run = asTenant(namespace);
-    const group = admin.find(isCrd).spec as any;
+    const group = admin.find(isCrd).spec;
     await waitFor('the roles to aggregate', () =>
       cluster.can('tenant', { verb: 'create', group: group.group, resource: group.names.plural, namespace }),
     );

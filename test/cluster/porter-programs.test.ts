@@ -49,7 +49,7 @@ const CASES = [
     },
     outputs: { 'team-a': ['greeting', 'password'] },
   },
-] as any[];
+];
 
 (missing ? describe.skip : describeCluster()).each(CASES)("Porter's programs, with $title", ({ props, outputs }) => {
   const cluster = useCluster({ audit: true });

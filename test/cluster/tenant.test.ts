@@ -249,7 +249,7 @@ for (const version of ['1.29', '1.34'] as const) {
             };
             const ownObjects = new Set(tenant.map(({ kind }) => kind));
             const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-            for (const object of admin as any[]) {
+            for (const object of admin) {
               if (object.kind !== 'CustomResourceDefinition') {
                 if (/^(v1|[a-z.]*\.k8s\.io\/v1)$/.test(object.apiVersion) && !warned.has(nameOf(object)))
                   await attempt('PATCH', object);

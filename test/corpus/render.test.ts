@@ -104,7 +104,7 @@ describeCorpus(describeWith('kubectl', 'kustomize'))('the corpus', () => {
     const theirs = view({ objects: readdirSync(folder).flatMap((file) => objectsOf(read(file))) });
     const apartFromRbac = ({ objects }) => objects.filter(({ kind }) => !/Role|^Namespace$/.test(kind));
 
-    const ours = rendered(corpus('olm-v1/bundles', bundle), props as any);
+    const ours = rendered(corpus('olm-v1/bundles', bundle), props);
 
     expectSameObjects(apartFromRbac(ours), apartFromRbac(theirs));
     expect(grantsOf(ours.objects)).toEqual(grantsOf(theirs.objects));

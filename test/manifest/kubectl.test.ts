@@ -14,7 +14,7 @@ function kubectlReads(yaml) {
     ['patch', '--local', '-f', '-', '--type', 'json', '-p', '[]', '-o', 'json'],
     { input: yaml },
   );
-  return status === 0 ? (parseJson(stdout) as any).spec : undefined;
+  return status === 0 ? parseJson(stdout).spec : undefined;
 }
 
 const weRead = (yaml) => parseManifests(yaml, 'sample.yaml')[0].spec;

@@ -2,7 +2,7 @@ import { loadSource } from '../../lib/sources/load';
 import { objectsOf, rendered, WIDGET } from '../support/operators';
 
 const widget = loadSource(WIDGET).objects;
-const deployment = widget.find(({ kind }) => kind === 'Deployment') as any;
+const deployment = widget.find(({ kind }) => kind === 'Deployment');
 const podOf = (result, name = 'widget-controller') => result.one('Deployment', name).spec.template;
 const patched = (podTemplate) => podOf(rendered(WIDGET, { podTemplate }));
 const named = (name) => ({ ...deployment, metadata: { ...deployment.metadata, name } });
@@ -340,5 +340,5 @@ test.each([
   { props: { name: '../up' }, error: 'not a valid name' },
   { props: { deployments: { 'widget-controller': { replicas: -1 } } }, error: 'give a number from 0' },
 ])('the library refuses $props', ({ props, error }) => {
-  expect(() => rendered(WIDGET, props as any)).toThrow(error);
+  expect(() => rendered(WIDGET, props)).toThrow(error);
 });

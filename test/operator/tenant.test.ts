@@ -209,7 +209,7 @@ describeCorpus()('two tenants of a real operator', () => {
     '%s: every object is in one half, and what they share is the same or is warned of',
     (path) => {
       const source = loadSource(corpus(path));
-      const primaryDeployment = (source.objects as any[]).find(({ kind }) => kind === 'Deployment').metadata.name;
+      const primaryDeployment = source.objects.find(({ kind }) => kind === 'Deployment').metadata.name;
       const [first, second] = ['first', 'second'].map((namespace) =>
         newOperator({ ...source, primaryDeployment, namespace, scope: 'namespaced' }).render(),
       );

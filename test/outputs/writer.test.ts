@@ -69,7 +69,7 @@ describe('a build that is disturbed', () => {
   const project = () => scratch({ 'old.yaml': config('old'), 'new.yaml': config('new'), 'dist/mine.txt': 'mine' });
   const start = (cwd, name) =>
     spawn(process.execPath, [join(ROOT, 'bin/opsynth.js'), 'build', '-c', `${name}.yaml`], { cwd, stdio: 'ignore' });
-  const whole = {} as any;
+  const whole = {};
   beforeAll(() => {
     for (const name of ['old', 'new']) {
       const cwd = project();

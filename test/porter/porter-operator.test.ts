@@ -245,7 +245,7 @@ describe('scopes', () => {
       },
       'its store is not the one',
     ],
-  ] as any[])('%j warns', (props, text) => {
+  ])('%j warns', (props, text) => {
     expect(porter(props).warnings).toContain(text);
   });
 });
@@ -286,7 +286,7 @@ test.each([
   [{ grpcServer: { image: 'x' } }, "'server' has the gRPC server's options"],
   [{ server: { placement: 'pod' } }, 'sidecar, deployment'],
   [{ scop: 'cluster' }, "did you mean 'scope'?"],
-] as any[])('%j is refused', (props, message) => {
+])('%j is refused', (props, message) => {
   expect(() => newPorter(props)).toThrow(message);
   expect(() => newPorter(props)).toThrow(OpsynthError);
 });

@@ -28,7 +28,7 @@ export function rendered(source: string | readonly any[], props: OperatorProps =
 export function view(rendering: { objects: readonly any[]; warnings?: readonly any[] }) {
   const all = (kind: string): any[] => rendering.objects.filter((object) => object.kind === kind);
   return {
-    objects: rendering.objects as any[],
+    objects: rendering.objects,
     warnings: (rendering.warnings ?? []).map(formatProblem).join('\n'),
     all,
     /** The one object of a kind, or of a kind and name. */

@@ -9,8 +9,7 @@ export async function freePorts(count: number): Promise<number[]> {
   const servers = Array.from({ length: count }, () => createServer());
   const ports = await Promise.all(
     servers.map(
-      (server) =>
-        new Promise<number>((done) => server.listen(0, '127.0.0.1', () => done((server.address() as any).port))),
+      (server) => new Promise<number>((done) => server.listen(0, '127.0.0.1', () => done(server.address().port))),
     ),
   );
   await Promise.all(servers.map((server) => new Promise((done) => server.close(done))));

@@ -117,7 +117,7 @@ export function run(
     encoding: 'utf8',
     maxBuffer: 1 << 30,
   });
-  if (error && (error as any).code !== 'EPIPE') throw error;
+  if (error && (error as NodeJS.ErrnoException).code !== 'EPIPE') throw error;
   return { status, stdout, stderr };
 }
 

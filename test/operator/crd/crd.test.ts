@@ -89,10 +89,10 @@ test.each([
     'does not start with a dot',
     () => crdOf({ versions: [{ name: 'v1', spec, columns: [{ name: 'N', jsonPath: 'spec.size' }] }] }),
   ],
-  ['not a Schema', () => Schema.object({ name: { type: 'string' } as any })],
+  ['not a Schema', () => Schema.object({ name: { type: 'string' } })],
   ['may be absent', () => Schema.array(Schema.object({ name: Schema.string() }), { keys: ['name'] })],
   ['list of scalars', () => Schema.array(Schema.anyObject(), { unique: true })],
-  ["did you mean 'Volume'?", () => Schema.kubernetes('Volumes' as any)],
+  ["did you mean 'Volume'?", () => Schema.kubernetes('Volumes')],
 ])('refused: %s', (message, make) => {
   expect(make).toThrow(message);
   expect(make).toThrow(OpsynthError);
@@ -134,7 +134,7 @@ describeCluster('1.29')('on a real API server', () => {
 
   test('every embedded type is structural', () => {
     const all = Schema.object(
-      Object.fromEntries(Object.keys(KUBERNETES_TYPES).map((type) => [type, Schema.kubernetes(type as any)])),
+      Object.fromEntries(Object.keys(KUBERNETES_TYPES).map((type) => [type, Schema.kubernetes(type)])),
     );
     expect(
       cluster.apply(
