@@ -34,12 +34,16 @@ export function keyOf({ namespace, verb, group, resource, name, url }: Access): 
 export class AccessSet {
   private readonly keys = new Set<string>();
   private readonly verbs = new Set<string>();
+  private readonly resources = new Set<string | undefined>();
+  private readonly groups = new Set<string | undefined>();
   private readonly urlPatterns = new Set<string>();
 
   constructor(accesses: Iterable<Access>) {
     for (const access of accesses) {
       this.keys.add(keyOf(access));
       this.verbs.add(access.verb);
+      this.resources.add(access.resource);
+      this.groups.add(access.group);
       if (access.url?.endsWith('*')) this.urlPatterns.add(access.url);
     }
   }
@@ -50,8 +54,13 @@ export class AccessSet {
 
   public hasWiderThan(access: Access): boolean {
     const own = keyOf(access);
-    const has = (other: Access): boolean =>
-      this.verbs.has(other.verb) && this.keys.has(keyOf(other)) && keyOf(other) !== own;
+    const has = (other: Access): boolean => {
+      // Most candidates have a wildcard that the set lacks, which shows without making their key.
+      if (!this.verbs.has(other.verb) || !this.resources.has(other.resource) || !this.groups.has(other.group))
+        return false;
+      const key = keyOf(other);
+      return key !== own && this.keys.has(key);
+    };
     const or = <T>(value: T, wider: T): T[] => (value === wider ? [value] : [value, wider]);
     const { url, resource = '' } = access;
     if (url !== undefined) {

@@ -1,5 +1,5 @@
 /** Lists the fields in which two values differ. */
-import { at, canonicalJson, equal, formatPath, isObject, unique, type JsonObject, type Path } from '../manifest/json';
+import { at, canonicalJson, equal, formatPath, isObject, type JsonObject, type Path } from '../manifest/json';
 import { holdsSecrets } from './secrets';
 import { textOf } from './values';
 
@@ -24,12 +24,16 @@ const ITEM_KEYS = ['name', 'mountPath', 'containerPort', 'port', 'key'];
 /** A null counts as absent, as it does to the API server. */
 export function diff(before: unknown, after: unknown): Change[] {
   const changes: Change[] = [];
-  compare(before, after, { path: [], label: '', secret: false }, changes);
+  if (differ(before, after)) compare(before, after, { path: [], label: '', secret: false }, changes);
   return changes;
 }
 
+function differ(before: unknown, after: unknown): boolean {
+  return !equal(before ?? null, after ?? null);
+}
+
+/** For values that differ. Most do not, and naming their place would cost more than comparing them. */
 function compare(before: unknown, after: unknown, place: Place, changes: Change[]): void {
-  if (equal(before ?? null, after ?? null)) return;
   if (bothAre(isObject, before, after))
     compareMappings((before ?? {}) as JsonObject, (after ?? {}) as JsonObject, place, changes);
   else if (bothAre(Array.isArray, before, after))
@@ -44,7 +48,9 @@ function bothAre(is: (value: unknown) => boolean, a: unknown, b: unknown): boole
 }
 
 function compareMappings(before: JsonObject, after: JsonObject, place: Place, changes: Change[]): void {
-  for (const key of unique([...Object.keys(before), ...Object.keys(after)]).sort()) {
+  const keys = Object.keys(after).filter((key) => differ(at(before, key), after[key]));
+  for (const key of Object.keys(before)) if (!Object.hasOwn(after, key) && before[key] != null) keys.push(key);
+  for (const key of keys.sort()) {
     const step = formatPath([key]);
     const label = place.label === '' || step.startsWith('[') ? place.label + step : `${place.label}.${step}`;
     const secret = place.secret || holdsSecrets(before, key) || holdsSecrets(after, key);
@@ -80,7 +86,7 @@ function compareLists(before: unknown[], after: unknown[], place: Place, changes
       changes.push({ ...itemPlace(item, index), before: undefined, after: item });
     } else {
       removed.delete(partner);
-      compare(before[partner], item, itemPlace(item, index), changes);
+      if (differ(before[partner], item)) compare(before[partner], item, itemPlace(item, index), changes);
     }
   });
   for (const index of removed)

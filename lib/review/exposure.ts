@@ -1,5 +1,5 @@
 /** Finds ports and routes that newly take traffic. */
-import { at, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from '../manifest/json';
+import { at, equal, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from '../manifest/json';
 import { groupOf, isKind, type Manifest } from '../manifest/manifest';
 import { podSpecOf, podTemplatePathOf } from '../manifest/pods';
 import { rangeIncludes } from './network-policies';
@@ -80,6 +80,7 @@ function openingsOf(manifest: Manifest): Opening[] {
 
 export function checkExposure(pair: Pair): void {
   const { before, after } = pair;
+  if (before && equal(before.spec, after.spec)) return;
   const olds = before ? openingsOf(before) : [];
   for (const { what, reach, where, path } of openingsOf(after)) {
     if (olds.some((old) => old.what === what && old.reach >= reach)) continue;

@@ -1,8 +1,9 @@
 /** Judges images, and the resources of workloads. */
 import { parseImage, qualified } from '../manifest/image';
 import { objectsAt, stringAt, visitStrings, type Path } from '../manifest/json';
-import { isCrd, isKind, type Manifest } from '../manifest/manifest';
+import { groupOf, isCrd, isKind, type Manifest } from '../manifest/manifest';
 import { commandLineOf, containersOf, podSpecOf, podTemplatePathOf } from '../manifest/pods';
+import { RBAC_GROUP } from '../manifest/rbac';
 import type { Pair } from './pair';
 import { textOf } from './values';
 
@@ -52,7 +53,7 @@ function ofSettings(manifest: Manifest): ImageUse[] {
 }
 
 function imagesOf(manifest: Manifest): (ImageUse & { readonly host: string })[] {
-  if (isCrd(manifest) || isKind(manifest, 'Secret')) return [];
+  if (isCrd(manifest) || isKind(manifest, 'Secret', 'Service') || groupOf(manifest) === RBAC_GROUP) return [];
   const template = podTemplatePathOf(manifest);
   return (template ? ofWorkload(manifest, template) : ofSettings(manifest)).flatMap((use) => {
     const reference = parseImage(use.image);

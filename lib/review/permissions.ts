@@ -2,7 +2,6 @@
 import { listed } from '../manifest/errors';
 import { canonicalJson, compareText, equal, objectsAt, unique } from '../manifest/json';
 import { identityOf, nameOf, originOf, type Manifest } from '../manifest/manifest';
-import { sha256 } from '../manifest/names';
 import { isBinding, isRole, RBAC_GROUP, rulesOf } from '../manifest/rbac';
 import { accessesOf, AccessSet, keyOf, type Access } from './access';
 import { findingOf, groupBy, type Finding, type Permission } from './finding';
@@ -243,8 +242,8 @@ class Comparison {
   }
 
   private digestOf({ namespace, role, unknown }: Grant): string {
-    if (role && !this.digests.has(role)) this.digests.set(role, sha256(canonicalJson(rulesOf(role))));
-    return JSON.stringify([namespace, unknown, role && this.digests.get(role)]);
+    if (role && !this.digests.has(role)) this.digests.set(role, canonicalJson(rulesOf(role)));
+    return JSON.stringify([namespace, unknown]) + (role ? this.digests.get(role) : '');
   }
 }
 
@@ -277,11 +276,25 @@ function foreignAggregations(olds: readonly Manifest[], news: readonly Manifest[
   });
 }
 
+/** Whether two roles or bindings differ only in metadata that gives nothing. A ClusterRole's labels may aggregate it. */
+function grantsTheSame(a: Manifest, b: Manifest): boolean {
+  return (
+    nameOf(a) === nameOf(b) &&
+    ['rules', 'aggregationRule', 'roleRef', 'subjects'].every((field) => equal(a[field], b[field])) &&
+    (a.kind !== 'ClusterRole' || equal(a.metadata.labels, b.metadata.labels))
+  );
+}
+
 export function permissionFindings(oldObjects: readonly Manifest[], newObjects: readonly Manifest[]): Finding[] {
   const isRbac = (object: Manifest): boolean => isRole(object) || isBinding(object);
   const inOrder = (objects: readonly Manifest[]): Manifest[] =>
-    objects.filter(isRbac).sort((a, b) => compareText(nameOf(a), nameOf(b)));
+    objects
+      .filter(isRbac)
+      .map((object) => ({ object, name: nameOf(object) }))
+      .sort((a, b) => compareText(a.name, b.name))
+      .map(({ object }) => object);
   const [olds, news] = [inOrder(oldObjects), inOrder(newObjects)];
+  if (olds.length === news.length && olds.every((old, index) => grantsTheSame(old, news[index]!))) return [];
   const [before, after] = [new Grants(olds, []), new Grants(news, olds)];
   const lost = new Comparison(new Grants(olds, news), after, news, false).findings();
   return [...new Comparison(after, before, olds, true).findings(), ...foreignAggregations(olds, news, after), ...lost];

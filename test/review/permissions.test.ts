@@ -123,6 +123,14 @@ describe('roles of the cluster', () => {
   });
 });
 
+test('a label alone gives access, when it aggregates a ClusterRole', () => {
+  const labelled = (labels) => [role('r', [rule('get', 'secrets')], undefined, { metadata: { labels } })];
+
+  expect(permissions(labelled({}), labelled({ [`${RBAC}/aggregate-to-admin`]: 'true' }))).toMatchObject([
+    { rule: 'permission-gained', object: 'ClusterRole/admin' },
+  ]);
+});
+
 test.each(['system:discovery', 'view'])("replacing the cluster's role %s is a gain for those who hold it", (name) => {
   expect(permissions([], [role(name, [rule('get', 'secrets')])])).toMatchObject([
     { rule: 'permission-gained', object: `ClusterRole/${name}` },
