@@ -30,7 +30,7 @@ function project(source) {
   const [cwd, cache, docker] = [scratch({ 'opsynth.yaml': JSON.stringify({ source }) }), scratch(), scratch()];
   const env = { ...process.env, OPSYNTH_CACHE_DIR: cache, DOCKER_CONFIG: docker };
   const command = (...args) =>
-    new Promise<any>((done) =>
+    new Promise<{ status: number | string; stdout: string; stderr: string }>((done) =>
       execFile(process.execPath, [COMMAND, ...args], { cwd, env }, (error, stdout, stderr) =>
         done({ status: error?.code ?? 0, stdout, stderr }),
       ),

@@ -47,7 +47,7 @@ function project(source, files = {}, name = 'opsynth.yaml', folder = scratch()) 
 }
 
 /** Locked at 1.0.0, in a catalog that has since gained two versions. */
-function behind(source: any = INLINE) {
+function behind(source: object = INLINE) {
   const made = project(source);
   made.setCatalog(inlineBlobs(['1.0.0']));
   made.build();

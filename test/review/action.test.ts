@@ -2,6 +2,7 @@
 import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { parseDocuments } from '../../lib/manifest/read';
 import { toYamlStream } from '../../lib/manifest/write';
@@ -10,7 +11,11 @@ import { describeWith, opsynth, ROOT, run, tool } from '../support/tools';
 import { binding, deployment, object, role, rule } from './fixtures';
 import { GIT_ENV, repository } from './repository';
 
-const [{ value: action }]: any[] = [...parseDocuments(readFileSync(join(ROOT, 'action.yml'), 'utf8'), 'action.yml')];
+const [{ value }] = parseDocuments(readFileSync(join(ROOT, 'action.yml'), 'utf8'), 'action.yml');
+const action = value as {
+  inputs: Record<string, { default?: string }>;
+  runs: { steps: { run: string; env: Record<string, string>; 'working-directory': string }[] };
+};
 const TOKEN = 'token-for-this-test';
 
 let comments: { id: number; body: string; user: object }[];
@@ -54,7 +59,7 @@ async function runAction(folder: string, event: object, given: Record<string, st
   });
   run('chmod', ['+x', join(files, 'bin/opsynth')]);
   const inputs = {
-    ...Object.fromEntries(Object.entries<any>(action.inputs).map(([name, input]) => [name, input.default])),
+    ...Object.fromEntries(Object.entries(action.inputs).map(([name, input]) => [name, input.default])),
     token: TOKEN,
     ...given,
   };
@@ -62,19 +67,19 @@ async function runAction(folder: string, event: object, given: Record<string, st
   const [step] = action.runs.steps;
   const env = {
     ...GIT_ENV,
-    ...Object.fromEntries(Object.entries<string>(step.env).map(([name, value]) => [name, expand(value)])),
+    ...Object.fromEntries(Object.entries(step.env).map(([name, value]) => [name, expand(value)])),
     PATH: `${files}/bin:${process.env.PATH}`,
     GITHUB_ACTION_PATH: ROOT,
     GITHUB_WORKSPACE: folder,
     GITHUB_REPOSITORY: 'acme/ops',
     GITHUB_RUN_ID: '5',
     GITHUB_SERVER_URL: 'https://github.example',
-    GITHUB_API_URL: `http://127.0.0.1:${(github.address() as any).port}`,
+    GITHUB_API_URL: `http://127.0.0.1:${(github.address() as AddressInfo).port}`,
     GITHUB_EVENT_PATH: join(files, 'event'),
     GITHUB_STEP_SUMMARY: join(files, 'summary'),
     GITHUB_OUTPUT: join(files, 'output'),
   };
-  const result = await new Promise<any>((done) =>
+  const result = await new Promise<{ status: number | string; stdout: string; stderr: string }>((done) =>
     execFile(
       'bash',
       ['-e', '-c', step.run],

@@ -1,14 +1,17 @@
 /** Small objects for the review's tests. */
 import { clone } from '../../lib/manifest/json';
+import type { Manifest } from '../../lib/manifest/manifest';
 import { reviewObjects } from '../../lib/review/review';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
-export function object(apiVersion: string, kind: string, name: string, rest: any = {}): any {
+type Fields = { metadata?: object; [field: string]: unknown };
+
+export function object(apiVersion: string, kind: string, name: string, rest: Fields = {}): Manifest {
   return { apiVersion, kind, ...rest, metadata: { name, ...rest.metadata } };
 }
 
-export function inApp(apiVersion: string, kind: string, name: string, rest: any = {}) {
+export function inApp(apiVersion: string, kind: string, name: string, rest: Fields = {}) {
   return object(apiVersion, kind, name, { ...rest, metadata: { namespace: 'app', ...rest.metadata } });
 }
 
@@ -30,7 +33,7 @@ export function rule(verbs: string, resources: string, apiGroups = '', rest: obj
 }
 
 /** A Role where a namespace is given, else a ClusterRole. */
-export function role(name: string, rules: object[], namespace?: string, rest: any = {}) {
+export function role(name: string, rules: object[], namespace?: string, rest: Fields = {}) {
   return object(`${RBAC}/v1`, namespace ? 'Role' : 'ClusterRole', name, {
     rules,
     ...rest,
@@ -65,14 +68,14 @@ export function crd(versions: object[], rest: object = {}, group = 'example.com'
   return object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', `widgets.${group}`, { spec });
 }
 
-export function changed(original: any, change: (copy: any) => unknown) {
+export function changed<T>(original: T, change: (copy) => unknown) {
   const copy = clone(original);
   change(copy);
   return copy;
 }
 
 /** "rule: message" for each finding that is not info, or for each of one rule. */
-export function said(before: any[], after: any[], only?: string) {
+export function said(before: Manifest[], after: Manifest[], only?: string) {
   const { findings } = reviewObjects(before, after);
   return findings
     .filter((finding) => (only ? finding.rule === only : finding.severity !== 'info'))

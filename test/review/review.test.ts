@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { OpsynthError } from '../../lib/manifest/errors';
-import { at, clone, equal } from '../../lib/manifest/json';
-import { nameOf } from '../../lib/manifest/manifest';
+import { at, clone, equal, type JsonObject } from '../../lib/manifest/json';
+import { nameOf, type Manifest } from '../../lib/manifest/manifest';
 import type { Review } from '../../lib/review/finding';
 import { formatGithub, formatJson, formatText } from '../../lib/review/format';
 import { formatMarkdown } from '../../lib/review/markdown';
@@ -56,7 +56,9 @@ function pathsOf(value, path = []) {
 }
 
 test('equal sides have no finding, whatever the order of objects and keys', () => {
-  const reversed = OBJECTS.map((item) => Object.fromEntries(Object.entries(clone(item)).reverse())).reverse() as any;
+  const reversed = OBJECTS.map(
+    (item) => Object.fromEntries(Object.entries(clone(item)).reverse()) as Manifest,
+  ).reverse();
 
   expect(reviewObjects(OBJECTS, reversed)).toMatchObject({ verdict: 'none', findings: [] });
 });
@@ -76,7 +78,7 @@ test('any value in any field gives a finding or an error on that object, and nev
   fc.assert(
     fc.property(fc.constantFrom(...places), values, fc.boolean(), ({ index, path }, value, forwards) => {
       const edited = clone(
-        changed(OBJECTS[index], (copy) => ((at(copy, ...path.slice(0, -1)) as any)[path.at(-1)] = value)),
+        changed(OBJECTS[index], (copy) => ((at(copy, ...path.slice(0, -1)) as JsonObject)[path.at(-1)] = value)),
       );
       const other = OBJECTS.with(index, edited);
       let review: Review;
@@ -180,7 +182,7 @@ describe('the values of Secrets', () => {
     changed(manifest, (copy) => (copy.metadata.annotations = { [key]: value }));
   const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
-  test.each<[string, (value: string) => any[]]>([
+  test.each<[string, (value: string) => Manifest[]]>([
     ['data', (value) => [secret(value)]],
     ['stringData', (value) => [inApp('v1', 'Secret', 's', { stringData: { a: value } })]],
     ['data of the wrong shape', (value) => [inApp('v1', 'Secret', 's', { data: [{ name: value }] })]],

@@ -1,7 +1,7 @@
 /** Real registries on loopback, images to push into them, and a relay that breaks what passes through it. */
 import { createHash } from 'node:crypto';
-import { createServer, request, type IncomingMessage, type ServerResponse } from 'node:http';
-import { connect } from 'node:net';
+import { createServer, request, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
+import { connect, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { Header } from 'tar';
@@ -101,10 +101,11 @@ export type LayerEntries = Record<string, string | Buffer | { symlink?: string; 
 
 /** A tar archive with exactly these names, however wrong. A name that ends in a slash is a folder. */
 export function tarOf(entries: LayerEntries) {
-  const blocks = Object.entries(entries).flatMap(([path, entry]: [string, any]) => {
-    const linkpath = entry.symlink ?? entry.hardlink;
-    const content = linkpath ? Buffer.alloc(0) : Buffer.from(entry);
-    const type = entry.symlink ? 'SymbolicLink' : entry.hardlink ? 'Link' : path.endsWith('/') ? 'Directory' : 'File';
+  const blocks = Object.entries(entries).flatMap(([path, entry]) => {
+    const isFile = typeof entry === 'string' || Buffer.isBuffer(entry);
+    const { symlink, hardlink } = isFile ? { symlink: undefined, hardlink: undefined } : entry;
+    const [linkpath, content] = [symlink ?? hardlink, Buffer.from(isFile ? entry : '')];
+    const type = symlink ? 'SymbolicLink' : hardlink ? 'Link' : path.endsWith('/') ? 'Directory' : 'File';
     const header = Buffer.alloc(512);
     new Header({ path, type, linkpath, size: content.length, mode: 0o644, mtime: new Date(0) }).encode(header);
     return [header, content, Buffer.alloc(-content.length & 511)];
@@ -122,7 +123,7 @@ async function upload(url: string, method: string, body?: Buffer, type = 'applic
 }
 
 /** Pushes a manifest or an index to `host/repository:tag`, and returns its descriptor. */
-export async function pushManifest(reference: string, manifest: any) {
+export async function pushManifest(reference: string, manifest: { mediaType: string; [field: string]: unknown }) {
   const [, host, repository, tag] = /^([^/]+)\/(.+):(.+)$/.exec(reference);
   const body = Buffer.from(JSON.stringify({ schemaVersion: 2, ...manifest }));
   await upload(`http://${host}/v2/${repository}/manifests/${tag}`, 'PUT', body, manifest.mediaType);
@@ -170,7 +171,7 @@ export async function startHttp(handle: (request: IncomingMessage, response: Ser
   });
   await new Promise<void>((done) => server.listen(0, '127.0.0.1', done));
   const stop = () => new Promise((done) => server.close(done).closeAllConnections());
-  return { host: `127.0.0.1:${(server.address() as any).port}`, server, requests, stop };
+  return { host: `127.0.0.1:${(server.address() as AddressInfo).port}`, server, requests, stop };
 }
 
 export type Fault = (exchange: {
@@ -178,7 +179,7 @@ export type Fault = (exchange: {
   request: IncomingMessage;
   response: ServerResponse;
   body: Buffer;
-  headers: any;
+  headers: IncomingHttpHeaders;
 }) => unknown;
 
 /** Passes GET requests on to a registry. `relay.fault` sees each answer first, and returns something truthy when it has replied itself. */

@@ -1,4 +1,6 @@
 /** Small catalogs and bundles of an invented operator. */
+import type { JsonObject } from '../../../lib/manifest/json';
+import type { Manifest } from '../../../lib/manifest/manifest';
 import { toYaml } from '../../../lib/manifest/write';
 import { openCatalog } from '../../../lib/sources/catalog/open';
 import { scratch } from '../../support/files';
@@ -15,7 +17,7 @@ interface Release {
 }
 
 /** The blobs of one package. Edges name versions; every release is in the channel `stable` unless it says otherwise. */
-export function packageBlobs(name: string, releases: Record<string, Release>): any[] {
+export function packageBlobs(name: string, releases: Record<string, Release>): JsonObject[] {
   const nameOf = (version?: string) => version && `${name}.v${version}`;
   const all = Object.entries(releases).map(([version, release]) => ({ version, channels: ['stable'], ...release }));
   const channels = [...new Set(all.flatMap((release) => release.channels))];
@@ -59,7 +61,7 @@ export function catalogOf(blobs: object[], priority = 0) {
 }
 
 /** A CRD and a CSV. From version 2 on, the operator may also read Secrets. */
-export function widgetObjects(version: string): any[] {
+export function widgetObjects(version: string): Manifest[] {
   const labels = { app: 'widget' };
   const rules = [{ apiGroups: ['example.com'], resources: ['widgets'], verbs: ['get', 'list', 'watch'] }];
   if (parseInt(version) >= 2) rules.push({ apiGroups: [''], resources: ['secrets'], verbs: ['get', 'list'] });
