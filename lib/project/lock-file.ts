@@ -17,7 +17,7 @@ const FORMAT = 'opsynth/v1';
 const HEADER = "# Written by opsynth. Commit it, and change it with 'opsynth update'.\n";
 const REPAIR = "restore the file from git, or delete it and run 'opsynth build' to choose versions anew";
 
-export interface LockEntry extends Pin {
+interface LockEntry extends Pin {
   /** The project file that it belongs to, where that is not opsynth.yaml. */
   readonly config?: string;
 }

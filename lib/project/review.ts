@@ -18,7 +18,7 @@ import { loadProject } from './project';
 import { namesRevision, Revision } from './review-git';
 import { atFieldLines } from './review-lines';
 
-export interface SidesOptions {
+interface SidesOptions {
   /**
    * How to install a side that is a source. A project file and an output folder have made these choices already.
    * @default - as the source has it

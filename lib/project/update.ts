@@ -26,7 +26,7 @@ export interface UpdateOptions {
   readonly force?: boolean;
 }
 
-export interface UpdateResult {
+interface UpdateResult {
   /** What happened to each source, and to the lock. */
   readonly lines: readonly string[];
   /** The review of the change; empty when no bundle changed. */

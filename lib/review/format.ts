@@ -31,7 +31,7 @@ export function verdictOf({ verdict, waived }: Review): string {
   return verdict;
 }
 
-export interface TextOptions {
+interface TextOptions {
   /**
    * Whether to use ANSI colours.
    * @default false

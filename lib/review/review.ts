@@ -15,7 +15,7 @@ import { Secrets } from './secrets';
 import type { Waiver } from './waivers';
 import { checkWebhooks, OldWebhooks } from './webhooks';
 
-export interface ReviewOptions {
+interface ReviewOptions {
   /**
    * Findings that are accepted, and so do not count towards the verdict.
    * @default - none

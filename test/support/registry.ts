@@ -28,12 +28,12 @@ async function started(port: number, server: ReturnType<typeof startProcess>) {
 }
 
 /** `crane registry serve`: in memory, with no authentication. */
-export async function startRegistry() {
+async function startRegistry() {
   const [port] = await freePorts(1);
   return started(port, startProcess(tool('crane'), ['registry', 'serve', '--address', `127.0.0.1:${port}`]));
 }
 
-export type Registry = Awaited<ReturnType<typeof startRegistry>>;
+type Registry = Awaited<ReturnType<typeof startRegistry>>;
 
 /** A registry for the tests of the enclosing `describe`. */
 export function useRegistry() {
@@ -97,7 +97,7 @@ export function makeCertificate() {
   return { certificate, key };
 }
 
-export type LayerEntries = Record<string, string | Buffer | { symlink?: string; hardlink?: string }>;
+type LayerEntries = Record<string, string | Buffer | { symlink?: string; hardlink?: string }>;
 
 /** A tar archive with exactly these names, however wrong. A name that ends in a slash is a folder. */
 export function tarOf(entries: LayerEntries) {
@@ -174,7 +174,7 @@ export async function startHttp(handle: (request: IncomingMessage, response: Ser
   return { host: `127.0.0.1:${(server.address() as AddressInfo).port}`, server, requests, stop };
 }
 
-export type Fault = (exchange: {
+type Fault = (exchange: {
   url: string;
   request: IncomingMessage;
   response: ServerResponse;

@@ -7,7 +7,7 @@ import { parseRange } from './range';
 import { describeRequirement, resolveRequirements } from './requirements';
 import { findInstalled, resolve } from './resolve';
 
-export interface Question {
+interface Question {
   /** Each is a location, which may end in `=PRIORITY`. */
   readonly catalogs: readonly string[];
   readonly package: string;
@@ -29,7 +29,7 @@ interface BundleSummary {
 }
 
 /** The JSON that the command prints. */
-export interface Answer extends BundleSummary {
+interface Answer extends BundleSummary {
   readonly installed?: string;
   readonly path: readonly Pick<BundleSummary, 'name' | 'version' | 'image'>[];
   readonly requires: readonly {

@@ -33,7 +33,7 @@ export interface Bundle {
   readonly constraints: readonly string[];
 }
 
-export interface ChannelEntry {
+interface ChannelEntry {
   readonly name: string;
   /** The bundles that it `replaces` or `skips`. */
   readonly follows: readonly string[];
@@ -42,14 +42,13 @@ export interface ChannelEntry {
 
 export interface CatalogPackage {
   readonly name: string;
-  defaultChannel?: string;
   readonly channels: Map<string, ChannelEntry[]>;
   readonly bundles: Bundle[];
   /** Messages by `schema/name` of what is deprecated; the package's own name is empty. */
   readonly deprecations: Map<string, string>;
 }
 
-export interface CatalogProps {
+interface CatalogProps {
   /** The folder or image, as the user wrote it. */
   readonly location: string;
   readonly priority: number;
@@ -110,16 +109,14 @@ export class Catalog {
 
   private add(into: CatalogPackage, blob: CatalogBlob, warn?: Warn): void {
     const { schema, value, place } = blob;
-    if (schema === 'olm.package') {
-      into.defaultChannel = textField(value, 'defaultChannel', place);
-    } else if (schema === 'olm.channel') {
+    if (schema === 'olm.channel') {
       const name = requiredText(blob, 'name');
       const entries = listField(value, 'entries', place).map((entry) => readEntry(entry, place));
       into.channels.set(name, [...(into.channels.get(name) ?? []), ...entries]);
     } else if (schema === 'olm.bundle') {
       const bundle = readBundle(blob, warn);
       if (bundle) into.bundles.push({ ...bundle, catalog: this, package: into.name });
-    } else {
+    } else if (schema === 'olm.deprecations') {
       for (const entry of listField(value, 'entries', place)) {
         const subject = ['schema', 'name'].map((key) => textField(field(entry, 'reference'), key, place)).join('/');
         into.deprecations.set(subject, textField(entry, 'message', place).trim());

@@ -11,7 +11,7 @@ import { isLoopback, Transport } from './transport';
 const MOST_REDIRECTS = 10;
 const MOST_REPLY_BYTES = 1 << 20;
 
-export interface Reply {
+interface Reply {
   readonly url: URL;
   readonly status: number;
   readonly body: Dispatcher.ResponseData['body'];
