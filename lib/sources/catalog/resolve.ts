@@ -48,6 +48,7 @@ export function resolve(catalogs: readonly Catalog[], query: Query): Resolution 
   }
   const warnings = [
     ...unknownChannels(packages, channels),
+    ...outsideChannels(bundle),
     ...deprecationsOf(bundle, channels),
     ...constraintsOf(bundle),
   ];
@@ -130,6 +131,13 @@ function unknownChannels(packages: readonly CatalogPackage[], asked: readonly st
     }));
 }
 
+/** Edges belong to channels, so such a bundle looks up to date for ever. */
+function outsideChannels(bundle: Bundle): Problem[] {
+  if (channelsOf(bundle).length > 0) return [];
+  const remedy = `list it in an olm.channel whose 'package' is ${bundle.package}`;
+  return [{ place: bundle.place, cause: `no channel lists bundle ${bundle.name}`, remedy }];
+}
+
 export function formatHops(installed: Installed, hops: readonly Bundle[]): string {
   return [installed, ...hops].map(({ version }) => version.text).join(' -> ');
 }
@@ -156,6 +164,10 @@ function noMatch(
 ): OpsynthError {
   const { channels = [], ranges = [], installed } = query;
   const all = packages.flatMap((found) => found.bundles);
+  if (all.length === 0) {
+    const remedy = "check that the catalog has olm.bundle blobs with this 'package' and a valid version";
+    return new OpsynthError(`package ${query.package}`, 'it has no bundles', remedy);
+  }
   const inRange = graph.bundles.filter((bundle) => wanted(bundle.version));
   const filters = [
     { name: channels.length > 0 && `channel ${channels.join(' or ')}`, left: graph.bundles },
@@ -174,9 +186,8 @@ function noMatch(
   }
   const names = channelNames(packages);
   const spans = names.map((name) => `${name} (${spanOf(new UpgradeGraph(packages, [name]).bundles)})`);
-  const cause =
-    all.length === 0 ? 'it has no bundles' : `no bundle matches: of ${all.length}, ${steps.join(', then ')}`;
-  const choices = `The versions are ${versionsOf(all) || 'none'}. The channels are ${listed(spans, 50) || 'none'}`;
+  const cause = `no bundle matches: of ${all.length}, ${steps.join(', then ')}`;
+  const choices = `The versions are ${versionsOf(all)}. The channels are ${listed(spans, 50) || 'none'}`;
   return new OpsynthError(
     `package ${query.package}`,
     cause,

@@ -236,3 +236,17 @@ describe('requirements', () => {
     expect(warnings.map(formatProblem)).toEqual([expect.stringContaining('does not evaluate: "needs a GPU"')]);
   });
 });
+
+test('a channel that names another package is a warning, and bundles that do are an error', () => {
+  const misnamed = (schema) => [
+    catalogOf(
+      packageBlobs('widget', { '1.0.0': {}, '1.1.0': { replaces: '1.0.0' } }).map((blob) =>
+        blob.schema === schema ? { ...blob, package: 'Widget' } : blob,
+      ),
+    ),
+  ];
+  expect(ask(misnamed('olm.channel'), { from: '1.0.0' }).warnings).toMatchObject([
+    { cause: 'no channel lists bundle widget.v1.0.0' },
+  ]);
+  expect(() => ask(misnamed('olm.bundle'))).toThrow('it has no bundles; check that the catalog has olm.bundle blobs');
+});
