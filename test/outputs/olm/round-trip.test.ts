@@ -1,6 +1,6 @@
 /** Every operator goes to a bundle and back. What comes back, with the extras, must do the same, or the build must have said so. */
 import { loadSource } from '../../../lib/api';
-import { clone, equal } from '../../../lib/manifest/json';
+import { canonicalJson, clone, equal } from '../../../lib/manifest/json';
 import { clientConfigsOf } from '../../../lib/manifest/manifest';
 import { podSpecOf, servesPodsOf } from '../../../lib/manifest/pods';
 import { CERTIFICATE_MOUNTS } from '../../../lib/operator/transforms/certificates';
@@ -67,7 +67,7 @@ function summary(objects: readonly any[], namespace: string) {
     calls: byName([...crds, ...objects.filter(({ kind }) => kind === 'APIService')], (object) =>
       clientConfigsOf(object).map((config) => destination(config, objects)),
     ),
-    webhooks: webhooks.map((webhook) => JSON.stringify(Object.entries(webhook).sort())).sort(),
+    webhooks: webhooks.map((webhook) => canonicalJson(webhook)).sort(),
     selectors: objects
       .filter(({ webhooks: all }) =>
         all?.some(({ namespaceSelector }) => Object.keys(namespaceSelector ?? {}).length > 0),
@@ -96,7 +96,14 @@ describe.each([
   });
   afterAll(() => (output = before = after = undefined));
 
-  test('has the same workloads', () => {
+  test('has the same workloads, apart from a watch setting that the build says it filled', () => {
+    // A source may grant one namespace and leave the setting empty, for its user to fill.
+    const { watchNamespaces } = output.operator.render();
+    for (const { template } of Object.values<any>(before.workloads)) {
+      for (const variable of template.pod.containers.flatMap(({ env }) => env))
+        if (output.text.includes(`: ${variable.name} now follows olm.targetNamespaces`))
+          variable.value ||= watchNamespaces.join(',');
+    }
     expect(after.workloads).toEqual(before.workloads);
   });
 
