@@ -13,7 +13,7 @@ import {
   type PolicyRule,
   type Subject,
 } from '../../manifest/rbac';
-import { resourceOfCrd, Resources } from '../../manifest/resources';
+import { Resources } from '../../manifest/resources';
 import type { InstallMode } from '../../operator/props';
 import { splitRules } from '../../operator/transforms/rule-scope';
 import { readsTargets } from './deployments';
@@ -99,7 +99,6 @@ class Permissions {
           `ServiceAccount/${account}: in all namespaces, OLM also lets it get, list and watch namespaces`,
         );
     }
-    if (!bundle && this.modes.includes('AllNamespaces')) this.checkReach();
     this.dropFoldedRoles();
     this.takeAccounts();
     for (const binding of draft.leftOf((object) => isKind(object, 'RoleBinding') && draft.views.isHome(object))) {
@@ -217,28 +216,6 @@ class Permissions {
 
   private grant(field: Field, account: string, rules: readonly PolicyRule[]): void {
     if (rules.length > 0) this.granted[field].set(account, [...(this.granted[field].get(account) ?? []), ...rules]);
-  }
-
-  /** An operator that only RoleBindings let see its own kinds works in their namespaces, whatever mode the bundle claims. */
-  private checkReach(): void {
-    const { objects } = this.draft.views.built;
-    const kinds = objects
-      .filter(isCrd)
-      .map(resourceOfCrd)
-      .filter(({ namespaced }) => namespaced);
-    const sees = (rules: readonly PolicyRule[]): boolean =>
-      kinds.some(({ group, plural }) => allows(rules, 'list', group, plural));
-    if ([...this.running].some((account) => sees(this.rulesOf(account)))) return;
-    const local = objects.find((object) => {
-      const role = isKind(object, 'RoleBinding') ? this.roles.boundBy(object) : undefined;
-      return role && subjectsOf(object).some(({ name }) => this.running.has(name)) && sees(this.roles.rules(role));
-    });
-    if (!local) return;
-    this.draft.warn(
-      local,
-      'the operator may list its own kinds only in this namespace, so the bundle claims AllNamespaces and will not serve the others',
-      "set 'watch.env' or 'watch.arg' to the setting that names its namespaces",
-    );
   }
 
   /** A role stays an object where something else binds it, aggregates it or names it, or the operator may bind it. */

@@ -54,14 +54,6 @@ describe('install modes', () => {
     expect(output.documents('install/v0.k8s.yaml')[2].spec).toEqual({ targetNamespaces: ['widget-system'] });
   });
 
-  test('AllNamespaces is reported where a RoleBinding alone lets the operator see its kinds', () => {
-    const local = { kind: 'RoleBinding', metadata: { name: 'work', namespace: 'jobs' } };
-    const objects = changed(({ one }) => Object.assign(one('ClusterRoleBinding'), local));
-
-    expect(built(objects, { installModes: [ALL] }).text).toMatch(/RoleBinding\/jobs\/work: .* claims AllNamespaces/);
-    expect(built(widget()).text).not.toContain('claims AllNamespaces');
-  });
-
   test('the options cannot claim one that OLM refuses', () => {
     expect(() => built(converting(), { installModes: [OWN, ALL] })).toThrow(
       /only for a bundle whose one mode is AllNamespaces/,
