@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { printable } from '../manifest/printable';
 import { build } from '../project/build';
 import { CONFIG_FILE } from '../project/config';
-import { printable } from '../project/report';
 import { print, reporting } from './print';
 
 const EXAMPLES = `

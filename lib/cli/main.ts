@@ -1,7 +1,7 @@
 /** The `opsynth` command. It loads only the command that is run. */
 import { Command, CommanderError } from 'commander';
 import { OpsynthError } from '../manifest/errors';
-import { printable } from '../project/report';
+import { printable } from '../manifest/printable';
 import { print, printError } from './print';
 
 /** Each is a file here that exports `register`. */

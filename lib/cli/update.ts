@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
+import { printable } from '../manifest/printable';
 import { CONFIG_FILE } from '../project/config';
-import { printable } from '../project/report';
 import { update, type UpdateOptions } from '../project/update';
 import { print, reporting } from './print';
 

@@ -42,6 +42,7 @@ export function build(options: BuildOptions, reporter: Reporter): BuildResult {
       };
     // The lock goes first: an output without one could change version at the next build.
     lockChange?.write();
+    if (lockChange) reporter.note(lockChange.note);
     writeFolder(outdir, files);
     return { outdir, files: [...files.keys()], drift: [] };
   } catch (error) {

@@ -54,7 +54,10 @@ export class Lock {
   public load({ spec, pin }: Slot): PinnedSource {
     if (!pin) return loadCurrent(spec, this.context);
     const difference = differenceOf(spec, pin, this.configFile);
-    if (difference) throw new LockMismatch(this.file.path, difference, "run 'opsynth update', or undo the change");
+    if (difference) {
+      const remedy = "run 'opsynth update' (with --latest for several hops), or undo the change";
+      throw new LockMismatch(this.file.path, difference, remedy);
+    }
     const source = loadPinned(pin, this.context);
     const other = otherBundle(source, pin.package, pin.version);
     if (!other) return { pin, source };

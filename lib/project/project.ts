@@ -14,7 +14,7 @@ export interface Project {
   readonly baseDir: string;
   readonly operator: Operator;
   /** Present when a source was added or removed since opsynth.lock was written. */
-  readonly lockChange?: { readonly drift: string; write(): void };
+  readonly lockChange?: { readonly drift: string; readonly note: string; write(): void };
 }
 
 /** Follows opsynth.lock, and writes nothing. */
@@ -29,7 +29,8 @@ export function loadProject(file: string): Project {
   const loaded = lock.slots.map((slot) => lock.load(slot));
   const pins = loaded.map(({ pin }) => pin);
   const drift = `${lock.file.path}: ${existsSync(lock.file.path) ? `does not list the sources of ${file}` : 'missing'}`;
-  const lockChange = lock.file.holds(pins) ? undefined : { drift, write: (): void => lock.file.write(pins) };
+  const note = `${lock.file.path} now holds ${pins.map((pin) => `${pin.package} ${pin.version}`).join(', ') || 'nothing'}. Commit it.`;
+  const lockChange = lock.file.holds(pins) ? undefined : { drift, note, write: (): void => lock.file.write(pins) };
   return {
     config,
     baseDir,

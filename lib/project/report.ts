@@ -1,15 +1,6 @@
 import { formatProblem, type Problem } from '../manifest/errors';
+import { printable } from '../manifest/printable';
 import type { Reporter } from '../outputs/output';
-
-/** Shows control characters in place of sending them, so that a name in a source cannot steer a terminal or start a CI command. */
-export function printable(text: string): string {
-  // eslint-disable-next-line no-control-regex
-  return text.replace(/[\x00-\x1F\x7F-\x9F]/g, (char) =>
-    JSON.stringify(char)
-      .slice(1, -1)
-      .replace(/^.$/s, `\\x${char.charCodeAt(0).toString(16)}`),
-  );
-}
 
 /** Collects what a run has to tell the user. */
 export class Report implements Reporter {

@@ -59,6 +59,13 @@ export function reviewSides(oldSide: string, newSide: string, options: SidesOpti
   const load = (side: string, revision: Revision | undefined): readonly Manifest[] => {
     if (revision && !revision.exists)
       throw new OpsynthError(side, `'${revision.name}' has no '${revision.path}'`, 'check the path');
+    if (!revision && side !== '-' && !side.includes('://') && !existsSync(side)) {
+      throw new OpsynthError(
+        side,
+        'no such file or folder',
+        "check the path; for a git revision, write 'REV:path', as in main:dist",
+      );
+    }
     return loadSide(revision ? checkOut(revision) : side, options.install, (problem) => warn(reworded(problem)));
   };
   try {
@@ -77,9 +84,7 @@ export function reviewSides(oldSide: string, newSide: string, options: SidesOpti
       () => [isFirst ? [] : load(oldSide, oldRevision), load(newSide, newRevision)] as const,
     );
     const review = reviewObjects(before, after, { waivers });
-    for (const place of review.unusedWaivers) {
-      warn({ place, cause: 'the waiver matches no finding', remedy: 'remove it, once its change is merged' });
-    }
+    review.unusedWaivers.forEach(warn);
     const findings = options.fieldLines ? atFieldLines(review.findings) : review.findings;
     return { ...review, findings: findings.map(inWorkingTree), waived: review.waived.map(inWorkingTree) };
   } catch (error) {

@@ -121,7 +121,10 @@ function moveOf(before: Pin | undefined, { pin, resolution }: PinnedSource, { fo
   if (!before) return `locked at ${pin.version}`;
   if (before.package !== pin.package)
     return `locked at ${pin.version}, in place of ${before.package} ${before.version}`;
-  if (isSameBundle(before, pin)) return `${pin.version} is up to date`;
+  if (isSameBundle(before, pin)) {
+    const newest = resolution?.beyondRange?.version.text;
+    return `${pin.version} is up to date${newest ? ` within its version range, which keeps out ${newest}` : ''}`;
+  }
   if (before.name === pin.name) {
     const [old, now] = [before, pin].map(({ contentDigest, digest }) => contentDigest ?? digest);
     return old === now

@@ -1,3 +1,4 @@
+import type { Problem } from '../manifest/errors';
 import { hash } from 'node:crypto';
 import { canonicalJson, type Path } from '../manifest/json';
 import { nameOf, originOf, type Manifest } from '../manifest/manifest';
@@ -45,8 +46,8 @@ export interface Review {
   /** Worst first, without the waived ones. */
   readonly findings: readonly Finding[];
   readonly waived: readonly WaivedFinding[];
-  /** The place of each waiver that matches nothing. */
-  readonly unusedWaivers: readonly string[];
+  /** One for each waiver that matches nothing. */
+  readonly unusedWaivers: readonly Problem[];
 }
 
 /** What a check says about an object. */

@@ -1,22 +1,11 @@
 /** A review for a terminal, for programs, and for GitHub's annotations. */
 import { relative, sep } from 'node:path';
+import { printable } from '../manifest/printable';
 import { counted, groupBy, type Finding, type Review } from './finding';
 import { SEVERITIES, type Severity } from './rules';
 
 const SUMMARY_LINES = 40;
 const LONGEST_LINE = 400;
-
-/** Controls, line breaks and marks that reorder text; and the '[' of '##[', a command to CI runners anywhere in a line. */
-const UNPRINTABLE = /[\p{Cc}\p{Cs}\u061C\u200E\u200F\u2028-\u202E\u2066-\u2069]|(?<=##(?:vso)?)\[/gu;
-
-function escapeCode(char: string): string {
-  return `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-}
-
-/** Text on one line, with nothing that a terminal or a CI log would act on. */
-export function inert(text: string): string {
-  return text.replace(UNPRINTABLE, escapeCode);
-}
 
 /** "1 breaking, 2 risky, 14 info". */
 export function tally({ findings, waived }: Review): string {
@@ -62,7 +51,7 @@ function linesOf(review: Review, count: number, paint: Paint, width: number, hin
     const text = `${object}: ${message}${note}`;
     // The middle goes, since a permission's reach and alerts come last.
     const cut = text.length > width ? `${text.slice(0, width / 2)} ... ${text.slice(-width / 2)}` : text;
-    return `  - ${inert(cut)}${severity === 'info' && width !== Infinity ? '' : ` ${paint('faint', `(${id})`)}`}`;
+    return `  - ${printable(cut)}${severity === 'info' && width !== Infinity ? '' : ` ${paint('faint', `(${id})`)}`}`;
   };
   const listed = [...groupBy(review.findings.slice(0, count), ({ rule }) => rule).values()].flatMap((group) => {
     const { severity, rule, remedy } = group[0]!;
@@ -112,7 +101,7 @@ export function formatText(review: Review, { colour, all }: TextOptions = {}): s
 
 export function formatJson({ verdict, findings, waived }: Review): string {
   const json = JSON.stringify({ apiVersion: 'opsynth/v1', verdict, findings, waived }, undefined, 2);
-  return `${json.replace(UNPRINTABLE, (char) => (char === '\n' ? char : escapeCode(char)))}\n`;
+  return `${json.split('\n').map(printable).join('\n')}\n`;
 }
 
 const LEVELS: Readonly<Record<Severity, string>> = { breaking: 'error', risky: 'warning', info: 'notice' };
@@ -121,9 +110,9 @@ const LEVELS: Readonly<Record<Severity, string>> = { breaking: 'error', risky: '
 export function formatGithub(review: Review, workspace?: string): string {
   const located = (file: string): string =>
     (workspace && !relative(workspace, file).startsWith('..') ? relative(workspace, file) : file).replaceAll(sep, '/');
-  const data = (text: string): string => inert(text).replaceAll('%', '%25').replaceAll('::', ':\\u003a');
+  const data = (text: string): string => printable(text).replaceAll('%', '%25').replaceAll('::', ':\\u003a');
   const property = (text: string): string =>
-    inert(text).replaceAll('%', '%25').replaceAll(':', '%3A').replaceAll(',', '%2C');
+    printable(text).replaceAll('%', '%25').replaceAll(':', '%3A').replaceAll(',', '%2C');
   const commands = review.findings.map(({ severity, rule, id, object, message, remedy, file, line }) => {
     const place = file === undefined ? '' : `file=${property(located(file))},line=${line ?? 1},`;
     return `::${LEVELS[severity]} ${place}title=${property(`${severity}: ${rule}`)}::${data(`${object}: ${message}`)}%0A${data(`${remedy} (${id})`)}\n`;

@@ -1,6 +1,7 @@
 /** A review for a pull request: the verdict, the permissions, what breaks, and the rest folded. */
+import { printable } from '../manifest/printable';
 import { counted, groupBy, type Finding, type Review, type WaivedFinding } from './finding';
-import { inert, tally, verdictOf } from './format';
+import { tally, verdictOf } from './format';
 import { reachOf, targetOf } from './permissions';
 import { shortened } from './show';
 
@@ -13,17 +14,19 @@ const LONGEST_TEXT = 600;
 /** What Markdown, HTML or GitHub's links would act on. An underscore inside a word does nothing. */
 const ACTIVE = /[\\`*[\]<>&|~!#@$]|(?<![a-z0-9])_|_(?![a-z0-9])|:(?=[:/])|(?<=:):|(?<=www)\./gi;
 
+/** Text in quotes, such as a CEL rule, is one word. */
+const WORD = /(?:"(?:[^"\\]|\\.)*"|[^ ])+/gs;
+
 /** As code, where GitHub makes no mention, issue link or emoji; and with character references, which no parser reads as markup. */
 function code(text: string): string {
-  const escaped = inert(shortened(text, LONGEST_TEXT)).replace(ACTIVE, (char) => `&#${char.charCodeAt(0)};`);
+  const escaped = printable(shortened(text, LONGEST_TEXT)).replace(ACTIVE, (char) => `&#${char.charCodeAt(0)};`);
   // Mail addresses are linked after references are resolved, so only a tag breaks one.
   return `<code>${escaped.replace(/&#64;(?=(?:[\w-]|&#95;)*\.)/g, '$&<wbr>')}</code>`;
 }
 
 /** A sentence in which each word that is more than letters, or more than a short number, is code. */
 function prose(text: string): string {
-  return shortened(text, LONGEST_TEXT)
-    .split(' ')
+  return (shortened(text, LONGEST_TEXT).match(WORD) ?? [])
     .map((word) => {
       if (word === '->') return '→';
       const [, open = '', core = '', close = ''] = /^(\(?)(.*?)(\)?[,.:;]?)$/s.exec(word)!;

@@ -1,3 +1,4 @@
+import { nearest, type Problem } from '../manifest/errors';
 import { compareText, equal, stringAt } from '../manifest/json';
 import { groupOf, identityOf, isCrd, isKind, type Manifest } from '../manifest/manifest';
 import { resourceOfCrd } from '../manifest/resources';
@@ -120,6 +121,13 @@ function waive(all: readonly Finding[], waivers: readonly Waiver[]): Review {
     verdict: findings[0]?.severity ?? 'none',
     findings,
     waived,
-    unusedWaivers: [...unused].map(({ place }) => place),
+    unusedWaivers: [...unused].map((waiver) => unusedWaiver(waiver, findings)),
   };
+}
+
+function unusedWaiver({ place, rule, object }: Waiver, open: readonly Finding[]): Problem {
+  const candidates = open.filter((finding) => finding.rule === rule).map((finding) => finding.object);
+  const meant = object && nearest(object, candidates);
+  const remedy = meant ? `did you mean the object '${meant}'?` : 'remove it, once its change is merged';
+  return { place, cause: 'the waiver matches no finding', remedy };
 }

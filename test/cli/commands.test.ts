@@ -71,7 +71,7 @@ describe('render', () => {
       metadata: { name: 'a\n::error::b\u001b[0m', namespace: 'a' },
     });
 
-    expect(opsynth(['render', '-'], { input }).stderr).toMatch(/^warning: A\/a\/a\\n::error::b\\u001b\[0m: .*\n$/);
+    expect(opsynth(['render', '-'], { input }).stderr).toMatch(/^warning: A\/a\/a\\u000a::error::b\\u001b\[0m: .*\n$/);
   });
 
   test('a closed pipe is quiet', () => {

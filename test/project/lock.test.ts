@@ -63,6 +63,7 @@ describe('build', () => {
       { ...INLINE, name: 'widget.v1.0.0', version: '1.0.0', contentDigest: expect.stringMatching(/^sha256:/) },
     ]);
     expect(made.output()['widget.k8s.yaml']).toContain('olm.operatorframework.io/bundle-version: "1.0.0"');
+    expect(made.report.text()).toContain('opsynth.lock now holds widget 1.0.0');
     emptyCache();
     expect([made.build(), made.build(true), readTree(made.folder)]).toEqual([[], [], before]);
   });
@@ -176,7 +177,7 @@ describe('update', () => {
     [{ latest: true }, '2.0.0', '1.0.0 -> 1.1.0 -> 2.0.0 (2 hops at once'],
     [{ latest: true, to: '<2' }, '1.1.0', '1.0.0 -> 1.1.0'],
     [{ force: true }, '2.0.0', '1.0.0 -> 2.0.0 (forced'],
-    [{ to: '1.0.0' }, '1.0.0', 'up to date'],
+    [{ to: '1.0.0' }, '1.0.0', 'up to date within its version range, which keeps out 2.0.0'],
   ])('with %j goes to %s', (options, version, line) => {
     const made = behind();
     expect([made.update(options).lines[0], made.versions()]).toEqual([expect.stringContaining(line), [version]]);

@@ -166,3 +166,9 @@ describe('text from an object stays text', () => {
     ).toEqual([8, 8, 8]);
   });
 });
+
+test('Markdown keeps a quoted value in one piece', () => {
+  const review = reviewObjects([deployment({ args: ['a'] })], [deployment({ args: ['one (two) three'] })]);
+
+  expect(formatMarkdown(review)).toContain('"one (two) three"');
+});

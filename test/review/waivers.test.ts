@@ -24,7 +24,7 @@ test('waived findings keep their reason and leave the verdict; a waiver that mat
       { object: 'Namespace/a', reason: 'It is empty.' },
       { object: 'Namespace/b', reason: 'Moved: see the runbook' },
     ],
-    unusedWaivers: ['w.yaml: waivers[2]'],
+    unusedWaivers: [{ place: 'w.yaml: waivers[2]' }],
   });
 });
 
@@ -112,4 +112,12 @@ test('a mutated file gives waivers or an OpsynthError, and nothing else', () => 
   );
 
   expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(100);
+});
+
+test('a waiver whose object is misspelt is told the right one', () => {
+  const waivers = parseWaivers('waivers: [{rule: data-removed, object: namespace/b, reason: gone}]', 'w.yaml');
+
+  expect(reviewObjects(before, [], { waivers }).unusedWaivers).toMatchObject([
+    { remedy: "did you mean the object 'Namespace/b'?" },
+  ]);
 });

@@ -23,6 +23,8 @@ export interface Resolution {
   readonly bundle: Bundle;
   /** With an installed version, every hop from it to the furthest bundle that the query allows. */
   readonly path: readonly Bundle[];
+  /** The newest bundle of the channels, where the ranges keep it out. */
+  readonly beyondRange?: Bundle;
   /** What the user should know of the query and the choice. */
   readonly warnings: readonly Problem[];
 }
@@ -52,7 +54,9 @@ export function resolve(catalogs: readonly Catalog[], query: Query): Resolution 
     ...deprecationsOf(bundle, channels),
     ...constraintsOf(bundle),
   ];
-  return { bundle, path: path ?? [], warnings };
+  const newest = bestOf(graph.bundles)[0]!;
+  const isBeyond = !wanted(newest.version) && compareBundleVersions(newest.version, bundle.version) > 0;
+  return { bundle, path: path ?? [], beyondRange: isBeyond ? newest : undefined, warnings };
 }
 
 /** From a version, or the name of a bundle. Edges name bundles, so a version that the catalog has dropped gets its likely name. */
@@ -217,7 +221,7 @@ function advice(
   }
   const otherwise = "choose another version or channel, or leave the graph with 'opsynth update --force'";
   if (!path) return `no path leads from ${installed.version.text} to them: ${otherwise}`;
-  return `it takes ${path.length} hops (${formatHops(installed, path)}): ask for one at a time, or for all with --latest`;
+  return `it takes ${path.length} hops (${formatHops(installed, path)}): add --latest to take them all, or ask for one at a time`;
 }
 
 function newestFirst(bundles: readonly Bundle[]): string[] {
