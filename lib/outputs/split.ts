@@ -1,6 +1,6 @@
 /** A namespaced install in two halves: what a cluster administrator applies, and what a namespace's admin does. */
 import { listed } from '../manifest/errors';
-import { objectsAt, stringsAt, unique, visitStrings, type JsonObject } from '../manifest/json';
+import { stringsAt, unique, visitStrings } from '../manifest/json';
 import {
   clientConfigsOf,
   groupOf,
@@ -10,11 +10,11 @@ import {
   nameOf,
   type Manifest,
 } from '../manifest/manifest';
-import { selects } from '../manifest/pods';
 import type { PolicyRule } from '../manifest/rbac';
-import { isBuiltInGroup, Resources } from '../manifest/resources';
+import { isBuiltInGroup } from '../manifest/resources';
 import type { Rendering } from '../operator/rendering';
 import { halvesOf, type Halves } from '../operator/tenant';
+import { refusedBy } from './admission';
 import { manifestFile, type Files, type Reporter } from './output';
 
 const ADMIN_FILE = 'split/admin.k8s.yaml';
@@ -31,7 +31,7 @@ export function splitFiles(rendering: Rendering, reporter: Reporter): Files {
       remedy: 'before a second tenant installs, patch it to suit both, or give each its own',
     });
   }
-  warnOfWebhooks(halves, rendering, reporter);
+  warnOfWebhooks(halves, reporter);
   return new Map([
     [ADMIN_FILE, manifestFile(halves.admin)],
     [TENANT_FILE, manifestFile(halves.tenant)],
@@ -84,26 +84,9 @@ function servesOneTenant(object: Manifest, { namespace }: Rendering): boolean {
 }
 
 /** The whole install creates its webhooks last. In halves they come first, while nothing answers them. */
-function warnOfWebhooks({ admin, tenant }: Halves, { namespace }: Rendering, { warn }: Reporter): void {
-  const resources = new Resources(admin);
-  const home = admin.find((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
-  const labels = { ...home?.metadata.labels, 'kubernetes.io/metadata.name': namespace };
-  const blocks = (webhook: JsonObject, object: Manifest): boolean => {
-    const resource = resources.of(object);
-    if (!resource || webhook.failurePolicy === 'Ignore') return false;
-    const wanted = Object.entries({ operations: 'CREATE', apiGroups: resource.group, resources: resource.plural });
-    const matches = (rule: JsonObject): boolean =>
-      rule.scope !== 'Cluster' &&
-      wanted.every(([key, value]) => stringsAt(rule, key).some((item) => [value, '*', '*/*'].includes(item)));
-    const selected =
-      selects(webhook.namespaceSelector ?? {}, labels) &&
-      selects(webhook.objectSelector ?? {}, object.metadata.labels ?? {});
-    return selected && objectsAt(webhook, 'rules').some(matches);
-  };
+function warnOfWebhooks({ admin, tenant }: Halves, { warn }: Reporter): void {
   for (const configuration of admin.filter(isWebhookConfiguration)) {
-    const blocked = tenant.filter((object) =>
-      objectsAt(configuration, 'webhooks').some((webhook) => blocks(webhook, object)),
-    );
+    const blocked = refusedBy([configuration], tenant, admin);
     if (blocked.length === 0) continue;
     const cause = `until the manager runs, it refuses ${listed(blocked.map(nameOf), 3)} of ${TENANT_FILE}`;
     const remedy = blocked.some((object) => isBuiltInGroup(groupOf(object)) || isKind(object, 'Certificate'))

@@ -1,8 +1,9 @@
-/** Loads what the OLM output reads: the previous catalog and the icon. */
+/** Loads what the OLM output reads: the previous catalog, the icon, the base ClusterServiceVersion and the examples. */
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { OpsynthError } from '../manifest/errors';
 import type { JsonObject } from '../manifest/json';
+import { isKind } from '../manifest/manifest';
 import { decodeText, readBytes } from '../manifest/text';
 import type { Operator } from '../operator/operator';
 import type { Icon } from '../outputs/olm/listing';
@@ -10,6 +11,8 @@ import { olmFiles } from '../outputs/olm/olm';
 import type { OlmOptions } from '../outputs/olm/options';
 import type { Files, Reporter } from '../outputs/output';
 import type * as Catalogs from '../sources/catalog/open';
+import { Reader } from '../sources/files';
+import { loadLocal } from '../sources/local';
 import type { OutputContext } from './outputs';
 
 const SIGNATURES = [
@@ -21,7 +24,23 @@ const SIGNATURES = [
 export function olmOutput(operator: Operator, options: OlmOptions, reporter: Reporter, context: OutputContext): Files {
   const previous = options.previous === undefined ? undefined : readPrevious(options.previous, context);
   const icon = options.icon === undefined ? undefined : readIcon(pathOf(options.icon, context));
-  return olmFiles(operator, options, { previous, icon }, reporter);
+  const baseCsv = options.baseCsv === undefined ? undefined : readCsv(pathOf(options.baseCsv, context), reporter);
+  const examples =
+    options.examples === undefined
+      ? undefined
+      : [options.examples]
+          .flat()
+          .flatMap((one): JsonObject[] =>
+            typeof one === 'string' ? [...loadLocal(pathOf(one, context)).objects] : [one],
+          );
+  return olmFiles(operator, options, { previous, icon, baseCsv, examples }, reporter);
+}
+
+function readCsv(path: string, { warn }: Reporter): JsonObject {
+  const reader = new Reader(warn);
+  const csv = reader.manifests(reader.documents(path), path, false).find((one) => isKind(one, 'ClusterServiceVersion'));
+  if (!csv) throw new OpsynthError(path, 'it holds no ClusterServiceVersion', "name one in 'outputs.olm.baseCsv'");
+  return csv;
 }
 
 function pathOf(path: string, { baseDir = '.' }: OutputContext): string {
@@ -41,6 +60,10 @@ function readPrevious(location: string, context: OutputContext): JsonObject[] {
       cause,
       'copy olm/catalog to a folder of its own when you release, or name the published image as oci://IMAGE',
     );
+  }
+  if (!location.startsWith('oci://') && !existsSync(from)) {
+    const remedy = 'check the path; for a first release, make it an empty folder';
+    throw new OpsynthError(place, `there is no '${location}'`, remedy);
   }
   // eslint-disable-next-line @typescript-eslint/no-require-imports
   return (require('../sources/catalog/open') as typeof Catalogs).readCatalogBlobs(location, context);

@@ -2,7 +2,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { OpsynthError, type Problem } from '../manifest/errors';
-import { isKind, type Manifest } from '../manifest/manifest';
+import { objectsAt } from '../manifest/json';
+import { isKind, nameOf, type Manifest } from '../manifest/manifest';
 import { readOutputIndex } from '../manifest/output-index';
 import { convertBundle } from './bundle/convert';
 import { isBundleFolder, readBundleFolder } from './bundle/read';
@@ -27,11 +28,18 @@ export function loadLocal(path: string): Source {
       'it holds no Kubernetes object',
       "give the operator's manifests, kustomization or bundle",
     );
+  const csv = objects.find((object) => isKind(object, 'ClusterServiceVersion'));
+  if (!csv) return { objects, warnings };
   // The older, flat layout of a bundle, or its manifests/ alone. Beside Deployments, a ClusterServiceVersion is one more object.
-  const isBundle =
-    objects.some((object) => isKind(object, 'ClusterServiceVersion')) &&
-    !objects.some((object) => isKind(object, 'Deployment'));
-  return isBundle ? convertBundle({ place: path, objects, warnings }) : { objects, warnings };
+  if (!objects.some((object) => isKind(object, 'Deployment'))) return convertBundle({ place: path, objects, warnings });
+  if (objectsAt(csv, 'spec', 'install', 'spec', 'deployments').length === 0) {
+    reader.warn({
+      place: nameOf(csv),
+      cause: "it installs nothing, so this source is operator-sdk's input for a bundle, and is not meant to be applied",
+      remedy: "use config/default, with 'outputs.olm.baseCsv' and 'outputs.olm.examples' for the rest",
+    });
+  }
+  return { objects, warnings };
 }
 
 function readFile(path: string, reader: Reader, inFolder: boolean): Manifest[] {

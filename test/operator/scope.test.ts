@@ -349,6 +349,17 @@ describe('scope: cluster', () => {
       expect(manager(wide).args).toEqual([]);
     });
 
+    test('left as it is, it warns of an empty watch setting', () => {
+      const props = { watch: { env: 'SEES' } };
+      const objects = source('widget-system');
+      objects.find(({ kind }) => kind === 'Deployment').spec.template.spec.containers[0].env = [
+        { name: 'SEES', value: '' },
+      ];
+
+      expect(rendered(objects, props).warnings).toContain('told to watch every namespace');
+      expect(rendered(objects, { ...props, scope: 'namespaced' }).warnings).not.toContain('told to watch');
+    });
+
     test('it counts as namespaced, though no known setting says so', () => {
       expect(newOperator({ objects: source('jobs') }).render()).toMatchObject({
         scope: 'namespaced',

@@ -10,7 +10,7 @@ import type { Context, Transform } from '../rendering';
 import { INJECT_FROM } from './certificates';
 import { narrowRbac } from './rbac-narrow';
 import { spreadRoles, widenRbac } from './rbac-widen';
-import { watchedBy, withWatchSetting } from './watch';
+import { checkSourceWatch, watchedBy, withWatchSetting } from './watch';
 import { narrowWebhooks, widenWebhooks } from './webhook-reach';
 
 /** The scope that a source is written for, and the namespaces that it watches, with `''` for its own. */
@@ -66,6 +66,8 @@ export const withScope: Transform = (objects, context) => {
     ];
   } else if (scope === 'cluster' && sourceScope === 'namespaced') {
     steps = bundle ? [withWatchSetting] : [widenRbac, withWatchSetting, widenWebhooks, checkGrants];
+  } else if (scope === 'namespaced') {
+    steps = [checkSourceWatch];
   }
   return steps.reduce((before, step) => step(before, context), objects);
 };

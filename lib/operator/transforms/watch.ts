@@ -59,6 +59,20 @@ export function watchedBy(workload: Manifest, watch: WatchOptions = {}): string[
   return setting?.split(',').map((name) => (/^[a-z0-9-]+$/.test(name.trim()) ? name.trim() : '')) ?? [];
 }
 
+/** Some operators are published with RoleBindings and an empty watch setting, for their users to complete. */
+export const checkSourceWatch: Transform = (objects, context) => {
+  const { watch = {} } = context.options;
+  const manager = findManagerWorkload(objects, context);
+  if (manager && hasWatchSetting(manager, watch) && watchedBy(manager, watch).length === 0) {
+    context.warn({
+      place: nameOf(manager),
+      cause: 'it is told to watch every namespace and has only RoleBindings for its resources, so it will be forbidden',
+      remedy: "set 'scope' (--scope) to cluster or namespaced",
+    });
+  }
+  return objects;
+};
+
 export const withWatchSetting: Transform = (objects, context) => {
   const {
     watchNamespaces,

@@ -1,10 +1,10 @@
 /** What Helm does differently from `kubectl apply`, for the objects that it matters to. */
 import { listed, type Warn } from '../../manifest/errors';
-import { at, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../manifest/json';
+import { at, objectAt, objectsAt, stringAt } from '../../manifest/json';
 import { annotationOf, groupOf, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../manifest/manifest';
-import { selects } from '../../manifest/pods';
-import { isBuiltInGroup, Resources } from '../../manifest/resources';
+import { isBuiltInGroup } from '../../manifest/resources';
 import type { Rendering } from '../../operator/rendering';
+import { refusedBy } from '../admission';
 import type { Guide } from './guides';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
@@ -25,32 +25,8 @@ export function namespaceMarksOf({ objects, namespace }: Rendering): Guide['name
 
 /** Helm may apply custom resources just after the webhooks that guard them, while no pod answers those yet. */
 export function refusedAtFirst({ objects }: Rendering): Manifest[] {
-  const resources = new Resources(objects);
-  const webhooks = objects
-    .filter(isWebhookConfiguration)
-    .flatMap((configuration) => objectsAt(configuration, 'webhooks'))
-    .filter((webhook) => webhook.failurePolicy !== 'Ignore' && at(webhook, 'clientConfig', 'service'));
-  const labelsOf = (namespace: string): JsonObject => ({
-    ...objects.find((object) => isKind(object, 'Namespace') && object.metadata.name === namespace)?.metadata.labels,
-    'kubernetes.io/metadata.name': namespace,
-  });
-  return objects.filter((object) => {
-    const resource = isBuiltInGroup(groupOf(object)) ? undefined : resources.of(object);
-    if (!resource) return false;
-    const { namespace, labels = {} } = object.metadata;
-    const has = (rule: JsonObject, key: string, item: string): boolean =>
-      stringsAt(rule, key).some((one) => [item, '*', '*/*'].includes(one));
-    const covers = (rule: JsonObject): boolean =>
-      has(rule, 'operations', 'CREATE') &&
-      has(rule, 'apiGroups', resource.group) &&
-      has(rule, 'resources', resource.plural);
-    return webhooks.some(
-      ({ rules, objectSelector, namespaceSelector }) =>
-        objectsAt(rules).some(covers) &&
-        selects(objectSelector ?? {}, labels) &&
-        (!namespace || selects(namespaceSelector ?? {}, labelsOf(namespace))),
-    );
-  });
+  const custom = objects.filter((object) => !isBuiltInGroup(groupOf(object)));
+  return refusedBy(objects.filter(isWebhookConfiguration), custom, objects);
 }
 
 export function warnOfHelm(base: Rendering, warn: Warn): void {

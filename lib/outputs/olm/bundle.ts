@@ -93,10 +93,10 @@ export function controllerBundle(material: Material, crds: readonly Manifest[], 
   const source = rendering.bundle;
   const some = <T>(items: readonly T[]): readonly T[] | undefined => (items.length > 0 ? items : undefined);
   const own = new Set(contents.crds.map(({ metadata }) => metadata.name));
-  const required = objectsAt(source?.listing, 'spec', 'customresourcedefinitions', 'required').filter(
+  const required = objectsAt(listing.published, 'spec', 'customresourcedefinitions', 'required').filter(
     ({ name }) => !own.has(String(name)),
   );
-  const requiredApis = objectsAt(source?.listing, 'spec', 'apiservicedefinitions', 'required');
+  const requiredApis = objectsAt(listing.published, 'spec', 'apiservicedefinitions', 'required');
   const manager = rendering.objects.find(
     (object) => isKind(object, 'Deployment') && object.metadata.name === rendering.manager?.deployment,
   );
@@ -114,7 +114,7 @@ export function controllerBundle(material: Material, crds: readonly Manifest[], 
         strategy: 'deployment',
         spec: { deployments, permissions: some(permissions), clusterPermissions: some(clusterPermissions) },
       },
-      customresourcedefinitions: { owned: some(ownedEntries(crds, source?.listing)), required: some(required) },
+      customresourcedefinitions: { owned: some(ownedEntries(crds, listing.published)), required: some(required) },
       apiservicedefinitions: { owned: some(apiServices), required: some(requiredApis) },
       webhookdefinitions: some(webhooks),
       relatedImages: some(relatedImages),
@@ -156,7 +156,7 @@ export function shardBundle(material: Material, packageName: string, crds: reado
       links,
       minKubeVersion,
       install: { strategy: 'deployment', spec: { deployments: [] } },
-      customresourcedefinitions: { owned: ownedEntries(crds, material.contents.rendering.bundle?.listing) },
+      customresourcedefinitions: { owned: ownedEntries(crds, material.listing.published) },
     },
   });
   return bundleOf(material, { package: packageName, csv, crds, objects: crds, dependencies: [], properties: [] });

@@ -1,27 +1,10 @@
-/** How a catalog presents the operator: from the options, else from a source bundle, else a default that passes OLM's validators. */
+/** How a catalog presents the operator: from the options, else from an earlier ClusterServiceVersion, else a default that passes OLM's validators. */
 import { listed, nearest, OpsynthError, type Warn } from '../../manifest/errors';
-import { formatImage, parseImage, qualified } from '../../manifest/image';
-import {
-  at,
-  clone,
-  compareText,
-  isObject,
-  objectAt,
-  objectsAt,
-  stringAt,
-  unique,
-  type JsonObject,
-} from '../../manifest/json';
-import { copyOf, groupOf, isCrd, type Manifest } from '../../manifest/manifest';
-import { toDnsLabel } from '../../manifest/names';
-import { containersOf } from '../../manifest/pods';
+import { clone, objectAt, objectsAt, stringAt, unique, type JsonObject } from '../../manifest/json';
+import { isCrd } from '../../manifest/manifest';
 import { resourceOfCrd } from '../../manifest/resources';
 import { parseVersion } from '../../manifest/version';
 import type { Rendering } from '../../operator/rendering';
-import { visitImages } from '../../operator/transforms/images';
-import { apisOf, exampleOf } from './apis';
-import type { Contents } from './contents';
-import { withoutGitOps } from './draft';
 import type { OlmOptions } from './options';
 
 const CATEGORIES = [
@@ -62,16 +45,22 @@ export interface Listing {
   };
   readonly annotations: Readonly<Record<string, string>>;
   readonly labels?: JsonObject;
+  /** The ClusterServiceVersion that gives the defaults and the descriptors: `baseCsv`, else a source bundle's. */
+  readonly published?: JsonObject;
+}
+
+export function nameOfCsv(csv: JsonObject | undefined): string {
+  return `ClusterServiceVersion/${stringAt(csv, 'metadata', 'name')}`;
 }
 
 export function listingOf(
   packageName: string,
   rendering: Rendering,
   options: OlmOptions,
-  icon: Icon | undefined,
+  { icon, baseCsv }: { readonly icon?: Icon; readonly baseCsv?: JsonObject },
   warn: Warn,
 ): Listing {
-  const published = rendering.bundle?.listing;
+  const published = baseCsv ?? rendering.bundle?.listing;
   const source = objectAt(published, 'spec') ?? {};
   const moved = (key: string, value: unknown): boolean =>
     key.endsWith('/suggested-namespace-template') && !String(value).includes(`"${rendering.namespace}"`);
@@ -94,7 +83,7 @@ export function listingOf(
       if (cause && given) throw new OpsynthError(`outputs.olm.${key}`, cause, remedy!);
       if (cause)
         warn({
-          place: `ClusterServiceVersion/${rendering.bundle!.name}`,
+          place: nameOfCsv(published),
           cause: `${cause}, so it is left out`,
           remedy: `set 'outputs.olm.${key}'`,
         });
@@ -197,116 +186,6 @@ export function listingOf(
       capabilities: capabilities?.[0] ?? 'Basic Install',
     },
     labels: objectAt(published, 'metadata', 'labels'),
+    published,
   });
-}
-
-/** Examples by `group/kind`: the options', else a source bundle's, else the install's own custom resources or one made from the schema. */
-export function examplesOf(
-  { rendering, crds, apiServices }: Contents,
-  options: OlmOptions,
-  warn: Warn,
-): Map<string, JsonObject[]> {
-  const apis = [...crds.flatMap(apisOf), ...apiServices].map(
-    ({ group, version, kind }) => `${String(group)}/${String(version)} ${String(kind)}`,
-  );
-  const owned = new Set(apis);
-  const apiOf = ({ apiVersion, kind }: JsonObject): string => `${String(apiVersion)} ${String(kind)}`;
-  const stray = options.examples?.find((example) => !owned.has(apiOf(example)));
-  if (stray)
-    throw new OpsynthError(
-      'outputs.olm.examples',
-      `the bundle serves no '${apiOf(stray)}'`,
-      `give each example an apiVersion and kind among ${listed(apis, 4) || 'its CRDs'}`,
-    );
-  const published = options.examples ? [] : publishedExamples(rendering, warn);
-  const dropped = unique(published.map(apiOf).filter((api) => !owned.has(api)));
-  if (dropped.length > 0) {
-    warn({
-      place: `ClusterServiceVersion/${rendering.bundle!.name}`,
-      cause: `its examples of ${listed(dropped, 4)} are left out, since the bundle owns no such API`,
-      remedy: 'nothing needs doing',
-    });
-  }
-  const examples = new Map<string, JsonObject[]>();
-  const keyOf = (example: JsonObject): string => `${groupOf(example as Manifest)}/${String(example.kind)}`;
-  const add = (example: JsonObject): unknown =>
-    examples.set(keyOf(example), [...(examples.get(keyOf(example)) ?? []), example]);
-  for (const example of options.examples ?? published) if (owned.has(apiOf(example))) add(example);
-  if (options.examples ?? examples.size > 0) return examples;
-  const instances = rendering.objects.filter((object) => owned.has(apiOf(object))).map(withoutGitOps);
-  for (const example of [
-    ...instances.map((one) => clone({ ...one, metadata: { name: one.metadata.name } })),
-    ...crds.map(exampleOf),
-  ])
-    if (!examples.has(keyOf(example))) add(example);
-  return examples;
-}
-
-function publishedExamples({ bundle }: Rendering, warn: Warn): JsonObject[] {
-  const text = stringAt(bundle?.listing, 'metadata', 'annotations', 'alm-examples')?.trim() || '[]';
-  try {
-    return [JSON.parse(text) as unknown].flat().filter(isObject);
-  } catch {
-    warn({
-      place: `ClusterServiceVersion/${bundle!.name}`,
-      cause: 'its alm-examples are not JSON, so they are left out',
-      remedy: "set 'outputs.olm.examples'",
-    });
-    return [];
-  }
-}
-
-/** A variable may give several images, such as a line `version=image` for each version of an operand. */
-function imagesListedIn(variable: JsonObject): string[] {
-  const words = /image/i.test(String(variable.name)) ? stringAt(variable, 'value')?.split(/[\s,;="'[\]{}]+/) : [];
-  return (words ?? []).filter((word) => {
-    const image = parseImage(word);
-    return image?.host !== undefined && (image.tag ?? image.digest) !== undefined;
-  });
-}
-
-/** Every image that a mirror needs: those of containers, those that settings name, a source bundle's, and the options'. */
-export function relatedImagesOf(
-  { objects, bundle, options: { images: mirror } }: Rendering,
-  options: OlmOptions,
-): JsonObject[] {
-  const names = new Map<string, string>();
-  const add = (name: unknown, image: string): unknown =>
-    names.has(image) || !parseImage(image) || names.set(image, toDnsLabel(String(name ?? '')) || 'image');
-  for (const [name, image] of Object.entries(options.relatedImages ?? {})) {
-    if (!parseImage(image))
-      throw new OpsynthError(
-        `outputs.olm.relatedImages.${name}`,
-        `'${image}' is not an image reference`,
-        'write it as registry/name:tag',
-      );
-    add(name, image);
-  }
-  for (const container of objects.flatMap(containersOf)) add(container.name, String(container.image));
-  for (const object of objects.filter((one) => !isCrd(one))) {
-    visitImages(copyOf(object), (image, path) => {
-      const variable = path.at(-1) === 'value' ? stringAt(at(object, ...path.slice(0, -1)), 'name') : undefined;
-      add(variable?.replace(/^RELATED_IMAGE_/, '') ?? image.path.split('/').at(-1), formatImage(image));
-    });
-  }
-  for (const variable of objects.flatMap(containersOf).flatMap((container) => objectsAt(container, 'env')))
-    for (const image of imagesListedIn(variable)) add(String(variable.name).replace(/^RELATED_IMAGES?_/, ''), image);
-  for (const { name, image } of objectsAt(bundle?.listing, 'spec', 'relatedImages')) {
-    const parsed = parseImage(String(image));
-    const registry = mirror?.registry?.replace(/\/$/, '');
-    if (parsed) add(name, formatImage(registry ? { ...parsed, host: registry, path: qualified(parsed).path } : parsed));
-  }
-  // A setting may give a repository, and its tag apart. A mirror would take that for 'latest'.
-  const repositoryOf = (image: string): string =>
-    formatImage({ ...parseImage(image)!, tag: undefined, digest: undefined });
-  const running = new Set(objects.flatMap(containersOf).map(({ image }) => image));
-  for (const image of [...names.keys()])
-    if (repositoryOf(image) !== image && !running.has(repositoryOf(image))) names.delete(repositoryOf(image));
-  const counts = new Map<string, number>();
-  return [...names]
-    .sort((a, b) => compareText(a[1], b[1]) || compareText(a[0], b[0]))
-    .map(([image, name]) => {
-      counts.set(name, (counts.get(name) ?? 0) + 1);
-      return { name: counts.get(name) === 1 ? name : `${name}-${counts.get(name)}`, image };
-    });
 }

@@ -12,11 +12,13 @@ import { CrdFiles, folderOf, kindOf, type Bundle, type Material } from './bundle
 import { catalogBlobs, catalogFiles, defaultChannelOf, listedOf, withoutShardRequirements } from './catalog';
 import { edgesOf, entryIn } from './channels';
 import { contentsOf, type Contents } from './contents';
+import { examplesOf } from './examples';
 import { checkClashes, checkEdges } from './generations';
 import { History, type Entry } from './history';
 import { catalogImage, installForV0, installForV1, obstacleToV1 } from './install';
-import { examplesOf, listingOf, relatedImagesOf, type Icon } from './listing';
+import { listingOf, type Icon } from './listing';
 import type { OlmOptions } from './options';
+import { relatedImagesOf } from './related-images';
 import { releaseOf } from './release';
 import { bundlesOf, conversionsFit, earlierOwners, warnOfMoves } from './shards';
 import { Views } from './views';
@@ -26,6 +28,8 @@ interface OlmInputs {
   /** The blobs of the previous catalog. */
   readonly previous?: readonly JsonObject[];
   readonly icon?: Icon;
+  readonly baseCsv?: JsonObject;
+  readonly examples?: readonly JsonObject[];
 }
 
 const TOO_LARGE = 'the CRDs that its server converts are in several bundles';
@@ -41,11 +45,12 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   const edges = edgesOf(release, options, combined.bundle, history);
   const entry = (channel: string, packageName: string): Entry => entryIn(channel, packageName, release, edges, history);
   const contents = contentsFor(operator, combined, options);
+  const listing = listingOf(release.package, combined, options, inputs, warn);
   let material: Material = {
     release,
     contents,
-    listing: listingOf(release.package, combined, options, inputs.icon, warn),
-    examples: examplesOf(contents, options, warn),
+    listing,
+    examples: examplesOf(contents, inputs.examples, listing.published, warn),
     relatedImages: relatedImagesOf(combined, options),
     entryOf: (packageName) => entry(release.channels[0]!, packageName),
     crdFiles: new CrdFiles(combined),
@@ -112,6 +117,9 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
     ),
   ];
   note(['Images to build and push:', ...images.map((line) => `  ${line}`)].join('\n'));
+  if (!inputs.previous) {
+    note("The catalog holds this release alone. To upgrade from an earlier one, set 'outputs.olm.previous'.");
+  }
   return new Map(files.map(([path, text]) => [`olm/${path}`, text]));
 }
 

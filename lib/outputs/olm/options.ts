@@ -72,6 +72,12 @@ export interface OlmOptions {
    */
   readonly relatedImages?: Readonly<Record<string, string>>;
   /**
+   * The path of a ClusterServiceVersion that gives the listing and the descriptors, in place of a source bundle's.
+   * operator-sdk keeps one in `config/manifests/bases`.
+   * @default - none
+   */
+  readonly baseCsv?: string;
+  /**
    * The name that a catalog shows.
    * @default - the source bundle's, else the package's name in words
    */
@@ -117,10 +123,10 @@ export interface OlmOptions {
    */
   readonly minKubeVersion?: string;
   /**
-   * Custom resources that a console offers as a start.
+   * Custom resources that a console offers as a start, or the path of a file, folder or kustomization that has them.
    * @default - the source bundle's, else one for each CRD
    */
-  readonly examples?: readonly Readonly<Record<string, unknown>>[];
+  readonly examples?: string | readonly (string | Readonly<Record<string, unknown>>)[];
   /**
    * Further annotations of the ClusterServiceVersion, such as `capabilities` or `repository`.
    * @default - the source bundle's

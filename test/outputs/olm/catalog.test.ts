@@ -142,7 +142,9 @@ describe('the previous catalog', () => {
   });
 
   test('must exist, so that a wrong path loses no release', () => {
-    expect(() => built(widget(), { previous: join(scratch(), 'absent') })).toThrow(/no such file or folder/);
+    expect(() => built(widget(), { previous: join(scratch(), 'absent') })).toThrow(
+      /previous: there is no .*absent.*make it an empty folder/,
+    );
   });
 
   test('is reported when it has no release of the package', () => {

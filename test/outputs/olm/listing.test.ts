@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratch } from '../../support/files';
+import { rendered, WIDGET } from '../../support/operators';
 import { built, changed, widget } from './support';
 
 describe('the listing', () => {
@@ -76,5 +78,42 @@ describe('the listing', () => {
 
   test('refuses a version that OLM cannot order', () => {
     expect(() => built(widget(), {}, { version: '1.4' })).toThrow(/version: OLM needs a semantic version/);
+  });
+});
+
+describe("an operator-sdk project's own files", () => {
+  const BASE = `
+apiVersion: operators.coreos.com/v1alpha1
+kind: ClusterServiceVersion
+metadata: {name: widget.v0.0.0, annotations: {alm-examples: '[]', capabilities: Seamless Upgrades}}
+spec:
+  displayName: Fine Widgets
+  install: {spec: {deployments: null}, strategy: ''}
+  customresourcedefinitions:
+    owned: [{name: widgets.example.com, version: v1, kind: Widget, specDescriptors: [{path: size, displayName: Size}]}]
+`;
+  const sample = { apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'small' }, spec: { size: 2 } };
+  const folder = scratch({ 'base.yaml': BASE, 'samples/widget.yaml': JSON.stringify(sample) });
+
+  test('give the listing, the descriptors and the examples', () => {
+    const { csv } = built(widget(), { baseCsv: join(folder, 'base.yaml'), examples: join(folder, 'samples') });
+
+    expect(csv.spec).toMatchObject({
+      displayName: 'Fine Widgets',
+      version: '1.4.0',
+      customresourcedefinitions: { owned: [{ specDescriptors: [{ path: 'size' }] }] },
+    });
+    expect(csv.metadata.annotations.capabilities).toBe('Seamless Upgrades');
+    expect(JSON.parse(csv.metadata.annotations['alm-examples'])).toEqual([sample]);
+  });
+
+  test('a base that is no ClusterServiceVersion is refused', () => {
+    expect(() => built(widget(), { baseCsv: WIDGET })).toThrow('it holds no ClusterServiceVersion');
+  });
+
+  test('the base among the source is a warning that names these options', () => {
+    const source = scratch({ 'base.yaml': BASE, 'install.yaml': readFileSync(WIDGET) });
+
+    expect(rendered(source).warnings).toContain("use config/default, with 'outputs.olm.baseCsv'");
   });
 });
