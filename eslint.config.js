@@ -32,6 +32,7 @@ module.exports = ts.config(
   ...ts.configs.recommended,
   {
     rules: {
+      curly: ['error', 'multi-line'],
       eqeqeq: ['error', 'smart'],
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
     },

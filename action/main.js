@@ -57,10 +57,12 @@ function review(base, path, flags, stderr = 'pipe') {
     ['-c', `${(env.INPUT_COMMAND || 'opsynth').trim()} "$@"`, 'opsynth', ...args],
     options,
   );
-  if (status === 127)
+  if (status === 127) {
     throw new Failure("opsynth is not installed; run 'npm ci' in an earlier step, or set the 'command' input.");
-  if ((status !== 0 && status !== 1) || !stdout)
+  }
+  if ((status !== 0 && status !== 1) || !stdout) {
     throw new Failure(`opsynth could not review ${path}; its message is above.`);
+  }
   return { failed: status === 1, text: stdout };
 }
 

@@ -81,8 +81,9 @@ export function writeWidget(folder: string): void {
 /** An operator with CRDs of about 45 kB or 420 kB each. */
 export function writeCrds(folder: string, count: number, size: 'small' | 'large'): void {
   writeWidget(folder);
-  for (let index = 0; index < count; index++)
+  for (let index = 0; index < count; index++) {
     writeFileSync(join(folder, `crd${index}.yaml`), toYaml(size === 'small' ? crdOf(index, 3, 5) : crdOf(index, 4, 6)));
+  }
 }
 
 export function writeSmallObjects(folder: string, count: number): void {

@@ -13,8 +13,9 @@ const copy = mkdtempSync(join(tmpdir(), 'opsynth-synth-'));
 try {
   if (existsSync(outdir)) cpSync(outdir, copy, { recursive: true, verbatimSymlinks: true });
   const rehearsal = synth(copy, 'pipe');
-  if (rehearsal.status !== 0)
+  if (rehearsal.status !== 0) {
     process.stderr.write(`${rehearsal.stderr.replaceAll(copy, outdir)}\n${outdir} is unchanged.\n`);
+  }
   process.exitCode = rehearsal.status === 0 ? (synth(outdir, 'inherit').status ?? 2) : 2;
 } finally {
   rmSync(copy, { recursive: true });

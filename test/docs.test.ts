@@ -20,8 +20,9 @@ function project() {
   cpSync(join(ROOT, 'examples/widget'), folder, { recursive: true });
   mkdirSync(join(folder, 'node_modules/.bin'), { recursive: true });
   symlinkSync(ROOT, join(folder, 'node_modules/opsynth'));
-  for (const name of ['cdk8s', 'cdk8s-plus-28', 'constructs', '@types'])
+  for (const name of ['cdk8s', 'cdk8s-plus-28', 'constructs', '@types']) {
     symlinkSync(join(ROOT, 'node_modules', name), join(folder, 'node_modules', name));
+  }
   const programs = {
     opsynth: join(ROOT, 'bin/opsynth.js'),
     tsc: join(ROOT, 'node_modules/.bin/tsc'),
@@ -55,13 +56,14 @@ describeWith(
 
     for (const { file, text } of fencesOf(page)) {
       if (file) writeFiles(cwd, { [file]: text });
-      else
+      else {
         expect({ text, ...run('bash', ['-e', '-o', 'pipefail', '-c', text], { cwd, env }) }).toEqual({
           text,
           status: 0,
           stdout: expect.any(String),
           stderr: expect.not.stringContaining('error:'),
         });
+      }
     }
   });
 });

@@ -21,14 +21,16 @@ function repository() {
   const files = runOk('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], { cwd: ROOT }).split(
     '\0',
   );
-  for (const file of files.filter((one) => one && existsSync(join(ROOT, one))))
+  for (const file of files.filter((one) => one && existsSync(join(ROOT, one)))) {
     cpSync(join(ROOT, file), join(folder, file));
+  }
   for (const args of [
     ['init', '-q'],
     ['add', '-A'],
     ['-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-qm', 'Test'],
-  ])
+  ]) {
     runOk('git', args, { cwd: folder });
+  }
   return folder;
 }
 

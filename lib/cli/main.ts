@@ -25,8 +25,9 @@ export async function main(argv: readonly string[]): Promise<void> {
   /* eslint-disable @typescript-eslint/no-require-imports */
   program.version((require('../../../package.json') as { version: string }).version);
   try {
-    for (const name of COMMANDS.includes(argv[2] ?? '') ? [argv[2]] : COMMANDS)
+    for (const name of COMMANDS.includes(argv[2] ?? '') ? [argv[2]] : COMMANDS) {
       (require(`./${name}`) as { register(program: Command): void }).register(program);
+    }
     /* eslint-enable @typescript-eslint/no-require-imports */
     await program.parseAsync(argv);
   } catch (error) {

@@ -59,12 +59,13 @@ export function register(program: Command): void {
         const question = { ...flags, catalogs: [first, ...catalog], package: name, channels: channel, helmRelease };
         const result = reporting((report) => answer(question, report.warn));
         if (format === 'json') print(`${JSON.stringify(result, undefined, 2)}\n`);
-        else
+        else {
           print(
             answerLines(result)
               .map((line) => `${printable(line)}\n`)
               .join(''),
           );
+        }
       },
     );
 }

@@ -43,8 +43,9 @@ function wantsColour(): boolean {
 }
 
 function byteCount(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) < LEAST_BYTES)
+  if (!/^\d+$/.test(text) || Number(text) < LEAST_BYTES) {
     throw new InvalidArgumentError(`Give a whole number, at least ${LEAST_BYTES}.`);
+  }
   return Number(text);
 }
 

@@ -49,8 +49,9 @@ export function checkSize(document: string, place: string, used: Pick<Used, 'nod
       let at = document.indexOf(mark);
       at !== -1 && nodes <= LIMITS.documentNodes;
       at = document.indexOf(mark, at + 1)
-    )
+    ) {
       nodes++;
+    }
   }
   used.nodes += nodes;
   if (nodes > LIMITS.documentNodes || used.nodes > LIMITS.sourceNodes) {

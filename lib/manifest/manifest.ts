@@ -130,10 +130,11 @@ export function annotate(manifest: Manifest, key: string, value: string | undefi
 
 /** The parts of an object that say how the API server calls a Service: each may hold `service` and `caBundle`. */
 export function clientConfigsOf(manifest: Manifest): JsonObject[] {
-  if (isWebhookConfiguration(manifest))
+  if (isWebhookConfiguration(manifest)) {
     return objectsAt(manifest, 'webhooks')
       .map((hook) => hook.clientConfig)
       .filter(isObject);
+  }
   if (isKind(manifest, 'APIService')) return [manifest.spec].filter(isObject);
   if (!isCrd(manifest) || !isObject(manifest.spec) || !isObject(manifest.spec.conversion)) return [];
   const { webhook, webhookClientConfig } = manifest.spec.conversion;

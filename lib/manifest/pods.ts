@@ -60,8 +60,9 @@ export function selects(selector: unknown, labels: JsonObject): boolean {
     objectsAt(selector, 'matchExpressions').every((expression) => {
       const value = at(labels, stringAt(expression, 'key') ?? '');
       const among = listAt(expression, 'values').includes(value);
-      if (expression.operator === 'In' || expression.operator === 'NotIn')
+      if (expression.operator === 'In' || expression.operator === 'NotIn') {
         return among === (expression.operator === 'In');
+      }
       return (value !== undefined) === (expression.operator === 'Exists');
     })
   );

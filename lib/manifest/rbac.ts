@@ -108,11 +108,12 @@ export class Roles {
 
   constructor(objects: readonly Manifest[]) {
     const roles = objects.filter(isRole);
-    for (const role of roles)
+    for (const role of roles) {
       this.byName.set(
         `${role.kind}/${role.kind === 'Role' ? (role.metadata.namespace ?? '') : ''}/${role.metadata.name}`,
         role,
       );
+    }
     this.clusterRoles = roles.filter((role) => role.kind === 'ClusterRole');
   }
 

@@ -39,8 +39,9 @@ export function* parseYaml(text: string, file: string, used = new Used()): Gener
       const values = parsedBefore?.get(key!) ?? parseChunk(chunk, file, line, used);
       parsedBefore?.set(key!, values);
       // An object's origin goes by its identity, so each occurrence needs one of its own.
-      for (const value of values)
+      for (const value of values) {
         if (value != null) yield { value: parsedBefore && isObject(value) ? { ...value } : value, line: first };
+      }
     }
     line += lineAt(chunk, chunk.length) - 1;
     start = end;
@@ -96,8 +97,9 @@ function parseLeniently(chunk: string): { source: string; events: Event[] } {
     } catch (error) {
       firstError ??= error;
       const mark = error instanceof YAMLException && error.reason === 'deficient indentation' ? error.mark : undefined;
-      if (!mark || mark.position >= source.length || work > 2 * LIMITS.documentBytes)
+      if (!mark || mark.position >= source.length || work > 2 * LIMITS.documentBytes) {
         throw mark ? firstError : earliestCause(firstError, error);
+      }
       const start = source.lastIndexOf('\n', mark.position - 1) + 1;
       source = `${source.slice(0, start)}${' '.repeat(32)}${source.slice(start).replace(/^[ \t]+/, (space) => ' '.repeat(space.length))}`;
     }

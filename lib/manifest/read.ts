@@ -56,8 +56,9 @@ export function asManifest(value: unknown, place: string): Manifest {
     const field = at(value, ...path);
     if (typeof field === 'string' && field !== '') continue;
     const name = path.join('.');
-    if (field != null && field !== '')
+    if (field != null && field !== '') {
       throw new OpsynthError(place, `'${name}' is not a string`, 'put its value in quotes');
+    }
     const remedy = at(value, 'metadata', 'generateName')
       ? "replace 'generateName', which cannot be applied twice"
       : 'add it, or remove the document';
@@ -73,16 +74,18 @@ export function asManifest(value: unknown, place: string): Manifest {
 
 function checkMetadata(manifest: Manifest, place: string): void {
   const { namespace, labels, annotations } = manifest.metadata as JsonObject;
-  if (namespace != null && typeof namespace !== 'string')
+  if (namespace != null && typeof namespace !== 'string') {
     throw new OpsynthError(place, "'metadata.namespace' is not a string", 'put its value in quotes');
+  }
   for (const [field, map] of Object.entries({ labels, annotations })) {
     if (map == null) continue;
-    if (!isObject(map))
+    if (!isObject(map)) {
       throw new OpsynthError(
         place,
         `'metadata.${field}' of ${nameOf(manifest)} is not a mapping`,
         "write 'key: value' lines",
       );
+    }
     const key = Object.keys(map).find((candidate) => map[candidate] != null && typeof map[candidate] !== 'string');
     if (key !== undefined) {
       throw new OpsynthError(

@@ -9,9 +9,9 @@ export function decodeText(bytes: Uint8Array, file: string): string {
   const [first, second] = buffer;
   let text: string;
   if ((first === 0xff && second === 0xfe) || (first && second === 0)) text = buffer.toString('utf16le');
-  else if ((first === 0xfe && second === 0xff) || (first === 0 && second))
+  else if ((first === 0xfe && second === 0xff) || (first === 0 && second)) {
     text = new TextDecoder('utf-16be').decode(buffer);
-  else if (isUtf8(buffer)) text = buffer.toString('utf8');
+  } else if (isUtf8(buffer)) text = buffer.toString('utf8');
   else text = withoutForeignComments(buffer, file);
   // Joining files that each begin with a mark leaves marks at the start of lines.
   if (text.includes('\uFEFF')) text = text.replace(/^\uFEFF+/gm, '');
@@ -22,12 +22,13 @@ export function decodeText(bytes: Uint8Array, file: string): string {
 function withoutForeignComments(buffer: Buffer, file: string): string {
   const text = buffer.toString('utf8');
   const bad = /^(?!#).*\uFFFD/m.exec(text);
-  if (bad)
+  if (bad) {
     throw new OpsynthError(
       `${file}:${lineAt(text, bad.index)}`,
       'the text is not UTF-8 or UTF-16',
       'save the file as UTF-8',
     );
+  }
   return text;
 }
 

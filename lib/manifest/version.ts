@@ -36,8 +36,9 @@ export function parseVersion(text: string): Version | undefined {
 export function compareVersions(a: Version, b: Version): number {
   const numbers = a.major - b.major || a.minor - b.minor || a.patch - b.patch;
   if (numbers !== 0n) return numbers < 0n ? -1 : 1;
-  if (a.prerelease.length === 0 || b.prerelease.length === 0)
+  if (a.prerelease.length === 0 || b.prerelease.length === 0) {
     return Math.sign(b.prerelease.length - a.prerelease.length);
+  }
   return compareIdentifiers(a.prerelease, b.prerelease);
 }
 

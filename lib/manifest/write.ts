@@ -29,8 +29,9 @@ export function inlineString(text: string): string {
     (PLAIN_START.test(text) || QUANTITY.test(text)) &&
     !NOT_PLAIN.test(text) &&
     (text.length > 5 || !isReservedWord(text))
-  )
+  ) {
     return text;
+  }
   // Half a surrogate pair has no UTF-8 form; Go replaces it in the same way.
   return JSON.stringify(text.replace(LONE_SURROGATE, '\uFFFD')).replace(
     MUST_ESCAPE,
@@ -44,8 +45,9 @@ function scalar(value: unknown, indent: string): string {
       if (!value.includes('\n') || NOT_LITERAL.test(value)) return inlineString(value);
       return `${value.endsWith('\n') ? '|' : '|-'}${`\n${value}`.replace(/\n$/, '').replace(/\n(?!\n)/g, `\n${indent}`)}`;
     case 'number':
-      if (!Number.isFinite(value))
+      if (!Number.isFinite(value)) {
         throw new OpsynthError('YAML output', `${value} has no JSON form`, 'give a finite number');
+      }
       // YAML 1.1 readers want a dot in a number that has an exponent.
       return String(value).replace(/^(-?\d+)e/, '$1.0e');
     case 'boolean':

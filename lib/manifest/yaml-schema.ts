@@ -65,10 +65,11 @@ const mapping = defineMappingTag<JsonObject>('tag:yaml.org,2002:map', {
   create: () => ({}),
   addPair: (target, key, value) => {
     if (key === MERGE) return merge(target, value);
-    if (typeof key === 'object')
+    if (typeof key === 'object') {
       return key === null
         ? 'a key is empty or null'
         : "a key is a mapping or a list, as in an unrendered '{{ template }}'";
+    }
     const stored = typeof value === 'string' || typeof value === 'object' ? undefined : storable(value);
     if (typeof stored === 'string') return stored;
     setKey(target, String(key), stored ? stored.value : value);

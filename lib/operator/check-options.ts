@@ -65,8 +65,9 @@ export function checkOptions(options: OperatorOptions, document: Document): void
       : 'write host, host:port or host/path, where the host has a dot or a port';
     throw fail(['images', 'registry'], `'${images.registry}' is not a registry`, remedy);
   }
-  for (const [name, image] of Object.entries(images.replace ?? {}))
+  for (const [name, image] of Object.entries(images.replace ?? {})) {
     checkImage(image, ['images', 'replace', name], document);
+  }
   if (options.grpcServer) checkGrpcOptions(options.grpcServer, ['grpcServer'], document);
 }
 
@@ -74,8 +75,9 @@ export function checkGrpcOptions(server: GrpcServerOptions, path: Path, document
   const fail = (key: string, cause: string, remedy: string): OpsynthError =>
     new OpsynthError(document.placeOf([...path, key]), cause, remedy);
   checkImage(server.image, [...path, 'image'], document);
-  for (const key of ['name', 'serviceName', 'containerName', 'namespace'] as const)
+  for (const key of ['name', 'serviceName', 'containerName', 'namespace'] as const) {
     checkLabel(server[key], [...path, key], document);
+  }
   for (const key of ['namespace', 'serviceAccountName'] as const) {
     if (server[key] !== undefined && server.placement !== 'deployment') {
       throw fail(key, `a sidecar has the manager's ${key}`, `remove '${key}', or set 'placement: deployment'`);
@@ -100,8 +102,10 @@ export function checkGrpcOptions(server: GrpcServerOptions, path: Path, document
   const badFile = Object.keys(server.config?.files ?? {}).find(
     (name) => !/^[-._a-zA-Z0-9]+$/.test(name) || /^\.(\.|$)/.test(name),
   );
-  if (badFile !== undefined)
+  if (badFile !== undefined) {
     throw fail('config', `'${badFile}' cannot name a file in a ConfigMap`, "use letters, digits, '-', '_' and '.'");
-  if (server.config && !server.config.mountPath.startsWith('/'))
+  }
+  if (server.config && !server.config.mountPath.startsWith('/')) {
     throw fail('config', "'mountPath' is not an absolute path", "start it with '/'");
+  }
 }

@@ -169,6 +169,7 @@ const staleImage: Check = (objects, context) => {
 };
 
 export function runChecks(objects: readonly Manifest[], context: Context): void {
-  for (const check of [removedApis, unknownKinds, mistypedFields, foreignKinds, danglingReferences, staleImage])
+  for (const check of [removedApis, unknownKinds, mistypedFields, foreignKinds, danglingReferences, staleImage]) {
     check(objects, context);
+  }
 }

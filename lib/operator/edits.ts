@@ -75,8 +75,9 @@ export function carryEdits(edits: readonly Edit[], base: Rendering, variant: Ren
       (isRole(before) || isBinding(before)) &&
       (before.kind.startsWith('Cluster') || same.length === 0);
     const targets = changesKind ? related : same;
-    for (const index of targets)
+    for (const index of targets) {
       objects[index] = withOrigin(clone(replay(before, after, objects[index])) as Manifest, originOf(objects[index]!));
+    }
     if (targets.length === 0) {
       const cause = `it is patched, but the ${variant.scope} install has no such object`;
       warnings.push({

@@ -36,8 +36,9 @@ export function inferNamespace(
     ]);
   const namespaceOf = (some: readonly Manifest[]): string | undefined =>
     commonest(some.map(({ metadata }) => metadata.namespace));
-  if (workloads.length > 0)
+  if (workloads.length > 0) {
     return manager?.metadata.namespace || (namespaceOf(workloads) ?? referred() ?? commonest(declared));
+  }
   return (
     namespaceOf(objects.filter((object) => resources.isNamespaced(object) !== false)) ??
     commonest(declared) ??
@@ -140,12 +141,13 @@ export function requireManager(
 ): Manifest {
   if (manager) return deploymentNamed(objects, manager.deployment, namespace, option);
   const names = deploymentNames(objects);
-  if (names.length === 0)
+  if (names.length === 0) {
     throw new OpsynthError(
       option,
       'it applies to the manager, and there is no Deployment',
       'add one to the source, or remove the option',
     );
+  }
   const remedy = `set 'primaryDeployment' (or --primary-deployment) to one of ${listed(names, 20)}`;
   throw new OpsynthError(option, 'it applies to the manager, which cannot be told from the other Deployments', remedy);
 }

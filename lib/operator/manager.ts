@@ -20,8 +20,9 @@ export function managerDeployment(name: string, namespace: string, manager: Mana
   const labels = { 'app.kubernetes.io/name': name, ...selector };
   const { healthPort } = manager;
   const ports = Object.entries(manager.ports ?? {}).map(([portName, number]) => ({ name: portName, number }));
-  if (healthPort && !ports.some(({ number }) => number === healthPort))
+  if (healthPort && !ports.some(({ number }) => number === healthPort)) {
     ports.push({ name: 'health', number: healthPort });
+  }
   const deployment = withPlus((plus, scope) => {
     const built = new plus.Deployment(scope, 'Manager', {
       metadata: { name: `${name}-controller-manager`, namespace, labels },

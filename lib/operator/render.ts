@@ -173,8 +173,9 @@ function installOf(
 ): Install {
   const watched = unique(options.watch?.namespaces ?? []);
   const scope = options.scope ?? (watched.length > 0 || options.watch?.proxy ? 'namespaced' : sourceScope);
-  if (scope === 'cluster')
+  if (scope === 'cluster') {
     return { namespace, scope, watchNamespaces: [], keepClusterRules: options.keepClusterRules ?? false };
+  }
   const keepClusterRules = options.keepClusterRules ?? (isBundle && options.scope === undefined);
   return {
     namespace,
@@ -185,8 +186,9 @@ function installOf(
 }
 
 function requireName({ name }: OperatorProps): string {
-  if (name === undefined)
+  if (name === undefined) {
     throw new OpsynthError('manager', 'the operator has no name to give its Deployment', "set 'name'");
+  }
   return name;
 }
 

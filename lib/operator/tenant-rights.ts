@@ -88,8 +88,9 @@ function partOf(rule: PolicyRule, test: (verb: string, group: string, resource: 
     const byVerbs = new Map<string, { resources: string[]; verbs: string[] }>();
     for (const resource of unique(stringsAt(rule, 'resources'))) {
       const verbs = stringsAt(rule, 'verbs').filter((verb) => test(verb, group, resource));
-      if (verbs.length > 0)
+      if (verbs.length > 0) {
         byVerbs.set(verbs.join(), { resources: [...(byVerbs.get(verbs.join())?.resources ?? []), resource], verbs });
+      }
     }
     for (const { resources, verbs } of byVerbs.values()) {
       const same = parts.find((part) => equal(part.resources, resources) && equal(part.verbs, verbs));

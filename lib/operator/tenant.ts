@@ -99,10 +99,11 @@ class Division {
   private placeBinding(binding: Manifest): void {
     const role = this.roles.boundBy(binding);
     const extra = role && this.extras.get(role);
-    if (extra)
+    if (extra) {
       this.admin.push(
         edited(this.renamed(binding, 'extra'), (copy) => (ensureObject(copy, 'roleRef').name = extra.metadata.name)),
       );
+    }
     const { kind, name } = roleRefOf(binding);
     // An aggregated role may hold anything, as may one from elsewhere.
     const mayBind = role
@@ -113,8 +114,9 @@ class Division {
 
   private renamed(object: Manifest, suffix: string): Manifest {
     return edited(object, (copy) => {
-      while (copy.metadata.name === object.metadata.name || this.taken.has(identityOf(copy)))
+      while (copy.metadata.name === object.metadata.name || this.taken.has(identityOf(copy))) {
         copy.metadata.name = fitName(`${copy.metadata.name}-${suffix}`, 253);
+      }
       this.taken.add(identityOf(copy));
     });
   }

@@ -91,16 +91,18 @@ function check(given: unknown, schema: Schema, path: Path, document: Document): 
   const allowed = fitting.every((choice) => choice.enum ?? 'const' in choice)
     ? fitting.flatMap((choice) => choice.enum ?? [choice.const])
     : undefined;
-  if (allowed && !allowed.includes(value))
+  if (allowed && !allowed.includes(value)) {
     throw fail(`is ${describe(value)}`, `use ${allowed.length > 1 ? 'one of ' : ''}${allowed.join(', ')}`);
+  }
   if (typeof value === 'number' && (value < (chosen.minimum ?? -Infinity) || value > (chosen.maximum ?? Infinity))) {
     throw fail(
       `is ${value}`,
       `give a number from ${chosen.minimum ?? 0}${chosen.maximum === undefined ? ' up' : ` to ${chosen.maximum}`}`,
     );
   }
-  if (Array.isArray(value) && chosen.items)
+  if (Array.isArray(value) && chosen.items) {
     return value.map((item, index) => check(item, chosen.items!, [...path, index], document));
+  }
   return isObject(value) && chosen.type === 'object' ? checkMapping(value, chosen, path, document) : value;
 }
 
@@ -130,8 +132,9 @@ function checkMapping(value: JsonObject, schema: Schema, path: Path, document: D
     setKey(result, key, check(item, inner, [...path, key], document));
   }
   const missing = required.find((key) => !(key in result));
-  if (missing)
+  if (missing) {
     throw new OpsynthError(document.placeOf(path), `'${formatPath([...path, missing])}' is missing`, 'add it');
+  }
   return result;
 }
 

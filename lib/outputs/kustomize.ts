@@ -59,8 +59,9 @@ function targetsIn(marked: Manifest, original: Manifest): JsonObject[] {
         !text.includes(MARK) ||
         (path[0] === 'metadata' && path.length === 2) ||
         typeof at(original, ...path) !== 'string'
-      )
+      ) {
         return;
+      }
       const target = { select: selectorOf(original), fieldPaths: [fieldPathOf(original, path)] };
       if (text === MARK) targets.push(target);
       for (const delimiter of text === MARK ? [] : DELIMITERS) {

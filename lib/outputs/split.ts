@@ -44,15 +44,17 @@ function noteLackingRights({ admin, lacking }: Halves, { namespace }: Rendering,
     `  ${nameOf(role)}`,
     ...lacking.filter((one) => one.role === role).map(({ rule }) => `    ${describeRule(rule)}`),
   ]);
-  if (lines.length > 0)
+  if (lines.length > 0) {
     note([`${ADMIN_FILE} grants these rights, which a namespace's admin lacks:`, ...lines].join('\n'));
+  }
   const others = admin.filter(
     (object) => object.metadata.namespace === namespace && !isKind(object, 'Role', 'RoleBinding'),
   );
-  if (others.length > 0)
+  if (others.length > 0) {
     note(
       `${ADMIN_FILE} holds these objects, which a namespace's admin cannot create: ${listed(others.map(nameOf), 20)}`,
     );
+  }
 }
 
 /** `get, update on pods/status, leases.coordination.k8s.io`. */

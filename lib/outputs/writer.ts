@@ -28,22 +28,25 @@ function changedFiles(folder: string, files: Files, ours: ReadonlySet<string>): 
   return [...files]
     .filter(([path, content]) => {
       const file = join(folder, path);
-      if (!isSafePath(path))
+      if (!isSafePath(path)) {
         throw new OpsynthError(
           JSON.stringify(path),
           'a name in the source gives a path outside the output folder',
           'rename that object',
         );
-      if (lowered.has(path.toLowerCase()))
+      }
+      if (lowered.has(path.toLowerCase())) {
         throw new OpsynthError(file, 'two outputs have this path, apart from case', 'rename one of the objects');
+      }
       lowered.add(path.toLowerCase());
       const blocked = isBehindLink(folder, path);
-      if (blocked)
+      if (blocked) {
         throw new OpsynthError(
           join(folder, blocked),
           'it is a link or a file, where opsynth needs a folder of its own',
           'move it, or choose another output folder',
         );
+      }
       const stats = lstatSync(file, { throwIfNoEntry: false });
       const old = stats?.isFile() ? readFileSync(file) : undefined;
       if (old?.equals(Buffer.from(content))) return false;
@@ -72,9 +75,8 @@ export function writeFolder(folder: string, files: Files): void {
       const index = formatOutputIndex(files.keys());
       if (changed.length === 0 && readIfThere(join(folder, OUTPUT_INDEX))?.toString() === index) return;
 
-      changed.forEach((path, number) =>
-        writeFileSync(join(staging, String(number)), files.get(path)!, { flush: true }),
-      );
+      // Only the index is flushed: given that, the next run repairs any file that a power cut has spoilt.
+      changed.forEach((path, number) => writeFileSync(join(staging, String(number)), files.get(path)!));
       writeFileSync(join(staging, 'both'), formatOutputIndex([...files.keys(), ...stale]), { flush: true });
       writeFileSync(join(staging, 'new'), index, { flush: true });
       for (const parent of new Set(changed.map(dirname))) mkdirSync(join(folder, parent), { recursive: true });

@@ -90,8 +90,9 @@ function checkShape(value: unknown, shape: Shape, path: string, fail: Fail): voi
         ? 'integer'
         : typeof value;
   if (shape.type && shape.type !== actual) fail(path, `it is of type ${actual}`, `give a value of type ${shape.type}`);
-  if (Array.isArray(value))
+  if (Array.isArray(value)) {
     value.forEach((item, index) => checkShape(item, shape.items ?? {}, `${path}[${index}]`, fail));
+  }
   if (!shape.properties && !shape.additionalProperties) return;
   const asProp = (key: string): string =>
     key.replace(/-(\w)/g, (_dash, letter: string) => letter.toUpperCase()).replace('URL', 'Url');
@@ -117,22 +118,26 @@ function checkVersions(props: PorterOperatorProps, fail: Fail): void {
   if (!/^\w[\w.-]{0,127}$/.test(porterVersion) || /^\d+\.\d+\.\d+$/.test(porterVersion)) {
     fail('porterVersion', `'${porterVersion}' is not a tag of Porter's images`, `write it as '${PORTER_VERSION}'`);
   }
-  if (/^v(0|1\.0)\./.test(porterVersion))
+  if (/^v(0|1\.0)\./.test(porterVersion)) {
     fail('porterVersion', `${porterVersion} has no server image`, `use ${PORTER_VERSION} or later`);
+  }
   const isPinned = (image: string): boolean => /[:@][^/]*$/.test(image);
   for (const { agentConfig = {} } of [props, ...listedNamespaces(props)]) {
-    if ('porterVersion' in agentConfig)
+    if ('porterVersion' in agentConfig) {
       fail('agentConfig.porterVersion', "it would part the agents' version from the server's", together);
-    if (isPinned(agentConfig.porterRepository ?? ''))
+    }
+    if (isPinned(agentConfig.porterRepository ?? '')) {
       fail('agentConfig.porterRepository', 'the manager adds the tag itself', together);
+    }
   }
   const { [AGENT_REPOSITORY]: agent = '', [SERVER_REPOSITORY]: server = '' } = props.images?.replace ?? {};
-  if (isPinned(agent))
+  if (isPinned(agent)) {
     fail(
       'images.replace',
       "the manager adds the tag to the agents' image itself",
       `give a name alone, and ${together}`,
     );
+  }
   const serverTag = /:([^/:]+)$/.exec(server.replace(/@.*/, ''))?.[1];
   if (serverTag !== undefined && !serverTag.startsWith(porterVersion)) {
     fail('images.replace', `the server would be ${serverTag} and the agents ${porterVersion}`, together);
@@ -163,6 +168,7 @@ function checkSite(site: Site, url: string | undefined, fail: Fail): void {
     );
   }
   const { volumeSize = '' } = site.agentConfig;
-  if (!QUANTITY.test(volumeSize))
+  if (!QUANTITY.test(volumeSize)) {
     fail('agentConfig.volumeSize', `'${volumeSize}' is not a size`, "write it as '256Mi'");
+  }
 }

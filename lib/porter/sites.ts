@@ -32,8 +32,9 @@ export function addSite(
 ): void {
   const scope = new Construct(parent, `Site:${namespace}`);
   const account = agentConfig.serviceAccount!;
-  if (!isOwn && (create ?? !BUILT_IN_NAMESPACES.includes(namespace)))
+  if (!isOwn && (create ?? !BUILT_IN_NAMESPACES.includes(namespace))) {
     new k8s.KubeNamespace(scope, 'Namespace', { metadata: { name: namespace } });
+  }
   if (account !== 'default') new k8s.KubeServiceAccount(scope, 'Account', { metadata: { name: account, namespace } });
   new k8s.KubeRoleBinding(scope, 'Binding', {
     metadata: { name: AGENT_ACCOUNT, namespace },

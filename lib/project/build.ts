@@ -34,12 +34,13 @@ export function build(options: BuildOptions, reporter: Reporter): BuildResult {
       );
     }
     const files = outputFiles(operator, config.outputs ?? {}, reporter, { outdir, baseDir, pull: config.pull });
-    if (check)
+    if (check) {
       return {
         outdir,
         files: [...files.keys()],
         drift: [...(lockChange ? [lockChange.drift] : []), ...findDrift(outdir, files)],
       };
+    }
     // The lock goes first: an output without one could change version at the next build.
     lockChange?.write();
     if (lockChange) reporter.note(lockChange.note);

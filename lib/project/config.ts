@@ -40,24 +40,26 @@ export interface ProjectConfig extends OperatorOptions {
 export class LockMismatch extends OpsynthError {}
 
 export function readConfig(file: string): ProjectConfig {
-  if (!existsSync(file))
+  if (!existsSync(file)) {
     throw new OpsynthError(
       file,
       'there is no such file',
       "make one with 'opsynth init SOURCE', or name another with -c",
     );
+  }
   return parseConfig(readText(file), file);
 }
 
 export function parseConfig(text: string, file: string): ProjectConfig {
   const [first, second] = parseYaml(text, file);
   if (!first) throw new OpsynthError(file, 'the file is empty', "give at least 'source: PATH'");
-  if (second)
+  if (second) {
     throw new OpsynthError(
       `${file}:${second.line}`,
       'there is a second document',
       'give each operator a file of its own',
     );
+  }
   const document: Document = {
     placeOf: (path: Path) => `${file}:${locate(text, path).line}`,
     spellingOf: (path: Path) => locate(text, path).spelling,

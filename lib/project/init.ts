@@ -16,12 +16,13 @@ const INSTALLED_SCHEMA = 'node_modules/opsynth/opsynth.schema.json';
 /** Writes a short opsynth.yaml for a source, once that is known to render. It never replaces a file. */
 export function init(file: string, source: string | OneCatalog, options: OperatorOptions, reporter: Reporter): void {
   if (existsSync(file)) throw new OpsynthError(file, 'it exists already', 'edit it, or name another file with -c');
-  if (source === '-')
+  if (source === '-') {
     throw new OpsynthError(
       'stdin',
       'a project must be able to read its source again',
       'save it to a file, and name that',
     );
+  }
   const operator = operatorOf(loadSource(source), options);
   operator.warnings.forEach(reporter.warn);
   const { namespace, scope, ...others } = options;

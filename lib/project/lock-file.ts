@@ -39,8 +39,9 @@ const FIELDS: Readonly<Record<keyof LockEntry, (value: unknown) => boolean>> = {
 
 export function parseLock(text: string, file: string): LockEntry[] {
   const conflict = /^(?:<{7}|>{7})/m.test(text);
-  if (conflict)
+  if (conflict) {
     throw new OpsynthError(file, 'it has a merge conflict', "keep one side, then run 'opsynth update' if you need to");
+  }
   const [first, second] = parseYaml(text, file);
   const [format, entries] = [at(first?.value, 'apiVersion'), at(first?.value, 'bundles')];
   if (isText(format) && format !== FORMAT) {

@@ -89,7 +89,8 @@ function readIcon(path: string): Icon {
         .replaceAll('\r\n', '\n')
         .replace(/(?<=^<\?xml[^>]*encoding=["'])[^"']*/, 'UTF-8')
     : '';
-  if (!text.includes('<svg'))
+  if (!text.includes('<svg')) {
     throw new OpsynthError(path, 'it is not a PNG, SVG, JPEG or GIF image', "name one in 'outputs.olm.icon'");
+  }
   return { mediatype: 'image/svg+xml', base64data: Buffer.from(text).toString('base64') };
 }

@@ -70,12 +70,13 @@ export class Revision {
         env,
         input,
       );
-      if (status !== 0)
+      if (status !== 0) {
         throw new OpsynthError(
           this.side,
           `git cannot read it: ${stderr.trim()}`,
           "run 'git fetch', or check the repository",
         );
+      }
       return stdout;
     };
     run(['read-tree', this.tree]);
@@ -83,8 +84,9 @@ export class Revision {
     const entries = whole ? [] : run(['ls-files', '--stage', '-z', '--', this.path]).split('\0').filter(Boolean);
     // A link may lead anywhere in the revision.
     if (whole || entries.some((entry) => entry.startsWith('120000'))) run([...checkOut, '--all']);
-    else
+    else {
       run([...checkOut, '-z', '--stdin'], entries.map((entry) => `${entry.slice(entry.indexOf('\t') + 1)}\0`).join(''));
+    }
     return join(this.files, this.path);
   }
 

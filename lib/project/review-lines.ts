@@ -13,8 +13,9 @@ export function atFieldLines(findings: readonly Finding[]): Finding[] {
   return findings.map((finding) => {
     const { file, line, path } = finding;
     if (file === undefined || line === undefined || !path || budget <= 0) return finding;
-    if (!files.has(file))
+    if (!files.has(file)) {
       files.set(file, existsSync(file) && statSync(file).isFile() ? readText(file).split('\n') : []);
+    }
     const lines = files.get(file)!;
     let end = line;
     while (end < lines.length && !/^---(\s|$)/.test(lines[end]!)) end++;

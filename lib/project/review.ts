@@ -38,8 +38,9 @@ interface SidesOptions {
 
 /** Each side is a source, a project file or an output folder, or `REV:path` of one. */
 export function reviewSides(oldSide: string, newSide: string, options: SidesOptions, warn: Warn): Review {
-  if (oldSide === '-' && newSide === '-')
+  if (oldSide === '-' && newSide === '-') {
     throw new OpsynthError('stdin', 'both sides are standard input', 'name a file for one of them');
+  }
   const waivers = options.waivers === undefined ? [] : parseWaivers(readText(options.waivers), options.waivers);
   const [oldRevision, newRevision] = [oldSide, newSide].map((side) =>
     namesRevision(side) ? new Revision(side) : undefined,
@@ -57,8 +58,9 @@ export function reviewSides(oldSide: string, newSide: string, options: SidesOpti
       : { ...finding, file: revisions.reduce((file, revision) => revision.inWorkingTree(file), finding.file) };
 
   const load = (side: string, revision: Revision | undefined): readonly Manifest[] => {
-    if (revision && !revision.exists)
+    if (revision && !revision.exists) {
       throw new OpsynthError(side, `'${revision.name}' has no '${revision.path}'`, 'check the path');
+    }
     if (!revision && side !== '-' && !side.includes('://') && !existsSync(side)) {
       throw new OpsynthError(
         side,

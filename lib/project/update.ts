@@ -94,12 +94,13 @@ function chosenSlots({ slots }: Lock, { configFile, package: only, to }: UpdateO
       `change its tag in ${configFile}, and run 'opsynth update'`,
     );
   }
-  if (second)
+  if (second) {
     throw new OpsynthError(
       '--to',
       'there are several packages',
       `name one: 'opsynth update ${packageOf(first)} --to ...'`,
     );
+  }
   return [first];
 }
 
@@ -119,8 +120,9 @@ function isSameBundle(a: Pin, b: Pin): boolean {
 
 function moveOf(before: Pin | undefined, { pin, resolution }: PinnedSource, { force, latest }: UpdateOptions): string {
   if (!before) return `locked at ${pin.version}`;
-  if (before.package !== pin.package)
+  if (before.package !== pin.package) {
     return `locked at ${pin.version}, in place of ${before.package} ${before.version}`;
+  }
   if (isSameBundle(before, pin)) {
     const newest = resolution?.beyondRange?.version.text;
     return `${pin.version} is up to date${newest ? ` within its version range, which keeps out ${newest}` : ''}`;

@@ -56,8 +56,9 @@ export class AccessSet {
     const own = keyOf(access);
     const has = (other: Access): boolean => {
       // Most candidates have a wildcard that the set lacks, which shows without making their key.
-      if (!this.verbs.has(other.verb) || !this.resources.has(other.resource) || !this.groups.has(other.group))
+      if (!this.verbs.has(other.verb) || !this.resources.has(other.resource) || !this.groups.has(other.group)) {
         return false;
+      }
       const key = keyOf(other);
       return key !== own && this.keys.has(key);
     };

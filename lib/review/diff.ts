@@ -34,11 +34,11 @@ function differ(before: unknown, after: unknown): boolean {
 
 /** For values that differ. Most do not, and naming their place would cost more than comparing them. */
 function compare(before: unknown, after: unknown, place: Place, changes: Change[]): void {
-  if (bothAre(isObject, before, after))
+  if (bothAre(isObject, before, after)) {
     compareMappings((before ?? {}) as JsonObject, (after ?? {}) as JsonObject, place, changes);
-  else if (bothAre(Array.isArray, before, after))
+  } else if (bothAre(Array.isArray, before, after)) {
     compareLists((before ?? []) as unknown[], (after ?? []) as unknown[], place, changes);
-  else changes.push({ ...place, before: before ?? undefined, after: after ?? undefined });
+  } else changes.push({ ...place, before: before ?? undefined, after: after ?? undefined });
 }
 
 /** An absent side counts as an empty one, unless the other is empty too: `status: {}` means something. */
@@ -89,10 +89,12 @@ function compareLists(before: unknown[], after: unknown[], place: Place, changes
       if (differ(before[partner], item)) compare(before[partner], item, itemPlace(item, index), changes);
     }
   });
-  for (const index of removed)
+  for (const index of removed) {
     changes.push({ ...itemPlace(before[index], index), before: before[index], after: undefined });
-  if (kept.some((partner, index) => index > 0 && partner < kept[index - 1]!))
+  }
+  if (kept.some((partner, index) => index > 0 && partner < kept[index - 1]!)) {
     changes.push({ ...place, before, after, reordered: true });
+  }
 }
 
 function identifies(key: string, list: readonly unknown[]): boolean {

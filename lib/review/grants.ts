@@ -87,8 +87,9 @@ export function groupsOf(subject: string): string[] {
   const [kind, name = ''] = subject.split('/');
   if (kind === 'ClusterRole' || ['User/system:anonymous', 'Group/system:unauthenticated'].includes(subject)) return [];
   const groups = ['system:authenticated'];
-  if (kind === 'ServiceAccount' || (kind === 'Group' && name.startsWith('system:serviceaccounts:')))
+  if (kind === 'ServiceAccount' || (kind === 'Group' && name.startsWith('system:serviceaccounts:'))) {
     groups.push('system:serviceaccounts');
+  }
   if (kind === 'ServiceAccount') groups.push(`system:serviceaccounts:${name}`);
   return groups.map((group) => `Group/${group}`).filter((group) => group !== subject);
 }

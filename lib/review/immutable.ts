@@ -115,8 +115,9 @@ const pod: Refuses = (change) => {
   if (field === 'tolerations') {
     return inner !== 'tolerationSeconds' && !change.reordered && (inner !== undefined || change.before !== undefined);
   }
-  if (field === 'activeDeadlineSeconds')
+  if (field === 'activeDeadlineSeconds') {
     return change.before !== undefined && !(numberOf(change.after) < numberOf(change.before));
+  }
   return field !== 'schedulingGates' || change.after !== undefined;
 };
 
@@ -139,8 +140,9 @@ const service: Refuses = (change, before, after) => {
 };
 
 const claim: Refuses = (change) => {
-  if (isUnder(change, 'spec', 'resources', 'requests', 'storage'))
+  if (isUnder(change, 'spec', 'resources', 'requests', 'storage')) {
     return !(quantity(change.after) >= quantity(change.before));
+  }
   if (fields('spec.volumeName', 'spec.storageClassName')(change)) return change.before !== undefined;
   return isUnder(change, 'spec') && !isUnder(change, 'spec', 'volumeAttributesClassName');
 };

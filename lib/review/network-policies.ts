@@ -59,8 +59,9 @@ function flowsOf(policy: Manifest, { list, peers }: Direction): Flow[] {
 function portIncludes(outer: JsonObject | undefined, inner: JsonObject | undefined): boolean {
   if (!outer || !inner) return !outer;
   if ((outer.protocol ?? 'TCP') !== (inner.protocol ?? 'TCP')) return false;
-  if (typeof outer.port !== 'number' || typeof inner.port !== 'number')
+  if (typeof outer.port !== 'number' || typeof inner.port !== 'number') {
     return outer.port == null || outer.port === inner.port;
+  }
   return outer.port <= inner.port && numberOf(inner.endPort ?? inner.port) <= numberOf(outer.endPort ?? outer.port);
 }
 

@@ -41,11 +41,11 @@ export class Pair {
     );
     let text: string;
     if (change.reordered) text = 'has its items in another order';
-    else if (before === HIDDEN || after === HIDDEN || equal(before, after))
+    else if (before === HIDDEN || after === HIDDEN || equal(before, after)) {
       text = `${verbOf(change)} (the value is hidden)`;
-    else if (typeof change.path.at(-1) === 'number' && before === undefined)
+    } else if (typeof change.path.at(-1) === 'number' && before === undefined) {
       text = showChange(before, after).replace('set to', 'added:');
-    else text = showChange(before, after);
+    } else text = showChange(before, after);
     const message = `${change.label} ${text}${note ? `: ${note}` : ''}`;
     this.report({ rule, message, facts: [change.label, before, after], path: change.path }, [change]);
   }
@@ -57,8 +57,9 @@ export class Pair {
   /** Call once, after every check. */
   public findings(): Finding[] {
     for (const change of this.changes()) this.explain(change, 'field-changed');
-    if (this.observations.length === 0)
+    if (this.observations.length === 0) {
       this.report({ rule: 'rewritten', message: 'is written differently, with the same meaning', facts: [] });
+    }
     return this.observations.map((observation) => findingOf(this.after, observation));
   }
 }

@@ -180,8 +180,9 @@ class Comparison {
 
   private holdingsOf(subject: string): Holdings {
     const grants = this.other.direct(subject);
-    if (!this.holdings.has(subject))
+    if (!this.holdings.has(subject)) {
       this.holdings.set(subject, new Holdings(grants, new Set(grants.map((grant) => this.digestOf(grant)))));
+    }
     return this.holdings.get(subject)!;
   }
 
@@ -318,9 +319,9 @@ export function checkRole(pair: Pair): void {
   const parts = Object.entries(facts)
     .filter(([, rows]) => rows.length > 0)
     .map(([verb, rows]) => `${verb} ${rows.join('; ')}`);
-  if (parts.length > 0)
+  if (parts.length > 0) {
     pair.report({ rule: 'field-changed', message: `rules ${parts.join(', and ')}`, facts, path: ['rules'] }, changes);
-  else
+  } else {
     pair.report(
       {
         rule: 'rewritten',
@@ -330,4 +331,5 @@ export function checkRole(pair: Pair): void {
       },
       changes,
     );
+  }
 }

@@ -130,10 +130,12 @@ export function checkPrivileges(pair: Pair): void {
 function checkPodSecurityLevel(pair: Pair): void {
   const strictness = (level: unknown): number => ['baseline', 'restricted'].indexOf(textOf(level));
   const path = ['metadata', 'labels', 'pod-security.kubernetes.io/enforce'];
-  if (!pair.before && at(pair.after, ...path) === 'privileged')
+  if (!pair.before && at(pair.after, ...path) === 'privileged') {
     pair.report({ rule: 'pod-privilege', message: 'is new, and admits privileged pods', facts: 'privileged', path });
+  }
   for (const change of pair.changes(...path)) {
-    if (change.after === 'privileged' || strictness(change.after) < strictness(change.before))
+    if (change.after === 'privileged' || strictness(change.after) < strictness(change.before)) {
       pair.explain(change, 'pod-privilege');
+    }
   }
 }

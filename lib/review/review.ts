@@ -76,15 +76,17 @@ function removalOf(object: Manifest): Observation {
     message: `is removed${loss}`,
     facts: groupOf(object),
   });
-  if (isCrd(object))
+  if (isCrd(object)) {
     return removal(
       'crd-removed',
       `, and with it every ${stringAt(object, 'spec', 'names', 'kind') ?? 'object of its kind'}`,
     );
+  }
   if (isKind(object, 'APIService')) return removal('version-removed', ', and with it the API that it serves');
   if (isKind(object, 'Namespace')) return removal('data-removed', ', and with it every object in it');
-  if (stringAt(object, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete')
+  if (stringAt(object, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete') {
     return removal('data-removed', ', and with it its claims');
+  }
   const isVolume =
     isKind(object, 'PersistentVolumeClaim') || (object.apiVersion === 'v1' && object.kind === 'PersistentVolume');
   return isVolume

@@ -99,11 +99,12 @@ const judgeCel: Judge = (before, after, keyword) => {
     objectsAt(schema, keyword).map(({ rule, optionalOldSelf }) => (optionalOldSelf ? { rule, optionalOldSelf } : rule));
   const [lost, gained] = [missingFrom(rulesOf(after), rulesOf(before)), missingFrom(rulesOf(before), rulesOf(after))];
   const list = (rules: unknown[]): string => show(rules.length === 1 ? rules[0] : rules);
-  if (gained.length > 0)
+  if (gained.length > 0) {
     return [
       'schema-unjudged',
       `gains the CEL rule ${list(gained)}${lost.length > 0 ? ` in place of ${list(lost)}` : ''}`,
     ];
+  }
   return lost.length > 0
     ? ['schema-widened', `loses the CEL rule ${list(lost)}`]
     : ['field-changed', 'has other messages or another order for its CEL rules'];
@@ -122,8 +123,9 @@ const judgeListKeys: Judge = (before, after, keyword) => {
   const [old, now] = [listAt(before, keyword), listAt(after, keyword)];
   const change = changeOf(before, after, keyword);
   if (old.length === 0 || now.length === 0) return ['field-changed', change];
-  if (missingFrom(now, old).length > 0)
+  if (missingFrom(now, old).length > 0) {
     return ['bound-tightened', `refuses items that differ only in a former key: ${change}`];
+  }
   return [missingFrom(old, now).length > 0 ? 'schema-unjudged' : 'field-changed', change];
 };
 
@@ -249,8 +251,9 @@ export class SchemaComparison {
     // What a value of another type must satisfy is beside the point.
     if (old !== now && !widens(old, now)) return;
     for (const keyword of Object.keys(after)) this.compareKeyword(before, after, keyword, place);
-    for (const keyword of Object.keys(before))
+    for (const keyword of Object.keys(before)) {
       if (!Object.hasOwn(after, keyword)) this.compareKeyword(before, after, keyword, place);
+    }
     if (before.required !== after.required) this.compareRequired(before, after, place);
     if (before.properties !== after.properties) this.compareProperties(before, after, place);
     if (before.additionalProperties !== after.additionalProperties) this.compareOtherFields(before, after, place);
@@ -341,9 +344,10 @@ export class SchemaComparison {
     const [old, now] = [otherFieldsOf(before), otherFieldsOf(after)];
     const place: Place = { parent, keyword: 'additionalProperties' };
     if (old && now) this.compare(old, now, place);
-    else if (old)
+    else if (old) {
       this.add(parent, ['field-removed', 'no longer keeps keys that it does not name'], 'additionalProperties', false);
-    else if (now)
+    } else if (now) {
       this.add(parent, ['schema-relaxed', 'now keeps keys that it does not name'], 'additionalProperties', true);
+    }
   }
 }

@@ -52,8 +52,9 @@ export class Secrets {
     if (Array.isArray(value)) return value.map((item) => this.masked(item));
     if (!isObject(value)) return value;
     const copy: JsonObject = {};
-    for (const key of Object.keys(value))
+    for (const key of Object.keys(value)) {
       setKey(copy, key, holdsSecrets(value, key) ? HIDDEN : this.masked(value[key]));
+    }
     return copy;
   }
 

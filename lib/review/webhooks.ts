@@ -78,13 +78,15 @@ function widenings(old: JsonObject, hook: JsonObject, pair: Pair): [field: strin
   const conditionsOf = (value: JsonObject): unknown[] =>
     objectsAt(value, 'matchConditions').map(({ expression }) => expression);
   const dropped = conditionsOf(old).filter((expression) => !conditionsOf(hook).includes(expression));
-  if (dropped.length > 0)
+  if (dropped.length > 0) {
     found.push([
       'matchConditions',
       `may match more: the conditions ${show(pair.masked(dropped))} are changed or removed`,
     ]);
-  if (old.matchPolicy === 'Exact' && hook.matchPolicy !== 'Exact')
+  }
+  if (old.matchPolicy === 'Exact' && hook.matchPolicy !== 'Exact') {
     found.push(['matchPolicy', 'now also sees other versions of its resources']);
+  }
   const url = stringAt(hook, 'clientConfig', 'url');
   if (url !== undefined && url !== at(old, 'clientConfig', 'url')) {
     found.push(['clientConfig', `now sends requests to ${show(pair.masked(url))}`]);
@@ -98,8 +100,9 @@ export class OldWebhooks {
 
   constructor(objects: readonly Manifest[]) {
     for (const configuration of objects.filter(isWebhookConfiguration)) {
-      for (const hook of hooksOf(configuration))
+      for (const hook of hooksOf(configuration)) {
         for (const key of OldWebhooks.keysOf(configuration, hook)) this.byKey.set(key, hook);
+      }
     }
   }
 
@@ -122,14 +125,16 @@ export class OldWebhooks {
 export function checkWebhooks(pair: Pair, olds: OldWebhooks): void {
   const { before, after } = pair;
   if (groupOf(after) === 'admissionregistration.k8s.io' && after.kind.includes('AdmissionPolicy')) {
-    if (!before)
+    if (!before) {
       pair.report({
         rule: 'webhook-widened',
         message: 'is a new admission policy or binding',
         facts: pair.masked(after.spec),
       });
-    for (const change of pair.changes('spec'))
+    }
+    for (const change of pair.changes('spec')) {
       pair.explain(change, 'webhook-widened', 'opsynth cannot judge an admission policy');
+    }
   }
   if (!isWebhookConfiguration(after)) return;
   hooksOf(after).forEach((hook, index) => {

@@ -22,12 +22,13 @@ export function loadLocal(path: string): Source {
     : isKustomizationFile(path)
       ? buildKustomization(path, reader)
       : readFile(path, reader, false);
-  if (objects.length === 0)
+  if (objects.length === 0) {
     throw new OpsynthError(
       path === '-' ? 'stdin' : path,
       'it holds no Kubernetes object',
       "give the operator's manifests, kustomization or bundle",
     );
+  }
   const csv = objects.find((object) => isKind(object, 'ClusterServiceVersion'));
   if (!csv) return { objects, warnings };
   // The older, flat layout of a bundle, or its manifests/ alone. Beside Deployments, a ClusterServiceVersion is one more object.

@@ -77,8 +77,9 @@ export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Move
   warnings.push(...resolveRequirements(catalogs, bundle).filter(isMissing).map(requirementProblem));
   warnings.push(...resolution.warnings);
   const other = otherBundle(source, bundle.package, bundle.version.text);
-  if (other)
+  if (other) {
     warnings.push({ place: bundle.place, cause: `the catalog ${other}`, remedy: 'check whether its tag has moved' });
+  }
   const origin = { catalog: bundle.catalog.location, channel: spec.channel, image: bundle.image || undefined };
   const pin = { package: bundle.package, name: bundle.name, version: bundle.version.text, ...origin, ...digests };
   return { pin, resolution, source: { ...source, warnings: [...warnings, ...source.warnings] } };

@@ -130,8 +130,9 @@ describe('opsynth resolve', () => {
       packageBlobs('filler', { '1.0.0': { properties }, '1.1.0': { replaces: '1.0.0', properties } }),
     );
     appendFileSync(file, format(packageBlobs('widget', { '1.0.0': { properties: [needs] } })));
-    for (let count = 0; statSync(file).size < 200e6; count++)
+    for (let count = 0; statSync(file).size < 200e6; count++) {
       appendFileSync(file, filler.replaceAll('filler', `filler-number-${count}`));
+    }
     appendFileSync(file, format(packageBlobs('store', { '1.5.0': {} })));
     const { stdout, stderr } = run(process.execPath, [
       '--require',

@@ -45,10 +45,11 @@ function using(cluster: Cluster, version: Helm) {
       for (const { name, bytes } of charts) {
         const { data } = await get(`/api/v1/namespaces/${namespace}/secrets/sh.helm.release.v1.${name}.v1`);
         const real = Buffer.from(data.release, 'base64').length;
-        if (THOROUGH)
+        if (THOROUGH) {
           process.stderr.write(
             `${version} ${name}: estimated ${bytes}, real ${real}, ${((100 * bytes) / real - 100).toFixed(1)}%\n`,
           );
+        }
         expect({ name, error: bytes / real - 1 }).toEqual({ name, error: expect.closeTo(0, 1) });
       }
     },
@@ -132,10 +133,11 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
       run('upgrade', '--install', 'mine', main.path, '--set=scope=namespaced,crds.enabled=false', ...flags);
     const { status, stdout, stderr } = upgrade();
     expect({ status, stderr: status ? stderr : '' }).toEqual({ status: 0, stderr: '' });
-    if (name === 'widget')
+    if (name === 'widget') {
       expect(stdout).toMatch(
         /WARNING: this release leaves .*ValidatingWebhookConfiguration\/widget-validation-widget-tenant/,
       );
+    }
     expectSameObjects(objectsOf(run('get', 'manifest', 'mine').stdout), tenant, namespace);
     expect(upgrade('--set=replicaCount=2')).toMatchObject({ status: 0 });
     expect(run('uninstall', 'mine')).toMatchObject({ status: 0 });
@@ -218,8 +220,9 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
       await expectState('1.29.2', older);
       ok('uninstall', 'cnpg', '--namespace=pg');
       await expectState(undefined, older);
-      for (const { metadata } of newer.render().objects.filter(isCrd))
+      for (const { metadata } of newer.render().objects.filter(isCrd)) {
         expect((await get(`${CRDS}/${metadata.name}`)).kind).toBe('CustomResourceDefinition');
+      }
     });
   });
 });

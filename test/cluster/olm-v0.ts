@@ -24,8 +24,9 @@ export class OlmV0 {
   constructor(private readonly cluster: Cluster) {}
 
   async start() {
-    if (Object.keys(networkInterfaces()).some((name) => name !== 'lo'))
+    if (Object.keys(networkInterfaces()).some((name) => name !== 'lo')) {
       throw new Error('OLM must run in a network namespace of its own');
+    }
     this.cluster.ok(['create', '-f', corpus('olm-crds')]);
     await this.cluster.established();
     this.cluster.apply([{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'olm' } }]);

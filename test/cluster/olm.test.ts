@@ -12,10 +12,11 @@ import { OLM, OLM_CATALOG, OlmV0 } from './olm-v0';
 
 const able = Boolean(OLM && OLM_CATALOG && OPM && hasCorpus && canSandbox());
 const inside = process.env.OPSYNTH_TEST_PRIVATE_NETWORK === 'true';
-if (!able)
+if (!able) {
   process.stderr.write(
     'Skipping OLM v0: it needs OPSYNTH_TEST_OLM and OPSYNTH_TEST_OLM_CATALOG, opm on PATH, the corpus and unshare.\n',
   );
+}
 
 if (!inside) {
   (able ? describeCluster() : describe.skip)('in a network namespace', () => {
@@ -43,7 +44,7 @@ if (!inside) {
   });
 }
 
-if (inside)
+if (inside) {
   describe('OLM v0', () => {
     const cluster = useCluster({ controllers: false });
     const olm = new OlmV0(cluster);
@@ -268,3 +269,4 @@ if (inside)
       await expectBudgetToHold('large-system', output);
     }, 1_400_000);
   });
+}

@@ -142,8 +142,9 @@ export class Node {
       hostPath: { path: `/${volumeName}` },
       claimRef: { name, namespace },
     };
-    if (!reserved)
+    if (!reserved) {
       await this.cluster.request('POST', '/api/v1/persistentvolumes', { metadata: { name: volumeName }, spec: volume });
+    }
     await this.patch(path, { spec: { volumeName } });
     await this.patch(`${path}/status`, { status: { phase: 'Bound' } });
   }

@@ -85,7 +85,7 @@ const CASES = [
     cluster.apply(output.all('CustomResourceDefinition'));
     await cluster.established();
     cluster.apply(output.objects);
-    for (const namespace of props.storage ? [home, ...namespaces] : [])
+    for (const namespace of props.storage ? [home, ...namespaces] : []) {
       cluster.ok([
         'create',
         'secret',
@@ -94,16 +94,18 @@ const CASES = [
         `--namespace=${namespace}`,
         `--from-literal=MONGODB_URL=${EXTERNAL}`,
       ]);
+    }
     await startMongoDb();
     const programs = {
       manager: program('manager'),
       'grpc-server': program('server'),
       'install-kubernetes-plugin': program('server'),
     };
-    if (props.server)
+    if (props.server) {
       node.services['porter-grpc-service:3001'] = (
         await node.start(output.one('Deployment', 'porter-grpc-server'), { programs, expose: [3001] })
       ).port(3001);
+    }
     manager = await node.start(output.one('Deployment', MANAGER), { programs, expose: [8081] });
     node.watch();
   });
@@ -122,8 +124,9 @@ const CASES = [
       (await node.get(`/apis/coordination.k8s.io/v1/namespaces/${home}/leases/c58eb551.getporter.org`)).spec
         .holderIdentity,
     ).toBeTruthy();
-    for (const path of ['healthz', 'readyz'])
+    for (const path of ['healthz', 'readyz']) {
       expect((await fetch(`http://127.0.0.1:${manager.port(8081)}/${path}`)).status).toBe(200);
+    }
     for (const namespace of namespaces) await until(`the AgentConfig of ${namespace}`, () => isReady(namespace));
     expect(downloads.requests.map(({ url }) => url)).toContain('/kubernetes/v1.0.4/kubernetes-linux-amd64');
   });
@@ -170,8 +173,9 @@ const CASES = [
         `/api/v1/namespaces/${namespace}/secrets/${template.spec.volumes.find(({ name }) => name === 'porter-config').secret.secretName}`,
       );
       expect(load(Buffer.from(data['config.yaml'], 'base64').toString())).toEqual(served);
-      for (const store of output.all('StatefulSet'))
+      for (const store of output.all('StatefulSet')) {
         expect(mayConnect(output.objects, { namespace, labels: template.metadata.labels }, store, 27017)).toBe(true);
+      }
     }
   });
 
@@ -216,8 +220,9 @@ const CASES = [
       (await node.get('/api/v1/namespaces/team-a/persistentvolumeclaims')).items.flatMap(
         ({ metadata }) => metadata.ownerReferences ?? [],
       );
-    if (output.all('ClusterRole').length === 0)
+    if (output.all('ClusterRole').length === 0) {
       await until('the claim to have no owner', async () => (await owners()).length === 0);
+    }
     await cluster.request('DELETE', '/apis/getporter.org/v1/namespaces/team-a/agentconfigs/default');
     expect(await until('it to go', async () => (await read('team-a', 'agentconfigs/default')).code)).toBe(404);
   });

@@ -361,8 +361,9 @@ describeCluster()('the watch proxy', () => {
     await waitFor('the last events', () => streams.every(({ count }) => count === 2501));
     agent.destroy();
     for (const stream of streams) stream.close();
-    if (process.env.OPSYNTH_VERBOSE)
+    if (process.env.OPSYNTH_VERBOSE) {
       process.stderr.write(`resident megabytes at each 2,500 events: ${samples.map(Math.round).join(', ')}\n`);
+    }
     // More than 80 MB passed through after the first sample.
     expect(Math.max(...samples) - samples[0]).toBeLessThan(15);
     expect(Math.max(...samples)).toBeLessThan(128);

@@ -109,10 +109,11 @@ describeCluster()('permission findings and a real API server', () => {
 
   function names({ namespace, verbs, apiGroup, resources, resourceNames, nonResourceURLs }: Permission, request) {
     if (!verbs.includes('*') && !verbs.includes(request.verb)) return false;
-    if (request.path)
+    if (request.path) {
       return (nonResourceURLs ?? []).some(
         (url) => url === request.path || (url.endsWith('*') && request.path.startsWith(url.slice(0, -1))),
       );
+    }
     const onResource = resources?.some((resource) =>
       ['*', request.resource, `*/${request.resource.split('/')[1]}`].includes(resource),
     );
@@ -175,10 +176,11 @@ describeCluster()('permission findings and a real API server', () => {
             (lost && losses.length === 0) ||
             (gains.length > 0 && !can[at]) ||
             (losses.length > 0 && !could[at]);
-          if (wrong)
+          if (wrong) {
             throw new Error(
               `upgrade ${index}: ${JSON.stringify({ subjects, request, could: could[at], can: can[at], naming })}`,
             );
+          }
           for (const finding of gained ? gains : lost ? losses : []) confirmed.add(finding.id);
           Object.assign(totals, {
             asked: totals.asked + 2,

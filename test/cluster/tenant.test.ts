@@ -46,8 +46,9 @@ for (const version of ['1.29', '1.34'] as const) {
     /** One operator's aggregated role, or its webhooks, must not help or hinder the next. */
     afterEach(async () => {
       const resources = new Resources([]);
-      for (const object of made.filter(({ kind }) => /ClusterRole$|Webhook|APIService|AdmissionPolicy/.test(kind)))
+      for (const object of made.filter(({ kind }) => /ClusterRole$|Webhook|APIService|AdmissionPolicy/.test(kind))) {
         await send('DELETE', object, resources);
+      }
       made = [];
       await waitFor('admin to be as it was', async () => (await adminRules()).length === builtIn);
     });
@@ -212,7 +213,7 @@ for (const version of ['1.29', '1.34'] as const) {
     const source = (path: string, options: object) =>
       newOperator({ ...loadSource(corpus(path)), scope: 'namespaced', ...options });
 
-    if (version === '1.34')
+    if (version === '1.34') {
       describeCorpus()('with real operators', () => {
         test.each([
           ['pulumi', { watch: { proxy: true } }],
@@ -221,9 +222,10 @@ for (const version of ['1.29', '1.34'] as const) {
           await expectLifeCycle((options) => source(`manifests/${name}.yaml`, { ...given, ...options }), name);
         });
       });
+    }
 
     // The older `admin` holds less, so it is the harder judge.
-    if (version === '1.29')
+    if (version === '1.29') {
       describeCorpus()('with the whole corpus', () => {
         // Rights are under test, so the CRDs go in without their schemas, which take most of the time. The legacy ones cannot go in at all.
         test.each(corpusOperators().filter((path) => !path.startsWith('legacy/')))(
@@ -251,8 +253,9 @@ for (const version of ['1.29', '1.34'] as const) {
             const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
             for (const object of admin) {
               if (object.kind !== 'CustomResourceDefinition') {
-                if (/^(v1|[a-z.]*\.k8s\.io\/v1)$/.test(object.apiVersion) && !warned.has(nameOf(object)))
+                if (/^(v1|[a-z.]*\.k8s\.io\/v1)$/.test(object.apiVersion) && !warned.has(nameOf(object))) {
                   await attempt('PATCH', object);
+                }
               } else if (ownObjects.has(object.spec.names.kind)) {
                 await attempt('PATCH', {
                   ...object,
@@ -262,12 +265,14 @@ for (const version of ['1.29', '1.34'] as const) {
               }
             }
             const user = await admit(namespace, admin);
-            for (const method of ['PATCH', 'PATCH', 'DELETE'] as const)
+            for (const method of ['PATCH', 'PATCH', 'DELETE'] as const) {
               for (const object of tenant) await attempt(method, object, user);
+            }
             expect(failures).toEqual([]);
             expect(tenant.map(({ kind }) => kind)).toContain('Deployment');
           },
         );
       });
+    }
   });
 }

@@ -27,8 +27,9 @@ function bare(object) {
   for (const config of [
     spec?.conversion?.webhook?.clientConfig,
     ...(copy.webhooks ?? []).map((hook) => hook.clientConfig),
-  ])
+  ]) {
     if (config?.caBundle === 'Cg==') delete config.caBundle;
+  }
   return copy;
 }
 
@@ -36,8 +37,9 @@ function expectSameObjects(actual, expected) {
   const wanted = new Map(expected.map(bare).map((object) => [identityOf(object), object]));
   expect(actual.map(identityOf).sort()).toEqual([...wanted.keys()].sort());
   // Jest's own comparison is slow on megabytes of schema, so it runs only to show a difference.
-  for (const object of actual.map(bare))
+  for (const object of actual.map(bare)) {
     if (!equal(object, wanted.get(identityOf(object)))) expect(object).toEqual(wanted.get(identityOf(object)));
+  }
 }
 
 describeCorpus(describeWith('kubectl', 'kustomize'))('the corpus', () => {

@@ -88,8 +88,9 @@ describe('a build that is disturbed', () => {
       const watcher = watch(join(cwd, 'dist'), () => ++seen === step && child.kill('SIGKILL'));
       killed += (await once(child, 'exit'))[1] ? 1 : 0;
       watcher.close();
-      for (const [path, content] of Object.entries(visible(join(cwd, 'dist'))))
+      for (const [path, content] of Object.entries(visible(join(cwd, 'dist')))) {
         expect([whole.old[path], whole.new[path]]).toContain(content);
+      }
 
       const next = index % 2 ? 'old' : 'new';
       expect(opsynth(['build', '-c', `${next}.yaml`], { cwd }).status).toBe(0);
@@ -110,8 +111,9 @@ describe('a build that is disturbed', () => {
   });
 
   const canMount = run('sh', ['-c', 'unshare -rm mount -t tmpfs none /tmp']).status === 0;
-  if (!canMount)
+  if (!canMount) {
     console.warn('Skipping the full-disk test: it needs unshare and user namespaces, to mount a small tmpfs.');
+  }
 
   (canMount ? test : test.skip)('on a full disk, the folder stays wholly old', () => {
     const cwd = project();

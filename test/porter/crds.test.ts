@@ -36,12 +36,13 @@ test('there are seven namespaced kinds, each with a status subresource', () => {
     'parametersets',
     'porterconfigs',
   ]);
-  for (const { spec } of crds)
+  for (const { spec } of crds) {
     expect(spec).toMatchObject({
       group: 'getporter.org',
       scope: 'Namespaced',
       versions: [{ name: 'v1', subresources: { status: {} } }],
     });
+  }
 });
 
 describeCorpus()("against upstream's CRDs", () => {

@@ -40,13 +40,14 @@ describe('configuration', () => {
   });
 
   test('each namespace gets an account, a binding and both configs, and a Namespace where it is ours to make', () => {
-    for (const kind of ['AgentConfig', 'PorterConfig'])
+    for (const kind of ['AgentConfig', 'PorterConfig']) {
       expect(
         output
           .all(kind)
           .map(({ metadata }) => metadata.namespace)
           .sort(),
       ).toEqual(['default', SYSTEM, 'team-a', 'team-b']);
+    }
     expect(output.one('RoleBinding', 'porter-agent', 'team-b').subjects).toEqual([
       { kind: 'ServiceAccount', ...output.one('ServiceAccount', 'porter-agent', 'team-b').metadata },
     ]);
@@ -67,8 +68,9 @@ describe('configuration', () => {
   });
 
   test("each server's file is its namespace's PorterConfig", () => {
-    for (const namespace of [SYSTEM, 'team-a'])
+    for (const namespace of [SYSTEM, 'team-a']) {
       expect(configOf(output, namespace)).toEqual(output.one('PorterConfig', 'default', namespace).spec);
+    }
   });
 
   test("the system namespace's own keys reach the other servers, as they reach the other agents", () => {

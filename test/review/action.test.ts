@@ -32,10 +32,12 @@ const github = createServer(async (request, response) => {
   if (route === 'GET /user' || (request.method !== 'GET' && !mayWrite)) return answer(403);
   if (body.length > 65_536) return answer(422);
   const [size, page] = ['per_page', 'page'].map((name) => Number(url.searchParams.get(name)));
-  if (route === 'GET /repos/acme/ops/issues/7/comments')
+  if (route === 'GET /repos/acme/ops/issues/7/comments') {
     return answer(200, comments.slice((page - 1) * size, page * size));
-  if (route === 'POST /repos/acme/ops/issues/7/comments')
+  }
+  if (route === 'POST /repos/acme/ops/issues/7/comments') {
     return answer(201, comments.push({ id: comments.length, body, user: { type: 'Bot' } }));
+  }
   const edited = comments.find(({ id }) => route === `PATCH /repos/acme/ops/issues/comments/${id}`);
   return edited ? answer(200, Object.assign(edited, { body })) : answer(404);
 });

@@ -17,6 +17,7 @@ export default function setUp() {
     if (process.env.CI === 'true') throw new Error(`Programs that the tests need are ${advice}`);
     console.error(`\nSkipping the tests whose programs are ${advice}`);
   }
-  if (!hasCorpus)
+  if (!hasCorpus) {
     console.error(`\nSkipping the corpus suite: there is no ${CORPUS}. OPSYNTH_CORPUS names another place.`);
+  }
 }

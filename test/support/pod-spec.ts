@@ -85,14 +85,17 @@ export class PodSpecReader {
   async files(volume: any): Promise<Record<string, string>> {
     const { configMap, secret, downwardAPI, projected, serviceAccountToken, emptyDir, persistentVolumeClaim } = volume;
     if (emptyDir || persistentVolumeClaim) return {};
-    if (projected)
+    if (projected) {
       return Object.assign({}, ...(await Promise.all(projected.sources.map((source) => this.files(source)))));
-    if (downwardAPI)
+    }
+    if (downwardAPI) {
       return Object.fromEntries(downwardAPI.items.map(({ path, fieldRef }) => [path, this.field(fieldRef.fieldPath)]));
-    if (serviceAccountToken)
+    }
+    if (serviceAccountToken) {
       return {
         [serviceAccountToken.path]: await this.token({ audiences: [serviceAccountToken.audience].filter(Boolean) }),
       };
+    }
     const source = configMap ?? secret;
     if (!source) throw new Error(`the volume ${JSON.stringify(volume)} is not supported`);
     const data = await this.data(
@@ -113,8 +116,9 @@ export class PodSpecReader {
       const { name, optional } = configMapRef ?? secretRef;
       for (const [key, value] of Object.entries(
         await this.data(configMapRef ? 'configmaps' : 'secrets', name, optional),
-      ))
+      )) {
         env[prefix + key] = value;
+      }
     }
     for (const { name, value = '', valueFrom } of container.env ?? []) {
       const reference = valueFrom?.configMapKeyRef ?? valueFrom?.secretKeyRef;
@@ -122,8 +126,9 @@ export class PodSpecReader {
         const found = (
           await this.data(valueFrom.secretKeyRef ? 'secrets' : 'configmaps', reference.name, reference.optional)
         )[reference.key];
-        if (found === undefined && !reference.optional)
+        if (found === undefined && !reference.optional) {
           throw new Error(`the pod cannot start: ${reference.name} has no key ${reference.key}`);
+        }
         if (found !== undefined) env[name] = found;
       } else if (valueFrom && !valueFrom.fieldRef) {
         throw new Error(`the source of the variable ${name} is not supported`);

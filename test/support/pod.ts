@@ -181,8 +181,9 @@ export class LocalPod {
   private async startNetwork() {
     const loopback = (port: number, host = '127.0.0.1') => ({ host, port });
     const [inner, outer] = [[], []];
-    for (const { ip, hostnames } of this.spec.pod.spec.hostAliases ?? [])
+    for (const { ip, hostnames } of this.spec.pod.spec.hostAliases ?? []) {
       this.hosts += `${ip} ${hostnames.join(' ')}\n`;
+    }
     const services = Object.entries({
       [`127.0.0.1:${this.cluster.port}`]: this.cluster.port,
       ...this.options.services,
@@ -274,8 +275,9 @@ export class LocalPod {
         ...(readOnly ? [quoted('mount', '-o', 'remount,bind,ro', target)] : []),
       ];
     });
-    if (container.securityContext?.readOnlyRootFilesystem)
+    if (container.securityContext?.readOnlyRootFilesystem) {
       steps.push(quoted('mount', '--rbind', root, root), quoted('mount', '-o', 'remount,bind,ro', root));
+    }
     const script = [PATH_LINE, ...steps, `exec ${quoted('chroot', root, ...line)}`].join('\n');
     return [
       'nsenter',

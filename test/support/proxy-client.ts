@@ -47,8 +47,9 @@ export function watch(port: number, path: string) {
   return new Promise<{ count: number; last: any; ended: boolean; complete: boolean; close: () => void }>(
     (resolve, reject) => {
       const sent = get({ host: '127.0.0.1', port, path, agent: false }, (response) => {
-        if (response.statusCode !== 200)
+        if (response.statusCode !== 200) {
           return void reject(new Error(`the watch was answered with ${response.resume().statusCode}`));
+        }
         const stream = { count: 0, last: undefined, ended: false, complete: false, close: () => void sent.destroy() };
         let rest = '';
         response
@@ -58,8 +59,9 @@ export function watch(port: number, path: string) {
         response.on('data', (chunk) => {
           const lines = (rest + chunk).split('\n');
           rest = lines.pop();
-          if (lines.length > 0)
+          if (lines.length > 0) {
             Object.assign(stream, { count: stream.count + lines.length, last: JSON.parse(lines.at(-1)) });
+          }
         });
         resolve(stream);
       }).on('error', reject);

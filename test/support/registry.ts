@@ -152,10 +152,11 @@ export async function pushImage(
     Buffer.from(JSON.stringify({ os: 'linux', architecture: 'amd64', config: { Labels: options.labels } })),
   );
   const pushed = [];
-  for (const layer of layers)
+  for (const layer of layers) {
     pushed.push(
       await pushBlob(`application/vnd.${layerType}`, Buffer.isBuffer(layer) ? layer : gzipSync(tarOf(layer))),
     );
+  }
   return {
     ...(await pushManifest(reference, { mediaType: `application/vnd.${manifestType}`, config, layers: pushed })),
     layers: pushed,

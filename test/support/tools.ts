@@ -124,10 +124,11 @@ export function run(
 /** Runs a program that must succeed, and returns its output. */
 export function runOk(program: string, args: readonly string[], options: Parameters<typeof run>[2] = {}) {
   const { status, stdout, stderr } = run(program, args, options);
-  if (status !== 0)
+  if (status !== 0) {
     throw new Error(
       `${program} ${args.join(' ')} exited with ${status}:\n${stderr.slice(0, 4000)}${stdout.slice(-2000)}`,
     );
+  }
   return stdout;
 }
 

@@ -104,27 +104,31 @@ function definitionOf(
   fail: Fail,
 ): { apiVersion: string; kind: string; metadata: ApiObjectMetadata; spec: JsonObject } {
   const { group, kind, versions = [], shortNames, categories } = props;
-  if (!GROUP.test(group ?? ''))
+  if (!GROUP.test(group ?? '')) {
     fail(`'${group}' is not an API group`, "use a lower-case domain name with a dot, such as 'example.com'");
-  if (!/^[A-Z][A-Za-z0-9]{0,58}$/.test(kind ?? ''))
+  }
+  if (!/^[A-Z][A-Za-z0-9]{0,58}$/.test(kind ?? '')) {
     fail(`'${kind}' is not a kind`, "use letters and digits, starting with a capital, such as 'Widget'");
+  }
   const singular = kind.toLowerCase();
   const plural = props.plural ?? pluralOf(singular);
   const names = versions.map(({ name }) => name);
   for (const name of [plural, ...names, ...(shortNames ?? []), ...(categories ?? [])]) {
-    if (!LABEL.test(name ?? ''))
+    if (!LABEL.test(name ?? '')) {
       fail(
         `the API server refuses the name '${name}'`,
         'use lower-case letters, digits and dashes, starting with a letter',
       );
+    }
   }
   if (new Set(names).size < names.length) fail('two versions have one name', 'remove one of them');
   const stored = versions.filter(({ storage }) => storage ?? versions.length === 1);
-  if (stored.length !== 1)
+  if (stored.length !== 1) {
     fail(
       `${stored.length} of its ${versions.length} versions are for storage`,
       "set 'storage: true' on exactly one version",
     );
+  }
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
@@ -178,13 +182,15 @@ function columnOf(column: PrinterColumn, root: JsonObject, fail: Fail): JsonObje
 
 /** The schema at a JSONPath; undefined where the schema does not say. The server takes a misspelt path, and shows an empty column. */
 function fieldAt(root: JsonObject, jsonPath: string, fail: Fail): JsonObject | undefined {
-  if (!jsonPath?.startsWith('.'))
+  if (!jsonPath?.startsWith('.')) {
     fail(`the path '${jsonPath}' does not start with a dot`, "write it as '.status.phase'");
+  }
   if (jsonPath.startsWith('.metadata.')) return undefined;
   let schema: JsonObject | undefined = root;
   for (const step of jsonPath.match(/\[[^\]]*\]|(?:\\.|[^.[])+/g) ?? []) {
-    if (!schema || schema['x-kubernetes-preserve-unknown-fields'] || step === '*' || /^\[['"]/.test(step))
+    if (!schema || schema['x-kubernetes-preserve-unknown-fields'] || step === '*' || /^\[['"]/.test(step)) {
       return undefined;
+    }
     const next: JsonObject | undefined = step.startsWith('[')
       ? objectAt(schema, 'items')
       : (objectAt(schema, 'properties', step) ?? objectAt(schema, 'additionalProperties'));

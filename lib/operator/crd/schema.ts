@@ -81,12 +81,13 @@ export class Schema<Value = unknown, IsRequired extends boolean = false> {
     const loose = keys?.find(
       (key) => !listAt(items, 'required').includes(key) && at(items, 'properties', key, 'default') === undefined,
     );
-    if (loose)
+    if (loose) {
       throw new OpsynthError(
         'Schema.array',
         `the key '${loose}' may be absent from an item`,
         'make that field required, or give it a default',
       );
+    }
     if (unique && (items.type === 'object' || items.type === 'array')) {
       throw new OpsynthError('Schema.array', "'unique' is for a list of scalars", "for a list of objects, give 'keys'");
     }
@@ -160,11 +161,12 @@ export class Schema<Value = unknown, IsRequired extends boolean = false> {
 
 /** @internal */
 export function jsonOf(schema: Schema<unknown, boolean>, place: string): JsonObject {
-  if (!(schema instanceof Schema))
+  if (!(schema instanceof Schema)) {
     throw new OpsynthError(
       place,
       'this is not a Schema',
       'make one with Schema.string(), Schema.object({...}) and the like',
     );
+  }
   return schema.toJson();
 }

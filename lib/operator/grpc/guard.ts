@@ -37,16 +37,18 @@ export const guardGrpcServers: Transform = (objects, context) => {
 function checkPorts(server: Server, host: Manifest, objects: readonly Manifest[]): void {
   const own = [server.port, ...Object.values(server.extraPorts ?? {})];
   const twice = own.find((port, index) => own.indexOf(port) !== index);
-  if (twice)
+  if (twice) {
     throw new OpsynthError(nameOf(host), `the gRPC server is given port ${twice} twice`, "remove it from 'extraPorts'");
+  }
   const clash = portsOfPod(host, objects).find(({ port, user }) => {
     // Another Service on an extra port exposes the server. On the gRPC port, it meant something else in the pod.
-    if (user.startsWith('Service'))
+    if (user.startsWith('Service')) {
       return (
         port === server.port &&
         server.placement !== 'deployment' &&
         user !== `Service '${server.serviceName ?? server.name}'`
       );
+    }
     return own.includes(port) && user !== `container '${server.containerName}'`;
   });
   if (clash) {

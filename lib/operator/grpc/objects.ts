@@ -122,12 +122,13 @@ function addContainer(workload: Manifest, server: Server, operatorNamespace: str
 }
 
 function serviceOf({ name, serviceName, namespace, port }: Server, selector: Record<string, string>): Manifest {
-  if (/^\d/.test(serviceName ?? name))
+  if (/^\d/.test(serviceName ?? name)) {
     throw new OpsynthError(
       'grpcServer',
       `a Service cannot be called '${serviceName ?? name}'`,
       "set 'serviceName' to one that starts with a letter",
     );
+  }
   return withPlus(
     (plus, scope) =>
       new plus.k8s.KubeService(scope, 'Service', {

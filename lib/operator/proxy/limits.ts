@@ -39,8 +39,9 @@ export function checkLimits(manager: Manifest, objects: readonly Manifest[], con
       !rulesOfPod(other, objects).some((rule) =>
         stringsAt(rule, 'verbs').some((verb) => verb === 'watch' || verb === '*'),
       )
-    )
+    ) {
       continue;
+    }
     const cause = `only ${manager.metadata.name} gets the proxy, so a list across the cluster from this Deployment is forbidden`;
     context.warn({
       place: nameOf(other),
@@ -114,12 +115,13 @@ function checkClusterKinds(objects: readonly Manifest[], { keepClusterRules, war
     concerned.map(({ kind }) => kind),
     4,
   )})`;
-  if (keepClusterRules)
+  if (keepClusterRules) {
     return warn({
       place: 'watch.proxy',
       cause: `${cause}, so every install sees all of them`,
       remedy: 'let one install manage them',
     });
+  }
   const remedy =
     "set 'keepClusterRules' (--keep-cluster-rules), or leave them out with 'crds.include' if the manager runs without them";
   throw new OpsynthError('watch.proxy', `${cause}, and no Role lets the manager watch them`, remedy);

@@ -38,8 +38,9 @@ export const withWatchProxy: Transform = (objects, context) => {
   if (scope === 'namespaced' && watch.proxy) return withProxy(objects, context);
   // The rest concerns a source that is our own output, and so has the proxy already.
   if (!objects.some(hasProxy)) return objects;
-  if (asked === 'cluster' || watch.proxy === false || watch.env !== undefined || watch.arg !== undefined)
+  if (asked === 'cluster' || watch.proxy === false || watch.env !== undefined || watch.arg !== undefined) {
     return withoutProxy(objects);
+  }
   checkOneNamespace(context);
   return objects;
 };

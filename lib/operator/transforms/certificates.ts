@@ -76,7 +76,7 @@ function servedAmong(objects: readonly Manifest[]): Served[] {
         stringsAt(one, 'spec', 'dnsNames').some((dnsName) => dnsName.startsWith(`${name}.${namespace ?? ''}`)),
       );
       const secret = SERVING_SECRET.map((key) => annotationOf(service, key)).find(Boolean);
-      if (certificate)
+      if (certificate) {
         return [
           {
             service,
@@ -86,6 +86,7 @@ function servedAmong(objects: readonly Manifest[]): Served[] {
             secret: stringAt(certificate, 'spec', 'secretName'),
           },
         ];
+      }
       return secret || callers.length > 0
         ? [{ service, callers, provider: secret ? 'openshift' : undefined, secret }]
         : [];
@@ -107,8 +108,9 @@ export const withCertificates: Transform = (given, context) => {
     if (
       served.provider === provider ||
       (!context.options.certificates && !context.bundle && (served.provider || settled))
-    )
+    ) {
       continue;
+    }
     if (served.certificate) objects.delete(served.certificate);
     for (const key of SERVING_SECRET) annotate(served.service, key, undefined);
     if (provider === 'none') withdraw(served, context);
@@ -134,8 +136,9 @@ interface Issued {
 }
 
 function dropInjection(caller: Manifest): void {
-  for (const key of Object.keys(caller.metadata.annotations ?? {}))
+  for (const key of Object.keys(caller.metadata.annotations ?? {})) {
     if (INJECTION.test(key)) annotate(caller, key, undefined);
+  }
 }
 
 function withdraw({ service, callers, provider, secret }: Served, { bundle, warn }: Context): void {
@@ -162,12 +165,13 @@ function provide(
   const shared = issued.get(`${namespace}/${secret}`);
   let certificate = shared?.certificate;
   if (provider === 'openshift') {
-    if (shared)
+    if (shared) {
       throw new OpsynthError(
         place,
         `it shares the Secret '${secret}' with ${nameOf(shared.service)}, and OpenShift issues one for each Service`,
         "use 'certificates: cert-manager'",
       );
+    }
     annotate(service, SERVING_SECRET[0], secret);
     for (const reader of [...objects].filter(
       (object) => !isCrd(object) && ['"ca.crt"', `"${secret}"`].every((text) => canonicalJson(object).includes(text)),
@@ -179,8 +183,9 @@ function provide(
       });
     }
   } else {
-    if (!certificate)
+    if (!certificate) {
       for (const object of selfSigned(secret, serviceName, namespace)) objects.add((certificate = object));
+    }
     ensureList(ensureObject(certificate!, 'spec'), 'dnsNames').push(
       ...['', '.svc', '.svc.cluster.local'].map((suffix) => `${serviceName}.${namespace}${suffix}`),
     );
@@ -249,8 +254,9 @@ function mountCertificate(workload: Manifest, secretName: string): void {
   const replaced = new Set<unknown>([...CERTIFICATE_MOUNTS, ...atOurPaths].map(({ name }) => name));
   const without = (holder: JsonObject, key: string): unknown[] =>
     (holder[key] = objectsAt(holder, key).filter(({ name }) => !replaced.has(name)));
-  for (const container of containers)
+  for (const container of containers) {
     without(container, 'volumeMounts').push(...CERTIFICATE_MOUNTS.map(({ name, mountPath }) => ({ name, mountPath })));
+  }
   // An init container may still use a volume that the others no longer do.
   const stillUsed = objectsAt(spec, 'initContainers')
     .flatMap((container) => objectsAt(container, 'volumeMounts'))

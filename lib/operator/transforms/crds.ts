@@ -63,12 +63,13 @@ function withoutOtherCrds(
     cause: `${left.size} of ${crds.length} CRDs are left out (${listed([...names].sort(), 4)})`,
     remedy: 'make sure that the manager starts without them',
   });
-  for (const instance of instances)
+  for (const instance of instances) {
     warn({
       place: nameOf(instance),
       cause: 'it is left out with its CRD',
       remedy: "add the CRD to 'crds.include' to keep it",
     });
+  }
   const dropped = new Set([...left, ...instances, ...userRoles]);
   return objects.filter((object) => !dropped.has(object));
 }
@@ -85,11 +86,12 @@ function withoutDescriptions(crd: Manifest): Manifest {
     ]) {
       const schema = objectAt(holder, key);
       if (!schema) continue;
-      if (!stripped.has(schema))
+      if (!stripped.has(schema)) {
         stripped.set(schema, {
           ...schema,
           ...(schema.openAPIV3Schema ? { openAPIV3Schema: strip(schema.openAPIV3Schema) } : {}),
         });
+      }
       holder[key] = stripped.get(schema);
     }
   });
@@ -100,8 +102,9 @@ function strip(schema: unknown): unknown {
   if (Array.isArray(schema)) return schema.map(strip);
   if (!isObject(schema)) return schema;
   const { description: _description, ...result } = schema;
-  for (const key of ['items', 'additionalProperties', 'allOf', 'anyOf', 'oneOf', 'not'])
+  for (const key of ['items', 'additionalProperties', 'allOf', 'anyOf', 'oneOf', 'not']) {
     if (key in result) result[key] = strip(result[key]);
+  }
   if (isObject(schema.properties)) {
     const properties: JsonObject = {};
     for (const [name, inner] of Object.entries(schema.properties)) setKey(properties, name, strip(inner));

@@ -52,8 +52,9 @@ export const withHygiene: Transform = (objects, context) => {
         addSyncOptions(copy, 'SkipDryRunOnMissingResource=true');
         // A wave waits for the one before to be healthy, so what a Deployment needs, such as its Certificate, stays in the first.
         const later = ownKinds.has(`${groupOf(copy)}/${copy.kind}`) || (installsCrds && !isInstaller(copy));
-        if (later && !isKind(copy, 'Certificate', 'Issuer'))
+        if (later && !isKind(copy, 'Certificate', 'Issuer')) {
           annotate(copy, SYNC_WAVE, annotationOf(copy, SYNC_WAVE) ?? '1');
+        }
       }
       const { bytes, substitutes } = measure(copy);
       if (substitutes) keepAnnotation(copy, 'kustomize.toolkit.fluxcd.io/substitute', 'disabled');
@@ -75,8 +76,9 @@ function dropNoise(object: Manifest): void {
   annotate(object, 'kubectl.kubernetes.io/last-applied-configuration', undefined);
   const podMetadata = objectAt(podTemplateOf(object), 'metadata');
   if (podMetadata?.creationTimestamp === null) delete podMetadata.creationTimestamp;
-  if (at(object, 'aggregationRule') && isKind(object, 'ClusterRole') && objectsAt(object, 'rules').length === 0)
+  if (at(object, 'aggregationRule') && isKind(object, 'ClusterRole') && objectsAt(object, 'rules').length === 0) {
     delete object.rules;
+  }
   for (const config of clientConfigsOf(object)) {
     if (!isCaBundle(config.caBundle) || hasInjectedCa(object)) delete config.caBundle;
   }
@@ -86,8 +88,9 @@ function dropNoise(object: Manifest): void {
   // In v1beta1 the default is true, so there `false` means something.
   if (spec.preserveUnknownFields === false && object.apiVersion.endsWith('/v1')) delete spec.preserveUnknownFields;
   const names = objectAt(spec, 'names') ?? {};
-  for (const key of ['categories', 'shortNames'])
+  for (const key of ['categories', 'shortNames']) {
     if (names[key] === null || at(names, key, 'length') === 0) delete names[key];
+  }
 }
 
 /** Deleting a CRD or a Namespace deletes everything in it. */

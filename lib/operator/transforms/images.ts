@@ -71,11 +71,12 @@ export const withImages: Transform = (objects, context) => {
     Object.keys(replace).map((name) => [repositoryOf(parseImage(name) ?? { path: name }), name]),
   );
   const seen = new Map<string, string>();
-  for (const object of objects)
+  for (const object of objects) {
     visitImages(
       object,
       (image) => void seen.set(repositoryOf(image), formatImage({ host: image.host, path: image.path })),
     );
+  }
   const repositories = new Set(seen.values());
   const change = (old: ImageReference): ImageReference => {
     const name = replacements.get(repositoryOf(old));
@@ -97,12 +98,13 @@ export const withImages: Transform = (objects, context) => {
   }
   for (const object of registry ? result : []) {
     const fields = imagesLeftIn(object, registry!);
-    if (fields.length > 0)
+    if (fields.length > 0) {
       warn({
         place: nameOf(object),
         cause: `${listed(fields, 4)} may name an image outside '${registry}'`,
         remedy: 'change it in the source or with a patch',
       });
+    }
   }
   return result;
 };

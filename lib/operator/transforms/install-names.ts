@@ -36,8 +36,9 @@ export function followRenames(
       }
       for (const container of containersOf(copy)) {
         for (const variable of objectsAt(container, 'env')) {
-          if (setting.test(String(variable.name)) && renamed.has(String(variable.value)))
+          if (setting.test(String(variable.name)) && renamed.has(String(variable.value))) {
             variable.value = renamed.get(String(variable.value));
+          }
         }
         for (const words of [container.command, container.args].filter(Array.isArray)) {
           visitStrings(words, (word, [index]) => {

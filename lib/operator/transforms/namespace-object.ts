@@ -48,8 +48,9 @@ function selectingLabels(objects: readonly Manifest[], namespace: string): Recor
         path.at(-3) === 'namespaceSelector' &&
         NAME_LABEL.test(key) &&
         !key.startsWith('kubernetes.io/')
-      )
+      ) {
         labels[key] = text;
+      }
     });
   }
   return labels;

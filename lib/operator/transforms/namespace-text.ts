@@ -86,8 +86,9 @@ export function mentions(text: string, key: string, from: string): boolean {
     `(?:(?<![\\w/-])|(?<=namespaces/))${escaped(from)}(?![\\w-])(?!\\.(?!svc|pod)[\\w$]|:v?\\d+\\.)`,
   );
   // In a label selector such as 'app=name', it is the operator's name.
-  if (from !== 'default')
+  if (from !== 'default') {
     return word.test(text.replace(/\b(name|app|instance|managed-by|part-of|job)=~?"?[\w.-]+/g, ''));
+  }
   // 'default' is a common word, so it counts only where a namespace is expected.
   return (
     /\.default\.svc|[=\s]default\/|^default\/|serviceaccounts?:default\b/.test(

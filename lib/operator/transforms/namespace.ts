@@ -84,11 +84,12 @@ export function moveNamespace(objects: readonly Manifest[], move: Move): Manifes
     const namespaced = resources.isNamespaced(object);
     if (namespaced === false) return false;
     // A binding to a Role that the namespace has already, such as kube-system's auth reader, works only there.
-    if (namespace)
+    if (namespace) {
       return (
         namespace === from &&
         !(shared && isKind(object, 'RoleBinding') && roleRefOf(object).kind === 'Role' && !roles.boundBy(object))
       );
+    }
     if (namespaced === undefined && !unplaced && from !== to) {
       warn({
         place: nameOf(object),
@@ -106,8 +107,9 @@ export function moveNamespace(objects: readonly Manifest[], move: Move): Manifes
       for (const service of clientConfigsOf(copy)
         .map((config) => config.service)
         .filter(isObject)) {
-        if ((service.namespace ?? from) === from && (!shared || owned.services.has(String(service.name))))
+        if ((service.namespace ?? from) === from && (!shared || owned.services.has(String(service.name)))) {
           service.namespace = to;
+        }
       }
       if (!text) return;
       if (isKind(copy, 'Namespace')) renameNamespace(copy, text);
@@ -134,8 +136,9 @@ function hasFixedCa(object: Manifest, namespace: string): boolean {
 function renameNamespace({ metadata }: Manifest, { from, to }: TextMove): void {
   if (metadata.name !== from) return;
   metadata.name = to;
-  for (const [key, value] of Object.entries(metadata.labels ?? {}))
+  for (const [key, value] of Object.entries(metadata.labels ?? {})) {
     if (value === from && NAME_LABEL.test(key)) metadata.labels![key] = to;
+  }
 }
 
 function moveSubjects(
@@ -216,8 +219,9 @@ function moveText(object: Manifest, move: TextMove): void {
         path.includes('paramRef') ||
         (custom && path[0] !== 'metadata');
       if (namespaceRules.has(parent)) return move.shared ? text : moveList(text, '', move);
-      if (!inText || (path.at(-1) === 'name' && inPod) || path.at(-1) === 'image')
+      if (!inText || (path.at(-1) === 'name' && inPod) || path.at(-1) === 'image') {
         return path.includes('labels') ? text : moveNames(text, move);
+      }
       const ours =
         !move.shared ||
         inPod ||
@@ -287,9 +291,10 @@ export function movePodTemplates<T extends OperatorOptions>(
   };
   moveText(holder, move);
   const server = objectAt(holder, 'spec', 'grpcServer');
-  if (server)
+  if (server) {
     visitStrings(server, (text, path) =>
       path[0] === 'args' || path[0] === 'command' ? moveSettings(text, move) : text,
     );
+  }
   return { ...options, ...ensureObject(holder, 'spec') };
 }

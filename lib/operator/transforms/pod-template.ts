@@ -17,12 +17,13 @@ export const withPodTemplates: Transform = (given, context) => {
     const orphan = objects.find(
       (object) => isKind(object, 'Service') && servesPodsOf(object, old) && !servesPodsOf(object, patched),
     );
-    if (orphan)
+    if (orphan) {
       throw new OpsynthError(
         `${place}.metadata.labels`,
         `${nameOf(orphan)} would no longer select the pods`,
         'keep the labels of its selector',
       );
+    }
     const scaled =
       replicas === undefined ? patched : edited(patched, (copy) => (ensureObject(copy, 'spec').replicas = replicas));
     objects = objects.map((object) => (object === old ? scaled : object));
@@ -76,17 +77,19 @@ function checkContainers(old: Manifest, patched: Manifest, place: string, warn: 
       ...objectsAt(patched, 'spec', 'volumeClaimTemplates').map((claim) => objectAt(claim, 'metadata')),
     ].map((one) => one?.name),
   );
-  if (objectsAt(podSpecOf(patched), 'containers').length === 0)
+  if (objectsAt(podSpecOf(patched), 'containers').length === 0) {
     throw new OpsynthError(place, `${nameOf(old)} would have no container`, 'keep at least one');
+  }
   const seen = new Set<unknown>();
   for (const container of containersOf(patched)) {
     const name = String(container.name);
-    if (seen.has(name))
+    if (seen.has(name)) {
       throw new OpsynthError(
         place,
         `'${name}' would be both a container and an init container`,
         `patch it in the list that ${nameOf(old)} has it in`,
       );
+    }
     seen.add(name);
     if (!container.image) {
       const near = names.includes(name) ? undefined : nearest(name, names);
@@ -106,18 +109,20 @@ function checkContainers(old: Manifest, patched: Manifest, place: string, warn: 
       .map((port) => port.name)
       .filter(Boolean);
     const twice = ports.find((port, index) => ports.indexOf(port) !== index);
-    if (twice)
+    if (twice) {
       throw new OpsynthError(
         place,
         `container '${name}' would have two ports called '${String(twice)}'`,
         "ports merge by number: remove the old one with '$patch: delete'",
       );
+    }
     const mount = objectsAt(container, 'volumeMounts').find((one) => !volumes.has(one.name));
-    if (mount)
+    if (mount) {
       throw new OpsynthError(
         place,
         `container '${name}' would mount the volume '${String(mount.name)}', which the pod does not have`,
         'add it under spec.volumes',
       );
+    }
   }
 }

@@ -24,8 +24,9 @@ export function withProvenance(
     if (
       (hasDeployment && !isKind(object, 'Deployment')) ||
       annotationOf(object, 'olm.operatorframework.io/bundle-name')
-    )
+    ) {
       return object;
+    }
     return edited(object, (copy) =>
       Object.entries(provenanceOf(bundle)).forEach(([key, value]) => annotate(copy, key, value)),
     );

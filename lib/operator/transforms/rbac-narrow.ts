@@ -136,8 +136,9 @@ class Narrowing {
     const { namespaced, cluster, clusterGrants, assumed } = this.split(role);
     const place = nameOf(role);
     const acrossCluster = this.boundAcrossCluster.has(role);
-    if (!isBound && namespaced.length > 0)
+    if (!isBound && namespaced.length > 0) {
       for (const namespace of this.namespacesFor(role.metadata.name)) this.roleIn(namespace, role);
+    }
     if (keepClusterRules && cluster.length > 0 && (acrossCluster || !isBound)) {
       this.made.push(this.derived(role, 'ClusterRole', this.clusterName(role), undefined, cluster));
     } else if (cluster.length > 0 && (acrossCluster || !isBound)) {
@@ -180,15 +181,18 @@ class Narrowing {
     if (role) {
       if (this.staysWhole(role)) return void keep(this.clusterName(role));
       const { namespaced, cluster } = this.split(role);
-      if (namespaced.length > 0)
-        for (const namespace of this.namespacesFor(name, binding))
+      if (namespaced.length > 0) {
+        for (const namespace of this.namespacesFor(name, binding)) {
           bindIn(namespace, 'Role', this.roleIn(namespace, role));
+        }
+      }
       if (keepClusterRules && cluster.length > 0) keep(this.clusterName(role));
     } else if (keepClusterRules && (bundle || !FOR_NAMESPACES.includes(name))) {
       keep(name);
     } else {
-      if (name !== 'system:auth-delegator')
+      if (name !== 'system:auth-delegator') {
         for (const namespace of this.namespacesFor(name, binding)) bindIn(namespace, 'ClusterRole', name);
+      }
       if (FOR_NAMESPACES.includes(name)) return;
       const lost =
         name === 'system:auth-delegator' ? 'tokenreviews and subjectaccessreviews' : 'cluster-scoped resources';
@@ -268,8 +272,9 @@ class Narrowing {
   private checkOffered(bound: ReadonlySet<Manifest | undefined>): void {
     const { bundle, warn } = this.context;
     const rules = [...bound].flatMap((role) => (role ? this.roles.rules(role) : []));
-    if (!['rolebindings', 'clusterrolebindings'].some((resource) => allows(rules, 'create', RBAC_GROUP, resource)))
+    if (!['rolebindings', 'clusterrolebindings'].some((resource) => allows(rules, 'create', RBAC_GROUP, resource))) {
       return;
+    }
     for (const role of this.objects.filter((object) => isKind(object, 'ClusterRole') && !bound.has(object))) {
       const { name, labels = {} } = role.metadata;
       const forPeople =
@@ -299,8 +304,9 @@ class Narrowing {
       !bundle ||
       leasing.length === 0 ||
       leasing.some(({ metadata }) => (metadata.namespace ?? namespace) === namespace)
-    )
+    ) {
       return;
+    }
     warn({
       place: nameOf(leasing[0]!),
       cause: `as under OLM v1, leases are granted only in the watched namespaces, so leader election in '${namespace}' will be forbidden`,

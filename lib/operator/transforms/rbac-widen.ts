@@ -43,8 +43,9 @@ function workBindings(
 /** A copy of a role or binding in another namespace, or across the cluster. Accounts stay the ones that they were. */
 function relocated(object: Manifest, namespace: string | undefined, name = object.metadata.name): Manifest {
   return edited(object, (copy) => {
-    for (const subject of objectsAt(copy, 'subjects'))
+    for (const subject of objectsAt(copy, 'subjects')) {
       if (subject.kind === 'ServiceAccount') subject.namespace ||= object.metadata.namespace;
+    }
     Object.assign(copy, {
       kind: namespace ? copy.kind : `Cluster${copy.kind}`,
       metadata: clone({ ...copy.metadata, name, namespace }),

@@ -44,10 +44,12 @@ export function splitRules(rules: readonly PolicyRule[], resources: Resources): 
             covered.length === 0 ||
             covered.some((one) => one.namespaced) ||
             (plural === '*' && !isBuiltInGroup(group))
-          )
+          ) {
             add(inRole, group, name);
-          for (const one of covered.filter(({ namespaced }) => !namespaced))
+          }
+          for (const one of covered.filter(({ namespaced }) => !namespaced)) {
             add(inCluster, one.group, [one.plural, ...subresource].join('/'));
+          }
           if (covered.some((one) => !one.namespaced)) lost.push(`the cluster-scoped among ${shown}`);
           continue;
         }
@@ -65,8 +67,9 @@ export function splitRules(rules: readonly PolicyRule[], resources: Resources): 
     );
     split.cluster.push(...regrouped(onResources, inCluster));
     const names = rule.resourceNames?.length ? ` named ${listed(stringsAt(rule, 'resourceNames'), 3)}` : '';
-    if (lost.length > 0)
+    if (lost.length > 0) {
       split.clusterGrants.push(`${lost.join(', ')}${names} (${stringsAt(rule, 'verbs').join(', ')})`);
+    }
   }
   return { ...split, assumed: unique(split.assumed) };
 }

@@ -24,8 +24,9 @@ const HANDLERS = ['exec', 'httpGet', 'tcpSocket', 'grpc', 'sleep'];
 function alternativesIn(path: Path, target: JsonObject, patch: JsonObject): string[] {
   const [list, last] = [path.at(-2), path.at(-1)];
   if (list === 'env') return ['value', 'valueFrom'];
-  if (list === 'volumes' || last === 'valueFrom')
+  if (list === 'volumes' || last === 'valueFrom') {
     return [...Object.keys(target), ...Object.keys(patch)].filter((key) => key !== 'name');
+  }
   return /Probe$|^(preStop|postStart)$/.test(String(last)) ? HANDLERS : [];
 }
 
@@ -44,8 +45,9 @@ export function strategicMerge(target: unknown, patch: unknown, place: string, p
   if (directive === 'delete') return null;
   const result = isObject(target) && directive !== 'replace' ? clone(target) : {};
   const alternatives = alternativesIn(path, result, fields);
-  if (alternatives.some((key) => at(fields, key) != null))
+  if (alternatives.some((key) => at(fields, key) != null)) {
     for (const key of alternatives) if (!(key in fields)) delete result[key];
+  }
   for (const [key, value] of Object.entries(fields)) {
     if (value === undefined) continue;
     const merged = strategicMerge(at(result, key), value, place, [...path, key]);
@@ -64,12 +66,13 @@ function mergeList(target: readonly unknown[], patch: readonly unknown[], place:
   patch.forEach((item, index) => {
     if (isReplace(item)) return;
     const where = [...path, index];
-    if (at(item, key) == null)
+    if (at(item, key) == null) {
       throw new OpsynthError(
         `${place}.${formatPath(where)}`,
         `the item has no '${key}', which this list merges by`,
         'add it',
       );
+    }
     const protocol = (port: unknown): unknown => at(port, 'protocol') ?? 'TCP';
     const found = result.findIndex(
       (old) =>

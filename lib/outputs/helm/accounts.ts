@@ -69,10 +69,11 @@ export function addAccountValues(
 
     const draft = own ?? newAccount(chart, name, namespace);
     if (!own) added.push(draft);
-    if (!own && name === 'default')
+    if (!own && name === 'default') {
       draft.prelude.push(
         `$_ := required ${quoted("serviceAccount.create needs a serviceAccount.name, since 'default' exists already")} ${given}`,
       );
+    }
     draft.conditions.push(create);
     extendMap(
       chart,
@@ -105,8 +106,9 @@ export function renameAccounts(object: Manifest, accounts: Accounts): Manifest {
   };
   visitStrings(object, (text, path) => {
     // An account's annotations are parts of a template by now.
-    if (!text.includes('system:serviceaccount:') || (isKind(object, 'ServiceAccount') && path[0] === 'metadata'))
+    if (!text.includes('system:serviceaccount:') || (isKind(object, 'ServiceAccount') && path[0] === 'metadata')) {
       return text;
+    }
     return text.replace(
       /(?<=system:serviceaccount:([\w-]+):)[\w.-]+/g,
       (name, namespace: string) => find(name, namespace)?.mark ?? name,
@@ -114,12 +116,14 @@ export function renameAccounts(object: Manifest, accounts: Accounts): Manifest {
   });
   if (isKind(object, 'ServiceAccount')) renameField(object.metadata, 'name');
   if (isKind(object, 'Secret') && annotationOf(object, TOKEN_OF)) renameField(object.metadata.annotations!, TOKEN_OF);
-  for (const subject of isBinding(object) ? objectsAt(object, 'subjects') : [])
+  for (const subject of isBinding(object) ? objectsAt(object, 'subjects') : []) {
     if (subject.kind === 'ServiceAccount') renameField(subject, 'name', subject.namespace);
+  }
   for (const rule of isRole(object) ? objectsAt(object, 'rules') : []) {
     const about = stringsAt(rule, 'resources');
-    if (!Array.isArray(rule.resourceNames) || !about.every((resource) => resource.startsWith('serviceaccounts')))
+    if (!Array.isArray(rule.resourceNames) || !about.every((resource) => resource.startsWith('serviceaccounts'))) {
       continue;
+    }
     // A ClusterRole names an account of any namespace.
     const anywhere = (name: unknown): Account | undefined =>
       [...accounts.values()].find((account) => account.name === name);
@@ -138,8 +142,9 @@ export function renameAccounts(object: Manifest, accounts: Accounts): Manifest {
     name === undefined || name === 'default' ? undefined : find(name)?.mark;
   for (const container of containersOf(object)) {
     for (const variable of objectsAt(container, 'env')) {
-      if (variable.value && NAMES_ACCOUNT.test(String(variable.name)))
+      if (variable.value && NAMES_ACCOUNT.test(String(variable.name))) {
         variable.value = named(stringAt(variable, 'value')) ?? variable.value;
+      }
     }
     for (const words of [container.command, container.args].filter(Array.isArray)) {
       visitStrings(words, (word, [index]) => {

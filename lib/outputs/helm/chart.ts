@@ -60,12 +60,14 @@ export function helmCharts(operator: Operator, options: HelmOptions, reporter: R
     const cause = `the operator's version is ${given}, so the chart's is ${metadata.version}`;
     reporter.warn({ place: 'outputs.helm', cause, remedy: "set 'version' to three numbers, such as 1.2.3" });
   }
-  for (const { name, bytes } of charts)
+  for (const { name, bytes } of charts) {
     reporter.note(
       `helm/${name}: its release takes about ${kibibytes(bytes)} of the ${kibibytes(MOST_SECRET_BYTES)} that a Secret holds`,
     );
-  if (installs[0]!.cautions.length > 0)
+  }
+  if (installs[0]!.cautions.length > 0) {
     reporter.note(`helm/${metadata.name}: its README says what does not follow 'helm -n' to another namespace`);
+  }
   if (reason) {
     const count = charts.filter(({ name }) => name !== metadata.name).length;
     const lines = charts.map(
@@ -133,8 +135,9 @@ class Charts {
     if (!reason || this.crds.length === 0) {
       const all = joined(this.runs);
       const whole = this.finish(operatorChart(all, []), all);
-      if (whole.bytes + whole.files.size * FILE_TIME_BYTES <= ROOMY || this.crds.length === 0)
+      if (whole.bytes + whole.files.size * FILE_TIME_BYTES <= ROOMY || this.crds.length === 0) {
         return { charts: [checked(whole)] };
+      }
       reason = `one release would take about ${kibibytes(whole.bytes)}`;
     }
     const shards = packed(this.runs);
@@ -270,9 +273,10 @@ function checked(chart: HelmChart): HelmChart {
       remedy,
     );
   if (sizes[0]!.bytes > MOST_FILE_BYTES) throw fail(`Helm loads no file over ${kibibytes(MOST_FILE_BYTES)}`);
-  if (chart.bytes + chart.files.size * FILE_TIME_BYTES > FULL)
+  if (chart.bytes + chart.files.size * FILE_TIME_BYTES > FULL) {
     throw fail(
       `its release would take about ${kibibytes(chart.bytes)}, and a Secret holds ${kibibytes(MOST_SECRET_BYTES)}`,
     );
+  }
   return chart;
 }

@@ -15,8 +15,9 @@ export function prepareCrd({ forms, conditions }: Draft, built: Manifest | undef
   const versions = built && writtenVersions(built);
   conditions.push('.Values.crds.enabled');
   for (const { source, tree } of forms) {
-    if (versions && equal(at(source, 'spec', 'versions'), at(built, 'spec', 'versions')))
+    if (versions && equal(at(source, 'spec', 'versions'), at(built, 'spec', 'versions'))) {
       objectAt(tree, 'spec')!.versions = versions;
+    }
     if (isKept(source)) objectAt(tree, 'metadata', 'annotations')![POLICY] = when('if .Values.crds.keep', 'keep');
   }
 }

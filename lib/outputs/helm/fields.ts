@@ -49,11 +49,12 @@ const SHAPES = {
 function isPortable(value: unknown, marks: Marks): boolean {
   if (typeof value === 'string') return !marks.within(value);
   if (Array.isArray(value)) return value.every((item) => isPortable(item, marks));
-  if (isObject(value))
+  if (isObject(value)) {
     return (
       !(value instanceof Action) &&
       Object.entries(value).every(([key, item]) => !marks.within(key) && isPortable(item, marks))
     );
+  }
   return typeof value === 'number' || typeof value === 'boolean';
 }
 

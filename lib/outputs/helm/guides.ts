@@ -174,20 +174,22 @@ export function notesOf(chart: ChartDraft, guide: Guide): string {
       text(`kubectl rollout status --namespace ${marks.namespace} deployment/${manager.deployment}`).replace(/^/, '  '),
     );
   }
-  if (marking.length > 0)
+  if (marking.length > 0) {
     lines.push(
       '',
       'The operator is packaged with these marks on its namespace, which Helm does not set:',
       ...marking.map((line) => `  ${text(line)}`),
     );
+  }
   for (const { scope } of installs.slice(1).filter((install) => install.cautions.length > 0)) {
-    if (shown.has('scope'))
+    if (shown.has('scope')) {
       lines.push(
         `{{- if eq .Values.scope "${scope}" }}`,
         '',
         `Read "With scope=${scope}" in the chart's README: the operator may lose something in this scope.`,
         '{{- end }}',
       );
+    }
   }
   for (const [scope, names] of guide.adminObjects) {
     lines.push(

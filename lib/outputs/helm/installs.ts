@@ -129,8 +129,9 @@ export function relocatable(object: Manifest, { watchNamespaces }: Rendering, bu
         parent.every((name) => typeof name === 'string' && /^[a-z0-9-]+$/.test(name))
       ) {
         const holder = objectAt(copy, ...path.slice(0, -2));
-        if (holder && (['values', 'matchNames'].includes(key) || equal(parent, watchNamespaces)))
+        if (holder && (['values', 'matchNames'].includes(key) || equal(parent, watchNamespaces))) {
           lists.push([holder, key, parent as string[]]);
+        }
       }
       return text.replace(/(?<![\w.-])[a-z0-9-]+(?:,[a-z0-9-]+)+(?![\w.-])/g, (list) => {
         const names = list.split(',');

@@ -22,12 +22,13 @@ export function merge(forms: readonly Form[]): unknown {
 
   if (values.every((value) => isMapping(value) && Object.keys(value).length > 0)) {
     const merged: JsonObject = {};
-    for (const key of unique(values.flatMap((value) => Object.keys(value as JsonObject))))
+    for (const key of unique(values.flatMap((value) => Object.keys(value as JsonObject)))) {
       setKey(
         merged,
         key,
         each((value) => at(value, key)),
       );
+    }
     return merged;
   }
   if (values.every((value) => Array.isArray(value) && value.length > 0)) return mergeLists(forms as Form<unknown[]>[]);
@@ -48,8 +49,9 @@ export function merge(forms: readonly Form[]): unknown {
 function mergeLists(forms: readonly Form<readonly unknown[]>[]): unknown[] {
   const first = forms[0]!.value;
   const itemsAt = (index: number): Form[] => forms.map(({ scope, value }) => ({ scope, value: value.at(index) }));
-  if (forms.every(({ value }) => value.length === first.length))
+  if (forms.every(({ value }) => value.length === first.length)) {
     return first.map((_item, index) => merge(itemsAt(index)));
+  }
   const alike = (index: number): boolean =>
     itemsAt(index).every(({ value }) => {
       const name = at(value, 'name');

@@ -50,8 +50,9 @@ export function hasVersion({ version }: Rendering, options: HelmOptions): boolea
 /** Refuses what `helm lint` would. */
 function checkOptions({ name, version, home, icon, maintainers = [] }: HelmOptions): void {
   const check = (key: string, value: string | undefined, valid: (text: string) => unknown, remedy: string): void => {
-    if (value !== undefined && !valid(value))
+    if (value !== undefined && !valid(value)) {
       throw new OpsynthError(`outputs.helm.${key}`, `Helm does not accept '${value}'`, remedy);
+    }
   };
   const isAddress = (text: string): boolean => /^https?:\/\/[^\s/]+\S*$/.test(text) && URL.canParse(text);
   check('name', name, isDnsLabel, 'use at most 63 lowercase letters, digits and dashes');

@@ -28,12 +28,13 @@ export function addAdminObjects(
       if (half && equal(half.rules, source.rules)) return true;
       governed.get(install.scope)!.push(nameOf(source));
       // A Role may be divided: the administrator grants the rights that a namespace's admin cannot.
-      if (half)
+      if (half) {
         tree.rules = when(
           `if ${helpers.call('adminObjects')}`,
           tree.rules,
           renameAccounts(clone(half), accounts).rules,
         );
+      }
       return half !== undefined;
     });
     if (allowed.length === forms.length) continue;

@@ -72,8 +72,9 @@ export class Section {
 
   public toJson(): JsonObject {
     const defaults: JsonObject = {};
-    for (const [key, entry] of this.shown())
+    for (const [key, entry] of this.shown()) {
       setKey(defaults, key, entry instanceof Section ? entry.toJson() : entry.default);
+    }
     return defaults;
   }
 

@@ -66,7 +66,7 @@ function workloadsAmong({ values, installs, marks }: ChartDraft, drafts: readonl
   const host = deployment(server?.deployment, server?.namespace);
   return unique([...(primary ? [primary] : []), ...all]).map((draft): Workload => {
     const { kind, metadata } = draft.object;
-    if (draft === primary)
+    if (draft === primary) {
       return {
         draft,
         section: values,
@@ -74,13 +74,15 @@ function workloadsAmong({ values, installs, marks }: ChartDraft, drafts: readonl
         main: manager!.container,
         server: draft === host ? server!.container : undefined,
       };
-    if (draft === host)
+    }
+    if (draft === host) {
       return {
         draft,
         section: values.section('grpcServer', 'The gRPC server and its pods.'),
         label: 'grpcServer',
         main: server!.container,
       };
+    }
     const group = values.section(
       SECTIONS.get(kind)!,
       `The ${primary && kind === 'Deployment' ? 'other ' : ''}${kind}s, by name.`,
@@ -99,37 +101,40 @@ function workloadsAmong({ values, installs, marks }: ChartDraft, drafts: readonl
 function addAllContainers(chart: ChartDraft, { draft, section, label, main, server }: Workload): void {
   const byName = new Map<unknown, ContainerForm[]>();
   for (const form of draft.forms) {
-    for (const container of containersOf(form.tree))
+    for (const container of containersOf(form.tree)) {
       byName.set(container.name, [...(byName.get(container.name) ?? []), { form, container }]);
+    }
   }
   for (const [name, forms] of byName) {
     const key = onOneLine(chart.marks.shown(String(name)));
     if (name === main) addContainerValues(chart, section, forms, label);
-    else if (name === server)
+    else if (name === server) {
       addContainerValues(
         chart,
         section.section('grpcServer', "The gRPC server's container, in the manager's pod."),
         forms,
         'grpcServer',
       );
-    else
+    } else {
       addContainerValues(
         chart,
         section.section('containers', "The pod's other containers and init containers, by name.").section(key),
         forms,
         `${label}.${key}`,
       );
+    }
   }
 }
 
 function addPodValues(chart: ChartDraft, { draft, section }: Workload): void {
   const trees = draft.forms.map(({ tree }) => tree);
-  if (draft.object.kind !== 'DaemonSet')
+  if (draft.object.kind !== 'DaemonSet') {
     addReplicas(
       chart,
       section,
       trees.map((tree) => objectAt(tree, 'spec')!),
     );
+  }
 
   const pods = trees.map((tree) => podSpecOf(tree)!);
   replaceable(chart, section, pods, 'list', {
@@ -205,12 +210,13 @@ function addReplicas(chart: ChartDraft, section: Section, specs: readonly JsonOb
     default: moves ? shared : null,
     schema: { type: ['integer', 'null'], minimum: 0, maximum: 2 ** 31 - 1 },
   });
-  for (const spec of specs)
+  for (const spec of specs) {
     spec.replicas = when(
       `if not (kindIs "invalid" ${count})`,
       new Action(`int ${count}`),
       moves ? undefined : spec.replicas,
     );
+  }
 }
 
 /** Each `namespace/key=value` by which a Service, a NetworkPolicy or a PodDisruptionBudget finds pods. */

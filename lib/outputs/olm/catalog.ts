@@ -78,11 +78,12 @@ export function listedOf(bundle: Bundle, release: Release, withApis: boolean): L
 }
 
 function requirementOf({ type, value }: JsonObject): JsonObject {
-  if (type === 'olm.package')
+  if (type === 'olm.package') {
     return {
       type: 'olm.package.required',
       value: { packageName: at(value, 'packageName'), versionRange: at(value, 'version') },
     };
+  }
   return { type: type === 'olm.gvk' || type === 'olm.label' ? `${type}.required` : type, value };
 }
 
@@ -172,8 +173,9 @@ export function catalogBlobs({ material, bundles, entryIn, objects }: Addition, 
       });
     }
     const relatedImages = [{ name: '', image }, ...objectsAt(csv, 'spec', 'relatedImages')];
-    if (!history.bundle(name, csv.metadata.name))
+    if (!history.bundle(name, csv.metadata.name)) {
       blobs.add({ schema: 'olm.bundle', package: name, name: csv.metadata.name, image, properties, relatedImages });
+    }
   }
   if (!released) blobs.add(record);
   checkCatalog([...blobs]);
@@ -207,8 +209,9 @@ function checkCatalog(blobs: readonly JsonObject[]): void {
   if (missing) throw fail(`it refers to ${missing}, and does not hold it`);
   const unlisted = [...keys].find((key) => key.startsWith('olm.bundle ') && !entered.has(key));
   if (unlisted) throw fail(`its ${unlisted} is in no channel`);
-  for (const channel of channels)
+  for (const channel of channels) {
     checkChannel(`channel ${String(channel.name)} of ${String(channel.package)}`, entriesOf(channel));
+  }
 }
 
 /** The catalog without what ties controllers to their shards, since OLM v1 refuses a bundle that requires another. Undefined with no shards. */

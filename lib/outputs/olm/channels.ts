@@ -35,12 +35,13 @@ export function edgesOf(
       "compare whole versions, as in '>=1.2.0 <1.4.0'",
     );
   }
-  if (skips.includes('') || replaces === '')
+  if (skips.includes('') || replaces === '') {
     throw new OpsynthError(
       `outputs.olm.${replaces === '' ? 'replaces' : 'skips'}`,
       'a name is empty',
       'give a version, or remove it',
     );
+  }
   return { replaces, skips, skipRange };
 }
 
@@ -100,20 +101,22 @@ export function checkChannel(place: string, entries: readonly Entry[]): Entry[] 
   const skipped = new Set(entries.flatMap((entry) => stringsAt(entry, 'skips')));
   const chain = new Set<string>();
   for (let entry = heads[0]; entry && !skipped.has(entry.name); entry = byName.get(entry.replaces ?? '')) {
-    if (chain.has(entry.name))
+    if (chain.has(entry.name)) {
       throw new OpsynthError(
         place,
         `its releases replace each other in a circle, through ${entry.name}`,
         'correct the previous catalog',
       );
+    }
     chain.add(entry.name);
   }
   const stranded = entries.filter(({ name }) => !chain.has(name) && !skipped.has(name)).map(({ name }) => name);
-  if (stranded.length > 0)
+  if (stranded.length > 0) {
     throw new OpsynthError(
       place,
       `users of ${listed(stranded)} would have no way to upgrade`,
       "add those releases to 'skips', or leave 'replaces' out",
     );
+  }
   return heads;
 }

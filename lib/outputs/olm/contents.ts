@@ -61,8 +61,9 @@ export interface Contents extends Grants, Servers, Pick<Draft, 'warnings' | 'cha
 export function contentsOf(views: Views, options: OlmOptions, conversionBarred?: string): Contents {
   const draft = new Draft(views, options);
   const { namespace, bundle, scope } = views.built;
-  for (const other of views.gathered)
+  for (const other of views.gathered) {
     draft.changes.push(`Namespace/${other}: its objects join those in ${namespace}, since a bundle has one namespace`);
+  }
   const wanted = installModesOf(draft);
   const servers = takeServers(
     draft,
@@ -80,8 +81,9 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
 
   const home = takeNamespace(draft);
   const generated = new Set(bundle?.userRoles.flatMap((name) => [name, `${name}-${namespace}`]));
-  for (const role of draft.leftOf((object) => isKind(object, 'ClusterRole') && generated.has(object.metadata.name)))
+  for (const role of draft.leftOf((object) => isKind(object, 'ClusterRole') && generated.has(object.metadata.name))) {
     draft.left.delete(role);
+  }
   setAside(draft);
   for (const crd of draft.leftOf(isCrd)) keepUnknownFields(draft, crd);
   reportPins(draft, servers);
@@ -208,6 +210,7 @@ function reportPins(draft: Draft, { converted }: Servers): void {
     const cause = `${listed(fields, 3)} ${fields.length > 1 ? 'name' : 'names'} the namespace '${namespace}', which OLM does not adjust`;
     pins.set(cause, [...(pins.get(cause) ?? []), nameOf(object)]);
   }
-  for (const [cause, names] of pins)
+  for (const [cause, names] of pins) {
     draft.warnings.push({ place: listed(names, 3), cause, remedy: 'install the bundle in that namespace' });
+  }
 }

@@ -61,10 +61,11 @@ export function followOlm(draft: Draft, followTargets: boolean): void {
   const home = namespaceSetting(draft.views.built.namespace);
   for (const [deployment, copy] of draft.deployments) {
     const tell = (fields: readonly string[], source: string): void => {
-      if (fields.length > 0)
+      if (fields.length > 0) {
         draft.changes.push(
           `${nameOf(deployment)}: ${listed(fields, 4)} now ${fields.length > 1 ? 'follow' : 'follows'} ${source}`,
         );
+      }
     };
     if (followTargets) tell(follow(copy, draft.views.whenWatching(deployment), TARGETS), TARGET_NAMESPACES);
     tell(follow(copy, draft.views.elsewhere(deployment), home), 'the namespace that OLM installs into');
@@ -123,8 +124,9 @@ function dropInherited(deployment: Manifest, inherited: JsonObject): void {
   const annotations = objectAt(metadata, 'annotations');
   if (!metadata || !annotations) return;
   const ofOlm = /^olm\.(targetNamespaces|operatorNamespace|operatorGroup|properties|skipRange)$|^alm-examples/;
-  for (const [key, value] of Object.entries(annotations))
+  for (const [key, value] of Object.entries(annotations)) {
     if (ofOlm.test(key) || equal(at(inherited, key), value)) delete annotations[key];
+  }
   if (Object.keys(annotations).length === 0) delete metadata.annotations;
 }
 

@@ -20,12 +20,13 @@ export function examplesOf(
   const owned = new Set(apis);
   const apiOf = ({ apiVersion, kind }: JsonObject): string => `${String(apiVersion)} ${String(kind)}`;
   const stray = given?.find((example) => !owned.has(apiOf(example)));
-  if (stray)
+  if (stray) {
     throw new OpsynthError(
       'outputs.olm.examples',
       `the bundle serves no '${apiOf(stray)}'`,
       `give each example an apiVersion and kind among ${listed(apis, 4) || 'its CRDs'}`,
     );
+  }
   const published = given ? [] : publishedExamples(csv, warn);
   const dropped = unique(published.map(apiOf).filter((api) => !owned.has(api)));
   if (dropped.length > 0) {
@@ -45,8 +46,9 @@ export function examplesOf(
   for (const example of [
     ...instances.map((one) => clone({ ...one, metadata: { name: one.metadata.name } })),
     ...crds.map(exampleOf),
-  ])
+  ]) {
     if (!examples.has(keyOf(example))) add(example);
+  }
   return examples;
 }
 

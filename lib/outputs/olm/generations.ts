@@ -51,12 +51,13 @@ export function checkClashes(release: Release, claims: Claims, history: History)
     ...history.bundlesOf(release.package).flatMap(({ owners }) => [...owners.values()]),
   ]);
   const foreign = [...claims.packages].find((name) => !ours.has(name) && history.package(name));
-  if (foreign)
+  if (foreign) {
     throw new OpsynthError(
       `package ${release.package}`,
       `its shard ${foreign} has the name of another package in the previous catalog`,
       "set 'outputs.olm.package'",
     );
+  }
   for (const channel of history.channels()) {
     const owner = String(channel.package);
     const head = history.bundle(owner, headsOf(entriesOf(channel))[0]?.name ?? '');

@@ -35,12 +35,13 @@ export class History {
         .map((record) => [`${String(record.package)}/${String(record.name)}`, record]),
     );
     for (const [name, { format }] of records) {
-      if (Number(format) !== RECORD_FORMAT)
+      if (Number(format) !== RECORD_FORMAT) {
         throw new OpsynthError(
           'outputs.olm.previous',
           `its record of ${name} has the format '${String(format)}'`,
           'upgrade opsynth',
         );
+      }
     }
     for (const blob of blobs.filter(({ schema }) => schema === 'olm.bundle')) {
       const [owner, name] = [String(blob.package), String(blob.name)];
@@ -58,8 +59,9 @@ export class History {
       if (!this.bundles.has(owner)) this.bundles.set(owner, []);
       this.bundles.get(owner)!.push({ package: owner, name, version, blob, record, owners: new Map(owners) });
     }
-    for (const all of this.bundles.values())
+    for (const all of this.bundles.values()) {
       all.sort((a, b) => (a.version && b.version ? compareBundleVersions(a.version, b.version) : 0));
+    }
   }
 
   /** A package's bundles, oldest first. */

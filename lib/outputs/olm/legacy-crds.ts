@@ -26,9 +26,9 @@ export function keepUnknownFields(draft: Draft, crd: Manifest): void {
       openAPIV3Schema: preserving({ type: 'object', ...objectAt(holder, 'openAPIV3Schema') }, true),
     });
     spec.preserveUnknownFields = false;
-    if (versions.some(({ schema }) => schema))
+    if (versions.some(({ schema }) => schema)) {
       for (const version of objectsAt(spec, 'versions')) version.schema = rooted(version.schema);
-    else spec.validation = rooted(spec.validation);
+    } else spec.validation = rooted(spec.validation);
   });
   draft.changes.push(
     `${nameOf(crd)}: its schema preserves unknown fields in place of preserveUnknownFields, which OLM's validator refuses`,
@@ -56,7 +56,8 @@ function preserving(schema: JsonObject, isRoot = false): JsonObject {
   for (const key of ['items', 'additionalProperties']) if (isObject(result[key])) result[key] = preserving(result[key]);
   if (!isObject(schema.properties)) return result;
   const properties: JsonObject = {};
-  for (const [name, inner] of Object.entries(schema.properties))
+  for (const [name, inner] of Object.entries(schema.properties)) {
     setKey(properties, name, isObject(inner) && !(isRoot && name === 'metadata') ? preserving(inner) : inner);
+  }
   return { ...result, properties };
 }

@@ -81,12 +81,13 @@ export function listingOf(
     const kept = (given ?? carried).filter((item) => {
       const [cause, remedy] = fault(item) ?? [];
       if (cause && given) throw new OpsynthError(`outputs.olm.${key}`, cause, remedy!);
-      if (cause)
+      if (cause) {
         warn({
           place: nameOfCsv(published),
           cause: `${cause}, so it is left out`,
           remedy: `set 'outputs.olm.${key}'`,
         });
+      }
       return !cause;
     });
     return kept.length > 0 ? kept : undefined;

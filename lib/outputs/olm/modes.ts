@@ -32,8 +32,9 @@ export function isAsPublished({ views: { built } }: Draft): boolean {
 
 export function installModesOf(draft: Draft): InstallMode[] {
   const { installModes } = draft.options;
-  if (installModes?.length === 0)
+  if (installModes?.length === 0) {
     throw new OpsynthError('outputs.olm.installModes', 'the list is empty', `name some of ${INSTALL_MODES.join(', ')}`);
+  }
   if (installModes) return unique(installModes);
   if (isAsPublished(draft)) return publishedModes(draft);
   const { scope, watchNamespaces, namespace, options, bundle } = draft.views.built;

@@ -56,8 +56,9 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
     crdFiles: new CrdFiles(combined),
   };
   const owners = earlierOwners(material, history, options.moveCrds);
-  if (!conversionsFit(material, owners))
+  if (!conversionsFit(material, owners)) {
     material = { ...material, contents: withOutsideConversion(operator, combined, options, warn) };
+  }
   const bundles = listedAll(bundlesOf(material, owners), material, warn);
   const budget = checkBudget(bundles, warn);
   warnOfMoves(
@@ -94,20 +95,22 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
     ...(untied ? catalogFiles('catalog-v1', untied) : []),
     ['install/v0.k8s.yaml', manifestFile(installForV0(material))],
   ];
-  if (!obstacle)
+  if (!obstacle) {
     files.push([
       'install/v1.k8s.yaml',
       manifestFile(installForV1(material, bundles, untied ? 'catalog-v1' : 'catalog')),
     ]);
+  }
   if (extras.length > 0) files.push(['extras.k8s.yaml', manifestFile(extras)]);
 
   warnings.forEach(warn);
-  if (obstacle)
+  if (obstacle) {
     warn({
       place: `package ${release.package}`,
       cause: `OLM v1 cannot install it, since ${obstacle}`,
       remedy: 'use OLM v0, the YAML or the chart',
     });
+  }
   if (changes.length > 0) note(['In the bundle:', ...changes.map((change) => `  ${change}`)].join('\n'));
   note(budget);
   const images = [
@@ -139,12 +142,13 @@ function contentsFor(
 /** OLM converts a CRD only for the bundle that owns it. Across shards, each CRD names the Service itself, and its CA is injected. */
 function withOutsideConversion(operator: Operator, combined: Rendering, options: OlmOptions, warn: Warn): Contents {
   const cause = 'the CRDs with conversion webhooks do not fit the bundle of their server';
-  if (options.webhooks === 'olm')
+  if (options.webhooks === 'olm') {
     throw new OpsynthError(
       'outputs.olm.webhooks',
       cause,
       "remove the key, or shrink them with 'crds.descriptions: false' or 'crds.include'",
     );
+  }
   const converted = combined.objects.filter((object) => isCrd(object) && clientConfigsOf(object).length > 0);
   const provider = combined.options.certificates ?? (converted.every(hasInjectedCa) ? undefined : 'cert-manager');
   const views = new Views(operator, provider);

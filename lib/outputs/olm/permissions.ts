@@ -86,18 +86,19 @@ class Permissions {
     const { scope, bundle } = draft.views.built;
     const isWork = scope === 'namespaced' ? this.workBindings() : (): boolean => false;
     for (const binding of draft.leftOf(isBinding)) {
-      if (binding.kind === 'ClusterRoleBinding')
+      if (binding.kind === 'ClusterRoleBinding') {
         this.fold(
           binding,
           bundle?.permissionRoles.includes(roleRefOf(binding).name) ? 'permissions' : 'clusterPermissions',
         );
-      else if (isWork(binding)) this.fold(binding, 'permissions');
+      } else if (isWork(binding)) this.fold(binding, 'permissions');
     }
     for (const account of this.modes.includes('AllNamespaces') ? this.narrowed : []) {
-      if (!allows(this.rulesOf(account), 'list', '', 'namespaces'))
+      if (!allows(this.rulesOf(account), 'list', '', 'namespaces')) {
         draft.changes.push(
           `ServiceAccount/${account}: in all namespaces, OLM also lets it get, list and watch namespaces`,
         );
+      }
     }
     this.dropFoldedRoles();
     this.takeAccounts();
@@ -190,8 +191,9 @@ class Permissions {
       draft.views.built.scope !== 'cluster' ||
       isAsPublished(draft) ||
       this.modes.every((mode) => mode === 'AllNamespaces')
-    )
+    ) {
       return false;
+    }
     return this.running.has(account) && !this.unconfined.has(account);
   }
 
@@ -227,8 +229,9 @@ class Permissions {
     const named = new Set<string>();
     for (const object of others.filter((one) => !isCrd(one) && !isBinding(one))) {
       visitStrings(object, (text, path) => {
-        if (path.includes('resourceNames') || path.at(-2) === 'args' || path.at(-1) === 'value')
+        if (path.includes('resourceNames') || path.at(-2) === 'args' || path.at(-1) === 'value') {
           named.add(text.replace(/^-[^=]*=/, ''));
+        }
       });
     }
     // To bind a role, an operator must hold it. So it is bound to the operator too, and only the code has its name.
@@ -249,8 +252,9 @@ class Permissions {
   private takeAccounts(): void {
     const { draft, granted, running } = this;
     for (const account of running) {
-      if (account !== 'default' && !granted.permissions.has(account) && !granted.clusterPermissions.has(account))
+      if (account !== 'default' && !granted.permissions.has(account) && !granted.clusterPermissions.has(account)) {
         granted.clusterPermissions.set(account, []);
+      }
     }
     for (const account of draft.leftOf((object) => isKind(object, 'ServiceAccount') && draft.views.isHome(object))) {
       const { name } = account.metadata;
@@ -269,9 +273,9 @@ class Permissions {
           draft.changes.push(`${nameOf(pod)}: its pods have the ${key} of their account, which OLM creates bare`);
         }
       }
-      if (metadata.annotations ?? secrets ?? (pods.length === 0 && forPods.length > 0))
+      if (metadata.annotations ?? secrets ?? (pods.length === 0 && forPods.length > 0)) {
         draft.toExtras(account, 'OLM creates this account without its annotations and Secrets');
-      else draft.left.delete(account);
+      } else draft.left.delete(account);
     }
   }
 

@@ -27,12 +27,13 @@ export function relatedImagesOf(
   const add = (name: unknown, image: string): unknown =>
     names.has(image) || !parseImage(image) || names.set(image, toDnsLabel(String(name ?? '')) || 'image');
   for (const [name, image] of Object.entries(options.relatedImages ?? {})) {
-    if (!parseImage(image))
+    if (!parseImage(image)) {
       throw new OpsynthError(
         `outputs.olm.relatedImages.${name}`,
         `'${image}' is not an image reference`,
         'write it as registry/name:tag',
       );
+    }
     add(name, image);
   }
   for (const container of objects.flatMap(containersOf)) add(container.name, String(container.image));
@@ -42,8 +43,9 @@ export function relatedImagesOf(
       add(variable?.replace(/^RELATED_IMAGE_/, '') ?? image.path.split('/').at(-1), formatImage(image));
     });
   }
-  for (const variable of objects.flatMap(containersOf).flatMap((container) => objectsAt(container, 'env')))
+  for (const variable of objects.flatMap(containersOf).flatMap((container) => objectsAt(container, 'env'))) {
     for (const image of imagesListedIn(variable)) add(String(variable.name).replace(/^RELATED_IMAGES?_/, ''), image);
+  }
   for (const { name, image } of objectsAt(bundle?.listing, 'spec', 'relatedImages')) {
     const parsed = parseImage(String(image));
     const registry = mirror?.registry?.replace(/\/$/, '');
@@ -53,8 +55,9 @@ export function relatedImagesOf(
   const repositoryOf = (image: string): string =>
     formatImage({ ...parseImage(image)!, tag: undefined, digest: undefined });
   const running = new Set(objects.flatMap(containersOf).map(({ image }) => image));
-  for (const image of [...names.keys()])
+  for (const image of [...names.keys()]) {
     if (repositoryOf(image) !== image && !running.has(repositoryOf(image))) names.delete(repositoryOf(image));
+  }
   const counts = new Map<string, number>();
   return [...names]
     .sort((a, b) => compareText(a[1], b[1]) || compareText(a[0], b[0]))

@@ -23,12 +23,13 @@ export interface Release {
 
 export function releaseOf(rendering: Rendering, options: OlmOptions, history: History, warn: Warn): Release {
   const name = options.package ?? rendering.name;
-  if (!isDnsLabel(name))
+  if (!isDnsLabel(name)) {
     throw new OpsynthError(
       'outputs.olm.package',
       `'${name}' is not a DNS label`,
       'use at most 63 lower-case letters, digits and dashes',
     );
+  }
   const published = (key: string): string[] =>
     (stringAt(rendering.bundle?.annotations, BUNDLE_ANNOTATION + key) ?? '')
       .split(',')
@@ -50,12 +51,13 @@ export function releaseOf(rendering: Rendering, options: OlmOptions, history: Hi
     (one) => one && known.includes(one),
   );
   const defaultChannel = options.defaultChannel ?? inherited ?? channels[0]!;
-  if (!known.includes(defaultChannel))
+  if (!known.includes(defaultChannel)) {
     throw new OpsynthError(
       'outputs.olm.defaultChannel',
       `there is no channel '${defaultChannel}'`,
       `use one of ${known.join(', ')}`,
     );
+  }
   return {
     package: name,
     version: versionOf(rendering, warn),
@@ -72,14 +74,16 @@ function versionOf({ version: text }: Rendering, warn: Warn): Version {
     return parseVersion(FIRST_VERSION)!;
   }
   const version = parseVersion(text.replace(/^v/, ''));
-  if (!version)
+  if (!version) {
     throw new OpsynthError(
       'version',
       `OLM needs a semantic version, and '${text}' is not one`,
       'write three numbers, as in 1.4.0',
     );
-  if (text.length > 48)
+  }
+  if (text.length > 48) {
     throw new OpsynthError('version', "it is too long for a bundle's name", 'keep it to 48 characters');
+  }
   return version;
 }
 
@@ -93,12 +97,13 @@ function repositoryOf({ imageRepository }: OlmOptions, warn: Warn): string {
     });
   }
   const repository = (imageRepository ?? PLACEHOLDER_REPOSITORY).replace(/\/$/, '');
-  if (!parseImage(`${repository}/bundle:v1`))
+  if (!parseImage(`${repository}/bundle:v1`)) {
     throw new OpsynthError(
       place,
       `'${repository}' is not a repository`,
       'give a host and a path with no tag, as in example.com/bundles',
     );
+  }
   return repository;
 }
 

@@ -56,12 +56,13 @@ export function takeServers(draft: Draft, conversionBarred: string | undefined):
   for (const { caller, deployment, service } of calls.filter((call) => reasons.has(call.caller))) {
     if (!isCrd(caller)) draft.toExtras(caller, reasons.get(caller)!);
     else if (deployment) injectCa(draft, caller, service!);
-    else
+    else {
       draft.warn(
         caller,
         `${reasons.get(caller)}, so its conversion stays as the source has it`,
         'make sure that the server and its CA exist',
       );
+    }
   }
   const served = calls.filter(({ caller }) => !reasons.has(caller));
   const ports = new Ports();
@@ -161,11 +162,12 @@ function reasonsToKeep(
         .map(({ caller, deployment }) => [deployment, caller]),
     );
     for (const { caller, deployment } of calls) {
-      if (kept.has(deployment) && !reasons.has(caller))
+      if (kept.has(deployment) && !reasons.has(caller)) {
         reasons.set(
           caller,
           `it shares its certificate with ${nameOf(kept.get(deployment)!)}, which OLM does not manage`,
         );
+      }
     }
   }
   return reasons;
@@ -177,15 +179,17 @@ function obstacleTo(
   conversionBarred: string | undefined,
 ): string | undefined {
   if (!deployment) return 'no Deployment of the bundle serves it';
-  if (isCrd(caller))
+  if (isCrd(caller)) {
     return (
       conversionBarred ??
       (at(caller, 'spec', 'preserveUnknownFields') === true ? 'it preserves unknown fields' : undefined)
     );
-  if (!webhook)
+  }
+  if (!webhook) {
     return publishedApis(draft, caller).length > 0
       ? undefined
       : 'OLM needs the kinds of an APIService, which the source does not give';
+  }
   for (const rule of objectsAt(webhook, 'rules')) {
     const [groups, resources] = [stringsAt(rule, 'apiGroups'), stringsAt(rule, 'resources')];
     const barred = groups.find((group) => ['*', 'operators.coreos.com', 'olm.operatorframework.io'].includes(group));
@@ -247,10 +251,11 @@ function admissionDefinition(draft: Draft, call: Call, ports: Ports, names: Set<
     ...settings
   } = call.webhook!;
   const generateName = freeName(String(name), names);
-  if (generateName !== name)
+  if (generateName !== name) {
     draft.changes.push(
       `${nameOf(caller)}: the webhook ${String(name)} is called ${generateName}, since OLM wants short, distinct names`,
     );
+  }
   const type = caller.kind.startsWith('Mutating') ? 'MutatingAdmissionWebhook' : 'ValidatingAdmissionWebhook';
   const defaults = { admissionReviewVersions: ['v1beta1'], sideEffects: 'None' };
   return clone({
@@ -318,8 +323,9 @@ function conversionDefinitions(draft: Draft, calls: readonly Call[], ports: Port
     draft.left.set(
       caller,
       edited(draft.left.get(caller)!, (copy) => {
-        for (const name of Object.keys(copy.metadata.annotations ?? {}))
+        for (const name of Object.keys(copy.metadata.annotations ?? {})) {
           if (/\/inject-/.test(name)) annotate(copy, name, undefined);
+        }
         const wired = clientConfigsOf(copy)[0]!;
         delete wired.caBundle;
         Object.assign(ensureObject(wired, 'service'), {
@@ -353,6 +359,7 @@ function separatePods(draft: Draft, deployment: Manifest, service: Manifest): vo
 function dropAuthBindings(draft: Draft, deployment: Manifest): void {
   const isOurs = (object: Manifest): boolean =>
     isBinding(object) && object.metadata.name.startsWith(`${serviceNameOf(deployment)}-auth-`);
-  for (const binding of draft.leftOf(isOurs))
+  for (const binding of draft.leftOf(isOurs)) {
     if (/auth-delegator$|authentication-reader$/.test(roleRefOf(binding).name)) draft.left.delete(binding);
+  }
 }

@@ -50,18 +50,19 @@ function certificatesOf(draft: Draft, services: readonly Manifest[]): Manifest[]
 export function injectCa(draft: Draft, crd: Manifest, service: Manifest): void {
   if (hasInjectedCa(crd) || clientConfigsOf(crd)[0]?.caBundle) return;
   const [certificate] = certificatesOf(draft, [service]);
-  if (certificate)
+  if (certificate) {
     draft.change(crd, (copy) =>
       annotate(copy, INJECT_FROM, `${draft.views.built.namespace}/${certificate.metadata.name}`),
     );
-  else if (SERVING_SECRET.some((key) => annotationOf(service, key)))
+  } else if (SERVING_SECRET.some((key) => annotationOf(service, key))) {
     draft.change(crd, (copy) => annotate(copy, INJECT_OPENSHIFT, 'true'));
-  else
+  } else {
     draft.warn(
       service,
       'nothing writes its CA into the CRDs that it converts',
       "unless the operator does that itself, set 'certificates: cert-manager'",
     );
+  }
 }
 
 export function handOverCertificates(draft: Draft, deployment: Manifest, calls: readonly Call[]): void {
@@ -126,12 +127,13 @@ function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string
       const missing = objectsAt(source, 'items')
         .map((item) => String(item.key))
         .filter((name) => !['tls.crt', 'tls.key'].includes(name));
-      if (missing.length > 0)
+      if (missing.length > 0) {
         draft.warn(
           deployment,
           `OLM's certificate Secret has no ${listed(missing)}, so the pod will not start`,
           "set 'outputs.olm.webhooks: extras'",
         );
+      }
       source[key] = fitName(`${serviceNameOf(deployment)}-cert`);
       draft.changes.push(
         `${nameOf(deployment)}: the volume ${String(volume.name)} holds the certificate that OLM issues`,
@@ -139,8 +141,9 @@ function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string
     }
     // OLM replaces a volume that has the name of one of its own, and then mounts it nowhere else.
     if (!CERTIFICATE_MOUNTS.some(({ name }) => name === volume.name)) continue;
-    for (const holder of [...mounts.filter(({ name }) => name === volume.name), volume])
+    for (const holder of [...mounts.filter(({ name }) => name === volume.name), volume]) {
       holder.name = `own-${String(holder.name)}`;
+    }
   }
   return found;
 }
@@ -196,17 +199,20 @@ function trimService(draft: Draft, service: Manifest, deployment: Manifest, call
       (object) =>
         object.kind === 'ServiceMonitor' && selects(at(object, 'spec', 'selector'), service.metadata.labels ?? {}),
     ).length > 0;
-  if (others.length === 0 && (isOlms || (!monitored && !isNamed(draft, service.metadata.name, service, calls))))
+  if (others.length === 0 && (isOlms || (!monitored && !isNamed(draft, service.metadata.name, service, calls)))) {
     return void draft.left.delete(service);
+  }
   draft.change(service, (copy) => {
-    for (const key of SERVING_SECRET)
+    for (const key of SERVING_SECRET) {
       if (!isNamed(draft, annotationOf(copy, key) ?? key, service, calls)) annotate(copy, key, undefined);
+    }
     if (isOlms) ensureObject(copy, 'spec').ports = others;
   });
-  if (isOlms)
+  if (isOlms) {
     draft.warn(
       service,
       'OLM makes a Service of this name for the webhooks: v0 merges their ports, and v1 has it twice',
       'for v1, rename it',
     );
+  }
 }

@@ -25,12 +25,13 @@ export function earlierOwners(
   const owners = new Map(earlier.flatMap((one) => [...one.owners]));
   for (const pattern of moveCrds) {
     const moved = contents.crds.filter((crd) => crd.metadata.name === pattern || resourceOfCrd(crd).group === pattern);
-    if (moved.length === 0)
+    if (moved.length === 0) {
       throw new OpsynthError(
         'outputs.olm.moveCrds',
         `'${pattern}' matches no CRD`,
         "give a CRD's name or an API group",
       );
+    }
     for (const crd of moved) owners.delete(kindOf(crd));
   }
   return new Map([...owners, ...same.flatMap((one) => [...one.owners])]);
@@ -44,8 +45,9 @@ export function conversionsFit(material: Material, owners: ReadonlyMap<string, s
   } = material;
   if (converted.size === 0) return true;
   const isConverted = (crd: Manifest): boolean => converted.has(crd.metadata.name);
-  if (crds.some((crd) => isConverted(crd) && (owners.get(kindOf(crd)) ?? release.package) !== release.package))
+  if (crds.some((crd) => isConverted(crd) && (owners.get(kindOf(crd)) ?? release.package) !== release.package)) {
     return false;
+  }
   const kept = crds.filter((crd) => owners.get(kindOf(crd)) === release.package);
   // Where they are all in it already, taking conversion from OLM would make no room.
   if (crds.filter(isConverted).every((crd) => owners.has(kindOf(crd)))) return true;
@@ -82,8 +84,9 @@ export function bundlesOf(material: Material, owners: ReadonlyMap<string, string
     .sort((a, b) => b.size - a.size || compareText(a.group, b.group));
   // Groups that a shard has already choose first, so that no new group takes their room.
   const homeless = largestFirst.filter(({ group, some }) => !shards.join(group, some));
-  for (const { some, size } of homeless)
+  for (const { some, size } of homeless) {
     for (const part of size <= FILL_OWN_GROUP ? [some] : some.map((crd) => [crd])) shards.place(part);
+  }
 
   const names = shards.names();
   return [

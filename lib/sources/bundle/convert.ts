@@ -81,12 +81,13 @@ export function convertBundle(content: BundleContent): Source {
   const installModes = objectsAt(csv, 'spec', 'installModes')
     .filter(({ supported }) => supported === true)
     .map(({ type }) => type as InstallMode);
-  if (installModes.length === 0)
+  if (installModes.length === 0) {
     warn({
       place: placeOf(csv),
       cause: 'it supports no install mode, so it is installed for its own namespace',
       remedy: "set 'scope' to choose",
     });
+  }
   warnOfNeeds(csv, content, new Set(objects.filter(isCrd).map(({ metadata }) => metadata.name)), warn);
   const version = String(at(csv, 'spec', 'version') ?? /\.v?(\d.*)$/.exec(csv.metadata.name)?.[1] ?? '0.0.0');
   const bundle = {
@@ -115,8 +116,9 @@ function onlyCsv({ objects, place }: BundleContent): Manifest {
       "name one version's folder as the source",
     );
   }
-  if (!objectAt(csv, 'spec', 'install'))
+  if (!objectAt(csv, 'spec', 'install')) {
     throw new OpsynthError(placeOf(csv), "the ClusterServiceVersion has no 'spec.install'", 'use a finished bundle');
+  }
   return csv;
 }
 
@@ -124,10 +126,10 @@ function onlyCsv({ objects, place }: BundleContent): Manifest {
 function placed(object: Manifest, namespace: string, resources: Resources): Manifest {
   const namespaced = resources.isNamespaced(object) ?? object.metadata.namespace !== undefined;
   return edited(object, ({ metadata }) => {
-    if (namespaced)
+    if (namespaced) {
       metadata.namespace =
         isKind(object, 'RoleBinding') && roleRefOf(object).name === AUTH_READER ? 'kube-system' : namespace;
-    else delete metadata.namespace;
+    } else delete metadata.namespace;
   });
 }
 
@@ -195,12 +197,14 @@ function gathered(objects: readonly Manifest[], namespace: string, resources: Re
     visitStrings(
       object,
       (text, path, parent) => {
-        if (path.at(-1) === 'namespace' && path.at(-2) === 'service' && services.has(stringAt(parent, 'name') ?? ''))
+        if (path.at(-1) === 'namespace' && path.at(-2) === 'service' && services.has(stringAt(parent, 'name') ?? '')) {
           stale.push(text);
+        }
         for (const [, service, found] of text.includes('.svc')
           ? text.matchAll(/(?<![\w-])([\w-]+)\.([a-z0-9-]+)\.svc\b/g)
-          : [])
+          : []) {
           if (services.has(service!)) stale.push(found);
+        }
       },
       (key) => key === 'schema' || key === 'validation' || key.startsWith('alm-examples'),
     );

@@ -7,8 +7,9 @@ import type { BundleContent } from './read';
 
 function describeDependency({ type, value }: JsonObject): string {
   const field = (key: string): string => String(at(value, key) ?? '');
-  if (String(type).startsWith('olm.package'))
+  if (String(type).startsWith('olm.package')) {
     return `package ${field('packageName')} ${field('versionRange') || field('version')}`.trim();
+  }
   if (String(type).startsWith('olm.gvk')) return `API ${field('group')}/${field('version')} ${field('kind')}`;
   return field('failureMessage') || `${String(type)} ${canonicalJson(value)}`;
 }
@@ -31,22 +32,24 @@ export function warnOfNeeds(
       describeDependency({ type: 'olm.gvk', value }),
     ),
   ]);
-  if (needs.length > 0)
+  if (needs.length > 0) {
     warn({
       place,
       cause: `it depends on ${needs.join(', ')}, which OLM would install`,
       remedy: 'install those as well',
     });
+  }
 
   const missing = unique(
     objectsAt(csv, 'spec', 'customresourcedefinitions', 'owned').map(({ name }) => String(name)),
   ).filter((name) => !crds.has(name));
-  if (missing.length > 0)
+  if (missing.length > 0) {
     warn({
       place,
       cause: `it owns ${listed(missing)}, which the bundle does not hold`,
       remedy: 'add the CRDs to the source',
     });
+  }
 
   const rules = ['permissions', 'clusterPermissions']
     .flatMap((field) => objectsAt(csv, 'spec', 'install', 'spec', field))

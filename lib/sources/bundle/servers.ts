@@ -43,11 +43,13 @@ export function withServers(objects: readonly Manifest[], csv: Manifest, namespa
       made.push(configurationOf(kind, definition, { ...service, path: definition.webhookPath }));
       continue;
     }
-    if (definition.type !== 'ConversionWebhook')
+    if (definition.type !== 'ConversionWebhook') {
       throw fail(`'${String(definition.type)}' is not a type of webhook`, 'correct the bundle');
+    }
     for (const name of stringsAt(definition, 'conversionCRDs')) {
-      if (!objects.some((object) => isCrd(object) && object.metadata.name === name))
+      if (!objects.some((object) => isCrd(object) && object.metadata.name === name)) {
         throw fail(`a webhook converts '${name}', which the bundle does not hold`, 'add the CRD');
+      }
       if (conversions.has(name)) throw fail(`two webhooks convert '${name}'`, 'keep one');
       conversions.set(name, {
         clientConfig: { service: { ...service, path: definition.webhookPath ?? '/' } },
@@ -96,10 +98,11 @@ function openPort(service: Manifest, definition: JsonObject): number {
   let port = Number(definition.containerPort) || 443;
   const targetPort = definition.targetPort || port;
   while (ports.some((other) => other.port === port && other.targetPort !== targetPort)) port++;
-  if (!ports.some((other) => other.port === port))
+  if (!ports.some((other) => other.port === port)) {
     ensureObject(service, 'spec').ports = [...ports, { name: String(port), port, targetPort }].sort(
       (a, b) => Number(a.port) - Number(b.port),
     );
+  }
   return port;
 }
 

@@ -63,8 +63,9 @@ export function asText(value: unknown, key: string, place: string): string {
 
 export function listField(value: unknown, key: string, place: string): unknown[] {
   const list = field(value, key) ?? [];
-  if (!Array.isArray(list))
+  if (!Array.isArray(list)) {
     throw new OpsynthError(place, `'${key}' is not a list`, "write its items as '- item' lines");
+  }
   return list;
 }
 

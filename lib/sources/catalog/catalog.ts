@@ -99,8 +99,9 @@ export class Catalog {
       const name = requiredText(blob, blob.schema === 'olm.package' ? 'name' : 'package');
       this.names.add(name);
       if (known.has(name) || (only !== undefined && name !== only)) continue;
-      if (!this.packages.has(name))
+      if (!this.packages.has(name)) {
         this.packages.set(name, { name, channels: new Map(), bundles: [], deprecations: new Map() });
+      }
       this.add(this.packages.get(name)!, blob, warn);
       if (warn) warnOfRepeat(blob, places, warn);
     }

@@ -49,8 +49,9 @@ function runHelm(place: string, args: readonly string[]): unknown {
     encoding: 'utf8',
     maxBuffer: 1 << 26,
   });
-  if (codeOf(error) === 'ENOENT')
+  if (codeOf(error) === 'ENOENT') {
     throw new OpsynthError(place, 'helm is not on PATH', 'install it, or give the version with --installed');
+  }
   try {
     if (status === 0) return JSON.parse(stdout);
   } catch {

@@ -47,8 +47,9 @@ const equal: Test = (version, bound) =>
 
 const notEqual: Test = (version, bound) => {
   if (bound.given === 1) return !sameMajor(version, bound);
-  if (bound.given === 2)
+  if (bound.given === 2) {
     return !sameMinor(version, bound) || version.prerelease.join('.') !== bound.prerelease.join('.');
+  }
   return compareVersions(version, bound) !== 0;
 };
 

@@ -27,8 +27,9 @@ export function resolveRequirements(catalogs: readonly Catalog[], root: Bundle):
     const unmet = requirements.filter((asked) => !asked.bundle && asked.package !== undefined);
     const news = unmet.filter((asked) => !learned.get(asked.package!)?.has(asked.range!));
     if (news.length === 0 || round === MOST_ROUNDS) return requirements;
-    for (const asked of news)
+    for (const asked of news) {
       learned.set(asked.package!, new Set([...(learned.get(asked.package!) ?? []), asked.range!]));
+    }
   }
 }
 

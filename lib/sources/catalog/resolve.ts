@@ -151,8 +151,9 @@ function findPackage(catalogs: readonly Catalog[], name: string): CatalogPackage
   if (packages.length > 0) return packages;
   const names = unique(catalogs.flatMap((catalog) => catalog.packageNames())).sort();
   const place = catalogs.map((catalog) => catalog.location).join(', ');
-  if (names.length === 0)
+  if (names.length === 0) {
     throw new OpsynthError(place, 'the catalog has no packages', 'name the folder that holds its JSON or YAML files');
+  }
   const guess = nearest(name, names);
   const remedy = `${guess ? `did you mean '${guess}'? The` : 'the'} packages are ${listed(names, 40)}`;
   throw new OpsynthError(place, `there is no package '${name}'`, remedy);

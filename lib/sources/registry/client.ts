@@ -32,8 +32,9 @@ export class RegistryClient {
     private readonly repository: string,
   ) {
     const address = `https://${host === 'docker.io' ? 'registry-1.docker.io' : host}`;
-    if (!URL.canParse(address))
+    if (!URL.canParse(address)) {
       throw new OpsynthError(request.image, `'${host}' is not a host and port`, 'correct the image reference');
+    }
     this.base = new URL(address);
     if (this.isListedPlain(this.base)) this.base = new URL(`http://${host}`);
     this.transport = new Transport(request, host);
@@ -130,8 +131,9 @@ export class RegistryClient {
         "tell the registry's owner",
       );
     }
-    if (url.origin === this.base.origin || this.isListedPlain(url) || (isLoopback(url) && isLoopback(this.base)))
+    if (url.origin === this.base.origin || this.isListedPlain(url) || (isLoopback(url) && isLoopback(this.base))) {
       return url;
+    }
     if (isLoopback(url) || /^(?:169\.254\.|0\.0\.0\.0$|\[(?:fe[89ab]|::))/.test(url.hostname)) {
       const remedy = "tell the registry's owner";
       throw new OpsynthError(

@@ -99,8 +99,9 @@ export class ImagePull {
       const promised =
         pinned ?? (at(content, 'schemaVersion') === 1 ? undefined : reply.header('docker-content-digest'));
       const digest = digestOf(bytes, isDigest(promised) ? algorithmOf(promised) : undefined);
-      if (isDigest(promised) && promised !== digest)
+      if (isDigest(promised) && promised !== digest) {
         throw this.wrongDigest('the manifest', promised, `has the digest ${digest}`);
+      }
       this.cache.writeBlob(digest, bytes);
       return { digest, content };
     });
@@ -146,8 +147,9 @@ export class ImagePull {
         const hash = createHash(algorithmOf(digest));
         let received = 0;
         for await (const chunk of body as AsyncIterable<Buffer>) {
-          if ((received += chunk.length) > size)
+          if ((received += chunk.length) > size) {
             throw this.wrongDigest('a blob', digest, `is longer than its ${size} bytes`);
+          }
           hash.update(chunk);
           this.cache.writing(() => writeFileSync(file, chunk));
           report?.(received);

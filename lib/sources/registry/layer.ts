@@ -51,8 +51,9 @@ export async function readLayer(
       guarded(() => {
         if (entry.size > mostBytes) throw tooMuch(request);
         const sink = visit(entry, position++);
-        if (sink)
+        if (sink) {
           entry.on('end', () => guarded(() => sink.end())).on('data', (chunk) => guarded(() => sink.write(chunk)));
+        }
       });
       entry.resume();
     },

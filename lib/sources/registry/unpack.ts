@@ -138,11 +138,13 @@ class ImageTree {
 
   private add({ parts, type, target, file }: Header): void {
     const [parent, name] = [this.find(parts.slice(0, -1).join('/'), true), parts.at(-1)!];
-    if (parent?.type !== 'folder')
+    if (parent?.type !== 'folder') {
       throw this.refuse(`the path '${excerpt(parts.join('/'))}' goes through something that is not a folder`);
+    }
     if (type === 'Directory') {
-      if (parent.children.get(name)?.type !== 'folder')
+      if (parent.children.get(name)?.type !== 'folder') {
         parent.children.set(name, { type: 'folder', children: new Map() });
+      }
     } else if (type === 'SymbolicLink') {
       parent.children.set(name, { type: 'link', target });
     } else if (type === 'Link') {
@@ -190,8 +192,9 @@ class ImageTree {
     const walk = (from: string, to: string, depth: number): void => {
       this.count();
       const node = this.find(from);
-      if (!node || depth > MOST_DEPTH)
+      if (!node || depth > MOST_DEPTH) {
         throw this.refuse(`the link '${excerpt(from)}' points outside the image, to nothing or in a circle`);
+      }
       if (node.type === 'file') {
         if ((bytes += node.size) > this.request.maxUnpackedBytes) throw tooMuch(this.request);
         if (!files.get(node)?.push(to)) files.set(node, [to]);
@@ -203,8 +206,9 @@ class ImageTree {
         walk(`${from}/${name}`, join(to, name), depth + 1);
       }
     };
-    for (const [to, from] of Object.entries(roots))
+    for (const [to, from] of Object.entries(roots)) {
       if (this.root.children.has(from) || this.find(from)) walk(from, to, 0);
+    }
     return files;
   }
 

@@ -10,7 +10,7 @@ import { chartsOf, describeHelm, expectSameObjects, helm, helmOk, HELMS, noisyCr
 const source = loadSource(WIDGET);
 const plus = (yaml: string) => ({ objects: [...source.objects, ...objectsOf(yaml)] });
 const widget = (props = {}) => newOperator({ ...source, name: 'widget', ...props });
-const metadataOf = (chart) => [...parseDocuments(chart.files.get('Chart.yaml'), 'Chart.yaml')][0].value as any;
+const metadataOf = (chart) => [...parseDocuments(chart.files.get('Chart.yaml'), 'Chart.yaml')][0].value;
 const inKubeSystem = (rules: string) =>
   plus(`
 apiVersion: rbac.authorization.k8s.io/v1
@@ -26,12 +26,13 @@ function expectAsBuilt(props, namespace: string, scope?: string, change = (_oper
   ];
   [operator, wanted].forEach(change);
   const { template } = chartsOf(operator);
-  for (const version of HELMS)
+  for (const version of HELMS) {
     expectSameObjects(
       template(version, namespace, ...(scope ? [`--set=scope=${scope}`] : [])),
       wanted.render().objects,
       namespace,
     );
+  }
 }
 
 describeHelm('a chart', () => {
@@ -92,8 +93,9 @@ describeHelm('a chart', () => {
     const { template } = chartsOf(widget({ watch: { namespaces: ['widget-system', 'team-a'] } }));
     const built = (namespace: string) =>
       widget({ namespace, watch: { namespaces: [namespace, 'team-a'] } }).render().objects;
-    for (const namespace of ['a', 'team-a'])
+    for (const namespace of ['a', 'team-a']) {
       expectSameObjects(template('helm4', namespace), built(namespace), namespace);
+    }
   });
 
   test('a namespace where two different objects would become one is refused', () => {

@@ -36,7 +36,8 @@ describeHelm("Porter's chart", () => {
   ])('built with $props, renders as it builds in $namespace with scope $scope', ({ props, namespace, scope }) => {
     const built = porter({ ...props, namespace, ...(scope && { scope }) }).render().objects;
     const { template } = chartsOf(porter(props));
-    for (const version of HELMS)
+    for (const version of HELMS) {
       expectSameObjects(template(version, namespace, ...(scope ? [`--set=scope=${scope}`] : [])), built, namespace);
+    }
   });
 });

@@ -29,10 +29,11 @@ export function helm(version: Helm, args: readonly string[], kubeconfig = '/dev/
 
 export function helmOk(version: Helm, args: readonly string[], kubeconfig?: string) {
   const { status, stdout, stderr } = helm(version, args, kubeconfig);
-  if (status !== 0)
+  if (status !== 0) {
     throw new Error(
       `${version} ${args.join(' ')} exited with ${status}:\n${stderr.slice(0, 3000)}${stdout.slice(0, 2000)}`,
     );
+  }
   return stdout;
 }
 

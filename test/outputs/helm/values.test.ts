@@ -159,8 +159,9 @@ for (const [prefix, name] of [
   ['', 'widget-controller'],
   ['deployments.widget-audit.', 'widget-audit'],
 ]) {
-  for (const [key, [value, change]] of Object.entries<any>(POD))
+  for (const [key, [value, change]] of Object.entries<any>(POD)) {
     CASES.push([prefix + key, value, (all) => change(deploymentIn(all, name))]);
+  }
 }
 for (const [prefix, name, container] of [
   ['', 'widget-controller', 'manager'],
@@ -192,7 +193,7 @@ describeHelm('values', () => {
     const names = [...chart.main.files.get('README.md').matchAll(/^\| `(.*?)` \|/gm)].map(([, name]) => name);
     expect(names.toSorted()).toEqual([...CASES.map(([name]) => name), ...APART].sort());
     const text = chart.main.files.get('values.yaml');
-    const [{ value: values }] = parseDocuments(text, 'values.yaml') as any;
+    const [{ value: values }] = parseDocuments(text, 'values.yaml');
     const schema = JSON.parse(chart.main.files.get('values.schema.json'));
     for (const path of names.map((name) => name.split('.'))) {
       expect(path.reduce((inner, key) => inner[key], values)).not.toBeUndefined();
@@ -327,8 +328,9 @@ describeHelm('values', () => {
     ['serviceAccount.name=a"b', /serviceAccount/],
     ['image=null', /image/],
   ])('%s is refused', (setting, message) => {
-    for (const version of HELMS)
+    for (const version of HELMS) {
       expect(refusal(version, `--set=${setting}`)).toMatch(new RegExp(`schema[^]*${message.source}`));
+    }
   });
 
   test.each(HELMS)('the chart works as a subchart, under an alias and beside another (%s)', (version) => {

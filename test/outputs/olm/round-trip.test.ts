@@ -100,9 +100,11 @@ describe.each([
     // A source may grant one namespace and leave the setting empty, for its user to fill.
     const { watchNamespaces } = output.operator.render();
     for (const { template } of Object.values<any>(before.workloads)) {
-      for (const variable of template.pod.containers.flatMap(({ env }) => env))
-        if (output.text.includes(`: ${variable.name} now follows olm.targetNamespaces`))
+      for (const variable of template.pod.containers.flatMap(({ env }) => env)) {
+        if (output.text.includes(`: ${variable.name} now follows olm.targetNamespaces`)) {
           variable.value ||= watchNamespaces.join(',');
+        }
+      }
     }
     expect(after.workloads).toEqual(before.workloads);
   });

@@ -23,8 +23,9 @@ const propertiesOf = (blob, type: string) =>
 
 function splitGroups(output: Built) {
   const homes = new Map<string, Set<string>>();
-  for (const [name, owner] of Object.entries(ownersOf(output)))
+  for (const [name, owner] of Object.entries(ownersOf(output))) {
     homes.set(name.replace(/^[^.]*\./, ''), (homes.get(name.replace(/^[^.]*\./, '')) ?? new Set<string>()).add(owner));
+  }
   return [...homes].filter(([, owners]) => owners.size > 1).map(([group]) => group);
 }
 
@@ -99,8 +100,9 @@ describe('an operator that does not fit one bundle', () => {
   });
 
   test('fits one again with crds.include or crds.descriptions', () => {
-    for (const chosen of [{ include: ['g1.*'] }, { descriptions: false }])
+    for (const chosen of [{ include: ['g1.*'] }, { descriptions: false }]) {
       expect(release(crds, '1.0.0', undefined, {}, { crds: chosen }).packages).toEqual(['w']);
+    }
   });
 
   test('stops at one CRD that fits no bundle', () => {

@@ -11,7 +11,7 @@ import { newOperator, objectsOf, view, WIDGET } from '../../support/operators';
 import { onPath, run } from '../../support/tools';
 
 export const OPM = onPath('opm');
-export const OPERATOR_SDK = onPath('operator-sdk');
+const OPERATOR_SDK = onPath('operator-sdk');
 
 /** `test`, skipped with a word when OLM's validators are not on PATH. */
 export function testWithValidators() {
@@ -22,7 +22,7 @@ export function testWithValidators() {
 
 /** The example operator's objects, to change. */
 export function widget(): any[] {
-  return structuredClone(loadSource(WIDGET).objects as any[]);
+  return structuredClone(loadSource(WIDGET).objects);
 }
 
 /** The example operator, changed. */

@@ -145,8 +145,9 @@ export async function publish(host: string, versions: string[], seenAs = host) {
     ]),
   );
   const bundles: Record<string, Awaited<ReturnType<typeof pushImage>>> = {};
-  for (const version of versions)
+  for (const version of versions) {
     bundles[version] = await pushImage(`${host}/widget:${version}`, [widgetBundleFiles(version)]);
+  }
   await pushCatalog(host, packageBlobs('widget', releases));
   return bundles;
 }

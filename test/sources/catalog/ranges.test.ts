@@ -8,9 +8,9 @@ const marked = (digits) => answers.versions.filter((_version, index) => digits[i
 
 describe.each(answers.rows)('the range %j', (text, masterminds, blang) => {
   test("as a user's range, is read as Masterminds/semver reads it", () => {
-    if (masterminds === null)
+    if (masterminds === null) {
       expect(() => parseRange(text, '--version')).toThrow(/^--version: .* is not a version range; write one/);
-    else expect(matching(parseRange(text, '--version'))).toEqual(marked(masterminds));
+    } else expect(matching(parseRange(text, '--version'))).toEqual(marked(masterminds));
   });
 
   test("as a catalog's range, is read as blang/semver reads it", () => {

@@ -68,8 +68,9 @@ describeDockerRegistry()('docker-registry', () => {
         const form = new URLSearchParams(
           request.method === 'POST' ? (await request.toArray()).join('') : request.url.split('?')[1],
         );
-        if (request.headers.authorization !== `Basic ${basic()}` && form.get('refresh_token') !== 'identity')
+        if (request.headers.authorization !== `Basic ${basic()}` && form.get('refresh_token') !== 'identity') {
           return response.writeHead(401).end();
+        }
         const [type, name, actions] = form.get('scope').split(':');
         const header = {
           typ: 'JWT',

@@ -118,8 +118,9 @@ describeWith('crane')('a registry behind a relay', () => {
       !request.headers.authorization &&
       response.writeHead(401, { 'www-authenticate': `Bearer realm="http://${tokens.host}/"` }).end();
     relay.fault = ({ url, request, response }) => {
-      if (request.headers.authorization !== `Basic ${basic()}`)
+      if (request.headers.authorization !== `Basic ${basic()}`) {
         return response.writeHead(401, { 'www-authenticate': 'Basic realm="r"' }).end();
+      }
       return url.includes('/blobs/') && response.writeHead(307, { location: `http://${store.host}${url}` }).end();
     };
     logIn({ auths: { [relay.host]: { auth: basic() } } });
