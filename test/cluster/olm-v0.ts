@@ -13,8 +13,8 @@ import { freePorts, startProcess, waitFor, type Server } from '../support/proces
 import { runOk } from '../support/tools';
 import { OPM } from '../outputs/olm/support';
 
-export const OLM = process.env.OPSYNTH_TEST_OLM;
-export const OLM_CATALOG = process.env.OPSYNTH_TEST_OLM_CATALOG;
+export const OLM = process.env.OPSYNTH_OLM_V0;
+export const OLM_CATALOG = process.env.OPSYNTH_OLM_V0_CATALOG;
 
 export class OlmV0 {
   private readonly servers: Server[] = [];

@@ -14,7 +14,7 @@ const able = Boolean(OLM && OLM_CATALOG && OPM && hasCorpus && canSandbox());
 const inside = process.env.OPSYNTH_TEST_PRIVATE_NETWORK === 'true';
 if (!able) {
   process.stderr.write(
-    'Skipping OLM v0: it needs OPSYNTH_TEST_OLM and OPSYNTH_TEST_OLM_CATALOG, opm on PATH, the corpus and unshare.\n',
+    'Skipping OLM v0: it needs OPSYNTH_OLM_V0 and OPSYNTH_OLM_V0_CATALOG, opm on PATH, the corpus and unshare.\n',
   );
 }
 
@@ -254,7 +254,7 @@ if (inside) {
       expect(plan.spec.clusterServiceVersionNames).toHaveLength(output.packages.length);
       await expectBudgetToHold('large-system', output);
       // Approving the plan makes the API server serve every CRD, which takes minutes and gigabytes.
-      if (!process.env.OPSYNTH_TEST_OLM_LARGE) return;
+      if (!process.env.OPSYNTH_THOROUGH) return;
       cluster.ok([
         'patch',
         'installplan',

@@ -17,7 +17,7 @@ import { scratch } from '../../support/files';
 import { inlineProperties, jsonStream, packageBlobs, yamlStream } from './fixtures';
 
 const DIGEST = `sha256:${'ab'.repeat(32)}`;
-const RUNS = Number(process.env.OPSYNTH_FUZZ_RUNS ?? 1000);
+const RUNS = 1000 * Number(process.env.OPSYNTH_FUZZ ?? 1);
 const PIECES = [
   ...'{}[]":,-+.*xX|<>=!~^@/\\#&\n\t 019\0\xff',
   '---\n',
