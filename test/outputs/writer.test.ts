@@ -117,8 +117,9 @@ describe('a build that is disturbed', () => {
 
   (canMount ? test : test.skip)('on a full disk, the folder stays wholly old', () => {
     const cwd = project();
-    const script = `mount -t tmpfs -o size=1m none dist && echo -n mine > dist/mine.txt && "$@" old.yaml >/dev/null 2>&1
-      head -c 8192 /dev/zero > dist/spare; cat /dev/zero > dist/filler 2>/dev/null; rm dist/spare
+    const script = `mount -t tmpfs -o size=1m none dist || exit
+      echo -n mine > dist/mine.txt && "$@" old.yaml >/dev/null 2>&1
+      head -c 8192 /dev/zero > dist/spare; head -c 2M /dev/zero > dist/filler 2>/dev/null; rm dist/spare
       "$@" new.yaml; echo $? > status; rm dist/filler; cp -a dist after`;
 
     const { stderr } = run(
