@@ -2,7 +2,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CORPUS, hasCorpus } from './corpus';
-import { prepareTools } from './tools';
+import { onPath, prepareTools } from './tools';
 
 export default function setUp() {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'opsynth-test-')));
@@ -16,6 +16,9 @@ export default function setUp() {
     const advice = `missing: ${missing.join(', ')}. Put them on PATH, or install micromamba, and the next run installs them into .tools/.`;
     if (process.env.CI === 'true') throw new Error(`Programs that the tests need are ${advice}`);
     console.error(`\nSkipping the tests whose programs are ${advice}`);
+  }
+  if (!onPath('opm') || !onPath('operator-sdk')) {
+    console.error("\nSkipping OLM's validators: opm and operator-sdk are not both on PATH.");
   }
   if (!hasCorpus) {
     console.error(`\nSkipping the corpus suite: there is no ${CORPUS}. OPSYNTH_CORPUS names another place.`);

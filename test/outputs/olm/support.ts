@@ -13,11 +13,9 @@ import { onPath, run } from '../../support/tools';
 export const OPM = onPath('opm');
 const OPERATOR_SDK = onPath('operator-sdk');
 
-/** `test`, skipped with a word when OLM's validators are not on PATH. */
+/** `test`, skipped when OLM's validators are not on PATH. The global setup says so. */
 export function testWithValidators() {
-  if (OPM && OPERATOR_SDK) return test;
-  process.stderr.write("Skipping OLM's validators: opm and operator-sdk are not both on PATH.\n");
-  return test.skip;
+  return OPM && OPERATOR_SDK ? test : test.skip;
 }
 
 /** The example operator's objects, to change. */
