@@ -101,6 +101,10 @@ export function allows(rules: readonly PolicyRule[], verb: string, group: string
   );
 }
 
+export function makesBindings(rules: readonly PolicyRule[]): boolean {
+  return ['rolebindings', 'clusterrolebindings'].some((resource) => allows(rules, 'create', RBAC_GROUP, resource));
+}
+
 /** The roles among some objects, by the references that bindings make to them. */
 export class Roles {
   private readonly byName = new Map<string, Manifest>();

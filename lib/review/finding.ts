@@ -1,7 +1,7 @@
 import type { Problem } from '../manifest/errors';
-import { hash } from 'node:crypto';
 import { canonicalJson, type Path } from '../manifest/json';
 import { nameOf, originOf, type Manifest } from '../manifest/manifest';
+import { sha256 } from '../manifest/names';
 import { RULES, SEVERITIES, type Rule, type Severity } from './rules';
 
 /** Access that a subject gains or loses: each of the verbs on each of the resources or URLs. */
@@ -65,7 +65,7 @@ export function findingOf(
   object = nameOf(manifest),
 ): Finding {
   const [severity, remedy] = RULES[rule];
-  const id = `${rule}:${hash('sha256', canonicalJson([object, facts])).slice(0, 12)}`;
+  const id = `${rule}:${sha256(canonicalJson([object, facts])).slice(0, 12)}`;
   return { id, rule, severity, object, message, remedy, ...originOf(manifest), ...(path && { path }) };
 }
 

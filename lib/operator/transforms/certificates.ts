@@ -25,9 +25,9 @@ import type { CertificateProvider } from '../options';
 import type { Context, Transform } from '../rendering';
 
 export const INJECT_FROM = 'cert-manager.io/inject-ca-from';
-const INJECT_OPENSHIFT = 'service.beta.openshift.io/inject-cabundle';
+export const INJECT_OPENSHIFT = 'service.beta.openshift.io/inject-cabundle';
 const INJECTION = /^cert-manager\.io\/inject-|openshift\.io\/inject-cabundle$/;
-const SERVING_SECRET = [
+export const SERVING_SECRET = [
   'service.beta.openshift.io/serving-cert-secret-name',
   'service.alpha.openshift.io/serving-cert-secret-name',
 ] as const;

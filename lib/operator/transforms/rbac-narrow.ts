@@ -7,7 +7,7 @@ import { serviceAccountOf } from '../../manifest/pods';
 import {
   allows,
   isBinding,
-  RBAC_GROUP,
+  makesBindings,
   roleRefOf,
   Roles,
   rulesOf,
@@ -272,9 +272,7 @@ class Narrowing {
   private checkOffered(bound: ReadonlySet<Manifest | undefined>): void {
     const { bundle, warn } = this.context;
     const rules = [...bound].flatMap((role) => (role ? this.roles.rules(role) : []));
-    if (!['rolebindings', 'clusterrolebindings'].some((resource) => allows(rules, 'create', RBAC_GROUP, resource))) {
-      return;
-    }
+    if (!makesBindings(rules)) return;
     for (const role of this.objects.filter((object) => isKind(object, 'ClusterRole') && !bound.has(object))) {
       const { name, labels = {} } = role.metadata;
       const forPeople =

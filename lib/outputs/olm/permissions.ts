@@ -6,7 +6,7 @@ import { podSpecOf, selects, serviceAccountOf } from '../../manifest/pods';
 import {
   allows,
   isBinding,
-  RBAC_GROUP,
+  makesBindings,
   roleRefOf,
   Roles,
   subjectsOf,
@@ -42,10 +42,6 @@ const KNOWN_ROLES = new Map<string, PolicyRule[]>([
 type Field = 'permissions' | 'clusterPermissions';
 
 export type Grants = Record<Field, JsonObject[]>;
-
-function makesBindings(rules: readonly PolicyRule[]): boolean {
-  return ['rolebindings', 'clusterrolebindings'].some((resource) => allows(rules, 'create', RBAC_GROUP, resource));
-}
 
 export function takePermissions(draft: Draft, modes: readonly InstallMode[]): Grants {
   return new Permissions(draft, modes).take();

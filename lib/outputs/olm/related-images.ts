@@ -23,6 +23,7 @@ export function relatedImagesOf(
   { objects, bundle, options: { images: mirror } }: Rendering,
   options: OlmOptions,
 ): JsonObject[] {
+  const containers = objects.flatMap(containersOf);
   const names = new Map<string, string>();
   const add = (name: unknown, image: string): unknown =>
     names.has(image) || !parseImage(image) || names.set(image, toDnsLabel(String(name ?? '')) || 'image');
@@ -36,14 +37,14 @@ export function relatedImagesOf(
     }
     add(name, image);
   }
-  for (const container of objects.flatMap(containersOf)) add(container.name, String(container.image));
+  for (const container of containers) add(container.name, String(container.image));
   for (const object of objects.filter((one) => !isCrd(one))) {
     visitImages(copyOf(object), (image, path) => {
       const variable = path.at(-1) === 'value' ? stringAt(at(object, ...path.slice(0, -1)), 'name') : undefined;
       add(variable?.replace(/^RELATED_IMAGE_/, '') ?? image.path.split('/').at(-1), formatImage(image));
     });
   }
-  for (const variable of objects.flatMap(containersOf).flatMap((container) => objectsAt(container, 'env'))) {
+  for (const variable of containers.flatMap((container) => objectsAt(container, 'env'))) {
     for (const image of imagesListedIn(variable)) add(String(variable.name).replace(/^RELATED_IMAGES?_/, ''), image);
   }
   for (const { name, image } of objectsAt(bundle?.listing, 'spec', 'relatedImages')) {
@@ -54,7 +55,7 @@ export function relatedImagesOf(
   // A setting may give a repository, and its tag apart. A mirror would take that for 'latest'.
   const repositoryOf = (image: string): string =>
     formatImage({ ...parseImage(image)!, tag: undefined, digest: undefined });
-  const running = new Set(objects.flatMap(containersOf).map(({ image }) => image));
+  const running = new Set(containers.map(({ image }) => image));
   for (const image of [...names.keys()]) {
     if (repositoryOf(image) !== image && !running.has(repositoryOf(image))) names.delete(repositoryOf(image));
   }

@@ -23,15 +23,16 @@ import {
 import { fitName } from '../../manifest/names';
 import { containersOf, podSpecOf, selects, serviceAccountOf } from '../../manifest/pods';
 import { allows, bindsAccount, isBinding, Roles } from '../../manifest/rbac';
-import { CERTIFICATE_MOUNTS, hasInjectedCa, INJECT_FROM } from '../../operator/transforms/certificates';
+import { pluralOf } from '../../manifest/resources';
+import {
+  CERTIFICATE_MOUNTS,
+  hasInjectedCa,
+  INJECT_FROM,
+  INJECT_OPENSHIFT,
+  SERVING_SECRET,
+} from '../../operator/transforms/certificates';
 import type { Draft } from './draft';
 import type { Call } from './servers';
-
-const INJECT_OPENSHIFT = 'service.beta.openshift.io/inject-cabundle';
-const SERVING_SECRET = [
-  'service.beta.openshift.io/serving-cert-secret-name',
-  'service.alpha.openshift.io/serving-cert-secret-name',
-];
 
 /** The Service that OLM makes for a Deployment that serves webhooks. */
 export function serviceNameOf({ metadata }: Manifest): string {
@@ -159,7 +160,7 @@ function warnOfOwnCertificates(draft: Draft, deployment: Manifest, calls: readon
     .flatMap((role) => roles.rules(role))
     .map((rule) => ({ ...rule, resourceNames: [] }));
   const patches = calls.some(({ caller }) =>
-    ['update', 'patch'].some((verb) => allows(rules, verb, groupOf(caller), `${caller.kind.toLowerCase()}s`)),
+    ['update', 'patch'].some((verb) => allows(rules, verb, groupOf(caller), pluralOf(caller.kind))),
   );
   if (mounted && !patches) return;
   const sign = patches
