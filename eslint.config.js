@@ -2,16 +2,21 @@ const js = require('@eslint/js');
 const jest = require('eslint-plugin-jest');
 const ts = require('typescript-eslint');
 
-/** For each folder of lib/, the folders and files of lib/ that it may import. */
+/** The folders of lib/, from the top down. Each may import those in the rows below its own. */
+const ROWS = [
+  ['cli'],
+  ['project'],
+  ['sources', 'outputs', 'review', 'verify'],
+  ['operator', 'registry'],
+  ['kube'],
+  ['diagnostics'],
+  ['base'],
+];
+
+/** For each folder of lib/, the folders and files of lib/ that it may import. Porter uses the public API alone. */
 const MAY_IMPORT = {
-  manifest: [],
-  operator: ['manifest'],
-  sources: ['operator', 'manifest'],
-  outputs: ['operator', 'manifest'],
-  review: ['operator', 'manifest'],
+  ...Object.fromEntries(ROWS.flatMap((row, index) => row.map((folder) => [folder, ROWS.slice(index + 1).flat()]))),
   porter: ['api'],
-  project: ['sources', 'outputs', 'review', 'operator', 'manifest'],
-  cli: ['project', 'sources', 'outputs', 'review', 'operator', 'manifest'],
 };
 
 const layers = Object.entries(MAY_IMPORT).map(([layer, allowed]) => {

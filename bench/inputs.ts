@@ -2,9 +2,9 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { JsonObject } from '../lib/manifest/json';
-import type { Manifest } from '../lib/manifest/manifest';
-import { toYaml, toYamlStream } from '../lib/manifest/write';
+import type { JsonObject } from '../lib/base/json';
+import { toYaml, toYamlStream } from '../lib/base/write-yaml';
+import type { Manifest } from '../lib/kube/manifest';
 
 export const ROOT = resolve(__dirname, '../..');
 const CORPUS = resolve(process.env.OPSYNTH_CORPUS ?? join(ROOT, '../shared/corpus'));

@@ -2,7 +2,7 @@
 import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { toYaml } from '../lib/manifest/write';
+import { toYaml } from '../lib/base/write-yaml';
 import { comparisonInputs, makeInput, ROOT, writeCrds, writeSmallObjects, writeWidget, type Input } from './inputs';
 import { inTurns, type Cost, type Job } from './measure';
 

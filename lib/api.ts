@@ -1,7 +1,7 @@
 /** The general part of the public API. lib/porter is built on this alone. */
-export { OpsynthError, type Problem } from './manifest/errors';
-export type { Manifest } from './manifest/manifest';
-export type { PolicyRule } from './manifest/rbac';
+export { OpsynthError, type Problem } from './base/errors';
+export type { Manifest } from './kube/manifest';
+export type { PolicyRule } from './kube/rbac/rules';
 export { Crd, type CrdProps } from './operator/crd/crd';
 export { Schema, type Infer } from './operator/crd/schema';
 export { GrpcServer } from './operator/grpc/grpc-server';
@@ -13,6 +13,6 @@ export type { HelmMaintainer, HelmOptions } from './outputs/helm/options';
 export type { OlmOptions } from './outputs/olm/options';
 export { writeOutputs, type WriteOptions, type WriteResult } from './project/outputs';
 export type { CatalogSource, PrioritizedCatalog } from './sources/catalog/source';
-export type { PullOptions } from './sources/registry/options';
+export type { PullOptions } from './registry/options';
 export { loadSource, type LoadOptions, type SourceSpec } from './sources/load';
 export type { Source } from './sources/source';

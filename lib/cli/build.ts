@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { printable } from '../manifest/printable';
+import { printable } from '../base/printable';
 import { build } from '../project/build';
 import { CONFIG_FILE } from '../project/config';
 import { print, reporting } from './print';

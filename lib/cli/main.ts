@@ -1,7 +1,7 @@
 /** The `opsynth` command. It loads only the command that is run. */
 import { Command, CommanderError } from 'commander';
-import { OpsynthError } from '../manifest/errors';
-import { printable } from '../manifest/printable';
+import { OpsynthError } from '../base/errors';
+import { printable } from '../base/printable';
 import { deferCdk8sYaml } from './defer-yaml';
 import { print, printError } from './print';
 

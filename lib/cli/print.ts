@@ -1,7 +1,7 @@
 import { writeSync } from 'node:fs';
-import { codeOf, onFile } from '../manifest/errors';
-import { sleep } from '../manifest/text';
-import { Report } from '../project/report';
+import { codeOf, onFile } from '../base/errors';
+import { sleep } from '../base/text';
+import { Report } from '../diagnostics/report';
 
 /** Writes all of a text before it returns. False when the reader has gone, as `head` does. */
 function write(descriptor: number, text: string): boolean {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { toYaml } from '../manifest/write';
+import { toYaml } from '../base/write-yaml';
 import { HEADER } from '../outputs/output';
 import { operatorOf } from '../project/operator';
 import { loadSource } from '../sources/load';

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { printable } from '../manifest/printable';
+import { printable } from '../base/printable';
 import { answer, answerLines } from '../sources/catalog/answer';
 import { print, reporting } from './print';
 

@@ -1,8 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { reviewSides } from '../project/review';
+import { reviewSides } from '../project/review/sides';
 import { reaches, type Review } from '../review/finding';
-import { formatGithub, formatJson, formatText } from '../review/format';
-import { COMMENT_BYTES, formatMarkdown, LEAST_BYTES } from '../review/markdown';
+import { formatGithub, formatJson, formatText } from '../review/format/format';
+import { COMMENT_BYTES, formatMarkdown, LEAST_BYTES } from '../review/format/markdown';
 import { SEVERITIES, type Severity } from '../review/rules';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { print, reporting } from './print';

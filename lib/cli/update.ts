@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { printable } from '../manifest/printable';
+import { printable } from '../base/printable';
 import { CONFIG_FILE } from '../project/config';
 import { update, type UpdateOptions } from '../project/update';
 import { print, reporting } from './print';

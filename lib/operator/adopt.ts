@@ -1,9 +1,9 @@
 /** Reads the constructs that users give an operator into plain data. */
 import { ApiObject } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
-import { clone } from '../manifest/json';
-import { originOf, withOrigin, type Manifest } from '../manifest/manifest';
-import { asManifest } from '../manifest/read';
+import { clone } from '../base/json';
+import { originOf, withOrigin, type Manifest } from '../kube/manifest';
+import { asManifest } from '../kube/read';
 import { GrpcServer } from './grpc/grpc-server';
 import type { GrpcServerOptions } from './grpc/options';
 import { scratchChart } from './plus';

@@ -1,8 +1,8 @@
 /** What a schema cannot say about the options. */
-import { OpsynthError } from '../manifest/errors';
-import { parseImage } from '../manifest/image';
-import { formatPath, type Path } from '../manifest/json';
-import { isDnsLabel, toDnsLabel } from '../manifest/names';
+import { OpsynthError } from '../base/errors';
+import { formatPath, type Path } from '../base/json';
+import { parseImage } from '../kube/image-reference';
+import { isDnsLabel, toDnsLabel } from '../kube/names';
 import type { GrpcServerOptions } from './grpc/options';
 import type { OperatorOptions } from './options';
 import type { Document } from './validate';

@@ -1,11 +1,11 @@
 /** Carries what a user changed on the objects of one install over to those of another. */
-import type { Problem } from '../manifest/errors';
-import { at, clone, equal, isObject, setKey, type JsonObject } from '../manifest/json';
-import { groupOf, nameOf, originOf, withOrigin, type Manifest } from '../manifest/manifest';
-import { isBinding, isRole } from '../manifest/rbac';
-import { Resources } from '../manifest/resources';
+import type { Problem } from '../base/errors';
+import { at, clone, equal, isObject, setKey, type JsonObject } from '../base/json';
+import { groupOf, nameOf, originOf, withOrigin, type Manifest } from '../kube/manifest';
+import { isBinding, isRole } from '../kube/rbac/rules';
+import { Resources } from '../kube/resources';
 import type { Rendering } from './rendering';
-import { moveNamespace } from './transforms/namespace';
+import { moveNamespace } from './stages/namespace/move';
 
 export interface Edit {
   readonly before: Manifest;

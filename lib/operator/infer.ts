@@ -1,12 +1,13 @@
 /** What can be told about an operator from its objects. */
-import { listed, nearest, OpsynthError } from '../manifest/errors';
-import { parseImage, type ImageReference } from '../manifest/image';
-import { compareText, objectsAt, stringAt, type JsonObject } from '../manifest/json';
-import { clientConfigsOf, groupOf, isCrd, isKind, type Manifest } from '../manifest/manifest';
-import { toDnsLabel } from '../manifest/names';
-import { podSpecOf, podTemplateOf } from '../manifest/pods';
-import { isBinding, subjectsOf } from '../manifest/rbac';
-import type { Resources } from '../manifest/resources';
+import { OpsynthError } from '../base/errors';
+import { compareText, objectsAt, stringAt, type JsonObject } from '../base/json';
+import { listed, nearest } from '../base/words';
+import { parseImage, type ImageReference } from '../kube/image-reference';
+import { clientConfigsOf, groupOf, isCrd, isKind, type Manifest } from '../kube/manifest';
+import { toDnsLabel } from '../kube/names';
+import { podSpecOf, podTemplateOf } from '../kube/pods';
+import { isBinding, subjectsOf } from '../kube/rbac/rules';
+import type { Resources } from '../kube/resources';
 import type { ContainerPlace, Context } from './rendering';
 
 function commonest(items: readonly (string | undefined)[]): string | undefined {

@@ -1,8 +1,8 @@
 /** The objects of an operator that is written from scratch. They are named as kubebuilder names them. */
-import { clone, ensureObject, objectsAt } from '../manifest/json';
-import { edited, isKind, type Manifest } from '../manifest/manifest';
-import { podSpecOf, podTemplateOf, serviceAccountOf } from '../manifest/pods';
-import { newBinding, newRole, type PolicyRule } from '../manifest/rbac';
+import { clone, ensureObject, objectsAt } from '../base/json';
+import { edited, isKind, type Manifest } from '../kube/manifest';
+import { podSpecOf, podTemplateOf, serviceAccountOf } from '../kube/pods';
+import { newBinding, newRole, type PolicyRule } from '../kube/rbac/rules';
 import { restrictedSecurityContext, withPlus } from './plus';
 import type { ManagerProps, OperatorParts } from './props';
 

@@ -1,8 +1,8 @@
 import { ApiObject, JsonPatch } from 'cdk8s';
 import type { Construct } from 'constructs';
-import { OpsynthError } from '../manifest/errors';
-import { clone, equal } from '../manifest/json';
-import { nameOf, originOf, withOrigin, type Manifest, type ObjectMeta } from '../manifest/manifest';
+import { OpsynthError } from '../base/errors';
+import { clone, equal } from '../base/json';
+import { nameOf, originOf, withOrigin, type Manifest, type ObjectMeta } from '../kube/manifest';
 import { replay } from './edits';
 
 /**

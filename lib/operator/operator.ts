@@ -1,15 +1,16 @@
 import { Chart, type ApiObject } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
-import { listed, nearest, OpsynthError, type Problem } from '../manifest/errors';
-import { equal } from '../manifest/json';
-import { identityOf, nameOf, type Manifest } from '../manifest/manifest';
+import { OpsynthError, type Problem } from '../base/errors';
+import { equal } from '../base/json';
+import { listed, nearest } from '../base/words';
+import { identityOf, nameOf, type Manifest } from '../kube/manifest';
 import { constructsAmong, manifestsAmong, perInstallOf, readConstructs } from './adopt';
 import { checkOptions } from './check-options';
 import { carryEdits } from './edits';
 import { ManifestObject } from './manifest-object';
 import type { Scope } from './options';
+import { render } from './pipeline';
 import type { OperatorProps } from './props';
-import { render } from './render';
 import type { Definition, Rendering, Variant } from './rendering';
 import { validateOptions } from './validate';
 

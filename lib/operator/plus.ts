@@ -1,7 +1,7 @@
 import { ApiObject, App, Chart } from 'cdk8s';
 import type * as Plus from 'cdk8s-plus-28';
 import type { Construct, IConstruct } from 'constructs';
-import type { Manifest } from '../manifest/manifest';
+import type { Manifest } from '../kube/manifest';
 
 /** A chart that is never synthesized, for constructs that are read into plain data. */
 export function scratchChart(): Chart {

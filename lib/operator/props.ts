@@ -1,9 +1,9 @@
 /** What defines an operator, apart from the options that opsynth.yaml can also give. */
 import type { Construct, IConstruct } from 'constructs';
-import type { Problem } from '../manifest/errors';
-import type { JsonObject } from '../manifest/json';
-import type { Manifest } from '../manifest/manifest';
-import type { PolicyRule } from '../manifest/rbac';
+import type { Problem } from '../base/errors';
+import type { JsonObject } from '../base/json';
+import type { Manifest } from '../kube/manifest';
+import type { PolicyRule } from '../kube/rbac/rules';
 import type { OperatorOptions, Scope } from './options';
 
 /** The manager of an operator that is written from scratch. Use `podTemplate` for anything else about its pod. */

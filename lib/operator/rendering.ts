@@ -1,6 +1,7 @@
-import type { Problem, Warn } from '../manifest/errors';
-import type { Manifest } from '../manifest/manifest';
-import type { Resources } from '../manifest/resources';
+import type { Problem } from '../base/errors';
+import type { Warn } from '../diagnostics/warning';
+import type { Manifest } from '../kube/manifest';
+import type { Resources } from '../kube/resources';
 import type { GrpcServerOptions } from './grpc/options';
 import type { CertificateProvider, OperatorOptions, Scope } from './options';
 import type { BundleInfo, Install, OperatorParts, OperatorProps } from './props';

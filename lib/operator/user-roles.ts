@@ -1,6 +1,6 @@
-import { objectsAt, stringAt } from '../manifest/json';
-import type { Manifest } from '../manifest/manifest';
-import { newRole, RBAC_GROUP, type PolicyRule } from '../manifest/rbac';
+import { objectsAt, stringAt } from '../base/json';
+import type { Manifest } from '../kube/manifest';
+import { newRole, RBAC_GROUP, type PolicyRule } from '../kube/rbac/rules';
 
 const VERBS = { admin: ['*'], edit: ['create', 'update', 'patch', 'delete'], view: ['get', 'list', 'watch'] };
 

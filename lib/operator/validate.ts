@@ -1,7 +1,8 @@
 /** Checks options against opsynth.schema.json, and says what is wrong in the user's terms. */
 import schemaFile from '../../opsynth.schema.json';
-import { listed, nearest, OpsynthError } from '../manifest/errors';
-import { formatPath, isObject, setKey, type JsonObject, type Path } from '../manifest/json';
+import { OpsynthError } from '../base/errors';
+import { formatPath, isObject, setKey, type JsonObject, type Path } from '../base/json';
+import { listed, nearest } from '../base/words';
 
 /** The part of JSON Schema that the generator writes for our option types. */
 interface Schema {

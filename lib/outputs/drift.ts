@@ -1,11 +1,12 @@
 /** Compares an output folder with what a build would write. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { listed, onFile, OpsynthError } from '../manifest/errors';
-import { at, equal, formatPath, isObject, unique, type Path } from '../manifest/json';
-import { identityOf, nameOf, type Manifest } from '../manifest/manifest';
-import { formatOutputIndex, OUTPUT_INDEX, readOutputIndex } from '../manifest/output-index';
-import { parseManifests } from '../manifest/read';
+import { onFile, OpsynthError } from '../base/errors';
+import { at, equal, formatPath, isObject, unique, type Path } from '../base/json';
+import { formatOutputIndex, OUTPUT_INDEX, readOutputIndex } from '../base/output-index';
+import { listed } from '../base/words';
+import { identityOf, nameOf, type Manifest } from '../kube/manifest';
+import { parseManifests } from '../kube/read';
 import type { Files } from './output';
 import { readIfThere } from './writer';
 

@@ -3,9 +3,9 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { codeOf, OpsynthError } from '../manifest/errors';
-import { sha256 } from '../manifest/names';
-import { sleep } from '../manifest/text';
+import { codeOf, OpsynthError } from '../base/errors';
+import { sha256 } from '../base/hash';
+import { sleep } from '../base/text';
 
 const WORK_FOLDER = /^\.opsynth-work-(\w+)-(\d+)-\w+$/;
 /** Staging takes seconds. A process on another machine, or one whose number was reused, cannot be asked, so age decides. */

@@ -1,8 +1,8 @@
 /** Replaces our files in an output folder, and no one else's. */
 import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { onFile, OpsynthError } from '../manifest/errors';
-import { formatOutputIndex, isSafePath, OUTPUT_INDEX, readOutputIndex } from '../manifest/output-index';
+import { onFile, OpsynthError } from '../base/errors';
+import { formatOutputIndex, isSafePath, OUTPUT_INDEX, readOutputIndex } from '../base/output-index';
 import { withFolderLock } from './folder-lock';
 import { HEADER, type Files } from './output';
 

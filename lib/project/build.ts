@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from 'node:path';
-import { OpsynthError } from '../manifest/errors';
+import { OpsynthError } from '../base/errors';
+import type { Reporter } from '../diagnostics/report';
 import { findDrift } from '../outputs/drift';
-import type { Reporter } from '../outputs/output';
 import { writeFolder } from '../outputs/writer';
 import { LockMismatch } from './config';
 import { outputFiles } from './outputs';

@@ -1,14 +1,14 @@
 /** Reads opsynth.yaml. */
 import { existsSync } from 'node:fs';
-import { OpsynthError } from '../manifest/errors';
-import { at, type Path } from '../manifest/json';
-import { locate, parseYaml } from '../manifest/read-yaml';
-import { readText } from '../manifest/text';
+import { OpsynthError } from '../base/errors';
+import { at, type Path } from '../base/json';
+import { locate, parseYaml } from '../base/read-yaml';
+import { readText } from '../base/text';
 import { checkOptions } from '../operator/check-options';
 import type { OperatorOptions } from '../operator/options';
 import { validateProject, type Document } from '../operator/validate';
+import type { PullOptions } from '../registry/options';
 import type { SourceSpec } from '../sources/load';
-import type { PullOptions } from '../sources/registry/options';
 import type { OutputOptions } from './outputs';
 
 export const CONFIG_FILE = 'opsynth.yaml';

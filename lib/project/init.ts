@@ -1,9 +1,9 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
-import { onFile, OpsynthError } from '../manifest/errors';
-import { inlineString, toYaml } from '../manifest/write';
+import { onFile, OpsynthError } from '../base/errors';
+import { inlineString, toYaml } from '../base/write-yaml';
+import type { Reporter } from '../diagnostics/report';
 import type { OperatorOptions } from '../operator/options';
-import type { Reporter } from '../outputs/output';
 import type { CatalogSource } from '../sources/catalog/source';
 import { loadSource } from '../sources/load';
 import { CONFIG_VERSION } from './config';

@@ -1,15 +1,15 @@
 /** Reads and writes opsynth.lock. The project files of one folder share it, each with entries of its own. */
 import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { onFile, OpsynthError } from '../manifest/errors';
-import { parseImage } from '../manifest/image';
-import { at, compareText, isObject } from '../manifest/json';
-import { locate, parseYaml } from '../manifest/read-yaml';
-import { readText } from '../manifest/text';
-import { parseVersion } from '../manifest/version';
-import { toYaml } from '../manifest/write';
+import { onFile, OpsynthError } from '../base/errors';
+import { at, compareText, isObject } from '../base/json';
+import { locate, parseYaml } from '../base/read-yaml';
+import { readText } from '../base/text';
+import { parseVersion } from '../base/version';
+import { toYaml } from '../base/write-yaml';
+import { parseImage } from '../kube/image-reference';
 import { withFolderLock } from '../outputs/folder-lock';
-import { isDigest } from '../sources/registry/cache';
+import { isDigest } from '../registry/cache';
 import type { Pin } from '../sources/remote';
 import { CONFIG_FILE, LOCK_FILE } from './config';
 

@@ -1,7 +1,7 @@
 /** Holds a project's images and packages at what opsynth.lock says. */
 import { posix } from 'node:path';
-import { equal } from '../manifest/json';
-import { parseVersion } from '../manifest/version';
+import { equal } from '../base/json';
+import { parseVersion } from '../base/version';
 import { parseRange } from '../sources/catalog/range';
 import { catalogsOf, channelList } from '../sources/catalog/source';
 import { remotesOf } from '../sources/load';

@@ -1,15 +1,16 @@
 /** Loads what the OLM output reads: the previous catalog, the icon, the base ClusterServiceVersion and the examples. */
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { OpsynthError } from '../manifest/errors';
-import type { JsonObject } from '../manifest/json';
-import { isKind } from '../manifest/manifest';
-import { decodeText, readBytes } from '../manifest/text';
+import { OpsynthError } from '../base/errors';
+import type { JsonObject } from '../base/json';
+import { decodeText, readBytes } from '../base/text';
+import type { Reporter } from '../diagnostics/report';
+import { isKind } from '../kube/manifest';
 import type { Operator } from '../operator/operator';
-import type { Icon } from '../outputs/olm/listing';
+import type { Icon } from '../outputs/olm/bundle/listing';
 import { olmFiles } from '../outputs/olm/olm';
 import type { OlmOptions } from '../outputs/olm/options';
-import type { Files, Reporter } from '../outputs/output';
+import type { Files } from '../outputs/output';
 import type * as Catalogs from '../sources/catalog/open';
 import { Reader } from '../sources/files';
 import { loadLocal } from '../sources/local';

@@ -1,17 +1,18 @@
 /** Makes every file of an output folder. The chart and the bundles load only when they are asked for. */
+import type { Problem } from '../base/errors';
+import type { Reporter } from '../diagnostics/report';
+import { Report } from '../diagnostics/report';
 import type { Operator } from '../operator/operator';
 import { validateAs } from '../operator/validate';
 import type * as Helm from '../outputs/helm/chart';
 import type { HelmOptions } from '../outputs/helm/options';
-import { kustomizeFiles } from '../outputs/kustomize';
 import type { OlmOptions } from '../outputs/olm/options';
-import { manifestFile, type Files, type Reporter } from '../outputs/output';
-import { splitFiles } from '../outputs/split';
+import { manifestFile, type Files } from '../outputs/output';
 import { writeFolder } from '../outputs/writer';
-import type { Problem } from '../manifest/errors';
+import { kustomizeFiles } from '../outputs/yaml/kustomize';
+import { splitFiles } from '../outputs/yaml/split';
 import type { LoadOptions } from '../sources/load';
 import type * as Olm from './olm-output';
-import { Report } from './report';
 
 /** The forms to write beside the combined YAML. */
 export interface OutputOptions {

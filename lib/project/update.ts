@@ -1,10 +1,11 @@
 /** Moves opsynth.lock along the upgrade graph. */
 import { dirname } from 'node:path';
-import { listed, OpsynthError } from '../manifest/errors';
-import { parseVersion } from '../manifest/version';
+import { OpsynthError } from '../base/errors';
+import { parseVersion } from '../base/version';
+import { listed } from '../base/words';
+import type { Reporter } from '../diagnostics/report';
 import type { Rendering } from '../operator/rendering';
-import type { Reporter } from '../outputs/output';
-import { formatSummary } from '../review/format';
+import { formatSummary } from '../review/format/format';
 import { reviewObjects } from '../review/review';
 import { parseRange } from '../sources/catalog/range';
 import { formatHops } from '../sources/catalog/resolve';

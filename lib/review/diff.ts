@@ -1,5 +1,5 @@
 /** Lists the fields in which two values differ. */
-import { at, canonicalJson, equal, formatPath, isObject, type JsonObject, type Path } from '../manifest/json';
+import { at, canonicalJson, equal, formatPath, isObject, type JsonObject, type Path } from '../base/json';
 import { holdsSecrets } from './secrets';
 import { textOf } from './values';
 

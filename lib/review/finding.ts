@@ -1,7 +1,7 @@
-import type { Problem } from '../manifest/errors';
-import { canonicalJson, type Path } from '../manifest/json';
-import { nameOf, originOf, type Manifest } from '../manifest/manifest';
-import { sha256 } from '../manifest/names';
+import type { Problem } from '../base/errors';
+import { sha256 } from '../base/hash';
+import { canonicalJson, type Path } from '../base/json';
+import { nameOf, originOf, type Manifest } from '../kube/manifest';
 import { RULES, SEVERITIES, type Rule, type Severity } from './rules';
 
 /** Access that a subject gains or loses: each of the verbs on each of the resources or URLs. */

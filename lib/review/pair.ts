@@ -1,5 +1,5 @@
-import { equal, type Path } from '../manifest/json';
-import { isKind, type Manifest } from '../manifest/manifest';
+import { equal, type Path } from '../base/json';
+import { isKind, type Manifest } from '../kube/manifest';
 import { diff, isUnder, type Change } from './diff';
 import { findingOf, type Finding, type Observation } from './finding';
 import type { Rule } from './rules';

@@ -1,20 +1,21 @@
-import { nearest, type Problem } from '../manifest/errors';
-import { compareText, equal, stringAt } from '../manifest/json';
-import { groupOf, identityOf, isCrd, isKind, type Manifest } from '../manifest/manifest';
-import { resourceOfCrd } from '../manifest/resources';
-import { checkCrd, withoutSchemas } from './crds';
-import { checkExposure } from './exposure';
+import type { Problem } from '../base/errors';
+import { compareText, equal, stringAt } from '../base/json';
+import { nearest } from '../base/words';
+import { groupOf, identityOf, isCrd, isKind, type Manifest } from '../kube/manifest';
+import { resourceOfCrd } from '../kube/resources';
+import { checkCrd, withoutSchemas } from './crds/crds';
 import { findingOf, groupBy, type Finding, type Observation, type Review, type WaivedFinding } from './finding';
-import { checkImages, registriesOf } from './images';
 import { checkImmutable } from './immutable';
-import { networkPolicyFindings } from './network-policies';
 import { Pair } from './pair';
-import { checkRole, permissionFindings } from './permissions';
-import { checkPrivileges } from './privileges';
+import { checkRole, permissionFindings } from './rbac/permissions';
 import { RULES } from './rules';
 import { Secrets } from './secrets';
 import type { Waiver } from './waivers';
-import { checkWebhooks, OldWebhooks } from './webhooks';
+import { checkExposure } from './workloads/exposure';
+import { checkImages, registriesOf } from './workloads/images';
+import { networkPolicyFindings } from './workloads/network-policies';
+import { checkPrivileges } from './workloads/privileges';
+import { checkWebhooks, OldWebhooks } from './workloads/webhooks';
 
 interface ReviewOptions {
   /**

@@ -1,6 +1,6 @@
 /** Keeps the values of Secrets out of messages. */
-import { isObject, objectAt, setKey, type JsonObject } from '../manifest/json';
-import { isKind, type Manifest } from '../manifest/manifest';
+import { isObject, objectAt, setKey, type JsonObject } from '../base/json';
+import { isKind, type Manifest } from '../kube/manifest';
 import { textOf } from './values';
 
 export const HIDDEN = '(hidden)';

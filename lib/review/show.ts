@@ -1,5 +1,5 @@
 /** Values as messages show them. */
-import { canonicalJson } from '../manifest/json';
+import { canonicalJson } from '../base/json';
 import { counted } from './finding';
 
 const LONGEST = 160;

@@ -1,5 +1,5 @@
 /** Reads fields that may hold anything. `String` and `Number` throw on a mapping that has a key named toString. */
-import { canonicalJson } from '../manifest/json';
+import { canonicalJson } from '../base/json';
 
 /** Empty for an absent value. */
 export function textOf(value: unknown): string {

@@ -1,8 +1,9 @@
 /** Reads the file of accepted findings. */
-import { nearest, OpsynthError } from '../manifest/errors';
-import { isObject, type JsonObject, type Path } from '../manifest/json';
-import { parseDocuments } from '../manifest/read';
-import { locate } from '../manifest/read-yaml';
+import { OpsynthError } from '../base/errors';
+import { isObject, type JsonObject, type Path } from '../base/json';
+import { locate } from '../base/read-yaml';
+import { nearest } from '../base/words';
+import { parseDocuments } from '../kube/read';
 import { RULES } from './rules';
 
 /** Accepts the finding with this `id`, or every finding of this `rule` on this `object`. */

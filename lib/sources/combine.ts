@@ -1,8 +1,8 @@
-import { unique } from '../manifest/json';
-import { withoutRepeats } from '../manifest/read';
-import { Resources } from '../manifest/resources';
-import { moveNamespace } from '../operator/transforms/namespace';
-import { withProvenance } from '../operator/transforms/provenance';
+import { unique } from '../base/json';
+import { withoutRepeats } from '../kube/read';
+import { Resources } from '../kube/resources';
+import { moveNamespace } from '../operator/stages/namespace/move';
+import { withProvenance } from '../operator/stages/provenance';
 import type { Source } from './source';
 
 /** Several sources as one. The first bundle names it, and the other bundles join that one in its namespace. */

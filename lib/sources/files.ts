@@ -1,13 +1,14 @@
 /** Reads the manifests in a file or below a folder. */
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { onFile, OpsynthError, type Warn } from '../manifest/errors';
-import { at, compareText, isObject, objectAt, stringAt, type JsonObject } from '../manifest/json';
-import { LIMITS, tooLarge, Used } from '../manifest/limits';
-import type { Manifest } from '../manifest/manifest';
-import { collectManifests, parseDocuments } from '../manifest/read';
-import type { ParsedDocument } from '../manifest/read-yaml';
-import { decodeText, readBytes } from '../manifest/text';
+import { onFile, OpsynthError } from '../base/errors';
+import { at, compareText, isObject, objectAt, stringAt, type JsonObject } from '../base/json';
+import { LIMITS, tooLarge, Used } from '../base/limits';
+import type { ParsedDocument } from '../base/read-yaml';
+import { decodeText, readBytes } from '../base/text';
+import type { Warn } from '../diagnostics/warning';
+import type { Manifest } from '../kube/manifest';
+import { collectManifests, parseDocuments } from '../kube/read';
 
 /** Reads the files of one source, within the limits of one source. */
 export class Reader {

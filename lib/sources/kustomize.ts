@@ -1,9 +1,9 @@
 /** Builds a kustomization with the real program, since only that gives the result that its authors see. */
 import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import { codeOf, OpsynthError } from '../manifest/errors';
-import { LIMITS, tooLarge } from '../manifest/limits';
-import { withOrigin, type Manifest } from '../manifest/manifest';
+import { codeOf, OpsynthError } from '../base/errors';
+import { LIMITS, tooLarge } from '../base/limits';
+import { withOrigin, type Manifest } from '../kube/manifest';
 import type { Reader } from './files';
 
 const FILE_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
-import { OpsynthError } from '../manifest/errors';
-import { parseImage } from '../manifest/image';
+import { OpsynthError } from '../base/errors';
+import { parseImage } from '../kube/image-reference';
+import type { PullOptions } from '../registry/options';
 import type { CatalogSource } from './catalog/source';
 import { combineSources } from './combine';
 import { loadLocal } from './local';
-import type { PullOptions } from './registry/options';
 import type * as Remote from './remote';
 import type { Source } from './source';
 

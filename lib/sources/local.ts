@@ -1,10 +1,10 @@
 /** Recognises a source on this machine by its content, and reads it. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { OpsynthError, type Problem } from '../manifest/errors';
-import { objectsAt } from '../manifest/json';
-import { isKind, nameOf, type Manifest } from '../manifest/manifest';
-import { readOutputIndex } from '../manifest/output-index';
+import { OpsynthError, type Problem } from '../base/errors';
+import { objectsAt } from '../base/json';
+import { readOutputIndex } from '../base/output-index';
+import { isKind, nameOf, type Manifest } from '../kube/manifest';
 import { convertBundle } from './bundle/convert';
 import { isBundleFolder, readBundleFolder } from './bundle/read';
 import { entriesOf, isFolder, isManifestName, Reader, realPath } from './files';

@@ -1,10 +1,13 @@
 /** Sources whose content can change under the same name: bundle images, and packages of catalogs. A pin holds one still. */
-import { OpsynthError, type Problem } from '../manifest/errors';
-import { canonicalJson, objectsAt } from '../manifest/json';
-import { originOf, withOrigin } from '../manifest/manifest';
-import { asManifest } from '../manifest/read';
-import { parseJson } from '../manifest/read-json';
-import { compareVersions, parseVersion } from '../manifest/version';
+import { OpsynthError, type Problem } from '../base/errors';
+import { canonicalJson, objectsAt } from '../base/json';
+import { parseJson } from '../base/read-json';
+import { compareVersions, parseVersion } from '../base/version';
+import { originOf, withOrigin } from '../kube/manifest';
+import { asManifest } from '../kube/read';
+import { Cache, cacheDir, digestOf } from '../registry/cache';
+import type { PullContext } from '../registry/options';
+import { parseReference, pullImage, withDigest } from '../registry/pull';
 import { convertBundle } from './bundle/convert';
 import { readBundleFolder, type BundleContent } from './bundle/read';
 import type { Bundle, Catalog } from './catalog/catalog';
@@ -14,9 +17,6 @@ import { requirementProblem, resolveRequirements, type Requirement } from './cat
 import { resolve, type Query, type Resolution } from './catalog/resolve';
 import { catalogsOf, channelList, type CatalogSource } from './catalog/source';
 import { Reader } from './files';
-import { Cache, cacheDir, digestOf } from './registry/cache';
-import type { PullContext } from './registry/options';
-import { parseReference, pullImage, withDigest } from './registry/pull';
 import type { Source } from './source';
 
 /** `oci://image`, or a package of a catalog. */

@@ -1,5 +1,5 @@
-import type { Problem } from '../manifest/errors';
-import type { Manifest } from '../manifest/manifest';
+import type { Problem } from '../base/errors';
+import type { Manifest } from '../kube/manifest';
 import type { SourceInfo } from '../operator/props';
 
 /** A loaded operator. Spread it into the props of an `Operator`. */

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { toYamlStream } from '../../lib/manifest/write';
+import { toYamlStream } from '../../lib/base/write-yaml';
 import { inlineBlobs, yamlStream } from '../sources/catalog/fixtures';
 import { readTree, scratch, writeFiles } from '../support/files';
 import { objectsOf, rendered, WIDGET } from '../support/operators';

@@ -1,7 +1,7 @@
 import { Testing } from 'cdk8s';
 import { loadSource, PorterOperator } from '../../lib/index';
-import { isCrd } from '../../lib/manifest/manifest';
-import { halvesOf } from '../../lib/operator/tenant';
+import { isCrd } from '../../lib/kube/manifest';
+import { halvesOf } from '../../lib/operator/tenant/halves';
 import {
   chartsOf,
   describeHelm,

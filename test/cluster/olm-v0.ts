@@ -5,13 +5,13 @@
 import { readFileSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
+import { OPM } from '../outputs/olm/support';
 import type { Cluster } from '../support/cluster';
 import { corpus } from '../support/corpus';
 import { scratch } from '../support/files';
 import { objectsOf } from '../support/operators';
 import { freePorts, startProcess, waitFor, type Server } from '../support/processes';
 import { runOk } from '../support/tools';
-import { OPM } from '../outputs/olm/support';
 
 export const OLM = process.env.OPSYNTH_OLM_V0;
 export const OLM_CATALOG = process.env.OPSYNTH_OLM_V0_CATALOG;

@@ -1,6 +1,6 @@
 /** Updates of built-in kinds, and whether the API server refuses each. */
-import { at, ensureObject } from '../../lib/manifest/json';
-import type { Manifest } from '../../lib/manifest/manifest';
+import { at, ensureObject } from '../../lib/base/json';
+import type { Manifest } from '../../lib/kube/manifest';
 import { binding, inApp, object, podTemplate } from '../review/fixtures';
 
 const selector = { matchLabels: { app: 'a' } };

@@ -1,7 +1,7 @@
 import { loadSource } from '../../lib/api';
-import { nameOf } from '../../lib/manifest/manifest';
-import { Resources } from '../../lib/manifest/resources';
-import { toYaml } from '../../lib/manifest/write';
+import { toYaml } from '../../lib/base/write-yaml';
+import { nameOf } from '../../lib/kube/manifest';
+import { Resources } from '../../lib/kube/resources';
 import { describeCluster, useCluster } from '../support/cluster';
 import { corpus, corpusOperators, describeCorpus } from '../support/corpus';
 import { newOperator } from '../support/operators';

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { equal } from '../../lib/manifest/json';
-import { identityOf } from '../../lib/manifest/manifest';
-import { parseJsonStream } from '../../lib/manifest/read-json';
-import { toYamlStream } from '../../lib/manifest/write';
+import { equal } from '../../lib/base/json';
+import { parseJsonStream } from '../../lib/base/read-json';
+import { toYamlStream } from '../../lib/base/write-yaml';
+import { identityOf } from '../../lib/kube/manifest';
 import { corpus, corpusOperators, describeCorpus } from '../support/corpus';
 import { scratch } from '../support/files';
 import { grantsOf } from '../support/grants';

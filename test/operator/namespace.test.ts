@@ -1,4 +1,4 @@
-import { toYamlStream } from '../../lib/manifest/write';
+import { toYamlStream } from '../../lib/base/write-yaml';
 import { loadSource } from '../../lib/sources/load';
 import { objectsOf, rendered, WIDGET } from '../support/operators';
 

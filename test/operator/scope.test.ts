@@ -1,4 +1,4 @@
-import { identityOf } from '../../lib/manifest/manifest';
+import { identityOf } from '../../lib/kube/manifest';
 import { loadSource } from '../../lib/sources/load';
 import { newOperator, objectsOf, rendered, WIDGET } from '../support/operators';
 

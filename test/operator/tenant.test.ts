@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { loadSource } from '../../lib/api';
-import { formatProblem } from '../../lib/manifest/errors';
-import { identityOf, nameOf } from '../../lib/manifest/manifest';
-import { halvesOf } from '../../lib/operator/tenant';
-import { divideRules } from '../../lib/operator/tenant-rights';
-import { splitFiles } from '../../lib/outputs/split';
+import { formatProblem } from '../../lib/base/errors';
+import { identityOf, nameOf } from '../../lib/kube/manifest';
+import { halvesOf } from '../../lib/operator/tenant/halves';
+import { divideRules } from '../../lib/operator/tenant/rights';
+import { splitFiles } from '../../lib/outputs/yaml/split';
 import { corpus, corpusOperators, describeCorpus } from '../support/corpus';
 import { newOperator, objectsOf, rendered, view } from '../support/operators';
 import { demandingOperator, grantsOf } from '../support/tenant-fixture';

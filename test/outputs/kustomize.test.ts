@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { loadSource, writeOutputs } from '../../lib/api';
-import { inApplyOrder } from '../../lib/manifest/order';
+import { inApplyOrder } from '../../lib/kube/order';
 import { corpus, describeCorpus } from '../support/corpus';
 import { scratch } from '../support/files';
 import { newOperator, objectsOf, WIDGET } from '../support/operators';

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { OpsynthError } from '../../lib/manifest/errors';
-import { parseManifests } from '../../lib/manifest/read';
-import { toYamlStream } from '../../lib/manifest/write';
+import { OpsynthError } from '../../lib/base/errors';
+import { toYamlStream } from '../../lib/base/write-yaml';
+import { parseManifests } from '../../lib/kube/read';
 import { parseConfig } from '../../lib/project/config';
 import { loadSource } from '../../lib/sources/load';
 import { scratch } from '../support/files';

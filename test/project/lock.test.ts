@@ -2,9 +2,9 @@ import { existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { App, Chart, Testing } from 'cdk8s';
 import { loadSource, Operator } from '../../lib/api';
+import { Report } from '../../lib/diagnostics/report';
 import { build } from '../../lib/project/build';
 import { formatLock, parseLock } from '../../lib/project/lock-file';
-import { Report } from '../../lib/project/report';
 import { update } from '../../lib/project/update';
 import {
   inlineBlobs,

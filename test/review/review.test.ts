@@ -1,10 +1,10 @@
 import fc from 'fast-check';
-import { OpsynthError } from '../../lib/manifest/errors';
-import { at, clone, equal, type JsonObject } from '../../lib/manifest/json';
-import { nameOf, type Manifest } from '../../lib/manifest/manifest';
+import { OpsynthError } from '../../lib/base/errors';
+import { at, clone, equal, type JsonObject } from '../../lib/base/json';
+import { nameOf, type Manifest } from '../../lib/kube/manifest';
 import type { Review } from '../../lib/review/finding';
-import { formatGithub, formatJson, formatText } from '../../lib/review/format';
-import { formatMarkdown } from '../../lib/review/markdown';
+import { formatGithub, formatJson, formatText } from '../../lib/review/format/format';
+import { formatMarkdown } from '../../lib/review/format/markdown';
 import { reviewObjects } from '../../lib/review/review';
 import { binding, changed, crd, deployment, inApp, object, role, rule, said, version } from './fixtures';
 

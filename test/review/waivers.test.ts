@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { OpsynthError } from '../../lib/manifest/errors';
+import { OpsynthError } from '../../lib/base/errors';
 import { reviewObjects } from '../../lib/review/review';
 import { parseWaivers } from '../../lib/review/waivers';
 import { object } from './fixtures';

@@ -1,4 +1,4 @@
-import { toYaml } from '../../lib/manifest/write';
+import { toYaml } from '../../lib/base/write-yaml';
 import { convertBundle } from '../../lib/sources/bundle/convert';
 import { combineSources } from '../../lib/sources/combine';
 import { loadSource } from '../../lib/sources/load';

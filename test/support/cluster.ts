@@ -3,7 +3,7 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { request as httpsRequest } from 'node:https';
 import { join } from 'node:path';
-import { toYamlStream } from '../../lib/manifest/write';
+import { toYamlStream } from '../../lib/base/write-yaml';
 import { scratch, writeFiles } from './files';
 import { freePorts, startProcess, waitFor, type Server } from './processes';
 import { describeWith, run, tool } from './tools';

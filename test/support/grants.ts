@@ -1,4 +1,4 @@
-import { isBinding, Roles, subjectsOf } from '../../lib/manifest/rbac';
+import { isBinding, Roles, subjectsOf } from '../../lib/kube/rbac/rules';
 
 /** Every single grant that some objects give, as sorted lines, whatever their roles are called. */
 export function grantsOf(objects) {

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { Testing } from 'cdk8s';
 import { loadSource, Operator, type OperatorProps } from '../../lib/api';
-import { formatProblem } from '../../lib/manifest/errors';
-import { parseManifests } from '../../lib/manifest/read';
+import { formatProblem } from '../../lib/base/errors';
+import { parseManifests } from '../../lib/kube/read';
 import { ROOT } from './tools';
 
 export const WIDGET = join(ROOT, 'examples/widget/install.yaml');

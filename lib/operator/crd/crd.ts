@@ -1,8 +1,9 @@
 import { ApiObject, type ApiObjectMetadata } from 'cdk8s';
 import type { Construct } from 'constructs';
-import { nearest, OpsynthError } from '../../manifest/errors';
-import { clone, objectAt, type JsonObject } from '../../manifest/json';
-import { pluralOf } from '../../manifest/resources';
+import { OpsynthError } from '../../base/errors';
+import { clone, objectAt, type JsonObject } from '../../base/json';
+import { nearest } from '../../base/words';
+import { pluralOf } from '../../kube/resources';
 import { jsonOf, type Schema } from './schema';
 
 /** A column of `kubectl get`. */

@@ -1,10 +1,10 @@
 /** Checks a gRPC server's ports against the rest of its pod, and keeps strangers off them. */
-import { OpsynthError } from '../../manifest/errors';
-import { at, clone, listAt, objectAt, unique, type JsonObject } from '../../manifest/json';
-import { isKind, nameOf, type Manifest } from '../../manifest/manifest';
-import { podLabelsOf, podSpecOf, selects } from '../../manifest/pods';
+import { OpsynthError } from '../../base/errors';
+import { at, clone, listAt, objectAt, unique, type JsonObject } from '../../base/json';
+import { isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { podLabelsOf, podSpecOf, selects } from '../../kube/pods';
+import { portsOfPod } from '../../kube/ports';
 import { deploymentNamed } from '../infer';
-import { portsOfPod } from '../ports';
 import type { Context, Transform } from '../rendering';
 import { placeOfServer, selectorOf, withDefaults, type Server } from './objects';
 

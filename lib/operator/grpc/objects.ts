@@ -1,13 +1,14 @@
 /** The container, Deployment, Service and ConfigMap of a gRPC server. */
-import { OpsynthError } from '../../manifest/errors';
-import { canonicalJson, clone, ensureList, ensureObject, objectAt, type JsonObject } from '../../manifest/json';
-import { edited, nameOf, type Manifest } from '../../manifest/manifest';
-import { fitName, sha256 } from '../../manifest/names';
-import { containersOf, podLabelsOf, podSpecOf, podTemplateOf } from '../../manifest/pods';
+import { OpsynthError } from '../../base/errors';
+import { sha256 } from '../../base/hash';
+import { canonicalJson, clone, ensureList, ensureObject, objectAt, type JsonObject } from '../../base/json';
+import { edited, nameOf, type Manifest } from '../../kube/manifest';
+import { fitName } from '../../kube/names';
+import { containersOf, podLabelsOf, podSpecOf, podTemplateOf } from '../../kube/pods';
 import { requireManager } from '../infer';
 import { restrictedSecurityContext, withPlus } from '../plus';
 import type { Context, Rendering, Transform } from '../rendering';
-import { patchPodTemplate } from '../transforms/pod-template';
+import { patchPodTemplate } from '../stages/pods/pod-template';
 import type { GrpcServerOptions } from './options';
 
 /** A server's options with their defaults. */

@@ -1,13 +1,14 @@
 /** What the watch proxy cannot do, as far as the objects show it. */
-import { listed, OpsynthError } from '../../manifest/errors';
-import { at, objectsAt, stringsAt, type JsonObject } from '../../manifest/json';
-import { isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
-import { commandLineOf, containersOf, podSpecOf, serviceAccountOf } from '../../manifest/pods';
-import { allows, bindsAccount, isBinding, Roles, type PolicyRule } from '../../manifest/rbac';
-import { resourceOfCrd } from '../../manifest/resources';
+import { OpsynthError } from '../../base/errors';
+import { listed } from '../../base/words';
+import { at, objectsAt, stringsAt, type JsonObject } from '../../base/json';
+import { isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { commandLineOf, containersOf, podSpecOf, serviceAccountOf } from '../../kube/pods';
+import { allows, bindsAccount, isBinding, Roles, type PolicyRule } from '../../kube/rbac/rules';
+import { resourceOfCrd } from '../../kube/resources';
 import { mainContainerOf } from '../infer';
 import type { Context } from '../rendering';
-import { watchedBy } from '../transforms/watch';
+import { watchedBy } from '../stages/scope/watch';
 
 export const ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 

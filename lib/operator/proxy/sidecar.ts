@@ -1,20 +1,12 @@
 /** `watch.proxy`: a sidecar that narrows the manager's lists and watches to one namespace. */
-import {
-  at,
-  clone,
-  ensureList,
-  ensureObject,
-  objectAt,
-  objectsAt,
-  stringAt,
-  type JsonObject,
-} from '../../manifest/json';
-import { edited, isKind, type Manifest } from '../../manifest/manifest';
-import { fitName, sha256 } from '../../manifest/names';
-import { podSpecOf, podTemplateOf } from '../../manifest/pods';
-import { toYaml } from '../../manifest/write';
+import { at, clone, ensureList, ensureObject, objectAt, objectsAt, stringAt, type JsonObject } from '../../base/json';
+import { edited, isKind, type Manifest } from '../../kube/manifest';
+import { fitName } from '../../kube/names';
+import { sha256 } from '../../base/hash';
+import { podSpecOf, podTemplateOf } from '../../kube/pods';
+import { toYaml } from '../../base/write-yaml';
 import { mainContainerOf, requireManager } from '../infer';
-import { portsOfContainer, portsOfPod } from '../ports';
+import { portsOfContainer, portsOfPod } from '../../kube/ports';
 import type { Context, Transform } from '../rendering';
 import { ACCOUNT_FOLDER, accountMountsOf, checkLimits, checkOneNamespace } from './limits';
 import { PROXY_SCRIPT } from './script';

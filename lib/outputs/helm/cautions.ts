@@ -1,10 +1,11 @@
 /** What Helm does differently from `kubectl apply`, for the objects that it matters to. */
-import { listed, type Warn } from '../../manifest/errors';
-import { at, objectAt, objectsAt, stringAt } from '../../manifest/json';
-import { annotationOf, groupOf, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../manifest/manifest';
-import { isBuiltInGroup } from '../../manifest/resources';
+import { at, objectAt, objectsAt, stringAt } from '../../base/json';
+import { listed } from '../../base/words';
+import type { Warn } from '../../diagnostics/warning';
+import { refusedBy } from '../../kube/admission';
+import { annotationOf, groupOf, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../kube/manifest';
+import { isBuiltInGroup } from '../../kube/resources';
 import type { Rendering } from '../../operator/rendering';
-import { refusedBy } from '../admission';
 import type { Guide } from './guides';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';

@@ -1,27 +1,29 @@
 /** The operator's chart, and the charts for its CRDs where it needs any. */
-import { listed, OpsynthError } from '../../manifest/errors';
-import { unique } from '../../manifest/json';
-import { groupOf, identityOf, isCrd, nameOf, type Manifest } from '../../manifest/manifest';
-import { fitName } from '../../manifest/names';
-import { isBuiltInGroup, resourceOfCrd } from '../../manifest/resources';
-import { toYaml } from '../../manifest/write';
+import { OpsynthError } from '../../base/errors';
+import { unique } from '../../base/json';
+import { listed } from '../../base/words';
+import { toYaml } from '../../base/write-yaml';
+import type { Reporter } from '../../diagnostics/report';
+import { groupOf, identityOf, isCrd, nameOf, type Manifest } from '../../kube/manifest';
+import { fitName } from '../../kube/names';
+import { isBuiltInGroup, resourceOfCrd } from '../../kube/resources';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
-import { HEADER, yamlOf, type Files, type Reporter } from '../output';
+import { HEADER, yamlOf, type Files } from '../output';
 import { namespaceMarksOf, refusedAtFirst, warnOfHelm } from './cautions';
-import { prepareCrd } from './crds';
 import { ChartDraft, draftsOf, type Draft } from './draft';
 import { crdReadme, installCommand, notesOf, operatorReadme, type Guide } from './guides';
 import { installsOf, relocatable, type Install } from './installs';
-import { Marks } from './marks';
 import { hasVersion, metadataOf, type ChartMetadata } from './metadata';
-import { fileNamer, guardAgainstTwins, templateOf } from './objects';
 import type { HelmOptions } from './options';
-import { joined, packed, weighed, type Shard } from './shards';
-import { MOST_FILE_BYTES, MOST_SECRET_BYTES, releaseBytes, type Stored, type Template } from './size';
-import { addScopeAndCrds, addSwitches } from './switches';
-import { addAdminObjects } from './tenant';
-import { addWorkloadValues } from './workloads';
+import { joined, packed, weighed, type Shard } from './size/shards';
+import { MOST_FILE_BYTES, MOST_SECRET_BYTES, releaseBytes, type Stored, type Template } from './size/size';
+import { prepareCrd } from './template/crds';
+import { Marks } from './template/marks';
+import { fileNamer, guardAgainstTwins, templateOf } from './template/objects';
+import { addScopeAndCrds, addSwitches } from './values/switches';
+import { addAdminObjects } from './values/tenant';
+import { addWorkloadValues } from './values/workloads';
 
 /** CRDs stay in the operator's chart up to this size. The rest is for the user's values and the error of the estimate. */
 const ROOMY = MOST_SECRET_BYTES * 0.95;

@@ -1,10 +1,10 @@
 /** A chart in the making. */
-import type { JsonObject } from '../../manifest/json';
-import { identityOf, type Manifest } from '../../manifest/manifest';
-import { Helpers } from './helpers';
+import type { JsonObject } from '../../base/json';
+import { identityOf, type Manifest } from '../../kube/manifest';
 import type { Install } from './installs';
-import type { Marks } from './marks';
-import { Section } from './values';
+import { Helpers } from './template/helpers';
+import type { Marks } from './template/marks';
+import { Section } from './values/values';
 
 /** An object as one install has it. */
 export interface DraftForm {

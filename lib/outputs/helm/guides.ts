@@ -1,11 +1,12 @@
 /** What a chart tells its user: README.md, and the notes that Helm prints. */
-import { formatProblem, listed } from '../../manifest/errors';
-import { canonicalJson, unique } from '../../manifest/json';
-import { fitName } from '../../manifest/names';
+import { formatProblem } from '../../base/errors';
+import { canonicalJson, unique } from '../../base/json';
+import { listed } from '../../base/words';
+import { fitName } from '../../kube/names';
 import type { ChartDraft } from './draft';
-import { escapeMisread } from './marks';
 import type { ChartMetadata } from './metadata';
-import { onOneLine } from './values';
+import { escapeMisread } from './template/marks';
+import { onOneLine } from './values/values';
 
 const LONGEST_RELEASE_NAME = 53;
 const MOST_CAUTIONS = 25;

@@ -1,12 +1,14 @@
 /** The installs that one chart covers: the operator in each scope, in a namespace that is still to be chosen. */
-import { formatProblem, listed, OpsynthError, type Problem, type Warn } from '../../manifest/errors';
-import { at, equal, isObject, objectAt, setKey, unique, visitStrings, type JsonObject } from '../../manifest/json';
-import { copyOf, identityOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
-import { isBinding, roleRefOf } from '../../manifest/rbac';
+import { formatProblem, OpsynthError, type Problem } from '../../base/errors';
+import { at, equal, isObject, objectAt, setKey, unique, visitStrings, type JsonObject } from '../../base/json';
+import { listed } from '../../base/words';
+import type { Warn } from '../../diagnostics/warning';
+import { copyOf, identityOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { isBinding, roleRefOf } from '../../kube/rbac/rules';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
-import type { Marks } from './marks';
-import { Action } from './template';
+import type { Marks } from './template/marks';
+import { Action } from './template/tree';
 
 export interface Install {
   /** The value of `scope` that chooses it: empty for the install as built, where that is neither of the others. */

@@ -1,10 +1,10 @@
 /** What Chart.yaml says. */
-import { OpsynthError } from '../../manifest/errors';
-import { stringAt, stringsAt, type JsonObject } from '../../manifest/json';
-import { isDnsLabel, toDnsLabel } from '../../manifest/names';
-import { parseVersion } from '../../manifest/version';
+import { OpsynthError } from '../../base/errors';
+import { stringAt, stringsAt, type JsonObject } from '../../base/json';
+import { parseVersion } from '../../base/version';
+import { isDnsLabel, toDnsLabel } from '../../kube/names';
 import type { Rendering } from '../../operator/rendering';
-import { provenanceOf } from '../../operator/transforms/provenance';
+import { provenanceOf } from '../../operator/stages/provenance';
 import type { HelmOptions } from './options';
 
 export interface ChartMetadata extends JsonObject {

@@ -1,27 +1,29 @@
 /** From an operator to its bundles, its catalog and the objects that install it. */
-import { OpsynthError, type Warn } from '../../manifest/errors';
-import type { JsonObject } from '../../manifest/json';
-import { clientConfigsOf, isCrd, isKind, nameOf, type Manifest } from '../../manifest/manifest';
-import { Resources } from '../../manifest/resources';
+import { OpsynthError } from '../../base/errors';
+import type { JsonObject } from '../../base/json';
+import type { Reporter } from '../../diagnostics/report';
+import type { Warn } from '../../diagnostics/warning';
+import { clientConfigsOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { Resources } from '../../kube/resources';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
-import { hasInjectedCa } from '../../operator/transforms/certificates';
-import { manifestFile, type Files, type Reporter } from '../output';
-import { checkBudget, installPlanSize, OBJECT_LIMIT, SAFE, type Listed } from './budget';
-import { CrdFiles, folderOf, kindOf, type Bundle, type Material } from './bundle';
-import { catalogBlobs, catalogFiles, defaultChannelOf, listedOf, withoutShardRequirements } from './catalog';
-import { edgesOf, entryIn } from './channels';
-import { contentsOf, type Contents } from './contents';
-import { examplesOf } from './examples';
-import { checkClashes, checkEdges } from './generations';
-import { History, type Entry } from './history';
-import { catalogImage, installForV0, installForV1, obstacleToV1 } from './install';
-import { listingOf, type Icon } from './listing';
+import { hasInjectedCa } from '../../operator/stages/certificates';
+import { manifestFile, type Files } from '../output';
+import { CrdFiles, folderOf, kindOf, type Bundle, type Material } from './bundle/bundle';
+import { contentsOf, type Contents } from './bundle/contents';
+import { examplesOf } from './bundle/examples';
+import { listingOf, type Icon } from './bundle/listing';
+import { relatedImagesOf } from './bundle/related-images';
+import { Views } from './bundle/views';
+import { catalogBlobs, catalogFiles, defaultChannelOf, listedOf, withoutShardRequirements } from './catalog/catalog';
+import { edgesOf, entryIn } from './catalog/channels';
+import { checkClashes, checkEdges } from './catalog/generations';
+import { History, type Entry } from './catalog/history';
+import { catalogImage, installForV0, installForV1, obstacleToV1 } from './catalog/install';
 import type { OlmOptions } from './options';
-import { relatedImagesOf } from './related-images';
 import { releaseOf } from './release';
-import { bundlesOf, conversionsFit, earlierOwners, warnOfMoves } from './shards';
-import { Views } from './views';
+import { checkBudget, installPlanSize, OBJECT_LIMIT, SAFE, type Listed } from './size/budget';
+import { bundlesOf, conversionsFit, earlierOwners, warnOfMoves } from './size/shards';
 
 /** What the options name, loaded. */
 interface OlmInputs {

@@ -1,11 +1,12 @@
 /** The names of a release: its package, version, channels and images. */
-import { OpsynthError, type Warn } from '../../manifest/errors';
-import { parseImage } from '../../manifest/image';
-import { stringAt, unique } from '../../manifest/json';
-import { fitName, isDnsLabel } from '../../manifest/names';
-import { parseVersion, type Version } from '../../manifest/version';
+import { OpsynthError } from '../../base/errors';
+import { stringAt, unique } from '../../base/json';
+import { parseVersion, type Version } from '../../base/version';
+import type { Warn } from '../../diagnostics/warning';
+import { parseImage } from '../../kube/image-reference';
+import { fitName, isDnsLabel } from '../../kube/names';
 import type { Rendering } from '../../operator/rendering';
-import type { History } from './history';
+import type { History } from './catalog/history';
 import type { OlmOptions } from './options';
 
 export const BUNDLE_ANNOTATION = 'operators.operatorframework.io.bundle.';

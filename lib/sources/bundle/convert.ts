@@ -1,5 +1,5 @@
 /** Turns a bundle into the objects that OLM would install for all namespaces. Scope and certificates are `Operator`'s work. */
-import { listed, OpsynthError, type Problem, type Warn } from '../../manifest/errors';
+import { OpsynthError, type Problem } from '../../base/errors';
 import {
   at,
   canonicalJson,
@@ -11,7 +11,9 @@ import {
   unique,
   visitStrings,
   type JsonObject,
-} from '../../manifest/json';
+} from '../../base/json';
+import { listed } from '../../base/words';
+import type { Warn } from '../../diagnostics/warning';
 import {
   annotationOf,
   edited,
@@ -22,19 +24,19 @@ import {
   placeOf,
   withOrigin,
   type Manifest,
-} from '../../manifest/manifest';
-import { fitName, isDnsLabel, toDnsLabel } from '../../manifest/names';
-import { serviceAccountOf } from '../../manifest/pods';
-import { isBinding, newBinding, newRole, roleRefOf, rulesOf, subjectsOf, type PolicyRule } from '../../manifest/rbac';
-import { asManifest, withoutRepeats } from '../../manifest/read';
-import { Resources } from '../../manifest/resources';
+} from '../../kube/manifest';
+import { fitName, isDnsLabel, toDnsLabel } from '../../kube/names';
+import { serviceAccountOf } from '../../kube/pods';
+import { isBinding, newBinding, newRole, roleRefOf, rulesOf, subjectsOf, type PolicyRule } from '../../kube/rbac/rules';
+import { asManifest, withoutRepeats } from '../../kube/read';
+import { Resources } from '../../kube/resources';
 import type { InstallMode } from '../../operator/props';
-import { moveNamespace } from '../../operator/transforms/namespace';
-import { TARGET_NAMESPACES } from '../../operator/transforms/watch';
+import { moveNamespace } from '../../operator/stages/namespace/move';
+import { TARGET_NAMESPACES } from '../../operator/stages/scope/watch';
 import { userRolesOfCsv } from '../../operator/user-roles';
 import type { Source } from '../source';
-import { ANNOTATION_PREFIX, type BundleContent } from './read';
 import { warnOfNeeds } from './needs';
+import { ANNOTATION_PREFIX, type BundleContent } from './read';
 import { AUTH_READER, withServers } from './servers';
 
 /** OLM adds this to `permissions` when it grants them in all namespaces. */

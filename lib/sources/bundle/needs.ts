@@ -1,8 +1,9 @@
 /** Warns of what OLM would do for a bundle, and a plain install does not. */
-import { listed, type Warn } from '../../manifest/errors';
-import { at, canonicalJson, objectsAt, stringsAt, unique, type JsonObject } from '../../manifest/json';
-import { nameOf, type Manifest } from '../../manifest/manifest';
-import { rulesOf } from '../../manifest/rbac';
+import { at, canonicalJson, objectsAt, stringsAt, unique, type JsonObject } from '../../base/json';
+import { listed } from '../../base/words';
+import type { Warn } from '../../diagnostics/warning';
+import { nameOf, type Manifest } from '../../kube/manifest';
+import { rulesOf } from '../../kube/rbac/rules';
 import type { BundleContent } from './read';
 
 function describeDependency({ type, value }: JsonObject): string {

@@ -1,9 +1,9 @@
 /** Reads a registry+v1 bundle folder. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { OpsynthError, type Problem } from '../../manifest/errors';
-import { objectAt, objectsAt, type JsonObject } from '../../manifest/json';
-import type { Manifest } from '../../manifest/manifest';
+import { OpsynthError, type Problem } from '../../base/errors';
+import { objectAt, objectsAt, type JsonObject } from '../../base/json';
+import type { Manifest } from '../../kube/manifest';
 import { entriesOf, isFolder, isManifestName, type Reader } from '../files';
 
 export const ANNOTATION_PREFIX = 'operators.operatorframework.io.bundle.';

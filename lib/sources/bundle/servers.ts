@@ -1,10 +1,11 @@
 /** The Services, webhook configurations, conversions and APIServices that a ClusterServiceVersion declares. */
-import { listed, OpsynthError } from '../../manifest/errors';
-import { clone, ensureObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../manifest/json';
-import { edited, identityOf, isCrd, isKind, placeOf, type Manifest } from '../../manifest/manifest';
-import { fitName } from '../../manifest/names';
-import { serviceAccountOf } from '../../manifest/pods';
-import { newBinding } from '../../manifest/rbac';
+import { OpsynthError } from '../../base/errors';
+import { clone, ensureObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../base/json';
+import { listed } from '../../base/words';
+import { edited, identityOf, isCrd, isKind, placeOf, type Manifest } from '../../kube/manifest';
+import { fitName } from '../../kube/names';
+import { serviceAccountOf } from '../../kube/pods';
+import { newBinding } from '../../kube/rbac/rules';
 
 export const AUTH_READER = 'extension-apiserver-authentication-reader';
 

@@ -1,5 +1,5 @@
 /** What `opsynth resolve` says. */
-import type { Warn } from '../../manifest/errors';
+import type { Warn } from '../../diagnostics/warning';
 import { channelsOf, deprecationOf, type Bundle } from './catalog';
 import { installedByHelm } from './helm-release';
 import { openCatalog } from './open';

@@ -1,5 +1,5 @@
-import { OpsynthError } from '../../manifest/errors';
-import { isObject, type JsonObject } from '../../manifest/json';
+import { OpsynthError } from '../../base/errors';
+import { isObject, type JsonObject } from '../../base/json';
 import { streamDocuments } from './stream';
 
 export interface CatalogFile {

@@ -1,6 +1,7 @@
 /** What resolution needs of a catalog. The bulk, which is descriptions, icons and inline manifests, is never kept. */
-import { OpsynthError, type Warn } from '../../manifest/errors';
-import { parseVersion, type Version } from '../../manifest/version';
+import { OpsynthError } from '../../base/errors';
+import { parseVersion, type Version } from '../../base/version';
+import type { Warn } from '../../diagnostics/warning';
 import {
   asText,
   field,

@@ -1,8 +1,8 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import ignore from 'ignore';
-import { onFile } from '../../manifest/errors';
-import { readText } from '../../manifest/text';
+import { onFile } from '../../base/errors';
+import { readText } from '../../base/text';
 
 const IGNORE_FILE = '.indexignore';
 /** What tools leave in a folder, and nobody means as part of a catalog. */

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
-import { codeOf, OpsynthError } from '../../manifest/errors';
-import { objectsAt, stringAt } from '../../manifest/json';
-import { parseVersion } from '../../manifest/version';
+import { codeOf, OpsynthError } from '../../base/errors';
+import { objectsAt, stringAt } from '../../base/json';
+import { parseVersion } from '../../base/version';
 import type { Installed } from './graph';
 
 const PREFIX = 'olm.operatorframework.io/';

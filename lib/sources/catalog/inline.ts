@@ -1,8 +1,8 @@
-import { OpsynthError } from '../../manifest/errors';
-import { objectsAt, stringAt } from '../../manifest/json';
-import type { Manifest } from '../../manifest/manifest';
-import { parseManifests } from '../../manifest/read';
-import { decodeText } from '../../manifest/text';
+import { OpsynthError } from '../../base/errors';
+import { objectsAt, stringAt } from '../../base/json';
+import { decodeText } from '../../base/text';
+import type { Manifest } from '../../kube/manifest';
+import { parseManifests } from '../../kube/read';
 import { field, propertiesOf, readBlobs } from './blobs';
 import type { Bundle } from './catalog';
 

@@ -1,10 +1,11 @@
 import { existsSync, statSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
-import { onFile, OpsynthError, type Warn } from '../../manifest/errors';
-import { parseImage } from '../../manifest/image';
-import type { JsonObject } from '../../manifest/json';
-import type { PullContext } from '../registry/options';
-import { isImageLocation, pullImage, withDigest } from '../registry/pull';
+import { onFile, OpsynthError } from '../../base/errors';
+import type { JsonObject } from '../../base/json';
+import type { Warn } from '../../diagnostics/warning';
+import { parseImage } from '../../kube/image-reference';
+import type { PullContext } from '../../registry/options';
+import { isImageLocation, pullImage, withDigest } from '../../registry/pull';
 import { readBlobs, type CatalogFile } from './blobs';
 import { Catalog } from './catalog';
 import { catalogFiles } from './files';

@@ -1,7 +1,7 @@
 /** The version ranges that users write. OLM v1 reads them with Masterminds/semver, and so do we. */
-import { OpsynthError } from '../../manifest/errors';
-import { compareVersions, fitsVersionNumber, parseVersion, type Version } from '../../manifest/version';
-import type { VersionRange } from '../../manifest/version-range';
+import { OpsynthError } from '../../base/errors';
+import { compareVersions, fitsVersionNumber, parseVersion, type Version } from '../../base/version';
+import type { VersionRange } from '../../base/version-range';
 
 const LONGEST = 512;
 const MOST_GROUPS = 32;

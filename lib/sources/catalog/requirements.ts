@@ -1,7 +1,7 @@
 /** Finds what a bundle requires. OLM v1 refuses such a bundle; we name the packages, so that the user can add them. */
-import type { Problem } from '../../manifest/errors';
-import { compareText } from '../../manifest/json';
-import { parseCatalogRange } from '../../manifest/version-range';
+import type { Problem } from '../../base/errors';
+import { compareText } from '../../base/json';
+import { parseCatalogRange } from '../../base/version-range';
 import type { Bundle, Catalog } from './catalog';
 import { bestOf } from './graph';
 

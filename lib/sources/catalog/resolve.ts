@@ -1,8 +1,9 @@
 /** Chooses a bundle as OLM v1 does, and says why when there is none. */
-import { listed, nearest, OpsynthError, type Problem } from '../../manifest/errors';
-import { unique } from '../../manifest/json';
-import { compareBundleVersions, parseVersion } from '../../manifest/version';
-import type { VersionRange } from '../../manifest/version-range';
+import { OpsynthError, type Problem } from '../../base/errors';
+import { unique } from '../../base/json';
+import { compareBundleVersions, parseVersion } from '../../base/version';
+import type { VersionRange } from '../../base/version-range';
+import { listed, nearest } from '../../base/words';
 import { channelsOf, deprecationOf, type Bundle, type Catalog, type CatalogPackage } from './catalog';
 import { bestOf, UpgradeGraph, type Installed } from './graph';
 import { parseRange } from './range';

@@ -1,10 +1,10 @@
 /** Reads a catalog file one blob at a time, so that memory follows the largest blob and not the file. */
 import { closeSync, openSync, readSync } from 'node:fs';
-import { onFile, OpsynthError } from '../../manifest/errors';
-import { checkSize, LIMITS, mebibytes, tooDeep } from '../../manifest/limits';
-import { parseJson } from '../../manifest/read-json';
-import { parseYaml, type ParsedDocument } from '../../manifest/read-yaml';
-import { decodeText, lineAt } from '../../manifest/text';
+import { onFile, OpsynthError } from '../../base/errors';
+import { checkSize, LIMITS, mebibytes, tooDeep } from '../../base/limits';
+import { parseJson } from '../../base/read-json';
+import { parseYaml, type ParsedDocument } from '../../base/read-yaml';
+import { decodeText, lineAt } from '../../base/text';
 
 const CHUNK_BYTES = 1 << 18;
 const [NEWLINE, QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('\n"\\{}[]');

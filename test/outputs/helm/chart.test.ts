@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { JsonPatch } from 'cdk8s';
 import { loadSource, writeOutputs } from '../../../lib/api';
-import { parseDocuments } from '../../../lib/manifest/read';
+import { parseDocuments } from '../../../lib/kube/read';
 import { readTree, scratch } from '../../support/files';
 import { newOperator, objectsOf, view, WIDGET } from '../../support/operators';
 import { chartsOf, describeHelm, expectSameObjects, helm, helmOk, HELMS, noisyCrd, noise } from './support';

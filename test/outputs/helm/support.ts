@@ -1,9 +1,9 @@
 /** Writes charts, runs the real Helm on them, and reads what it renders. */
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { formatProblem } from '../../../lib/manifest/errors';
-import { identityOf, isKind } from '../../../lib/manifest/manifest';
-import { toYaml } from '../../../lib/manifest/write';
+import { formatProblem } from '../../../lib/base/errors';
+import { toYaml } from '../../../lib/base/write-yaml';
+import { identityOf, isKind } from '../../../lib/kube/manifest';
 import { helmCharts } from '../../../lib/outputs/helm/chart';
 import type { HelmOptions } from '../../../lib/outputs/helm/options';
 import { scratch, writeFiles } from '../../support/files';

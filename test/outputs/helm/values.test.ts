@@ -1,9 +1,9 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSource } from '../../../lib/api';
-import { clone } from '../../../lib/manifest/json';
-import { parseDocuments } from '../../../lib/manifest/read';
-import { toYaml } from '../../../lib/manifest/write';
+import { clone } from '../../../lib/base/json';
+import { toYaml } from '../../../lib/base/write-yaml';
+import { parseDocuments } from '../../../lib/kube/read';
 import { scratch } from '../../support/files';
 import { newOperator, objectsOf, view, WIDGET } from '../../support/operators';
 import { chartsOf, describeHelm, helm, helmOk, HELMS, valuesFile, type Helm } from './support';

@@ -1,9 +1,9 @@
 /** Every operator goes to a bundle and back. What comes back, with the extras, must do the same, or the build must have said so. */
 import { loadSource } from '../../../lib/api';
-import { canonicalJson, clone, equal } from '../../../lib/manifest/json';
-import { clientConfigsOf } from '../../../lib/manifest/manifest';
-import { podSpecOf, servesPodsOf } from '../../../lib/manifest/pods';
-import { CERTIFICATE_MOUNTS } from '../../../lib/operator/transforms/certificates';
+import { canonicalJson, clone, equal } from '../../../lib/base/json';
+import { clientConfigsOf } from '../../../lib/kube/manifest';
+import { podSpecOf, servesPodsOf } from '../../../lib/kube/pods';
+import { CERTIFICATE_MOUNTS } from '../../../lib/operator/stages/certificates';
 import { corpus, corpusOperators, describeCorpus, hasCorpus } from '../../support/corpus';
 import { grantsOf } from '../../support/grants';
 import { newOperator, WIDGET } from '../../support/operators';

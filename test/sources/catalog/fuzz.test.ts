@@ -2,17 +2,17 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { OpsynthError } from '../../../lib/manifest/errors';
-import { formatImage } from '../../../lib/manifest/image';
-import { decodeText } from '../../../lib/manifest/text';
-import { parseVersion } from '../../../lib/manifest/version';
-import { parseCatalogRange } from '../../../lib/manifest/version-range';
+import { OpsynthError } from '../../../lib/base/errors';
+import { decodeText } from '../../../lib/base/text';
+import { parseVersion } from '../../../lib/base/version';
+import { parseCatalogRange } from '../../../lib/base/version-range';
+import { formatImage } from '../../../lib/kube/image-reference';
 import { formatLock, parseLock } from '../../../lib/project/lock-file';
+import { parseReference } from '../../../lib/registry/pull';
 import { answer } from '../../../lib/sources/catalog/answer';
 import { inlineObjects } from '../../../lib/sources/catalog/inline';
 import { openCatalog } from '../../../lib/sources/catalog/open';
 import { parseRange } from '../../../lib/sources/catalog/range';
-import { parseReference } from '../../../lib/sources/registry/pull';
 import { scratch } from '../../support/files';
 import { inlineProperties, jsonStream, packageBlobs, yamlStream } from './fixtures';
 

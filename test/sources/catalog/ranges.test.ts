@@ -1,5 +1,5 @@
-import { compareBundleVersions, parseVersion } from '../../../lib/manifest/version';
-import { parseCatalogRange } from '../../../lib/manifest/version-range';
+import { compareBundleVersions, parseVersion } from '../../../lib/base/version';
+import { parseCatalogRange } from '../../../lib/base/version-range';
 import { parseRange } from '../../../lib/sources/catalog/range';
 import answers from './answers/ranges.json';
 

@@ -1,4 +1,4 @@
-import { formatProblem } from '../../../lib/manifest/errors';
+import { formatProblem } from '../../../lib/base/errors';
 import { openCatalog } from '../../../lib/sources/catalog/open';
 import { resolveRequirements } from '../../../lib/sources/catalog/requirements';
 import { findInstalled, resolve, type Query } from '../../../lib/sources/catalog/resolve';

@@ -1,0 +1,40 @@
+/** What an install's own webhooks refuse while no pod answers them. */
+import { at, objectsAt, stringsAt, type JsonObject } from '../base/json';
+import { isKind, type Manifest } from './manifest';
+import { selects } from './pods';
+import { Resources } from './resources';
+
+/**
+ * The `candidates` that these webhook configurations would be asked about, and so stop from being created.
+ * @param among the install's objects, which give its CRDs and the labels of its namespaces
+ */
+export function refusedBy(
+  configurations: readonly Manifest[],
+  candidates: readonly Manifest[],
+  among: readonly Manifest[],
+): Manifest[] {
+  const resources = new Resources(among);
+  const namespaces = among.filter((object) => isKind(object, 'Namespace'));
+  const webhooks = configurations
+    .flatMap((configuration) => objectsAt(configuration, 'webhooks'))
+    .filter((webhook) => webhook.failurePolicy !== 'Ignore' && at(webhook, 'clientConfig', 'service'));
+  const labelsOf = (namespace: string): JsonObject => ({
+    ...namespaces.find(({ metadata }) => metadata.name === namespace)?.metadata.labels,
+    'kubernetes.io/metadata.name': namespace,
+  });
+  return candidates.filter((object) => {
+    const resource = resources.of(object);
+    if (!resource) return false;
+    const { namespace, labels = {} } = object.metadata;
+    const wanted = Object.entries({ operations: 'CREATE', apiGroups: resource.group, resources: resource.plural });
+    const covers = (rule: JsonObject): boolean =>
+      rule.scope !== (resource.namespaced ? 'Cluster' : 'Namespaced') &&
+      wanted.every(([key, value]) => stringsAt(rule, key).some((item) => [value, '*', '*/*'].includes(item)));
+    return webhooks.some(
+      ({ rules, objectSelector, namespaceSelector }) =>
+        objectsAt(rules).some(covers) &&
+        selects(objectSelector ?? {}, labels) &&
+        (!namespace || selects(namespaceSelector ?? {}, labelsOf(namespace))),
+    );
+  });
+}

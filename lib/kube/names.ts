@@ -1,0 +1,26 @@
+import { sha256 } from '../base/hash';
+
+export function isDnsLabel(name: string): boolean {
+  return name.length <= 63 && /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(name);
+}
+
+/** The name itself where it fits; else its start and a hash of the whole, so that long names stay distinct. */
+export function fitName(name: string, most = 63): string {
+  if (name.length <= most) return name;
+  return `${name.slice(0, most - 9).replace(/[-.]+$/, '')}-${sha256(name).slice(0, 8)}`;
+}
+
+/** Any text as a DNS label; empty when it has no letter or digit. */
+export function toDnsLabel(text: string): string {
+  return fitName(
+    text
+      .toLowerCase()
+      .replace(/[^a-z0-9]+/g, '-')
+      .replace(/^-|-$/g, ''),
+  );
+}
+
+/** Whether every cluster has this namespace already, so that no one package owns it. */
+export function isSharedNamespace(namespace: string): boolean {
+  return ['default', 'kube-system', 'kube-public', 'kube-node-lease'].includes(namespace);
+}

@@ -1,0 +1,86 @@
+/** Finds the pods and containers in workloads. What these functions return is part of the object given, not a copy. */
+import {
+  at,
+  isObject,
+  listAt,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  type JsonObject,
+  type Path,
+} from '../base/json';
+import { groupOf, type Manifest } from './manifest';
+
+const TEMPLATE = ['spec', 'template'];
+const TEMPLATE_PATHS = new Map<string, Path>([
+  ['apps/Deployment', TEMPLATE],
+  ['apps/StatefulSet', TEMPLATE],
+  ['apps/DaemonSet', TEMPLATE],
+  ['apps/ReplicaSet', TEMPLATE],
+  ['/ReplicationController', TEMPLATE],
+  ['batch/Job', TEMPLATE],
+  ['batch/CronJob', ['spec', 'jobTemplate', ...TEMPLATE]],
+  ['/Pod', []],
+]);
+
+export function podTemplatePathOf(manifest: Manifest): Path | undefined {
+  return TEMPLATE_PATHS.get(`${groupOf(manifest)}/${manifest.kind}`);
+}
+
+/** The PodTemplateSpec of a workload; a Pod is its own. Undefined for any other object. */
+export function podTemplateOf(manifest: Manifest): JsonObject | undefined {
+  const path = podTemplatePathOf(manifest);
+  return path && objectAt(manifest, ...path);
+}
+
+export function podSpecOf(manifest: Manifest): JsonObject | undefined {
+  return objectAt(podTemplateOf(manifest), 'spec');
+}
+
+export function podLabelsOf(manifest: Manifest): JsonObject {
+  return objectAt(podTemplateOf(manifest), 'metadata', 'labels') ?? {};
+}
+
+/** The containers of a workload, then its init containers. */
+export function containersOf(manifest: Manifest): JsonObject[] {
+  const spec = podSpecOf(manifest);
+  return [...objectsAt(spec, 'containers'), ...objectsAt(spec, 'initContainers')];
+}
+
+/** The account that a workload's pods run as. */
+export function serviceAccountOf(manifest: Manifest): string | undefined {
+  const spec = podSpecOf(manifest);
+  return spec && (stringAt(spec, 'serviceAccountName') || stringAt(spec, 'serviceAccount') || 'default');
+}
+
+/** A container's command, then its arguments. */
+export function commandLineOf(container: JsonObject): string[] {
+  return [...stringsAt(container, 'command'), ...stringsAt(container, 'args')];
+}
+
+/** Whether a LabelSelector matches these labels. The empty selector matches all. */
+export function selects(selector: unknown, labels: JsonObject): boolean {
+  if (!isObject(selector)) return false;
+  const exact = Object.entries(objectAt(selector, 'matchLabels') ?? {}).every(
+    ([key, value]) => at(labels, key) === value,
+  );
+  return (
+    exact &&
+    objectsAt(selector, 'matchExpressions').every((expression) => {
+      const value = at(labels, stringAt(expression, 'key') ?? '');
+      const among = listAt(expression, 'values').includes(value);
+      if (expression.operator === 'In' || expression.operator === 'NotIn') {
+        return among === (expression.operator === 'In');
+      }
+      return (value !== undefined) === (expression.operator === 'Exists');
+    })
+  );
+}
+
+/** Whether a Service sends its traffic to a workload's pods. */
+export function servesPodsOf(service: Manifest, workload: Manifest): boolean {
+  const matchLabels = objectAt(service, 'spec', 'selector') ?? {};
+  const sameNamespace = service.metadata.namespace === workload.metadata.namespace;
+  return sameNamespace && Object.keys(matchLabels).length > 0 && selects({ matchLabels }, podLabelsOf(workload));
+}

@@ -1,0 +1,115 @@
+/** Keeps the chosen CRDs, with or without their descriptions. */
+import { OpsynthError } from '../../base/errors';
+import { isObject, objectAt, objectsAt, setKey, stringsAt, unique, type JsonObject } from '../../base/json';
+import { listed } from '../../base/words';
+import { edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { rulesOf } from '../../kube/rbac/rules';
+import { resourceOfCrd } from '../../kube/resources';
+import type { Context, Transform } from '../rendering';
+
+export const withChosenCrds: Transform = (objects, context) => {
+  const { include, descriptions } = context.options.crds ?? {};
+  const chosen = include ? withoutOtherCrds(objects, include, context) : objects;
+  return descriptions === false
+    ? chosen.map((object) => (isCrd(object) ? withoutDescriptions(object) : object))
+    : chosen;
+};
+
+/** Whether text matches a pattern in which `*` stands for any text. */
+function matches(text: string, pattern: string): boolean {
+  const [first = '', ...rest] = pattern.split('*');
+  const last = rest.pop();
+  if (last === undefined || !text.startsWith(first)) return text === pattern;
+  const reached = rest.reduce(
+    (from, part) => (from < 0 || !text.includes(part, from) ? -1 : text.indexOf(part, from) + part.length),
+    first.length,
+  );
+  return reached >= 0 && text.length - last.length >= reached && text.endsWith(last);
+}
+
+function withoutOtherCrds(
+  objects: readonly Manifest[],
+  include: readonly string[],
+  { bundle, warn }: Context,
+): Manifest[] {
+  const crds = objects.filter(isCrd);
+  const wanted = (crd: Manifest, pattern: string): boolean =>
+    matches(crd.metadata.name, pattern) || matches(resourceOfCrd(crd).group, pattern);
+  const unmatched = include.find((pattern) => !crds.some((crd) => wanted(crd, pattern)));
+  if (unmatched !== undefined) {
+    const groups = unique(crds.map((crd) => resourceOfCrd(crd).group)).sort();
+    throw new OpsynthError(
+      'crds.include',
+      `'${unmatched}' matches no CRD`,
+      `use a CRD's name, or a group among ${listed(groups) || 'none'}`,
+    );
+  }
+  const left = new Set(crds.filter((crd) => !include.some((pattern) => wanted(crd, pattern))));
+  if (left.size === 0) return [...objects];
+  const kinds = new Set([...left].map(resourceOfCrd).map(({ group, kind }) => `${group}/${kind}`));
+  const names = new Set([...left].map(({ metadata }) => metadata.name));
+  const instances = objects.filter((object) => kinds.has(`${groupOf(object)}/${object.kind}`));
+  const userRoles = objects.filter(
+    (object) =>
+      isKind(object, 'ClusterRole') &&
+      bundle?.userRoles.includes(object.metadata.name) &&
+      rulesOf(object).some((rule) =>
+        [...stringsAt(rule, 'resourceNames'), `${rule.resources?.[0]}.${rule.apiGroups?.[0]}`].some((name) =>
+          names.has(name),
+        ),
+      ),
+  );
+  warn({
+    place: 'crds.include',
+    cause: `${left.size} of ${crds.length} CRDs are left out (${listed([...names].sort(), 4)})`,
+    remedy: 'make sure that the manager starts without them',
+  });
+  for (const instance of instances) {
+    warn({
+      place: nameOf(instance),
+      cause: 'it is left out with its CRD',
+      remedy: "add the CRD to 'crds.include' to keep it",
+    });
+  }
+  const dropped = new Set([...left, ...instances, ...userRoles]);
+  return objects.filter((object) => !dropped.has(object));
+}
+
+/** Each schema is stripped once, however many installs an output asks for. */
+const stripped = new WeakMap<JsonObject, unknown>();
+
+function withoutDescriptions(crd: Manifest): Manifest {
+  return edited(crd, (copy) => {
+    const spec = objectAt(copy, 'spec') ?? {};
+    for (const [holder, key] of [
+      [spec, 'validation'] as const,
+      ...objectsAt(spec, 'versions').map((version) => [version, 'schema'] as const),
+    ]) {
+      const schema = objectAt(holder, key);
+      if (!schema) continue;
+      if (!stripped.has(schema)) {
+        stripped.set(schema, {
+          ...schema,
+          ...(schema.openAPIV3Schema ? { openAPIV3Schema: strip(schema.openAPIV3Schema) } : {}),
+        });
+      }
+      holder[key] = stripped.get(schema);
+    }
+  });
+}
+
+/** Follows the schema's structure, since a field, a default or an example may also be called `description`. */
+function strip(schema: unknown): unknown {
+  if (Array.isArray(schema)) return schema.map(strip);
+  if (!isObject(schema)) return schema;
+  const { description: _description, ...result } = schema;
+  for (const key of ['items', 'additionalProperties', 'allOf', 'anyOf', 'oneOf', 'not']) {
+    if (key in result) result[key] = strip(result[key]);
+  }
+  if (isObject(schema.properties)) {
+    const properties: JsonObject = {};
+    for (const [name, inner] of Object.entries(schema.properties)) setKey(properties, name, strip(inner));
+    result.properties = properties;
+  }
+  return result;
+}

@@ -1,0 +1,159 @@
+/** What keeps Argo CD, Flux and Helm in sync with the output, and keeps them from deleting data. docs/gitops.md lists each rule. */
+import { at, canonicalJson, isObject, objectAt, objectsAt, type JsonObject } from '../../base/json';
+import {
+  annotate,
+  annotationOf,
+  clientConfigsOf,
+  edited,
+  groupOf,
+  isCrd,
+  isKind,
+  nameOf,
+  type Manifest,
+} from '../../kube/manifest';
+import { podTemplateOf } from '../../kube/pods';
+import { isBuiltInGroup, resourceOfCrd } from '../../kube/resources';
+import type { Transform } from '../rendering';
+import { hasInjectedCa, isCaBundle } from './certificates';
+
+const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
+const SYNC_WAVE = 'argocd.argoproj.io/sync-wave';
+/** Client-side apply keeps the whole object in an annotation, and an object's annotations may have this many bytes. */
+const ANNOTATION_LIMIT = 262_144;
+/** What a server adds, as in the output of `kubectl get`. Applying it again fails or drifts. */
+const SERVER_FIELDS = ['creationTimestamp', 'generation', 'managedFields', 'resourceVersion', 'selfLink', 'uid'];
+
+/** Charts often put a namespace on a ClusterRole. The API server ignores it, and so must whatever compares names. */
+export const withoutStrayNamespaces: Transform = (objects, { resources }) =>
+  objects.map((object) =>
+    object.metadata.namespace !== undefined && resources.isNamespaced(object) === false
+      ? edited(object, ({ metadata }) => delete metadata.namespace)
+      : object,
+  );
+
+export const withHygiene: Transform = (objects, context) => {
+  const ownKinds = new Set(
+    objects
+      .filter(isCrd)
+      .map(resourceOfCrd)
+      .map(({ group, kind }) => `${group}/${kind}`),
+  );
+  const isInstaller = (object: Manifest): boolean =>
+    ['operators.coreos.com', 'olm.operatorframework.io'].includes(groupOf(object));
+  const installsCrds = objects.some(
+    (object) => isInstaller(object) && ['Subscription', 'ClusterExtension'].includes(object.kind),
+  );
+  const large: Manifest[] = [];
+  const result = objects.map((object) =>
+    edited(object, (copy) => {
+      dropNoise(copy);
+      if (isCrd(copy) || isKind(copy, 'Namespace')) protect(copy);
+      if (!isBuiltInGroup(groupOf(copy))) {
+        addSyncOptions(copy, 'SkipDryRunOnMissingResource=true');
+        // A wave waits for the one before to be healthy, so what a Deployment needs, such as its Certificate, stays in the first.
+        const later = ownKinds.has(`${groupOf(copy)}/${copy.kind}`) || (installsCrds && !isInstaller(copy));
+        if (later && !isKind(copy, 'Certificate', 'Issuer')) {
+          annotate(copy, SYNC_WAVE, annotationOf(copy, SYNC_WAVE) ?? '1');
+        }
+      }
+      const { bytes, substitutes } = measure(copy);
+      if (substitutes) keepAnnotation(copy, 'kustomize.toolkit.fluxcd.io/substitute', 'disabled');
+      if (bytes > ANNOTATION_LIMIT) {
+        addSyncOptions(copy, 'ServerSideApply=true');
+        large.push(copy);
+      }
+    }),
+  );
+  for (const object of large) {
+    const remedy = "use 'kubectl apply --server-side'; Argo CD is told so by an annotation, and Flux always does";
+    context.warn({ place: nameOf(object), cause: 'it is too large for client-side apply', remedy });
+  }
+  return result;
+};
+
+function dropNoise(object: Manifest): void {
+  for (const field of SERVER_FIELDS) delete object.metadata[field];
+  annotate(object, 'kubectl.kubernetes.io/last-applied-configuration', undefined);
+  const podMetadata = objectAt(podTemplateOf(object), 'metadata');
+  if (podMetadata?.creationTimestamp === null) delete podMetadata.creationTimestamp;
+  if (at(object, 'aggregationRule') && isKind(object, 'ClusterRole') && objectsAt(object, 'rules').length === 0) {
+    delete object.rules;
+  }
+  for (const config of clientConfigsOf(object)) {
+    if (!isCaBundle(config.caBundle) || hasInjectedCa(object)) delete config.caBundle;
+  }
+  if (!isCrd(object)) return;
+  delete object.status;
+  const spec = objectAt(object, 'spec') ?? {};
+  // In v1beta1 the default is true, so there `false` means something.
+  if (spec.preserveUnknownFields === false && object.apiVersion.endsWith('/v1')) delete spec.preserveUnknownFields;
+  const names = objectAt(spec, 'names') ?? {};
+  for (const key of ['categories', 'shortNames']) {
+    if (names[key] === null || at(names, key, 'length') === 0) delete names[key];
+  }
+}
+
+/** Deleting a CRD or a Namespace deletes everything in it. */
+function protect(object: Manifest): void {
+  keepAnnotation(object, 'helm.sh/resource-policy', 'keep');
+  keepAnnotation(object, 'kustomize.toolkit.fluxcd.io/prune', 'disabled');
+  addSyncOptions(object, 'Prune=false', 'Delete=false');
+}
+
+function keepAnnotation(object: Manifest, key: string, value: string): void {
+  annotate(object, key, annotationOf(object, key) ?? value);
+}
+
+/** Adds the options that the object does not set already, whichever way. */
+function addSyncOptions(object: Manifest, ...options: string[]): void {
+  const present = (annotationOf(object, SYNC_OPTIONS) ?? '')
+    .split(',')
+    .map((option) => option.trim())
+    .filter(Boolean);
+  const added = options.filter((option) => !present.some((other) => other.split('=')[0] === option.split('=')[0]));
+  if (added.length > 0) annotate(object, SYNC_OPTIONS, [...present, ...added].join(','));
+}
+
+interface Measure {
+  /** The object's size as Go writes JSON, and that of its own annotations once more. */
+  readonly bytes: number;
+  /** Whether Flux would find a `${variable}` in it. */
+  readonly substitutes: boolean;
+}
+
+/** Each schema is measured once, however many installs an output asks for. */
+const measured = new WeakMap<JsonObject, Measure>();
+
+function measure(object: Manifest): Measure {
+  const versions = isCrd(object) ? objectsAt(object, 'spec', 'versions') : [];
+  const schemas = versions.map(({ schema }) => schema).filter(isObject);
+  for (const schema of schemas) if (!measured.has(schema)) measured.set(schema, measureJson(schema));
+  const rest =
+    schemas.length > 0
+      ? {
+          ...object,
+          spec: { ...objectAt(object, 'spec'), versions: versions.map((version) => ({ ...version, schema: 0 })) },
+        }
+      : object;
+  const parts = [
+    measureJson(rest),
+    measureJson(object.metadata.annotations ?? {}),
+    ...schemas.map((schema) => measured.get(schema)!),
+  ];
+  // The margin is for the annotations that are added after this, by us or by the applier.
+  return {
+    bytes: parts.reduce((sum, { bytes }) => sum + bytes, 512),
+    substitutes: parts.some(({ substitutes }) => substitutes),
+  };
+}
+
+function measureJson(value: unknown): Measure {
+  let json: string;
+  try {
+    json = JSON.stringify(value);
+  } catch {
+    json = canonicalJson(value);
+  }
+  // Go writes <, > and & as six characters each.
+  return { bytes: Buffer.byteLength(json) + 5 * (json.match(/[<>&]/g)?.length ?? 0), substitutes: json.includes('${') };
+}

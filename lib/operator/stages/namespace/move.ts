@@ -1,0 +1,301 @@
+/** Moves an operator to another namespace, with every reference to what it owns there. */
+import {
+  at,
+  clone,
+  ensureObject,
+  formatPath,
+  isObject,
+  objectAt,
+  objectsAt,
+  stringAt,
+  visitStrings,
+  type JsonObject,
+  type Path,
+} from '../../../base/json';
+import { listed } from '../../../base/words';
+import type { Warn } from '../../../diagnostics/warning';
+import { clientConfigsOf, edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { isSharedNamespace } from '../../../kube/names';
+import { podLabelsOf, selects, serviceAccountOf } from '../../../kube/pods';
+import { isBinding, isRole, roleRefOf, Roles } from '../../../kube/rbac/rules';
+import { isBuiltInGroup, type Resources } from '../../../kube/resources';
+import type { OperatorOptions } from '../../options';
+import { hasInjectedCa, isCaBundle } from '../certificates';
+import {
+  mentions,
+  moveList,
+  moveNames,
+  moveQualifiedName,
+  moveSettings,
+  namesNamespace,
+  type Owned,
+  type TextMove,
+} from './text';
+
+export interface Move {
+  /** Objects with no namespace count as being here. */
+  readonly from: string | undefined;
+  readonly to: string;
+  /** All the package's objects, which decide what it owns. */
+  readonly among: readonly Manifest[];
+  readonly resources: Resources;
+  readonly warn: Warn;
+  /** Move only references to what the package owns, as from a namespace that it shares. */
+  readonly ownedOnly?: boolean;
+  /** Whether certificates are issued anew after the move. */
+  readonly reissued?: boolean;
+}
+
+/** Prose and samples, which are neither changed nor reported. */
+const PROSE =
+  /^(description|message|summary|alm-examples.*|operatorframework\.io\/(suggested-namespace.*|initialization-resource))$/;
+/** Fields that often hold the operator's name, which many operators also give their namespace. */
+const NAMES =
+  /^(apiVersion|apiGroups?|group|kind|names?|image|labels|matchLabels|selector|labelSelector|serviceAccount(Name)?|secretName|resourceNames|containerName)$/;
+/** The keys of labels whose value is a namespace's name. */
+export const NAME_LABEL = /^(name|kubernetes\.io\/metadata\.name)$|namespace$/;
+
+function ownedIn(objects: readonly Manifest[], from: string | undefined): Owned {
+  const here = objects.filter(({ metadata }) => !metadata.namespace || metadata.namespace === from);
+  const names = (some: readonly Manifest[]): string[] => some.map(({ metadata }) => metadata.name);
+  const secrets = here
+    .filter((object) => isKind(object, 'Certificate'))
+    .map((certificate) => stringAt(certificate, 'spec', 'secretName') ?? '');
+  return {
+    services: new Set(names(here.filter((object) => isKind(object, 'Service')))),
+    accounts: new Set([
+      ...names(here.filter((object) => isKind(object, 'ServiceAccount'))),
+      ...here.flatMap((object) => serviceAccountOf(object) ?? []),
+    ]),
+    objects: new Set([...names(here.filter((object) => !isCrd(object) && !isKind(object, 'Namespace'))), ...secrets]),
+  };
+}
+
+export function moveNamespace(objects: readonly Manifest[], move: Move): Manifest[] {
+  if (objects.length === 0) return [];
+  const { from, to, among, resources, warn } = move;
+  const shared = move.ownedOnly ?? (from !== undefined && isSharedNamespace(from));
+  const owned = ownedIn(among, from);
+  const text: TextMove | undefined = from === undefined || from === to ? undefined : { from, to, shared, owned };
+  const roles = new Roles(among);
+  const unplaced = among.some((object) => resources.isNamespaced(object) && !object.metadata.namespace);
+
+  const belongsHere = (object: Manifest): boolean => {
+    const { namespace } = object.metadata;
+    const namespaced = resources.isNamespaced(object);
+    if (namespaced === false) return false;
+    // A binding to a Role that the namespace has already, such as kube-system's auth reader, works only there.
+    if (namespace) {
+      return (
+        namespace === from &&
+        !(shared && isKind(object, 'RoleBinding') && roleRefOf(object).kind === 'Role' && !roles.boundBy(object))
+      );
+    }
+    if (namespaced === undefined && !unplaced && from !== to) {
+      warn({
+        place: nameOf(object),
+        cause: 'it has no namespace and its kind is unknown, so it is taken to be cluster-scoped',
+        remedy: 'if it is not, give it a namespace in the source',
+      });
+    }
+    return namespaced ?? (unplaced && !/^Cluster[A-Z]/.test(object.kind));
+  };
+
+  return objects.map((object) =>
+    edited(object, (copy) => {
+      if (belongsHere(object)) copy.metadata.namespace = to;
+      moveSubjects(copy, object.metadata.namespace, from, to, owned);
+      for (const service of clientConfigsOf(copy)
+        .map((config) => config.service)
+        .filter(isObject)) {
+        if ((service.namespace ?? from) === from && (!shared || owned.services.has(String(service.name)))) {
+          service.namespace = to;
+        }
+      }
+      if (!text) return;
+      if (isKind(copy, 'Namespace')) renameNamespace(copy, text);
+      moveSelectors(copy, text, among);
+      moveText(copy, text);
+      reportLeftovers(copy, text.from, to, warn);
+      if (!move.reissued && hasFixedCa(copy, to)) {
+        const cause = 'its Service has moved, and a certificate that was made for the old name will be refused';
+        warn({ place: nameOf(copy), cause, remedy: "set 'certificates', unless the operator makes its own" });
+      }
+    }),
+  );
+}
+
+function hasFixedCa(object: Manifest, namespace: string): boolean {
+  return (
+    !hasInjectedCa(object) &&
+    clientConfigsOf(object).some(
+      (config) => at(config, 'service', 'namespace') === namespace && isCaBundle(config.caBundle),
+    )
+  );
+}
+
+function renameNamespace({ metadata }: Manifest, { from, to }: TextMove): void {
+  if (metadata.name !== from) return;
+  metadata.name = to;
+  for (const [key, value] of Object.entries(metadata.labels ?? {})) {
+    if (value === from && NAME_LABEL.test(key)) metadata.labels![key] = to;
+  }
+}
+
+function moveSubjects(
+  object: Manifest,
+  boundIn: string | undefined,
+  from: string | undefined,
+  to: string,
+  owned: Owned,
+): void {
+  if (!isBinding(object)) return;
+  for (const subject of objectsAt(object, 'subjects')) {
+    if (subject.kind !== 'ServiceAccount' || !owned.accounts.has(String(subject.name))) continue;
+    const follows = !subject.namespace && object.metadata.namespace === to;
+    if (!follows && (subject.namespace || boundIn || from) === from) subject.namespace = to;
+  }
+}
+
+/** Namespace selectors of webhooks, policies and monitors, at any depth. */
+function moveSelectors(object: Manifest, { from, to, shared }: TextMove, among: readonly Manifest[]): void {
+  if (isCrd(object)) return;
+  const swap = (values: unknown[]): unknown[] =>
+    values.includes(from) ? [...new Set(values.map((value) => (value === from ? to : value)))] : values;
+  const visit = (value: unknown): void => {
+    if (Array.isArray(value)) value.forEach(visit);
+    if (!isObject(value)) return;
+    Object.values(value).forEach(visit);
+    const selector = objectAt(value, 'namespaceSelector');
+    if (!selector) return;
+    // In a shared namespace, a peer or a monitor may mean a neighbour, such as the DNS server: the selector beside it tells.
+    const beside = value.podSelector ?? value.selector;
+    const selectsOurs = (): boolean =>
+      among.some((other) =>
+        selects(beside, isKind(other, 'Service') ? (other.metadata.labels ?? {}) : podLabelsOf(other)),
+      );
+    const ours = !shared || (beside ? selectsOurs() : !isKind(object, 'NetworkPolicy'));
+    const labels = objectAt(selector, 'matchLabels') ?? {};
+    for (const key of Object.keys(labels)) if (ours && labels[key] === from && NAME_LABEL.test(key)) labels[key] = to;
+    if (ours && Array.isArray(selector.matchNames)) selector.matchNames = swap(selector.matchNames);
+    for (const expression of objectsAt(selector, 'matchExpressions')) {
+      const { key, operator, values } = expression;
+      if (!NAME_LABEL.test(String(key)) || !Array.isArray(values) || !values.includes(from)) continue;
+      if (shared && operator === 'NotIn') expression.values = [...new Set([...values, to])];
+      else if (ours) expression.values = swap(values);
+    }
+  };
+  visit(object);
+}
+
+/** The name that a string goes by: its key, its variable's name, or the flag before it. */
+function settingOf(path: Path, parent: JsonObject | unknown[]): string {
+  const key = path.at(-1)!;
+  if (typeof key === 'string') return key === 'value' ? (stringAt(parent, 'name') ?? key) : key;
+  if (path.at(-2) !== 'args' && path.at(-2) !== 'command') return String(path.at(-2));
+  const before = stringAt(parent, key - 1) ?? '';
+  return /^-[\w.-]+$/.test(before) ? (before === '-n' ? 'namespace' : before) : '';
+}
+
+function moveText(object: Manifest, move: TextMove): void {
+  const custom = !isBuiltInGroup(groupOf(object));
+  const namespaceRules = new Set<unknown>(
+    isRole(object)
+      ? objectsAt(object, 'rules')
+          .filter((rule) => at(rule, 'resources', 0) === 'namespaces')
+          .map((rule) => rule.resourceNames)
+      : [],
+  );
+  visitStrings(
+    object,
+    (text, path, parent) => {
+      if (!text.includes(move.from)) return text;
+      const setting = settingOf(path, parent);
+      const inPod = path.includes('containers') || path.includes('initContainers');
+      const inText =
+        inPod ||
+        path.includes('annotations') ||
+        path[0] === 'data' ||
+        path[0] === 'stringData' ||
+        path.includes('paramRef') ||
+        (custom && path[0] !== 'metadata');
+      if (namespaceRules.has(parent)) return move.shared ? text : moveList(text, '', move);
+      if (!inText || (path.at(-1) === 'name' && inPod) || path.at(-1) === 'image') {
+        return path.includes('labels') ? text : moveNames(text, move);
+      }
+      const ours =
+        !move.shared ||
+        inPod ||
+        path.includes('annotations') ||
+        (setting === 'namespace' && move.owned.objects.has(stringAt(parent, 'name') ?? ''));
+      const whole =
+        namesNamespace(setting) && ours && !path.includes('namespaceSelector') ? moveList(text, setting, move) : text;
+      return moveSettings(moveQualifiedName(moveNames(whole, move), setting, move), move);
+    },
+    (key, path) =>
+      isProse(object, key, path) || (isCrd(object) && key === 'schema') || (isKind(object, 'Secret') && key === 'data'),
+  );
+}
+
+function isProse(object: Manifest, key: string, path: Path): boolean {
+  return PROSE.test(key) && !(isKind(object, 'ConfigMap') && path[0] === 'data');
+}
+
+function reportLeftovers(object: Manifest, from: string, to: string, warn: Warn): void {
+  const fields: string[] = [];
+  const encoded = isKind(object, 'Secret');
+  visitStrings(
+    object,
+    (text, path, parent) => {
+      const plain = encoded && path[0] === 'data' ? Buffer.from(text, 'base64').toString() : text;
+      const excludesBoth = path.at(-2) === 'values' && Array.isArray(parent) && parent.includes(to);
+      const onlyDescribes = path.includes('openAPIV3Schema') && !path.includes('default');
+      const settled = excludesBoth || onlyDescribes || formatPath(path) === 'metadata.namespace';
+      if (!settled && mentions(plain, settingOf(path, parent), from)) fields.push(formatPath(path));
+    },
+    (key, path) =>
+      isProse(object, key, path) ||
+      (key === 'schema' && from === 'default') ||
+      (NAMES.test(key) && !path.includes('namespaceSelector') && path[0] !== 'data'),
+  );
+  if (fields.length === 0) return;
+  const cause = `${listed(fields, 4)} still ${fields.length === 1 ? 'mentions' : 'mention'} the old namespace '${from}'`;
+  warn({
+    place: nameOf(object),
+    cause,
+    remedy: "if that means the operator's own namespace, change it in the source, with 'podTemplate' or with a patch",
+  });
+}
+
+/** The options with their pod templates moved, for another install of the same operator. */
+export function movePodTemplates<T extends OperatorOptions>(
+  options: T,
+  from: string,
+  to: string,
+  among: readonly Manifest[],
+): T {
+  const { podTemplate, deployments, grpcServer } = options;
+  const holder: Manifest = {
+    apiVersion: 'v1',
+    kind: 'Options',
+    metadata: { name: '' },
+    spec: clone({ podTemplate, deployments, grpcServer }),
+  };
+  const move = {
+    from,
+    to,
+    shared: isSharedNamespace(from),
+    owned: ownedIn(
+      among.map((object) => ({ ...object, metadata: { name: object.metadata.name } })),
+      from,
+    ),
+  };
+  moveText(holder, move);
+  const server = objectAt(holder, 'spec', 'grpcServer');
+  if (server) {
+    visitStrings(server, (text, path) =>
+      path[0] === 'args' || path[0] === 'command' ? moveSettings(text, move) : text,
+    );
+  }
+  return { ...options, ...ensureObject(holder, 'spec') };
+}

@@ -1,0 +1,66 @@
+/** Drops grants on resources that do not exist. They allow nothing, yet nobody below a cluster administrator may give them. */
+import { stringsAt, unique } from '../../../base/json';
+import { listed } from '../../../base/words';
+import { edited, isKind, nameOf } from '../../../kube/manifest';
+import { allows, RBAC_GROUP, rulesOf, type PolicyRule } from '../../../kube/rbac/rules';
+import { BUILT_IN_RESOURCES, isBuiltInGroup, type Resources } from '../../../kube/resources';
+import type { Transform } from '../../rendering';
+import { divideRules } from '../../tenant/rights';
+
+/** Kinds that generated rules give a status, although they have none. */
+export const WITHOUT_STATUS = [
+  'configmaps',
+  'controllerrevisions',
+  'endpoints',
+  'endpointslices',
+  'events',
+  'leases',
+  'limitranges',
+  'networkpolicies',
+  'podtemplates',
+  'rolebindings',
+  'roles',
+  'secrets',
+  'serviceaccounts',
+];
+
+/** Names that no object has, and that the API server asks about all the same. */
+const VIRTUAL = ['users', 'groups'];
+
+export const withoutAbsentGrants: Transform = (objects, { scope, scopeAsked, bundle, options, resources, warn }) => {
+  if (scope !== 'namespaced' || !scopeAsked || (bundle && options.scope === undefined)) return objects;
+  return objects.map((object) => {
+    if (!isKind(object, 'Role') || passesRightsOn(rulesOf(object))) return object;
+    const { inside: absent, outside: kept } = divideRules(rulesOf(object), (_verb, group, resource) =>
+      isAbsent(group, resource, resources),
+    );
+    if (absent.length === 0) return object;
+    const names = unique(absent.flatMap(resourceNamesOf));
+    const cause = `Kubernetes has no ${listed(names, 6)}, so the grants on ${names.length > 1 ? 'them' : 'it'} are dropped`;
+    warn({ place: nameOf(object), cause, remedy: 'nothing needs doing' });
+    return edited(object, (copy) => (kept.length > 0 ? (copy.rules = kept) : delete copy.rules));
+  });
+};
+
+/** An operator that writes roles must hold all that it puts in them, absent resources included, unless it may escalate. */
+function passesRightsOn(rules: readonly PolicyRule[]): boolean {
+  const may = (verb: string, resource: string): boolean => allows(rules, verb, RBAC_GROUP, resource);
+  return (
+    (may('create', 'roles') && !may('escalate', 'roles')) || (may('create', 'rolebindings') && !may('bind', 'roles'))
+  );
+}
+
+function isAbsent(group: string, resource: string, resources: Resources): boolean {
+  if (group === 'extensions') return true;
+  const [plural = '', subresource] = resource.split('/');
+  if (!isBuiltInGroup(group) || plural === '*' || VIRTUAL.includes(plural)) return false;
+  if (resources.named(group, plural)) return subresource === 'status' && WITHOUT_STATUS.includes(plural);
+  // The groups with a domain still gain resources, so there a name counts as absent only when it belongs to another group.
+  return !group.includes('.') || BUILT_IN_RESOURCES.some((other) => other.plural === plural);
+}
+
+function resourceNamesOf(rule: PolicyRule): string[] {
+  return stringsAt(rule, 'apiGroups').flatMap((group) =>
+    stringsAt(rule, 'resources').map((name) => (group ? `${name} in ${group}` : `${name} in the core group`)),
+  );
+}

@@ -1,0 +1,318 @@
+/** Turns cluster-wide RBAC into Roles in the watched namespaces. */
+import { at, clone, ensureObject, stringsAt, unique } from '../../../base/json';
+import { listed } from '../../../base/words';
+import { edited, identityOf, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { isSharedNamespace } from '../../../kube/names';
+import { serviceAccountOf } from '../../../kube/pods';
+import {
+  allows,
+  isBinding,
+  makesBindings,
+  roleRefOf,
+  Roles,
+  rulesOf,
+  subjectsOf,
+  type PolicyRule,
+} from '../../../kube/rbac/rules';
+import type { Context, Transform } from '../../rendering';
+import { followRenames, installName } from './install-names';
+import { splitRules, type SplitRules } from './rule-scope';
+
+/** Kubernetes' own roles that are meant to be bound in a namespace. */
+const FOR_NAMESPACES = ['admin', 'edit', 'view'];
+
+export const narrowRbac: Transform = (objects, context) => new Narrowing(objects, context).run();
+
+class Narrowing {
+  private readonly roles: Roles;
+  private readonly made: Manifest[] = [];
+  private readonly taken: Set<string>;
+  private readonly splits = new Map<Manifest, SplitRules>();
+  /** The name of the Role that stands for a ClusterRole, by `namespace/name`. */
+  private readonly placed = new Map<string, string>();
+  private readonly boundAcrossCluster: Set<Manifest | undefined>;
+  /** The accounts that the package's pods run as, by `namespace/name`. */
+  private readonly running: Set<string>;
+
+  constructor(
+    private readonly objects: readonly Manifest[],
+    private readonly context: Context,
+  ) {
+    this.roles = new Roles(objects);
+    this.running = new Set(
+      objects
+        .filter(serviceAccountOf)
+        .map((workload) => `${workload.metadata.namespace}/${serviceAccountOf(workload)}`),
+    );
+    this.taken = new Set(objects.map(identityOf));
+    this.boundAcrossCluster = new Set(
+      objects.filter((object) => isKind(object, 'ClusterRoleBinding')).map((binding) => this.roles.boundBy(binding)),
+    );
+  }
+
+  public run(): readonly Manifest[] {
+    const bound = new Set(this.objects.filter(isBinding).map((binding) => this.roles.boundBy(binding)));
+    const renamed = new Map<string, string>();
+    for (const object of this.objects) {
+      if (isKind(object, 'ClusterRole')) {
+        this.narrowRole(object, bound.has(object));
+        if (this.staysWhole(object)) renamed.set(object.metadata.name, this.clusterName(object));
+      } else if (isKind(object, 'ClusterRoleBinding')) {
+        this.narrowClusterBinding(object);
+      } else {
+        this.made.push(isKind(object, 'RoleBinding') ? this.narrowBinding(object) : object);
+      }
+    }
+    this.checkLease();
+    this.checkOffered(bound);
+    return followRenames(this.made, renamed, /^clusterroles$/, /role/i);
+  }
+
+  /** A bundle's ClusterRoles stay as OLM installs them, apart from those made from `permissions`. */
+  private staysWhole(role: Manifest): boolean {
+    const { keepClusterRules, bundle } = this.context;
+    return keepClusterRules && bundle !== undefined && !bundle.permissionRoles.includes(role.metadata.name);
+  }
+
+  private howToKeep(): string {
+    const caveat = this.context.bundle ? ", which keeps all of a bundle's clusterPermissions across the cluster" : '';
+    return `to keep what is needed, set 'keepClusterRules' (--keep-cluster-rules)${caveat}`;
+  }
+
+  /** Someone who asks for a namespaced install does not expect it to read the Secrets of every namespace. */
+  private checkWhole(role: Manifest): void {
+    const { options, warn } = this.context;
+    if (options.scope === undefined || !this.boundAcrossCluster.has(role)) return;
+    const reached = unique(this.split(role).namespaced.flatMap((rule) => stringsAt(rule, 'resources')));
+    if (reached.length === 0) return;
+    const worstFirst = unique([...['*', 'secrets'].filter((name) => reached.includes(name)), ...reached]);
+    warn({
+      place: nameOf(role),
+      cause: `as under OLM, it stays whole, and so reaches ${listed(worstFirst, 5)} in every namespace`,
+      remedy: "to confine the operator, remove 'keepClusterRules', and add a ClusterRole for what it then lacks",
+    });
+  }
+
+  /** Where OLM chooses the scope, roles that a bundle offers to others keep the names that its code and docs use. */
+  private clusterName(role: Manifest): string {
+    const offered =
+      this.context.options.scope === undefined && !this.boundAcrossCluster.has(role) && this.staysWhole(role);
+    return offered ? role.metadata.name : installName(role.metadata.name, this.context);
+  }
+
+  private split(role: Manifest): SplitRules {
+    if (!this.splits.has(role)) {
+      const { bundle, keepClusterRules, resources } = this.context;
+      const promoted = bundle?.permissionRoles.includes(role.metadata.name);
+      const rules = promoted ? rulesOf(role).slice(0, -1) : this.roles.rules(role);
+      // OLM puts `permissions` in the Role as they are. Only a rule on URLs would be refused there.
+      const asWritten = promoted && keepClusterRules ? rules.filter((rule) => !rule.nonResourceURLs?.length) : [];
+      const split = splitRules(
+        rules.filter((rule) => !asWritten.includes(rule)),
+        resources,
+      );
+      this.splits.set(role, { ...split, namespaced: [...asWritten, ...split.namespaced] });
+    }
+    return this.splits.get(role)!;
+  }
+
+  /** A cluster-wide grant also covered a workload's own namespace, where it may keep its lease or certificates. */
+  private namespacesFor(role: string, binding?: Manifest): readonly string[] {
+    const { watchNamespaces, namespace, rulesRole, keepClusterRules, bundle } = this.context;
+    const watchedOnly = role === rulesRole || (keepClusterRules && bundle?.permissionRoles.includes(role));
+    const homes = (binding ? subjectsOf(binding) : [])
+      .filter((subject) => this.running.has(`${subject.namespace}/${subject.name}`))
+      .map((subject) => subject.namespace!);
+    return watchedOnly ? watchNamespaces : unique([namespace, ...homes, ...watchNamespaces]);
+  }
+
+  private narrowRole(role: Manifest, isBound: boolean): void {
+    const { keepClusterRules, bundle, warn } = this.context;
+    if (this.staysWhole(role)) {
+      this.checkWhole(role);
+      return void this.made.push(edited(role, ({ metadata }) => (metadata.name = this.clusterName(role))));
+    }
+    if (bundle?.userRoles.includes(role.metadata.name)) return;
+    const { namespaced, cluster, clusterGrants, assumed } = this.split(role);
+    const place = nameOf(role);
+    const acrossCluster = this.boundAcrossCluster.has(role);
+    if (!isBound && namespaced.length > 0) {
+      for (const namespace of this.namespacesFor(role.metadata.name)) this.roleIn(namespace, role);
+    }
+    if (keepClusterRules && cluster.length > 0 && (acrossCluster || !isBound)) {
+      this.made.push(this.derived(role, 'ClusterRole', this.clusterName(role), undefined, cluster));
+    } else if (cluster.length > 0 && (acrossCluster || !isBound)) {
+      warn({
+        place,
+        cause: `these grants are dropped, since no Role can give them: ${clusterGrants.join(', ')}`,
+        remedy: this.howToKeep(),
+      });
+    }
+    if (acrossCluster && assumed.length > 0) {
+      warn({
+        place,
+        cause: `${listed(assumed, 5)} ${assumed.length > 1 ? 'are' : 'is'} unknown here, and taken to be namespaced`,
+        remedy: 'for one that is cluster-scoped, add its CRD to the source',
+      });
+    }
+    if (at(role, 'aggregationRule') || Object.keys(role.metadata.labels ?? {}).some(isAggregationLabel)) {
+      warn({
+        place,
+        cause: 'Roles do not aggregate, so it no longer gives rules to, or takes them from, roles outside the source',
+        remedy: 'bind the Role of the same name where it is needed',
+      });
+    } else if (!isBound && namespaced.length + cluster.length === 0) {
+      warn({ place, cause: 'it grants nothing and nothing binds it, so it is dropped', remedy: 'nothing needs doing' });
+    }
+  }
+
+  private narrowClusterBinding(binding: Manifest): void {
+    const { keepClusterRules, bundle, warn } = this.context;
+    const role = this.roles.boundBy(binding);
+    const { name } = roleRefOf(binding);
+    const keep = (roleName: string): unknown =>
+      this.made.push(
+        this.rebound(binding, installName(binding.metadata.name, this.context), undefined, 'ClusterRole', roleName),
+      );
+    const bindIn = (namespace: string, kind: string, roleName: string): unknown =>
+      this.made.push(
+        this.rebound(binding, this.freeName(binding, 'RoleBinding', namespace), namespace, kind, roleName),
+      );
+    if (role) {
+      if (this.staysWhole(role)) return void keep(this.clusterName(role));
+      const { namespaced, cluster } = this.split(role);
+      if (namespaced.length > 0) {
+        for (const namespace of this.namespacesFor(name, binding)) {
+          bindIn(namespace, 'Role', this.roleIn(namespace, role));
+        }
+      }
+      if (keepClusterRules && cluster.length > 0) keep(this.clusterName(role));
+    } else if (keepClusterRules && (bundle || !FOR_NAMESPACES.includes(name))) {
+      keep(name);
+    } else {
+      if (name !== 'system:auth-delegator') {
+        for (const namespace of this.namespacesFor(name, binding)) bindIn(namespace, 'ClusterRole', name);
+      }
+      if (FOR_NAMESPACES.includes(name)) return;
+      const lost =
+        name === 'system:auth-delegator' ? 'tokenreviews and subjectaccessreviews' : 'cluster-scoped resources';
+      warn({
+        place: nameOf(binding),
+        cause: `what ClusterRole/${name} grants on ${lost} is dropped`,
+        remedy: this.howToKeep(),
+      });
+    }
+  }
+
+  private narrowBinding(binding: Manifest): Manifest {
+    const role = roleRefOf(binding).kind === 'ClusterRole' ? this.roles.boundBy(binding) : undefined;
+    const { namespace = this.context.namespace } = binding.metadata;
+    // Every install would put the same binding in kube-system, each with its own subjects.
+    const collides =
+      isSharedNamespace(namespace) && ![this.context.namespace, ...this.context.watchNamespaces].includes(namespace);
+    const name = collides ? installName(binding.metadata.name, this.context) : binding.metadata.name;
+    if (!role) return edited(binding, ({ metadata }) => (metadata.name = name));
+    if (this.staysWhole(role)) return this.rebound(binding, name, namespace, 'ClusterRole', this.clusterName(role));
+    return this.rebound(binding, name, namespace, 'Role', this.roleIn(namespace, role));
+  }
+
+  /** The name of the Role that stands for a ClusterRole in a namespace. It is made on first use. */
+  private roleIn(namespace: string, role: Manifest): string {
+    const key = `${namespace}/${role.metadata.name}`;
+    if (!this.placed.has(key)) {
+      this.placed.set(key, this.freeName(role, 'Role', namespace));
+      this.made.push(this.derived(role, 'Role', this.placed.get(key)!, namespace, this.split(role).namespaced));
+    }
+    return this.placed.get(key)!;
+  }
+
+  /** kubebuilder gives a Role and a ClusterRole one name, so the one that was cluster-wide may need another. */
+  private freeName(object: Manifest, kind: string, namespace: string): string {
+    const identity = (name: string): string =>
+      identityOf({ apiVersion: object.apiVersion, kind, metadata: { name, namespace } });
+    let { name } = object.metadata;
+    while (this.taken.has(identity(name))) name += '-watched';
+    this.taken.add(identity(name));
+    return name;
+  }
+
+  private derived(
+    role: Manifest,
+    kind: string,
+    name: string,
+    namespace: string | undefined,
+    rules: readonly PolicyRule[],
+  ): Manifest {
+    return edited(role, (copy) => {
+      delete copy.aggregationRule;
+      Object.assign(copy, { kind, rules: clone(rules), metadata: clone({ ...copy.metadata, name, namespace }) });
+      const labels = Object.entries(copy.metadata.labels ?? {}).filter(([key]) => !isAggregationLabel(key));
+      if (labels.length > 0) copy.metadata.labels = Object.fromEntries(labels);
+      else delete copy.metadata.labels;
+    });
+  }
+
+  private rebound(
+    binding: Manifest,
+    name: string,
+    namespace: string | undefined,
+    roleKind: string,
+    roleName: string,
+  ): Manifest {
+    return edited(binding, (copy) => {
+      Object.assign(copy, {
+        kind: namespace ? 'RoleBinding' : 'ClusterRoleBinding',
+        metadata: clone({ ...copy.metadata, name, namespace }),
+      });
+      Object.assign(ensureObject(copy, 'roleRef'), { kind: roleKind, name: roleName });
+    });
+  }
+
+  /** An operator that makes bindings may refer, in its code, to ClusterRoles that nothing in the source binds. */
+  private checkOffered(bound: ReadonlySet<Manifest | undefined>): void {
+    const { bundle, warn } = this.context;
+    const rules = [...bound].flatMap((role) => (role ? this.roles.rules(role) : []));
+    if (!makesBindings(rules)) return;
+    for (const role of this.objects.filter((object) => isKind(object, 'ClusterRole') && !bound.has(object))) {
+      const { name, labels = {} } = role.metadata;
+      const forPeople =
+        bundle?.userRoles.includes(name) ||
+        Object.keys(labels).some(isAggregationLabel) ||
+        /(admin|editor|viewer|metrics-reader)(-role)?$/.test(name);
+      if (forPeople || this.clusterName(role) === name) continue;
+      const cause =
+        'the operator makes bindings and may name this role in them, but no ClusterRole has that name any more';
+      warn({
+        place: nameOf(role),
+        cause,
+        remedy: "if it does, have an administrator apply the source's ClusterRole once",
+      });
+    }
+  }
+
+  /** OLM v1 grants a bundle's `permissions` in the watched namespaces only, although leader election happens at home. */
+  private checkLease(): void {
+    const { bundle, namespace, warn } = this.context;
+    const roles = new Roles(this.made);
+    const leasing = this.made.filter(isBinding).filter((binding) => {
+      const role = roles.boundBy(binding);
+      return role && allows(rulesOf(role), 'update', 'coordination.k8s.io', 'leases');
+    });
+    if (
+      !bundle ||
+      leasing.length === 0 ||
+      leasing.some(({ metadata }) => (metadata.namespace ?? namespace) === namespace)
+    ) {
+      return;
+    }
+    warn({
+      place: nameOf(leasing[0]!),
+      cause: `as under OLM v1, leases are granted only in the watched namespaces, so leader election in '${namespace}' will be forbidden`,
+      remedy: `add '${namespace}' to 'watch.namespaces', or add a Role for leases there to the source`,
+    });
+  }
+}
+
+function isAggregationLabel(key: string): boolean {
+  return key.includes('aggregate-to');
+}

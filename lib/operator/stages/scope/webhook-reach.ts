@@ -1,0 +1,109 @@
+/** Makes admission webhooks see the namespaces that their operator watches, and no others. */
+import { ensureObject, objectAt, objectsAt, stringsAt, unique, type JsonObject } from '../../../base/json';
+import { listed } from '../../../base/words';
+import { clientConfigsOf, edited, isWebhookConfiguration, nameOf, type Manifest } from '../../../kube/manifest';
+import type { Context, Transform } from '../../rendering';
+import { hasInjectedCa } from '../certificates';
+import { followRenames, installName, sharedName } from './install-names';
+
+const NAME_LABEL = 'kubernetes.io/metadata.name';
+
+function isReach({ key, operator }: JsonObject): boolean {
+  return key === NAME_LABEL && operator === 'In';
+}
+
+function changeWebhooks(
+  objects: readonly Manifest[],
+  rename: (name: string) => string,
+  change: (webhook: JsonObject) => void,
+): readonly Manifest[] {
+  const renamed = new Map<string, string>();
+  const changed = objects.map((object) => {
+    if (!isWebhookConfiguration(object)) return object;
+    renamed.set(object.metadata.name, rename(object.metadata.name));
+    return edited(object, (copy) => {
+      copy.metadata.name = rename(object.metadata.name);
+      objectsAt(copy, 'webhooks').forEach(change);
+    });
+  });
+  return followRenames(changed, renamed, /webhookconfigurations$/, /webhook/i);
+}
+
+export const narrowWebhooks: Transform = (objects, context) => {
+  const { sourceScope, bundle, options, watchNamespaces } = context;
+  // Where OLM chooses the scope, the names are OLM's.
+  const keepsNames = bundle !== undefined && options.scope === undefined;
+  for (const configuration of objects.filter(isWebhookConfiguration)) warnOfLimits(configuration, context);
+  return changeWebhooks(
+    objects,
+    (name) => (keepsNames ? name : installName(name, context)),
+    (webhook) => {
+      const selector = ensureObject(webhook, 'namespaceSelector');
+      // In a namespaced source, such an expression is the reach that it had. Elsewhere it is a further condition.
+      const others = objectsAt(selector, 'matchExpressions').filter(
+        (expression) => sourceScope === 'cluster' || !isReach(expression),
+      );
+      selector.matchExpressions = [...others, { key: NAME_LABEL, operator: 'In', values: [...watchNamespaces] }];
+    },
+  );
+};
+
+export const widenWebhooks: Transform = (objects, context) =>
+  changeWebhooks(
+    objects,
+    (name) => sharedName(name, context),
+    (webhook) => {
+      const selector = objectAt(webhook, 'namespaceSelector');
+      if (!selector) return;
+      const labels = objectAt(selector, 'matchLabels') ?? {};
+      if (labels[NAME_LABEL] === context.namespace) delete labels[NAME_LABEL];
+      const others = objectsAt(selector, 'matchExpressions').filter((expression) => !isReach(expression));
+      if (others.length > 0) selector.matchExpressions = others;
+      else delete selector.matchExpressions;
+      if (others.length === 0 && Object.keys(labels).length === 0) delete webhook.namespaceSelector;
+    },
+  );
+
+function warnOfLimits(configuration: Manifest, context: Context): void {
+  const { resources, warn, bundle } = context;
+  const place = nameOf(configuration);
+  const clusterScoped = objectsAt(configuration, 'webhooks')
+    .flatMap((webhook) => objectsAt(webhook, 'rules'))
+    .filter(({ scope }) => scope !== 'Namespaced')
+    .flatMap((rule) =>
+      stringsAt(rule, 'apiGroups').flatMap((group) =>
+        stringsAt(rule, 'resources').filter(
+          (name) => name !== 'namespaces' && (group === '*' || resources.named(group, name)?.namespaced === false),
+        ),
+      ),
+    );
+  if (clusterScoped.length > 0) {
+    const cause = `no namespace selector holds back cluster-scoped objects (${listed(unique(clusterScoped), 4)}), so every install is asked about them`;
+    warn({ place, cause, remedy: 'keep each install running, or remove those rules with a patch' });
+  }
+  const exclusions = objectsAt(configuration, 'webhooks').flatMap((webhook) =>
+    objectsAt(webhook, 'namespaceSelector', 'matchExpressions'),
+  );
+  const excluded = exclusions
+    .filter(({ key, operator }) => key === NAME_LABEL && operator === 'NotIn')
+    .flatMap((expression) => stringsAt(expression, 'values'));
+  if (context.watchNamespaces.every((namespace) => excluded.includes(namespace))) {
+    warn({
+      place,
+      cause: `it excludes ${listed(context.watchNamespaces)}, so it now sees no namespace at all`,
+      remedy: "set 'watch.namespaces' to those that it should guard",
+    });
+  }
+  if (
+    !bundle &&
+    !hasInjectedCa(configuration) &&
+    clientConfigsOf(configuration).some((config) => config.service && !config.caBundle)
+  ) {
+    warn({
+      place,
+      cause: `it is renamed to '${installName(configuration.metadata.name, context)}', and its operator seems to write the CA into it, for which it must know that name and hold a ClusterRole`,
+      remedy:
+        "set 'certificates: cert-manager' and turn off the operator's own certificates, or tell it the name with 'podTemplate' and set 'keepClusterRules'",
+    });
+  }
+}

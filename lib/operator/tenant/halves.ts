@@ -1,0 +1,151 @@
+/** Divides a namespaced install between a cluster administrator and someone who holds only `admin` in its namespace. */
+import { clone, compareText, ensureObject, unique } from '../../base/json';
+import { edited, identityOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
+import { fitName } from '../../kube/names';
+import { inApplyOrder } from '../../kube/order';
+import { allows, newRole, RBAC_GROUP, roleRefOf, Roles, rulesOf, type PolicyRule } from '../../kube/rbac/rules';
+import { isBuiltInGroup, resourceOfCrd, Resources } from '../../kube/resources';
+import type { Rendering } from '../rendering';
+import { ADMIN_RULES, divideRules, type Divided } from './rights';
+
+/** Applied in this order, the halves give each account the rights that the whole install does. */
+export interface Halves {
+  readonly admin: readonly Manifest[];
+  readonly tenant: readonly Manifest[];
+  /** The rights in the install's namespace that `admin` lacks, with the Role of the admin half that grants each. */
+  readonly lacking: readonly { readonly role: Manifest; readonly rule: PolicyRule }[];
+}
+
+/** What kubectl, Helm, Argo CD and Flux do to an object, from install to removal. */
+const MANAGING = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'];
+/** The ClusterRoles of Kubernetes that hold no more than `admin`. */
+const WITHIN_ADMIN = ['admin', 'edit', 'view'];
+/** Every tenant needs the aggregated role, so removing one must not take it away. */
+const KEPT = {
+  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+  'helm.sh/resource-policy': 'keep',
+  'kustomize.toolkit.fluxcd.io/prune': 'disabled',
+};
+
+export function halvesOf(rendering: Rendering): Halves {
+  return new Division(rendering).run();
+}
+
+class Division {
+  private readonly resources: Resources;
+  private readonly roles: Roles;
+  private readonly taken: Set<string>;
+  private readonly ownRules: readonly PolicyRule[];
+  private readonly held: readonly PolicyRule[];
+  private readonly admin: Manifest[] = [];
+  private readonly tenant: Manifest[] = [];
+  private readonly lacking: Halves['lacking'][number][] = [];
+  /** For each Role that is divided, the one with the rights that `admin` lacks. */
+  private readonly extras = new Map<Manifest, Manifest>();
+
+  constructor(private readonly rendering: Rendering) {
+    this.resources = new Resources(rendering.objects);
+    this.roles = new Roles(rendering.objects);
+    this.taken = new Set(rendering.objects.map(identityOf));
+    this.ownRules = rulesForOwnApis(rendering.objects, this.resources);
+    this.held = [...ADMIN_RULES, ...this.ownRules];
+  }
+
+  public run(): Halves {
+    const { objects, name } = this.rendering;
+    const bindings = objects.filter((object) => isKind(object, 'RoleBinding'));
+    const bound = new Set(bindings.map((binding) => this.roles.boundBy(binding)));
+    for (const object of objects.filter((one) => !isKind(one, 'RoleBinding'))) {
+      if (!this.mayManage(object)) this.admin.push(object);
+      else if (isKind(object, 'Role')) this.placeRole(object, bound.has(object));
+      else this.tenant.push(object);
+    }
+    for (const binding of bindings) this.placeBinding(binding);
+    if (this.ownRules.length > 0) {
+      const role = newRole(name, undefined, this.ownRules);
+      Object.assign(role.metadata, {
+        labels: { [`${RBAC_GROUP}/aggregate-to-admin`]: 'true' },
+        annotations: { ...KEPT },
+      });
+      this.admin.push(this.renamed(role, 'aggregate-to-admin'));
+    }
+    return { admin: inApplyOrder(this.admin), tenant: inApplyOrder(this.tenant), lacking: this.lacking };
+  }
+
+  private mayManage(object: Manifest): boolean {
+    const { namespace } = this.rendering;
+    const resource = this.resources.of(object);
+    if (!resource?.namespaced || (object.metadata.namespace || namespace) !== namespace) return false;
+    return MANAGING.every((verb) => allows(this.held, verb, resource.group, resource.plural));
+  }
+
+  private divide(rules: readonly PolicyRule[]): Divided {
+    return divideRules(rules, (verb, group, resource) => allows(this.held, verb, group, resource));
+  }
+
+  private placeRole(role: Manifest, isBound: boolean): void {
+    const { inside, outside } = this.divide(rulesOf(role));
+    if (outside.length === 0) return void this.tenant.push(role);
+    // Whoever binds an unbound role later expects all of it under its name.
+    const whole = inside.length === 0 || !isBound;
+    const extra = whole ? role : this.renamed({ ...role, rules: outside }, 'extra');
+    this.admin.push(extra);
+    this.lacking.push(...outside.map((rule) => ({ role: extra, rule })));
+    if (whole) return;
+    this.tenant.push(edited(role, (copy) => (copy.rules = clone(inside))));
+    this.extras.set(role, extra);
+  }
+
+  private placeBinding(binding: Manifest): void {
+    const role = this.roles.boundBy(binding);
+    const extra = role && this.extras.get(role);
+    if (extra) {
+      this.admin.push(
+        edited(this.renamed(binding, 'extra'), (copy) => (ensureObject(copy, 'roleRef').name = extra.metadata.name)),
+      );
+    }
+    const { kind, name } = roleRefOf(binding);
+    // An aggregated role may hold anything, as may one from elsewhere.
+    const mayBind = role
+      ? !role.aggregationRule && this.divide(rulesOf(role)).outside.length === 0
+      : kind === 'ClusterRole' && WITHIN_ADMIN.includes(name);
+    (this.mayManage(binding) && (extra !== undefined || mayBind) ? this.tenant : this.admin).push(binding);
+  }
+
+  private renamed(object: Manifest, suffix: string): Manifest {
+    return edited(object, (copy) => {
+      while (copy.metadata.name === object.metadata.name || this.taken.has(identityOf(copy))) {
+        copy.metadata.name = fitName(`${copy.metadata.name}-${suffix}`, 253);
+      }
+      this.taken.add(identityOf(copy));
+    });
+  }
+}
+
+/**
+ * Whole groups, so that the role is the same for tenants on different versions. In a group that is known to hold another
+ * project's kinds, only the operator's own.
+ */
+function rulesForOwnApis(objects: readonly Manifest[], resources: Resources): PolicyRule[] {
+  const own = objects.filter(isCrd).map(resourceOfCrd);
+  const namespaced = own.filter((resource) => resource.namespaced);
+  const isOwn = (group: string, plural: string): boolean =>
+    own.some((resource) => resource.group === group && resource.plural === plural);
+  const foreign = new Set(resources.all.filter(({ group, plural }) => !isOwn(group, plural)).map(({ group }) => group));
+  return unique(namespaced.map(({ group }) => group))
+    .sort(compareText)
+    .map((group) => {
+      const plurals = namespaced
+        .filter((resource) => resource.group === group)
+        .map(({ plural }) => plural)
+        .sort(compareText);
+      const named = plurals.flatMap((plural) =>
+        ['', '/finalizers', '/scale', '/status'].map((subresource) => plural + subresource),
+      );
+      return {
+        apiGroups: [group],
+        resources: isBuiltInGroup(group) || foreign.has(group) ? named : ['*'],
+        verbs: ['*'],
+      };
+    });
+}

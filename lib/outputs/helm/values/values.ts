@@ -1,0 +1,125 @@
+/** A chart's values. values.yaml, its schema and the README's table are all written from this one list. */
+import { setKey, type JsonObject } from '../../../base/json';
+import { inlineString, toYaml } from '../../../base/write-yaml';
+
+export interface Value {
+  /** What it does, in a sentence or two. */
+  readonly about: string;
+  readonly default: unknown;
+  readonly schema: JsonObject;
+  /** Whether templates need it, so that `null` cannot remove it. */
+  readonly required?: boolean;
+  /** Accepted, but left out of values.yaml and the README: it changes nothing in this chart. */
+  readonly idle?: boolean;
+}
+
+/** As `helm create` has them. Other keys follow, in the order that they were added. */
+const ORDER =
+  `scope crds adminObjects rbac monitoring replicaCount image imagePullSecrets serviceAccount podAnnotations podLabels podSecurityContext
+  securityContext resources extraArgs extraEnv volumes volumeMounts nodeSelector tolerations affinity topologySpreadConstraints
+  priorityClassName containers grpcServer deployments statefulSets daemonSets`.split(/\s+/);
+
+/** A mapping of values. */
+export class Section {
+  private readonly entries = new Map<string, Value | Section>();
+
+  /** @param expression how a template reaches it */
+  constructor(
+    public readonly expression = '.Values',
+    public readonly about = '',
+  ) {}
+
+  /** Adds a value, and gives the expression for it. */
+  public add(key: string, value: Value): string {
+    this.entries.set(key, value);
+    return `${this.expression}.${key}`;
+  }
+
+  public section(key: string, about = ''): Section {
+    if (!this.entries.has(key)) {
+      const expression = /^[A-Za-z]\w*$/.test(key)
+        ? `${this.expression}.${key}`
+        : `(index ${this.expression} ${JSON.stringify(key)})`;
+      this.entries.set(key, new Section(expression, about));
+    }
+    return this.entries.get(key) as Section;
+  }
+
+  public has(key: string): boolean {
+    return this.entries.has(key);
+  }
+
+  public get idle(): boolean {
+    return this.shown().length === 0;
+  }
+
+  private shown(): [string, Value | Section][] {
+    const rank = (key: string): number => (ORDER.includes(key) ? ORDER.indexOf(key) : ORDER.length);
+    return [...this.entries].filter(([, entry]) => !entry.idle).sort(([a], [b]) => rank(a) - rank(b));
+  }
+
+  public toYaml(indent = ''): string {
+    return this.shown()
+      .map(([key, entry]) => {
+        const comment = (onOneLine(entry.about).match(/\S.{0,115}(?= |$)|\S+/g) ?? [])
+          .map((line) => `${indent}# ${line}\n`)
+          .join('');
+        if (entry instanceof Section) return `${comment}${indent}${inlineString(key)}:\n${entry.toYaml(`${indent}  `)}`;
+        return comment + toYaml({ [key]: entry.default }).replace(/(^|\n)(?=[^\n])/g, `$1${indent}`);
+      })
+      .join(indent === '' ? '\n' : '');
+  }
+
+  public toJson(): JsonObject {
+    const defaults: JsonObject = {};
+    for (const [key, entry] of this.shown()) {
+      setKey(defaults, key, entry instanceof Section ? entry.toJson() : entry.default);
+    }
+    return defaults;
+  }
+
+  public toSchema(): JsonObject {
+    const properties: JsonObject = {};
+    for (const [key, entry] of this.entries) {
+      setKey(
+        properties,
+        key,
+        entry instanceof Section ? entry.toSchema() : { description: entry.about, ...entry.schema },
+      );
+    }
+    const required = this.shown()
+      .filter(([, entry]) => entry instanceof Section || entry.required)
+      .map(([key]) => key);
+    return { type: 'object', additionalProperties: false, ...(required.length > 0 ? { required } : {}), properties };
+  }
+
+  /** Each value, by its name as `--set` takes it. */
+  public list(prefix = ''): [name: string, value: Value][] {
+    return this.shown().flatMap(([key, entry]): [string, Value][] => {
+      const name = prefix + key.replaceAll('.', '\\.');
+      return entry instanceof Section ? entry.list(`${name}.`) : [[name, entry]];
+    });
+  }
+}
+
+/** Makes each run of space and control characters one space, so that text cannot leave a comment or a table's cell. */
+export function onOneLine(text: string): string {
+  return text.replace(/[\p{C}\p{Z}]+/gu, ' ');
+}
+
+export function flag(about: string, on: boolean, idle = false): Value {
+  return { about, default: on, schema: { type: 'boolean' }, required: true, idle };
+}
+
+/** What is written as text whichever way YAML or `--set` reads it. */
+export const SCALAR = { type: ['string', 'number', 'boolean'] };
+export const TEXT_MAP = { type: ['object', 'null'], additionalProperties: { type: [...SCALAR.type, 'null'] } };
+
+/** A list of mappings, each with these keys and any others. */
+export function listOf(...required: string[]): JsonObject {
+  const properties = Object.fromEntries(required.map((key) => [key, { type: 'string' }]));
+  return {
+    type: ['array', 'null'],
+    items: { type: 'object', ...(required.length > 0 ? { required, properties } : {}) },
+  };
+}

@@ -1,0 +1,216 @@
+/** Sorts an install into what a ClusterServiceVersion declares, what a bundle carries as it is, and what must be applied beside it. */
+import { at, formatPath, objectsAt, stringsAt, visitStrings, type JsonObject } from '../../../base/json';
+import { listed } from '../../../base/words';
+import { edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { isSharedNamespace } from '../../../kube/names';
+import { inApplyOrder } from '../../../kube/order';
+import { podLabelsOf, podSpecOf, selects, serviceAccountOf } from '../../../kube/pods';
+import { isRole, RBAC_GROUP } from '../../../kube/rbac/rules';
+import { resourceOfCrd } from '../../../kube/resources';
+import { findManagerWorkload } from '../../../operator/infer';
+import type { InstallMode } from '../../../operator/props';
+import type { Rendering } from '../../../operator/rendering';
+import type { OlmOptions } from '../options';
+import { deploymentEntries, followOlm } from './deployments';
+import { Draft } from './draft';
+import { keepUnknownFields } from './legacy-crds';
+import { installModesOf, isAsPublished } from './modes';
+import { takePermissions, type Grants } from './permissions';
+import { modesWithConversion, takeServers, type Servers } from './servers';
+import { ELSEWHERE, type Views } from './views';
+
+/** The kinds that OLM v0 and v1 both install from a bundle, by API group. */
+const CARRIED = new Map([
+  ['', ['ConfigMap', 'Secret', 'Service', 'ServiceAccount']],
+  [RBAC_GROUP, ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding']],
+  ['apiextensions.k8s.io', ['CustomResourceDefinition']],
+  ['autoscaling.k8s.io', ['VerticalPodAutoscaler']],
+  [
+    'console.openshift.io',
+    ['ConsoleCLIDownload', 'ConsoleLink', 'ConsolePlugin', 'ConsoleQuickStart', 'ConsoleYAMLSample'],
+  ],
+  ['monitoring.coreos.com', ['PrometheusRule', 'ServiceMonitor']],
+  ['networking.k8s.io', ['NetworkPolicy']],
+  ['policy', ['PodDisruptionBudget']],
+  ['scheduling.k8s.io', ['PriorityClass']],
+]);
+const DEFAULT_CONSTRAINTS = [
+  'privileged',
+  'restricted',
+  'anyuid',
+  'hostaccess',
+  'hostmount-anyuid',
+  'hostnetwork',
+  'node-exporter',
+  'nonroot',
+];
+
+export interface Contents extends Grants, Servers, Pick<Draft, 'warnings' | 'changes'> {
+  readonly rendering: Rendering;
+  readonly modes: readonly InstallMode[];
+  readonly deployments: JsonObject[];
+  readonly crds: readonly Manifest[];
+  /** The other objects of the bundle. */
+  readonly carried: readonly Manifest[];
+  readonly extras: readonly Manifest[];
+  /** The Namespace to install into, unless something else owns it. */
+  readonly home?: Manifest;
+}
+
+/** With `conversionBarred`, the reason why conversion webhooks cannot be left to OLM. */
+export function contentsOf(views: Views, options: OlmOptions, conversionBarred?: string): Contents {
+  const draft = new Draft(views, options);
+  const { namespace, bundle, scope } = views.built;
+  for (const other of views.gathered) {
+    draft.changes.push(`Namespace/${other}: its objects join those in ${namespace}, since a bundle has one namespace`);
+  }
+  const wanted = installModesOf(draft);
+  const servers = takeServers(
+    draft,
+    conversionBarred ??
+      (wanted.includes('AllNamespaces') ? undefined : 'OLM converts CRDs only in the mode AllNamespaces'),
+  );
+  const modes = modesWithConversion(draft, wanted, servers);
+  followOlm(
+    draft,
+    !isAsPublished(draft) &&
+      (scope === 'namespaced' || modes.some((mode) => mode !== 'AllNamespaces')) &&
+      canFollow(draft),
+  );
+  const grants = takePermissions(draft, modes);
+
+  const home = takeNamespace(draft);
+  const generated = new Set(bundle?.userRoles.flatMap((name) => [name, `${name}-${namespace}`]));
+  for (const role of draft.leftOf((object) => isKind(object, 'ClusterRole') && generated.has(object.metadata.name))) {
+    draft.left.delete(role);
+  }
+  setAside(draft);
+  for (const crd of draft.leftOf(isCrd)) keepUnknownFields(draft, crd);
+  reportPins(draft, servers);
+  reportIdleBundle(draft);
+  const remedy = `install the bundle in '${namespace}', and apply olm/extras.k8s.yaml once OLM has created the CRDs`;
+  for (const [object, reason] of draft.extras) draft.warn(object, `it is not in the bundle: ${reason}`, remedy);
+
+  const forms = [...draft.left.values()];
+  return {
+    ...grants,
+    ...servers,
+    modes,
+    home,
+    rendering: views.built,
+    deployments: deploymentEntries(draft),
+    crds: forms.filter(isCrd),
+    carried: forms
+      .filter((object) => !isCrd(object))
+      .map((object) => edited(object, ({ metadata }) => delete metadata.namespace)),
+    extras: inApplyOrder([...draft.extras.keys()]),
+    warnings: [...views.warnings, ...draft.warnings],
+    changes: draft.changes,
+  };
+}
+
+/** A source may leave its Namespace to the user. An install from a catalog needs one, which a moved install shows. */
+function takeNamespace(draft: Draft): Manifest | undefined {
+  const { namespace } = draft.views.built;
+  const [own] = draft.leftOf((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
+  if (own) return (draft.left.delete(own), own);
+  const made = draft.views.elsewhere({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+  return made && !isSharedNamespace(namespace)
+    ? edited(made, ({ metadata }) => (metadata.name = namespace))
+    : undefined;
+}
+
+function canFollow(draft: Draft): boolean {
+  if (draft.views.watching || draft.deployments.size === 0) return true;
+  const cause = 'no manager can be told which namespaces to watch, so the pods ignore the OperatorGroup';
+  draft.warnings.push({
+    place: 'outputs.olm.installModes',
+    cause,
+    remedy: "set 'primaryDeployment', and 'watch.env' or 'watch.arg'",
+  });
+  return false;
+}
+
+function setAside(draft: Draft): void {
+  const own = new Set(
+    draft
+      .leftOf(isCrd)
+      .map(resourceOfCrd)
+      .map(({ group, kind }) => `${group}/${kind}`),
+  );
+  for (const object of [...draft.left.keys()]) {
+    const isCarried =
+      !own.has(`${groupOf(object)}/${object.kind}`) && CARRIED.get(groupOf(object))?.includes(object.kind);
+    if (!draft.views.isHome(object)) draft.toExtras(object, 'OLM installs into one namespace');
+    else if (!isCarried) draft.toExtras(object, 'OLM installs no object of its kind');
+    else if (isRefused(object)) draft.toExtras(object, "OLM's validator takes it for a danger to the cluster");
+  }
+  const outside = [...draft.extras.keys()].filter(podSpecOf);
+  const inside = [...draft.deployments.keys()];
+  for (const object of outside.length > 0 ? [...draft.left.keys()] : []) {
+    const serves = (workload: Manifest): boolean => isFor(object, workload);
+    if (outside.some(serves) && !inside.some(serves)) draft.toExtras(object, 'it serves only a workload of the extras');
+  }
+}
+
+function reportIdleBundle(draft: Draft): void {
+  const manager = findManagerWorkload(draft.views.built.objects, draft.views.built);
+  if (!manager || draft.deployments.size > 0) return;
+  draft.warn(
+    manager,
+    'OLM runs only Deployments, so a Subscription succeeds without starting or upgrading the operator',
+    'make it a Deployment in the source, or apply olm/extras.k8s.yaml with each release',
+  );
+}
+
+/** Whether a Service, NetworkPolicy, PodDisruptionBudget or account is about a workload's pods. */
+function isFor(object: Manifest, workload: Manifest): boolean {
+  if (isKind(object, 'ServiceAccount')) return serviceAccountOf(workload) === object.metadata.name;
+  const selector = at(object, 'spec', isKind(object, 'NetworkPolicy') ? 'podSelector' : 'selector');
+  if (isKind(object, 'Service')) return Boolean(selector) && selects({ matchLabels: selector }, podLabelsOf(workload));
+  return ['NetworkPolicy', 'PodDisruptionBudget'].includes(object.kind) && selects(selector, podLabelsOf(workload));
+}
+
+function isRefused(object: Manifest): boolean {
+  if (object.kind === 'PriorityClass') return object.globalDefault === true;
+  if (object.kind === 'PodDisruptionBudget') {
+    const most = at(object, 'spec', 'maxUnavailable');
+    // The validator takes any percentage for zero.
+    return most === 0 || typeof most === 'string' || at(object, 'spec', 'minAvailable') === '100%';
+  }
+  const has = (rule: JsonObject, key: string, items: readonly string[]): boolean =>
+    stringsAt(rule, key).some((item) => items.includes(item));
+  return (
+    isRole(object) &&
+    objectsAt(object, 'rules').some(
+      (rule) =>
+        has(rule, 'resources', ['securitycontextconstraints']) &&
+        has(rule, 'verbs', ['*', 'delete', 'update', 'patch']) &&
+        has(rule, 'resourceNames', DEFAULT_CONSTRAINTS),
+    )
+  );
+}
+
+/** Warns of each object that still names the operator's namespace. */
+function reportPins(draft: Draft, { converted }: Servers): void {
+  const { namespace } = draft.views.built;
+  const pins = new Map<string, string[]>();
+  for (const [object, form] of [...draft.deployments, ...draft.left]) {
+    const twin = converted.has(object.metadata.name) && isCrd(object) ? undefined : draft.views.elsewhere(object);
+    const fields: string[] = [];
+    visitStrings(
+      twin ?? [],
+      (text, path) => {
+        const kept = text.includes(ELSEWHERE) && text.replaceAll(ELSEWHERE, namespace) === at(form, ...path);
+        if (kept && !(path.length === 2 && path[0] === 'metadata')) fields.push(formatPath(path));
+      },
+      (key) => isCrd(object) && (key === 'schema' || key === 'validation'),
+    );
+    if (fields.length === 0) continue;
+    const cause = `${listed(fields, 3)} ${fields.length > 1 ? 'name' : 'names'} the namespace '${namespace}', which OLM does not adjust`;
+    pins.set(cause, [...(pins.get(cause) ?? []), nameOf(object)]);
+  }
+  for (const [cause, names] of pins) {
+    draft.warnings.push({ place: listed(names, 3), cause, remedy: 'install the bundle in that namespace' });
+  }
+}

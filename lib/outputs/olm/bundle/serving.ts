@@ -1,0 +1,219 @@
+/** Hands a webhook server's Service and certificate over to OLM, which makes its own. */
+import {
+  at,
+  canonicalJson,
+  ensureObject,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  type JsonObject,
+} from '../../../base/json';
+import { listed } from '../../../base/words';
+import {
+  annotate,
+  annotationOf,
+  clientConfigsOf,
+  groupOf,
+  isCrd,
+  isKind,
+  nameOf,
+  type Manifest,
+} from '../../../kube/manifest';
+import { fitName } from '../../../kube/names';
+import { containersOf, podSpecOf, selects, serviceAccountOf } from '../../../kube/pods';
+import { allows, bindsAccount, isBinding, Roles } from '../../../kube/rbac/rules';
+import { pluralOf } from '../../../kube/resources';
+import {
+  CERTIFICATE_MOUNTS,
+  hasInjectedCa,
+  INJECT_FROM,
+  INJECT_OPENSHIFT,
+  SERVING_SECRET,
+} from '../../../operator/stages/certificates';
+import type { Draft } from './draft';
+import type { Call } from './servers';
+
+/** The Service that OLM makes for a Deployment that serves webhooks. */
+export function serviceNameOf({ metadata }: Manifest): string {
+  return fitName(`${metadata.name.replaceAll('.', '-')}-service`);
+}
+
+function certificatesOf(draft: Draft, services: readonly Manifest[]): Manifest[] {
+  const isFor = (name: string): boolean => services.some(({ metadata }) => name.startsWith(`${metadata.name}.`));
+  return draft.leftOf(
+    (object) =>
+      isKind(object, 'Certificate') && draft.views.isHome(object) && stringsAt(object, 'spec', 'dnsNames').some(isFor),
+  );
+}
+
+/** Has the issuer of a Service's certificate write its CA into a CRD that OLM does not convert, unless something does already. */
+export function injectCa(draft: Draft, crd: Manifest, service: Manifest): void {
+  if (hasInjectedCa(crd) || clientConfigsOf(crd)[0]?.caBundle) return;
+  const [certificate] = certificatesOf(draft, [service]);
+  if (certificate) {
+    draft.change(crd, (copy) =>
+      annotate(copy, INJECT_FROM, `${draft.views.built.namespace}/${certificate.metadata.name}`),
+    );
+  } else if (SERVING_SECRET.some((key) => annotationOf(service, key))) {
+    draft.change(crd, (copy) => annotate(copy, INJECT_OPENSHIFT, 'true'));
+  } else {
+    draft.warn(
+      service,
+      'nothing writes its CA into the CRDs that it converts',
+      "unless the operator does that itself, set 'certificates: cert-manager'",
+    );
+  }
+}
+
+export function handOverCertificates(draft: Draft, deployment: Manifest, calls: readonly Call[]): void {
+  const services = new Set(calls.map(({ service }) => service!));
+  const certificates = certificatesOf(draft, [...services]);
+  const secrets = new Set(
+    [
+      ...certificates.map((certificate) => stringAt(certificate, 'spec', 'secretName')),
+      ...[...services].flatMap((service) => SERVING_SECRET.map((key) => annotationOf(service, key))),
+    ].filter((name) => name !== undefined),
+  );
+  const mounted = remount(draft, deployment, secrets);
+  // Scaffolding leaves the annotation that asks for a CA on CRDs, also where nothing issues a certificate.
+  const isIssued = secrets.size > 0 && calls.some(({ caller }) => hasInjectedCa(caller));
+  if (!draft.views.built.bundle && !isIssued) warnOfOwnCertificates(draft, deployment, calls, mounted);
+
+  for (const certificate of certificates) {
+    if (isNamed(draft, stringAt(certificate, 'spec', 'secretName') ?? '', certificate, calls)) continue;
+    draft.left.delete(certificate);
+    const injected = (object: Manifest): boolean =>
+      annotationOf(object, INJECT_FROM)?.endsWith(`/${certificate.metadata.name}`) ?? false;
+    for (const object of draft.leftOf(injected)) draft.change(object, (copy) => annotate(copy, INJECT_FROM, undefined));
+  }
+  const remaining = [...draft.left.keys()];
+  for (const issuer of remaining.filter((object) => isKind(object, 'Issuer'))) {
+    const uses = (certificate: Manifest): boolean =>
+      isKind(certificate, 'Certificate') && stringAt(certificate, 'spec', 'issuerRef', 'name') === issuer.metadata.name;
+    if (certificates.some(uses) && !remaining.some(uses)) draft.left.delete(issuer);
+  }
+  for (const service of services) if (draft.left.has(service)) trimService(draft, service, deployment, calls);
+}
+
+/** Removes the mounts that OLM will make, and points others of the same certificate at OLM's Secret. Tells whether there were any. */
+function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string>): boolean {
+  const copy = draft.deployments.get(deployment)!;
+  const spec = podSpecOf(copy)!;
+  const atOlmPath = (mount: JsonObject): boolean =>
+    CERTIFICATE_MOUNTS.some(({ mountPath }) => mountPath === String(mount.mountPath).replace(/\/$/, ''));
+  const without = (holder: JsonObject, key: string, gone: (item: JsonObject) => boolean): void => {
+    holder[key] = objectsAt(holder, key).filter((item) => !gone(item));
+    if (!at(holder, key, 0)) delete holder[key];
+  };
+  const replaced = new Set(
+    objectsAt(spec, 'containers')
+      .flatMap((container) => objectsAt(container, 'volumeMounts'))
+      .filter(atOlmPath)
+      .map(({ name }) => name),
+  );
+  for (const container of objectsAt(spec, 'containers')) without(container, 'volumeMounts', atOlmPath);
+  const mounts = containersOf(copy).flatMap((container) => objectsAt(container, 'volumeMounts'));
+  without(spec, 'volumes', ({ name }) => replaced.has(name) && !mounts.some((mount) => mount.name === name));
+
+  let found = replaced.size > 0;
+  for (const volume of objectsAt(spec, 'volumes')) {
+    const projected = objectsAt(volume, 'projected', 'sources').map((source) => objectAt(source, 'secret'));
+    for (const [source, key] of [
+      [objectAt(volume, 'secret'), 'secretName'] as const,
+      ...projected.map((one) => [one, 'name'] as const),
+    ]) {
+      if (!source || !secrets.has(String(source[key]))) continue;
+      found = true;
+      const missing = objectsAt(source, 'items')
+        .map((item) => String(item.key))
+        .filter((name) => !['tls.crt', 'tls.key'].includes(name));
+      if (missing.length > 0) {
+        draft.warn(
+          deployment,
+          `OLM's certificate Secret has no ${listed(missing)}, so the pod will not start`,
+          "set 'outputs.olm.webhooks: extras'",
+        );
+      }
+      source[key] = fitName(`${serviceNameOf(deployment)}-cert`);
+      draft.changes.push(
+        `${nameOf(deployment)}: the volume ${String(volume.name)} holds the certificate that OLM issues`,
+      );
+    }
+    // OLM replaces a volume that has the name of one of its own, and then mounts it nowhere else.
+    if (!CERTIFICATE_MOUNTS.some(({ name }) => name === volume.name)) continue;
+    for (const holder of [...mounts.filter(({ name }) => name === volume.name), volume]) {
+      holder.name = `own-${String(holder.name)}`;
+    }
+  }
+  return found;
+}
+
+function warnOfOwnCertificates(draft: Draft, deployment: Manifest, calls: readonly Call[], mounted: boolean): void {
+  const { objects, namespace } = draft.views.built;
+  const roles = new Roles(objects);
+  const bindings = objects.filter(
+    (object) => isBinding(object) && bindsAccount(object, namespace, serviceAccountOf(deployment)!),
+  );
+  const rules = bindings
+    .flatMap((binding) => roles.boundBy(binding) ?? [])
+    .flatMap((role) => roles.rules(role))
+    .map((rule) => ({ ...rule, resourceNames: [] }));
+  const patches = calls.some(({ caller }) =>
+    ['update', 'patch'].some((verb) => allows(rules, verb, groupOf(caller), pluralOf(caller.kind))),
+  );
+  if (mounted && !patches) return;
+  const sign = patches
+    ? 'it seems to make its own certificate and write the CA into its webhooks'
+    : 'nothing shows where it reads its certificate';
+  const cause = `${sign}, while OLM names the webhooks itself and mounts a certificate at ${CERTIFICATE_MOUNTS[0].mountPath}`;
+  draft.warn(
+    deployment,
+    cause,
+    "make it use that with 'podTemplate', or set 'outputs.olm.webhooks: extras' to keep its own way",
+  );
+}
+
+/** Whether a name occurs in any object that OLM does not replace. */
+function isNamed(draft: Draft, name: string, owner: Manifest, calls: readonly Call[]): boolean {
+  const replaced = new Set([owner, ...calls.map(({ caller }) => caller)]);
+  const others = [...draft.left]
+    .filter(
+      ([object]) => !replaced.has(object) && !isCrd(object) && !isKind(object, 'Certificate', 'Issuer', 'Service'),
+    )
+    .map(([, form]) => form);
+  const word = new RegExp(`(?<![\\w-])${name.replace(/[^\w-]/g, '\\$&')}(?![\\w-])`);
+  return [...draft.deployments.values(), ...others, ...draft.extras.keys()].some((object) =>
+    word.test(canonicalJson({ ...object, metadata: undefined })),
+  );
+}
+
+/** Keeps a Service only for what it does besides webhooks. */
+function trimService(draft: Draft, service: Manifest, deployment: Manifest, calls: readonly Call[]): void {
+  const called = new Set<unknown>(
+    calls.filter((call) => call.service === service).map(({ config }) => at(config, 'service', 'port') ?? 443),
+  );
+  const others = objectsAt(service, 'spec', 'ports').filter(({ port }) => !called.has(port));
+  const isOlms = service.metadata.name === serviceNameOf(deployment);
+  const monitored =
+    draft.leftOf(
+      (object) =>
+        object.kind === 'ServiceMonitor' && selects(at(object, 'spec', 'selector'), service.metadata.labels ?? {}),
+    ).length > 0;
+  if (others.length === 0 && (isOlms || (!monitored && !isNamed(draft, service.metadata.name, service, calls)))) {
+    return void draft.left.delete(service);
+  }
+  draft.change(service, (copy) => {
+    for (const key of SERVING_SECRET) {
+      if (!isNamed(draft, annotationOf(copy, key) ?? key, service, calls)) annotate(copy, key, undefined);
+    }
+    if (isOlms) ensureObject(copy, 'spec').ports = others;
+  });
+  if (isOlms) {
+    draft.warn(
+      service,
+      'OLM makes a Service of this name for the webhooks: v0 merges their ports, and v1 has it twice',
+      'for v1, rename it',
+    );
+  }
+}

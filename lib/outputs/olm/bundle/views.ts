@@ -1,0 +1,104 @@
+/** The installs that a bundle is derived from. Comparing them shows what depends on the namespace and on the watch setting. */
+import { OpsynthError, type Problem } from '../../../base/errors';
+import { objectsAt, unique } from '../../../base/json';
+import type { Warn } from '../../../diagnostics/warning';
+import { identityOf, isKind, type Manifest } from '../../../kube/manifest';
+import { isSharedNamespace } from '../../../kube/names';
+import { podSpecOf } from '../../../kube/pods';
+import { withoutRepeats } from '../../../kube/read';
+import { Resources } from '../../../kube/resources';
+import type { Operator } from '../../../operator/operator';
+import type { CertificateProvider } from '../../../operator/options';
+import type { Rendering, Variant } from '../../../operator/rendering';
+import { moveNamespace } from '../../../operator/stages/namespace/move';
+
+/** Namespaces that no source names. */
+export const ELSEWHERE = 'zq0-install-0qz';
+export const WATCHED = 'zq0-watched-0qz';
+
+export class Views {
+  /** The install as it is built, in one namespace. */
+  public readonly built: Rendering;
+  /** The namespaces whose content joined the operator's. */
+  public readonly gathered: readonly string[];
+  /** The install that watches WATCHED alone; absent when the manager cannot be told to. */
+  public readonly watching?: Rendering;
+  public readonly warnings: Problem[] = [];
+  private readonly moved: ReadonlyMap<string, Manifest>;
+  private readonly told: ReadonlyMap<string, Manifest>;
+
+  constructor(
+    private readonly operator: Operator,
+    private readonly certificates?: CertificateProvider,
+  ) {
+    const rendering = operator.render(certificates && { certificates });
+    const running = rendering.objects.filter((object) => isKind(object, 'Deployment') && !holdsData(object));
+    const homes = unique(running.map(({ metadata }) => metadata.namespace ?? rendering.namespace));
+    this.gathered = homes.filter(
+      (home) => home !== rendering.namespace && !isSharedNamespace(home) && !rendering.watchNamespaces.includes(home),
+    );
+    this.built = this.gather(rendering, (problem) => void this.warnings.push(problem));
+    this.watching = this.variant({
+      scope: 'namespaced',
+      watchNamespaces: [WATCHED],
+      keepClusterRules: rendering.keepClusterRules,
+    });
+    this.told = new Map(this.watching?.objects.map((object) => [identityOf(object), object]));
+    const moved = this.variant({ namespace: ELSEWHERE })?.objects;
+    this.moved = new Map(
+      moved?.map((object) => [identityOf(object).replaceAll(ELSEWHERE, rendering.namespace), object]),
+    );
+  }
+
+  /** The same operator in another install; undefined where it has none. */
+  public variant(variant: Variant): Rendering | undefined {
+    try {
+      return this.gather(this.operator.render({ ...variant, certificates: this.certificates }), () => {});
+    } catch (error) {
+      if (error instanceof OpsynthError) return undefined;
+      throw error;
+    }
+  }
+
+  /** An object as it is when the operator is installed in ELSEWHERE. */
+  public elsewhere(object: Manifest): Manifest | undefined {
+    return this.twinAmong(this.moved, object);
+  }
+
+  /** An object as it is when the operator watches WATCHED. */
+  public whenWatching(object: Manifest): Manifest | undefined {
+    return this.twinAmong(this.told, object);
+  }
+
+  public isHome({ metadata }: Manifest): boolean {
+    return (metadata.namespace ?? this.built.namespace) === this.built.namespace;
+  }
+
+  /** A variant gives a namespace to objects that had none. */
+  private twinAmong(objects: ReadonlyMap<string, Manifest>, object: Manifest): Manifest | undefined {
+    const placed = { ...object, metadata: { namespace: this.built.namespace, ...object.metadata } };
+    return objects.get(identityOf(object)) ?? objects.get(identityOf(placed));
+  }
+
+  /** OLM installs all of a bundle's Deployments in one namespace. */
+  private gather(rendering: Rendering, warn: Warn): Rendering {
+    if (this.gathered.length === 0) return rendering;
+    const resources = new Resources(rendering.objects);
+    const objects = this.gathered.reduce((before, from) => {
+      const kept = before.filter((object) => !isKind(object, 'Namespace') || object.metadata.name !== from);
+      return moveNamespace(kept, { from, to: rendering.namespace, among: kept, resources, warn });
+    }, rendering.objects);
+    try {
+      return { ...rendering, objects: withoutRepeats(objects) };
+    } catch (error) {
+      if (!(error instanceof OpsynthError)) throw error;
+      const { place, cause, remedy } = error.problem;
+      throw new OpsynthError(place, `a bundle has one namespace, and there ${cause}`, remedy);
+    }
+  }
+}
+
+/** Whether a workload keeps data in a claim, which must outlive the operator's removal. */
+export function holdsData(workload: Manifest): boolean {
+  return objectsAt(podSpecOf(workload), 'volumes').some((volume) => volume.persistentVolumeClaim);
+}

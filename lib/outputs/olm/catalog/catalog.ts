@@ -1,0 +1,265 @@
+/** The file-based catalog: the previous one, with this release added. */
+import { OpsynthError } from '../../../base/errors';
+import {
+  at,
+  canonicalJson,
+  clone,
+  compareText,
+  isObject,
+  objectAt,
+  objectsAt,
+  stringAt,
+  type JsonObject,
+} from '../../../base/json';
+import { toYaml } from '../../../base/write-yaml';
+import { isDnsLabel } from '../../../kube/names';
+import { HEADER } from '../../output';
+import { apisOf } from '../bundle/apis';
+import { digestOf, kindOf, type Bundle, type Material } from '../bundle/bundle';
+import { bundleImage, type Release } from '../release';
+import type { Listed } from '../size/budget';
+import { checkChannel } from './channels';
+import { entriesOf, RECORD_FORMAT, RECORD_SCHEMA, type Entry, type History } from './history';
+
+/** The fields of a ClusterServiceVersion's `spec` that `olm.csv.metadata` repeats under the same names. */
+const LISTED_FIELDS = [
+  'description',
+  'displayName',
+  'installModes',
+  'keywords',
+  'links',
+  'maintainers',
+  'maturity',
+  'minKubeVersion',
+  'nativeAPIs',
+  'provider',
+];
+
+const OPM_IMAGE = 'quay.io/operator-framework/opm:v1.73.0';
+const SCHEMA_ORDER = ['olm.package', 'olm.channel', 'olm.bundle'];
+
+/** A bundle with its properties, as `opm render` gives them. `withApis` adds one for each API that it serves. */
+export function listedOf(bundle: Bundle, release: Release, withApis: boolean): Listed {
+  const { csv } = bundle;
+  const spec = objectAt(csv, 'spec')!;
+  const api = (type: string, { group, kind, version }: JsonObject): JsonObject => ({
+    type,
+    value: { group, kind, version },
+  });
+  const required = objectsAt(spec, 'customresourcedefinitions', 'required').map((one) => ({
+    ...one,
+    group: String(one.name).replace(/^[^.]*\./, ''),
+  }));
+  const metadata = {
+    annotations: csv.metadata.annotations,
+    labels: csv.metadata.labels,
+    apiServiceDefinitions: spec.apiservicedefinitions,
+    crdDescriptions: spec.customresourcedefinitions,
+    ...Object.fromEntries(LISTED_FIELDS.map((key) => [key, spec[key]])),
+  };
+  const properties = [
+    ...(withApis ? bundle.crds.flatMap(apisOf).map((one) => api('olm.gvk', { ...one })) : []),
+    ...objectsAt(spec, 'apiservicedefinitions', 'owned').map((one) => api('olm.gvk', one)),
+    ...[...required, ...objectsAt(spec, 'apiservicedefinitions', 'required')].map((one) =>
+      api('olm.gvk.required', one),
+    ),
+    { type: 'olm.package', value: { packageName: bundle.package, version: release.version.text } },
+    ...bundle.dependencies.map(requirementOf),
+    ...[...bundle.properties, ...declaredProperties(csv.metadata.annotations?.['olm.properties'])].filter(
+      ({ type }) => type !== 'olm.package',
+    ),
+    { type: 'olm.csv.metadata', value: metadata },
+  ];
+  return {
+    bundle,
+    image: bundleImage(bundle.package, release),
+    properties: clone([...new Map(properties.map((one) => [canonicalJson(one), one])).values()]),
+  };
+}
+
+function requirementOf({ type, value }: JsonObject): JsonObject {
+  if (type === 'olm.package') {
+    return {
+      type: 'olm.package.required',
+      value: { packageName: at(value, 'packageName'), versionRange: at(value, 'version') },
+    };
+  }
+  return { type: type === 'olm.gvk' || type === 'olm.label' ? `${type}.required` : type, value };
+}
+
+function declaredProperties(text: string | undefined): JsonObject[] {
+  try {
+    return [JSON.parse(text ?? '[]') as unknown].flat().filter(isObject);
+  } catch {
+    throw new OpsynthError(
+      'outputs.olm.annotations',
+      "'olm.properties' is not JSON",
+      'give a list of objects with a type and a value',
+    );
+  }
+}
+
+/** The blob that lets the next release keep each CRD's owner, and see a clash or a changed release. */
+function recordOf(bundles: readonly Bundle[], objects: readonly string[]): JsonObject {
+  const [controller] = bundles as [Bundle];
+  const crds = bundles
+    .filter((bundle) => bundle.crds.length > 0)
+    .map((bundle) => ({ package: bundle.package, kinds: bundle.crds.map(kindOf).sort() }));
+  return {
+    schema: RECORD_SCHEMA,
+    format: RECORD_FORMAT,
+    package: controller.package,
+    name: controller.csv.metadata.name,
+    digest: digestOf(bundles),
+    crds,
+    objects,
+  };
+}
+
+interface Addition {
+  readonly material: Material;
+  /** The controller's bundle first. */
+  readonly bundles: readonly Listed[];
+  readonly entryIn: (channel: string, packageName: string) => Entry;
+  /** The objects that the release installs, by name. */
+  readonly objects: readonly string[];
+}
+
+/** A shard follows its controller's default channel, where it has a release in that. */
+export function defaultChannelOf(packageName: string, { defaultChannel, channels }: Release, history: History): string {
+  return channels.includes(defaultChannel) || history.entries(packageName, defaultChannel).length > 0
+    ? defaultChannel
+    : channels[0]!;
+}
+
+export function catalogBlobs({ material, bundles, entryIn, objects }: Addition, history: History): JsonObject[] {
+  const { release, listing } = material;
+  const record = recordOf(
+    bundles.map(({ bundle }) => bundle),
+    objects,
+  );
+  const released = history
+    .bundlesOf(release.package)
+    .find(({ name, version }) => name === record.name || version?.text === release.version.text);
+  if (released && (released.record?.digest !== record.digest || released.blob.image !== bundles[0]!.image)) {
+    const cause = `the previous catalog has ${released.name} already, ${released.record ? 'with other content or another image' : 'from another build'}`;
+    throw new OpsynthError('version', cause, "a release is never rewritten: raise 'version'");
+  }
+  const blobs = new Set(history.blobs);
+  const replace = (old: JsonObject | undefined, blob: JsonObject): void => {
+    if (old) blobs.delete(old);
+    blobs.add(clone({ ...old, ...clone(blob) }));
+  };
+  for (const {
+    bundle: { package: name, csv },
+    image,
+    properties,
+  } of bundles) {
+    const icon = name === release.package ? listing.spec.icon?.[0] : undefined;
+    replace(history.package(name), {
+      schema: 'olm.package',
+      name,
+      defaultChannel: defaultChannelOf(name, release, history),
+      description: at(csv, 'spec', 'description'),
+      icon,
+    });
+    for (const channel of release.channels) {
+      const old = history.channels(name).find((one) => one.name === channel);
+      replace(old, {
+        schema: 'olm.channel',
+        package: name,
+        name: channel,
+        entries: [...new Set([...entriesOf(old), entryIn(channel, name)])],
+      });
+    }
+    const relatedImages = [{ name: '', image }, ...objectsAt(csv, 'spec', 'relatedImages')];
+    if (!history.bundle(name, csv.metadata.name)) {
+      blobs.add({ schema: 'olm.bundle', package: name, name: csv.metadata.name, image, properties, relatedImages });
+    }
+  }
+  if (!released) blobs.add(record);
+  checkCatalog([...blobs]);
+  return [...blobs];
+}
+
+/** What `opm validate` checks of the graph. Our own additions pass by construction, so a fault is the previous catalog's. */
+function checkCatalog(blobs: readonly JsonObject[]): void {
+  const fail = (cause: string): OpsynthError =>
+    new OpsynthError('outputs.olm.previous', cause, "correct that catalog: 'opm validate' tells more");
+  const keys = new Set<string>();
+  for (const { schema, package: owner, name } of blobs.filter((blob) => SCHEMA_ORDER.includes(String(blob.schema)))) {
+    const key = `${String(schema)} ${schema === 'olm.package' ? '' : `${String(owner)}/`}${String(name)}`;
+    if (keys.has(key)) throw fail(`it holds ${key} twice`);
+    keys.add(key);
+  }
+  const channels = blobs.filter(({ schema }) => schema === 'olm.channel');
+  const entered = new Set(
+    channels.flatMap((channel) =>
+      entriesOf(channel).map(({ name }) => `olm.bundle ${String(channel.package)}/${name}`),
+    ),
+  );
+  const needed = [
+    ...entered,
+    ...channels.map((channel) => `olm.package ${String(channel.package)}`),
+    ...blobs
+      .filter(({ schema }) => schema === 'olm.package')
+      .map(({ name, defaultChannel }) => `olm.channel ${String(name)}/${String(defaultChannel)}`),
+  ];
+  const missing = needed.find((key) => !keys.has(key));
+  if (missing) throw fail(`it refers to ${missing}, and does not hold it`);
+  const unlisted = [...keys].find((key) => key.startsWith('olm.bundle ') && !entered.has(key));
+  if (unlisted) throw fail(`its ${unlisted} is in no channel`);
+  for (const channel of channels) {
+    checkChannel(`channel ${String(channel.name)} of ${String(channel.package)}`, entriesOf(channel));
+  }
+}
+
+/** The catalog without what ties controllers to their shards, since OLM v1 refuses a bundle that requires another. Undefined with no shards. */
+export function withoutShardRequirements(blobs: readonly JsonObject[]): JsonObject[] | undefined {
+  const records = blobs.filter(({ schema }) => schema === RECORD_SCHEMA);
+  const shards = new Set(
+    records.flatMap((record) =>
+      objectsAt(record, 'crds')
+        .map((shard) => shard.package)
+        .filter((name) => name !== record.package),
+    ),
+  );
+  if (shards.size === 0) return undefined;
+  const isTie = ({ type, value }: JsonObject): boolean =>
+    type === 'olm.package.required' && shards.has(at(value, 'packageName'));
+  return blobs.map((blob) =>
+    blob.schema === 'olm.bundle'
+      ? { ...blob, properties: objectsAt(blob, 'properties').filter((property) => !isTie(property)) }
+      : blob,
+  );
+}
+
+/** A catalog's folder, with a file for each package, and beside it the Dockerfile, which opm would take for a blob. */
+export function catalogFiles(folder: string, blobs: readonly JsonObject[]): [string, string][] {
+  const rank = ({ schema }: JsonObject): number => SCHEMA_ORDER.indexOf(String(schema)) + 1 || SCHEMA_ORDER.length + 1;
+  const sorted = blobs.toSorted(
+    (a, b) =>
+      rank(a) - rank(b) ||
+      compareText(`${String(a.schema)} ${String(a.name)}`, `${String(b.schema)} ${String(b.name)}`),
+  );
+  const files = new Map<string, string[]>();
+  for (const blob of sorted) {
+    const owner = stringAt(blob, blob.schema === 'olm.package' ? 'name' : 'package') ?? '';
+    const path = `${folder}/${isDnsLabel(owner) ? `${owner}/` : ''}catalog.yaml`;
+    (files.get(path) ?? files.set(path, []).get(path)!).push(toYaml(blob));
+  }
+  const dockerfile = [
+    `FROM ${OPM_IMAGE}`,
+    '',
+    `COPY ${folder} /configs`,
+    'RUN ["/bin/opm", "serve", "/configs", "--cache-dir=/tmp/cache", "--cache-only"]',
+    '',
+    'LABEL operators.operatorframework.io.index.configs.v1=/configs',
+    'ENTRYPOINT ["/bin/opm"]',
+    'CMD ["serve", "/configs", "--cache-dir=/tmp/cache"]',
+  ];
+  return [
+    ...[...files].map(([path, texts]): [string, string] => [path, HEADER + texts.join('---\n')]),
+    [`${folder}.Dockerfile`, `${HEADER}${dockerfile.join('\n')}\n`],
+  ];
+}

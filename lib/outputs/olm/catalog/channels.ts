@@ -1,0 +1,123 @@
+/** Where a release goes in each channel's upgrade graph. */
+import { OpsynthError } from '../../../base/errors';
+import { clone, stringAt, stringsAt, unique } from '../../../base/json';
+import { compareBundleVersions, parseVersion } from '../../../base/version';
+import { parseCatalogRange } from '../../../base/version-range';
+import { listed } from '../../../base/words';
+import type { BundleInfo } from '../../../operator/props';
+import type { OlmOptions } from '../options';
+import { bundleName, type Release } from '../release';
+import { headsOf, type Entry, type History } from './history';
+
+export type Edges = Pick<OlmOptions, 'replaces' | 'skips' | 'skipRange'>;
+
+/** The edges that the options ask for. A source bundle that is published again as it was, in a new catalog, keeps its own. */
+export function edgesOf(
+  release: Release,
+  options: OlmOptions,
+  source: BundleInfo | undefined,
+  history: History,
+): Edges {
+  const first = history.bundlesOf(release.package).every(({ version }) => version?.text === release.version.text);
+  const published =
+    first && source?.package === release.package && source.version === release.version.text
+      ? source.listing
+      : undefined;
+  const inherited = stringAt(published, 'metadata', 'annotations', 'olm.skipRange') ?? '';
+  const {
+    replaces = stringAt(published, 'spec', 'replaces') || undefined,
+    skips = stringsAt(published, 'spec', 'skips'),
+  } = options;
+  const skipRange = options.skipRange ?? (parseCatalogRange(inherited) ? inherited : undefined);
+  if (skipRange !== undefined && !parseCatalogRange(skipRange)) {
+    throw new OpsynthError(
+      'outputs.olm.skipRange',
+      `OLM cannot read '${skipRange}'`,
+      "compare whole versions, as in '>=1.2.0 <1.4.0'",
+    );
+  }
+  if (skips.includes('') || replaces === '') {
+    throw new OpsynthError(
+      `outputs.olm.${replaces === '' ? 'replaces' : 'skips'}`,
+      'a name is empty',
+      'give a version, or remove it',
+    );
+  }
+  return { replaces, skips, skipRange };
+}
+
+/** The release's entry in a channel of its own package, or of one of its shards. */
+export function entryIn(channel: string, packageName: string, release: Release, edges: Edges, history: History): Entry {
+  const name = bundleName(packageName, release.version);
+  const entries = history.entries(packageName, channel);
+  const present = entries.find((entry) => entry.name === name);
+  if (present) return present;
+  const place = `channel ${channel} of ${packageName}`;
+  const isShard = packageName !== release.package;
+  const nameOf = (text: string): string[] => {
+    const version =
+      parseVersion(text.replace(/^v/, '')) ?? (isShard ? history.bundle(release.package, text)?.version : undefined);
+    const found = version && history.bundlesOf(packageName).find((one) => one.version?.text === version.text)?.name;
+    return found ? [found] : isShard ? [] : [version ? bundleName(packageName, version) : text];
+  };
+  const skips = unique((edges.skips ?? []).flatMap(nameOf));
+  const [head] = checkChannel(place, entries);
+  const latest = head && history.bundle(packageName, head.name)?.version;
+  if (latest && compareBundleVersions(release.version, latest) <= 0) {
+    throw new OpsynthError(
+      place,
+      `its head is ${latest.text}, so adding ${release.version.text} would downgrade its users`,
+      "raise 'version', or give the older line a channel of its own",
+    );
+  }
+  // opm follows no edge to a release that is skipped, so the chain goes on from the last one that is not.
+  let replaces = head?.name;
+  while (replaces && skips.includes(replaces)) replaces = entries.find((entry) => entry.name === replaces)?.replaces;
+  const entry = clone({
+    name,
+    replaces: (edges.replaces && nameOf(edges.replaces)[0]) ?? replaces,
+    skips: skips.length > 0 ? skips : undefined,
+    skipRange: edges.skipRange,
+  });
+  checkChannel(place, [...entries, entry]);
+  return entry;
+}
+
+/** Checks a channel as opm does, and gives its head, if it has entries. */
+export function checkChannel(place: string, entries: readonly Entry[]): Entry[] {
+  if (entries.length === 0) return [];
+  const heads = headsOf(entries);
+  if (heads.length !== 1) {
+    const cause =
+      heads.length === 0
+        ? 'its releases replace each other in a circle'
+        : `it would have ${heads.length} heads: ${listed(heads.map(({ name }) => name))}`;
+    throw new OpsynthError(
+      place,
+      cause,
+      "a channel has one newest release: name the others in 'replaces' or 'skips', or correct the previous catalog",
+    );
+  }
+  const byName = new Map(entries.map((entry) => [entry.name, entry]));
+  const skipped = new Set(entries.flatMap((entry) => stringsAt(entry, 'skips')));
+  const chain = new Set<string>();
+  for (let entry = heads[0]; entry && !skipped.has(entry.name); entry = byName.get(entry.replaces ?? '')) {
+    if (chain.has(entry.name)) {
+      throw new OpsynthError(
+        place,
+        `its releases replace each other in a circle, through ${entry.name}`,
+        'correct the previous catalog',
+      );
+    }
+    chain.add(entry.name);
+  }
+  const stranded = entries.filter(({ name }) => !chain.has(name) && !skipped.has(name)).map(({ name }) => name);
+  if (stranded.length > 0) {
+    throw new OpsynthError(
+      place,
+      `users of ${listed(stranded)} would have no way to upgrade`,
+      "add those releases to 'skips', or leave 'replaces' out",
+    );
+  }
+  return heads;
+}

@@ -1,0 +1,100 @@
+/** A namespaced install in two halves: what a cluster administrator applies, and what a namespace's admin does. */
+import { stringsAt, unique, visitStrings } from '../../base/json';
+import { listed } from '../../base/words';
+import type { Reporter } from '../../diagnostics/report';
+import { refusedBy } from '../../kube/admission';
+import {
+  clientConfigsOf,
+  groupOf,
+  isCrd,
+  isKind,
+  isWebhookConfiguration,
+  nameOf,
+  type Manifest,
+} from '../../kube/manifest';
+import type { PolicyRule } from '../../kube/rbac/rules';
+import { isBuiltInGroup } from '../../kube/resources';
+import type { Rendering } from '../../operator/rendering';
+import { halvesOf, type Halves } from '../../operator/tenant/halves';
+import { manifestFile, type Files } from '../output';
+
+const ADMIN_FILE = 'split/admin.k8s.yaml';
+const TENANT_FILE = 'split/tenant.k8s.yaml';
+
+export function splitFiles(rendering: Rendering, reporter: Reporter): Files {
+  const halves = halvesOf(rendering);
+  noteLackingRights(halves, rendering, reporter);
+  for (const object of halves.admin.filter((one) => servesOneTenant(one, rendering))) {
+    const cause = `its name is the same for every tenant, and its content names '${rendering.namespace}', so it serves the tenant whose admin half came last`;
+    reporter.warn({
+      place: nameOf(object),
+      cause,
+      remedy: 'before a second tenant installs, patch it to suit both, or give each its own',
+    });
+  }
+  warnOfWebhooks(halves, reporter);
+  return new Map([
+    [ADMIN_FILE, manifestFile(halves.admin)],
+    [TENANT_FILE, manifestFile(halves.tenant)],
+  ]);
+}
+
+function noteLackingRights({ admin, lacking }: Halves, { namespace }: Rendering, { note }: Reporter): void {
+  const roles = unique(lacking.map(({ role }) => role));
+  const lines = roles.flatMap((role) => [
+    `  ${nameOf(role)}`,
+    ...lacking.filter((one) => one.role === role).map(({ rule }) => `    ${describeRule(rule)}`),
+  ]);
+  if (lines.length > 0) {
+    note([`${ADMIN_FILE} grants these rights, which a namespace's admin lacks:`, ...lines].join('\n'));
+  }
+  const others = admin.filter(
+    (object) => object.metadata.namespace === namespace && !isKind(object, 'Role', 'RoleBinding'),
+  );
+  if (others.length > 0) {
+    note(
+      `${ADMIN_FILE} holds these objects, which a namespace's admin cannot create: ${listed(others.map(nameOf), 20)}`,
+    );
+  }
+}
+
+/** `get, update on pods/status, leases.coordination.k8s.io`. */
+function describeRule(rule: PolicyRule): string {
+  const qualified = (name: string, group: string): string =>
+    name.replace(/^[^/]*/, (plural) => (group ? `${plural}.${group}` : plural));
+  const resources = stringsAt(rule, 'apiGroups').flatMap((group) =>
+    stringsAt(rule, 'resources').map((name) => qualified(name, group)),
+  );
+  const names = stringsAt(rule, 'resourceNames');
+  return `${stringsAt(rule, 'verbs').join(', ')} on ${resources.join(', ')}${names.length > 0 ? ` named ${names.join(', ')}` : ''}`;
+}
+
+/** An APIService, or a CRD with a conversion webhook, has had its own warning. */
+function servesOneTenant(object: Manifest, { namespace }: Rendering): boolean {
+  const { name, namespace: home } = object.metadata;
+  if (home === namespace || name.includes(namespace) || clientConfigsOf(object).length > 0) return false;
+  let named = false;
+  visitStrings(
+    object,
+    (text, path) => {
+      const whole = text === namespace && path.at(-1) === 'namespace';
+      named ||=
+        whole || text.includes(`.${namespace}.svc`) || (path[1] === 'annotations' && text.startsWith(`${namespace}/`));
+    },
+    (key) => key === 'schema' && isCrd(object),
+  );
+  return named;
+}
+
+/** The whole install creates its webhooks last. In halves they come first, while nothing answers them. */
+function warnOfWebhooks({ admin, tenant }: Halves, { warn }: Reporter): void {
+  for (const configuration of admin.filter(isWebhookConfiguration)) {
+    const blocked = refusedBy([configuration], tenant, admin);
+    if (blocked.length === 0) continue;
+    const cause = `until the manager runs, it refuses ${listed(blocked.map(nameOf), 3)} of ${TENANT_FILE}`;
+    const remedy = blocked.some((object) => isBuiltInGroup(groupOf(object)) || isKind(object, 'Certificate'))
+      ? "leave the operator's own namespace out of 'watch.namespaces', or apply this object after that file"
+      : 'apply that file again once the manager is ready';
+    warn({ place: nameOf(configuration), cause, remedy });
+  }
+}

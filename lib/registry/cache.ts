@@ -1,0 +1,190 @@
+/**
+ * Blobs by digest, and the folders unpacked from them. Everything is made under tmp/ and renamed into place, so runs can
+ * share the cache without locks, and everything is checked when it is read, so damage is repaired and never used.
+ */
+import { createHash, randomUUID, type Hash } from 'node:crypto';
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { codeOf, onFile, OpsynthError } from '../base/errors';
+import type { ImageKind } from './options';
+
+const FORMAT = 'v1';
+const ABANDONED_AFTER_MS = 24 * 3600 * 1000;
+
+export function cacheDir(): string {
+  const { OPSYNTH_CACHE_DIR, XDG_CACHE_HOME } = process.env;
+  return resolve(OPSYNTH_CACHE_DIR || join(XDG_CACHE_HOME || join(process.env.HOME || homedir(), '.cache'), 'opsynth'));
+}
+
+/** Only such a text may become part of a path or a URL. */
+export function isDigest(text: unknown): text is string {
+  return typeof text === 'string' && /^(?:sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$/.test(text);
+}
+
+export function algorithmOf(digest: string): string {
+  return digest.slice(0, digest.indexOf(':'));
+}
+
+export function digestOf(content: string | Uint8Array, algorithm = 'sha256'): string {
+  return `${algorithm}:${createHash(algorithm).update(content).digest('hex')}`;
+}
+
+export class Cache {
+  private readonly root: string;
+
+  constructor(folder: string) {
+    this.root = join(folder, FORMAT);
+  }
+
+  public blobPath(digest: string): string {
+    return join(this.root, 'blobs', ...digest.split(':'));
+  }
+
+  public hasBlob(digest: string): boolean {
+    return (
+      ifReadable(() =>
+        digest.endsWith(`:${hashFile(createHash(algorithmOf(digest)), this.blobPath(digest)).digest('hex')}`),
+      ) ?? false
+    );
+  }
+
+  public readBlob(digest: string): Buffer | undefined {
+    const content = ifReadable(() => readFileSync(this.blobPath(digest)));
+    return content && digestOf(content, algorithmOf(digest)) === digest ? content : undefined;
+  }
+
+  public writeBlob(digest: string, content: string | Uint8Array): void {
+    const temporary = this.temporaryPath();
+    try {
+      this.writing(() => writeFileSync(temporary, content));
+      this.adoptBlob(digest, temporary);
+    } finally {
+      rmSync(temporary, { force: true });
+    }
+  }
+
+  /** Moves in a file whose content the caller has checked. */
+  public adoptBlob(digest: string, temporary: string): void {
+    this.writing(() => {
+      mkdirSync(dirname(this.blobPath(digest)), { recursive: true });
+      renameSync(temporary, this.blobPath(digest));
+    });
+  }
+
+  /** The unpacked folder of an image, if it is there and as it was written. */
+  public tree(kind: ImageKind, digest: string): string | undefined {
+    const entry = this.treePath(kind, digest);
+    const whole = ifReadable(() => readFileSync(join(entry, 'checksum'), 'utf8') === checksumOf(join(entry, 'files')));
+    return whole ? join(entry, 'files') : undefined;
+  }
+
+  /** Lets `fill` write into a new folder, and makes that the unpacked folder of an image. */
+  public async writeTree(kind: ImageKind, digest: string, fill: (folder: string) => Promise<void>): Promise<string> {
+    const [staged, entry] = [this.temporaryPath(), this.treePath(kind, digest)];
+    try {
+      this.writing(() => mkdirSync(join(staged, 'files'), { recursive: true }));
+      await fill(join(staged, 'files'));
+      this.writing(() => {
+        writeFileSync(join(staged, 'checksum'), checksumOf(join(staged, 'files')));
+        mkdirSync(dirname(entry), { recursive: true });
+        // What is in the way is either another run's copy, which is as good as ours, or a damaged one.
+        while (!moved(staged, entry) && !this.tree(kind, digest)) {
+          const damaged = this.temporaryPath();
+          if (existsSync(entry)) renameSync(entry, damaged);
+          rmSync(damaged, { recursive: true, force: true });
+        }
+      });
+      return join(entry, 'files');
+    } finally {
+      rmSync(staged, { recursive: true, force: true });
+    }
+  }
+
+  public temporaryPath(): string {
+    this.writing(() => mkdirSync(join(this.root, 'tmp'), { recursive: true }));
+    return join(this.root, 'tmp', randomUUID());
+  }
+
+  /** Removes what killed runs left behind. */
+  public sweep(): void {
+    const folder = join(this.root, 'tmp');
+    for (const name of ifReadable(() => readdirSync(folder)) ?? []) {
+      const path = join(folder, name);
+      ifReadable(
+        () =>
+          Date.now() - statSync(path).mtimeMs > ABANDONED_AFTER_MS && rmSync(path, { recursive: true, force: true }),
+      );
+    }
+  }
+
+  /** Runs writes to the cache, and turns the system's errors into ours. */
+  public writing<T>(action: () => T): T {
+    try {
+      return onFile(this.root, action);
+    } catch (error) {
+      if (!(error instanceof OpsynthError) || error.problem.place !== this.root) throw error;
+      const remedy = 'set OPSYNTH_CACHE_DIR to another folder';
+      throw new OpsynthError(dirname(this.root), `the cache cannot be written: ${error.problem.cause}`, remedy);
+    }
+  }
+
+  private treePath(kind: ImageKind, digest: string): string {
+    return join(this.root, `${kind}s`, ...digest.split(':'));
+  }
+}
+
+/** False when the target is taken. */
+function moved(from: string, to: string): boolean {
+  try {
+    renameSync(from, to);
+    return true;
+  } catch (error) {
+    if (['ENOTEMPTY', 'EEXIST'].includes(codeOf(error) ?? '')) return false;
+    throw error;
+  }
+}
+
+function ifReadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (codeOf(error) === undefined) throw error;
+    return undefined;
+  }
+}
+
+const chunk = Buffer.allocUnsafe(1 << 18);
+
+function hashFile(hash: Hash, path: string): Hash {
+  const descriptor = openSync(path, 'r');
+  try {
+    for (let count; (count = readSync(descriptor, chunk)) > 0;) hash.update(chunk.subarray(0, count));
+    return hash;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function checksumOf(folder: string): string {
+  const hash = createHash('sha256');
+  for (const name of readdirSync(folder).sort()) {
+    const path = join(folder, name);
+    hash.update(
+      `${name}\0${statSync(path).isDirectory() ? `/${checksumOf(path)}` : hashFile(createHash('sha256'), path).digest('hex')}\0`,
+    );
+  }
+  return hash.digest('hex');
+}

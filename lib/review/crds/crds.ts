@@ -1,0 +1,197 @@
+/** Judges a changed CRD: its scope, its versions and their schemas. */
+import {
+  at,
+  canonicalJson,
+  compareText,
+  isObject,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  unique,
+  type JsonObject,
+  type Path,
+} from '../../base/json';
+import { isCrd, type Manifest } from '../../kube/manifest';
+import { counted, groupBy } from '../finding';
+import type { Pair } from '../pair';
+import { severityOf } from '../rules';
+import { textOf } from '../values';
+import { SchemaComparison, type SchemaChange } from './schema';
+
+interface Version {
+  readonly name: string;
+  readonly served: boolean;
+  readonly storage: boolean;
+  readonly schema: JsonObject | undefined;
+  readonly path: Path;
+  readonly schemaPath: Path;
+}
+
+/** A CRD's versions, whether it is written for apiextensions.k8s.io/v1 or v1beta1. */
+export function versionsOf(crd: Manifest): Version[] {
+  const listed = objectsAt(crd, 'spec', 'versions');
+  const only = stringAt(crd, 'spec', 'version');
+  const versions: JsonObject[] = listed.length === 0 && only ? [{ name: only, served: true, storage: true }] : listed;
+  return versions.map((version, index) => {
+    const path = ['spec', 'versions', index];
+    const schemaPath = [...(version.schema ? [...path, 'schema'] : ['spec', 'validation']), 'openAPIV3Schema'];
+    const [served, storage] = [version.served === true, version.storage === true];
+    return { name: textOf(version.name), served, storage, schema: objectAt(crd, ...schemaPath), path, schemaPath };
+  });
+}
+
+/** An object without what `checkCrd` compares by meaning. */
+export function withoutSchemas(manifest: Manifest): unknown {
+  if (!isCrd(manifest) || !isObject(manifest.spec)) return manifest;
+  const versions = objectsAt(manifest.spec, 'versions').map((version) => ({ ...version, schema: undefined }));
+  return { ...manifest, spec: { ...manifest.spec, validation: undefined, versions } };
+}
+
+export function checkCrd(pair: Pair): void {
+  const { before, after } = pair;
+  if (!before || !isCrd(after)) return;
+  for (const change of pair.changes('spec', 'scope')) {
+    if ((change.before ?? 'Namespaced') !== (change.after ?? 'Namespaced')) pair.explain(change, 'scope-changed');
+  }
+  const preserves = (crd: Manifest): unknown =>
+    at(crd, 'spec', 'preserveUnknownFields') ?? crd.apiVersion.endsWith('/v1beta1');
+  const prunes = versionsOf(after).some(({ schema }) => schema?.['x-kubernetes-preserve-unknown-fields'] !== true);
+  if (preserves(before) && !preserves(after) && prunes) {
+    const message =
+      'no longer keeps fields that its schemas do not name, since spec.preserveUnknownFields is now false';
+    pair.report(
+      { rule: 'field-removed', message, facts: 'preserveUnknownFields', path: ['spec'] },
+      pair.changes('spec', 'preserveUnknownFields'),
+    );
+  }
+  for (const change of pair.changes('spec', 'conversion', 'strategy')) {
+    if ((change.before ?? 'None') !== (change.after ?? 'None')) pair.explain(change, 'api-changed');
+  }
+  checkVersions(pair, before);
+  checkServedVersions(pair, before, checkSchemas(pair, before));
+}
+
+function checkVersions(pair: Pair, before: Manifest): void {
+  const [olds, news] = [versionsOf(before), versionsOf(pair.after)];
+  const changesAt = (name: string, field = ''): ReturnType<Pair['changes']> =>
+    pair.changes('spec', 'versions').filter(({ label }) => label === `spec.versions[${name}]${field}`);
+  const storedVersions = stringsAt(before, 'status', 'storedVersions');
+  for (const name of unique([...olds.map((version) => version.name), ...storedVersions])) {
+    const [old, now] = [olds, news].map((versions) => versions.find((version) => version.name === name));
+    const [served, stored] = [old?.served, old?.storage || storedVersions.includes(name)];
+    if (now && served && !now.served) {
+      pair.report(
+        { rule: 'version-removed', message: `version ${name} is no longer served`, facts: name, path: now.path },
+        changesAt(name, '.served'),
+      );
+    } else if (!now && (served || stored)) {
+      const message = `version ${name} is removed${stored ? '; the API server refuses that while it is a stored version' : ''}`;
+      pair.report({ rule: 'version-removed', message, facts: name, path: ['spec', 'versions'] }, changesAt(name));
+    } else if (!now) {
+      const message = `version ${name}, which was not served, is removed; the API server refuses that if status.storedVersions lists it`;
+      pair.report({ rule: 'api-changed', message, facts: name, path: ['spec', 'versions'] }, changesAt(name));
+    }
+  }
+  for (const { name, path } of news.filter((version) => !olds.some((old) => old.name === version.name))) {
+    pair.report({ rule: 'version-added', message: `version ${name} is added`, facts: name, path }, changesAt(name));
+  }
+  const [from, to] = [olds.find(({ storage }) => storage), news.find(({ storage }) => storage)];
+  if (from && to && from.name !== to.name) {
+    const message = `objects are stored as ${to.name}, no longer as ${from.name}; a rollback must keep ${to.name}`;
+    const explained = [from, to].flatMap(({ name }) => changesAt(name, '.storage'));
+    pair.report({ rule: 'api-changed', message, facts: ['storage', from.name, to.name], path: to.path }, explained);
+  }
+  for (const change of pair.changes('spec', 'versions')) {
+    const [field, subresource] = change.path.slice(3);
+    const lost = change.after === undefined && (field === 'subresources' || field === 'selectableFields');
+    if (lost || subresource === 'status') pair.explain(change, 'api-changed');
+  }
+}
+
+function keyOf({ rule, field, facts }: SchemaChange): string {
+  return canonicalJson([rule, field, facts]);
+}
+
+/** Reports a change that several versions share once. Returns the changes. */
+function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
+  const olds = versionsOf(before);
+  const found: { version: Version; change: SchemaChange }[] = [];
+  let descriptions = 0;
+  for (const version of versionsOf(pair.after)) {
+    const old = olds.find(({ name }) => name === version.name);
+    if (!old) continue;
+    const comparison = new SchemaComparison(old.schema, version.schema, (value) => pair.masked(value));
+    descriptions += comparison.descriptions;
+    for (const change of comparison.changes) found.push({ version, change });
+  }
+  const groups = groupBy(found, ({ change }) => keyOf(change));
+  for (const group of groups.values()) {
+    const { version, change } = group[0]!;
+    const names = group.map((item) => item.version.name).sort();
+    const message = `${change.field} (${names.join(', ')}) ${change.text}`;
+    const facts = [names, change.field, change.facts];
+    pair.report({ rule: change.rule, message, facts, path: [...version.schemaPath, ...change.path] });
+  }
+  if (descriptions > 0) {
+    pair.report({
+      rule: 'descriptions-changed',
+      message: `${counted(descriptions, 'description')} edited`,
+      facts: descriptions,
+    });
+  }
+  return found.map(({ change }) => change);
+}
+
+/** Older versions first: v1alpha1, v1beta1, v1, v2alpha1. */
+function byAge(a: Version, b: Version): number {
+  const sortable = (name: string): string =>
+    name.replace(/^v\d+$/, '$&z').replace(/\d+/g, (digits) => digits.padStart(9, '0'));
+  return compareText(sortable(a.name), sortable(b.name));
+}
+
+/** With no webhook, an object written in one served version is read in the others as it is. */
+function disagreements(crd: Manifest, pair: Pair): { older: Version; newer: Version; change: SchemaChange }[] {
+  if (at(crd, 'spec', 'conversion', 'strategy') === 'Webhook') return [];
+  const served = versionsOf(crd)
+    .filter((version) => version.served)
+    .sort(byAge);
+  return served.flatMap((older, index) =>
+    served
+      .slice(index + 1)
+      .flatMap((newer) =>
+        new SchemaComparison(older.schema, newer.schema, (value) => pair.masked(value)).changes
+          .filter(({ rule }) => severityOf(rule) !== 'info')
+          .map((change) => ({ older, newer, change })),
+      ),
+  );
+}
+
+function checkServedVersions(pair: Pair, before: Manifest, reported: readonly SchemaChange[]): void {
+  const factsOf = ({ older, newer, change }: ReturnType<typeof disagreements>[number]): unknown => [
+    older.name,
+    newer.name,
+    change.field,
+    change.facts,
+  ];
+  const keys = new Set(reported.map(keyOf));
+  // Each new field is narrower than a version that keeps anything there, and that difference is not new.
+  const added = new Set(reported.filter(({ rule }) => rule === 'field-added').map(({ field }) => field));
+  const isNews = (change: SchemaChange): boolean =>
+    !keys.has(keyOf(change)) &&
+    !(added.has(change.field) && change.rule === 'type-changed' && change.facts[1] === 'any');
+  const found = disagreements(pair.after, pair).filter(({ change }) => isNews(change));
+  const known = new Set(
+    found.length === 0 ? [] : disagreements(before, pair).map((item) => canonicalJson(factsOf(item))),
+  );
+  for (const item of found.filter((candidate) => !known.has(canonicalJson(factsOf(candidate))))) {
+    const { older, newer, change } = item;
+    const message = `from ${older.name} to ${newer.name}, ${change.field} ${change.text}`;
+    pair.report({
+      rule: 'versions-disagree',
+      message,
+      facts: factsOf(item),
+      path: [...newer.schemaPath, ...change.path],
+    });
+  }
+}

@@ -1,0 +1,189 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Cache, cacheDir } from '../../lib/registry/cache';
+import { proxyFor } from '../../lib/registry/transport';
+import { scratch } from '../support/files';
+import { faults, pushImage, startHttp, startRelay, useRegistry } from '../support/registry';
+import { describeWith } from '../support/tools';
+import { basic, expectNothingUnpacked, FILES, kept, logIn, pull, pulled, servers, startProxy } from './fixtures';
+
+describeWith('crane')('a registry behind a relay', () => {
+  const registry = useRegistry();
+  let relay, image, top, layer;
+  beforeEach(async () => {
+    relay = await kept(startRelay(registry.host));
+    image = `${relay.host}/relayed:1`;
+    top = await pushImage(`${registry.host}/relayed:1`, [FILES]);
+    layer = top.layers[0].digest;
+  });
+  const times = (most, fault) => {
+    let seen = 0;
+    return (exchange) => seen < most && fault(exchange) && ++seen;
+  };
+
+  test.each([
+    [
+      'a layer with a wrong byte',
+      () => faults.flipByte(layer),
+      /a blob that should have the digest sha256:\w+ has the digest/,
+    ],
+    ['a manifest with a wrong byte', () => faults.flipByte('/manifests/1'), /the manifest that should have the digest/],
+    [
+      'a layer that is too long',
+      () =>
+        ({ url, response }) =>
+          url.endsWith(layer) && response.end(Buffer.alloc(99_999)),
+      /is longer than its \d+ bytes/,
+    ],
+    [
+      'a connection that is always cut',
+      () => faults.cut(layer),
+      /the connection to 127\.0\.0\.1:\d+ was cut.*tried 4 times/,
+    ],
+    [
+      'a long rate limit',
+      () =>
+        ({ response }) =>
+          response.writeHead(429, { 'retry-after': '3600' }).end(),
+      /answered 429, and asks to wait 3600 s/,
+    ],
+    [
+      'a redirect loop',
+      () =>
+        ({ url, response }) =>
+          response.writeHead(307, { location: url }).end(),
+      /redirects more than 10 times/,
+    ],
+    [
+      'a web page',
+      () =>
+        ({ response }) =>
+          response.end('<html>'),
+      /did not send an OCI or Docker schema 2 manifest/,
+    ],
+  ])('%s is an error, and the next pull works', async (_name, fault, message) => {
+    relay.fault = fault();
+    await expect(pull(image)).rejects.toThrow(message);
+    expectNothingUnpacked();
+    relay.fault = undefined;
+    expect(await pulled(image)).toEqual(FILES);
+  });
+
+  test('a manifest other than the one asked for by digest is refused, whatever the header says', async () => {
+    relay.fault = ({ response, body }) => response.end(`${body} `);
+    await expect(pull(`${relay.host}/relayed@${top.digest}`)).rejects.toThrow(`should have the digest ${top.digest}`);
+  });
+
+  test('a silent registry times out', async () => {
+    relay.fault = () => true;
+    await expect(pull(image, { timeoutSeconds: 0.2, plainHttp: [relay.host] })).rejects.toThrow(
+      /timed out.*pull\.timeoutSeconds/,
+    );
+  });
+
+  test('a silent proxy times out', async () => {
+    relay.server.on('connect', (_request, socket) =>
+      servers.unshift({ stop: () => socket.on('error', () => undefined).destroy() }),
+    );
+    process.env.HTTPS_PROXY = relay.host;
+    await expect(pull('registry.test/relayed:1', { timeoutSeconds: 0.2 })).rejects.toThrow(
+      `registry.test (through the proxy ${relay.host}) timed out`,
+    );
+  });
+
+  test.each([
+    [
+      '429',
+      () =>
+        ({ response }) =>
+          response.writeHead(429, { 'retry-after': '0' }).end(),
+    ],
+    [
+      '503',
+      () =>
+        ({ response }) =>
+          response.writeHead(503).end(),
+    ],
+    ['a cut', () => faults.cut(layer)],
+  ])('%s twice is outlasted', async (_name, fault) => {
+    relay.fault = times(2, fault());
+    expect(await pulled(image)).toEqual(FILES);
+    expect(relay.requests).toHaveLength(5);
+  });
+
+  test("a redirect to another port carries no credentials, and that host's challenge is met without them", async () => {
+    const tokens = await kept(startHttp((_request, response) => response.end('{"access_token": "anonymous"}')));
+    const store = await kept(startRelay(registry.host));
+    store.fault = ({ request, response }) =>
+      !request.headers.authorization &&
+      response.writeHead(401, { 'www-authenticate': `Bearer realm="http://${tokens.host}/"` }).end();
+    relay.fault = ({ url, request, response }) => {
+      if (request.headers.authorization !== `Basic ${basic()}`) {
+        return response.writeHead(401, { 'www-authenticate': 'Basic realm="r"' }).end();
+      }
+      return url.includes('/blobs/') && response.writeHead(307, { location: `http://${store.host}${url}` }).end();
+    };
+    logIn({ auths: { [relay.host]: { auth: basic() } } });
+    expect(await pulled(image)).toEqual(FILES);
+    expect([...tokens.requests, ...store.requests].map((request) => request.authorization)).toEqual([
+      undefined,
+      undefined,
+      'Bearer anonymous',
+      'Bearer anonymous',
+    ]);
+  });
+
+  test('away from loopback, plain HTTP needs the option, for the registry and for where it refers to', async () => {
+    await startProxy(Number(relay.host.split(':')[1]));
+    const remote = 'registry.test/relayed:1';
+    await expect(pull(remote)).rejects.toThrow(/does not speak TLS; to use plain HTTP, list registry\.test/);
+    for (const [status, headers, message] of [
+      [307, { location: 'http://store.test/x?signature=1' }, /refers to store\.test over plain HTTP/],
+      [401, { 'www-authenticate': 'Bearer realm="http://tokens.test/"' }, /refers to tokens\.test over plain HTTP/],
+      [307, { location: `http://${registry.host}/v2/` }, /which is local to this machine/],
+    ] as const) {
+      relay.fault = ({ response }) => response.writeHead(status, headers).end();
+      await expect(pull(remote, { plainHttp: ['registry.test'] })).rejects.toThrow(message);
+    }
+    relay.fault = undefined;
+    expect(await pulled(remote, { plainHttp: ['registry.test'] })).toEqual(FILES);
+  });
+
+  test('a damaged folder is unpacked again with no request, and a damaged blob is fetched again', async () => {
+    const pinned = `${relay.host}/relayed@${top.digest}`;
+    const { folder } = await pull(pinned);
+    writeFileSync(join(folder, 'manifests/csv.yaml'), 'edited');
+    relay.requests.length = 0;
+    expect([await pulled(pinned), relay.requests]).toEqual([FILES, []]);
+    rmSync(join(folder, 'metadata'), { recursive: true });
+    writeFileSync(new Cache(cacheDir()).blobPath(layer), 'damaged');
+    expect([await pulled(pinned), relay.requests.map((request) => request.url)]).toEqual([
+      FILES,
+      [`/v2/relayed/blobs/${layer}`],
+    ]);
+  });
+
+  test('a cache that cannot be written is named', async () => {
+    await expect(pull(image, { cacheDir: join(scratch({ file: '' }), 'file') })).rejects.toThrow(
+      /the cache cannot be written.*OPSYNTH_CACHE_DIR/,
+    );
+  });
+});
+
+test.each([
+  ['https://a.test', '', true],
+  ['http://a.test', '', false],
+  ['https://localhost:5000', '', false],
+  ['https://a.test', '*', false],
+  ['https://b.a.test', 'x, .a.test', false],
+  ['https://b.a.test', 'A.test', false],
+  ['https://ba.test', 'a.test', true],
+  ['https://a.test', 'a.test:443', false],
+  ['https://a.test', 'a.test:5000', true],
+  ['https://192.0.2.7', '192.0.2.0/24', false],
+  ['https://192.0.2.7', '192.0.2.0/30', true],
+])('%s with NO_PROXY=%j is proxied: %s', (url, NO_PROXY, expected) => {
+  expect(proxyFor(new URL(url), { https_proxy: 'proxy.test:3128', NO_PROXY })).toBe(
+    expected ? 'http://proxy.test:3128' : undefined,
+  );
+});
