@@ -6,6 +6,11 @@ export interface Problem {
   readonly cause: string;
   /** What the user can do about it. */
   readonly remedy: string;
+  /**
+   * The kind of warning, which `accept` and `explain` take. Each of opsynth's own warnings has one.
+   * @default - the warning cannot be accepted
+   */
+  readonly id?: string;
 }
 
 export function formatProblem({ place, cause, remedy }: Problem): string {

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { printable } from '../base/printable';
+import { STRICT_REMEDY, strictCause } from '../diagnostics/report';
 import { build } from '../project/build';
 import { CONFIG_FILE } from '../project/config';
 import { print, reporting } from './print';
@@ -15,6 +16,14 @@ Examples:
   # One of several operators in a repository
   opsynth build -c operators/widget.yaml -o clusters/prod/widget`;
 
+interface Flags {
+  readonly config: string;
+  readonly output?: string;
+  readonly check?: boolean;
+  readonly strict?: boolean;
+  readonly verbose?: boolean;
+}
+
 export function register(program: Command): void {
   program
     .command('build')
@@ -22,20 +31,24 @@ export function register(program: Command): void {
     .option('-c, --config <file>', 'the project file', CONFIG_FILE)
     .option('-o, --output <folder>', 'the output folder (default: dist beside the project file)')
     .option('--check', 'write nothing, and report what differs')
+    .option('--strict', "exit 1, and write nothing, if there is a warning that 'accept' does not list")
+    .option('-v, --verbose', 'also print size budgets and the commands that install each output')
     .addHelpText('after', EXAMPLES)
-    .action(({ config, output, check }: { config: string; output?: string; check?: boolean }) => {
-      const { outdir, files, drift } = reporting((report) =>
-        build({ configFile: config, outdir: output, check }, report),
+    .action(({ config, output, check, strict, verbose }: Flags) => {
+      const { outdir, files, drift, warnings } = reporting(
+        (report) => ({
+          ...build({ configFile: config, outdir: output, check, strict }, report),
+          warnings: report.warnings,
+        }),
+        verbose,
       );
-      const verdict =
-        drift.length > 0
-          ? `${outdir} has drifted. Run 'opsynth build', and commit the result.`
-          : `${outdir} is up to date.`;
-      print(
-        [...drift, check ? verdict : `Wrote ${files.length} files to ${outdir}.`]
-          .map((line) => `${printable(line)}\n`)
-          .join(''),
-      );
-      if (drift.length > 0) process.exitCode = 1;
+      const refused = strict && warnings.length > 0;
+      const lines = [...drift];
+      if (drift.length > 0) lines.push(`${outdir} has drifted. Run 'opsynth build', and commit the result.`);
+      else if (check) lines.push(`${outdir} is up to date.`);
+      else lines.push(refused ? `Wrote nothing to ${outdir}.` : `Wrote ${files.length} files to ${outdir}.`);
+      if (refused) lines.push(`${strictCause(warnings)}: ${STRICT_REMEDY}.`);
+      print(lines.map((line) => `${printable(line)}\n`).join(''));
+      if (drift.length > 0 || refused) process.exitCode = 1;
     });
 }

@@ -6,7 +6,7 @@ import { deferCdk8sYaml } from './defer-yaml';
 import { print, printError } from './print';
 
 /** Each is a file here that exports `register`. */
-const COMMANDS = ['render', 'init', 'build', 'resolve', 'update', 'review', 'schema'];
+const COMMANDS = ['render', 'init', 'build', 'resolve', 'update', 'review', 'explain', 'schema'];
 
 const EXAMPLES = `
 Examples:

@@ -29,8 +29,8 @@ export function printError(text: string): void {
 }
 
 /** Runs an action, and prints what it reports even if it then fails. */
-export function reporting<T>(action: (report: Report) => T): T {
-  const report = new Report();
+export function reporting<T>(action: (report: Report) => T, verbose = false): T {
+  const report = new Report(verbose);
   try {
     return action(report);
   } finally {

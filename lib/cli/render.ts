@@ -28,7 +28,7 @@ export function register(program: Command): void {
     .action((sources: string[], flags: OperatorFlags) => {
       const options = optionsOf(flags);
       const { objects, warnings } = operatorOf(loadSource(sources), options).render();
-      reporting((report) => warnings.forEach(report.warn));
+      reporting((report) => report.relay(warnings));
       objects.every((object, index) => print((index === 0 ? HEADER : '---\n') + toYaml(object)));
     });
 }

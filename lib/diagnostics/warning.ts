@@ -1,4 +1,36 @@
 import type { Problem } from '../base/errors';
+import { ACCESS } from './kinds/access';
+import { CERTIFICATES } from './kinds/certificates';
+import { GITOPS } from './kinds/gitops';
+import { HELM } from './kinds/helm';
+import { IMAGES } from './kinds/images';
+import { INSTALL } from './kinds/install';
+import { NAMESPACES } from './kinds/namespaces';
+import { OBJECTS } from './kinds/objects';
+import { OLM } from './kinds/olm';
+import { PROJECT } from './kinds/project';
+import { SOURCES } from './kinds/sources';
 
-/** Receives a problem that does not stop the work. */
-export type Warn = (problem: Problem) => void;
+/** Every kind of warning, with what `opsynth explain` says of it. Project files hold these ids: never rename one. */
+export const WARNINGS = {
+  ...ACCESS,
+  ...CERTIFICATES,
+  ...GITOPS,
+  ...HELM,
+  ...IMAGES,
+  ...INSTALL,
+  ...NAMESPACES,
+  ...OBJECTS,
+  ...OLM,
+  ...PROJECT,
+  ...SOURCES,
+} as const;
+
+export type WarningId = keyof typeof WARNINGS;
+
+/** A problem that does not stop the work. One about an object starts its place with the object's `nameOf`. */
+export interface Warning extends Problem {
+  readonly id?: WarningId;
+}
+
+export type Warn = (warning: Warning) => void;

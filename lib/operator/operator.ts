@@ -3,6 +3,7 @@ import { Construct, type IConstruct } from 'constructs';
 import { OpsynthError, type Problem } from '../base/errors';
 import { equal } from '../base/json';
 import { listed, nearest } from '../base/words';
+import { notAccepted } from '../diagnostics/accept';
 import { identityOf, nameOf, type Manifest } from '../kube/manifest';
 import { constructsAmong, manifestsAmong, perInstallOf, readConstructs } from './adopt';
 import { checkOptions } from './check-options';
@@ -71,10 +72,13 @@ export class Operator extends Construct {
     return this.base.scope;
   }
 
-  /** What was dropped or changed, and what may not work. `writeOutputs` prints these; a stock `app.synth()` does not. */
+  /**
+   * What was dropped or changed, and what may not work, apart from what `accept` lists. `writeOutputs` prints these;
+   * a stock `app.synth()` does not.
+   */
   public get warnings(): readonly Problem[] {
-    this.refresh();
-    return this.base.warnings;
+    const { warnings, options } = this.render();
+    return notAccepted(warnings, options.accept);
   }
 
   /**

@@ -1,4 +1,5 @@
 /** The options of `Operator`, which are also the keys of opsynth.yaml. opsynth.schema.json is generated from them. */
+import type { Acceptance } from '../diagnostics/accept';
 import type { GrpcServerOptions } from './grpc/options';
 
 export type Scope = 'cluster' | 'namespaced';
@@ -155,4 +156,9 @@ export interface OperatorOptions {
    * @default - all, whole
    */
   readonly crds?: CrdOptions;
+  /**
+   * Warnings that need no change. They are not printed, and do not fail a strict build.
+   * @default - none
+   */
+  readonly accept?: readonly Acceptance[];
 }

@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from 'node:path';
 import { OpsynthError } from '../base/errors';
-import type { Reporter } from '../diagnostics/report';
+import type { Report } from '../diagnostics/report';
 import { findDrift } from '../outputs/drift';
 import { writeFolder } from '../outputs/writer';
 import { LockMismatch } from './config';
@@ -13,6 +13,8 @@ export interface BuildOptions {
   readonly outdir?: string;
   /** Compare, and write nothing. */
   readonly check?: boolean;
+  /** Write nothing if there is a warning that is not accepted. */
+  readonly strict?: boolean;
 }
 
 export interface BuildResult {
@@ -22,8 +24,8 @@ export interface BuildResult {
   readonly drift: readonly string[];
 }
 
-export function build(options: BuildOptions, reporter: Reporter): BuildResult {
-  const { configFile, outdir = join(dirname(configFile), 'dist'), check } = options;
+export function build(options: BuildOptions, report: Report): BuildResult {
+  const { configFile, outdir = join(dirname(configFile), 'dist'), check, strict } = options;
   try {
     const { config, baseDir, operator, lockChange } = loadProject(configFile);
     if ([config.source].flat().some((one) => typeof one === 'string' && resolve(baseDir, one) === resolve(outdir))) {
@@ -33,7 +35,7 @@ export function build(options: BuildOptions, reporter: Reporter): BuildResult {
         'choose another with -o',
       );
     }
-    const files = outputFiles(operator, config.outputs ?? {}, reporter, { outdir, baseDir, pull: config.pull });
+    const files = outputFiles(operator, config.outputs ?? {}, report, { outdir, baseDir, pull: config.pull });
     if (check) {
       return {
         outdir,
@@ -41,9 +43,10 @@ export function build(options: BuildOptions, reporter: Reporter): BuildResult {
         drift: [...(lockChange ? [lockChange.drift] : []), ...findDrift(outdir, files)],
       };
     }
+    if (strict && report.warnings.length > 0) return { outdir, files: [], drift: [] };
     // The lock goes first: an output without one could change version at the next build.
     lockChange?.write();
-    if (lockChange) reporter.note(lockChange.note);
+    if (lockChange) report.note(lockChange.note);
     writeFolder(outdir, files);
     return { outdir, files: [...files.keys()], drift: [] };
   } catch (error) {

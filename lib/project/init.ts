@@ -24,7 +24,7 @@ export function init(file: string, source: string | OneCatalog, options: Operato
     );
   }
   const operator = operatorOf(loadSource(source), options);
-  operator.warnings.forEach(reporter.warn);
+  reporter.relay(operator.warnings);
   const { namespace, scope, ...others } = options;
   const lines = [
     ...(existsSync(join(dirname(file), INSTALLED_SCHEMA))

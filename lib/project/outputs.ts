@@ -1,7 +1,6 @@
 /** Makes every file of an output folder. The chart and the bundles load only when they are asked for. */
-import type { Problem } from '../base/errors';
-import type { Reporter } from '../diagnostics/report';
-import { Report } from '../diagnostics/report';
+import { OpsynthError, type Problem } from '../base/errors';
+import { Report, STRICT_REMEDY, strictCause } from '../diagnostics/report';
 import type { Operator } from '../operator/operator';
 import { validateAs } from '../operator/validate';
 import type * as Helm from '../outputs/helm/chart';
@@ -36,11 +35,22 @@ export interface WriteOptions extends OutputOptions {
    * @default false
    */
   readonly quiet?: boolean;
+  /**
+   * Also print size budgets and the commands that install each output.
+   * @default false
+   */
+  readonly verbose?: boolean;
+  /**
+   * Throw, and write nothing, if there is a warning that the operator's `accept` does not list.
+   * @default false
+   */
+  readonly strict?: boolean;
 }
 
 export interface WriteResult {
   /** The paths of the files, below the output folder. */
   readonly files: readonly string[];
+  /** Those that the operator's `accept` does not list. */
   readonly warnings: readonly Problem[];
 }
 
@@ -52,29 +62,35 @@ export interface OutputContext extends LoadOptions {
 export function outputFiles(
   operator: Operator,
   { helm, olm }: OutputOptions,
-  reporter: Reporter,
+  report: Report,
   context: OutputContext,
 ): Files {
   const rendering = operator.render();
-  rendering.warnings.forEach(reporter.warn);
   const combined = `${rendering.name}.k8s.yaml`;
-  /* eslint-disable @typescript-eslint/no-require-imports */
-  return new Map([
-    [combined, manifestFile(rendering.objects)],
-    ...kustomizeFiles(operator, rendering, combined),
-    ...(rendering.scope === 'namespaced' ? splitFiles(rendering, reporter) : []),
-    ...(helm ? (require('../outputs/helm/chart') as typeof Helm).helmFiles(operator, helm, reporter) : []),
-    ...(olm ? (require('./olm-output') as typeof Olm).olmOutput(operator, olm, reporter, context) : []),
-  ]);
-  /* eslint-enable @typescript-eslint/no-require-imports */
+  return report.accepting(rendering.options.accept, () => {
+    report.relay(rendering.warnings);
+    /* eslint-disable @typescript-eslint/no-require-imports */
+    return new Map([
+      [combined, manifestFile(rendering.objects)],
+      ...kustomizeFiles(operator, rendering, combined),
+      ...(rendering.scope === 'namespaced' ? splitFiles(rendering, report) : []),
+      ...(helm ? (require('../outputs/helm/chart') as typeof Helm).helmFiles(operator, helm, report) : []),
+      ...(olm ? (require('./olm-output') as typeof Olm).olmOutput(operator, olm, report, context) : []),
+    ]);
+    /* eslint-enable @typescript-eslint/no-require-imports */
+  });
 }
 
 /** Writes an operator's output folder. If anything fails, the folder stays as it was. */
-export function writeOutputs(operator: Operator, { outdir, quiet, ...outputs }: WriteOptions): WriteResult {
-  const report = new Report();
+export function writeOutputs(operator: Operator, options: WriteOptions): WriteResult {
+  const { outdir, quiet, verbose, strict, ...outputs } = options;
+  const report = new Report(verbose);
   const checked = validateAs('OutputOptions', outputs, { placeOf: () => 'writeOutputs' }) as OutputOptions;
   const files = outputFiles(operator, checked, report, { outdir });
-  writeFolder(outdir, files);
+  const { warnings } = report;
+  const refused = strict && warnings.length > 0;
+  if (!refused) writeFolder(outdir, files);
   if (!quiet) process.stderr.write(report.text());
-  return { files: [...files.keys()].sort(), warnings: report.warnings };
+  if (refused) throw new OpsynthError(outdir, `nothing was written, since ${strictCause(warnings)}`, STRICT_REMEDY);
+  return { files: [...files.keys()].sort(), warnings };
 }

@@ -44,7 +44,7 @@ export function update(options: UpdateOptions, reporter: Reporter): UpdateResult
     operatorOfProject(config, dirname(configFile), sources).render();
   const loaded = lock.slots.map((slot) => (chosen.includes(slot) ? move(slot, lock, options) : lock.load(slot)));
   const { objects, warnings } = render(loaded.map(({ source }) => source));
-  warnings.forEach(reporter.warn);
+  reporter.relay(warnings);
 
   let summary = '';
   if (lock.slots.some(({ pin }, index) => pin && !isSameBundle(pin, loaded[index]!.pin))) {

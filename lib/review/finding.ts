@@ -1,6 +1,6 @@
-import type { Problem } from '../base/errors';
 import { sha256 } from '../base/hash';
 import { canonicalJson, type Path } from '../base/json';
+import type { Warning } from '../diagnostics/warning';
 import { nameOf, originOf, type Manifest } from '../kube/manifest';
 import { RULES, SEVERITIES, type Rule, type Severity } from './rules';
 
@@ -47,7 +47,7 @@ export interface Review {
   readonly findings: readonly Finding[];
   readonly waived: readonly WaivedFinding[];
   /** One for each waiver that matches nothing. */
-  readonly unusedWaivers: readonly Problem[];
+  readonly unusedWaivers: readonly Warning[];
 }
 
 /** What a check says about an object. */

@@ -1,6 +1,6 @@
-import type { Problem } from '../base/errors';
 import { compareText, equal, stringAt } from '../base/json';
 import { nearest } from '../base/words';
+import type { Warning } from '../diagnostics/warning';
 import { groupOf, identityOf, isCrd, isKind, type Manifest } from '../kube/manifest';
 import { resourceOfCrd } from '../kube/resources';
 import { checkCrd, withoutSchemas } from './crds/crds';
@@ -128,7 +128,7 @@ function waive(all: readonly Finding[], waivers: readonly Waiver[]): Review {
   };
 }
 
-function unusedWaiver({ place, rule, object }: Waiver, open: readonly Finding[]): Problem {
+function unusedWaiver({ place, rule, object }: Waiver, open: readonly Finding[]): Warning {
   const candidates = open.filter((finding) => finding.rule === rule).map((finding) => finding.object);
   const meant = object && nearest(object, candidates);
   const remedy = meant ? `did you mean the object '${meant}'?` : 'remove it, once its change is merged';

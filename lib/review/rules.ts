@@ -65,3 +65,8 @@ export type Rule = keyof typeof RULES;
 export function severityOf(rule: Rule): Severity {
   return RULES[rule][0];
 }
+
+export function explainRule(rule: Rule): string {
+  const [severity, remedy] = RULES[rule];
+  return `This is a finding of 'opsynth review', with the severity '${severity}'. ${remedy}`;
+}

@@ -26,6 +26,7 @@ function split(objects: any[], options: object = {}) {
   const files = splitFiles(render(objects, options), {
     warn: (problem) => said.push(formatProblem(problem)),
     note: (text) => said.push(text),
+    detail: (text) => said.push(text),
   });
   return { files, said: said.join('\n') };
 }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { Testing } from 'cdk8s';
 import { loadSource, Operator, type OperatorProps } from '../../lib/api';
 import { formatProblem } from '../../lib/base/errors';
+import { explain } from '../../lib/explain';
 import { parseManifests } from '../../lib/kube/read';
 import { ROOT } from './tools';
 
@@ -25,11 +26,21 @@ export function rendered(source: string | readonly any[], props: OperatorProps =
   return view(operator.render());
 }
 
+/** `PLACE: CAUSE` for each warning of one kind. An id that does not exist is an error, so that no test passes by a slip. */
+export function warned(warnings: readonly any[], id: string): string[] {
+  explain(id);
+  return warnings.filter((warning) => warning.id === id).map(({ place, cause }) => `${place}: ${cause}`);
+}
+
 export function view(rendering: { objects: readonly any[]; warnings?: readonly any[] }) {
   const all = (kind: string): any[] => rendering.objects.filter((object) => object.kind === kind);
   return {
     objects: rendering.objects,
     warnings: (rendering.warnings ?? []).map(formatProblem).join('\n'),
+    /** The kind of each warning, once. */
+    ids: [...new Set((rendering.warnings ?? []).map(({ id }) => id))],
+    /** The place and cause of each warning of one kind. */
+    warned: (id: string) => warned(rendering.warnings ?? [], id),
     all,
     /** The one object of a kind, or of a kind and name. */
     one(kind: string, name?: string, namespace?: string) {

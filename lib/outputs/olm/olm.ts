@@ -36,7 +36,8 @@ interface OlmInputs {
 
 const TOO_LARGE = 'the CRDs that its server converts are in several bundles';
 
-export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInputs, { warn, note }: Reporter): Files {
+export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInputs, reporter: Reporter): Files {
+  const { warn, detail, relay } = reporter;
   const combined = operator.render();
   const history = new History(inputs.previous ?? []);
   const release = releaseOf(combined, options, history, warn);
@@ -59,7 +60,7 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   };
   const owners = earlierOwners(material, history, options.moveCrds);
   if (!conversionsFit(material, owners)) {
-    material = { ...material, contents: withOutsideConversion(operator, combined, options, warn) };
+    material = { ...material, contents: withOutsideConversion(operator, combined, options, reporter) };
   }
   const bundles = listedAll(bundlesOf(material, owners), material, warn);
   const budget = checkBudget(bundles, warn);
@@ -105,7 +106,7 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   }
   if (extras.length > 0) files.push(['extras.k8s.yaml', manifestFile(extras)]);
 
-  warnings.forEach(warn);
+  relay(warnings);
   if (obstacle) {
     warn({
       place: `package ${release.package}`,
@@ -113,17 +114,17 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
       remedy: 'use OLM v0, the YAML or the chart',
     });
   }
-  if (changes.length > 0) note(['In the bundle:', ...changes.map((change) => `  ${change}`)].join('\n'));
-  note(budget);
+  if (changes.length > 0) detail(['In the bundle:', ...changes.map((change) => `  ${change}`)].join('\n'));
+  detail(budget);
   const images = [
     ...bundles.map(({ bundle, image }) => `${image} from olm/bundles/${bundle.package}/bundle.Dockerfile`),
     ...['catalog', ...(untied ? ['catalog-v1'] : [])].map(
       (folder) => `${catalogImage(material, folder)} from olm/${folder}.Dockerfile`,
     ),
   ];
-  note(['Images to build and push:', ...images.map((line) => `  ${line}`)].join('\n'));
+  detail(['Images to build and push:', ...images.map((line) => `  ${line}`)].join('\n'));
   if (!inputs.previous) {
-    note("The catalog holds this release alone. To upgrade from an earlier one, set 'outputs.olm.previous'.");
+    detail("The catalog holds this release alone. To upgrade from an earlier one, set 'outputs.olm.previous'.");
   }
   return new Map(files.map(([path, text]) => [`olm/${path}`, text]));
 }
@@ -142,7 +143,12 @@ function contentsFor(
 }
 
 /** OLM converts a CRD only for the bundle that owns it. Across shards, each CRD names the Service itself, and its CA is injected. */
-function withOutsideConversion(operator: Operator, combined: Rendering, options: OlmOptions, warn: Warn): Contents {
+function withOutsideConversion(
+  operator: Operator,
+  combined: Rendering,
+  options: OlmOptions,
+  { warn, relay }: Reporter,
+): Contents {
   const cause = 'the CRDs with conversion webhooks do not fit the bundle of their server';
   if (options.webhooks === 'olm') {
     throw new OpsynthError(
@@ -154,7 +160,7 @@ function withOutsideConversion(operator: Operator, combined: Rendering, options:
   const converted = combined.objects.filter((object) => isCrd(object) && clientConfigsOf(object).length > 0);
   const provider = combined.options.certificates ?? (converted.every(hasInjectedCa) ? undefined : 'cert-manager');
   const views = new Views(operator, provider);
-  views.built.warnings.forEach(warn);
+  relay(views.built.warnings);
   warn({
     place: 'outputs.olm',
     cause: `${cause}, so they name its Service in '${combined.namespace}' themselves, and OLM does not issue its certificate`,

@@ -1,11 +1,11 @@
 /** Loads the two sides of a review, and judges the change. */
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { OpsynthError, type Problem } from '../../base/errors';
+import { OpsynthError } from '../../base/errors';
 import { readOutputIndex } from '../../base/output-index';
 import { sharingDocuments } from '../../base/read-yaml';
 import { readText } from '../../base/text';
-import type { Warn } from '../../diagnostics/warning';
+import type { Warn, Warning } from '../../diagnostics/warning';
 import type { Manifest } from '../../kube/manifest';
 import type { OperatorOptions } from '../../operator/options';
 import type { Finding, Review } from '../../review/finding';
@@ -48,7 +48,8 @@ export function reviewSides(oldSide: string, newSide: string, options: SidesOpti
   );
   const revisions = [oldRevision, newRevision].filter((revision) => revision !== undefined);
   const inWords = (text: string): string => revisions.reduce((current, revision) => revision.inWords(current), text);
-  const reworded = ({ place, cause, remedy }: Problem): Problem => ({
+  const reworded = ({ id, place, cause, remedy }: Warning): Warning => ({
+    id,
     place: inWords(place),
     cause: inWords(cause),
     remedy: inWords(remedy),
@@ -92,7 +93,7 @@ export function reviewSides(oldSide: string, newSide: string, options: SidesOpti
     return { ...review, findings: findings.map(inWorkingTree), waived: review.waived.map(inWorkingTree) };
   } catch (error) {
     if (!(error instanceof OpsynthError)) throw error;
-    const { place, cause, remedy } = reworded(error.problem);
+    const { place, cause, remedy } = reworded({ ...error.problem, id: undefined });
     throw new OpsynthError(place, cause, remedy);
   } finally {
     for (const revision of revisions) revision.remove();
@@ -137,7 +138,7 @@ function loadSide(path: string, install: OperatorOptions | undefined, warn: Warn
     return operator.render().objects;
   }
   const source = loadSource(path);
-  source.warnings.forEach(warn);
+  (source.warnings as Warning[]).forEach(warn);
   return existsSync(path) && statSync(path).isDirectory() && readOutputIndex(path)
     ? source.objects
     : operatorOf(source, install).render().objects;

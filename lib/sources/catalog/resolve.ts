@@ -1,9 +1,10 @@
 /** Chooses a bundle as OLM v1 does, and says why when there is none. */
-import { OpsynthError, type Problem } from '../../base/errors';
+import { OpsynthError } from '../../base/errors';
 import { unique } from '../../base/json';
 import { compareBundleVersions, parseVersion } from '../../base/version';
 import type { VersionRange } from '../../base/version-range';
 import { listed, nearest } from '../../base/words';
+import type { Warning } from '../../diagnostics/warning';
 import { channelsOf, deprecationOf, type Bundle, type Catalog, type CatalogPackage } from './catalog';
 import { bestOf, UpgradeGraph, type Installed } from './graph';
 import { parseRange } from './range';
@@ -27,7 +28,7 @@ export interface Resolution {
   /** The newest bundle of the channels, where the ranges keep it out. */
   readonly beyondRange?: Bundle;
   /** What the user should know of the query and the choice. */
-  readonly warnings: readonly Problem[];
+  readonly warnings: readonly Warning[];
 }
 
 export function resolve(catalogs: readonly Catalog[], query: Query): Resolution {
@@ -86,7 +87,7 @@ export function findInstalled(catalogs: readonly Catalog[], packageName: string,
 }
 
 /** What the catalog has deprecated of a bundle, its package, and the channels through which it was chosen. */
-function deprecationsOf(bundle: Bundle, channels: readonly string[]): Problem[] {
+function deprecationsOf(bundle: Bundle, channels: readonly string[]): Warning[] {
   const { deprecations } = bundle.catalog.package(bundle.package)!;
   const own = channelsOf(bundle).filter((channel) => channels.length === 0 || channels.includes(channel));
   const dead = own.filter((channel) => deprecations.has(`olm.channel/${channel}`));
@@ -108,7 +109,7 @@ function deprecationsOf(bundle: Bundle, channels: readonly string[]): Problem[] 
 }
 
 /** OLM v0 evaluates these against the cluster and the whole catalog. */
-function constraintsOf({ name, constraints }: Bundle): Problem[] {
+function constraintsOf({ name, constraints }: Bundle): Warning[] {
   return constraints.map((message) => ({
     place: `bundle ${name}`,
     cause: `it has an olm.constraint, which opsynth does not evaluate${message ? `: ${quoted(message)}` : ''}`,
@@ -125,7 +126,7 @@ function channelNames(packages: readonly CatalogPackage[]): string[] {
 }
 
 /** Among several channels a misspelt one removes nothing that shows. */
-function unknownChannels(packages: readonly CatalogPackage[], asked: readonly string[]): Problem[] {
+function unknownChannels(packages: readonly CatalogPackage[], asked: readonly string[]): Warning[] {
   const names = channelNames(packages);
   return asked
     .filter((channel) => !names.includes(channel))
@@ -137,7 +138,7 @@ function unknownChannels(packages: readonly CatalogPackage[], asked: readonly st
 }
 
 /** Edges belong to channels, so such a bundle looks up to date for ever. */
-function outsideChannels(bundle: Bundle): Problem[] {
+function outsideChannels(bundle: Bundle): Warning[] {
   if (channelsOf(bundle).length > 0) return [];
   const remedy = `list it in an olm.channel whose 'package' is ${bundle.package}`;
   return [{ place: bundle.place, cause: `no channel lists bundle ${bundle.name}`, remedy }];

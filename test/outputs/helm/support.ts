@@ -48,6 +48,8 @@ export function chartsOf(operator, options: HelmOptions = {}) {
   const charts = helmCharts(operator, options, {
     warn: (problem) => warnings.push(formatProblem(problem)),
     note: (text) => notes.push(text),
+    detail: (text) => notes.push(text),
+    relay: (problems) => warnings.push(...problems.map(formatProblem)),
   }).map((chart) => ({ ...chart, path: join(folder, chart.name) }));
   for (const { path, files } of charts) writeFiles(path, Object.fromEntries(files));
   return {

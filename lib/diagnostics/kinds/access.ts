@@ -1,0 +1,2 @@
+/** Warnings about RBAC, scope and watched namespaces. */
+export const ACCESS = {} as const;

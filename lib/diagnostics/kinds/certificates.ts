@@ -1,0 +1,2 @@
+/** Warnings about certificates and webhooks. */
+export const CERTIFICATES = {} as const;

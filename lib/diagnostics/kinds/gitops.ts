@@ -1,0 +1,2 @@
+/** Warnings about syncing with Argo CD and Flux. */
+export const GITOPS = {} as const;

@@ -1,0 +1,2 @@
+/** Warnings about the Helm chart. */
+export const HELM = {} as const;

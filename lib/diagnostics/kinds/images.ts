@@ -1,0 +1,2 @@
+/** Warnings about images. */
+export const IMAGES = {} as const;

@@ -1,0 +1,2 @@
+/** Warnings about namespaces and overlays. */
+export const NAMESPACES = {} as const;

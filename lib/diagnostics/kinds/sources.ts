@@ -1,0 +1,2 @@
+/** Warnings about sources. */
+export const SOURCES = {} as const;
