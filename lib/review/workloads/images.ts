@@ -1,73 +1,21 @@
 /** Judges images, and the resources of workloads. */
-import { objectsAt, stringAt, visitStrings, type Path } from '../../base/json';
-import { parseImage, qualified } from '../../kube/image-reference';
-import { groupOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
-import { commandLineOf, containersOf, podSpecOf, podTemplatePathOf } from '../../kube/pods';
-import { RBAC_GROUP } from '../../kube/rbac/rules';
+import { stringAt } from '../../base/json';
+import { formatImage, qualified } from '../../kube/image-reference';
+import { imagesOf } from '../../kube/images';
+import type { Manifest } from '../../kube/manifest';
+import { podTemplatePathOf } from '../../kube/pods';
 import type { Pair } from '../pair';
 import { textOf } from '../values';
 
-interface ImageUse {
-  readonly image: string;
-  readonly path: Path;
-}
-
-/** Whether a setting is named for an image, and has a value that can be nothing else. */
-function namesImage(name: string, value: string): boolean {
-  return /image/i.test(name) && /^(?:.*[/.].*[:@].*|.*\..*\/.*)$/.test(value.slice(0, 1000));
-}
-
-/** The images that a workload runs or mounts, and those that it is told to run. */
-function ofWorkload(workload: Manifest, template: Path): ImageUse[] {
-  const run = containersOf(workload).flatMap((container) => {
-    const words = commandLineOf(container);
-    const settings = [
-      ...objectsAt(container, 'env').map(({ name, value }) => [textOf(name), textOf(value)]),
-      ...words.map(
-        (word, index) => /^([^=]*)=(.*)$/.exec(word)?.slice(1) ?? [word.startsWith('-') ? word : '', words[index + 1]],
-      ),
-    ];
-    const passed = settings.flatMap(([name = '', value = '']) => (namesImage(name, value) ? [value] : []));
-    return [stringAt(container, 'image') ?? '', ...passed];
-  });
-  const mounted = objectsAt(podSpecOf(workload), 'volumes').flatMap(
-    (volume) => stringAt(volume, 'image', 'reference') ?? [],
-  );
-  return [
-    ...run.map((image) => ({ image, path: [...template, 'spec', 'containers'] })),
-    ...mounted.map((image) => ({ image, path: [...template, 'spec', 'volumes'] })),
-  ];
-}
-
-/** The images that a ConfigMap or a custom resource hands to an operator. */
-function ofSettings(manifest: Manifest): ImageUse[] {
-  const found: ImageUse[] = [];
-  visitStrings(
-    manifest,
-    (image, path) => {
-      if (namesImage(String(path.at(-1)), image)) found.push({ image, path: [...path] });
-    },
-    (key) => key === 'metadata',
-  );
-  return found;
-}
-
-function imagesOf(manifest: Manifest): (ImageUse & { readonly host: string })[] {
-  if (isCrd(manifest) || isKind(manifest, 'Secret', 'Service') || groupOf(manifest) === RBAC_GROUP) return [];
-  const template = podTemplatePathOf(manifest);
-  return (template ? ofWorkload(manifest, template) : ofSettings(manifest)).flatMap((use) => {
-    const reference = parseImage(use.image);
-    return reference ? [{ ...use, host: qualified(reference).host }] : [];
-  });
-}
-
 export function registriesOf(objects: readonly Manifest[]): Set<string> {
-  return new Set(objects.flatMap(imagesOf).map(({ host }) => host));
+  return new Set(objects.flatMap((object) => imagesOf(object)).map(({ image }) => qualified(image).host));
 }
 
 export function checkImages(pair: Pair, knownRegistries: ReadonlySet<string>): void {
-  for (const { host, image, path } of imagesOf(pair.after).filter((found) => !knownRegistries.has(found.host))) {
-    const message = `pulls from ${host}, which nothing used before: ${textOf(pair.masked(image))}`;
+  for (const { image, path } of imagesOf(pair.after)) {
+    const { host } = qualified(image);
+    if (knownRegistries.has(host)) continue;
+    const message = `pulls from ${host}, which nothing used before: ${textOf(pair.masked(formatImage(image)))}`;
     pair.report({ rule: 'registry-added', message, facts: host, path });
   }
   const template = podTemplatePathOf(pair.after);

@@ -1,22 +1,12 @@
 /** The images that a mirror must copy for a bundle. */
 import { OpsynthError } from '../../../base/errors';
-import { at, compareText, objectsAt, stringAt, type JsonObject } from '../../../base/json';
+import { compareText, objectsAt, type JsonObject } from '../../../base/json';
 import { formatImage, parseImage, qualified } from '../../../kube/image-reference';
-import { copyOf, isCrd } from '../../../kube/manifest';
+import { imagesOf } from '../../../kube/images';
 import { toDnsLabel } from '../../../kube/names';
 import { containersOf } from '../../../kube/pods';
 import type { Rendering } from '../../../operator/rendering';
-import { visitImages } from '../../../operator/stages/images';
 import type { OlmOptions } from '../options';
-
-/** A variable may give several images, such as a line `version=image` for each version of an operand. */
-function imagesListedIn(variable: JsonObject): string[] {
-  const words = /image/i.test(String(variable.name)) ? stringAt(variable, 'value')?.split(/[\s,;="'[\]{}]+/) : [];
-  return (words ?? []).filter((word) => {
-    const image = parseImage(word);
-    return image?.host !== undefined && (image.tag ?? image.digest) !== undefined;
-  });
-}
 
 /** Every image that a mirror needs: those of containers, those that settings name, a source bundle's, and the options'. */
 export function relatedImagesOf(
@@ -38,14 +28,12 @@ export function relatedImagesOf(
     add(name, image);
   }
   for (const container of containers) add(container.name, String(container.image));
-  for (const object of objects.filter((one) => !isCrd(one))) {
-    visitImages(copyOf(object), (image, path) => {
-      const variable = path.at(-1) === 'value' ? stringAt(at(object, ...path.slice(0, -1)), 'name') : undefined;
-      add(variable?.replace(/^RELATED_IMAGE_/, '') ?? image.path.split('/').at(-1), formatImage(image));
-    });
-  }
-  for (const variable of containers.flatMap((container) => objectsAt(container, 'env'))) {
-    for (const image of imagesListedIn(variable)) add(String(variable.name).replace(/^RELATED_IMAGES?_/, ''), image);
+  const sites = objects.flatMap((object) => imagesOf(object)).sort((a, b) => Number(a.inText) - Number(b.inText));
+  for (const { image, path, setting } of sites) {
+    add(
+      path.at(-1) === 'value' ? setting.replace(/^RELATED_IMAGES?_/, '') : image.path.split('/').at(-1),
+      formatImage(image),
+    );
   }
   for (const { name, image } of objectsAt(bundle?.listing, 'spec', 'relatedImages')) {
     const parsed = parseImage(String(image));
