@@ -6,7 +6,10 @@ import { fitName } from '../kube/names';
 import { inApplyOrder } from '../kube/order';
 import { withoutRepeats } from '../kube/read';
 import { Resources } from '../kube/resources';
-import { runChecks } from './checks/checks';
+import { checkFields } from './checks/fields';
+import { checkNeededCrds, checkRemovedApis, checkUnknownKinds } from './checks/kinds';
+import { checkReferences } from './checks/references';
+import { checkRelease } from './checks/release';
 import { guardGrpcServers } from './grpc/guard';
 import { placeOfServer, withGrpcServers } from './grpc/objects';
 import { findManager, findManagerWorkload, inferName, inferNamespace, inferVersion, requireManager } from './infer';
@@ -14,7 +17,7 @@ import { managerDeployment, rulesRoleName, withPermissions } from './manager';
 import type { OperatorOptions, Scope } from './options';
 import type { Install, OperatorParts, OperatorProps } from './props';
 import { withWatchProxy } from './proxy/sidecar';
-import type { Context, Definition, Rendering, Transform, Variant } from './rendering';
+import type { Check, Context, Definition, Rendering, Transform, Variant } from './rendering';
 import { withCertificates } from './stages/certificates';
 import { withChosenCrds } from './stages/crds';
 import { withHygiene, withoutStrayNamespaces } from './stages/hygiene';
@@ -41,6 +44,15 @@ const TRANSFORMS: readonly Transform[] = [
   withNamespaceObject,
   withProvenance,
   withHygiene,
+];
+
+const CHECKS: readonly Check[] = [
+  checkRemovedApis,
+  checkUnknownKinds,
+  checkFields,
+  checkNeededCrds,
+  checkReferences,
+  checkRelease,
 ];
 
 const CLUSTER_WIDE = { scope: 'cluster', watched: [] as string[] } as const;
@@ -125,7 +137,7 @@ export function render(definition: Definition, variant: Variant = {}): Rendering
   objects = withoutRepeats(objects);
   for (const transform of TRANSFORMS) objects = transform(objects, context);
   objects = inApplyOrder(withoutRepeats(withLabels(objects, definition.labels)));
-  runChecks(objects, context);
+  for (const check of CHECKS) check(objects, context);
   const grpcServers = servers.map((server) => placeOfServer(server, context));
   return {
     ...install,

@@ -72,3 +72,6 @@ export interface Context extends Install {
 
 /** Gives new objects, and leaves those that it was given as they are. */
 export type Transform = (objects: readonly Manifest[], context: Context) => readonly Manifest[];
+
+/** Warns of what is wrong with the finished objects. */
+export type Check = (objects: readonly Manifest[], context: Context) => void;
