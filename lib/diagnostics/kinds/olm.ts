@@ -1,2 +1,55 @@
 /** Warnings about OLM bundles and catalogs that opsynth writes. */
-export const OLM = {} as const;
+export const OLM = {
+  'olm-object-outside-bundle':
+    'An OLM bundle can hold only certain kinds of object, in one namespace. This object was written to olm/extras.k8s.yaml instead, and OLM does not install, upgrade or remove it. Apply that file with each release. Accept the warning once your install instructions say so.',
+  'olm-fixed-namespace':
+    "Whoever installs a bundle chooses its namespace, but this field has the namespace's name as text, and OLM does not rewrite it. The operator may not work in any other namespace. Accept the warning if your users install into the suggested namespace, or let the operator read its namespace from an environment variable.",
+  'olm-manager-not-deployment':
+    "A ClusterServiceVersion can run only Deployments, and this operator's manager is another kind of workload. OLM reports a successful install although nothing runs. Make the manager a Deployment, or apply olm/extras.k8s.yaml with each release.",
+  'olm-operator-group-ignored':
+    "The bundle supports an install mode that watches chosen namespaces, but opsynth does not know how to pass them to the manager. The operator would watch the same namespaces whatever its OperatorGroup says. Name the manager with 'primaryDeployment', and its setting with 'watch.env' or 'watch.arg'.",
+  'olm-install-mode-unsupported':
+    "The source bundle claims install modes that watch chosen namespaces, but its pods never read the annotation in which OLM passes them. The new bundle does not claim those modes. Set 'watch.env' or 'watch.arg' if the manager has such a setting, or list the modes in 'outputs.olm.installModes' to claim them anyway.",
+  'olm-deployment-annotations-dropped':
+    "A ClusterServiceVersion holds a Deployment's labels and spec, but not its annotations. Tools that read them, such as a config reloader, do not see them in an OLM install. Accept the warning if nothing depends on them.",
+  'olm-crd-preserves-unknown-fields':
+    "OLM's validator refuses a CRD with preserveUnknownFields, which is the default of apiextensions.k8s.io/v1beta1. opsynth could not say the same in the schema, because the schema may not be structural. Convert the CRD to apiextensions.k8s.io/v1 in the source.",
+  'olm-conversion-server-missing':
+    'The CRD has a conversion webhook that no Deployment of the bundle serves, so OLM does not set it up. Reading its custom resources fails unless the server and its CA certificate come from elsewhere. Accept the warning if they do.',
+  'olm-conversion-ca-missing':
+    "OLM does not manage this conversion webhook, and nothing writes its CA certificate into the CRDs. The API server then refuses to call it. Set 'certificates: cert-manager', or accept the warning if the operator writes the CA certificate itself.",
+  'olm-conversion-outside-bundle':
+    "OLM sets up a conversion webhook only when one bundle holds both the CRD and its server, and these CRDs are too large for that. They name the webhook's Service directly, so the operator works only in the namespace that it was built for, with olm/extras.k8s.yaml applied. Shrink the CRDs to let OLM manage the webhook.",
+  'olm-webhook-filter-dropped':
+    "A ClusterServiceVersion cannot hold a webhook's namespaceSelector or matchConditions. Under OLM the webhook is called for requests that those would have exempted, and can block them. Set 'outputs.olm.webhooks: extras' to keep the webhook as it is, or accept the warning if the webhook handles those requests.",
+  'olm-certificate-key-missing':
+    "The Secret in which OLM issues a webhook's certificate has the keys tls.crt and tls.key. This Deployment mounts another key of it, so its pods cannot start. Stop mounting that key, or set 'outputs.olm.webhooks: extras' to keep the source's certificate.",
+  'olm-own-certificate':
+    "OLM issues a webhook's certificate, mounts it at a fixed path, and names the webhook configurations itself. This operator seems to make its own certificate, or to read it from elsewhere, so calls to its webhooks may fail. Point it at OLM's certificate, or set 'outputs.olm.webhooks: extras'.",
+  'olm-service-name-taken':
+    'OLM creates a Service named <deployment>-service for webhooks, and the bundle has a Service of that name too. OLM v0 merges the two, but OLM v1 finds the name twice. Rename the Service, or accept the warning if you support only OLM v0.',
+  'olm-binding-other-namespace':
+    "The binding names a ServiceAccount that has the same name as the operator's, but in another namespace. The operator does not get these permissions. This is often a mistake in the source; accept the warning if the other account is meant.",
+  'olm-aggregated-role-fixed':
+    'A ClusterServiceVersion grants a fixed list of rules, so the operator gets only the rules that the source itself aggregates into this ClusterRole. Rules that other ClusterRoles add later do not reach it. Add those roles to the source, or bind the ClusterRole to the account outside OLM.',
+  'olm-resource-scope-unknown':
+    'The operator has permissions on resources whose CRDs are not in the source, and opsynth takes them to be namespaced. If one is cluster-scoped, the operator cannot use it when it watches chosen namespaces. Add that CRD to the source, or support only AllNamespaces. Accept the warning if all are namespaced.',
+  'olm-listing-invalid':
+    "The source's ClusterServiceVersion has an entry that OLM's validators refuse, such as an unknown category or a maintainer with no email address. The bundle is written without it. Give a valid value under 'outputs.olm', or accept the warning.",
+  'olm-example-dropped':
+    "Examples in the source's alm-examples annotation were left out, because they are not JSON or are of an API that the bundle does not own. A console does not offer them. Give your own in 'outputs.olm.examples', or accept the warning.",
+  'olm-version-unknown':
+    "A bundle needs a version above 0.0.0, and the source gives none, so the bundle has the version 0.0.1. OLM upgrades only to a new version. Set 'version' before you publish.",
+  'olm-repository-unset':
+    "A catalog names each bundle's image, and no repository for those images is set. The catalog names a placeholder, so nothing can be installed from it. Set 'outputs.olm.imageRepository'.",
+  'olm-no-previous-release':
+    "The catalog in 'outputs.olm.previous' has no release of this package, so no existing install upgrades to this one. That is expected for a first release. Otherwise the path or the package's name is wrong.",
+  'olm-v1-unsupported':
+    'OLM v1 does not install bundles that own APIServices, depend on other packages, or watch several namespaces. olm/install/v1.k8s.yaml is not written. Accept the warning if your users have OLM v0, or use the YAML or the chart.',
+  'olm-size-near-limit':
+    "A bundle, an InstallPlan or one object takes more than 85% of the size that Kubernetes can store. It installs today, but a later release may not. 'opsynth build --verbose' and olm/README.md show the sizes, and 'crds.descriptions: false' saves the most.",
+  'olm-apis-not-listed':
+    "OLM repeats a bundle's list of APIs in every step of its InstallPlan, which would be too large to store. The catalog therefore lists no APIs for this release, and other operators can depend on it only by package. Publish the catalog as written: 'opm render' would add the list again.",
+  'olm-crd-moved':
+    "'outputs.olm.moveCrds' let a CRD move to another package than the one that owned it in the previous release. OLM has to hand it over during the upgrade. Try that upgrade on a test cluster, and remove the key after this release.",
+} as const;

@@ -34,7 +34,7 @@ interface OlmInputs {
   readonly examples?: readonly JsonObject[];
 }
 
-const TOO_LARGE = 'the CRDs that its server converts are in several bundles';
+const TOO_LARGE = "its server also converts CRDs that do not fit in the operator's bundle";
 
 export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInputs, reporter: Reporter): Files {
   const { warn, detail, relay } = reporter;
@@ -42,8 +42,9 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   const history = new History(inputs.previous ?? []);
   const release = releaseOf(combined, options, history, warn);
   if (inputs.previous && history.bundlesOf(release.package).length === 0) {
-    const cause = `it has no release of ${release.package}, so this one upgrades nothing`;
-    warn({ place: 'outputs.olm.previous', cause, remedy: "unless this is the first, check it and 'package'" });
+    const cause = `this catalog has no release of ${release.package}, so no existing install will upgrade to this one`;
+    const remedy = "unless this is the first release, check the path and 'outputs.olm.package'";
+    warn({ id: 'olm-no-previous-release', place: 'outputs.olm.previous', cause, remedy });
   }
   const edges = edgesOf(release, options, combined.bundle, history);
   const entry = (channel: string, packageName: string): Entry => entryIn(channel, packageName, release, edges, history);
@@ -109,8 +110,9 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   relay(warnings);
   if (obstacle) {
     warn({
+      id: 'olm-v1-unsupported',
       place: `package ${release.package}`,
-      cause: `OLM v1 cannot install it, since ${obstacle}`,
+      cause: `OLM v1 cannot install this package, because ${obstacle}`,
       remedy: 'use OLM v0, the YAML or the chart',
     });
   }
@@ -149,7 +151,7 @@ function withOutsideConversion(
   options: OlmOptions,
   { warn, relay }: Reporter,
 ): Contents {
-  const cause = 'the CRDs with conversion webhooks do not fit the bundle of their server';
+  const cause = 'the CRDs with conversion webhooks do not fit in the bundle that runs the webhook server';
   if (options.webhooks === 'olm') {
     throw new OpsynthError(
       'outputs.olm.webhooks',
@@ -162,8 +164,9 @@ function withOutsideConversion(
   const views = new Views(operator, provider);
   relay(views.built.warnings);
   warn({
+    id: 'olm-conversion-outside-bundle',
     place: 'outputs.olm',
-    cause: `${cause}, so they name its Service in '${combined.namespace}' themselves, and OLM does not issue its certificate`,
+    cause: `${cause}, so OLM does not issue its certificate, and the CRDs name its Service in '${combined.namespace}' directly`,
     remedy:
       "install in that namespace and apply olm/extras.k8s.yaml, or shrink them with 'crds.descriptions: false' or 'crds.include'",
   });
@@ -176,9 +179,10 @@ function listedAll(bundles: readonly Bundle[], { release }: Material, warn: Warn
   const size = installPlanSize(whole);
   if (size <= OBJECT_LIMIT * SAFE) return whole;
   warn({
+    id: 'olm-apis-not-listed',
     place: `package ${release.package}`,
-    cause: `with a property for each API its InstallPlan would take ${Math.ceil(size / 1024)} of etcd's ${OBJECT_LIMIT / 1024} KiB, so the catalog lists none`,
-    remedy: "depend on it by package and not by API, and publish this catalog: 'opm render' would list them again",
+    cause: `the catalog does not list this package's APIs, because with them its InstallPlan would take ${Math.ceil(size / 1024)} of the ${OBJECT_LIMIT / 1024} KiB that etcd stores`,
+    remedy: "let other operators depend on it by package, and publish this catalog and not one from 'opm render'",
   });
   return bundles.map((bundle) => listedOf(bundle, release, false));
 }

@@ -70,8 +70,8 @@ export function releaseOf(rendering: Rendering, options: OlmOptions, history: Hi
 
 function versionOf({ version: text }: Rendering, warn: Warn): Version {
   if (text === undefined || text === '0.0.0') {
-    const cause = `${text ? "OLM's validators refuse the version 0.0.0" : 'the source does not tell its version'}, so the bundle is ${FIRST_VERSION}`;
-    warn({ place: 'version', cause, remedy: "set 'version' before you publish it" });
+    const cause = `${text ? "OLM's validators refuse the version 0.0.0" : 'the source gives no version'}, so the bundle has the version ${FIRST_VERSION}`;
+    warn({ id: 'olm-version-unknown', place: 'version', cause, remedy: "set 'version' before you publish it" });
     return parseVersion(FIRST_VERSION)!;
   }
   const version = parseVersion(text.replace(/^v/, ''));
@@ -92,9 +92,10 @@ function repositoryOf({ imageRepository }: OlmOptions, warn: Warn): string {
   const place = 'outputs.olm.imageRepository';
   if (imageRepository === undefined) {
     warn({
+      id: 'olm-repository-unset',
       place,
-      cause: `it is not set, so the catalog names images under ${PLACEHOLDER_REPOSITORY}`,
-      remedy: 'set it to where you will push them',
+      cause: `this is not set, so the catalog names images under the placeholder ${PLACEHOLDER_REPOSITORY}`,
+      remedy: 'set it to the repository that you will push the images to',
     });
   }
   const repository = (imageRepository ?? PLACEHOLDER_REPOSITORY).replace(/\/$/, '');

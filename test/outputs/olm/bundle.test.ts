@@ -105,15 +105,13 @@ describe('the namespace', () => {
   });
 
   test('is reported where it cannot follow', () => {
-    const { text, csv } = built(
+    const { warned, csv } = built(
       plus(
         '{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: widget-system}, data: {url: db.widget-system.svc}}',
       ),
     );
 
-    expect(text).toContain(
-      "ConfigMap/widget-system/c: data.url names the namespace 'widget-system', which OLM does not adjust",
-    );
+    expect(warned('olm-fixed-namespace')).toEqual([expect.stringMatching(/^ConfigMap\/widget-system\/c: .*data\.url/)]);
     expect(csv.metadata.annotations['operatorframework.io/suggested-namespace']).toBe('widget-system');
   });
 });
@@ -132,7 +130,7 @@ describe('the extras', () => {
 {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: never, namespace: widget-system}, spec: {maxUnavailable: 0, selector: {matchLabels: {app: widget}}}}`);
 
   test('hold what a bundle cannot, and each is reported', () => {
-    const { extras, text, csv } = built(objects);
+    const { extras, warned, csv } = built(objects);
 
     const names = extras.objects.map(({ kind, metadata }) => `${kind}/${metadata.namespace}/${metadata.name}`);
     expect(names.map((name) => name.split('/')[0])).toEqual([
@@ -142,7 +140,11 @@ describe('the extras', () => {
       'PodDisruptionBudget',
       'Widget',
     ]);
-    for (const name of names) expect(text).toMatch(new RegExp(`${name}.*: it is not in the bundle`));
+    expect(
+      warned('olm-object-outside-bundle')
+        .map((line) => line.split(':')[0])
+        .sort(),
+    ).toEqual(names.toSorted());
     expect(csv.spec.relatedImages).toContainEqual({ name: 'db', image: 'example.com/db:7' });
     expect(JSON.parse(csv.metadata.annotations['alm-examples'])).toEqual([
       { apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'first' }, spec: { size: 2 } },
@@ -150,9 +152,11 @@ describe('the extras', () => {
   });
 
   test('hold a manager that is no Deployment, and the build says that the bundle runs nothing', () => {
-    const idle = /StatefulSet\/widget-system\/\S+: .* succeeds without starting/;
-    expect(built(changed(({ one }) => (one('Deployment').kind = 'StatefulSet'))).text).toMatch(idle);
-    expect(built(objects).text).not.toMatch(idle);
+    const idle = 'olm-manager-not-deployment';
+    expect(built(changed(({ one }) => (one('Deployment').kind = 'StatefulSet'))).warned(idle)).toEqual([
+      expect.stringMatching(/^StatefulSet\//),
+    ]);
+    expect(built(objects).warned(idle)).toEqual([]);
   });
 
   testWithValidators()('leave a bundle that the validators accept, with no option set', () => {

@@ -148,7 +148,7 @@ describe('the previous catalog', () => {
   });
 
   test('is reported when it has no release of the package', () => {
-    expect(from('')().text).toContain('it has no release of w, so this one upgrades nothing');
+    expect(from('')().ids).toEqual(['olm-no-previous-release']);
   });
 
   test('must be whole', () => {

@@ -101,7 +101,7 @@ describe.each([
     const { watchNamespaces } = output.operator.render();
     for (const { template } of Object.values<any>(before.workloads)) {
       for (const variable of template.pod.containers.flatMap(({ env }) => env)) {
-        if (output.text.includes(`: ${variable.name} now follows olm.targetNamespaces`)) {
+        if (output.text.includes(`: ${variable.name} is set from olm.targetNamespaces`)) {
           variable.value ||= watchNamespaces.join(',');
         }
       }
@@ -111,7 +111,7 @@ describe.each([
 
   test('has the same CRDs, apart from those that the build says it changed', () => {
     const unreported = (crds: object) =>
-      Object.entries(crds).filter(([name]) => !output.text.includes(`${name}: its schema preserves unknown fields`));
+      Object.entries(crds).filter(([name]) => !output.text.includes(`${name}: preserveUnknownFields`));
     expect(Object.keys(after.crds).sort()).toEqual(Object.keys(before.crds).sort());
     expect(
       unreported(before.crds)
@@ -124,7 +124,12 @@ describe.each([
     expect([after.webhooks, after.calls]).toEqual([before.webhooks, before.calls]);
     const lost = before.selectors.filter((name) => !after.selectors.includes(name));
     expect(
-      lost.filter((name) => !new RegExp(`/${name}\\b.*no place for the namespaceSelector`).test(output.text)),
+      lost.filter(
+        (name) =>
+          !output
+            .warned('olm-webhook-filter-dropped')
+            .some((line) => line.includes(`/${name}: `) && line.includes('namespaceSelector')),
+      ),
     ).toEqual([]);
   });
 

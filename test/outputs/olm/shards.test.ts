@@ -179,7 +179,7 @@ test('many small CRDs stay in one bundle, whose catalog lists no API so that the
 
   expect(output.packages).toEqual(['w']);
   expect(propertiesOf(output.blobs('olm.bundle')[0], 'olm.gvk')).toEqual([]);
-  expect(output.text).toContain('so the catalog lists none');
+  expect(output.ids).toContain('olm-apis-not-listed');
   expect(Math.max(...percentages(output))).toBeLessThan(85);
 });
 

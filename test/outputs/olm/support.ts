@@ -7,7 +7,7 @@ import { Report } from '../../../lib/diagnostics/report';
 import { olmOutput } from '../../../lib/project/olm-output';
 import { largeCrds } from '../../support/corpus';
 import { scratch, writeFiles } from '../../support/files';
-import { newOperator, objectsOf, view, WIDGET } from '../../support/operators';
+import { newOperator, objectsOf, view, warned, WIDGET } from '../../support/operators';
 import { onPath, run } from '../../support/tools';
 
 export const OPM = onPath('opm');
@@ -59,6 +59,8 @@ export function built(source: any, olm: any = {}, props: any = {}) {
     documents,
     csvOf,
     text: report.text(),
+    ids: view({ objects: [], warnings: report.warnings }).ids,
+    warned: (id: string) => warned(report.warnings, id),
     csv: csvOf(packages[0]),
     extras: view({ objects: files.has('olm/extras.k8s.yaml') ? objectsOf(files.get('olm/extras.k8s.yaml')) : [] }),
     /** The objects of a bundle's manifests/. */

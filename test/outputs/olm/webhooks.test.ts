@@ -25,19 +25,21 @@ describe('webhooks', () => {
   });
 
   test('a selector that OLM drops is reported', () => {
-    expect(built(changed(({ webhook }) => (webhook.namespaceSelector = { matchLabels: { a: 'b' } }))).text).toContain(
-      'no place for the namespaceSelector of validate.widgets.example.com',
-    );
+    expect(
+      built(changed(({ webhook }) => (webhook.namespaceSelector = { matchLabels: { a: 'b' } }))).warned(
+        'olm-webhook-filter-dropped',
+      ),
+    ).toEqual([expect.stringMatching(/namespaceSelector.*validate\.widgets\.example\.com/)]);
   });
 
   test('the selectors of one configuration are reported together', () => {
-    const { text } = built(
+    const { warned } = built(
       changed(({ one, webhook }) => {
         webhook.namespaceSelector = { matchLabels: { a: 'b' } };
         one('ValidatingWebhookConfiguration').webhooks.push({ ...webhook, name: 'second.widgets.example.com' });
       }),
     );
-    expect(text.match(/no place for .*/g)).toEqual([expect.stringMatching(/validate\.widgets.*second\.widgets/)]);
+    expect(warned('olm-webhook-filter-dropped')).toEqual([expect.stringMatching(/validate\.widgets.*second\.widgets/)]);
   });
 
   test.each([

@@ -1,7 +1,8 @@
 /** Sorts an install into what a ClusterServiceVersion declares, what a bundle carries as it is, and what must be applied beside it. */
+import type { Problem } from '../../../base/errors';
 import { at, formatPath, objectsAt, stringsAt, visitStrings, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { edited, groupOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
 import { isSharedNamespace } from '../../../kube/names';
 import { inApplyOrder } from '../../../kube/order';
 import { podLabelsOf, podSpecOf, selects, serviceAccountOf } from '../../../kube/pods';
@@ -45,7 +46,8 @@ const DEFAULT_CONSTRAINTS = [
   'nonroot',
 ];
 
-export interface Contents extends Grants, Servers, Pick<Draft, 'warnings' | 'changes'> {
+export interface Contents extends Grants, Servers, Pick<Draft, 'changes'> {
+  readonly warnings: readonly Problem[];
   readonly rendering: Rendering;
   readonly modes: readonly InstallMode[];
   readonly deployments: JsonObject[];
@@ -62,13 +64,15 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
   const draft = new Draft(views, options);
   const { namespace, bundle, scope } = views.built;
   for (const other of views.gathered) {
-    draft.changes.push(`Namespace/${other}: its objects join those in ${namespace}, since a bundle has one namespace`);
+    draft.changes.push(`Namespace/${other}: its objects move to ${namespace}, because a bundle has one namespace`);
   }
   const wanted = installModesOf(draft);
   const servers = takeServers(
     draft,
     conversionBarred ??
-      (wanted.includes('AllNamespaces') ? undefined : 'OLM converts CRDs only in the mode AllNamespaces'),
+      (wanted.includes('AllNamespaces')
+        ? undefined
+        : 'OLM runs conversion webhooks only in the install mode AllNamespaces'),
   );
   const modes = modesWithConversion(draft, wanted, servers);
   followOlm(
@@ -89,7 +93,9 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
   reportPins(draft, servers);
   reportIdleBundle(draft);
   const remedy = `install the bundle in '${namespace}', and apply olm/extras.k8s.yaml once OLM has created the CRDs`;
-  for (const [object, reason] of draft.extras) draft.warn(object, `it is not in the bundle: ${reason}`, remedy);
+  for (const [object, reason] of draft.extras) {
+    draft.flag('olm-object-outside-bundle', object, `this is left out of the bundle, because ${reason}`, remedy);
+  }
 
   const forms = [...draft.left.values()];
   return {
@@ -122,8 +128,9 @@ function takeNamespace(draft: Draft): Manifest | undefined {
 
 function canFollow(draft: Draft): boolean {
   if (draft.views.watching || draft.deployments.size === 0) return true;
-  const cause = 'no manager can be told which namespaces to watch, so the pods ignore the OperatorGroup';
+  const cause = "the manager has no known setting for watched namespaces, so it will ignore its OperatorGroup's";
   draft.warnings.push({
+    id: 'olm-operator-group-ignored',
     place: 'outputs.olm.installModes',
     cause,
     remedy: "set 'primaryDeployment', and 'watch.env' or 'watch.arg'",
@@ -141,22 +148,25 @@ function setAside(draft: Draft): void {
   for (const object of [...draft.left.keys()]) {
     const isCarried =
       !own.has(`${groupOf(object)}/${object.kind}`) && CARRIED.get(groupOf(object))?.includes(object.kind);
-    if (!draft.views.isHome(object)) draft.toExtras(object, 'OLM installs into one namespace');
-    else if (!isCarried) draft.toExtras(object, 'OLM installs no object of its kind');
-    else if (isRefused(object)) draft.toExtras(object, "OLM's validator takes it for a danger to the cluster");
+    if (!draft.views.isHome(object)) draft.toExtras(object, "it is in another namespace than the operator's");
+    else if (!isCarried) draft.toExtras(object, 'OLM does not install objects of this kind');
+    else if (isRefused(object)) draft.toExtras(object, "OLM's validator refuses it as a risk to the cluster");
   }
   const outside = [...draft.extras.keys()].filter(podSpecOf);
   const inside = [...draft.deployments.keys()];
   for (const object of outside.length > 0 ? [...draft.left.keys()] : []) {
     const serves = (workload: Manifest): boolean => isFor(object, workload);
-    if (outside.some(serves) && !inside.some(serves)) draft.toExtras(object, 'it serves only a workload of the extras');
+    if (outside.some(serves) && !inside.some(serves)) {
+      draft.toExtras(object, 'it belongs to a workload that is left out too');
+    }
   }
 }
 
 function reportIdleBundle(draft: Draft): void {
   const manager = findManagerWorkload(draft.views.built.objects, draft.views.built);
   if (!manager || draft.deployments.size > 0) return;
-  draft.warn(
+  draft.flag(
+    'olm-manager-not-deployment',
     manager,
     'OLM runs only Deployments, so a Subscription succeeds without starting or upgrading the operator',
     'make it a Deployment in the source, or apply olm/extras.k8s.yaml with each release',
@@ -194,7 +204,6 @@ function isRefused(object: Manifest): boolean {
 /** Warns of each object that still names the operator's namespace. */
 function reportPins(draft: Draft, { converted }: Servers): void {
   const { namespace } = draft.views.built;
-  const pins = new Map<string, string[]>();
   for (const [object, form] of [...draft.deployments, ...draft.left]) {
     const twin = converted.has(object.metadata.name) && isCrd(object) ? undefined : draft.views.elsewhere(object);
     const fields: string[] = [];
@@ -207,10 +216,7 @@ function reportPins(draft: Draft, { converted }: Servers): void {
       (key) => isCrd(object) && (key === 'schema' || key === 'validation'),
     );
     if (fields.length === 0) continue;
-    const cause = `${listed(fields, 3)} ${fields.length > 1 ? 'name' : 'names'} the namespace '${namespace}', which OLM does not adjust`;
-    pins.set(cause, [...(pins.get(cause) ?? []), nameOf(object)]);
-  }
-  for (const [cause, names] of pins) {
-    draft.warnings.push({ place: listed(names, 3), cause, remedy: 'install the bundle in that namespace' });
+    const cause = `the namespace '${namespace}' is written into ${listed(fields, 3)}, and OLM does not change it`;
+    draft.flag('olm-fixed-namespace', object, cause, 'install the bundle in that namespace');
   }
 }

@@ -63,7 +63,7 @@ export function followOlm(draft: Draft, followTargets: boolean): void {
     const tell = (fields: readonly string[], source: string): void => {
       if (fields.length > 0) {
         draft.changes.push(
-          `${nameOf(deployment)}: ${listed(fields, 4)} now ${fields.length > 1 ? 'follow' : 'follows'} ${source}`,
+          `${nameOf(deployment)}: ${listed(fields, 4)} ${fields.length > 1 ? 'are' : 'is'} set from ${source}`,
         );
       }
     };
@@ -72,8 +72,13 @@ export function followOlm(draft: Draft, followTargets: boolean): void {
     dropInherited(copy, objectAt(draft.views.built.bundle?.listing, 'metadata', 'annotations') ?? {});
     const lost = Object.keys(copy.metadata.annotations ?? {});
     if (lost.length > 0) {
-      const cause = `a ClusterServiceVersion has no place for a Deployment's annotations, so the bundle lacks ${listed(lost, 4)}`;
-      draft.warn(deployment, cause, "if they matter, put them on the pods with 'podTemplate'");
+      const cause = `a ClusterServiceVersion cannot hold a Deployment's annotations, so the bundle lacks ${listed(lost, 4)}`;
+      draft.flag(
+        'olm-deployment-annotations-dropped',
+        deployment,
+        cause,
+        "if they are needed, put them on the pods with 'podTemplate'",
+      );
     }
   }
 }

@@ -1,5 +1,5 @@
 /** A bundle while it is being derived: each step takes the objects that the ClusterServiceVersion will stand for. */
-import type { Problem } from '../../../base/errors';
+import type { Warning, WarningId } from '../../../diagnostics/warning';
 import { annotate, copyOf, edited, isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import type { OlmOptions } from '../options';
 import { holdsData, type Views } from './views';
@@ -14,7 +14,7 @@ export class Draft {
   public readonly left = new Map<Manifest, Manifest>();
   /** Objects that must be applied beside the bundle, each with the reason. */
   public readonly extras = new Map<Manifest, string>();
-  public readonly warnings: Problem[] = [];
+  public readonly warnings: Warning[] = [];
   /** What the bundle says in another way than the YAML, to the same effect. */
   public readonly changes: string[] = [];
 
@@ -27,7 +27,7 @@ export class Draft {
       const runs = isKind(object, 'Deployment') && views.isHome(object);
       const isStore =
         runs && !bundle && manager !== undefined && object.metadata.name !== manager.deployment && holdsData(object);
-      if (isStore) this.extras.set(object, 'it holds data, and OLM would delete it with the operator');
+      if (isStore) this.extras.set(object, 'it stores data, and OLM would delete it with the operator');
       else if (runs) this.deployments.set(object, copyOf(withoutGitOps(object)));
       else this.left.set(object, withoutGitOps(object));
     }
@@ -35,6 +35,10 @@ export class Draft {
 
   public warn(object: Manifest, cause: string, remedy: string): void {
     this.warnings.push({ place: nameOf(object), cause, remedy });
+  }
+
+  public flag(id: WarningId, object: Manifest, cause: string, remedy: string): void {
+    this.warnings.push({ id, place: nameOf(object), cause, remedy });
   }
 
   public leftOf(test: (object: Manifest) => boolean): Manifest[] {

@@ -33,9 +33,10 @@ export function examplesOf(
   const dropped = unique(published.map(apiOf).filter((api) => !owned.has(api)));
   if (dropped.length > 0) {
     warn({
+      id: 'olm-example-dropped',
       place: nameOfCsv(csv),
-      cause: `its examples of ${listed(dropped, 4)} are left out, since the bundle owns no such API`,
-      remedy: 'nothing needs doing',
+      cause: `its examples of ${listed(dropped, 4)} are left out, because the bundle does not own that API`,
+      remedy: "to choose the examples yourself, set 'outputs.olm.examples'",
     });
   }
   const examples = new Map<string, JsonObject[]>();
@@ -60,8 +61,9 @@ function publishedExamples(csv: JsonObject | undefined, warn: Warn): JsonObject[
     return [JSON.parse(text) as unknown].flat().filter(isObject);
   } catch {
     warn({
+      id: 'olm-example-dropped',
       place: nameOfCsv(csv),
-      cause: 'its alm-examples are not JSON, so they are left out',
+      cause: 'its annotation alm-examples is not valid JSON, so the examples are left out',
       remedy: "set 'outputs.olm.examples'",
     });
     return [];

@@ -14,9 +14,10 @@ export function keepUnknownFields(draft: Draft, crd: Manifest): void {
       canPreserve(at(holder, 'openAPIV3Schema')),
     )
   ) {
-    return draft.warn(
+    return draft.flag(
+      'olm-crd-preserves-unknown-fields',
       crd,
-      "it preserves unknown fields, which OLM's validator refuses",
+      "this CRD has preserveUnknownFields, which OLM's validator refuses",
       'convert it to apiextensions.k8s.io/v1, with a structural schema',
     );
   }
@@ -31,7 +32,7 @@ export function keepUnknownFields(draft: Draft, crd: Manifest): void {
     } else spec.validation = rooted(spec.validation);
   });
   draft.changes.push(
-    `${nameOf(crd)}: its schema preserves unknown fields in place of preserveUnknownFields, which OLM's validator refuses`,
+    `${nameOf(crd)}: preserveUnknownFields, which OLM's validator refuses, is replaced by ${PRESERVE} in the schema`,
   );
 }
 

@@ -85,6 +85,7 @@ export function listingOf(
       if (cause && given) throw new OpsynthError(`outputs.olm.${key}`, cause, remedy!);
       if (cause) {
         warn({
+          id: 'olm-listing-invalid',
           place: nameOfCsv(published),
           cause: `${cause}, so it is left out`,
           remedy: `set 'outputs.olm.${key}'`,

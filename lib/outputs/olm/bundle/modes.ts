@@ -103,10 +103,11 @@ function publishedModes(draft: Draft): InstallMode[] {
   );
   if (kept.length === 0 || kept.length === installModes.length) return [...installModes];
   draft.warnings.push({
+    id: 'olm-install-mode-unsupported',
     place: `ClusterServiceVersion/${name}`,
-    cause: `its pods never read olm.targetNamespaces, so the bundle does not claim ${installModes.filter((mode) => !kept.includes(mode)).join(', ')}`,
+    cause: `its pods never read the annotation olm.targetNamespaces, so the bundle does not support ${installModes.filter((mode) => !kept.includes(mode)).join(', ')}`,
     remedy:
-      "set 'watch.env' or 'watch.arg' to what the manager reads, or 'outputs.olm.installModes' to claim them anyway",
+      "set 'watch.env' or 'watch.arg' to the manager's setting for watched namespaces, or list the modes in 'outputs.olm.installModes'",
   });
   return kept;
 }

@@ -58,10 +58,11 @@ export function takeServers(draft: Draft, conversionBarred: string | undefined):
     if (!isCrd(caller)) draft.toExtras(caller, reasons.get(caller)!);
     else if (deployment) injectCa(draft, caller, service!);
     else {
-      draft.warn(
+      draft.flag(
+        'olm-conversion-server-missing',
         caller,
-        `${reasons.get(caller)}, so its conversion stays as the source has it`,
-        'make sure that the server and its CA exist',
+        `OLM does not set up its conversion webhook, because ${reasons.get(caller)}`,
+        "make sure that the webhook's server and CA certificate exist",
       );
     }
   }
@@ -151,7 +152,7 @@ function reasonsToKeep(
   for (const call of calls) {
     const reason =
       draft.options.webhooks === 'extras' && call.deployment
-        ? "'webhooks' is 'extras'"
+        ? "'outputs.olm.webhooks' is 'extras'"
         : obstacleTo(draft, call, conversionBarred);
     if (reason) reasons.set(call.caller, reason);
   }
@@ -254,7 +255,7 @@ function admissionDefinition(draft: Draft, call: Call, ports: Ports, names: Set<
   const generateName = freeName(String(name), names);
   if (generateName !== name) {
     draft.changes.push(
-      `${nameOf(caller)}: the webhook ${String(name)} is called ${generateName}, since OLM wants short, distinct names`,
+      `${nameOf(caller)}: the webhook ${String(name)} is renamed to ${generateName}, because OLM needs short, distinct names`,
     );
   }
   const type = caller.kind.startsWith('Mutating') ? 'MutatingAdmissionWebhook' : 'ValidatingAdmissionWebhook';
@@ -281,8 +282,8 @@ function reportLostFilters(draft: Draft, caller: Manifest): void {
       some.map(({ name }) => String(name)),
       3,
     );
-    const cause = `OLM has no place for the ${field} of ${names}, so ${some.length > 1 ? 'they are' : 'it is'} called for every namespace that the operator watches`;
-    draft.warn(caller, cause, "if that must not be, set 'outputs.olm.webhooks: extras'");
+    const cause = `OLM drops the ${field} of ${names}, so ${some.length > 1 ? 'these webhooks are' : 'this webhook is'} called in every namespace that the operator watches`;
+    draft.flag('olm-webhook-filter-dropped', caller, cause, "to keep it, set 'outputs.olm.webhooks: extras'");
   }
 }
 
@@ -352,7 +353,7 @@ function separatePods(draft: Draft, deployment: Manifest, service: Manifest): vo
   if (!overlaps || Object.keys(precise).length === Object.keys(matchLabels).length) return;
   selector.matchLabels = precise;
   draft.changes.push(
-    `${nameOf(deployment)}: its selector gains the labels of ${nameOf(service)}, since OLM sends webhooks to all that it matches`,
+    `${nameOf(deployment)}: its selector gains the labels of ${nameOf(service)}, because OLM sends webhook calls to every pod that the selector matches`,
   );
 }
 

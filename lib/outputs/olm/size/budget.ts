@@ -105,7 +105,9 @@ export function checkBudget(all: readonly Listed[], warn: Warn): string {
       .trim()
       .replace(/ +(\d+%)/, ' ($1)')} ${what}`;
     if (bytes > limit) throw new OpsynthError(place, cause, remedy);
-    if (bytes > limit * SAFE) warn({ place, cause, remedy: `before it is full, ${remedy}` });
+    if (bytes > limit * SAFE) {
+      warn({ id: 'olm-size-near-limit', place, cause, remedy: `before it reaches the limit, ${remedy}` });
+    }
     return share(bytes, limit);
   };
   for (const { bundle } of all) {

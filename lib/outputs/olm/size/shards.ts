@@ -1,9 +1,8 @@
 /** Decides which package owns each CRD. */
 import { OpsynthError } from '../../../base/errors';
 import { compareText } from '../../../base/json';
-import { listed } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
-import type { Manifest } from '../../../kube/manifest';
+import { nameOf, type Manifest } from '../../../kube/manifest';
 import { resourceOfCrd } from '../../../kube/resources';
 import { controllerBundle, kindOf, shardBundle, type Bundle, type Material } from '../bundle/bundle';
 import type { History } from '../catalog/history';
@@ -98,19 +97,12 @@ export function bundlesOf(material: Material, owners: ReadonlyMap<string, string
 }
 
 export function warnOfMoves(bundles: readonly Bundle[], owners: ReadonlyMap<string, string>, warn: Warn): void {
-  const moved = bundles.flatMap((bundle) =>
-    bundle.crds.filter((crd) => (owners.get(kindOf(crd)) ?? bundle.package) !== bundle.package),
-  );
-  if (moved.length === 0) return;
-  const cause = `another package now owns ${listed(
-    moved.map(({ metadata }) => metadata.name),
-    4,
-  )}`;
-  warn({
-    place: 'outputs.olm.moveCrds',
-    cause,
-    remedy: 'try the upgrade on a test cluster, and remove the key after this release',
-  });
+  const remedy = "try the upgrade on a test cluster, and remove 'outputs.olm.moveCrds' after this release";
+  for (const { package: name, crds } of bundles) {
+    for (const crd of crds.filter((one) => (owners.get(kindOf(one)) ?? name) !== name)) {
+      warn({ id: 'olm-crd-moved', place: nameOf(crd), cause: `this CRD moves to the package ${name}`, remedy });
+    }
+  }
 }
 
 class Shards {
