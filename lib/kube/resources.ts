@@ -94,7 +94,12 @@ function expand(table: Table): ResourceInfo[] {
 }
 
 export const BUILT_IN_RESOURCES: readonly ResourceInfo[] = expand(BUILT_IN);
-const KNOWN_RESOURCES: readonly ResourceInfo[] = [...BUILT_IN_RESOURCES, ...expand(WELL_KNOWN)];
+export const KNOWN_RESOURCES: readonly ResourceInfo[] = [...BUILT_IN_RESOURCES, ...expand(WELL_KNOWN)];
+
+/** A built-in or well-known kind. With no group, Kubernetes' own comes first. */
+export function knownKind(kind: string, group?: string): ResourceInfo | undefined {
+  return KNOWN_RESOURCES.find((one) => one.kind === kind && one.group === (group ?? one.group));
+}
 
 /** Whether Kubernetes itself serves this API group, so that we know all of its resources. */
 export function isBuiltInGroup(group: string): boolean {

@@ -1,0 +1,146 @@
+/** Where one object names another. Stages, outputs and review all ask here. */
+import { isObject, setKey, stringAt, type JsonObject, type Path } from '../base/json';
+import { groupOf, type Manifest } from './manifest';
+import { inField } from './references/fields';
+import { inText } from './references/in-text';
+import type { Sighting, Site, Span } from './references/site';
+import { knownKind } from './resources';
+import { escapeRegExp, visitText } from './text';
+
+export interface Reference {
+  /** The string that holds the name. */
+  readonly path: Path;
+  /** Where in that string the name stands. */
+  readonly span: Span;
+  readonly kind: string;
+  /** Undefined for a kind that is not well known, where the reference does not give its group. */
+  readonly group?: string;
+  readonly name: string;
+  /** The one that the reference gives, else its holder's. Undefined for a cluster-scoped kind, or where neither has one. */
+  readonly namespace?: string;
+  /** Whether the reference itself gives the namespace. */
+  readonly qualified: boolean;
+  /** Whether the holder does its work while there is no such object, as a binding does, or an optional volume. */
+  readonly optional: boolean;
+  /**
+   * `likely` is a guess from what a flag, a variable or a custom resource's field is called. One string may give several
+   * guesses, so trust one only if there is such an object.
+   */
+  readonly certainty: 'certain' | 'likely';
+  /** Whether the holder has the object made, as a Certificate does its Secret. */
+  readonly creates: boolean;
+  /** Whether the string also names objects of other kinds, as in a rule on several resources. `setName` then adds a name. */
+  readonly ambiguous: boolean;
+  /** Changes the holder in place. */
+  readonly setName: (name: string) => void;
+  /** Changes the holder in place. Absent where the reference cannot give a namespace. */
+  readonly setNamespace?: (namespace: string) => void;
+}
+
+/** In the order of the object's fields. A pod that names no account has no reference to `default`. */
+export function referencesOf(object: Manifest): Reference[] {
+  const references: Reference[] = [];
+  visitText(
+    object,
+    (text, path, parent) => {
+      if (text === '') return;
+      const site = { text, path, parent };
+      const inFields = inField(object, site);
+      const sightings = inFields.length > 0 ? inFields : inText(site);
+      if (sightings.length === 0) return;
+      const kept = { ...site, path: [...path] };
+      const edit = editorOf(kept);
+      for (const sighting of sightings) references.push(referenceOf(object, kept, sighting, edit));
+    },
+    (key, path) => path.length === 0 && key === 'status',
+  );
+  return references;
+}
+
+type Edit = (span: Span, text: string) => void;
+
+/** Spans stay those of the first text, however many of its parts have been replaced. */
+function editorOf({ text, path, parent }: Site): Edit {
+  const edits = new Map<number, [end: number, text: string]>();
+  return ([from, to], replacement) => {
+    edits.set(from, [to, replacement]);
+    let [result, done] = ['', 0];
+    for (const [start, [end, part]] of [...edits].sort(([a], [b]) => a - b)) {
+      result += text.slice(done, start) + part;
+      done = end;
+    }
+    setKey(parent as JsonObject, String(path.at(-1)), result + text.slice(done));
+  };
+}
+
+function referenceOf(holder: Manifest, { text, path, parent }: Site, sighting: Sighting, edit: Edit): Reference {
+  const { kind, span = [0, text.length], namespaceSpan, namespaceKey, ambiguous = false } = sighting;
+  const known = knownKind(kind, sighting.group);
+  const given = namespaceSpan ? text.slice(...namespaceSpan) : namespaceKey && stringAt(parent, namespaceKey);
+  const namespaced = known?.namespaced ?? true;
+  const add = (name: string): void => void (Array.isArray(parent) && !parent.includes(name) && parent.push(name));
+  const setNamespace = namespaceSpan
+    ? (namespace: string): void => edit(namespaceSpan, namespace)
+    : namespaceKey && isObject(parent)
+      ? (namespace: string): void => setKey(parent, namespaceKey, namespace)
+      : undefined;
+  return {
+    path,
+    span,
+    kind,
+    group: sighting.group ?? known?.group,
+    name: text.slice(...span),
+    namespace: namespaced ? given || holder.metadata.namespace : undefined,
+    qualified: namespaced && !!given,
+    optional: sighting.optional ?? false,
+    certainty: sighting.likely ? 'likely' : 'certain',
+    creates: sighting.creates ?? false,
+    ambiguous,
+    setName: ambiguous ? add : (name): void => edit(span, name),
+    setNamespace: namespaced ? setNamespace : undefined,
+  };
+}
+
+/** Finds what references mean among some objects. */
+export class Targets {
+  private readonly byName = new Map<string, Manifest[]>();
+
+  constructor(objects: readonly Manifest[]) {
+    for (const object of objects) {
+      const { name } = object.metadata;
+      if (!this.byName.has(name)) this.byName.set(name, []);
+      this.byName.get(name)!.push(object);
+    }
+  }
+
+  /** Of any kind, in any namespace. */
+  public named(name: string): readonly Manifest[] {
+    return this.byName.get(name) ?? [];
+  }
+
+  /** A namespace that is missing on either side matches any, but an exact match comes first. */
+  public of({
+    kind,
+    group,
+    name,
+    namespace,
+  }: Pick<Reference, 'kind' | 'group' | 'name' | 'namespace'>): Manifest | undefined {
+    const alike = this.named(name).filter((one) => one.kind === kind && (group ?? groupOf(one)) === groupOf(one));
+    return (
+      alike.find(({ metadata }) => metadata.namespace === namespace) ??
+      alike.find(({ metadata }) => !metadata.namespace || !namespace)
+    );
+  }
+}
+
+/** Whether a name stands as a word anywhere outside the object's metadata: the widest sense in which it may refer to something. */
+export function mentionsName(object: Manifest, name: string): boolean {
+  const word = new RegExp(`(?<![\\w-])${escapeRegExp(name)}(?![\\w-])`);
+  let found = false;
+  visitText(
+    object,
+    (text) => void (found ||= word.test(text)),
+    (key, path) => path.length === 0 && key === 'metadata',
+  );
+  return found;
+}

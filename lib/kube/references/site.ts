@@ -1,0 +1,27 @@
+import type { JsonObject, Path } from '../../base/json';
+
+/** One string of an object. */
+export interface Site {
+  readonly text: string;
+  readonly path: Path;
+  readonly parent: JsonObject | unknown[];
+}
+
+/** What a string says of another object. */
+export interface Sighting {
+  readonly kind: string;
+  /** @default - that of the well-known kind of this name, if there is one */
+  readonly group?: string;
+  /** Where the name stands in the string. @default - it is all of it */
+  readonly span?: Span;
+  /** Where the string also holds the namespace. */
+  readonly namespaceSpan?: Span;
+  /** The key beside the name that holds the namespace, or would. */
+  readonly namespaceKey?: string;
+  readonly optional?: boolean;
+  readonly likely?: boolean;
+  readonly creates?: boolean;
+  readonly ambiguous?: boolean;
+}
+
+export type Span = readonly [start: number, end: number];
