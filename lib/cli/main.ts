@@ -2,7 +2,6 @@
 import { Command, CommanderError } from 'commander';
 import { OpsynthError } from '../base/errors';
 import { printable } from '../base/printable';
-import { deferCdk8sYaml } from './defer-yaml';
 import { print, printError } from './print';
 
 /** Each is a file here that exports `register`. */
@@ -17,7 +16,6 @@ Examples:
 Exit codes: 0 done, 1 drift or findings, 2 could not run.`;
 
 export async function main(argv: readonly string[]): Promise<void> {
-  deferCdk8sYaml();
   const program = new Command('opsynth')
     .description('Package a Kubernetes operator as one YAML, a Helm chart and OLM bundles.')
     .addHelpText('after', EXAMPLES)

@@ -183,13 +183,3 @@ test.each(
     stdout: expect.stringMatching(/Examples:[^]*opsynth /),
   });
 });
-
-test("cdk8s' YAML library is not loaded until it is used, and then works", () => {
-  const script = `
-    require('./build/lib/cli/defer-yaml').deferCdk8sYaml();
-    const cdk8s = require('cdk8s');
-    const isLoaded = () => Object.keys(require.cache).some((path) => /node_modules.yaml./.test(path));
-    console.log(JSON.stringify([isLoaded(), cdk8s.Yaml.stringify({ a: 1 }), isLoaded()]));`;
-
-  expect(JSON.parse(run(process.execPath, ['-e', script], { cwd: ROOT }).stdout)).toEqual([false, 'a: 1\n', true]);
-});
