@@ -21,6 +21,8 @@ export async function main(argv: readonly string[]): Promise<void> {
     .addHelpText('after', EXAMPLES)
     .configureOutput({ writeOut: print, writeErr: printError })
     .showHelpAfterError('--help lists the options, with examples.')
+    // Or else 'build --check --version 2' would print our version, check nothing and exit 0.
+    .enablePositionalOptions()
     .exitOverride();
   /* eslint-disable @typescript-eslint/no-require-imports */
   program.version((require('../../../package.json') as { version: string }).version);

@@ -183,3 +183,22 @@ test.each(
     stdout: expect.stringMatching(/Examples:[^]*opsynth /),
   });
 });
+
+describe('exit codes', () => {
+  test.each([
+    [['build', '--check', '--version', '2.0.0']],
+    [['build', '-V']],
+    [['review', 'a.yaml', 'b.yaml', '--version']],
+    [['update', '--version=2.0.0']],
+  ])("%j is not taken for a question about opsynth's version", (args) => {
+    expect(opsynth(args, { cwd: scratch() })).toMatchObject({
+      status: 2,
+      stdout: '',
+      stderr: expect.stringContaining('unknown option'),
+    });
+  });
+
+  test('--version before any command prints it', () => {
+    expect(opsynth(['--version'])).toMatchObject({ status: 0, stdout: expect.stringMatching(/^\d+\.\d+\.\d+/) });
+  });
+});
