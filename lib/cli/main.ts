@@ -16,6 +16,11 @@ Examples:
 Exit codes: 0 done, 1 drift or findings, 2 could not run.`;
 
 export async function main(argv: readonly string[]): Promise<void> {
+  // Node's own exit code for these is 1, which here means drift or findings.
+  process.on('uncaughtException', (error) => {
+    printError(`error: ${describe(error)}\n`);
+    process.exit(2);
+  });
   const program = new Command('opsynth')
     .description('Package a Kubernetes operator as one YAML, a Helm chart and OLM bundles.')
     .addHelpText('after', EXAMPLES)

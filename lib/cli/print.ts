@@ -25,7 +25,11 @@ export function print(text: string): boolean {
 
 /** Prints a warning, progress or an error. */
 export function printError(text: string): void {
-  write(2, text);
+  try {
+    write(2, text);
+  } catch {
+    // There is nowhere left to say so, and the exit code must still tell how the command went.
+  }
 }
 
 /** Runs an action, and prints what it reports even if it then fails. */

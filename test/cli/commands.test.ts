@@ -198,6 +198,20 @@ describe('exit codes', () => {
     });
   });
 
+  test.each([
+    { args: ['review', WIDGET, 'absent.yaml'], descriptor: 2, status: 2 },
+    { args: ['rendr'], descriptor: 2, status: 2 },
+    { args: ['render', WIDGET], descriptor: 2, status: 0 },
+    { args: ['review', WIDGET, WIDGET], descriptor: 1, status: 2 },
+    { args: ['--help'], descriptor: 1, status: 2 },
+  ])('$args exits $status when descriptor $descriptor cannot be written', ({ args, descriptor, status }) => {
+    const command = [process.execPath, join(ROOT, 'bin/opsynth.js'), ...args];
+
+    const result = run('sh', ['-c', `ulimit -f 0; "$@" ${descriptor}> log`, 'sh', ...command], { cwd: scratch() });
+
+    expect(result.status).toBe(status);
+  });
+
   test('--version before any command prints it', () => {
     expect(opsynth(['--version'])).toMatchObject({ status: 0, stdout: expect.stringMatching(/^\d+\.\d+\.\d+/) });
   });
