@@ -6,7 +6,7 @@ import fc from 'fast-check';
 import { writeFolder } from '../../lib/outputs/writer';
 import { readTree, scratch, writeFiles } from '../support/files';
 import { WIDGET } from '../support/operators';
-import { opsynth, ROOT, run } from '../support/tools';
+import { opsynth, ROOT, run, UNIT_TIER } from '../support/tools';
 
 const files = (contents) => new Map<string, string>(Object.entries(contents));
 const visible = (folder) =>
@@ -110,8 +110,8 @@ describe('a build that is disturbed', () => {
     expect([whole.old, whole.new]).toContainEqual(readTree(join(cwd, 'dist')));
   });
 
-  const canMount = run('sh', ['-c', 'unshare -rm mount -t tmpfs none /tmp']).status === 0;
-  if (!canMount) {
+  const canMount = !UNIT_TIER && run('sh', ['-c', 'unshare -rm mount -t tmpfs none /tmp']).status === 0;
+  if (!canMount && !UNIT_TIER) {
     console.warn('Skipping the full-disk test: it needs unshare and user namespaces, to mount a small tmpfs.');
   }
 

@@ -2,10 +2,10 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { scratch } from './files';
-import { ROOT, runOk } from './tools';
+import { ROOT, runOk, UNIT_TIER } from './tools';
 
 export const CORPUS = resolve(process.env.OPSYNTH_CORPUS ?? join(ROOT, '../shared/corpus'));
-export const hasCorpus = existsSync(join(CORPUS, 'manifests'));
+export const hasCorpus = !UNIT_TIER && existsSync(join(CORPUS, 'manifests'));
 
 export function corpus(...path: string[]) {
   return join(CORPUS, ...path);

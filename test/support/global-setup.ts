@@ -2,7 +2,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CORPUS, hasCorpus } from './corpus';
-import { onPath, prepareTools } from './tools';
+import { onPath, prepareTools, UNIT_TIER } from './tools';
 
 export default function setUp() {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'opsynth-test-')));
@@ -10,6 +10,7 @@ export default function setUp() {
   process.env.OPSYNTH_CACHE_DIR = join(scratch, 'cache');
   process.env.DOCKER_CONFIG = join(scratch, 'docker');
   process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
+  if (UNIT_TIER) return;
 
   const missing = prepareTools();
   if (missing.length > 0) {

@@ -7,7 +7,7 @@ import { gzipSync } from 'node:zlib';
 import { Header } from 'tar';
 import { scratch } from './files';
 import { freePorts, startProcess, waitFor } from './processes';
-import { onPath, runOk, tool } from './tools';
+import { onPath, runOk, tool, UNIT_TIER } from './tools';
 
 export const CATALOG_LABEL = 'operators.operatorframework.io.index.configs.v1';
 export const USER = { name: 'tester', password: 'correct horse' };
@@ -45,6 +45,7 @@ export function useRegistry() {
 
 /** `describe`, skipped without the docker-registry program (Debian's package of that name) or openssl. CI must have both. */
 export function describeDockerRegistry() {
+  if (UNIT_TIER) return describe.skip;
   if (process.env.CI === 'true' || (onPath('docker-registry') && onPath('openssl'))) return describe;
   console.error('Skipping the registry login tests: docker-registry or openssl is not on PATH.');
   return describe.skip;

@@ -5,6 +5,9 @@ import { delimiter, join, resolve } from 'node:path';
 
 export const ROOT = resolve(__dirname, '../..');
 
+/** Whether this is `npm run test:unit`, which has no programs and no corpus. */
+export const UNIT_TIER = process.env.OPSYNTH_TEST_TIER === 'unit';
+
 /** One folder under .tools/ for each line, since two versions of a package cannot share one. */
 const PACKAGES = {
   main: [
@@ -52,6 +55,7 @@ export type Tool = keyof typeof TOOLS;
 
 /** The first program of that name on PATH. */
 export function onPath(program: string, accept = (_path: string) => true) {
+  if (UNIT_TIER) return undefined;
   return (process.env.PATH ?? '')
     .split(delimiter)
     .filter(Boolean)
