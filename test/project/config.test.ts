@@ -8,7 +8,7 @@ import { parseConfig } from '../../lib/project/config';
 import { loadSource } from '../../lib/sources/load';
 import { scratch } from '../support/files';
 import { newOperator, WIDGET } from '../support/operators';
-import { ROOT, runOk } from '../support/tools';
+import { ROOT, runOk, UNIT_TIER } from '../support/tools';
 
 const parse = (text) => parseConfig(text, 'opsynth.yaml');
 
@@ -136,24 +136,33 @@ describe('seeded mutations give a result or a clear error, never a crash', () =>
         : [at % text.length, cut];
       return text.slice(0, start) + piece + text.slice(start + length);
     }, original);
-  const expectNoCrash = (original, numRuns, action) =>
+  /** A program that refuses everything does not crash either, so the original and a share of its mutations must render. */
+  const expectNoCrash = (original, runs, render) => {
+ const numRuns = runs * Number(process.env.OPSYNTH_FUZZ ?? (UNIT_TIER ? 0.2 : 1));
+    const expectDeployment = (yaml) => expect(yaml).toContain('\nkind: Deployment\n');
+    const outcomes = { rendered: 0, refused: 0 };
+    expectDeployment(render(original));
     fc.assert(
       fc.property(edits, (changes) => {
         try {
-          action(mutate(original, changes));
+          expect(parseManifests(render(mutate(original, changes)), 'out.yaml')).not.toHaveLength(0);
+          outcomes.rendered++;
         } catch (error) {
-          if (!(error instanceof OpsynthError)) throw error;
+          if (!(error instanceof OpsynthError) || error.message.startsWith('out.yaml')) throw error;
+          outcomes.refused++;
         }
       }),
-      { seed: 1, numRuns: numRuns * Number(process.env.OPSYNTH_FUZZ ?? 1) },
+      { seed: 1, numRuns },
     );
+    expect(Math.min(outcomes.rendered, outcomes.refused)).toBeGreaterThan(numRuns / 40);
+  };
 
   test('of opsynth.yaml', () => {
     const widget = loadSource(WIDGET);
 
     expectNoCrash(FULL, 800, (text) => {
       const { apiVersion, source, outputs, ...options } = parse(text);
-      toYamlStream(newOperator({ ...widget, ...options }).render().objects);
+      return toYamlStream(newOperator({ ...widget, ...options }).render().objects);
     });
   });
 
