@@ -20,7 +20,7 @@ const MAY_IMPORT = {
 };
 
 const layers = Object.entries(MAY_IMPORT).map(([layer, allowed]) => {
-  const refused = [...Object.keys(MAY_IMPORT), 'api', 'index'].filter(
+  const refused = [...Object.keys(MAY_IMPORT), 'api', 'index', ...(layer === 'cli' ? [] : ['explain'])].filter(
     (other) => other !== layer && !allowed.includes(other),
   );
   const pattern = `^(\\.\\./)+(${refused.join('|')})(/|$)`;
@@ -47,6 +47,16 @@ module.exports = ts.config(
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
   ...layers,
+  {
+    files: ['lib/*.ts'],
+    ignores: ['lib/index.ts'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        { name: './explain', message: 'Only lib/cli and lib/index.ts may import it.' },
+      ],
+    },
+  },
   {
     files: ['**/*.js'],
     languageOptions: {

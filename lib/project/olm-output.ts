@@ -13,8 +13,13 @@ import type { OlmOptions } from '../outputs/olm/options';
 import type { Files } from '../outputs/output';
 import type * as Catalogs from '../sources/catalog/open';
 import { Reader } from '../sources/files';
+import type { LoadOptions } from '../sources/load';
 import { loadLocal } from '../sources/local';
-import type { OutputContext } from './outputs';
+
+/** Where an output is going, and how it loads any input of its own. */
+export interface OutputContext extends LoadOptions {
+  readonly outdir: string;
+}
 
 const SIGNATURES = [
   ['image/png', '89504e47'],

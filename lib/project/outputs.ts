@@ -10,7 +10,6 @@ import { manifestFile, type Files } from '../outputs/output';
 import { writeFolder } from '../outputs/writer';
 import { kustomizeFiles } from '../outputs/yaml/kustomize';
 import { splitFiles } from '../outputs/yaml/split';
-import type { LoadOptions } from '../sources/load';
 import type * as Olm from './olm-output';
 
 /** The forms to write beside the combined YAML. */
@@ -54,16 +53,11 @@ export interface WriteResult {
   readonly warnings: readonly Problem[];
 }
 
-/** Where an output is going, and how it loads any input of its own. */
-export interface OutputContext extends LoadOptions {
-  readonly outdir: string;
-}
-
 export function outputFiles(
   operator: Operator,
   { helm, olm }: OutputOptions,
   report: Report,
-  context: OutputContext,
+  context: Olm.OutputContext,
 ): Files {
   const rendering = operator.render();
   const combined = `${rendering.name}.k8s.yaml`;

@@ -138,7 +138,7 @@ describe('seeded mutations give a result or a clear error, never a crash', () =>
     }, original);
   /** A program that refuses everything does not crash either, so the original and a share of its mutations must render. */
   const expectNoCrash = (original, runs, render) => {
- const numRuns = runs * Number(process.env.OPSYNTH_FUZZ ?? (UNIT_TIER ? 0.2 : 1));
+    const numRuns = runs * Number(process.env.OPSYNTH_FUZZ ?? (UNIT_TIER ? 0.2 : 1));
     const expectDeployment = (yaml) => expect(yaml).toContain('\nkind: Deployment\n');
     const outcomes = { rendered: 0, refused: 0 };
     expectDeployment(render(original));

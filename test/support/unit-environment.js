@@ -16,7 +16,9 @@ module.exports = class UnitEnvironment extends TestEnvironment {
     for (const name of STARTERS) {
       childProcess[name] = (program) => {
         this.asked.add(this.running);
-        throw new Error(`The unit tier cannot start ${program}. Start it inside a test or a hook, which is then skipped.`);
+        throw new Error(
+          `The unit tier cannot start ${program}. Start it inside a test or a hook, which is then skipped.`,
+        );
       };
     }
   }
@@ -29,7 +31,9 @@ module.exports = class UnitEnvironment extends TestEnvironment {
   handleTestEvent({ name, test, hook }) {
     if (name === 'test_start') this.running = test;
     if (name === 'hook_start' && hook.type.endsWith('All')) this.running = hook.parent;
-    if (['test_done', 'test_skip'].includes(name) && this.needsProgram(test)) Object.assign(test, { status: 'skip', errors: [] });
+    if (['test_done', 'test_skip'].includes(name) && this.needsProgram(test)) {
+      Object.assign(test, { status: 'skip', errors: [] });
+    }
   }
 
   needsProgram(node) {

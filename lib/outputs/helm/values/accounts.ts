@@ -7,8 +7,18 @@ import type { ChartDraft, Draft } from '../draft';
 import { quoted } from '../template/marks';
 import { when } from '../template/tree';
 import { extendMap } from './fields';
-import { flag, TEXT_MAP } from './values';
-import type { Workload } from './workloads';
+import { flag, TEXT_MAP, type Section } from './values';
+
+export interface Workload {
+  readonly draft: Draft;
+  readonly section: Section;
+  /** Different for each workload. */
+  readonly label: string;
+  /** The container whose values stand beside the pod's. */
+  readonly main: unknown;
+  /** The gRPC server's container, where it is a sidecar here. */
+  readonly server?: string;
+}
 
 interface Account {
   readonly name: string;

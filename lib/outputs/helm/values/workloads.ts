@@ -6,7 +6,7 @@ import { mainContainerOf } from '../../../operator/infer';
 import type { ChartDraft, Draft } from '../draft';
 import { quoted } from '../template/marks';
 import { Action, Block, Spread, when } from '../template/tree';
-import { addAccountValues, type Accounts } from './accounts';
+import { addAccountValues, type Accounts, type Workload } from './accounts';
 import { addContainerValues, type ContainerForm } from './containers';
 import { extendList, extendMap, replaceable, sharedDefault } from './fields';
 import { listOf, onOneLine, TEXT_MAP, type Section } from './values';
@@ -22,17 +22,6 @@ const SELECTORS = new Map([
 ]);
 /** So many annotations stay in the workload's own template. */
 const FEW = 3;
-
-export interface Workload {
-  readonly draft: Draft;
-  readonly section: Section;
-  /** Different for each workload. */
-  readonly label: string;
-  /** The container whose values stand beside the pod's. */
-  readonly main: unknown;
-  /** The gRPC server's container, where it is a sidecar here. */
-  readonly server?: string;
-}
 
 /** Puts values into the drafts' trees. `added` has the drafts of objects that only values can add. */
 export function addWorkloadValues(chart: ChartDraft, drafts: readonly Draft[]): { accounts: Accounts; added: Draft[] } {
