@@ -6,6 +6,7 @@ import type { Warn } from '../../diagnostics/warning';
 import { parseImage } from '../../kube/image-reference';
 import { fitName, isDnsLabel } from '../../kube/names';
 import type { Rendering } from '../../operator/rendering';
+import { commaSeparated } from './bundle/listing-fields';
 import type { History } from './catalog/history';
 import type { OlmOptions } from './options';
 
@@ -32,10 +33,7 @@ export function releaseOf(rendering: Rendering, options: OlmOptions, history: Hi
     );
   }
   const published = (key: string): string[] =>
-    (stringAt(rendering.bundle?.annotations, BUNDLE_ANNOTATION + key) ?? '')
-      .split(',')
-      .map((one) => one.trim())
-      .filter(Boolean);
+    commaSeparated(stringAt(rendering.bundle?.annotations, BUNDLE_ANNOTATION + key));
   const channels = unique(
     options.channels ?? (published('channels.v1').length > 0 ? published('channels.v1') : ['stable']),
   );

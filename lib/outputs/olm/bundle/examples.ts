@@ -7,7 +7,7 @@ import { groupOf, type Manifest } from '../../../kube/manifest';
 import { apisOf, exampleOf } from './apis';
 import type { Contents } from './contents';
 import { withoutGitOps } from './draft';
-import { nameOfCsv } from './listing';
+import { nameOfCsv } from './listing-fields';
 
 /** Examples by `group/kind`: those given, else those of `csv`, else the install's own custom resources or one made from the schema. */
 export function examplesOf(
