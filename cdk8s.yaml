@@ -1,3 +1,3 @@
 language: typescript
-app: npx tsc && node build/main.js
+app: npm run -s build && node build/main.js
 output: dist

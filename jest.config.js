@@ -2,8 +2,12 @@ module.exports = {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
   transform: { '^.+\\.ts$': ['@swc/jest', { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } }] },
-  // It runs in a child process, which cannot load TypeScript.
-  moduleNameMapper: { '^\\./puller$': '<rootDir>/build/lib/registry/puller.js' },
+  moduleNameMapper: {
+    // It runs in a child process, which cannot load TypeScript.
+    '^\\./puller$': '<rootDir>/build/lib/registry/puller.js',
+    // The build writes it.
+    '/program-text$': '<rootDir>/build/lib/operator/proxy/program-text.js',
+  },
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   testTimeout: 300_000,
   maxWorkers: 2,

@@ -1,4 +1,4 @@
-/** The committed files are what their commands write. These run the compiled app, so `tsc` comes first. */
+/** The committed files are what their commands write. These run the compiled app, so `npm run build` comes first. */
 import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { readTree, scratch, writeFiles } from '../support/files';
@@ -16,7 +16,9 @@ test("'npm run synth' writes dist/, wherever it is told to", () => {
 
 test("'cdk8s synth' writes the same bytes", () => {
   // The copy of cdk8s.yaml does not compile, since other tests are using build/.
-  const folder = scratch({ 'cdk8s.yaml': readFileSync(join(ROOT, 'cdk8s.yaml'), 'utf8').replace('npx tsc && ', '') });
+  const folder = scratch({
+    'cdk8s.yaml': readFileSync(join(ROOT, 'cdk8s.yaml'), 'utf8').replace('npm run -s build && ', ''),
+  });
   symlinkSync(join(ROOT, 'build'), join(folder, 'build'));
   runOk(join(ROOT, 'node_modules/.bin/cdk8s'), ['synth', '--no-check-upgrade'], { cwd: folder });
   expect(readTree(join(folder, 'dist'))).toEqual(readTree(DIST));

@@ -1,5 +1,5 @@
 /**
- * The watch proxy, which runs in the manager's pod. Nothing imports this file: script.ts holds its compiled text.
+ * The watch proxy, which runs in the manager's pod. Nothing imports this file: the build turns it into text.
  * That text passes through Helm and Flux, so it has no dollar sign and no double brace.
  *
  *   node proxy.mjs serve PORT ACCOUNT_FOLDER

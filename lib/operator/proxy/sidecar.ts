@@ -9,7 +9,7 @@ import { mainContainerOf, requireManager } from '../infer';
 import { portsOfContainer, portsOfPod } from '../../kube/ports';
 import type { Context, Transform } from '../rendering';
 import { ACCOUNT_FOLDER, accountMountsOf, checkLimits, checkOneNamespace } from './limits';
-import { PROXY_SCRIPT } from './script';
+import { PROXY_SCRIPT } from './program-text';
 
 /** The name of the container and of its volume. */
 const NAME = 'watch-proxy';
