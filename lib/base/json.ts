@@ -144,3 +144,14 @@ export function compareText(a: string, b: string): number {
 export function unique<T>(items: Iterable<T>): T[] {
   return [...new Set(items)];
 }
+
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}

@@ -1,7 +1,7 @@
 /** What an install's own webhooks refuse while no pod answers them. */
 import { at, objectsAt, stringsAt, type JsonObject } from '../base/json';
 import { isKind, type Manifest } from './manifest';
-import { selects } from './pods';
+import { selects } from './selectors';
 import { Resources } from './resources';
 
 /**

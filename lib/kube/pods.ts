@@ -1,16 +1,9 @@
 /** Finds the pods and containers in workloads. What these functions return is part of the object given, not a copy. */
-import {
-  at,
-  isObject,
-  listAt,
-  objectAt,
-  objectsAt,
-  stringAt,
-  stringsAt,
-  type JsonObject,
-  type Path,
-} from '../base/json';
+import { objectAt, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from '../base/json';
 import { groupOf, type Manifest } from './manifest';
+import { selects } from './selectors';
+
+export { selects };
 
 const TEMPLATE = ['spec', 'template'];
 const TEMPLATE_PATHS = new Map<string, Path>([
@@ -57,25 +50,6 @@ export function serviceAccountOf(manifest: Manifest): string | undefined {
 /** A container's command, then its arguments. */
 export function commandLineOf(container: JsonObject): string[] {
   return [...stringsAt(container, 'command'), ...stringsAt(container, 'args')];
-}
-
-/** Whether a LabelSelector matches these labels. The empty selector matches all. */
-export function selects(selector: unknown, labels: JsonObject): boolean {
-  if (!isObject(selector)) return false;
-  const exact = Object.entries(objectAt(selector, 'matchLabels') ?? {}).every(
-    ([key, value]) => at(labels, key) === value,
-  );
-  return (
-    exact &&
-    objectsAt(selector, 'matchExpressions').every((expression) => {
-      const value = at(labels, stringAt(expression, 'key') ?? '');
-      const among = listAt(expression, 'values').includes(value);
-      if (expression.operator === 'In' || expression.operator === 'NotIn') {
-        return among === (expression.operator === 'In');
-      }
-      return (value !== undefined) === (expression.operator === 'Exists');
-    })
-  );
 }
 
 /** Whether a Service sends its traffic to a workload's pods. */

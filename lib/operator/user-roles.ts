@@ -1,6 +1,20 @@
-import { objectsAt, stringAt } from '../base/json';
+/** The roles and rules that OLM adds to those that a bundle asks for. */
+import { equal, objectsAt, stringAt } from '../base/json';
 import type { Manifest } from '../kube/manifest';
 import { newRole, RBAC_GROUP, type PolicyRule } from '../kube/rbac/rules';
+
+/** OLM adds this to a bundle's `permissions` when it grants them in all namespaces. */
+export const READ_NAMESPACES: PolicyRule = {
+  apiGroups: [''],
+  resources: ['namespaces'],
+  verbs: ['get', 'list', 'watch'],
+};
+
+/** The rules of a role that stands for `permissions`, less one copy of OLM's, wherever that stands. */
+export function withoutOlmsRule(rules: readonly PolicyRule[]): PolicyRule[] {
+  const added = rules.findLastIndex((rule) => equal(rule, READ_NAMESPACES));
+  return rules.filter((_, index) => index !== added);
+}
 
 const VERBS = { admin: ['*'], edit: ['create', 'update', 'patch', 'delete'], view: ['get', 'list', 'watch'] };
 

@@ -74,17 +74,6 @@ export function reaches({ verdict }: Review, severity: Severity): boolean {
   return verdict !== 'none' && SEVERITIES.indexOf(verdict) <= SEVERITIES.indexOf(severity);
 }
 
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

@@ -1,7 +1,7 @@
 /** Finds the updates that the API server refuses. A test checks each kind against a real one. */
 import { at, isObject, listAt, objectAt, objectsAt, stringAt, type JsonObject } from '../base/json';
 import { groupOf, type Manifest } from '../kube/manifest';
-import { versionsOf } from './crds/crds';
+import { versionsOf } from '../kube/crds';
 import { isUnder, type Change } from './diff';
 import type { Pair } from './pair';
 import { numberOf, textOf } from './values';

@@ -1,10 +1,10 @@
-import { compareText, equal, stringAt } from '../base/json';
+import { compareText, equal, groupBy, stringAt } from '../base/json';
 import { nearest } from '../base/words';
 import type { Warning } from '../diagnostics/warning';
 import { groupOf, identityOf, isCrd, isKind, type Manifest } from '../kube/manifest';
 import { resourceOfCrd } from '../kube/resources';
 import { checkCrd, withoutSchemas } from './crds/crds';
-import { findingOf, groupBy, type Finding, type Observation, type Review, type WaivedFinding } from './finding';
+import { findingOf, type Finding, type Observation, type Review, type WaivedFinding } from './finding';
 import { checkImmutable } from './immutable';
 import { Pair } from './pair';
 import { checkRole, permissionFindings } from './rbac/permissions';

@@ -7,7 +7,7 @@ import { identityOf, nameOf } from '../../lib/kube/manifest';
 import { Resources } from '../../lib/kube/resources';
 import { WITHOUT_STATUS } from '../../lib/operator/stages/scope/absent-grants';
 import { halvesOf } from '../../lib/operator/tenant/halves';
-import { ADMIN_RULES } from '../../lib/operator/tenant/rights';
+import { ADMIN_RULES } from '../../lib/kube/rbac/built-in';
 import { splitFiles } from '../../lib/outputs/yaml/split';
 import { describeCluster, useCluster } from '../support/cluster';
 import { corpus, corpusOperators, describeCorpus } from '../support/corpus';

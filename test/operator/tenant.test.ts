@@ -3,7 +3,7 @@ import { loadSource } from '../../lib/api';
 import { formatProblem } from '../../lib/base/errors';
 import { identityOf, nameOf } from '../../lib/kube/manifest';
 import { halvesOf } from '../../lib/operator/tenant/halves';
-import { divideRules } from '../../lib/operator/tenant/rights';
+import { divideRules } from '../../lib/kube/rbac/divide';
 import { splitFiles } from '../../lib/outputs/yaml/split';
 import { corpus, corpusOperators, describeCorpus } from '../support/corpus';
 import { newOperator, objectsOf, rendered, view } from '../support/operators';

@@ -1,8 +1,8 @@
 /** Reads roles and bindings. */
 import { OpsynthError } from '../../base/errors';
-import { at, objectsAt, stringAt } from '../../base/json';
+import { at, groupBy, objectsAt, stringAt } from '../../base/json';
 import { isKind, nameOf, type Manifest } from '../manifest';
-import { selects } from '../pods';
+import { exactLabelsOf, selects } from '../selectors';
 
 export const RBAC_GROUP = 'rbac.authorization.k8s.io';
 
@@ -88,53 +88,75 @@ export function newBinding(
   };
 }
 
-/** Whether some rule allows a verb on every object of a resource. */
-export function allows(rules: readonly PolicyRule[], verb: string, group: string, resource: string): boolean {
-  const has = (list: readonly string[] | undefined, item: string): boolean =>
-    list?.some((entry) => entry === item || entry === '*') ?? false;
-  return rules.some(
-    (rule) =>
-      !rule.resourceNames?.length &&
-      has(rule.verbs, verb) &&
-      has(rule.apiGroups, group) &&
-      has(rule.resources, resource),
-  );
+/** Whether a label is of the kind by which another role, here or in the cluster, takes in a ClusterRole's rules. */
+export function isAggregationLabel(key: string): boolean {
+  return key.includes('aggregate-to');
 }
 
-export function makesBindings(rules: readonly PolicyRule[]): boolean {
-  return ['rolebindings', 'clusterrolebindings'].some((resource) => allows(rules, 'create', RBAC_GROUP, resource));
+export function aggregatesToOthers(role: Manifest): boolean {
+  return Object.keys(role.metadata.labels ?? {}).some(isAggregationLabel);
 }
 
 /** The roles among some objects, by the references that bindings make to them. */
 export class Roles {
-  private readonly byName = new Map<string, Manifest>();
+  private readonly byName: Map<string, Manifest>;
   private readonly clusterRoles: Manifest[];
+  private byLabel?: Map<string, { role: Manifest }[]>;
+  private readonly sources = new Map<Manifest, Manifest[]>();
 
-  constructor(objects: readonly Manifest[]) {
+  /** `opaque` roles have rules that are not written in them. */
+  constructor(
+    objects: readonly Manifest[],
+    private readonly opaque: { has(role: Manifest): boolean } = new Set(),
+  ) {
     const roles = objects.filter(isRole);
-    for (const role of roles) {
-      this.byName.set(
-        `${role.kind}/${role.kind === 'Role' ? (role.metadata.namespace ?? '') : ''}/${role.metadata.name}`,
-        role,
-      );
-    }
+    this.byName = new Map(roles.map((role) => [roleKey(role.kind, role.metadata.name, role), role]));
     this.clusterRoles = roles.filter((role) => role.kind === 'ClusterRole');
   }
 
   /** Undefined when the role comes from elsewhere. */
   public boundBy(binding: Manifest): Manifest | undefined {
     const { kind, name } = roleRefOf(binding);
-    return this.byName.get(`${kind}/${kind === 'Role' ? (binding.metadata.namespace ?? '') : ''}/${name}`);
+    return this.byName.get(roleKey(kind, name, binding));
   }
 
-  /** A role's rules. An aggregated role has those of the roles here that it selects, in place of its own. */
-  public rules(role: Manifest, seen = new Set<Manifest>()): PolicyRule[] {
+  /** A role's rules, with aggregation carried out among the roles here. */
+  public rules(role: Manifest): PolicyRule[] {
+    return this.sourcesOf(role).flatMap(rulesOf);
+  }
+
+  /** The roles whose written rules a role has. Aggregation replaces its own, unless it finds none. */
+  public sourcesOf(role: Manifest): Manifest[] {
+    if (!this.sources.has(role)) this.sources.set(role, this.gather(role, new Set()));
+    return this.sources.get(role)!;
+  }
+
+  /** The ClusterRoles here that an aggregation selector finds. */
+  public selectedBy(selector: unknown): Manifest[] {
+    const labelsOf = (role: Manifest): string[] => exactLabelsOf({ matchLabels: role.metadata.labels });
+    const byLabel = (this.byLabel ??= groupBy(
+      this.clusterRoles.flatMap((role) => labelsOf(role).map((label) => ({ label, role }))),
+      ({ label }) => label,
+    ));
+    const [fewest] = exactLabelsOf(selector)
+      .map((label) => byLabel.get(label) ?? [])
+      .sort((a, b) => a.length - b.length);
+    const candidates = fewest?.map(({ role }) => role) ?? this.clusterRoles;
+    return candidates.filter((role) => selects(selector, role.metadata.labels ?? {}));
+  }
+
+  private gather(role: Manifest, seen: Set<Manifest>): Manifest[] {
     if (seen.has(role)) return [];
     seen.add(role);
-    if (!at(role, 'aggregationRule')) return rulesOf(role);
-    const selectors = objectsAt(role, 'aggregationRule', 'clusterRoleSelectors');
-    return this.clusterRoles
-      .filter((other) => selectors.some((selector) => selects(selector, other.metadata.labels ?? {})))
-      .flatMap((other) => this.rules(other, seen));
+    const selected = objectsAt(role, 'aggregationRule', 'clusterRoleSelectors')
+      .flatMap((selector) => this.selectedBy(selector))
+      .filter((other) => other !== role);
+    const found = selected.flatMap((other) => this.gather(other, seen));
+    const replaced = found.length > 0 || selected.some((other) => rulesOf(other).length > 0);
+    return !replaced && (rulesOf(role).length > 0 || this.opaque.has(role)) ? [role] : found;
   }
+}
+
+function roleKey(kind: string, name: string, { metadata }: Manifest): string {
+  return `${kind}/${kind === 'Role' ? (metadata.namespace ?? '') : ''}/${name}`;
 }

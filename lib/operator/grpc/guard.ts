@@ -2,7 +2,8 @@
 import { OpsynthError } from '../../base/errors';
 import { at, clone, listAt, objectAt, unique, type JsonObject } from '../../base/json';
 import { isKind, nameOf, type Manifest } from '../../kube/manifest';
-import { podLabelsOf, podSpecOf, selects } from '../../kube/pods';
+import { podLabelsOf, podSpecOf } from '../../kube/pods';
+import { selects } from '../../kube/selectors';
 import { portsOfPod } from '../../kube/ports';
 import { deploymentNamed } from '../infer';
 import type { Context, Transform } from '../rendering';

@@ -3,10 +3,12 @@ import { clone, compareText, ensureObject, unique } from '../../base/json';
 import { edited, identityOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
 import { inApplyOrder } from '../../kube/order';
-import { allows, newRole, RBAC_GROUP, roleRefOf, Roles, rulesOf, type PolicyRule } from '../../kube/rbac/rules';
+import { AccessSet } from '../../kube/rbac/access';
+import { ADMIN_RULES, USER_FACING_ROLES } from '../../kube/rbac/built-in';
+import { newRole, RBAC_GROUP, roleRefOf, Roles, rulesOf, type PolicyRule } from '../../kube/rbac/rules';
 import { isBuiltInGroup, resourceOfCrd, Resources } from '../../kube/resources';
 import type { Rendering } from '../rendering';
-import { ADMIN_RULES, divideRules, type Divided } from './rights';
+import { divideRules, type Divided } from '../../kube/rbac/divide';
 
 /** Applied in this order, the halves give each account the rights that the whole install does. */
 export interface Halves {
@@ -18,8 +20,6 @@ export interface Halves {
 
 /** What kubectl, Helm, Argo CD and Flux do to an object, from install to removal. */
 const MANAGING = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'];
-/** The ClusterRoles of Kubernetes that hold no more than `admin`. */
-const WITHIN_ADMIN = ['admin', 'edit', 'view'];
 /** Every tenant needs the aggregated role, so removing one must not take it away. */
 const KEPT = {
   'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
@@ -36,7 +36,7 @@ class Division {
   private readonly roles: Roles;
   private readonly taken: Set<string>;
   private readonly ownRules: readonly PolicyRule[];
-  private readonly held: readonly PolicyRule[];
+  private readonly held: AccessSet;
   private readonly admin: Manifest[] = [];
   private readonly tenant: Manifest[] = [];
   private readonly lacking: Halves['lacking'][number][] = [];
@@ -48,7 +48,7 @@ class Division {
     this.roles = new Roles(rendering.objects);
     this.taken = new Set(rendering.objects.map(identityOf));
     this.ownRules = rulesForOwnApis(rendering.objects, this.resources);
-    this.held = [...ADMIN_RULES, ...this.ownRules];
+    this.held = AccessSet.of([...ADMIN_RULES, ...this.ownRules]);
   }
 
   public run(): Halves {
@@ -76,11 +76,11 @@ class Division {
     const { namespace } = this.rendering;
     const resource = this.resources.of(object);
     if (!resource?.namespaced || (object.metadata.namespace || namespace) !== namespace) return false;
-    return MANAGING.every((verb) => allows(this.held, verb, resource.group, resource.plural));
+    return MANAGING.every((verb) => this.held.can(verb, resource.group, resource.plural));
   }
 
   private divide(rules: readonly PolicyRule[]): Divided {
-    return divideRules(rules, (verb, group, resource) => allows(this.held, verb, group, resource));
+    return divideRules(rules, (verb, group, resource) => this.held.can(verb, group, resource));
   }
 
   private placeRole(role: Manifest, isBound: boolean): void {
@@ -108,7 +108,7 @@ class Division {
     // An aggregated role may hold anything, as may one from elsewhere.
     const mayBind = role
       ? !role.aggregationRule && this.divide(rulesOf(role)).outside.length === 0
-      : kind === 'ClusterRole' && WITHIN_ADMIN.includes(name);
+      : kind === 'ClusterRole' && USER_FACING_ROLES.includes(name);
     (this.mayManage(binding) && (extra !== undefined || mayBind) ? this.tenant : this.admin).push(binding);
   }
 

@@ -1,45 +1,11 @@
 /** Judges a changed CRD: its scope, its versions and their schemas. */
-import {
-  at,
-  canonicalJson,
-  compareText,
-  isObject,
-  objectAt,
-  objectsAt,
-  stringAt,
-  stringsAt,
-  unique,
-  type JsonObject,
-  type Path,
-} from '../../base/json';
+import { canonicalJson, compareText, groupBy, isObject, objectsAt, stringsAt, unique } from '../../base/json';
+import { convertsByWebhook, preservesUnknownFields, versionsOf, type CrdVersion } from '../../kube/crds';
 import { isCrd, type Manifest } from '../../kube/manifest';
-import { counted, groupBy } from '../finding';
+import { counted } from '../finding';
 import type { Pair } from '../pair';
 import { severityOf } from '../rules';
-import { textOf } from '../values';
 import { SchemaComparison, type SchemaChange } from './schema';
-
-interface Version {
-  readonly name: string;
-  readonly served: boolean;
-  readonly storage: boolean;
-  readonly schema: JsonObject | undefined;
-  readonly path: Path;
-  readonly schemaPath: Path;
-}
-
-/** A CRD's versions, whether it is written for apiextensions.k8s.io/v1 or v1beta1. */
-export function versionsOf(crd: Manifest): Version[] {
-  const listed = objectsAt(crd, 'spec', 'versions');
-  const only = stringAt(crd, 'spec', 'version');
-  const versions: JsonObject[] = listed.length === 0 && only ? [{ name: only, served: true, storage: true }] : listed;
-  return versions.map((version, index) => {
-    const path = ['spec', 'versions', index];
-    const schemaPath = [...(version.schema ? [...path, 'schema'] : ['spec', 'validation']), 'openAPIV3Schema'];
-    const [served, storage] = [version.served === true, version.storage === true];
-    return { name: textOf(version.name), served, storage, schema: objectAt(crd, ...schemaPath), path, schemaPath };
-  });
-}
 
 /** An object without what `checkCrd` compares by meaning. */
 export function withoutSchemas(manifest: Manifest): unknown {
@@ -54,10 +20,8 @@ export function checkCrd(pair: Pair): void {
   for (const change of pair.changes('spec', 'scope')) {
     if ((change.before ?? 'Namespaced') !== (change.after ?? 'Namespaced')) pair.explain(change, 'scope-changed');
   }
-  const preserves = (crd: Manifest): unknown =>
-    at(crd, 'spec', 'preserveUnknownFields') ?? crd.apiVersion.endsWith('/v1beta1');
   const prunes = versionsOf(after).some(({ schema }) => schema?.['x-kubernetes-preserve-unknown-fields'] !== true);
-  if (preserves(before) && !preserves(after) && prunes) {
+  if (preservesUnknownFields(before) && !preservesUnknownFields(after) && prunes) {
     const message =
       'no longer keeps fields that its schemas do not name, since spec.preserveUnknownFields is now false';
     pair.report(
@@ -116,7 +80,7 @@ function keyOf({ rule, field, facts }: SchemaChange): string {
 /** Reports a change that several versions share once. Returns the changes. */
 function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
   const olds = versionsOf(before);
-  const found: { version: Version; change: SchemaChange }[] = [];
+  const found: { version: CrdVersion; change: SchemaChange }[] = [];
   let descriptions = 0;
   for (const version of versionsOf(pair.after)) {
     const old = olds.find(({ name }) => name === version.name);
@@ -144,15 +108,15 @@ function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
 }
 
 /** Older versions first: v1alpha1, v1beta1, v1, v2alpha1. */
-function byAge(a: Version, b: Version): number {
+function byAge(a: CrdVersion, b: CrdVersion): number {
   const sortable = (name: string): string =>
     name.replace(/^v\d+$/, '$&z').replace(/\d+/g, (digits) => digits.padStart(9, '0'));
   return compareText(sortable(a.name), sortable(b.name));
 }
 
 /** With no webhook, an object written in one served version is read in the others as it is. */
-function disagreements(crd: Manifest, pair: Pair): { older: Version; newer: Version; change: SchemaChange }[] {
-  if (at(crd, 'spec', 'conversion', 'strategy') === 'Webhook') return [];
+function disagreements(crd: Manifest, pair: Pair): { older: CrdVersion; newer: CrdVersion; change: SchemaChange }[] {
+  if (convertsByWebhook(crd)) return [];
   const served = versionsOf(crd)
     .filter((version) => version.served)
     .sort(byAge);

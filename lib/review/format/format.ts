@@ -1,7 +1,8 @@
 /** A review for a terminal, for programs, and for GitHub's annotations. */
 import { relative, sep } from 'node:path';
 import { printable } from '../../base/printable';
-import { counted, groupBy, type Finding, type Review } from '../finding';
+import { counted, type Finding, type Review } from '../finding';
+import { groupBy } from '../../base/json';
 import { SEVERITIES, type Severity } from '../rules';
 
 const SUMMARY_LINES = 40;

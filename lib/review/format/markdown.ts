@@ -1,6 +1,7 @@
 /** A review for a pull request: the verdict, the permissions, what breaks, and the rest folded. */
 import { printable } from '../../base/printable';
-import { counted, groupBy, type Finding, type Review, type WaivedFinding } from '../finding';
+import { counted, type Finding, type Review, type WaivedFinding } from '../finding';
+import { groupBy } from '../../base/json';
 import { reachOf, targetOf } from '../rbac/permissions';
 import { shortened } from '../show';
 import { tally, verdictOf } from './format';

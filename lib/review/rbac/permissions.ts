@@ -1,14 +1,15 @@
 /** Finds the access that each subject gains and loses. */
-import { canonicalJson, compareText, equal, objectsAt, unique } from '../../base/json';
+import { canonicalJson, compareText, equal, groupBy, objectsAt, unique } from '../../base/json';
 import { listed } from '../../base/words';
 import { identityOf, nameOf, originOf, type Manifest } from '../../kube/manifest';
 import { isBinding, isRole, RBAC_GROUP, rulesOf } from '../../kube/rbac/rules';
-import { findingOf, groupBy, type Finding, type Permission } from '../finding';
+import { findingOf, type Finding, type Permission } from '../finding';
 import type { Pair } from '../pair';
 import { show } from '../show';
-import { isWithin } from '../workloads/selectors';
-import { accessesOf, AccessSet, keyOf, type Access } from './access';
-import { Grants, groupsOf, USER_FACING_ROLES, type Grant } from './grants';
+import { isWithin } from '../../kube/selectors';
+import { accessesOf, AccessSet, beyond, keyOf, type Access } from '../../kube/rbac/access';
+import { Grants, groupsOf, type Grant } from '../../kube/rbac/grants';
+import { USER_FACING_ROLES } from '../../kube/rbac/built-in';
 
 const WRITE = ['create', 'update', 'patch'];
 
@@ -50,13 +51,6 @@ interface Item {
   readonly access: Access;
   readonly grant?: Grant;
   readonly alerts: readonly string[];
-}
-
-/** The accesses of `wanted` that are not held, without those that a wider one among them implies. */
-function beyond<T extends { readonly access: Access }>(wanted: readonly T[], isHeld: (access: Access) => boolean): T[] {
-  const missing = wanted.filter(({ access }) => !isHeld(access));
-  const all = new AccessSet(missing.map(({ access }) => access));
-  return missing.filter(({ access }) => !all.hasWiderThan(access));
 }
 
 /** Joins accesses into rows: the verbs on a resource, then the names and resources that have the same verbs. */
@@ -261,7 +255,7 @@ function foreignAggregations(olds: readonly Manifest[], news: readonly Manifest[
   const kept = new Set(news.map(nameOf));
   const aggregating = olds.filter((role) => role.aggregationRule);
   return news.flatMap((role) => {
-    const foreign = objectsAt(role, ...path).filter((selector) => grants.selectedBy(selector).length === 0);
+    const foreign = objectsAt(role, ...path).filter((selector) => grants.roles.selectedBy(selector).length === 0);
     if (foreign.length === 0) return [];
     // A role that is gone may be this one, renamed.
     const known = aggregating

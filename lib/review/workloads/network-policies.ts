@@ -1,11 +1,11 @@
 /** Finds traffic that the new NetworkPolicies allow and the old ones did not. Policies add up, so all of a namespace's count. */
 import { BlockList, isIP } from 'node:net';
-import { at, equal, listAt, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../base/json';
+import { at, equal, groupBy, listAt, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../base/json';
 import { identityOf, isKind, type Manifest } from '../../kube/manifest';
-import { findingOf, groupBy, type Finding } from '../finding';
+import { findingOf, type Finding } from '../finding';
 import { show } from '../show';
 import { numberOf, textOf } from '../values';
-import { exactLabelsOf, isWithin, overlap } from './selectors';
+import { exactLabelsOf, isWithin, overlap } from '../../kube/selectors';
 
 const DIRECTIONS = [
   { type: 'Ingress', list: 'ingress', peers: 'from' },

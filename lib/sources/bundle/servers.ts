@@ -5,9 +5,10 @@ import { listed } from '../../base/words';
 import { edited, identityOf, isCrd, isKind, placeOf, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
 import { serviceAccountOf } from '../../kube/pods';
+import { AUTH_DELEGATOR, AUTH_READER } from '../../kube/rbac/built-in';
 import { newBinding } from '../../kube/rbac/rules';
 
-export const AUTH_READER = 'extension-apiserver-authentication-reader';
+export { AUTH_READER };
 
 const CONFIGURATION_KINDS = new Map([
   ['ValidatingAdmissionWebhook', 'ValidatingWebhookConfiguration'],
@@ -151,12 +152,7 @@ function apiServiceOf(
       metadata: { name: `${String(version)}.${String(group)}` },
       spec: { group, version, groupPriorityMinimum: 2000, versionPriority: 15, service },
     },
-    newBinding(
-      `${service.name}-auth-delegator`,
-      undefined,
-      { kind: 'ClusterRole', name: 'system:auth-delegator' },
-      subjects(),
-    ),
+    newBinding(`${service.name}-auth-delegator`, undefined, { kind: 'ClusterRole', name: AUTH_DELEGATOR }, subjects()),
     newBinding(`${service.name}-auth-reader`, 'kube-system', { kind: 'Role', name: AUTH_READER }, subjects()),
   ];
 }

@@ -2,10 +2,11 @@
 import { stringsAt, unique } from '../../../base/json';
 import { listed } from '../../../base/words';
 import { edited, isKind, nameOf } from '../../../kube/manifest';
-import { allows, RBAC_GROUP, rulesOf, type PolicyRule } from '../../../kube/rbac/rules';
+import { RBAC_GROUP, rulesOf, type PolicyRule } from '../../../kube/rbac/rules';
+import { allows } from '../../../kube/rbac/access';
 import { BUILT_IN_RESOURCES, isBuiltInGroup, type Resources } from '../../../kube/resources';
 import type { Transform } from '../../rendering';
-import { divideRules } from '../../tenant/rights';
+import { divideRules } from '../../../kube/rbac/divide';
 
 /** Kinds that generated rules give a status, although they have none. */
 export const WITHOUT_STATUS = [

@@ -4,22 +4,22 @@ import { listed } from '../../../base/words';
 import { edited, identityOf, isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { isSharedNamespace } from '../../../kube/names';
 import { serviceAccountOf } from '../../../kube/pods';
+import { AUTH_DELEGATOR, USER_FACING_ROLES } from '../../../kube/rbac/built-in';
 import {
-  allows,
+  aggregatesToOthers,
+  isAggregationLabel,
   isBinding,
-  makesBindings,
   roleRefOf,
   Roles,
   rulesOf,
   subjectsOf,
   type PolicyRule,
 } from '../../../kube/rbac/rules';
+import { allows, makesBindings } from '../../../kube/rbac/access';
 import type { Context, Transform } from '../../rendering';
+import { withoutOlmsRule } from '../../user-roles';
 import { followRenames, installName } from './install-names';
-import { splitRules, type SplitRules } from './rule-scope';
-
-/** Kubernetes' own roles that are meant to be bound in a namespace. */
-const FOR_NAMESPACES = ['admin', 'edit', 'view'];
+import { splitRules, type SplitRules } from '../../../kube/rbac/by-scope';
 
 export const narrowRbac: Transform = (objects, context) => new Narrowing(objects, context).run();
 
@@ -104,7 +104,7 @@ class Narrowing {
     if (!this.splits.has(role)) {
       const { bundle, keepClusterRules, resources } = this.context;
       const promoted = bundle?.permissionRoles.includes(role.metadata.name);
-      const rules = promoted ? rulesOf(role).slice(0, -1) : this.roles.rules(role);
+      const rules = promoted ? withoutOlmsRule(rulesOf(role)) : this.roles.rules(role);
       // OLM puts `permissions` in the Role as they are. Only a rule on URLs would be refused there.
       const asWritten = promoted && keepClusterRules ? rules.filter((rule) => !rule.nonResourceURLs?.length) : [];
       const split = splitRules(
@@ -155,7 +155,7 @@ class Narrowing {
         remedy: 'for one that is cluster-scoped, add its CRD to the source',
       });
     }
-    if (at(role, 'aggregationRule') || Object.keys(role.metadata.labels ?? {}).some(isAggregationLabel)) {
+    if (at(role, 'aggregationRule') || aggregatesToOthers(role)) {
       warn({
         place,
         cause: 'Roles do not aggregate, so it no longer gives rules to, or takes them from, roles outside the source',
@@ -187,15 +187,14 @@ class Narrowing {
         }
       }
       if (keepClusterRules && cluster.length > 0) keep(this.clusterName(role));
-    } else if (keepClusterRules && (bundle || !FOR_NAMESPACES.includes(name))) {
+    } else if (keepClusterRules && (bundle || !USER_FACING_ROLES.includes(name))) {
       keep(name);
     } else {
-      if (name !== 'system:auth-delegator') {
+      if (name !== AUTH_DELEGATOR) {
         for (const namespace of this.namespacesFor(name, binding)) bindIn(namespace, 'ClusterRole', name);
       }
-      if (FOR_NAMESPACES.includes(name)) return;
-      const lost =
-        name === 'system:auth-delegator' ? 'tokenreviews and subjectaccessreviews' : 'cluster-scoped resources';
+      if (USER_FACING_ROLES.includes(name)) return;
+      const lost = name === AUTH_DELEGATOR ? 'tokenreviews and subjectaccessreviews' : 'cluster-scoped resources';
       warn({
         place: nameOf(binding),
         cause: `what ClusterRole/${name} grants on ${lost} is dropped`,
@@ -274,10 +273,10 @@ class Narrowing {
     const rules = [...bound].flatMap((role) => (role ? this.roles.rules(role) : []));
     if (!makesBindings(rules)) return;
     for (const role of this.objects.filter((object) => isKind(object, 'ClusterRole') && !bound.has(object))) {
-      const { name, labels = {} } = role.metadata;
+      const { name } = role.metadata;
       const forPeople =
         bundle?.userRoles.includes(name) ||
-        Object.keys(labels).some(isAggregationLabel) ||
+        aggregatesToOthers(role) ||
         /(admin|editor|viewer|metrics-reader)(-role)?$/.test(name);
       if (forPeople || this.clusterName(role) === name) continue;
       const cause =
@@ -311,8 +310,4 @@ class Narrowing {
       remedy: `add '${namespace}' to 'watch.namespaces', or add a Role for leases there to the source`,
     });
   }
-}
-
-function isAggregationLabel(key: string): boolean {
-  return key.includes('aggregate-to');
 }

@@ -1,8 +1,10 @@
 /** Changes an install's scope: its RBAC, its watch setting and the reach of its webhooks, together. */
-import { at } from '../../../base/json';
+import { convertsByWebhook } from '../../../kube/crds';
 import { annotate, annotationOf, edited, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { serviceAccountOf } from '../../../kube/pods';
-import { allows, isBinding, roleRefOf, Roles, subjectsOf } from '../../../kube/rbac/rules';
+import { AccessSet } from '../../../kube/rbac/access';
+import { AUTH_DELEGATOR } from '../../../kube/rbac/built-in';
+import { isBinding, roleRefOf, Roles, subjectsOf } from '../../../kube/rbac/rules';
 import { resourceOfCrd } from '../../../kube/resources';
 import type { Scope, WatchOptions } from '../../options';
 import type { BundleInfo, InstallMode } from '../../props';
@@ -45,9 +47,9 @@ function givingOwnKinds(bindings: readonly Manifest[], objects: readonly Manifes
     .filter(({ namespaced }) => namespaced);
   return bindings.filter((binding) => {
     const role = roles.boundBy(binding);
-    if (!role) return isKind(binding, 'ClusterRoleBinding') && roleRefOf(binding).name !== 'system:auth-delegator';
-    const rules = roles.rules(role);
-    return own.some(({ group, plural }) => allows(rules, 'list', group, plural));
+    if (!role) return isKind(binding, 'ClusterRoleBinding') && roleRefOf(binding).name !== AUTH_DELEGATOR;
+    const access = AccessSet.of(roles.rules(role));
+    return own.some(({ group, plural }) => access.can('list', group, plural));
   });
 }
 
@@ -95,7 +97,7 @@ function checkInstallMode({ name, installModes }: BundleInfo, { watchNamespaces,
 const settleSharedObjects: Transform = (objects, { warn }) =>
   objects.map((object) => {
     const place = nameOf(object);
-    const converts = isCrd(object) && at(object, 'spec', 'conversion', 'strategy') === 'Webhook';
+    const converts = isCrd(object) && convertsByWebhook(object);
     if (converts || isKind(object, 'APIService')) {
       const cause = `${converts ? 'its conversion webhook' : 'an APIService'} can have only one owner: it serves the whole cluster from the install that was applied last`;
       warn({ place, cause, remedy: 'let one install own it, and keep that one for as long as any other exists' });

@@ -4,13 +4,13 @@ import {
   clone,
   isObject,
   listAt,
-  objectAt,
   objectsAt,
   setKey,
   stringAt,
   stringsAt,
   type JsonObject,
 } from '../../../base/json';
+import { servedVersionsOf, versionsOf, type CrdVersion } from '../../../kube/crds';
 import type { Manifest } from '../../../kube/manifest';
 import { resourceOfCrd } from '../../../kube/resources';
 
@@ -20,26 +20,15 @@ export interface Api {
   readonly kind: string;
 }
 
-/** A CRD's versions, the stored one first. */
-function versionsOf(crd: Manifest): JsonObject[] {
-  const versions = objectsAt(crd, 'spec', 'versions');
-  if (versions.length === 0) return [{ name: stringAt(crd, 'spec', 'version'), served: true }];
-  return [...versions.filter(({ storage }) => storage), ...versions.filter(({ storage }) => !storage)];
-}
-
 /** OLM waits until each version that is owned is served, so one that is not must not be owned. */
-function servedVersionsOf(crd: Manifest): JsonObject[] {
-  const served = versionsOf(crd).filter((version) => version.served !== false);
+function ownedVersionsOf(crd: Manifest): CrdVersion[] {
+  const served = servedVersionsOf(crd);
   return served.length > 0 ? served : versionsOf(crd).slice(0, 1);
-}
-
-function schemaOf(crd: Manifest, version: JsonObject): JsonObject | undefined {
-  return objectAt(version, 'schema', 'openAPIV3Schema') ?? objectAt(crd, 'spec', 'validation', 'openAPIV3Schema');
 }
 
 export function apisOf(crd: Manifest): Api[] {
   const { group, kind } = resourceOfCrd(crd);
-  return servedVersionsOf(crd).map(({ name }) => ({ group, kind, version: String(name) }));
+  return ownedVersionsOf(crd).map(({ name }) => ({ group, kind, version: name }));
 }
 
 /** The fields of a published entry that describe its API. Old bundles have others, which OLM no longer knows. */
@@ -64,10 +53,10 @@ export function ownedEntries(crds: readonly Manifest[], listing: JsonObject | un
     ]),
   );
   return crds.flatMap((crd) =>
-    servedVersionsOf(crd).map((version) => {
+    ownedVersionsOf(crd).map((version) => {
       const { kind } = resourceOfCrd(crd);
       const displayName = kind.replace(/(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/g, ' ');
-      const text = stringAt(schemaOf(crd, version), 'description')
+      const text = stringAt(version.schema, 'description')
         ?.trim()
         .split(/\n\s*\n/)[0]!
         .replace(/\s+/g, ' ');
@@ -78,7 +67,7 @@ export function ownedEntries(crds: readonly Manifest[], listing: JsonObject | un
       return {
         displayName,
         description,
-        ...describing(published.get(`${crd.metadata.name}/${String(version.name)}`)),
+        ...describing(published.get(`${crd.metadata.name}/${version.name}`)),
         name: crd.metadata.name,
         version: version.name,
         kind,
@@ -90,10 +79,10 @@ export function ownedEntries(crds: readonly Manifest[], listing: JsonObject | un
 /** An object with the fields that the CRD requires, for a user to fill in. */
 export function exampleOf(crd: Manifest): JsonObject {
   const { group, kind } = resourceOfCrd(crd);
-  const version = servedVersionsOf(crd)[0]!;
-  const spec = at(schemaOf(crd, version), 'properties', 'spec');
+  const version = ownedVersionsOf(crd)[0]!;
+  const spec = at(version.schema, 'properties', 'spec');
   return clone({
-    apiVersion: `${group}/${String(version.name)}`,
+    apiVersion: `${group}/${version.name}`,
     kind,
     metadata: { name: 'example' },
     spec: spec ? sampleOf(spec) : undefined,

@@ -2,42 +2,27 @@
 import { at, canonicalJson, clone, compareText, objectsAt, visitStrings, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
 import { isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import { podSpecOf, selects, serviceAccountOf } from '../../../kube/pods';
+import { podSpecOf, serviceAccountOf } from '../../../kube/pods';
+import { selects } from '../../../kube/selectors';
+import { fixedRulesOf } from '../../../kube/rbac/built-in';
 import {
-  allows,
+  aggregatesToOthers,
   isBinding,
-  makesBindings,
   roleRefOf,
   Roles,
   subjectsOf,
   type PolicyRule,
   type Subject,
 } from '../../../kube/rbac/rules';
+import { allows, makesBindings } from '../../../kube/rbac/access';
 import { Resources } from '../../../kube/resources';
 import type { InstallMode } from '../../../operator/props';
-import { splitRules } from '../../../operator/stages/scope/rule-scope';
+import { splitRules } from '../../../kube/rbac/by-scope';
+import { withoutOlmsRule } from '../../../operator/user-roles';
 import { readsTargets } from './deployments';
 import type { Draft } from './draft';
 import { isAsPublished } from './modes';
 import { WATCHED } from './views';
-
-/** Kubernetes' own roles whose rules are the same on every cluster. */
-const KNOWN_ROLES = new Map<string, PolicyRule[]>([
-  [
-    'system:auth-delegator',
-    [
-      { apiGroups: ['authentication.k8s.io'], resources: ['tokenreviews'], verbs: ['create'] },
-      { apiGroups: ['authorization.k8s.io'], resources: ['subjectaccessreviews'], verbs: ['create'] },
-    ],
-  ],
-  [
-    'cluster-admin',
-    [
-      { apiGroups: ['*'], resources: ['*'], verbs: ['*'] },
-      { nonResourceURLs: ['*'], verbs: ['*'] },
-    ],
-  ],
-]);
 
 type Field = 'permissions' | 'clusterPermissions';
 
@@ -142,7 +127,7 @@ class Permissions {
     const subjects = subjectsOf(binding);
     const accounts = subjects.filter((subject) => this.isOurs(subject)).map(({ name }) => name);
     const role = this.roles.boundBy(binding);
-    const rules = role ? this.roles.rules(role) : KNOWN_ROLES.get(roleRefOf(binding).name);
+    const rules = role ? this.roles.rules(role) : fixedRulesOf(roleRefOf(binding).name);
     const strays = subjects.filter(
       ({ kind, name }) =>
         kind === 'ServiceAccount' && name !== 'default' && this.running.has(name) && !accounts.includes(name),
@@ -166,11 +151,7 @@ class Permissions {
       draft.warn(role, cause, 'add those roles to the source, or bind it to the account yourself');
     }
     // A role that stands for a source bundle's `permissions` has the rule on namespaces that OLM will add again.
-    const added =
-      field === 'permissions' && binding.kind === 'ClusterRoleBinding'
-        ? rules.findLastIndex((rule) => allows([rule], 'watch', '', 'namespaces'))
-        : -1;
-    const own = rules.filter((_, index) => index !== added);
+    const own = field === 'permissions' && binding.kind === 'ClusterRoleBinding' ? withoutOlmsRule(rules) : rules;
     for (const account of accounts) {
       if (field === 'clusterPermissions' && role && this.narrows(account)) this.split(account, role, own);
       else this.grant(field, account, own);
@@ -234,9 +215,7 @@ class Permissions {
     const delegates = !draft.views.built.bundle && [...this.running].some((one) => makesBindings(this.rulesOf(one)));
     for (const role of this.folded) {
       const { name, labels = {} } = role.metadata;
-      const isAggregated =
-        Object.keys(labels).some((key) => key.includes('aggregate-to')) ||
-        selectors.some((selector) => selects(selector, labels));
+      const isAggregated = aggregatesToOthers(role) || selectors.some((selector) => selects(selector, labels));
       const isDelegated = delegates && !makesBindings(this.roles.rules(role));
       const isWanted =
         (role.kind === 'ClusterRole' && (isAggregated || isDelegated)) || (draft.views.isHome(role) && named.has(name));

@@ -21,8 +21,10 @@ import {
   type Manifest,
 } from '../../../kube/manifest';
 import { fitName } from '../../../kube/names';
-import { containersOf, podSpecOf, selects, serviceAccountOf } from '../../../kube/pods';
-import { allows, bindsAccount, isBinding, Roles } from '../../../kube/rbac/rules';
+import { containersOf, podSpecOf, serviceAccountOf } from '../../../kube/pods';
+import { selects } from '../../../kube/selectors';
+import { bindsAccount, isBinding, Roles } from '../../../kube/rbac/rules';
+import { allows } from '../../../kube/rbac/access';
 import { pluralOf } from '../../../kube/resources';
 import {
   CERTIFICATE_MOUNTS,

@@ -1,8 +1,8 @@
 /** Splits RBAC rules into what a Role can grant and what only a ClusterRole can. */
-import { equal, stringsAt, unique } from '../../../base/json';
-import { listed } from '../../../base/words';
-import type { PolicyRule } from '../../../kube/rbac/rules';
-import { isBuiltInGroup, type Resources } from '../../../kube/resources';
+import { equal, stringsAt, unique } from '../../base/json';
+import { listed } from '../../base/words';
+import type { PolicyRule } from './rules';
+import { isBuiltInGroup, type Resources } from '../resources';
 
 export interface SplitRules {
   readonly namespaced: PolicyRule[];

@@ -1,6 +1,6 @@
 /** RBAC rules as single accesses, and which of those include which. */
 import { at, stringsAt } from '../../base/json';
-import { rulesOf } from '../../kube/rbac/rules';
+import { RBAC_GROUP, rulesOf, type PolicyRule } from './rules';
 
 /** One verb on one resource or URL. Any part may be a wildcard. */
 export interface Access {
@@ -48,6 +48,15 @@ export class AccessSet {
     }
   }
 
+  public static of(rules: readonly PolicyRule[]): AccessSet {
+    return new AccessSet(accessesOf({ rules }, undefined));
+  }
+
+  /** Whether a verb is allowed on every object of a resource: in one namespace, or else in all. */
+  public can(verb: string, group: string, resource: string, namespace?: string): boolean {
+    return this.allows({ namespace, verb, group, resource });
+  }
+
   public allows(access: Access): boolean {
     return this.keys.has(keyOf(access)) || this.hasWiderThan(access);
   }
@@ -84,4 +93,24 @@ export class AccessSet {
       ),
     );
   }
+}
+
+/** The accesses of `wanted` that are not held, without those that a wider one among them implies. */
+export function beyond<T extends { readonly access: Access }>(
+  wanted: readonly T[],
+  isHeld: (access: Access) => boolean,
+): T[] {
+  const missing = wanted.filter(({ access }) => !isHeld(access));
+  const all = new AccessSet(missing.map(({ access }) => access));
+  return missing.filter(({ access }) => !all.hasWiderThan(access));
+}
+
+/** `AccessSet.can`, for a single question. */
+export function allows(rules: readonly PolicyRule[], verb: string, group: string, resource: string): boolean {
+  return AccessSet.of(rules).can(verb, group, resource);
+}
+
+export function makesBindings(rules: readonly PolicyRule[]): boolean {
+  const access = AccessSet.of(rules);
+  return ['rolebindings', 'clusterrolebindings'].some((resource) => access.can('create', RBAC_GROUP, resource));
 }

@@ -1,0 +1,67 @@
+/** Which labels a LabelSelector matches, and how two selectors compare. */
+import {
+  at,
+  canonicalJson,
+  isObject,
+  listAt,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  unique,
+  type JsonObject,
+} from '../base/json';
+
+function requirementsOf(selector: unknown): JsonObject[] {
+  const exact = Object.entries(objectAt(selector, 'matchLabels') ?? {});
+  return [
+    ...exact.map(([key, value]) => ({ key, operator: 'In', values: [value] })),
+    ...objectsAt(selector, 'matchExpressions'),
+  ];
+}
+
+function keyOf(requirement: JsonObject): string {
+  return stringAt(requirement, 'key') ?? '';
+}
+
+function meets(labels: JsonObject, requirement: JsonObject): boolean {
+  const { operator } = requirement;
+  const value = at(labels, keyOf(requirement));
+  return operator === 'In' || operator === 'NotIn'
+    ? listAt(requirement, 'values').includes(value) === (operator === 'In')
+    : (value !== undefined) === (operator === 'Exists');
+}
+
+/** Whether a selector matches these labels. The empty selector matches all, and an absent one none. */
+export function selects(selector: unknown, labels: JsonObject): boolean {
+  return isObject(selector) && requirementsOf(selector).every((requirement) => meets(labels, requirement));
+}
+
+/** For each key, whether `a` and `b` accept each value that they can tell apart: those they name, any other, and none. */
+function verdicts(a: unknown, b: unknown): (readonly [boolean, boolean])[][] {
+  const [ofA, ofB] = [requirementsOf(a), requirementsOf(b)];
+  return unique([...ofA, ...ofB].map(keyOf)).map((key) => {
+    const [onA, onB] = [ofA.filter((item) => keyOf(item) === key), ofB.filter((item) => keyOf(item) === key)];
+    const values = [...[...onA, ...onB].flatMap((item) => stringsAt(item, 'values')), '(any other)'];
+    return [{}, ...values.map((value) => ({ [key]: value }))].map(
+      (labels) => [onA.every((item) => meets(labels, item)), onB.every((item) => meets(labels, item))] as const,
+    );
+  });
+}
+
+/** Whether `outer` matches all that `inner` matches. Here and in `overlap`, an absent selector matches all. */
+export function isWithin(inner: unknown, outer: unknown): boolean {
+  return verdicts(inner, outer).every((values) => values.every(([byInner, byOuter]) => !byInner || byOuter));
+}
+
+/** Whether some set of labels is matched by both. */
+export function overlap(a: unknown, b: unknown): boolean {
+  return verdicts(a, b).every((values) => values.some(([byA, byB]) => byA && byB));
+}
+
+/** The `key=value` labels that a selector, or a map of labels given as `matchLabels`, asks for. */
+export function exactLabelsOf(selector: unknown): string[] {
+  return Object.entries(objectAt(selector, 'matchLabels') ?? {}).map(
+    ([key, value]) => `${key}=${canonicalJson(value)}`,
+  );
+}
