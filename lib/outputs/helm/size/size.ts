@@ -2,7 +2,7 @@
  * The size of the Secret in which Helm stores a release: JSON, gzipped at level 9, in base64. The JSON holds each file of the
  * chart in base64, and the rendered objects as text, so a template counts twice.
  */
-import { deflateRawSync } from 'node:zlib';
+import { deflatedSize } from '../../../base/deflate';
 import { compareText, type JsonObject } from '../../../base/json';
 import type { Manifest } from '../../../kube/manifest';
 import { yamlOf, type Files } from '../../output';
@@ -81,7 +81,7 @@ export function releaseBytes(
     ...others(false),
     ...byKind.map(storedObject),
   ];
-  return inBase64(deflateRawSync(json.join(''), { level: 9 }).length) + (isExact ? 0 : crds.bytes);
+  return inBase64(deflatedSize(Buffer.from(json.join('')), { level: 9 })) + (isExact ? 0 : crds.bytes);
 }
 
 /** The bytes that each run of templates adds to a Secret, where it follows the run before it. Each is compressed once. */
@@ -90,7 +90,7 @@ export function addedBytes(runs: readonly (readonly Template[])[]): number[] {
     let dictionary: Buffer | undefined;
     return runs.map((run) => {
       const bytes = Buffer.from(run.map(store).join(''));
-      const { length } = deflateRawSync(bytes, { level: 6, dictionary, chunkSize: 64 * 1024 });
+      const length = deflatedSize(bytes, { level: 6, ...(dictionary && { dictionary }) });
       dictionary =
         bytes.length < WINDOW && dictionary
           ? Buffer.concat([dictionary, bytes]).subarray(-WINDOW)
