@@ -33,8 +33,9 @@ export function refusedAtFirst({ objects }: Rendering): Manifest[] {
 export function warnOfHelm(base: Rendering, warn: Warn): void {
   for (const object of refusedAtFirst(base)) {
     warn({
+      id: 'helm-webhook-blocks-install',
       place: nameOf(object),
-      cause: "a webhook of the same chart refuses it until the operator runs, so the first 'helm install' can fail",
+      cause: "a webhook in the same chart refuses this object until the operator runs, so the first 'helm install' can fail",
       remedy: isKind(object, 'Certificate', 'Issuer')
         ? "the operator may need it to start, so exempt it with a patch to the webhook's 'objectSelector'"
         : "run 'helm upgrade --install' again once the operator is ready, or take it out of the source",
@@ -44,22 +45,23 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
     .flat()
     .map((mark) => mark.split('=')[0]!);
   if (marks.length > 0) {
-    const cause = `a chart does not make its own namespace, so Helm will not set ${listed(marks)} on it`;
+    const cause = `a chart does not hold its own Namespace, so Helm will not set ${listed(marks)} on it`;
     warn({
+      id: 'helm-namespace-metadata',
       place: `Namespace/${base.namespace}`,
       cause,
-      remedy: "the chart's README and notes give the command that does",
+      remedy: "after installing, run the kubectl command that the chart's README gives",
     });
   }
   for (const object of base.objects) {
     if (annotationOf(object, 'helm.sh/hook') !== undefined) {
       const cause =
-        'Helm takes it for a hook, so it is no part of the release, and is applied only at the time that it names';
-      warn({ place: nameOf(object), cause, remedy: "if that is not meant, remove its annotation 'helm.sh/hook'" });
+        'this object is a Helm hook, so Helm creates it only at the moment that its annotation names, and does not manage it afterwards';
+      warn({ id: 'helm-hook', place: nameOf(object), cause, remedy: "if that is not intended, remove its annotation 'helm.sh/hook'" });
     }
     if (selectsByManager(object)) {
-      const cause = `it selects by '${MANAGED_BY}', which Helm sets to 'Helm' on every object that it installs`;
-      warn({ place: nameOf(object), cause, remedy: 'take that label out of its selector' });
+      const cause = `its selector uses the label '${MANAGED_BY}', which Helm sets to 'Helm' on every object that it installs`;
+      warn({ id: 'helm-managed-by-selector', place: nameOf(object), cause, remedy: 'take that label out of its selector' });
     }
   }
 }

@@ -12,12 +12,12 @@ import type { Rendering } from '../../operator/rendering';
 import { HEADER, yamlOf, type Files } from '../output';
 import { namespaceMarksOf, refusedAtFirst, warnOfHelm } from './cautions';
 import { ChartDraft, draftsOf, type Draft } from './draft';
-import { crdReadme, installCommand, notesOf, operatorReadme, type Guide } from './guides';
+import { crdReadme, installCommand, notesOf, operatorReadme, sizeSentence, withSize, type Guide } from './guides';
 import { installsOf, relocatable, type Install } from './installs';
 import { hasVersion, metadataOf, type ChartMetadata } from './metadata';
 import type { HelmOptions } from './options';
 import { joined, packed, weighed, type Shard } from './size/shards';
-import { MOST_FILE_BYTES, MOST_SECRET_BYTES, releaseBytes, type Stored, type Template } from './size/size';
+import { kibibytes, MOST_FILE_BYTES, MOST_SECRET_BYTES, releaseBytes, type Stored, type Template } from './size/size';
 import { prepareCrd } from './template/crds';
 import { Marks } from './template/marks';
 import { fileNamer, guardAgainstTwins, templateOf } from './template/objects';
@@ -59,32 +59,18 @@ export function helmCharts(operator: Operator, options: HelmOptions, reporter: R
   warnOfHelm(base, reporter.warn);
   if (!hasVersion(base, options)) {
     const given = base.version === undefined ? 'unknown' : `'${base.version}'`;
-    const cause = `the operator's version is ${given}, so the chart's is ${metadata.version}`;
-    reporter.warn({ place: 'outputs.helm', cause, remedy: "set 'version' to three numbers, such as 1.2.3" });
+    const cause = `the operator's version is ${given}, so the chart has the version ${metadata.version}`;
+    const remedy = "set 'version' to three numbers, such as 1.2.3";
+    reporter.warn({ id: 'helm-version-unknown', place: 'outputs.helm', cause, remedy });
   }
-  for (const { name, bytes } of charts) {
-    reporter.note(
-      `helm/${name}: its release takes about ${kibibytes(bytes)} of the ${kibibytes(MOST_SECRET_BYTES)} that a Secret holds`,
-    );
-  }
+  for (const { name, bytes } of charts) reporter.detail(`helm/${name} ${sizeSentence(bytes)}`);
   if (installs[0]!.cautions.length > 0) {
-    reporter.note(`helm/${metadata.name}: its README says what does not follow 'helm -n' to another namespace`);
+    reporter.detail(`helm/${metadata.name}/README.md lists what does not change when it is installed in another namespace`);
   }
-  if (reason) {
-    const count = charts.filter(({ name }) => name !== metadata.name).length;
-    const lines = charts.map(
-      ({ name }) => `\n  ${installCommand(name, './helm/', base.namespace, name !== metadata.name)}`,
-    );
-    reporter.note(
-      `the CRDs have ${count > 1 ? 'charts' : 'a chart'} of their own, since ${reason}. ` +
-        `From the output folder, install and upgrade in this order:${lines.join('')}`,
-    );
-  }
+  const lines = charts.map(({ name }) => installCommand(name, './helm/', base.namespace, name !== metadata.name));
+  const why = reason ? `The CRDs are not in the operator's chart, because ${reason}. ` : '';
+  reporter.detail([`${why}To install or upgrade with Helm, run in the output folder:`, ...lines].join('\n  '));
   return charts;
-}
-
-function kibibytes(bytes: number): string {
-  return `${Math.ceil(bytes / 1024)} KiB`;
 }
 
 class Charts {
@@ -133,7 +119,7 @@ class Charts {
     let reason = separate
       ? "'separateCrds' is set"
       : instance &&
-        `Helm must know the kind of ${this.marks.shown(nameOf(instance.object))} before it applies anything`;
+        `Helm cannot install a CRD and a custom resource of it (${this.marks.shown(nameOf(instance.object))}) in one release`;
     if (!reason || this.crds.length === 0) {
       const all = joined(this.runs);
       const whole = this.finish(operatorChart(all, []), all);
@@ -153,7 +139,7 @@ class Charts {
     );
     const none = joined([]);
     return {
-      charts: [...charts, ...(isAlone ? [] : [this.finish(operatorChart(none, names), none)])].map(checked),
+      charts: [...charts, ...(isAlone ? [] : [this.finish(operatorChart(none, names, reason), none)])].map(checked),
       reason,
     };
   }
@@ -178,7 +164,7 @@ class Charts {
   }
 
   /** Writes the templates once, and gives a function that makes the chart of them, with the CRDs or without. */
-  private operatorChart(ownKinds: ReadonlySet<string>): (shard: Shard, crdCharts: readonly string[]) => Stored {
+  private operatorChart(ownKinds: ReadonlySet<string>): (shard: Shard, crdCharts: readonly string[], crdReason?: string) => Stored {
     const chart = this.newChart(this.metadata.name);
     const given = this.drafts.filter(({ object }) => !isCrd(object));
     const { accounts, added } = addWorkloadValues(chart, given);
@@ -207,9 +193,9 @@ class Charts {
       namespaceMarks: namespaceMarksOf(this.installs[0]!.rendering),
       adminObjects,
     };
-    return (shard, crdCharts) => {
+    return (shard, crdCharts, crdReason) => {
       addScopeAndCrds(chart, [...drafts, ...this.draftsIn(shard)], adminObjects.size > 0);
-      const guide = { ...this.guide(this.metadata, shard, crdCharts), ...more };
+      const guide = { ...this.guide(this.metadata, shard, crdCharts), ...more, crdReason };
       return stored(chart, guide, operatorReadme(chart, guide), templates);
     };
   }
@@ -232,11 +218,9 @@ class Charts {
 
   private finish(chart: Stored, crds: Shard): HelmChart {
     const templates = [...chart.templates, ...crds.templates].map(({ path, text }) => [path, text] as const);
-    return {
-      name: String(chart.metadata.name),
-      files: new Map([...chart.files, ...templates]),
-      bytes: releaseBytes(chart, crds),
-    };
+    const bytes = releaseBytes(chart, crds);
+    const readme = ['README.md', withSize(chart.files.get('README.md')!, bytes)] as const;
+    return { name: String(chart.metadata.name), files: new Map([...chart.files, readme, ...templates]), bytes };
   }
 }
 

@@ -19,7 +19,8 @@ import { catalogBlobs, catalogFiles, defaultChannelOf, listedOf, withoutShardReq
 import { edgesOf, entryIn } from './catalog/channels';
 import { checkClashes, checkEdges } from './catalog/generations';
 import { History, type Entry } from './catalog/history';
-import { catalogImage, installForV0, installForV1, obstacleToV1 } from './catalog/install';
+import { installForV0, installForV1, obstacleToV1 } from './catalog/install';
+import { detailsOf, readmeOf } from './guide';
 import type { OlmOptions } from './options';
 import { releaseOf } from './release';
 import { checkBudget, installPlanSize, OBJECT_LIMIT, SAFE, type Listed } from './size/budget';
@@ -88,7 +89,7 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   const blobs = catalogBlobs({ material, bundles, entryIn: entry, objects }, history);
   const untied = withoutShardRequirements(blobs);
   const obstacle = obstacleToV1(material, bundles);
-  const { extras, warnings, changes } = material.contents;
+  const { extras, warnings } = material.contents;
   const files: [string, string][] = [
     ...bundles.flatMap(({ bundle }) =>
       folderOf(bundle, material, defaultChannelOf(bundle.package, release, history)).map(
@@ -116,18 +117,10 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
       remedy: 'use OLM v0, the YAML or the chart',
     });
   }
-  if (changes.length > 0) detail(['In the bundle:', ...changes.map((change) => `  ${change}`)].join('\n'));
-  detail(budget);
-  const images = [
-    ...bundles.map(({ bundle, image }) => `${image} from olm/bundles/${bundle.package}/bundle.Dockerfile`),
-    ...['catalog', ...(untied ? ['catalog-v1'] : [])].map(
-      (folder) => `${catalogImage(material, folder)} from olm/${folder}.Dockerfile`,
-    ),
-  ];
-  detail(['Images to build and push:', ...images.map((line) => `  ${line}`)].join('\n'));
-  if (!inputs.previous) {
-    detail("The catalog holds this release alone. To upgrade from an earlier one, set 'outputs.olm.previous'.");
-  }
+  const catalogs = ['catalog', ...(untied ? ['catalog-v1'] : [])];
+  const guide = { material, bundles, catalogs, budget, obstacleToV1: obstacle, hasPrevious: Boolean(inputs.previous) };
+  detailsOf(guide).forEach(detail);
+  files.push(['README.md', readmeOf(guide)]);
   return new Map(files.map(([path, text]) => [`olm/${path}`, text]));
 }
 

@@ -11,6 +11,10 @@ export const MOST_SECRET_BYTES = 1024 * 1024;
 /** Helm refuses to load a chart with a larger file. */
 export const MOST_FILE_BYTES = 5 * 1024 * 1024;
 
+export function kibibytes(bytes: number): string {
+  return `${Math.ceil(bytes / 1024)} KiB`;
+}
+
 /** One object's file. */
 export interface Template {
   readonly path: string;

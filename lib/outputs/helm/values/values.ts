@@ -1,6 +1,7 @@
 /** A chart's values. values.yaml, its schema and the README's table are all written from this one list. */
 import { setKey, type JsonObject } from '../../../base/json';
 import { inlineString, toYaml } from '../../../base/write-yaml';
+import { onOneLine } from '../../markdown';
 
 export interface Value {
   /** What it does, in a sentence or two. */
@@ -100,11 +101,6 @@ export class Section {
       return entry instanceof Section ? entry.list(`${name}.`) : [[name, entry]];
     });
   }
-}
-
-/** Makes each run of space and control characters one space, so that text cannot leave a comment or a table's cell. */
-export function onOneLine(text: string): string {
-  return text.replace(/[\p{C}\p{Z}]+/gu, ' ');
 }
 
 export function flag(about: string, on: boolean, idle = false): Value {

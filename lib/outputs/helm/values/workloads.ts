@@ -3,13 +3,14 @@ import { at, objectAt, objectsAt, setKey, unique, type JsonObject } from '../../
 import { groupOf, isKind, type Manifest } from '../../../kube/manifest';
 import { containersOf, podLabelsOf, podSpecOf, podTemplateOf } from '../../../kube/pods';
 import { mainContainerOf } from '../../../operator/infer';
+import { onOneLine } from '../../markdown';
 import type { ChartDraft, Draft } from '../draft';
 import { quoted } from '../template/marks';
 import { Action, Block, Spread, when } from '../template/tree';
 import { addAccountValues, type Accounts, type Workload } from './accounts';
 import { addContainerValues, type ContainerForm } from './containers';
 import { extendList, extendMap, replaceable, sharedDefault } from './fields';
-import { listOf, onOneLine, TEXT_MAP, type Section } from './values';
+import { listOf, TEXT_MAP, type Section } from './values';
 
 const SECTIONS = new Map([
   ['Deployment', 'deployments'],

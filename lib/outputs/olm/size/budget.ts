@@ -99,7 +99,7 @@ function share(bytes: number, limit: number): string {
 const SHRINK = "shrink the CRDs with 'crds.descriptions: false' or 'crds.include'";
 
 /** Refuses what cannot be stored, warns of what is near that, and gives the budget as a table. */
-export function checkBudget(all: readonly Listed[], warn: Warn): string {
+export function checkBudget(all: readonly Listed[], warn: Warn): string[] {
   const rows: [string, string][] = [];
   const check = (place: string, what: string, bytes: number, limit: number, remedy: string): string => {
     const cause = `it takes ${share(bytes, limit)
@@ -157,5 +157,5 @@ export function checkBudget(all: readonly Listed[], warn: Warn): string {
   );
   rows.push(['largest object', largest!]);
   const width = Math.max(...rows.map(([label]) => label.length));
-  return ['OLM size budget:', ...rows.map(([label, text]) => `  ${label.padEnd(width)}  ${text}`)].join('\n');
+  return rows.map(([label, text]) => `${label.padEnd(width)}  ${text}`);
 }
