@@ -13,7 +13,7 @@ export const HELM = {
   'helm-namespace-metadata':
     "The source puts labels or annotations on the operator's Namespace, such as a Pod Security level. A chart does not hold its own Namespace, so Helm does not set them. The chart's README and install notes give the kubectl command that does; accept the warning if that is enough.",
   'helm-hook':
-    "The object has the annotation helm.sh/hook. Helm creates it only at the moment that the annotation names, and does not upgrade or delete it with the release. Remove the annotation, or accept the warning if it is meant to be a hook.",
+    'The object has the annotation helm.sh/hook. Helm creates it only at the moment that the annotation names, and does not upgrade or delete it with the release. Remove the annotation, or accept the warning if it is meant to be a hook.',
   'helm-managed-by-selector':
     "The object selects other objects by the label app.kubernetes.io/managed-by. Helm sets that label to 'Helm' on everything that it installs, so the selector matches nothing. Take the label out of the selector.",
 } as const;

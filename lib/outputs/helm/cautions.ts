@@ -35,7 +35,8 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
     warn({
       id: 'helm-webhook-blocks-install',
       place: nameOf(object),
-      cause: "a webhook in the same chart refuses this object until the operator runs, so the first 'helm install' can fail",
+      cause:
+        "a webhook in the same chart refuses this object until the operator runs, so the first 'helm install' can fail",
       remedy: isKind(object, 'Certificate', 'Issuer')
         ? "the operator may need it to start, so exempt it with a patch to the webhook's 'objectSelector'"
         : "run 'helm upgrade --install' again once the operator is ready, or take it out of the source",
@@ -57,11 +58,21 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
     if (annotationOf(object, 'helm.sh/hook') !== undefined) {
       const cause =
         'this object is a Helm hook, so Helm creates it only at the moment that its annotation names, and does not manage it afterwards';
-      warn({ id: 'helm-hook', place: nameOf(object), cause, remedy: "if that is not intended, remove its annotation 'helm.sh/hook'" });
+      warn({
+        id: 'helm-hook',
+        place: nameOf(object),
+        cause,
+        remedy: "if that is not intended, remove its annotation 'helm.sh/hook'",
+      });
     }
     if (selectsByManager(object)) {
       const cause = `its selector uses the label '${MANAGED_BY}', which Helm sets to 'Helm' on every object that it installs`;
-      warn({ id: 'helm-managed-by-selector', place: nameOf(object), cause, remedy: 'take that label out of its selector' });
+      warn({
+        id: 'helm-managed-by-selector',
+        place: nameOf(object),
+        cause,
+        remedy: 'take that label out of its selector',
+      });
     }
   }
 }

@@ -65,7 +65,9 @@ export function helmCharts(operator: Operator, options: HelmOptions, reporter: R
   }
   for (const { name, bytes } of charts) reporter.detail(`helm/${name} ${sizeSentence(bytes)}`);
   if (installs[0]!.cautions.length > 0) {
-    reporter.detail(`helm/${metadata.name}/README.md lists what does not change when it is installed in another namespace`);
+    reporter.detail(
+      `helm/${metadata.name}/README.md lists what does not change when it is installed in another namespace`,
+    );
   }
   const lines = charts.map(({ name }) => installCommand(name, './helm/', base.namespace, name !== metadata.name));
   const why = reason ? `The CRDs are not in the operator's chart, because ${reason}. ` : '';
@@ -164,7 +166,9 @@ class Charts {
   }
 
   /** Writes the templates once, and gives a function that makes the chart of them, with the CRDs or without. */
-  private operatorChart(ownKinds: ReadonlySet<string>): (shard: Shard, crdCharts: readonly string[], crdReason?: string) => Stored {
+  private operatorChart(
+    ownKinds: ReadonlySet<string>,
+  ): (shard: Shard, crdCharts: readonly string[], crdReason?: string) => Stored {
     const chart = this.newChart(this.metadata.name);
     const given = this.drafts.filter(({ object }) => !isCrd(object));
     const { accounts, added } = addWorkloadValues(chart, given);

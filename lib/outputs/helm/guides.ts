@@ -117,7 +117,7 @@ export function operatorReadme(chart: ChartDraft, guide: Guide): string {
     needs.length > 0 && `The cluster must serve these API groups already: ${needs.map(codeCell).join(', ')}.`,
     crdCharts.length > 0 &&
       `The CRDs are in ${crdCharts.length > 1 ? 'charts' : 'a chart'} of their own, because ${markdown(guide.crdReason!)}. ` +
- 'Install and upgrade them first, in the same namespace.',
+        'Install and upgrade them first, in the same namespace.',
     commands([
       ...crdCharts.map((name) => installCommand(name, './', namespace, true)),
       installCommand(metadata.name, './', namespace, false),
@@ -126,7 +126,10 @@ export function operatorReadme(chart: ChartDraft, guide: Guide): string {
       `Until the operator runs, its webhooks refuse ${markdown(chart.marks.shown(listed(guide.refused)))}. ` +
         'If the first install fails for that, run the command again once the operator is ready.',
     ...(marking.length > 0
-      ? ['Helm creates the namespace without the labels and annotations that the operator expects. Set them with:', commands(marking)]
+      ? [
+          'Helm creates the namespace without the labels and annotations that the operator expects. Set them with:',
+          commands(marking),
+        ]
       : []),
     'Objects keep their names, whatever the release is called. To adopt an install that was applied as YAML, add `--take-ownership`, ' +
       'and with Helm 4 also `--force-conflicts`.',

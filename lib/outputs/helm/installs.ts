@@ -1,7 +1,6 @@
 /** The installs that one chart covers: the operator in each scope, in a namespace that is still to be chosen. */
 import { formatProblem, OpsynthError, type Problem } from '../../base/errors';
 import { at, equal, isObject, objectAt, setKey, unique, visitStrings, type JsonObject } from '../../base/json';
-import { listed } from '../../base/words';
 import type { Warn } from '../../diagnostics/warning';
 import { copyOf, identityOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { isBinding, roleRefOf } from '../../kube/rbac/rules';
@@ -47,6 +46,7 @@ export function installsOf(operator: Operator, base: Rendering, marks: Marks, wa
       if (!(error instanceof OpsynthError)) throw error;
       const { place, cause, remedy } = error.problem;
       warn({
+        id: 'helm-scope-unavailable',
         place: 'outputs.helm',
         cause: marks.shown(`the chart does not offer scope=${scope} (${place}: ${cause})`),
         remedy,
@@ -64,9 +64,10 @@ function reboundIn(rendering: Rendering, built: Rendering): Problem[] {
   const names = rendering.objects
     .filter((object) => before.has(identityOf(object)) && !equal(before.get(identityOf(object)), roleRefOf(object)))
     .map(nameOf);
-  const cause = "it binds another role than in the default scope, which 'helm upgrade' cannot change";
+  const cause =
+    "this binding refers to a different role than in the default scope, and 'helm upgrade' cannot change that";
   const remedy = 'to change the scope of an installed release, delete the binding just before the upgrade';
-  return names.length > 0 ? [{ place: names.join(', '), cause, remedy }] : [];
+  return names.length > 0 ? [{ id: 'helm-binding-role-changes', place: names.join(', '), cause, remedy }] : [];
 }
 
 /** Code that makes parts for each install may hash, cut or sort by the namespace, which no template can follow. */
@@ -95,10 +96,11 @@ function checkRelocation(marked: readonly Manifest[], base: Rendering, marks: Ma
     const original = originals.get(identityOf(object).replaceAll(marks.namespace, base.namespace));
     return original && !same(object, original) ? [nameOf(original)] : [];
   });
-  if (stale.length === 0) return;
   const cause =
-    "it holds something computed from the namespace's name, which the chart cannot compute again, so the chart's form of it differs";
-  warn({ place: listed(stale, 4), cause, remedy: "use the namespace's name as it is" });
+    "a value in it is derived from the namespace's name (such as a hash), which Helm cannot compute again, so it differs from the YAML output";
+  for (const place of stale) {
+    warn({ id: 'helm-value-derived-from-namespace', place, cause, remedy: "use the namespace's name unchanged" });
+  }
 }
 
 /** The text that a Secret's value encodes, if that mentions the namespace. */

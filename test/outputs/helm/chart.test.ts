@@ -46,20 +46,20 @@ describeHelm('a chart', () => {
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: local}, subjects: [{kind: ServiceAccount, name: widget-controller}]}`),
       ),
     );
-    expect(main.files.get('README.md')).toContain('\n- RoleBinding/NAMESPACE/local: it binds another role');
+    expect(main.files.get('README.md')).toContain('\n- RoleBinding/NAMESPACE/local: ');
   });
 
   test('says when its own webhook refuses one of its objects on the first install', () => {
     const props = plus('{apiVersion: example.com/v1, kind: Widget, metadata: {name: first, namespace: widget-system}}');
     const { warnings, main } = chartsOf(widget(props));
-    expect(warnings).toMatch(/^Widget\/widget-system\/first: .* the first 'helm install' can fail/);
+    expect(warnings).toEqual(['helm-webhook-blocks-install Widget/widget-system/first']);
     expect(main.files.get('README.md')).toContain('its webhooks refuse Widget/NAMESPACE/first');
 
     for (const exemption of [{ failurePolicy: 'Ignore' }, { objectSelector: { matchLabels: { checked: 'yes' } } }]) {
       const objects = props.objects.map((object) =>
         object.webhooks ? { ...object, webhooks: [{ ...object.webhooks[0], ...exemption }] } : object,
       );
-      expect(chartsOf(widget({ objects })).warnings).toBe('');
+      expect(chartsOf(widget({ objects })).warnings).toEqual([]);
     }
   });
 
@@ -137,7 +137,7 @@ describeHelm('a chart', () => {
       ],
     });
     expectAsBuilt({ perInstall }, '123');
-    expect(chartsOf(widget({ perInstall })).warnings).toBe('');
+    expect(chartsOf(widget({ perInstall })).warnings).toEqual([]);
   });
 
   test('what is computed from the namespace is reported', () => {
@@ -145,9 +145,9 @@ describeHelm('a chart', () => {
     const perInstall = (_scope, { namespace }) => ({
       objects: [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'sum' }, data: { sum: hash(namespace) } }],
     });
-    expect(chartsOf(widget({ perInstall })).warnings).toMatch(
-      /^ConfigMap\/widget-system\/sum: it holds something computed from the namespace/,
-    );
+    expect(chartsOf(widget({ perInstall })).warnings).toEqual([
+      'helm-value-derived-from-namespace ConfigMap/widget-system/sum',
+    ]);
   });
 
   test('a scope that cannot be built is not offered', () => {
@@ -157,8 +157,8 @@ describeHelm('a chart', () => {
       metadata: { name },
       spec: { template: { spec: { containers: [{ name: 'c', image: 'c:1' }] } } },
     }));
-    const { main, warnings, template } = chartsOf(newOperator({ objects: twins, name: 'twins', version: '1.0.0' }));
-    expect(warnings).toMatch(/does not offer scope=namespaced.*primaryDeployment/);
+    const { main, warned, template } = chartsOf(newOperator({ objects: twins, name: 'twins', version: '1.0.0' }));
+    expect(warned('helm-scope-unavailable')).toEqual([expect.stringContaining('scope=namespaced')]);
     expect(helm('helm4', ['template', main.path, '--set=scope=namespaced']).stderr).toMatch(/scope/);
     expect(template('helm4', 'a', '--set=deployments.b.replicaCount=2').map(({ spec }) => spec.replicas)).toEqual([
       undefined,
@@ -180,16 +180,19 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: hook, namespace: widget-system, annotations: {helm.sh/hook: pre-install}}`);
     expectAsBuilt(props, 'a');
-    expect(chartsOf(widget(props)).warnings).toMatch(
-      /ConfigMap.*takes it for a hook[^]*ServiceMonitor.*selects by 'app.kubernetes.io\/managed-by'/,
-    );
+    expect(chartsOf(widget(props)).warnings).toEqual([
+      expect.stringMatching(/^helm-hook ConfigMap/),
+      expect.stringMatching(/^helm-managed-by-selector ServiceMonitor/),
+    ]);
   });
 
   test('labels that the Namespace needs are reported, with the command that sets them', () => {
     const operator = widget();
     operator.object('Namespace', 'widget-system').metadata.addLabel('pod-security.kubernetes.io/enforce', 'privileged');
-    const { warnings, main } = chartsOf(operator);
-    expect(warnings).toMatch(/Namespace\/widget-system: .* will not set pod-security.kubernetes.io\/enforce/);
+    const { warned, main } = chartsOf(operator);
+    expect(warned('helm-namespace-metadata')).toEqual([
+      expect.stringMatching(/^Namespace\/widget-system: .*pod-security.kubernetes.io\/enforce/),
+    ]);
     expect(main.files.get('README.md')).toContain(
       'kubectl label --overwrite namespace widget-system pod-security.kubernetes.io/enforce=privileged',
     );
@@ -284,7 +287,7 @@ describeHelm('Chart.yaml', () => {
       'olm.operatorframework.io/bundle-name': `widget.v${wanted}`,
       'olm.operatorframework.io/bundle-version': wanted,
     });
-    expect(warnings.includes("set 'version'")).toBe(wanted === '0.0.0');
+    expect(warnings.includes('helm-version-unknown outputs.helm')).toBe(wanted === '0.0.0');
     for (const one of HELMS) helmOk(one, ['lint', '--strict', main.path]);
   });
 

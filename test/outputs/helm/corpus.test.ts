@@ -7,8 +7,8 @@ describeCorpus(describeHelm)('the chart of each operator in the corpus', () => {
   test.each(corpusOperators())('%s lints, and renders as it builds', (path) => {
     const source = loadSource(corpus(path));
     const operator = newOperator(source);
-    const { charts, template, warnings } = chartsOf(operator);
-    expect(warnings).not.toMatch(/does not offer|cannot compute again/);
+    const { charts, template, warned } = chartsOf(operator);
+    expect([...warned('helm-scope-unavailable'), ...warned('helm-value-derived-from-namespace')]).toEqual([]);
     for (const version of HELMS) helmOk(version, ['lint', '--strict', ...charts.map((chart) => chart.path)]);
 
     const installs = [

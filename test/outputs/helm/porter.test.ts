@@ -9,8 +9,8 @@ describeHelm("Porter's chart", () => {
   test('has a chart for the CRDs, since it ships instances of them', () => {
     const { charts, notes, warnings } = chartsOf(porter());
     expect(charts.map(({ name }) => name)).toEqual(['porter-operator-crds', 'porter-operator']);
-    expect(notes).toMatch(/Helm must know the kind of .*\n.* porter-operator-crds .*\n.* porter-operator /);
-    expect(warnings).toBe('');
+    expect(notes).toMatch(/AgentConfig.*\n.* porter-operator-crds .*\n.* porter-operator /);
+    expect(warnings).toEqual([]);
     for (const version of HELMS) helmOk(version, ['lint', '--strict', ...charts.map(({ path }) => path)]);
   });
 

@@ -1,13 +1,12 @@
 /** Writes charts, runs the real Helm on them, and reads what it renders. */
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { formatProblem } from '../../../lib/base/errors';
 import { toYaml } from '../../../lib/base/write-yaml';
 import { identityOf, isKind } from '../../../lib/kube/manifest';
 import { helmCharts } from '../../../lib/outputs/helm/chart';
 import type { HelmOptions } from '../../../lib/outputs/helm/options';
 import { scratch, writeFiles } from '../../support/files';
-import { objectsOf } from '../../support/operators';
+import { objectsOf, warned } from '../../support/operators';
 import { describeWith, run, tool } from '../../support/tools';
 
 export const HELMS = ['helm3', 'helm4'] as const;
@@ -46,16 +45,20 @@ export function chartsOf(operator, options: HelmOptions = {}) {
   const [warnings, notes] = [[], []];
   const folder = scratch();
   const charts = helmCharts(operator, options, {
-    warn: (problem) => warnings.push(formatProblem(problem)),
-    note: (text) => notes.push(text),
+    warn: (problem) => warnings.push(problem),
+    note: (text) => {
+      throw new Error(`a chart has nothing to note: ${text}`);
+    },
     detail: (text) => notes.push(text),
-    relay: (problems) => warnings.push(...problems.map(formatProblem)),
+    relay: (problems) => warnings.push(...problems),
   }).map((chart) => ({ ...chart, path: join(folder, chart.name) }));
   for (const { path, files } of charts) writeFiles(path, Object.fromEntries(files));
   return {
     charts,
     main: charts.at(-1),
-    warnings: warnings.join('\n'),
+    /** `ID PLACE` for each warning. */
+    warnings: warnings.map(({ id, place }) => `${id} ${place}`),
+    warned: (id: string) => warned(warnings, id),
     notes: notes.join('\n'),
     /** What all the charts render. */
     template: (version: Helm, namespace: string, ...flags: string[]) =>

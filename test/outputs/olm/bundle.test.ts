@@ -7,6 +7,7 @@ describe('a bundle', () => {
     const { files, bundle } = built(widget());
 
     expect([...files.keys()].filter((path) => !path.includes('/manifests/')).sort()).toEqual([
+      'olm/README.md',
       'olm/bundles/widget-controller/bundle.Dockerfile',
       'olm/bundles/widget-controller/metadata/annotations.yaml',
       'olm/catalog.Dockerfile',

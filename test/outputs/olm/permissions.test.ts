@@ -76,7 +76,7 @@ describe('permissions', () => {
     );
 
     expect(resourcesOf(installOf(output).permissions)).toContain('pods');
-    expect(output.text).toMatch(/ClusterRole\/all: .* none that other roles add/);
+    expect(output.warned('olm-aggregated-role-fixed')).toEqual([expect.stringMatching(/^ClusterRole\/all: /)]);
     expect(clusterRolesOf(output)).toEqual(['all', 'part']);
   });
 

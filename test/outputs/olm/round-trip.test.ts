@@ -137,7 +137,7 @@ describe.each([
     const added = (grant: string) =>
       output.text.includes('get, list and watch namespaces') && /: (get|list|watch) \/namespaces\/$/.test(grant);
     // A bundle is read as meaning its own account where it names that in another namespace.
-    const [, stale] = /it binds the account \S+ of '([^']+)'/.exec(output.text) ?? [];
+    const [, stale] = /'([^']+)'/.exec(output.warned('olm-binding-other-namespace').join()) ?? [];
     const meant = before.grants.map((grant) =>
       grant.replace(new RegExp(`^${stale}/`), `${output.operator.namespace}/`),
     );

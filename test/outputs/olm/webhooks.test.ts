@@ -82,6 +82,6 @@ describe('webhooks', () => {
       one('ClusterRole').rules.push({ apiGroups: [group], resources: [resource], verbs: ['update'] });
     }, crd).filter(({ apiVersion }) => apiVersion !== 'cert-manager.io/v1');
 
-    expect(built(objects).text).toContain('it seems to make its own certificate');
+    expect(built(objects).ids).toContain('olm-own-certificate');
   });
 });

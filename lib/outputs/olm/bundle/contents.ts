@@ -94,7 +94,7 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
   reportIdleBundle(draft);
   const remedy = `install the bundle in '${namespace}', and apply olm/extras.k8s.yaml once OLM has created the CRDs`;
   for (const [object, reason] of draft.extras) {
-    draft.flag('olm-object-outside-bundle', object, `this is left out of the bundle, because ${reason}`, remedy);
+    draft.warn('olm-object-outside-bundle', object, `this is left out of the bundle, because ${reason}`, remedy);
   }
 
   const forms = [...draft.left.values()];
@@ -165,7 +165,7 @@ function setAside(draft: Draft): void {
 function reportIdleBundle(draft: Draft): void {
   const manager = findManagerWorkload(draft.views.built.objects, draft.views.built);
   if (!manager || draft.deployments.size > 0) return;
-  draft.flag(
+  draft.warn(
     'olm-manager-not-deployment',
     manager,
     'OLM runs only Deployments, so a Subscription succeeds without starting or upgrading the operator',
@@ -217,6 +217,6 @@ function reportPins(draft: Draft, { converted }: Servers): void {
     );
     if (fields.length === 0) continue;
     const cause = `the namespace '${namespace}' is written into ${listed(fields, 3)}, and OLM does not change it`;
-    draft.flag('olm-fixed-namespace', object, cause, 'install the bundle in that namespace');
+    draft.warn('olm-fixed-namespace', object, cause, 'install the bundle in that namespace');
   }
 }

@@ -73,7 +73,7 @@ export function followOlm(draft: Draft, followTargets: boolean): void {
     const lost = Object.keys(copy.metadata.annotations ?? {});
     if (lost.length > 0) {
       const cause = `a ClusterServiceVersion cannot hold a Deployment's annotations, so the bundle lacks ${listed(lost, 4)}`;
-      draft.flag(
+      draft.warn(
         'olm-deployment-annotations-dropped',
         deployment,
         cause,

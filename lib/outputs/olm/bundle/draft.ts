@@ -33,11 +33,7 @@ export class Draft {
     }
   }
 
-  public warn(object: Manifest, cause: string, remedy: string): void {
-    this.warnings.push({ place: nameOf(object), cause, remedy });
-  }
-
-  public flag(id: WarningId, object: Manifest, cause: string, remedy: string): void {
+  public warn(id: WarningId, object: Manifest, cause: string, remedy: string): void {
     this.warnings.push({ id, place: nameOf(object), cause, remedy });
   }
 

@@ -14,7 +14,7 @@ export function keepUnknownFields(draft: Draft, crd: Manifest): void {
       canPreserve(at(holder, 'openAPIV3Schema')),
     )
   ) {
-    return draft.flag(
+    return draft.warn(
       'olm-crd-preserves-unknown-fields',
       crd,
       "this CRD has preserveUnknownFields, which OLM's validator refuses",

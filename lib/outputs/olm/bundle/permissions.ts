@@ -94,7 +94,7 @@ class Permissions {
     return { permissions: this.entries('permissions'), clusterPermissions: this.entries('clusterPermissions') };
   }
 
-  /** Tells the RoleBindings that follow the watched namespaces from those that stay at home, such as the one for leases. */
+  /** Tells the RoleBindings that each watched namespace gets from those that only the operator's has, such as the one for leases. */
   private workBindings(): (binding: Manifest) => boolean {
     const { views } = this.draft;
     const { watchNamespaces, namespace } = views.built;
@@ -109,7 +109,7 @@ class Permissions {
     );
     const [names, grants] = [new Set(there.map(({ metadata }) => metadata.name)), new Set(there.map(grantOf))];
     return (binding) => {
-      // At home, a binding that follows may share its name with one that does not.
+      // In the operator's namespace, a binding that each watched namespace gets may share its name with a fixed one, so compare rules.
       const twin = views.isHome(binding) ? views.whenWatching(binding) : undefined;
       return twin ? grants.has(grantOf(twin)) : isWatched(binding) && names.has(binding.metadata.name);
     };
@@ -134,9 +134,10 @@ class Permissions {
     );
     for (const { name, namespace } of strays) {
       draft.warn(
+        'olm-binding-other-namespace',
         binding,
-        `it binds the account ${name} of '${namespace}', and not the operator's own`,
-        "if it means the operator's, correct its namespace in the source",
+        `it binds the ServiceAccount ${name} in '${namespace}', and not the operator's own`,
+        "if the operator's is meant, correct its namespace in the source",
       );
     }
     if (accounts.length === 0) return;
@@ -147,8 +148,13 @@ class Permissions {
       return;
     }
     if (role && isAggregated) {
-      const cause = `a bundle grants rules and not roles, so ${listed(accounts)} gets the ${rules.length} that the source aggregates into it, and none that other roles add`;
-      draft.warn(role, cause, 'add those roles to the source, or bind it to the account yourself');
+      const cause = `a bundle grants a fixed list of rules, so ${listed(accounts)} gets the ${rules.length} that the source aggregates into this role, and none that other roles add later`;
+      draft.warn(
+        'olm-aggregated-role-fixed',
+        role,
+        cause,
+        'add those roles to the source, or bind this one outside OLM',
+      );
     }
     // A role that stands for a source bundle's `permissions` has the rule on namespaces that OLM will add again.
     const own = field === 'permissions' && binding.kind === 'ClusterRoleBinding' ? withoutOlmsRule(rules) : rules;
@@ -179,11 +185,12 @@ class Permissions {
     this.grant('permissions', account, namespaced);
     this.grant('clusterPermissions', account, cluster);
     if (assumed.length > 0) {
-      const cause = `${listed(assumed, 5)} ${assumed.length > 1 ? 'are' : 'is'} unknown here, and granted only in the namespaces that OLM has it watch`;
+      const cause = `the source has no CRD for ${listed(assumed, 5)}, so access is granted only in the namespaces that the operator watches`;
       this.draft.warn(
+        'olm-resource-scope-unknown',
         role,
         cause,
-        "for one that is cluster-scoped, add its CRD to the source, or set 'outputs.olm.installModes: [AllNamespaces]'",
+        "if one is cluster-scoped, add its CRD to the source, or set 'outputs.olm.installModes: [AllNamespaces]'",
       );
     }
     if (namespaced.length > 0) this.narrowed.add(account);
@@ -245,7 +252,9 @@ class Permissions {
       for (const pod of pods) {
         for (const [key, value] of forPods.filter(([field]) => podSpecOf(pod)![field] === undefined)) {
           podSpecOf(pod)![key] = value;
-          draft.changes.push(`${nameOf(pod)}: its pods have the ${key} of their account, which OLM creates bare`);
+          draft.changes.push(
+            `${nameOf(pod)}: its pods have the ${key} of their ServiceAccount, because OLM creates it without them`,
+          );
         }
       }
       if (metadata.annotations ?? secrets ?? (pods.length === 0 && forPods.length > 0)) {

@@ -58,7 +58,7 @@ export function takeServers(draft: Draft, conversionBarred: string | undefined):
     if (!isCrd(caller)) draft.toExtras(caller, reasons.get(caller)!);
     else if (deployment) injectCa(draft, caller, service!);
     else {
-      draft.flag(
+      draft.warn(
         'olm-conversion-server-missing',
         caller,
         `OLM does not set up its conversion webhook, because ${reasons.get(caller)}`,
@@ -283,7 +283,7 @@ function reportLostFilters(draft: Draft, caller: Manifest): void {
       3,
     );
     const cause = `OLM drops the ${field} of ${names}, so ${some.length > 1 ? 'these webhooks are' : 'this webhook is'} called in every namespace that the operator watches`;
-    draft.flag('olm-webhook-filter-dropped', caller, cause, "to keep it, set 'outputs.olm.webhooks: extras'");
+    draft.warn('olm-webhook-filter-dropped', caller, cause, "to keep it, set 'outputs.olm.webhooks: extras'");
   }
 }
 

@@ -61,8 +61,9 @@ export function injectCa(draft: Draft, crd: Manifest, service: Manifest): void {
     draft.change(crd, (copy) => annotate(copy, INJECT_OPENSHIFT, 'true'));
   } else {
     draft.warn(
+      'olm-conversion-ca-missing',
       service,
-      'nothing writes its CA into the CRDs that it converts',
+      "nothing writes this conversion webhook's CA certificate into its CRDs",
       "unless the operator does that itself, set 'certificates: cert-manager'",
     );
   }
@@ -132,8 +133,9 @@ function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string
         .filter((name) => !['tls.crt', 'tls.key'].includes(name));
       if (missing.length > 0) {
         draft.warn(
+          'olm-certificate-key-missing',
           deployment,
-          `OLM's certificate Secret has no ${listed(missing)}, so the pod will not start`,
+          `it mounts the key ${listed(missing)}, which OLM's certificate Secret does not have, so the pod will not start`,
           "set 'outputs.olm.webhooks: extras'",
         );
       }
@@ -167,12 +169,13 @@ function warnOfOwnCertificates(draft: Draft, deployment: Manifest, calls: readon
   if (mounted && !patches) return;
   const sign = patches
     ? 'it seems to make its own certificate and write the CA into its webhooks'
-    : 'nothing shows where it reads its certificate';
-  const cause = `${sign}, while OLM names the webhooks itself and mounts a certificate at ${CERTIFICATE_MOUNTS[0].mountPath}`;
+    : 'it mounts no certificate for its webhooks';
+  const cause = `${sign}, but OLM names the webhook configurations itself and mounts a certificate at ${CERTIFICATE_MOUNTS[0].mountPath}`;
   draft.warn(
+    'olm-own-certificate',
     deployment,
     cause,
-    "make it use that with 'podTemplate', or set 'outputs.olm.webhooks: extras' to keep its own way",
+    "point it at OLM's certificate with 'podTemplate', or set 'outputs.olm.webhooks: extras' to keep its own",
   );
 }
 
@@ -213,9 +216,10 @@ function trimService(draft: Draft, service: Manifest, deployment: Manifest, call
   });
   if (isOlms) {
     draft.warn(
+      'olm-service-name-taken',
       service,
-      'OLM makes a Service of this name for the webhooks: v0 merges their ports, and v1 has it twice',
-      'for v1, rename it',
+      'OLM creates a Service with the same name for the webhooks, which OLM v0 merges with this one but OLM v1 does not',
+      'to support OLM v1, rename it',
     );
   }
 }
