@@ -1,35 +1,30 @@
-import { isUtf8 } from 'node:buffer';
 import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
 import { codeOf, onFile, OpsynthError } from './errors';
 import { LIMITS, tooLarge } from './limits';
 
-/** Text from bytes as editors save them: UTF-8 or UTF-16, with or without a byte order mark, with any line ends. */
+/** The encoding that a byte order mark names. Without a mark, a file is UTF-8. */
+export function encodingOf([first, second]: Uint8Array): string {
+  return first === 0xff && second === 0xfe ? 'utf-16le' : first === 0xfe && second === 0xff ? 'utf-16be' : 'utf-8';
+}
+
+/** Text with Unix line ends. Nothing is guessed: bytes that are not valid in their encoding are an error. */
 export function decodeText(bytes: Uint8Array, file: string): string {
-  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-  const [first, second] = buffer;
+  const encoding = encodingOf(bytes);
+  const refuse = (line: number, cause: string): OpsynthError =>
+    new OpsynthError(`${file}:${line}`, cause, 'save the file as UTF-8');
   let text: string;
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) text = buffer.toString('utf16le');
-  else if ((first === 0xfe && second === 0xff) || (first === 0 && second)) {
-    text = new TextDecoder('utf-16be').decode(buffer);
-  } else if (isUtf8(buffer)) text = buffer.toString('utf8');
-  else text = withoutForeignComments(buffer, file);
+  try {
+    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    const lossy = new TextDecoder(encoding).decode(bytes);
+    throw refuse(lineAt(lossy, lossy.indexOf('\uFFFD')), `the text is not valid ${encoding.toUpperCase()}`);
+  }
+  if (text.includes('\0')) {
+    throw refuse(lineAt(text, text.indexOf('\0')), 'it has zero bytes, like UTF-16 without a byte order mark');
+  }
   // Joining files that each begin with a mark leaves marks at the start of lines.
   if (text.includes('\uFEFF')) text = text.replace(/^\uFEFF+/gm, '');
   return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text;
-}
-
-/** Bytes in another encoding cannot be told apart by guessing, but in a top-level comment they change nothing. */
-function withoutForeignComments(buffer: Buffer, file: string): string {
-  const text = buffer.toString('utf8');
-  const bad = /^(?!#).*\uFFFD/m.exec(text);
-  if (bad) {
-    throw new OpsynthError(
-      `${file}:${lineAt(text, bad.index)}`,
-      'the text is not UTF-8 or UTF-16',
-      'save the file as UTF-8',
-    );
-  }
-  return text;
 }
 
 /** The line, from 1, of a position in a text. */

@@ -18,14 +18,12 @@ describe('a file as people save it', () => {
     { name: 'CRLF', bytes: CLEAN.replaceAll('\n', '\r\n') },
     { name: 'UTF-16 from PowerShell', bytes: utf16(`\uFEFF${CLEAN.replaceAll('\n', '\r\n')}`) },
     { name: 'big-endian UTF-16', bytes: utf16(`\uFEFF${CLEAN}`).swap16() },
-    { name: 'UTF-16 with no mark', bytes: utf16(CLEAN) },
     {
       name: 'empty documents and comments',
       bytes: `# top\n---\n--- # none\n${CLEAN}---\n# nothing\n---\n{}\n---\nnull\n`,
     },
     { name: 'a directive and an end mark', bytes: `%YAML 1.1\n---\n${CLEAN}...\n` },
     { name: 'a mark left by joining files', bytes: `---\n\uFEFF${CLEAN}` },
-    { name: 'a Latin-1 comment', bytes: Buffer.concat([Buffer.from('# © Acme\n', 'latin1'), Buffer.from(CLEAN)]) },
     { name: 'JSON', bytes: JSON.stringify(object, null, '\t') },
     { name: 'a JSON array', bytes: JSON.stringify([object]) },
     { name: 'a List', bytes: toYaml({ apiVersion: 'v1', kind: 'List', items: [object] }) },
@@ -87,8 +85,10 @@ describe('bad input', () => {
     {
       name: 'Latin-1 in a value',
       text: Buffer.from(CLEAN, 'latin1'),
-      error: 'in.yaml:4: the text is not UTF-8 or UTF-16',
+      error: 'in.yaml:4: the text is not valid UTF-8',
     },
+    { name: 'UTF-16 with no mark', text: utf16('kind: Pod'), error: 'UTF-16 without a byte order mark' },
+    { name: 'UTF-16 cut short', text: utf16('\uFEFFkind: Pod').subarray(0, -1), error: 'not valid UTF-16LE' },
   ])('$name is refused with its place', ({ text, error }) => {
     expect(() => read(text)).toThrow(error);
   });

@@ -4,7 +4,7 @@ import { onFile, OpsynthError } from '../../base/errors';
 import { checkSize, LIMITS, mebibytes, tooDeep } from '../../base/limits';
 import { parseJson } from '../../base/read-json';
 import { parseYaml, type ParsedDocument } from '../../base/read-yaml';
-import { decodeText, lineAt } from '../../base/text';
+import { decodeText, encodingOf, lineAt } from '../../base/text';
 
 const CHUNK_BYTES = 1 << 18;
 const [NEWLINE, QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('\n"\\{}[]');
@@ -23,9 +23,7 @@ class Window {
     public readonly file: string,
   ) {
     this.extend();
-    const [first, second] = this.bytes;
-    if ((first === 0xff && second === 0xfe) || (first && second === 0)) this.utf16 = new TextDecoder('utf-16le');
-    if ((first === 0xfe && second === 0xff) || (first === 0 && second)) this.utf16 = new TextDecoder('utf-16be');
+    if (encodingOf(this.bytes) !== 'utf-8') this.utf16 = new TextDecoder(encodingOf(this.bytes));
     this.bytes = this.asUtf8(this.bytes);
   }
 
