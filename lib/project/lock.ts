@@ -62,7 +62,7 @@ export class Lock {
     const other = otherBundle(source, pin.package, pin.version);
     if (!other) return { pin, source };
     const remedy = "the digest decides what is built: choose a version with 'opsynth update --force --to VERSION'";
-    const warning = { place: this.file.path, cause: `it ${other}`, remedy };
+    const warning = { id: 'version-mismatch', place: this.file.path, cause: `the lock ${other}`, remedy } as const;
     return { pin, source: { ...source, warnings: [warning, ...source.warnings] } };
   }
 }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Operator } from '../operator/operator';
 import { loadWith, remotesOf } from '../sources/load';
-import type { Source } from '../sources/source';
+import type { LoadedSource } from '../sources/source';
 import { LOCK_FILE, readConfig, type ProjectConfig } from './config';
 import type * as Locking from './lock';
 import { operatorOf } from './operator';
@@ -44,7 +44,7 @@ export function loadProject(file: string): Project {
 }
 
 /** `remotes` are the project's images and packages, loaded. */
-export function operatorOfProject(config: ProjectConfig, baseDir: string, remotes: readonly Source[]): Operator {
+export function operatorOfProject(config: ProjectConfig, baseDir: string, remotes: readonly LoadedSource[]): Operator {
   const { apiVersion: _format, source, pull: _pull, outputs: _outputs, ...options } = config;
   return operatorOf(loadWith(source, { baseDir }, remotes), options);
 }

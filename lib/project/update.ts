@@ -10,7 +10,7 @@ import { reviewObjects } from '../review/review';
 import { parseRange } from '../sources/catalog/range';
 import { formatHops } from '../sources/catalog/resolve';
 import { loadCurrent, loadPinned, type Pin, type PinnedSource } from '../sources/remote';
-import type { Source } from '../sources/source';
+import type { LoadedSource } from '../sources/source';
 import { readConfig } from './config';
 import { Lock, type Slot } from './lock';
 import { operatorOfProject } from './project';
@@ -40,7 +40,7 @@ export function update(options: UpdateOptions, reporter: Reporter): UpdateResult
   const config = readConfig(configFile);
   const lock = new Lock(configFile, config, dirname(configFile));
   const chosen = chosenSlots(lock, options);
-  const render = (sources: readonly Source[]): Rendering =>
+  const render = (sources: readonly LoadedSource[]): Rendering =>
     operatorOfProject(config, dirname(configFile), sources).render();
   const loaded = lock.slots.map((slot) => (chosen.includes(slot) ? move(slot, lock, options) : lock.load(slot)));
   const { objects, warnings } = render(loaded.map(({ source }) => source));
@@ -54,7 +54,7 @@ export function update(options: UpdateOptions, reporter: Reporter): UpdateResult
     } catch (error) {
       if (!(error instanceof OpsynthError)) throw error;
       const cause = `the change is not reviewed, since the old version did not load: ${error.problem.cause}`;
-      reporter.warn({ place: error.problem.place, cause, remedy: "build, then run 'opsynth review'" });
+      reporter.warn({ id: 'update-not-reviewed', place: error.problem.place, cause, remedy: "build, then run 'opsynth review'" });
     }
   }
 

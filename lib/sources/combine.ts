@@ -3,10 +3,10 @@ import { withoutRepeats } from '../kube/read';
 import { Resources } from '../kube/resources';
 import { moveNamespace } from '../operator/stages/namespace/move';
 import { withProvenance } from '../operator/stages/provenance';
-import type { Source } from './source';
+import type { LoadedSource } from './source';
 
 /** Several sources as one. The first bundle names it, and the other bundles join that one in its namespace. */
-export function combineSources(sources: readonly Source[]): Source {
+export function combineSources(sources: readonly LoadedSource[]): LoadedSource {
   const warnings = sources.flatMap((source) => source.warnings);
   const bundles = sources.flatMap(({ sourceInfo }) => sourceInfo?.bundle ?? []);
   const lead = sources.find(({ sourceInfo }) => sourceInfo?.bundle);

@@ -41,8 +41,9 @@ export class Reader {
       if (inFolder && !isTyped(value)) {
         if (!stringAt(value, 'apiVersion')?.startsWith('opsynth/') && at(value, 'source') === undefined) {
           this.warn({
+            id: 'document-skipped',
             place,
-            cause: 'the document is not a Kubernetes object, so it is left out',
+            cause: 'this document has no kind, so it is not a Kubernetes object and is left out',
             remedy: 'if it should be one, give it an apiVersion and a kind',
           });
         }

@@ -7,7 +7,7 @@ import type { CatalogSource } from './catalog/source';
 import { combineSources } from './combine';
 import { loadLocal } from './local';
 import type * as Remote from './remote';
-import type { Source } from './source';
+import type { LoadedSource } from './source';
 
 /** A file, a folder, a kustomization, a bundle folder, an `oci://` bundle image or a package of a catalog; or a list of them. */
 export type SourceSpec = string | CatalogSource | readonly (string | CatalogSource)[];
@@ -29,7 +29,7 @@ export interface LoadOptions {
  * Reads an operator from wherever it is published. Spread the result into the props of an `Operator`.
  * There is no lock here: a tag is looked up, and a range is resolved, on every call.
  */
-export function loadSource(spec: SourceSpec, options: LoadOptions = {}): Source {
+export function loadSource(spec: SourceSpec, options: LoadOptions = {}): LoadedSource {
   // eslint-disable-next-line @typescript-eslint/no-require-imports
   const remotes = remotesOf(spec).map((one) => (require('./remote') as typeof Remote).loadCurrent(one, options).source);
   return loadWith(spec, options, remotes);
@@ -41,7 +41,7 @@ export function remotesOf(spec: SourceSpec): Remote.RemoteSpec[] {
 }
 
 /** `remotes` holds, loaded and in order, the sources that `remotesOf` gives. */
-export function loadWith(spec: SourceSpec, options: LoadOptions, remotes: readonly Source[]): Source {
+export function loadWith(spec: SourceSpec, options: LoadOptions, remotes: readonly LoadedSource[]): LoadedSource {
   const all = [spec].flat();
   if (all.length === 0) throw new OpsynthError('source', 'the list is empty', 'name a file, a folder or a bundle');
   const waiting = [...remotes];
@@ -54,7 +54,7 @@ function isRemote(spec: string | CatalogSource): boolean {
   return typeof spec !== 'string' || spec.startsWith('oci://');
 }
 
-function loadPath(spec: string, { baseDir = '.' }: LoadOptions): Source {
+function loadPath(spec: string, { baseDir = '.' }: LoadOptions): LoadedSource {
   if (spec === '') throw new OpsynthError('source', 'the path is empty', 'name a file, a folder or a bundle');
   if (/^https?:\/\//.test(spec)) {
     throw new OpsynthError(

@@ -1,19 +1,20 @@
 /** Recognises a source on this machine by its content, and reads it. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { OpsynthError, type Problem } from '../base/errors';
+import { OpsynthError } from '../base/errors';
 import { objectsAt } from '../base/json';
 import { readOutputIndex } from '../base/output-index';
+import type { Warning } from '../diagnostics/warning';
 import { isKind, nameOf, type Manifest } from '../kube/manifest';
 import { convertBundle } from './bundle/convert';
 import { isBundleFolder, readBundleFolder } from './bundle/read';
 import { entriesOf, isFolder, isManifestName, Reader, realPath } from './files';
 import { buildKustomization, isKustomizationFile, kustomizationIn } from './kustomize';
-import type { Source } from './source';
+import type { LoadedSource } from './source';
 
 /** Reads a file, a folder, a kustomization, a bundle or an output folder; `-` is standard input. */
-export function loadLocal(path: string): Source {
-  const warnings: Problem[] = [];
+export function loadLocal(path: string): LoadedSource {
+  const warnings: Warning[] = [];
   const reader = new Reader((problem) => void warnings.push(problem));
   const folder = path !== '-' && isFolder(path);
   if (folder && isBundleFolder(path)) return convertBundle({ ...readBundleFolder(path, reader), warnings });
@@ -35,9 +36,10 @@ export function loadLocal(path: string): Source {
   if (!objects.some((object) => isKind(object, 'Deployment'))) return convertBundle({ place: path, objects, warnings });
   if (objectsAt(csv, 'spec', 'install', 'spec', 'deployments').length === 0) {
     reader.warn({
+      id: 'source-is-bundle-input',
       place: nameOf(csv),
-      cause: "it installs nothing, so this source is operator-sdk's input for a bundle, and is not meant to be applied",
-      remedy: "use config/default, with 'outputs.olm.baseCsv' and 'outputs.olm.examples' for the rest",
+      cause: "this ClusterServiceVersion has no deployments, so the source looks like operator-sdk's config/manifests, which is not meant to be applied",
+      remedy: "use config/default as the source, and name the rest in 'outputs.olm.baseCsv' and 'outputs.olm.examples'",
     });
   }
   return { objects, warnings };
@@ -70,9 +72,10 @@ function readFolder(folder: string, reader: Reader, visited: Set<string>): Manif
     if (readOutputIndex(path)) return [];
     if (!isBundleFolder(path) && !existsSync(join(path, 'Chart.yaml'))) return readFolder(path, reader, visited);
     reader.warn({
+      id: 'folder-skipped',
       place: path,
-      cause: 'a bundle or chart inside a folder is left out',
-      remedy: 'to use a bundle, name its folder as a source',
+      cause: 'this folder holds a bundle or a Helm chart, not plain manifests, so it is left out',
+      remedy: 'to include it, list it as a source of its own',
     });
     return [];
   });

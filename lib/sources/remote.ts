@@ -1,8 +1,9 @@
 /** Sources whose content can change under the same name: bundle images, and packages of catalogs. A pin holds one still. */
-import { OpsynthError, type Problem } from '../base/errors';
+import { OpsynthError } from '../base/errors';
 import { canonicalJson, objectsAt } from '../base/json';
 import { parseJson } from '../base/read-json';
 import { compareVersions, parseVersion } from '../base/version';
+import type { Warning } from '../diagnostics/warning';
 import { originOf, withOrigin } from '../kube/manifest';
 import { asManifest } from '../kube/read';
 import { Cache, cacheDir, digestOf } from '../registry/cache';
@@ -17,7 +18,7 @@ import { requirementProblem, resolveRequirements, type Requirement } from './cat
 import { resolve, type Query, type Resolution } from './catalog/resolve';
 import { catalogsOf, channelList, type CatalogSource } from './catalog/source';
 import { Reader } from './files';
-import type { Source } from './source';
+import type { LoadedSource } from './source';
 
 /** `oci://image`, or a package of a catalog. */
 export type RemoteSpec = string | CatalogSource;
@@ -44,7 +45,7 @@ export interface Pin {
 
 export interface PinnedSource {
   readonly pin: Pin;
-  readonly source: Source;
+  readonly source: LoadedSource;
   /** For a package that was resolved just now. */
   readonly resolution?: Resolution;
 }
@@ -65,7 +66,7 @@ export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Move
     const { package: packageName, name, version } = source.sourceInfo!.bundle!;
     return { source, pin: { package: packageName, name, version, image, digest } };
   }
-  const warnings: Problem[] = [];
+  const warnings: Warning[] = [];
   const catalogs = openCatalogs(spec, { ...context, warn: (problem) => void warnings.push(problem) });
   const channels = channelList(spec.channel);
   const ranges = [...(spec.version ? [spec.version] : []), ...(move.ranges ?? [])];
@@ -78,7 +79,7 @@ export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Move
   warnings.push(...resolution.warnings);
   const other = otherBundle(source, bundle.package, bundle.version.text);
   if (other) {
-    warnings.push({ place: bundle.place, cause: `the catalog ${other}`, remedy: 'check whether its tag has moved' });
+    warnings.push({ id: 'version-mismatch', place: bundle.place, cause: `the catalog ${other}`, remedy: "check whether the image's tag was moved to another bundle" });
   }
   const origin = { catalog: bundle.catalog.location, channel: spec.channel, image: bundle.image || undefined };
   const pin = { package: bundle.package, name: bundle.name, version: bundle.version.text, ...origin, ...digests };
@@ -86,7 +87,7 @@ export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Move
 }
 
 /** Loads the pinned bundle, and nothing else. With the bundle in the cache, this needs no registry and no catalog. */
-export function loadPinned(pin: Pin, context: PullContext): Source {
+export function loadPinned(pin: Pin, context: PullContext): LoadedSource {
   if (pin.contentDigest === undefined) return loadImage(withDigest(pin.image!, pin.digest!), context).source;
   const content = new Cache(cacheDir()).readBlob(pin.contentDigest)?.toString() ?? contentFromCatalog(pin, context);
   return loadContent(content, pin);
@@ -100,7 +101,7 @@ function openCatalogs(spec: CatalogSource, context: CatalogContext): Catalog[] {
   return catalogs.map(({ location, priority }) => openCatalog(location, context, priority));
 }
 
-function loadBundle(bundle: Bundle, context: PullContext): { source: Source; digests: Digests } {
+function loadBundle(bundle: Bundle, context: PullContext): { source: LoadedSource; digests: Digests } {
   const content = inlineContent(bundle);
   if (content === undefined) {
     const { source, digest } = loadImage(bundle.image, context);
@@ -113,12 +114,12 @@ function loadBundle(bundle: Bundle, context: PullContext): { source: Source; dig
   };
 }
 
-function loadImage(image: string, context: PullContext): { source: Source; digest: string } {
+function loadImage(image: string, context: PullContext): { source: LoadedSource; digest: string } {
   const { folder, digest } = pullImage(image, 'bundle', context);
   // Messages name the image, since its folder in the cache means nothing to the user.
   const name = image.replace(/(:[^/@]+)@.*/, '$1');
   const renamed = (text: string): string => text.replaceAll(folder, () => name);
-  const warnings: Problem[] = [];
+  const warnings: Warning[] = [];
   let content: BundleContent;
   try {
     content = readBundleFolder(
@@ -149,7 +150,7 @@ function inlineContent(bundle: Bundle): string | undefined {
 function loadContent(
   content: string,
   { package: packageName, name, image = '' }: Pick<Pin, 'package' | 'name' | 'image'>,
-): Source {
+): LoadedSource {
   const [value, place] = [parseJson(content), `bundle ${name}`];
   const objects = objectsAt(value, 'objects').map((object) => asManifest(object, place));
   return convertBundle({
@@ -194,7 +195,7 @@ function keep(content: string): string {
 }
 
 /** Where a loaded bundle is not the package and version that it was said to be, the end of a sentence that tells so. */
-export function otherBundle({ sourceInfo }: Source, packageName: string, version: string): string | undefined {
+export function otherBundle({ sourceInfo }: LoadedSource, packageName: string, version: string): string | undefined {
   const found = sourceInfo!.bundle!;
   const [said, own] = [parseVersion(version), parseVersion(found.version)];
   const isSame = said && own ? compareVersions(said, own) === 0 : version === found.version;

@@ -1,4 +1,5 @@
 import type { Problem } from '../base/errors';
+import type { Warning } from '../diagnostics/warning';
 import type { Manifest } from '../kube/manifest';
 import type { SourceInfo } from '../operator/props';
 
@@ -9,4 +10,9 @@ export interface Source {
   readonly objects: readonly Manifest[];
   readonly warnings: readonly Problem[];
   readonly sourceInfo?: SourceInfo;
+}
+
+/** A source that opsynth loaded, so that each warning is of a kind that it knows. */
+export interface LoadedSource extends Source {
+  readonly warnings: readonly Warning[];
 }

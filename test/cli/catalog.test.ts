@@ -71,7 +71,7 @@ describe('opsynth resolve', () => {
       opsynth(['resolve', 'ours', 'widget', '--channel', 'stable', '--channel', 'fsat'], { cwd: cwd() }),
     ).toMatchObject({
       status: 0,
-      stderr: "warning: package widget: there is no channel 'fsat'; the channels are stable\n",
+      stderr: expect.stringMatching(/^warning: package widget: .*'fsat'.*stable \[catalog-channel-unknown\]\n$/),
     });
   });
 

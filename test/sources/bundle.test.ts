@@ -280,15 +280,15 @@ test('it warns of dependencies, of what only OLM provides, and of an API that Ku
     'manifests/crd.yaml': toYaml({ ...CRD, apiVersion: 'apiextensions.k8s.io/v1beta1' }),
   };
 
-  const { warnings } = rendered(
+  const { warnings, warned } = rendered(
     bundle({
       files,
       rules: [{ apiGroups: ['operators.coreos.com'], resources: ['operatorconditions'], verbs: ['get'] }],
     }),
   );
 
-  expect(warnings).toContain('it depends on package base >=1.0.0');
-  expect(warnings).toContain('nothing sets OPERATOR_CONDITION_NAME');
+  expect(warned('bundle-dependency')).toEqual([expect.stringContaining('base >=1.0.0')]);
+  expect(warned('bundle-uses-olm')).toEqual([expect.stringContaining('OPERATOR_CONDITION_NAME')]);
   expect(warnings).toContain('Kubernetes 1.22 and later refuse apiextensions.k8s.io/v1beta1');
 });
 

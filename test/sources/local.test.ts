@@ -23,7 +23,7 @@ test('a folder gives the manifests below it, and says what it passes over', () =
   writeOutputs(newOperator(loadSource(WIDGET)), { outdir: join(folder, 'dist'), quiet: true });
 
   expect(namesIn(folder)).toEqual(['a', 'b', 'c']);
-  expect(loadSource(folder).warnings.map(({ place }) => place)).toEqual([join(folder, 'values.yaml:1')]);
+  expect(loadSource(folder).warnings).toMatchObject([{ id: 'document-skipped', place: join(folder, 'values.yaml:1') }]);
 });
 
 test('an output folder gives its combined YAML', () => {

@@ -1,2 +1,33 @@
-/** Warnings about sources. */
-export const SOURCES = {} as const;
+/** Warnings about reading sources: files, bundles, catalogs, charts and the lock. */
+export const SOURCES = {
+  'document-skipped':
+    'A YAML or JSON document in a source folder has no kind, so it is not a Kubernetes object and is not in the output. If it is meant to be applied, give it an apiVersion and a kind. Accept the warning for other files that live beside the manifests, such as a values file.',
+  'folder-skipped':
+    'A subfolder of the source was not read. It holds a bundle or a Helm chart, which cannot be read as plain manifests, or it lies inside the manifests folder of a bundle, where OLM would not read it either. List it as a source of its own to include it, or accept the warning if it is not part of the operator.',
+  'source-is-bundle-input':
+    "The source holds Deployments and a ClusterServiceVersion that installs nothing. That is what operator-sdk's config/manifests gives: input for making a bundle, with sample resources that would be created if it were applied. Use config/default as the source, and name the ClusterServiceVersion and the samples under 'outputs.olm'.",
+  'bundle-no-install-mode':
+    "The bundle's ClusterServiceVersion marks no install mode as supported, so OLM would refuse to install it. opsynth sets the operator to watch only its own namespace. Set 'scope' or 'watch.namespaces' if it should watch others.",
+  'bundle-dependency':
+    'The bundle needs another operator or API, which OLM would install along with it. The output holds only this operator, which may fail to start without the other. Install the dependency first, and then accept the warning.',
+  'bundle-crd-missing':
+    'The ClusterServiceVersion says that the operator owns a CRD, but the bundle has no file for it. The operator will probably fail when it watches that resource. Add the CRD as a further source, or accept the warning if the CRD is installed in another way.',
+  'bundle-uses-olm':
+    "The operator asks for access to OLM's own resources, such as OperatorConditions, which a cluster without OLM does not have. Most operators start without them, but some exit. Try it on a test cluster, and accept the warning if it runs.",
+  'catalog-entry-repeated':
+    'A channel or a bundle is defined twice in the catalog, often because an old copy of a file was left in the folder. Both definitions are used, so upgrade edges that were removed can come back. Delete the copy, or list it in .indexignore.',
+  'catalog-version-invalid':
+    "A bundle in the catalog has no semantic version in its olm.package property, so it is never chosen. Correct the catalog if it is yours. Otherwise accept the warning, unless that bundle is the one that you need.",
+  'catalog-deprecated':
+    "The catalog marks the chosen package, channel or bundle as deprecated, and the warning quotes its reason. It still installs, but may get no more fixes. Move to what the message suggests, or accept the warning until you can.",
+  'catalog-constraint':
+    'The bundle has an olm.constraint, a condition that OLM checks against the cluster and the catalog before it installs. opsynth does not evaluate these. Check the condition yourself, and then accept the warning.',
+  'catalog-channel-unknown':
+    'One of the channels that the source names is not in the package, so only the others were searched. Correct its spelling, or remove it from the list.',
+  'catalog-bundle-unlisted':
+    "The chosen bundle is in no channel. Upgrade edges belong to channels, so 'opsynth update' will always find this bundle up to date. List it in a channel, or set 'channel' so that only listed bundles are chosen.",
+  'version-mismatch':
+    "The catalog or opsynth.lock gives one package and version, but the content that was loaded says another. Either a tag was moved, or the lock was edited by hand; the digest decides what is built. To choose a version, run 'opsynth update --force --to VERSION'.",
+  'update-not-reviewed':
+    "'opsynth update' moved the lock, but could not load the old version, so it could not show what changes. Run 'opsynth build', and then compare the output with the committed one: 'opsynth review HEAD:dist dist'.",
+} as const;

@@ -138,7 +138,7 @@ function loadSide(path: string, install: OperatorOptions | undefined, warn: Warn
     return operator.render().objects;
   }
   const source = loadSource(path);
-  (source.warnings as Warning[]).forEach(warn);
+  source.warnings.forEach(warn);
   return existsSync(path) && statSync(path).isDirectory() && readOutputIndex(path)
     ? source.objects
     : operatorOf(source, install).render().objects;

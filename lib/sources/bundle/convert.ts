@@ -1,5 +1,5 @@
 /** Turns a bundle into the objects that OLM would install for all namespaces. Scope and certificates are `Operator`'s work. */
-import { OpsynthError, type Problem } from '../../base/errors';
+import { OpsynthError } from '../../base/errors';
 import {
   at,
   canonicalJson,
@@ -13,7 +13,7 @@ import {
   type JsonObject,
 } from '../../base/json';
 import { listed } from '../../base/words';
-import type { Warn } from '../../diagnostics/warning';
+import type { Warn, Warning } from '../../diagnostics/warning';
 import {
   annotationOf,
   edited,
@@ -34,7 +34,7 @@ import type { InstallMode } from '../../operator/props';
 import { moveNamespace } from '../../operator/stages/namespace/move';
 import { TARGET_NAMESPACES } from '../../operator/stages/scope/watch';
 import { userRolesOfCsv } from '../../operator/user-roles';
-import type { Source } from '../source';
+import type { LoadedSource } from '../source';
 import { warnOfNeeds } from './needs';
 import { ANNOTATION_PREFIX, type BundleContent } from './read';
 import { AUTH_READER, withServers } from './servers';
@@ -42,9 +42,9 @@ import { AUTH_READER, withServers } from './servers';
 /** OLM adds this to `permissions` when it grants them in all namespaces. */
 const READ_NAMESPACES: PolicyRule = { apiGroups: [''], resources: ['namespaces'], verbs: ['get', 'list', 'watch'] };
 
-export function convertBundle(content: BundleContent): Source {
+export function convertBundle(content: BundleContent): LoadedSource {
   const { annotations = {}, dependencies = [], properties = [] } = content;
-  const warnings: Problem[] = [...(content.warnings ?? [])];
+  const warnings: Warning[] = [...(content.warnings ?? [])];
   const warn: Warn = (problem) => void warnings.push(problem);
   const csv = onlyCsv(content);
   const packageName =
@@ -85,8 +85,9 @@ export function convertBundle(content: BundleContent): Source {
     .map(({ type }) => type as InstallMode);
   if (installModes.length === 0) {
     warn({
+      id: 'bundle-no-install-mode',
       place: placeOf(csv),
-      cause: 'it supports no install mode, so it is installed for its own namespace',
+      cause: 'the bundle marks no install mode as supported, so the operator is set to watch only its own namespace',
       remedy: "set 'scope' to choose",
     });
   }

@@ -35,9 +35,10 @@ export function warnOfNeeds(
   ]);
   if (needs.length > 0) {
     warn({
+      id: 'bundle-dependency',
       place,
-      cause: `it depends on ${needs.join(', ')}, which OLM would install`,
-      remedy: 'install those as well',
+      cause: `the bundle depends on ${needs.join(', ')}, which OLM would install and the output does not hold`,
+      remedy: 'install them before this operator',
     });
   }
 
@@ -46,8 +47,9 @@ export function warnOfNeeds(
   ).filter((name) => !crds.has(name));
   if (missing.length > 0) {
     warn({
+      id: 'bundle-crd-missing',
       place,
-      cause: `it owns ${listed(missing)}, which the bundle does not hold`,
+      cause: `the ClusterServiceVersion lists ${listed(missing)} among its own CRDs, but the bundle has no such file`,
       remedy: 'add the CRDs to the source',
     });
   }
@@ -65,9 +67,10 @@ export function warnOfNeeds(
       ? ', and nothing sets OPERATOR_CONDITION_NAME'
       : '';
     warn({
+      id: 'bundle-uses-olm',
       place,
-      cause: `it asks for OLM's own ${listed(used)}, which do not exist without OLM${condition}`,
-      remedy: 'check that the manager starts without them',
+      cause: `the operator asks for access to ${listed(used)}, which exist only where OLM is installed${condition}`,
+      remedy: 'check that the operator starts without OLM',
     });
   }
 }

@@ -1,8 +1,9 @@
 /** Reads a registry+v1 bundle folder. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { OpsynthError, type Problem } from '../../base/errors';
+import { OpsynthError } from '../../base/errors';
 import { objectAt, objectsAt, type JsonObject } from '../../base/json';
+import type { Warning } from '../../diagnostics/warning';
 import type { Manifest } from '../../kube/manifest';
 import { entriesOf, isFolder, isManifestName, type Reader } from '../files';
 
@@ -20,7 +21,7 @@ export interface BundleContent {
   readonly annotations?: JsonObject;
   readonly dependencies?: readonly JsonObject[];
   readonly properties?: readonly JsonObject[];
-  readonly warnings?: readonly Problem[];
+  readonly warnings?: readonly Warning[];
 }
 
 export function isBundleFolder(folder: string): boolean {
@@ -43,9 +44,10 @@ export function readBundleFolder(folder: string, reader: Reader): BundleContent 
   }
   for (const inner of entriesOf(join(folder, 'manifests')).filter(isFolder)) {
     reader.warn({
+      id: 'folder-skipped',
       place: inner,
-      cause: "OLM reads no folder inside a bundle's manifests, so it is left out",
-      remedy: 'move its files up',
+      cause: "OLM does not read subfolders of a bundle's manifests folder, so this one is left out",
+      remedy: 'to include its files, move them into the manifests folder',
     });
   }
   return {

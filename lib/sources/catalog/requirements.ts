@@ -1,7 +1,7 @@
 /** Finds what a bundle requires. OLM v1 refuses such a bundle; we name the packages, so that the user can add them. */
-import type { Problem } from '../../base/errors';
 import { compareText } from '../../base/json';
 import { parseCatalogRange } from '../../base/version-range';
+import type { Warning } from '../../diagnostics/warning';
 import type { Bundle, Catalog } from './catalog';
 import { bestOf } from './graph';
 
@@ -77,11 +77,12 @@ export function describeRequirement({ package: name, range, api }: Omit<Requirem
   return api === undefined ? `package ${name} '${range}'` : `API ${api}`;
 }
 
-export function requirementProblem(requirement: Requirement): Problem {
+export function requirementProblem(requirement: Requirement): Warning {
   const { requiredBy, bundle } = requirement;
   return {
+    id: 'bundle-dependency',
     place: `bundle ${requiredBy}`,
-    cause: `it requires ${describeRequirement(requirement)}, which is not in the output`,
+    cause: `the bundle requires ${describeRequirement(requirement)}, which is not in the output`,
     remedy: bundle
       ? `install package ${bundle.package} at version ${bundle.version.text} from ${bundle.catalog.location} as an operator of its own`
       : 'install it from elsewhere: no bundle in the catalogs fits',

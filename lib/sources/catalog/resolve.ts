@@ -102,6 +102,7 @@ function deprecationsOf(bundle: Bundle, channels: readonly string[]): Warning[] 
   return notices
     .filter(([, message]) => message !== undefined)
     .map(([subject, message, remedy]) => ({
+      id: 'catalog-deprecated',
       place: `package ${bundle.package}`,
       cause: `${subject} is deprecated: ${quoted(message!)}`,
       remedy,
@@ -111,8 +112,9 @@ function deprecationsOf(bundle: Bundle, channels: readonly string[]): Warning[] 
 /** OLM v0 evaluates these against the cluster and the whole catalog. */
 function constraintsOf({ name, constraints }: Bundle): Warning[] {
   return constraints.map((message) => ({
+    id: 'catalog-constraint',
     place: `bundle ${name}`,
-    cause: `it has an olm.constraint, which opsynth does not evaluate${message ? `: ${quoted(message)}` : ''}`,
+    cause: `the bundle has an olm.constraint, which opsynth does not evaluate${message ? `: ${quoted(message)}` : ''}`,
     remedy: 'check that the cluster meets it',
   }));
 }
@@ -131,6 +133,7 @@ function unknownChannels(packages: readonly CatalogPackage[], asked: readonly st
   return asked
     .filter((channel) => !names.includes(channel))
     .map((channel) => ({
+      id: 'catalog-channel-unknown',
       place: `package ${packages[0]!.name}`,
       cause: `there is no channel '${channel}'`,
       remedy: `the channels are ${listed(names, 50)}`,
@@ -141,7 +144,7 @@ function unknownChannels(packages: readonly CatalogPackage[], asked: readonly st
 function outsideChannels(bundle: Bundle): Warning[] {
   if (channelsOf(bundle).length > 0) return [];
   const remedy = `list it in an olm.channel whose 'package' is ${bundle.package}`;
-  return [{ place: bundle.place, cause: `no channel lists bundle ${bundle.name}`, remedy }];
+  return [{ id: 'catalog-bundle-unlisted', place: bundle.place, cause: `no channel lists bundle ${bundle.name}, so no upgrade from it can be found`, remedy }];
 }
 
 export function formatHops(installed: Installed, hops: readonly Bundle[]): string {

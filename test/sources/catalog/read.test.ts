@@ -77,16 +77,16 @@ test('a bundle with no valid version is left out, with a warning', () => {
     'widget.v1.0.0',
   );
   expect(warn.mock.calls).toEqual([
-    [expect.objectContaining({ cause: expect.stringContaining('widget.v2.0 has no valid version') })],
+    [expect.objectContaining({ id: 'catalog-version-invalid', cause: expect.stringContaining('widget.v2.0') })],
   ]);
 });
 
 test('a stray copy of a file is a warning', () => {
   const [warn, text] = [jest.fn(), jsonStream(packageBlobs('widget', { '1.0.0': {} }))];
   newest({ 'c.json': text, 'c.json.orig': text }, warn);
-  expect(warn.mock.calls.map(([{ cause }]) => cause)).toEqual([
-    expect.stringMatching(/^olm.channel stable is also at .*c\.json:\d+/),
-    expect.stringMatching(/^olm.bundle widget.v1.0.0 is also at/),
+  expect(warn.mock.calls.map(([{ id, cause }]) => `${id} ${cause}`)).toEqual([
+    expect.stringMatching(/^catalog-entry-repeated olm.channel stable .*c\.json:\d+/),
+    expect.stringMatching(/^catalog-entry-repeated olm.bundle widget.v1.0.0 /),
   ]);
 });
 

@@ -1,4 +1,3 @@
-import { formatProblem } from '../../../lib/base/errors';
 import { openCatalog } from '../../../lib/sources/catalog/open';
 import { resolveRequirements } from '../../../lib/sources/catalog/requirements';
 import { findInstalled, resolve, type Query } from '../../../lib/sources/catalog/resolve';
@@ -142,13 +141,13 @@ describe('one catalog', () => {
       { reference: { schema: 'olm.channel', name: 'stable' }, message: 'Use fast.' },
     ];
     const catalogs = [catalogOf([...blobs, { schema: 'olm.deprecations', package: 'widget', entries }])];
-    const told = (range, channels) => ask(catalogs, { range, channels }).warnings.map((problem) => problem.cause);
+    const told = (range, channels) => ask(catalogs, { range, channels }).warnings.map(({ id, cause }) => `${id} ${cause}`);
     expect(told('1.3.0', ['stable'])).toEqual([
-      'the package is deprecated: "Use gadget."',
-      'channel stable is deprecated: "Use fast."',
-      'bundle widget.v1.3.0 is deprecated: "It loses data."',
+      expect.stringMatching(/^catalog-deprecated .*package.*"Use gadget."/),
+      expect.stringMatching(/^catalog-deprecated .*stable.*"Use fast."/),
+      expect.stringMatching(/^catalog-deprecated .*widget.v1.3.0.*"It loses data."/),
     ]);
-    expect(told('1.0.0', [])).toEqual(['the package is deprecated: "Use gadget."']);
+    expect(told('1.0.0', [])).toEqual([expect.stringContaining('Use gadget.')]);
   });
 });
 
@@ -233,7 +232,7 @@ describe('requirements', () => {
         }),
       ),
     ]);
-    expect(warnings.map(formatProblem)).toEqual([expect.stringContaining('does not evaluate: "needs a GPU"')]);
+    expect(warnings).toMatchObject([{ id: 'catalog-constraint', cause: expect.stringContaining('needs a GPU') }]);
   });
 });
 
@@ -246,7 +245,7 @@ test('a channel that names another package is a warning, and bundles that do are
     ),
   ];
   expect(ask(misnamed('olm.channel'), { from: '1.0.0' }).warnings).toMatchObject([
-    { cause: 'no channel lists bundle widget.v1.0.0' },
+    { id: 'catalog-bundle-unlisted', cause: expect.stringContaining('widget.v1.0.0') },
   ]);
   expect(() => ask(misnamed('olm.bundle'))).toThrow('it has no bundles; check that the catalog has olm.bundle blobs');
 });
