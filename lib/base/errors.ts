@@ -1,3 +1,5 @@
+import { withoutPasswords } from './redact';
+
 /** Something wrong or surprising, told so that the user can act on it. */
 export interface Problem {
   /** `file:line`, or `Kind/namespace/name` and a field, or the option at fault. */
@@ -17,14 +19,21 @@ export function formatProblem({ place, cause, remedy }: Problem): string {
   return `${place}: ${cause}; ${remedy}`;
 }
 
+/** The problem with no password in it, wherever its words came from. */
+export function redacted<T extends Problem>(problem: T): T {
+  const [place, cause, remedy] = [problem.place, problem.cause, problem.remedy].map(withoutPasswords);
+  return { ...problem, place, cause, remedy };
+}
+
 /** Bad input, or a machine that cannot do what was asked. Any other error is a fault in opsynth. */
 export class OpsynthError extends Error {
   public readonly problem: Problem;
 
   constructor(place: string, cause: string, remedy: string) {
-    super(formatProblem({ place, cause, remedy }));
+    const problem = redacted({ place, cause, remedy });
+    super(formatProblem(problem));
     this.name = 'OpsynthError';
-    this.problem = { place, cause, remedy };
+    this.problem = problem;
   }
 }
 

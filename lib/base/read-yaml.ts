@@ -70,6 +70,13 @@ function parseChunk(chunk: string, file: string, line: number, used: Used): unkn
     const template = error.reason.includes('{{') ? chunk.search(/[-:] +\{\{/) : -1;
     const where = `${file}:${line + (template === -1 ? (error.mark?.line ?? 0) : lineAt(chunk, template) - 1)}`;
     if (error.reason.includes('maxDepth')) throw tooDeep(where);
+    // The library's reason would repeat the value, which is often a generated password.
+    if (/^(?:unidentified alias|unknown \w+ tag|undeclared tag|tag name)/.test(error.reason)) {
+      const cause = error.reason.includes('unidentified alias')
+        ? "a value starts with '*', which YAML reads as an alias, and there is no such anchor"
+        : "a value starts with '!', which YAML reads as a tag, and there is no such tag";
+      throw new OpsynthError(where, cause, 'if it is text, put it in quotes');
+    }
     // The reason alone: the library's excerpt of the file could show a Secret.
     throw new OpsynthError(where, `the YAML is broken: ${error.reason}`, remedyFor(chunk));
   }

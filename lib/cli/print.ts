@@ -1,5 +1,6 @@
 import { writeSync } from 'node:fs';
 import { codeOf, onFile } from '../base/errors';
+import { withoutPasswords } from '../base/redact';
 import { sleep } from '../base/text';
 import { Report } from '../diagnostics/report';
 
@@ -26,7 +27,7 @@ export function print(text: string): boolean {
 /** Prints a warning, progress or an error. */
 export function printError(text: string): void {
   try {
-    write(2, text);
+    write(2, withoutPasswords(text));
   } catch {
     // There is nowhere left to say so, and the exit code must still tell how the command went.
   }

@@ -1,5 +1,6 @@
-import { formatProblem, type Problem } from '../base/errors';
+import { formatProblem, redacted, type Problem } from '../base/errors';
 import { printable } from '../base/printable';
+import { withoutPasswords } from '../base/redact';
 import { listed } from '../base/words';
 import { notAccepted, unusedAcceptances, type Acceptance } from './accept';
 import type { Warn } from './warning';
@@ -26,10 +27,10 @@ export class Report implements Reporter {
   public readonly warn: Warn = (warning) => this.relay([warning]);
 
   public readonly relay = (warnings: readonly Problem[]): void => {
-    for (const warning of warnings) this.problems.set(formatProblem(warning), warning);
+    for (const warning of warnings.map(redacted)) this.problems.set(formatProblem(warning), warning);
   };
 
-  public readonly note = (text: string): void => void this.notes.push(text);
+  public readonly note = (text: string): void => void this.notes.push(withoutPasswords(text));
 
   public readonly detail = (text: string): void => void (this.verbose && this.note(text));
 

@@ -54,7 +54,12 @@ export function update(options: UpdateOptions, reporter: Reporter): UpdateResult
     } catch (error) {
       if (!(error instanceof OpsynthError)) throw error;
       const cause = `the change is not reviewed, since the old version did not load: ${error.problem.cause}`;
-      reporter.warn({ id: 'update-not-reviewed', place: error.problem.place, cause, remedy: "build, then run 'opsynth review'" });
+      reporter.warn({
+        id: 'update-not-reviewed',
+        place: error.problem.place,
+        cause,
+        remedy: "build, then run 'opsynth review'",
+      });
     }
   }
 

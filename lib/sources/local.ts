@@ -38,7 +38,8 @@ export function loadLocal(path: string): LoadedSource {
     reader.warn({
       id: 'source-is-bundle-input',
       place: nameOf(csv),
-      cause: "this ClusterServiceVersion has no deployments, so the source looks like operator-sdk's config/manifests, which is not meant to be applied",
+      cause:
+        "this ClusterServiceVersion has no deployments, so the source looks like operator-sdk's config/manifests, which is not meant to be applied",
       remedy: "use config/default as the source, and name the rest in 'outputs.olm.baseCsv' and 'outputs.olm.examples'",
     });
   }

@@ -79,7 +79,12 @@ export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Move
   warnings.push(...resolution.warnings);
   const other = otherBundle(source, bundle.package, bundle.version.text);
   if (other) {
-    warnings.push({ id: 'version-mismatch', place: bundle.place, cause: `the catalog ${other}`, remedy: "check whether the image's tag was moved to another bundle" });
+    warnings.push({
+      id: 'version-mismatch',
+      place: bundle.place,
+      cause: `the catalog ${other}`,
+      remedy: "check whether the image's tag was moved to another bundle",
+    });
   }
   const origin = { catalog: bundle.catalog.location, channel: spec.channel, image: bundle.image || undefined };
   const pin = { package: bundle.package, name: bundle.name, version: bundle.version.text, ...origin, ...digests };

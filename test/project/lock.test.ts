@@ -72,7 +72,9 @@ describe('build', () => {
     const made = behind();
     writeFiles(made.folder, { 'opsynth.lock': formatLock([{ ...made.pins()[0], version: '2.0.0' }]) });
     made.build();
-    expect(made.report.warnings).toContainEqual(expect.objectContaining({ id: 'version-mismatch', cause: expect.stringMatching(/2\.0\.0.*1\.0\.0/) }));
+    expect(made.report.warnings).toContainEqual(
+      expect.objectContaining({ id: 'version-mismatch', cause: expect.stringMatching(/2\.0\.0.*1\.0\.0/) }),
+    );
   });
 
   test('needs no catalog while the cache has the bundle, and says so when neither has it', () => {

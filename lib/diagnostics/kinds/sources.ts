@@ -17,9 +17,9 @@ export const SOURCES = {
   'catalog-entry-repeated':
     'A channel or a bundle is defined twice in the catalog, often because an old copy of a file was left in the folder. Both definitions are used, so upgrade edges that were removed can come back. Delete the copy, or list it in .indexignore.',
   'catalog-version-invalid':
-    "A bundle in the catalog has no semantic version in its olm.package property, so it is never chosen. Correct the catalog if it is yours. Otherwise accept the warning, unless that bundle is the one that you need.",
+    'A bundle in the catalog has no semantic version in its olm.package property, so it is never chosen. Correct the catalog if it is yours. Otherwise accept the warning, unless that bundle is the one that you need.',
   'catalog-deprecated':
-    "The catalog marks the chosen package, channel or bundle as deprecated, and the warning quotes its reason. It still installs, but may get no more fixes. Move to what the message suggests, or accept the warning until you can.",
+    'The catalog marks the chosen package, channel or bundle as deprecated, and the warning quotes its reason. It still installs, but may get no more fixes. Move to what the message suggests, or accept the warning until you can.',
   'catalog-constraint':
     'The bundle has an olm.constraint, a condition that OLM checks against the cluster and the catalog before it installs. opsynth does not evaluate these. Check the condition yourself, and then accept the warning.',
   'catalog-channel-unknown':

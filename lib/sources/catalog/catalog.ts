@@ -148,7 +148,12 @@ function warnOfRepeat({ schema, value, place }: CatalogBlob, places: Map<string,
   const first = places.get(subject);
   if (first === undefined) return void places.set(subject, place);
   const remedy = 'remove one, or list its file in .indexignore';
-  warn({ id: 'catalog-entry-repeated', place, cause: `${subject} is also defined at ${first}, and both definitions are used`, remedy });
+  warn({
+    id: 'catalog-entry-repeated',
+    place,
+    cause: `${subject} is also defined at ${first}, and both definitions are used`,
+    remedy,
+  });
 }
 
 function requiredText({ schema, value, place }: CatalogBlob, key: string): string {
@@ -170,7 +175,12 @@ function readBundle(blob: CatalogBlob, warn?: Warn): Omit<Bundle, 'catalog' | 'p
   const version = typeof written === 'string' ? parseVersion(asText(written, 'version', place)) : undefined;
   if (!version) {
     const remedy = "give its olm.package property a version such as '1.2.3'";
-    warn?.({ id: 'catalog-version-invalid', place, cause: `bundle ${name} has no valid version, so it is left out`, remedy });
+    warn?.({
+      id: 'catalog-version-invalid',
+      place,
+      cause: `bundle ${name} has no valid version, so it is left out`,
+      remedy,
+    });
     return undefined;
   }
   const apiName = (api: unknown): string =>

@@ -144,7 +144,14 @@ function unknownChannels(packages: readonly CatalogPackage[], asked: readonly st
 function outsideChannels(bundle: Bundle): Warning[] {
   if (channelsOf(bundle).length > 0) return [];
   const remedy = `list it in an olm.channel whose 'package' is ${bundle.package}`;
-  return [{ id: 'catalog-bundle-unlisted', place: bundle.place, cause: `no channel lists bundle ${bundle.name}, so no upgrade from it can be found`, remedy }];
+  return [
+    {
+      id: 'catalog-bundle-unlisted',
+      place: bundle.place,
+      cause: `no channel lists bundle ${bundle.name}, so no upgrade from it can be found`,
+      remedy,
+    },
+  ];
 }
 
 export function formatHops(installed: Installed, hops: readonly Bundle[]): string {

@@ -141,7 +141,8 @@ describe('one catalog', () => {
       { reference: { schema: 'olm.channel', name: 'stable' }, message: 'Use fast.' },
     ];
     const catalogs = [catalogOf([...blobs, { schema: 'olm.deprecations', package: 'widget', entries }])];
-    const told = (range, channels) => ask(catalogs, { range, channels }).warnings.map(({ id, cause }) => `${id} ${cause}`);
+    const told = (range, channels) =>
+      ask(catalogs, { range, channels }).warnings.map(({ id, cause }) => `${id} ${cause}`);
     expect(told('1.3.0', ['stable'])).toEqual([
       expect.stringMatching(/^catalog-deprecated .*package.*"Use gadget."/),
       expect.stringMatching(/^catalog-deprecated .*stable.*"Use fast."/),
