@@ -1,0 +1,78 @@
+/** How cert-manager, OpenShift and OLM give a Service its certificate, and its callers the CA. */
+import { stringAt, stringsAt } from '../base/json';
+import { annotate, annotationOf, clientConfigsOf, isKind, type Manifest } from './manifest';
+
+export const INJECT_FROM = 'cert-manager.io/inject-ca-from';
+export const INJECT_OPENSHIFT = 'service.beta.openshift.io/inject-cabundle';
+const INJECTION = /^cert-manager\.io\/inject-|openshift\.io\/inject-cabundle$/;
+export const SERVING_SECRET = [
+  'service.beta.openshift.io/serving-cert-secret-name',
+  'service.alpha.openshift.io/serving-cert-secret-name',
+] as const;
+
+/** Where OLM mounts a serving certificate, which is where controller-runtime and API servers look for it. */
+export const CERTIFICATE_MOUNTS = [
+  { name: 'webhook-cert', mountPath: '/tmp/k8s-webhook-server/serving-certs', files: 'tls' },
+  { name: 'apiservice-cert', mountPath: '/apiserver.local.config/certificates', files: 'apiserver' },
+] as const;
+
+/** Whether something in the cluster writes this object's CA bundle. */
+export function hasInjectedCa(object: Manifest): boolean {
+  return Object.keys(object.metadata.annotations ?? {}).some((key) => INJECTION.test(key));
+}
+
+/** Whether a `caBundle` holds a certificate, and not a placeholder. */
+export function isCaBundle(value: unknown): boolean {
+  return typeof value === 'string' && Buffer.from(value, 'base64').includes('-----BEGIN');
+}
+
+/** A Service that needs a certificate, and how the source provides it. */
+export interface Served {
+  readonly service: Manifest;
+  /** The webhook configurations, CRDs and APIServices that call it. */
+  readonly callers: readonly Manifest[];
+  readonly certificate?: Manifest;
+  readonly provider?: 'cert-manager' | 'openshift';
+  readonly secret?: string;
+}
+
+export function servedAmong(objects: readonly Manifest[]): Served[] {
+  const certificates = objects.filter((object) => isKind(object, 'Certificate'));
+  const calling = objects.filter((object) => clientConfigsOf(object).length > 0);
+  return objects
+    .filter((object) => isKind(object, 'Service'))
+    .flatMap((service): Served[] => {
+      const { name, namespace } = service.metadata;
+      const callers = calling.filter((object) =>
+        clientConfigsOf(object).some(
+          (config) =>
+            stringAt(config, 'service', 'name') === name &&
+            (!namespace || stringAt(config, 'service', 'namespace') === namespace),
+        ),
+      );
+      const certificate = certificates.find((one) =>
+        stringsAt(one, 'spec', 'dnsNames').some((dnsName) => dnsName.startsWith(`${name}.${namespace ?? ''}`)),
+      );
+      const secret = SERVING_SECRET.map((key) => annotationOf(service, key)).find(Boolean);
+      if (certificate) {
+        return [
+          {
+            service,
+            callers,
+            certificate,
+            provider: 'cert-manager',
+            secret: stringAt(certificate, 'spec', 'secretName'),
+          },
+        ];
+      }
+      return secret || callers.length > 0
+        ? [{ service, callers, provider: secret ? 'openshift' : undefined, secret }]
+        : [];
+    });
+}
+
+export function dropInjection(caller: Manifest): void {
+  for (const key of Object.keys(caller.metadata.annotations ?? {})) {
+    if (INJECTION.test(key)) annotate(caller, key, undefined);
+  }
+}

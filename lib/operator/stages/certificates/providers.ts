@@ -1,0 +1,89 @@
+/** What each provider needs in order to fill a Service's Secret. */
+import { OpsynthError } from '../../../base/errors';
+import { canonicalJson, ensureList, ensureObject } from '../../../base/json';
+import { INJECT_FROM, INJECT_OPENSHIFT, SERVING_SECRET, type Served } from '../../../kube/certificates';
+import { annotate, isCrd, nameOf, type Manifest } from '../../../kube/manifest';
+import { fitName } from '../../../kube/names';
+import type { Context } from '../../rendering';
+
+/** Changes the objects so that the Secret is filled. Gives the annotation that has the CA written into a caller. */
+export type Provider = (served: Served, secret: string) => [key: string, value: string];
+
+export function openShift(objects: Set<Manifest>, context: Context): Provider {
+  const owners = new Map<string, Manifest>();
+  return ({ service }, secret) => {
+    const key = `${service.metadata.namespace ?? context.namespace}/${secret}`;
+    const owner = owners.get(key);
+    if (owner) {
+      throw new OpsynthError(
+        nameOf(service),
+        `it shares the Secret '${secret}' with ${nameOf(owner)}, and OpenShift issues one for each Service`,
+        "use 'certificates: cert-manager'",
+      );
+    }
+    owners.set(key, service);
+    annotate(service, SERVING_SECRET[0], secret);
+    for (const object of objects) {
+      if (isCrd(object) || !['"ca.crt"', `"${secret}"`].every((text) => canonicalJson(object).includes(text))) continue;
+      context.warn({
+        place: nameOf(object),
+        cause: `it may read 'ca.crt' from the Secret '${secret}', which OpenShift does not write`,
+        remedy: "point it at OpenShift's service CA",
+      });
+    }
+    return [INJECT_OPENSHIFT, 'true'];
+  };
+}
+
+export function certManager(objects: Set<Manifest>, context: Context): Provider {
+  const certificates = new Map<string, Manifest>();
+  const isCertManager = [...objects].some(({ metadata }) => metadata.name === 'certificates.cert-manager.io');
+  return ({ service, callers }, secret) => {
+    const { name, namespace = context.namespace } = service.metadata;
+    const key = `${namespace}/${secret}`;
+    if (!certificates.has(key)) {
+      const [issuer, made] = selfSigned(secret, name, namespace);
+      objects.add(issuer).add(made);
+      certificates.set(key, made);
+    }
+    const certificate = certificates.get(key)!;
+    const dnsNames = ['', '.svc', '.svc.cluster.local'].map((suffix) => `${name}.${namespace}${suffix}`);
+    ensureList(ensureObject(certificate, 'spec'), 'dnsNames').push(...dnsNames);
+    if (isCertManager && callers.length > 0) {
+      context.warn({
+        place: nameOf(service),
+        cause: 'this is cert-manager itself, which cannot issue a certificate before its own webhook has one',
+        remedy: "use 'certificates: openshift' or 'none', or the project's own manifest",
+      });
+    }
+    return [INJECT_FROM, `${namespace}/${certificate.metadata.name}`];
+  };
+}
+
+/** An Issuer, and then a Certificate that has no DNS names yet. */
+function selfSigned(secretName: string, service: string, namespace: string): [Manifest, Manifest] {
+  const name = fitName(`${service}-cert`);
+  const issuer = fitName(`${name}-selfsigned-issuer`);
+  return [
+    {
+      apiVersion: 'cert-manager.io/v1',
+      kind: 'Issuer',
+      metadata: { name: issuer, namespace },
+      spec: { selfSigned: {} },
+    },
+    {
+      apiVersion: 'cert-manager.io/v1',
+      kind: 'Certificate',
+      metadata: { name, namespace },
+      spec: {
+        secretName,
+        // Without the namespace, which could take it past the 64 bytes that a common name may have.
+        commonName: service,
+        usages: ['server auth'],
+        duration: '17520h0m0s',
+        renewBefore: '24h0m0s',
+        issuerRef: { name: issuer },
+      },
+    },
+  ];
+}
