@@ -27,10 +27,10 @@ test.each([
   { name: 'is too long', text: 'x'.repeat(262_144), large: true },
   { name: 'is too long once Go escapes it', text: '<'.repeat(50_000), large: true },
 ])('a CRD that $name for client-side apply', ({ text, large }) => {
-  const { objects, warnings } = rendered([described(text)]);
+  const { objects, ids } = rendered([described(text)]);
 
   expect(objects[0].metadata.annotations[SYNC].includes('ServerSideApply=true')).toBe(large);
-  expect(warnings.includes('kubectl apply --server-side')).toBe(large);
+  expect(ids.includes('needs-server-side-apply')).toBe(large);
 });
 
 test('an aggregated ClusterRole has no rules to drift from', () => {

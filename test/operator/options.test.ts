@@ -243,12 +243,12 @@ spec:
 {apiVersion: example.com/v1, kind: Widget, metadata: {name: sample, namespace: widget-system}}`);
 
   test('include keeps CRDs by name or group, and reports what goes with the rest', () => {
-    const { all, warnings } = rendered([...widget, ...others], { crds: { include: ['*.other.test'] } });
+    const { all, warned } = rendered([...widget, ...others], { crds: { include: ['*.other.test'] } });
 
     expect([...all('CustomResourceDefinition'), ...all('Widget')].map(({ metadata }) => metadata.name)).toEqual([
       'notes.network.other.test',
     ]);
-    expect(warnings).toContain('Widget/widget-system/sample: it is left out with its CRD');
+    expect(warned('instance-left-out')).toEqual([expect.stringContaining('Widget/widget-system/sample: ')]);
     expect(() => rendered(WIDGET, { crds: { include: ['*.nowhere'] } })).toThrow("'*.nowhere' matches no CRD");
   });
 
@@ -298,7 +298,7 @@ spec: {insecureSkipTLSVerify: true, caBundle: ${btoa('-----BEGIN CERTIFICATE----
   ];
 
   test("in place of an operator's own: Services that share a Secret share a Certificate, and what would fight it goes", () => {
-    const { one, all, warnings } = rendered(selfMade, { certificates: 'cert-manager' });
+    const { one, all, ids } = rendered(selfMade, { certificates: 'cert-manager' });
 
     expect(one('Certificate').spec.dnsNames).toEqual(
       expect.arrayContaining(['api.widget-system.svc', 'widget-webhook.widget-system.svc']),
@@ -307,7 +307,7 @@ spec: {insecureSkipTLSVerify: true, caBundle: ${btoa('-----BEGIN CERTIFICATE----
       [],
       { service: { name: 'api', namespace: 'widget-system' } },
     ]);
-    expect(warnings).toContain('read tls.crt and tls.key in /tmp/k8s-webhook-server/serving-certs');
+    expect(ids).toEqual(expect.arrayContaining(['certificate-not-expected', 'certificate-secret-dropped']));
     expect(() => rendered(selfMade, { certificates: 'openshift' })).toThrow('OpenShift issues one for each Service');
   });
 

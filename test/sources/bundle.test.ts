@@ -329,6 +329,8 @@ test('asking for one namespace and keeping the cluster rules says what still rea
 });
 
 test("'version' does not choose a bundle's release, and the build says so", () => {
-  expect(rendered(bundle(), { version: '2.0.0' }).warnings).toContain('it only relabels gadget.v1.0.0 as 2.0.0');
+  expect(rendered(bundle(), { version: '2.0.0' }).warned('version-only-relabels')).toEqual([
+    expect.stringMatching(/2\.0\.0.*gadget\.v1\.0\.0/),
+  ]);
   expect(rendered(bundle()).warnings).not.toContain('relabels');
 });

@@ -25,13 +25,19 @@ export const checkFields: Check = (objects, { warn }) => {
     const place = nameOf(object);
     for (const [field] of numbers.filter(([, value]) => typeof value === 'string')) {
       warn({
+        id: 'field-type',
         place,
         cause: `${String(field)} is text, and the API server wants a number`,
         remedy: 'remove the quotes',
       });
     }
     for (const [field] of texts.filter(([, value]) => value != null && typeof value !== 'string')) {
-      warn({ place, cause: `${String(field)} is not text, as the API server wants`, remedy: 'put it in quotes' });
+      warn({
+        id: 'field-type',
+        place,
+        cause: `${String(field)} is not text, as the API server wants`,
+        remedy: 'put it in quotes',
+      });
     }
   }
 };

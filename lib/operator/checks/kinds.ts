@@ -1,5 +1,6 @@
 /** Warns of kinds that a current cluster does not serve, or serves only with another project installed. */
-import { listed, nearest } from '../../base/words';
+import { nearest } from '../../base/words';
+import { KUBERNETES_VERSION } from '../../kube/built-in-types';
 import { groupOf, nameOf } from '../../kube/manifest';
 import { neededCrds } from '../../kube/needs';
 import { removedIn } from '../../kube/removed-apis';
@@ -9,7 +10,12 @@ import type { Check } from '../rendering';
 export const checkRemovedApis: Check = (objects, { warn }) => {
   for (const object of objects.filter(removedIn)) {
     const cause = `Kubernetes ${removedIn(object)} and later refuse ${object.apiVersion}`;
-    warn({ place: nameOf(object), cause, remedy: 'use a newer release of the operator, or convert the object' });
+    warn({
+      id: 'api-removed',
+      place: nameOf(object),
+      cause,
+      remedy: 'use a newer release of the operator, or convert the object to a current API version',
+    });
   }
 };
 
@@ -25,20 +31,21 @@ export const checkUnknownKinds: Check = (objects, { resources, warn }) => {
       : near
         ? `did you mean ${near}?`
         : 'check its kind and apiVersion';
-    warn({ place: nameOf(object), cause: `Kubernetes 1.34 has no such kind in ${object.apiVersion}`, remedy });
+    warn({
+      id: 'kind-unknown',
+      place: nameOf(object),
+      cause: `Kubernetes ${KUBERNETES_VERSION} has no such kind in ${object.apiVersion}`,
+      remedy,
+    });
   }
 };
 
 export const checkNeededCrds: Check = (objects, { warn }) => {
-  const needed = neededCrds(objects);
-  for (const group of new Set(needed.map((need) => need.group))) {
-    const names = needed.filter((need) => need.group === group).flatMap((need) => need.objects.map(nameOf));
-    const remedy =
-      group === 'cert-manager.io'
-        ? 'install cert-manager first'
-        : group.endsWith('openshift.io')
-          ? 'they exist only on OpenShift'
-          : 'install their project first';
-    warn({ place: listed(names, 3), cause: `the CRDs of ${group} are needed, and are not in the output`, remedy });
+  for (const { group, objects: instances } of neededCrds(objects)) {
+    const cause = `the cluster must have the CRDs of ${group}, which are not in the output`;
+    const remedy = group.endsWith('openshift.io')
+      ? 'they exist only on OpenShift'
+      : `install ${group === 'cert-manager.io' ? 'cert-manager' : 'the project that defines them'} first`;
+    for (const object of instances) warn({ id: 'crd-needed', place: nameOf(object), cause, remedy });
   }
 };

@@ -11,15 +11,30 @@ export const checkRelease: Check = (objects, context) => {
   const version = options.version?.replace(/^v/, '');
   const release = (text = ''): string | undefined => /^v?(\d+\.\d+\.\d+)/.exec(text)?.[1];
   if (bundle && version !== undefined && version !== bundle.version.replace(/^v/, '')) {
-    const cause = `it only relabels ${bundle.name} as ${version}`;
-    warn({ place: 'version', cause, remedy: "to install another release, change 'source'" });
+    const cause = `the output is labelled ${version}, but it still installs the bundle ${bundle.name}`;
+    warn({
+      id: 'version-only-relabels',
+      place: 'version',
+      cause,
+      remedy: "to install another release, change 'source'",
+    });
   }
   if (!workload || !image) return;
   const remedy = `set it with 'images: {replace: {${formatImage({ host: image.host, path: image.path })}: IMAGE}}'`;
   if (formatImage(image) === 'controller:latest') {
-    warn({ place: nameOf(workload), cause: "its image is kubebuilder's placeholder, controller:latest", remedy });
+    warn({
+      id: 'image-placeholder',
+      place: nameOf(workload),
+      cause: "its image is kubebuilder's placeholder, controller:latest",
+      remedy,
+    });
   } else if (!bundle && release(version) && release(image.tag) && release(version) !== release(image.tag)) {
     const cause = `the version is ${version}, and the manager's image has the tag ${image.tag}`;
-    warn({ place: nameOf(workload), cause, remedy: `if this release has an image of its own, ${remedy}` });
+    warn({
+      id: 'image-tag-differs',
+      place: nameOf(workload),
+      cause,
+      remedy: `if this release has an image of its own, ${remedy}`,
+    });
   }
 };

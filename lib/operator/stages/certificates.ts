@@ -1,6 +1,13 @@
 /** Gives the Services that the API server calls their certificates, from cert-manager or OpenShift. */
 import { stringAt } from '../../base/json';
-import { CERTIFICATE_MOUNTS, dropInjection, hasInjectedCa, servedAmong, SERVING_SECRET, type Served } from '../../kube/certificates';
+import {
+  CERTIFICATE_MOUNTS,
+  dropInjection,
+  hasInjectedCa,
+  servedAmong,
+  SERVING_SECRET,
+  type Served,
+} from '../../kube/certificates';
 import { annotate, clientConfigsOf, copyOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
 import { servesPodsOf } from '../../kube/pods';
@@ -27,16 +34,18 @@ export const withCertificates: Transform = (given, context) => {
   for (const object of wanted === 'openshift' ? [] : objects) {
     if (!isKind(object, 'ConfigMap') || !hasInjectedCa(object)) continue;
     context.warn({
+      id: 'ca-bundle-needs-openshift',
       place: nameOf(object),
-      cause: 'only OpenShift writes a CA bundle into it',
-      remedy: "on OpenShift, set 'certificates: openshift'; elsewhere, fill it yourself",
+      cause: 'this ConfigMap asks OpenShift to write a CA bundle into it, and stays empty on any other cluster',
+      remedy: "on OpenShift, set 'certificates: openshift'; elsewhere, put the CA in it yourself",
     });
   }
   return withoutIdleIssuers([...objects], given);
 };
 
 function isSettled({ provider, callers }: Served): boolean {
-  const hasCa = (caller: Manifest): boolean => hasInjectedCa(caller) || clientConfigsOf(caller).some(({ caBundle }) => caBundle);
+  const hasCa = (caller: Manifest): boolean =>
+    hasInjectedCa(caller) || clientConfigsOf(caller).some(({ caBundle }) => caBundle);
   return provider !== undefined || callers.some(hasCa);
 }
 
@@ -45,7 +54,9 @@ function withoutIdleIssuers(objects: readonly Manifest[], before: readonly Manif
   const issuersOf = (some: readonly Manifest[]): Set<unknown> =>
     new Set(some.filter((one) => isKind(one, 'Certificate')).map((one) => stringAt(one, 'spec', 'issuerRef', 'name')));
   const [usedBefore, usedNow] = [issuersOf(before), issuersOf(objects)];
-  return objects.filter((one) => !isKind(one, 'Issuer') || !usedBefore.has(one.metadata.name) || usedNow.has(one.metadata.name));
+  return objects.filter(
+    (one) => !isKind(one, 'Issuer') || !usedBefore.has(one.metadata.name) || usedNow.has(one.metadata.name),
+  );
 }
 
 function withdraw({ service, callers, provider, secret }: Served, { bundle, warn }: Context): void {
@@ -53,7 +64,8 @@ function withdraw({ service, callers, provider, secret }: Served, { bundle, warn
   const where = secret ? `in the Secret '${secret}'` : 'mounted in its pods';
   const whose = callers.length === 1 ? nameOf(callers[0]!) : `the ${callers.length} objects that call it`;
   const remedy = `supply one ${where}${callers.length > 0 ? `, and its CA in the caBundle of ${whose}` : ''}`;
-  if (provider ?? bundle) warn({ place: nameOf(service), cause: 'nothing issues its certificate', remedy });
+  const cause = "with 'certificates: none', nothing issues this Service's TLS certificate";
+  if (provider ?? bundle) warn({ id: 'certificate-not-issued', place: nameOf(service), cause, remedy });
 }
 
 function provide(served: Served, provider: Provider, objects: Set<Manifest>, context: Context): void {
@@ -74,16 +86,18 @@ function provide(served: Served, provider: Provider, objects: Set<Manifest>, con
   for (const old of [...objects].filter((object) => isKind(object, 'Secret') && object.metadata.name === secret)) {
     objects.delete(old);
     context.warn({
+      id: 'certificate-secret-dropped',
       place: nameOf(old),
-      cause: `it is left out, since each sync would undo what ${issuer} writes there`,
-      remedy: 'nothing needs doing',
+      cause: `this Secret is left out, because each sync would overwrite the certificate that ${issuer} writes into it`,
+      remedy: 'if it held anything else that the operator needs, move that to another Secret',
     });
   }
   if (context.bundle ?? context.rulesRole) return;
   const folder = mounted?.mountPath ?? CERTIFICATE_MOUNTS[0].mountPath;
   context.warn({
+    id: 'certificate-not-expected',
     place: nameOf(service),
-    cause: `${issuer} now issues its certificate, into the Secret '${secret}', which the source did not expect`,
-    remedy: `with 'podTemplate', have the server read tls.crt and tls.key in ${folder}, and make no certificate of its own`,
+    cause: `${issuer} writes this Service's certificate into the Secret '${secret}', but the operator was published to get one in another way`,
+    remedy: `use 'podTemplate' to make the server read tls.crt and tls.key in ${folder}, and to stop it from making its own`,
   });
 }

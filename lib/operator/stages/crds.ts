@@ -60,14 +60,16 @@ function withoutOtherCrds(
       ),
   );
   warn({
+    id: 'crds-left-out',
     place: 'crds.include',
     cause: `${left.size} of ${crds.length} CRDs are left out (${listed([...names].sort(), 4)})`,
-    remedy: 'make sure that the manager starts without them',
+    remedy: 'check that the manager starts without them, as many exit when a kind that they watch is missing',
   });
   for (const instance of instances) {
     warn({
+      id: 'instance-left-out',
       place: nameOf(instance),
-      cause: 'it is left out with its CRD',
+      cause: "this object is left out, because 'crds.include' leaves out its CRD",
       remedy: "add the CRD to 'crds.include' to keep it",
     });
   }

@@ -66,7 +66,12 @@ export const withHygiene: Transform = (objects, context) => {
   );
   for (const object of large) {
     const remedy = "use 'kubectl apply --server-side'; Argo CD is told so by an annotation, and Flux always does";
-    context.warn({ place: nameOf(object), cause: 'it is too large for client-side apply', remedy });
+    context.warn({
+      id: 'needs-server-side-apply',
+      place: nameOf(object),
+      cause: 'it is too large for client-side apply',
+      remedy,
+    });
   }
   return result;
 };

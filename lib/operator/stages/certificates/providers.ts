@@ -26,9 +26,10 @@ export function openShift(objects: Set<Manifest>, context: Context): Provider {
     for (const object of objects) {
       if (isCrd(object) || !['"ca.crt"', `"${secret}"`].every((text) => canonicalJson(object).includes(text))) continue;
       context.warn({
+        id: 'ca-key-not-written',
         place: nameOf(object),
-        cause: `it may read 'ca.crt' from the Secret '${secret}', which OpenShift does not write`,
-        remedy: "point it at OpenShift's service CA",
+        cause: `it seems to read 'ca.crt' from the Secret '${secret}', where OpenShift writes only 'tls.crt' and 'tls.key'`,
+        remedy: "make it read 'service-ca.crt' from the ConfigMap 'openshift-service-ca.crt'",
       });
     }
     return [INJECT_OPENSHIFT, 'true'];
@@ -51,9 +52,11 @@ export function certManager(objects: Set<Manifest>, context: Context): Provider 
     ensureList(ensureObject(certificate, 'spec'), 'dnsNames').push(...dnsNames);
     if (isCertManager && callers.length > 0) {
       context.warn({
+        id: 'cert-manager-needs-itself',
         place: nameOf(service),
-        cause: 'this is cert-manager itself, which cannot issue a certificate before its own webhook has one',
-        remedy: "use 'certificates: openshift' or 'none', or the project's own manifest",
+        cause: 'the operator is cert-manager itself, which cannot issue a certificate until its own webhook has one',
+        remedy:
+          "use 'certificates: openshift' or 'none', or use the manifest that cert-manager publishes as the source",
       });
     }
     return [INJECT_FROM, `${namespace}/${certificate.metadata.name}`];
