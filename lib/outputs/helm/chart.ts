@@ -11,9 +11,9 @@ import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
 import { HEADER, yamlOf, type Files } from '../output';
 import { namespaceMarksOf, refusedAtFirst, warnOfHelm } from './cautions';
-import { ChartDraft, draftsOf, type Draft } from './draft';
+import { ChartDraft, draftsOf, type ObjectDraft } from './draft';
 import { crdReadme, installCommand, notesOf, operatorReadme, sizeSentence, withSize, type Guide } from './guides';
-import { installsOf, relocatable, type Install } from './installs';
+import { installsOf, relocatable, type ChartInstall } from './installs';
 import { hasVersion, metadataOf, type ChartMetadata } from './metadata';
 import type { HelmOptions } from './options';
 import { joined, packed, weighed, type Shard } from './size/shards';
@@ -78,15 +78,15 @@ export function helmCharts(operator: Operator, options: HelmOptions, reporter: R
 class Charts {
   private readonly built: ReadonlyMap<string, Manifest>;
   private readonly pathOf: (object: Manifest) => string;
-  private readonly drafts: readonly Draft[];
-  private readonly crds: readonly Draft[];
+  private readonly drafts: readonly ObjectDraft[];
+  private readonly crds: readonly ObjectDraft[];
   /** The CRDs' templates. They call no helper, so they suit any chart. */
-  private readonly crdOf = new Map<Template, Draft>();
+  private readonly crdOf = new Map<Template, ObjectDraft>();
   private readonly runs: readonly Shard[];
 
   constructor(
     private readonly base: Rendering,
-    private readonly installs: readonly Install[],
+    private readonly installs: readonly ChartInstall[],
     private readonly marks: Marks,
     private readonly metadata: ChartMetadata,
   ) {
@@ -216,7 +216,7 @@ class Charts {
     return stored(chart, guide, crdReadme(chart, guide, isAlone ? undefined : this.metadata.name), []);
   }
 
-  private draftsIn({ templates }: Shard): Draft[] {
+  private draftsIn({ templates }: Shard): ObjectDraft[] {
     return templates.map((template) => this.crdOf.get(template)!);
   }
 

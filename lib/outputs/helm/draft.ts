@@ -1,14 +1,14 @@
 /** A chart in the making. */
 import type { JsonObject } from '../../base/json';
 import { identityOf, type Manifest } from '../../kube/manifest';
-import type { Install } from './installs';
+import type { ChartInstall } from './installs';
 import { Helpers } from './template/helpers';
 import type { Marks } from './template/marks';
 import { Section } from './values/values';
 
 /** An object as one install has it. */
 export interface DraftForm {
-  readonly install: Install;
+  readonly install: ChartInstall;
   readonly source: Manifest;
   /** A copy, which becomes the template's tree. */
   readonly tree: Manifest;
@@ -17,7 +17,7 @@ export interface DraftForm {
 }
 
 /** One object, and so one file. */
-export interface Draft {
+export interface ObjectDraft {
   /** The first install's form of it, unchanged. */
   readonly object: Manifest;
   readonly forms: readonly DraftForm[];
@@ -33,7 +33,7 @@ export class ChartDraft {
 
   constructor(
     public readonly name: string,
-    public readonly installs: readonly Install[],
+    public readonly installs: readonly ChartInstall[],
     public readonly marks: Marks,
     public readonly appVersion: string | undefined,
   ) {
@@ -43,9 +43,9 @@ export class ChartDraft {
 
 /** One draft for each object that any install has. */
 export function draftsOf(
-  installs: readonly Install[],
-  copy: (object: Manifest, install: Install) => Manifest,
-): Draft[] {
+  installs: readonly ChartInstall[],
+  copy: (object: Manifest, install: ChartInstall) => Manifest,
+): ObjectDraft[] {
   const forms = new Map<string, DraftForm[]>();
   for (const install of installs) {
     for (const source of install.objects) {

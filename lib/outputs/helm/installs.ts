@@ -9,7 +9,7 @@ import type { Rendering } from '../../operator/rendering';
 import type { Marks } from './template/marks';
 import { Action } from './template/tree';
 
-export interface Install {
+export interface ChartInstall {
   /** The value of `scope` that chooses it: empty for the install as built, where that is neither of the others. */
   readonly scope: string;
   readonly rendering: Rendering;
@@ -20,10 +20,10 @@ export interface Install {
 }
 
 /** The default comes first. */
-export function installsOf(operator: Operator, base: Rendering, marks: Marks, warn: Warn): Install[] {
+export function installsOf(operator: Operator, base: Rendering, marks: Marks, warn: Warn): ChartInstall[] {
   const { namespace } = marks;
   const built = operator.render({ namespace });
-  const installOf = (scope: string, rendering: Rendering, known: Rendering): Install => {
+  const installOf = (scope: string, rendering: Rendering, known: Rendering): ChartInstall => {
     const told = new Set(known.warnings.map((problem) => formatProblem(problem).replaceAll(namespace, base.namespace)));
     const cautions = rendering.warnings.filter(
       (problem) => !told.has(formatProblem(problem).replaceAll(namespace, base.namespace)),

@@ -41,7 +41,7 @@ const EXACT_BELOW = 512 * 1024;
 /** What a release holds beside the chart: its name, times and status. */
 const ENVELOPE =
   '{"name":"release","info":{"first_deployed":"2026-01-31T12:34:56.123456789Z","last_deployed":"2026-01-31T12:34:56.123456789Z",' +
-  '"deleted":"","description":"Install complete","status":"deployed"},"chart":{"lock":null},"version":1,"namespace":"default"}';
+  '"deleted":"","description":"ChartInstall complete","status":"deployed"},"chart":{"lock":null},"version":1,"namespace":"default"}';
 
 /** As Helm 4 stores it. Helm 3 has no time. */
 function storedFile(name: string, text: string): string {

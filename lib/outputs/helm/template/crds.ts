@@ -2,7 +2,7 @@
 import { at, canonicalJson, equal, objectAt } from '../../../base/json';
 import { annotationOf, type Manifest } from '../../../kube/manifest';
 import { yamlOf } from '../../output';
-import type { Draft } from '../draft';
+import type { ObjectDraft } from '../draft';
 import { MOST_FILE_BYTES } from '../size/size';
 import { escapeMisread, needsEscapes } from './marks';
 import { when, Written } from './tree';
@@ -11,7 +11,7 @@ const POLICY = 'helm.sh/resource-policy';
 const VERSIONS = '\n  versions:\n';
 
 /** @param built the CRD as the combined YAML has it */
-export function prepareCrd({ forms, conditions }: Draft, built: Manifest | undefined): void {
+export function prepareCrd({ forms, conditions }: ObjectDraft, built: Manifest | undefined): void {
   const versions = built && writtenVersions(built);
   conditions.push('.Values.crds.enabled');
   for (const { source, tree } of forms) {

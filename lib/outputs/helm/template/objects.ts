@@ -4,7 +4,7 @@ import { groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/man
 import { fitName } from '../../../kube/names';
 import { isBinding, isRole } from '../../../kube/rbac/rules';
 import { resourceOfCrd } from '../../../kube/resources';
-import type { ChartDraft, Draft, DraftForm } from '../draft';
+import type { ChartDraft, ObjectDraft, DraftForm } from '../draft';
 import { CHART_LABEL } from './helpers';
 import { quoted, RELEASE_NAMESPACE, type Marks } from './marks';
 import { merge, scopeTest } from './merge';
@@ -28,7 +28,7 @@ function addOwnerLabels({ helpers }: ChartDraft, object: Manifest): void {
   (metadata as JsonObject).labels = { ...ours, ...own };
 }
 
-export function templateOf(chart: ChartDraft, { forms, conditions, prelude }: Draft): string {
+export function templateOf(chart: ChartDraft, { forms, conditions, prelude }: ObjectDraft): string {
   const { marks, installs } = chart;
   for (const { tree } of forms) addOwnerLabels(chart, tree);
   const write = (part: (form: DraftForm) => unknown): string =>
@@ -62,7 +62,7 @@ export function templateOf(chart: ChartDraft, { forms, conditions, prelude }: Dr
  * `helm -n` may name a namespace that the operator has objects in anyway, such as a watched one. Where two objects would then
  * be one, the release's own is kept if it does the same job; if not, the install is refused.
  */
-export function guardAgainstTwins({ marks }: ChartDraft, drafts: readonly Draft[]): void {
+export function guardAgainstTwins({ marks }: ChartDraft, drafts: readonly ObjectDraft[]): void {
   const nameKey = (object: Manifest): string => `${groupOf(object)}/${object.kind}/${object.metadata.name}`;
   const jobKey = (object: Manifest): string =>
     canonicalJson({
@@ -130,7 +130,7 @@ export function fileNamer(marks: Marks): (object: Manifest) => string {
 }
 
 /** Whether the scope makes any difference to these objects. */
-export function dependsOnScope({ installs }: ChartDraft, drafts: readonly Draft[]): boolean {
+export function dependsOnScope({ installs }: ChartDraft, drafts: readonly ObjectDraft[]): boolean {
   return drafts.some(
     ({ object, forms }) => forms.length < installs.length || forms.some(({ source }) => !equal(source, object)),
   );

@@ -3,14 +3,14 @@ import { at, objectsAt, stringAt, stringsAt, visitStrings, type JsonObject } fro
 import { annotationOf, copyOf, isKind, type Manifest } from '../../../kube/manifest';
 import { containersOf, podSpecOf, serviceAccountOf } from '../../../kube/pods';
 import { isBinding, isRole } from '../../../kube/rbac/rules';
-import type { ChartDraft, Draft } from '../draft';
+import type { ChartDraft, ObjectDraft } from '../draft';
 import { quoted } from '../template/marks';
 import { when } from '../template/tree';
 import { extendMap } from './fields';
 import { flag, TEXT_MAP, type Section } from './values';
 
 export interface Workload {
-  readonly draft: Draft;
+  readonly draft: ObjectDraft;
   readonly section: Section;
   /** Different for each workload. */
   readonly label: string;
@@ -43,15 +43,15 @@ function keyOf(name: unknown, namespace: unknown): string {
 export function addAccountValues(
   chart: ChartDraft,
   workloads: readonly Workload[],
-  drafts: readonly Draft[],
-): { accounts: Accounts; added: Draft[] } {
+  drafts: readonly ObjectDraft[],
+): { accounts: Accounts; added: ObjectDraft[] } {
   const held = new Map(
     drafts
       .filter(({ object }) => isKind(object, 'ServiceAccount'))
       .map((draft) => [keyOf(draft.object.metadata.name, draft.object.metadata.namespace), draft]),
   );
   const accounts = new Map<string, Account>();
-  const added: Draft[] = [];
+  const added: ObjectDraft[] = [];
   for (const {
     draft: { object },
     section: parent,
@@ -96,7 +96,7 @@ export function addAccountValues(
   return { accounts, added };
 }
 
-function newAccount({ installs }: ChartDraft, name: string, namespace: string | undefined): Draft {
+function newAccount({ installs }: ChartDraft, name: string, namespace: string | undefined): ObjectDraft {
   const object: Manifest = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } };
   return {
     object,

@@ -1,7 +1,7 @@
 /** The values that say which objects a release holds. */
 import { groupOf, isCrd, type Manifest } from '../../../kube/manifest';
 import { isBinding, isRole } from '../../../kube/rbac/rules';
-import type { ChartDraft, Draft } from '../draft';
+import type { ChartDraft, ObjectDraft } from '../draft';
 import { isKept } from '../template/crds';
 import { dependsOnScope } from '../template/objects';
 import { flag } from './values';
@@ -20,7 +20,7 @@ function isMonitor(object: Manifest): boolean {
 }
 
 /** Every chart of an operator accepts `scope` and `crds`, so that one command line or values file suits them all. */
-export function addScopeAndCrds(chart: ChartDraft, drafts: readonly Draft[], hasAdminObjects = false): void {
+export function addScopeAndCrds(chart: ChartDraft, drafts: readonly ObjectDraft[], hasAdminObjects = false): void {
   const scopes = chart.installs.map(({ scope }) => scope);
   const about = `What the operator manages. ${scopes.map((scope) => SCOPES[scope]).join(' ')}`;
   const idle = !dependsOnScope(chart, drafts) && !(hasAdminObjects && scopes.length > 1);
@@ -38,8 +38,8 @@ export function addScopeAndCrds(chart: ChartDraft, drafts: readonly Draft[], has
   section.add('keep', flag(keep, true, !crds.some(isKept)));
 }
 
-export function addSwitches({ values }: ChartDraft, drafts: readonly Draft[]): void {
-  const guard = (some: readonly Draft[], section: string, key: string, about: string): void => {
+export function addSwitches({ values }: ChartDraft, drafts: readonly ObjectDraft[]): void {
+  const guard = (some: readonly ObjectDraft[], section: string, key: string, about: string): void => {
     const condition = values.section(section).add(key, flag(about, true, some.length === 0));
     for (const draft of some) draft.conditions.push(condition);
   };

@@ -2,7 +2,7 @@
 import { clone, equal } from '../../../base/json';
 import { identityOf, nameOf } from '../../../kube/manifest';
 import { halvesOf } from '../../../operator/tenant/halves';
-import type { ChartDraft, Draft } from '../draft';
+import type { ChartDraft, ObjectDraft } from '../draft';
 import { scopeTest } from '../template/merge';
 import { when } from '../template/tree';
 import { renameAccounts, type Accounts } from './accounts';
@@ -10,7 +10,7 @@ import { renameAccounts, type Accounts } from './accounts';
 /** Adds the value `adminObjects`, and gives the names of the objects that it leaves out or cuts down, by scope. */
 export function addAdminObjects(
   chart: ChartDraft,
-  drafts: readonly Draft[],
+  drafts: readonly ObjectDraft[],
   accounts: Accounts,
 ): Map<string, string[]> {
   const { values, helpers, installs } = chart;

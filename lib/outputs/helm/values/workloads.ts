@@ -4,7 +4,7 @@ import { groupOf, isKind, type Manifest } from '../../../kube/manifest';
 import { containersOf, podLabelsOf, podSpecOf, podTemplateOf } from '../../../kube/pods';
 import { mainContainerOf } from '../../../operator/infer';
 import { onOneLine } from '../../markdown';
-import type { ChartDraft, Draft } from '../draft';
+import type { ChartDraft, ObjectDraft } from '../draft';
 import { quoted } from '../template/marks';
 import { Action, Block, Spread, when } from '../template/tree';
 import { addAccountValues, type Accounts, type Workload } from './accounts';
@@ -25,7 +25,10 @@ const SELECTORS = new Map([
 const FEW = 3;
 
 /** Puts values into the drafts' trees. `added` has the drafts of objects that only values can add. */
-export function addWorkloadValues(chart: ChartDraft, drafts: readonly Draft[]): { accounts: Accounts; added: Draft[] } {
+export function addWorkloadValues(
+  chart: ChartDraft,
+  drafts: readonly ObjectDraft[],
+): { accounts: Accounts; added: ObjectDraft[] } {
   const workloads = workloadsAmong(chart, drafts);
   const result = addAccountValues(chart, workloads, drafts);
   const pairs = selectedPairs(drafts);
@@ -38,7 +41,7 @@ export function addWorkloadValues(chart: ChartDraft, drafts: readonly Draft[]): 
 }
 
 /** The manager's comes first. */
-function workloadsAmong({ values, installs, marks }: ChartDraft, drafts: readonly Draft[]): Workload[] {
+function workloadsAmong({ values, installs, marks }: ChartDraft, drafts: readonly ObjectDraft[]): Workload[] {
   const {
     manager,
     grpcServers: [server],
@@ -47,7 +50,7 @@ function workloadsAmong({ values, installs, marks }: ChartDraft, drafts: readonl
     ({ object, forms }) =>
       groupOf(object) === 'apps' && SECTIONS.has(object.kind) && forms.every(({ tree }) => podSpecOf(tree)),
   );
-  const deployment = (name?: string, namespace?: string): Draft | undefined =>
+  const deployment = (name?: string, namespace?: string): ObjectDraft | undefined =>
     all.find(
       ({ object: { kind, metadata } }) =>
         kind === 'Deployment' && metadata.name === name && metadata.namespace === namespace,
@@ -210,7 +213,7 @@ function addReplicas(chart: ChartDraft, section: Section, specs: readonly JsonOb
 }
 
 /** Each `namespace/key=value` by which a Service, a NetworkPolicy or a PodDisruptionBudget finds pods. */
-function selectedPairs(drafts: readonly Draft[]): Set<string> {
+function selectedPairs(drafts: readonly ObjectDraft[]): Set<string> {
   return new Set(
     drafts.flatMap(({ object }) => {
       const selector = isKind(object, 'Service')

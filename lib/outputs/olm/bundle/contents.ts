@@ -13,7 +13,7 @@ import type { InstallMode } from '../../../operator/props';
 import type { Rendering } from '../../../operator/rendering';
 import type { OlmOptions } from '../options';
 import { deploymentEntries, followOlm } from './deployments';
-import { Draft } from './draft';
+import { BundleDraft } from './draft';
 import { keepUnknownFields } from './legacy-crds';
 import { installModesOf, isAsPublished } from './modes';
 import { takePermissions, type Grants } from './permissions';
@@ -46,7 +46,7 @@ const DEFAULT_CONSTRAINTS = [
   'nonroot',
 ];
 
-export interface Contents extends Grants, Servers, Pick<Draft, 'changes'> {
+export interface Contents extends Grants, Servers, Pick<BundleDraft, 'changes'> {
   readonly warnings: readonly Problem[];
   readonly rendering: Rendering;
   readonly modes: readonly InstallMode[];
@@ -61,7 +61,7 @@ export interface Contents extends Grants, Servers, Pick<Draft, 'changes'> {
 
 /** With `conversionBarred`, the reason why conversion webhooks cannot be left to OLM. */
 export function contentsOf(views: Views, options: OlmOptions, conversionBarred?: string): Contents {
-  const draft = new Draft(views, options);
+  const draft = new BundleDraft(views, options);
   const { namespace, bundle, scope } = views.built;
   for (const other of views.gathered) {
     draft.changes.push(`Namespace/${other}: its objects move to ${namespace}, because a bundle has one namespace`);
@@ -116,7 +116,7 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
 }
 
 /** A source may leave its Namespace to the user. An install from a catalog needs one, which a moved install shows. */
-function takeNamespace(draft: Draft): Manifest | undefined {
+function takeNamespace(draft: BundleDraft): Manifest | undefined {
   const { namespace } = draft.views.built;
   const [own] = draft.leftOf((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
   if (own) return (draft.left.delete(own), own);
@@ -126,7 +126,7 @@ function takeNamespace(draft: Draft): Manifest | undefined {
     : undefined;
 }
 
-function canFollow(draft: Draft): boolean {
+function canFollow(draft: BundleDraft): boolean {
   if (draft.views.watching || draft.deployments.size === 0) return true;
   const cause = "the manager has no known setting for watched namespaces, so it will ignore its OperatorGroup's";
   draft.warnings.push({
@@ -138,7 +138,7 @@ function canFollow(draft: Draft): boolean {
   return false;
 }
 
-function setAside(draft: Draft): void {
+function setAside(draft: BundleDraft): void {
   const own = new Set(
     draft
       .leftOf(isCrd)
@@ -162,7 +162,7 @@ function setAside(draft: Draft): void {
   }
 }
 
-function reportIdleBundle(draft: Draft): void {
+function reportIdleBundle(draft: BundleDraft): void {
   const manager = findManagerWorkload(draft.views.built.objects, draft.views.built);
   if (!manager || draft.deployments.size > 0) return;
   draft.warn(
@@ -202,7 +202,7 @@ function isRefused(object: Manifest): boolean {
 }
 
 /** Warns of each object that still names the operator's namespace. */
-function reportPins(draft: Draft, { converted }: Servers): void {
+function reportPins(draft: BundleDraft, { converted }: Servers): void {
   const { namespace } = draft.views.built;
   for (const [object, form] of [...draft.deployments, ...draft.left]) {
     const twin = converted.has(object.metadata.name) && isCrd(object) ? undefined : draft.views.elsewhere(object);

@@ -14,7 +14,7 @@ import { listed } from '../../../base/words';
 import { nameOf, type Manifest } from '../../../kube/manifest';
 import { commandLineOf, containersOf, podSpecOf, podTemplateOf } from '../../../kube/pods';
 import { TARGET_NAMESPACES } from '../../../operator/stages/scope/watch';
-import type { Draft } from './draft';
+import type { BundleDraft } from './draft';
 import { ELSEWHERE, WATCHED } from './views';
 
 /** A value that OLM decides: how it shows in a variant, the pod's field that has it, and the variable that puts it in text. */
@@ -57,7 +57,7 @@ export function readsTargets(deployment: Manifest): boolean {
   return canonicalJson(podSpecOf(deployment)).includes(TARGET_NAMESPACES);
 }
 
-export function followOlm(draft: Draft, followTargets: boolean): void {
+export function followOlm(draft: BundleDraft, followTargets: boolean): void {
   const home = namespaceSetting(draft.views.built.namespace);
   for (const [deployment, copy] of draft.deployments) {
     const tell = (fields: readonly string[], source: string): void => {
@@ -136,7 +136,7 @@ function dropInherited(deployment: Manifest, inherited: JsonObject): void {
 }
 
 /** The entries of `spec.install.spec.deployments`. */
-export function deploymentEntries(draft: Draft): JsonObject[] {
+export function deploymentEntries(draft: BundleDraft): JsonObject[] {
   return [...draft.deployments.values()].map(({ metadata, spec }) =>
     clone({ name: metadata.name, label: metadata.labels, spec }),
   );

@@ -7,7 +7,7 @@ import { holdsData, type Views } from './views';
 const GITOPS_ANNOTATION =
   /^(argocd\.argoproj\.io\/|kustomize\.toolkit\.fluxcd\.io\/|helm\.sh\/resource-policy$|olm\.operatorframework\.io\/)/;
 
-export class Draft {
+export class BundleDraft {
   /** The Deployments of the ClusterServiceVersion, as the install has them, each with the copy that the steps change. */
   public readonly deployments = new Map<Manifest, Manifest>();
   /** The objects that no step has taken, each with its form in a bundle. */

@@ -1,12 +1,12 @@
 /** OLM's validator refuses a CRD that preserves unknown fields as a whole, which is the default of apiextensions.k8s.io/v1beta1. */
 import { at, ensureObject, isObject, objectAt, objectsAt, setKey, type JsonObject } from '../../../base/json';
 import { nameOf, type Manifest } from '../../../kube/manifest';
-import type { Draft } from './draft';
+import type { BundleDraft } from './draft';
 
 const PRESERVE = 'x-kubernetes-preserve-unknown-fields';
 
 /** Says the same of each object in the schema instead, where Kubernetes allows that. */
-export function keepUnknownFields(draft: Draft, crd: Manifest): void {
+export function keepUnknownFields(draft: BundleDraft, crd: Manifest): void {
   if (!(at(crd, 'spec', 'preserveUnknownFields') ?? crd.apiVersion.endsWith('v1beta1'))) return;
   const versions = objectsAt(crd, 'spec', 'versions');
   if (

@@ -6,7 +6,7 @@ import { isBinding, isRole } from '../../../kube/rbac/rules';
 import type { InstallMode } from '../../../operator/props';
 import { TARGET_NAMESPACES, watchVariablesOf } from '../../../operator/stages/scope/watch';
 import { readsTargets } from './deployments';
-import type { Draft } from './draft';
+import type { BundleDraft } from './draft';
 import { WATCHED } from './views';
 
 /** From the narrowest to the widest. */
@@ -18,7 +18,7 @@ export const INSTALL_MODES: readonly InstallMode[] = [
 ];
 
 /** Whether a source bundle is installed as it is published, so that its authors' modes and wiring stand. */
-export function isAsPublished({ views: { built } }: Draft): boolean {
+export function isAsPublished({ views: { built } }: BundleDraft): boolean {
   const { scope, watch = {} } = built.options;
   return (
     built.bundle !== undefined &&
@@ -30,7 +30,7 @@ export function isAsPublished({ views: { built } }: Draft): boolean {
   );
 }
 
-export function installModesOf(draft: Draft): InstallMode[] {
+export function installModesOf(draft: BundleDraft): InstallMode[] {
   const { installModes } = draft.options;
   if (installModes?.length === 0) {
     throw new OpsynthError('outputs.olm.installModes', 'the list is empty', `name some of ${INSTALL_MODES.join(', ')}`);
@@ -59,7 +59,7 @@ export function installModesOf(draft: Draft): InstallMode[] {
 }
 
 /** The variables and flags through which the manager is known to take the namespaces that it watches. */
-function watchSettingsOf(draft: Draft): string[] {
+function watchSettingsOf(draft: BundleDraft): string[] {
   const { views } = draft;
   const { watch = {} } = views.built.options;
   if (!views.watching) return [];
@@ -88,7 +88,7 @@ function watchSettingsOf(draft: Draft): string[] {
   return [...names.filter((name) => known.has(name)), ...flags.filter(usual)];
 }
 
-function publishedModes(draft: Draft): InstallMode[] {
+function publishedModes(draft: BundleDraft): InstallMode[] {
   const { name, installModes } = draft.views.built.bundle!;
   const deployments = [...draft.deployments.keys()];
   if (deployments.length === 0 || deployments.some(readsTargets)) return [...installModes];

@@ -20,7 +20,7 @@ import type { InstallMode } from '../../../operator/props';
 import { splitRules } from '../../../kube/rbac/by-scope';
 import { withoutOlmsRule } from '../../../operator/user-roles';
 import { readsTargets } from './deployments';
-import type { Draft } from './draft';
+import type { BundleDraft } from './draft';
 import { isAsPublished } from './modes';
 import { WATCHED } from './views';
 
@@ -28,7 +28,7 @@ type Field = 'permissions' | 'clusterPermissions';
 
 export type Grants = Record<Field, JsonObject[]>;
 
-export function takePermissions(draft: Draft, modes: readonly InstallMode[]): Grants {
+export function takePermissions(draft: BundleDraft, modes: readonly InstallMode[]): Grants {
   return new Permissions(draft, modes).take();
 }
 
@@ -48,7 +48,7 @@ class Permissions {
   private readonly unconfined: ReadonlySet<string | undefined>;
 
   constructor(
-    private readonly draft: Draft,
+    private readonly draft: BundleDraft,
     private readonly modes: readonly InstallMode[],
   ) {
     this.roles = new Roles(draft.views.built.objects);

@@ -28,7 +28,7 @@ import { podLabelsOf, selects, servesPodsOf } from '../../../kube/pods';
 import { isBinding, roleRefOf } from '../../../kube/rbac/rules';
 import type { InstallMode } from '../../../operator/props';
 import { describing } from './apis';
-import type { Draft } from './draft';
+import type { BundleDraft } from './draft';
 import { handOverCertificates, injectCa, serviceNameOf } from './serving';
 
 /** One place where the API server calls the operator. */
@@ -51,7 +51,7 @@ export interface Servers {
 }
 
 /** With `conversionBarred`, the reason why OLM cannot be left to run conversion webhooks. */
-export function takeServers(draft: Draft, conversionBarred: string | undefined): Servers {
+export function takeServers(draft: BundleDraft, conversionBarred: string | undefined): Servers {
   const calls = callsOf(draft);
   const reasons = reasonsToKeep(draft, calls, conversionBarred);
   for (const { caller, deployment, service } of calls.filter((call) => reasons.has(call.caller))) {
@@ -97,7 +97,7 @@ export function takeServers(draft: Draft, conversionBarred: string | undefined):
 
 /** The modes that remain for a bundle in which OLM runs a conversion webhook. */
 export function modesWithConversion(
-  draft: Draft,
+  draft: BundleDraft,
   modes: readonly InstallMode[],
   { converted }: Servers,
 ): InstallMode[] {
@@ -111,7 +111,7 @@ export function modesWithConversion(
   );
 }
 
-function callsOf(draft: Draft): Call[] {
+function callsOf(draft: BundleDraft): Call[] {
   const services = draft.leftOf((object) => isKind(object, 'Service') && draft.views.isHome(object));
   return draft
     .leftOf((object) => clientConfigsOf(object).length > 0)
@@ -129,7 +129,7 @@ function callsOf(draft: Draft): Call[] {
     );
 }
 
-function serverOf(draft: Draft, service: Manifest): Manifest | undefined {
+function serverOf(draft: BundleDraft, service: Manifest): Manifest | undefined {
   const servers = [...draft.deployments.keys()].filter((deployment) => servesPodsOf(service, deployment));
   const named =
     draft.views.built.bundle && servers.find((deployment) => serviceNameOf(deployment) === service.metadata.name);
@@ -144,7 +144,7 @@ function serverOf(draft: Draft, service: Manifest): Manifest | undefined {
 
 /** For each caller that OLM cannot manage, why. A pod has one certificate, so all that it serves goes the same way. */
 function reasonsToKeep(
-  draft: Draft,
+  draft: BundleDraft,
   calls: readonly Call[],
   conversionBarred: string | undefined,
 ): Map<Manifest, string> {
@@ -176,7 +176,7 @@ function reasonsToKeep(
 }
 
 function obstacleTo(
-  draft: Draft,
+  draft: BundleDraft,
   { caller, webhook, deployment }: Call,
   conversionBarred: string | undefined,
 ): string | undefined {
@@ -204,7 +204,7 @@ function obstacleTo(
   return undefined;
 }
 
-function publishedApis(draft: Draft, apiService: Manifest): JsonObject[] {
+function publishedApis(draft: BundleDraft, apiService: Manifest): JsonObject[] {
   const owned = objectsAt(draft.views.built.bundle?.listing, 'spec', 'apiservicedefinitions', 'owned');
   return owned
     .filter(({ group, version }) => `${String(version)}.${String(group)}` === apiService.metadata.name)
@@ -243,7 +243,7 @@ function freeName(wanted: string, names: Set<string>): string {
   return name;
 }
 
-function admissionDefinition(draft: Draft, call: Call, ports: Ports, names: Set<string>): JsonObject {
+function admissionDefinition(draft: BundleDraft, call: Call, ports: Ports, names: Set<string>): JsonObject {
   const { caller, config } = call;
   const {
     name,
@@ -270,7 +270,7 @@ function admissionDefinition(draft: Draft, call: Call, ports: Ports, names: Set<
   });
 }
 
-function reportLostFilters(draft: Draft, caller: Manifest): void {
+function reportLostFilters(draft: BundleDraft, caller: Manifest): void {
   const webhooks = objectsAt(caller, 'webhooks');
   const losing = {
     namespaceSelector: webhooks.filter(({ namespaceSelector }) => narrowsFurther(draft, namespaceSelector)),
@@ -288,7 +288,7 @@ function reportLostFilters(draft: Draft, caller: Manifest): void {
 }
 
 /** Whether a selector says more than which namespaces are watched, which OLM says itself. */
-function narrowsFurther({ views: { built } }: Draft, selector: unknown): boolean {
+function narrowsFurther({ views: { built } }: BundleDraft, selector: unknown): boolean {
   const reach = canonicalJson({ key: 'kubernetes.io/metadata.name', operator: 'In', values: built.watchNamespaces });
   return (
     Object.keys(objectAt(selector, 'matchLabels') ?? {}).length > 0 ||
@@ -297,7 +297,12 @@ function narrowsFurther({ views: { built } }: Draft, selector: unknown): boolean
 }
 
 /** One definition for all the CRDs that are converted at one address. */
-function conversionDefinitions(draft: Draft, calls: readonly Call[], ports: Ports, names: Set<string>): JsonObject[] {
+function conversionDefinitions(
+  draft: BundleDraft,
+  calls: readonly Call[],
+  ports: Ports,
+  names: Set<string>,
+): JsonObject[] {
   const definitions = new Map<string, JsonObject & { conversionCRDs: string[] }>();
   for (const call of calls) {
     const { caller, config, deployment } = call;
@@ -341,7 +346,7 @@ function conversionDefinitions(draft: Draft, calls: readonly Call[], ports: Port
 }
 
 /** OLM's Service selects by the Deployment's `matchLabels`, which must then match no other pods. */
-function separatePods(draft: Draft, deployment: Manifest, service: Manifest): void {
+function separatePods(draft: BundleDraft, deployment: Manifest, service: Manifest): void {
   const selector = ensureObject(draft.deployments.get(deployment)!, 'spec', 'selector');
   const matchLabels = objectAt(selector, 'matchLabels') ?? {};
   const others = draft.views.built.objects.filter(
@@ -358,7 +363,7 @@ function separatePods(draft: Draft, deployment: Manifest, service: Manifest): vo
 }
 
 /** OLM binds these for the server of an APIService. */
-function dropAuthBindings(draft: Draft, deployment: Manifest): void {
+function dropAuthBindings(draft: BundleDraft, deployment: Manifest): void {
   const isOurs = (object: Manifest): boolean =>
     isBinding(object) && object.metadata.name.startsWith(`${serviceNameOf(deployment)}-auth-`);
   for (const binding of draft.leftOf(isOurs)) {

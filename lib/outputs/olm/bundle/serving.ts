@@ -33,7 +33,7 @@ import {
   INJECT_OPENSHIFT,
   SERVING_SECRET,
 } from '../../../operator/stages/certificates';
-import type { Draft } from './draft';
+import type { BundleDraft } from './draft';
 import type { Call } from './servers';
 
 /** The Service that OLM makes for a Deployment that serves webhooks. */
@@ -41,7 +41,7 @@ export function serviceNameOf({ metadata }: Manifest): string {
   return fitName(`${metadata.name.replaceAll('.', '-')}-service`);
 }
 
-function certificatesOf(draft: Draft, services: readonly Manifest[]): Manifest[] {
+function certificatesOf(draft: BundleDraft, services: readonly Manifest[]): Manifest[] {
   const isFor = (name: string): boolean => services.some(({ metadata }) => name.startsWith(`${metadata.name}.`));
   return draft.leftOf(
     (object) =>
@@ -50,7 +50,7 @@ function certificatesOf(draft: Draft, services: readonly Manifest[]): Manifest[]
 }
 
 /** Has the issuer of a Service's certificate write its CA into a CRD that OLM does not convert, unless something does already. */
-export function injectCa(draft: Draft, crd: Manifest, service: Manifest): void {
+export function injectCa(draft: BundleDraft, crd: Manifest, service: Manifest): void {
   if (hasInjectedCa(crd) || clientConfigsOf(crd)[0]?.caBundle) return;
   const [certificate] = certificatesOf(draft, [service]);
   if (certificate) {
@@ -69,7 +69,7 @@ export function injectCa(draft: Draft, crd: Manifest, service: Manifest): void {
   }
 }
 
-export function handOverCertificates(draft: Draft, deployment: Manifest, calls: readonly Call[]): void {
+export function handOverCertificates(draft: BundleDraft, deployment: Manifest, calls: readonly Call[]): void {
   const services = new Set(calls.map(({ service }) => service!));
   const certificates = certificatesOf(draft, [...services]);
   const secrets = new Set(
@@ -100,7 +100,7 @@ export function handOverCertificates(draft: Draft, deployment: Manifest, calls: 
 }
 
 /** Removes the mounts that OLM will make, and points others of the same certificate at OLM's Secret. Tells whether there were any. */
-function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string>): boolean {
+function remount(draft: BundleDraft, deployment: Manifest, secrets: ReadonlySet<string>): boolean {
   const copy = draft.deployments.get(deployment)!;
   const spec = podSpecOf(copy)!;
   const atOlmPath = (mount: JsonObject): boolean =>
@@ -153,7 +153,12 @@ function remount(draft: Draft, deployment: Manifest, secrets: ReadonlySet<string
   return found;
 }
 
-function warnOfOwnCertificates(draft: Draft, deployment: Manifest, calls: readonly Call[], mounted: boolean): void {
+function warnOfOwnCertificates(
+  draft: BundleDraft,
+  deployment: Manifest,
+  calls: readonly Call[],
+  mounted: boolean,
+): void {
   const { objects, namespace } = draft.views.built;
   const roles = new Roles(objects);
   const bindings = objects.filter(
@@ -180,7 +185,7 @@ function warnOfOwnCertificates(draft: Draft, deployment: Manifest, calls: readon
 }
 
 /** Whether a name occurs in any object that OLM does not replace. */
-function isNamed(draft: Draft, name: string, owner: Manifest, calls: readonly Call[]): boolean {
+function isNamed(draft: BundleDraft, name: string, owner: Manifest, calls: readonly Call[]): boolean {
   const replaced = new Set([owner, ...calls.map(({ caller }) => caller)]);
   const others = [...draft.left]
     .filter(
@@ -194,7 +199,7 @@ function isNamed(draft: Draft, name: string, owner: Manifest, calls: readonly Ca
 }
 
 /** Keeps a Service only for what it does besides webhooks. */
-function trimService(draft: Draft, service: Manifest, deployment: Manifest, calls: readonly Call[]): void {
+function trimService(draft: BundleDraft, service: Manifest, deployment: Manifest, calls: readonly Call[]): void {
   const called = new Set<unknown>(
     calls.filter((call) => call.service === service).map(({ config }) => at(config, 'service', 'port') ?? 443),
   );
