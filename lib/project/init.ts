@@ -1,6 +1,7 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
-import { onFile, OpsynthError } from '../base/errors';
+import { OpsynthError } from '../base/errors';
+import { createFiles } from '../base/files';
 import { inlineString, toYaml } from '../base/write-yaml';
 import type { Reporter } from '../diagnostics/report';
 import type { OperatorOptions } from '../operator/options';
@@ -42,7 +43,7 @@ export function init(file: string, source: string | OneCatalog, options: Operato
     '#   helm: {}',
     '#   olm: {imageRepository: example.com/bundles}',
   ];
-  onFile(file, () => writeFileSync(file, `${lines.join('\n')}\n`, { flag: 'wx' }));
+  createFiles(new Map([[file, `${lines.join('\n')}\n`]]));
 }
 
 function sourceLines(source: string | OneCatalog, folder: string): string[] {

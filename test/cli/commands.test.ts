@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { toYamlStream } from '../../lib/base/write-yaml';
 import { inlineBlobs, yamlStream } from '../sources/catalog/fixtures';
@@ -123,6 +123,14 @@ describe('init and build', () => {
       status: 2,
       stderr: expect.stringContaining('exists already'),
     });
+  });
+
+  test('an init that cannot write leaves nothing, so that it can be run again', () => {
+    const cwd = scratch();
+    const command = [process.execPath, join(ROOT, 'bin/opsynth.js'), 'init', WIDGET, '-c', 'ops/widget.yaml'];
+
+    expect(run('sh', ['-c', 'ulimit -f 0; "$@"', 'sh', ...command], { cwd }).status).toBe(2);
+    expect(readdirSync(cwd)).toEqual([]);
   });
 
   test('init starts from a package of a catalog', () => {
