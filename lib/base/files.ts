@@ -1,5 +1,14 @@
 /** Looks at the disk. Unlike `existsSync`, these fail where they may not look, and do not take that for absence. */
-import { lstatSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync, type Stats } from 'node:fs';
+import {
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+  type Stats,
+} from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { codeOf, onFile } from './errors';
 
@@ -21,7 +30,12 @@ export function statIfThere(path: string): Stats | undefined {
 
 /** What is in a plain file. */
 export function readIfThere(file: string): Buffer | undefined {
-  return statIfThere(file)?.isFile() ? onFile(file, () => readFileSync(file)) : undefined;
+  return statIfThere(file)?.isFile() ? ifThere(file, () => readFileSync(file)) : undefined;
+}
+
+/** The names in a folder, in an order that no locale changes. */
+export function namesIn(folder: string): string[] {
+  return ifThere(folder, () => readdirSync(folder).sort()) ?? [];
 }
 
 /** The absolute path with its links followed, as far as it exists. */

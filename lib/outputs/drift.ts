@@ -1,29 +1,24 @@
 /** Compares an output folder with what a build would write. */
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { onFile, OpsynthError } from '../base/errors';
+import { OpsynthError } from '../base/errors';
 import { at, equal, formatPath, isObject, unique, type Path } from '../base/json';
-import { formatOutputIndex, OUTPUT_INDEX, readOutputIndex } from '../base/output-index';
+import { formatOutputIndex, parseOutputIndex } from '../base/output-index';
 import { listed } from '../base/words';
 import { identityOf, nameOf, type Manifest } from '../kube/manifest';
 import { parseManifests } from '../kube/read';
-import type { Files } from './output';
-import { readIfThere } from './writer';
+import { isIndex, type Plan } from './plan';
 
 /** One line for each file or object that differs. No value is shown, since it could be a Secret's. */
-export function findDrift(folder: string, files: Files): string[] {
-  return onFile(folder, () => {
-    const stale = (readOutputIndex(folder) ?? []).filter((path) => !files.has(path) && existsSync(join(folder, path)));
-    const differing = [...files, [OUTPUT_INDEX, formatOutputIndex(files.keys())] as const].flatMap(([path, wanted]) => {
-      const file = join(folder, path);
-      // git may check text out with CRLF.
-      const found = readIfThere(file)?.toString().replaceAll('\r\n', '\n');
-      if (found === wanted.replaceAll('\r\n', '\n')) return [];
-      if (found === undefined) return [`${file}: missing`];
-      const objects = driftedObjects(found, wanted);
-      return objects.length > 0 ? objects.map((line) => `${file}: ${line}`) : [`${file}: differs`];
-    });
-    return [...differing, ...stale.map((path) => `${join(folder, path)}: no longer built`)];
+export function driftOf({ root, changes }: Plan): string[] {
+  return changes.flatMap(({ path, old, content }) => {
+    const file = join(root, path);
+    if (content === undefined) return [`${file}: no longer built`];
+    if (old === undefined) return [`${file}: missing`];
+    const [found, wanted] = [old.toString().replaceAll('\r\n', '\n'), content.toString()];
+    // An index from opsynth 0.1.0 does not name its project file.
+    if (isIndex(path) && found === formatOutputIndex(parseOutputIndex(wanted, file).paths)) return [];
+    const objects = driftedObjects(found, wanted);
+    return objects.length > 0 ? objects.map((line) => `${file}: ${line}`) : [`${file}: differs`];
   });
 }
 
@@ -38,7 +33,7 @@ function driftedObjects(foundText: string, wantedText: string): string[] {
 }
 
 /** Undefined for a file that is not plain manifests, such as a template. */
-function objectsIn(text: string): Map<string, Manifest> | undefined {
+export function objectsIn(text: string): Map<string, Manifest> | undefined {
   try {
     return new Map(parseManifests(text, 'output').map((object) => [identityOf(object), object]));
   } catch (error) {

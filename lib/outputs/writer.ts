@@ -1,103 +1,121 @@
-/** Replaces our files in an output folder, and no one else's. */
-import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
+/** Replaces our files in an output folder, or in a folder of them, and no one else's. */
+import { mkdirSync, renameSync, rmdirSync, unlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { onFile, OpsynthError } from '../base/errors';
-import { formatOutputIndex, isSafePath, OUTPUT_INDEX, readOutputIndex } from '../base/output-index';
+import { statIfThere } from '../base/files';
+import { formatOutputIndex, isSafePath, parseOutputIndex } from '../base/output-index';
 import { withFolderLock } from './folder-lock';
-import { HEADER, type Files } from './output';
+import { isGenerated } from './output';
+import { isIndex, obstacleTo, parentsOf, planChanges, type Change, type Plan, type Tree } from './plan';
 
-/** The folders between the output folder and a file, the innermost first. */
-function parentsOf(path: string): string[] {
-  return path.includes('/') ? [dirname(path), ...parentsOf(dirname(path))] : [];
+export interface WriteTreeOptions {
+  /** Paths that count as written by an earlier build, though no index lists them. */
+  readonly claimed?: readonly string[];
+  /** Called before anything changes, while no other run can write. It throws to refuse the plan. */
+  readonly approve?: (plan: Plan) => void;
 }
 
-/** What is in the file; undefined when there is none. */
-export function readIfThere(file: string): Buffer | undefined {
-  return existsSync(file) && lstatSync(file).isFile() ? readFileSync(file) : undefined;
-}
-
-function isBehindLink(folder: string, path: string): string | undefined {
-  return parentsOf(path)
-    .reverse()
-    .find((parent) => lstatSync(join(folder, parent), { throwIfNoEntry: false })?.isDirectory() === false);
-}
-
-/** The files that must be written. Refuses to write through a link, or over a file that is not ours. */
-function changedFiles(folder: string, files: Files, ours: ReadonlySet<string>): string[] {
-  const lowered = new Set<string>();
-  return [...files]
-    .filter(([path, content]) => {
-      const file = join(folder, path);
-      if (!isSafePath(path)) {
-        throw new OpsynthError(
-          JSON.stringify(path),
-          'a name in the source gives a path outside the output folder',
-          'rename that object',
-        );
-      }
-      if (lowered.has(path.toLowerCase())) {
-        throw new OpsynthError(file, 'two outputs have this path, apart from case', 'rename one of the objects');
-      }
-      lowered.add(path.toLowerCase());
-      const blocked = isBehindLink(folder, path);
-      if (blocked) {
-        throw new OpsynthError(
-          join(folder, blocked),
-          'it is a link or a file, where opsynth needs a folder of its own',
-          'move it, or choose another output folder',
-        );
-      }
-      const stats = lstatSync(file, { throwIfNoEntry: false });
-      const old = stats?.isFile() ? readFileSync(file) : undefined;
-      if (old?.equals(Buffer.from(content))) return false;
-      if (stats && (!old || !(ours.has(path) || old.subarray(0, HEADER.length - 1).toString() === HEADER.trimEnd()))) {
-        throw new OpsynthError(
-          file,
-          'opsynth did not write this, and will not replace it',
-          'move it, or choose another output folder',
-        );
-      }
-      return true;
-    })
-    .map(([path]) => path);
-}
-
-/**
- * Everything is staged first, so a full disk changes nothing. Then the files are renamed into place. Meanwhile the index
- * lists both the old files and the new, so if the run is killed there, the next one knows them all and finishes the job.
- */
-export function writeFolder(folder: string, files: Files): void {
-  onFile(folder, () =>
-    withFolderLock(folder, (staging) => {
-      const before = readOutputIndex(folder) ?? [];
-      const changed = changedFiles(folder, files, new Set(before));
-      const stale = before.filter((path) => !files.has(path));
-      const index = formatOutputIndex(files.keys());
-      if (changed.length === 0 && readIfThere(join(folder, OUTPUT_INDEX))?.toString() === index) return;
-
-      // Only the index is flushed: given that, the next run repairs any file that a power cut has spoilt.
-      changed.forEach((path, number) => writeFileSync(join(staging, String(number)), files.get(path)!));
-      writeFileSync(join(staging, 'both'), formatOutputIndex([...files.keys(), ...stale]), { flush: true });
-      writeFileSync(join(staging, 'new'), index, { flush: true });
-      for (const parent of new Set(changed.map(dirname))) mkdirSync(join(folder, parent), { recursive: true });
-
-      renameSync(join(staging, 'both'), join(folder, OUTPUT_INDEX));
-      // On a file system that ignores case, a stale name may be a new file's too, so the stale ones go first.
-      for (const path of stale) remove(folder, path, changed);
-      changed.forEach((path, number) => renameSync(join(staging, String(number)), join(folder, path)));
-      renameSync(join(staging, 'new'), join(folder, OUTPUT_INDEX));
+/** Writes all of the tree, or else changes nothing. */
+export function writeTree(root: string, tree: Tree, { claimed, approve }: WriteTreeOptions = {}): void {
+  checkPaths(root, tree);
+  onFile(root, () =>
+    withFolderLock(root, (staging) => {
+      const plan = planChanges(root, tree, claimed);
+      approve?.(plan);
+      checkRoom(plan);
+      apply(root, stepsOf(plan), staging);
     }),
   );
 }
 
-function remove(folder: string, path: string, coming: readonly string[]): void {
-  if (isBehindLink(folder, path)) return;
-  if (lstatSync(join(folder, path), { throwIfNoEntry: false })?.isFile()) rmSync(join(folder, path));
-  for (const parent of parentsOf(path).filter((one) => !coming.some((other) => other.startsWith(`${one}/`)))) {
-    try {
-      rmdirSync(join(folder, parent));
-    } catch {
-      // It still holds something.
+function checkPaths(root: string, tree: Tree): void {
+  const lowered = new Set<string>();
+  for (const path of tree.keys()) {
+    if (!isSafePath(path)) {
+      const cause = 'a name in the source gives a path outside the output folder';
+      throw new OpsynthError(JSON.stringify(path), cause, 'rename that object');
     }
+    if (lowered.has(path.toLowerCase())) {
+      const cause = 'two outputs have this path, apart from case';
+      throw new OpsynthError(join(root, path), cause, 'rename one of the objects');
+    }
+    lowered.add(path.toLowerCase());
+  }
+}
+
+/** Refuses to write through a link, or over a file that is not ours. */
+function checkRoom({ root, tree, ours, changes }: Plan): void {
+  const refuse = (path: string, cause: string): never => {
+    throw new OpsynthError(join(root, path), cause, 'move it, or choose another output folder');
+  };
+  for (const path of tree.keys()) {
+    const obstacle = obstacleTo(root, path);
+    if (obstacle) refuse(obstacle, 'it is a link or a file, where opsynth needs a folder of its own');
+  }
+  for (const { path, old } of changes) {
+    if (old ? !ours.has(path) && !isGenerated(old) : statIfThere(join(root, path))) {
+      refuse(path, 'opsynth did not write this, and will not replace it');
+    }
+  }
+}
+
+/**
+ * While files change, each index lists both the old ones and the new. So if the run is killed, the next one knows them all
+ * and finishes the job. An outer index is the first to grow and the last to shrink, since it leads to the inner ones.
+ */
+function stepsOf({ changes, indexes }: Plan): Change[] {
+  const lists = changes
+    .filter(({ path }) => isIndex(path))
+    .sort((a, b) => parentsOf(a.path).length - parentsOf(b.path).length)
+    .map(({ path, old, content }) => {
+      const { paths, project } = content ? parseOutputIndex(String(content), path) : indexes.get(path)!;
+      const both = formatOutputIndex([...paths, ...(indexes.get(path)?.paths ?? [])], project);
+      return { first: { path, old, content: both }, last: { path, old: Buffer.from(both), content } };
+    });
+  const files = changes.filter(({ path }) => !isIndex(path));
+  return [
+    ...lists.map(({ first }) => first),
+    // On a file system that ignores case, a stale name may be a new file's too, so the stale ones go first.
+    ...files.filter(({ content }) => content === undefined),
+    ...files.filter(({ content }) => content !== undefined),
+    ...lists.map(({ last }) => last).reverse(),
+  ];
+}
+
+/** Stages the new and the old content of every step, so that neither doing nor undoing one needs room on the disk. */
+function apply(root: string, steps: readonly Change[], staging: string): void {
+  const staged = steps.map(({ path, old, content }, number) => {
+    const stage = (name: string, data: string | Buffer | undefined): string | undefined => {
+      if (data === undefined) return undefined;
+      // Only an index is flushed: given that, the next run repairs any file that a power cut has spoilt.
+      writeFileSync(join(staging, name), data, { flush: isIndex(path) });
+      return join(staging, name);
+    };
+    return { path, before: stage(`${number}.old`, old), after: stage(`${number}.new`, content) };
+  });
+  const done: typeof staged = [];
+  try {
+    for (const step of staged) {
+      put(root, step.path, step.after);
+      done.unshift(step);
+    }
+  } catch (error) {
+    for (const { path, before } of done) put(root, path, before);
+    throw error;
+  }
+}
+
+/** Moves a staged file into place. Without one, deletes the file, and the folders that this leaves empty. */
+function put(root: string, path: string, staged: string | undefined): void {
+  const file = join(root, path);
+  onFile(dirname(file), () => {
+    if (staged === undefined) return unlinkSync(file);
+    mkdirSync(dirname(file), { recursive: true });
+    renameSync(staged, file);
+  });
+  try {
+    if (staged === undefined) for (const parent of parentsOf(path)) rmdirSync(join(root, parent));
+  } catch {
+    // It still holds something.
   }
 }

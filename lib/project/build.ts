@@ -1,10 +1,11 @@
-import { dirname, join, resolve } from 'node:path';
-import { OpsynthError } from '../base/errors';
+import { dirname, join, posix } from 'node:path';
+import { isCombined, OUTPUT_INDEX } from '../base/output-index';
 import type { Report } from '../diagnostics/report';
-import { findDrift } from '../outputs/drift';
-import { writeFolder } from '../outputs/writer';
+import { driftOf } from '../outputs/drift';
+import { filesOf, type Plan } from '../outputs/plan';
+import { writeTree } from '../outputs/writer';
 import { LockMismatch } from './config';
-import { outputFiles } from './outputs';
+import { planOutput } from './outputs';
 import { loadProject } from './project';
 
 export interface BuildOptions {
@@ -28,29 +29,26 @@ export function build(options: BuildOptions, report: Report): BuildResult {
   const { configFile, outdir = join(dirname(configFile), 'dist'), check, strict } = options;
   try {
     const { config, baseDir, operator, lockChange } = loadProject(configFile);
-    if ([config.source].flat().some((one) => typeof one === 'string' && resolve(baseDir, one) === resolve(outdir))) {
-      throw new OpsynthError(
-        outdir,
-        'the output folder is also the source, so the next build would read this one',
-        'choose another with -o',
-      );
-    }
-    const files = outputFiles(operator, config.outputs ?? {}, report, { outdir, baseDir, pull: config.pull });
-    if (check) {
-      return {
-        outdir,
-        files: [...files.keys()],
-        drift: [...(lockChange ? [lockChange.drift] : []), ...findDrift(outdir, files)],
-      };
-    }
+    const context = { outdir, baseDir, pull: config.pull };
+    const plan = planOutput(operator, config.outputs ?? {}, report, context);
+    const files = filesOf(plan.tree);
+    if (check) return { outdir, files, drift: [...(lockChange ? [lockChange.drift] : []), ...driftOf(plan)] };
     if (strict && report.warnings.length > 0) return { outdir, files: [], drift: [] };
     // The lock goes first: an output without one could change version at the next build.
     lockChange?.write();
     if (lockChange) report.note(lockChange.note);
-    writeFolder(outdir, files);
-    return { outdir, files: [...files.keys()], drift: [] };
+    writeTree(outdir, plan.tree);
+    for (const file of deletedInstalls(plan)) report.note(`Deleted ${file}, which is no longer built.`);
+    return { outdir, files, drift: [] };
   } catch (error) {
     if (check && error instanceof LockMismatch) return { outdir, files: [], drift: [error.message] };
     throw error;
   }
+}
+
+/** The combined YAML files that go, since a GitOps controller then removes what they held. */
+export function deletedInstalls({ root, changes, indexes }: Plan): string[] {
+  const isInstall = (path: string): boolean =>
+    isCombined(posix.basename(path)) && indexes.has(posix.join(posix.dirname(path), OUTPUT_INDEX));
+  return changes.filter(({ path, content }) => !content && isInstall(path)).map(({ path }) => join(root, path));
 }

@@ -1,6 +1,6 @@
 /** Reads opsynth.yaml. */
-import { existsSync } from 'node:fs';
 import { OpsynthError } from '../base/errors';
+import { statIfThere } from '../base/files';
 import { at, type Path } from '../base/json';
 import { locate, parseYaml } from '../base/read-yaml';
 import { readText } from '../base/text';
@@ -40,7 +40,7 @@ export interface ProjectConfig extends OperatorOptions {
 export class LockMismatch extends OpsynthError {}
 
 export function readConfig(file: string): ProjectConfig {
-  if (!existsSync(file)) {
+  if (!statIfThere(file)) {
     throw new OpsynthError(
       file,
       'there is no such file',

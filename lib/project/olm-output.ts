@@ -1,7 +1,8 @@
 /** Loads what the OLM output reads: the previous catalog, the icon, the base ClusterServiceVersion and the examples. */
-import { existsSync, realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { existsSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
 import { OpsynthError } from '../base/errors';
+import { followLinks, holds } from '../base/files';
 import type { JsonObject } from '../base/json';
 import { decodeText, readBytes } from '../base/text';
 import type { Reporter } from '../diagnostics/report';
@@ -55,10 +56,7 @@ function pathOf(path: string, { baseDir = '.' }: OutputContext): string {
 
 function readPrevious(location: string, context: OutputContext): JsonObject[] {
   const place = 'outputs.olm.previous';
-  const [from, to] = [pathOf(location, context), context.outdir].map((path) => realPath(resolve(path))) as [
-    string,
-    string,
-  ];
+  const [from, to] = [pathOf(location, context), context.outdir].map((path) => followLinks(path)) as [string, string];
   if (!location.startsWith('oci://') && (holds(to, from) || holds(from, to))) {
     const cause = `'${location}' ${holds(to, from) ? 'is inside' : 'holds'} the output folder, which every build replaces`;
     throw new OpsynthError(
@@ -73,16 +71,6 @@ function readPrevious(location: string, context: OutputContext): JsonObject[] {
   }
   // eslint-disable-next-line @typescript-eslint/no-require-imports
   return (require('../sources/catalog/open') as typeof Catalogs).readCatalogBlobs(location, context);
-}
-
-/** The path with its links followed, as far as it exists. */
-function realPath(path: string): string {
-  return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
-}
-
-function holds(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== '..' && !isAbsolute(way);
 }
 
 function readIcon(path: string): Icon {

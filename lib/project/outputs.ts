@@ -7,9 +7,11 @@ import type * as Helm from '../outputs/helm/chart';
 import type { HelmOptions } from '../outputs/helm/options';
 import type { OlmOptions } from '../outputs/olm/options';
 import { manifestFile, type Files } from '../outputs/output';
-import { writeFolder } from '../outputs/writer';
+import { filesOf, planChanges, treeOf, type Plan } from '../outputs/plan';
+import { writeTree } from '../outputs/writer';
 import { kustomizeFiles } from '../outputs/yaml/kustomize';
 import { splitFiles } from '../outputs/yaml/split';
+import { warnOfUnlisted } from './guards';
 import type * as Olm from './olm-output';
 
 /** The forms to write beside the combined YAML. */
@@ -61,17 +63,32 @@ export function outputFiles(
 ): Files {
   const rendering = operator.render();
   const combined = `${rendering.name}.k8s.yaml`;
-  return report.accepting(rendering.options.accept, () => {
-    report.relay(rendering.warnings);
-    /* eslint-disable @typescript-eslint/no-require-imports */
-    return new Map([
-      [combined, manifestFile(rendering.objects)],
-      ...kustomizeFiles(operator, rendering, combined),
-      ...(rendering.scope === 'namespaced' ? splitFiles(rendering, report) : []),
-      ...(helm ? (require('../outputs/helm/chart') as typeof Helm).helmFiles(operator, helm, report) : []),
-      ...(olm ? (require('./olm-output') as typeof Olm).olmOutput(operator, olm, report, context) : []),
-    ]);
-    /* eslint-enable @typescript-eslint/no-require-imports */
+  report.relay(rendering.warnings);
+  /* eslint-disable @typescript-eslint/no-require-imports */
+  return new Map([
+    [combined, manifestFile(rendering.objects)],
+    ...kustomizeFiles(operator, rendering, combined),
+    ...(rendering.scope === 'namespaced' ? splitFiles(rendering, report) : []),
+    ...(helm ? (require('../outputs/helm/chart') as typeof Helm).helmFiles(operator, helm, report) : []),
+    ...(olm ? (require('./olm-output') as typeof Olm).olmOutput(operator, olm, report, context) : []),
+  ]);
+  /* eslint-enable @typescript-eslint/no-require-imports */
+}
+
+/** Makes an operator's files, and compares them with its folder. After this, the report holds every warning that is not accepted. */
+export function planOutput(
+  operator: Operator,
+  outputs: OutputOptions,
+  report: Report,
+  context: Olm.OutputContext,
+  project?: string,
+): Plan {
+  const { options } = operator.render();
+  return report.accepting(options.accept, () => {
+    const files = outputFiles(operator, outputs, report, context);
+    const plan = planChanges(context.outdir, treeOf(new Map([['', files]]), project));
+    warnOfUnlisted(plan, report);
+    return plan;
   });
 }
 
@@ -80,11 +97,11 @@ export function writeOutputs(operator: Operator, options: WriteOptions): WriteRe
   const { outdir, quiet, verbose, strict, ...outputs } = options;
   const report = new Report(verbose);
   const checked = validateAs('OutputOptions', outputs, { placeOf: () => 'writeOutputs' }) as OutputOptions;
-  const files = outputFiles(operator, checked, report, { outdir });
+  const { tree } = planOutput(operator, checked, report, { outdir });
   const { warnings } = report;
   const refused = strict && warnings.length > 0;
-  if (!refused) writeFolder(outdir, files);
+  if (!refused) writeTree(outdir, tree);
   if (!quiet) process.stderr.write(report.text());
   if (refused) throw new OpsynthError(outdir, `nothing was written, since ${strictCause(warnings)}`, STRICT_REMEDY);
-  return { files: [...files.keys()].sort(), warnings };
+  return { files: filesOf(tree).sort(), warnings };
 }

@@ -3,14 +3,18 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, symlinkSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { writeFolder } from '../../lib/outputs/writer';
+import { driftOf } from '../../lib/outputs/drift';
+import { planChanges, treeOf } from '../../lib/outputs/plan';
+import { writeTree } from '../../lib/outputs/writer';
 import { readTree, scratch, writeFiles } from '../support/files';
 import { WIDGET } from '../support/operators';
 import { opsynth, ROOT, run, UNIT_TIER } from '../support/tools';
 
 const files = (contents) => new Map<string, string>(Object.entries(contents));
+const tree = (folders) => treeOf(new Map(Object.entries(folders).map(([name, one]) => [name, one && files(one)])));
+const writeFolder = (folder, contents) => writeTree(folder, treeOf(new Map([['', contents]])));
 const visible = (folder) =>
-  Object.fromEntries(Object.entries(readTree(folder)).filter(([path]) => !path.startsWith('.opsynth-')));
+  Object.fromEntries(Object.entries(readTree(folder)).filter(([path]) => !path.includes('.opsynth-')));
 
 describe('writing a folder', () => {
   test("replaces and removes its own files, and leaves the user's", () => {
@@ -63,17 +67,61 @@ describe('writing a folder', () => {
   });
 });
 
+describe('writing a folder of output folders', () => {
+  const FIRST = { 'dev/a': { 'a.k8s.yaml': '1' }, 'dev/b': { 'b.k8s.yaml': '1' }, 'eu/prod/a': { 'x/y.txt': '1' } };
+
+  test("gives what a fresh one would hold, apart from the user's files and another project's folder", () => {
+    const [root, fresh] = [scratch({ 'dev/b/notes.md': 'mine' }), scratch({ 'dev/b/notes.md': 'mine' })];
+    const next = tree({ 'dev/a': { 'a.k8s.yaml': '2' }, dev2: { 'c.k8s.yaml': '2' } });
+    for (const folder of [root, fresh]) writeFolder(join(folder, 'other'), files({ 'o.k8s.yaml': '1' }));
+    writeTree(root, tree({ '': { 'one.k8s.yaml': '0' } }));
+    writeTree(root, tree(FIRST));
+    expect(driftOf(planChanges(root, next))).toContain(`${root}/eu/prod/a/x/y.txt: no longer built`);
+
+    for (const folder of [root, fresh]) writeTree(folder, next);
+
+    expect(readTree(root)).toEqual(readTree(fresh));
+    expect(readdirSync(root).sort()).toEqual(['.opsynth-files', 'dev', 'dev2', 'other']);
+    expect(planChanges(root, next)).toMatchObject({ changes: [], unlisted: ['other/.opsynth-files'] });
+  });
+
+  test('a folder that is given without files stays as it is', () => {
+    const root = scratch();
+    writeTree(root, tree(FIRST));
+    const partly = tree({ 'dev/a': { 'a.k8s.yaml': '2' }, 'dev/b': undefined, 'eu/prod/a': undefined });
+
+    writeTree(root, partly);
+
+    expect(visible(root)).toEqual({ 'dev/a/a.k8s.yaml': '2', 'dev/b/b.k8s.yaml': '1', 'eu/prod/a/x/y.txt': '1' });
+    expect(planChanges(root, partly)).toMatchObject({ changes: [], unlisted: [] });
+  });
+
+  test('a failure at the last file undoes every folder', () => {
+    const root = scratch();
+    writeTree(root, tree(FIRST));
+    const before = readTree(root);
+    // The file 'x' is in the way of the folder 'x' only once it is written.
+    const next = tree({ 'dev/a': { 'a.k8s.yaml': '2' }, 'new/a': { x: '2', 'x/y': '2' } });
+
+    expect(() => writeTree(root, next)).toThrow(join(root, 'new/a/x'));
+    expect([readTree(root), readdirSync(root).sort()]).toEqual([before, ['.opsynth-files', 'dev', 'eu']]);
+  });
+});
+
 describe('a build that is disturbed', () => {
   const config = (name) =>
     `source: ${WIDGET}\nname: ${name}\nnamespace: ${name}\nscope: ${name === 'old' ? 'namespaced' : 'cluster'}\noutputs: {${name === 'old' ? '' : 'helm: {}'}}\n`;
-  const project = () => scratch({ 'old.yaml': config('old'), 'new.yaml': config('new'), 'dist/mine.txt': 'mine' });
+  const project = () => scratch({ 'old/p.yaml': config('old'), 'new/p.yaml': config('new'), 'dist/mine.txt': 'mine' });
   const start = (cwd, name) =>
-    spawn(process.execPath, [join(ROOT, 'bin/opsynth.js'), 'build', '-c', `${name}.yaml`], { cwd, stdio: 'ignore' });
+    spawn(process.execPath, [join(ROOT, 'bin/opsynth.js'), 'build', '-o', 'dist', '-c', `${name}/p.yaml`], {
+      cwd,
+      stdio: 'ignore',
+    });
   const whole = {};
   beforeAll(() => {
     for (const name of ['old', 'new']) {
       const cwd = project();
-      opsynth(['build', '-c', `${name}.yaml`], { cwd });
+      opsynth(['build', '-o', 'dist', '-c', `${name}/p.yaml`], { cwd });
       whole[name] = readTree(join(cwd, 'dist'));
     }
   });
@@ -93,7 +141,7 @@ describe('a build that is disturbed', () => {
       }
 
       const next = index % 2 ? 'old' : 'new';
-      expect(opsynth(['build', '-c', `${next}.yaml`], { cwd }).status).toBe(0);
+      expect(opsynth(['build', '-o', 'dist', '-c', `${next}/p.yaml`], { cwd }).status).toBe(0);
       expect(readTree(join(cwd, 'dist'))).toEqual(whole[next]);
     }
     expect(killed).toBeGreaterThan(0);
@@ -118,13 +166,13 @@ describe('a build that is disturbed', () => {
   (canMount ? test : test.skip)('on a full disk, the folder stays wholly old', () => {
     const cwd = project();
     const script = `mount -t tmpfs -o size=1m none dist || exit
-      echo -n mine > dist/mine.txt && "$@" old.yaml >/dev/null 2>&1
+      echo -n mine > dist/mine.txt && "$@" old/p.yaml >/dev/null 2>&1
       head -c 8192 /dev/zero > dist/spare; head -c 2M /dev/zero > dist/filler 2>/dev/null; rm dist/spare
-      "$@" new.yaml; echo $? > status; rm dist/filler; cp -a dist after`;
+      "$@" new/p.yaml; echo $? > status; rm dist/filler; cp -a dist after`;
 
     const { stderr } = run(
       'unshare',
-      ['-rm', 'sh', '-c', script, 'sh', process.execPath, join(ROOT, 'bin/opsynth.js'), 'build', '-c'],
+      ['-rm', 'sh', '-c', script, 'sh', process.execPath, join(ROOT, 'bin/opsynth.js'), 'build', '-o', 'dist', '-c'],
       { cwd },
     );
 

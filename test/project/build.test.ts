@@ -1,0 +1,106 @@
+/** What a build does to a folder that it does not have to itself. */
+import { chmodSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { App, Chart } from 'cdk8s';
+import { loadSource, Operator, writeOutputs } from '../../lib';
+import { Report } from '../../lib/diagnostics/report';
+import { build } from '../../lib/project/build';
+import { repository } from '../review/repository';
+import { readTree, scratch, writeFiles } from '../support/files';
+import { WIDGET } from '../support/operators';
+import { describeWith, ROOT, run } from '../support/tools';
+
+const install = readFileSync(WIDGET, 'utf8');
+const settings = (name) => `{apiVersion: v1, kind: ConfigMap, metadata: {name: ${name}, namespace: a}}`;
+
+function built(cwd, { config = 'opsynth.yaml', out = 'dist', check = false } = {}) {
+  const report = new Report();
+  const { drift } = build({ configFile: join(cwd, config), outdir: join(cwd, out), check }, report);
+  const unlisted = report.warnings.filter(({ id }) => id === 'output-not-listed').map(({ place }) => place);
+  return { drift, unlisted, said: report.text() };
+}
+
+function builtOnce(more = '') {
+  const cwd = scratch({ 'in.yaml': install, 'opsynth.yaml': `source: in.yaml\nname: one\n${more}` });
+  built(cwd);
+  return cwd;
+}
+
+describe('a folder that it may not use', () => {
+  /** Root ignores modes, so it gives up that right. */
+  function plainly(cwd, ...args) {
+    const asUser = process.getuid() === 0 ? ['setpriv', '--bounding-set=-dac_override,-dac_read_search'] : [];
+    return run('env', [...asUser, process.execPath, join(ROOT, 'bin/opsynth.js'), ...args], { cwd });
+  }
+
+  test.each([
+    { path: 'dist', mode: 0, args: ['build', '--check'] },
+    { path: 'dist/helm', mode: 0, args: ['build', '--check'] },
+    { path: 'dist/one.k8s.yaml', mode: 0, args: ['build', '--check'] },
+    { path: 'dist/relocate', mode: 0o555, args: ['build'] },
+    { path: 'dist/helm/one/templates', mode: 0o555, args: ['build'] },
+  ])('$args with $path at mode $mode exits 2, names it and changes nothing', ({ path, mode, args }) => {
+    const cwd = builtOnce('outputs: {helm: {}}');
+    writeFiles(cwd, { 'opsynth.yaml': 'source: in.yaml\nname: one\nscope: namespaced\nnamespace: b' });
+    writeFiles(cwd, { 'in.yaml': settings('a') });
+    const before = readTree(cwd);
+    chmodSync(join(cwd, path), mode);
+
+    const { status, stderr } = plainly(cwd, ...args);
+
+    chmodSync(join(cwd, path), 0o755);
+    expect([status, stderr]).toEqual([2, expect.stringMatching(`error: ${path}.*: permission denied`)]);
+    expect(readTree(cwd)).toEqual(before);
+  });
+});
+
+describe('git', () => {
+  test('files that it checked out with CRLF are current, and stay as they are', () => {
+    const cwd = builtOnce('outputs: {helm: {}, olm: {}}');
+    const converted = Object.entries(readTree(cwd)).map(([path, text]) => [path, text.replaceAll('\n', '\r\n')]);
+    writeFiles(cwd, Object.fromEntries(converted));
+
+    expect(built(cwd, { check: true }).drift).toEqual([]);
+    built(cwd);
+    expect(readTree(cwd)).toEqual(Object.fromEntries(converted));
+  });
+
+  function merging() {
+    const repo = repository({ 'in.yaml': install });
+    const as = (name) => {
+      writeFiles(repo.folder, { 'opsynth.yaml': `source: in.yaml\nname: ${name}\noutputs: {helm: {}}\n` });
+      built(repo.folder);
+      repo.commit();
+    };
+    as('base');
+    repo.git('checkout', '--quiet', '-b', 'side');
+    as('blue');
+    repo.git('checkout', '--quiet', 'main');
+    as('amber');
+    const wanted = readTree(join(repo.folder, 'dist'));
+    expect(() => repo.git('-c', 'merge.conflictStyle=diff3', 'merge', 'side')).toThrow('CONFLICT');
+    repo.git('checkout', '--ours', 'opsynth.yaml');
+    return { ...repo, wanted };
+  }
+
+  test.each([
+    { index: 'conflicted', restored: 'opsynth.yaml' },
+    { index: 'taken from one side', restored: 'dist/.opsynth-files' },
+  ])('in a merge with the index $index, a build leaves nothing of the other side', ({ restored }) => {
+    const { folder, git, wanted } = merging();
+    git('checkout', '--ours', restored);
+
+    expect(built(folder).unlisted).toEqual([]);
+    expect(readTree(join(folder, 'dist'))).toEqual(wanted);
+  });
+
+  test('what a committed merge left behind is named, and kept', () => {
+    const { folder, git, commit } = merging();
+    git('checkout', '--ours', 'dist/.opsynth-files');
+    git('checkout', 'side', '--', 'dist/blue.k8s.yaml');
+    commit();
+
+    expect(built(folder).unlisted).toContain(join(folder, 'dist/blue.k8s.yaml'));
+    expect(built(folder, { check: true }).unlisted).toContain(join(folder, 'dist/blue.k8s.yaml'));
+  });
+});
