@@ -5,6 +5,8 @@ import { driftOf } from '../outputs/drift';
 import { filesOf, type Plan } from '../outputs/plan';
 import { writeTree } from '../outputs/writer';
 import { LockMismatch } from './config';
+import { protectInputs } from './guards';
+import { inputsOf } from './inputs';
 import { planOutput } from './outputs';
 import { loadProject } from './project';
 
@@ -31,6 +33,7 @@ export function build(options: BuildOptions, report: Report): BuildResult {
     const { config, baseDir, operator, lockChange } = loadProject(configFile);
     const context = { outdir, baseDir, pull: config.pull };
     const plan = planOutput(operator, config.outputs ?? {}, report, context);
+    protectInputs(plan, [configFile, ...inputsOf(config, baseDir)]);
     const files = filesOf(plan.tree);
     if (check) return { outdir, files, drift: [...(lockChange ? [lockChange.drift] : []), ...driftOf(plan)] };
     if (strict && report.warnings.length > 0) return { outdir, files: [], drift: [] };

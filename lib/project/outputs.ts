@@ -1,6 +1,7 @@
 /** Makes every file of an output folder. The chart and the bundles load only when they are asked for. */
 import { OpsynthError, type Problem } from '../base/errors';
 import { Report, STRICT_REMEDY, strictCause } from '../diagnostics/report';
+import { originOf } from '../kube/manifest';
 import type { Operator } from '../operator/operator';
 import { validateAs } from '../operator/validate';
 import type * as Helm from '../outputs/helm/chart';
@@ -11,7 +12,7 @@ import { filesOf, planChanges, treeOf, type Plan } from '../outputs/plan';
 import { writeTree } from '../outputs/writer';
 import { kustomizeFiles } from '../outputs/yaml/kustomize';
 import { splitFiles } from '../outputs/yaml/split';
-import { warnOfUnlisted } from './guards';
+import { protectInputs, warnOfUnlisted } from './guards';
 import type * as Olm from './olm-output';
 
 /** The forms to write beside the combined YAML. */
@@ -83,10 +84,14 @@ export function planOutput(
   context: Olm.OutputContext,
   project?: string,
 ): Plan {
-  const { options } = operator.render();
+  const { options, objects } = operator.render();
   return report.accepting(options.accept, () => {
     const files = outputFiles(operator, outputs, report, context);
     const plan = planChanges(context.outdir, treeOf(new Map([['', files]]), project));
+    protectInputs(
+      plan,
+      objects.flatMap((object) => originOf(object)?.file ?? []),
+    );
     warnOfUnlisted(plan, report);
     return plan;
   });

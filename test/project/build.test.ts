@@ -26,6 +26,50 @@ function builtOnce(more = '') {
   return cwd;
 }
 
+describe('its own input', () => {
+  function expectRefused(config) {
+    const cwd = builtOnce('scope: namespaced');
+    symlinkSync('dist', join(cwd, 'link'));
+    writeFiles(cwd, {
+      'opsynth.yaml': config,
+      'base/kustomization.yaml': 'resources: [../dist]',
+      'linked/a.yaml': settings('a'),
+    });
+    symlinkSync('../dist/one.k8s.yaml', join(cwd, 'linked/b.yaml'));
+    const before = readTree(cwd);
+
+    expect(() => built(cwd)).toThrow(/the build reads this|also the source/);
+    expect(readTree(cwd)).toEqual(before);
+  }
+
+  test.each([
+    'source: dist/one.k8s.yaml\nname: one\nnamespace: b',
+    'source: dist/one.k8s.yaml\nname: two',
+    'source: link/one.k8s.yaml\nname: two',
+    'source: link',
+    'source: linked',
+    'source: [dist/split/admin.k8s.yaml, dist/split/tenant.k8s.yaml]',
+  ])('is not replaced or deleted: %j', expectRefused);
+
+  describeWith('kustomize')('behind a kustomization', () => {
+    test('is not replaced', () => expectRefused('source: base\nnamespace: b'));
+  });
+
+  test('may lie beside the output', () => {
+    const cwd = scratch({ 'in.yaml': install, 'opsynth.yaml': 'source: in.yaml' });
+    built(cwd, { out: '.' });
+
+    expect(built(cwd, { out: '.', check: true })).toMatchObject({ drift: [], unlisted: [] });
+  });
+
+  test('is safe from the library too', () => {
+    const outdir = join(builtOnce(), 'dist');
+    const operator = new Operator(new Chart(new App(), 'a'), 'A', { ...loadSource(outdir), name: 'two' });
+
+    expect(() => writeOutputs(operator, { outdir, quiet: true })).toThrow('would also delete');
+  });
+});
+
 describe('a folder that it may not use', () => {
   /** Root ignores modes, so it gives up that right. */
   function plainly(cwd, ...args) {
