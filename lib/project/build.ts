@@ -5,7 +5,7 @@ import { driftOf } from '../outputs/drift';
 import { filesOf, type Plan } from '../outputs/plan';
 import { writeTree } from '../outputs/writer';
 import { LockMismatch } from './config';
-import { protectInputs } from './guards';
+import { projectNameOf, protectInputs, protectOtherProjects } from './guards';
 import { inputsOf } from './inputs';
 import { planOutput } from './outputs';
 import { loadProject } from './project';
@@ -32,15 +32,17 @@ export function build(options: BuildOptions, report: Report): BuildResult {
   try {
     const { config, baseDir, operator, lockChange } = loadProject(configFile);
     const context = { outdir, baseDir, pull: config.pull };
-    const plan = planOutput(operator, config.outputs ?? {}, report, context);
+    const plan = planOutput(operator, config.outputs ?? {}, report, context, projectNameOf(configFile));
     protectInputs(plan, [configFile, ...inputsOf(config, baseDir)]);
+    protectOtherProjects(plan, configFile);
     const files = filesOf(plan.tree);
     if (check) return { outdir, files, drift: [...(lockChange ? [lockChange.drift] : []), ...driftOf(plan)] };
     if (strict && report.warnings.length > 0) return { outdir, files: [], drift: [] };
     // The lock goes first: an output without one could change version at the next build.
     lockChange?.write();
     if (lockChange) report.note(lockChange.note);
-    writeTree(outdir, plan.tree);
+    // Another project may have got there since the plan was made.
+    writeTree(outdir, plan.tree, { approve: (current) => protectOtherProjects(current, configFile) });
     for (const file of deletedInstalls(plan)) report.note(`Deleted ${file}, which is no longer built.`);
     return { outdir, files, drift: [] };
   } catch (error) {

@@ -1,9 +1,17 @@
 /** What a build must not do to the folder that it writes: destroy its own input, or another project's output. */
-import { join } from 'node:path';
+import { basename, dirname, join, posix, resolve } from 'node:path';
 import { OpsynthError } from '../base/errors';
-import { followLinks, holds, statIfThere } from '../base/files';
+import { followLinks, holds, readIfThere, statIfThere } from '../base/files';
+import { isCombined, parseOutputIndex } from '../base/output-index';
 import type { Reporter } from '../diagnostics/report';
-import type { Plan } from '../outputs/plan';
+import { objectsIn } from '../outputs/drift';
+import { pathsFrom, type Plan } from '../outputs/plan';
+import { CONFIG_FILE } from './config';
+
+/** The project file as an index names it. */
+export function projectNameOf(configFile: string): string | undefined {
+  return basename(configFile) === CONFIG_FILE ? undefined : basename(configFile);
+}
 
 /** A source folder may hold the output folder, since it is read without that. */
 export function protectInputs({ root, tree, ours }: Plan, inputs: Iterable<string>): void {
@@ -23,6 +31,40 @@ export function protectInputs({ root, tree, ours }: Plan, inputs: Iterable<strin
       'move it out of the output folder, or choose another output folder',
     );
   }
+}
+
+/** An index names only the project file, and not its folder. So a renamed file or operator is told from another by what is left alike. */
+export function protectOtherProjects(plan: Plan, configFile: string): void {
+  const { root, tree, indexes } = plan;
+  const baseDir = dirname(configFile);
+  for (const [path, index] of indexes) {
+    const theirs = index.project ?? CONFIG_FILE;
+    const [old, built] = [index.paths, tree.has(path) ? parseOutputIndex(String(tree.get(path)), path).paths : []].map(
+      (paths) => pathsFrom(path, paths.filter(isCombined)),
+    ) as [string[], string[]];
+    const renamed = old.length > 0 && !old.some((name) => built.includes(name));
+    const isRival =
+      theirs === basename(configFile)
+        ? renamed && !holds(baseDir, root) && built.length > 0 && !sharesObjects(plan, old[0]!, built[0]!)
+        : renamed || (statIfThere(join(baseDir, theirs)) && (index.project ?? isDefault(root, baseDir)));
+    if (!isRival) continue;
+    throw new OpsynthError(
+      join(root, posix.dirname(path)),
+      `it holds the output of another project file${index.project ? `, ${theirs}` : ''}, which this build would replace${old[0] ? ` (${old[0]})` : ''}`,
+      'give each project an output folder of its own with -o, or delete this folder if that project is gone',
+    );
+  }
+}
+
+function isDefault(root: string, baseDir: string): boolean {
+  return resolve(root) === resolve(baseDir, 'dist');
+}
+
+function sharesObjects({ root, tree }: Plan, oldFile: string, newFile: string): boolean {
+  const [old, built] = [readIfThere(join(root, oldFile)), tree.get(newFile)].map((text) =>
+    objectsIn(String(text ?? '')),
+  );
+  return !old?.size || [...old].some(([identity, { kind }]) => kind !== 'Namespace' && built?.has(identity));
 }
 
 export function warnOfUnlisted({ root, unlisted }: Plan, { warn }: Reporter): void {

@@ -1,8 +1,10 @@
 /** Makes every file of an output folder. The chart and the bundles load only when they are asked for. */
 import { OpsynthError, type Problem } from '../base/errors';
+import { followLinks } from '../base/files';
 import { Report, STRICT_REMEDY, strictCause } from '../diagnostics/report';
 import { originOf } from '../kube/manifest';
 import type { Operator } from '../operator/operator';
+import type { Rendering } from '../operator/rendering';
 import { validateAs } from '../operator/validate';
 import type * as Helm from '../outputs/helm/chart';
 import type { HelmOptions } from '../outputs/helm/options';
@@ -58,11 +60,11 @@ export interface WriteResult {
 
 export function outputFiles(
   operator: Operator,
+  rendering: Rendering,
   { helm, olm }: OutputOptions,
   report: Report,
   context: Olm.OutputContext,
 ): Files {
-  const rendering = operator.render();
   const combined = `${rendering.name}.k8s.yaml`;
   report.relay(rendering.warnings);
   /* eslint-disable @typescript-eslint/no-require-imports */
@@ -84,9 +86,10 @@ export function planOutput(
   context: Olm.OutputContext,
   project?: string,
 ): Plan {
-  const { options, objects } = operator.render();
+  const rendering = operator.render();
+  const { options, objects } = rendering;
   return report.accepting(options.accept, () => {
-    const files = outputFiles(operator, outputs, report, context);
+    const files = outputFiles(operator, rendering, outputs, report, context);
     const plan = planChanges(context.outdir, treeOf(new Map([['', files]]), project));
     protectInputs(
       plan,
@@ -97,12 +100,26 @@ export function planOutput(
   });
 }
 
+/** The operator that each app has written to each folder. */
+const written = new WeakMap<object, Map<string, Operator>>();
+
+function claim(operator: Operator, outdir: string): void {
+  const folders = written.get(operator.node.root) ?? new Map<string, Operator>();
+  const other = folders.get(followLinks(outdir)) ?? operator;
+  if (other !== operator) {
+    const cause = `${other.node.path} was written to this folder, and ${operator.node.path} would replace it`;
+    throw new OpsynthError(outdir, cause, "give each operator an 'outdir' of its own");
+  }
+  written.set(operator.node.root, folders.set(followLinks(outdir), operator));
+}
+
 /** Writes an operator's output folder. If anything fails, the folder stays as it was. */
 export function writeOutputs(operator: Operator, options: WriteOptions): WriteResult {
   const { outdir, quiet, verbose, strict, ...outputs } = options;
   const report = new Report(verbose);
   const checked = validateAs('OutputOptions', outputs, { placeOf: () => 'writeOutputs' }) as OutputOptions;
   const { tree } = planOutput(operator, checked, report, { outdir });
+  claim(operator, outdir);
   const { warnings } = report;
   const refused = strict && warnings.length > 0;
   if (!refused) writeTree(outdir, tree);

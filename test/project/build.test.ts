@@ -49,7 +49,7 @@ describe('its own input', () => {
     'source: link',
     'source: linked',
     'source: [dist/split/admin.k8s.yaml, dist/split/tenant.k8s.yaml]',
-  ])('is not replaced or deleted: %j', expectRefused);
+  ])('is not replaced or deleted: %j', (config) => expectRefused(config));
 
   describeWith('kustomize')('behind a kustomization', () => {
     test('is not replaced', () => expectRefused('source: base\nnamespace: b'));
@@ -67,6 +67,58 @@ describe('its own input', () => {
     const operator = new Operator(new Chart(new App(), 'a'), 'A', { ...loadSource(outdir), name: 'two' });
 
     expect(() => writeOutputs(operator, { outdir, quiet: true })).toThrow('would also delete');
+  });
+});
+
+describe("another project's output", () => {
+  const FILES = { 'kiln.in.yaml': settings('kiln'), 'glaze.in.yaml': settings('glaze') };
+  const config = (name, up = '') => `source: ${up}${name}.in.yaml\nname: ${name}`;
+
+  test.each([
+    { 'kiln.yaml': config('kiln'), 'glaze.yaml': config('glaze') },
+    { 'opsynth.yaml': config('kiln'), 'glaze.yaml': config('glaze') },
+    { 'dev.yaml': config('kiln'), 'prod.yaml': `${config('kiln')}\nnamespace: prod` },
+    { 'opsynth.yaml': config('kiln'), 'prod.yaml': `${config('kiln')}\nnamespace: prod` },
+    { 'dev é.yaml': config('kiln'), 'opsynth.yaml': `${config('kiln')}\nnamespace: prod` },
+    { 'a/opsynth.yaml': config('kiln', '../'), 'b/opsynth.yaml': config('glaze', '../') },
+  ])('is not replaced: %j', (configs) => {
+    const [cwd, [first, second]] = [scratch({ ...FILES, ...configs }), Object.keys(configs)];
+    built(cwd, { config: first });
+    const before = readTree(cwd);
+
+    expect(() => built(cwd, { config: second })).toThrow(/another project file.*kiln\.k8s\.yaml/);
+    expect(readTree(cwd)).toEqual(before);
+  });
+
+  test('a renamed project file or operator keeps its folder', () => {
+    const cwd = scratch({ ...FILES, 'a/kiln.yaml': config('kiln', '../') });
+    built(cwd, { config: 'a/kiln.yaml' });
+    renameSync(join(cwd, 'a/kiln.yaml'), join(cwd, 'a/oven.yaml'));
+    built(cwd, { config: 'a/oven.yaml' });
+    writeFiles(cwd, { 'a/oven.yaml': 'source: ../kiln.in.yaml\nname: oven' });
+
+    expect(built(cwd, { config: 'a/oven.yaml' }).said).toContain('kiln.k8s.yaml');
+    expect(Object.keys(readTree(cwd)).filter((path) => /^dist.[^/]*k8s/.test(path))).toEqual(['dist/oven.k8s.yaml']);
+  });
+
+  test('a folder whose index names no project file is current, and can be built', () => {
+    const cwd = scratch({ ...FILES, 'kiln.yaml': config('kiln') });
+    built(cwd, { config: 'kiln.yaml' });
+    const first = readTree(cwd);
+    writeFiles(cwd, { 'dist/.opsynth-files': first['dist/.opsynth-files'].replace(' Project file: kiln.yaml', '') });
+
+    expect(built(cwd, { config: 'kiln.yaml', check: true }).drift).toEqual([]);
+    built(cwd, { config: 'kiln.yaml' });
+    expect(readTree(cwd)).toEqual(first);
+  });
+
+  test('two operators of one app cannot share a folder', () => {
+    const [chart, outdir] = [new Chart(new App(), 'a'), scratch()];
+    const [one, two] = ['one', 'two'].map((name) => new Operator(chart, name, { ...loadSource(WIDGET), name }));
+    writeOutputs(one, { outdir, quiet: true });
+
+    expect(() => writeOutputs(two, { outdir: `${outdir}/.`, quiet: true })).toThrow('a/one');
+    expect(Object.keys(readTree(outdir))).toContain('one.k8s.yaml');
   });
 });
 
