@@ -1,5 +1,7 @@
+import { parseEvents } from 'js-yaml';
 import { checkSize, LIMITS, tooDeep, Used } from './limits';
 import type { ParsedDocument } from './read-yaml';
+import { findRepeatedKeys } from './repeated-keys';
 import { lineAt } from './text';
 import { exactInteger } from './yaml-schema';
 
@@ -11,12 +13,18 @@ export function parseJsonStream(text: string, file: string, used = new Used()): 
   for (let found = content.exec(text); found; found = content.exec(text)) {
     line += lineAt(text.slice(counted, found.index), Infinity) - 1;
     counted = found.index;
-    const end = endOfValue(text, found.index, `${file}:${line}`);
+    const { end, keys } = scanValue(text, found.index, `${file}:${line}`) ?? {};
     if (end === undefined) return undefined;
     const json = text.slice(found.index, end);
     checkSize(json, `${file}:${line}`, used);
     try {
-      documents.push({ value: parseJson(json), line });
+      const value = parseJson(json);
+      // JSON is YAML, and only that parser says where a key is repeated.
+      const repeats =
+        countKeys(value) === keys
+          ? undefined
+          : findRepeatedKeys(parseEvents(json, { maxDepth: LIMITS.depth + 2 }), json, 1);
+      documents.push({ value, line, repeats });
     } catch (error) {
       if (error instanceof SyntaxError) return undefined;
       throw error;
@@ -26,14 +34,22 @@ export function parseJsonStream(text: string, file: string, used = new Used()): 
   return documents;
 }
 
-function endOfValue(text: string, start: number, place: string): number | undefined {
+function countKeys(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return 0;
+  const inner: unknown[] = Array.isArray(value) ? value : Object.values(value);
+  return inner.reduce((sum: number, one) => sum + countKeys(one), inner === value ? 0 : inner.length);
+}
+
+/** Where the value ends, and how many keys it spells. */
+function scanValue(text: string, start: number, place: string): { end: number; keys: number } | undefined {
   if (!'{['.includes(text.charAt(start))) return undefined;
-  let depth = 0;
+  let [depth, keys] = [0, 0];
   for (let at = start; at < text.length; at++) {
     const char = text[at];
     if (char === '"') at = endOfString(text, at);
+    else if (char === ':') keys++;
     else if ((char === '{' || char === '[') && ++depth > LIMITS.depth) throw tooDeep(place);
-    else if ((char === '}' || char === ']') && --depth === 0) return at + 1;
+    else if ((char === '}' || char === ']') && --depth === 0) return { end: at + 1, keys };
   }
   return undefined;
 }

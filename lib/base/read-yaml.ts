@@ -3,6 +3,7 @@ import { checkAliases, expandAliases } from './aliases';
 import { OpsynthError } from './errors';
 import { isObject, type Path } from './json';
 import { checkSize, LIMITS, tooDeep, Used } from './limits';
+import { findRepeatedKeys, type RepeatedKey } from './repeated-keys';
 import { lineAt } from './text';
 import { KUBECTL_SCHEMA } from './yaml-schema';
 
@@ -11,9 +12,16 @@ export interface ParsedDocument {
   readonly value: unknown;
   /** Its first line that is not blank or a comment, from 1. */
   readonly line: number;
+  /** Absent when no key is given twice. */
+  readonly repeats?: readonly RepeatedKey[];
 }
 
-let parsedBefore: Map<string, unknown[]> | undefined;
+interface Chunk {
+  readonly values: readonly unknown[];
+  readonly repeats?: readonly RepeatedKey[];
+}
+
+let parsedBefore: Map<string, Chunk> | undefined;
 
 /** Runs `action` so that a document which occurs twice, as most do in two versions of an operator, is parsed once. */
 export function sharingDocuments<T>(action: () => T): T {
@@ -36,11 +44,13 @@ export function* parseYaml(text: string, file: string, used = new Used()): Gener
     if (content) {
       const first = line + lineAt(chunk, content.index) - 1;
       const key = parsedBefore && chunk.replace(/^---\n/, '');
-      const values = parsedBefore?.get(key!) ?? parseChunk(chunk, file, line, used);
-      parsedBefore?.set(key!, values);
+      const parsed = parsedBefore?.get(key!) ?? parseChunk(chunk, file, line, first, used);
+      parsedBefore?.set(key!, parsed);
       // An object's origin goes by its identity, so each occurrence needs one of its own.
-      for (const value of values) {
-        if (value != null) yield { value: parsedBefore && isObject(value) ? { ...value } : value, line: first };
+      for (const value of parsed.values) {
+        if (value != null) {
+          yield { value: parsedBefore && isObject(value) ? { ...value } : value, line: first, repeats: parsed.repeats };
+        }
       }
     }
     line += lineAt(chunk, chunk.length) - 1;
@@ -55,15 +65,15 @@ function nextSeparator(text: string, from: number): number {
   return text.length;
 }
 
-function parseChunk(chunk: string, file: string, line: number, used: Used): unknown[] {
+function parseChunk(chunk: string, file: string, line: number, first: number, used: Used): Chunk {
   const place = `${file}:${line}`;
   checkSize(chunk, place, used);
   try {
     const { source, events } = parseLeniently(chunk);
     const hasAliases = events.some((event) => event.type === EVENT_ID.ALIAS);
     if (hasAliases) checkAliases(events, source, place, used);
-    const values = constructFromEvents(events, { source, schema: KUBECTL_SCHEMA, json: true });
-    return hasAliases ? values.map((value) => expandAliases(value, place)) : values;
+    const { values, repeats } = construct(events, source, first - line + 1);
+    return { values: hasAliases ? values.map((value) => expandAliases(value, place)) : values, repeats };
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     // The library gives no position for a key that is itself a mapping, which is what '{{ a }}' parses as.
@@ -79,6 +89,17 @@ function parseChunk(chunk: string, file: string, line: number, used: Used): unkn
     }
     // The reason alone: the library's excerpt of the file could show a Secret.
     throw new OpsynthError(where, `the YAML is broken: ${error.reason}`, remedyFor(chunk));
+  }
+}
+
+/** A key given twice is no error to kubectl: the last one wins. It is rare, so it is looked for only once the library has met one. */
+function construct(events: Event[], source: string, start: number): Chunk {
+  try {
+    return { values: constructFromEvents(events, { source, schema: KUBECTL_SCHEMA }) };
+  } catch (error) {
+    if (!(error instanceof YAMLException) || error.reason !== 'duplicated mapping key') throw error;
+    const values = constructFromEvents(events, { source, schema: KUBECTL_SCHEMA, json: true });
+    return { values, repeats: findRepeatedKeys(events, source, start) };
   }
 }
 

@@ -75,8 +75,7 @@ const mapping = defineMappingTag<JsonObject>('tag:yaml.org,2002:map', {
     setKey(target, String(key), stored ? stored.value : value);
     return '';
   },
-  // A key given twice is no error to kubectl: the last one wins.
-  has: () => false,
+  has: (target, key) => typeof key !== 'object' && Object.hasOwn(target, String(key)),
   keys: (target) => Object.keys(target),
   get: (target, key) => target[String(key)],
   identify: () => false,

@@ -1,8 +1,10 @@
 import { OpsynthError } from '../base/errors';
-import { at, equal, isObject, type JsonObject } from '../base/json';
+import { at, equal, formatPath, isObject, type JsonObject } from '../base/json';
 import { LIMITS, Used } from '../base/limits';
 import { parseJsonStream } from '../base/read-json';
 import { parseYaml, type ParsedDocument } from '../base/read-yaml';
+import type { RepeatedKey } from '../base/repeated-keys';
+import type { Warning } from '../diagnostics/warning';
 import { identityOf, nameOf, placeOf, withOrigin, type Manifest, type Origin } from './manifest';
 
 /** The non-empty documents of a YAML or JSON text, with the values that kubectl would read. */
@@ -13,8 +15,34 @@ export function parseDocuments(text: string, file: string, used = new Used()): I
 /** The Kubernetes objects of a YAML or JSON text. Lists are flattened, and each object knows its file and line. */
 export function parseManifests(text: string, file: string): Manifest[] {
   const manifests: Manifest[] = [];
-  for (const { value, line } of parseDocuments(text, file)) collectManifests(value, { file, line }, manifests);
+  for (const document of parseDocuments(text, file)) {
+    lostValues(document, file);
+    collectManifests(document.value, { file, line: document.line }, manifests);
+  }
   return manifests;
+}
+
+/** A warning for each key that is given twice. Where a whole object would be lost, an error. */
+export function lostValues({ value, line, repeats = [] }: ParsedDocument, file: string): Warning[] {
+  const lost = repeats.filter(({ loses }) => loses);
+  const among = (some: readonly RepeatedKey[], ...keys: string[]): RepeatedKey | undefined =>
+    some.find(
+      ({ path }) => keys.includes(String(path.at(-1))) && (path.length === 1 || (path.length === 3 && isList(value))),
+    );
+  const joined = among(lost, 'kind', 'metadata', 'items') && among(repeats, 'apiVersion', 'kind');
+  if (joined) {
+    throw new OpsynthError(
+      `${file}:${line + joined.offset}`,
+      `'${formatPath(joined.path)}' is given twice in one document, so the earlier object would be lost`,
+      "put a line of '---' between the two objects",
+    );
+  }
+  return lost.map(({ path, offset }) => ({
+    id: 'key-repeated',
+    place: `${file}:${line + offset}`,
+    cause: `'${formatPath(path)}' is given twice, and only the last value is kept`,
+    remedy: 'merge the two, or remove the one that is not meant',
+  }));
 }
 
 /** Adds the object that a document is, or the objects that it lists. */

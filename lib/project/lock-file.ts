@@ -4,6 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { onFile, OpsynthError } from '../base/errors';
 import { at, compareText, isObject } from '../base/json';
 import { locate, parseYaml } from '../base/read-yaml';
+import { refuseRepeatedKeys } from '../base/repeated-keys';
 import { readText } from '../base/text';
 import { parseVersion } from '../base/version';
 import { toYaml } from '../base/write-yaml';
@@ -43,6 +44,7 @@ export function parseLock(text: string, file: string): LockEntry[] {
     throw new OpsynthError(file, 'it has a merge conflict', "keep one side, then run 'opsynth update' if you need to");
   }
   const [first, second] = parseYaml(text, file);
+  if (first) refuseRepeatedKeys(first, file);
   const [format, entries] = [at(first?.value, 'apiVersion'), at(first?.value, 'bundles')];
   if (isText(format) && format !== FORMAT) {
     throw new OpsynthError(file, `this opsynth does not read the format '${format}'`, 'upgrade opsynth');

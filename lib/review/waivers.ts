@@ -2,6 +2,7 @@
 import { OpsynthError } from '../base/errors';
 import { isObject, type JsonObject, type Path } from '../base/json';
 import { locate } from '../base/read-yaml';
+import { refuseRepeatedKeys } from '../base/repeated-keys';
 import { nearest } from '../base/words';
 import { parseDocuments } from '../kube/read';
 import { RULES } from './rules';
@@ -24,6 +25,7 @@ type Fail = (path: Path, cause: string, remedy: string) => never;
 export function parseWaivers(text: string, file: string): Waiver[] {
   const [document, second] = [...parseDocuments(text, file)];
   if (!document) return [];
+  refuseRepeatedKeys(document, file);
   if (second) {
     throw new OpsynthError(
       `${file}:${second.line}`,

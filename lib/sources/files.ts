@@ -8,7 +8,7 @@ import type { ParsedDocument } from '../base/read-yaml';
 import { decodeText, readBytes } from '../base/text';
 import type { Warn } from '../diagnostics/warning';
 import type { Manifest } from '../kube/manifest';
-import { collectManifests, parseDocuments } from '../kube/read';
+import { collectManifests, lostValues, parseDocuments } from '../kube/read';
 
 /** Reads the files of one source, within the limits of one source. */
 export class Reader {
@@ -29,7 +29,8 @@ export class Reader {
   /** The objects among some documents. In a folder, a document that does not even try to be one is passed over. */
   public manifests(documents: Iterable<ParsedDocument>, file: string, inFolder: boolean): Manifest[] {
     const manifests: Manifest[] = [];
-    for (const { value, line } of documents) {
+    for (const document of documents) {
+      const { value, line } = document;
       const place = `${file}:${line}`;
       if (stringAt(value, 'schema')?.startsWith('olm.')) {
         throw new OpsynthError(
@@ -49,6 +50,7 @@ export class Reader {
         }
         continue;
       }
+      lostValues(document, file).forEach((warning) => this.warn(warning));
       collectManifests(withTextAnnotations(value), { file, line }, manifests);
     }
     return manifests;

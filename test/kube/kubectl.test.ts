@@ -140,6 +140,6 @@ describeWith('kubectl')('kubectl as the judge of YAML', () => {
     const yaml = `${HEAD}spec: ${spec}\n`;
 
     expect(kubectlReads(yaml)).toBeUndefined();
-    expect(() => weRead(yaml)).toThrow(new RegExp(`^sample.yaml:${line}: the YAML is broken`));
+    expect(() => weRead(yaml)).toThrow(new RegExp(`^sample.yaml:${line}: `));
   });
 });
