@@ -41,3 +41,9 @@ export function qualified(image: ImageReference): ImageReference & { readonly ho
     path: host === 'docker.io' && !image.path.includes('/') ? `library/${image.path}` : image.path,
   };
 }
+
+/** The name without tag or digest, with Docker Hub's defaults spelled out: equal for every spelling of one repository. */
+export function repositoryOf(image: ImageReference): string {
+  const { host, path } = qualified(image);
+  return `${host}/${path}`;
+}

@@ -4,7 +4,7 @@ import { formatPath, type Path } from '../base/json';
 import { parseImage } from '../kube/image-reference';
 import { isDnsLabel, toDnsLabel } from '../kube/names';
 import type { GrpcServerOptions } from './grpc/options';
-import type { OperatorOptions } from './options';
+import type { ImageOptions, OperatorOptions } from './options';
 import type { Document } from './validate';
 
 function checkLabel(value: string | undefined, path: Path, document: Document): void {
@@ -25,6 +25,21 @@ function checkImage(value: string | undefined, path: Path, document: Document): 
     `'${formatPath(path)}' is '${value}', which is not an image`,
     'write host/path:tag, in lowercase',
   );
+}
+
+function checkRegistries(registry: ImageOptions['registry'] = {}, document: Document): void {
+  const check = (text: string, path: Path): void => {
+    if (parseImage(`${text.replace(/\/$/, '')}/image`)?.host) return;
+    const remedy = text.includes('://')
+      ? 'remove the scheme'
+      : 'write host, host:port or host/path, where the host has a dot or a port, as in docker.io/library';
+    throw new OpsynthError(document.placeOf(path), `'${text}' is not a registry`, remedy);
+  };
+  if (typeof registry === 'string') return check(registry, ['images', 'registry']);
+  for (const [prefix, mirror] of Object.entries(registry)) {
+    if (prefix !== '*') check(prefix, ['images', 'registry', prefix]);
+    check(mirror, ['images', 'registry', prefix]);
+  }
 }
 
 export function checkOptions(options: OperatorOptions, document: Document): void {
@@ -59,12 +74,7 @@ export function checkOptions(options: OperatorOptions, document: Document): void
     throw fail(['watch', 'arg'], `'${watch.arg}' is not a flag`, "give the flag alone, such as '--namespace'");
   }
   checkImage(watch.proxyImage, ['watch', 'proxyImage'], document);
-  if (images.registry !== undefined && !parseImage(`${images.registry.replace(/\/$/, '')}/image`)?.host) {
-    const remedy = images.registry.includes('://')
-      ? 'remove the scheme'
-      : 'write host, host:port or host/path, where the host has a dot or a port';
-    throw fail(['images', 'registry'], `'${images.registry}' is not a registry`, remedy);
-  }
+  checkRegistries(images.registry, document);
   for (const [name, image] of Object.entries(images.replace ?? {})) {
     checkImage(image, ['images', 'replace', name], document);
   }

@@ -60,12 +60,14 @@ export interface WatchOptions {
 
 export interface ImageOptions {
   /**
-   * A registry that holds copies of all the images: a host, with a port and a path where needed.
+   * A registry that holds copies of all the images: a host, with a port and a path where needed. Or a mapping from a
+   * host or a path prefix to its mirror, where the longest prefix wins and `*` stands for every other host.
    * @default - images stay where the source has them
    */
-  readonly registry?: string;
+  readonly registry?: string | Readonly<Record<string, string>>;
   /**
-   * Images to use in place of others, by the old one's name without tag or digest. A new name alone keeps the old tag and digest.
+   * Images to use in place of others, by the old one's name. With a tag or digest, that name stands for one version alone.
+   * A new name alone keeps the old tag and digest.
    * @default - none
    */
   readonly replace?: Readonly<Record<string, string>>;

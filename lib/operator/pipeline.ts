@@ -8,6 +8,7 @@ import { withoutRepeats } from '../kube/read';
 import { Resources } from '../kube/resources';
 import { checkFields } from './checks/fields';
 import { checkNeededCrds, checkRemovedApis, checkUnknownKinds } from './checks/kinds';
+import { checkMirror } from './checks/mirror';
 import { checkReferences } from './checks/references';
 import { checkRelease } from './checks/release';
 import { guardGrpcServers } from './grpc/guard';
@@ -53,6 +54,7 @@ const CHECKS: readonly Check[] = [
   checkNeededCrds,
   checkReferences,
   checkRelease,
+  checkMirror,
 ];
 
 const CLUSTER_WIDE = { scope: 'cluster', watched: [] as string[] } as const;

@@ -193,10 +193,10 @@ describe('images', () => {
       'pull quay.io/a/b:1 first',
     ];
 
-    const { one, warnings } = rendered(podWith({ args }), { images: { registry: 'm.test' } });
+    const { one, warned } = rendered(podWith({ args }), { images: { registry: 'm.test' } });
 
     expect(one('Pod').spec.containers[0].args).toEqual(['--reloader=m.test/a/reloader:1', ...args.slice(1)]);
-    expect(warnings).toContain("spec.containers[0].args[4] may name an image outside 'm.test'");
+    expect(warned('image-not-mirrored')).toEqual([expect.stringContaining('spec.containers[0].args[4] ')]);
   });
 
   test.each([

@@ -1,10 +1,11 @@
 /** The images that a mirror must copy for a bundle. */
 import { OpsynthError } from '../../../base/errors';
 import { compareText, objectsAt, type JsonObject } from '../../../base/json';
-import { formatImage, parseImage, qualified } from '../../../kube/image-reference';
-import { imagesOf } from '../../../kube/images';
+import { formatImage, parseImage } from '../../../kube/image-reference';
+import { imagesOf } from '../../../kube/images/images';
 import { toDnsLabel } from '../../../kube/names';
 import { containersOf } from '../../../kube/pods';
+import { mirrored, replaced } from '../../../operator/mirror';
 import type { Rendering } from '../../../operator/rendering';
 import type { OlmOptions } from '../options';
 
@@ -37,8 +38,7 @@ export function relatedImagesOf(
   }
   for (const { name, image } of objectsAt(bundle?.listing, 'spec', 'relatedImages')) {
     const parsed = parseImage(String(image));
-    const registry = mirror?.registry?.replace(/\/$/, '');
-    if (parsed) add(name, formatImage(registry ? { ...parsed, host: registry, path: qualified(parsed).path } : parsed));
+    if (parsed) add(name, formatImage(mirrored(replaced(parsed, mirror), mirror)));
   }
   // A setting may give a repository, and its tag apart. A mirror would take that for 'latest'.
   const repositoryOf = (image: string): string =>

@@ -1,0 +1,21 @@
+import { formatPath, unique } from '../../base/json';
+import { listed } from '../../base/words';
+import { imageHintsOf, imagesOf } from '../../kube/images/images';
+import { nameOf, type Manifest } from '../../kube/manifest';
+import { isOutsideMirror } from '../mirror';
+import type { Context } from '../rendering';
+
+/** Finds what would still be pulled from outside the mirror: what was not safe to change, and what a patch has added since. */
+export function checkMirror(objects: readonly Manifest[], { options: { images }, warn }: Context): void {
+  if (!images?.registry) return;
+  for (const object of objects) {
+    const left = [...imagesOf(object), ...imageHintsOf(object)].filter(({ image }) => isOutsideMirror(image, images));
+    if (left.length === 0) continue;
+    warn({
+      id: 'image-not-mirrored',
+      place: nameOf(object),
+      cause: `${listed(unique(left.map(({ path }) => formatPath(path))), 4)} may name an image or a registry outside the mirror`,
+      remedy: 'if the operator pulls from there, point the field at the mirror with a patch',
+    });
+  }
+}
