@@ -1,6 +1,7 @@
 import type { Problem } from '../base/errors';
 import { ACCESS } from './kinds/access';
 import { CERTIFICATES } from './kinds/certificates';
+import { CHANGES } from './kinds/changes';
 import { GITOPS } from './kinds/gitops';
 import { HELM } from './kinds/helm';
 import { IMAGES } from './kinds/images';
@@ -15,6 +16,7 @@ import { SOURCES } from './kinds/sources';
 export const WARNINGS = {
   ...ACCESS,
   ...CERTIFICATES,
+  ...CHANGES,
   ...GITOPS,
   ...HELM,
   ...IMAGES,

@@ -1,15 +1,16 @@
 /** Carries what a user changed on the objects of one install over to those of another. */
-import type { Problem } from '../base/errors';
-import { at, clone, equal, isObject, setKey, type JsonObject } from '../base/json';
+import { at, clone, equal, groupBy, isObject, setKey, type JsonObject } from '../base/json';
+import type { Warn } from '../diagnostics/warning';
 import { groupOf, nameOf, originOf, withOrigin, type Manifest } from '../kube/manifest';
 import { isBinding, isRole } from '../kube/rbac/rules';
-import { Resources } from '../kube/resources';
-import type { Rendering } from './rendering';
+import { findManagerWorkload } from './infer';
+import type { Staged } from './rendering';
 import { moveNamespace } from './stages/namespace/move';
 
 export interface Edit {
   readonly before: Manifest;
-  readonly after: Manifest;
+  /** Undefined where the object is removed. */
+  readonly after: Manifest | undefined;
 }
 
 /** Makes in `target` the change that leads from `before` to `after`. List items are matched by name, else by value. */
@@ -49,43 +50,53 @@ function lineageOf(object: Manifest, namespace: string): string {
   return `${groupOf(object)}/${kind}/${!object.metadata.namespace && name.endsWith(`-${namespace}`) ? name.slice(0, -namespace.length - 1) : name}`;
 }
 
-export function carryEdits(edits: readonly Edit[], base: Rendering, variant: Rendering): Rendering {
-  if (edits.length === 0) return variant;
-  const objects = [...variant.objects];
-  const warnings: Problem[] = [...variant.warnings];
-  const move = {
-    from: base.namespace,
-    to: variant.namespace,
-    among: base.objects,
-    resources: new Resources(base.objects),
-    warn: (): void => {},
-  };
+/** An install's objects, with its context. */
+type Objects = Pick<Staged, 'objects' | 'context'>;
+
+/** The edits that have the same effect on another install as `edits` have on `base`. */
+export function editsFor(target: Objects, edits: readonly Edit[], base: Objects, warn: Warn): Edit[] {
+  if (edits.length === 0) return [];
+  const [from, to] = [base.context, target.context];
+  const move = { from: from.namespace, to: to.namespace, among: base.objects, resources: from.resources, warn: (): void => {} };
+  const lineages = groupBy(target.objects, (object) => lineageOf(object, to.namespace));
+  const results = new Map<Manifest, Manifest | undefined>();
   for (const edit of edits) {
-    const [before = edit.before, after = edit.after] = moveNamespace([edit.before, edit.after], move);
-    const lineage = edit.before.kind === 'Namespace' ? lineageOf(before, '') : lineageOf(edit.before, base.namespace);
-    const related = [...objects.keys()].filter(
-      (index) => lineageOf(variant.objects[index]!, variant.namespace) === lineage,
-    );
-    const same = related.filter(
-      (index) =>
-        objects[index]!.kind === before.kind && objects[index]!.metadata.namespace === before.metadata.namespace,
-    );
-    const changesKind =
-      base.scope !== variant.scope &&
-      (isRole(before) || isBinding(before)) &&
-      (before.kind.startsWith('Cluster') || same.length === 0);
-    const targets = changesKind ? related : same;
-    for (const index of targets) {
-      objects[index] = withOrigin(clone(replay(before, after, objects[index])) as Manifest, originOf(objects[index]!));
+    const [before = edit.before, after = edit.after] = moveNamespace([edit.before, ...(edit.after ? [edit.after] : [])], move);
+    const lineage = edit.before.kind === 'Namespace' ? lineageOf(before, '') : lineageOf(edit.before, from.namespace);
+    const related = lineages.get(lineage) ?? [];
+    const same = related.filter(({ kind, metadata }) => kind === before.kind && metadata.namespace === before.metadata.namespace);
+    const changesKind = from.scope !== to.scope && (isRole(before) || isBinding(before)) && (before.kind.startsWith('Cluster') || same.length === 0);
+    const twins = changesKind ? related : same;
+    for (const twin of twins) {
+      const current = results.has(twin) ? results.get(twin) : twin;
+      results.set(twin, current && after && withOrigin(clone(replay(before, after, current)) as Manifest, originOf(twin)));
     }
-    if (targets.length === 0) {
-      const cause = `it is patched, but the ${variant.scope} install has no such object`;
-      warnings.push({
+    if (twins.length === 0 && after) {
+      warn({
+        id: 'patch-not-carried',
         place: nameOf(edit.before),
-        cause,
-        remedy: "if that install needs the change, make it in the operator's definition",
+        cause: `it is patched, but an install with the scope '${to.scope}' has no such object`,
+        remedy: "if that install needs the change too, make it in the operator's source",
       });
     }
   }
-  return { ...variant, objects, warnings };
+  return [...results].map(([before, after]) => ({ before, after }));
+}
+
+export function applied(objects: readonly Manifest[], edits: readonly Edit[]): Manifest[] {
+  const results = new Map(edits.map(({ before, after }) => [before, after ?? []]));
+  return objects.flatMap((object) => results.get(object) ?? object);
+}
+
+/** The install with the edits made. Warnings about a removed object go with it, and the manager keeps its role under a new name. */
+export function withEdits({ objects, warnings, context }: Staged, edits: readonly Edit[]): Staged {
+  const removed = new Set(edits.filter(({ after }) => !after).map(({ before }) => nameOf(before)));
+  const workload = context.manager && findManagerWorkload(objects, context);
+  const own = edits.find(({ before }) => before === workload);
+  const manager = own ? own.after && { ...context.manager!, deployment: own.after.metadata.name } : context.manager;
+  return {
+    objects: applied(objects, edits),
+    warnings: warnings.filter(({ place }) => !removed.has(place.split(' ')[0]!)),
+    context: { ...context, manager },
+  };
 }

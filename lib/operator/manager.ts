@@ -3,8 +3,10 @@ import { clone, ensureObject, objectsAt } from '../base/json';
 import { edited, isKind, type Manifest } from '../kube/manifest';
 import { podSpecOf, podTemplateOf, serviceAccountOf } from '../kube/pods';
 import { newBinding, newRole, type PolicyRule } from '../kube/rbac/rules';
+import { requireManager } from './infer';
 import { restrictedSecurityContext, withPlus } from './plus';
-import type { ManagerProps, OperatorParts } from './props';
+import type { ManagerProps } from './props';
+import type { Transform } from './rendering';
 
 const LEADER_ELECTION: readonly PolicyRule[] = [
   {
@@ -79,12 +81,11 @@ export function rulesRoleName(name: string): string {
 }
 
 /** Gives the manager an account of its own with a token, its rules across the cluster, and a Role for its lease. */
-export function withPermissions(
-  objects: readonly Manifest[],
-  manager: Manifest,
-  name: string,
-  { rules, leaderElection }: OperatorParts,
-): Manifest[] {
+export const withPermissions: Transform = (objects, context) => {
+  const { name, parts } = context;
+  const { rules, leaderElection } = parts;
+  if (!parts.manager && !rules && !leaderElection) return objects;
+  const manager = requireManager(objects, context, 'rules');
   const { namespace } = manager.metadata;
   const account = serviceAccountOf(manager) === 'default' ? `${name}-controller-manager` : serviceAccountOf(manager)!;
   const grant = (stem: string, where: string | undefined, granted: readonly PolicyRule[]): Manifest[] => {

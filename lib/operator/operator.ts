@@ -7,12 +7,12 @@ import { notAccepted } from '../diagnostics/accept';
 import { identityOf, nameOf, type Manifest } from '../kube/manifest';
 import { constructsAmong, manifestsAmong, perInstallOf, readConstructs } from './adopt';
 import { checkOptions } from './check-options';
-import { carryEdits } from './edits';
+import { editsFor, withEdits } from './edits';
 import { ManifestObject } from './manifest-object';
 import type { Scope } from './options';
-import { render } from './pipeline';
+import { runChecks, runStages } from './pipeline';
 import type { OperatorProps } from './props';
-import type { Definition, Rendering, Variant } from './rendering';
+import type { Definition, Rendering, Staged, Variant } from './rendering';
 import { validateOptions } from './validate';
 
 const CODE_KEYS = [
@@ -30,7 +30,9 @@ export class Operator extends Construct {
   private readonly adopted = new Set<IConstruct>();
   private readonly handles = new Map<string, ManifestObject>();
   private definition: Definition;
-  private base: Rendering;
+  private base: Staged;
+  /** The checked install while nothing is patched or removed. */
+  private unedited?: Rendering;
   private made = 0;
 
   constructor(scope: Construct, id: string, props: OperatorProps) {
@@ -54,22 +56,22 @@ export class Operator extends Construct {
       labels: chart.labels,
       perInstall: perInstallOf(checked, this.node.path),
     };
-    this.base = render(this.definition);
+    this.base = runStages(this.definition);
     this.updateHandles();
     // Validation is the one step of a stock synth that runs after the app is complete and before objects are collected.
     this.node.addValidation({ validate: () => (this.refresh(), []) });
   }
 
   public get name(): string {
-    return this.base.name;
+    return this.base.context.name;
   }
 
   public get namespace(): string {
-    return this.base.namespace;
+    return this.base.context.namespace;
   }
 
   public get scope(): Scope {
-    return this.base.scope;
+    return this.base.context.scope;
   }
 
   /**
@@ -82,12 +84,12 @@ export class Operator extends Construct {
   }
 
   /**
-   * One of the operator's objects, to read or to patch. Patches reach every output.
+   * One of the operator's objects, to read, to patch, or to remove with `node.tryRemoveChild`. Each reaches every output.
    * @param namespace where several objects have this kind and name; by default the operator's
    */
   public object(kind: string, name: string, namespace?: string): ApiObject {
     this.refresh();
-    const all = [...this.handles.values()];
+    const all = [...this.handles.values()].filter((handle) => this.holds(handle));
     const named = all.filter((handle) => handle.kind === kind && handle.name === name);
     const found = named.find(({ manifest }) => manifest.metadata.namespace === (namespace ?? this.namespace));
     if (found ?? (namespace === undefined && named.length === 1)) return found ?? named[0]!;
@@ -108,21 +110,22 @@ export class Operator extends Construct {
   }
 
   /**
-   * This install, or the same operator in another, with the user's patches.
+   * This install, or the same operator in another, with what the user has patched or removed.
    * @internal
    */
   public render(variant?: Variant): Rendering {
     this.refresh();
-    const edits = this.base.objects.map((before) => ({
-      before,
-      after: this.handles.get(identityOf(before))!.current(),
-    }));
-    if (!variant) return { ...this.base, objects: edits.map(({ after }) => after) };
-    return carryEdits(
-      edits.filter(({ before, after }) => before !== after),
-      this.base,
-      render(this.definition, variant),
-    );
+    const edits = this.base.objects.flatMap((before) => {
+      const handle = this.handles.get(identityOf(before))!;
+      const after = this.holds(handle) ? handle.current() : undefined;
+      return after === before ? [] : [{ before, after }];
+    });
+    if (!variant && edits.length === 0) return (this.unedited ??= runChecks(this.base));
+    if (!variant) return runChecks(withEdits(this.base, edits));
+    const staged = runStages(this.definition, variant);
+    const warnings = [...staged.warnings];
+    const carried = editsFor(staged, edits, this.base, (warning) => warnings.push(warning));
+    return runChecks(withEdits({ ...staged, warnings }, carried));
   }
 
   /**
@@ -135,9 +138,15 @@ export class Operator extends Construct {
     const { objects: adopted, servers } = readConstructs(this.adopted);
     if (equal(adopted, this.definition.adopted) && equal(servers, this.definition.servers)) return;
     const definition = { ...this.definition, adopted, servers };
-    this.base = render(definition);
+    this.base = runStages(definition);
+    this.unedited = undefined;
     this.definition = definition;
     this.updateHandles();
+  }
+
+  /** False once the user has taken the object out with `node.tryRemoveChild`. */
+  private holds(handle: ManifestObject): boolean {
+    return this.node.tryFindChild(handle.node.id) === handle;
   }
 
   /** Takes a construct out of its chart, so that it comes out once, and transformed. */

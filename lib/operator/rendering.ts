@@ -50,9 +50,21 @@ export interface Rendering extends Install {
   readonly bundle?: BundleInfo;
 }
 
-/** What a transform knows. */
+/** Objects that were written for one namespace: those of the source, of constructs, or of `perInstall`. */
+export interface Input {
+  readonly objects: readonly Manifest[];
+  /** Absent where they stay as they are. */
+  readonly move?: { readonly from: string | undefined; readonly among: readonly Manifest[]; readonly reissued?: boolean };
+}
+
+/** What a stage or a check knows. */
 export interface Context extends Install {
   readonly name: string;
+  readonly version?: string;
+  readonly inputs: readonly Input[];
+  /** The parts that are written in code, with those of this install. */
+  readonly parts: OperatorParts;
+  readonly chartLabels: Readonly<Record<string, string>>;
   readonly options: OperatorOptions;
   /** The namespace that the source was written for, if any. */
   readonly sourceNamespace?: string;
@@ -70,7 +82,14 @@ export interface Context extends Install {
   readonly warn: Warn;
 }
 
-/** Gives new objects, and leaves those that it was given as they are. */
+/** An install that has passed the stages, and is still to be checked. */
+export interface Staged {
+  readonly objects: readonly Manifest[];
+  readonly warnings: readonly Problem[];
+  readonly context: Context;
+}
+
+/** A stage. It gives new objects, and leaves those that it was given as they are. */
 export type Transform = (objects: readonly Manifest[], context: Context) => readonly Manifest[];
 
 /** Warns of what is wrong with the finished objects. */
