@@ -78,6 +78,11 @@ export function checkOptions(options: OperatorOptions, document: Document): void
   for (const [name, image] of Object.entries(images.replace ?? {})) {
     checkImage(image, ['images', 'replace', name], document);
   }
+  const unexplained = options.accept?.findIndex(({ reason }) => reason.trim() === '') ?? -1;
+  if (unexplained !== -1) {
+    const path = ['accept', unexplained, 'reason'];
+    throw fail(path, `'${formatPath(path)}' is empty`, 'say why the warning is acceptable');
+  }
   if (options.grpcServer) checkGrpcOptions(options.grpcServer, ['grpcServer'], document);
 }
 

@@ -13,21 +13,34 @@ import type { Context, Definition, Input, Variant } from './rendering';
 import { movePodTemplates } from './stages/namespace/move';
 import { inferScope } from './stages/scope/scope';
 
-type Placement = Install & Pick<Context, 'options' | 'sourceNamespace' | 'sourceScope' | 'sourceWatched' | 'scopeAsked'>;
+type Placement = Install &
+  Pick<Context, 'options' | 'sourceNamespace' | 'sourceScope' | 'sourceWatched' | 'scopeAsked'>;
 
 export function contextOf(definition: Definition, variant: Variant, warn: Warn): Context {
   const { props, loaded, adopted } = definition;
   const bundle = props.sourceInfo?.bundle;
   const given = [...loaded, ...adopted];
-  const sourceNamespace = props.sourceInfo?.namespace ?? inferNamespace(given, new Resources(given), props.primaryDeployment);
-  const built = props.namespace ?? sourceNamespace ?? (isFromScratch(props) && props.name ? fitName(`${props.name}-system`) : 'default');
+  const sourceNamespace =
+    props.sourceInfo?.namespace ?? inferNamespace(given, new Resources(given), props.primaryDeployment);
+  const built =
+    props.namespace ??
+    sourceNamespace ??
+    (isFromScratch(props) && props.name ? fitName(`${props.name}-system`) : 'default');
   const placement = placementOf(props, optionsFor(props, variant, built, given), given, sourceNamespace, built);
   const { options, namespace, scope, watchNamespaces, keepClusterRules } = placement;
 
-  const { objects: made, servers, ...madeParts } = definition.perInstall({ namespace, scope, watchNamespaces, keepClusterRules });
+  const {
+    objects: made,
+    servers,
+    ...madeParts
+  } = definition.perInstall({ namespace, scope, watchNamespaces, keepClusterRules });
   const parts = { ...props, ...madeParts, warnings: [...(props.warnings ?? []), ...(madeParts.warnings ?? [])] };
   // With no options, objects that have no namespace stay so: `kubectl apply -n` may be meant to choose it.
-  const placed = Boolean(options.namespace ?? options.grpcServer) || placement.scopeAsked || isFromScratch(props) || adopted.length > 0;
+  const placed =
+    Boolean(options.namespace ?? options.grpcServer) ||
+    placement.scopeAsked ||
+    isFromScratch(props) ||
+    adopted.length > 0;
   const reissued = Boolean(options.certificates ?? bundle);
   const inputs: Input[] = [
     { objects: loaded, move: placed ? { from: sourceNamespace, among: given, reissued } : undefined },
@@ -55,7 +68,13 @@ function isFromScratch({ manager, rules, perInstall }: OperatorProps): boolean {
   return Boolean(manager ?? rules ?? perInstall);
 }
 
-function placementOf(props: OperatorProps, options: OperatorOptions, given: readonly Manifest[], sourceNamespace: string | undefined, built: string): Placement {
+function placementOf(
+  props: OperatorProps,
+  options: OperatorOptions,
+  given: readonly Manifest[],
+  sourceNamespace: string | undefined,
+  built: string,
+): Placement {
   const bundle = props.sourceInfo?.bundle;
   const namespace = options.namespace ?? built;
   const { scope: sourceScope, watched } = isFromScratch(props)
@@ -63,11 +82,20 @@ function placementOf(props: OperatorProps, options: OperatorOptions, given: read
     : inferScope(given, bundle, sourceManagerOf(given, props, sourceNamespace), props.watch);
   const sourceWatched = unique(watched.map((one) => (one === '' || one === sourceNamespace ? namespace : one)));
   const install = installOf(options, namespace, sourceScope, sourceWatched, bundle !== undefined);
-  const scopeAsked = options.scope !== undefined || install.scope !== sourceScope || Boolean(options.watch?.namespaces?.length || options.watch?.proxy);
+  const scopeAsked =
+    options.scope !== undefined ||
+    install.scope !== sourceScope ||
+    Boolean(options.watch?.namespaces?.length || options.watch?.proxy);
   return { ...install, options, sourceNamespace, sourceScope, sourceWatched, scopeAsked };
 }
 
-function identify(objects: readonly Manifest[], parts: OperatorParts, props: OperatorProps, sourceNamespace: string | undefined, built: string): Pick<Context, 'manager' | 'name' | 'version'> {
+function identify(
+  objects: readonly Manifest[],
+  parts: OperatorParts,
+  props: OperatorProps,
+  sourceNamespace: string | undefined,
+  built: string,
+): Pick<Context, 'manager' | 'name' | 'version'> {
   const namespace = sourceNamespace ?? built;
   const primary = props.primaryDeployment ?? (parts.manager && `${props.name}-controller-manager`);
   const manager = findManager(objects, namespace, primary, props.sourceInfo?.bundle?.package ?? props.name);
@@ -79,7 +107,12 @@ function identify(objects: readonly Manifest[], parts: OperatorParts, props: Ope
 }
 
 /** The options of another install. Where they mention the namespace that the operator is built for, that moves too. */
-function optionsFor(props: OperatorProps, variant: Variant, built: string, among: readonly Manifest[]): OperatorOptions {
+function optionsFor(
+  props: OperatorProps,
+  variant: Variant,
+  built: string,
+  among: readonly Manifest[],
+): OperatorOptions {
   const namespace = variant.namespace ?? built;
   const watched =
     variant.scope === 'cluster'

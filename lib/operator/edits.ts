@@ -57,19 +57,36 @@ type Objects = Pick<Staged, 'objects' | 'context'>;
 export function editsFor(target: Objects, edits: readonly Edit[], base: Objects, warn: Warn): Edit[] {
   if (edits.length === 0) return [];
   const [from, to] = [base.context, target.context];
-  const move = { from: from.namespace, to: to.namespace, among: base.objects, resources: from.resources, warn: (): void => {} };
+  const move = {
+    from: from.namespace,
+    to: to.namespace,
+    among: base.objects,
+    resources: from.resources,
+    warn: (): void => {},
+  };
   const lineages = groupBy(target.objects, (object) => lineageOf(object, to.namespace));
   const results = new Map<Manifest, Manifest | undefined>();
   for (const edit of edits) {
-    const [before = edit.before, after = edit.after] = moveNamespace([edit.before, ...(edit.after ? [edit.after] : [])], move);
+    const [before = edit.before, after = edit.after] = moveNamespace(
+      [edit.before, ...(edit.after ? [edit.after] : [])],
+      move,
+    );
     const lineage = edit.before.kind === 'Namespace' ? lineageOf(before, '') : lineageOf(edit.before, from.namespace);
     const related = lineages.get(lineage) ?? [];
-    const same = related.filter(({ kind, metadata }) => kind === before.kind && metadata.namespace === before.metadata.namespace);
-    const changesKind = from.scope !== to.scope && (isRole(before) || isBinding(before)) && (before.kind.startsWith('Cluster') || same.length === 0);
+    const same = related.filter(
+      ({ kind, metadata }) => kind === before.kind && metadata.namespace === before.metadata.namespace,
+    );
+    const changesKind =
+      from.scope !== to.scope &&
+      (isRole(before) || isBinding(before)) &&
+      (before.kind.startsWith('Cluster') || same.length === 0);
     const twins = changesKind ? related : same;
     for (const twin of twins) {
       const current = results.has(twin) ? results.get(twin) : twin;
-      results.set(twin, current && after && withOrigin(clone(replay(before, after, current)) as Manifest, originOf(twin)));
+      results.set(
+        twin,
+        current && after && withOrigin(clone(replay(before, after, current)) as Manifest, originOf(twin)),
+      );
     }
     if (twins.length === 0 && after) {
       warn({

@@ -114,4 +114,4 @@ export const withPermissions: Transform = (objects, context) => {
     ...(rules ? grant(`${name}-manager`, undefined, rules) : []),
     ...((leaderElection ?? rules !== undefined) ? grant(`${name}-leader-election`, namespace, LEADER_ELECTION) : []),
   ];
-}
+};

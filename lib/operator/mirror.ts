@@ -7,7 +7,8 @@ const ANY = '*';
 /** Each prefix with its mirror, the longest first. What is in a mirror already stays there. */
 function routesOf({ registry = {} }: ImageOptions): (readonly [prefix: string, mirror: string])[] {
   const given = Object.entries(typeof registry === 'string' ? { [ANY]: registry } : registry).map(
-    (pair) => pair.map((side) => side.replace(/\/$/, '').replace(/^index\.docker\.io/, 'docker.io')) as [string, string],
+    (pair) =>
+      pair.map((side) => side.replace(/\/$/, '').replace(/^index\.docker\.io/, 'docker.io')) as [string, string],
   );
   return [...given, ...given.map(([, mirror]) => [mirror, mirror] as const)].sort(([a], [b]) => b.length - a.length);
 }
@@ -18,7 +19,9 @@ export function mirrored(image: ImageReference, options: ImageOptions = {}): Ima
   const route = routesOf(options).find(([prefix]) => prefix === ANY || `${name}/`.startsWith(`${prefix}/`));
   if (!route || route[0] === route[1]) return image;
   const [prefix, mirror] = route;
-  const [host, ...path] = (mirror + name.slice(prefix === ANY ? qualified(image).host.length : prefix.length)).split('/');
+  const [host, ...path] = (mirror + name.slice(prefix === ANY ? qualified(image).host.length : prefix.length)).split(
+    '/',
+  );
   return { ...image, host, path: path.join('/') };
 }
 

@@ -24,7 +24,7 @@ import { withNamespaceMoved } from './stages/namespace/place';
 import { withPodTemplates } from './stages/pods/pod-template';
 import { withProvenance } from './stages/provenance';
 import { withoutAbsentGrants } from './stages/scope/absent-grants';
-import { inferScope, withScope } from './stages/scope/scope';
+import { withScope } from './stages/scope/scope';
 
 /** In order. Pod templates come after all that adds containers, and images after them, so that each reaches every container. */
 const STAGES: readonly Transform[] = [
@@ -76,6 +76,9 @@ export function runChecks({ objects, warnings, context }: Staged): Rendering {
   return {
     ...{ name, version, namespace, scope, watchNamespaces, keepClusterRules, options, manager, bundle, objects },
     warnings: [...new Map(found.map((warning) => [formatProblem(warning), warning])).values()],
-    grpcServers: context.servers.filter(({ placement }) => manager ?? placement === 'deployment').map((server) => placeOfServer(server, context)).filter(({ deployment }) => deployments.has(deployment)),
+    grpcServers: context.servers
+      .filter(({ placement }) => manager ?? placement === 'deployment')
+      .map((server) => placeOfServer(server, context))
+      .filter(({ deployment }) => deployments.has(deployment)),
   };
 }

@@ -54,7 +54,11 @@ export interface Rendering extends Install {
 export interface Input {
   readonly objects: readonly Manifest[];
   /** Absent where they stay as they are. */
-  readonly move?: { readonly from: string | undefined; readonly among: readonly Manifest[]; readonly reissued?: boolean };
+  readonly move?: {
+    readonly from: string | undefined;
+    readonly among: readonly Manifest[];
+    readonly reissued?: boolean;
+  };
 }
 
 /** What a stage or a check knows. */

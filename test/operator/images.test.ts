@@ -14,7 +14,12 @@ const deployment = (container = {}) => ({
     },
   },
 });
-const kiln = (spec) => ({ apiVersion: 'kiln.example.com/v1', kind: 'Kiln', metadata: { name: 'a', namespace: 'kiln' }, spec });
+const kiln = (spec) => ({
+  apiVersion: 'kiln.example.com/v1',
+  kind: 'Kiln',
+  metadata: { name: 'a', namespace: 'kiln' },
+  spec,
+});
 const configMap = (data) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a', namespace: 'kiln' }, data });
 const env = (values) => Object.entries(values).map(([name, value]) => ({ name, value }));
 const mirror = (objects, images: object = { registry: 'mirror.test' }) => rendered(objects, { images });
@@ -69,7 +74,9 @@ describe('an image that is split over fields', () => {
 
   test('is replaced in each of its fields', () => {
     const source = [deployment(), kiln({ agent: { repository: 'example.org/kiln', image: 'agent', version: '1' } })];
-    const result = mirror(source, { replace: { 'example.org/kiln/agent': `fork.example.com/a/b/patched:2@${DIGEST}` } });
+    const result = mirror(source, {
+      replace: { 'example.org/kiln/agent': `fork.example.com/a/b/patched:2@${DIGEST}` },
+    });
     const { repository, image, version } = result.one('Kiln').spec.agent;
     expect(`${repository}/${image}:${version}`).toBe(`fork.example.com/a/b/patched:2@${DIGEST}`);
   });
@@ -86,7 +93,10 @@ describe('an image that is split over fields', () => {
 
 describe('an image in a longer text', () => {
   test.each([
-    ['busImage: busd:2.9.1 # pinned\nport: db:5432\n', 'busImage: mirror.test/library/busd:2.9.1 # pinned\nport: db:5432\n'],
+    [
+      'busImage: busd:2.9.1 # pinned\nport: db:5432\n',
+      'busImage: mirror.test/library/busd:2.9.1 # pinned\nport: db:5432\n',
+    ],
     ['{"exporterImage": "acme/exporter:0.4"}', '{"exporterImage": "mirror.test/acme/exporter:0.4"}'],
     ['[a]\r\nsidecar_image = "example.org/s:1"\r\n', '[a]\r\nsidecar_image = "mirror.test/s:1"\r\n'],
     ['run --image example.org/s:1 --fast', 'run --image mirror.test/s:1 --fast'],
@@ -139,12 +149,18 @@ spec:
   versions:
   - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {image: {type: string, default: "acme/db:1"}}}}}
 `);
-  const places = mirror([deployment(), ...others]).warned('image-not-mirrored').map((line) => line.split(':')[0]);
+  const places = mirror([deployment(), ...others])
+    .warned('image-not-mirrored')
+    .map((line) => line.split(':')[0]);
   expect(places.sort()).toEqual(['CustomResourceDefinition/kilns.kiln.example.com', 'Secret/kiln/s']);
 });
 
 describe('a mapping of registries', () => {
-  const registry = { 'ghcr.io': 'mirror.test/ghcr', 'ghcr.io/acme': 'acme.test/', 'docker.io/library': 'mirror.test/official' };
+  const registry = {
+    'ghcr.io': 'mirror.test/ghcr',
+    'ghcr.io/acme': 'acme.test/',
+    'docker.io/library': 'mirror.test/official',
+  };
 
   test.each([
     ['ghcr.io/other/app:1', {}, 'mirror.test/ghcr/other/app:1'],
@@ -161,7 +177,9 @@ describe('a mapping of registries', () => {
   });
 
   test('refuses a key that is no host', () => {
-    expect(() => mirror([deployment()], { registry: { library: 'mirror.test' } })).toThrow(/'library' is not a registry/);
+    expect(() => mirror([deployment()], { registry: { library: 'mirror.test' } })).toThrow(
+      /'library' is not a registry/,
+    );
   });
 });
 
@@ -169,7 +187,10 @@ describe('a key of images.replace', () => {
   const two = [deployment({ env: env({ RELATED_IMAGE_OLD: 'example.com/kiln:1.0.0' }) })];
 
   test('with a tag replaces that version alone, ahead of a key without one', () => {
-    const replace = { 'example.com/kiln': 'fork.example.com/kiln', 'example.com/kiln:1.0.0': `example.com/kiln@${DIGEST}` };
+    const replace = {
+      'example.com/kiln': 'fork.example.com/kiln',
+      'example.com/kiln:1.0.0': `example.com/kiln@${DIGEST}`,
+    };
     expect(managerOf(mirror(two, { replace }))).toMatchObject({
       image: 'fork.example.com/kiln:2.0.0',
       env: env({ RELATED_IMAGE_OLD: `example.com/kiln@${DIGEST}` }),
@@ -184,6 +205,8 @@ describe('a key of images.replace', () => {
 
   test('that another key hides is an error', () => {
     const replace = { redis: 'a.example.com/redis', 'docker.io/library/redis': 'b.example.com/redis' };
-    expect(() => mirror([deployment({ image: 'redis:7' })], { replace })).toThrow(/docker\.io\/library\/redis.*'redis'/);
+    expect(() => mirror([deployment({ image: 'redis:7' })], { replace })).toThrow(
+      /docker\.io\/library\/redis.*'redis'/,
+    );
   });
 });

@@ -57,7 +57,12 @@ describe('a removed child', () => {
     const { operator } = widget({ scope: 'namespaced', version: '1.0.0' });
     expect(operator.node.tryRemoveChild(operator.object('Deployment', 'dashboard').node.id)).toBe(true);
     const outdir = scratch();
-    const { files } = writeOutputs(operator, { outdir, quiet: true, helm: {}, olm: { imageRepository: 'example.com/w' } });
+    const { files } = writeOutputs(operator, {
+      outdir,
+      quiet: true,
+      helm: {},
+      olm: { imageRepository: 'example.com/w' },
+    });
 
     expect(files.filter((file) => /^(helm|olm|split)\//.test(file)).length).toBeGreaterThan(10);
     expect(files.filter((file) => readFileSync(join(outdir, file), 'utf8').includes('dashboard'))).toEqual([]);
@@ -68,7 +73,10 @@ describe('a removed child', () => {
   test('takes along the Roles that stand for it in the other scope', () => {
     const { operator } = widget();
     const { name } = view(operator.render()).all('ClusterRoleBinding')[0].metadata;
-    const bindings = () => view(operator.render({ scope: 'namespaced' })).all('RoleBinding').map((one) => one.metadata.name);
+    const bindings = () =>
+      view(operator.render({ scope: 'namespaced' }))
+        .all('RoleBinding')
+        .map((one) => one.metadata.name);
     expect(bindings()).toContain(name);
     operator.node.tryRemoveChild(operator.object('ClusterRoleBinding', name).node.id);
     expect(bindings()).not.toContain(name);

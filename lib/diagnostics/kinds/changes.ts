@@ -5,5 +5,5 @@ export const CHANGES = {
   'pod-field-unknown':
     'A pod template or a patch sets a field, or gives a value, that Kubernetes 1.34 does not have. kubectl, Argo CD and Flux refuse an unknown field or drop it. Check its spelling and its indentation. Accept the warning if the field belongs to a newer Kubernetes that your clusters run.',
   'container-name-similar':
-    "A pod template adds a container whose name is very close to that of an existing one. Containers merge by name, so a misspelt name adds a second container and leaves the first unchanged. Correct the name, or accept the warning if you do want both.",
+    'A pod template adds a container whose name is very close to that of an existing one. Containers merge by name, so a misspelt name adds a second container and leaves the first unchanged. Correct the name, or accept the warning if you do want both.',
 } as const;

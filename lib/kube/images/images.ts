@@ -49,7 +49,9 @@ function judge(
   repositories?: ReadonlySet<string>,
 ): ImageSite['certainty'] | 'possible' | undefined {
   const { name, value, within } = setting;
-  if (OPEN_TAG.test(value)) return /image|img/i.test(`${name} ${within}`) && value.includes('/') ? 'possible' : undefined;
+  if (OPEN_TAG.test(value)) {
+    return /image|img/i.test(`${name} ${within}`) && value.includes('/') ? 'possible' : undefined;
+  }
   if (isPulled(setting)) return 'certain';
   const pinned = (image.tag ?? image.digest) !== undefined;
   // 'db:5432' is more often an address than an image.
@@ -88,7 +90,15 @@ function scan(settings: readonly Setting[], repositories?: ReadonlySet<string>):
         hints.push({ path, image });
       } else {
         const set = (changed: ImageReference): void => setting.set(formatImage(changed));
-        sites.push({ path, image, setting: within ?? name, certainty, inText: within !== undefined, split: false, set });
+        sites.push({
+          path,
+          image,
+          setting: within ?? name,
+          certainty,
+          inText: within !== undefined,
+          split: false,
+          set,
+        });
       }
     }
   }
@@ -121,7 +131,9 @@ function readable(object: Manifest): JsonObject {
   const defaultsOf = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(defaultsOf);
     if (!isObject(value)) return undefined;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, key === 'default' ? item : defaultsOf(item)]));
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, key === 'default' ? item : defaultsOf(item)]),
+    );
   };
   if (isCrd(object)) return { spec: defaultsOf(object.spec) };
   const data = isKind(object, 'Secret') ? at(object, 'data') : undefined;

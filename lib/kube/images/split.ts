@@ -58,7 +58,12 @@ function setName(fields: readonly Setting[], image: ImageReference, suffix: stri
 function siteOf(parts: Parts): { site: ImageSite; settings: Setting[] } | undefined {
   const names = [parts.registry, parts.repository, parts.image].filter((field) => field !== undefined);
   // A field that names a host needs none of those before it.
-  const fields = names.slice(Math.max(0, names.findLastIndex(({ value }) => parseImage(value)?.host)));
+  const fields = names.slice(
+    Math.max(
+      0,
+      names.findLastIndex(({ value }) => parseImage(value)?.host),
+    ),
+  );
   const named = parseImage(fields.map(({ value }) => value.replace(/\/$/, '')).join('/'));
   const [first, last] = [fields[0], fields.at(-1)];
   if (!named || !first || !last || last === parts.registry) return undefined;
@@ -75,7 +80,15 @@ function siteOf(parts: Parts): { site: ImageSite; settings: Setting[] } | undefi
     tag?.set((changed.tag ?? image.tag) + ownDigest);
     digest?.set(changed.digest ?? '');
   };
-  const site = { path: first.path, image, setting: first.name, certainty: 'likely', inText: false, split: true, set } as const;
+  const site = {
+    path: first.path,
+    image,
+    setting: first.name,
+    certainty: 'likely',
+    inText: false,
+    split: true,
+    set,
+  } as const;
   return { site, settings: fields };
 }
 

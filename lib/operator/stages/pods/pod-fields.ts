@@ -44,7 +44,12 @@ export function checkPodFields(patch: unknown, place: string, warn: Warn): void 
     const meant = known.find((one) => isTypoOf(name, one));
     if (meant) throw new OpsynthError(where(path), cause, `did you mean '${meant}'?`);
     const near = nearest(name, known);
-    warn({ place: where(path), cause, remedy: near ? `did you mean '${near}'?` : 'check it, and its indentation' });
+    warn({
+      id: 'pod-field-unknown',
+      place: where(path),
+      cause,
+      remedy: near ? `did you mean '${near}'?` : 'check it, and its indentation',
+    });
   };
 
   const check = (value: unknown, type: string, path: Path): void => {

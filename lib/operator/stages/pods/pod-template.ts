@@ -106,7 +106,12 @@ function checkContainers(old: Manifest, patched: Manifest, place: string, warn: 
     const meant = names.includes(name) ? undefined : names.find((one) => isTypoOf(name, one));
     if (meant) {
       const cause = `it adds a container '${name}', and leaves '${meant}' as it is`;
-      warn({ place, cause, remedy: 'correct the name, unless a further container is meant' });
+      warn({
+        id: 'container-name-similar',
+        place,
+        cause,
+        remedy: 'correct the name, unless a further container is meant',
+      });
     }
     const ports = objectsAt(container, 'ports')
       .map((port) => port.name)

@@ -1,0 +1,100 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { explain, writeOutputs } from '../../lib';
+import { explanations } from '../../lib/explain';
+import { scratch, writeFiles } from '../support/files';
+import { newOperator, objectsOf, warned } from '../support/operators';
+import { opsynth } from '../support/tools';
+
+const SOURCE = ['one', 'two']
+  .map(
+    (name) =>
+      `{apiVersion: v1, kind: ConfigMap, metadata: {name: ${name}, namespace: a}, data: {registry: example.org}}`,
+  )
+  .join('\n---\n');
+const rule = 'image-not-mirrored';
+const reason = 'Nothing is pulled from there.';
+const operatorWith = (accept) => newOperator({ objects: objectsOf(SOURCE), images: { registry: 'm.test' }, accept });
+const write = (accept, options = {}) =>
+  writeOutputs(operatorWith(accept), { outdir: scratch(), quiet: true, ...options });
+const places = (warnings) => warnings.map(({ id, place }) => `${id} ${place}`);
+
+describe('accept', () => {
+  test.each([
+    [undefined, []],
+    ['ConfigMap/one', [`${rule} ConfigMap/a/two`]],
+    ['ConfigMap/a/two', [`${rule} ConfigMap/a/one`]],
+  ])('with the object %s leaves %j', (object, left) => {
+    expect(places(operatorWith([{ rule, object, reason }]).warnings)).toEqual(left);
+    expect(places(write([{ rule, object, reason }]).warnings)).toEqual(left);
+  });
+
+  test.each([
+    [{ rule: 'image-not-mirored' }, rule],
+    [{ rule, object: 'ConfigMap/a/onf' }, 'ConfigMap/a/one'],
+    [{ rule, object: 'ConfigMap/b/one' }, 'ConfigMap/a/one'],
+  ])('reports %j, which matches nothing, and suggests %s', (entry, meant) => {
+    const { warnings } = write([{ ...entry, reason }]);
+    expect(warned(warnings, rule)).toHaveLength(2);
+    expect(warnings.at(-1)).toMatchObject({
+      id: 'accept-unused',
+      place: 'accept[0]',
+      remedy: expect.stringContaining(meant),
+    });
+  });
+
+  test("takes a caller's own id", () => {
+    const warnings = [{ id: 'mine', place: 'here', cause: 'a', remedy: 'b' }];
+    expect(newOperator({ objects: objectsOf(SOURCE), warnings, accept: [{ rule: 'mine', reason }] }).warnings).toEqual(
+      [],
+    );
+  });
+
+  test.each([{ rule }, { rule, reason: ' ' }])('needs a reason: %j', (entry) => {
+    expect(() => operatorWith([entry])).toThrow(/accept\[0\]\.reason/);
+  });
+});
+
+describe('strict', () => {
+  test('in the library throws, and writes nothing', () => {
+    const outdir = join(scratch(), 'dist');
+    expect(() => write([], { outdir, strict: true })).toThrow(/2 warnings/);
+    expect(existsSync(outdir)).toBe(false);
+    expect(write([{ rule, reason }], { outdir, strict: true }).files).not.toEqual([]);
+  });
+
+  test('in the command exits 1 until the warning is accepted', () => {
+    const cwd = scratch();
+    const config = 'source: in.yaml\nimages: {registry: m.test}\n';
+    writeFiles(cwd, { 'in.yaml': SOURCE, 'opsynth.yaml': config });
+    const refused = opsynth(['build', '--strict'], { cwd });
+    expect(refused.status).toBe(1);
+    expect(refused.stderr).toMatch(/^warning: ConfigMap\/a\/one, ConfigMap\/a\/two: .+; .+ \[image-not-mirrored\]\n$/);
+    expect(existsSync(join(cwd, 'dist'))).toBe(false);
+    expect(opsynth(['build'], { cwd }).status).toBe(0);
+    expect(opsynth(['build', '--check', '--strict'], { cwd }).status).toBe(1);
+
+    writeFiles(cwd, { 'opsynth.yaml': `${config}accept:\n- {rule: ${rule}, reason: ${reason}}\n` });
+    expect(opsynth(['build', '--check', '--strict'], { cwd })).toMatchObject({ status: 0, stderr: '' });
+  });
+});
+
+describe('explain', () => {
+  test('has whole sentences for every id', () => {
+    const wrong = [...explanations()].filter(
+      ([id, text]) => !/^[a-z0-9]+(-[a-z0-9]+)*$/.test(id) || !/\. .+\.$/s.test(text),
+    );
+    expect(wrong).toEqual([]);
+  });
+
+  test('knows the rules of review, and suggests an id', () => {
+    expect(explain('crd-removed')).toContain('breaking');
+    expect(() => explain('image-not-mirored')).toThrow(`'${rule}'`);
+  });
+
+  test('as a command prints the same text, and exits 2 for an unknown id', () => {
+    expect(opsynth(['explain', rule]).stdout.replaceAll('\n', ' ').trim()).toBe(explain(rule));
+    expect(opsynth(['explain']).stdout.split('\n')).toContain(rule);
+    expect(opsynth(['explain', 'nothing']).status).toBe(2);
+  });
+});
