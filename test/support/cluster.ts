@@ -1,11 +1,11 @@
 /** A real control plane on loopback: etcd, kube-apiserver and kube-controller-manager. With no kubelet, Pods stay Pending. */
-import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { request as httpsRequest } from 'node:https';
 import { join } from 'node:path';
 import { toYamlStream } from '../../lib/base/write-yaml';
-import { scratch, writeFiles } from './files';
-import { freePorts, startProcess, waitFor, type Server } from './processes';
+import { ControlPlane } from '../../lib/verify/server/control-plane';
+import { writeFiles } from './files';
+import { startProcess, waitFor, type Server } from './processes';
 import { describeWith, run, tool } from './tools';
 
 export type KubernetesVersion = '1.29' | '1.34';
@@ -16,6 +16,8 @@ export interface ClusterOptions {
   controllers?: boolean;
   /** Whether requests by ServiceAccounts are logged, for `auditEvents`. */
   audit?: boolean;
+  /** More flags for kube-apiserver, which replace those of the same name. */
+  flags?: readonly string[];
 }
 
 /** `describe`, skipped when the control plane's programs are missing. */
@@ -44,87 +46,42 @@ export class Cluster {
   /** The administrator's kubeconfig file. */
   kubeconfig: string;
   caFile: string;
-  readonly token = randomUUID();
+  token: string;
   private folder: string;
-  private etcdPort: number;
-  private etcd: Server;
-  private apiServer: Server;
+  private plane: ControlPlane;
   private controllers: Server;
 
   constructor(private readonly options: ClusterOptions = {}) {}
 
   async start() {
-    const key = generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'sec1', format: 'pem' });
-    this.folder = scratch({
-      'accounts.key': key,
-      'tokens.csv': `${this.token},root,root,system:masters\n`,
-      'audit.json': JSON.stringify(AUDIT_POLICY),
-    });
-    const [port, etcdPort, peerPort] = await freePorts(3);
-    Object.assign(this, {
-      port,
-      etcdPort,
-      url: `https://127.0.0.1:${port}`,
-      caFile: join(this.folder, 'certs/apiserver.crt'),
-    });
-    this.kubeconfig = this.kubeconfigFor({ token: this.token });
-    const [clients, peers] = [`http://127.0.0.1:${etcdPort}`, `http://127.0.0.1:${peerPort}`];
+    const { version = '1.34', audit, flags = [] } = this.options;
+    this.plane = new ControlPlane(
+      { etcd: tool('etcd'), apiServer: tool(`kube-apiserver-${version}`) },
+      {
+        files: { 'audit.json': JSON.stringify(AUDIT_POLICY) },
+        flags: [...(audit ? ['--audit-policy-file=audit.json', '--audit-log-path=audit.log'] : []), ...flags],
+      },
+    );
     try {
-      this.etcd = startProcess(tool('etcd'), [
-        `--data-dir=${this.folder}/etcd`,
-        `--listen-client-urls=${clients}`,
-        `--advertise-client-urls=${clients}`,
-        `--listen-peer-urls=${peers}`,
-        `--initial-advertise-peer-urls=${peers}`,
-        `--initial-cluster=default=${peers}`,
-        '--unsafe-no-fsync',
-      ]);
-      await this.startApiServer();
+      await this.plane.start();
+      const { url, port, caFile, token, folder } = this.plane;
+      Object.assign(this, { url, port, caFile, token, folder });
+      this.kubeconfig = this.kubeconfigFor({ token });
       if (this.options.controllers !== false) await this.startControllers();
     } catch (error) {
       await this.stop();
-      throw new Error(`${error.message}\n${this.apiServer?.log().slice(-2000)}`, { cause: error });
+      throw error;
     }
     return this;
   }
 
   async stop() {
-    await Promise.all([this.controllers, this.apiServer, this.etcd].map((server) => server?.stop()));
+    await this.controllers?.stop();
+    await this.plane?.stop();
   }
 
-  async restartApiServer() {
-    await this.apiServer.stop();
-    await this.startApiServer();
-  }
-
-  private async startApiServer() {
-    const { folder } = this;
-    this.apiServer = startProcess(tool(`kube-apiserver-${this.options.version ?? '1.34'}`), [
-      `--etcd-servers=http://127.0.0.1:${this.etcdPort}`,
-      `--cert-dir=${folder}/certs`,
-      `--secure-port=${this.port}`,
-      '--bind-address=127.0.0.1',
-      '--advertise-address=127.0.0.1',
-      '--endpoint-reconciler-type=none',
-      '--service-cluster-ip-range=10.96.0.0/16',
-      `--token-auth-file=${folder}/tokens.csv`,
-      '--authorization-mode=RBAC',
-      '--allow-privileged',
-      '--enable-priority-and-fairness=false',
-      `--service-account-key-file=${folder}/accounts.key`,
-      `--service-account-signing-key-file=${folder}/accounts.key`,
-      '--service-account-issuer=https://kubernetes.default.svc',
-      // No pod runs, so webhooks and APIServices have no endpoints: the server fails such calls at once, and dials nothing.
-      '--enable-aggregator-routing',
-      ...(this.options.audit
-        ? [`--audit-policy-file=${folder}/audit.json`, `--audit-log-path=${folder}/audit.log`]
-        : []),
-    ]);
-    await waitFor('the API server', async () => (await this.request('GET', '/readyz')).status === 200);
-    await waitFor(
-      'the default namespace',
-      async () => (await this.request('GET', '/api/v1/namespaces/default')).status === 200,
-    );
+  restartApiServer() {
+    return this.plane.restartApiServer();
   }
 
   private async startControllers() {
@@ -211,28 +168,8 @@ export class Cluster {
     body?: unknown,
     headers: object = {},
   ): Promise<{ status: number; body: any; headers: any }> {
-    return new Promise((resolve, reject) => {
-      const all = { authorization: `Bearer ${this.token}`, 'content-type': 'application/json', ...headers };
-      const call = httpsRequest(
-        this.url + path,
-        { method, ca: readFileSync(this.caFile), headers: all, agent: false },
-        (response) => {
-          const chunks = [];
-          response
-            .on('data', (chunk) => chunks.push(chunk))
-            .on('error', reject)
-            .on('end', () => {
-              const text = Buffer.concat(chunks).toString();
-              resolve({
-                status: response.statusCode,
-                headers: response.headers,
-                body: response.headers['content-type']?.includes('json') ? JSON.parse(text) : text,
-              });
-            });
-        },
-      );
-      call.on('error', reject).end(body === undefined || typeof body === 'string' ? body : JSON.stringify(body));
-    });
+    // kubectl blocks this process, which would then not see that the server has closed an idle connection.
+    return this.plane.request(method, path, body, { connection: 'close', ...headers });
   }
 
   /** Asks the API server whether a user, such as `system:serviceaccount:NS:NAME`, may do something. */
