@@ -78,7 +78,9 @@ export class ControlPlane {
       'tokens.csv': `${this.token},${ROOT_USER},${ROOT_USER},system:masters\n`,
       ...this.options.files,
     };
-    for (const [name, content] of Object.entries(files)) writeFileSync(join(this.folder, name), content, { mode: 0o600 });
+    for (const [name, content] of Object.entries(files)) {
+      writeFileSync(join(this.folder, name), content, { mode: 0o600 });
+    }
     this.etcd = this.sandbox.start(this.programs.etcd, [
       '--data-dir=etcd',
       `--listen-client-urls=${ETCD_CLIENTS}`,
@@ -108,7 +110,8 @@ export class ControlPlane {
   public async restartApiServer(): Promise<void> {
     await this.apiServer?.stop();
     this.apiServer = this.sandbox.start(this.programs.apiServer, this.flags());
-    const answers = async (path: string): Promise<boolean> => (await this.send('GET', path).catch(() => undefined))?.status === 200;
+    const answers = async (path: string): Promise<boolean> =>
+      (await this.send('GET', path).catch(() => undefined))?.status === 200;
     await this.until('kube-apiserver to be ready', () => answers('/readyz'));
     await this.until('the default namespace', () => answers('/api/v1/namespaces/default'));
   }
@@ -137,7 +140,11 @@ export class ControlPlane {
       this.checkRunning();
       if (performance.now() > deadline) {
         const cause = `waited ${PATIENCE_SECONDS} seconds for ${what}`;
-        throw new OpsynthError('kube-apiserver', cause, 'check that the machine has free memory, and run the command again');
+        throw new OpsynthError(
+          'kube-apiserver',
+          cause,
+          'check that the machine has free memory, and run the command again',
+        );
       }
       await sleep(POLL_MS);
     }
@@ -202,7 +209,10 @@ function jsonOf(value: unknown): string {
 
 /** The text in `299 - "text"`. */
 function warningText(header: string): string {
-  return Buffer.from(header, 'latin1').toString().replace(/^[^"]*"|"$/g, '').replace(/\\(.)/g, '$1');
+  return Buffer.from(header, 'latin1')
+    .toString()
+    .replace(/^[^"]*"|"$/g, '')
+    .replace(/\\(.)/g, '$1');
 }
 
 async function freePort(): Promise<number> {
