@@ -1,31 +1,22 @@
-import { objectAt, stringAt } from '../../base/json';
-import { clientConfigsOf, isKind, nameOf } from '../../kube/manifest';
-import { podSpecOf, serviceAccountOf } from '../../kube/pods';
+import { nameOf } from '../../kube/manifest';
+import { podSpecOf } from '../../kube/pods';
+import { referencesOf, Targets } from '../../kube/references';
 import type { Check } from '../rendering';
 
-export const checkReferences: Check = (objects, { warn, namespace }) => {
-  const present = new Set(
-    objects
-      .filter((object) => isKind(object, 'Service', 'ServiceAccount'))
-      .map(({ kind, metadata }) => `${kind}/${metadata.namespace ?? namespace}/${metadata.name}`),
-  );
+/** Operators often make their own Secrets and ConfigMaps, but seldom their accounts and Services. */
+export const checkReferences: Check = (objects, { warn, namespace: own }) => {
+  const targets = new Targets(objects);
   const hasWorkloads = objects.some(podSpecOf);
   for (const object of objects) {
-    const account = serviceAccountOf(object);
-    const needed = [
-      ...(account && account !== 'default'
-        ? [`ServiceAccount/${object.metadata.namespace ?? namespace}/${account}`]
-        : []),
-      ...(hasWorkloads ? clientConfigsOf(object) : []).flatMap((config) => {
-        const service = objectAt(config, 'service');
-        return service ? [`Service/${stringAt(service, 'namespace') ?? namespace}/${String(service.name)}`] : [];
-      }),
-    ];
-    for (const name of needed.filter((one) => !present.has(one))) {
+    for (const reference of referencesOf(object)) {
+      const { kind, name, namespace = own, optional, certainty } = reference;
+      const needed = kind === 'ServiceAccount' ? name !== 'default' : kind === 'Service' && hasWorkloads;
+      if (!needed || optional || certainty !== 'certain' || targets.of({ ...reference, namespace })) continue;
       warn({
+        id: 'reference-missing',
         place: nameOf(object),
-        cause: `it needs ${name}, which is not in the output`,
-        remedy: 'add it to the source, unless the operator or something else creates it',
+        cause: `it refers to ${kind}/${namespace}/${name}, which is not in the output`,
+        remedy: 'add that object to the source, unless the operator or something else creates it',
       });
     }
   }

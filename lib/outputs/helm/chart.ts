@@ -9,7 +9,8 @@ import { fitName } from '../../kube/names';
 import { isBuiltInGroup, resourceOfCrd } from '../../kube/resources';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
-import { HEADER, yamlOf, type Files } from '../output';
+import { markPrefixOf } from '../elsewhere';
+import { HEADER, type Files } from '../output';
 import { namespaceMarksOf, refusedAtFirst, warnOfHelm } from './cautions';
 import { ChartDraft, draftsOf, type ObjectDraft } from './draft';
 import { crdReadme, installCommand, notesOf, operatorReadme, sizeSentence, withSize, type Guide } from './guides';
@@ -52,7 +53,7 @@ export function helmFiles(operator: Operator, options: HelmOptions, reporter: Re
 export function helmCharts(operator: Operator, options: HelmOptions, reporter: Reporter): HelmChart[] {
   const base = operator.render();
   const metadata = metadataOf(base, options);
-  const marks = new Marks(base.objects.map(yamlOf));
+  const marks = new Marks(markPrefixOf(base));
   const installs = installsOf(operator, base, marks, reporter.warn);
   const { charts, reason } = new Charts(base, installs, marks, metadata).write(options.separateCrds ?? false);
 

@@ -1,11 +1,13 @@
 /** The installs that one chart covers: the operator in each scope, in a namespace that is still to be chosen. */
 import { formatProblem, OpsynthError, type Problem } from '../../base/errors';
-import { at, equal, isObject, objectAt, setKey, unique, visitStrings, type JsonObject } from '../../base/json';
+import { at, equal, isObject, objectAt, setKey, unique, type JsonObject } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
-import { copyOf, identityOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { copyOf, identityOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { isBinding, roleRefOf } from '../../kube/rbac/rules';
+import { visitText } from '../../kube/text';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
+import { Elsewhere } from '../elsewhere';
 import type { Marks } from './template/marks';
 import { Action } from './template/tree';
 
@@ -54,7 +56,7 @@ export function installsOf(operator: Operator, base: Rendering, marks: Marks, wa
     }
     return [];
   });
-  checkRelocation(first.objects, base, marks, warn);
+  checkRelocation(new Elsewhere(base, () => built), base, marks, warn);
   return [first, ...others];
 }
 
@@ -71,9 +73,8 @@ function reboundIn(rendering: Rendering, built: Rendering): Problem[] {
 }
 
 /** Code that makes parts for each install may hash, cut or sort by the namespace, which no template can follow. */
-function checkRelocation(marked: readonly Manifest[], base: Rendering, marks: Marks, warn: Warn): void {
-  const originals = new Map(base.objects.map((object) => [identityOf(object), object]));
-  const plain = (text: string): string => unique(text.replaceAll(marks.namespace, base.namespace).split(',')).join(',');
+function checkRelocation(elsewhere: Elsewhere, base: Rendering, marks: Marks, warn: Warn): void {
+  const plain = (text: string): string => unique(elsewhere.plain(text).split(',')).join(',');
   const same = (ours: unknown, theirs: unknown): boolean => {
     if (ours === theirs) return true;
     if (typeof ours === 'string' && typeof theirs === 'string') {
@@ -92,10 +93,7 @@ function checkRelocation(marked: readonly Manifest[], base: Rendering, marks: Ma
       Object.keys(ours).every((key) => !Object.hasOwn(theirs, key) || same(ours[key], theirs[key]))
     );
   };
-  const stale = marked.flatMap((object) => {
-    const original = originals.get(identityOf(object).replaceAll(marks.namespace, base.namespace));
-    return original && !same(object, original) ? [nameOf(original)] : [];
-  });
+  const stale = base.objects.filter((object) => !same(elsewhere.twinOf(object) ?? object, object)).map(nameOf);
   const cause =
     "a value in it is derived from the namespace's name (such as a hash), which Helm cannot compute again, so it differs from the YAML output";
   for (const place of stale) {
@@ -121,30 +119,26 @@ export function relocatable(object: Manifest, { watchNamespaces }: Rendering, bu
   const isSet = (names: readonly unknown[]): boolean =>
     names.length > 1 && names.includes(namespace) && unique(names).length === names.length;
   const lists: [holder: JsonObject, key: string, names: string[]][] = [];
-  visitStrings(
-    copy,
-    (text, path, parent) => {
-      if (!text.includes(namespace)) return text;
-      const key = String(path.at(-2));
-      if (
-        text === namespace &&
-        Array.isArray(parent) &&
-        isSet(parent) &&
-        parent.every((name) => typeof name === 'string' && /^[a-z0-9-]+$/.test(name))
-      ) {
-        const holder = objectAt(copy, ...path.slice(0, -2));
-        if (holder && (['values', 'matchNames'].includes(key) || equal(parent, watchNamespaces))) {
-          lists.push([holder, key, parent as string[]]);
-        }
+  visitText(copy, (text, path, parent) => {
+    if (!text.includes(namespace)) return text;
+    const key = String(path.at(-2));
+    if (
+      text === namespace &&
+      Array.isArray(parent) &&
+      isSet(parent) &&
+      parent.every((name) => typeof name === 'string' && /^[a-z0-9-]+$/.test(name))
+    ) {
+      const holder = objectAt(copy, ...path.slice(0, -2));
+      if (holder && (['values', 'matchNames'].includes(key) || equal(parent, watchNamespaces))) {
+        lists.push([holder, key, parent as string[]]);
       }
-      return text.replace(/(?<![\w.-])[a-z0-9-]+(?:,[a-z0-9-]+)+(?![\w.-])/g, (list) => {
-        const names = list.split(',');
-        const counts = isSet(names) && (equal(names, watchNamespaces) || names.includes(builtIn));
-        return counts ? marks.markFor(`(${distinct(names)} | join ",")`) : list;
-      });
-    },
-    (key) => key === 'schema' && isCrd(copy),
-  );
+    }
+    return text.replace(/(?<![\w.-])[a-z0-9-]+(?:,[a-z0-9-]+)+(?![\w.-])/g, (list) => {
+      const names = list.split(',');
+      const counts = isSet(names) && (equal(names, watchNamespaces) || names.includes(builtIn));
+      return counts ? marks.markFor(`(${distinct(names)} | join ",")`) : list;
+    });
+  });
   for (const [holder, key, names] of lists) holder[key] = new Action(`${distinct(names)} | toJson`);
   const data = isKind(copy, 'Secret') ? (objectAt(copy, 'data') ?? {}) : {};
   for (const key of Object.keys(data)) {

@@ -1,14 +1,13 @@
 /** Makes the output folder a kustomize base, whose namespace an overlay can change without leaving a reference behind. */
-import { at, isObject, visitStrings, type JsonObject, type Path } from '../../base/json';
+import { at, isObject, type JsonObject, type Path } from '../../base/json';
 import { toYaml } from '../../base/write-yaml';
-import { groupOf, identityOf, isCrd, type Manifest } from '../../kube/manifest';
+import { groupOf, type Manifest } from '../../kube/manifest';
 import { podTemplateOf } from '../../kube/pods';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
+import { Elsewhere } from '../elsewhere';
 import { HEADER, type Files } from '../output';
 
-/** A namespace that no source mentions: wherever it shows in a variant, the operator's namespace stands. */
-const MARK = 'opsynth-mark-7f3a';
 const DELIMITERS = ['.', '/', '=', ':', ',', ' ', '"', "'", '\n'];
 
 function kustomization(resource: string): string {
@@ -23,11 +22,8 @@ export function kustomizeFiles(operator: Operator, base: Rendering, combinedFile
   const anchor = inhabitants.find(podTemplateOf) ?? inhabitants[0];
   if (!anchor) return files;
   const source = { ...selectorOf(anchor), fieldPath: 'metadata.namespace' };
-  const originals = new Map(base.objects.map((object) => [identityOf(object), object]));
-  const targets = operator.render({ namespace: MARK }).objects.flatMap((marked) => {
-    const original = originals.get(identityOf(marked).replaceAll(MARK, base.namespace));
-    return original ? targetsIn(marked, original) : [];
-  });
+  const elsewhere = new Elsewhere(base, (namespace) => operator.render({ namespace }));
+  const targets = base.objects.flatMap((object) => targetsIn(object, elsewhere));
   const transformer = {
     apiVersion: 'builtin',
     kind: 'ReplacementTransformer',
@@ -50,29 +46,17 @@ function selectorOf(object: Manifest): JsonObject {
 }
 
 /** One target for each place where the namespace stands whole, or between two like delimiters. Names stay: other fields refer to them. */
-function targetsIn(marked: Manifest, original: Manifest): JsonObject[] {
-  const targets: JsonObject[] = [];
-  visitStrings(
-    marked,
-    (text, path) => {
-      if (
-        !text.includes(MARK) ||
-        (path[0] === 'metadata' && path.length === 2) ||
-        typeof at(original, ...path) !== 'string'
-      ) {
-        return;
-      }
-      const target = { select: selectorOf(original), fieldPaths: [fieldPathOf(original, path)] };
-      if (text === MARK) targets.push(target);
-      for (const delimiter of text === MARK ? [] : DELIMITERS) {
-        text
-          .split(delimiter)
-          .forEach((part, index) => part === MARK && targets.push({ ...target, options: { delimiter, index } }));
-      }
-    },
-    (key) => key === 'schema' && isCrd(marked),
-  );
-  return targets;
+function targetsIn(object: Manifest, elsewhere: Elsewhere): JsonObject[] {
+  return elsewhere.placesIn(object).flatMap(({ path, text }) => {
+    if (typeof at(object, ...path) !== 'string') return [];
+    const target = { select: selectorOf(object), fieldPaths: [fieldPathOf(object, path)] };
+    if (text === elsewhere.namespace) return [target];
+    return DELIMITERS.flatMap((delimiter) =>
+      text
+        .split(delimiter)
+        .flatMap((part, index) => (part === elsewhere.namespace ? [{ ...target, options: { delimiter, index } }] : [])),
+    );
+  });
 }
 
 /** Containers and variables go by name, since an overlay's patches reorder them. */

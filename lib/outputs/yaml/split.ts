@@ -1,19 +1,12 @@
 /** A namespaced install in two halves: what a cluster administrator applies, and what a namespace's admin does. */
-import { stringsAt, unique, visitStrings } from '../../base/json';
+import { stringsAt, unique } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Reporter } from '../../diagnostics/report';
 import { refusedBy } from '../../kube/admission';
-import {
-  clientConfigsOf,
-  groupOf,
-  isCrd,
-  isKind,
-  isWebhookConfiguration,
-  nameOf,
-  type Manifest,
-} from '../../kube/manifest';
+import { clientConfigsOf, groupOf, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../kube/manifest';
 import type { PolicyRule } from '../../kube/rbac/rules';
 import { isBuiltInGroup } from '../../kube/resources';
+import { visitText } from '../../kube/text';
 import type { Rendering } from '../../operator/rendering';
 import { halvesOf, type Halves } from '../../operator/tenant/halves';
 import { manifestFile, type Files } from '../output';
@@ -74,15 +67,11 @@ function servesOneTenant(object: Manifest, { namespace }: Rendering): boolean {
   const { name, namespace: home } = object.metadata;
   if (home === namespace || name.includes(namespace) || clientConfigsOf(object).length > 0) return false;
   let named = false;
-  visitStrings(
-    object,
-    (text, path) => {
-      const whole = text === namespace && path.at(-1) === 'namespace';
-      named ||=
-        whole || text.includes(`.${namespace}.svc`) || (path[1] === 'annotations' && text.startsWith(`${namespace}/`));
-    },
-    (key) => key === 'schema' && isCrd(object),
-  );
+  visitText(object, (text, path) => {
+    const whole = text === namespace && path.at(-1) === 'namespace';
+    named ||=
+      whole || text.includes(`.${namespace}.svc`) || (path[1] === 'annotations' && text.startsWith(`${namespace}/`));
+  });
   return named;
 }
 

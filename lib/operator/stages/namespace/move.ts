@@ -9,7 +9,6 @@ import {
   objectsAt,
   stringAt,
   visitStrings,
-  type JsonObject,
   type Path,
 } from '../../../base/json';
 import { listed } from '../../../base/words';
@@ -19,7 +18,9 @@ import { isSharedNamespace } from '../../../kube/names';
 import { podLabelsOf, serviceAccountOf } from '../../../kube/pods';
 import { selects } from '../../../kube/selectors';
 import { isBinding, isRole, roleRefOf, Roles } from '../../../kube/rbac/rules';
+import { referencesOf } from '../../../kube/references';
 import { isBuiltInGroup, type Resources } from '../../../kube/resources';
+import { settingOf, visitText } from '../../../kube/text';
 import type { OperatorOptions } from '../../options';
 import { hasInjectedCa, isCaBundle } from '../certificates';
 import {
@@ -33,7 +34,7 @@ import {
   type TextMove,
 } from './text';
 
-export interface Move {
+export interface NamespaceMove {
   /** Objects with no namespace count as being here. */
   readonly from: string | undefined;
   readonly to: string;
@@ -72,7 +73,7 @@ function ownedIn(objects: readonly Manifest[], from: string | undefined): Owned 
   };
 }
 
-export function moveNamespace(objects: readonly Manifest[], move: Move): Manifest[] {
+export function moveNamespace(objects: readonly Manifest[], move: NamespaceMove): Manifest[] {
   if (objects.length === 0) return [];
   const { from, to, among, resources, warn } = move;
   const shared = move.ownedOnly ?? (from !== undefined && isSharedNamespace(from));
@@ -105,14 +106,7 @@ export function moveNamespace(objects: readonly Manifest[], move: Move): Manifes
   return objects.map((object) =>
     edited(object, (copy) => {
       if (belongsHere(object)) copy.metadata.namespace = to;
-      moveSubjects(copy, object.metadata.namespace, from, to, owned);
-      for (const service of clientConfigsOf(copy)
-        .map((config) => config.service)
-        .filter(isObject)) {
-        if ((service.namespace ?? from) === from && (!shared || owned.services.has(String(service.name)))) {
-          service.namespace = to;
-        }
-      }
+      moveReferences(copy, object, { from, to, shared, owned });
       if (!text) return;
       if (isKind(copy, 'Namespace')) renameNamespace(copy, text);
       moveSelectors(copy, text, among);
@@ -143,18 +137,18 @@ function renameNamespace({ metadata }: Manifest, { from, to }: TextMove): void {
   }
 }
 
-function moveSubjects(
-  object: Manifest,
-  boundIn: string | undefined,
-  from: string | undefined,
-  to: string,
-  owned: Owned,
-): void {
-  if (!isBinding(object)) return;
-  for (const subject of objectsAt(object, 'subjects')) {
-    if (subject.kind !== 'ServiceAccount' || !owned.accounts.has(String(subject.name))) continue;
-    const follows = !subject.namespace && object.metadata.namespace === to;
-    if (!follows && (subject.namespace || boundIn || from) === from) subject.namespace = to;
+/** The fields that give the namespace of an object beside its name. Names inside text are moved with the rest of it. */
+function moveReferences(copy: Manifest, original: Manifest, move: Omit<TextMove, 'from'> & { from?: string }): void {
+  const { from, to, shared, owned } = move;
+  if (!isBinding(copy) && clientConfigsOf(copy).length === 0) return;
+  for (const { kind, name, namespace, qualified, path, setNamespace } of referencesOf(copy)) {
+    // Without a namespace of its own, it means its holder's.
+    if (path.at(-1) !== 'name' || (!qualified && copy.metadata.namespace === to)) continue;
+    const ours =
+      kind === 'ServiceAccount'
+        ? owned.accounts.has(name)
+        : kind === 'Service' && (!shared || owned.services.has(name));
+    if (ours && (qualified ? namespace : (original.metadata.namespace ?? from)) === from) setNamespace?.(to);
   }
 }
 
@@ -189,15 +183,6 @@ function moveSelectors(object: Manifest, { from, to, shared }: TextMove, among: 
   visit(object);
 }
 
-/** The name that a string goes by: its key, its variable's name, or the flag before it. */
-function settingOf(path: Path, parent: JsonObject | unknown[]): string {
-  const key = path.at(-1)!;
-  if (typeof key === 'string') return key === 'value' ? (stringAt(parent, 'name') ?? key) : key;
-  if (path.at(-2) !== 'args' && path.at(-2) !== 'command') return String(path.at(-2));
-  const before = stringAt(parent, key - 1) ?? '';
-  return /^-[\w.-]+$/.test(before) ? (before === '-n' ? 'namespace' : before) : '';
-}
-
 function moveText(object: Manifest, move: TextMove): void {
   const custom = !isBuiltInGroup(groupOf(object));
   const namespaceRules = new Set<unknown>(
@@ -207,7 +192,7 @@ function moveText(object: Manifest, move: TextMove): void {
           .map((rule) => rule.resourceNames)
       : [],
   );
-  visitStrings(
+  visitText(
     object,
     (text, path, parent) => {
       if (!text.includes(move.from)) return text;
@@ -233,8 +218,7 @@ function moveText(object: Manifest, move: TextMove): void {
         namesNamespace(setting) && ours && !path.includes('namespaceSelector') ? moveList(text, setting, move) : text;
       return moveSettings(moveQualifiedName(moveNames(whole, move), setting, move), move);
     },
-    (key, path) =>
-      isProse(object, key, path) || (isCrd(object) && key === 'schema') || (isKind(object, 'Secret') && key === 'data'),
+    (key, path) => isProse(object, key, path) || (isKind(object, 'Secret') && key === 'data'),
   );
 }
 

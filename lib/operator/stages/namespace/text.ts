@@ -1,4 +1,5 @@
 /** Finds and moves the mentions of a namespace inside text: arguments, variables, configuration files. */
+import { escapeRegExp } from '../../../kube/text';
 
 /** What the package owns in its namespace, by name. */
 export interface Owned {
@@ -18,10 +19,6 @@ export interface TextMove {
 /** A name that holds 'namespace' or ends in 'ns', then '=', ':' or a space, then a list of words. */
 const SETTING =
   /(?<![\w.-])((?=[\w.-]{0,100}(?:namespace|[-_.]ns\b))[\w.-]+)(["']?[ \t]*(?:=~?|:)[ \t]*["']?| +["']?)(\w[\w,-]*)(?![\w,-]|\.\w|\/)/gi;
-
-function escaped(text: string): string {
-  return text.replace(/[^\w-]/g, '\\$&');
-}
 
 /** Whether a flag, variable or key is named as one that holds namespaces. */
 export function namesNamespace(name: string): boolean {
@@ -46,7 +43,7 @@ export function moveList(list: string, setting: string, { from, to, shared }: Te
 export function moveNames(text: string, move: TextMove): string {
   const { from, to, shared, owned } = move;
   if (!text.includes(from)) return text;
-  const namespace = escaped(from);
+  const namespace = escapeRegExp(from);
   return text
     .replace(
       new RegExp(`(?<![\\w-])([\\w*-]{1,63}|\\$\\(\\w{1,63}\\))\\.${namespace}(\\.svc)?(?![\\w-])(?=(\\.\\w)?)`, 'g'),
@@ -65,7 +62,7 @@ export function moveNames(text: string, move: TextMove): string {
 
 /** Moves `namespace/name`, alone or as a flag's value, where the package owns that name or a CA is taken from it. */
 export function moveQualifiedName(text: string, setting: string, { from, to, shared, owned }: TextMove): string {
-  const found = new RegExp(`^(-[\\w.-]+=)?${escaped(from)}/([\\w.-]+)$`).exec(text);
+  const found = new RegExp(`^(-[\\w.-]+=)?${escapeRegExp(from)}/([\\w.-]+)$`).exec(text);
   const ours = found && (owned.objects.has(found[2]!) || (!shared && setting.includes('inject-ca-from')));
   return ours && !/image/i.test(found[1] ?? setting) ? `${found[1] ?? ''}${to}/${found[2]}` : text;
 }
@@ -83,7 +80,7 @@ export function moveSettings(text: string, move: TextMove): string {
 export function mentions(text: string, key: string, from: string): boolean {
   if (!text.includes(from)) return false;
   const word = new RegExp(
-    `(?:(?<![\\w/-])|(?<=namespaces/))${escaped(from)}(?![\\w-])(?!\\.(?!svc|pod)[\\w$]|:v?\\d+\\.)`,
+    `(?:(?<![\\w/-])|(?<=namespaces/))${escapeRegExp(from)}(?![\\w-])(?!\\.(?!svc|pod)[\\w$]|:v?\\d+\\.)`,
   );
   // In a label selector such as 'app=name', it is the operator's name.
   if (from !== 'default') {

@@ -65,7 +65,7 @@ class Narrowing {
     }
     this.checkLease();
     this.checkOffered(bound);
-    return followRenames(this.made, renamed, /^clusterroles$/, /role/i);
+    return followRenames(this.made, renamed, /^ClusterRole$/);
   }
 
   /** A bundle's ClusterRoles stay as OLM installs them, apart from those made from `permissions`. */

@@ -26,7 +26,7 @@ function changeWebhooks(
       objectsAt(copy, 'webhooks').forEach(change);
     });
   });
-  return followRenames(changed, renamed, /webhookconfigurations$/, /webhook/i);
+  return followRenames(changed, renamed, /WebhookConfiguration$/);
 }
 
 export const narrowWebhooks: Transform = (objects, context) => {

@@ -26,17 +26,13 @@ export function escapeMisread(text: string): string {
 export class Marks {
   /** A valid name, so that an operator can be rendered into it. */
   public readonly namespace: string;
-  private readonly prefix: string;
   private readonly expressions = new Map<string, string>();
   private readonly marks = new Map<string, string>();
   private readonly any: RegExp;
   private readonly special: RegExp;
 
-  /** @param texts all the source's text, so that no mark is a word of it */
-  constructor(texts: readonly string[]) {
-    let serial = 0;
-    while (texts.some((text) => text.includes(`opsynth${serial}mark`))) serial++;
-    this.prefix = `opsynth${serial}mark`;
+  /** @param prefix from `markPrefixOf`. The first mark is the placeholder of `Elsewhere`. */
+  constructor(private readonly prefix: string) {
     this.any = new RegExp(`(${this.prefix}\\d+x)`);
     this.special = new RegExp(`\\{{2,}|\\{(?=${this.prefix})|${this.prefix}\\d+x`, 'g');
     this.namespace = this.markFor(RELEASE_NAMESPACE);

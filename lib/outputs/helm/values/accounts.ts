@@ -1,8 +1,7 @@
 /** The `serviceAccount` values. An account belongs to the first workload that runs as it, and a new name reaches every reference. */
-import { at, objectsAt, stringAt, stringsAt, visitStrings, type JsonObject } from '../../../base/json';
-import { annotationOf, copyOf, isKind, type Manifest } from '../../../kube/manifest';
-import { containersOf, podSpecOf, serviceAccountOf } from '../../../kube/pods';
-import { isBinding, isRole } from '../../../kube/rbac/rules';
+import { copyOf, isKind, type Manifest } from '../../../kube/manifest';
+import { podSpecOf, serviceAccountOf } from '../../../kube/pods';
+import { referencesOf } from '../../../kube/references';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import { quoted } from '../template/marks';
 import { when } from '../template/tree';
@@ -32,8 +31,6 @@ interface Account {
 export type Accounts = ReadonlyMap<string, Account>;
 
 const NAME = { type: 'string', maxLength: 253, pattern: '^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$' };
-const NAMES_ACCOUNT = /service[-_]?account/i;
-const TOKEN_OF = 'kubernetes.io/service-account.name';
 
 function keyOf(name: unknown, namespace: unknown): string {
   return `${String(namespace)}/${String(name)}`;
@@ -108,61 +105,23 @@ function newAccount({ installs }: ChartDraft, name: string, namespace: string | 
 
 /** Changes the object, and gives it back. */
 export function renameAccounts(object: Manifest, accounts: Accounts): Manifest {
-  const find = (name: unknown, namespace?: unknown): Account | undefined =>
-    accounts.get(keyOf(name, namespace || object.metadata.namespace));
-  const renameField = (holder: JsonObject, field: string, namespace?: unknown): void => {
-    const account = holder[field] === undefined ? undefined : find(holder[field], namespace);
-    if (account) holder[field] = account.mark;
-  };
-  visitStrings(object, (text, path) => {
-    // An account's annotations are parts of a template by now.
-    if (!text.includes('system:serviceaccount:') || (isKind(object, 'ServiceAccount') && path[0] === 'metadata')) {
-      return text;
-    }
-    return text.replace(
-      /(?<=system:serviceaccount:([\w-]+):)[\w.-]+/g,
-      (name, namespace: string) => find(name, namespace)?.mark ?? name,
-    );
-  });
-  if (isKind(object, 'ServiceAccount')) renameField(object.metadata, 'name');
-  if (isKind(object, 'Secret') && annotationOf(object, TOKEN_OF)) renameField(object.metadata.annotations!, TOKEN_OF);
-  for (const subject of isBinding(object) ? objectsAt(object, 'subjects') : []) {
-    if (subject.kind === 'ServiceAccount') renameField(subject, 'name', subject.namespace);
-  }
-  for (const rule of isRole(object) ? objectsAt(object, 'rules') : []) {
-    const about = stringsAt(rule, 'resources');
-    if (!Array.isArray(rule.resourceNames) || !about.every((resource) => resource.startsWith('serviceaccounts'))) {
-      continue;
-    }
+  const { metadata } = object;
+  const own = isKind(object, 'ServiceAccount');
+  for (const { kind, name, namespace, path, certainty, ambiguous, setName } of referencesOf(object)) {
+    // An account's annotations are parts of a template by now. Where a setting says 'default', it seldom means an account of ours.
+    const skipped = (own && path[0] === 'metadata') || (certainty === 'likely' && name === 'default');
+    if (kind !== 'ServiceAccount' || ambiguous || skipped) continue;
     // A ClusterRole names an account of any namespace.
-    const anywhere = (name: unknown): Account | undefined =>
-      [...accounts.values()].find((account) => account.name === name);
-    rule.resourceNames = rule.resourceNames.map(
-      (name: unknown) => (object.metadata.namespace ? find(name) : anywhere(name))?.mark ?? name,
-    );
+    const account = namespace
+      ? accounts.get(keyOf(name, namespace))
+      : [...accounts.values()].find((one) => one.name === name);
+    if (account) setName(account.mark);
   }
-
+  if (own) metadata.name = accounts.get(keyOf(metadata.name, metadata.namespace))?.mark ?? metadata.name;
   const pod = podSpecOf(object);
-  if (!pod) return object;
-  const unnamed = !pod.serviceAccountName && !pod.serviceAccount ? find('default') : undefined;
-  if (unnamed) pod.serviceAccountName = when(`if ${unnamed.given}`, unnamed.mark, pod.serviceAccountName);
-  else for (const field of ['serviceAccountName', 'serviceAccount']) renameField(pod, field);
-  // Where a setting says 'default', it seldom means the account that this pod runs as.
-  const named = (name: string | undefined): string | undefined =>
-    name === undefined || name === 'default' ? undefined : find(name)?.mark;
-  for (const container of containersOf(object)) {
-    for (const variable of objectsAt(container, 'env')) {
-      if (variable.value && NAMES_ACCOUNT.test(String(variable.name))) {
-        variable.value = named(stringAt(variable, 'value')) ?? variable.value;
-      }
-    }
-    for (const words of [container.command, container.args].filter(Array.isArray)) {
-      visitStrings(words, (word, [index]) => {
-        const [, option = '', value = ''] = /^(-[^=]*=)?(.*)$/s.exec(word) ?? [];
-        const setting = option || /^-[^=]*$/.exec(String(at(words, Number(index) - 1)))?.[0];
-        return NAMES_ACCOUNT.test(setting ?? '') ? option + (named(value) ?? value) : word;
-      });
-    }
+  const unnamed = accounts.get(keyOf('default', metadata.namespace));
+  if (pod && unnamed && !pod.serviceAccountName && !pod.serviceAccount) {
+    pod.serviceAccountName = when(`if ${unnamed.given}`, unnamed.mark, pod.serviceAccountName);
   }
   return object;
 }

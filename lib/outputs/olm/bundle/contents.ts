@@ -1,6 +1,6 @@
 /** Sorts an install into what a ClusterServiceVersion declares, what a bundle carries as it is, and what must be applied beside it. */
 import type { Problem } from '../../../base/errors';
-import { at, formatPath, objectsAt, stringsAt, visitStrings, type JsonObject } from '../../../base/json';
+import { at, formatPath, objectsAt, stringsAt, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
 import { edited, groupOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
 import { isSharedNamespace } from '../../../kube/names';
@@ -18,7 +18,7 @@ import { keepUnknownFields } from './legacy-crds';
 import { installModesOf, isAsPublished } from './modes';
 import { takePermissions, type Grants } from './permissions';
 import { modesWithConversion, takeServers, type Servers } from './servers';
-import { ELSEWHERE, type Views } from './views';
+import type { Views } from './views';
 
 /** The kinds that OLM v0 and v1 both install from a bundle, by API group. */
 const CARRIED = new Map([
@@ -120,7 +120,7 @@ function takeNamespace(draft: BundleDraft): Manifest | undefined {
   const { namespace } = draft.views.built;
   const [own] = draft.leftOf((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
   if (own) return (draft.left.delete(own), own);
-  const made = draft.views.elsewhere({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+  const made = draft.views.elsewhere.twinOf({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
   return made && !isSharedNamespace(namespace)
     ? edited(made, ({ metadata }) => (metadata.name = namespace))
     : undefined;
@@ -204,17 +204,13 @@ function isRefused(object: Manifest): boolean {
 /** Warns of each object that still names the operator's namespace. */
 function reportPins(draft: BundleDraft, { converted }: Servers): void {
   const { namespace } = draft.views.built;
+  const { elsewhere } = draft.views;
   for (const [object, form] of [...draft.deployments, ...draft.left]) {
-    const twin = converted.has(object.metadata.name) && isCrd(object) ? undefined : draft.views.elsewhere(object);
-    const fields: string[] = [];
-    visitStrings(
-      twin ?? [],
-      (text, path) => {
-        const kept = text.includes(ELSEWHERE) && text.replaceAll(ELSEWHERE, namespace) === at(form, ...path);
-        if (kept && !(path.length === 2 && path[0] === 'metadata')) fields.push(formatPath(path));
-      },
-      (key) => isCrd(object) && (key === 'schema' || key === 'validation'),
-    );
+    if (converted.has(object.metadata.name) && isCrd(object)) continue;
+    const fields = elsewhere
+      .placesIn(object)
+      .filter(({ path, text }) => elsewhere.plain(text) === at(form, ...path))
+      .map(({ path }) => formatPath(path));
     if (fields.length === 0) continue;
     const cause = `the namespace '${namespace}' is written into ${listed(fields, 3)}, and OLM does not change it`;
     draft.warn('olm-fixed-namespace', object, cause, 'install the bundle in that namespace');

@@ -14,8 +14,9 @@ import { listed } from '../../../base/words';
 import { nameOf, type Manifest } from '../../../kube/manifest';
 import { commandLineOf, containersOf, podSpecOf, podTemplateOf } from '../../../kube/pods';
 import { TARGET_NAMESPACES } from '../../../operator/stages/scope/watch';
+import type { Elsewhere } from '../../elsewhere';
 import type { BundleDraft } from './draft';
-import { ELSEWHERE, WATCHED } from './views';
+import { WATCHED } from './views';
 
 /** A value that OLM decides: how it shows in a variant, the pod's field that has it, and the variable that puts it in text. */
 interface Setting {
@@ -27,12 +28,12 @@ interface Setting {
 }
 
 /** The namespace is replaced only where it still stands. */
-function namespaceSetting(namespace: string): Setting {
+function namespaceSetting(elsewhere: Elsewhere): Setting {
   const placeOf = (word: string, position: number, ours: readonly unknown[]): number => {
-    const before = word.replaceAll(ELSEWHERE, namespace);
+    const before = elsewhere.plain(word);
     return ours[position] === before ? position : ours.indexOf(before);
   };
-  return { marker: ELSEWHERE, fieldPath: 'metadata.namespace', variable: 'OLM_INSTALL_NAMESPACE', placeOf };
+  return { marker: elsewhere.namespace, fieldPath: 'metadata.namespace', variable: 'OLM_INSTALL_NAMESPACE', placeOf };
 }
 
 /** A watch flag replaces ours, in either spelling, or is added. */
@@ -58,7 +59,7 @@ export function readsTargets(deployment: Manifest): boolean {
 }
 
 export function followOlm(draft: BundleDraft, followTargets: boolean): void {
-  const home = namespaceSetting(draft.views.built.namespace);
+  const home = namespaceSetting(draft.views.elsewhere);
   for (const [deployment, copy] of draft.deployments) {
     const tell = (fields: readonly string[], source: string): void => {
       if (fields.length > 0) {
@@ -68,7 +69,7 @@ export function followOlm(draft: BundleDraft, followTargets: boolean): void {
       }
     };
     if (followTargets) tell(follow(copy, draft.views.whenWatching(deployment), TARGETS), TARGET_NAMESPACES);
-    tell(follow(copy, draft.views.elsewhere(deployment), home), 'the namespace that OLM installs into');
+    tell(follow(copy, draft.views.elsewhere.twinOf(deployment), home), 'the namespace that OLM installs into');
     dropInherited(copy, objectAt(draft.views.built.bundle?.listing, 'metadata', 'annotations') ?? {});
     const lost = Object.keys(copy.metadata.annotations ?? {});
     if (lost.length > 0) {

@@ -1,14 +1,5 @@
 /** Hands a webhook server's Service and certificate over to OLM, which makes its own. */
-import {
-  at,
-  canonicalJson,
-  ensureObject,
-  objectAt,
-  objectsAt,
-  stringAt,
-  stringsAt,
-  type JsonObject,
-} from '../../../base/json';
+import { at, ensureObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
 import {
   annotate,
@@ -25,6 +16,7 @@ import { containersOf, podSpecOf, serviceAccountOf } from '../../../kube/pods';
 import { selects } from '../../../kube/selectors';
 import { bindsAccount, isBinding, Roles } from '../../../kube/rbac/rules';
 import { allows } from '../../../kube/rbac/access';
+import { mentionsName } from '../../../kube/references';
 import { pluralOf } from '../../../kube/resources';
 import {
   CERTIFICATE_MOUNTS,
@@ -192,9 +184,8 @@ function isNamed(draft: BundleDraft, name: string, owner: Manifest, calls: reado
       ([object]) => !replaced.has(object) && !isCrd(object) && !isKind(object, 'Certificate', 'Issuer', 'Service'),
     )
     .map(([, form]) => form);
-  const word = new RegExp(`(?<![\\w-])${name.replace(/[^\w-]/g, '\\$&')}(?![\\w-])`);
   return [...draft.deployments.values(), ...others, ...draft.extras.keys()].some((object) =>
-    word.test(canonicalJson({ ...object, metadata: undefined })),
+    mentionsName(object, name),
   );
 }
 

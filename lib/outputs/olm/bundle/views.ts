@@ -11,9 +11,9 @@ import type { Operator } from '../../../operator/operator';
 import type { CertificateProvider } from '../../../operator/options';
 import type { Rendering, Variant } from '../../../operator/rendering';
 import { moveNamespace } from '../../../operator/stages/namespace/move';
+import { Elsewhere, twinAmong } from '../../elsewhere';
 
-/** Namespaces that no source names. */
-export const ELSEWHERE = 'zq0-install-0qz';
+/** A namespace that no source names. */
 export const WATCHED = 'zq0-watched-0qz';
 
 export class Views {
@@ -24,7 +24,8 @@ export class Views {
   /** The install that watches WATCHED alone; absent when the manager cannot be told to. */
   public readonly watching?: Rendering;
   public readonly warnings: Problem[] = [];
-  private readonly moved: ReadonlyMap<string, Manifest>;
+  /** The install in a namespace that OLM chooses. */
+  public readonly elsewhere: Elsewhere;
   private readonly told: ReadonlyMap<string, Manifest>;
 
   constructor(
@@ -44,10 +45,7 @@ export class Views {
       keepClusterRules: rendering.keepClusterRules,
     });
     this.told = new Map(this.watching?.objects.map((object) => [identityOf(object), object]));
-    const moved = this.variant({ namespace: ELSEWHERE })?.objects;
-    this.moved = new Map(
-      moved?.map((object) => [identityOf(object).replaceAll(ELSEWHERE, rendering.namespace), object]),
-    );
+    this.elsewhere = new Elsewhere(operator.render(), (namespace) => this.variant({ namespace }));
   }
 
   /** The same operator in another install; undefined where it has none. */
@@ -60,24 +58,13 @@ export class Views {
     }
   }
 
-  /** An object as it is when the operator is installed in ELSEWHERE. */
-  public elsewhere(object: Manifest): Manifest | undefined {
-    return this.twinAmong(this.moved, object);
-  }
-
   /** An object as it is when the operator watches WATCHED. */
   public whenWatching(object: Manifest): Manifest | undefined {
-    return this.twinAmong(this.told, object);
+    return twinAmong(this.told, object, this.built.namespace);
   }
 
   public isHome({ metadata }: Manifest): boolean {
     return (metadata.namespace ?? this.built.namespace) === this.built.namespace;
-  }
-
-  /** A variant gives a namespace to objects that had none. */
-  private twinAmong(objects: ReadonlyMap<string, Manifest>, object: Manifest): Manifest | undefined {
-    const placed = { ...object, metadata: { namespace: this.built.namespace, ...object.metadata } };
-    return objects.get(identityOf(object)) ?? objects.get(identityOf(placed));
   }
 
   /** OLM installs all of a bundle's Deployments in one namespace. */

@@ -1,0 +1,63 @@
+/**
+ * Finds where the operator's namespace stands, for the outputs that leave the choice of it to someone else. The operator
+ * is rendered into a namespace that its source does not mention: wherever that shows, the namespace stands.
+ */
+import type { Path } from '../base/json';
+import { identityOf, type Manifest } from '../kube/manifest';
+import { visitText } from '../kube/text';
+import type { Rendering } from '../operator/rendering';
+import { yamlOf } from './output';
+
+/** A start for placeholders, which stands nowhere in these objects. */
+export function markPrefixOf({ objects }: Rendering): string {
+  let serial = 0;
+  while (objects.some((object) => yamlOf(object).includes(`opsynth${serial}mark`))) serial++;
+  return `opsynth${serial}mark`;
+}
+
+/** An object among those of another install, by identity. That install gives a namespace to objects that had none. */
+export function twinAmong(
+  objects: ReadonlyMap<string, Manifest>,
+  object: Manifest,
+  namespace: string,
+): Manifest | undefined {
+  const placed = { ...object, metadata: { namespace, ...object.metadata } };
+  return objects.get(identityOf(object)) ?? objects.get(identityOf(placed));
+}
+
+export class Elsewhere {
+  /** The placeholder. It is a valid name, so that an operator can be rendered into it. */
+  public readonly namespace: string;
+  private readonly twins: ReadonlyMap<string, Manifest>;
+
+  constructor(
+    private readonly base: Rendering,
+    render: (namespace: string) => Rendering | undefined,
+  ) {
+    this.namespace = `${markPrefixOf(base)}0x`;
+    const objects = render(this.namespace)?.objects ?? [];
+    this.twins = new Map(objects.map((object) => [this.plain(identityOf(object)), object]));
+  }
+
+  /** A text of the other install, with the namespace that the operator is built for. */
+  public plain(text: string): string {
+    return text.replaceAll(this.namespace, this.base.namespace);
+  }
+
+  /** An object as it is in the other install. */
+  public twinOf(object: Manifest): Manifest | undefined {
+    return twinAmong(this.twins, object, this.base.namespace);
+  }
+
+  /** The strings of an object's twin that hold the placeholder, apart from its own name and namespace. */
+  public placesIn(object: Manifest): { readonly path: Path; readonly text: string }[] {
+    const places: { path: Path; text: string }[] = [];
+    const twin = this.twinOf(object);
+    if (!twin) return places;
+    visitText(twin, (text, path) => {
+      const isOwn = path[0] === 'metadata' && path.length === 2;
+      if (!isOwn && text.includes(this.namespace)) places.push({ path: [...path], text });
+    });
+    return places;
+  }
+}
