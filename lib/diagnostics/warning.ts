@@ -10,6 +10,7 @@ import { NAMESPACES } from './kinds/namespaces';
 import { OBJECTS } from './kinds/objects';
 import { OLM } from './kinds/olm';
 import { PROJECT } from './kinds/project';
+import { REVIEW } from './kinds/review';
 import { SOURCES } from './kinds/sources';
 
 /** Every kind of warning, with what `opsynth explain` says of it. Project files hold these ids: never rename one. */
@@ -25,6 +26,7 @@ export const WARNINGS = {
   ...OBJECTS,
   ...OLM,
   ...PROJECT,
+  ...REVIEW,
   ...SOURCES,
 } as const;
 

@@ -132,5 +132,5 @@ function unusedWaiver({ place, rule, object }: Waiver, open: readonly Finding[])
   const candidates = open.filter((finding) => finding.rule === rule).map((finding) => finding.object);
   const meant = object && nearest(object, candidates);
   const remedy = meant ? `did you mean the object '${meant}'?` : 'remove it, once its change is merged';
-  return { place, cause: 'the waiver matches no finding', remedy };
+  return { id: 'waiver-unused', place, cause: 'the waiver matches no finding', remedy };
 }

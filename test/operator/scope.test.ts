@@ -10,6 +10,7 @@ const namespaced = (props = {}, extra = '') =>
 const manager = (result) => result.one('Deployment').spec.template.spec.containers[0];
 const watchOf = (result) => manager(result).env.find(({ name }) => name === 'WATCH_NAMESPACE').value;
 const withRules = (rules) => widget.map((object) => (object.kind === 'ClusterRole' ? { ...object, rules } : object));
+const placesOf = (result, id) => result.warned(id).map((text) => text.split(': ')[0]);
 const withoutEnv = widget.map((object) =>
   JSON.parse(JSON.stringify(object, (key, value) => (key === 'env' ? undefined : value))),
 );
@@ -38,20 +39,19 @@ describe('scope: namespaced', () => {
     expect(result.one('ValidatingWebhookConfiguration').webhooks[0].namespaceSelector).toEqual({
       matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: ['a'] }],
     });
-    expect(result.warnings).toMatch(
-      /ClusterRole\/widget-manager: these grants are dropped.*nodes \(get, list, watch\)/,
-    );
-    expect(result.warnings).not.toContain('nothing shows');
+    expect(result.warned('grant-dropped')).toEqual([
+ expect.stringMatching(/^ClusterRole\/widget-manager: .*nodes \(get, list, watch\)/)]);
+    expect(result.warned('watch-setting-unknown')).toEqual([]);
   });
 
   test('keepClusterRules keeps the smallest ClusterRole', () => {
-    const { one, warnings } = namespaced({ keepClusterRules: true });
+    const { one, warned } = namespaced({ keepClusterRules: true });
 
     expect(one('ClusterRole', 'widget-manager-a').rules).toEqual([
       { apiGroups: [''], resources: ['nodes'], verbs: ['get', 'list', 'watch'] },
     ]);
     expect(one('ClusterRoleBinding', 'widget-manager-a').roleRef.name).toBe('widget-manager-a');
-    expect(warnings).not.toContain('dropped');
+    expect(warned('grant-dropped')).toEqual([]);
   });
 
   test('two installs share nothing but the CRDs', () => {
@@ -106,17 +106,17 @@ describe('scope: namespaced', () => {
   });
 
   test('a resource of unknown scope stays in the Role, with a warning', () => {
-    const { one, warnings } = rendered(
+    const { one, warned } = rendered(
       withRules([{ apiGroups: ['other.test'], resources: ['things'], verbs: ['get'] }]),
       { scope: 'namespaced' },
     );
 
     expect(one('Role', 'widget-manager').rules).toHaveLength(1);
-    expect(warnings).toContain('things.other.test is unknown here');
+    expect(warned('resource-scope-unknown')).toEqual([expect.stringContaining('things.other.test')]);
   });
 
   test('aggregated, shared, foreign and like-named roles keep their meaning', () => {
-    const { one, all, warnings } = namespaced(
+    const { one, all, warned } = namespaced(
       {},
       `
 {${RBAC}, kind: Role, metadata: {name: widget-manager, namespace: widget-system}, rules: [{apiGroups: [""], resources: [secrets], verbs: [get]}]}
@@ -137,7 +137,7 @@ describe('scope: namespaced', () => {
     expect(one('Role', 'sum', 'elsewhere').rules).toEqual([{ apiGroups: [''], resources: ['pods'], verbs: ['list'] }]);
     expect(one('RoleBinding', 'viewer').roleRef).toEqual({ kind: 'ClusterRole', name: 'view' });
     expect(all('RoleBinding').map(({ metadata }) => metadata.name)).not.toContain('delegate');
-    expect(warnings).toMatch(/ClusterRoleBinding\/delegate: .*tokenreviews/);
+    expect(warned('grant-dropped')).toContainEqual(expect.stringMatching(/^ClusterRoleBinding\/delegate: .*tokenreviews/));
   });
 
   test('a renamed webhook configuration is followed by the rule and the flag that name it', () => {
@@ -165,7 +165,7 @@ describe('scope: namespaced', () => {
   });
 
   test('it warns that a conversion webhook and an APIService have one owner', () => {
-    const { warnings } = namespaced(
+    const { warned } = namespaced(
       {},
       `
 {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gadgets.example.com}, spec: {conversion: {strategy: Webhook}}}
@@ -173,7 +173,7 @@ describe('scope: namespaced', () => {
 {apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.x.example.com}, spec: {}}`,
     );
 
-    expect(warnings.match(/can have only one owner/g)).toHaveLength(2);
+    expect(warned('shared-object-one-owner')).toHaveLength(2);
   });
 
   test.each([
@@ -184,7 +184,7 @@ describe('scope: namespaced', () => {
     const result = rendered(withoutEnv, { namespace: 'a', scope: 'namespaced', watch });
 
     expect(manager(result)).toMatchObject(container);
-    expect(result.warnings.includes('nothing shows that the operator honours')).toBe(warns);
+    expect(result.warned('watch-setting-unknown')).toHaveLength(Number(warns));
   });
 
   test("a helper's setting does not stand for the manager's", () => {
@@ -193,8 +193,7 @@ describe('scope: namespaced', () => {
       metadata: { name: 'helper', namespace: 'widget-system' },
     };
 
-    expect(rendered([...withoutEnv, helper], { scope: 'namespaced' }).warnings).toContain(
-      'Deployment/widget-system/widget-controller: nothing shows',
+    expect(placesOf(rendered([...withoutEnv, helper], { scope: 'namespaced' }), 'watch-setting-unknown')).toEqual(['Deployment/widget-system/widget-controller']
     );
   });
 
@@ -261,7 +260,7 @@ kind: MutatingWebhookConfiguration
 metadata: {name: others}
 webhooks: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [widget-system]}]}}]`);
 
-    const { warnings } = rendered(
+    const result = rendered(
       [
         ...withRules([{ apiGroups: ['rbac.authorization.k8s.io'], resources: ['rolebindings'], verbs: ['create'] }]),
         ...extra,
@@ -269,17 +268,16 @@ webhooks: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.
       { scope: 'namespaced' },
     );
 
-    expect(warnings).toContain('ClusterRole/operand: the operator makes bindings');
-    expect(warnings).toContain('it now sees no namespace at all');
-    expect(warnings).toContain('ValidatingAdmissionPolicyBinding/policy: it still applies to every namespace');
+    expect(placesOf(result, 'cluster-role-renamed')).toEqual(['ClusterRole/operand']);
+    expect(placesOf(result, 'webhook-sees-nothing')).toEqual(['MutatingWebhookConfiguration/others']);
+    expect(placesOf(result, 'policy-not-narrowed')).toEqual(['ValidatingAdmissionPolicyBinding/policy']);
   });
 
   test('a source keeps the namespaces that it watches, and grants in one that it no longer does are reported', () => {
     const { objects } = namespaced({ watch: { namespaces: ['x'] } });
 
     expect(rendered(objects, { scope: 'namespaced' }).objects).toEqual(objects);
-    expect(rendered(objects, { watch: { namespaces: ['y'] } }).warnings).toContain(
-      'RoleBinding/x/widget-manager: it stays',
+    expect(placesOf(rendered(objects, { watch: { namespaces: ['y'] } }), 'binding-not-watched')).toEqual(['RoleBinding/x/widget-manager']
     );
   });
 
@@ -306,8 +304,7 @@ describe('scope: cluster', () => {
     const wide = rendered(narrow.objects, { scope: 'cluster' });
 
     expect(wide.objects).toEqual(rendered(source).objects);
-    expect(wide.warnings).toContain(
-      'RoleBinding/widget-system/widget-manager: it now grants its rules in every namespace',
+    expect(placesOf(wide, 'grant-widened')).toEqual(['RoleBinding/widget-system/widget-manager']
     );
   });
 
@@ -323,8 +320,8 @@ describe('scope: cluster', () => {
       rendered(
         withoutEnv.filter(({ kind }) => !kind.startsWith('ClusterRole')),
         { scope: 'cluster' },
-      ).warnings,
-    ).toContain('may go on watching one namespace');
+      ).ids,
+    ).toContain('watch-setting-unknown');
   });
 
   describe('of a source that gets its own kinds by a RoleBinding, and nodes across the cluster', () => {
@@ -356,8 +353,8 @@ describe('scope: cluster', () => {
         { name: 'SEES', value: '' },
       ];
 
-      expect(rendered(objects, props).warnings).toContain('told to watch every namespace');
-      expect(rendered(objects, { ...props, scope: 'namespaced' }).warnings).not.toContain('told to watch');
+      expect(rendered(objects, props).ids).toContain('watch-exceeds-access');
+      expect(rendered(objects, { ...props, scope: 'namespaced' }).warned('watch-exceeds-access')).toEqual([]);
     });
 
     test('it counts as namespaced, though no known setting says so', () => {
@@ -365,7 +362,7 @@ describe('scope: cluster', () => {
         scope: 'namespaced',
         watchNamespaces: ['jobs'],
       });
-      expect(rendered(source('jobs'), { scope: 'cluster' }).warnings).toContain('may go on watching one namespace');
+      expect(rendered(source('jobs'), { scope: 'cluster' }).ids).toContain('watch-setting-unknown');
     });
   });
 

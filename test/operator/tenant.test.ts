@@ -167,8 +167,8 @@ describe('grants on resources that do not exist', () => {
       { apiGroups: [''], resources: ['configmaps'], verbs: ['get', 'update'] },
       { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['get', 'update'] },
     ]);
-    expect(output.warnings).toContain(
-      'Role/team/crossed: Kubernetes has no configmaps/status in the core group, leases in the core group',
+    expect(output.warned('grant-on-absent-resource')).toContainEqual(
+ expect.stringMatching(/^Role\/team\/crossed: .*configmaps\/status in the core group, leases in the core group/),
     );
   });
 
@@ -221,7 +221,7 @@ describeCorpus()('two tenants of a real operator', () => {
       expect(placed.map(identityOf).sort()).toEqual(first.objects.map(identityOf).sort());
 
       const warned = new Set(
-        first.warnings.filter(({ cause }) => cause.includes('only one owner')).map(({ place }) => place),
+        first.warnings.filter(({ id }) => id === 'shared-object-one-owner').map(({ place }) => place),
       );
       splitFiles(first, { warn: ({ place }) => warned.add(place), note: () => undefined });
       const others = new Map(halvesOf(second).admin.map((object) => [identityOf(object), object]));

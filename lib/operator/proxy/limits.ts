@@ -44,12 +44,12 @@ export function checkLimits(manager: Manifest, objects: readonly Manifest[], con
     ) {
       continue;
     }
-    const cause = `only ${manager.metadata.name} gets the proxy, so a list across the cluster from this Deployment is forbidden`;
     context.warn({
-      place: nameOf(other),
-      cause,
-      remedy: "if it makes any, give it its own watch setting under 'deployments'",
-    });
+ id: 'proxy-misses-deployment',
+ place: nameOf(other),
+ cause: `only ${manager.metadata.name} gets the watch proxy, so this Deployment is forbidden to list or watch across the cluster`,
+ remedy: "if it does either, give it a watch setting of its own under 'deployments'",
+});
   }
 }
 
@@ -119,10 +119,11 @@ function checkClusterKinds(objects: readonly Manifest[], { keepClusterRules, war
   )})`;
   if (keepClusterRules) {
     return warn({
-      place: 'watch.proxy',
-      cause: `${cause}, so every install sees all of them`,
-      remedy: 'let one install manage them',
-    });
+ id: 'proxy-cluster-kinds',
+ place: 'watch.proxy',
+ cause: `${cause}, so every install sees all objects of those kinds`,
+ remedy: 'let only one install manage them',
+});
   }
   const remedy =
     "set 'keepClusterRules' (--keep-cluster-rules), or leave them out with 'crds.include' if the manager runs without them";

@@ -177,8 +177,7 @@ describe('its limits', () => {
   });
 
   test('with keepClusterRules, a cluster-scoped kind is a warning', () => {
-    expect(rendered(clusterScoped, { ...PROXIED, keepClusterRules: true }).warnings).toContain(
-      '(Widget), so every install sees all of them',
+    expect(rendered(clusterScoped, { ...PROXIED, keepClusterRules: true }).warned('proxy-cluster-kinds')).toEqual([expect.stringContaining('Widget')]
     );
   });
 
@@ -189,8 +188,7 @@ describe('its limits', () => {
       helper.spec.template.spec.containers[0].env = [];
       objects.push(helper);
     });
-    expect(rendered(source, PROXIED).warnings).toContain(
-      'Deployment/team/widget-helper: only widget-controller gets the proxy',
+    expect(rendered(source, PROXIED).warned('proxy-misses-deployment')).toEqual([expect.stringMatching(/^Deployment\/team\/widget-helper: /)]
     );
   });
 });

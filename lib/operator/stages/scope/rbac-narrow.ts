@@ -76,7 +76,7 @@ class Narrowing {
 
   private howToKeep(): string {
     const caveat = this.context.bundle ? ", which keeps all of a bundle's clusterPermissions across the cluster" : '';
-    return `to keep what is needed, set 'keepClusterRules' (--keep-cluster-rules)${caveat}`;
+    return `if it needs that access, set 'keepClusterRules' (--keep-cluster-rules)${caveat}`;
   }
 
   /** Someone who asks for a namespaced install does not expect it to read the Secrets of every namespace. */
@@ -87,10 +87,11 @@ class Narrowing {
     if (reached.length === 0) return;
     const worstFirst = unique([...['*', 'secrets'].filter((name) => reached.includes(name)), ...reached]);
     warn({
-      place: nameOf(role),
-      cause: `as under OLM, it stays whole, and so reaches ${listed(worstFirst, 5)} in every namespace`,
-      remedy: "to confine the operator, remove 'keepClusterRules', and add a ClusterRole for what it then lacks",
-    });
+ id: 'cluster-role-kept',
+ place: nameOf(role),
+ cause: `this ClusterRole is kept unchanged, as OLM does, so the operator can access ${listed(worstFirst, 5)} in every namespace`,
+ remedy: "to confine the operator, remove 'keepClusterRules' and add a ClusterRole for what it then lacks",
+});
   }
 
   /** Where OLM chooses the scope, roles that a bundle offers to others keep the names that its code and docs use. */
@@ -143,26 +144,34 @@ class Narrowing {
       this.made.push(this.derived(role, 'ClusterRole', this.clusterName(role), undefined, cluster));
     } else if (cluster.length > 0 && (acrossCluster || !isBound)) {
       warn({
-        place,
-        cause: `these grants are dropped, since no Role can give them: ${clusterGrants.join(', ')}`,
-        remedy: this.howToKeep(),
-      });
+ id: 'grant-dropped',
+ place,
+ cause: `a Role cannot give access to cluster-scoped resources, so the operator loses access to ${clusterGrants.join(', ')}`,
+ remedy: this.howToKeep(),
+});
     }
     if (acrossCluster && assumed.length > 0) {
       warn({
-        place,
-        cause: `${listed(assumed, 5)} ${assumed.length > 1 ? 'are' : 'is'} unknown here, and taken to be namespaced`,
-        remedy: 'for one that is cluster-scoped, add its CRD to the source',
-      });
+ id: 'resource-scope-unknown',
+ place,
+ cause: `the source has no CRD for ${listed(assumed, 5)}, so access is granted by a Role, which works only for namespaced resources`,
+ remedy: 'if one of them is cluster-scoped, add its CRD to the source',
+});
     }
     if (at(role, 'aggregationRule') || aggregatesToOthers(role)) {
       warn({
-        place,
-        cause: 'Roles do not aggregate, so it no longer gives rules to, or takes them from, roles outside the source',
-        remedy: 'bind the Role of the same name where it is needed',
-      });
+ id: 'aggregation-lost',
+ place,
+ cause: 'this ClusterRole becomes a Role, and Roles do not aggregate, so it does not exchange rules with ClusterRoles outside the source',
+ remedy: 'bind the Role of the same name to whoever needs its rules',
+});
     } else if (!isBound && namespaced.length + cluster.length === 0) {
-      warn({ place, cause: 'it grants nothing and nothing binds it, so it is dropped', remedy: 'nothing needs doing' });
+      warn({
+ id: 'empty-role-dropped',
+ place,
+ cause: 'this ClusterRole has no rules and no binding, so it is left out',
+ remedy: 'accept this warning, or remove the role from the source',
+});
     }
   }
 
@@ -196,10 +205,11 @@ class Narrowing {
       if (USER_FACING_ROLES.includes(name)) return;
       const lost = name === AUTH_DELEGATOR ? 'tokenreviews and subjectaccessreviews' : 'cluster-scoped resources';
       warn({
-        place: nameOf(binding),
-        cause: `what ClusterRole/${name} grants on ${lost} is dropped`,
-        remedy: this.howToKeep(),
-      });
+ id: 'grant-dropped',
+ place: nameOf(binding),
+ cause: `a RoleBinding cannot give access to cluster-scoped resources, so the operator loses what ClusterRole/${name} grants on ${lost}`,
+ remedy: this.howToKeep(),
+});
     }
   }
 
@@ -279,13 +289,12 @@ class Narrowing {
         aggregatesToOthers(role) ||
         /(admin|editor|viewer|metrics-reader)(-role)?$/.test(name);
       if (forPeople || this.clusterName(role) === name) continue;
-      const cause =
-        'the operator makes bindings and may name this role in them, but no ClusterRole has that name any more';
       warn({
-        place: nameOf(role),
-        cause,
-        remedy: "if it does, have an administrator apply the source's ClusterRole once",
-      });
+ id: 'cluster-role-renamed',
+ place: nameOf(role),
+ cause: 'the operator creates bindings and may refer to this ClusterRole by name, but the namespaced install has no ClusterRole of that name',
+ remedy: "if it does, have a cluster administrator apply the source's ClusterRole once",
+});
     }
   }
 
@@ -305,9 +314,10 @@ class Narrowing {
       return;
     }
     warn({
-      place: nameOf(leasing[0]!),
-      cause: `as under OLM v1, leases are granted only in the watched namespaces, so leader election in '${namespace}' will be forbidden`,
-      remedy: `add '${namespace}' to 'watch.namespaces', or add a Role for leases there to the source`,
-    });
+ id: 'lease-not-granted',
+ place: nameOf(leasing[0]!),
+ cause: `access to leases is granted only in the watched namespaces, as OLM v1 does, so leader election in '${namespace}' will be forbidden`,
+ remedy: `add '${namespace}' to 'watch.namespaces', or add a Role for leases in '${namespace}' to the source`,
+});
   }
 }
