@@ -105,6 +105,34 @@ describe('scope: namespaced', () => {
     );
   });
 
+  test.each([
+    ['', 'namespaces', ['get'], ['get'], undefined],
+    ['', 'namespaces', ['get', 'list', 'patch'], ['get', 'patch'], 'namespaces (list)'],
+    ['*', 'namespaces', ['get'], ['get'], 'namespaces.*'],
+    ['', 'namespaces/status', ['*'], ['get', 'update', 'patch'], 'namespaces/status (*)'],
+    ['rbac.authorization.k8s.io', 'clusterroles', ['bind', 'escalate'], ['bind'], '(escalate)'],
+    ['security.openshift.io', 'securitycontextconstraints', ['get', 'use'], ['use'], '(get)'],
+  ])('a Role keeps what it can give of %j %s %j', (group, resource, verbs, kept, lost) => {
+    const rules = [{ apiGroups: [group], resources: [resource], verbs }];
+
+    const { one, warned } = rendered(withRules(rules), { scope: 'namespaced' });
+    const keeping = rendered(withRules(rules), { scope: 'namespaced', keepClusterRules: true });
+
+    const apiGroups = [group.replace('*', '')];
+    expect(one('Role', 'widget-manager').rules).toEqual([{ apiGroups, resources: [resource], verbs: kept }]);
+    expect(warned('grant-dropped')).toEqual(lost ? [expect.stringContaining(lost)] : []);
+    expect(keeping.one('ClusterRole').rules).toEqual([{ ...rules[0], apiGroups }]);
+  });
+
+  test('a rule on another namespace by name is dropped, with a warning', () => {
+    const rules = [{ apiGroups: [''], resources: ['namespaces'], resourceNames: ['kube-system'], verbs: ['get'] }];
+
+    const { all, warned } = rendered(withRules(rules), { scope: 'namespaced' });
+
+    expect(all('Role').map(({ metadata }) => metadata.name)).toEqual(['widget-leader-election']);
+    expect(warned('grant-dropped')).toEqual([expect.stringContaining('namespaces named kube-system (get)')]);
+  });
+
   test('a resource of unknown scope stays in the Role, with a warning', () => {
     const { one, warned } = rendered(
       withRules([{ apiGroups: ['other.test'], resources: ['things'], verbs: ['get'] }]),

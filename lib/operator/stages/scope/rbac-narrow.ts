@@ -31,6 +31,7 @@ class Narrowing {
   /** The name of the Role that stands for a ClusterRole, by `namespace/name`. */
   private readonly placed = new Map<string, string>();
   private readonly boundAcrossCluster: Set<Manifest | undefined>;
+  private readonly boundInNamespace: Set<Manifest | undefined>;
   /** The accounts that the package's pods run as, by `namespace/name`. */
   private readonly running: Set<string>;
 
@@ -45,13 +46,14 @@ class Narrowing {
         .map((workload) => `${workload.metadata.namespace}/${serviceAccountOf(workload)}`),
     );
     this.taken = new Set(objects.map(identityOf));
-    this.boundAcrossCluster = new Set(
-      objects.filter((object) => isKind(object, 'ClusterRoleBinding')).map((binding) => this.roles.boundBy(binding)),
-    );
+    const boundBy = (kind: 'ClusterRoleBinding' | 'RoleBinding'): Set<Manifest | undefined> =>
+      new Set(objects.filter((object) => isKind(object, kind)).map((binding) => this.roles.boundBy(binding)));
+    this.boundAcrossCluster = boundBy('ClusterRoleBinding');
+    this.boundInNamespace = boundBy('RoleBinding');
   }
 
   public run(): readonly Manifest[] {
-    const bound = new Set(this.objects.filter(isBinding).map((binding) => this.roles.boundBy(binding)));
+    const bound = new Set([...this.boundAcrossCluster, ...this.boundInNamespace]);
     const renamed = new Map<string, string>();
     for (const object of this.objects) {
       if (isKind(object, 'ClusterRole')) {
@@ -89,7 +91,7 @@ class Narrowing {
     warn({
  id: 'cluster-role-kept',
  place: nameOf(role),
- cause: `this ClusterRole is kept unchanged, as OLM does, so the operator can access ${listed(worstFirst, 5)} in every namespace`,
+ cause: `this ClusterRole is kept unchanged, as OLM does, so the operator's access reaches ${listed(worstFirst, 5)} in every namespace`,
  remedy: "to confine the operator, remove 'keepClusterRules' and add a ClusterRole for what it then lacks",
 });
   }
@@ -103,7 +105,7 @@ class Narrowing {
 
   private split(role: Manifest): SplitRules {
     if (!this.splits.has(role)) {
-      const { bundle, keepClusterRules, resources } = this.context;
+      const { bundle, keepClusterRules, resources, namespace, watchNamespaces } = this.context;
       const promoted = bundle?.permissionRoles.includes(role.metadata.name);
       const rules = promoted ? withoutOlmsRule(rulesOf(role)) : this.roles.rules(role);
       // OLM puts `permissions` in the Role as they are. Only a rule on URLs would be refused there.
@@ -111,8 +113,11 @@ class Narrowing {
       const split = splitRules(
         rules.filter((rule) => !asWritten.includes(rule)),
         resources,
+ [namespace, ...watchNamespaces],
       );
-      this.splits.set(role, { ...split, namespaced: [...asWritten, ...split.namespaced] });
+      // The ClusterRole that is kept gives these, but not to the subjects of a RoleBinding.
+      const inPlace = keepClusterRules && !this.boundInNamespace.has(role) ? [] : split.alsoInRole;
+      this.splits.set(role, { ...split, namespaced: [...asWritten, ...split.namespaced, ...inPlace] });
     }
     return this.splits.get(role)!;
   }
@@ -142,7 +147,7 @@ class Narrowing {
     }
     if (keepClusterRules && cluster.length > 0 && (acrossCluster || !isBound)) {
       this.made.push(this.derived(role, 'ClusterRole', this.clusterName(role), undefined, cluster));
-    } else if (cluster.length > 0 && (acrossCluster || !isBound)) {
+    } else if (clusterGrants.length > 0 && (acrossCluster || !isBound)) {
       warn({
  id: 'grant-dropped',
  place,
