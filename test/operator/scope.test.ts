@@ -40,7 +40,8 @@ describe('scope: namespaced', () => {
       matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: ['a'] }],
     });
     expect(result.warned('grant-dropped')).toEqual([
- expect.stringMatching(/^ClusterRole\/widget-manager: .*nodes \(get, list, watch\)/)]);
+      expect.stringMatching(/^ClusterRole\/widget-manager: .*nodes \(get, list, watch\)/),
+    ]);
     expect(result.warned('watch-setting-unknown')).toEqual([]);
   });
 
@@ -165,7 +166,9 @@ describe('scope: namespaced', () => {
     expect(one('Role', 'sum', 'elsewhere').rules).toEqual([{ apiGroups: [''], resources: ['pods'], verbs: ['list'] }]);
     expect(one('RoleBinding', 'viewer').roleRef).toEqual({ kind: 'ClusterRole', name: 'view' });
     expect(all('RoleBinding').map(({ metadata }) => metadata.name)).not.toContain('delegate');
-    expect(warned('grant-dropped')).toContainEqual(expect.stringMatching(/^ClusterRoleBinding\/delegate: .*tokenreviews/));
+    expect(warned('grant-dropped')).toContainEqual(
+      expect.stringMatching(/^ClusterRoleBinding\/delegate: .*tokenreviews/),
+    );
   });
 
   test('a renamed webhook configuration is followed by the rule and the flag that name it', () => {
@@ -221,8 +224,9 @@ describe('scope: namespaced', () => {
       metadata: { name: 'helper', namespace: 'widget-system' },
     };
 
-    expect(placesOf(rendered([...withoutEnv, helper], { scope: 'namespaced' }), 'watch-setting-unknown')).toEqual(['Deployment/widget-system/widget-controller']
-    );
+    expect(placesOf(rendered([...withoutEnv, helper], { scope: 'namespaced' }), 'watch-setting-unknown')).toEqual([
+      'Deployment/widget-system/widget-controller',
+    ]);
   });
 
   test('a StatefulSet is the manager where there is no Deployment', () => {
@@ -305,8 +309,9 @@ webhooks: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.
     const { objects } = namespaced({ watch: { namespaces: ['x'] } });
 
     expect(rendered(objects, { scope: 'namespaced' }).objects).toEqual(objects);
-    expect(placesOf(rendered(objects, { watch: { namespaces: ['y'] } }), 'binding-not-watched')).toEqual(['RoleBinding/x/widget-manager']
-    );
+    expect(placesOf(rendered(objects, { watch: { namespaces: ['y'] } }), 'binding-not-watched')).toEqual([
+      'RoleBinding/x/widget-manager',
+    ]);
   });
 
   test('rendering the result again changes nothing, and moving it equals building it there', () => {
@@ -332,8 +337,7 @@ describe('scope: cluster', () => {
     const wide = rendered(narrow.objects, { scope: 'cluster' });
 
     expect(wide.objects).toEqual(rendered(source).objects);
-    expect(placesOf(wide, 'grant-widened')).toEqual(['RoleBinding/widget-system/widget-manager']
-    );
+    expect(placesOf(wide, 'grant-widened')).toEqual(['RoleBinding/widget-system/widget-manager']);
   });
 
   test.each([[['--watch-namespace', 'widget-system', '--fast']], [['--watch-namespace=$(POD_NAMESPACE)', '--fast']]])(

@@ -168,7 +168,7 @@ describe('grants on resources that do not exist', () => {
       { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['get', 'update'] },
     ]);
     expect(output.warned('grant-on-absent-resource')).toContainEqual(
- expect.stringMatching(/^Role\/team\/crossed: .*configmaps\/status in the core group, leases in the core group/),
+      expect.stringMatching(/^Role\/team\/crossed: .*configmaps\/status in the core group, leases in the core group/),
     );
   });
 

@@ -44,7 +44,11 @@ const ASKED_IN_NAMESPACE = new Map([
 type ByGroup = Map<string, string[]>;
 
 /** @param namespaces where the Roles will be */
-export function splitRules(rules: readonly PolicyRule[], resources: Resources, namespaces: readonly string[] = []): SplitRules {
+export function splitRules(
+  rules: readonly PolicyRule[],
+  resources: Resources,
+  namespaces: readonly string[] = [],
+): SplitRules {
   const parts = rules.map((rule) => splitRule(rule, resources, namespaces));
   const namespaced = parts.flatMap((part) => part.namespaced);
   const given = AccessSet.of(namespaced);
@@ -53,7 +57,9 @@ export function splitRules(rules: readonly PolicyRule[], resources: Resources, n
     cluster: parts.flatMap((part) => part.cluster),
     alsoInRole: parts
       .flatMap((part) => part.alsoInRole)
-      .filter(({ verbs, apiGroups, resources: names }) => !verbs.every((verb) => given.can(verb, apiGroups![0]!, names![0]!))),
+      .filter(
+        ({ verbs, apiGroups, resources: names }) => !verbs.every((verb) => given.can(verb, apiGroups![0]!, names![0]!)),
+      ),
     clusterGrants: parts.flatMap((part) => part.clusterGrants),
     assumed: unique(parts.flatMap((part) => part.assumed)),
   };
@@ -70,7 +76,9 @@ function splitRule(rule: PolicyRule, resources: Resources, namespaces: readonly 
       const [plural = '', ...subresource] = name.split('/');
       const shown = [group ? `${plural}.${group}` : plural, ...subresource].join('/');
       if (group === '*' || plural === '*') {
-        const covered = resources.all.filter((one) => [one.group, '*'].includes(group) && [one.plural, '*'].includes(plural));
+        const covered = resources.all.filter(
+          (one) => [one.group, '*'].includes(group) && [one.plural, '*'].includes(plural),
+        );
         const clusterScoped = covered.filter(({ namespaced }) => !namespaced);
         const isOpen = covered.length === 0 || (plural === '*' && !isBuiltInGroup(group));
         if (isOpen || clusterScoped.length < covered.length) add(inRole, group, name);
@@ -90,12 +98,22 @@ function splitRule(rule: PolicyRule, resources: Resources, namespaces: readonly 
     }
   }
   const names = rule.resourceNames?.length ? ` named ${listed(stringsAt(rule, 'resourceNames'), 3)}` : '';
-  const lostByVerbs = groupBy(lost.filter((one) => one.verbs.length > 0), (one) => one.verbs.join(', '));
+  const lostByVerbs = groupBy(
+    lost.filter((one) => one.verbs.length > 0),
+    (one) => one.verbs.join(', '),
+  );
   return {
     namespaced: inCluster.size === 0 && inRole.size > 0 ? [onResources] : regrouped(onResources, inRole),
-    cluster: [...(nonResourceURLs?.length ? [{ nonResourceURLs, verbs: rule.verbs }] : []), ...regrouped(onResources, inCluster)],
-    alsoInRole: [...inCluster].flatMap(([group, all]) => all.flatMap((name) => partInRole(onResources, group, name, namespaces))),
-    clusterGrants: [...lostByVerbs].map(([text, all]) => `${all.map(({ shown }) => shown).join(', ')}${names} (${text})`),
+    cluster: [
+      ...(nonResourceURLs?.length ? [{ nonResourceURLs, verbs: rule.verbs }] : []),
+      ...regrouped(onResources, inCluster),
+    ],
+    alsoInRole: [...inCluster].flatMap(([group, all]) =>
+      all.flatMap((name) => partInRole(onResources, group, name, namespaces)),
+    ),
+    clusterGrants: [...lostByVerbs].map(
+      ([text, all]) => `${all.map(({ shown }) => shown).join(', ')}${names} (${text})`,
+    ),
     assumed,
   };
 }

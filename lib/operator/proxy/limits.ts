@@ -45,11 +45,11 @@ export function checkLimits(manager: Manifest, objects: readonly Manifest[], con
       continue;
     }
     context.warn({
- id: 'proxy-misses-deployment',
- place: nameOf(other),
- cause: `only ${manager.metadata.name} gets the watch proxy, so this Deployment is forbidden to list or watch across the cluster`,
- remedy: "if it does either, give it a watch setting of its own under 'deployments'",
-});
+      id: 'proxy-misses-deployment',
+      place: nameOf(other),
+      cause: `only ${manager.metadata.name} gets the watch proxy, so this Deployment is forbidden to list or watch across the cluster`,
+      remedy: "if it does either, give it a watch setting of its own under 'deployments'",
+    });
   }
 }
 
@@ -119,11 +119,11 @@ function checkClusterKinds(objects: readonly Manifest[], { keepClusterRules, war
   )})`;
   if (keepClusterRules) {
     return warn({
- id: 'proxy-cluster-kinds',
- place: 'watch.proxy',
- cause: `${cause}, so every install sees all objects of those kinds`,
- remedy: 'let only one install manage them',
-});
+      id: 'proxy-cluster-kinds',
+      place: 'watch.proxy',
+      cause: `${cause}, so every install sees all objects of those kinds`,
+      remedy: 'let only one install manage them',
+    });
   }
   const remedy =
     "set 'keepClusterRules' (--keep-cluster-rules), or leave them out with 'crds.include' if the manager runs without them";

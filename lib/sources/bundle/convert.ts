@@ -33,14 +33,12 @@ import { Resources } from '../../kube/resources';
 import type { InstallMode } from '../../operator/props';
 import { moveNamespace } from '../../operator/stages/namespace/move';
 import { TARGET_NAMESPACES } from '../../operator/stages/scope/watch';
-import { userRolesOfCsv } from '../../operator/user-roles';
+import { READ_NAMESPACES, userRolesOfCsv } from '../../operator/user-roles';
 import type { LoadedSource } from '../source';
 import { warnOfNeeds } from './needs';
 import { ANNOTATION_PREFIX, type BundleContent } from './read';
-import { AUTH_READER, withServers } from './servers';
-
-/** OLM adds this to `permissions` when it grants them in all namespaces. */
-const READ_NAMESPACES: PolicyRule = { apiGroups: [''], resources: ['namespaces'], verbs: ['get', 'list', 'watch'] };
+import { withServers } from './servers';
+import { AUTH_READER } from '../../kube/rbac/built-in';
 
 export function convertBundle(content: BundleContent): LoadedSource {
   const { annotations = {}, dependencies = [], properties = [] } = content;

@@ -8,8 +8,6 @@ import { serviceAccountOf } from '../../kube/pods';
 import { AUTH_DELEGATOR, AUTH_READER } from '../../kube/rbac/built-in';
 import { newBinding } from '../../kube/rbac/rules';
 
-export { AUTH_READER };
-
 const CONFIGURATION_KINDS = new Map([
   ['ValidatingAdmissionWebhook', 'ValidatingWebhookConfiguration'],
   ['MutatingAdmissionWebhook', 'MutatingWebhookConfiguration'],

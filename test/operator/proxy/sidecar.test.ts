@@ -177,8 +177,9 @@ describe('its limits', () => {
   });
 
   test('with keepClusterRules, a cluster-scoped kind is a warning', () => {
-    expect(rendered(clusterScoped, { ...PROXIED, keepClusterRules: true }).warned('proxy-cluster-kinds')).toEqual([expect.stringContaining('Widget')]
-    );
+    expect(rendered(clusterScoped, { ...PROXIED, keepClusterRules: true }).warned('proxy-cluster-kinds')).toEqual([
+      expect.stringContaining('Widget'),
+    ]);
   });
 
   test('another Deployment that watches is a warning', () => {
@@ -188,7 +189,8 @@ describe('its limits', () => {
       helper.spec.template.spec.containers[0].env = [];
       objects.push(helper);
     });
-    expect(rendered(source, PROXIED).warned('proxy-misses-deployment')).toEqual([expect.stringMatching(/^Deployment\/team\/widget-helper: /)]
-    );
+    expect(rendered(source, PROXIED).warned('proxy-misses-deployment')).toEqual([
+      expect.stringMatching(/^Deployment\/team\/widget-helper: /),
+    ]);
   });
 });

@@ -38,11 +38,11 @@ export const withoutAbsentGrants: Transform = (objects, { scope, scopeAsked, bun
     if (absent.length === 0) return object;
     const names = unique(absent.flatMap(resourceNamesOf));
     warn({
- id: 'grant-on-absent-resource',
- place: nameOf(object),
- cause: `its rules for ${listed(names, 6)} are removed, because Kubernetes has no such resources and a namespace's admin could not grant them`,
- remedy: 'the operator loses no access, so accept this warning or remove those rules from the source',
-});
+      id: 'grant-on-absent-resource',
+      place: nameOf(object),
+      cause: `its rules for ${listed(names, 6)} are removed, because Kubernetes has no such resources and a namespace's admin could not grant them`,
+      remedy: 'the operator loses no access, so accept this warning or remove those rules from the source',
+    });
     return edited(object, (copy) => (kept.length > 0 ? (copy.rules = kept) : delete copy.rules));
   });
 };

@@ -89,11 +89,11 @@ class Narrowing {
     if (reached.length === 0) return;
     const worstFirst = unique([...['*', 'secrets'].filter((name) => reached.includes(name)), ...reached]);
     warn({
- id: 'cluster-role-kept',
- place: nameOf(role),
- cause: `this ClusterRole is kept unchanged, as OLM does, so the operator's access reaches ${listed(worstFirst, 5)} in every namespace`,
- remedy: "to confine the operator, remove 'keepClusterRules' and add a ClusterRole for what it then lacks",
-});
+      id: 'cluster-role-kept',
+      place: nameOf(role),
+      cause: `this ClusterRole is kept unchanged, as OLM does, so the operator's access reaches ${listed(worstFirst, 5)} in every namespace`,
+      remedy: "to confine the operator, remove 'keepClusterRules' and add a ClusterRole for what it then lacks",
+    });
   }
 
   /** Where OLM chooses the scope, roles that a bundle offers to others keep the names that its code and docs use. */
@@ -113,7 +113,7 @@ class Narrowing {
       const split = splitRules(
         rules.filter((rule) => !asWritten.includes(rule)),
         resources,
- [namespace, ...watchNamespaces],
+        [namespace, ...watchNamespaces],
       );
       // The ClusterRole that is kept gives these, but not to the subjects of a RoleBinding.
       const inPlace = keepClusterRules && !this.boundInNamespace.has(role) ? [] : split.alsoInRole;
@@ -149,34 +149,35 @@ class Narrowing {
       this.made.push(this.derived(role, 'ClusterRole', this.clusterName(role), undefined, cluster));
     } else if (clusterGrants.length > 0 && (acrossCluster || !isBound)) {
       warn({
- id: 'grant-dropped',
- place,
- cause: `a Role cannot give access to cluster-scoped resources, so the operator loses access to ${clusterGrants.join(', ')}`,
- remedy: this.howToKeep(),
-});
+        id: 'grant-dropped',
+        place,
+        cause: `a Role cannot give access to cluster-scoped resources, so the operator loses access to ${clusterGrants.join(', ')}`,
+        remedy: this.howToKeep(),
+      });
     }
     if (acrossCluster && assumed.length > 0) {
       warn({
- id: 'resource-scope-unknown',
- place,
- cause: `the source has no CRD for ${listed(assumed, 5)}, so access is granted by a Role, which works only for namespaced resources`,
- remedy: 'if one of them is cluster-scoped, add its CRD to the source',
-});
+        id: 'resource-scope-unknown',
+        place,
+        cause: `the source has no CRD for ${listed(assumed, 5)}, so access is granted by a Role, which works only for namespaced resources`,
+        remedy: 'if one of them is cluster-scoped, add its CRD to the source',
+      });
     }
     if (at(role, 'aggregationRule') || aggregatesToOthers(role)) {
       warn({
- id: 'aggregation-lost',
- place,
- cause: 'this ClusterRole becomes a Role, and Roles do not aggregate, so it does not exchange rules with ClusterRoles outside the source',
- remedy: 'bind the Role of the same name to whoever needs its rules',
-});
+        id: 'aggregation-lost',
+        place,
+        cause:
+          'this ClusterRole becomes a Role, and Roles do not aggregate, so it does not exchange rules with ClusterRoles outside the source',
+        remedy: 'bind the Role of the same name to whoever needs its rules',
+      });
     } else if (!isBound && namespaced.length + cluster.length === 0) {
       warn({
- id: 'empty-role-dropped',
- place,
- cause: 'this ClusterRole has no rules and no binding, so it is left out',
- remedy: 'accept this warning, or remove the role from the source',
-});
+        id: 'empty-role-dropped',
+        place,
+        cause: 'this ClusterRole has no rules and no binding, so it is left out',
+        remedy: 'accept this warning, or remove the role from the source',
+      });
     }
   }
 
@@ -210,11 +211,11 @@ class Narrowing {
       if (USER_FACING_ROLES.includes(name)) return;
       const lost = name === AUTH_DELEGATOR ? 'tokenreviews and subjectaccessreviews' : 'cluster-scoped resources';
       warn({
- id: 'grant-dropped',
- place: nameOf(binding),
- cause: `a RoleBinding cannot give access to cluster-scoped resources, so the operator loses what ClusterRole/${name} grants on ${lost}`,
- remedy: this.howToKeep(),
-});
+        id: 'grant-dropped',
+        place: nameOf(binding),
+        cause: `a RoleBinding cannot give access to cluster-scoped resources, so the operator loses what ClusterRole/${name} grants on ${lost}`,
+        remedy: this.howToKeep(),
+      });
     }
   }
 
@@ -295,11 +296,12 @@ class Narrowing {
         /(admin|editor|viewer|metrics-reader)(-role)?$/.test(name);
       if (forPeople || this.clusterName(role) === name) continue;
       warn({
- id: 'cluster-role-renamed',
- place: nameOf(role),
- cause: 'the operator creates bindings and may refer to this ClusterRole by name, but the namespaced install has no ClusterRole of that name',
- remedy: "if it does, have a cluster administrator apply the source's ClusterRole once",
-});
+        id: 'cluster-role-renamed',
+        place: nameOf(role),
+        cause:
+          'the operator creates bindings and may refer to this ClusterRole by name, but the namespaced install has no ClusterRole of that name',
+        remedy: "if it does, have a cluster administrator apply the source's ClusterRole once",
+      });
     }
   }
 
@@ -319,10 +321,10 @@ class Narrowing {
       return;
     }
     warn({
- id: 'lease-not-granted',
- place: nameOf(leasing[0]!),
- cause: `access to leases is granted only in the watched namespaces, as OLM v1 does, so leader election in '${namespace}' will be forbidden`,
- remedy: `add '${namespace}' to 'watch.namespaces', or add a Role for leases in '${namespace}' to the source`,
-});
+      id: 'lease-not-granted',
+      place: nameOf(leasing[0]!),
+      cause: `access to leases is granted only in the watched namespaces, as OLM v1 does, so leader election in '${namespace}' will be forbidden`,
+      remedy: `add '${namespace}' to 'watch.namespaces', or add a Role for leases in '${namespace}' to the source`,
+    });
   }
 }

@@ -73,11 +73,11 @@ export const widenRbac: Transform = (objects, context) => {
     }
     replaced.set(binding, [wide]);
     context.warn({
- id: 'grant-widened',
- place: nameOf(binding),
- cause: 'this RoleBinding becomes a ClusterRoleBinding, so its rules apply in every namespace',
- remedy: 'check those rules, because the source meant them for one namespace',
-});
+      id: 'grant-widened',
+      place: nameOf(binding),
+      cause: 'this RoleBinding becomes a ClusterRoleBinding, so its rules apply in every namespace',
+      remedy: 'check those rules, because the source meant them for one namespace',
+    });
   }
   return objects.flatMap((object) => replaced.get(object) ?? [object]);
 };

@@ -87,11 +87,11 @@ function checkInstallMode({ name, installModes }: BundleInfo, { watchNamespaces,
   const missing = needed.filter((mode) => !installModes.includes(mode));
   if (missing.length === 0) return;
   warn({
- id: 'install-mode-unsupported',
- place: `ClusterServiceVersion/${name}`,
- cause: `the bundle does not support the install mode ${missing.join(' or ')}, so OLM would refuse this install and the operator may not work`,
- remedy: `it supports ${installModes.join(', ')}, so choose 'scope' and 'watch.namespaces' to match, or test it well`,
-});
+    id: 'install-mode-unsupported',
+    place: `ClusterServiceVersion/${name}`,
+    cause: `the bundle does not support the install mode ${missing.join(' or ')}, so OLM would refuse this install and the operator may not work`,
+    remedy: `it supports ${installModes.join(', ')}, so choose 'scope' and 'watch.namespaces' to match, or test it well`,
+  });
 }
 
 /** All installs share the CRDs and APIServices, so what these say of one install's namespace is a conflict. */
@@ -101,25 +101,25 @@ const settleSharedObjects: Transform = (objects, { warn }) =>
     const converts = isCrd(object) && convertsByWebhook(object);
     if (converts || isKind(object, 'APIService')) {
       warn({
- id: 'shared-object-one-owner',
- place,
- cause: `${converts ? "this CRD's conversion webhook" : 'this APIService'} can point at only one Service, so the install that was applied last serves the whole cluster`,
- remedy: 'let one install own it, and keep that install for as long as any other exists',
-});
+        id: 'shared-object-one-owner',
+        place,
+        cause: `${converts ? "this CRD's conversion webhook" : 'this APIService'} can point at only one Service, so the install that was applied last serves the whole cluster`,
+        remedy: 'let one install own it, and keep that install for as long as any other exists',
+      });
     } else if (/^(Validating|Mutating)AdmissionPolicyBinding$/.test(object.kind)) {
       warn({
- id: 'policy-not-narrowed',
- place,
- cause: 'this admission policy binding applies to every namespace, and all installs share it',
- remedy: "narrow its 'matchResources' with a patch, or let one install own it",
-});
+        id: 'policy-not-narrowed',
+        place,
+        cause: 'this admission policy binding applies to every namespace, and all installs share it',
+        remedy: "narrow its 'matchResources' with a patch, or let one install own it",
+      });
     } else if (isCrd(object) && annotationOf(object, INJECT_FROM) !== undefined) {
       warn({
- id: 'ca-injection-dropped',
- place,
- cause: `the annotation '${INJECT_FROM}' is removed, because this CRD has no conversion webhook to use it and must be the same in every install`,
- remedy: 'accept this warning, or remove the annotation from the source',
-});
+        id: 'ca-injection-dropped',
+        place,
+        cause: `the annotation '${INJECT_FROM}' is removed, because this CRD has no conversion webhook to use it and must be the same in every install`,
+        remedy: 'accept this warning, or remove the annotation from the source',
+      });
       return edited(object, (copy) => annotate(copy, INJECT_FROM, undefined));
     }
     return object;
@@ -133,20 +133,20 @@ const checkGrants: Transform = (objects, { namespace, watchNamespaces, sourceWat
     (one) => bindings.length > 0 && one !== namespace && !bound.has(one) && !bound.has(undefined),
   )) {
     warn({
- id: 'watched-without-access',
- place: `Namespace/${watched}`,
- cause: 'the operator watches this namespace, but no RoleBinding gives it access there',
- remedy: "set 'watch.env' or 'watch.arg' to the setting that the source uses, or add a RoleBinding",
-});
+      id: 'watched-without-access',
+      place: `Namespace/${watched}`,
+      cause: 'the operator watches this namespace, but no RoleBinding gives it access there',
+      remedy: "set 'watch.env' or 'watch.arg' to the setting that the source uses, or add a RoleBinding",
+    });
   }
   const left = sourceWatched.filter((one) => one !== namespace && !watchNamespaces.includes(one));
   for (const binding of bindings.filter(({ metadata }) => left.includes(metadata.namespace ?? ''))) {
     warn({
- id: 'binding-not-watched',
- place: nameOf(binding),
- cause: 'this RoleBinding gives access in a namespace that the operator is not set to watch',
- remedy: "leave it out with 'exclude', or add its namespace to 'watch.namespaces'",
-});
+      id: 'binding-not-watched',
+      place: nameOf(binding),
+      cause: 'this RoleBinding gives access in a namespace that the operator is not set to watch',
+      remedy: "leave it out with 'exclude', or add its namespace to 'watch.namespaces'",
+    });
   }
   return objects;
 };

@@ -65,11 +65,12 @@ export const checkSourceWatch: Transform = (objects, context) => {
   const manager = findManagerWorkload(objects, context);
   if (manager && hasWatchSetting(manager, watch) && watchedBy(manager, watch).length === 0) {
     context.warn({
- id: 'watch-exceeds-access',
- place: nameOf(manager),
- cause: 'the operator is set to watch every namespace, but only RoleBindings give it access to its resources, so its requests will be forbidden',
- remedy: "set 'scope' (--scope) to cluster or namespaced",
-});
+      id: 'watch-exceeds-access',
+      place: nameOf(manager),
+      cause:
+        'the operator is set to watch every namespace, but only RoleBindings give it access to its resources, so its requests will be forbidden',
+      remedy: "set 'scope' (--scope) to cluster or namespaced",
+    });
   }
   return objects;
 };
@@ -90,19 +91,21 @@ export const withWatchSetting: Transform = (objects, context) => {
   const primary = known ?? (mustAdd ? requireManager(objects, context, 'scope') : undefined);
   if (mustAdd && !watch.env && !watch.arg && !rulesRole) {
     warn({
- id: 'watch-setting-unknown',
- place: nameOf(primary!),
- cause: 'WATCH_NAMESPACE is added, but nothing in the source shows that the operator reads it, and an operator that lists across the cluster will be forbidden',
- remedy: "set 'watch.env' or 'watch.arg' to the setting that it reads, or 'watch.proxy' if it has none",
-});
+      id: 'watch-setting-unknown',
+      place: nameOf(primary!),
+      cause:
+        'WATCH_NAMESPACE is added, but nothing in the source shows that the operator reads it, and an operator that lists across the cluster will be forbidden',
+      remedy: "set 'watch.env' or 'watch.arg' to the setting that it reads, or 'watch.proxy' if it has none",
+    });
   }
   if (scope === 'cluster' && primary && !shown) {
     warn({
- id: 'watch-setting-unknown',
- place: nameOf(primary),
- cause: 'no variable or flag for the watched namespaces was found, so the operator may go on watching one namespace',
- remedy: "set 'watch.env' or 'watch.arg' to the setting that it reads",
-});
+      id: 'watch-setting-unknown',
+      place: nameOf(primary),
+      cause:
+        'no variable or flag for the watched namespaces was found, so the operator may go on watching one namespace',
+      remedy: "set 'watch.env' or 'watch.arg' to the setting that it reads",
+    });
   }
   return objects.map((object) => {
     if (!workloads.has(object)) return object;

@@ -79,11 +79,11 @@ function warnOfLimits(configuration: Manifest, context: Context): void {
     );
   if (clusterScoped.length > 0) {
     warn({
- id: 'webhook-not-narrowed',
- place,
- cause: `a namespaceSelector does not apply to cluster-scoped objects (${listed(unique(clusterScoped), 4)}), so the webhook of every install is called for them`,
- remedy: 'keep every install running, or remove those rules with a patch',
-});
+      id: 'webhook-not-narrowed',
+      place,
+      cause: `a namespaceSelector does not apply to cluster-scoped objects (${listed(unique(clusterScoped), 4)}), so the webhook of every install is called for them`,
+      remedy: 'keep every install running, or remove those rules with a patch',
+    });
   }
   const exclusions = objectsAt(configuration, 'webhooks').flatMap((webhook) =>
     objectsAt(webhook, 'namespaceSelector', 'matchExpressions'),
@@ -93,11 +93,11 @@ function warnOfLimits(configuration: Manifest, context: Context): void {
     .flatMap((expression) => stringsAt(expression, 'values'));
   if (context.watchNamespaces.every((namespace) => excluded.includes(namespace))) {
     warn({
- id: 'webhook-sees-nothing',
- place,
- cause: `its namespaceSelector excludes ${listed(context.watchNamespaces)} and no other namespace is watched, so the webhook is never called`,
- remedy: "set 'watch.namespaces' to the namespaces that it should guard",
-});
+      id: 'webhook-sees-nothing',
+      place,
+      cause: `its namespaceSelector excludes ${listed(context.watchNamespaces)} and no other namespace is watched, so the webhook is never called`,
+      remedy: "set 'watch.namespaces' to the namespaces that it should guard",
+    });
   }
   if (
     !bundle &&
@@ -105,10 +105,11 @@ function warnOfLimits(configuration: Manifest, context: Context): void {
     clientConfigsOf(configuration).some((config) => config.service && !config.caBundle)
   ) {
     warn({
- id: 'webhook-renamed',
- place,
- cause: `this configuration is renamed to '${installName(configuration.metadata.name, context)}', but the operator seems to write its own caBundle into it, which needs that name and a ClusterRole`,
- remedy: "set 'certificates: cert-manager' and turn off the operator's own certificates, or pass it the name with 'podTemplate' and set 'keepClusterRules'",
-});
+      id: 'webhook-renamed',
+      place,
+      cause: `this configuration is renamed to '${installName(configuration.metadata.name, context)}', but the operator seems to write its own caBundle into it, which needs that name and a ClusterRole`,
+      remedy:
+        "set 'certificates: cert-manager' and turn off the operator's own certificates, or pass it the name with 'podTemplate' and set 'keepClusterRules'",
+    });
   }
 }
