@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { reviewSides } from '../project/review/sides';
+import { reviewSides } from '../project/review/review';
 import { reaches, type Review } from '../review/finding';
 import { formatGithub, formatJson, formatText } from '../review/format/format';
 import { COMMENT_BYTES, formatMarkdown, LEAST_BYTES } from '../review/format/markdown';
@@ -8,7 +8,7 @@ import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-fla
 import { print, reporting } from './print';
 
 const EXAMPLES = `
-A side is a source, an opsynth.yaml or an output folder, or REV:path of one in git.
+A side is a source, an opsynth.yaml, an output folder or a folder of them, or REV:path of one in git.
 The install flags, from --namespace on, apply to each side that is a source.
 
 Examples:

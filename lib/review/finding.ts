@@ -34,6 +34,8 @@ export interface Finding {
   /** The field, in the object that starts at `line`. */
   readonly path?: Path;
   readonly permission?: Permission;
+  /** Where a side holds several installs, the folders that have this change. `file` is in the first. */
+  readonly folders?: readonly string[];
 }
 
 export interface WaivedFinding extends Finding {
@@ -67,6 +69,11 @@ export function findingOf(
   const [severity, remedy] = RULES[rule];
   const id = `${rule}:${sha256(canonicalJson([object, facts])).slice(0, 12)}`;
   return { id, rule, severity, object, message, remedy, ...originOf(manifest), ...(path && { path }) };
+}
+
+/** The object, and the folders that it is in. */
+export function titleOf({ object, folders }: Finding): string {
+  return folders ? `${object} (in ${folders.join(', ')})` : object;
 }
 
 /** Whether some finding is at this severity or a worse one. */

@@ -139,7 +139,7 @@ describe('projects, output folders and revisions', () => {
     expect(review(repo.folder, [`${repo.first}:ops/dist`, 'ops/dist'])).toMatchObject({
       status: 0,
       stdout: expect.stringContaining('gains get, list on secrets'),
-      stderr: expect.stringContaining('every object counts as new'),
+      stderr: expect.stringContaining('[review-side-missing]'),
     });
   });
 

@@ -35,7 +35,7 @@ describe('a project with a catalog in its repository', () => {
     const { folder } = repository(project('1.0.0'));
 
     expect(run(folder, 'review', 'HEAD:ops', 'ops').stderr).toMatch(
-      /^warning: HEAD:ops\/opsynth.yaml, ops\/opsynth.yaml: opsynth.lock does not list its sources/,
+      /^warning: HEAD:ops\/opsynth.yaml, ops\/opsynth.yaml: .*\[review-not-locked\]/,
     );
   });
 });

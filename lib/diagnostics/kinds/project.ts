@@ -4,4 +4,8 @@ export const PROJECT = {
     "An entry of 'accept' matches no warning of this build. Either its cause is gone, and the entry can be deleted, or its rule or object is misspelt, and the warning that it was meant for is still printed.",
   'output-not-listed':
     "The output folder holds a file that opsynth generated, but that is not listed in .opsynth-files and that this build does not write. A merge leaves such a file when the list is taken from one branch and the file comes from the other. It is never updated, and a command such as 'kubectl apply -f dist/' would apply it too. Delete it, or accept the warning if you put it there yourself.",
+  'review-side-missing':
+    'One side of the review has nothing at its path, while the other has. The path was added or deleted between the two, so every object is reviewed as new or as removed. If the path was only moved, name the old path on the old side and the new path on the new side.',
+  'review-not-locked':
+    "A project file is under review, and its opsynth.lock does not list all of its remote sources. Those are fetched at today's version, which may not be the one that was deployed, so a change of version can go unseen. Run 'opsynth build' and commit the lock, or review the output folders.",
 } as const;

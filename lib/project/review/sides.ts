@@ -1,145 +1,177 @@
-/** Loads the two sides of a review, and judges the change. */
-import { existsSync, readdirSync, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import { OpsynthError } from '../../base/errors';
-import { readOutputIndex } from '../../base/output-index';
+/** Loads what a command is asked to judge: a source, a project, an output folder or a folder of them, or `REV:path` of one. */
+import { dirname, join, resolve } from 'node:path';
+import { OpsynthError, type Problem } from '../../base/errors';
+import { followLinks, holds, statIfThere } from '../../base/files';
+import { OUTPUT_INDEX } from '../../base/output-index';
 import { sharingDocuments } from '../../base/read-yaml';
-import { readText } from '../../base/text';
-import type { Warn, Warning } from '../../diagnostics/warning';
-import type { Manifest } from '../../kube/manifest';
+import type { Warn } from '../../diagnostics/warning';
 import type { OperatorOptions } from '../../operator/options';
+import { filesBelow } from '../../outputs/leftovers';
 import type { Finding, Review } from '../../review/finding';
-import { reviewObjects } from '../../review/review';
-import { parseWaivers } from '../../review/waivers';
+import { isManifestName } from '../../sources/files';
 import { isKustomizationFile } from '../../sources/kustomize';
-import { loadSource } from '../../sources/load';
-import { CONFIG_FILE, LOCK_FILE } from '../config';
-import { operatorOf } from '../operator';
-import { loadProject } from '../project';
-import { namesRevision, Revision } from './git';
+import { readConfig } from '../config';
+import { inputsOf, withBases } from '../inputs';
 import { atFieldLines } from './lines';
+import { isFolderThere, loadPlace, placesIn, type Part, type Place } from './parts';
+import type { Gap } from './repository';
+import { namesRevision, Revision } from './revision';
 
-interface SidesOptions {
-  /**
-   * How to install a side that is a source. A project file and an output folder have made these choices already.
-   * @default - as the source has it
-   */
-  readonly install?: OperatorOptions;
-  /**
-   * The file of accepted findings.
-   * @default - none
-   */
-  readonly waivers?: string;
-  /**
-   * Whether the worst findings give the line of their field, which takes more parsing.
-   * @default - the first line of the object
-   */
-  readonly fieldLines?: boolean;
+interface Side {
+  /** As the user typed it. */
+  readonly name: string;
+  /** Where it is on the disk. */
+  readonly path: string;
+  readonly revision?: Revision;
 }
 
-/** Each side is a source, a project file or an output folder, or `REV:path` of one. */
-export function reviewSides(oldSide: string, newSide: string, options: SidesOptions, warn: Warn): Review {
-  if (oldSide === '-' && newSide === '-') {
-    throw new OpsynthError('stdin', 'both sides are standard input', 'name a file for one of them');
+/** Keeps the copies of revisions. Call `close` when the parts' paths are not needed any more. */
+export class Sides {
+  private readonly revisions: Revision[] = [];
+
+  /** `install` applies to sources. A project file and an output folder have made those choices already. */
+  constructor(
+    private readonly install: OperatorOptions | undefined,
+    private readonly warn: Warn,
+  ) {}
+
+  public load(name: string): Part[] {
+    return this.inWords(() => this.partsOf(this.open(name)));
   }
-  const waivers = options.waivers === undefined ? [] : parseWaivers(readText(options.waivers), options.waivers);
-  const [oldRevision, newRevision] = [oldSide, newSide].map((side) =>
-    namesRevision(side) ? new Revision(side) : undefined,
-  );
-  const revisions = [oldRevision, newRevision].filter((revision) => revision !== undefined);
-  const inWords = (text: string): string => revisions.reduce((current, revision) => revision.inWords(current), text);
-  const reworded = ({ id, place, cause, remedy }: Warning): Warning => ({
-    id,
-    place: inWords(place),
-    cause: inWords(cause),
-    remedy: inWords(remedy),
-  });
-  const inWorkingTree = <T extends Finding>(finding: T): T =>
-    finding.file === undefined
-      ? finding
-      : { ...finding, file: revisions.reduce((file, revision) => revision.inWorkingTree(file), finding.file) };
 
-  const load = (side: string, revision: Revision | undefined): readonly Manifest[] => {
-    if (revision && !revision.exists) {
-      throw new OpsynthError(side, `'${revision.name}' has no '${revision.path}'`, 'check the path');
+  /** A side has no parts where git shows that the path was added or deleted. Any other missing path is a typing mistake. */
+  public loadPair(oldName: string, newName: string): [before: Part[], after: Part[]] {
+    if (oldName === '-' && newName === '-') {
+      throw new OpsynthError('stdin', 'both sides are standard input', 'name a file for one of them');
     }
-    if (!revision && side !== '-' && !side.includes('://') && !existsSync(side)) {
-      throw new OpsynthError(
-        side,
-        'no such file or folder',
-        "check the path; for a git revision, write 'REV:path', as in main:dist",
-      );
+    return this.inWords(() => {
+      const [old, next] = [this.open(oldName), this.open(newName)];
+      const isSame = isSamePath(old, next);
+      const wasEmpty = (isSame || (!next.revision && isInWorkingTree(old))) && this.isEmpty(old);
+      const isEmpty = isSame && this.isEmpty(next);
+      const [added, deleted] = [wasEmpty && !isEmpty, isEmpty && !wasEmpty];
+      if (added) this.reportAdded(old.name, old.revision!);
+      if (deleted) {
+        const cause = 'there is nothing at this path, so every object of the old side counts as removed';
+        this.warn({ id: 'review-side-missing', place: newName, cause, remedy: 'if it was moved, name its new path' });
+      }
+      return sharingDocuments(() => [added ? [] : this.partsOf(old), deleted ? [] : this.partsOf(next)]);
+    });
+  }
+
+  /** Gives findings the files of the working tree and, with `fieldLines`, the worst of them the line of their field. */
+  public located(review: Review, fieldLines = false): Review {
+    const moved = <T extends Finding>(finding: T): T =>
+      finding.file === undefined
+        ? finding
+        : { ...finding, file: this.revisions.reduce((file, revision) => revision.inWorkingTree(file), finding.file) };
+    const findings = fieldLines ? atFieldLines(review.findings) : review.findings;
+    return { ...review, findings: findings.map(moved), waived: review.waived.map(moved) };
+  }
+
+  public close(): void {
+    for (const revision of this.revisions) revision.remove();
+  }
+
+  private open(name: string): Side {
+    if (!namesRevision(name)) return { name, path: name };
+    const revision = new Revision(name);
+    this.revisions.push(revision);
+    return { name, path: revision.copyPath(), revision };
+  }
+
+  private reportAdded(name: string, { repository, path }: Revision): void {
+    if (repository.ignores(path)) {
+      const cause = `git ignores '${path}', so no revision has it`;
+      throw new OpsynthError(name, cause, 'commit the output, or review the project file in its place');
     }
-    return loadSide(revision ? checkOut(revision) : side, options.install, (problem) => warn(reworded(problem)));
-  };
-  try {
-    // A path that is nowhere else either is a typing mistake, which must not pass as a harmless first version.
-    const isFirst =
-      oldRevision?.exists === false &&
-      (newRevision ? newRevision.path === oldRevision.path : existsSync(join(oldRevision.top, oldRevision.path)));
-    if (isFirst) {
-      warn({
-        place: oldSide,
-        cause: 'the revision does not have this path, so every object counts as new',
-        remedy: 'if it was moved, name its old path',
-      });
+    const cause = 'the revision has nothing at this path, so every object counts as new';
+    this.warn({ id: 'review-side-missing', place: name, cause, remedy: 'if it was moved, name its old path' });
+  }
+
+  /** Whether there is nothing, or a folder with only such files as a README. */
+  private isEmpty(side: Side): boolean {
+    const { path } = side;
+    const counts = (file: string): boolean =>
+      isManifestName(file) ||
+      file.endsWith(OUTPUT_INDEX) ||
+      isKustomizationFile(file) ||
+      isFolderThere(join(path, file));
+    const empty = isFolderThere(path) ? !filesBelow(path).some(counts) : !statIfThere(path);
+    if (empty) this.refuseGaps(side, [path]);
+    return empty;
+  }
+
+  private partsOf(side: Side): Part[] {
+    const { name, path, revision } = side;
+    const isLocal = name !== '-' && !path.includes('://');
+    if (isLocal && !statIfThere(followLinks(path))) {
+      this.refuseGaps(side, [path]);
+      if (revision) throw new OpsynthError(name, `'${revision.name}' has no '${revision.path}'`, 'check the path');
+      const remedy = "check the path; for a git revision, write 'REV:path', as in main:dist";
+      throw new OpsynthError(name, 'no such file or folder', remedy);
     }
-    const [before, after] = sharingDocuments(
-      () => [isFirst ? [] : load(oldSide, oldRevision), load(newSide, newRevision)] as const,
-    );
-    const review = reviewObjects(before, after, { waivers });
-    review.unusedWaivers.forEach(warn);
-    const findings = options.fieldLines ? atFieldLines(review.findings) : review.findings;
-    return { ...review, findings: findings.map(inWorkingTree), waived: review.waived.map(inWorkingTree) };
-  } catch (error) {
-    if (!(error instanceof OpsynthError)) throw error;
-    const { place, cause, remedy } = reworded({ ...error.problem, id: undefined });
-    throw new OpsynthError(place, cause, remedy);
-  } finally {
-    for (const revision of revisions) revision.remove();
+    const places = placesIn(path);
+    if (isLocal && this.revisions.length > 0) {
+      const referring = places.flatMap(referringFiles);
+      if (referring.length > 0) revision?.copyAll();
+      const own = places[0]?.kind === 'project' && places[0].folder === '.' ? places[0].path : path;
+      this.refuseGaps(side, [own]);
+      this.refuseGaps(side, referring.flatMap(namedBy));
+    }
+    return places.flatMap((place) => loadPlace(place, this.install, (warning) => this.warn(this.reworded(warning))));
+  }
+
+  /** What is missing from the disk would pass as empty, and what lies outside a revision's copy would be read as it is today. */
+  private refuseGaps({ name, revision }: Side, inputs: readonly string[]): void {
+    if (inputs.length === 0) return;
+    const paths = inputs.flatMap((input) => [resolve(input), followLinks(input)]);
+    const gaps: readonly Gap[] = revision?.gaps ?? this.revisions[0]?.repository.gaps() ?? [];
+    const gap = gaps.find(({ path }) => paths.some((input) => holds(input, path) || holds(path, input)));
+    if (gap) throw new OpsynthError(name, gap.cause, gap.remedy);
+    const top = revision?.repository.top;
+    const today = top && paths.find((path) => holds(top, path) && !holds(revision.files, path));
+    if (today) {
+      const cause = `it names ${today}, which is in the working tree and not in the revision`;
+      throw new OpsynthError(name, cause, 'make that path relative, or compare the output folders');
+    }
+  }
+
+  private reworded<T extends Problem>(problem: T): T {
+    const say = (text: string): string => this.revisions.reduce((said, revision) => revision.inWords(said), text);
+    return { ...problem, place: say(problem.place), cause: say(problem.cause), remedy: say(problem.remedy) };
+  }
+
+  private inWords<T>(action: () => T): T {
+    try {
+      return action();
+    } catch (error) {
+      if (!(error instanceof OpsynthError)) throw error;
+      const { place, cause, remedy } = this.reworded(error.problem);
+      throw new OpsynthError(place, cause, remedy);
+    }
   }
 }
 
-/** A project file or a kustomization may name any other file of its revision. */
-function checkOut(revision: Revision): string {
-  const path = revision.checkOut(false);
-  const names =
-    statSync(path, { throwIfNoEntry: false })?.isDirectory() && !readOutputIndex(path)
-      ? readdirSync(path, { recursive: true })
-      : [];
-  return projectFileOf(path) || [path, ...names.map(String)].some(isKustomizationFile) ? revision.checkOut(true) : path;
+/** Whether the old side is a revision of the new side's path. */
+function isSamePath({ revision }: Side, next: Side): boolean {
+  if (!revision || next.revision) return revision !== undefined && revision.path === next.revision?.path;
+  const { top } = revision.repository;
+  return top !== undefined && followLinks(join(top, revision.path)) === followLinks(next.path);
 }
 
-/** The side itself, or the project file of a folder that is not also an output folder. */
-function projectFileOf(path: string): string | undefined {
-  if (isProjectFile(path)) return path;
-  const file = join(path, CONFIG_FILE);
-  return path !== '' && isProjectFile(file) && !readOutputIndex(path) ? file : undefined;
+function isInWorkingTree({ revision }: Side): boolean {
+  const top = revision?.repository.top;
+  return top !== undefined && statIfThere(join(top, revision!.path)) !== undefined;
 }
 
-/** By its name, or by having a `source` and no `kind`. A pipe is never one, since looking would use it up. */
-function isProjectFile(path: string): boolean {
-  const stats = existsSync(path) ? statSync(path) : undefined;
-  if (!stats?.isFile() || stats.size > 1 << 20) return false;
-  if (/^opsynth\.(ya?ml|json)$/.test(basename(path))) return true;
-  const text = readText(path);
-  return /^source\s*:/m.test(text) && !/^kind\s*:/m.test(text);
+/** The project files and kustomizations of a place, which may name any other file of the repository. */
+function referringFiles({ kind, path }: Place): string[] {
+  if (kind !== 'source') return kind === 'project' ? [path] : [];
+  return (isFolderThere(path) ? filesBelow(path).map((file) => join(path, file)) : [path]).filter(isKustomizationFile);
 }
 
-/** The objects that a cluster would get. An output folder is taken as it is, since rendering it again could undo an edit. */
-function loadSide(path: string, install: OperatorOptions | undefined, warn: Warn): readonly Manifest[] {
-  const projectFile = projectFileOf(path);
-  if (projectFile) {
-    const { operator, lockChange } = loadProject(projectFile);
-    if (lockChange) {
-      const cause = `${LOCK_FILE} does not list its sources, so any that it lacks is taken at today's version`;
-      warn({ place: projectFile, cause, remedy: 'build and commit the lock, or compare the output folders' });
-    }
-    return operator.render().objects;
-  }
-  const source = loadSource(path);
-  source.warnings.forEach(warn);
-  return existsSync(path) && statSync(path).isDirectory() && readOutputIndex(path)
-    ? source.objects
-    : operatorOf(source, install).render().objects;
+function namedBy(file: string): string[] {
+  if (isKustomizationFile(file)) return withBases([file]);
+  return inputsOf(readConfig(file), dirname(file));
 }

@@ -1,7 +1,7 @@
 /** A review for a terminal, for programs, and for GitHub's annotations. */
 import { relative, sep } from 'node:path';
 import { printable } from '../../base/printable';
-import { counted, type Finding, type Review } from '../finding';
+import { counted, titleOf, type Finding, type Review } from '../finding';
 import { groupBy } from '../../base/json';
 import { SEVERITIES, type Severity } from '../rules';
 
@@ -48,8 +48,9 @@ type Paint = (style: keyof typeof COLOURS, text: string) => string;
 function linesOf(review: Review, count: number, paint: Paint, width: number, hint: string): string[] {
   const counts = review.findings.length + review.waived.length > 0 ? ` (${tally(review)})` : '';
   const verdict = paint(review.verdict, `Verdict: ${verdictOf(review)}`) + counts;
-  const item = ({ object, message, id, severity }: Finding, note = ''): string => {
-    const text = `${object}: ${message}${note}`;
+  const item = (finding: Finding, note = ''): string => {
+    const { message, id, severity } = finding;
+    const text = `${titleOf(finding)}: ${message}${note}`;
     // The middle goes, since a permission's reach and alerts come last.
     const cut = text.length > width ? `${text.slice(0, width / 2)} ... ${text.slice(-width / 2)}` : text;
     return `  - ${printable(cut)}${severity === 'info' && width !== Infinity ? '' : ` ${paint('faint', `(${id})`)}`}`;
@@ -114,9 +115,10 @@ export function formatGithub(review: Review, workspace?: string): string {
   const data = (text: string): string => printable(text).replaceAll('%', '%25').replaceAll('::', ':\\u003a');
   const property = (text: string): string =>
     printable(text).replaceAll('%', '%25').replaceAll(':', '%3A').replaceAll(',', '%2C');
-  const commands = review.findings.map(({ severity, rule, id, object, message, remedy, file, line }) => {
+  const commands = review.findings.map((finding) => {
+    const { severity, rule, id, message, remedy, file, line } = finding;
     const place = file === undefined ? '' : `file=${property(located(file))},line=${line ?? 1},`;
-    return `::${LEVELS[severity]} ${place}title=${property(`${severity}: ${rule}`)}::${data(`${object}: ${message}`)}%0A${data(`${remedy} (${id})`)}\n`;
+    return `::${LEVELS[severity]} ${place}title=${property(`${severity}: ${rule}`)}::${data(`${titleOf(finding)}: ${message}`)}%0A${data(`${remedy} (${id})`)}\n`;
   });
   return `${commands.join('')}Verdict: ${verdictOf(review)} (${counted(review.findings.length, 'finding')})\n`;
 }

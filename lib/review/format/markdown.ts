@@ -1,6 +1,6 @@
 /** A review for a pull request: the verdict, the permissions, what breaks, and the rest folded. */
 import { printable } from '../../base/printable';
-import { counted, type Finding, type Review, type WaivedFinding } from '../finding';
+import { counted, titleOf, type Finding, type Review, type WaivedFinding } from '../finding';
 import { groupBy } from '../../base/json';
 import { reachOf, targetOf } from '../rbac/permissions';
 import { shortened } from '../show';
@@ -44,10 +44,11 @@ interface Section {
 }
 
 function permissionTable(findings: readonly Finding[]): Section {
-  const rows = findings.map(({ id, object, permission }) => (): string => {
+  const rows = findings.map((finding) => (): string => {
+    const { id, object, permission } = finding;
     const { verbs, alerts } = permission!;
     const cells = [
-      code(object),
+      code(titleOf(finding)),
       prose(reachOf(object, permission!)),
       code(targetOf(permission!)),
       verbs.length > 0 ? code(verbs.join(', ')) : 'those of that role, which comes from the cluster',
@@ -60,8 +61,9 @@ function permissionTable(findings: readonly Finding[]): Section {
   return { head, rows, foot: '\nCheck that each subject needs this access.\n' };
 }
 
-function item({ object, message, id, severity }: Finding, note = ''): string {
-  return `- ${code(object)}: ${prose(message)}${note}${severity === 'info' ? '' : ` \`${id}\``}\n`;
+function item(finding: Finding, note = ''): string {
+  const { message, id, severity } = finding;
+  return `- ${code(titleOf(finding))}: ${prose(message)}${note}${severity === 'info' ? '' : ` \`${id}\``}\n`;
 }
 
 function list(head: string, findings: readonly Finding[], foot = ''): Section {

@@ -1,0 +1,112 @@
+/** Splits a side into the installs that it holds, and loads each. A folder may hold output folders at any depth. */
+import { existsSync, statSync } from 'node:fs';
+import { basename, join, posix } from 'node:path';
+import { followLinks } from '../../base/files';
+import { isCombined, readOutputIndex } from '../../base/output-index';
+import { readText } from '../../base/text';
+import type { Warn } from '../../diagnostics/warning';
+import type { Manifest } from '../../kube/manifest';
+import { withoutRepeats } from '../../kube/read';
+import type { OperatorOptions } from '../../operator/options';
+import type { Rendering } from '../../operator/rendering';
+import { isBundleFolder } from '../../sources/bundle/read';
+import { entriesOf, isFolder, isManifestName, Reader } from '../../sources/files';
+import { kustomizationIn } from '../../sources/kustomize';
+import { loadSource } from '../../sources/load';
+import { CONFIG_FILE, LOCK_FILE } from '../config';
+import { operatorOf } from '../operator';
+import { loadProject } from '../project';
+
+/** Something in a side that is installed by itself. */
+export interface Place {
+  /** Its path below the side, with '/' between the names. '.' is the side itself. */
+  readonly folder: string;
+  /** 'manifests' are the files of a folder that lies among output folders, without its subfolders. */
+  readonly kind: 'output' | 'project' | 'source' | 'manifests';
+  /** Where it is on the disk, until the sides are closed. For a project, its file. */
+  readonly path: string;
+}
+
+export interface Part extends Place {
+  /** What a cluster would get. */
+  readonly objects: readonly Manifest[];
+  /** Present for a project and a source. */
+  readonly rendering?: Rendering;
+}
+
+export function isFolderThere(path: string): boolean {
+  return existsSync(path) && isFolder(path);
+}
+
+export function placesIn(path: string): Place[] {
+  const whole: Place = { folder: '.', path, kind: isProjectFile(path) ? 'project' : 'source' };
+  if (!isFolderThere(path)) return [whole];
+  const own = placeAt(path, '.');
+  // A project stands for the output that it builds, which may not be current.
+  if (own?.kind === 'project') return [own];
+  const all = placesBelow(path, '.', false, []);
+  return all.some(({ kind }) => kind === 'output' || kind === 'project') ? all : [whole];
+}
+
+/** Within a source or an output, other files are its own business. Only further outputs and projects count there. */
+function placesBelow(path: string, folder: string, within: boolean, above: readonly string[]): Place[] {
+  const real = followLinks(path);
+  if (above.includes(real)) return [];
+  const own = placeAt(path, folder);
+  const entries = entriesOf(path);
+  const plain: Place[] = entries.some(isManifestName) ? [{ folder, path, kind: 'manifests' }] : [];
+  const here = own ? [own] : plain;
+  return [
+    ...here.filter(({ kind }) => !within || kind === 'output' || kind === 'project'),
+    ...entries
+      .filter(isFolderThere)
+      .flatMap((one) => placesBelow(one, posix.join(folder, basename(one)), within || !!own, [...above, real])),
+  ];
+}
+
+function placeAt(path: string, folder: string): Place | undefined {
+  if (readOutputIndex(path)?.some(isCombined)) return { folder, path, kind: 'output' };
+  if (isProjectFile(join(path, CONFIG_FILE))) return { folder, path: join(path, CONFIG_FILE), kind: 'project' };
+  const isSource = kustomizationIn(path) ?? (isBundleFolder(path) || existsSync(join(path, 'Chart.yaml')));
+  return isSource ? { folder, path, kind: 'source' } : undefined;
+}
+
+/** By its name, or by having a `source` and no `kind`. A pipe is never one, since looking would use it up. */
+function isProjectFile(path: string): boolean {
+  const stats = existsSync(path) ? statSync(path) : undefined;
+  if (!stats?.isFile() || stats.size > 1 << 20) return false;
+  if (/^opsynth\.(ya?ml|json)$/.test(basename(path))) return true;
+  const text = readText(path);
+  return /^source\s*:/m.test(text) && !/^kind\s*:/m.test(text);
+}
+
+/** An output folder is taken as it is, since rendering it again could undo an edit. */
+export function loadPlace(place: Place, install: OperatorOptions | undefined, warn: Warn): Part[] {
+  const { kind, path } = place;
+  if (kind === 'manifests') {
+    const reader = new Reader(warn);
+    const files = entriesOf(path).filter((one) => isManifestName(one) && !isFolderThere(one));
+    const objects = withoutRepeats(files.flatMap((file) => reader.manifests(reader.documents(file), file, true)));
+    return objects.length > 0 ? [{ ...place, objects }] : [];
+  }
+  if (kind === 'project') return loadProjectFile(place, warn);
+  const source = loadSource(path);
+  source.warnings.forEach(warn);
+  if (kind === 'output') return [{ ...place, objects: source.objects }];
+  const rendering = operatorOf(source, install).render();
+  return [{ ...place, objects: rendering.objects, rendering }];
+}
+
+function loadProjectFile(place: Place, warn: Warn): Part[] {
+  const { operator, lockChange } = loadProject(place.path);
+  if (lockChange) {
+    warn({
+      id: 'review-not-locked',
+      place: place.path,
+      cause: `${LOCK_FILE} does not list this project's sources, so the review takes today's version of any that it lacks`,
+      remedy: 'build and commit the lock, or compare the output folders',
+    });
+  }
+  const rendering = operator.render();
+  return [{ ...place, objects: rendering.objects, rendering }];
+}

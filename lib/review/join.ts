@@ -1,0 +1,27 @@
+/** Puts the reviews of several folders under one verdict. */
+import { groupBy } from '../base/json';
+import type { Finding, Review } from './finding';
+import { RULES } from './rules';
+
+/** `reviews` are by folder, where '.' is the side itself. A change that several folders share is one finding, which names them all. */
+export function joinReviews(reviews: ReadonlyMap<string, Review>): Review {
+  const only = reviews.size === 1 && reviews.get('.');
+  if (only) return only;
+  const rules = Object.keys(RULES);
+  const joined = <T extends Finding>(listOf: (review: Review) => readonly T[]): T[] => {
+    const all = [...reviews].flatMap(([folder, review]) => listOf(review).map((finding) => ({ folder, finding })));
+    return [...groupBy(all, ({ finding }) => `${finding.id} ${finding.message}`).values()]
+      .map((same) => ({ ...same[0]!.finding, folders: same.map(({ folder }) => folder) }))
+      .sort((a, b) => rules.indexOf(a.rule) - rules.indexOf(b.rule));
+  };
+  const findings = joined((review) => review.findings);
+  const unused = [...reviews.values()].flatMap((review) => review.unusedWaivers);
+  return {
+    verdict: findings[0]?.severity ?? 'none',
+    findings,
+    waived: joined((review) => review.waived),
+    unusedWaivers: [...groupBy(unused, ({ place }) => place).values()]
+      .filter((same) => same.length === reviews.size)
+      .map((same) => same.find(({ remedy }) => remedy.endsWith('?')) ?? same[0]!),
+  };
+}
