@@ -1,18 +1,13 @@
 /** The options of `Operator`, which are also the keys of opsynth.yaml. opsynth.schema.json is generated from them. */
 import type { Acceptance } from '../diagnostics/accept';
 import type { GrpcServerOptions } from './grpc/options';
+import type { PodTemplatePatch } from './pod-template-patch';
+
+export type { PodTemplatePatch };
 
 export type Scope = 'cluster' | 'namespaced';
 
 export type CertificateProvider = 'cert-manager' | 'openshift' | 'none';
-
-/** Any part of a PodTemplateSpec. Lists merge by their keys, as in a strategic merge patch, and `null` removes. */
-export interface PodTemplatePatch {
-  /** Labels and annotations of the pods. */
-  readonly metadata?: Readonly<Record<string, unknown>>;
-  /** Any part of a PodSpec. */
-  readonly spec?: Readonly<Record<string, unknown>>;
-}
 
 export interface DeploymentOptions {
   /**

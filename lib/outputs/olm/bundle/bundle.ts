@@ -11,7 +11,7 @@ import type { Rendering } from '../../../operator/rendering';
 import { HEADER, yamlOf } from '../../output';
 import type { Entry } from '../catalog/history';
 import { BUNDLE_ANNOTATION, bundleName, type Release } from '../release';
-import { packedSize } from '../size/budget';
+import { packedSize } from '../size/packed';
 import { ownedEntries } from './apis';
 import type { Contents } from './contents';
 import { withoutGitOps } from './draft';

@@ -29,17 +29,7 @@ import { isBinding, roleRefOf } from '../../../kube/rbac/rules';
 import type { InstallMode } from '../../../operator/props';
 import { describing } from './apis';
 import type { BundleDraft } from './draft';
-import { handOverCertificates, injectCa, serviceNameOf } from './serving';
-
-/** One place where the API server calls the operator. */
-export interface Call {
-  /** The webhook configuration, CRD or APIService. */
-  readonly caller: Manifest;
-  readonly config: JsonObject;
-  readonly webhook?: JsonObject;
-  readonly service?: Manifest;
-  readonly deployment?: Manifest;
-}
+import { handOverCertificates, injectCa, serviceNameOf, type Call } from './serving';
 
 export interface Servers {
   readonly webhooks: JsonObject[];

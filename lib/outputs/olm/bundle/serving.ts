@@ -26,7 +26,16 @@ import {
   SERVING_SECRET,
 } from '../../../operator/stages/certificates';
 import type { BundleDraft } from './draft';
-import type { Call } from './servers';
+
+/** One place where the API server calls the operator. */
+export interface Call {
+  /** The webhook configuration, CRD or APIService. */
+  readonly caller: Manifest;
+  readonly config: JsonObject;
+  readonly webhook?: JsonObject;
+  readonly service?: Manifest;
+  readonly deployment?: Manifest;
+}
 
 /** The Service that OLM makes for a Deployment that serves webhooks. */
 export function serviceNameOf({ metadata }: Manifest): string {

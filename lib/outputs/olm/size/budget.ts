@@ -1,5 +1,4 @@
 /** Measures a release as OLM does, against the limits of what it stores. */
-import { deflatedSize } from '../../../base/deflate';
 import { OpsynthError } from '../../../base/errors';
 import { canonicalJson, objectsAt, unique, type JsonObject } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
@@ -13,14 +12,6 @@ export const OBJECT_LIMIT = 1_572_864;
 const ANNOTATIONS_LIMIT = 262_144;
 /** The share of a limit past which OLM's validator warns. */
 export const SAFE = 0.85;
-/** OLM compresses with Go's gzip, whose sizes are within 1% of Node's. */
-const GO_MARGIN = 1.02;
-const GZIP_WRAPPER = 18;
-
-/** What a file takes of the ConfigMap: it is compressed, then written as base64. */
-export function packedSize(text: string): number {
-  return 4 * Math.ceil(((deflatedSize(Buffer.from(text), { level: 6 }) + GZIP_WRAPPER) * GO_MARGIN) / 3);
-}
 
 function jsonSize(value: unknown): number {
   return Buffer.byteLength(canonicalJson(value));
