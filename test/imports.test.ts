@@ -4,11 +4,13 @@ import { ROOT } from './support/tools';
 
 /** The files that each file of lib/ imports or exports from, be it only a type. */
 function importGraph() {
-  const files = readdirSync(join(ROOT, 'lib'), { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.ts'));
+  const files = readdirSync(join(ROOT, 'lib'), { recursive: true, encoding: 'utf8' }).filter((file) =>
+    file.endsWith('.ts'),
+  );
   const importsOf = (file) =>
-    [...readFileSync(join(ROOT, 'lib', file), 'utf8').matchAll(/\b(?:from |import |import\(|require\()'(\.[^']+)'/g)].map(
-      ([, path]) => `${join(dirname(file), path.replace(/\.js$/, ''))}.ts`,
-    );
+    [
+      ...readFileSync(join(ROOT, 'lib', file), 'utf8').matchAll(/\b(?:from |import |import\(|require\()'(\.[^']+)'/g),
+    ].map(([, path]) => `${join(dirname(file), path.replace(/\.js$/, ''))}.ts`);
   return new Map(files.map((file) => [file, importsOf(file)]));
 }
 

@@ -8,7 +8,7 @@ import { findingOf, type Finding, type Observation, type Review, type WaivedFind
 import { checkImmutable } from './immutable';
 import { Pair } from './pair';
 import { checkRole, permissionFindings } from './rbac/permissions';
-import { RULES } from './rules';
+import { commandOf, RULES } from './rules';
 import { Secrets } from './secrets';
 import type { Waiver } from './waivers';
 import { checkExposure } from './workloads/exposure';
@@ -36,8 +36,16 @@ export function reviewObjects(
     ...permissionFindings(oldObjects, newObjects),
     ...networkPolicyFindings(oldObjects, newObjects),
   ];
+  return judge(all, options.waivers ?? [], 'review');
+}
+
+/** Puts one command's findings in order and under a verdict. One file may hold waivers for both commands. */
+export function judge(all: readonly Finding[], waivers: readonly Waiver[], command: 'review' | 'verify'): Review {
   const distinct = [...groupBy(all, ({ id }) => id).values()].map((same) => same[0]!);
-  return waive(distinct.sort(worstFirst), options.waivers ?? []);
+  return waive(
+    distinct.sort(worstFirst),
+    waivers.filter(({ id, rule }) => commandOf(rule ?? id?.split(':')[0] ?? '') === command),
+  );
 }
 
 function objectFindings(oldObjects: readonly Manifest[], newObjects: readonly Manifest[]): Finding[] {

@@ -1,9 +1,11 @@
+import { VERIFY_RULES } from './verify-rules';
+
 export const SEVERITIES = ['breaking', 'risky', 'info'] as const;
 
 export type Severity = (typeof SEVERITIES)[number];
 
-/** Every kind of finding, worst first, with what to do about it. Waiver files hold these names: never rename one. */
-export const RULES = {
+/** The findings of `opsynth review`, worst first, with what to do about each. */
+const REVIEW_RULES = {
   'crd-removed': [
     'breaking',
     'Deleting a CRD deletes every object of its kind. Migrate or back them up first, or keep the CRD.',
@@ -60,7 +62,15 @@ export const RULES = {
   rewritten: ['info', 'Nothing to do.'],
 } as const satisfies Record<string, readonly [Severity, string]>;
 
+/** Every kind of finding. Those of one command are in order, worst first. Waiver files hold these names: never rename one. */
+export const RULES = { ...REVIEW_RULES, ...VERIFY_RULES };
+
 export type Rule = keyof typeof RULES;
+
+/** The command that makes findings of this rule. */
+export function commandOf(rule: string): 'review' | 'verify' {
+  return Object.hasOwn(VERIFY_RULES, rule) ? 'verify' : 'review';
+}
 
 export function severityOf(rule: Rule): Severity {
   return RULES[rule][0];
@@ -68,5 +78,5 @@ export function severityOf(rule: Rule): Severity {
 
 export function explainRule(rule: Rule): string {
   const [severity, remedy] = RULES[rule];
-  return `This is a finding of 'opsynth review', with the severity '${severity}'. ${remedy}`;
+  return `This is a finding of 'opsynth ${commandOf(rule)}', with the severity '${severity}'. ${remedy}`;
 }

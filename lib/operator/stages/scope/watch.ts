@@ -39,7 +39,7 @@ function watchFlagOf(container: JsonObject, watch: WatchOptions): { flag: string
     : { flag, value };
 }
 
-function hasWatchSetting(workload: Manifest, watch: WatchOptions): boolean {
+export function hasWatchSetting(workload: Manifest, watch: WatchOptions): boolean {
   return containersOf(workload).some(
     (container) => watchVariablesOf(container, watch.env).length > 0 || watchFlagOf(container, watch),
   );
