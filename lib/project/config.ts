@@ -3,6 +3,7 @@ import { OpsynthError } from '../base/errors';
 import { statIfThere } from '../base/files';
 import { at, type Path } from '../base/json';
 import { locate, parseYaml } from '../base/read-yaml';
+import { refuseRepeatedKeys } from '../base/repeated-keys';
 import { readText } from '../base/text';
 import { checkOptions } from '../operator/check-options';
 import type { OperatorOptions } from '../operator/options';
@@ -60,6 +61,7 @@ export function parseConfig(text: string, file: string): ProjectConfig {
       'give each operator a file of its own',
     );
   }
+  refuseRepeatedKeys(first, file);
   const document: Document = {
     placeOf: (path: Path) => `${file}:${locate(text, path).line}`,
     spellingOf: (path: Path) => locate(text, path).spelling,

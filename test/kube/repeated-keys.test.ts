@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { loadSource } from '../../lib/api';
+import { parseConfig } from '../../lib/project/config';
 import { parseWaivers } from '../../lib/review/waivers';
 import { scratch } from '../support/files';
 import { warned } from '../support/operators';
@@ -45,6 +46,7 @@ test.each([
   expect([objects[0].data, warned(warnings, 'key-repeated')]).toEqual([{ k: 'a' }, []]);
 });
 
-test('a waivers file is refused', () => {
+test('a project file or a waivers file is refused', () => {
+  expect(() => parseConfig('source: a\nimages:\n  registry: a.test\n  registry: b.test\n', 'p.yaml')).toThrow("p.yaml:4: 'images.registry'");
   expect(() => parseWaivers('waivers: [{id: a, reason: b}]\nwaivers: []\n', 'w.yaml')).toThrow("w.yaml:2: 'waivers'");
 });
