@@ -1,5 +1,6 @@
 /** From a definition to the objects of one install: the stages in order, and then the checks. */
 import { formatProblem, type Problem } from '../base/errors';
+import type { Warn } from '../diagnostics/warning';
 import { isKind, type Manifest } from '../kube/manifest';
 import { inApplyOrder } from '../kube/order';
 import { withoutRepeats } from '../kube/read';
@@ -13,8 +14,9 @@ import { guardGrpcServers } from './grpc/guard';
 import { placeOfServer, withGrpcServers } from './grpc/objects';
 import { withPermissions } from './manager';
 import { withWatchProxy } from './proxy/sidecar';
-import type { Check, Definition, Rendering, Staged, Transform, Variant } from './rendering';
+import type { Check, Definition, Rendering, SourceStage, Staged, Transform, Variant } from './rendering';
 import { withCertificates } from './stages/certificates';
+import { withoutClusterState } from './stages/cluster-state';
 import { withChosenCrds } from './stages/crds';
 import { withHygiene, withoutStrayNamespaces } from './stages/hygiene';
 import { withImages } from './stages/images';
@@ -25,6 +27,9 @@ import { withPodTemplates } from './stages/pods/pod-template';
 import { withProvenance } from './stages/provenance';
 import { withoutAbsentGrants } from './stages/scope/absent-grants';
 import { withScope } from './stages/scope/scope';
+
+/** What is wrong with the source's objects is mended first, so that nothing is inferred from it. */
+const SOURCE_STAGES: readonly SourceStage[] = [withoutClusterState];
 
 /** In order. Pod templates come after all that adds containers, and images after them, so that each reaches every container. */
 const STAGES: readonly Transform[] = [
@@ -61,7 +66,9 @@ const CHECKS: readonly Check[] = [
 
 export function runStages(definition: Definition, variant: Variant = {}): Staged {
   const found: Problem[] = [];
-  const context = contextOf(definition, variant, (warning) => found.push(warning));
+  const warn: Warn = (warning) => void found.push(warning);
+  const mended = (objects: readonly Manifest[]): readonly Manifest[] => SOURCE_STAGES.reduce((before, stage) => stage(before, warn), objects);
+  const context = contextOf({ ...definition, loaded: mended(definition.loaded), adopted: mended(definition.adopted) }, variant, warn);
   const given: readonly Manifest[] = context.inputs.flatMap((input) => input.objects);
   const objects = STAGES.reduce((before, stage) => stage(before, context), given);
   return { objects, warnings: [...(context.parts.warnings ?? []), ...found], context };

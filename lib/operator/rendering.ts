@@ -96,5 +96,8 @@ export interface Staged {
 /** A stage. It gives new objects, and leaves those that it was given as they are. */
 export type Transform = (objects: readonly Manifest[], context: Context) => readonly Manifest[];
 
+/** A transform that needs to know nothing of the install. */
+export type SourceStage = (objects: readonly Manifest[], warn: Warn) => readonly Manifest[];
+
 /** Warns of what is wrong with the finished objects. */
 export type Check = (objects: readonly Manifest[], context: Context) => void;
