@@ -102,6 +102,14 @@ export function mapFields<T>(
   return mapStruct(root, rootType) as T;
 }
 
+/** The type of a CRD's `schema`. */
+export const CRD_SCHEMA = 'apiextensions.v1.CustomResourceValidation';
+
+/** For `mapFields`: schemas are most of an operator's bytes. */
+export function outsideSchemas({ type }: Field): boolean {
+  return type !== CRD_SCHEMA;
+}
+
 /** Copies the mapping or list only if an entry changes. */
 function mapEntries(
   holder: JsonObject,

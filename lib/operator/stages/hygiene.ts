@@ -11,8 +11,8 @@ import {
   nameOf,
   type Manifest,
 } from '../../kube/manifest';
-import { podTemplateOf } from '../../kube/pods';
 import { isBuiltInGroup, resourceOfCrd } from '../../kube/resources';
+import { asStored } from '../../kube/stored';
 import type { Transform } from '../rendering';
 import { hasInjectedCa, isCaBundle } from './certificates';
 
@@ -20,8 +20,6 @@ const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
 const SYNC_WAVE = 'argocd.argoproj.io/sync-wave';
 /** Client-side apply keeps the whole object in an annotation, and an object's annotations may have this many bytes. */
 const ANNOTATION_LIMIT = 262_144;
-/** What a server adds, as in the output of `kubectl get`. Applying it again fails or drifts. */
-const SERVER_FIELDS = ['creationTimestamp', 'generation', 'managedFields', 'resourceVersion', 'selfLink', 'uid'];
 
 /** Charts often put a namespace on a ClusterRole. The API server ignores it, and so must whatever compares names. */
 export const withoutStrayNamespaces: Transform = (objects, { resources }) =>
@@ -45,7 +43,7 @@ export const withHygiene: Transform = (objects, context) => {
   );
   const large: Manifest[] = [];
   const result = objects.map((object) =>
-    edited(object, (copy) => {
+    edited(asStored(object), (copy) => {
       dropNoise(copy);
       if (isCrd(copy) || isKind(copy, 'Namespace')) protect(copy);
       if (!isBuiltInGroup(groupOf(copy))) {
@@ -77,25 +75,13 @@ export const withHygiene: Transform = (objects, context) => {
 };
 
 function dropNoise(object: Manifest): void {
-  for (const field of SERVER_FIELDS) delete object.metadata[field];
-  annotate(object, 'kubectl.kubernetes.io/last-applied-configuration', undefined);
-  const podMetadata = objectAt(podTemplateOf(object), 'metadata');
-  if (podMetadata?.creationTimestamp === null) delete podMetadata.creationTimestamp;
   if (at(object, 'aggregationRule') && isKind(object, 'ClusterRole') && objectsAt(object, 'rules').length === 0) {
     delete object.rules;
   }
   for (const config of clientConfigsOf(object)) {
     if (!isCaBundle(config.caBundle) || hasInjectedCa(object)) delete config.caBundle;
   }
-  if (!isCrd(object)) return;
-  delete object.status;
-  const spec = objectAt(object, 'spec') ?? {};
-  // In v1beta1 the default is true, so there `false` means something.
-  if (spec.preserveUnknownFields === false && object.apiVersion.endsWith('/v1')) delete spec.preserveUnknownFields;
-  const names = objectAt(spec, 'names') ?? {};
-  for (const key of ['categories', 'shortNames']) {
-    if (names[key] === null || at(names, key, 'length') === 0) delete names[key];
-  }
+  if (isCrd(object)) delete object.status;
 }
 
 /** Deleting a CRD or a Namespace deletes everything in it. */
