@@ -25,11 +25,12 @@ import { withNamespaceObject } from './stages/namespace/object';
 import { withNamespaceMoved } from './stages/namespace/place';
 import { withPodTemplates } from './stages/pods/pod-template';
 import { withProvenance } from './stages/provenance';
+import { withoutRepeatedItems } from './stages/repeated-items';
 import { withoutAbsentGrants } from './stages/scope/absent-grants';
 import { withScope } from './stages/scope/scope';
 
 /** What is wrong with the source's objects is mended first, so that nothing is inferred from it. */
-const SOURCE_STAGES: readonly SourceStage[] = [withoutClusterState];
+const SOURCE_STAGES: readonly SourceStage[] = [withoutClusterState, withoutRepeatedItems];
 
 /** In order. Pod templates come after all that adds containers, and images after them, so that each reaches every container. */
 const STAGES: readonly Transform[] = [
