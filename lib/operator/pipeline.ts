@@ -9,6 +9,7 @@ import { checkNeededCrds, checkRemovedApis, checkUnknownKinds } from './checks/k
 import { checkMirror } from './checks/mirror';
 import { checkReferences } from './checks/references';
 import { checkRelease } from './checks/release';
+import { checkSecrets } from './checks/secrets';
 import { contextOf } from './context';
 import { guardGrpcServers } from './grpc/guard';
 import { placeOfServer, withGrpcServers } from './grpc/objects';
@@ -62,6 +63,7 @@ const CHECKS: readonly Check[] = [
   checkNeededCrds,
   checkReferences,
   checkRelease,
+  checkSecrets,
   checkMirror,
 ];
 

@@ -7,8 +7,11 @@ test.each([
   ['kind-unknown', '{apiVersion: v1, kind: Configmap, metadata: {name: a}}', 'ConfigMap?'],
   ['kind-unknown', '{apiVersion: v1, kind: Deployment, metadata: {name: a}}', "'apps'"],
   ['crd-needed', '{apiVersion: a.test/v1, kind: A, metadata: {name: a}}', 'a.test'],
-  ['field-type', pod('{containers: [{name: c, ports: [{containerPort: "80"}]}]}'), 'port'],
+  ['field-type', pod('{containers: [{name: c, ports: [{containerPort: "80"}]}]}'), 'containerPort'],
   ['field-type', pod('{containers: [{name: c, env: [{name: DEBUG, value: yes}]}]}'), 'DEBUG'],
+  ['field-type', '{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: a}, spec: []}', 'spec'],
+  ['field-type', pod('{containers: [{name: c, resources: {limits: {memory: 1GB}}}]}'), 'limits.memory'],
+  ['field-unknown', pod('{containers: [{name: c, imagepullPolicy: Always}]}'), "'imagePullPolicy'"],
 ])('%s: %s', (id, source, fact) => {
   const { ids, warnings } = rendered(objectsOf(source));
 
@@ -37,5 +40,28 @@ describe("the manager's image", () => {
 
   test('is named when a replacement matches nothing', () => {
     expect(() => rendered(WIDGET, { images: { replace: { zzz: 'a.test/a' } } })).toThrow(/the manager's is '.*widget/);
+  });
+});
+
+describe('credentials', () => {
+  const KEY = '-----BEGIN PRIVATE KEY-----\nhunter2\n-----END PRIVATE KEY-----';
+  const object = (kind, content) => ({ apiVersion: 'v1', kind, metadata: { name: 'a' }, ...content });
+
+  test.each([
+    { field: 'tls.key', source: object('Secret', { data: { 'tls.key': btoa(KEY) } }) },
+    { field: 'password', source: object('Secret', { stringData: { password: 'hunter2' } }) },
+    { field: 'data.pem', source: object('ConfigMap', { data: { pem: KEY } }) },
+    { field: 'binaryData.pem', source: object('ConfigMap', { binaryData: { pem: btoa(KEY) } }) },
+  ])('$field is named, and its value is not', ({ field, source }) => {
+    const { warned, warnings } = rendered([source]);
+
+    expect(warned('secret-in-output')).toEqual([expect.stringMatching(`^${source.kind}/a: .*\\(${field}\\)`)]);
+    expect(warnings).not.toContain('hunter2');
+  });
+
+  test('a Secret that is empty, encrypted or only a certificate is none', () => {
+    const data = { a: '', 'ca.crt': btoa('-----BEGIN CERTIFICATE-----\nx') };
+
+    expect(rendered([object('Secret', { data, stringData: { b: 'ENC[AES256_GCM,data:x]' } })]).ids).toEqual([]);
   });
 });
