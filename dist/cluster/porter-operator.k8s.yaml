@@ -2499,8 +2499,6 @@ spec:
         requests:
           storage: 2Gi
       volumeMode: Filesystem
-    status:
-      phase: Pending
 ---
 apiVersion: getporter.org/v1
 kind: AgentConfig

@@ -5,7 +5,16 @@ import { podTemplatePathOf } from './pods';
 import { isBuiltInGroup } from './resources';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-const METADATA = ['creationTimestamp', 'deletionGracePeriodSeconds', 'deletionTimestamp', 'generation', 'managedFields', 'resourceVersion', 'selfLink', 'uid'];
+const METADATA = [
+  'creationTimestamp',
+  'deletionGracePeriodSeconds',
+  'deletionTimestamp',
+  'generation',
+  'managedFields',
+  'resourceVersion',
+  'selfLink',
+  'uid',
+];
 const ANNOTATIONS =
   /^(deployment\.kubernetes\.io\/|deprecated\.daemonset\.template\.generation$|pv\.kubernetes\.io\/(bind-completed|bound-by-controller)$|volume\.(beta\.)?kubernetes\.io\/(storage-provisioner|selected-node)$|kubernetes\.io\/service-account\.uid$|openshift\.io\/sa\.scc\.|service\.(alpha|beta)\.openshift\.io\/serving-cert-signed-by$|argocd\.argoproj\.io\/tracking-id$)/;
 const JOB_LABELS = ['controller-uid', 'job-name'].flatMap((key) => [key, `batch.kubernetes.io/${key}`]);
@@ -30,7 +39,9 @@ export function recordsOf(object: Manifest): Path[] {
   if (!isExported(object)) return always;
   const annotations = Object.keys(object.metadata.annotations ?? {}).filter((key) => ANNOTATIONS.test(key));
   const finalizers = listAt(object.metadata, 'finalizers').flatMap((name, index) =>
-    /^(kubernetes\.io\/pvc?-protection|service\.kubernetes\.io\/load-balancer-cleanup)$/.test(String(name)) ? [index] : [],
+    /^(kubernetes\.io\/pvc?-protection|service\.kubernetes\.io\/load-balancer-cleanup)$/.test(String(name))
+      ? [index]
+      : [],
   );
   return [
     ...always,
@@ -47,7 +58,9 @@ export function allocationsOf(object: Manifest): Path[] {
   if (!isExported(object)) return [];
   const applied = lastApplied(object);
   const byKind = isBuiltInGroup(groupOf(object)) ? allocationsByKind(object) : [];
-  return [['metadata', 'ownerReferences'], ...byKind].filter((path) => at(object, ...path) != null && at(applied, ...path) === undefined);
+  return [['metadata', 'ownerReferences'], ...byKind].filter(
+    (path) => at(object, ...path) != null && at(applied, ...path) === undefined,
+  );
 }
 
 function allocationsByKind(object: Manifest): Path[] {
@@ -67,12 +80,16 @@ function allocationsByKind(object: Manifest): Path[] {
     case 'Pod':
       return inSpec('nodeName');
     case 'Job': {
-      const labels = [[], podTemplatePathOf(object)!].flatMap((path) => JOB_LABELS.map((key) => [...path, 'metadata', 'labels', key]));
+      const labels = [[], podTemplatePathOf(object)!].flatMap((path) =>
+        JOB_LABELS.map((key) => [...path, 'metadata', 'labels', key]),
+      );
       return spec.manualSelector ? [] : [...inSpec('selector'), ...labels];
     }
     case 'ServiceAccount':
       return ['secrets', 'imagePullSecrets'].flatMap((key) =>
-        objectsAt(object, key).flatMap(({ name }, index) => (/-(token|dockercfg)-\w{5}$/.test(String(name)) ? [[key, index]] : [])),
+        objectsAt(object, key).flatMap(({ name }, index) =>
+          /-(token|dockercfg)-\w{5}$/.test(String(name)) ? [[key, index]] : [],
+        ),
       );
     case 'Secret':
       return object.type === 'kubernetes.io/service-account-token' ? [['data']] : [];

@@ -1,11 +1,21 @@
 /** Spells an object as the API server stores it, so that a tool which compares the two finds no difference. */
 import { isObject, type JsonObject } from '../base/json';
-import { builtInFields, builtInType, CRD_SCHEMA, mapFields, outsideSchemas, type Field, type FieldVisitor } from './built-in-types';
+import {
+  builtInFields,
+  builtInType,
+  CRD_SCHEMA,
+  mapFields,
+  outsideSchemas,
+  type Field,
+  type FieldVisitor,
+} from './built-in-types';
 import { originOf, withOrigin, type Manifest } from './manifest';
 import { canonicalQuantity } from './quantity';
 
 /** Fields whose empty value says something to a reader or to an applier, and that appliers know the server drops. */
 const KEPT = new Set([
+  // An overlay's JSON patch can append only to a list that is there.
+  'core.v1.Container.args',
   'core.v1.EnvVar.value',
   'rbac.v1.ClusterRole.rules',
   'rbac.v1.Role.rules',
@@ -22,10 +32,7 @@ const KEPT = new Set([
 export function asStored(object: Manifest): Manifest {
   const type = builtInType(object);
   if (!type) return object;
-  return withOrigin(
-    mapFields(object, type, storedValue, outsideSchemas),
-    originOf(object),
-  );
+  return withOrigin(mapFields(object, type, storedValue, outsideSchemas), originOf(object));
 }
 
 const storedValue: FieldVisitor = (value, field, path, owner) => {
@@ -39,10 +46,14 @@ const storedValue: FieldVisitor = (value, field, path, owner) => {
   const finest = field.collection && owner.startsWith('core.') ? 'm' : 'n';
   const respelt = (one: unknown): unknown => {
     if (field.type === 'bytes') return typeof one === 'string' ? one.replace(/[\r\n]/g, '') : one;
-    return (['string', 'number', 'bigint'].includes(typeof one) && canonicalQuantity(String(one).trim(), finest)) || one;
+    return (
+      (['string', 'number', 'bigint'].includes(typeof one) && canonicalQuantity(String(one).trim(), finest)) || one
+    );
   };
   if (Array.isArray(value)) return value.map(respelt);
-  return isObject(value) ? Object.fromEntries(Object.entries(value).map(([key, one]) => [key, respelt(one)])) : respelt(value);
+  return isObject(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, one]) => [key, respelt(one)]))
+    : respelt(value);
 };
 
 function isDropped(value: unknown, { collection, dropsZero, type }: Field): boolean {

@@ -70,8 +70,13 @@ const CHECKS: readonly Check[] = [
 export function runStages(definition: Definition, variant: Variant = {}): Staged {
   const found: Problem[] = [];
   const warn: Warn = (warning) => void found.push(warning);
-  const mended = (objects: readonly Manifest[]): readonly Manifest[] => SOURCE_STAGES.reduce((before, stage) => stage(before, warn), objects);
-  const context = contextOf({ ...definition, loaded: mended(definition.loaded), adopted: mended(definition.adopted) }, variant, warn);
+  const mended = (objects: readonly Manifest[]): readonly Manifest[] =>
+    SOURCE_STAGES.reduce((before, stage) => stage(before, warn), objects);
+  const context = contextOf(
+    { ...definition, loaded: mended(definition.loaded), adopted: mended(definition.adopted) },
+    variant,
+    warn,
+  );
   const given: readonly Manifest[] = context.inputs.flatMap((input) => input.objects);
   const objects = STAGES.reduce((before, stage) => stage(before, context), given);
   return { objects, warnings: [...(context.parts.warnings ?? []), ...found], context };

@@ -47,6 +47,8 @@ test.each([
 });
 
 test('a project file or a waivers file is refused', () => {
-  expect(() => parseConfig('source: a\nimages:\n  registry: a.test\n  registry: b.test\n', 'p.yaml')).toThrow("p.yaml:4: 'images.registry'");
+  expect(() => parseConfig('source: a\nimages:\n  registry: a.test\n  registry: b.test\n', 'p.yaml')).toThrow(
+    "p.yaml:4: 'images.registry'",
+  );
   expect(() => parseWaivers('waivers: [{id: a, reason: b}]\nwaivers: []\n', 'w.yaml')).toThrow("w.yaml:2: 'waivers'");
 });

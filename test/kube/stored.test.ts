@@ -88,7 +88,9 @@ test('quantities are respelt, and the zeros that mean something stay', () => {
 });
 
 test('a custom resource is left as it is written', () => {
-  const [thing] = objectsOf('{apiVersion: a.test/v1, kind: Thing, metadata: {name: a}, spec: {cpu: 2000m, x: false, z: []}}');
+  const [thing] = objectsOf(
+    '{apiVersion: a.test/v1, kind: Thing, metadata: {name: a}, spec: {cpu: 2000m, x: false, z: []}}',
+  );
 
   expect(rendered([thing]).objects[0].spec).toEqual(thing.spec);
 });
@@ -110,7 +112,11 @@ describeCluster()('the API server', () => {
   test('spells quantities as we do', async () => {
     const suffixes = ['', ...'n u m k M G T Ki Mi Gi Ti e0 e3 e-2 E4 e-9'.split(' ')];
     const text = fc
-      .tuple(fc.constantFrom(0, 1, 5, 512, 1000, 1024, 2048, 12345, 2e5), fc.constantFrom('', '.', '.0', '.5', '.25', '.001', '.1234'), fc.constantFrom(...suffixes))
+      .tuple(
+        fc.constantFrom(0, 1, 5, 512, 1000, 1024, 2048, 12345, 2e5),
+        fc.constantFrom('', '.', '.0', '.5', '.25', '.001', '.1234'),
+        fc.constantFrom(...suffixes),
+      )
       .map((parts) => parts.join(''));
     const texts = fc.sample(text, { seed: 1, numRuns: 600 });
     const respelt = async (values) => {
@@ -119,10 +125,14 @@ describeCluster()('the API server', () => {
         type: 'Resource',
         resource: { name, target: { type: 'Value', value, averageValue: 1 } },
       }));
-      const { body } = await cluster.request('POST', '/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers?dryRun=All', {
-        metadata: { name: 'a' },
-        spec: { ...SOURCE.at(-1).spec, metrics },
-      });
+      const { body } = await cluster.request(
+        'POST',
+        '/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers?dryRun=All',
+        {
+          metadata: { name: 'a' },
+          spec: { ...SOURCE.at(-1).spec, metrics },
+        },
+      );
       return body.spec.metrics.map(({ resource }) => resource.target.value);
     };
     const positive = texts.filter((one) => parseFloat(one) > 0);
@@ -132,6 +142,8 @@ describeCluster()('the API server', () => {
 
     expect(await respelt(ours)).toEqual(ours);
     expect(changed.length).toBeGreaterThan(200);
-    expect(changed.map((index) => [positive[index], ours[index]])).toEqual(changed.map((index) => [positive[index], theirs[index]]));
+    expect(changed.map((index) => [positive[index], ours[index]])).toEqual(
+      changed.map((index) => [positive[index], theirs[index]]),
+    );
   });
 });

@@ -38,8 +38,12 @@ spec: {volumeName: pvc-x}
 status: {phase: Bound}`),
   );
 
-  expect(objects).toEqual([{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'a', finalizers: ['a.test/mine'] }, spec: {} }]);
-  expect(warned('cluster-state-dropped')).toEqual([expect.stringContaining('metadata.ownerReferences, spec.volumeName')]);
+  expect(objects).toEqual([
+    { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'a', finalizers: ['a.test/mine'] }, spec: {} },
+  ]);
+  expect(warned('cluster-state-dropped')).toEqual([
+    expect.stringContaining('metadata.ownerReferences, spec.volumeName'),
+  ]);
 });
 
 describeCluster()('an export from a real cluster', () => {
@@ -53,9 +57,15 @@ describeCluster()('an export from a real cluster', () => {
     const [free, pinned] = one('Service', 'a').spec.ports;
 
     expect(objects.map(({ kind }) => kind)).toEqual(['Namespace', 'Service', 'Service', 'Deployment', 'Job']);
-    expect([free.nodePort, pinned.nodePort, one('Service', 'headless').spec.clusterIP]).toEqual([undefined, 30002, 'None']);
+    expect([free.nodePort, pinned.nodePort, one('Service', 'headless').spec.clusterIP]).toEqual([
+      undefined,
+      30002,
+      'None',
+    ]);
     expect(JSON.stringify(objects)).not.toMatch(/10\.96\.|uid|"status"|revision"|last-applied|"old"/);
     expect(warnings).not.toContain('last-applied');
-    expect(cluster.apply(JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }).replace('30002', '30003'))).toContain('job.batch/a');
+    expect(
+      cluster.apply(JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }).replace('30002', '30003')),
+    ).toContain('job.batch/a');
   });
 });

@@ -23,13 +23,17 @@ test('a port keeps one name, and what used the other gets its number', () => {
   const result = rendered(objectsOf(PORTS));
   const [{ ports, readinessProbe }] = podOf(result).containers;
 
-  expect(ports).toEqual([{ name: 'http', containerPort: 80 }, { containerPort: 80, protocol: 'UDP' }]);
+  expect(ports).toEqual([
+    { name: 'http', containerPort: 80 },
+    { containerPort: 80, protocol: 'UDP' },
+  ]);
   expect([readinessProbe.httpGet.port, result.one('Service').spec.ports[0].targetPort]).toEqual([80, 80]);
   expect(result.warned('list-item-dropped')).toEqual([expect.stringContaining('containerPort=80, protocol=TCP')]);
 });
 
 test('the name that a PodMonitor needs is the one that stays', () => {
-  const monitor = '{apiVersion: monitoring.coreos.com/v1, kind: PodMonitor, metadata: {name: a}, spec: {podMetricsEndpoints: [{port: web}]}}';
+  const monitor =
+    '{apiVersion: monitoring.coreos.com/v1, kind: PodMonitor, metadata: {name: a}, spec: {podMetricsEndpoints: [{port: web}]}}';
 
   expect(podOf(rendered(objectsOf(`${PORTS}\n---\n${monitor}`))).containers[0].ports[0].name).toBe('web');
 });
@@ -54,7 +58,10 @@ test('items that lose nothing become one without a warning', () => {
 
 test.each([
   { key: 'name=A', source: workload('env: [{name: A, value: a}, {name: A, value: "$(A):b"}]') },
-  { key: 'name=v', source: workload('tty: true', 'volumes: [{name: v, emptyDir: {}}, {name: v, hostPath: {path: /}}]') },
+  {
+    key: 'name=v',
+    source: workload('tty: true', 'volumes: [{name: v, emptyDir: {}}, {name: v, hostPath: {path: /}}]'),
+  },
 ])('items with $key that no one item can replace stay, with a warning', ({ key, source }) => {
   const result = rendered(objectsOf(source));
 
@@ -65,8 +72,11 @@ test.each([
 describeCluster()('server-side apply', () => {
   const cluster = useCluster({ controllers: false });
 
-  test.each(Object.entries({ PORTS, VARIABLES, ALIKE }))('refuses the source of %s, and takes the output', (_name, source) => {
-    expect(() => cluster.apply(source, '--dry-run=server')).toThrow('duplicate entries for key');
-    expect(cluster.apply(rendered(objectsOf(source)).objects, '--dry-run=server')).toContain('daemonset.apps/a');
-  });
+  test.each(Object.entries({ PORTS, VARIABLES, ALIKE }))(
+    'refuses the source of %s, and takes the output',
+    (_name, source) => {
+      expect(() => cluster.apply(source, '--dry-run=server')).toThrow('duplicate entries for key');
+      expect(cluster.apply(rendered(objectsOf(source)).objects, '--dry-run=server')).toContain('daemonset.apps/a');
+    },
+  );
 });

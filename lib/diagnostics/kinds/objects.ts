@@ -13,11 +13,11 @@ export const OBJECTS = {
   'cluster-state-dropped':
     "The source was exported from a cluster, and holds values that the cluster chose, such as a Service's IP address, or objects that its controllers made. Another cluster would refuse them or overwrite them, so they are left out. A value that 'kubectl apply' set is recognised and kept. Set any other that you chose yourself with a patch, and accept the rest.",
   'field-unknown':
-    "An object of a built-in kind has a field that Kubernetes does not know, usually a misspelt or wrongly indented one. Server-side apply refuses the whole object, while Helm and OLM drop the field, so it has never had an effect. Correct or remove it, in the source or with a patch. Accept this if a later Kubernetes release than the one named added the field.",
+    'An object of a built-in kind has a field that Kubernetes does not know, usually a misspelt or wrongly indented one. Server-side apply refuses the whole object, while Helm and OLM drop the field, so it has never had an effect. Correct or remove it, in the source or with a patch. Accept this if a later Kubernetes release than the one named added the field.',
   'list-item-dropped':
     "A container lists one variable or one port twice, with differences. Server-side apply refuses that, so one item is kept: the last value of a variable, which is the one that takes effect, or one name of a port. Probes and Services that used another name get the port's number. Accept this unless something outside the output uses the dropped name.",
   'list-key-repeated':
-    "Several items of a list have the same key, such as two volumes with one name, and no single one can stand for them all. Server-side apply, and so Flux, refuses the object. Remove or rename all but one, in the source or with a patch.",
+    'Several items of a list have the same key, such as two volumes with one name, and no single one can stand for them all. Server-side apply, and so Flux, refuses the object. Remove or rename all but one, in the source or with a patch.',
   'secret-in-output':
-    "A Secret with values, or a private key in another object, is written to every output, and those are committed to git and published. Base64 is not encryption. Leave the object out and create it in the cluster, or with a tool such as SOPS or External Secrets; replace any credential that was already committed. Accept this for a Secret that holds only settings or placeholders.",
+    'A Secret with values, or a private key in another object, is written to every output, and those are committed to git and published. Base64 is not encryption. Leave the object out and create it in the cluster, or with a tool such as SOPS or External Secrets; replace any credential that was already committed. Accept this for a Secret that holds only settings or placeholders.',
 } as const;

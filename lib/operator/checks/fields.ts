@@ -1,7 +1,15 @@
 /** Warns of fields of built-in kinds that the API server refuses. */
 import { at, formatPath, isObject, stringAt, type Path } from '../../base/json';
 import { nearest } from '../../base/words';
-import { builtInFields, builtInType, KUBERNETES_VERSION, mapFields, outsideSchemas, type Field, type FieldVisitor } from '../../kube/built-in-types';
+import {
+  builtInFields,
+  builtInType,
+  KUBERNETES_VERSION,
+  mapFields,
+  outsideSchemas,
+  type Field,
+  type FieldVisitor,
+} from '../../kube/built-in-types';
 import { repeatsIn } from '../../kube/list-keys';
 import { nameOf, type Manifest } from '../../kube/manifest';
 import { QUANTITY } from '../../kube/types';
@@ -59,7 +67,10 @@ const SHAPES: Readonly<Record<string, Shape>> = {
   list: ['a list', Array.isArray],
   map: MAPPING,
   number: ['a number', isNumber],
-  quantity: ["a quantity such as '500m' or '1Gi'", (value) => isNumber(value) || (isText(value) && QUANTITY.test(value))],
+  quantity: [
+    "a quantity such as '500m' or '1Gi'",
+    (value) => isNumber(value) || (isText(value) && QUANTITY.test(value)),
+  ],
   string: ['text', isText],
   time: ['a time', isText],
 };
@@ -76,12 +87,16 @@ function mismatches(value: unknown, { type, collection, loose }: Field): Mismatc
   const shape = SHAPES[type] ?? MAPPING;
   if (!collection) return check(value, shape);
   if (value == null || !SHAPES[collection]![1](value)) return check(value, SHAPES[collection]!);
-  return (Array.isArray(value) ? [...value.keys()] : Object.keys(value)).flatMap((key) => check(at(value, key), shape, [key]));
+  return (Array.isArray(value) ? [...value.keys()] : Object.keys(value)).flatMap((key) =>
+    check(at(value, key), shape, [key]),
+  );
 }
 
 /** Most are slips of YAML's quoting. */
 function remedyFor(value: unknown, fits: Shape[1]): string {
   if (typeof value !== 'object' && fits(String(value))) return 'put it in quotes';
   const unquoted = value === 'true' || value === 'false' ? true : isText(value) && value !== '' && Number(value);
-  return isText(value) && !Number.isNaN(unquoted) && value !== '' && fits(unquoted) ? 'remove the quotes' : 'correct it in the source, or with a patch';
+  return isText(value) && !Number.isNaN(unquoted) && value !== '' && fits(unquoted)
+    ? 'remove the quotes'
+    : 'correct it in the source, or with a patch';
 }

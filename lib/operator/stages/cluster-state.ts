@@ -8,7 +8,8 @@ import type { SourceStage } from '../rendering';
 export const withoutClusterState: SourceStage = (objects, warn) => {
   const uids = new Set(objects.flatMap(({ metadata }) => metadata.uid ?? []));
   return objects.flatMap((object) => {
-    const report = (cause: string, remedy: string): void => warn({ id: 'cluster-state-dropped', place: nameOf(object), cause, remedy });
+    const report = (cause: string, remedy: string): void =>
+      warn({ id: 'cluster-state-dropped', place: nameOf(object), cause, remedy });
     if (isMadeByCluster(object, uids)) {
       report('this exported object is left out, because a controller creates it', 'remove it from the source');
       return [];
@@ -22,7 +23,9 @@ export const withoutClusterState: SourceStage = (objects, warn) => {
     }
     const paths = [...recordsOf(object), ...allocations].filter((path) => at(object, ...path) !== undefined);
     // From the last, so that removing an item leaves the indexes of those before it.
-    return paths.length === 0 ? object : edited(object, (copy) => paths.toReversed().forEach((path) => remove(copy, path)));
+    return paths.length === 0
+      ? object
+      : edited(object, (copy) => paths.toReversed().forEach((path) => remove(copy, path)));
   });
 };
 
@@ -31,5 +34,7 @@ function remove(object: Manifest, path: Path): void {
   const [parent, key] = [at(object, ...path.slice(0, -1)), path.at(-1)!];
   if (Array.isArray(parent)) parent.splice(Number(key), 1);
   else if (isObject(parent)) delete parent[key];
-  if (path.length === 3 && path[0] === 'metadata' && Object.keys(parent ?? {}).length === 0) remove(object, path.slice(0, -1));
+  if (path.length === 3 && path[0] === 'metadata' && Object.keys(parent ?? {}).length === 0) {
+    remove(object, path.slice(0, -1));
+  }
 }

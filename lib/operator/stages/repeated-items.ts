@@ -1,5 +1,17 @@
 /** Makes one item of those that share a list's key, wherever the pod would run the same. `checkFields` reports the rest. */
-import { at, equal, formatPath, listAt, objectAt, objectsAt, stringAt, stringsAt, unique, visitStrings, type JsonObject } from '../../base/json';
+import {
+  at,
+  equal,
+  formatPath,
+  listAt,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  unique,
+  visitStrings,
+  type JsonObject,
+} from '../../base/json';
 import { repeatsIn, type Repeat } from '../../kube/list-keys';
 import { copyOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { podSpecOf, servesPodsOf } from '../../kube/pods';
@@ -24,7 +36,10 @@ export const withoutRepeatedItems: SourceStage = (given, warn) => {
         id: 'list-item-dropped',
         place: `${nameOf(object)} ${formatPath(repeat.path)}`,
         cause: `${items.length} items have ${repeat.key}, which server-side apply refuses, so only item ${kept + 1} of the list is kept`,
-        remedy: repeat.type === 'core.v1.EnvVar' ? 'its value is the one that the container got before' : 'check that nothing outside the output uses the name of a dropped port',
+        remedy:
+          repeat.type === 'core.v1.EnvVar'
+            ? 'its value is the one that the container got before'
+            : 'check that nothing outside the output uses the name of a dropped port',
       });
     }
     for (const [list, indexes] of gone) list.splice(0, list.length, ...list.filter((_, index) => !indexes.has(index)));
@@ -33,7 +48,12 @@ export const withoutRepeatedItems: SourceStage = (given, warn) => {
 };
 
 /** Makes one item do the work of all, and gives its index. Undefined where none can. */
-function merge(object: Manifest, { path, type, indexes }: Repeat, alike: boolean, objects: readonly Manifest[]): number | undefined {
+function merge(
+  object: Manifest,
+  { path, type, indexes }: Repeat,
+  alike: boolean,
+  objects: readonly Manifest[],
+): number | undefined {
   const list = listAt(object, ...path);
   const items = indexes.map((index) => objectAt(list, index) ?? {});
   const [first, last] = [indexes[0]!, indexes.at(-1)!];
@@ -49,12 +69,20 @@ function merge(object: Manifest, { path, type, indexes }: Repeat, alike: boolean
     items[0]!.hostnames = unique(items.flatMap((item) => stringsAt(item, 'hostnames')));
     return first;
   }
-  const differsOnlyByName = items.every(({ hostPort, hostIP }) => hostPort === items[0]!.hostPort && hostIP === items[0]!.hostIP);
-  return type === 'core.v1.ContainerPort' && differsOnlyByName ? indexes[mergePorts(object, items, objects) ?? -1] : undefined;
+  const differsOnlyByName = items.every(
+    ({ hostPort, hostIP }) => hostPort === items[0]!.hostPort && hostIP === items[0]!.hostIP,
+  );
+  return type === 'core.v1.ContainerPort' && differsOnlyByName
+    ? indexes[mergePorts(object, items, objects) ?? -1]
+    : undefined;
 }
 
 /** Probes and Services can give a port's number in place of its name. A PodMonitor or a NetworkPolicy decides which name stays. */
-function mergePorts(workload: Manifest, ports: readonly JsonObject[], objects: readonly Manifest[]): number | undefined {
+function mergePorts(
+  workload: Manifest,
+  ports: readonly JsonObject[],
+  objects: readonly Manifest[],
+): number | undefined {
   const names = ports.map((port) => stringAt(port, 'name'));
   const services = objects.filter((object) => isKind(object, 'Service') && servesPodsOf(object, workload));
   const others = objects.filter((object) => ['PodMonitor', 'NetworkPolicy'].includes(object.kind));
@@ -62,11 +90,15 @@ function mergePorts(workload: Manifest, ports: readonly JsonObject[], objects: r
   if (needed.length > 1) return undefined;
   const kept = needed[0] ?? names.find(Boolean);
   const renumber = (holder: JsonObject, key: string): void => {
-    if (typeof holder[key] === 'string' && holder[key] !== kept && names.includes(holder[key])) holder[key] = at(ports, 0, 'containerPort');
+    if (typeof holder[key] === 'string' && holder[key] !== kept && names.includes(holder[key])) {
+      holder[key] = at(ports, 0, 'containerPort');
+    }
   };
   for (const port of services.flatMap((service) => objectsAt(service, 'spec', 'ports'))) renumber(port, 'targetPort');
   visitStrings(podSpecOf(workload) ?? {}, (_text, path, parent) => {
-    if (path.at(-1) === 'port' && ['httpGet', 'tcpSocket'].includes(String(path.at(-2)))) renumber(parent as JsonObject, 'port');
+    if (path.at(-1) === 'port' && ['httpGet', 'tcpSocket'].includes(String(path.at(-2)))) {
+      renumber(parent as JsonObject, 'port');
+    }
   });
   return names.indexOf(kept);
 }

@@ -129,5 +129,3 @@ spec:
         requests:
           storage: 2Gi
       volumeMode: Filesystem
-    status:
-      phase: Pending
