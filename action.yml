@@ -3,10 +3,10 @@ description: Checks that the committed output is current, and posts what a chang
 
 inputs:
   paths:
-    description: What to review, one a line. Each is an output folder, a source or an opsynth.yaml.
+    description: What to review, one a line. Each is an output folder, a folder of them, a source or an opsynth.yaml.
     default: dist
   base:
-    description: The git revision to compare with. By default the base of the pull request, or the commit before the push.
+    description: The git revision to compare with. By default the commit that the pull request is merged into, or the commit before the push.
     default: ''
   fail-on:
     description: The mildest severity that fails the step (breaking, risky or info), or never.

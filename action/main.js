@@ -1,5 +1,5 @@
 // The GitHub Action: reviews each path against the base revision, checks for drift, and posts one report.
-// It runs from a bare checkout of this repository, so it uses only Node's own modules.
+// It may run from a checkout of this repository with nothing installed, so it uses only Node's own modules.
 const { Buffer } = require('node:buffer');
 const { spawnSync } = require('node:child_process');
 const { createHash } = require('node:crypto');
@@ -25,20 +25,47 @@ function git(...args) {
   return spawnSync('git', args, { env, encoding: 'utf8' });
 }
 
-/** The commit to compare with, fetched if the checkout lacks it. Undefined for a first push or a run by hand. */
-function baseOf(event) {
-  const base = env.INPUT_BASE || event.pull_request?.base.sha || event.merge_group?.base_sha || event.before;
-  if (!base || /^0+$/.test(base)) return undefined;
-  const commitOf = (name) =>
-    git('rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`).stdout?.trim();
-  const known = commitOf(base) || commitOf(`origin/${base}`);
+function commitOf(name) {
+  return git('rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`).stdout?.trim();
+}
+
+function isShallow() {
+  return git('rev-parse', '--is-shallow-repository').stdout?.trim() === 'true';
+}
+
+/** The commit of that name, fetched if the checkout lacks it. */
+function fetched(name) {
+  const known = commitOf(name) || commitOf(`origin/${name}`);
   if (known) return known;
-  const depth = git('rev-parse', '--is-shallow-repository').stdout?.trim() === 'true' ? ['--depth=1'] : [];
-  const fetched = git('fetch', '--no-tags', ...depth, '--end-of-options', 'origin', base.replace(/^origin\//, ''));
-  if (fetched.status === 0) return commitOf('FETCH_HEAD');
+  const depth = isShallow() ? ['--depth=1'] : [];
+  const fetch = git('fetch', '--no-tags', ...depth, '--end-of-options', 'origin', name.replace(/^origin\//, ''));
+  if (fetch.status === 0) return commitOf('FETCH_HEAD');
   throw new Failure(
-    `${base} is not in the checkout, and cannot be fetched; check out with fetch-depth: 0.\n${fetched.stderr ?? ''}`,
+    `${name} is not in the checkout, and cannot be fetched; check out with fetch-depth: 0.\n${fetch.stderr ?? ''}`,
   );
+}
+
+/** The event's own base may be older or newer than what is checked out, and would bring in others' changes. */
+function baseOfPull({ base, head }) {
+  // The commit itself names its parents even where a shallow clone hides them.
+  const [header = ''] = (git('cat-file', 'commit', 'HEAD').stdout ?? '').split('\n\n');
+  const [first, second] = [...header.matchAll(/^parent (\w+)$/gm)].map(([, parent]) => parent);
+  const isBranch = commitOf('HEAD') === head.sha;
+  // By default actions/checkout gives GitHub's merge of the pull request into the base branch.
+  if (second && !isBranch && (second === head.sha || commitOf('HEAD') === env.GITHUB_SHA)) return fetched(first);
+  const tip = fetched(base.sha);
+  if (!isBranch) return tip;
+  if (isShallow()) git('fetch', '--no-tags', '--unshallow', '--end-of-options', 'origin', tip, head.sha);
+  const forkPoint = git('merge-base', tip, 'HEAD').stdout?.trim();
+  if (forkPoint) return forkPoint;
+  throw new Failure('The checkout does not show where this branch left its base; check out with fetch-depth: 0.');
+}
+
+/** The commit to compare with. Undefined for a first push or a run by hand. */
+function baseOf(event) {
+  if (!env.INPUT_BASE && event.pull_request) return baseOfPull(event.pull_request);
+  const base = env.INPUT_BASE || event.merge_group?.base_sha || event.before;
+  return base && !/^0+$/.test(base) ? fetched(base) : undefined;
 }
 
 /** Runs `opsynth review`, which exits with 1 for findings and with more for faults. */
@@ -113,7 +140,7 @@ async function main() {
   const reviews = base ? reviewAll(base, paths) : [];
   const drift = hasDrifted();
 
-  if (drift) annotate('error', 'The drift check failed: build again and commit the output.');
+  if (drift) annotate('error', 'The drift check failed; its message is above. If the output is stale, build again and commit it.');
   for (const line of reviews.flatMap(({ annotations }) => annotations)) console.log(line);
   const notes = [
     ...(drift ? ['> **The drift check failed.** The committed output may be stale: build again and commit it.\n'] : []),

@@ -196,6 +196,28 @@ describe('a project with a committed output', () => {
   });
 });
 
+test("a pull request is judged without others' changes, as a merge or as a branch, in a shallow clone too", async () => {
+  const namespace = (name) => toYamlStream([object('v1', 'Namespace', name)]);
+  const { folder, git, commit, first } = repository({ 'dist/a.yaml': source('get'), 'dist/b.yaml': namespace('b') });
+  git('checkout', '--quiet', '-b', 'topic');
+  const head = commit({ 'dist/a.yaml': source('get list') });
+  git('checkout', '--quiet', 'main');
+  const main = commit({ 'dist/b.yaml': namespace('c') });
+  git('checkout', '--quiet', '-b', 'merged');
+  git('merge', '--quiet', '--no-ff', '--message', 'merge', 'topic');
+
+  for (const [branch, base] of Object.entries({ merged: first, topic: main })) {
+    const clone = scratch();
+    git('clone', '--quiet', '--depth=1', '--branch', branch, `file://${folder}`, clone);
+    const event = { pull_request: { base: { sha: base }, head: { sha: head } } };
+
+    expect(await runAction(clone, event, { 'drift-command': '' })).toMatchObject({
+      status: 0,
+      output: expect.stringContaining('verdict=risky'),
+    });
+  }
+});
+
 test('huge reviews of several paths, whatever their names, fit one comment', async () => {
   const paths = ['a $(touch x) `b`.yaml', '-c.yaml'];
   const namespaces = Array.from({ length: 600 }, (_, index) => object('v1', 'Namespace', `n${index}`));
