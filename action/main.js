@@ -140,7 +140,12 @@ async function main() {
   const reviews = base ? reviewAll(base, paths) : [];
   const drift = hasDrifted();
 
-  if (drift) annotate('error', 'The drift check failed; its message is above. If the output is stale, build again and commit it.');
+  if (drift) {
+    annotate(
+      'error',
+      'The drift check failed; its message is above. If the output is stale, build again and commit it.',
+    );
+  }
   for (const line of reviews.flatMap(({ annotations }) => annotations)) console.log(line);
   const notes = [
     ...(drift ? ['> **The drift check failed.** The committed output may be stale: build again and commit it.\n'] : []),

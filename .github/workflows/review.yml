@@ -27,11 +27,5 @@ jobs:
       - run: npm ci
       - uses: ./
         with:
-          paths: |
-            dist/cluster
-            dist/namespaced
           command: node bin/opsynth.js
-          drift-command: |
-            npm run synth
-            git status --short dist
-            test -z "$(git status --porcelain dist)"
+          drift-command: npm run -s synth -- --check

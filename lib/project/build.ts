@@ -1,11 +1,10 @@
-import { dirname, join, posix } from 'node:path';
-import { isCombined, OUTPUT_INDEX } from '../base/output-index';
+import { dirname, join } from 'node:path';
 import type { Report } from '../diagnostics/report';
 import { driftOf } from '../outputs/drift';
-import { filesOf, type Plan } from '../outputs/plan';
+import { filesOf } from '../outputs/plan';
 import { writeTree } from '../outputs/writer';
 import { LockMismatch } from './config';
-import { projectNameOf, protectInputs, protectOtherProjects } from './guards';
+import { noteDeleted, projectNameOf, protectInputs, protectOtherProjects } from './guards';
 import { inputsOf } from './inputs';
 import { planOutput } from './outputs';
 import { loadProject } from './project';
@@ -43,17 +42,10 @@ export function build(options: BuildOptions, report: Report): BuildResult {
     if (lockChange) report.note(lockChange.note);
     // Another project may have got there since the plan was made.
     writeTree(outdir, plan.tree, { approve: (current) => protectOtherProjects(current, configFile) });
-    for (const file of deletedInstalls(plan)) report.note(`Deleted ${file}, which is no longer built.`);
+    noteDeleted(plan, report);
     return { outdir, files, drift: [] };
   } catch (error) {
     if (check && error instanceof LockMismatch) return { outdir, files: [], drift: [error.message] };
     throw error;
   }
-}
-
-/** The combined YAML files that go, since a GitOps controller then removes what they held. */
-export function deletedInstalls({ root, changes, indexes }: Plan): string[] {
-  const isInstall = (path: string): boolean =>
-    isCombined(posix.basename(path)) && indexes.has(posix.join(posix.dirname(path), OUTPUT_INDEX));
-  return changes.filter(({ path, content }) => !content && isInstall(path)).map(({ path }) => join(root, path));
 }

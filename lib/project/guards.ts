@@ -2,7 +2,7 @@
 import { basename, dirname, join, posix, resolve } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { followLinks, holds, readIfThere, statIfThere } from '../base/files';
-import { isCombined, parseOutputIndex } from '../base/output-index';
+import { isCombined, OUTPUT_INDEX, parseOutputIndex } from '../base/output-index';
 import type { Reporter } from '../diagnostics/report';
 import { objectsIn } from '../outputs/drift';
 import { pathsFrom, type Plan } from '../outputs/plan';
@@ -30,6 +30,18 @@ export function protectInputs({ root, tree, ours }: Plan, inputs: Iterable<strin
       `the build reads this, and would also ${tree.has(hit) ? 'write' : 'delete'} ${join(root, hit)}`,
       'move it out of the output folder, or choose another output folder',
     );
+  }
+}
+
+/** The variable in which `opsynth synth` tells an app, which writes aside, where its output will go. */
+export const SYNTH_OUTPUT = 'OPSYNTH_SYNTH_OUTPUT';
+
+export function protectInputsFromSynth(inputs: Iterable<string>): void {
+  const folder = process.env[SYNTH_OUTPUT];
+  const input = folder && [...new Set(inputs)].find((one) => holds(followLinks(folder), followLinks(one)));
+  if (input) {
+    const cause = "the app reads this, and it is in the app's output folder, which 'cdk8s synth' empties";
+    throw new OpsynthError(input, cause, 'move it out of that folder');
   }
 }
 
@@ -75,5 +87,13 @@ export function warnOfUnlisted({ root, unlisted }: Plan, { warn }: Reporter): vo
       cause: 'opsynth generated this file, but this build does not write it and has no record of it, so it is kept',
       remedy: 'delete it if a merge left it behind, or move it out of the output folder',
     });
+  }
+}
+
+/** Names each combined YAML that goes, since a GitOps controller then removes what it held. */
+export function noteDeleted({ root, changes, indexes }: Plan, { note }: Reporter): void {
+  for (const { path, content } of changes) {
+    const isInstall = isCombined(posix.basename(path)) && indexes.has(posix.join(posix.dirname(path), OUTPUT_INDEX));
+    if (isInstall && content === undefined) note(`Deleted ${join(root, path)}, which is no longer built.`);
   }
 }

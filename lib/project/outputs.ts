@@ -14,7 +14,7 @@ import { filesOf, planChanges, treeOf, type Plan } from '../outputs/plan';
 import { writeTree } from '../outputs/writer';
 import { kustomizeFiles } from '../outputs/yaml/kustomize';
 import { splitFiles } from '../outputs/yaml/split';
-import { protectInputs, warnOfUnlisted } from './guards';
+import { protectInputs, protectInputsFromSynth, warnOfUnlisted } from './guards';
 import type * as Olm from './olm-output';
 
 /** The forms to write beside the combined YAML. */
@@ -91,10 +91,9 @@ export function planOutput(
   return report.accepting(options.accept, () => {
     const files = outputFiles(operator, rendering, outputs, report, context);
     const plan = planChanges(context.outdir, treeOf(new Map([['', files]]), project));
-    protectInputs(
-      plan,
-      objects.flatMap((object) => originOf(object)?.file ?? []),
-    );
+    const inputs = objects.flatMap((object) => originOf(object)?.file ?? []);
+    protectInputs(plan, inputs);
+    protectInputsFromSynth([...inputs, ...[outputs.olm?.previous ?? []].flat()]);
     warnOfUnlisted(plan, report);
     return plan;
   });

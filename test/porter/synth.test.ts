@@ -6,7 +6,10 @@ import { ROOT, run, runOk } from '../support/tools';
 
 const DIST = join(ROOT, 'dist');
 const synth = (outdir: string) =>
-  run(process.execPath, ['scripts/synth.js'], { cwd: ROOT, env: { CDK8S_OUTDIR: outdir } });
+  run(process.execPath, ['bin/opsynth.js', 'synth', '--app', 'node build/main.js'], {
+    cwd: ROOT,
+    env: { CDK8S_OUTDIR: outdir },
+  });
 
 test("'npm run synth' writes dist/, wherever it is told to", () => {
   const outdir = join(scratch(), 'out');

@@ -4,6 +4,8 @@ export const PROJECT = {
     "An entry of 'accept' matches no warning of this build. Either its cause is gone, and the entry can be deleted, or its rule or object is misspelt, and the warning that it was meant for is still printed.",
   'output-not-listed':
     "The output folder holds a file that opsynth generated, but that is not listed in .opsynth-files and that this build does not write. A merge leaves such a file when the list is taken from one branch and the file comes from the other. It is never updated, and a command such as 'kubectl apply -f dist/' would apply it too. Delete it, or accept the warning if you put it there yourself.",
+  'output-not-synthesized':
+    "The output folder of a cdk8s app holds a file that the app does not write. 'opsynth synth' keeps it, but 'cdk8s synth' empties the folder and would delete it. If it is the manifest of a chart that was removed from the app, delete it. If it is your own, move it out of the folder.",
   'review-side-missing':
     'One side of the review has nothing at its path, while the other has. The path was added or deleted between the two, so every object is reviewed as new or as removed. If the path was only moved, name the old path on the old side and the new path on the new side.',
   'review-not-locked':
