@@ -4,7 +4,18 @@ import { PorterOperator, writeOutputs } from './lib';
 const app = new App(); // Its outdir is CDK8S_OUTDIR, or else dist.
 
 // One manager for the whole cluster, also as a Helm chart and as OLM bundles.
-const cluster = new PorterOperator(new Chart(app, 'cluster'), 'Porter', { scope: 'cluster' });
+const cluster = new PorterOperator(new Chart(app, 'cluster'), 'Porter', {
+  scope: 'cluster',
+  accept: [
+    { rule: 'porter-sensitive-outputs', reason: 'Teams that need sensitive outputs use the namespaced install.' },
+    { rule: 'olm-object-outside-bundle', reason: 'The store and the two configs are applied from olm/extras.k8s.yaml.' },
+    {
+      rule: 'olm-fixed-namespace',
+      object: 'ConfigMap/porter-grpc-server',
+      reason: "It holds the store's address, and olm/extras.k8s.yaml puts the store in that namespace.",
+    },
+  ],
+});
 writeOutputs(cluster, {
   outdir: `${app.outdir}/cluster`,
   helm: {},
@@ -15,5 +26,8 @@ writeOutputs(cluster, {
 });
 
 // A manager confined to its own namespace, with no ClusterRole.
-const namespaced = new PorterOperator(new Chart(app, 'namespaced'), 'Porter', { scope: 'namespaced' });
+const namespaced = new PorterOperator(new Chart(app, 'namespaced'), 'Porter', {
+  scope: 'namespaced',
+  accept: [{ rule: 'porter-plugins-fixed', reason: 'The default AgentConfig is the only one that names plugins.' }],
+});
 writeOutputs(namespaced, { outdir: `${app.outdir}/namespaced` });

@@ -2,6 +2,9 @@
 import type { Install, Problem } from '../api';
 import { listedNamespaces, pluginsOf, pluginsUsedBy, storeOf, type Site } from './config';
 import type { PorterOperatorProps } from './props';
+import type { PORTER_WARNINGS } from './warning-kinds';
+
+type PorterWarning = Problem & { readonly id: keyof typeof PORTER_WARNINGS };
 
 const YEAR = 365 * 24 * 60 * 60;
 
@@ -23,59 +26,63 @@ function* scopeWarnings(
   home: string,
   install: Install,
   sites: readonly Site[],
-): Generator<Problem> {
+): Generator<PorterWarning> {
   const { namespace, scope, keepClusterRules } = install;
   if (scope === 'cluster') {
     yield {
+      id: 'porter-sensitive-outputs',
       place: 'scope',
-      cause: `the manager's server reads Secrets in '${namespace}' only, so an Installation elsewhere that has a sensitive output gets no InstallationOutput`,
-      remedy: 'where that matters, use a namespaced install for each namespace',
+      cause: `the gRPC server reads Secrets only in '${namespace}', so an Installation in another namespace gets no InstallationOutput if one of its outputs is sensitive`,
+      remedy: 'if you need those outputs, use a namespaced install for each namespace',
     };
     return;
   }
   if (props.watch?.proxy === false) {
     yield {
+      id: 'porter-proxy-off',
       place: 'watch.proxy',
-      cause: "Porter's stock manager ignores WATCH_NAMESPACE, so it will be forbidden to list, and stop",
+      cause: "Porter's manager ignores WATCH_NAMESPACE and lists objects in all namespaces, which its Roles forbid, so it will exit",
       remedy: 'turn the proxy on, unless your manager image honours the variable',
     };
   }
   if (!keepClusterRules) {
     yield {
+      id: 'porter-plugins-fixed',
       place: 'scope',
       cause:
-        "with no rights on PersistentVolumes, the manager hangs on an AgentConfig that names other plugins than 'agentConfig' does",
-      remedy: "list all plugins there, or set 'keepClusterRules'",
+        "the manager has no rights on PersistentVolumes, so it hangs on any AgentConfig whose plugins differ from those in 'agentConfig'",
+      remedy: "list every plugin that you need in 'agentConfig', or set 'keepClusterRules'",
     };
   }
   for (const { name } of listedNamespaces(props)) {
     if (sites.some((site) => site.name === (name === home ? namespace : name))) continue;
     const remedy = "give it an install of its own, or use 'scope: cluster'";
-    yield { place: 'namespaces', cause: `'${name}' is not watched, so it is not prepared`, remedy };
+    yield { id: 'porter-namespace-not-watched', place: 'namespaces', cause: `this install does not watch '${name}', so that namespace is not prepared for Installations`, remedy };
   }
 }
 
-function* siteWarnings(site: Site, served: Site): Generator<Problem> {
+function* siteWarnings(site: Site, served: Site): Generator<PorterWarning> {
   if (JSON.stringify(storeOf(site)) !== JSON.stringify(storeOf(served))) {
     yield {
+      id: 'porter-store-differs',
       place: `PorterConfig/${site.name}/default`,
-      cause: "its store is not the one that the manager's server reads, so its Installations get no InstallationOutput",
-      remedy: "use one store, or call a server of its own ('server: true')",
+      cause: "it names another store than the one that the manager's gRPC server reads, so Installations in this namespace get no InstallationOutput",
+      remedy: "use one store, or give the namespace a server of its own with 'server: true', and call that",
     };
   }
   const place = `AgentConfig/${site.name}/default`;
   const { ttlSecondsAfterFinished: seconds = Infinity } = site.agentConfig;
   if (seconds < YEAR) {
-    const cause = `the manager repeats an action whose Job is gone, so each will run every ${seconds} seconds`;
-    yield { place, cause, remedy: "remove 'ttlSecondsAfterFinished'" };
+    const cause = `the manager repeats an action when its Job is deleted, so each action will run again every ${seconds} seconds`;
+    yield { id: 'porter-jobs-expire', place, cause, remedy: "remove 'ttlSecondsAfterFinished'" };
   }
   const plugins = new Map(pluginsOf(site));
   for (const name of pluginsUsedBy(site).filter((one) => !plugins.has(one))) {
-    const remedy = "add it to 'agentConfig.pluginConfigFile', unless both images hold it";
-    yield { place, cause: `the configuration uses the plugin '${name}', which is not installed`, remedy };
+    const remedy = "add it to 'agentConfig.pluginConfigFile', unless the agent and server images both hold it";
+    yield { id: 'porter-plugin-missing', place, cause: `the configuration uses the plugin '${name}', which is not installed`, remedy };
   }
   for (const [name] of [...plugins].filter(([, { mirror }]) => mirror)) {
     const cause = `agents ignore the 'mirror' of the plugin '${name}', and download it from Porter's site`;
-    yield { place, cause, remedy: "use 'url' or 'feedUrl'" };
+    yield { id: 'porter-plugin-mirror-ignored', place, cause, remedy: "use 'url' or 'feedUrl'" };
   }
 }

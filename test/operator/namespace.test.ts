@@ -16,10 +16,10 @@ const publishedIn = (namespace, extra = '') =>
 
 describe('moving an operator', () => {
   test('leaves no mention of the old namespace, and warns of none', () => {
-    const { objects, warnings, one } = rendered(WIDGET, { namespace: 'new' });
+    const { objects, warned, one } = rendered(WIDGET, { namespace: 'new' });
 
     expect(toYamlStream(objects)).not.toContain('widget-system');
-    expect(warnings).not.toContain('mention');
+    expect(warned('old-namespace-mentioned')).toEqual([]);
     expect(one('Namespace').metadata.name).toBe('new');
     expect(one('Certificate').spec.dnsNames).toEqual([
       'widget-webhook.new.svc',
@@ -50,7 +50,7 @@ spec:
   });
 
   test('moves exactly the accounts that the package owns, and reports the others', () => {
-    const { one, warnings } = withExtra(`
+    const { one, warned } = withExtra(`
 ${RBAC}
 kind: ClusterRoleBinding
 metadata: {name: mixed}
@@ -69,9 +69,7 @@ subjects:
       'system:serviceaccount:new:widget-controller',
       'system:serviceaccounts:new',
     ]);
-    expect(warnings).toContain(
-      "ClusterRoleBinding/mixed: subjects[2].namespace still mentions the old namespace 'widget-system'",
-    );
+    expect(warned('old-namespace-mentioned')).toEqual([expect.stringMatching(/^ClusterRoleBinding.mixed: .*'widget-system'.*subjects.2..namespace$/)]);
   });
 
   test.each(['widget-system', 'default', 'kube-system'])(
@@ -120,14 +118,14 @@ subjects: [{kind: ServiceAccount, name: widget-controller, namespace: widget-sys
       spec: { containers: [{ name: 'c', args: [before] }] },
     };
 
-    const { one, warnings } = rendered([...widget, pod], { namespace: 'new' });
+    const { one, warned } = rendered([...widget, pod], { namespace: 'new' });
 
     expect(one('Pod').spec.containers[0].args).toEqual([after]);
-    expect(warnings).not.toContain('Pod/');
+    expect(warned('old-namespace-mentioned')).toEqual([]);
   });
 
   test('moves split flags, variables and configuration, and warns of any other mention without showing a Secret', () => {
-    const { one, warnings } = withExtra(`
+    const { one, warned } = withExtra(`
 apiVersion: v1
 kind: Pod
 metadata: {name: p, namespace: widget-system}
@@ -142,9 +140,9 @@ spec: {containers: [{name: c, args: [--namespace, widget-system, --title, widget
       env: [{ value: 'new' }],
     });
     expect(one('ConfigMap').data['config.yaml']).toContain('resourceNamespace: new');
-    expect(warnings).toContain('Pod/new/p: spec.containers[0].args[3] still mentions');
-    expect(warnings).toContain('Secret/new/s: data.url still mentions');
-    expect(warnings).not.toContain('hunter2');
+    expect(warned('old-namespace-mentioned')).toContainEqual(expect.stringMatching(/^Pod.new.p: .* spec.containers.0..args.3.$/));
+    expect(warned('old-namespace-mentioned')).toContainEqual(expect.stringMatching(/^Secret.new.s: .* data.url$/));
+    expect(warned('old-namespace-mentioned').join()).not.toContain('hunter2');
   });
 
   const SELECTORS = `
@@ -189,10 +187,10 @@ spec:
     const pod =
       '{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: kube-system}, spec: {containers: [{name: c, args: [--coredns-namespace=kube-system, --namespace=kube-system]}]}}';
 
-    const { one, warnings } = rendered(publishedIn('kube-system', pod), { namespace: 'new' });
+    const { one, warned } = rendered(publishedIn('kube-system', pod), { namespace: 'new' });
 
     expect(one('Pod').spec.containers[0].args).toEqual(['--coredns-namespace=kube-system', '--namespace=new']);
-    expect(warnings).toContain('args[0] still mentions');
+    expect(warned('old-namespace-mentioned').join()).toContain('args[0]');
   });
 
   test('the Namespace that is added has the label that a moved selector needs', () => {
@@ -214,10 +212,10 @@ metadata: {name: p, namespace: default}
 spec: {containers: [{name: c, args: [--profile=default, "--api=https://kubernetes.default.svc"], env: [{name: CLASS, value: default}]}]}`,
     );
 
-    const { one, warnings } = rendered(source, { namespace: 'new' });
+    const { one, warned } = rendered(source, { namespace: 'new' });
 
     expect(one('Pod').spec).toEqual(source.at(-1).spec);
-    expect(warnings).not.toContain('mention');
+    expect(warned('old-namespace-mentioned')).toEqual([]);
   });
 
   test('a source with no namespaces gets one, and its placeholder references follow', () => {

@@ -1,6 +1,5 @@
 import fc from 'fast-check';
 import { loadSource } from '../../lib/api';
-import { formatProblem } from '../../lib/base/errors';
 import { identityOf, nameOf } from '../../lib/kube/manifest';
 import { halvesOf } from '../../lib/operator/tenant/halves';
 import { divideRules } from '../../lib/kube/rbac/divide';
@@ -22,13 +21,9 @@ const withRole = (rules: any[]) => [
 ];
 
 function split(objects: any[], options: object = {}) {
-  const said = [];
-  const files = splitFiles(render(objects, options), {
-    warn: (problem) => said.push(formatProblem(problem)),
-    note: (text) => said.push(text),
-    detail: (text) => said.push(text),
-  });
-  return { files, said: said.join('\n') };
+  const warnings = [];
+  const files = splitFiles(render(objects, options), { warn: (warning) => warnings.push(warning), detail: () => {} });
+  return { files, ...view({ objects: [], warnings }) };
 }
 
 describe('the halves', () => {
@@ -123,32 +118,28 @@ describe('the halves', () => {
 
 describe('what the build says', () => {
   test('the rights and the objects that went to the administrator', () => {
-    const { said, files } = split(demandingOperator());
-    expect(said).toContain('  Role/team/mixed-extra\n    update on pods/status, endpoints\n');
-    expect(said).toContain(
-      'cannot create: ResourceQuota/team/quota, Endpoints/team/outside, Certificate/team/widget-webhook, Issuer/team/widget-selfsigned',
-    );
-    expect([...files.keys()]).toEqual(['split/admin.k8s.yaml', 'split/tenant.k8s.yaml']);
-    expect(said).not.toMatch(/until the manager runs|every tenant/);
+    const { ids, files } = split(demandingOperator());
+    const readme = files.get('split/README.md');
+    expect(readme).toContain('  Role/team/mixed-extra\n        update on pods/status, endpoints\n');
+    expect(readme).toMatch(/ResourceQuota.team.quota\s+Endpoints.team.outside\s+Certificate.team.widget-webhook\s+Issuer/);
+    expect(ids).toEqual([]);
   });
 
   test('an object that two tenants would overwrite', () => {
     const [shared] = objectsOf(
       '{apiVersion: v1, kind: ConfigMap, metadata: {name: address, namespace: kube-public}, data: {url: widget-webhook.widget-system.svc}}',
     );
-    expect(split([...demandingOperator(), shared]).said).toContain(
-      'ConfigMap/kube-public/address: its name is the same for every tenant',
-    );
+    expect(split([...demandingOperator(), shared]).warned('split-object-shared').join()).toContain('ConfigMap/kube-public/address:');
   });
 
   test('a webhook that refuses the tenant half until the manager runs', () => {
     const objects = demandingOperator();
     const [webhook] = objects.find(({ kind }) => kind === 'ValidatingWebhookConfiguration').webhooks;
     webhook.rules.push({ apiGroups: ['apps'], apiVersions: ['v1'], operations: ['*'], resources: ['deployments'] });
-    expect(split(objects).said).toContain('until the manager runs, it refuses Deployment/team/widget-controller');
-    expect(split(objects, { watch: { namespaces: ['other'] } }).said).not.toContain('until the manager runs');
+    expect(split(objects).warned('split-webhook-blocks-tenant').join()).toContain('Deployment/team/widget-controller');
+    expect(split(objects, { watch: { namespaces: ['other'] } }).warned('split-webhook-blocks-tenant')).toEqual([]);
     webhook.failurePolicy = 'Ignore';
-    expect(split(objects).said).not.toContain('until the manager runs');
+    expect(split(objects).warned('split-webhook-blocks-tenant')).toEqual([]);
   });
 });
 
@@ -223,7 +214,7 @@ describeCorpus()('two tenants of a real operator', () => {
       const warned = new Set(
         first.warnings.filter(({ id }) => id === 'shared-object-one-owner').map(({ place }) => place),
       );
-      splitFiles(first, { warn: ({ place }) => warned.add(place), note: () => undefined });
+      splitFiles(first, { warn: ({ place }) => warned.add(place), detail: () => undefined });
       const others = new Map(halvesOf(second).admin.map((object) => [identityOf(object), object]));
       const shared = admin.filter((object) => others.has(identityOf(object)) && !warned.has(nameOf(object)));
       expect(

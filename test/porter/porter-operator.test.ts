@@ -106,7 +106,7 @@ describe('configuration', () => {
     expect(
       containerOf(baked.one('Deployment'), 'grpc-server').volumeMounts.map(({ mountPath }) => mountPath),
     ).toContain('/app/.porter/config.yaml');
-    expect(baked.warnings).toContain("uses the plugin 'kubernetes', which is not installed");
+    expect(baked.warned('porter-plugin-missing').join()).toContain("'kubernetes'");
   });
 });
 
@@ -221,18 +221,18 @@ describe('scopes', () => {
   });
 
   test.each([
-    [{}, "reads Secrets in 'porter-operator-system' only"],
-    [{ scope: 'namespaced' }, 'no rights on PersistentVolumes'],
-    [{ scope: 'namespaced', watch: { proxy: false } }, 'ignores WATCH_NAMESPACE'],
-    [{ scope: 'namespaced', namespaces: ['team-a'] }, "'team-a' is not watched"],
-    [{ agentConfig: { ttlSecondsAfterFinished: 600 } }, 'each will run every 600 seconds'],
+    [{}, 'porter-sensitive-outputs', SYSTEM],
+    [{ scope: 'namespaced' }, 'porter-plugins-fixed', 'scope'],
+    [{ scope: 'namespaced', watch: { proxy: false } }, 'porter-proxy-off', 'watch.proxy'],
+    [{ scope: 'namespaced', namespaces: ['team-a'] }, 'porter-namespace-not-watched', 'team-a'],
+    [{ agentConfig: { ttlSecondsAfterFinished: 600 } }, 'porter-jobs-expire', '600'],
     [
       {
         agentConfig: {
           pluginConfigFile: { schemaVersion: '1.0.0', plugins: { kubernetes: { mirror: 'https://example.com' } } },
         },
       },
-      "ignore the 'mirror'",
+      'porter-plugin-mirror-ignored', 'kubernetes',
     ],
     [
       {
@@ -245,10 +245,10 @@ describe('scopes', () => {
           },
         ],
       },
-      'its store is not the one',
+      'porter-store-differs', 'PorterConfig/team-a/default',
     ],
-  ])('%j warns', (props, text) => {
-    expect(porter(props).warnings).toContain(text);
+  ])('%j warns', (props, id, fact) => {
+    expect(porter(props).warned(id).join()).toContain(fact);
   });
 });
 

@@ -13,7 +13,7 @@ const synth = (outdir: string) =>
 
 test("'npm run synth' writes dist/, wherever it is told to", () => {
   const outdir = join(scratch(), 'out');
-  expect(synth(outdir).status).toBe(0);
+  expect(synth(outdir)).toMatchObject({ status: 0, stderr: expect.not.stringContaining('warning') });
   expect(readTree(outdir)).toEqual(readTree(DIST));
 });
 

@@ -22,9 +22,10 @@ export const guardGrpcServers: Transform = (objects, context) => {
     if (server.networkPolicy === false) return [];
     if (at(podSpecOf(host), 'hostNetwork') === true) {
       context.warn({
+        id: 'grpc-port-unguarded',
         place: nameOf(host),
-        cause: "it uses the host's network, where no NetworkPolicy guards the gRPC port",
-        remedy: "use 'placement: deployment'",
+        cause: "its pods use the host's network, where a NetworkPolicy has no effect, so anyone can call the gRPC port",
+        remedy: "give the server a pod of its own with 'placement: deployment'",
       });
     }
     const guarded = placed

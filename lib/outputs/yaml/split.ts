@@ -9,6 +9,7 @@ import { isBuiltInGroup } from '../../kube/resources';
 import { visitText } from '../../kube/text';
 import type { Rendering } from '../../operator/rendering';
 import { halvesOf, type Halves } from '../../operator/tenant/halves';
+import { commands, paragraphs } from '../markdown';
 import { manifestFile, type Files } from '../output';
 
 const ADMIN_FILE = 'split/admin.k8s.yaml';
@@ -16,39 +17,51 @@ const TENANT_FILE = 'split/tenant.k8s.yaml';
 
 export function splitFiles(rendering: Rendering, reporter: Reporter): Files {
   const halves = halvesOf(rendering);
-  noteLackingRights(halves, rendering, reporter);
+  const granted = describeAdminHalf(halves, rendering);
+  granted.forEach((lines) => reporter.detail(lines));
   for (const object of halves.admin.filter((one) => servesOneTenant(one, rendering))) {
-    const cause = `its name is the same for every tenant, and its content names '${rendering.namespace}', so it serves the tenant whose admin half came last`;
+    const cause = `every tenant's ${ADMIN_FILE} holds an object of this name, and this one refers to '${rendering.namespace}', so it serves only the tenant that was installed last`;
     reporter.warn({
+      id: 'split-object-shared',
       place: nameOf(object),
       cause,
-      remedy: 'before a second tenant installs, patch it to suit both, or give each its own',
+      remedy: 'before a second tenant installs, patch it to suit both, or give each tenant an object of its own',
     });
   }
   warnOfWebhooks(halves, reporter);
   return new Map([
     [ADMIN_FILE, manifestFile(halves.admin)],
     [TENANT_FILE, manifestFile(halves.tenant)],
+    ['split/README.md', readmeOf(rendering, granted)],
   ]);
 }
 
-function noteLackingRights({ admin, lacking }: Halves, { namespace }: Rendering, { note }: Reporter): void {
-  const roles = unique(lacking.map(({ role }) => role));
-  const lines = roles.flatMap((role) => [
-    `  ${nameOf(role)}`,
-    ...lacking.filter((one) => one.role === role).map(({ rule }) => `    ${describeRule(rule)}`),
+function readmeOf({ name, namespace }: Rendering, granted: readonly string[]): string {
+  return paragraphs([
+    `# ${name} in two parts`,
+    `A cluster administrator applies the first file. Anyone with the \`admin\` role in the namespace \`${namespace}\` can then apply the second.`,
+    commands([`kubectl apply --server-side -f admin.k8s.yaml`, `kubectl apply --server-side -f tenant.k8s.yaml`]),
+    granted.length > 0 &&
+      "Read this before you apply the first file. A namespace's admin can act as any of its ServiceAccounts, so their rights are the tenant's too.",
+    ...granted.map((text) => commands(text.split('\n'))),
   ]);
-  if (lines.length > 0) {
-    note([`${ADMIN_FILE} grants these rights, which a namespace's admin lacks:`, ...lines].join('\n'));
-  }
+}
+
+/** What the administrator is asked for beyond cluster-scoped objects: a paragraph on rights, and one on objects. */
+function describeAdminHalf({ admin, lacking }: Halves, { namespace }: Rendering): string[] {
+  const rights = unique(lacking.map(({ role }) => role)).flatMap((role) => [
+    nameOf(role),
+    ...lacking.filter((one) => one.role === role).map(({ rule }) => `  ${describeRule(rule)}`),
+  ]);
   const others = admin.filter(
     (object) => object.metadata.namespace === namespace && !isKind(object, 'Role', 'RoleBinding'),
   );
-  if (others.length > 0) {
-    note(
-      `${ADMIN_FILE} holds these objects, which a namespace's admin cannot create: ${listed(others.map(nameOf), 20)}`,
-    );
-  }
+  const paragraph = (title: string, lines: readonly string[]): string[] =>
+    lines.length > 0 ? [[`${ADMIN_FILE} ${title}:`, ...lines].join('\n  ')] : [];
+  return [
+    ...paragraph("grants these rights, which a namespace's admin lacks", rights),
+    ...paragraph("holds these objects, which a namespace's admin cannot create", others.map(nameOf)),
+  ];
 }
 
 /** `get, update on pods/status, leases.coordination.k8s.io`. */
@@ -80,10 +93,10 @@ function warnOfWebhooks({ admin, tenant }: Halves, { warn }: Reporter): void {
   for (const configuration of admin.filter(isWebhookConfiguration)) {
     const blocked = refusedBy([configuration], tenant, admin);
     if (blocked.length === 0) continue;
-    const cause = `until the manager runs, it refuses ${listed(blocked.map(nameOf), 3)} of ${TENANT_FILE}`;
+    const cause = `this webhook is applied before the manager that answers it, so it refuses ${listed(blocked.map(nameOf), 3)} in ${TENANT_FILE}`;
     const remedy = blocked.some((object) => isBuiltInGroup(groupOf(object)) || isKind(object, 'Certificate'))
       ? "leave the operator's own namespace out of 'watch.namespaces', or apply this object after that file"
       : 'apply that file again once the manager is ready';
-    warn({ place: nameOf(configuration), cause, remedy });
+    warn({ id: 'split-webhook-blocks-tenant', place: nameOf(configuration), cause, remedy });
   }
 }

@@ -95,9 +95,10 @@ export function moveNamespace(objects: readonly Manifest[], move: NamespaceMove)
     }
     if (namespaced === undefined && !unplaced && from !== to) {
       warn({
+        id: 'kind-scope-unknown',
         place: nameOf(object),
-        cause: 'it has no namespace and its kind is unknown, so it is taken to be cluster-scoped',
-        remedy: 'if it is not, give it a namespace in the source',
+        cause: 'it has no namespace, and no CRD in the source defines its kind, so it is treated as cluster-scoped',
+        remedy: 'if the kind is namespaced, give the object a namespace in the source',
       });
     }
     return namespaced ?? (unplaced && !/^Cluster[A-Z]/.test(object.kind));
@@ -113,8 +114,8 @@ export function moveNamespace(objects: readonly Manifest[], move: NamespaceMove)
       moveText(copy, text);
       reportLeftovers(copy, text.from, to, warn);
       if (!move.reissued && hasFixedCa(copy, to)) {
-        const cause = 'its Service has moved, and a certificate that was made for the old name will be refused';
-        warn({ place: nameOf(copy), cause, remedy: "set 'certificates', unless the operator makes its own" });
+        const cause = 'the Service that it calls is in a new namespace, so a certificate for its old DNS name will be refused';
+        warn({ id: 'certificate-for-old-namespace', place: nameOf(copy), cause, remedy: "set 'certificates', unless the operator issues its own certificate" });
       }
     }),
   );
@@ -244,10 +245,10 @@ function reportLeftovers(object: Manifest, from: string, to: string, warn: Warn)
       (NAMES.test(key) && !path.includes('namespaceSelector') && path[0] !== 'data'),
   );
   if (fields.length === 0) return;
-  const cause = `${listed(fields, 4)} still ${fields.length === 1 ? 'mentions' : 'mention'} the old namespace '${from}'`;
   warn({
+    id: 'old-namespace-mentioned',
     place: nameOf(object),
-    cause,
+    cause: `the old namespace '${from}' is still mentioned in ${listed(fields, 4)}`,
     remedy: "if that means the operator's own namespace, change it in the source, with 'podTemplate' or with a patch",
   });
 }

@@ -14,9 +14,10 @@ export const withNamespaceObject: Transform = (
   if (options.createNamespace === false || (isSharedNamespace(namespace) && moved)) {
     if (own && options.createNamespace !== false) {
       warn({
+        id: 'namespace-object-dropped',
         place: nameOf(own),
-        cause: "every cluster has this namespace, so the source's Namespace is left out",
-        remedy: 'set its labels yourself if the operator needs them',
+        cause: "every cluster has this namespace already, so the source's Namespace object is left out",
+        remedy: "if the operator needs that object's labels, put them on the namespace yourself",
       });
     }
     return objects.filter((object) => object !== own);
