@@ -66,7 +66,7 @@ const WELL_KNOWN: Table = {
   'monitoring.coreos.com': ['Alertmanager PodMonitor Probe Prometheus PrometheusRule ServiceMonitor', ''],
   'oauth.openshift.io': ['', 'OAuthClient'],
   'olm.operatorframework.io': ['', 'ClusterCatalog ClusterExtension'],
-  'operator.openshift.io': ['', 'Console KubeDescheduler Network'],
+  'operator.openshift.io': ['IngressController KubeDescheduler', 'Console Network'],
   'operators.coreos.com': [
     'CatalogSource ClusterServiceVersion InstallPlan OperatorCondition OperatorGroup Subscription',
     'OLMConfig Operator',

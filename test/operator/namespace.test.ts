@@ -251,3 +251,9 @@ spec: {containers: [{name: c, args: [--profile=default, "--api=https://kubernete
     expect(toYamlStream(widget)).toBe(before);
   });
 });
+
+test("OpenShift's namespaced singletons keep their namespace", () => {
+  const source = `{apiVersion: operator.openshift.io/v1, kind: KubeDescheduler, metadata: {name: cluster, namespace: theirs}}`;
+
+  expect(withExtra(source).one('KubeDescheduler').metadata.namespace).toBe('theirs');
+});
