@@ -12,6 +12,8 @@ export interface Reference {
   readonly path: Path;
   /** Where in that string the name stands. */
   readonly span: Span;
+  /** Whether the string holds more than the name. */
+  readonly inText: boolean;
   readonly kind: string;
   /** Undefined for a kind that is not well known, where the reference does not give its group. */
   readonly group?: string;
@@ -87,6 +89,7 @@ function referenceOf(holder: Manifest, { text, path, parent }: Site, sighting: S
   return {
     path,
     span,
+    inText: span[1] - span[0] < text.length,
     kind,
     group: sighting.group ?? known?.group,
     name: text.slice(...span),

@@ -257,3 +257,20 @@ test("OpenShift's namespaced singletons keep their namespace", () => {
 
   expect(withExtra(source).one('KubeDescheduler').metadata.namespace).toBe('theirs');
 });
+
+test.each([
+  ['flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema', 'spec: {rules: [{subjects: [{kind: ServiceAccount, serviceAccount: {name: widget-controller, namespace: NS}}]}]}'],
+  ['flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema', 'spec: {rules: [{resourceRules: [{namespaces: [other, NS]}]}]}'],
+  ['networking.k8s.io/v1, kind: IngressClass', 'spec: {parameters: {kind: ConfigMap, name: a, scope: Namespace, namespace: NS}}'],
+  ['v1, kind: PersistentVolume', 'spec: {claimRef: {name: a, namespace: NS}, csi: {nodeStageSecretRef: {name: b, namespace: NS}}}'],
+  ['v1, kind: PersistentVolume', 'spec: {azureFile: {secretName: a, secretNamespace: NS}}'],
+  ['v1, kind: PersistentVolumeClaim', 'spec: {dataSourceRef: {kind: VolumeSnapshot, name: a, namespace: NS}}'],
+  ['v1, kind: Endpoints', 'subsets: [{addresses: [{targetRef: {kind: Pod, name: a, namespace: NS}}]}]'],
+  ['v1, kind: Pod', 'spec: {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{namespaces: [NS]}]}}}'],
+  ['storage.k8s.io/v1, kind: StorageClass', 'parameters: {csi.storage.k8s.io/provisioner-secret-namespace: NS, adminSecretNamespace: NS}'],
+])("Kubernetes' own fields that hold a namespace move: %s, %s", (type, fields) => {
+  const source = (namespace) => `{apiVersion: ${type}, metadata: {name: it}, ${fields.replaceAll('NS', namespace)}}`;
+  const [{ metadata: _metadata, ...want }] = objectsOf(source('new'));
+
+  expect(withExtra(source('widget-system')).one(want.kind, 'it')).toMatchObject(want);
+});

@@ -17,8 +17,8 @@ import { clientConfigsOf, edited, groupOf, isCrd, isKind, nameOf, type Manifest 
 import { isSharedNamespace } from '../../../kube/names';
 import { podLabelsOf, serviceAccountOf } from '../../../kube/pods';
 import { selects } from '../../../kube/selectors';
-import { isBinding, isRole, roleRefOf, Roles } from '../../../kube/rbac/rules';
-import { referencesOf } from '../../../kube/references';
+import { isBinding, roleRefOf, Roles } from '../../../kube/rbac/rules';
+import { referencesOf, type Reference } from '../../../kube/references';
 import { isBuiltInGroup, type Resources } from '../../../kube/resources';
 import { settingOf, visitText } from '../../../kube/text';
 import type { OperatorOptions } from '../../options';
@@ -141,15 +141,20 @@ function renameNamespace({ metadata }: Manifest, { from, to }: TextMove): void {
 /** The fields that give the namespace of an object beside its name. Names inside text are moved with the rest of it. */
 function moveReferences(copy: Manifest, original: Manifest, move: Omit<TextMove, 'from'> & { from?: string }): void {
   const { from, to, shared, owned } = move;
-  if (!isBinding(copy) && clientConfigsOf(copy).length === 0) return;
-  for (const { kind, name, namespace, qualified, path, setNamespace } of referencesOf(copy)) {
-    // Without a namespace of its own, it means its holder's.
-    if (path.at(-1) !== 'name' || (!qualified && copy.metadata.namespace === to)) continue;
-    const ours =
-      kind === 'ServiceAccount'
-        ? owned.accounts.has(name)
-        : kind === 'Service' && (!shared || owned.services.has(name));
-    if (ours && (qualified ? namespace : (original.metadata.namespace ?? from)) === from) setNamespace?.(to);
+  // Where these leave the namespace out, whoever installs them must fill it in.
+  const needsOne = isBinding(copy) || clientConfigsOf(copy).length > 0;
+  const isOurs = ({ kind, name }: Reference): boolean =>
+    kind === 'ServiceAccount' && name !== '*'
+      ? owned.accounts.has(name)
+      : !shared || (kind === 'Service' ? owned.services : owned.objects).has(name);
+  for (const reference of referencesOf(copy)) {
+    const { kind, name, namespace, qualified, inText, certainty } = reference;
+    if (inText || certainty !== 'certain') continue;
+    if (kind === 'Namespace' && name === from && !shared) reference.setName(to);
+    const stale = qualified
+      ? namespace === from
+      : needsOne && copy.metadata.namespace !== to && (original.metadata.namespace ?? from) === from;
+    if (stale && isOurs(reference)) reference.setNamespace?.(to);
   }
 }
 
@@ -186,13 +191,6 @@ function moveSelectors(object: Manifest, { from, to, shared }: TextMove, among: 
 
 function moveText(object: Manifest, move: TextMove): void {
   const custom = !isBuiltInGroup(groupOf(object));
-  const namespaceRules = new Set<unknown>(
-    isRole(object)
-      ? objectsAt(object, 'rules')
-          .filter((rule) => at(rule, 'resources', 0) === 'namespaces')
-          .map((rule) => rule.resourceNames)
-      : [],
-  );
   visitText(
     object,
     (text, path, parent) => {
@@ -204,9 +202,8 @@ function moveText(object: Manifest, move: TextMove): void {
         path.includes('annotations') ||
         path[0] === 'data' ||
         path[0] === 'stringData' ||
-        path.includes('paramRef') ||
+        path.some((step) => ['paramRef', 'parameters', 'volumeAttributes'].includes(String(step))) ||
         (custom && path[0] !== 'metadata');
-      if (namespaceRules.has(parent)) return move.shared ? text : moveList(text, '', move);
       if (!inText || (path.at(-1) === 'name' && inPod) || path.at(-1) === 'image') {
         return path.includes('labels') ? text : moveNames(text, move);
       }
