@@ -35,8 +35,9 @@ export function contextOf(definition: Definition, variant: Variant, warn: Warn):
     ...madeParts
   } = definition.perInstall({ namespace, scope, watchNamespaces, keepClusterRules });
   const parts = { ...props, ...madeParts, warnings: [...(props.warnings ?? []), ...(madeParts.warnings ?? [])] };
-  // With no options, objects that have no namespace stay so: `kubectl apply -n` may be meant to choose it.
+  // With no options, a source that gives no object its namespace stays so: `kubectl apply -n` may be meant to choose it.
   const placed =
+    isPartlyPlaced(loaded, sourceNamespace) ||
     Boolean(options.namespace ?? options.grpcServer) ||
     placement.scopeAsked ||
     isFromScratch(props) ||
@@ -62,6 +63,13 @@ export function contextOf(definition: Definition, variant: Variant, warn: Warn):
     resources: new Resources(objects),
     warn,
   };
+}
+
+/** Whether some objects are in the source's namespace, and others that need one have none, as charts often print them. */
+function isPartlyPlaced(objects: readonly Manifest[], namespace: string | undefined): boolean {
+  const resources = new Resources(objects);
+  const given = objects.filter((object) => resources.isNamespaced(object)).map(({ metadata }) => metadata.namespace);
+  return namespace !== undefined && given.includes(namespace) && !given.every(Boolean);
 }
 
 function isFromScratch({ manager, rules, perInstall }: OperatorProps): boolean {

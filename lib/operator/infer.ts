@@ -6,7 +6,8 @@ import { parseImage, type ImageReference } from '../kube/image-reference';
 import { clientConfigsOf, groupOf, isCrd, isKind, type Manifest } from '../kube/manifest';
 import { toDnsLabel } from '../kube/names';
 import { podSpecOf, podTemplateOf } from '../kube/pods';
-import { isBinding, subjectsOf } from '../kube/rbac/rules';
+import { isBinding } from '../kube/rbac/rules';
+import { referencesOf, Targets } from '../kube/references';
 import type { Resources } from '../kube/resources';
 import type { ContainerPlace, Context } from './rendering';
 
@@ -24,17 +25,19 @@ export function inferNamespace(
 ): string | undefined {
   const workloads = objects.filter(podTemplateOf);
   const manager = workloads.length > 0 ? inferPrimary(workloads, primary) : undefined;
-  const named = new Set(objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`));
+  const targets = new Targets(objects);
   const declared = objects.filter((object) => isKind(object, 'Namespace')).map(({ metadata }) => metadata.name);
   const referred = (): string | undefined =>
-    commonest([
-      ...objects
-        .filter(isBinding)
-        .flatMap(subjectsOf)
-        .filter(({ kind, name }) => named.has(`${kind}/${name}`))
-        .map(({ namespace }) => namespace),
-      ...objects.flatMap(clientConfigsOf).map((config) => stringAt(config, 'service', 'namespace')),
-    ]);
+    commonest(
+      objects.flatMap((object) =>
+        referencesOf(object).map((reference) => {
+          const target = reference.certainty === 'certain' ? targets.of(reference) : undefined;
+          if (podTemplateOf(object)) return target?.metadata.namespace;
+          const counts = isBinding(object) ? target && reference.kind === 'ServiceAccount' : clientConfigsOf(object).length > 0;
+          return counts ? reference.namespace : undefined;
+        }),
+      ),
+    );
   const namespaceOf = (some: readonly Manifest[]): string | undefined =>
     commonest(some.map(({ metadata }) => metadata.namespace));
   if (workloads.length > 0) {

@@ -274,3 +274,24 @@ test.each([
 
   expect(withExtra(source('widget-system')).one(want.kind, 'it')).toMatchObject(want);
 });
+
+describe('a source that leaves the namespace out', () => {
+  const without = (...kinds) =>
+    widget.map((object) => (kinds.includes(object.kind) ? { ...object, metadata: { name: object.metadata.name } } : object));
+
+  test('of some objects has it filled in from the others', () => {
+    expect(rendered(without('Deployment')).one('Deployment').metadata.namespace).toBe('widget-system');
+  });
+
+  test('of a workload with no binding has it from the account that the pods use', () => {
+    const source = without('Deployment').filter(({ kind }) => ['Deployment', 'ServiceAccount'].includes(kind));
+
+    expect(rendered(source).one('Deployment').metadata.namespace).toBe('widget-system');
+  });
+
+  test('of all objects stays so', () => {
+    const { objects } = rendered(without(...widget.map(({ kind }) => kind)));
+
+    expect(objects.flatMap(({ metadata }) => metadata.namespace ?? [])).toEqual([]);
+  });
+});
