@@ -8,7 +8,10 @@ const cluster = new PorterOperator(new Chart(app, 'cluster'), 'Porter', {
   scope: 'cluster',
   accept: [
     { rule: 'porter-sensitive-outputs', reason: 'Teams that need sensitive outputs use the namespaced install.' },
-    { rule: 'olm-object-outside-bundle', reason: 'The store and the two configs are applied from olm/extras.k8s.yaml.' },
+    {
+      rule: 'olm-object-outside-bundle',
+      reason: 'The store and the two configs are applied from olm/extras.k8s.yaml.',
+    },
     {
       rule: 'olm-fixed-namespace',
       object: 'ConfigMap/porter-grpc-server',

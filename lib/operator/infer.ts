@@ -33,7 +33,9 @@ export function inferNamespace(
         referencesOf(object).map((reference) => {
           const target = reference.certainty === 'certain' ? targets.of(reference) : undefined;
           if (podTemplateOf(object)) return target?.metadata.namespace;
-          const counts = isBinding(object) ? target && reference.kind === 'ServiceAccount' : clientConfigsOf(object).length > 0;
+          const counts = isBinding(object)
+            ? target && reference.kind === 'ServiceAccount'
+            : clientConfigsOf(object).length > 0;
           return counts ? reference.namespace : undefined;
         }),
       ),

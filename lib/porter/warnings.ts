@@ -41,7 +41,8 @@ function* scopeWarnings(
     yield {
       id: 'porter-proxy-off',
       place: 'watch.proxy',
-      cause: "Porter's manager ignores WATCH_NAMESPACE and lists objects in all namespaces, which its Roles forbid, so it will exit",
+      cause:
+        "Porter's manager ignores WATCH_NAMESPACE and lists objects in all namespaces, which its Roles forbid, so it will exit",
       remedy: 'turn the proxy on, unless your manager image honours the variable',
     };
   }
@@ -57,7 +58,12 @@ function* scopeWarnings(
   for (const { name } of listedNamespaces(props)) {
     if (sites.some((site) => site.name === (name === home ? namespace : name))) continue;
     const remedy = "give it an install of its own, or use 'scope: cluster'";
-    yield { id: 'porter-namespace-not-watched', place: 'namespaces', cause: `this install does not watch '${name}', so that namespace is not prepared for Installations`, remedy };
+    yield {
+      id: 'porter-namespace-not-watched',
+      place: 'namespaces',
+      cause: `this install does not watch '${name}', so that namespace is not prepared for Installations`,
+      remedy,
+    };
   }
 }
 
@@ -66,7 +72,8 @@ function* siteWarnings(site: Site, served: Site): Generator<PorterWarning> {
     yield {
       id: 'porter-store-differs',
       place: `PorterConfig/${site.name}/default`,
-      cause: "it names another store than the one that the manager's gRPC server reads, so Installations in this namespace get no InstallationOutput",
+      cause:
+        "it names another store than the one that the manager's gRPC server reads, so Installations in this namespace get no InstallationOutput",
       remedy: "use one store, or give the namespace a server of its own with 'server: true', and call that",
     };
   }
@@ -79,7 +86,12 @@ function* siteWarnings(site: Site, served: Site): Generator<PorterWarning> {
   const plugins = new Map(pluginsOf(site));
   for (const name of pluginsUsedBy(site).filter((one) => !plugins.has(one))) {
     const remedy = "add it to 'agentConfig.pluginConfigFile', unless the agent and server images both hold it";
-    yield { id: 'porter-plugin-missing', place, cause: `the configuration uses the plugin '${name}', which is not installed`, remedy };
+    yield {
+      id: 'porter-plugin-missing',
+      place,
+      cause: `the configuration uses the plugin '${name}', which is not installed`,
+      remedy,
+    };
   }
   for (const [name] of [...plugins].filter(([, { mirror }]) => mirror)) {
     const cause = `agents ignore the 'mirror' of the plugin '${name}', and download it from Porter's site`;

@@ -69,7 +69,9 @@ subjects:
       'system:serviceaccount:new:widget-controller',
       'system:serviceaccounts:new',
     ]);
-    expect(warned('old-namespace-mentioned')).toEqual([expect.stringMatching(/^ClusterRoleBinding.mixed: .*'widget-system'.*subjects.2..namespace$/)]);
+    expect(warned('old-namespace-mentioned')).toEqual([
+      expect.stringMatching(/^ClusterRoleBinding.mixed: .*'widget-system'.*subjects.2..namespace$/),
+    ]);
   });
 
   test.each(['widget-system', 'default', 'kube-system'])(
@@ -140,7 +142,9 @@ spec: {containers: [{name: c, args: [--namespace, widget-system, --title, widget
       env: [{ value: 'new' }],
     });
     expect(one('ConfigMap').data['config.yaml']).toContain('resourceNamespace: new');
-    expect(warned('old-namespace-mentioned')).toContainEqual(expect.stringMatching(/^Pod.new.p: .* spec.containers.0..args.3.$/));
+    expect(warned('old-namespace-mentioned')).toContainEqual(
+      expect.stringMatching(/^Pod.new.p: .* spec.containers.0..args.3.$/),
+    );
     expect(warned('old-namespace-mentioned')).toContainEqual(expect.stringMatching(/^Secret.new.s: .* data.url$/));
     expect(warned('old-namespace-mentioned').join()).not.toContain('hunter2');
   });
@@ -259,15 +263,33 @@ test("OpenShift's namespaced singletons keep their namespace", () => {
 });
 
 test.each([
-  ['flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema', 'spec: {rules: [{subjects: [{kind: ServiceAccount, serviceAccount: {name: widget-controller, namespace: NS}}]}]}'],
-  ['flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema', 'spec: {rules: [{resourceRules: [{namespaces: [other, NS]}]}]}'],
-  ['networking.k8s.io/v1, kind: IngressClass', 'spec: {parameters: {kind: ConfigMap, name: a, scope: Namespace, namespace: NS}}'],
-  ['v1, kind: PersistentVolume', 'spec: {claimRef: {name: a, namespace: NS}, csi: {nodeStageSecretRef: {name: b, namespace: NS}}}'],
+  [
+    'flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema',
+    'spec: {rules: [{subjects: [{kind: ServiceAccount, serviceAccount: {name: widget-controller, namespace: NS}}]}]}',
+  ],
+  [
+    'flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema',
+    'spec: {rules: [{resourceRules: [{namespaces: [other, NS]}]}]}',
+  ],
+  [
+    'networking.k8s.io/v1, kind: IngressClass',
+    'spec: {parameters: {kind: ConfigMap, name: a, scope: Namespace, namespace: NS}}',
+  ],
+  [
+    'v1, kind: PersistentVolume',
+    'spec: {claimRef: {name: a, namespace: NS}, csi: {nodeStageSecretRef: {name: b, namespace: NS}}}',
+  ],
   ['v1, kind: PersistentVolume', 'spec: {azureFile: {secretName: a, secretNamespace: NS}}'],
   ['v1, kind: PersistentVolumeClaim', 'spec: {dataSourceRef: {kind: VolumeSnapshot, name: a, namespace: NS}}'],
   ['v1, kind: Endpoints', 'subsets: [{addresses: [{targetRef: {kind: Pod, name: a, namespace: NS}}]}]'],
-  ['v1, kind: Pod', 'spec: {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{namespaces: [NS]}]}}}'],
-  ['storage.k8s.io/v1, kind: StorageClass', 'parameters: {csi.storage.k8s.io/provisioner-secret-namespace: NS, adminSecretNamespace: NS}'],
+  [
+    'v1, kind: Pod',
+    'spec: {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{namespaces: [NS]}]}}}',
+  ],
+  [
+    'storage.k8s.io/v1, kind: StorageClass',
+    'parameters: {csi.storage.k8s.io/provisioner-secret-namespace: NS, adminSecretNamespace: NS}',
+  ],
 ])("Kubernetes' own fields that hold a namespace move: %s, %s", (type, fields) => {
   const source = (namespace) => `{apiVersion: ${type}, metadata: {name: it}, ${fields.replaceAll('NS', namespace)}}`;
   const [{ metadata: _metadata, ...want }] = objectsOf(source('new'));
@@ -277,7 +299,9 @@ test.each([
 
 describe('a source that leaves the namespace out', () => {
   const without = (...kinds) =>
-    widget.map((object) => (kinds.includes(object.kind) ? { ...object, metadata: { name: object.metadata.name } } : object));
+    widget.map((object) =>
+      kinds.includes(object.kind) ? { ...object, metadata: { name: object.metadata.name } } : object,
+    );
 
   test('of some objects has it filled in from the others', () => {
     expect(rendered(without('Deployment')).one('Deployment').metadata.namespace).toBe('widget-system');

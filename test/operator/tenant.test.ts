@@ -121,7 +121,9 @@ describe('what the build says', () => {
     const { ids, files } = split(demandingOperator());
     const readme = files.get('split/README.md');
     expect(readme).toContain('  Role/team/mixed-extra\n        update on pods/status, endpoints\n');
-    expect(readme).toMatch(/ResourceQuota.team.quota\s+Endpoints.team.outside\s+Certificate.team.widget-webhook\s+Issuer/);
+    expect(readme).toMatch(
+      /ResourceQuota.team.quota\s+Endpoints.team.outside\s+Certificate.team.widget-webhook\s+Issuer/,
+    );
     expect(ids).toEqual([]);
   });
 
@@ -129,7 +131,11 @@ describe('what the build says', () => {
     const [shared] = objectsOf(
       '{apiVersion: v1, kind: ConfigMap, metadata: {name: address, namespace: kube-public}, data: {url: widget-webhook.widget-system.svc}}',
     );
-    expect(split([...demandingOperator(), shared]).warned('split-object-shared').join()).toContain('ConfigMap/kube-public/address:');
+    expect(
+      split([...demandingOperator(), shared])
+        .warned('split-object-shared')
+        .join(),
+    ).toContain('ConfigMap/kube-public/address:');
   });
 
   test('a webhook that refuses the tenant half until the manager runs', () => {

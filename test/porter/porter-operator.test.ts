@@ -232,7 +232,8 @@ describe('scopes', () => {
           pluginConfigFile: { schemaVersion: '1.0.0', plugins: { kubernetes: { mirror: 'https://example.com' } } },
         },
       },
-      'porter-plugin-mirror-ignored', 'kubernetes',
+      'porter-plugin-mirror-ignored',
+      'kubernetes',
     ],
     [
       {
@@ -245,7 +246,8 @@ describe('scopes', () => {
           },
         ],
       },
-      'porter-store-differs', 'PorterConfig/team-a/default',
+      'porter-store-differs',
+      'PorterConfig/team-a/default',
     ],
   ])('%j warns', (props, id, fact) => {
     expect(porter(props).warned(id).join()).toContain(fact);

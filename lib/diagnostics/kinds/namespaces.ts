@@ -3,7 +3,7 @@ export const NAMESPACES = {
   'reference-missing':
     'An object refers to a ServiceAccount or a Service that the output does not hold. Without the account its pods are never created, and without the Service every call to it fails. Add the object to the source. Accept the warning if the operator, or another package, creates it.',
   'kind-scope-unknown':
-    "An object has no namespace, and neither Kubernetes nor a CRD in the source defines its kind. It is treated as cluster-scoped and gets no namespace, so if the kind is namespaced, kubectl puts it in its own default namespace. Give it a namespace in the source, or accept the warning if the kind is cluster-scoped.",
+    'An object has no namespace, and neither Kubernetes nor a CRD in the source defines its kind. It is treated as cluster-scoped and gets no namespace, so if the kind is namespaced, kubectl puts it in its own default namespace. Give it a namespace in the source, or accept the warning if the kind is cluster-scoped.',
   'old-namespace-mentioned':
     "The operator was moved to another namespace, and some text still holds the name of the old one. It was left alone because it may mean something else, such as another program that stays there. If it means the operator's own namespace, change it with 'podTemplate' or a patch; otherwise accept the warning.",
   'certificate-for-old-namespace':

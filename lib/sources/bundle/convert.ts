@@ -9,7 +9,6 @@ import {
   objectsAt,
   stringAt,
   unique,
-  visitStrings,
   type JsonObject,
 } from '../../base/json';
 import { listed } from '../../base/words';
@@ -29,6 +28,7 @@ import { fitName, isDnsLabel, toDnsLabel } from '../../kube/names';
 import { serviceAccountOf } from '../../kube/pods';
 import { isBinding, newBinding, newRole, roleRefOf, rulesOf, subjectsOf, type PolicyRule } from '../../kube/rbac/rules';
 import { asManifest, withoutRepeats } from '../../kube/read';
+import { referencesOf, Targets } from '../../kube/references';
 import { Resources } from '../../kube/resources';
 import type { InstallMode } from '../../operator/props';
 import { moveNamespace } from '../../operator/stages/namespace/move';
@@ -186,30 +186,15 @@ function grantsOf(
 
 /** Bundles still name the namespace that they were generated in, or a placeholder, where they refer to their own accounts and Services. */
 function gathered(objects: readonly Manifest[], namespace: string, resources: Resources): readonly Manifest[] {
-  const named = (kind: 'Service' | 'ServiceAccount'): Set<string> =>
-    new Set(objects.filter((object) => isKind(object, kind)).map(({ metadata }) => metadata.name));
-  const [accounts, services] = [named('ServiceAccount'), named('Service')];
+  const targets = new Targets(objects);
   const stale = objects
-    .filter(isBinding)
-    .flatMap(subjectsOf)
-    .filter(({ kind, name }) => kind === 'ServiceAccount' && accounts.has(name))
-    .map((subject) => subject.namespace);
-  for (const object of objects) {
-    visitStrings(
-      object,
-      (text, path, parent) => {
-        if (path.at(-1) === 'namespace' && path.at(-2) === 'service' && services.has(stringAt(parent, 'name') ?? '')) {
-          stale.push(text);
-        }
-        for (const [, service, found] of text.includes('.svc')
-          ? text.matchAll(/(?<![\w-])([\w-]+)\.([a-z0-9-]+)\.svc\b/g)
-          : []) {
-          if (services.has(service!)) stale.push(found);
-        }
-      },
-      (key) => key === 'schema' || key === 'validation' || key.startsWith('alm-examples'),
-    );
-  }
+    .flatMap(referencesOf)
+    .filter(
+      ({ kind, qualified, path }) =>
+        qualified && /^Service(Account)?$/.test(kind) && !path.join().includes('alm-examples'),
+    )
+    .filter((reference) => targets.of({ ...reference, namespace: undefined }))
+    .map((reference) => reference.namespace);
   // Ownership goes by namespace, and these objects are in the new one already. Every namespace has a 'default' account.
   const among = objects
     .filter((object) => object.metadata.namespace === namespace && serviceAccountOf(object) !== 'default')

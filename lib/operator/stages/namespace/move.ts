@@ -114,8 +114,14 @@ export function moveNamespace(objects: readonly Manifest[], move: NamespaceMove)
       moveText(copy, text);
       reportLeftovers(copy, text.from, to, warn);
       if (!move.reissued && hasFixedCa(copy, to)) {
-        const cause = 'the Service that it calls is in a new namespace, so a certificate for its old DNS name will be refused';
-        warn({ id: 'certificate-for-old-namespace', place: nameOf(copy), cause, remedy: "set 'certificates', unless the operator issues its own certificate" });
+        const cause =
+          'the Service that it calls is in a new namespace, so a certificate for its old DNS name will be refused';
+        warn({
+          id: 'certificate-for-old-namespace',
+          place: nameOf(copy),
+          cause,
+          remedy: "set 'certificates', unless the operator issues its own certificate",
+        });
       }
     }),
   );
