@@ -1,4 +1,4 @@
-/** Finds a registry's credentials where Docker and Podman keep them. No message here may quote what a file or a helper holds. */
+/** Finds a registry's credentials where Docker, Podman and Helm keep them. No message here may quote what a file or a helper holds. */
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
@@ -6,6 +6,8 @@ import { join } from 'node:path';
 import { codeOf, OpsynthError } from '../base/errors';
 import { objectAt, stringAt } from '../base/json';
 import { readText } from '../base/text';
+import { helmRegistryFile } from './helm-config';
+import type { ImageKind } from './options';
 
 export interface Credentials {
   /** Base64 of `user:password`. */
@@ -23,9 +25,9 @@ export interface Credentials {
 const DOCKER_HUB = 'https://index.docker.io/v1/';
 const HELPER_TIMEOUT_MS = 120_000;
 
-export function findCredentials(host: string, repository: string): Credentials {
+export function findCredentials(host: string, repository: string, kind: ImageKind): Credentials {
   let trouble: string | undefined;
-  for (const file of configFiles()) {
+  for (const file of configFiles(kind)) {
     const config = parseOrNothing(readText(file).trim() || '{}');
     if (config === undefined) {
       throw new OpsynthError(
@@ -48,9 +50,10 @@ export function findCredentials(host: string, repository: string): Credentials {
   return { trouble };
 }
 
-function configFiles(): string[] {
+function configFiles(kind: ImageKind): string[] {
   const { DOCKER_CONFIG, REGISTRY_AUTH_FILE, XDG_RUNTIME_DIR, XDG_CONFIG_HOME } = process.env;
   return [
+    kind === 'chart' && helmRegistryFile(),
     join(DOCKER_CONFIG || join(homedir(), '.docker'), 'config.json'),
     REGISTRY_AUTH_FILE,
     XDG_RUNTIME_DIR && join(XDG_RUNTIME_DIR, 'containers/auth.json'),

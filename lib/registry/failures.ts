@@ -67,7 +67,7 @@ export function networkError(error: unknown, place: string, url: URL): OpsynthEr
     /^Proxy response \(4/.test(reason)
   ) {
     const remedy =
-      'check the name, the network and HTTPS_PROXY; only a locked image that is in the cache needs no registry';
+      'check the name, the network and HTTPS_PROXY; only a locked source that is in the cache needs no network';
     return new OpsynthError(place, `cannot reach ${peer}: ${reason}`, remedy);
   }
   if (/TIMEOUT|TIMEDOUT/.test(code)) {

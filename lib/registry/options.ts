@@ -1,7 +1,9 @@
-/** How bundle and catalog images are pulled. */
+import type { Problem } from '../base/errors';
+
+/** How bundle and catalog images, charts and URLs are downloaded. */
 export interface PullOptions {
   /**
-   * Registries, as `host` or `host:port`, to speak plain HTTP with.
+   * Servers, as `host` or `host:port`, to speak plain HTTP with.
    * @default - those in OPSYNTH_PLAIN_HTTP, and loopback ones that do not speak TLS
    */
   readonly plainHttp?: readonly string[];
@@ -16,15 +18,15 @@ export interface PullOptions {
    */
   readonly mirrors?: { readonly [prefix: string]: string };
   /**
-   * How long a registry may stay silent.
+   * How long a server may stay silent, or take to send 64 KiB.
    * @default 30
    * @minimum 1
    * @maximum 86400
    */
   readonly timeoutSeconds?: number;
   /**
-   * The most that the layers of one image may unpack to.
-   * @default - 512 for a bundle, 8192 for a catalog
+   * The most that the layers of one image, or one chart, may unpack to.
+   * @default - 128 for a chart, 512 for a bundle, 8192 for a catalog
    * @minimum 1
    */
   readonly maxUnpackedMiB?: number;
@@ -36,19 +38,55 @@ export interface PullContext {
   readonly pull?: PullOptions;
 }
 
-export type ImageKind = 'bundle' | 'catalog';
+export type ImageKind = 'bundle' | 'catalog' | 'chart';
 
-/** What the process that pulls is asked. */
-export interface PullRequest {
-  /** After mirrors, without `oci://`. */
-  readonly image: string;
-  readonly kind: ImageKind;
+/** Causes that tell a caller to try a reference as a chart. */
+export const IS_A_CHART = 'the image is a Helm chart';
+export const NO_SUCH_IMAGE = 'there is no such image';
+
+/** How servers are reached, and where what they send is kept. */
+export interface Connection {
   readonly cacheDir: string;
   readonly plainHttp: readonly string[];
   readonly caFile?: string;
   readonly timeoutSeconds: number;
+}
+
+export interface PullRequest extends Connection {
+  /** After mirrors, without `oci://`. */
+  readonly image: string;
+  readonly kind: ImageKind;
   readonly maxUnpackedBytes: number;
 }
+
+export interface RemoteFile {
+  readonly url: string;
+  /** What messages name. */
+  readonly place: string;
+  /** The chart repository that names the file. Its login is sent to its own scheme, host and port. */
+  readonly repository?: string;
+  /** The digest that the content must have to be kept. */
+  readonly digest?: string;
+}
+
+export type FileRequest = Connection & RemoteFile;
+
+export interface PulledChart {
+  /** Of the manifest. */
+  readonly digest: string;
+  /** Of the archive, which is a blob in the cache. */
+  readonly contentDigest: string;
+}
+
+/** What the process that uses the network can be asked. */
+export interface Jobs {
+  readonly image: { request: PullRequest; result: PulledImage };
+  readonly chart: { request: PullRequest; result: PulledChart };
+  readonly tags: { request: PullRequest; result: string[] };
+  readonly file: { request: FileRequest; result: string };
+}
+
+export type Answer<Result> = { readonly result: Result } | { readonly problem: Problem };
 
 export interface PulledImage {
   /** Of the manifest or index that the reference names. */

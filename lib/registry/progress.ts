@@ -20,9 +20,10 @@ export class Progress {
     this.draw(`${verb} ${this.name}`);
   }
 
+  /** `total` is NaN where the server does not say. */
   public received(bytes: number, total: number): void {
-    if (Date.now() - this.drawnAt < REDRAW_MS && bytes < total) return;
-    this.draw(`pulling ${this.name}: ${mebibytes(bytes)} of ${mebibytes(total)}`);
+    if (Date.now() - this.drawnAt < REDRAW_MS && bytes !== total) return;
+    this.draw(`pulling ${this.name}: ${mebibytes(bytes)}${total ? ` of ${mebibytes(total)}` : ''}`);
   }
 
   public clear(): void {

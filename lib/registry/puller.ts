@@ -1,21 +1,31 @@
-/** The program that pull.ts runs: a PullRequest on standard input, and a PulledImage or a Problem on descriptor 3. */
-import { writeSync } from 'node:fs';
-import { OpsynthError, type Problem } from '../base/errors';
+/** The program that pull.ts runs: a job and its request on standard input, and the answer on descriptor 3. */
+import { writeFileSync } from 'node:fs';
+import { OpsynthError } from '../base/errors';
 import { readText } from '../base/text';
-import { ImagePull } from './image';
-import type { PulledImage, PullRequest } from './options';
+import { listTags, pullChartArchive } from './chart';
+import { downloadFile } from './file';
+import { pullAndUnpack } from './image';
+import type { Answer, Jobs } from './options';
 
-async function answer(): Promise<PulledImage | Problem> {
+const JOBS: { [Name in keyof Jobs]: (request: Jobs[Name]['request']) => Promise<Jobs[Name]['result']> } = {
+  image: pullAndUnpack,
+  chart: pullChartArchive,
+  tags: listTags,
+  file: downloadFile,
+};
+
+async function answer(): Promise<Answer<unknown>> {
   try {
-    return await new ImagePull(JSON.parse(readText('-')) as PullRequest).run();
+    const { job, request } = JSON.parse(readText('-')) as { job: keyof Jobs; request: never };
+    return { result: await JOBS[job](request) };
   } catch (error) {
-    if (error instanceof OpsynthError) return error.problem;
+    if (error instanceof OpsynthError) return { problem: error.problem };
     throw error;
   }
 }
 
 void answer().then((result) => {
-  writeSync(3, JSON.stringify(result));
+  writeFileSync(3, JSON.stringify(result));
   // Idle connections would keep the process alive.
   process.exit(0);
 });

@@ -7,7 +7,7 @@ import { createSecureContext, rootCertificates, type SecureContext } from 'node:
 import { Agent, Pool, ProxyAgent, type Dispatcher } from 'undici';
 import { OpsynthError } from '../base/errors';
 import { readText } from '../base/text';
-import type { PullRequest } from './options';
+import type { Connection } from './options';
 
 const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt', '/etc/ssl/cert.pem'];
 
@@ -43,7 +43,7 @@ export class Transport {
   private readonly secureContext: SecureContext;
 
   constructor(
-    private readonly request: PullRequest,
+    private readonly request: Connection,
     host: string,
   ) {
     this.secureContext = createSecureContext({ ca: authorities(host, request.caFile) });
