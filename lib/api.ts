@@ -15,5 +15,6 @@ export type { OlmOptions } from './outputs/olm/options';
 export { writeOutputs, type WriteOptions, type WriteResult } from './project/outputs';
 export type { CatalogSource, PrioritizedCatalog } from './sources/catalog/source';
 export type { PullOptions } from './registry/options';
-export { loadSource, type LoadOptions, type SourceSpec } from './sources/load';
+export { loadSource, type LoadOptions } from './sources/load';
+export type { ChartSource, SourceSpec, UrlSource } from './sources/spec';
 export type { Source } from './sources/source';

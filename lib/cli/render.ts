@@ -3,6 +3,7 @@ import { toYaml } from '../base/write-yaml';
 import { HEADER } from '../outputs/output';
 import { operatorOf } from '../project/operator';
 import { loadSource } from '../sources/load';
+import { chartFlags, withChartFlags, type ChartFlags } from './chart-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { print, reporting } from './print';
 
@@ -14,20 +15,23 @@ Examples:
   # Run an OLM bundle without OLM, for one team
   opsynth render ./bundle -n team-a --scope namespaced --keep-cluster-rules
 
-  # Read standard input, and pull from a mirror
-  helm template widget ./chart --include-crds | opsynth render - --registry mirror.example.com`;
+  # Render a Helm chart with your values, and pull from a mirror
+  opsynth render widget --repo https://charts.example.com -f values.yaml --registry mirror.example.com`;
 
 export function register(program: Command): void {
-  withOperatorFlags(program.command('render'))
+  chartFlags(withOperatorFlags(program.command('render')))
     .description('print the combined YAML of an operator')
     .argument(
       '<source...>',
-      'a file, folder, kustomization, bundle folder or oci:// bundle image; - reads standard input',
+      'a file, folder, URL, kustomization, Helm chart, bundle folder or oci:// image; - reads standard input',
     )
     .addHelpText('after', EXAMPLES)
-    .action((sources: string[], flags: OperatorFlags) => {
+    .action((sources: string[], flags: OperatorFlags & ChartFlags) => {
       const options = optionsOf(flags);
-      const { objects, warnings } = operatorOf(loadSource(sources), options).render();
+      const { objects, warnings } = operatorOf(
+        loadSource(withChartFlags(sources, flags), { namespace: options.namespace }),
+        options,
+      ).render();
       reporting((report) => report.relay(warnings));
       objects.every((object, index) => print((index === 0 ? HEADER : '---\n') + toYaml(object)));
     });

@@ -6,7 +6,7 @@ import { print, reporting } from './print';
 
 const EXAMPLES = `
 Examples:
-  # One hop, as OLM would take it; then write the output
+  # A chart to the newest version in its range, a bundle by one hop; then write the output
   opsynth update && opsynth build
 
   # As far as the upgrade graph goes
@@ -18,8 +18,8 @@ Examples:
 export function register(program: Command): void {
   program
     .command('update')
-    .description('move opsynth.lock one hop along the upgrade graph, and review the change')
-    .argument('[package]', 'the one package to move (default: all)')
+    .description('move opsynth.lock to newer versions, and review the change')
+    .argument('[package]', 'the one package or chart to move (default: all)')
     .option('-c, --config <file>', 'the project file', CONFIG_FILE)
     .option('--latest', 'take every hop, not just the next')
     .option('--to <range>', `the version or range to move to, within that of ${CONFIG_FILE}`)

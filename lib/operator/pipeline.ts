@@ -5,6 +5,7 @@ import { isKind, type Manifest } from '../kube/manifest';
 import { inApplyOrder } from '../kube/order';
 import { withoutRepeats } from '../kube/read';
 import { checkFields } from './checks/fields';
+import { checkInvented } from './checks/invented';
 import { checkNeededCrds, checkRemovedApis, checkUnknownKinds } from './checks/kinds';
 import { checkMirror } from './checks/mirror';
 import { checkReferences } from './checks/references';
@@ -57,6 +58,7 @@ const STAGES: readonly Transform[] = [
 ];
 
 const CHECKS: readonly Check[] = [
+  checkInvented,
   checkRemovedApis,
   checkUnknownKinds,
   checkFields,

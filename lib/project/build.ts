@@ -29,17 +29,18 @@ export interface BuildResult {
 export function build(options: BuildOptions, report: Report): BuildResult {
   const { configFile, outdir = join(dirname(configFile), 'dist'), check, strict } = options;
   try {
-    const { config, baseDir, operator, lockChange } = loadProject(configFile);
+    const { config, baseDir, operator, lockChange, helmChange } = loadProject(configFile);
     const context = { outdir, baseDir, pull: config.pull };
     const plan = planOutput(operator, config.outputs ?? {}, report, context, projectNameOf(configFile));
     protectInputs(plan, [configFile, ...inputsOf(config, baseDir)]);
     protectOtherProjects(plan, configFile);
     const files = filesOf(plan.tree);
-    if (check) return { outdir, files, drift: [...(lockChange ? [lockChange.drift] : []), ...driftOf(plan)] };
+    const lockChanges = [lockChange ?? [], helmChange && plan.changes.length > 0 ? helmChange : []].flat();
+    if (check) return { outdir, files, drift: [...lockChanges.map(({ drift }) => drift), ...driftOf(plan)] };
     if (strict && report.warnings.length > 0) return { outdir, files: [], drift: [] };
     // The lock goes first: an output without one could change version at the next build.
-    lockChange?.write();
-    if (lockChange) report.note(lockChange.note);
+    lockChanges.at(-1)?.write();
+    for (const { note } of lockChanges) report.note(note);
     // Another project may have got there since the plan was made.
     writeTree(outdir, plan.tree, { approve: (current) => protectOtherProjects(current, configFile) });
     noteDeleted(plan, report);

@@ -9,7 +9,7 @@ import { checkOptions } from '../operator/check-options';
 import type { OperatorOptions } from '../operator/options';
 import { validateProject, type Document } from '../operator/validate';
 import type { PullOptions } from '../registry/options';
-import type { SourceSpec } from '../sources/load';
+import type { SourceSpec } from '../sources/spec';
 import type { OutputOptions } from './outputs';
 
 export const CONFIG_FILE = 'opsynth.yaml';
@@ -26,8 +26,8 @@ export interface ProjectConfig extends OperatorOptions {
   /** Where the operator is published. Paths are relative to this file. */
   readonly source: SourceSpec;
   /**
-   * How bundle and catalog images are pulled.
-   * @default - over HTTPS, with Docker's credentials
+   * How images, charts and URLs are downloaded.
+   * @default - over HTTPS, with the credentials of Docker and Helm
    */
   readonly pull?: PullOptions;
   /**

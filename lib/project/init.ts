@@ -7,6 +7,7 @@ import type { Reporter } from '../diagnostics/report';
 import type { OperatorOptions } from '../operator/options';
 import type { CatalogSource } from '../sources/catalog/source';
 import { loadSource } from '../sources/load';
+import type { ChartSource } from '../sources/spec';
 import { CONFIG_VERSION } from './config';
 import { operatorOf } from './operator';
 
@@ -15,7 +16,12 @@ type OneCatalog = CatalogSource & { readonly catalog: string };
 const INSTALLED_SCHEMA = 'node_modules/opsynth/opsynth.schema.json';
 
 /** Writes a short opsynth.yaml for a source, once that is known to render. It never replaces a file. */
-export function init(file: string, source: string | OneCatalog, options: OperatorOptions, reporter: Reporter): void {
+export function init(
+  file: string,
+  source: string | OneCatalog | ChartSource,
+  options: OperatorOptions,
+  reporter: Reporter,
+): void {
   if (existsSync(file)) throw new OpsynthError(file, 'it exists already', 'edit it, or name another file with -c');
   if (source === '-') {
     throw new OpsynthError(
@@ -24,7 +30,7 @@ export function init(file: string, source: string | OneCatalog, options: Operato
       'save it to a file, and name that',
     );
   }
-  const operator = operatorOf(loadSource(source), options);
+  const operator = operatorOf(loadSource(source, { namespace: options.namespace }), options);
   reporter.relay(operator.warnings);
   const { namespace, scope, ...others } = options;
   const lines = [
@@ -46,8 +52,20 @@ export function init(file: string, source: string | OneCatalog, options: Operato
   createFiles(new Map([[file, `${lines.join('\n')}\n`]]));
 }
 
-function sourceLines(source: string | OneCatalog, folder: string): string[] {
+function sourceLines(source: string | OneCatalog | ChartSource, folder: string): string[] {
   if (typeof source === 'string') return [`source: ${spelled(source, folder)}`];
+  if ('chart' in source) {
+    const { chart, valuesFiles = [], ...settings } = source;
+    return [
+      'source:',
+      `  chart: ${source.repo === undefined ? spelled(chart, folder) : inlineString(chart)}`,
+      ...Object.entries(settings).map(([key, value]) => `  ${key}: ${inlineString(String(value))}`),
+      ...(valuesFiles.length > 0
+        ? ['  valuesFiles:', ...valuesFiles.map((file) => `  - ${spelled(file, folder)}`)]
+        : []),
+      '  # values: {replicaCount: 2}',
+    ];
+  }
   const { catalog, ...choice } = source;
   const rest = toYaml(choice).trimEnd().replace(/^/gm, '  ');
   return ['source:', `  catalog: ${spelled(catalog, folder)}`, rest, '  # version: "~1.4"'];

@@ -1,97 +1,87 @@
-/** Holds a project's images and packages at what opsynth.lock says. */
-import { posix } from 'node:path';
-import { equal } from '../base/json';
-import { parseVersion } from '../base/version';
-import { parseRange } from '../sources/catalog/range';
-import { catalogsOf, channelList } from '../sources/catalog/source';
-import { remotesOf } from '../sources/load';
-import {
-  loadCurrent,
-  loadPinned,
-  otherBundle,
-  type Pin,
-  type PinnedSource,
-  type RemoteContext,
-  type RemoteSpec,
-} from '../sources/remote';
-import { LockMismatch, type ProjectConfig } from './config';
+/** Holds an operator's sources at what opsynth.lock says. */
+import { otherBundle } from '../sources/bundle/driver';
+import type { Difference, PinnedSource, SourceContext } from '../sources/driver';
+import { driverOf, kindOf, loadPin, resolvePin, standsFor } from '../sources/drivers';
+import { pinnedOf } from '../sources/load';
+import { isRemotePin, type Pin } from '../sources/pin';
+import type { OneSource, SourceSpec } from '../sources/spec';
+import type { Task } from '../sources/task';
+import { LockMismatch } from './config';
 import { LockFile } from './lock-file';
 
 /** A source, with the entry of the lock that stands for it. */
 export interface Slot {
-  readonly spec: RemoteSpec;
+  readonly spec: OneSource;
   readonly pin?: Pin;
 }
 
-export class Lock {
-  public readonly file: LockFile;
-  public readonly slots: readonly Slot[];
-  public readonly context: RemoteContext;
+/** The lock of a project file. `sources` are those of all its operators. */
+export function lockFileOf(configFile: string, sources: readonly SourceSpec[], baseDir: string): LockFile {
+  return new LockFile(configFile, (pin) => sources.flat().some((spec) => standsFor(pin, spec, baseDir)));
+}
 
+/** The sources of one operator in one environment, each with its pin. */
+export class Lock {
+  public readonly slots: readonly Slot[];
+  public readonly context: SourceContext;
+
+  /** `pins` are the entries of `file` that this operator owns. */
   constructor(
-    private readonly configFile: string,
-    { source, pull }: ProjectConfig,
-    baseDir: string,
+    private readonly file: LockFile,
+    source: SourceSpec,
+    pins: readonly Pin[],
+    context: SourceContext,
   ) {
-    const specs = remotesOf(source);
-    this.file = new LockFile(configFile, (pin) => specs.some((spec) => isSame(spec, pin)));
-    const unclaimed = this.file.read();
+    const unclaimed = [...pins];
     const claim = (fits: (pin: Pin) => boolean): Pin | undefined => {
       const index = unclaimed.findIndex(fits);
       return index === -1 ? undefined : unclaimed.splice(index, 1)[0];
     };
     // An entry that no source names any more goes to a source that has none: that is an edited source, not a new one.
-    this.slots = specs
-      .map((spec) => ({ spec, pin: claim((pin) => isSame(spec, pin)) }))
-      .map(({ spec, pin }) => ({ spec, pin: pin ?? claim(() => true) }));
+    this.slots = pinnedOf(source, context.baseDir)
+      .map((spec) => ({ spec, pin: claim((pin) => standsFor(pin, spec, context.baseDir)) }))
+      .map(({ spec, pin }) => ({ spec, pin: pin ?? (isOnServer(spec) ? claim(isRemotePin) : undefined) }));
     const alongside = this.slots.flatMap(({ spec, pin }) =>
-      typeof spec === 'string' ? (pin?.package ?? []) : spec.package,
+      typeof spec === 'object' && 'package' in spec ? spec.package : pin && !pin.kind ? pin.package : [],
     );
-    this.context = { baseDir, pull, alongside };
+    this.context = { ...context, alongside };
   }
 
   /** What is locked is loaded as it is locked; only a source that has no entry yet is resolved. */
-  public load({ spec, pin }: Slot): PinnedSource {
-    if (!pin) return loadCurrent(spec, this.context);
-    const difference = differenceOf(spec, pin, this.configFile);
+  public *load({ spec, pin }: Slot): Task<PinnedSource> {
+    if (!pin) return yield* loadPin(spec, resolvePin(spec, this.context), this.context);
+    const { configFile, path } = this.file;
+    const difference = this.differenceOf(spec, pin);
     if (difference) {
-      const remedy = "run 'opsynth update' (with --latest for several hops), or undo the change";
-      throw new LockMismatch(this.file.path, difference, remedy);
+      const remedy = `run 'opsynth update'${pin.kind ? '' : ' (with --latest for several hops)'}, or undo the change`;
+      throw new LockMismatch(
+        path,
+        `it holds ${difference.held}, but ${configFile} asks for ${difference.asked}`,
+        remedy,
+      );
     }
-    const source = loadPinned(pin, this.context);
-    const other = otherBundle(source, pin.package, pin.version);
-    if (!other) return { pin, source };
+    const loaded = yield* loadPin(spec, { pin }, this.context);
+    const other = !pin.kind && otherBundle(loaded.source, pin.package, pin.version);
+    if (!other) return loaded;
     const remedy = "the digest decides what is built: choose a version with 'opsynth update --force --to VERSION'";
-    const warning = { id: 'version-mismatch', place: this.file.path, cause: `the lock ${other}`, remedy } as const;
-    return { pin, source: { ...source, warnings: [warning, ...source.warnings] } };
+    const warning = { id: 'version-mismatch', place: path, cause: `the lock ${other}`, remedy } as const;
+    return { pin, source: { ...loaded.source, warnings: [warning, ...loaded.source.warnings] } };
+  }
+
+  private differenceOf(spec: OneSource, pin: Pin): Difference | undefined {
+    const { baseDir } = this.context;
+    if (standsFor(pin, spec, baseDir)) return driverOf(pin.kind).difference(spec, pin, this.file.configFile);
+    return { held: driverOf(pin.kind).held(pin), asked: driverOf(kindOf(spec, baseDir)).asked(spec) };
   }
 }
 
-function askedBy(spec: RemoteSpec): string {
-  return typeof spec === 'string' ? spec : `package ${spec.package}`;
+/** Anything but a chart on this machine, which git holds still. */
+export function isOnServer(spec: OneSource): boolean {
+  if (typeof spec === 'string') return spec.includes('://');
+  return !('chart' in spec) || spec.repo !== undefined || spec.chart.includes('://');
 }
 
-function heldBy(pin: Pin): string {
-  return pin.catalog === undefined ? `oci://${pin.image}` : `package ${pin.package}`;
-}
-
-function isSame(spec: RemoteSpec, pin: Pin): boolean {
-  return askedBy(spec) === heldBy(pin);
-}
-
-function differenceOf(spec: RemoteSpec, pin: Pin, configFile: string): string | undefined {
-  const differs = (locked: string, asked: string): string => `it holds ${locked}, but ${configFile} asks for ${asked}`;
-  if (!isSame(spec, pin)) return differs(heldBy(pin), askedBy(spec));
-  if (typeof spec === 'string') return undefined;
-  const held = `${pin.package} ${pin.version}`;
-  const locations = catalogsOf(spec).map(({ location }) => location);
-  const isLocked = (location: string): boolean => posix.join(location, '.') === posix.join(pin.catalog!, '.');
-  if (!locations.some(isLocked)) return differs(`${held} from ${pin.catalog}`, locations.join(' or '));
-  const [locked, asked] = [channelList(pin.channel), channelList(spec.channel)];
-  const inWords = (channels: readonly string[]): string =>
-    channels.length === 0 ? 'any channel' : `channel ${channels.join(' or ')}`;
-  if (!equal(locked, asked)) return differs(`${held} from ${inWords(locked)}`, inWords(asked));
-  const inRange =
-    !spec.version || parseRange(spec.version, `${configFile}: source.version`)(parseVersion(pin.version)!);
-  return inRange ? undefined : differs(held, `version '${spec.version}'`);
+/** The loaded pin with the Helm version that the lock holds. Another Helm is no change to the lock until it changes the output. */
+export function withLockedHelm(loaded: Pin, locked: Pin | undefined): Pin {
+  return loaded.kind === 'chart' && locked?.kind === 'chart' && locked.helm ? { ...loaded, helm: locked.helm } : loaded;
 }

@@ -5,7 +5,7 @@ import { moveNamespace } from '../operator/stages/namespace/move';
 import { withProvenance } from '../operator/stages/provenance';
 import type { LoadedSource } from './source';
 
-/** Several sources as one. The first bundle names it, and the other bundles join that one in its namespace. */
+/** Several sources as one. The first bundle, or else the first chart, names it, and the other bundles join that one in its namespace. */
 export function combineSources(sources: readonly LoadedSource[]): LoadedSource {
   const warnings = sources.flatMap((source) => source.warnings);
   const bundles = sources.flatMap(({ sourceInfo }) => sourceInfo?.bundle ?? []);
@@ -24,7 +24,7 @@ export function combineSources(sources: readonly LoadedSource[]): LoadedSource {
     });
   });
   const objects = withoutRepeats(all);
-  if (!lead || !bundles[0]) return { objects, warnings };
+  if (!lead || !bundles[0]) return { ...sources.find(({ name }) => name), objects, warnings };
   const bundle = {
     ...bundles[0],
     installModes: bundles[0].installModes.filter((mode) =>

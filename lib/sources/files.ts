@@ -1,6 +1,6 @@
 /** Reads the manifests in a file or below a folder. */
-import { readdirSync, realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
 import { onFile, OpsynthError } from '../base/errors';
 import { at, compareText, isObject, objectAt, stringAt, type JsonObject } from '../base/json';
 import { LIMITS, tooLarge, Used } from '../base/limits';
@@ -77,6 +77,14 @@ function withTextAnnotations(value: unknown): unknown {
 
 export function isFolder(path: string): boolean {
   return onFile(path, () => statSync(path).isDirectory());
+}
+
+export function isChartFolder(path: string): boolean {
+  return existsSync(join(path, 'Chart.yaml'));
+}
+
+export function pathFrom(baseDir: string | undefined, path: string): string {
+  return isAbsolute(path) ? path : join(baseDir ?? '.', path);
 }
 
 export function isManifestName(name: string): boolean {

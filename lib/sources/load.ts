@@ -1,16 +1,15 @@
 import { existsSync } from 'node:fs';
-import { isAbsolute, join } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { parseImage } from '../kube/image-reference';
 import type { PullOptions } from '../registry/options';
-import type { CatalogSource } from './catalog/source';
 import { combineSources } from './combine';
+import type { SourceContext } from './driver';
+import { kindOf, loadPin, resolvePin } from './drivers';
+import { pathFrom } from './files';
 import { loadLocal } from './local';
-import type * as Remote from './remote';
 import type { LoadedSource } from './source';
-
-/** A file, a folder, a kustomization, a bundle folder, an `oci://` bundle image or a package of a catalog; or a list of them. */
-export type SourceSpec = string | CatalogSource | readonly (string | CatalogSource)[];
+import type { OneSource, SourceSpec } from './spec';
+import { finish, Memo, together } from './task';
 
 export interface LoadOptions {
   /**
@@ -19,10 +18,15 @@ export interface LoadOptions {
    */
   readonly baseDir?: string;
   /**
-   * How bundle and catalog images are pulled.
-   * @default - over HTTPS, with Docker's credentials
+   * How images, charts and URLs are downloaded.
+   * @default - over HTTPS, with the credentials of Docker and Helm
    */
   readonly pull?: PullOptions;
+  /**
+   * The namespace that a Helm chart is rendered for. Give the one that the `Operator` is installed in.
+   * @default - `<release name>-system`
+   */
+  readonly namespace?: string;
 }
 
 /**
@@ -30,46 +34,48 @@ export interface LoadOptions {
  * There is no lock here: a tag is looked up, and a range is resolved, on every call.
  */
 export function loadSource(spec: SourceSpec, options: LoadOptions = {}): LoadedSource {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  const remotes = remotesOf(spec).map((one) => (require('./remote') as typeof Remote).loadCurrent(one, options).source);
-  return loadWith(spec, options, remotes);
-}
-
-/** The sources that a lock would pin. */
-export function remotesOf(spec: SourceSpec): Remote.RemoteSpec[] {
-  return [spec].flat().filter(isRemote);
-}
-
-/** `remotes` holds, loaded and in order, the sources that `remotesOf` gives. */
-export function loadWith(spec: SourceSpec, options: LoadOptions, remotes: readonly LoadedSource[]): LoadedSource {
-  const all = [spec].flat();
-  if (all.length === 0) throw new OpsynthError('source', 'the list is empty', 'name a file, a folder or a bundle');
-  const waiting = [...remotes];
-  return combineSources(
-    all.map((one) => (typeof one !== 'string' || isRemote(one) ? waiting.shift()! : loadPath(one, options))),
+  const context = { ...options, memo: new Memo() };
+  const tasks = pinnedOf(spec, options.baseDir).map((one) => loadPin(one, resolvePin(one, context), context));
+  return loadWith(
+    spec,
+    context,
+    finish(together(tasks)).map(({ source }) => source),
   );
 }
 
-function isRemote(spec: string | CatalogSource): boolean {
-  return typeof spec !== 'string' || spec.startsWith('oci://');
+/** The sources that have an entry in a lock. */
+export function pinnedOf(spec: SourceSpec, baseDir?: string): OneSource[] {
+  return [spec].flat().filter((one) => kindOf(one, baseDir));
 }
 
-function loadPath(spec: string, { baseDir = '.' }: LoadOptions): LoadedSource {
+/** `pinned` holds, loaded and in order, the sources that `pinnedOf` gives. */
+export function loadWith(spec: SourceSpec, context: SourceContext, pinned: readonly LoadedSource[]): LoadedSource {
+  const all = [spec].flat();
+  if (all.length === 0) throw new OpsynthError('source', 'the list is empty', 'name a file, a folder or a bundle');
+  const waiting = [...pinned];
+  return combineSources(
+    all.map((one) =>
+      typeof one !== 'string' || kindOf(one, context.baseDir) ? waiting.shift()! : loadPath(one, context),
+    ),
+  );
+}
+
+function loadPath(spec: string, { baseDir, memo }: SourceContext): LoadedSource {
   if (spec === '') throw new OpsynthError('source', 'the path is empty', 'name a file, a folder or a bundle');
-  if (/^https?:\/\//.test(spec)) {
-    throw new OpsynthError(
-      spec,
-      'a URL can change, and the output must not',
-      'download the file, commit it, and name that',
-    );
-  }
   if (spec.startsWith('docker://')) {
     throw new OpsynthError(spec, 'this is not a path', `for a bundle image, write ${spec.replace('docker', 'oci')}`);
   }
-  const path = spec === '-' || isAbsolute(spec) ? spec : join(baseDir, spec);
+  if (/^[a-z+]+:\/\//i.test(spec)) {
+    throw new OpsynthError(
+      spec,
+      'opsynth does not read this kind of address',
+      'name a path, an https:// URL or an oci:// image',
+    );
+  }
+  const path = spec === '-' ? spec : pathFrom(baseDir, spec);
   const image = parseImage(spec);
   if (image?.host && (image.tag ?? image.digest) && !existsSync(path)) {
-    throw new OpsynthError(spec, 'no such file or folder', `for a bundle image, write oci://${spec}`);
+    throw new OpsynthError(spec, 'no such file or folder', `for a bundle image or a chart, write oci://${spec}`);
   }
-  return loadLocal(path);
+  return memo.once(`path ${path}`, () => loadLocal(path));
 }

@@ -8,7 +8,7 @@ import type { Warning } from '../diagnostics/warning';
 import { isKind, nameOf, type Manifest } from '../kube/manifest';
 import { convertBundle } from './bundle/convert';
 import { isBundleFolder, readBundleFolder } from './bundle/read';
-import { entriesOf, isFolder, isManifestName, Reader, realPath } from './files';
+import { entriesOf, isChartFolder, isFolder, isManifestName, Reader, realPath } from './files';
 import { buildKustomization, isKustomizationFile, kustomizationIn } from './kustomize';
 import type { LoadedSource } from './source';
 
@@ -23,19 +23,32 @@ export function loadLocal(path: string): LoadedSource {
     : isKustomizationFile(path)
       ? buildKustomization(path, reader)
       : readFile(path, reader, false);
+  // An output folder is taken as it is: review must see all that a cluster would get.
+  if (folder && objects.length > 0 && readOutputIndex(path)) return { objects, warnings };
+  return sourceOf(objects, path === '-' ? 'stdin' : path, warnings);
+}
+
+/** Reads a file of manifests that was downloaded. */
+export function loadBytes(content: Buffer, place: string): LoadedSource {
+  const warnings: Warning[] = [];
+  const reader = new Reader((problem) => void warnings.push(problem));
+  return sourceOf(reader.manifests(reader.parse(content, place), place, false), place, warnings);
+}
+
+function sourceOf(objects: readonly Manifest[], place: string, warnings: Warning[]): LoadedSource {
   if (objects.length === 0) {
     throw new OpsynthError(
-      path === '-' ? 'stdin' : path,
+      place,
       'it holds no Kubernetes object',
-      "give the operator's manifests, kustomization or bundle",
+      "give the operator's manifests, kustomization, chart or bundle",
     );
   }
   const csv = objects.find((object) => isKind(object, 'ClusterServiceVersion'));
   if (!csv) return { objects, warnings };
   // The older, flat layout of a bundle, or its manifests/ alone. Beside Deployments, a ClusterServiceVersion is one more object.
-  if (!objects.some((object) => isKind(object, 'Deployment'))) return convertBundle({ place: path, objects, warnings });
+  if (!objects.some((object) => isKind(object, 'Deployment'))) return convertBundle({ place, objects, warnings });
   if (objectsAt(csv, 'spec', 'install', 'spec', 'deployments').length === 0) {
-    reader.warn({
+    warnings.push({
       id: 'source-is-bundle-input',
       place: nameOf(csv),
       cause:
@@ -53,13 +66,6 @@ function readFile(path: string, reader: Reader, inFolder: boolean): Manifest[] {
 function readTop(folder: string, reader: Reader): Manifest[] {
   const combined = readOutputIndex(folder)?.find((name) => /^[^/]+\.k8s\.yaml$/.test(name));
   if (combined) return readFile(join(folder, combined), reader, false);
-  if (existsSync(join(folder, 'Chart.yaml'))) {
-    throw new OpsynthError(
-      folder,
-      'this is a Helm chart',
-      "render it first: 'helm template NAME CHART --include-crds > install.yaml'",
-    );
-  }
   return readFolder(folder, reader, new Set());
 }
 
@@ -71,7 +77,7 @@ function readFolder(folder: string, reader: Reader, visited: Set<string>): Manif
   return entriesOf(folder).flatMap((path) => {
     if (!existsSync(path) || !isFolder(path)) return isManifestName(path) ? readFile(path, reader, true) : [];
     if (readOutputIndex(path)) return [];
-    if (!isBundleFolder(path) && !existsSync(join(path, 'Chart.yaml'))) return readFolder(path, reader, visited);
+    if (!isBundleFolder(path) && !isChartFolder(path)) return readFolder(path, reader, visited);
     reader.warn({
       id: 'folder-skipped',
       place: path,

@@ -279,10 +279,10 @@ describe('the lock file', () => {
 
   test.each([
     [
-      text.replace('opsynth/v1', 'opsynth/v2'),
-      "lock: this opsynth does not read the format 'opsynth/v2'; upgrade opsynth",
+      text.replace('opsynth/v1', 'opsynth/v3'),
+      "lock: this opsynth does not read the format 'opsynth/v3'; upgrade opsynth",
     ],
-    ['', "lock: it is not one document with 'apiVersion' and 'bundles'"],
+    ['', "lock: it is not one document with 'apiVersion' and lists"],
     [`<<<<<<< HEAD\n${text}`, 'lock: it has a merge conflict'],
     [text.replace('sha256:0', 'sha256:../'), "lock:6: 'digest' is not valid"],
     [text.replace(/ {2}digest.*\n/, ''), "'digest' is missing"],

@@ -3,7 +3,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { cacheDir } from '../../lib/registry/cache';
-import { ImagePull } from '../../lib/registry/image';
+import { pullAndUnpack } from '../../lib/registry/image';
 import { readTree, scratch } from '../support/files';
 import { startHttp, USER } from '../support/registry';
 
@@ -31,7 +31,7 @@ afterAll(() => void (process.env = environment));
 
 /** In this process, so that the tests' own servers can answer. */
 export async function pull(image, options = {}) {
-  return new ImagePull({
+  return pullAndUnpack({
     image,
     kind: 'bundle',
     cacheDir: cacheDir(),
@@ -39,7 +39,7 @@ export async function pull(image, options = {}) {
     timeoutSeconds: 120,
     maxUnpackedBytes: 1 << 20,
     ...options,
-  }).run();
+  });
 }
 export const pulled = async (image, options = {}) => readTree((await pull(image, options)).folder);
 export const logIn = (config) => writeFileSync(join(process.env.DOCKER_CONFIG, 'config.json'), JSON.stringify(config));

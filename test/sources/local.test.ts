@@ -51,7 +51,7 @@ test('a list joins its sources, and two different objects of one name are an err
 test.each([
   { name: 'an absent file', files: {}, path: 'none.yaml', error: 'none.yaml: no such file or folder' },
   { name: 'an empty file', files: { 'a.yaml': '# nothing\n' }, path: 'a.yaml', error: 'holds no Kubernetes object' },
-  { name: 'a chart', files: { 'Chart.yaml': 'name: a' }, path: '.', error: 'helm template' },
+  { name: 'a broken chart', files: { 'Chart.yaml': 'name: a' }, path: '.', error: "'version' is missing" },
   { name: 'a catalog', files: { 'index.yaml': 'schema: olm.package' }, path: '.', error: 'this is a catalog' },
 ])('$name is refused with a remedy', ({ files, path, error }) => {
   expect(() => loadSource(path, { baseDir: scratch(files) })).toThrow(error);

@@ -30,4 +30,20 @@ export const SOURCES = {
     "The catalog or opsynth.lock gives one package and version, but the content that was loaded says another. Either a tag was moved, or the lock was edited by hand; the digest decides what is built. To choose a version, run 'opsynth update --force --to VERSION'.",
   'update-not-reviewed':
     "'opsynth update' moved the lock, but could not load the old version, so it could not show what changes. Run 'opsynth build', and then compare the output with the committed one: 'opsynth review HEAD:dist dist'.",
+  'hook-dropped':
+    'Helm runs this hook only when a release is deleted, rolled back or tested. kubectl and Flux know nothing of hooks and would run it at install, where a clean-up Job can delete data. So the hook is left out, with the accounts, roles and scripts that only it uses. Read what it does, note what you must do by hand when you uninstall, and accept the warning.',
+  'hook-order':
+    "Helm runs this hook before or after the other objects, and so does Argo CD. kubectl and Flux apply it along with them, also on a first install where Helm would run it only on upgrades. Most such Jobs retry until they succeed. Accept the warning if you use Argo CD or the order does not matter; otherwise turn the hook off with the chart's values or 'exclude'.",
+  'chart-lookup':
+    "A template calls 'lookup' to read an object from the cluster. A build has no cluster, so the template finds nothing and renders as it would for a first install. If it is meant to keep a password or a certificate from an earlier install, give that through the chart's values, usually as the name of an existing Secret. Accept the warning if the lookup is only a check, or is turned off by your values.",
+  'chart-may-vary':
+    "A template uses the time, a random value or the order of a mapping in a way that opsynth cannot test. Two renders gave the same objects, but a later one may not, and 'opsynth build --check' would then report drift. Set the values that the template reads, or accept the warning if your values turn that part off.",
+  'chart-schema-skipped':
+    "The chart's values.schema.json refers to another schema, which Helm would download at each render. A locked build uses no network, so the values are not checked against this schema, and a wrong value may go unnoticed. Run 'helm lint' with your values when you change them, and accept the warning.",
+  'chart-value-unknown':
+    "A top-level key of your values is not in the chart's values.yaml, and none of its files mentions it. Helm ignores such a key, so the setting has no effect. It is usually misspelt, or a new version of the chart has renamed it.",
+  'chart-crds-left-out':
+    "A chart in a kustomization's helmCharts has a crds folder, which kustomize leaves out unless the entry has 'includeCRDs: true'. The operator will not start without its CRDs. Set it to true, or to false if they are installed in another way.",
+  'subchart-version':
+    "The charts folder holds another version of a subchart than Chart.lock or Chart.yaml asks for, which Helm would use without a word. For a chart in a folder, opsynth uses the version that is asked for; run 'helm dependency build' so that Helm agrees. A packaged chart is used as it was packed.",
 } as const;

@@ -10,7 +10,7 @@ import { withoutRepeats } from '../../kube/read';
 import type { OperatorOptions } from '../../operator/options';
 import type { Rendering } from '../../operator/rendering';
 import { isBundleFolder } from '../../sources/bundle/read';
-import { entriesOf, isFolder, isManifestName, Reader } from '../../sources/files';
+import { entriesOf, isChartFolder, isFolder, isManifestName, Reader } from '../../sources/files';
 import { kustomizationIn } from '../../sources/kustomize';
 import { loadSource } from '../../sources/load';
 import { CONFIG_FILE, LOCK_FILE } from '../config';
@@ -67,7 +67,7 @@ function placesBelow(path: string, folder: string, within: boolean, above: reado
 function placeAt(path: string, folder: string): Place | undefined {
   if (readOutputIndex(path)?.some(isCombined)) return { folder, path, kind: 'output' };
   if (isProjectFile(join(path, CONFIG_FILE))) return { folder, path: join(path, CONFIG_FILE), kind: 'project' };
-  const isSource = kustomizationIn(path) ?? (isBundleFolder(path) || existsSync(join(path, 'Chart.yaml')));
+  const isSource = kustomizationIn(path) ?? (isBundleFolder(path) || isChartFolder(path));
   return isSource ? { folder, path, kind: 'source' } : undefined;
 }
 
@@ -90,7 +90,7 @@ export function loadPlace(place: Place, install: OperatorOptions | undefined, wa
     return objects.length > 0 ? [{ ...place, objects }] : [];
   }
   if (kind === 'project') return loadProjectFile(place, warn);
-  const source = loadSource(path);
+  const source = loadSource(path, { namespace: install?.namespace });
   source.warnings.forEach(warn);
   if (kind === 'output') return [{ ...place, objects: source.objects }];
   const rendering = operatorOf(source, install).render();

@@ -1,65 +1,72 @@
-/** Sources whose content can change under the same name: bundle images, and packages of catalogs. A pin holds one still. */
-import { OpsynthError } from '../base/errors';
-import { canonicalJson, objectsAt } from '../base/json';
-import { parseJson } from '../base/read-json';
-import { compareVersions, parseVersion } from '../base/version';
-import type { Warning } from '../diagnostics/warning';
-import { originOf, withOrigin } from '../kube/manifest';
-import { asManifest } from '../kube/read';
-import { Cache, cacheDir, digestOf } from '../registry/cache';
-import type { PullContext } from '../registry/options';
-import { parseReference, pullImage, withDigest } from '../registry/pull';
-import { convertBundle } from './bundle/convert';
-import { readBundleFolder, type BundleContent } from './bundle/read';
-import type { Bundle, Catalog } from './catalog/catalog';
-import { inlineObjects } from './catalog/inline';
-import { openCatalog, type CatalogContext } from './catalog/open';
-import { requirementProblem, resolveRequirements, type Requirement } from './catalog/requirements';
-import { resolve, type Query, type Resolution } from './catalog/resolve';
-import { catalogsOf, channelList, type CatalogSource } from './catalog/source';
-import { Reader } from './files';
-import type { LoadedSource } from './source';
+/** Bundle images, and packages of catalogs. */
+import { posix } from 'node:path';
+import { OpsynthError } from '../../base/errors';
+import { canonicalJson, equal, objectsAt } from '../../base/json';
+import { parseJson } from '../../base/read-json';
+import { compareVersions, parseVersion } from '../../base/version';
+import type { Warning } from '../../diagnostics/warning';
+import { originOf, withOrigin } from '../../kube/manifest';
+import { asManifest } from '../../kube/read';
+import { Cache, cacheDir, digestOf } from '../../registry/cache';
+import type { PullContext } from '../../registry/options';
+import { parseReference, pullImage, withDigest } from '../../registry/pull';
+import type { Bundle, Catalog } from '../catalog/catalog';
+import { inlineObjects } from '../catalog/inline';
+import { openCatalog, type CatalogContext } from '../catalog/open';
+import { parseRange } from '../catalog/range';
+import { requirementProblem, resolveRequirements, type Requirement } from '../catalog/requirements';
+import { resolve } from '../catalog/resolve';
+import { catalogsOf, channelList, type CatalogSource } from '../catalog/source';
+import type { Difference, Driver, PinChange, Resolved, SourceContext } from '../driver';
+import { Reader } from '../files';
+import type { BundlePin } from '../pin';
+import type { LoadedSource } from '../source';
+import { plain } from '../task';
+import { convertBundle } from './convert';
+import { readBundleFolder, type BundleContent } from './read';
 
 /** `oci://image`, or a package of a catalog. */
-export type RemoteSpec = string | CatalogSource;
+type BundleSpec = string | CatalogSource;
 
-/** Exactly one bundle, as opsynth.lock records it. */
-export interface Pin {
-  readonly package: string;
-  /** The bundle's name. */
-  readonly name: string;
-  readonly version: string;
-  /** The catalog that it was chosen from, as the source names it. Absent for a source that is an image. */
-  readonly catalog?: string;
-  /** As the source asked. */
-  readonly channel?: CatalogSource['channel'];
-  /** As the source or the catalog names it. */
-  readonly image?: string;
-  /** Of the image. Absent for an inline bundle whose image is named by a tag, since that is never looked up. */
-  readonly digest?: string;
-  /** For an inline bundle, the digest of its objects. */
-  readonly contentDigest?: string;
-  /** For an inline bundle, the digest of the catalog image that holds it. */
-  readonly catalogDigest?: string;
+type Digests = Pick<BundlePin, 'digest' | 'contentDigest' | 'catalogDigest'>;
+
+export const driver: Driver<BundleSpec, BundlePin> = {
+  asked: (spec) => (typeof spec === 'string' ? spec : `package ${spec.package}`),
+  held: (pin) => (pin.catalog === undefined ? `oci://${pin.image}` : `package ${pin.package}`),
+  difference,
+  resolve: (spec, context, change) => {
+    const { from } = change;
+    const next = loadCurrent(spec, context, change);
+    // A catalog image is rebuilt far more often than one bundle in it changes.
+    const isAsBefore = from && !from.kind && isSameBundle(from, next.pin) && from.catalog === next.pin.catalog;
+    return isAsBefore ? { ...next, pin: { ...next.pin, catalogDigest: from.catalogDigest } } : next;
+  },
+  load: (_spec, pin, context) => plain(() => ({ pin, source: loadPinned(pin, context) })),
+};
+
+export function isSameBundle(a: BundlePin, b: BundlePin): boolean {
+  return a.name === b.name && a.image === b.image && a.digest === b.digest && a.contentDigest === b.contentDigest;
 }
 
-export interface PinnedSource {
-  readonly pin: Pin;
-  readonly source: LoadedSource;
-  /** For a package that was resolved just now. */
-  readonly resolution?: Resolution;
+function difference(spec: BundleSpec, pin: BundlePin, place: string): Difference | undefined {
+  if (typeof spec === 'string') return undefined;
+  const held = `${pin.package} ${pin.version}`;
+  const locations = catalogsOf(spec).map(({ location }) => location);
+  const isLocked = (location: string): boolean => posix.join(location, '.') === posix.join(pin.catalog!, '.');
+  if (!locations.some(isLocked)) return { held: `${held} from ${pin.catalog}`, asked: locations.join(' or ') };
+  const [locked, asked] = [channelList(pin.channel), channelList(spec.channel)];
+  const inWords = (channels: readonly string[]): string =>
+    channels.length === 0 ? 'any channel' : `channel ${channels.join(' or ')}`;
+  if (!equal(locked, asked)) return { held: `${held} from ${inWords(locked)}`, asked: inWords(asked) };
+  const inRange = !spec.version || parseRange(spec.version, `${place}: source.version`)(parseVersion(pin.version)!);
+  return inRange ? undefined : { held, asked: `version '${spec.version}'` };
 }
 
-type Move = Pick<Query, 'installed' | 'latest' | 'ranges'>;
-type Digests = Pick<Pin, 'digest' | 'contentDigest' | 'catalogDigest'>;
-
-export interface RemoteContext extends PullContext {
-  /** Packages that are sources too, and so need not be asked for. */
-  readonly alongside?: readonly string[];
-}
-
-/** Loads what a source names today. `move` is for an upgrade, and its ranges narrow the source's own. */
-export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Move = {}): PinnedSource {
+function loadCurrent(
+  spec: BundleSpec,
+  context: SourceContext,
+  { from, to, latest, force }: PinChange,
+): Resolved<BundlePin> {
   if (typeof spec === 'string') {
     const image = spec.replace(/^oci:\/\//, '');
     const { source, digest } = loadImage(image, context);
@@ -69,8 +76,11 @@ export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Move
   const warnings: Warning[] = [];
   const catalogs = openCatalogs(spec, { ...context, warn: (problem) => void warnings.push(problem) });
   const channels = channelList(spec.channel);
-  const ranges = [...(spec.version ? [spec.version] : []), ...(move.ranges ?? [])];
-  const resolution = resolve(catalogs, { ...move, package: spec.package, channels, ranges });
+  const ranges = [spec.version || [], to ?? []].flat();
+  const before = from?.kind === undefined && from?.package === spec.package && !force ? from : undefined;
+  const version = before && parseVersion(before.version);
+  const installed = before && version && { name: before.name, version };
+  const resolution = resolve(catalogs, { installed, latest, package: spec.package, channels, ranges });
   const { bundle } = resolution;
   const { source, digests } = loadBundle(bundle, context);
   const isMissing = (asked: Requirement): boolean =>
@@ -92,7 +102,7 @@ export function loadCurrent(spec: RemoteSpec, context: RemoteContext, move: Move
 }
 
 /** Loads the pinned bundle, and nothing else. With the bundle in the cache, this needs no registry and no catalog. */
-export function loadPinned(pin: Pin, context: PullContext): LoadedSource {
+function loadPinned(pin: BundlePin, context: PullContext): LoadedSource {
   if (pin.contentDigest === undefined) return loadImage(withDigest(pin.image!, pin.digest!), context).source;
   const content = new Cache(cacheDir()).readBlob(pin.contentDigest)?.toString() ?? contentFromCatalog(pin, context);
   return loadContent(content, pin);
@@ -154,7 +164,7 @@ function inlineContent(bundle: Bundle): string | undefined {
 
 function loadContent(
   content: string,
-  { package: packageName, name, image = '' }: Pick<Pin, 'package' | 'name' | 'image'>,
+  { package: packageName, name, image = '' }: Pick<BundlePin, 'package' | 'name' | 'image'>,
 ): LoadedSource {
   const [value, place] = [parseJson(content), `bundle ${name}`];
   const objects = objectsAt(value, 'objects').map((object) => asManifest(object, place));
@@ -167,7 +177,7 @@ function loadContent(
   });
 }
 
-function contentFromCatalog(pin: Pin, context: PullContext): string {
+function contentFromCatalog(pin: BundlePin, context: PullContext): string {
   const bundle = lockedCatalog(pin, context)
     .package(pin.package)
     ?.bundles.find(({ name }) => name === pin.name);
@@ -178,7 +188,7 @@ function contentFromCatalog(pin: Pin, context: PullContext): string {
 }
 
 /** Registries delete old catalogs. The current one serves as well, since the bundle's own digest is checked. */
-function lockedCatalog({ catalog, catalogDigest }: Pin, context: PullContext): Catalog {
+function lockedCatalog({ catalog, catalogDigest }: BundlePin, context: PullContext): Catalog {
   try {
     return openCatalog(catalog!, context, 0, catalogDigest);
   } catch (error) {

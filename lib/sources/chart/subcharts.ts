@@ -1,0 +1,176 @@
+/** Gives a chart the subcharts that its Chart.yaml and Chart.lock ask for, as `helm dependency build` would. */
+import { isAbsolute, join } from 'node:path';
+import { OpsynthError } from '../../base/errors';
+import { at, equal, type JsonObject } from '../../base/json';
+import { toYaml } from '../../base/write-yaml';
+import type { Warn } from '../../diagnostics/warning';
+import { repositoryNamed } from '../../registry/helm-config';
+import { mostUnpackedBytes } from '../../registry/pull';
+import type { SourceContext } from '../driver';
+import type { ChartRelease } from '../pin';
+import { chartOfFolder, type Chart, type Dependency } from './chart';
+import { findRelease, isInRange, locationOf, openRelease, type Location } from './repository';
+import { isEnabled, mergeValues } from './values';
+
+const MOST_DEPTH = 20;
+
+/** Downloads charts at the versions that the lock holds, and records those that it lacks. */
+export class Downloads {
+  public readonly used: ChartRelease[] = [];
+
+  constructor(
+    private readonly pinned: readonly ChartRelease[],
+    public readonly context: SourceContext,
+  ) {}
+
+  public open(location: Location, range: string | undefined, place: string): Chart {
+    const fits = ({ chart, repo, version }: ChartRelease): boolean =>
+      chart === location.chart && repo === location.repo && (range === undefined || isInRange(version, range, place));
+    const release =
+      [...this.used, ...this.pinned].find(fits) ??
+      findRelease(location, range === undefined ? [] : [range], this.context).release;
+    if (!this.used.some((other) => equal(other, release))) this.used.push(release);
+    return openRelease(release, this.context);
+  }
+}
+
+export interface Assembly {
+  readonly chart: Chart;
+  /** The chart, and the subcharts that the values leave on. */
+  readonly enabled: readonly Chart[];
+}
+
+export function assemble(root: Chart, given: JsonObject, downloads: Downloads, warn: Warn): Assembly {
+  const enabled: Chart[] = [];
+  const tags = mergeValues(root.defaults, given).tags;
+  const complete = (chart: Chart, own: unknown, depth: number): Chart => {
+    if (depth > MOST_DEPTH) {
+      throw new OpsynthError(chart.place, 'the chart depends on itself', 'remove that dependency');
+    }
+    const values = mergeValues(chart.defaults, own);
+    const inner = (subchart: Chart, key: string): Chart =>
+      complete(subchart, mergeValues(at(values, key), { global: values.global }), depth + 1);
+    const chosen = new Map<string, Chart>();
+    const choose = (subchart: Chart): void => void chosen.set(`${subchart.name} ${subchart.version}`, subchart);
+    const disabled: Dependency[] = [];
+    for (const dependency of chart.dependencies) {
+      const { key } = dependency;
+      const isOn = (defaults?: JsonObject): boolean =>
+        isEnabled(dependency, mergeValues({ [key]: defaults }, values), tags);
+      const vendored = vendoredOf(chart, dependency);
+      const subchart = isOn(vendored?.defaults) ? (vendored ?? obtain(chart, dependency, downloads, warn)) : undefined;
+      if (subchart && isOn(subchart.defaults)) choose(inner(subchart, key));
+      else if (subchart ?? vendored) chosen.set(`off ${key}`, (subchart ?? vendored)!);
+      else disabled.push(dependency);
+    }
+    const isListed = ({ name }: Chart): boolean => chart.dependencies.some((dependency) => dependency.name === name);
+    for (const subchart of chart.subcharts.filter((one) => !isListed(one))) choose(inner(subchart, subchart.name));
+    enabled.push(chart);
+    return {
+      ...chart,
+      subcharts: withoutTwins(
+        [...chosen]
+          .sort(([a], [b]) => Number(a.startsWith('off ')) - Number(b.startsWith('off ')))
+          .map(([, one]) => one),
+        disabled,
+      ),
+    };
+  };
+  return { chart: complete(root, given, 0), enabled };
+}
+
+/** One chart under two aliases is there once. A subchart that is turned off and absent gets a stand-in, and no download. */
+function withoutTwins(subcharts: readonly Chart[], absent: readonly Dependency[]): Chart[] {
+  const all = [...subcharts, ...absent.filter(({ name }) => !subcharts.some((one) => one.name === name)).map(standIn)];
+  return all.filter(
+    (one, index) => all.findIndex(({ name, version }) => name === one.name && version === one.version) === index,
+  );
+}
+
+/** Helm wants every dependency to be there. Should it render this one after all, it fails rather than leave objects out. */
+function standIn(dependency: Dependency): Chart {
+  const { name } = dependency;
+  const numbers = dependency.range.match(/\d+(?:\.\d+){0,2}(?:-[\w.-]+)?/g) ?? [];
+  const candidates = [
+    ...dependency.locked,
+    ...numbers,
+    ...numbers.map((text) => `${text.split('.', 2).concat('0').slice(0, 2).join('.')}.999`),
+    '0.0.0',
+    '999.0.0',
+  ];
+  const version = candidates.find((text) => isInRange(text, dependency.range, name)) ?? '0.0.0';
+  const files = new Map([
+    ['Chart.yaml', Buffer.from(toYaml({ apiVersion: 'v2', name, version }))],
+    ['templates/missing.yaml', Buffer.from(`{{ fail "this subchart is missing: run 'helm dependency build'" }}`)],
+  ]);
+  return { place: name, name, version, defaults: {}, dependencies: [], files, subcharts: [] };
+}
+
+/** The version in Chart.lock, unless Chart.yaml has moved on since that was written. */
+function wantedOf({ place }: Chart, { locked, range }: Dependency): string {
+  return locked.find((version) => isInRange(version, range, `${place}/Chart.yaml`)) ?? range;
+}
+
+function vendoredOf(chart: Chart, dependency: Dependency): Chart | undefined {
+  const wanted = wantedOf(chart, dependency);
+  return chart.subcharts.find(
+    ({ name, version }) => name === dependency.name && isInRange(version, wanted, `${chart.place}/Chart.yaml`),
+  );
+}
+
+function obtain(chart: Chart, dependency: Dependency, downloads: Downloads, warn: Warn): Chart {
+  const { name, repository } = dependency;
+  const [wanted, other] = [wantedOf(chart, dependency), chart.subcharts.find((one) => one.name === name)];
+  const place = `${chart.place}/${dependency.locked.includes(wanted) ? 'Chart.lock' : 'Chart.yaml'}`;
+  const fact = `it asks for the subchart ${name} ${wanted}, but the charts folder has ${other ? other.version : 'none'}`;
+  const fail = (reason: string, remedy: string): OpsynthError =>
+    new OpsynthError(place, `${fact}, and ${reason}`, remedy);
+  // A published archive is used as its authors packed it.
+  if (other && !chart.folder) {
+    warn({ id: 'subchart-version', place, cause: `${fact}, which is used`, remedy: "tell the chart's authors" });
+    return other;
+  }
+  if (repository === '') throw fail('no repository is named for it', 'put that version into the charts folder');
+  let found: Chart;
+  try {
+    found = repository.startsWith('file://')
+      ? besideOf(chart, repository.slice('file://'.length), downloads.context)
+      : downloads.open(locationOf(name, addressOf(repository)), wanted, place);
+  } catch (error) {
+    if (!(error instanceof OpsynthError)) throw error;
+    throw fail(`${repository} did not give it: ${error.problem.cause}`, error.problem.remedy);
+  }
+  if (!isInRange(found.version, wanted, place)) {
+    throw fail(`${repository} has ${found.version}`, "run 'helm dependency update'");
+  }
+  if (other) {
+    warn({
+      id: 'subchart-version',
+      place,
+      cause: `${fact}, so ${found.version} from ${repository} is used`,
+      remedy: "run 'helm dependency build'",
+    });
+  }
+  return found;
+}
+
+function besideOf({ folder, place }: Chart, path: string, context: SourceContext): Chart {
+  if (!folder) {
+    throw new OpsynthError(
+      place,
+      'a packaged chart cannot read this machine',
+      "package it again after 'helm dependency build'",
+    );
+  }
+  return chartOfFolder(isAbsolute(path) ? path : join(folder, path), mostUnpackedBytes('chart', context));
+}
+
+/** `@name` and `alias:name` mean a repository that `helm repo add` has stored. */
+function addressOf(repository: string): string {
+  const name = /^(?:@|alias:)(.+)/.exec(repository)?.[1];
+  const address = name === undefined ? repository : repositoryNamed(name);
+  if (address === undefined) {
+    throw new OpsynthError(repository, 'Helm knows no repository of that name', 'write its URL in Chart.yaml');
+  }
+  return address;
+}
