@@ -10,7 +10,7 @@ import type { OperatorOptions } from '../operator/options';
 import { validateProject, type Document } from '../operator/validate';
 import type { PullOptions } from '../registry/options';
 import type { SourceSpec } from '../sources/spec';
-import type { OutputOptions } from './outputs';
+import type { OutputOptions } from './output-options';
 
 export const CONFIG_FILE = 'opsynth.yaml';
 export const LOCK_FILE = 'opsynth.lock';

@@ -7,8 +7,6 @@ import type { Operator } from '../operator/operator';
 import type { Rendering } from '../operator/rendering';
 import { validateAs } from '../operator/validate';
 import type * as Helm from '../outputs/helm/chart';
-import type { HelmOptions } from '../outputs/helm/options';
-import type { OlmOptions } from '../outputs/olm/options';
 import { manifestFile, type Files } from '../outputs/output';
 import { filesOf, planChanges, treeOf, type Plan } from '../outputs/plan';
 import { writeTree } from '../outputs/writer';
@@ -16,20 +14,7 @@ import { kustomizeFiles } from '../outputs/yaml/kustomize';
 import { splitFiles } from '../outputs/yaml/split';
 import { protectInputs, protectInputsFromSynth, warnOfUnlisted } from './guards';
 import type * as Olm from './olm-output';
-
-/** The forms to write beside the combined YAML. */
-export interface OutputOptions {
-  /**
-   * Write a Helm chart.
-   * @default - no chart
-   */
-  readonly helm?: HelmOptions;
-  /**
-   * Write OLM bundles and a catalog.
-   * @default - no bundle
-   */
-  readonly olm?: OlmOptions;
-}
+import type { OutputOptions } from './output-options';
 
 export interface WriteOptions extends OutputOptions {
   /** The output folder. Files in it that opsynth did not write are left alone. */
