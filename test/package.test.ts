@@ -1,7 +1,8 @@
-import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readTree, scratch, writeFiles } from './support/files';
 import { objectsOf, WIDGET } from './support/operators';
+import { INSTALLS, npmInstall } from './support/package';
 import { describeWith, ROOT, run, runOk, tool } from './support/tools';
 
 const APP = `
@@ -15,39 +16,7 @@ new PorterOperator(new Chart(app, 'porter', { disableResourceNameHashes: true })
 app.synth();
 `;
 
-/** What a clone of the working tree would hold, as a repository of its own. */
-function repository() {
-  const folder = scratch();
-  const files = runOk('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], { cwd: ROOT }).split(
-    '\0',
-  );
-  for (const file of files.filter((one) => one && existsSync(join(ROOT, one)))) {
-    cpSync(join(ROOT, file), join(folder, file));
-  }
-  for (const args of [
-    ['init', '-q'],
-    ['add', '-A'],
-    ['-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-qm', 'Test'],
-  ]) {
-    runOk('git', args, { cwd: folder });
-  }
-  return folder;
-}
-
-function packed() {
-  const folder = repository();
-  symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
-  runOk('npm', ['pack', '--silent'], { cwd: folder });
-  return join(
-    folder,
-    readdirSync(folder).find((name) => name.endsWith('.tgz')),
-  );
-}
-
-test.each([
-  { name: 'npm pack', spec: packed },
-  { name: 'a git URL', spec: () => `git+file://${repository()}` },
-])(
+test.each(INSTALLS)(
   'installed from $name, the command runs and a stock cdk8s app synthesizes',
   ({ spec }) => {
     const cwd = scratch({
@@ -56,7 +25,7 @@ test.each([
       'app.mjs': APP,
       'app.mts': APP,
     });
-    runOk('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', spec()], { cwd });
+    npmInstall(cwd, spec());
     const command = join(cwd, 'node_modules/.bin/opsynth');
 
     runOk(command, ['init', 'install.yaml'], { cwd });

@@ -50,7 +50,7 @@ export function holds(folder: string, path: string): boolean {
 }
 
 /** Makes new files, and then runs `last`. If any of it fails, none of the files stays. */
-export function createFiles(files: ReadonlyMap<string, string>, last?: () => void): void {
+export function createFiles(files: ReadonlyMap<string, string | Buffer>, last?: () => void): void {
   const made: string[] = [];
   try {
     for (const [file, content] of files) {

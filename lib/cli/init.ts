@@ -1,13 +1,17 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { CONFIG_FILE } from '../project/config';
-import { init } from '../project/init';
+import { init, type InitSource } from '../project/init';
+import type * as Starter from '../project/starter/starter';
 import { chartFlags, withChartFlags, type ChartFlags } from './chart-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { print, reporting } from './print';
 
 const EXAMPLES = `
 Examples:
-  # Start from a published manifest
+  # A team's cdk8s project, with environments, overlays, a test and a workflow; without a source, for Porter
+  opsynth init --cdk8s install.yaml
+
+  # Start an opsynth.yaml from a published manifest
   opsynth init install.yaml -n widgets
 
   # Start from a kubebuilder project
@@ -21,24 +25,40 @@ Examples:
 
 interface Flags extends OperatorFlags, ChartFlags {
   readonly config: string;
+  readonly cdk8s?: boolean;
   readonly package?: string;
   readonly channel?: string;
 }
 
 export function register(program: Command): void {
   chartFlags(withOperatorFlags(program.command('init')))
-    .description(`write a short ${CONFIG_FILE}`)
-    .argument('<source>', 'a file, folder, URL, kustomization, Helm chart, bundle folder or oci:// image; or a catalog')
+    .description(`write a short ${CONFIG_FILE}, or a cdk8s project`)
+    .argument('[source]', 'a file, folder, URL, kustomization, Helm chart, bundle folder or oci:// image; or a catalog')
+    .addOption(new Option('--cdk8s', 'write a cdk8s project into this folder').conflicts('config'))
     .option('--package <name>', 'the source is a catalog: take this package')
     .option('--channel <name>', "the package's channel (default: all)")
     .option('-c, --config <file>', 'the file to write', CONFIG_FILE)
     .addHelpText('after', EXAMPLES)
-    .action((source: string, flags: Flags, command: Command) => {
+    .action((source: string | undefined, flags: Flags, command: Command) => {
       const { package: name, channel } = flags;
       if (channel !== undefined && name === undefined) command.error("error: '--channel' needs '--package'");
-      const spec =
-        name === undefined ? withChartFlags([source], flags)[0]! : { catalog: source, package: name, channel };
+      const [spec] =
+        name === undefined || source === undefined
+          ? withChartFlags([source ?? []].flat(), flags)
+          : [{ catalog: source, package: name, channel }];
+      // Porter, which stands in for a source, has no catalog and knows its manager.
+      const isPorter = flags.cdk8s && name === undefined && flags.primaryDeployment === undefined;
+      if (spec === undefined && !isPorter) command.error("error: missing required argument 'source'");
+      if (flags.cdk8s || spec === undefined) return startCdk8s(spec, flags);
       reporting((report) => init(flags.config, spec, optionsOf(flags), report));
       print(`Wrote ${flags.config}. Edit it, then run 'opsynth build'.\n`);
     });
+}
+
+function startCdk8s(source: InitSource | undefined, flags: Flags): void {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const { initStarter } = require('../project/starter/starter') as typeof Starter;
+  const files = reporting((report) => initStarter(source, optionsOf(flags), report));
+  const list = files.map((file) => `  ${file}\n`).join('');
+  print(`Wrote:\n${list}Run 'npm install', then 'npm run synth' and 'npm test'. Commit dist/ with the rest.\n`);
 }

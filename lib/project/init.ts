@@ -4,6 +4,7 @@ import { OpsynthError } from '../base/errors';
 import { createFiles } from '../base/files';
 import { inlineString, toYaml } from '../base/write-yaml';
 import type { Reporter } from '../diagnostics/report';
+import type { Operator } from '../operator/operator';
 import type { OperatorOptions } from '../operator/options';
 import type { CatalogSource } from '../sources/catalog/source';
 import { loadSource } from '../sources/load';
@@ -11,27 +12,15 @@ import type { ChartSource } from '../sources/spec';
 import { CONFIG_VERSION } from './config';
 import { operatorOf } from './operator';
 
-type OneCatalog = CatalogSource & { readonly catalog: string };
+/** A source as the command line gives it. */
+export type InitSource = string | (CatalogSource & { readonly catalog: string }) | ChartSource;
 
 const INSTALLED_SCHEMA = 'node_modules/opsynth/opsynth.schema.json';
 
 /** Writes a short opsynth.yaml for a source, once that is known to render. It never replaces a file. */
-export function init(
-  file: string,
-  source: string | OneCatalog | ChartSource,
-  options: OperatorOptions,
-  reporter: Reporter,
-): void {
+export function init(file: string, source: InitSource, options: OperatorOptions, reporter: Reporter): void {
   if (existsSync(file)) throw new OpsynthError(file, 'it exists already', 'edit it, or name another file with -c');
-  if (source === '-') {
-    throw new OpsynthError(
-      'stdin',
-      'a project must be able to read its source again',
-      'save it to a file, and name that',
-    );
-  }
-  const operator = operatorOf(loadSource(source, { namespace: options.namespace }), options);
-  reporter.relay(operator.warnings);
+  const operator = checkedOperator(source, options, reporter);
   const { namespace, scope, ...others } = options;
   const lines = [
     ...(existsSync(join(dirname(file), INSTALLED_SCHEMA))
@@ -52,7 +41,21 @@ export function init(
   createFiles(new Map([[file, `${lines.join('\n')}\n`]]));
 }
 
-function sourceLines(source: string | OneCatalog | ChartSource, folder: string): string[] {
+/** Fails if the source does not render, and reports its warnings. */
+export function checkedOperator(source: InitSource, options: OperatorOptions, reporter: Reporter): Operator {
+  if (source === '-') {
+    throw new OpsynthError(
+      'stdin',
+      'a project must be able to read its source again',
+      'save it to a file, and name that',
+    );
+  }
+  const operator = operatorOf(loadSource(source, { namespace: options.namespace }), options);
+  reporter.relay(operator.warnings);
+  return operator;
+}
+
+function sourceLines(source: InitSource, folder: string): string[] {
   if (typeof source === 'string') return [`source: ${spelled(source, folder)}`];
   if ('chart' in source) {
     const { chart, valuesFiles = [], ...settings } = source;
@@ -71,10 +74,15 @@ function sourceLines(source: string | OneCatalog | ChartSource, folder: string):
   return ['source:', `  catalog: ${spelled(catalog, folder)}`, rest, '  # version: "~1.4"'];
 }
 
-/** A path or an image as YAML, with the path starting from `folder`. */
-function spelled(location: string, folder: string): string {
-  if (location.includes('://')) return inlineString(location);
+/** A path as it is reached from `folder`. An image or a URL stays as it is. */
+export function fromFolder(folder: string, location: string): string {
+  if (location.includes('://')) return location;
   const way = relative(folder, location).split(sep).join('/');
-  const path = /^\.\.?(\/|$)/.test(way) ? way : `./${way}`;
+  return /^\.\.?(\/|$)/.test(way) ? way : `./${way}`;
+}
+
+/** A path or an image as YAML. */
+function spelled(location: string, folder: string): string {
+  const path = fromFolder(folder, location);
   return /^\.\.?\/[\w./-]*$/.test(path) ? path : inlineString(path);
 }

@@ -35,7 +35,8 @@ function project(source, files = {}, name = 'opsynth.yaml', folder = scratch()) 
     report: new Report(),
     setSource: (next) => writeFiles(folder, { [name]: JSON.stringify({ source: next }) }),
     setCatalog: (blobs) => writeFiles(folder, { 'catalog/index.json': jsonStream(blobs) }),
-    build: (check = false) => build({ configFile, check }, self.report).drift,
+    build: (check = false) =>
+      build({ configFile, check, outdir: name === 'next.yaml' ? join(folder, 'next') : undefined }, self.report).drift,
     update: (options = {}) => update({ configFile, ...options }, self.report),
     pins: () => parseLock(readFileSync(lockFile, 'utf8'), lockFile),
     versions: () => self.pins().map((pin) => pin.version),
