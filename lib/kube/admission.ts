@@ -5,13 +5,14 @@ import { selects } from './selectors';
 import { Resources } from './resources';
 
 /**
- * The `candidates` that these webhook configurations would be asked about, and so stop from being created.
+ * The `candidates` that these webhook configurations would be asked about, and so stop from being written.
  * @param among the install's objects, which give its CRDs and the labels of its namespaces
  */
 export function refusedBy(
   configurations: readonly Manifest[],
   candidates: readonly Manifest[],
   among: readonly Manifest[],
+  operations: readonly string[] = ['CREATE'],
 ): Manifest[] {
   const resources = new Resources(among);
   const namespaces = among.filter((object) => isKind(object, 'Namespace'));
@@ -24,12 +25,14 @@ export function refusedBy(
   });
   return candidates.filter((object) => {
     const resource = resources.of(object);
-    if (!resource) return false;
-    const { namespace, labels = {} } = object.metadata;
-    const wanted = Object.entries({ operations: 'CREATE', apiGroups: resource.group, resources: resource.plural });
+    // The API server asks no webhook about the objects that configure admission.
+    if (!resource || resource.group === 'admissionregistration.k8s.io') return false;
+    const { name, labels = {} } = object.metadata;
+    const namespace = isKind(object, 'Namespace') ? name : object.metadata.namespace;
+    const wanted = Object.entries({ operations, apiGroups: [resource.group], resources: [resource.plural] });
     const covers = (rule: JsonObject): boolean =>
       rule.scope !== (resource.namespaced ? 'Cluster' : 'Namespaced') &&
-      wanted.every(([key, value]) => stringsAt(rule, key).some((item) => [value, '*', '*/*'].includes(item)));
+      wanted.every(([key, values]) => stringsAt(rule, key).some((item) => [...values, '*', '*/*'].includes(item)));
     return webhooks.some(
       ({ rules, objectSelector, namespaceSelector }) =>
         objectsAt(rules).some(covers) &&

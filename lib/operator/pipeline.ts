@@ -30,6 +30,7 @@ import { withProvenance } from './stages/provenance';
 import { withoutRepeatedItems } from './stages/repeated-items';
 import { withoutAbsentGrants } from './stages/scope/absent-grants';
 import { withScope } from './stages/scope/scope';
+import { checkSyncWaves, withSyncWaves } from './stages/waves';
 
 /** What is wrong with the source's objects is mended first, so that nothing is inferred from it. */
 const SOURCE_STAGES: readonly SourceStage[] = [withoutClusterState, withoutRepeatedItems];
@@ -52,6 +53,7 @@ const STAGES: readonly Transform[] = [
   withNamespaceObject,
   withProvenance,
   withHygiene,
+  withSyncWaves,
   withChartLabels,
   withoutRepeats,
   inApplyOrder,
@@ -66,6 +68,7 @@ const CHECKS: readonly Check[] = [
   checkReferences,
   checkRelease,
   checkSecrets,
+  checkSyncWaves,
   checkMirror,
 ];
 

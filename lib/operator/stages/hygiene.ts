@@ -11,13 +11,12 @@ import {
   nameOf,
   type Manifest,
 } from '../../kube/manifest';
-import { isBuiltInGroup, resourceOfCrd } from '../../kube/resources';
+import { isBuiltInGroup } from '../../kube/resources';
 import { asStored } from '../../kube/stored';
 import type { Transform } from '../rendering';
 import { hasInjectedCa, isCaBundle } from './certificates';
 
 const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
-const SYNC_WAVE = 'argocd.argoproj.io/sync-wave';
 /** Client-side apply keeps the whole object in an annotation, and an object's annotations may have this many bytes. */
 const ANNOTATION_LIMIT = 262_144;
 
@@ -30,30 +29,12 @@ export const withoutStrayNamespaces: Transform = (objects, { resources }) =>
   );
 
 export const withHygiene: Transform = (objects, context) => {
-  const ownKinds = new Set(
-    objects
-      .filter(isCrd)
-      .map(resourceOfCrd)
-      .map(({ group, kind }) => `${group}/${kind}`),
-  );
-  const isInstaller = (object: Manifest): boolean =>
-    ['operators.coreos.com', 'olm.operatorframework.io'].includes(groupOf(object));
-  const installsCrds = objects.some(
-    (object) => isInstaller(object) && ['Subscription', 'ClusterExtension'].includes(object.kind),
-  );
   const large: Manifest[] = [];
   const result = objects.map((object) =>
     edited(asStored(object), (copy) => {
       dropNoise(copy);
       if (isCrd(copy) || isKind(copy, 'Namespace')) protect(copy);
-      if (!isBuiltInGroup(groupOf(copy))) {
-        addSyncOptions(copy, 'SkipDryRunOnMissingResource=true');
-        // A wave waits for the one before to be healthy, so what a Deployment needs, such as its Certificate, stays in the first.
-        const later = ownKinds.has(`${groupOf(copy)}/${copy.kind}`) || (installsCrds && !isInstaller(copy));
-        if (later && !isKind(copy, 'Certificate', 'Issuer')) {
-          annotate(copy, SYNC_WAVE, annotationOf(copy, SYNC_WAVE) ?? '1');
-        }
-      }
+      if (!isBuiltInGroup(groupOf(copy))) addSyncOptions(copy, 'SkipDryRunOnMissingResource=true');
       const { bytes, substitutes } = measure(copy);
       if (substitutes) keepAnnotation(copy, 'kustomize.toolkit.fluxcd.io/substitute', 'disabled');
       if (bytes > ANNOTATION_LIMIT) {
