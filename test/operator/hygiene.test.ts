@@ -104,5 +104,6 @@ test('custom resources skip the dry run, and wait for a CRD that the same sync s
 
 test("Flux's substitution is turned off where the text holds a variable", () => {
   expect(annotationsOf(described('use ${name}'))['kustomize.toolkit.fluxcd.io/substitute']).toBe('disabled');
+  expect(annotationsOf(described('echo $$'))['kustomize.toolkit.fluxcd.io/substitute']).toBe('disabled');
   expect(annotationsOf(described('use $(name)'))['kustomize.toolkit.fluxcd.io/substitute']).toBeUndefined();
 });

@@ -89,7 +89,7 @@ function addSyncOptions(object: Manifest, ...options: string[]): void {
 interface Measure {
   /** The object's size as Go writes JSON, and that of its own annotations once more. */
   readonly bytes: number;
-  /** Whether Flux would find a `${variable}` in it. */
+  /** Whether Flux would replace a `${variable}` in it, or halve a `$$`. */
   readonly substitutes: boolean;
 }
 
@@ -127,5 +127,5 @@ function measureJson(value: unknown): Measure {
     json = canonicalJson(value);
   }
   // Go writes <, > and & as six characters each.
-  return { bytes: Buffer.byteLength(json) + 5 * (json.match(/[<>&]/g)?.length ?? 0), substitutes: json.includes('${') };
+  return { bytes: Buffer.byteLength(json) + 5 * (json.match(/[<>&]/g)?.length ?? 0), substitutes: /\$[{$]/.test(json) };
 }
