@@ -34,11 +34,11 @@ export const withHygiene: Transform = (objects, context) => {
     edited(asStored(object), (copy) => {
       dropNoise(copy);
       if (isCrd(copy) || isKind(copy, 'Namespace')) protect(copy);
-      if (!isBuiltInGroup(groupOf(copy))) addSyncOptions(copy, 'SkipDryRunOnMissingResource=true');
+      if (!isBuiltInGroup(groupOf(copy))) addOptions(copy, SYNC_OPTIONS, 'SkipDryRunOnMissingResource=true');
       const { bytes, substitutes } = measure(copy);
       if (substitutes) keepAnnotation(copy, 'kustomize.toolkit.fluxcd.io/substitute', 'disabled');
       if (bytes > ANNOTATION_LIMIT) {
-        addSyncOptions(copy, 'ServerSideApply=true');
+        addOptions(copy, SYNC_OPTIONS, 'ServerSideApply=true');
         large.push(copy);
       }
     }),
@@ -69,7 +69,11 @@ function dropNoise(object: Manifest): void {
 function protect(object: Manifest): void {
   keepAnnotation(object, 'helm.sh/resource-policy', 'keep');
   keepAnnotation(object, 'kustomize.toolkit.fluxcd.io/prune', 'disabled');
-  addSyncOptions(object, 'Prune=false', 'Delete=false');
+  addOptions(object, SYNC_OPTIONS, 'Prune=false', 'Delete=false');
+  // Argo CD tracks Namespaces, though not CRDs, and one that it may not prune would keep it out of sync.
+  if (!isCrd(object) && annotationOf(object, SYNC_OPTIONS)!.includes('Prune=false')) {
+    addOptions(object, 'argocd.argoproj.io/compare-options', 'IgnoreExtraneous');
+  }
 }
 
 function keepAnnotation(object: Manifest, key: string, value: string): void {
@@ -77,13 +81,13 @@ function keepAnnotation(object: Manifest, key: string, value: string): void {
 }
 
 /** Adds the options that the object does not set already, whichever way. */
-function addSyncOptions(object: Manifest, ...options: string[]): void {
-  const present = (annotationOf(object, SYNC_OPTIONS) ?? '')
+function addOptions(object: Manifest, key: string, ...options: string[]): void {
+  const present = (annotationOf(object, key) ?? '')
     .split(',')
     .map((option) => option.trim())
     .filter(Boolean);
   const added = options.filter((option) => !present.some((other) => other.split('=')[0] === option.split('=')[0]));
-  if (added.length > 0) annotate(object, SYNC_OPTIONS, [...present, ...added].join(','));
+  if (added.length > 0) annotate(object, key, [...present, ...added].join(','));
 }
 
 interface Measure {
