@@ -18,7 +18,9 @@ export const CERTIFICATE_MOUNTS = [
 
 /** Whether something in the cluster writes this object's CA bundle. */
 export function hasInjectedCa(object: Manifest): boolean {
-  return Object.keys(object.metadata.annotations ?? {}).some((key) => INJECTION.test(key));
+  // Those that name no source are switches.
+  const isOn = (key: string, value: string): boolean => (key.includes('-from') ? Boolean(value) : /^true$/i.test(value));
+  return Object.entries(object.metadata.annotations ?? {}).some(([key, value]) => INJECTION.test(key) && isOn(key, value));
 }
 
 /** Whether a `caBundle` holds a certificate, and not a placeholder. */

@@ -1,0 +1,25 @@
+import { objectsOf, rendered } from '../support/operators';
+
+const object = (apiVersion, kind, name, spec) => `{apiVersion: ${apiVersion}, kind: ${kind}, metadata: {name: ${name}, namespace: kiln}, spec: ${spec}}`;
+const managed = (kind, name, spec) => object('cert-manager.io/v1', kind, name, spec);
+const server = (name, secret?) => [
+  object('v1', 'Service', name, `{selector: {app: ${name}}}`),
+  object('apps/v1', 'Deployment', name, `{template: {metadata: {labels: {app: ${name}}}, spec: {containers: [{name: c}]${secret ? `, volumes: [{name: tls, secret: {secretName: ${secret}}}]` : ''}}}}`),
+];
+const calling = (services, annotations = '', more = '') =>
+  `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: hook, annotations: {${annotations}}}, webhooks: [${services.map((name) => `{name: ${name}, clientConfig: {service: {name: ${name}, namespace: kiln}, ${more}}}`)}]}`;
+const SELF = managed('Issuer', 'self', '{selfSigned: {}}');
+const leaf = (names, issuer = 'self') => managed('Certificate', 'leaf', `{secretName: a-tls, dnsNames: [${names}], issuerRef: {name: ${issuer}}}`);
+const render = (certificates, ...documents) => rendered(objectsOf(documents.flat().join('\n---\n')), { certificates, primaryDeployment: 'a' });
+const namesOf = (objects) => objects.map(({ metadata }) => metadata.name);
+
+test.each([
+  ['service.beta.openshift.io/inject-cabundle: "false"', true],
+  ['cert-manager.io/inject-apiserver-ca: "false"', true],
+  ['cert-manager.io/inject-ca-from: ""', true],
+  ['service.beta.openshift.io/inject-cabundle: "True"', false],
+])('with %s, a caBundle is kept: %s', (annotation, kept) => {
+  const { one } = render(undefined, server('a'), calling(['a'], annotation, `caBundle: ${btoa('-----BEGIN CERTIFICATE-----')}`));
+
+  expect('caBundle' in one('ValidatingWebhookConfiguration').webhooks[0].clientConfig).toBe(kept);
+});
