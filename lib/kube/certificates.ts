@@ -1,6 +1,8 @@
 /** How cert-manager, OpenShift and OLM give a Service its certificate, and its callers the CA. */
 import { stringAt, stringsAt } from '../base/json';
 import { annotate, annotationOf, clientConfigsOf, isKind, type Manifest } from './manifest';
+import { servesPodsOf } from './pods';
+import { referencesOf } from './references';
 
 export const INJECT_FROM = 'cert-manager.io/inject-ca-from';
 export const INJECT_OPENSHIFT = 'service.beta.openshift.io/inject-cabundle';
@@ -39,7 +41,6 @@ export interface Served {
 }
 
 export function servedAmong(objects: readonly Manifest[]): Served[] {
-  const certificates = objects.filter((object) => isKind(object, 'Certificate'));
   const calling = objects.filter((object) => clientConfigsOf(object).length > 0);
   return objects
     .filter((object) => isKind(object, 'Service'))
@@ -52,9 +53,7 @@ export function servedAmong(objects: readonly Manifest[]): Served[] {
             (!namespace || stringAt(config, 'service', 'namespace') === namespace),
         ),
       );
-      const certificate = certificates.find((one) =>
-        stringsAt(one, 'spec', 'dnsNames').some((dnsName) => dnsName.startsWith(`${name}.${namespace ?? ''}`)),
-      );
+      const certificate = certificateOf(service, callers, objects);
       const secret = SERVING_SECRET.map((key) => annotationOf(service, key)).find(Boolean);
       if (certificate) {
         return [
@@ -71,6 +70,25 @@ export function servedAmong(objects: readonly Manifest[]): Served[] {
         ? [{ service, callers, provider: secret ? 'openshift' : undefined, secret }]
         : [];
     });
+}
+
+/** Whether a Certificate has the name that the API server calls a Service by, itself or under a wildcard. */
+export function coversService(certificate: Manifest, { metadata: { name, namespace = '' } }: Manifest): boolean {
+  return stringsAt(certificate, 'spec', 'dnsNames').some((dnsName) => [`${name}.${namespace}.svc`, `*.${namespace}.svc`].includes(dnsName));
+}
+
+/** The one that names the Service; else the one whose Secret its pods mount, if the Service needs a certificate at all. */
+function certificateOf(service: Manifest, callers: readonly Manifest[], objects: readonly Manifest[]): Manifest | undefined {
+  const { name, namespace } = service.metadata;
+  const beside = objects.filter((one) => isKind(one, 'Certificate') && (!namespace || (one.metadata.namespace ?? namespace) === namespace));
+  const prefix = namespace ? `${name}.${namespace}.` : `${name}.`;
+  const named = beside.find((one) => stringsAt(one, 'spec', 'dnsNames').some((dnsName) => `${dnsName}.`.startsWith(prefix)));
+  if (named || beside.length === 0 || callers.length === 0) return named;
+  const used = objects.filter((one) => servesPodsOf(service, one)).flatMap(referencesOf);
+  const isMounted = (one: Manifest): boolean => used.some(({ kind, name: secret }) => kind === 'Secret' && secret === stringAt(one, 'spec', 'secretName'));
+  const isInjected = (one: Manifest): boolean => callers.some((caller) => annotationOf(caller, INJECT_FROM)?.endsWith(`/${one.metadata.name}`));
+  const covering = beside.filter((one) => coversService(one, service));
+  return covering.find(isMounted) ?? covering.find(isInjected) ?? beside.filter(isMounted).find(isInjected);
 }
 
 export function dropInjection(caller: Manifest): void {

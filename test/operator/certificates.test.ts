@@ -23,3 +23,22 @@ test.each([
 
   expect('caBundle' in one('ValidatingWebhookConfiguration').webhooks[0].clientConfig).toBe(kept);
 });
+
+describe('a wildcard Certificate', () => {
+  const source = [...server('a', 'a-tls'), calling(['a'], 'cert-manager.io/inject-ca-from: kiln/leaf'), SELF, leaf('"*.kiln.svc"')];
+
+  test('serves the Service as it is', () => {
+    expect(render('cert-manager', source).objects).toEqual(render(undefined, source).objects);
+  });
+
+  test('goes when OpenShift takes over', () => {
+    expect(render('openshift', source).all('Certificate')).toEqual([]);
+  });
+});
+
+test("a Certificate that owns the server's Secret gets the Service's names, and no rival", () => {
+  const { one } = render('cert-manager', server('a', 'a-tls'), calling(['a']), SELF, leaf('a.kiln-other.svc'));
+
+  expect(one('Certificate').spec.dnsNames).toEqual(expect.arrayContaining(['a.kiln-other.svc', 'a.kiln.svc']));
+  expect(one('ValidatingWebhookConfiguration').metadata.annotations).toEqual({ 'cert-manager.io/inject-ca-from': 'kiln/leaf' });
+});

@@ -1,8 +1,8 @@
 /** What each provider needs in order to fill a Service's Secret. */
 import { OpsynthError } from '../../../base/errors';
-import { canonicalJson, ensureList, ensureObject } from '../../../base/json';
-import { INJECT_FROM, INJECT_OPENSHIFT, SERVING_SECRET, type Served } from '../../../kube/certificates';
-import { annotate, isCrd, nameOf, type Manifest } from '../../../kube/manifest';
+import { canonicalJson, ensureList, ensureObject, stringAt } from '../../../base/json';
+import { coversService, INJECT_FROM, INJECT_OPENSHIFT, SERVING_SECRET, type Served } from '../../../kube/certificates';
+import { annotate, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { fitName } from '../../../kube/names';
 import type { Context } from '../../rendering';
 
@@ -37,19 +37,18 @@ export function openShift(objects: Set<Manifest>, context: Context): Provider {
 }
 
 export function certManager(objects: Set<Manifest>, context: Context): Provider {
-  const certificates = new Map<string, Manifest>();
   const isCertManager = [...objects].some(({ metadata }) => metadata.name === 'certificates.cert-manager.io');
   return ({ service, callers }, secret) => {
     const { name, namespace = context.namespace } = service.metadata;
-    const key = `${namespace}/${secret}`;
-    if (!certificates.has(key)) {
-      const [issuer, made] = selfSigned(secret, name, namespace);
-      objects.add(issuer).add(made);
-      certificates.set(key, made);
+    // A Secret can belong to one Certificate only.
+    let certificate = [...objects].find(
+      (one) => isKind(one, 'Certificate') && stringAt(one, 'spec', 'secretName') === secret && (one.metadata.namespace ?? namespace) === namespace,
+    );
+    if (!certificate) for (const made of selfSigned(secret, name, namespace)) objects.add((certificate = made));
+    if (!coversService(certificate!, service)) {
+      const dnsNames = ['', '.svc', '.svc.cluster.local'].map((suffix) => `${name}.${namespace}${suffix}`);
+      ensureList(ensureObject(certificate!, 'spec'), 'dnsNames').push(...dnsNames);
     }
-    const certificate = certificates.get(key)!;
-    const dnsNames = ['', '.svc', '.svc.cluster.local'].map((suffix) => `${name}.${namespace}${suffix}`);
-    ensureList(ensureObject(certificate, 'spec'), 'dnsNames').push(...dnsNames);
     if (isCertManager && callers.length > 0) {
       context.warn({
         id: 'cert-manager-needs-itself',
@@ -59,7 +58,7 @@ export function certManager(objects: Set<Manifest>, context: Context): Provider 
           "use 'certificates: openshift' or 'none', or use the manifest that cert-manager publishes as the source",
       });
     }
-    return [INJECT_FROM, `${namespace}/${certificate.metadata.name}`];
+    return [INJECT_FROM, `${namespace}/${certificate!.metadata.name}`];
   };
 }
 
