@@ -42,3 +42,21 @@ test("a Certificate that owns the server's Secret gets the Service's names, and 
   expect(one('Certificate').spec.dnsNames).toEqual(expect.arrayContaining(['a.kiln-other.svc', 'a.kiln.svc']));
   expect(one('ValidatingWebhookConfiguration').metadata.annotations).toEqual({ 'cert-manager.io/inject-ca-from': 'kiln/leaf' });
 });
+
+describe.each(['openshift', 'none'])('under %s, a chain of CAs', (provider) => {
+  const chain = [
+    SELF,
+    managed('Certificate', 'root', '{isCA: true, secretName: root, issuerRef: {name: self}}'),
+    managed('Issuer', 'ca', '{ca: {secretName: root}}'),
+    leaf('a.kiln.svc', 'ca'),
+  ];
+  const left = (...more) => namesOf(render(provider, server('a', 'a-tls'), calling(['a']), chain, more).objects.filter(({ apiVersion }) => apiVersion === 'cert-manager.io/v1'));
+
+  test('goes with its last Certificate', () => {
+    expect(left()).toEqual([]);
+  });
+
+  test('stays as far as something else uses it', () => {
+    expect(left(...server('reader', 'root'))).toEqual(['root', 'self']);
+  });
+});

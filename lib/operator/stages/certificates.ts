@@ -1,5 +1,4 @@
 /** Gives the Services that the API server calls their certificates, from cert-manager or OpenShift. */
-import { stringAt } from '../../base/json';
 import {
   CERTIFICATE_MOUNTS,
   dropInjection,
@@ -8,6 +7,7 @@ import {
   SERVING_SECRET,
   type Served,
 } from '../../kube/certificates';
+import { idleChainOf } from '../../kube/issuers';
 import { annotate, clientConfigsOf, copyOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
 import { servesPodsOf } from '../../kube/pods';
@@ -23,6 +23,7 @@ export const withCertificates: Transform = (given, context) => {
   const wanted = options.certificates ?? (bundle || rulesRole ? 'cert-manager' : undefined);
   if (!wanted) return given;
   const objects = new Set(given.map(copyOf));
+  const certificates = [...objects].filter((object) => isKind(object, 'Certificate'));
   const provider = wanted === 'none' ? undefined : (wanted === 'openshift' ? openShift : certManager)(objects, context);
   for (const served of servedAmong([...objects])) {
     if (served.provider === wanted || (!options.certificates && !bundle && isSettled(served))) continue;
@@ -40,23 +41,14 @@ export const withCertificates: Transform = (given, context) => {
       remedy: "on OpenShift, set 'certificates: openshift'; elsewhere, put the CA in it yourself",
     });
   }
-  return withoutIdleIssuers([...objects], given);
+  const idle = idleChainOf(certificates.filter((one) => !objects.has(one)), [...objects]);
+  return [...objects].filter((object) => !idle.has(object));
 };
 
 function isSettled({ provider, callers }: Served): boolean {
   const hasCa = (caller: Manifest): boolean =>
     hasInjectedCa(caller) || clientConfigsOf(caller).some(({ caBundle }) => caBundle);
   return provider !== undefined || callers.some(hasCa);
-}
-
-/** Leaves out the Issuers whose Certificates have all gone. */
-function withoutIdleIssuers(objects: readonly Manifest[], before: readonly Manifest[]): Manifest[] {
-  const issuersOf = (some: readonly Manifest[]): Set<unknown> =>
-    new Set(some.filter((one) => isKind(one, 'Certificate')).map((one) => stringAt(one, 'spec', 'issuerRef', 'name')));
-  const [usedBefore, usedNow] = [issuersOf(before), issuersOf(objects)];
-  return objects.filter(
-    (one) => !isKind(one, 'Issuer') || !usedBefore.has(one.metadata.name) || usedNow.has(one.metadata.name),
-  );
 }
 
 function withdraw({ service, callers, provider, secret }: Served, { bundle, warn }: Context): void {

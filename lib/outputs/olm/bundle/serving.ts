@@ -1,5 +1,6 @@
 /** Hands a webhook server's Service and certificate over to OLM, which makes its own. */
 import { at, ensureObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../../base/json';
+import { idleChainOf } from '../../../kube/issuers';
 import { listed } from '../../../base/words';
 import {
   annotate,
@@ -91,12 +92,8 @@ export function handOverCertificates(draft: BundleDraft, deployment: Manifest, c
       annotationOf(object, INJECT_FROM)?.endsWith(`/${certificate.metadata.name}`) ?? false;
     for (const object of draft.leftOf(injected)) draft.change(object, (copy) => annotate(copy, INJECT_FROM, undefined));
   }
-  const remaining = [...draft.left.keys()];
-  for (const issuer of remaining.filter((object) => isKind(object, 'Issuer'))) {
-    const uses = (certificate: Manifest): boolean =>
-      isKind(certificate, 'Certificate') && stringAt(certificate, 'spec', 'issuerRef', 'name') === issuer.metadata.name;
-    if (certificates.some(uses) && !remaining.some(uses)) draft.left.delete(issuer);
-  }
+  const gone = certificates.filter((certificate) => !draft.left.has(certificate));
+  for (const idle of idleChainOf(gone, [...draft.left.keys(), ...draft.deployments.values()])) draft.left.delete(idle);
   for (const service of services) if (draft.left.has(service)) trimService(draft, service, deployment, calls);
 }
 
