@@ -60,3 +60,28 @@ describe.each(['openshift', 'none'])('under %s, a chain of CAs', (provider) => {
     expect(left(...server('reader', 'root'))).toEqual(['root', 'self']);
   });
 });
+
+describe('two Services of one webhook configuration', () => {
+  const issuersOf = ({ all }) => Object.fromEntries(all('Certificate').map(({ metadata, spec }) => [metadata.name, spec.issuerRef.name]));
+
+  test('get certificates from one CA, and rendering again changes nothing', () => {
+    const result = render('cert-manager', server('a'), server('b'), calling(['a', 'b']));
+
+    expect(issuersOf(result)).toEqual({ 'a-cert': 'a-webhook-ca', 'b-cert': 'a-webhook-ca', 'a-webhook-ca': 'a-webhook-ca-selfsigned-issuer' });
+    expect(namesOf(result.all('Issuer'))).toEqual(['a-webhook-ca', 'a-webhook-ca-selfsigned-issuer']);
+    expect(rendered(result.objects, { certificates: 'cert-manager', primaryDeployment: 'a' }).objects).toEqual(result.objects);
+  });
+
+  test('use the CA that one of them has', () => {
+    const result = render('cert-manager', server('a', 'a-tls'), server('b'), calling(['a', 'b']), leaf('a.kiln.svc', 'company'));
+
+    expect([issuersOf(result), result.all('Issuer')]).toEqual([{ leaf: 'company', 'b-cert': 'company' }, []]);
+  });
+
+  test('are refused in two namespaces', () => {
+    const far = server('b').map((text) => text.replace('namespace: kiln', 'namespace: far'));
+    const hook = calling(['a', 'b']).replace('name: b, namespace: kiln', 'name: b, namespace: far');
+
+    expect(() => render('cert-manager', server('a'), far, hook)).toThrow('Certificate/far/b-cert');
+  });
+});

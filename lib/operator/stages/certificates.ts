@@ -12,6 +12,7 @@ import { annotate, clientConfigsOf, copyOf, isKind, nameOf, type Manifest } from
 import { fitName } from '../../kube/names';
 import { servesPodsOf } from '../../kube/pods';
 import type { Context, Transform } from '../rendering';
+import { shareAuthorities } from './certificates/authority';
 import { mountCertificate, mountedSecretOf } from './certificates/mount';
 import { certManager, openShift, type Provider } from './certificates/providers';
 
@@ -41,7 +42,8 @@ export const withCertificates: Transform = (given, context) => {
       remedy: "on OpenShift, set 'certificates: openshift'; elsewhere, put the CA in it yourself",
     });
   }
-  const idle = idleChainOf(certificates.filter((one) => !objects.has(one)), [...objects]);
+  const resigned = wanted === 'cert-manager' ? shareAuthorities(objects, context.name) : [];
+  const idle = idleChainOf([...certificates.filter((one) => !objects.has(one)), ...resigned], [...objects]);
   return [...objects].filter((object) => !idle.has(object));
 };
 
