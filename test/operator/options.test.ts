@@ -263,25 +263,27 @@ spec:
 });
 
 describe('certificates', () => {
-  test('cert-manager to OpenShift and back keeps the Secret that the pod mounts', () => {
+  test('OpenShift gets a Secret that cert-manager has not made, and cert-manager takes over the one that is there', () => {
     const openshift = rendered(WIDGET, { certificates: 'openshift' });
     const back = rendered(openshift.objects, { certificates: 'cert-manager' });
 
     expect([...openshift.all('Certificate'), ...openshift.all('Issuer')]).toEqual([]);
     expect(openshift.one('Service').metadata.annotations).toEqual({
-      'service.beta.openshift.io/serving-cert-secret-name': 'widget-webhook-cert',
+      'service.beta.openshift.io/serving-cert-secret-name': 'widget-webhook-cert-openshift',
     });
     expect(openshift.one('ValidatingWebhookConfiguration').metadata.annotations).toEqual({
       'service.beta.openshift.io/inject-cabundle': 'true',
     });
     expect(back.one('Certificate').spec).toMatchObject({
-      secretName: 'widget-webhook-cert',
+      secretName: 'widget-webhook-cert-openshift',
       dnsNames: expect.arrayContaining(['widget-webhook.widget-system.svc']),
     });
     expect(back.one('ValidatingWebhookConfiguration').metadata.annotations).toEqual({
       'cert-manager.io/inject-ca-from': `widget-system/${back.one('Certificate').metadata.name}`,
     });
-    expect([podOf(openshift), podOf(back)]).toEqual([deployment.spec.template, deployment.spec.template]);
+    const pod = JSON.parse(JSON.stringify(deployment.spec.template).replace('widget-webhook-cert', '$&-openshift'));
+
+    expect([podOf(openshift), podOf(back)]).toEqual([pod, pod]);
   });
 
   const selfMade = [

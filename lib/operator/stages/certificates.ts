@@ -66,8 +66,8 @@ function provide(served: Served, provider: Provider, objects: Set<Manifest>, con
   const { service, callers } = served;
   const servers = [...objects].filter((object) => servesPodsOf(service, object));
   const mounted = context.bundle ? undefined : servers.map(mountedSecretOf).find(Boolean);
-  const secret = served.secret ?? mounted?.secret ?? fitName(`${service.metadata.name}-cert`);
-  const injection = provider(served, secret);
+  const asked = served.secret ?? mounted?.secret ?? fitName(`${service.metadata.name}-cert`);
+  const { secret, injection } = provider(served, asked);
   for (const caller of callers) {
     dropInjection(caller);
     annotate(caller, ...injection);
@@ -77,7 +77,7 @@ function provide(served: Served, provider: Provider, objects: Set<Manifest>, con
   if (served.provider) return;
   if (!mounted) for (const server of servers) mountCertificate(server, secret);
   const issuer = context.options.certificates ?? 'cert-manager';
-  for (const old of [...objects].filter((object) => isKind(object, 'Secret') && object.metadata.name === secret)) {
+  for (const old of [...objects].filter((object) => isKind(object, 'Secret') && object.metadata.name === asked)) {
     objects.delete(old);
     context.warn({
       id: 'certificate-secret-dropped',

@@ -4,24 +4,37 @@ import { canonicalJson, ensureList, ensureObject, stringAt } from '../../../base
 import { coversService, INJECT_FROM, INJECT_OPENSHIFT, SERVING_SECRET, type Served } from '../../../kube/certificates';
 import { annotate, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { fitName } from '../../../kube/names';
+import { referencesOf } from '../../../kube/references';
 import type { Context } from '../../rendering';
 
-/** Changes the objects so that the Secret is filled. Gives the annotation that has the CA written into a caller. */
-export type Provider = (served: Served, secret: string) => [key: string, value: string];
+const OPENSHIFT_SUFFIX = '-openshift';
+
+export interface Provision {
+  /** The Secret that is filled. Whatever named the one that was asked for names this one. */
+  readonly secret: string;
+  /** The annotation that has the CA written into a caller. */
+  readonly injection: readonly [key: string, value: string];
+}
+
+/** Changes the objects so that a Secret holds the Service's certificate. */
+export type Provider = (served: Served, secret: string) => Provision;
 
 export function openShift(objects: Set<Manifest>, context: Context): Provider {
   const owners = new Map<string, Manifest>();
-  return ({ service }, secret) => {
+  return ({ service }, asked) => {
+    // OpenShift refuses to write a Secret that it did not create, and a live install has this one from another provider.
+    const secret = asked.endsWith(OPENSHIFT_SUFFIX) ? asked : fitName(`${asked}${OPENSHIFT_SUFFIX}`, 253);
     const key = `${service.metadata.namespace ?? context.namespace}/${secret}`;
     const owner = owners.get(key);
     if (owner) {
       throw new OpsynthError(
         nameOf(service),
-        `it shares the Secret '${secret}' with ${nameOf(owner)}, and OpenShift issues one for each Service`,
+        `it shares the Secret '${asked}' with ${nameOf(owner)}, and OpenShift issues one for each Service`,
         "use 'certificates: cert-manager'",
       );
     }
     owners.set(key, service);
+    renameSecret(objects, asked, secret, service.metadata.namespace);
     annotate(service, SERVING_SECRET[0], secret);
     for (const object of objects) {
       if (isCrd(object) || !['"ca.crt"', `"${secret}"`].every((text) => canonicalJson(object).includes(text))) continue;
@@ -32,8 +45,15 @@ export function openShift(objects: Set<Manifest>, context: Context): Provider {
         remedy: "make it read 'service-ca.crt' from the ConfigMap 'openshift-service-ca.crt'",
       });
     }
-    return [INJECT_OPENSHIFT, 'true'];
+    return { secret, injection: [INJECT_OPENSHIFT, 'true'] };
   };
+}
+
+function renameSecret(objects: Iterable<Manifest>, from: string, to: string, namespace: string | undefined): void {
+  for (const reference of [...objects].flatMap(referencesOf)) {
+    const isBeside = !namespace || (reference.namespace ?? namespace) === namespace;
+    if (reference.kind === 'Secret' && reference.name === from && isBeside && !reference.creates) reference.setName(to);
+  }
 }
 
 export function certManager(objects: Set<Manifest>, context: Context): Provider {
@@ -58,7 +78,7 @@ export function certManager(objects: Set<Manifest>, context: Context): Provider 
           "use 'certificates: openshift' or 'none', or use the manifest that cert-manager publishes as the source",
       });
     }
-    return [INJECT_FROM, `${namespace}/${certificate!.metadata.name}`];
+    return { secret, injection: [INJECT_FROM, `${namespace}/${certificate!.metadata.name}`] };
   };
 }
 
