@@ -21,8 +21,11 @@ export const CERTIFICATE_MOUNTS = [
 /** Whether something in the cluster writes this object's CA bundle. */
 export function hasInjectedCa(object: Manifest): boolean {
   // Those that name no source are switches.
-  const isOn = (key: string, value: string): boolean => (key.includes('-from') ? Boolean(value) : /^true$/i.test(value));
-  return Object.entries(object.metadata.annotations ?? {}).some(([key, value]) => INJECTION.test(key) && isOn(key, value));
+  const isOn = (key: string, value: string): boolean =>
+    key.includes('-from') ? Boolean(value) : /^true$/i.test(value);
+  return Object.entries(object.metadata.annotations ?? {}).some(
+    ([key, value]) => INJECTION.test(key) && isOn(key, value),
+  );
 }
 
 /** Whether a `caBundle` holds a certificate, and not a placeholder. */
@@ -74,19 +77,31 @@ export function servedAmong(objects: readonly Manifest[]): Served[] {
 
 /** Whether a Certificate has the name that the API server calls a Service by, itself or under a wildcard. */
 export function coversService(certificate: Manifest, { metadata: { name, namespace = '' } }: Manifest): boolean {
-  return stringsAt(certificate, 'spec', 'dnsNames').some((dnsName) => [`${name}.${namespace}.svc`, `*.${namespace}.svc`].includes(dnsName));
+  return stringsAt(certificate, 'spec', 'dnsNames').some((dnsName) =>
+    [`${name}.${namespace}.svc`, `*.${namespace}.svc`].includes(dnsName),
+  );
 }
 
 /** The one that names the Service; else the one whose Secret its pods mount, if the Service needs a certificate at all. */
-function certificateOf(service: Manifest, callers: readonly Manifest[], objects: readonly Manifest[]): Manifest | undefined {
+function certificateOf(
+  service: Manifest,
+  callers: readonly Manifest[],
+  objects: readonly Manifest[],
+): Manifest | undefined {
   const { name, namespace } = service.metadata;
-  const beside = objects.filter((one) => isKind(one, 'Certificate') && (!namespace || (one.metadata.namespace ?? namespace) === namespace));
+  const beside = objects.filter(
+    (one) => isKind(one, 'Certificate') && (!namespace || (one.metadata.namespace ?? namespace) === namespace),
+  );
   const prefix = namespace ? `${name}.${namespace}.` : `${name}.`;
-  const named = beside.find((one) => stringsAt(one, 'spec', 'dnsNames').some((dnsName) => `${dnsName}.`.startsWith(prefix)));
+  const named = beside.find((one) =>
+    stringsAt(one, 'spec', 'dnsNames').some((dnsName) => `${dnsName}.`.startsWith(prefix)),
+  );
   if (named || beside.length === 0 || callers.length === 0) return named;
   const used = objects.filter((one) => servesPodsOf(service, one)).flatMap(referencesOf);
-  const isMounted = (one: Manifest): boolean => used.some(({ kind, name: secret }) => kind === 'Secret' && secret === stringAt(one, 'spec', 'secretName'));
-  const isInjected = (one: Manifest): boolean => callers.some((caller) => annotationOf(caller, INJECT_FROM)?.endsWith(`/${one.metadata.name}`));
+  const isMounted = (one: Manifest): boolean =>
+    used.some(({ kind, name: secret }) => kind === 'Secret' && secret === stringAt(one, 'spec', 'secretName'));
+  const isInjected = (one: Manifest): boolean =>
+    callers.some((caller) => annotationOf(caller, INJECT_FROM)?.endsWith(`/${one.metadata.name}`));
   const covering = beside.filter((one) => coversService(one, service));
   return covering.find(isMounted) ?? covering.find(isInjected) ?? beside.filter(isMounted).find(isInjected);
 }

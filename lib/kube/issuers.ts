@@ -5,7 +5,11 @@ import { referencesOf, Targets } from './references';
 
 /** Undefined for an issuer that is not among the objects. */
 export function issuerOf(certificate: Manifest, targets: Targets): Manifest | undefined {
-  const { kind = 'Issuer', group = 'cert-manager.io', name = '' } = (objectAt(certificate, 'spec', 'issuerRef') ?? {}) as Record<string, string>;
+  const {
+    kind = 'Issuer',
+    group = 'cert-manager.io',
+    name = '',
+  } = (objectAt(certificate, 'spec', 'issuerRef') ?? {}) as Record<string, string>;
   return targets.of({ kind, group, name, namespace: certificate.metadata.namespace });
 }
 
@@ -20,15 +24,20 @@ export function idleChainOf(gone: readonly Manifest[], remaining: readonly Manif
   const targets = new Targets(remaining);
   const users = remaining.filter((one) => !isCrd(one)).map((user) => ({ user, references: referencesOf(user) }));
   const signersOf = (object: Manifest): Manifest[] => {
-    if (isKind(object, 'Certificate')) return [issuerOf(object, targets) ?? []].flat().filter((one) => groupOf(one) === 'cert-manager.io');
+    if (isKind(object, 'Certificate')) {
+      return [issuerOf(object, targets) ?? []].flat().filter((one) => groupOf(one) === 'cert-manager.io');
+    }
     const secret = stringAt(object, 'spec', 'ca', 'secretName');
-    return remaining.filter((one) => secret && isKind(one, 'Certificate') && stringAt(one, 'spec', 'secretName') === secret);
+    return remaining.filter(
+      (one) => secret && isKind(one, 'Certificate') && stringAt(one, 'spec', 'secretName') === secret,
+    );
   };
   const isUsed = (object: Manifest): boolean => {
     const secret = stringAt(object, 'spec', 'secretName');
     return users.some(
       ({ user, references }) =>
-        user !== object && !idle.has(user) &&
+        user !== object &&
+        !idle.has(user) &&
         references.some((one) => targets.of(one) === object || (one.kind === 'Secret' && one.name === secret)),
     );
   };

@@ -23,7 +23,9 @@ export function phasesOf(objects: readonly Manifest[]): Phases {
   const early = prerequisites.withAllOf(workloads);
   const blockers = blockersAmong(objects);
   const crds = crdsByKind(objects);
-  const waiting = objects.filter((one) => isCustom(one) && !early.has(one) && (crds.has(groupKindOf(one)) || blockers.has(one)));
+  const waiting = objects.filter(
+    (one) => isCustom(one) && !early.has(one) && (crds.has(groupKindOf(one)) || blockers.has(one)),
+  );
   const later = prerequisites.withDependents(waiting);
   // Appliers create built-in kinds before webhook configurations, but not custom resources, and pods come when they come.
   const exposed = [...objects.filter((one) => isCustom(one) && !later.has(one)), ...workloads.map(podOf)];
@@ -54,7 +56,9 @@ function blockersAmong(objects: readonly Manifest[]): Map<Manifest, Manifest> {
   const blockers = new Map<Manifest, Manifest>();
   const crds = crdsByKind(objects);
   const installer = objects.find((one) => isInstaller(one) && ['Subscription', 'ClusterExtension'].includes(one.kind));
-  const apis = new Map(objects.filter((one) => isKind(one, 'APIService')).map((one) => [stringAt(one, 'spec', 'group'), one]));
+  const apis = new Map(
+    objects.filter((one) => isKind(one, 'APIService')).map((one) => [stringAt(one, 'spec', 'group'), one]),
+  );
   for (const object of objects.filter(isCustom)) {
     const crd = crds.get(groupKindOf(object));
     // Also at the stored version: server-side apply converts an object to each version that someone has written it in.
@@ -64,7 +68,9 @@ function blockersAmong(objects: readonly Manifest[]): Map<Manifest, Manifest> {
     if (blocker) blockers.set(object, blocker);
   }
   for (const configuration of ownWebhooks(objects)) {
-    for (const object of refusedBy([configuration], objects, objects, ['CREATE', 'UPDATE'])) blockers.set(object, configuration);
+    for (const object of refusedBy([configuration], objects, objects, ['CREATE', 'UPDATE'])) {
+      blockers.set(object, configuration);
+    }
   }
   return blockers;
 }

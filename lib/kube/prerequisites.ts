@@ -38,7 +38,12 @@ export class Prerequisites {
 
   /** Those that it needs itself. */
   public of(object: Manifest): readonly Manifest[] {
-    if (!this.known.has(object)) this.known.set(object, unique(this.find(object)).filter((one) => one !== object));
+    if (!this.known.has(object)) {
+      this.known.set(
+        object,
+        unique(this.find(object)).filter((one) => one !== object),
+      );
+    }
     return this.known.get(object)!;
   }
 
@@ -106,7 +111,9 @@ export class Prerequisites {
       const isDistinct = /[-.]/.test(name) && name !== workload.metadata.namespace && namesakes.every(isCustom);
       const letters = setting.toLowerCase().replace(/[^a-z]/g, '');
       return namesakes.filter(
-        (one) => isCustom(one) && (isDistinct || /config(?!map)|setting/.test(letters) || letters.includes(one.kind.toLowerCase())),
+        (one) =>
+          isCustom(one) &&
+          (isDistinct || /config(?!map)|setting/.test(letters) || letters.includes(one.kind.toLowerCase())),
       );
     });
   }
@@ -123,6 +130,8 @@ function secretsMadeBy(object: Manifest): string[] {
   if (!isCustom(object) && !isKind(object, 'Service')) return [];
   const declared = referencesOf(object).flatMap(({ creates, name }) => (creates ? name : []));
   if (declared.length > 0 || !/(Secret|Certificate)$/.test(object.kind)) return declared;
-  const given = [['target', 'name'], ['destination', 'name'], ['secretName']].map((path) => stringAt(object, 'spec', ...path));
+  const given = [['target', 'name'], ['destination', 'name'], ['secretName']].map((path) =>
+    stringAt(object, 'spec', ...path),
+  );
   return [given.find(Boolean) ?? object.metadata.name];
 }

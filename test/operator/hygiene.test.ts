@@ -20,7 +20,11 @@ test('CRDs and Namespaces are marked against deletion, and existing sync options
 
   expect(annotationsOf(crd())).toEqual({ ...marks, [SYNC]: 'Prune=false,Delete=false' });
   expect(annotationsOf(namespace)).toEqual({ ...marks, [SYNC]: 'Validate=false,Prune=confirm,Delete=false' });
-  expect(annotationsOf({ ...namespace, metadata: { name: 'a' } })).toEqual({ ...marks, [SYNC]: 'Prune=false,Delete=false', 'argocd.argoproj.io/compare-options': 'IgnoreExtraneous' });
+  expect(annotationsOf({ ...namespace, metadata: { name: 'a' } })).toEqual({
+    ...marks,
+    [SYNC]: 'Prune=false,Delete=false',
+    'argocd.argoproj.io/compare-options': 'IgnoreExtraneous',
+  });
 });
 
 test.each([

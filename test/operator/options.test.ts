@@ -314,7 +314,7 @@ spec: {insecureSkipTLSVerify: true, caBundle: ${btoa('-----BEGIN CERTIFICATE----
   });
 
   test('moving a fixed certificate is a warning', () => {
-    expect(rendered(selfMade, { namespace: 'new' }).warnings).toContain('APIService/v1.a.test: its Service has moved');
+    expect(rendered(selfMade, { namespace: 'new' }).warnings).toMatch(/^APIService\/v1.a.test: .*'certificates'/m);
   });
 
   test('an Issuer that no Certificate here used stays', () => {

@@ -23,10 +23,15 @@ export const withSyncWaves: Transform = (objects) => {
   const { prerequisites, later, lateWebhooks } = phasesOf(synced);
   const waves = new Map(synced.map((object) => [object, givenWave(object) ?? 0]));
   const move = (some: Iterable<Manifest>, to: (wave: number) => number): void => {
-    for (const object of some) if (annotationOf(object, SYNC_WAVE) === undefined) waves.set(object, to(waves.get(object)!));
+    for (const object of some) {
+      if (annotationOf(object, SYNC_WAVE) === undefined) waves.set(object, to(waves.get(object)!));
+    }
   };
-  const last = (): number => Math.max(0, ...new Set(synced.filter((one) => !later.has(one)).map((one) => waves.get(one)!)));
-  const given = synced.filter((object) => waves.get(object) !== 0).map((object) => [object, waves.get(object)!] as const);
+  const last = (): number =>
+    Math.max(0, ...new Set(synced.filter((one) => !later.has(one)).map((one) => waves.get(one)!)));
+  const given = synced
+    .filter((object) => waves.get(object) !== 0)
+    .map((object) => [object, waves.get(object)!] as const);
 
   for (const [object, wave] of given) {
     if (wave > 0) move(prerequisites.withDependents([object]), (own) => Math.max(own, wave));

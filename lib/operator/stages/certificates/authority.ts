@@ -16,7 +16,9 @@ export function shareAuthorities(objects: Set<Manifest>, name: string): Manifest
     if (selfSigned.length === 0) return [];
     const signed = certificates.find((one) => !selfSigned.includes(one));
     const { namespace } = selfSigned[0]!.metadata;
-    const issuerRef = objectAt(signed, 'spec', 'issuerRef') ?? { name: fitName(`${name}-webhook-ca${index === 0 ? '' : `-${index + 1}`}`) };
+    const issuerRef = objectAt(signed, 'spec', 'issuerRef') ?? {
+      name: fitName(`${name}-webhook-ca${index === 0 ? '' : `-${index + 1}`}`),
+    };
     if (issuerRef.kind !== 'ClusterIssuer' && certificates.some(({ metadata }) => metadata.namespace !== namespace)) {
       throw new OpsynthError(
         nameOf(caller),
@@ -42,7 +44,9 @@ function groupsAmong(objects: readonly Manifest[]): Group[] {
   const served = servedAmong(objects);
   let groups: Group[] = [];
   for (const caller of objects.filter((object) => annotationOf(object, INJECT_FROM))) {
-    const own = unique(served.flatMap(({ callers, certificate }) => (certificate && callers.includes(caller) ? certificate : [])));
+    const own = unique(
+      served.flatMap(({ callers, certificate }) => (certificate && callers.includes(caller) ? certificate : [])),
+    );
     if (own.length < 2) continue;
     const joined = groups.filter(({ certificates }) => certificates.some((one) => own.includes(one)));
     const certificates = unique([...joined.flatMap((group) => group.certificates), ...own]);

@@ -62,7 +62,10 @@ export function certManager(objects: Set<Manifest>, context: Context): Provider 
     const { name, namespace = context.namespace } = service.metadata;
     // A Secret can belong to one Certificate only.
     let certificate = [...objects].find(
-      (one) => isKind(one, 'Certificate') && stringAt(one, 'spec', 'secretName') === secret && (one.metadata.namespace ?? namespace) === namespace,
+      (one) =>
+        isKind(one, 'Certificate') &&
+        stringAt(one, 'spec', 'secretName') === secret &&
+        (one.metadata.namespace ?? namespace) === namespace,
     );
     if (!certificate) for (const made of selfSigned(secret, name, namespace)) objects.add((certificate = made));
     if (!coversService(certificate!, service)) {
