@@ -24,3 +24,16 @@ export function toDnsLabel(text: string): string {
 export function isSharedNamespace(namespace: string): boolean {
   return ['default', 'kube-system', 'kube-public', 'kube-node-lease'].includes(namespace);
 }
+
+export function isDnsSubdomain(name: string): boolean {
+  return name.length <= 253 && name.split('.').every((part) => /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(part));
+}
+
+export function isLabelValue(text: string): boolean {
+  return text.length <= 63 && /^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$/.test(text);
+}
+
+export function isLabelKey(key: string): boolean {
+  const [name = '', prefix, ...more] = key.split('/').reverse();
+  return name !== '' && isLabelValue(name) && (prefix === undefined || isDnsSubdomain(prefix)) && more.length === 0;
+}

@@ -65,3 +65,17 @@ export function exactLabelsOf(selector: unknown): string[] {
     ([key, value]) => `${key}=${canonicalJson(value)}`,
   );
 }
+
+/** The LabelSelector for text as `kubectl get -l` takes it; undefined where the text is not one. */
+export function parseSelector(text: string): JsonObject | undefined {
+  const terms = text.trim() === '' ? [] : text.split(/,(?![^(]*\))/);
+  const matchExpressions = terms.map((term) => {
+    const form = /^(!?)\s*([\w./-]+)(?:\s*(==?|!=)\s*([\w.-]*)|\s+(in|notin)\s*\(([\w.,\s-]*)\))?$/;
+    const [, not, key, sign, value, word, list] = form.exec(term.trim()) ?? [];
+    if (!key || (not && (sign ?? word))) return undefined;
+    if (!sign && !word) return { key, operator: not ? 'DoesNotExist' : 'Exists' };
+    const values = (value ?? list!).split(',').map((one) => one.trim());
+    return { key, operator: sign === '!=' || word === 'notin' ? 'NotIn' : 'In', values };
+  });
+  return matchExpressions.includes(undefined) ? undefined : { matchExpressions };
+}

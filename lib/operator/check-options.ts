@@ -3,6 +3,7 @@ import { OpsynthError } from '../base/errors';
 import { formatPath, type Path } from '../base/json';
 import { parseImage } from '../kube/image-reference';
 import { isDnsLabel, toDnsLabel } from '../kube/names';
+import { checkChanges } from './check-changes';
 import type { GrpcServerOptions } from './grpc/options';
 import type { ImageOptions, OperatorOptions } from './options';
 import type { Document } from './validate';
@@ -78,6 +79,7 @@ export function checkOptions(options: OperatorOptions, document: Document): void
   for (const [name, image] of Object.entries(images.replace ?? {})) {
     checkImage(image, ['images', 'replace', name], document);
   }
+  checkChanges(options, document);
   const unexplained = options.accept?.findIndex(({ reason }) => reason.trim() === '') ?? -1;
   if (unexplained !== -1) {
     const path = ['accept', unexplained, 'reason'];

@@ -10,13 +10,14 @@ import { managerDeployment, rulesRoleName } from './manager';
 import type { OperatorOptions, Scope } from './options';
 import type { Install, OperatorParts, OperatorProps } from './props';
 import type { Context, Definition, Input, Variant } from './rendering';
+import { withoutExcluded } from './stages/changes/exclude';
 import { movePodTemplates } from './stages/namespace/move';
 import { inferScope } from './stages/scope/scope';
 
 type Placement = Install &
   Pick<Context, 'options' | 'sourceNamespace' | 'sourceScope' | 'sourceWatched' | 'scopeAsked'>;
 
-export function contextOf(definition: Definition, variant: Variant, warn: Warn): Context {
+export function contextOf(definition: Definition, variant: Variant, warn: Warn, builtContext?: Context): Context {
   const { props, loaded, adopted } = definition;
   const bundle = props.sourceInfo?.bundle;
   const given = [...loaded, ...adopted];
@@ -50,10 +51,14 @@ export function contextOf(definition: Definition, variant: Variant, warn: Warn):
     { objects: parts.manager ? [managerDeployment(requireName(props), namespace, parts.manager)] : [] },
   ];
   const objects = inputs.flatMap((input) => input.objects);
-  const identity = identify(objects, parts, props, sourceNamespace, built);
+  const kept = withoutExcluded(objects, { options, sourceNamespace, builtNamespace: built });
+  const identity = identify(kept, parts, props, sourceNamespace, built);
   return {
     ...placement,
     ...identity,
+    builtNamespace: built,
+    built: builtContext,
+    patches: definition.patches,
     inputs,
     parts,
     bundle,

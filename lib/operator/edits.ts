@@ -4,14 +4,8 @@ import type { Warn } from '../diagnostics/warning';
 import { groupOf, nameOf, originOf, withOrigin, type Manifest } from '../kube/manifest';
 import { isBinding, isRole } from '../kube/rbac/rules';
 import { findManagerWorkload } from './infer';
-import type { Staged } from './rendering';
+import type { Edit, Staged } from './rendering';
 import { moveNamespace } from './stages/namespace/move';
-
-export interface Edit {
-  readonly before: Manifest;
-  /** Undefined where the object is removed. */
-  readonly after: Manifest | undefined;
-}
 
 /** Makes in `target` the change that leads from `before` to `after`. List items are matched by name, else by value. */
 export function replay(before: unknown, after: unknown, target: unknown): unknown {

@@ -13,6 +13,7 @@ import type { Scope } from './options';
 import { runChecks, runStages } from './pipeline';
 import type { OperatorProps } from './props';
 import type { Definition, Rendering, Staged, Variant } from './rendering';
+import { readPatches } from './stages/changes/read-patches';
 import { validateOptions } from './validate';
 
 const CODE_KEYS = [
@@ -25,7 +26,7 @@ const CODE_KEYS = [
   'sourceInfo',
 ] satisfies (keyof OperatorProps)[];
 
-/** A Kubernetes operator: its workloads, CRDs, RBAC and any further objects, in one namespace and one scope. It does no I/O. */
+/** A Kubernetes operator: its workloads, CRDs, RBAC and any further objects, in one namespace and one scope. It reads no file but those of `patches`. */
 export class Operator extends Construct {
   private readonly adopted = new Set<IConstruct>();
   private readonly handles = new Map<string, ManifestObject>();
@@ -53,6 +54,7 @@ export class Operator extends Construct {
       loaded,
       adopted,
       servers,
+      patches: readPatches(checked.patches),
       labels: chart.labels,
       perInstall: perInstallOf(checked, this.node.path),
     };
@@ -122,7 +124,7 @@ export class Operator extends Construct {
     });
     if (!variant && edits.length === 0) return (this.unedited ??= runChecks(this.base));
     if (!variant) return runChecks(withEdits(this.base, edits));
-    const staged = runStages(this.definition, variant);
+    const staged = runStages(this.definition, variant, this.base.context);
     const warnings = [...staged.warnings];
     const carried = editsFor(staged, edits, this.base, (warning) => warnings.push(warning));
     return runChecks(withEdits({ ...staged, warnings }, carried));

@@ -1,5 +1,6 @@
 /** The options of `Operator`, which are also the keys of opsynth.yaml. opsynth.schema.json is generated from them. */
 import type { Acceptance } from '../diagnostics/accept';
+import type { Exclusion, Patch } from './change-options';
 import type { GrpcServerOptions } from './grpc/options';
 import type { PodTemplatePatch } from './pod-template-patch';
 
@@ -66,6 +67,11 @@ export interface ImageOptions {
    * @default - none
    */
   readonly replace?: Readonly<Record<string, string>>;
+  /**
+   * The names of Secrets with a login for the registry, which are added to every workload and ServiceAccount.
+   * @default - none
+   */
+  readonly pullSecrets?: readonly string[];
 }
 
 export interface CrdOptions {
@@ -133,6 +139,26 @@ export interface OperatorOptions {
    * @default - none
    */
   readonly deployments?: Readonly<Record<string, DeploymentOptions>>;
+  /**
+   * Changes to the pods of every workload. Tolerations and pull secrets are appended.
+   * @default - none
+   */
+  readonly allPods?: PodTemplatePatch;
+  /**
+   * Labels for every object and every pod. It is an error to change a label that something selects on.
+   * @default - none
+   */
+  readonly labels?: Readonly<Record<string, string>>;
+  /**
+   * Objects to leave out.
+   * @default - none
+   */
+  readonly exclude?: readonly Exclusion[];
+  /**
+   * Changes to any objects, applied in order and before images are mirrored.
+   * @default - none
+   */
+  readonly patches?: readonly Patch[];
   /**
    * Where images are pulled from.
    * @default - as in the source

@@ -16,15 +16,18 @@ import { guardGrpcServers } from './grpc/guard';
 import { placeOfServer, withGrpcServers } from './grpc/objects';
 import { withPermissions } from './manager';
 import { withWatchProxy } from './proxy/sidecar';
-import type { Check, Definition, Rendering, SourceStage, Staged, Transform, Variant } from './rendering';
+import type { Check, Context, Definition, Rendering, SourceStage, Staged, Transform, Variant } from './rendering';
 import { withCertificates } from './stages/certificates';
+import { withoutExcluded, withoutExcludedAdditions } from './stages/changes/exclude';
+import { withPatches } from './stages/changes/patches';
 import { withoutClusterState } from './stages/cluster-state';
 import { withChosenCrds } from './stages/crds';
 import { withHygiene, withoutStrayNamespaces } from './stages/hygiene';
 import { withImages } from './stages/images';
-import { withChartLabels } from './stages/labels';
+import { withChartLabels, withLabels } from './stages/labels';
 import { withNamespaceObject } from './stages/namespace/object';
 import { withNamespaceMoved } from './stages/namespace/place';
+import { withAllPods, withAppendedToPods } from './stages/pods/all-pods';
 import { withPodTemplates } from './stages/pods/pod-template';
 import { withProvenance } from './stages/provenance';
 import { withoutRepeatedItems } from './stages/repeated-items';
@@ -37,6 +40,7 @@ const SOURCE_STAGES: readonly SourceStage[] = [withoutClusterState, withoutRepea
 
 /** In order. Pod templates come after all that adds containers, and images after them, so that each reaches every container. */
 const STAGES: readonly Transform[] = [
+  withoutExcluded,
   withNamespaceMoved,
   withPermissions,
   withoutRepeats,
@@ -47,10 +51,15 @@ const STAGES: readonly Transform[] = [
   withoutAbsentGrants,
   withWatchProxy,
   withGrpcServers,
+  withAllPods,
   withPodTemplates,
+  withAppendedToPods,
   guardGrpcServers,
-  withImages,
   withNamespaceObject,
+  withoutExcludedAdditions,
+  withLabels,
+  withPatches,
+  withImages,
   withProvenance,
   withHygiene,
   withSyncWaves,
@@ -72,7 +81,8 @@ const CHECKS: readonly Check[] = [
   checkMirror,
 ];
 
-export function runStages(definition: Definition, variant: Variant = {}): Staged {
+/** @param built the context of the install as it is built, where this is another one */
+export function runStages(definition: Definition, variant: Variant = {}, built?: Context): Staged {
   const found: Problem[] = [];
   const warn: Warn = (warning) => void found.push(warning);
   const mended = (objects: readonly Manifest[]): readonly Manifest[] =>
@@ -81,6 +91,7 @@ export function runStages(definition: Definition, variant: Variant = {}): Staged
     { ...definition, loaded: mended(definition.loaded), adopted: mended(definition.adopted) },
     variant,
     warn,
+    built,
   );
   const given: readonly Manifest[] = context.inputs.flatMap((input) => input.objects);
   const objects = STAGES.reduce((before, stage) => stage(before, context), given);

@@ -5,6 +5,7 @@ import type { Resources } from '../kube/resources';
 import type { GrpcServerOptions } from './grpc/options';
 import type { CertificateProvider, OperatorOptions, Scope } from './options';
 import type { BundleInfo, Install, OperatorParts, OperatorProps } from './props';
+import type { ReadPatch } from './stages/changes/read-patches';
 
 /** An operator's props, with its constructs read into plain data. */
 export interface Definition {
@@ -14,11 +15,19 @@ export interface Definition {
   /** Objects from constructs, which were made knowing the namespace of the operator that they belong to. */
   readonly adopted: readonly Manifest[];
   readonly servers: readonly GrpcServerOptions[];
+  readonly patches: readonly ReadPatch[];
   /** The chart's labels. */
   readonly labels: Readonly<Record<string, string>>;
   readonly perInstall: (
     install: Install,
   ) => Omit<OperatorParts, 'objects'> & { objects: Manifest[]; servers: GrpcServerOptions[] };
+}
+
+/** A change that the user has made to one object. */
+export interface Edit {
+  readonly before: Manifest;
+  /** Undefined where the object is removed. */
+  readonly after: Manifest | undefined;
 }
 
 /** Another install of the same operator. */
@@ -72,6 +81,13 @@ export interface Context extends Install {
   readonly options: OperatorOptions;
   /** The namespace that the source was written for, if any. */
   readonly sourceNamespace?: string;
+  /** The namespace that the options are written for. */
+  readonly builtNamespace: string;
+  /** For a further install that an output asks for, the one that is built. */
+  readonly built?: Context;
+  readonly patches: readonly ReadPatch[];
+  /** Set by the stage that applies `patches`: the objects before it, and what it changed. */
+  patched?: { readonly objects: readonly Manifest[]; readonly edits: readonly Edit[] };
   readonly sourceScope: Scope;
   /** The namespaces that the source's manager is told to watch, after the move. */
   readonly sourceWatched: readonly string[];

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import type { Operator } from '../operator/operator';
 import type { SourceContext } from '../sources/driver';
 import { loadWith, pinnedOf } from '../sources/load';
@@ -96,5 +96,9 @@ export function operatorOfProject(
   pinned: readonly LoadedSource[],
 ): Operator {
   const { apiVersion: _format, source, pull: _pull, outputs: _outputs, ...options } = config;
-  return operatorOf(loadWith(source, context, pinned), options);
+  const patches = options.patches?.map(({ path, ...patch }) => ({
+    ...patch,
+    path: path === undefined || isAbsolute(path) ? path : join(context.baseDir ?? '', path),
+  }));
+  return operatorOf(loadWith(source, context, pinned), { ...options, patches });
 }

@@ -1,5 +1,6 @@
 /** Keeps the chosen CRDs, with or without their descriptions. */
 import { OpsynthError } from '../../base/errors';
+import { matchesGlob } from '../../base/glob';
 import { isObject, objectAt, objectsAt, setKey, stringsAt, unique, type JsonObject } from '../../base/json';
 import { listed } from '../../base/words';
 import { edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
@@ -15,18 +16,6 @@ export const withChosenCrds: Transform = (objects, context) => {
     : chosen;
 };
 
-/** Whether text matches a pattern in which `*` stands for any text. */
-function matches(text: string, pattern: string): boolean {
-  const [first = '', ...rest] = pattern.split('*');
-  const last = rest.pop();
-  if (last === undefined || !text.startsWith(first)) return text === pattern;
-  const reached = rest.reduce(
-    (from, part) => (from < 0 || !text.includes(part, from) ? -1 : text.indexOf(part, from) + part.length),
-    first.length,
-  );
-  return reached >= 0 && text.length - last.length >= reached && text.endsWith(last);
-}
-
 function withoutOtherCrds(
   objects: readonly Manifest[],
   include: readonly string[],
@@ -34,7 +23,7 @@ function withoutOtherCrds(
 ): Manifest[] {
   const crds = objects.filter(isCrd);
   const wanted = (crd: Manifest, pattern: string): boolean =>
-    matches(crd.metadata.name, pattern) || matches(resourceOfCrd(crd).group, pattern);
+    matchesGlob(crd.metadata.name, pattern) || matchesGlob(resourceOfCrd(crd).group, pattern);
   const unmatched = include.find((pattern) => !crds.some((crd) => wanted(crd, pattern)));
   if (unmatched !== undefined) {
     const groups = unique(crds.map((crd) => resourceOfCrd(crd).group)).sort();

@@ -263,12 +263,12 @@ export function movePodTemplates<T extends OperatorOptions>(
   to: string,
   among: readonly Manifest[],
 ): T {
-  const { podTemplate, deployments, grpcServer } = options;
+  const { podTemplate, allPods, deployments, grpcServer } = options;
   const holder: Manifest = {
     apiVersion: 'v1',
     kind: 'Options',
     metadata: { name: '' },
-    spec: clone({ podTemplate, deployments, grpcServer }),
+    spec: clone({ podTemplate, allPods, deployments, grpcServer }),
   };
   const move = {
     from,

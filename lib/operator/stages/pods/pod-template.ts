@@ -1,15 +1,14 @@
 /** Applies `podTemplate` and `deployments`, and refuses a result that cannot run. */
 import { OpsynthError } from '../../../base/errors';
-import { at, ensureObject, objectAt, objectsAt } from '../../../base/json';
-import { isTypoOf, listed, nearest } from '../../../base/words';
+import { ensureObject } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
 import { edited, isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import { containersOf, podLabelsOf, podSpecOf, podTemplateOf, servesPodsOf } from '../../../kube/pods';
-import { selects } from '../../../kube/selectors';
+import { podTemplateOf, servesPodsOf } from '../../../kube/pods';
 import { strategicMerge } from '../../../kube/strategic-merge';
 import { deploymentNamed, findManagerWorkload, requireManager } from '../../infer';
 import type { PodTemplatePatch } from '../../options';
 import type { Transform } from '../../rendering';
+import { checkPods } from './check-pods';
 import { checkPodFields } from './pod-fields';
 
 export const withPodTemplates: Transform = (given, context) => {
@@ -17,16 +16,7 @@ export const withPodTemplates: Transform = (given, context) => {
   let objects = given;
   const change = (old: Manifest, patch: PodTemplatePatch | undefined, place: string, replicas?: number): void => {
     const patched = patch ? patchPodTemplate(old, patch, place, context.warn) : old;
-    const orphan = objects.find(
-      (object) => isKind(object, 'Service') && servesPodsOf(object, old) && !servesPodsOf(object, patched),
-    );
-    if (orphan) {
-      throw new OpsynthError(
-        `${place}.metadata.labels`,
-        `${nameOf(orphan)} would no longer select the pods`,
-        'keep the labels of its selector',
-      );
-    }
+    requireServices(objects, old, patched, place);
     const scaled =
       replicas === undefined ? patched : edited(patched, (copy) => (ensureObject(copy, 'spec').replicas = replicas));
     objects = objects.map((object) => (object === old ? scaled : object));
@@ -51,86 +41,18 @@ export const withPodTemplates: Transform = (given, context) => {
 
 export function patchPodTemplate(workload: Manifest, patch: PodTemplatePatch, place: string, warn: Warn): Manifest {
   checkPodFields(patch, place, warn);
-  const patched = edited(
-    workload,
-    (copy) => (ensureObject(copy, 'spec').template = strategicMerge(podTemplateOf(workload), patch, place)),
-  );
-  const selector = at(workload, 'spec', 'selector');
-  if (selects(selector, podLabelsOf(workload)) && !selects(selector, podLabelsOf(patched))) {
-    const keys = [
-      ...Object.keys(objectAt(selector, 'matchLabels') ?? {}),
-      ...objectsAt(selector, 'matchExpressions').map(({ key }) => String(key)),
-    ];
-    const cause = `the pods would no longer match the selector of ${nameOf(workload)}, which cannot change`;
-    throw new OpsynthError(
-      `${place}.metadata.labels`,
-      cause,
-      `leave ${listed(keys)} as ${keys.length > 1 ? 'they are' : 'it is'}`,
-    );
-  }
-  checkContainers(workload, patched, place, warn);
+  const patched = edited(workload, (copy) => {
+    const template = podTemplateOf(copy)!;
+    const merged = strategicMerge(template, { ...patch }, 'core.v1.PodTemplateSpec', { place, style: 'pods' });
+    Object.assign(template, { metadata: undefined, spec: undefined }, merged);
+    for (const key of ['metadata', 'spec']) if (template[key] === undefined) delete template[key];
+  });
+  checkPods(workload, patched, place, warn);
   return patched;
 }
 
-function checkContainers(old: Manifest, patched: Manifest, place: string, warn: Warn): void {
-  const names = containersOf(old).map(({ name }) => String(name));
-  const volumes = new Set(
-    [
-      ...objectsAt(podSpecOf(patched), 'volumes'),
-      ...objectsAt(patched, 'spec', 'volumeClaimTemplates').map((claim) => objectAt(claim, 'metadata')),
-    ].map((one) => one?.name),
-  );
-  if (objectsAt(podSpecOf(patched), 'containers').length === 0) {
-    throw new OpsynthError(place, `${nameOf(old)} would have no container`, 'keep at least one');
-  }
-  const seen = new Set<unknown>();
-  for (const container of containersOf(patched)) {
-    const name = String(container.name);
-    if (seen.has(name)) {
-      throw new OpsynthError(
-        place,
-        `'${name}' would be both a container and an init container`,
-        `patch it in the list that ${nameOf(old)} has it in`,
-      );
-    }
-    seen.add(name);
-    if (!container.image) {
-      const near = names.includes(name) ? undefined : nearest(name, names);
-      const remedy = `${near ? `did you mean '${near}'? ` : ''}give it an image to add it, or name one of ${listed(names)}`;
-      throw new OpsynthError(
-        place,
-        names.includes(name) ? `container '${name}' would have no image` : `${nameOf(old)} has no container '${name}'`,
-        remedy,
-      );
-    }
-    const meant = names.includes(name) ? undefined : names.find((one) => isTypoOf(name, one));
-    if (meant) {
-      const cause = `it adds a container '${name}', and leaves '${meant}' as it is`;
-      warn({
-        id: 'container-name-similar',
-        place,
-        cause,
-        remedy: 'correct the name, unless a further container is meant',
-      });
-    }
-    const ports = objectsAt(container, 'ports')
-      .map((port) => port.name)
-      .filter(Boolean);
-    const twice = ports.find((port, index) => ports.indexOf(port) !== index);
-    if (twice) {
-      throw new OpsynthError(
-        place,
-        `container '${name}' would have two ports called '${String(twice)}'`,
-        "ports merge by number: remove the old one with '$patch: delete'",
-      );
-    }
-    const mount = objectsAt(container, 'volumeMounts').find((one) => !volumes.has(one.name));
-    if (mount) {
-      throw new OpsynthError(
-        place,
-        `container '${name}' would mount the volume '${String(mount.name)}', which the pod does not have`,
-        'add it under spec.volumes',
-      );
-    }
-  }
+export function requireServices(objects: readonly Manifest[], old: Manifest, patched: Manifest, place: string): void {
+  const orphan = objects.find((object) => isKind(object, 'Service') && servesPodsOf(object, old) && !servesPodsOf(object, patched));
+  if (!orphan) return;
+  throw new OpsynthError(`${place}.metadata.labels`, `${nameOf(orphan)} would no longer select the pods`, 'keep the labels of its selector');
 }

@@ -1,0 +1,27 @@
+/** Leaves out the objects that `exclude` names. */
+import type { Manifest } from '../../../kube/manifest';
+import type { Context, Transform } from '../../rendering';
+import { matcherOf, noMatch } from './targets';
+
+type Known = Pick<Context, 'options' | 'sourceNamespace' | 'builtNamespace'>;
+
+function matchersOf({ options, sourceNamespace, builtNamespace }: Known): ((object: Manifest) => boolean)[] {
+  const own = [sourceNamespace, builtNamespace, options.namespace ?? builtNamespace];
+  return (options.exclude ?? []).map((target) => matcherOf(target, own));
+}
+
+/** It runs first, so that nothing is made for an excluded object, such as a certificate for a webhook. */
+export function withoutExcluded(objects: readonly Manifest[], context: Known): readonly Manifest[] {
+  const matchers = matchersOf(context);
+  return objects.filter((object) => !matchers.some((matches) => matches(object)));
+}
+
+/** Runs again for the objects that the stages have added. */
+export const withoutExcludedAdditions: Transform = (objects, context) => {
+  const all = [...context.inputs.flatMap((input) => input.objects), ...objects];
+  for (const [index, matches] of context.built ? [] : matchersOf(context).entries()) {
+    const target = context.options.exclude![index]!;
+    if (!target.optional && !all.some(matches)) throw noMatch(`exclude[${index}]`, target, all);
+  }
+  return withoutExcluded(objects, context);
+};

@@ -1,0 +1,61 @@
+/** Applies `patches`. */
+import { OpsynthError } from '../../../base/errors';
+import { equal, formatPath, isObject, stringAt, type Path } from '../../../base/json';
+import { applyJsonPatch } from '../../../base/json-patch';
+import type { Warn } from '../../../diagnostics/warning';
+import { builtInType } from '../../../kube/built-in-types';
+import { nameOf, originOf, withOrigin, type Manifest } from '../../../kube/manifest';
+import { strategicMerge } from '../../../kube/strategic-merge';
+import { applied, editsFor } from '../../edits';
+import type { Transform } from '../../rendering';
+import { checkPatched } from './check-patched';
+import type { ReadPatch } from './read-patches';
+import { matcherOf, noMatch } from './targets';
+
+/**
+ * A patch is written for the install that is built, and may count on its names and on the order of its lists. So another
+ * install, for a chart or a bundle, does not run it again, but takes over the changes that it made.
+ */
+export const withPatches: Transform = (objects, context) => {
+  const { built, patches, warn } = context;
+  if (patches.length === 0) return objects;
+  if (built) return applied(objects, editsFor({ objects, context }, built.patched!.edits, { ...built.patched!, context: built }, warn));
+  const results = new Map<Manifest, Manifest | undefined>(objects.map((object) => [object, object]));
+  for (const patch of patches) {
+    const matches = matcherOf(patch.target, [context.sourceNamespace, context.namespace]);
+    const chosen = [...results].filter(([, current]) => current && matches(current)) as [Manifest, Manifest][];
+    if (chosen.length === 0 && !patch.optional) throw noMatch(patch.place, patch.target, objects);
+    for (const [original, current] of chosen) results.set(original, patched(current, patch, warn));
+    if (chosen.length > 0 && !patch.optional && chosen.every(([original, current]) => equal(results.get(original), current))) {
+      warn({ id: 'patch-changes-nothing', place: patch.place, cause: 'this patch changes nothing', remedy: 'check its names, or remove it' });
+    }
+  }
+  const edits = [...results].flatMap(([before, after]) => (equal(before, after) ? [] : [{ before, after }]));
+  context.patched = { objects, edits };
+  return applied(objects, edits);
+};
+
+/** Undefined where the patch deletes the object. */
+function patched(object: Manifest, { change, place }: ReadPatch, warn: Warn): Manifest | undefined {
+  const onClash = (path: Path, keys: readonly string[]): void =>
+    warn({
+      id: 'patch-sets-alternatives',
+      place: nameOf(object),
+      cause: `after ${place}, ${formatPath(path)} has both ${keys.join(' and ')}, which the API server refuses`,
+      remedy: 'set the one that you do not want to null in the patch',
+    });
+  const result = isObject(change)
+    ? strategicMerge(object, change, builtInType(object), { place, style: 'kubectl', onClash })
+    : applyJsonPatch(object, change, place, nameOf(object));
+  if (result === null) return undefined;
+  // '$patch: replace' takes these away, since a merge patch does not keep its own.
+  const { apiVersion, kind, metadata } = object;
+  const whole = isObject(change)
+    ? { ...result, apiVersion, kind, metadata: { ...(result.metadata as object), name: metadata.name, ...(metadata.namespace && { namespace: metadata.namespace }) } }
+    : result;
+  if ([stringAt(whole, 'apiVersion'), stringAt(whole, 'kind'), stringAt(whole, 'metadata', 'name')].includes(undefined)) {
+    throw new OpsynthError(place, `${nameOf(object)} would lose its apiVersion, kind or name`, "to leave it out, use 'exclude'");
+  }
+  checkPatched(object, whole as Manifest, place, warn);
+  return withOrigin(whole as Manifest, originOf(object));
+}

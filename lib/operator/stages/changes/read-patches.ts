@@ -1,0 +1,49 @@
+/** Reads each entry of `patches`, from its value, its text or its file. */
+import { OpsynthError } from '../../../base/errors';
+import { isObject, objectAt, stringAt, type JsonObject } from '../../../base/json';
+import { parseYaml } from '../../../base/read-yaml';
+import { readText } from '../../../base/text';
+import { groupOf } from '../../../kube/manifest';
+import type { Patch, Target } from '../../change-options';
+
+export interface ReadPatch {
+  readonly place: string;
+  readonly target: Target;
+  readonly optional?: boolean;
+  /** A strategic merge patch, or JSON patch operations. */
+  readonly change: JsonObject | readonly unknown[];
+}
+
+export function readPatches(patches: readonly Patch[] = []): ReadPatch[] {
+  return patches.flatMap((entry, index) => {
+    const { patch, path, target, optional } = entry;
+    const name = path ?? `patches[${index}].patch`;
+    const text = path === undefined ? patch : readText(path);
+    const documents = typeof text === 'string' ? [...parseYaml(text, name)] : [{ value: text, line: 0 }];
+    if (documents.length === 0) throw new OpsynthError(name, 'the patch is empty', 'write one, or remove the entry');
+    return documents.map(({ value, line }) => {
+      const place = path === undefined ? name : `${path}:${line}`;
+      if (!isObject(value) && !Array.isArray(value)) {
+        const remedy = path === undefined ? "to name a file, use 'path'" : 'write one of the two';
+        throw new OpsynthError(place, 'this is neither a part of an object nor a list of JSON patch operations', remedy);
+      }
+      return { place, optional, target: target ?? targetIn(value, place), change: isObject(value) ? withoutIdentity(value) : value };
+    });
+  });
+}
+
+function targetIn(patch: unknown, place: string): Target {
+  const [kind, name] = [stringAt(patch, 'kind'), stringAt(patch, 'metadata', 'name')];
+  if (kind === undefined || name === undefined) {
+    throw new OpsynthError(place, 'the patch does not say which object it is for', "give it a 'target', such as {kind: Deployment, name: NAME}");
+  }
+  const apiVersion = stringAt(patch, 'apiVersion');
+  return { kind, name, namespace: stringAt(patch, 'metadata', 'namespace'), group: apiVersion && groupOf({ apiVersion }) };
+}
+
+/** As in kustomize, a merge patch's kind and name only say what it is for, and never rename. */
+function withoutIdentity({ apiVersion: _version, kind: _kind, ...patch }: JsonObject): JsonObject {
+  if (!isObject(patch.metadata)) return patch;
+  const { name: _name, namespace: _namespace, ...metadata } = objectAt(patch, 'metadata')!;
+  return { ...patch, metadata };
+}

@@ -1,0 +1,42 @@
+/** Finds the objects that an exclusion or a patch is meant for. */
+import { OpsynthError } from '../../../base/errors';
+import { matchesGlob } from '../../../base/glob';
+import { unique } from '../../../base/json';
+import { listed, nearest } from '../../../base/words';
+import { groupOf, type Manifest } from '../../../kube/manifest';
+import { parseSelector, selects } from '../../../kube/selectors';
+import type { Target } from '../../change-options';
+
+/** @param own the names of the operator's namespace, in the source and in the output, which stand for each other */
+export function matcherOf(target: Target, own: readonly (string | undefined)[]): (object: Manifest) => boolean {
+  const selector = parseSelector(target.labelSelector ?? '');
+  const fits = (text: string, pattern = '*'): boolean => matchesGlob(text, pattern);
+  const anyOf = (name: string | undefined, pattern?: string): boolean =>
+    (own.includes(name) ? own : [name]).some((one) => fits(one ?? '', pattern));
+  return (object) => {
+    const { name, namespace, labels = {} } = object.metadata;
+    return (
+      fits(object.kind, target.kind) &&
+      (object.kind === 'Namespace' ? anyOf(name, target.name) : fits(name, target.name)) &&
+      anyOf(namespace, target.namespace) &&
+      fits(groupOf(object), target.group) &&
+      fits(object.apiVersion.split('/').at(-1)!, target.version) &&
+      selects(selector, labels)
+    );
+  };
+}
+
+export function noMatch(place: string, target: Target, objects: readonly Manifest[]): OpsynthError {
+  const given = Object.entries(target).filter(([, value]) => typeof value === 'string');
+  const cause = `no object has ${given.map(([key, value]) => `the ${key} '${String(value)}'`).join(' and ')}`;
+  const ofKind = objects.filter(({ kind }) => matchesGlob(kind, target.kind ?? '*'));
+  const names = unique(ofKind.length > 0 ? ofKind.map(({ metadata }) => metadata.name) : objects.map(({ kind }) => kind));
+  const word = (ofKind.length > 0 ? target.name : target.kind) ?? '';
+  const near = word && !names.includes(word) && nearest(word, names);
+  const remedy = /\.[*+]|[|^$(]/.test(word)
+    ? "write '*' for any text, since a name is not a regular expression here"
+    : near
+      ? `did you mean '${near}'?`
+      : `the operator has ${ofKind.length > 0 ? 'the names' : 'the kinds'} ${listed(names.sort(), 12)}`;
+  return new OpsynthError(place, cause, remedy);
+}

@@ -1,0 +1,66 @@
+/** Applies `allPods` and `images.pullSecrets`, which are for every workload. */
+import { OpsynthError } from '../../../base/errors';
+import { matchesGlob } from '../../../base/glob';
+import { at, clone, ensureList, equal, objectsAt, type JsonObject } from '../../../base/json';
+import { listed } from '../../../base/words';
+import { edited, isKind, type Manifest } from '../../../kube/manifest';
+import { containersOf, podSpecOf } from '../../../kube/pods';
+import type { Transform } from '../../rendering';
+import { checkPodFields } from './pod-fields';
+import { patchPodTemplate, requireServices } from './pod-template';
+
+const APPENDED = ['tolerations', 'imagePullSecrets'];
+const CONTAINERS = ['containers', 'initContainers'];
+
+/** The items for one workload: a name stands for each container that it matches, and one with an image may add a container. */
+function containersFor(workload: Manifest, list: string, items: readonly JsonObject[]): JsonObject[] {
+  const names = objectsAt(podSpecOf(workload), list).map(({ name }) => String(name));
+  return items.flatMap((item) => {
+    if (typeof item.name !== 'string' || (item.image && !item.name.includes('*'))) return [item];
+    return names.filter((name) => matchesGlob(name, item.name as string)).map((name) => ({ ...item, name }));
+  });
+}
+
+/** All of `allPods` but the lists that are appended. It runs before the changes to single workloads, so that those win. */
+export const withAllPods: Transform = (objects, { options: { allPods }, built, warn }) => {
+  if (!allPods) return objects;
+  checkPodFields(allPods, 'allPods', warn);
+  const workloads = objects.filter(podSpecOf);
+  for (const list of built ? [] : CONTAINERS) {
+    const unused = objectsAt(allPods.spec, list).find((item) => workloads.every((one) => containersFor(one, list, [item]).length === 0));
+    if (!unused) continue;
+    const names = listed(new Set(workloads.flatMap(containersOf).map(({ name }) => String(name))));
+    throw new OpsynthError(`allPods.spec.${list}`, `no workload has '${String(unused.name)}' in that list`, `write '*' for all, or name one of ${names}`);
+  }
+  return objects.map((workload) => {
+    if (!podSpecOf(workload)) return workload;
+    const spec = Object.entries(allPods.spec ?? {}).flatMap(([key, value]) => {
+      if (!Array.isArray(value)) return [[key, value]];
+      const items = CONTAINERS.includes(key) ? containersFor(workload, key, value as JsonObject[]) : value;
+      return APPENDED.includes(key) || (items.length === 0 && CONTAINERS.includes(key)) ? [] : [[key, items]];
+    });
+    const patched = patchPodTemplate(workload, { ...allPods, spec: Object.fromEntries(spec) }, 'allPods', warn);
+    requireServices(objects, workload, patched, 'allPods');
+    return patched;
+  });
+};
+
+function append(holder: JsonObject, key: string, items: readonly unknown[]): void {
+  for (const item of items) {
+    if (!ensureList(holder, key).some((old) => equal(old, item))) ensureList(holder, key).push(clone(item));
+  }
+}
+
+/** Tolerations and pull secrets. It runs after the changes to single workloads, which may replace those lists. */
+export const withAppendedToPods: Transform = (objects, { options: { allPods, images } }) => {
+  const secrets = (images?.pullSecrets ?? []).map((name) => ({ name }));
+  if (secrets.length === 0 && !APPENDED.some((key) => at(allPods?.spec, key))) return objects;
+  return objects.map((object) => {
+    if (isKind(object, 'ServiceAccount')) return edited(object, (copy) => append(copy, 'imagePullSecrets', secrets));
+    if (!podSpecOf(object)) return object;
+    return edited(object, (copy) => {
+      for (const key of APPENDED) append(podSpecOf(copy)!, key, objectsAt(allPods?.spec, key));
+      append(podSpecOf(copy)!, 'imagePullSecrets', secrets);
+    });
+  });
+};
