@@ -13,7 +13,10 @@ const OPERATIONS = new Map<unknown, (operation: { path: string; from: string; va
 ]);
 
 function stepsOf(pointer: string): string[] {
-  return pointer.split('/').slice(1).map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+  return pointer
+    .split('/')
+    .slice(1)
+    .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
 }
 
 /** What is wrong with an operation on a document. The library would go on past an absent path. */
@@ -27,19 +30,27 @@ function faultOf(document: JsonObject, operation: unknown): [cause: string, reme
   if (!moves && op !== 'remove' && at(operation, 'value') === undefined) return ["it has no 'value'", 'add one'];
   const steps = stepsOf(path);
   const parent = at(document, ...steps.slice(0, -1));
-  const hasRoom = isObject(parent) || (Array.isArray(parent) && (steps.at(-1) === '-' || Number(steps.at(-1)) <= parent.length));
+  const hasRoom =
+    isObject(parent) || (Array.isArray(parent) && (steps.at(-1) === '-' || Number(steps.at(-1)) <= parent.length));
   const needed = moves ? from! : op === 'add' ? undefined : path;
   if (needed !== undefined && at(document, ...stepsOf(needed)) === undefined) {
     return [`there is nothing at ${needed}`, "correct the path, in which a key's '/' is written '~1', or use 'add'"];
   }
-  return hasRoom ? undefined : [`there is no place for ${path}`, 'correct the path, or add the mapping or list that holds it first'];
+  return hasRoom
+    ? undefined
+    : [`there is no place for ${path}`, 'correct the path, or add the mapping or list that holds it first'];
 }
 
 /**
  * A changed copy.
  * @param subject names the document in errors
  */
-export function applyJsonPatch(document: JsonObject, operations: readonly unknown[], place: string, subject: string): JsonObject {
+export function applyJsonPatch(
+  document: JsonObject,
+  operations: readonly unknown[],
+  place: string,
+  subject: string,
+): JsonObject {
   return operations.reduce<JsonObject>((current, operation, index) => {
     const fail = (cause: string, remedy: string): OpsynthError =>
       new OpsynthError(place, `operation ${index + 1} does not apply to ${subject}: ${cause}`, remedy);

@@ -1,6 +1,17 @@
 /** Kubernetes' strategic merge, with the merge keys of every built-in kind. In any other kind, each list is replaced whole. */
 import { OpsynthError } from '../base/errors';
-import { at, clone, equal, formatPath, isObject, listAt, setKey, unique, type JsonObject, type Path } from '../base/json';
+import {
+  at,
+  clone,
+  equal,
+  formatPath,
+  isObject,
+  listAt,
+  setKey,
+  unique,
+  type JsonObject,
+  type Path,
+} from '../base/json';
 import { builtInFields, type Field } from './built-in-types';
 
 export interface MergeOptions {
@@ -23,14 +34,21 @@ const DELETE = '$deleteFromPrimitiveList/';
 function alternativesAmong(keys: readonly string[], type: string | undefined): string[] {
   if (type === 'core.v1.Volume' || type === 'core.v1.EnvVarSource') return keys.filter((key) => key !== 'name');
   if (type === 'core.v1.EnvVar') return keys.filter((key) => key === 'value' || key === 'valueFrom');
-  return type === 'core.v1.Probe' || type === 'core.v1.LifecycleHandler' ? keys.filter((key) => HANDLERS.includes(key)) : [];
+  return type === 'core.v1.Probe' || type === 'core.v1.LifecycleHandler'
+    ? keys.filter((key) => HANDLERS.includes(key))
+    : [];
 }
 
 /**
  * A new value: `target` with `patch` merged in. Null where the patch deletes it.
  * @param type the target's built-in type, if it has one
  */
-export function strategicMerge(target: unknown, patch: JsonObject, type: string | undefined, options: MergeOptions): JsonObject | null {
+export function strategicMerge(
+  target: unknown,
+  patch: JsonObject,
+  type: string | undefined,
+  options: MergeOptions,
+): JsonObject | null {
   return new Merge(options).mapping(target, patch, type, []);
 }
 
@@ -68,7 +86,8 @@ class Merge {
     const isReplace = (item: unknown): boolean => equal(item, { $patch: 'replace' });
     const items = (patch ?? []).filter((item) => !isReplace(item));
     const deleted = listAt(fields, DELETE + key);
-    const old = Array.isArray(target) && !patch?.some(isReplace) ? target.filter((item) => !deleted.includes(item)) : [];
+    const old =
+      Array.isArray(target) && !patch?.some(isReplace) ? target.filter((item) => !deleted.includes(item)) : [];
     if (!field?.merges) return patch ? clone(items) : old;
     const idOf = (item: unknown): unknown => (field.mergeKey ? at(item, field.mergeKey) : item);
     const merged = field.mergeKey ? this.items(old, patch ?? [], field, path) : unique([...old, ...items]);
@@ -78,19 +97,31 @@ class Merge {
   }
 
   /** The items of a list that merges by a key, with the new ones last. */
-  private items(target: readonly unknown[], patch: readonly unknown[], { type, mergeKey }: Field, path: Path): unknown[] {
+  private items(
+    target: readonly unknown[],
+    patch: readonly unknown[],
+    { type, mergeKey }: Field,
+    path: Path,
+  ): unknown[] {
     const [result, key, forPods] = [[...target], mergeKey!, this.options.style === 'pods'];
     for (const [index, item] of patch.entries()) {
       if (equal(item, { $patch: 'replace' })) continue;
       const where = [...path, index];
-      if (!isObject(item) || item[key] == null) throw this.error(where, `the item has no '${key}', which this list merges by`, 'add it');
+      if (!isObject(item) || item[key] == null) {
+        throw this.error(where, `the item has no '${key}', which this list merges by`, 'add it');
+      }
       const fits = (old: unknown): boolean =>
-        at(old, key) === item[key] && (!forPods || item.protocol === undefined || (at(old, 'protocol') ?? 'TCP') === item.protocol);
+        at(old, key) === item[key] &&
+        (!forPods || item.protocol === undefined || (at(old, 'protocol') ?? 'TCP') === item.protocol);
       const found = result.findIndex(fits);
       const merged = this.mapping(result[found], item, type, where);
       if (merged === null) {
         if (found === -1 && forPods) {
-          throw this.error(where, `there is no item '${String(item[key])}' to delete`, 'correct its name, or remove this one');
+          throw this.error(
+            where,
+            `there is no item '${String(item[key])}' to delete`,
+            'correct its name, or remove this one',
+          );
         }
         result.splice(0, Infinity, ...result.filter((old, place) => (forPods ? place !== found : !fits(old))));
       } else if (found !== -1) {
@@ -114,7 +145,12 @@ class Merge {
  * Kubernetes' order after a merge. The items that the patch names come in its order, and the others in the old one. The two
  * are then interleaved: an unnamed item goes first only where it stood before the next named one, so new items lead.
  */
-function inPatchOrder(items: readonly unknown[], named: readonly unknown[], old: readonly unknown[], idOf: (item: unknown) => unknown): unknown[] {
+function inPatchOrder(
+  items: readonly unknown[],
+  named: readonly unknown[],
+  old: readonly unknown[],
+  idOf: (item: unknown) => unknown,
+): unknown[] {
   const by = (ids: readonly unknown[]) => (a: unknown, b: unknown) => ids.indexOf(idOf(a)) - ids.indexOf(idOf(b));
   const others = items.filter((item) => !named.includes(idOf(item))).sort(by(old));
   const result: unknown[] = [];

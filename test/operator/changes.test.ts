@@ -51,9 +51,15 @@ describe('labels', () => {
   });
 
   test('may not change what a selector selects', () => {
-    expect(() => change({ labels: { team: 'a', app: 'other' } })).toThrow(/^labels\.app: .*(Service|Deployment|DaemonSet)\//);
-    const [policy] = objectsOf(`{apiVersion: monitoring.coreos.com/v1, kind: PodMonitor, metadata: {name: m}, spec: {selector: {matchLabels: {tier: node}}}}`);
-    expect(() => rendered([...source(), policy], { labels: { tier: 'all' } })).toThrow(/^labels\.tier: .*PodMonitor\/widget-system\/m/);
+    expect(() => change({ labels: { team: 'a', app: 'other' } })).toThrow(
+      /^labels\.app: .*(Service|Deployment|DaemonSet)\//,
+    );
+    const [policy] = objectsOf(
+      `{apiVersion: monitoring.coreos.com/v1, kind: PodMonitor, metadata: {name: m}, spec: {selector: {matchLabels: {tier: node}}}}`,
+    );
+    expect(() => rendered([...source(), policy], { labels: { tier: 'all' } })).toThrow(
+      /^labels\.tier: .*PodMonitor\/widget-system\/m/,
+    );
   });
 
   test.each([{ 'a b': 'c' }, { team: 'two words' }, { 'A.example.com/b': 'c' }])('%j is refused', (labels) => {
@@ -71,19 +77,28 @@ describe('allPods', () => {
       images: { pullSecrets: ['mirror-login', 'own'] },
     });
     const specs = podsOf(result).map(({ spec }) => spec);
-    expect(specs.map((spec) => spec.tolerations.map(({ key }) => key))).toEqual([['manager', 'infra'], ['own', 'infra'], ['infra']]);
+    expect(specs.map((spec) => spec.tolerations.map(({ key }) => key))).toEqual([
+      ['manager', 'infra'],
+      ['own', 'infra'],
+      ['infra'],
+    ]);
     expect(specs.map((spec) => spec.priorityClassName)).toEqual(['highest', 'high', 'high']);
     expect(specs[1].imagePullSecrets.map(({ name }) => name)).toEqual(['own', 'all', 'mirror-login']);
     expect(result.one('ServiceAccount').imagePullSecrets).toEqual([{ name: 'mirror-login' }, { name: 'own' }]);
   });
 
   test("changes a container where a workload has it, or with '*' every one", () => {
-    const containers = [{ name: '*', env: [{ name: 'HTTPS_PROXY', value: 'p' }] }, { name: 'agent', args: ['-v'] }];
+    const containers = [
+      { name: '*', env: [{ name: 'HTTPS_PROXY', value: 'p' }] },
+      { name: 'agent', args: ['-v'] },
+    ];
     const found = podsOf(change({ allPods: { spec: { containers } } })).map(({ spec }) => spec.containers);
     expect(found.map(({ length }) => length)).toEqual([1, 1, 1]);
     for (const [container] of found) expect(container.env).toContainEqual({ name: 'HTTPS_PROXY', value: 'p' });
     expect(found[1][0].args).toEqual(['-v']);
-    expect(() => change({ allPods: { spec: { containers: [{ name: 'agnet', args: [] }] } } })).toThrow(/'agnet'.*agent/);
+    expect(() => change({ allPods: { spec: { containers: [{ name: 'agnet', args: [] }] } } })).toThrow(
+      /'agnet'.*agent/,
+    );
   });
 });
 
@@ -127,10 +142,17 @@ describe('patches', () => {
     [{ target: agent, patch: 'kind: Any\nmetadata: {name: any}\nspec:\n  minReadySeconds: 5\n' }],
     [{ target: agent, patch: [{ op: 'add', path: '/spec/minReadySeconds', value: 5 }] }],
     [{ target: agent, patch: '- {op: add, path: /spec/minReadySeconds, value: 5}' }],
-    [{ patch: { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: { name: 'agent' }, spec: { minReadySeconds: 5 } } }],
+    [
+      {
+        patch: { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: { name: 'agent' }, spec: { minReadySeconds: 5 } },
+      },
+    ],
   ])('%j', (patch) => {
     const before = change({}).one('DaemonSet');
-    expect(change({ patches: [patch] }).one('DaemonSet')).toEqual({ ...before, spec: { ...before.spec, minReadySeconds: 5 } });
+    expect(change({ patches: [patch] }).one('DaemonSet')).toEqual({
+      ...before,
+      spec: { ...before.spec, minReadySeconds: 5 },
+    });
   });
 
   test("a file starts from the project file's folder, and may hold several, one of which deletes", () => {
@@ -167,9 +189,17 @@ describe('patches', () => {
     ];
     const operator = newOperator({ ...loadSource(WIDGET), patches });
     const outdir = scratch();
-    const { files } = writeOutputs(operator, { outdir, quiet: true, helm: {}, olm: { imageRepository: 'example.com/w' } });
+    const { files } = writeOutputs(operator, {
+      outdir,
+      quiet: true,
+      helm: {},
+      olm: { imageRepository: 'example.com/w' },
+    });
     for (const folder of ['helm/', 'olm/']) {
-      const text = files.filter((file) => file.startsWith(folder)).map((file) => readFileSync(join(outdir, file), 'utf8')).join();
+      const text = files
+        .filter((file) => file.startsWith(folder))
+        .map((file) => readFileSync(join(outdir, file), 'utf8'))
+        .join();
       expect(text).toContain('patched-class');
       expect(text).toContain('podtemplates');
     }
@@ -184,7 +214,10 @@ describe('patches', () => {
     [{ target: agent, path: 'absent.yaml' }, /^absent\.yaml: no such file/],
     [{ target: agent, patch: [{ op: 'replace', path: '/spec/paused', value: true }] }, /nothing at \/spec\/paused/],
     [{ target: agent, patch: [{ op: 'add', path: '/spec/a/b', value: 1 }] }, /no place for \/spec\/a\/b/],
-    [{ target: agent, patch: [{ op: 'test', path: '/kind', value: 'Job' }] }, /operation 1 .*DaemonSet\/widget-system\/agent/],
+    [
+      { target: agent, patch: [{ op: 'test', path: '/kind', value: 'Job' }] },
+      /operation 1 .*DaemonSet\/widget-system\/agent/,
+    ],
     [{ target: agent, patch: [{ op: 'remove', path: '/metadata' }] }, /exclude/],
     [{ target: agent, patch: { spec: { minReadySecond: 5 } } }, /did you mean 'minReadySeconds'/],
     [{ target: agent, patch: { spec: { minReadySeconds: '5' } } }, /spec\.minReadySeconds.*whole number/],
@@ -196,8 +229,16 @@ describe('patches', () => {
   });
 
   test.each([
-    [podPatch({ containers: [{ name: 'agent', env: [{ name: 'LEVEL', valueFrom: { fieldRef: { fieldPath: 'x' } } }] }] }), 'patch-sets-alternatives'],
-    [podPatch({ containers: [{ name: 'agent', env: [{ name: 'LEVLE', $patch: 'delete' }] }] }), 'patch-changes-nothing'],
+    [
+      podPatch({
+        containers: [{ name: 'agent', env: [{ name: 'LEVEL', valueFrom: { fieldRef: { fieldPath: 'x' } } }] }],
+      }),
+      'patch-sets-alternatives',
+    ],
+    [
+      podPatch({ containers: [{ name: 'agent', env: [{ name: 'LEVLE', $patch: 'delete' }] }] }),
+      'patch-changes-nothing',
+    ],
     [{ spec: { somethingNew: true } }, 'field-unknown'],
   ])('%j gives the warning %s', (patch, id) => {
     expect(change({ patches: [{ target: agent, patch }] }).warned(id)).toHaveLength(1);

@@ -39,4 +39,3 @@ function subjectOf(object: Manifest, path: Path): string {
   const variable = path.at(-3) === 'env' && stringAt(object, ...path.slice(0, -1), 'name');
   return variable && path.at(-1) === 'value' ? `the variable ${variable}` : 'the value';
 }
-

@@ -20,7 +20,9 @@ export const withLabels: Transform = (objects, { options: { labels = {} } }) => 
   requireSameSelections(objects, labels);
   return objects.map((object) =>
     edited(object, (copy) => {
-      for (const holder of [copy, podTemplateOf(copy) ?? copy]) Object.assign(ensureObject(holder, 'metadata', 'labels'), labels);
+      for (const holder of [copy, podTemplateOf(copy) ?? copy]) {
+        Object.assign(ensureObject(holder, 'metadata', 'labels'), labels);
+      }
     }),
   );
 };
@@ -35,16 +37,22 @@ function selectorsIn(value: unknown): unknown[] {
 /** The selector by which a Service or a workload finds its pods. */
 function podSelectorOf(object: Manifest): unknown {
   const selector = objectAt(object, 'spec', 'selector');
-  if (isKind(object, 'Service') || object.kind === 'ReplicationController') return selector && { matchLabels: selector };
+  if (isKind(object, 'Service') || object.kind === 'ReplicationController') {
+    return selector && { matchLabels: selector };
+  }
   return podTemplateOf(object) && selector;
 }
 
 function requireSameSelections(objects: readonly Manifest[], labels: Readonly<Record<string, string>>): void {
-  const pods = objects.filter(podTemplateOf).map((object) => ({ object, own: podLabelsOf(object), name: `the pods of ${nameOf(object)}` }));
-  const overwritten = [...pods, ...objects.map((object) => ({ object, own: object.metadata.labels ?? {}, name: nameOf(object) }))].filter(
-    ({ own }) => Object.entries(labels).some(([key, value]) => (at(own, key) ?? value) !== value),
-  );
-  const differs = (selector: unknown, own: JsonObject): boolean => selects(selector, own) !== selects(selector, { ...own, ...labels });
+  const pods = objects
+    .filter(podTemplateOf)
+    .map((object) => ({ object, own: podLabelsOf(object), name: `the pods of ${nameOf(object)}` }));
+  const overwritten = [
+    ...pods,
+    ...objects.map((object) => ({ object, own: object.metadata.labels ?? {}, name: nameOf(object) })),
+  ].filter(({ own }) => Object.entries(labels).some(([key, value]) => (at(own, key) ?? value) !== value));
+  const differs = (selector: unknown, own: JsonObject): boolean =>
+    selects(selector, own) !== selects(selector, { ...own, ...labels });
   for (const selecting of objects.filter((object) => !isCrd(object))) {
     const ofPods = podSelectorOf(selecting);
     const near = ofPods ? pods.filter(({ object }) => object.metadata.namespace === selecting.metadata.namespace) : [];
@@ -54,7 +62,13 @@ function requireSameSelections(objects: readonly Manifest[], labels: Readonly<Re
       overwritten.find(({ own }) => selectors.some((selector) => selects(selector, own) && differs(selector, own)));
     if (!changed) continue;
     const text = JSON.stringify([ofPods, selectors]);
-    const key = Object.keys(labels).find((one) => text.includes(JSON.stringify(one)) && at(changed.own, one) !== labels[one]);
-    throw new OpsynthError(`labels.${key}`, `this label would change whether ${nameOf(selecting)} selects ${changed.name}`, 'use a key that no selector has');
+    const key = Object.keys(labels).find(
+      (one) => text.includes(JSON.stringify(one)) && at(changed.own, one) !== labels[one],
+    );
+    throw new OpsynthError(
+      `labels.${key}`,
+      `this label would change whether ${nameOf(selecting)} selects ${changed.name}`,
+      'use a key that no selector has',
+    );
   }
 }

@@ -18,9 +18,13 @@ export function checkPatched(before: Manifest, after: Manifest, place: string, w
   const old = new Set(fieldFaultsOf(before).map(keyOf));
   for (const fault of fieldFaultsOf(after).filter((one) => !old.has(keyOf(one)))) {
     const field = `${formatPath(fault.path)} of ${nameOf(before)}`;
-    if ('wanted' in fault) throw new OpsynthError(place, `${field} must be ${fault.wanted}`, fault.remedy.replace(/ in the source.*/, ''));
+    if ('wanted' in fault) {
+      throw new OpsynthError(place, `${field} must be ${fault.wanted}`, fault.remedy.replace(/ in the source.*/, ''));
+    }
     const meant = fault.known.find((name) => isTypoOf(String(fault.path.at(-1)), name));
-    if (meant) throw new OpsynthError(place, `it sets ${field}, and there is no such field`, `did you mean '${meant}'?`);
+    if (meant) {
+      throw new OpsynthError(place, `it sets ${field}, and there is no such field`, `did you mean '${meant}'?`);
+    }
   }
   const podsOf = (workload: Manifest): unknown => [podTemplateOf(workload), at(workload, 'spec', 'selector')];
   if (podTemplateOf(before) && !equal(podsOf(before), podsOf(after))) checkPods(before, after, place, warn);

@@ -19,15 +19,29 @@ import { matcherOf, noMatch } from './targets';
 export const withPatches: Transform = (objects, context) => {
   const { built, patches, warn } = context;
   if (patches.length === 0) return objects;
-  if (built) return applied(objects, editsFor({ objects, context }, built.patched!.edits, { ...built.patched!, context: built }, warn));
+  if (built) {
+    return applied(
+      objects,
+      editsFor({ objects, context }, built.patched!.edits, { ...built.patched!, context: built }, warn),
+    );
+  }
   const results = new Map<Manifest, Manifest | undefined>(objects.map((object) => [object, object]));
   for (const patch of patches) {
     const matches = matcherOf(patch.target, [context.sourceNamespace, context.namespace]);
     const chosen = [...results].filter(([, current]) => current && matches(current)) as [Manifest, Manifest][];
     if (chosen.length === 0 && !patch.optional) throw noMatch(patch.place, patch.target, objects);
     for (const [original, current] of chosen) results.set(original, patched(current, patch, warn));
-    if (chosen.length > 0 && !patch.optional && chosen.every(([original, current]) => equal(results.get(original), current))) {
-      warn({ id: 'patch-changes-nothing', place: patch.place, cause: 'this patch changes nothing', remedy: 'check its names, or remove it' });
+    if (
+      chosen.length > 0 &&
+      !patch.optional &&
+      chosen.every(([original, current]) => equal(results.get(original), current))
+    ) {
+      warn({
+        id: 'patch-changes-nothing',
+        place: patch.place,
+        cause: 'this patch changes nothing',
+        remedy: 'check its names, or remove it',
+      });
     }
   }
   const edits = [...results].flatMap(([before, after]) => (equal(before, after) ? [] : [{ before, after }]));
@@ -51,10 +65,25 @@ function patched(object: Manifest, { change, place }: ReadPatch, warn: Warn): Ma
   // '$patch: replace' takes these away, since a merge patch does not keep its own.
   const { apiVersion, kind, metadata } = object;
   const whole = isObject(change)
-    ? { ...result, apiVersion, kind, metadata: { ...(result.metadata as object), name: metadata.name, ...(metadata.namespace && { namespace: metadata.namespace }) } }
+    ? {
+        ...result,
+        apiVersion,
+        kind,
+        metadata: {
+          ...(result.metadata as object),
+          name: metadata.name,
+          ...(metadata.namespace && { namespace: metadata.namespace }),
+        },
+      }
     : result;
-  if ([stringAt(whole, 'apiVersion'), stringAt(whole, 'kind'), stringAt(whole, 'metadata', 'name')].includes(undefined)) {
-    throw new OpsynthError(place, `${nameOf(object)} would lose its apiVersion, kind or name`, "to leave it out, use 'exclude'");
+  if (
+    [stringAt(whole, 'apiVersion'), stringAt(whole, 'kind'), stringAt(whole, 'metadata', 'name')].includes(undefined)
+  ) {
+    throw new OpsynthError(
+      place,
+      `${nameOf(object)} would lose its apiVersion, kind or name`,
+      "to leave it out, use 'exclude'",
+    );
   }
   checkPatched(object, whole as Manifest, place, warn);
   return withOrigin(whole as Manifest, originOf(object));

@@ -25,9 +25,18 @@ export function readPatches(patches: readonly Patch[] = []): ReadPatch[] {
       const place = path === undefined ? name : `${path}:${line}`;
       if (!isObject(value) && !Array.isArray(value)) {
         const remedy = path === undefined ? "to name a file, use 'path'" : 'write one of the two';
-        throw new OpsynthError(place, 'this is neither a part of an object nor a list of JSON patch operations', remedy);
+        throw new OpsynthError(
+          place,
+          'this is neither a part of an object nor a list of JSON patch operations',
+          remedy,
+        );
       }
-      return { place, optional, target: target ?? targetIn(value, place), change: isObject(value) ? withoutIdentity(value) : value };
+      return {
+        place,
+        optional,
+        target: target ?? targetIn(value, place),
+        change: isObject(value) ? withoutIdentity(value) : value,
+      };
     });
   });
 }
@@ -35,10 +44,19 @@ export function readPatches(patches: readonly Patch[] = []): ReadPatch[] {
 function targetIn(patch: unknown, place: string): Target {
   const [kind, name] = [stringAt(patch, 'kind'), stringAt(patch, 'metadata', 'name')];
   if (kind === undefined || name === undefined) {
-    throw new OpsynthError(place, 'the patch does not say which object it is for', "give it a 'target', such as {kind: Deployment, name: NAME}");
+    throw new OpsynthError(
+      place,
+      'the patch does not say which object it is for',
+      "give it a 'target', such as {kind: Deployment, name: NAME}",
+    );
   }
   const apiVersion = stringAt(patch, 'apiVersion');
-  return { kind, name, namespace: stringAt(patch, 'metadata', 'namespace'), group: apiVersion && groupOf({ apiVersion }) };
+  return {
+    kind,
+    name,
+    namespace: stringAt(patch, 'metadata', 'namespace'),
+    group: apiVersion && groupOf({ apiVersion }),
+  };
 }
 
 /** As in kustomize, a merge patch's kind and name only say what it is for, and never rename. */

@@ -30,7 +30,9 @@ export function noMatch(place: string, target: Target, objects: readonly Manifes
   const given = Object.entries(target).filter(([, value]) => typeof value === 'string');
   const cause = `no object has ${given.map(([key, value]) => `the ${key} '${String(value)}'`).join(' and ')}`;
   const ofKind = objects.filter(({ kind }) => matchesGlob(kind, target.kind ?? '*'));
-  const names = unique(ofKind.length > 0 ? ofKind.map(({ metadata }) => metadata.name) : objects.map(({ kind }) => kind));
+  const names = unique(
+    ofKind.length > 0 ? ofKind.map(({ metadata }) => metadata.name) : objects.map(({ kind }) => kind),
+  );
   const word = (ofKind.length > 0 ? target.name : target.kind) ?? '';
   const near = word && !names.includes(word) && nearest(word, names);
   const remedy = /\.[*+]|[|^$(]/.test(word)

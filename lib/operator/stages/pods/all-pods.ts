@@ -27,10 +27,16 @@ export const withAllPods: Transform = (objects, { options: { allPods }, built, w
   checkPodFields(allPods, 'allPods', warn);
   const workloads = objects.filter(podSpecOf);
   for (const list of built ? [] : CONTAINERS) {
-    const unused = objectsAt(allPods.spec, list).find((item) => workloads.every((one) => containersFor(one, list, [item]).length === 0));
+    const unused = objectsAt(allPods.spec, list).find((item) =>
+      workloads.every((one) => containersFor(one, list, [item]).length === 0),
+    );
     if (!unused) continue;
     const names = listed(new Set(workloads.flatMap(containersOf).map(({ name }) => String(name))));
-    throw new OpsynthError(`allPods.spec.${list}`, `no workload has '${String(unused.name)}' in that list`, `write '*' for all, or name one of ${names}`);
+    throw new OpsynthError(
+      `allPods.spec.${list}`,
+      `no workload has '${String(unused.name)}' in that list`,
+      `write '*' for all, or name one of ${names}`,
+    );
   }
   return objects.map((workload) => {
     if (!podSpecOf(workload)) return workload;

@@ -52,7 +52,13 @@ export function patchPodTemplate(workload: Manifest, patch: PodTemplatePatch, pl
 }
 
 export function requireServices(objects: readonly Manifest[], old: Manifest, patched: Manifest, place: string): void {
-  const orphan = objects.find((object) => isKind(object, 'Service') && servesPodsOf(object, old) && !servesPodsOf(object, patched));
+  const orphan = objects.find(
+    (object) => isKind(object, 'Service') && servesPodsOf(object, old) && !servesPodsOf(object, patched),
+  );
   if (!orphan) return;
-  throw new OpsynthError(`${place}.metadata.labels`, `${nameOf(orphan)} would no longer select the pods`, 'keep the labels of its selector');
+  throw new OpsynthError(
+    `${place}.metadata.labels`,
+    `${nameOf(orphan)} would no longer select the pods`,
+    'keep the labels of its selector',
+  );
 }
