@@ -42,7 +42,7 @@ export function synth(options: SynthOptions, reporter: Reporter): SynthResult {
   const app = options.app ?? stringAt(settings?.value, 'app');
   if (!app) {
     const remedy = `add 'app: COMMAND' to it, or start a project with 'opsynth init --cdk8s'; for an ${CONFIG_FILE}, run 'opsynth build'`;
-    throw new OpsynthError(CDK8S_FILE, settings ? 'it names no app' : 'there is no such file', remedy);
+    throw new OpsynthError(CDK8S_FILE, statIfThere(CDK8S_FILE) ? 'it names no app' : 'there is no such file', remedy);
   }
   const outdir = options.output || process.env.CDK8S_OUTDIR || stringAt(settings?.value, 'output') || 'dist';
   const tree = runApp(app, outdir, options.show);

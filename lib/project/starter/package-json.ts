@@ -69,13 +69,14 @@ function nameOfFolder(): string {
 }
 
 function parsed(text: string): JsonObject {
+  let cause = 'it is not a JSON object';
   try {
     const value: unknown = JSON.parse(text);
     if (isObject(value)) return value;
-  } catch {
-    // The same error serves both faults.
+  } catch (error) {
+    cause = `it is not JSON (${(error as Error).message})`;
   }
-  throw new OpsynthError(FILE, 'it is not a JSON object', 'correct it, or delete it to have a new one written');
+  throw new OpsynthError(FILE, cause, 'correct it, or delete it to have a new one written');
 }
 
 function scriptsOf(found: JsonObject, { note }: Reporter): JsonObject {
