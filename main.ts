@@ -29,8 +29,8 @@ writeOutputs(cluster, {
 });
 
 // A manager confined to its own namespace, with no ClusterRole.
-const namespaced = new PorterOperator(new Chart(app, 'namespaced'), 'Porter', {
-  scope: 'namespaced',
-  accept: [{ rule: 'porter-plugins-fixed', reason: 'The default AgentConfig is the only one that names plugins.' }],
-});
+const accept = [
+  { rule: 'porter-plugins-fixed', reason: 'The default AgentConfig is the only one that names plugins.' },
+];
+const namespaced = new PorterOperator(new Chart(app, 'namespaced'), 'Porter', { scope: 'namespaced', accept });
 writeOutputs(namespaced, { outdir: `${app.outdir}/namespaced` });
