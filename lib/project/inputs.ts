@@ -27,6 +27,7 @@ export function inputsOf(config: ProjectConfig, baseDir: string): string[] {
   const named = [
     config.source,
     objectsAt(config, 'patches'),
+    ['templates', 'readme'].map((key) => at(config, 'outputs', 'helm', key)),
     ['icon', 'baseCsv', 'examples'].map((key) => at(config, 'outputs', 'olm', key)),
   ];
   return withBases(pathsIn(named, SOURCE_KEYS, baseDir));

@@ -1,6 +1,6 @@
 /** Loads what the OLM output reads: the previous catalog, the icon, the base ClusterServiceVersion and the examples. */
 import { existsSync } from 'node:fs';
-import { isAbsolute, join } from 'node:path';
+import { resolve } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { followLinks, holds } from '../base/files';
 import type { JsonObject } from '../base/json';
@@ -14,13 +14,8 @@ import type { OlmOptions } from '../outputs/olm/options';
 import type { Files } from '../outputs/output';
 import type * as Catalogs from '../sources/catalog/open';
 import { Reader } from '../sources/files';
-import type { LoadOptions } from '../sources/load';
 import { loadLocal } from '../sources/local';
-
-/** Where an output is going, and how it loads any input of its own. */
-export interface OutputContext extends LoadOptions {
-  readonly outdir: string;
-}
+import { inputPath, type OutputContext } from './output-context';
 
 const SIGNATURES = [
   ['image/png', '89504e47'],
@@ -30,15 +25,18 @@ const SIGNATURES = [
 
 export function olmOutput(operator: Operator, options: OlmOptions, reporter: Reporter, context: OutputContext): Files {
   const previous = options.previous === undefined ? undefined : readPrevious(options.previous, context);
-  const icon = options.icon === undefined ? undefined : readIcon(pathOf(options.icon, context));
-  const baseCsv = options.baseCsv === undefined ? undefined : readCsv(pathOf(options.baseCsv, context), reporter);
+  const icon = options.icon === undefined ? undefined : readIcon(inputPath(options.icon, 'outputs.olm.icon', context));
+  const baseCsv =
+    options.baseCsv === undefined
+      ? undefined
+      : readCsv(inputPath(options.baseCsv, 'outputs.olm.baseCsv', context), reporter);
   const examples =
     options.examples === undefined
       ? undefined
       : [options.examples]
           .flat()
           .flatMap((one): JsonObject[] =>
-            typeof one === 'string' ? [...loadLocal(pathOf(one, context)).objects] : [one],
+            typeof one === 'string' ? [...loadLocal(inputPath(one, 'outputs.olm.examples', context)).objects] : [one],
           );
   return olmFiles(operator, options, { previous, icon, baseCsv, examples }, reporter);
 }
@@ -50,13 +48,12 @@ function readCsv(path: string, { warn }: Reporter): JsonObject {
   return csv;
 }
 
-function pathOf(path: string, { baseDir = '.' }: OutputContext): string {
-  return isAbsolute(path) ? path : join(baseDir, path);
-}
-
 function readPrevious(location: string, context: OutputContext): JsonObject[] {
   const place = 'outputs.olm.previous';
-  const [from, to] = [pathOf(location, context), context.outdir].map((path) => followLinks(path)) as [string, string];
+  const [from, to] = [resolve(context.baseDir ?? '.', location), context.outdir].map((path) => followLinks(path)) as [
+    string,
+    string,
+  ];
   if (!location.startsWith('oci://') && (holds(to, from) || holds(from, to))) {
     const cause = `'${location}' ${holds(to, from) ? 'is inside' : 'holds'} the output folder, which every build replaces`;
     throw new OpsynthError(

@@ -6,14 +6,15 @@ import { originOf } from '../kube/manifest';
 import type { Operator } from '../operator/operator';
 import type { Rendering } from '../operator/rendering';
 import { validateAs } from '../operator/validate';
-import type * as Helm from '../outputs/helm/chart';
 import { manifestFile, type Files } from '../outputs/output';
 import { filesOf, planChanges, treeOf, type Plan } from '../outputs/plan';
 import { writeTree } from '../outputs/writer';
 import { kustomizeFiles } from '../outputs/yaml/kustomize';
 import { splitFiles } from '../outputs/yaml/split';
 import { protectInputs, protectInputsFromSynth, warnOfUnlisted } from './guards';
+import type * as Helm from './helm-output';
 import type * as Olm from './olm-output';
+import type { OutputContext } from './output-context';
 import type { OutputOptions } from './output-options';
 
 export interface WriteOptions extends OutputOptions {
@@ -48,7 +49,7 @@ export function outputFiles(
   rendering: Rendering,
   { helm, olm }: OutputOptions,
   report: Report,
-  context: Olm.OutputContext,
+  context: OutputContext,
 ): Files {
   const combined = `${rendering.name}.k8s.yaml`;
   report.relay(rendering.warnings);
@@ -57,7 +58,7 @@ export function outputFiles(
     [combined, manifestFile(rendering.objects)],
     ...kustomizeFiles(operator, rendering, combined),
     ...(rendering.scope === 'namespaced' ? splitFiles(rendering, report) : []),
-    ...(helm ? (require('../outputs/helm/chart') as typeof Helm).helmFiles(operator, helm, report) : []),
+    ...(helm ? (require('./helm-output') as typeof Helm).helmOutput(operator, helm, report, context) : []),
     ...(olm ? (require('./olm-output') as typeof Olm).olmOutput(operator, olm, report, context) : []),
   ]);
   /* eslint-enable @typescript-eslint/no-require-imports */
@@ -68,7 +69,7 @@ export function planOutput(
   operator: Operator,
   outputs: OutputOptions,
   report: Report,
-  context: Olm.OutputContext,
+  context: OutputContext,
   project?: string,
 ): Plan {
   const rendering = operator.render();

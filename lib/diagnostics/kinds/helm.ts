@@ -16,4 +16,10 @@ export const HELM = {
     'The object has the annotation helm.sh/hook. Helm creates it only at the moment that the annotation names, and does not upgrade or delete it with the release. Remove the annotation, or accept the warning if it is meant to be a hook.',
   'helm-managed-by-selector':
     "The object selects other objects by the label app.kubernetes.io/managed-by. Helm sets that label to 'Helm' on everything that it installs, so the selector matches nothing. Take the label out of the selector.",
+  'helm-old-name-remains':
+    "'outputs.helm.names' gives an object another name, and a flag, a variable or a config file still has the old one in a form that opsynth does not recognise. If it means that object, the operator will look for one that does not exist. Let the object keep its name, or accept the warning if the text means something else.",
+  'helm-part-still-needed':
+    "A value of 'outputs.helm.values' turns some objects off, and an object that stays refers to one of them. With that value false, the release would install but not work. List the referring object under the same value, or keep what it needs always on.",
+  'helm-value-undeclared':
+    "One of your own templates reads a value that the chart's schema does not have. The schema refuses unknown values, so nobody can set it, and the template gets nothing. Declare it in 'outputs.helm.values'.",
 } as const;

@@ -2,29 +2,33 @@
 import { OpsynthError } from '../../base/errors';
 import { unique } from '../../base/json';
 import { listed } from '../../base/words';
-import { toYaml } from '../../base/write-yaml';
 import type { Reporter } from '../../diagnostics/report';
+import type { Warn } from '../../diagnostics/warning';
 import { groupOf, identityOf, isCrd, nameOf, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
-import { isBuiltInGroup, resourceOfCrd } from '../../kube/resources';
+import { resourceOfCrd } from '../../kube/resources';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
 import { markPrefixOf } from '../elsewhere';
-import { HEADER, type Files } from '../output';
-import { namespaceMarksOf, refusedAtFirst, warnOfHelm } from './cautions';
+import type { Files } from '../output';
+import { warnOfHelm } from './cautions';
 import { ChartDraft, draftsOf, type ObjectDraft } from './draft';
-import { crdReadme, installCommand, notesOf, operatorReadme, sizeSentence, withSize, type Guide } from './guides';
+import { crdReadme, installCommand, sizeSentence, withSize, type Guide } from './guides';
 import { installsOf, relocatable, type ChartInstall } from './installs';
 import { hasVersion, metadataOf, type ChartMetadata } from './metadata';
+import { Names } from './names/names';
+import { keepSelectors } from './names/selectors';
+import { operatorChart } from './operator-chart';
 import type { HelmOptions } from './options';
+import { withTemplates, type HelmInputs } from './own-files';
 import { joined, packed, weighed, type Shard } from './size/shards';
 import { kibibytes, MOST_FILE_BYTES, MOST_SECRET_BYTES, releaseBytes, type Stored, type Template } from './size/size';
+import { stored } from './stored';
 import { prepareCrd } from './template/crds';
 import { Marks } from './template/marks';
-import { fileNamer, guardAgainstTwins, templateOf } from './template/objects';
-import { addScopeAndCrds, addSwitches } from './values/switches';
-import { addAdminObjects } from './values/tenant';
-import { addWorkloadValues } from './values/workloads';
+import { fileNamer, templateOf } from './template/objects';
+import { addEarlierValues } from './values/earlier';
+import { addScopeAndCrds } from './values/switches';
 
 /** CRDs stay in the operator's chart up to this size. The rest is for the user's values and the error of the estimate. */
 const ROOMY = MOST_SECRET_BYTES * 0.95;
@@ -41,21 +45,26 @@ interface HelmChart {
   readonly bytes: number;
 }
 
-export function helmFiles(operator: Operator, options: HelmOptions, reporter: Reporter): Files {
+export function helmFiles(operator: Operator, options: HelmOptions, reporter: Reporter, inputs: HelmInputs): Files {
   return new Map(
-    helmCharts(operator, options, reporter).flatMap(({ name, files }) =>
+    helmCharts(operator, options, reporter, inputs).flatMap(({ name, files }) =>
       [...files].map(([path, text]) => [`helm/${name}/${path}`, text] as const),
     ),
   );
 }
 
 /** In the order that they are installed. */
-export function helmCharts(operator: Operator, options: HelmOptions, reporter: Reporter): HelmChart[] {
+export function helmCharts(
+  operator: Operator,
+  options: HelmOptions,
+  reporter: Reporter,
+  inputs: HelmInputs = {},
+): HelmChart[] {
   const base = operator.render();
   const metadata = metadataOf(base, options);
   const marks = new Marks(markPrefixOf(base));
   const installs = installsOf(operator, base, marks, reporter.warn);
-  const { charts, reason } = new Charts(base, installs, marks, metadata).write(options.separateCrds ?? false);
+  const { charts, reason } = new Charts(base, installs, marks, metadata, options, reporter.warn).write(inputs);
 
   warnOfHelm(base, reporter.warn);
   if (!hasVersion(base, options)) {
@@ -81,7 +90,10 @@ class Charts {
   private readonly pathOf: (object: Manifest) => string;
   private readonly drafts: readonly ObjectDraft[];
   private readonly crds: readonly ObjectDraft[];
-  /** The CRDs' templates. They call no helper, so they suit any chart. */
+  private readonly chart: ChartDraft;
+  private readonly names: Names;
+  /** Has the helpers that the CRDs' templates call. They have the same names in every chart, so the templates suit any. */
+  private readonly ofCrds: ChartDraft;
   private readonly crdOf = new Map<Template, ObjectDraft>();
   private readonly runs: readonly Shard[];
 
@@ -90,19 +102,26 @@ class Charts {
     private readonly installs: readonly ChartInstall[],
     private readonly marks: Marks,
     private readonly metadata: ChartMetadata,
+    private readonly options: HelmOptions,
+    private readonly warn: Warn,
   ) {
     this.built = new Map(base.objects.filter(isCrd).map((crd) => [identityOf(crd), crd]));
     this.pathOf = fileNamer(marks);
     this.drafts = draftsOf(installs, (object, { rendering }) => relocatable(object, rendering, base.namespace, marks));
     this.crds = this.drafts.filter(({ object }) => isCrd(object));
-    const chart = this.newChart(metadata.name);
+    this.ofCrds = this.newChart(metadata.name);
+    this.chart = this.newChart(metadata.name);
+    this.names = new Names(this.chart, this.drafts, options.names);
+    for (const { forms } of this.drafts) for (const { tree, install } of forms) this.names.apply(tree, install);
+    this.names.warnOfOldNames(this.drafts, warn);
+    keepSelectors(this.chart, this.drafts, options.selectors);
     this.runs = weighed(
       this.crds.map((draft) => {
         const rendered = this.built.get(identityOf(draft.object));
         prepareCrd(draft, rendered);
         const template = {
           path: this.pathOf(draft.object),
-          text: templateOf(chart, draft),
+          text: templateOf(this.ofCrds, draft),
           rendered,
           group: resourceOfCrd(draft.object).group,
         };
@@ -113,19 +132,34 @@ class Charts {
   }
 
   /** `reason` says why the CRDs are in charts of their own, if they are. */
-  public write(separate: boolean): { charts: HelmChart[]; reason?: string } {
+  public write(inputs: HelmInputs): { charts: HelmChart[]; reason?: string } {
     const kinds = new Set(
       this.crds.map(({ object }) => resourceOfCrd(object)).map(({ group, kind }) => `${group}/${kind}`),
     );
     const instance = this.drafts.find(({ object }) => kinds.has(`${groupOf(object)}/${object.kind}`));
-    const operatorChart = this.operatorChart(kinds);
-    let reason = separate
+    const { options, pathOf, warn } = this;
+    this.chart.helpers.adopt(this.ofCrds.helpers);
+    const others = this.drafts.filter(({ object }) => !isCrd(object));
+    const store = operatorChart(this.chart, others, {
+      options,
+      inputs,
+      names: this.names,
+      ownKinds: kinds,
+      pathOf,
+      warn,
+    });
+    const main = (shard: Shard, crdCharts: readonly string[], crdReason?: string): HelmChart =>
+      this.finish(
+        store(this.draftsIn(shard), { ...this.guide(this.metadata, shard, crdCharts), crdReason }),
+        shard,
+        inputs.templates,
+      );
+    let reason = options.separateCrds
       ? "'separateCrds' is set"
       : instance &&
         `Helm cannot install a CRD and a custom resource of it (${this.marks.shown(nameOf(instance.object))}) in one release`;
     if (!reason || this.crds.length === 0) {
-      const all = joined(this.runs);
-      const whole = this.finish(operatorChart(all, []), all);
+      const whole = main(joined(this.runs), []);
       if (whole.bytes + whole.files.size * FILE_TIME_BYTES <= ROOMY || this.crds.length === 0) {
         return { charts: [checked(whole)] };
       }
@@ -140,18 +174,24 @@ class Charts {
     const charts = shards.map((shard, index) =>
       this.finish(this.crdChart(names[index]!, shard, names, isAlone), shard),
     );
-    const none = joined([]);
     return {
-      charts: [...charts, ...(isAlone ? [] : [this.finish(operatorChart(none, names, reason), none)])].map(checked),
+      charts: [...charts, ...(isAlone ? [] : [main(joined([]), names, reason)])].map(checked),
       reason,
     };
   }
 
   private newChart(name: string): ChartDraft {
-    return new ChartDraft(name, this.installs, this.marks, this.metadata.appVersion);
+    return new ChartDraft(
+      name,
+      this.installs,
+      this.marks,
+      this.metadata.appVersion,
+      this.base.namespace,
+      this.metadata.name,
+    );
   }
 
-  private guide(metadata: ChartMetadata, shard: Shard, crdCharts: readonly string[]): Guide {
+  private guide(metadata: ChartMetadata, shard: Shard, crdCharts: readonly string[]): Omit<Guide, 'earlier'> {
     const crds = shard.templates.map((template) => this.crdOf.get(template)!.object.metadata.name);
     return {
       metadata,
@@ -166,87 +206,46 @@ class Charts {
     };
   }
 
-  /** Writes the templates once, and gives a function that makes the chart of them, with the CRDs or without. */
-  private operatorChart(
-    ownKinds: ReadonlySet<string>,
-  ): (shard: Shard, crdCharts: readonly string[], crdReason?: string) => Stored {
-    const chart = this.newChart(this.metadata.name);
-    const given = this.drafts.filter(({ object }) => !isCrd(object));
-    const { accounts, added } = addWorkloadValues(chart, given);
-    const drafts = [...given, ...added];
-    addSwitches(chart, drafts);
-    const adminObjects = addAdminObjects(chart, given, accounts);
-    guardAgainstTwins(chart, drafts);
-    const templates = drafts.map((draft, index) => {
-      const isDefault = index < given.length && draft.forms[0]!.install === this.installs[0];
-      return {
-        path: this.pathOf(draft.object),
-        text: templateOf(chart, draft),
-        rendered: isDefault ? draft.object : undefined,
-      };
-    });
-    const foreign = given
-      .map(({ object }) => object)
-      .filter((object) => !isBuiltInGroup(groupOf(object)) && !ownKinds.has(`${groupOf(object)}/${object.kind}`));
-    const instances = given
-      .map(({ object }) => object)
-      .filter((object) => ownKinds.has(`${groupOf(object)}/${object.kind}`));
-    const more = {
-      instances: instances.map(nameOf),
-      refused: refusedAtFirst(this.installs[0]!.rendering).map(nameOf),
-      needs: unique(foreign.map(groupOf)).sort(),
-      namespaceMarks: namespaceMarksOf(this.installs[0]!.rendering),
-      adminObjects,
-    };
-    return (shard, crdCharts, crdReason) => {
-      addScopeAndCrds(chart, [...drafts, ...this.draftsIn(shard)], adminObjects.size > 0);
-      const guide = { ...this.guide(this.metadata, shard, crdCharts), ...more, crdReason };
-      return stored(chart, guide, operatorReadme(chart, guide), templates);
-    };
-  }
-
   private crdChart(name: string, shard: Shard, names: readonly string[], isAlone: boolean): Stored {
     const chart = this.newChart(name);
     const groups = listed(unique(shard.templates.map(({ group }) => group)), 3);
-    const guide = this.guide(
+    const base = this.guide(
       { ...this.metadata, name, description: `The CRDs of ${this.base.name}: ${groups}.` },
       shard,
       names,
     );
+    if (this.options.names) this.checkNoReleaseName(shard);
+    chart.helpers.adopt(this.ofCrds.helpers);
     addScopeAndCrds(chart, this.draftsIn(shard));
+    const guide = { ...base, earlier: addEarlierValues(chart, this.options, true) };
     return stored(chart, guide, crdReadme(chart, guide, isAlone ? undefined : this.metadata.name), []);
+  }
+
+  private checkNoReleaseName({ templates }: Shard): void {
+    const tied = templates.find(({ text }) => / \$\)? (\| quote )?}}|{{ \$\.Release\.Name /.test(text));
+    if (!tied) return;
+    const cause = `${nameOf(this.crdOf.get(tied)!.object)} is in a chart of its own, so it cannot refer to an object that is named for the operator's release`;
+    throw new OpsynthError(
+      'outputs.helm.names',
+      cause,
+      "give its webhook's Service and Certificate names with no placeholder",
+    );
   }
 
   private draftsIn({ templates }: Shard): ObjectDraft[] {
     return templates.map((template) => this.crdOf.get(template)!);
   }
 
-  private finish(chart: Stored, crds: Shard): HelmChart {
+  private finish(chart: Stored, crds: Shard, own?: Files): HelmChart {
     const templates = [...chart.templates, ...crds.templates].map(({ path, text }) => [path, text] as const);
-    const bytes = releaseBytes(chart, crds);
+    const bytes = releaseBytes({ ...chart, files: withTemplates(chart.files, own) }, crds);
     const readme = ['README.md', withSize(chart.files.get('README.md')!, bytes)] as const;
-    return { name: String(chart.metadata.name), files: new Map([...chart.files, readme, ...templates]), bytes };
+    const files = withTemplates(new Map([...chart.files, readme, ...templates]), own);
+    for (const [path, text] of files) {
+      if (/^templates\/(.*\/)?[^_/][^/]*$/.test(path)) files.set(path, chart.preamble + text);
+    }
+    return { name: String(chart.metadata.name), files, bytes };
   }
-}
-
-function stored(chart: ChartDraft, guide: Guide, readme: string, templates: readonly Template[]): Stored {
-  const { values, helpers } = chart;
-  const schema = values.toSchema();
-  // A parent chart passes the first, and turns its subcharts on and off with the second.
-  const properties = { ...(schema.properties as object), global: { type: 'object' }, enabled: { type: 'boolean' } };
-  const notes = notesOf(chart, guide);
-  const files = new Map([
-    ['Chart.yaml', HEADER + toYaml(guide.metadata)],
-    ['values.yaml', `${HEADER}\n${values.toYaml() || '{}\n'}`],
-    [
-      'values.schema.json',
-      `${JSON.stringify({ $schema: 'http://json-schema.org/draft-07/schema#', ...schema, properties }, null, 2)}\n`,
-    ],
-    ['README.md', readme],
-    ['templates/NOTES.txt', notes],
-  ]);
-  if (helpers.toFile()) files.set('templates/_helpers.tpl', helpers.toFile());
-  return { metadata: guide.metadata, values: values.toJson(), files, templates };
 }
 
 /** Refuses a chart that Helm could not load or store. */

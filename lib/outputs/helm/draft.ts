@@ -25,10 +25,12 @@ export interface ObjectDraft {
   readonly conditions: string[];
   /** Actions that come before it. */
   readonly prelude: string[];
+  /** The expression for a value that adds to its annotations. */
+  annotations?: string;
 }
 
 export class ChartDraft {
-  public readonly values = new Section();
+  public values = new Section();
   public readonly helpers: Helpers;
 
   constructor(
@@ -36,8 +38,12 @@ export class ChartDraft {
     public readonly installs: readonly ChartInstall[],
     public readonly marks: Marks,
     public readonly appVersion: string | undefined,
+    /** The namespace that the combined YAML is built for. */
+    public readonly builtIn: string,
+    /** What the names of its helpers start with. */
+    prefix: string,
   ) {
-    this.helpers = new Helpers(name);
+    this.helpers = new Helpers(prefix);
   }
 }
 

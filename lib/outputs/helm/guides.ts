@@ -8,6 +8,7 @@ import type { ChartDraft } from './draft';
 import type { ChartMetadata } from './metadata';
 import { kibibytes, MOST_SECRET_BYTES } from './size/size';
 import { escapeMisread } from './template/marks';
+import type { EarlierValues } from './values/earlier';
 
 const LONGEST_RELEASE_NAME = 53;
 const MOST_CAUTIONS = 25;
@@ -34,6 +35,13 @@ export interface Guide {
   readonly namespaceMarks: { readonly label: readonly string[]; readonly annotate: readonly string[] };
   /** What only a cluster's administrator can apply in each namespaced scope, CRDs aside. */
   readonly adminObjects: ReadonlyMap<string, readonly string[]>;
+  readonly earlier: EarlierValues;
+  /** The maintainer's own text. */
+  readonly readme?: string;
+  /** The name of the manager's Deployment, with marks. */
+  readonly managerName?: string;
+  /** Whether names or selectors differ from those of the combined YAML. */
+  readonly hasOwnNames?: boolean;
 }
 
 /** @param folder the path to the charts, ending in a slash */
@@ -63,6 +71,17 @@ function valuesTable({ values }: ChartDraft): string[] {
     'An unknown value is refused. Helm merges a mapping with its default, so set a key to `null` to remove it.';
   return rows.length > 0
     ? ['## Values', rule, ['| Value | Default | Meaning |', '|---|---|---|', ...rows].join('\n')]
+    : [];
+}
+
+function earlierSection({ earlier: { renamed, ignored } }: Guide): string[] {
+  const rows = [
+    ...renamed.map(([old, name]) => `| ${codeCell(old)} | sets ${codeCell(name)} |`),
+    ...ignored.map(([old]) => `| ${codeCell(old)} | does nothing |`),
+  ];
+  const rule = 'These are still accepted. Where both names of a value are set, the earlier one is used.';
+  return rows.length > 0
+    ? ['## Values of earlier versions', rule, ['| Value | Effect |', '|---|---|', ...rows].join('\n')]
     : [];
 }
 
@@ -112,6 +131,7 @@ export function operatorReadme(chart: ChartDraft, guide: Guide): string {
   return page([
     `# ${metadata.name}`,
     markdown(metadata.description),
+    guide.readme?.trim() ?? false,
     '## Install and upgrade',
     'Use Helm 3.17 or later.',
     needs.length > 0 && `The cluster must serve these API groups already: ${needs.map(codeCell).join(', ')}.`,
@@ -131,8 +151,9 @@ export function operatorReadme(chart: ChartDraft, guide: Guide): string {
           commands(marking),
         ]
       : []),
-    'Objects keep their names, whatever the release is called. To adopt an install that was applied as YAML, add `--take-ownership`, ' +
-      'and with Helm 4 also `--force-conflicts`.',
+    !guide.hasOwnNames &&
+      'Objects keep their names, whatever the release is called. To adopt an install that was applied as YAML, add `--take-ownership`, ' +
+        'and with Helm 4 also `--force-conflicts`.',
     isForTenants && "## As a namespace's admin",
     isForTenants &&
       "Once the cluster's administrator has applied `split/admin.k8s.yaml` from a namespaced build for your namespace, add " +
@@ -146,6 +167,7 @@ export function operatorReadme(chart: ChartDraft, guide: Guide): string {
       'Delete these first, while the operator still runs. If it has put a finalizer on one, nothing else removes that: ' +
         `${markdown(chart.marks.shown(listed(guide.instances)))}.`,
     ...valuesTable(chart),
+    ...earlierSection(guide),
     ...crdSection(guide),
     ...cautions(chart),
   ]);
@@ -174,12 +196,11 @@ export function notesOf(chart: ChartDraft, guide: Guide): string {
   const lines = [
     `{{ .Chart.Name }} {{ .Chart.Version }} is installed in the namespace {{ .Release.Namespace }}${withScope}.`,
   ];
-  const manager = installs[0]!.rendering.manager;
-  if (manager && shown.has('replicaCount')) {
+  if (guide.managerName && shown.has('replicaCount')) {
     lines.push(
       '',
       'Wait for it with:',
-      text(`kubectl rollout status --namespace ${marks.namespace} deployment/${manager.deployment}`).replace(/^/, '  '),
+      text(`kubectl rollout status --namespace ${marks.namespace} deployment/${guide.managerName}`).replace(/^/, '  '),
     );
   }
   if (marking.length > 0) {
@@ -205,6 +226,14 @@ export function notesOf(chart: ChartDraft, guide: Guide): string {
       '',
       text(`WARNING: this release leaves these, or a part of them, to the cluster's administrator: ${listed(names)}.`),
       'The operator works only once split/admin.k8s.yaml is applied. If you are that administrator, add --set adminObjects=true.',
+      '{{- end }}',
+    );
+  }
+  for (const [name, isSet] of guide.earlier.ignored) {
+    lines.push(
+      `{{- if ${isSet} }}`,
+      '',
+      `WARNING: the value ${name} does nothing in this version of the chart.`,
       '{{- end }}',
     );
   }

@@ -27,7 +27,7 @@ export function metadataOf({ name, version, bundle }: Rendering, options: HelmOp
   checkOptions(options);
   const known = semverOf(version) ?? UNKNOWN_VERSION;
   const summary = stringAt(bundle?.listing, 'metadata', 'annotations', 'description')?.replace(/\s+/g, ' ').trim();
-  const keywords = stringsAt(bundle?.listing, 'spec', 'keywords').filter(Boolean);
+  const keywords = options.keywords ?? stringsAt(bundle?.listing, 'spec', 'keywords').filter(Boolean);
   return {
     apiVersion: 'v2',
     type: 'application',
@@ -39,7 +39,12 @@ export function metadataOf({ name, version, bundle }: Rendering, options: HelmOp
     home: options.home,
     icon: options.icon,
     maintainers: options.maintainers,
-    annotations: provenanceOf(bundle ?? { package: name, name: `${name}.v${known}`, version: known }),
+    sources: options.sources,
+    kubeVersion: options.kubeVersion,
+    annotations: {
+      ...options.annotations,
+      ...provenanceOf(bundle ?? { package: name, name: `${name}.v${known}`, version: known }),
+    },
   };
 }
 
@@ -47,8 +52,16 @@ export function hasVersion({ version }: Rendering, options: HelmOptions): boolea
   return (options.version ?? semverOf(version)) !== undefined;
 }
 
+const COMPARISON = /(?:[<>!]?=|[<>~^]|=[<>]|~>)?\s*v?[\dxX*]+(?:\.[\dxX*]+){0,2}(?:[-+][\w.+-]+)?/g;
+
+function isConstraint(text: string): boolean {
+  return text
+    .split('||')
+    .every((part) => /^\s*#(?:(?:\s+-\s+|[\s,]*)#)*\s*$/.test(part.replaceAll('#', '?').replace(COMPARISON, ' #')));
+}
+
 /** Refuses what `helm lint` would. */
-function checkOptions({ name, version, home, icon, maintainers = [] }: HelmOptions): void {
+function checkOptions({ name, version, home, icon, maintainers = [], sources = [], kubeVersion }: HelmOptions): void {
   const check = (key: string, value: string | undefined, valid: (text: string) => unknown, remedy: string): void => {
     if (value !== undefined && !valid(value)) {
       throw new OpsynthError(`outputs.helm.${key}`, `Helm does not accept '${value}'`, remedy);
@@ -59,6 +72,10 @@ function checkOptions({ name, version, home, icon, maintainers = [] }: HelmOptio
   check('version', version, parseVersion, 'write three numbers, such as 1.2.3 or 1.2.3-rc.1');
   check('home', home, isAddress, 'give an address that starts with https://');
   check('icon', icon, isAddress, 'give an address that starts with https://');
+  check('kubeVersion', kubeVersion, isConstraint, "write a range such as '>=1.29.0-0'");
+  sources.forEach((source, index) =>
+    check(`sources[${index}]`, source, isAddress, 'give an address that starts with https://'),
+  );
   maintainers.forEach((maintainer, index) => {
     check(`maintainers[${index}].name`, maintainer.name, (text) => text.trim(), 'give a name');
     check(

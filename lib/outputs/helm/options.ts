@@ -13,6 +13,55 @@ export interface HelmMaintainer {
   readonly url?: string;
 }
 
+/** A value of the maintainer's own. With none of `env`, `flag`, `field` and `objects`, it is for the maintainer's templates. */
+export interface HelmValue {
+  /**
+   * What it does, for values.yaml and the README.
+   * @default - a sentence that says what it sets
+   */
+  readonly description?: string;
+  /**
+   * Its value in values.yaml.
+   * @default - what the source has there; true for `objects`; else null, which sets nothing
+   */
+  readonly default?: unknown;
+  /**
+   * JSON Schema for it, such as `{enum: [debug, info]}`.
+   * @default - the type of its default
+   */
+  readonly schema?: Readonly<Record<string, unknown>>;
+  /**
+   * The environment variable that it sets.
+   * @default - none
+   */
+  readonly env?: string;
+  /**
+   * The flag that it sets, with its dashes.
+   * @default - none
+   */
+  readonly flag?: string;
+  /**
+   * The field that it sets, as a JSON pointer. One that ends in `/-` adds the value's items to a list.
+   * @default - none
+   */
+  readonly field?: string;
+  /**
+   * The object that has the variable, flag or field, as `Kind/name`.
+   * @default - the manager's Deployment
+   */
+  readonly object?: string;
+  /**
+   * The container that has the variable or flag.
+   * @default - the object's main container
+   */
+  readonly container?: string;
+  /**
+   * Objects that are installed only while the value is true, each as `Kind/name`. `*` in a name matches any text.
+   * @default - none
+   */
+  readonly objects?: readonly string[];
+}
+
 export interface HelmOptions {
   /**
    * The chart's name.
@@ -49,4 +98,64 @@ export interface HelmOptions {
    * @default false
    */
   readonly separateCrds?: boolean;
+  /**
+   * Words to find the chart by.
+   * @default - the bundle's, else none
+   */
+  readonly keywords?: readonly string[];
+  /**
+   * The addresses of its source code.
+   * @default - none
+   */
+  readonly sources?: readonly string[];
+  /**
+   * The versions of Kubernetes that Helm may install it on, such as `>=1.29.0-0`.
+   * @default - any
+   */
+  readonly kubeVersion?: string;
+  /**
+   * Further annotations in Chart.yaml, such as Artifact Hub's.
+   * @default - none
+   */
+  readonly annotations?: Readonly<Record<string, string>>;
+  /**
+   * Values of your own, by their dotted names.
+   * @default - none
+   */
+  readonly values?: Readonly<Record<string, HelmValue>>;
+  /**
+   * The path of a folder of further templates, which are copied into the chart.
+   * @default - none
+   */
+  readonly templates?: string;
+  /**
+   * The path of a Markdown file whose text goes into the chart's README.
+   * @default - none
+   */
+  readonly readme?: string;
+  /**
+   * Other names for objects in the chart, by `Kind/name`. A name may hold `{release}`, `{name}`, `{fullname}` and `{namespace}`.
+   * @default - objects have the names of the combined YAML
+   */
+  readonly names?: Readonly<Record<string, string>>;
+  /**
+   * The labels by which workloads select their pods in the chart, by `Kind/name`. Their values may hold what `names` may.
+   * @default - workloads have the selectors of the combined YAML
+   */
+  readonly selectors?: Readonly<Record<string, Readonly<Record<string, string>>>>;
+  /**
+   * The values of an earlier chart that keep working, each with the name of the value that it sets.
+   * @default - none
+   */
+  readonly renamedValues?: Readonly<Record<string, string>>;
+  /**
+   * The values of an earlier chart that are accepted and do nothing. Helm's notes name any that is set.
+   * @default - none: an unknown value is refused
+   */
+  readonly ignoredValues?: readonly string[];
+  /**
+   * Keep the Namespace in a release whose earlier chart created it, so that the upgrade does not delete it.
+   * @default false
+   */
+  readonly keepNamespace?: boolean;
 }

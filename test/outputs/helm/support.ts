@@ -5,6 +5,7 @@ import { toYaml } from '../../../lib/base/write-yaml';
 import { identityOf, isKind } from '../../../lib/kube/manifest';
 import { helmCharts } from '../../../lib/outputs/helm/chart';
 import type { HelmOptions } from '../../../lib/outputs/helm/options';
+import { helmInputs } from '../../../lib/project/helm-output';
 import { scratch, writeFiles } from '../../support/files';
 import { objectsOf, warned } from '../../support/operators';
 import { describeWith, run, tool } from '../../support/tools';
@@ -44,14 +45,19 @@ export function valuesFile(values: object) {
 export function chartsOf(operator, options: HelmOptions = {}) {
   const [warnings, notes] = [[], []];
   const folder = scratch();
-  const charts = helmCharts(operator, options, {
-    warn: (problem) => warnings.push(problem),
-    note: (text) => {
-      throw new Error(`a chart has nothing to note: ${text}`);
+  const charts = helmCharts(
+    operator,
+    options,
+    {
+      warn: (problem) => warnings.push(problem),
+      note: (text) => {
+        throw new Error(`a chart has nothing to note: ${text}`);
+      },
+      detail: (text) => notes.push(text),
+      relay: (problems) => warnings.push(...problems),
     },
-    detail: (text) => notes.push(text),
-    relay: (problems) => warnings.push(...problems),
-  }).map((chart) => ({ ...chart, path: join(folder, chart.name) }));
+    helmInputs(options, { outdir: folder }),
+  ).map((chart) => ({ ...chart, path: join(folder, chart.name) }));
   for (const { path, files } of charts) writeFiles(path, Object.fromEntries(files));
   return {
     charts,

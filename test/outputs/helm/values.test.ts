@@ -55,6 +55,17 @@ const CONTAINER = {
     'mirror.test:5000/x',
     (container) => (container.image = container.image.replace(/^.*\/[a-z]+/, 'mirror.test:5000/x')),
   ],
+  'image.registry': [
+    'mirror.test/',
+    (container) => (container.image = container.image.replace(/^[^/]*/, 'mirror.test')),
+  ],
+  envFrom: [[{ secretRef: { name: 's' } }], (container) => (container.envFrom = [{ secretRef: { name: 's' } }])],
+  ...Object.fromEntries(
+    ['livenessProbe', 'readinessProbe', 'startupProbe'].map((key) => [
+      key,
+      [{ periodSeconds: 7 }, (container) => (container[key] = { ...container[key], periodSeconds: 7 })],
+    ]),
+  ),
   'image.tag': [20240101, (container) => (container.image = container.image.replace(/(\/[a-z]+):.*/, '$1:20240101'))],
   'image.digest': ['sha256:bb', (container) => (container.image = `${container.image.split('@')[0]}@sha256:bb`)],
   'image.pullPolicy': ['Never', (container) => (container.imagePullPolicy = 'Never')],
@@ -96,6 +107,12 @@ const POD = {
   affinity: whole('affinity', { nodeAffinity: {} }),
   topologySpreadConstraints: whole('topologySpreadConstraints', [{ maxSkew: 1 }]),
   priorityClassName: whole('priorityClassName', '123'),
+  dnsPolicy: whole('dnsPolicy', 'None'),
+  dnsConfig: whole('dnsConfig', { nameservers: ['192.0.2.1'] }),
+  strategy: [
+    { type: 'Recreate', rollingUpdate: { maxSurge: 1 } },
+    ({ spec }) => (spec.strategy = { type: 'Recreate' }),
+  ],
   podSecurityContext: [
     { fsGroup: 1000000 },
     ({ spec }) => (spec.template.spec.securityContext = { ...spec.template.spec.securityContext, fsGroup: 1000000 }),
@@ -119,6 +136,32 @@ const CASES: [name: string, value: unknown, change: (all: any[]) => unknown][] =
     false,
     (all) =>
       delete view({ objects: all }).one('CustomResourceDefinition').metadata.annotations['helm.sh/resource-policy'],
+  ],
+  [
+    'commonLabels',
+    { team: 7, app: 'other' },
+    (all) => {
+      for (const { metadata } of all.flatMap((object) => [object, object.spec?.template ?? []].flat())) {
+        metadata.labels = { team: '7', app: 'other', ...metadata.labels };
+      }
+    },
+  ],
+  [
+    'commonAnnotations',
+    { note: true, 'helm.sh/resource-policy': 'other' },
+    (all) => {
+      for (const { metadata } of all) {
+        metadata.annotations = { note: 'true', 'helm.sh/resource-policy': 'other', ...metadata.annotations };
+      }
+    },
+  ],
+  [
+    'certManager.issuerRef',
+    { name: 'vault', kind: 'ClusterIssuer' },
+    (all) => {
+      remove(all, ({ kind }) => kind === 'Issuer');
+      view({ objects: all }).one('Certificate').spec.issuerRef = { name: 'vault', kind: 'ClusterIssuer' };
+    },
   ],
   ['rbac.create', false, (all) => remove(all, ({ kind }) => kind.includes('Role'))],
   ['monitoring.enabled', false, (all) => remove(all, ({ kind }) => kind === 'ServiceMonitor')],
@@ -147,6 +190,9 @@ const CASES: [name: string, value: unknown, change: (all: any[]) => unknown][] =
 const APART = [
   'scope',
   'adminObjects',
+  ...['', 'deployments.widget-audit.'].flatMap((prefix) =>
+    ['enabled', 'minAvailable', 'maxUnavailable'].map((key) => `${prefix}podDisruptionBudget.${key}`),
+  ),
   'deployments.widget-audit.serviceAccount.create',
   'deployments.widget-audit.serviceAccount.annotations',
 ];

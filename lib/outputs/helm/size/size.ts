@@ -30,6 +30,8 @@ export interface Stored {
   /** All but the objects' templates. */
   readonly files: Files;
   readonly templates: readonly Template[];
+  /** What each template must start with. */
+  readonly preamble: string;
 }
 
 /** How far back deflate looks. */

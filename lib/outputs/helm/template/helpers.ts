@@ -11,6 +11,41 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ ${CHART_LABEL} | quote }}
 {{- end }}`,
 
+  name: String.raw`{{/* The chart's name, as 'helm create' has it. */}}
+{{- define "CHART.name" -}}
+{{- default .Chart.Name .Values.nameOverride | trunc 63 | trimSuffix "-" }}
+{{- end }}`,
+
+  fullname: String.raw`{{/* The release's name and the chart's, as 'helm create' joins them. */}}
+{{- define "CHART.fullname" -}}
+{{- $name := default .Chart.Name .Values.nameOverride }}
+{{- $joined := contains $name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name $name) }}
+{{- default $joined .Values.fullnameOverride | trunc 63 | trimSuffix "-" }}
+{{- end }}`,
+
+  common: String.raw`{{/* The common labels or annotations whose keys an object does not have already. */}}
+{{- define "CHART.common" -}}
+{{- $rest := dict }}
+{{- range $key, $value := .common }}
+{{- if not (or (has $key $.own) (hasKey (default dict $.extra) $key)) }}{{ $_ := set $rest $key $value }}{{ end }}
+{{- end }}
+{{- include "CHART.textMap" $rest }}
+{{- end }}`,
+
+  override: String.raw`{{/* Sets one value as a values file would: a mapping is merged, and null removes a key. */}}
+{{- define "CHART.override" -}}
+{{- if kindIs "invalid" .value }}{{ $_ := unset .into .key }}
+{{- else if and (kindIs "map" .value) (kindIs "map" (get .into .key)) }}
+{{- range $key, $value := .value }}{{ include "CHART.override" (dict "into" (get $.into $.key) "key" $key "value" $value) }}{{ end }}
+{{- else }}{{ $_ := set .into .key .value }}{{ end }}
+{{- end }}`,
+
+  strategy: String.raw`{{/* An update strategy. Kubernetes refuses the settings of a rolling update beside any other type. */}}
+{{- define "CHART.strategy" -}}
+{{- if eq (default "RollingUpdate" .type) "RollingUpdate" }}{{ include "CHART.toYaml" . }}
+{{- else }}{{ include "CHART.toYaml" (omit . "rollingUpdate") }}{{ end }}
+{{- end }}`,
+
   adminObjects: String.raw`{{/* Not empty when the release holds the objects that only a cluster's administrator can apply. */}}
 {{- define "CHART.adminObjects" -}}
 {{- if eq (toString .Values.adminObjects) "auto" }}
@@ -24,6 +59,7 @@ helm.sh/chart: {{ ${CHART_LABEL} | quote }}
 {{- $digest := .image.digest }}
 {{- if and (eq $digest (default "" .digest)) (ne $tag .tag) }}{{ $digest = "" }}{{ end }}
 {{- $image := .image.repository }}
+{{- with .image.registry }}{{ $image = printf "%s/%s" (trimSuffix "/" .) (regexReplaceAll "^(localhost|[^/]*[.:][^/]*)/" $image "") }}{{ end }}
 {{- with $tag }}{{ $image = printf "%s:%s" $image . }}{{ end }}
 {{- with $digest }}{{ $image = printf "%s@%s" $image . }}{{ end }}
 {{- include "CHART.quote" (print (default "" .flag) $image) }}
@@ -111,6 +147,15 @@ export class Helpers {
       for (const [, inner] of HELPERS[helper].matchAll(/include "CHART\.(\w+)"/g)) this.call(inner as Helper);
     }
     return `include "${this.chart}.${helper}" ${argument}`;
+  }
+
+  public has(helper: Helper): boolean {
+    return this.used.has(helper);
+  }
+
+  /** Takes in the helpers that templates written for another chart call. */
+  public adopt({ used }: Helpers): void {
+    for (const helper of used) this.used.add(helper);
   }
 
   public toFile(): string {

@@ -5,32 +5,33 @@ import { fitName } from '../../../kube/names';
 import { isBinding, isRole } from '../../../kube/rbac/rules';
 import { resourceOfCrd } from '../../../kube/resources';
 import type { ChartDraft, ObjectDraft, DraftForm } from '../draft';
+import { COMMON_ANNOTATIONS, COMMON_LABELS, commonEntries, extendMap } from '../values/fields';
 import { CHART_LABEL } from './helpers';
 import { quoted, RELEASE_NAMESPACE, type Marks } from './marks';
 import { merge, scopeTest } from './merge';
-import { Action, Block, REST, Spread, writeTemplate } from './tree';
+import { Action, Block, joinTests, REST, Spread, writeTemplate } from './tree';
 
 const OWNER_LABELS = ['app.kubernetes.io/instance', 'app.kubernetes.io/managed-by', 'helm.sh/chart'] as const;
 
-/** The source's own labels stay, since something may select by them. A CRD calls no helper, so that it can go in any chart. */
-function addOwnerLabels({ helpers }: ChartDraft, object: Manifest): void {
-  const { metadata } = object;
+/** The source's own labels stay, since something may select by them. */
+function addMetadata(chart: ChartDraft, { metadata }: Manifest, annotations: string | undefined): void {
   const own = objectAt(metadata, 'labels') ?? {};
-  const [instance, manager, chart] = OWNER_LABELS;
-  const ours: JsonObject =
-    isCrd(object) || OWNER_LABELS.some((key) => Object.hasOwn(own, key))
-      ? {
-          [instance]: new Action('.Release.Name | quote'),
-          [manager]: new Action('.Release.Service'),
-          [chart]: new Action(`${CHART_LABEL} | quote`),
-        }
-      : { [REST]: new Spread(new Block(helpers.call('labels'))) };
-  (metadata as JsonObject).labels = { ...ours, ...own };
+  const [instance, manager, version] = OWNER_LABELS;
+  const ours: JsonObject = OWNER_LABELS.some((key) => Object.hasOwn(own, key))
+    ? {
+        [instance]: new Action('.Release.Name | quote'),
+        [manager]: new Action('.Release.Service'),
+        [version]: new Action(`${CHART_LABEL} | quote`),
+      }
+    : { [REST]: new Spread(new Block(chart.helpers.call('labels'))) };
+  const keys = unique([...OWNER_LABELS, ...Object.keys(own)]);
+  (metadata as JsonObject).labels = { ...ours, ...own, ...commonEntries(chart, COMMON_LABELS, keys) };
+  extendMap(chart, [metadata], 'annotations', { extra: annotations, common: COMMON_ANNOTATIONS });
 }
 
-export function templateOf(chart: ChartDraft, { forms, conditions, prelude }: ObjectDraft): string {
+export function templateOf(chart: ChartDraft, { forms, conditions, prelude, annotations }: ObjectDraft): string {
   const { marks, installs } = chart;
-  for (const { tree } of forms) addOwnerLabels(chart, tree);
+  for (const { tree } of forms) addMetadata(chart, tree, annotations);
   const write = (part: (form: DraftForm) => unknown): string =>
     writeTemplate(
       merge(forms.filter(part).map((form) => ({ scope: form.install.scope, value: part(form) }))) as JsonObject,
@@ -53,9 +54,7 @@ export function templateOf(chart: ChartDraft, { forms, conditions, prelude }: Ob
     ...conditions,
   ];
   const body = prelude.map((action) => `{{- ${action} }}\n`).join('') + write(({ tree }) => tree);
-  const test =
-    tests.length === 1 ? tests[0] : `and ${tests.map((one) => (/^[.\w]+$/.test(one) ? one : `(${one})`)).join(' ')}`;
-  return [tests.length > 0 ? `{{- if ${test} }}\n${body}{{- end }}\n` : body, ...defines].join('\n');
+  return [tests.length > 0 ? `{{- if ${joinTests('and', tests)} }}\n${body}{{- end }}\n` : body, ...defines].join('\n');
 }
 
 /**

@@ -1,5 +1,5 @@
 /** A template as a tree: plain JSON with a few further kinds of node. It is written in the style of the combined YAML. */
-import { isObject, type JsonObject } from '../../../base/json';
+import { at, isObject, setKey, unique, type JsonObject } from '../../../base/json';
 import { inlineString, toYaml } from '../../../base/write-yaml';
 import { needsEscapes, quoted, type Marks } from './marks';
 
@@ -36,6 +36,34 @@ export class Choice {
 
 export function when(test: string, value: unknown, otherwise?: unknown): Choice {
   return new Choice([{ test, value }, ...(otherwise === undefined ? [] : [{ value: otherwise }])]);
+}
+
+/** A list or a mapping that the source lacks, and that is written while one of `tests` holds. */
+class Grown extends Choice {
+  constructor(
+    public readonly tests: readonly string[],
+    public readonly content: unknown,
+    public readonly otherwise: unknown,
+  ) {
+    super(when(`if ${joinTests('or', tests)}`, content, otherwise).cases);
+  }
+}
+
+export function joinTests(operator: 'and' | 'or', tests: readonly string[]): string {
+  if (tests.length === 1) return tests[0]!;
+  return `${operator} ${tests.map((one) => (/^[.\w]+$/.test(one) ? one : `(${one})`)).join(' ')}`;
+}
+
+/** The list or mapping in a field, to add to. Where the source has none, it is written only while `test` or an earlier one holds. */
+export function grow<T extends object>(holder: JsonObject, field: string, test: string, empty: T): T {
+  const own = at(holder, field);
+  if (own instanceof Grown) {
+    setKey(holder, field, new Grown(unique([...own.tests, test]), own.content, own.otherwise));
+    return own.content as T;
+  }
+  if ((Array.isArray(own) || isMapping(own)) && Object.keys(own).length > 0) return own as T;
+  setKey(holder, field, new Grown([test], empty, own));
+  return empty;
 }
 
 /** The key that a `Spread` stands under. No label or annotation can have it. */

@@ -5,7 +5,6 @@ import { referencesOf } from '../../../kube/references';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import { quoted } from '../template/marks';
 import { when } from '../template/tree';
-import { extendMap } from './fields';
 import { flag, TEXT_MAP, type Section } from './values';
 
 export interface Workload {
@@ -45,15 +44,15 @@ export function addAccountValues(
   const held = new Map(
     drafts
       .filter(({ object }) => isKind(object, 'ServiceAccount'))
-      .map((draft) => [keyOf(draft.object.metadata.name, draft.object.metadata.namespace), draft]),
+      .map((draft) => [keyOf(draft.forms[0]!.tree.metadata.name, draft.object.metadata.namespace), draft]),
   );
   const accounts = new Map<string, Account>();
   const added: ObjectDraft[] = [];
   for (const {
-    draft: { object },
+    draft: { object, forms },
     section: parent,
   } of workloads) {
-    const [name, { namespace }] = [serviceAccountOf(object)!, object.metadata];
+    const [name, { namespace }] = [serviceAccountOf(forms[0]!.tree)!, object.metadata];
     if (accounts.has(keyOf(name, namespace))) continue;
     const own = held.get(keyOf(name, namespace));
     const section = parent.section('serviceAccount');
@@ -61,7 +60,8 @@ export function addAccountValues(
       'create',
       flag('Whether the chart makes the account. If not, it must exist already.', own !== undefined),
     );
-    const about = `The name of the account that the pods run as; role bindings follow it. Empty means '${chart.marks.shown(name)}'.`;
+    const usual = name === serviceAccountOf(object) ? `'${chart.marks.shown(name)}'` : "the chart's own name for it";
+    const about = `The name of the account that the pods run as and that the roles are bound to. Empty means ${usual}.`;
     const given = section.add('name', { about, default: '', schema: NAME, required: true });
     const annotations = section.add('annotations', {
       about: 'Annotations for the account, if the chart makes it.',
@@ -82,12 +82,7 @@ export function addAccountValues(
       );
     }
     draft.conditions.push(create);
-    extendMap(
-      chart,
-      draft.forms.map(({ tree }) => tree.metadata),
-      'annotations',
-      annotations,
-    );
+    draft.annotations = annotations;
   }
   for (const { forms } of [...drafts, ...added]) for (const { tree } of forms) renameAccounts(tree, accounts);
   return { accounts, added };
@@ -107,9 +102,9 @@ function newAccount({ installs }: ChartDraft, name: string, namespace: string | 
 export function renameAccounts(object: Manifest, accounts: Accounts): Manifest {
   const { metadata } = object;
   const own = isKind(object, 'ServiceAccount');
-  for (const { kind, name, namespace, path, certainty, ambiguous, setName } of referencesOf(object)) {
-    // An account's annotations are parts of a template by now. Where a setting says 'default', it seldom means an account of ours.
-    const skipped = (own && path[0] === 'metadata') || (certainty === 'likely' && name === 'default');
+  for (const { kind, name, namespace, certainty, ambiguous, setName } of referencesOf(object)) {
+    // Where a setting says 'default', it seldom means an account of ours.
+    const skipped = certainty === 'likely' && name === 'default';
     if (kind !== 'ServiceAccount' || ambiguous || skipped) continue;
     // A ClusterRole names an account of any namespace.
     const account = namespace

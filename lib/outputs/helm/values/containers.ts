@@ -1,10 +1,11 @@
 /** The values of one container. */
 import { listAt, objectsAt, setKey, type JsonObject } from '../../../base/json';
 import { formatImage, parseImage } from '../../../kube/image-reference';
+import { podSpecOf } from '../../../kube/pods';
 import type { ChartDraft, DraftForm } from '../draft';
 import { quoted } from '../template/marks';
-import { Action, Block, Spread, when } from '../template/tree';
-import { extendList, replaceable, sharedDefault } from './fields';
+import { Action, Block, when } from '../template/tree';
+import { extendList, itemsOf, replaceable, sharedDefault } from './fields';
 import { listOf, SCALAR, type Section } from './values';
 
 export interface ContainerForm {
@@ -42,7 +43,22 @@ export function addContainerValues(
     default: [],
     schema: listOf('name', 'mountPath'),
   });
-  extendList(containers, 'volumeMounts', mounts, when(`with ${mounts}`, new Spread(new Block(helpers.call('toYaml')))));
+  extendList(containers, 'volumeMounts', mounts, itemsOf(chart, mounts));
+  const sources = section.add('envFrom', {
+    about: "ConfigMaps and Secrets to take variables from, after the container's own.",
+    default: [],
+    schema: listOf(),
+  });
+  extendList(containers, 'envFrom', sources, itemsOf(chart, sources));
+  // Of init containers, only a sidecar may have probes.
+  const runs = ({ form, container }: ContainerForm): boolean =>
+    container.restartPolicy === 'Always' || listAt(podSpecOf(form.tree), 'containers').includes(container);
+  for (const probe of forms.every(runs) ? ['liveness', 'readiness', 'startup'] : []) {
+    replaceable(chart, section, containers, 'mapping', {
+      key: `${probe}Probe`,
+      about: `The container's ${probe} probe.`,
+    });
+  }
 
   const variable = {
     type: 'object',
@@ -78,6 +94,11 @@ function addImage(chart: ChartDraft, parent: Section, containers: readonly JsonO
     default: formatImage({ host, path }),
     schema: { type: 'string', ...(text ? { minLength: 1 } : {}) },
     required: true,
+  });
+  section.add('registry', {
+    about: "A registry to use in place of the repository's own, such as a mirror.",
+    default: '',
+    schema: { type: ['string', 'null'] },
   });
   section.add('tag', {
     about: isAppVersion ? "The image's tag. Empty means the chart's appVersion." : "The image's tag.",

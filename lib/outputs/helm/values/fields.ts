@@ -1,8 +1,8 @@
 /** The ways in which a value reaches a field. Each takes the mappings that hold the field, one for each install. */
-import { at, equal, isObject, listAt, objectAt, setKey, type JsonObject } from '../../../base/json';
+import { at, equal, isObject, setKey, type JsonObject } from '../../../base/json';
 import type { ChartDraft } from '../draft';
 import type { Marks } from '../template/marks';
-import { Action, Block, REST, Spread, when } from '../template/tree';
+import { Action, Block, grow, isMapping, REST, Spread, when, type Choice } from '../template/tree';
 import { listOf, TEXT_MAP, type Section } from './values';
 
 interface Shape {
@@ -10,7 +10,7 @@ interface Shape {
   readonly schema: JsonObject;
   /** Whether the schema accepts what a source has. */
   readonly fits: (value: unknown) => boolean;
-  readonly helper: 'toYaml' | 'textMap' | 'quote';
+  readonly helper: 'toYaml' | 'textMap' | 'quote' | 'strategy';
 }
 
 const RESOURCES = { limits: { type: ['object', 'null'] }, requests: { type: ['object', 'null'] }, claims: listOf() };
@@ -23,6 +23,7 @@ const SHAPES = {
     helper: 'quote',
   },
   mapping: { empty: {}, schema: { type: ['object', 'null'] }, fits: isObject, helper: 'toYaml' },
+  strategy: { empty: {}, schema: { type: ['object', 'null'] }, fits: isObject, helper: 'strategy' },
   textMap: {
     empty: {},
     schema: TEXT_MAP,
@@ -46,13 +47,12 @@ const SHAPES = {
 } satisfies Record<string, Shape>;
 
 /** Whether this comes back from values.yaml as it is. Helm reads numbers there as floats, and takes null to mean removal. */
-function isPortable(value: unknown, marks: Marks): boolean {
+export function isPortable(value: unknown, marks: Marks): boolean {
   if (typeof value === 'string') return !marks.within(value);
   if (Array.isArray(value)) return value.every((item) => isPortable(item, marks));
   if (isObject(value)) {
     return (
-      !(value instanceof Action) &&
-      Object.entries(value).every(([key, item]) => !marks.within(key) && isPortable(item, marks))
+      isMapping(value) && Object.entries(value).every(([key, item]) => !marks.within(key) && isPortable(item, marks))
     );
   }
   return typeof value === 'number' || typeof value === 'boolean';
@@ -92,34 +92,54 @@ export function replaceable(
 
 /** Adds items to the end of a list, which the source may not have. `more` is written only when the value is not empty. */
 export function extendList(holders: readonly JsonObject[], field: string, expression: string, more: unknown): void {
-  for (const holder of holders) {
-    const own = listAt(holder, field);
-    holder[field] = own.length > 0 ? [...own, more] : when(`if ${expression}`, [more], holder[field]);
-  }
+  for (const holder of holders) grow<unknown[]>(holder, field, expression, []).push(more);
 }
 
-/** Adds a value's entries to labels or annotations. They take the place of the source's, apart from the `fixed` ones. */
+/** The items of a value, as a part of a list. */
+export function itemsOf({ helpers }: ChartDraft, expression: string): Choice {
+  return when(`with ${expression}`, new Spread(new Block(helpers.call('toYaml'))));
+}
+
+export const COMMON_LABELS = '.Values.commonLabels';
+export const COMMON_ANNOTATIONS = '.Values.commonAnnotations';
+
+/** The entries of `common` that neither `keys` nor `extra` has, as a part of a mapping. */
+export function commonEntries(chart: ChartDraft, common: string, keys: readonly string[], extra?: string): JsonObject {
+  const own = ['list', ...keys.toSorted().map((key) => chart.marks.expression(key))].join(' ');
+  const rest = chart.helpers.call(
+    'common',
+    `(dict "common" ${common} "own" (${own})${extra ? ` "extra" ${extra}` : ''})`,
+  );
+  return { [`${REST}, common`]: when(`with ${rest}`, new Spread(new Block('.'))) };
+}
+
+interface Additions {
+  /** The value whose entries take the place of the source's. */
+  readonly extra?: string;
+  /** The source's keys that it cannot change. */
+  readonly fixed?: readonly string[];
+  /** The value whose entries are added only where there is no other. */
+  readonly common?: string;
+}
+
+/** Adds values' entries to labels or annotations. */
 export function extendMap(
   chart: ChartDraft,
   holders: readonly JsonObject[],
   field: string,
-  expression: string,
-  fixed: readonly string[] = [],
+  { extra, fixed = [], common }: Additions,
 ): void {
   const { marks, helpers } = chart;
-  const given = `(default dict ${expression})`;
-  const free = fixed.length > 0 ? `(omit ${given} ${fixed.map((key) => marks.expression(key)).join(' ')})` : expression;
-  const test = `with ${helpers.call('textMap', free)}`;
+  const given = `(default dict ${extra})`;
+  const free = fixed.length > 0 ? `(omit ${given} ${fixed.map((key) => marks.expression(key)).join(' ')})` : extra;
   for (const holder of holders) {
-    const own = objectAt(holder, field) ?? {};
-    const extended: JsonObject = { [REST]: when(test, new Spread(new Block('.'))) };
-    for (const [key, value] of Object.entries(own)) {
-      setKey(
-        extended,
-        key,
-        fixed.includes(key) ? value : when(`if not (hasKey ${given} ${marks.expression(key)})`, value),
-      );
+    const entries = grow<JsonObject>(holder, field, (extra ?? common)!, {});
+    const keys = Object.keys(entries);
+    if (common) Object.assign(grow(holder, field, common, {}), commonEntries(chart, common, keys, extra));
+    if (!extra) continue;
+    for (const key of keys.filter((one) => !fixed.includes(one))) {
+      setKey(entries, key, when(`if not (hasKey ${given} ${marks.expression(key)})`, entries[key]));
     }
-    holder[field] = Object.keys(own).length > 0 ? extended : when(test, new Block('.'), holder[field]);
+    entries[REST] = when(`with ${helpers.call('textMap', free)}`, new Spread(new Block('.')));
   }
 }

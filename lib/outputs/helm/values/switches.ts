@@ -4,7 +4,7 @@ import { isBinding, isRole } from '../../../kube/rbac/rules';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import { isKept } from '../template/crds';
 import { dependsOnScope } from '../template/objects';
-import { flag } from './values';
+import { flag, TEXT_MAP } from './values';
 
 const MONITORS = ['ServiceMonitor', 'PodMonitor', 'PrometheusRule'];
 
@@ -19,12 +19,23 @@ function isMonitor(object: Manifest): boolean {
   return groupOf(object) === 'monitoring.coreos.com' && MONITORS.includes(object.kind);
 }
 
-/** Every chart of an operator accepts `scope` and `crds`, so that one command line or values file suits them all. */
+/** Every chart of an operator accepts `scope`, `crds` and the common labels, so that one command line or values file suits them all. */
 export function addScopeAndCrds(chart: ChartDraft, drafts: readonly ObjectDraft[], hasAdminObjects = false): void {
   const scopes = chart.installs.map(({ scope }) => scope);
   const about = `What the operator manages. ${scopes.map((scope) => SCOPES[scope]).join(' ')}`;
   const idle = !dependsOnScope(chart, drafts) && !(hasAdminObjects && scopes.length > 1);
   chart.values.add('scope', { about, default: scopes[0], schema: { enum: scopes }, required: true, idle });
+
+  for (const [key, what] of [
+    ['commonLabels', 'Labels for every object and for the pods of its workloads'],
+    ['commonAnnotations', 'Annotations for every object'],
+  ] as const) {
+    chart.values.add(key, {
+      about: `${what}. One that is there already stays as it is.`,
+      default: {},
+      schema: TEXT_MAP,
+    });
+  }
 
   const crds = drafts.map(({ object }) => object).filter(isCrd);
   const section = chart.values.section('crds');

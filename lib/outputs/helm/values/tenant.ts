@@ -3,6 +3,7 @@ import { clone, equal } from '../../../base/json';
 import { identityOf, nameOf } from '../../../kube/manifest';
 import { halvesOf } from '../../../operator/tenant/halves';
 import type { ChartDraft, ObjectDraft } from '../draft';
+import type { Names } from '../names/names';
 import { scopeTest } from '../template/merge';
 import { when } from '../template/tree';
 import { renameAccounts, type Accounts } from './accounts';
@@ -12,6 +13,7 @@ export function addAdminObjects(
   chart: ChartDraft,
   drafts: readonly ObjectDraft[],
   accounts: Accounts,
+  names: Names,
 ): Map<string, string[]> {
   const { values, helpers, installs } = chart;
   const namespaced = installs.filter(({ rendering }) => rendering.scope === 'namespaced');
@@ -32,7 +34,7 @@ export function addAdminObjects(
         tree.rules = when(
           `if ${helpers.call('adminObjects')}`,
           tree.rules,
-          renameAccounts(clone(half), accounts).rules,
+          renameAccounts(names.apply(clone(half), install), accounts).rules,
         );
       }
       return half !== undefined;
@@ -45,7 +47,7 @@ export function addAdminObjects(
         : helpers.call('adminObjects'),
     );
   }
-  for (const [scope, names] of governed) if (names.length === 0) governed.delete(scope);
+  for (const [scope, some] of governed) if (some.length === 0) governed.delete(scope);
   const about =
     "Whether a namespaced install holds what only a cluster's administrator can apply: cluster-scoped objects, those in other " +
     "namespaces, and rights that a namespace's admin lacks. 'auto' follows crds.enabled.";

@@ -16,9 +16,21 @@ export interface Value {
 
 /** As `helm create` has them. Other keys follow, in the order that they were added. */
 const ORDER =
-  `scope crds adminObjects rbac monitoring replicaCount image imagePullSecrets serviceAccount podAnnotations podLabels podSecurityContext
-  securityContext resources extraArgs extraEnv volumes volumeMounts nodeSelector tolerations affinity topologySpreadConstraints
-  priorityClassName containers grpcServer deployments statefulSets daemonSets`.split(/\s+/);
+  `nameOverride fullnameOverride scope crds adminObjects rbac monitoring certManager commonLabels commonAnnotations
+  replicaCount image imagePullSecrets serviceAccount podAnnotations podLabels podSecurityContext securityContext resources
+  livenessProbe readinessProbe startupProbe extraArgs extraEnv envFrom volumes volumeMounts nodeSelector tolerations affinity
+  topologySpreadConstraints priorityClassName dnsPolicy dnsConfig strategy updateStrategy podDisruptionBudget
+  containers grpcServer deployments statefulSets daemonSets`.split(/\s+/);
+
+/** The keys of a value's name as `--set` takes it, where `\.` is a dot within a key. */
+export function keysOf(name: string): string[] {
+  return name.split(/(?<!\\)\./).map((key) => key.replaceAll('\\.', '.'));
+}
+
+/** How a template reaches a key of a mapping. */
+export function member(expression: string, key: string): string {
+  return /^[A-Za-z]\w*$/.test(key) ? `${expression}.${key}` : `(index ${expression} ${JSON.stringify(key)})`;
+}
 
 /** A mapping of values. */
 export class Section {
@@ -33,17 +45,33 @@ export class Section {
   /** Adds a value, and gives the expression for it. */
   public add(key: string, value: Value): string {
     this.entries.set(key, value);
-    return `${this.expression}.${key}`;
+    return member(this.expression, key);
   }
 
   public section(key: string, about = ''): Section {
-    if (!this.entries.has(key)) {
-      const expression = /^[A-Za-z]\w*$/.test(key)
-        ? `${this.expression}.${key}`
-        : `(index ${this.expression} ${JSON.stringify(key)})`;
-      this.entries.set(key, new Section(expression, about));
-    }
+    if (!this.entries.has(key)) this.entries.set(key, new Section(member(this.expression, key), about));
     return this.entries.get(key) as Section;
+  }
+
+  /** Follows keys as far as they name something. `rest` has those that are left. */
+  public find(keys: readonly string[]): { holder: Section; entry?: Value | Section; rest: readonly string[] } {
+    const entry = this.entries.get(keys[0]!);
+    if (entry instanceof Section && keys.length > 1) return entry.find(keys.slice(1));
+    return { holder: this, entry, rest: keys };
+  }
+
+  /** Adds a value below this, with the mappings on the way to it. */
+  public addAt(keys: readonly string[], value: Value): void {
+    keys
+      .slice(0, -1)
+      .reduce<Section>((section, key) => section.section(key), this)
+      .add(keys.at(-1)!, value);
+  }
+
+  public copy(): Section {
+    const copy = new Section(this.expression, this.about);
+    for (const [key, entry] of this.entries) copy.entries.set(key, entry instanceof Section ? entry.copy() : entry);
+    return copy;
   }
 
   public has(key: string): boolean {

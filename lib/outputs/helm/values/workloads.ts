@@ -6,10 +6,10 @@ import { mainContainerOf } from '../../../operator/infer';
 import { onOneLine } from '../../markdown';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import { quoted } from '../template/marks';
-import { Action, Block, Spread, when } from '../template/tree';
+import { Action, Block, isMapping, when } from '../template/tree';
 import { addAccountValues, type Accounts, type Workload } from './accounts';
 import { addContainerValues, type ContainerForm } from './containers';
-import { extendList, extendMap, replaceable, sharedDefault } from './fields';
+import { COMMON_LABELS, extendList, extendMap, itemsOf, replaceable, sharedDefault } from './fields';
 import { listOf, TEXT_MAP, type Section } from './values';
 
 const SECTIONS = new Map([
@@ -28,7 +28,7 @@ const FEW = 3;
 export function addWorkloadValues(
   chart: ChartDraft,
   drafts: readonly ObjectDraft[],
-): { accounts: Accounts; added: ObjectDraft[] } {
+): { accounts: Accounts; added: ObjectDraft[]; workloads: Workload[] } {
   const workloads = workloadsAmong(chart, drafts);
   const result = addAccountValues(chart, workloads, drafts);
   const pairs = selectedPairs(drafts);
@@ -37,7 +37,7 @@ export function addWorkloadValues(
     addPodValues(chart, workload);
     addPodMetadata(chart, workload, pairs);
   }
-  return result;
+  return { ...result, workloads };
 }
 
 /** The manager's comes first. */
@@ -94,7 +94,7 @@ function workloadsAmong({ values, installs, marks }: ChartDraft, drafts: readonl
 function addAllContainers(chart: ChartDraft, { draft, section, label, main, server }: Workload): void {
   const byName = new Map<unknown, ContainerForm[]>();
   for (const form of draft.forms) {
-    for (const container of containersOf(form.tree)) {
+    for (const container of containersOf(form.tree).filter(isMapping)) {
       byName.set(container.name, [...(byName.get(container.name) ?? []), { form, container }]);
     }
   }
@@ -121,13 +121,12 @@ function addAllContainers(chart: ChartDraft, { draft, section, label, main, serv
 
 function addPodValues(chart: ChartDraft, { draft, section }: Workload): void {
   const trees = draft.forms.map(({ tree }) => tree);
-  if (draft.object.kind !== 'DaemonSet') {
-    addReplicas(
-      chart,
-      section,
-      trees.map((tree) => objectAt(tree, 'spec')!),
-    );
-  }
+  const specs = trees.map((tree) => objectAt(tree, 'spec')!);
+  if (draft.object.kind !== 'DaemonSet') addReplicas(chart, section, specs);
+  replaceable(chart, section, specs, 'strategy', {
+    key: draft.object.kind === 'Deployment' ? 'strategy' : 'updateStrategy',
+    about: 'How old pods are replaced by new ones.',
+  });
 
   const pods = trees.map((tree) => podSpecOf(tree)!);
   replaceable(chart, section, pods, 'list', {
@@ -150,17 +149,22 @@ function addPodValues(chart: ChartDraft, { draft, section }: Workload): void {
     about: 'How the pods spread over nodes and zones.',
   });
   replaceable(chart, section, pods, 'text', { key: 'priorityClassName', about: "The pods' PriorityClass." });
+  replaceable(chart, section, pods, 'text', { key: 'dnsPolicy', about: "The pods' DNS policy." });
+  replaceable(chart, section, pods, 'mapping', {
+    key: 'dnsConfig',
+    about: "The pods' name servers, search domains and DNS options.",
+  });
   const volumes = section.add('volumes', {
     about: "Volumes to add to the pods' own.",
     default: [],
     schema: listOf('name'),
   });
-  extendList(pods, 'volumes', volumes, when(`with ${volumes}`, new Spread(new Block(chart.helpers.call('toYaml')))));
+  extendList(pods, 'volumes', volumes, itemsOf(chart, volumes));
 }
 
 function addPodMetadata(chart: ChartDraft, { draft, section, label }: Workload, pairs: ReadonlySet<string>): void {
-  const fixed = selectedLabels(draft.object, pairs);
-  const own = podLabelsOf(draft.object);
+  const fixed = selectedLabels(draft.forms[0]!.tree, pairs);
+  const own = podLabelsOf(draft.forms[0]!.tree);
   // Repeating such a label is harmless, as a values file that is shared between charts may do.
   const properties = Object.fromEntries(
     fixed.map((key) => [key, chart.marks.within(String(own[key])) ? false : { enum: [own[key]] }]),
@@ -186,10 +190,12 @@ function addPodMetadata(chart: ChartDraft, { draft, section, label }: Workload, 
       setKey(defines, define, { annotations: metadata.annotations });
       metadata.annotations = when(`with ${merged()}`, new Block('.'));
     } else {
-      extendMap(chart, [metadata], 'annotations', annotations);
+      extendMap(chart, [metadata], 'annotations', { extra: annotations });
     }
-    extendMap(chart, [metadata], 'labels', labels, fixed);
-    template.metadata = isBare ? when(`if or ${annotations} ${labels}`, metadata, template.metadata) : metadata;
+    extendMap(chart, [metadata], 'labels', { extra: labels, fixed, common: COMMON_LABELS });
+    template.metadata = isBare
+      ? when(`if or ${annotations} ${labels} ${COMMON_LABELS}`, metadata, template.metadata)
+      : metadata;
   }
 }
 
@@ -215,7 +221,8 @@ function addReplicas(chart: ChartDraft, section: Section, specs: readonly JsonOb
 /** Each `namespace/key=value` by which a Service, a NetworkPolicy or a PodDisruptionBudget finds pods. */
 function selectedPairs(drafts: readonly ObjectDraft[]): Set<string> {
   return new Set(
-    drafts.flatMap(({ object }) => {
+    drafts.flatMap(({ forms }) => {
+      const object = forms[0]!.tree;
       const selector = isKind(object, 'Service')
         ? objectAt(object, 'spec', 'selector')
         : objectAt(object, 'spec', SELECTORS.get(object.kind) ?? '', 'matchLabels');

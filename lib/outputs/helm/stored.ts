@@ -1,0 +1,26 @@
+/** Turns a finished draft into a chart's files. */
+import { toYaml } from '../../base/write-yaml';
+import { HEADER } from '../output';
+import type { ChartDraft } from './draft';
+import { notesOf, type Guide } from './guides';
+import type { Stored, Template } from './size/size';
+
+export function stored(chart: ChartDraft, guide: Guide, readme: string, templates: readonly Template[]): Stored {
+  const { values, helpers } = chart;
+  const schema = values.toSchema();
+  // A parent chart passes the first, and turns its subcharts on and off with the second.
+  const properties = { ...(schema.properties as object), global: { type: 'object' }, enabled: { type: 'boolean' } };
+  const notes = notesOf(chart, guide);
+  const files = new Map([
+    ['Chart.yaml', HEADER + toYaml(guide.metadata)],
+    ['values.yaml', `${HEADER}\n${values.toYaml() || '{}\n'}`],
+    [
+      'values.schema.json',
+      `${JSON.stringify({ $schema: 'http://json-schema.org/draft-07/schema#', ...schema, properties }, null, 2)}\n`,
+    ],
+    ['README.md', readme],
+    ['templates/NOTES.txt', notes],
+    ['templates/_helpers.tpl', helpers.toFile() + guide.earlier.define],
+  ]);
+  return { metadata: guide.metadata, values: values.toJson(), files, templates, preamble: guide.earlier.call };
+}

@@ -1,0 +1,32 @@
+/** Finds the objects that `outputs.helm` names. */
+import { OpsynthError } from '../../base/errors';
+import { unique } from '../../base/json';
+import { nearest } from '../../base/words';
+import { nameOf, type Manifest } from '../../kube/manifest';
+import { escapeRegExp } from '../../kube/text';
+import type { ChartDraft, ObjectDraft } from './draft';
+
+/** `Kind/name` and `Kind/namespace/name`, as the combined YAML has them. */
+export function namesOf({ marks, builtIn }: ChartDraft, object: Manifest): string[] {
+  return unique([`${object.kind}/${object.metadata.name}`, nameOf(object)]).map((name) =>
+    name.replaceAll(marks.namespace, builtIn),
+  );
+}
+
+/** At least one. `*` in a name matches any text. */
+export function draftsNamed(
+  chart: ChartDraft,
+  drafts: readonly ObjectDraft[],
+  pattern: string,
+  place: string,
+): ObjectDraft[] {
+  const matcher = new RegExp(`^${pattern.split('*').map(escapeRegExp).join('[^/]*')}$`);
+  const found = drafts.filter(({ object }) => namesOf(chart, object).some((name) => matcher.test(name)));
+  if (found.length > 0) return found;
+  const near = nearest(
+    pattern,
+    drafts.map(({ object }) => namesOf(chart, object)[0]!),
+  );
+  const remedy = near ? `did you mean '${near}'?` : 'write Kind/name, as the combined YAML has them';
+  throw new OpsynthError(place, `'${pattern}' names no object that this can apply to`, remedy);
+}

@@ -1,0 +1,96 @@
+/** The values of an earlier chart: those that set one of ours, and those that are accepted and do nothing. */
+import { OpsynthError } from '../../../base/errors';
+import { isObject, type JsonObject } from '../../../base/json';
+import { nearest } from '../../../base/words';
+import type { ChartDraft } from '../draft';
+import type { HelmOptions } from '../options';
+import { quoted } from '../template/marks';
+import { checkName } from './own';
+import { keysOf, Section } from './values';
+
+/** The description of an ignored value in the schema, by which `compare-chart` knows it. */
+export const IGNORED = 'An earlier chart had this value. It does nothing.';
+
+export interface EarlierValues {
+  /** Each old name with the name that it sets. */
+  readonly renamed: readonly (readonly [string, string])[];
+  /** Each name with the condition that it is set. */
+  readonly ignored: readonly (readonly [string, string])[];
+  /** The named template that moves the values. */
+  readonly define: string;
+  /** What each template starts with, since Helm renders them in no useful order. */
+  readonly call: string;
+}
+
+/** Gives nil where a mapping on the way is missing. */
+function reach(keys: readonly string[]): string {
+  return keys.reduce(
+    (outer, key, depth) => `(index ${depth > 0 ? `(default dict ${outer})` : outer} ${quoted(key)})`,
+    '.Values',
+  );
+}
+
+function isSet(keys: readonly string[]): string {
+  return `not (has (toJson ${reach(keys)}) (list "null" "\\"\\"" "{}" "[]"))`;
+}
+
+/** @param isPartial whether this is a chart of CRDs, which lacks most of the values that old names set */
+export function addEarlierValues(chart: ChartDraft, options: HelmOptions, isPartial = false): EarlierValues {
+  const { values, helpers } = chart;
+  const wanted = Object.entries(options.renamedValues ?? {});
+  const moves = wanted.flatMap(([old, name]) => {
+    const { holder, entry, rest } = values.find(keysOf(name));
+    const isInside = rest.length > 1 && !(entry instanceof Section) && isObject(entry?.default);
+    if (entry && (rest.length === 1 || isInside)) {
+      const schema = isInside ? {} : entry instanceof Section ? optional(entry.toSchema()) : entry.schema;
+      return [{ old, name, holder, rest, schema }];
+    }
+    if (isPartial) return [];
+    const near = nearest(
+      name,
+      values.list().map(([known]) => known),
+    );
+    const remedy = near ? `did you mean '${near}'?` : "declare it in 'outputs.helm.values'";
+    throw new OpsynthError(`outputs.helm.renamedValues.${old}`, `the chart has no value '${name}'`, remedy);
+  });
+  const lines = moves.map(({ old, name, holder, rest, schema }) => {
+    const keys = accept(values, old, 'renamedValues', `The earlier name of ${name}.`, {
+      anyOf: [schema, { enum: ['', null] }],
+    });
+    const value = rest.slice(1).reduceRight((inner, key) => `(dict ${quoted(key)} ${inner})`, reach(keys));
+    const move = helpers.call(
+      'override',
+      `(dict "into" ${holder.expression} "key" ${quoted(rest[0]!)} "value" ${value})`,
+    );
+    return `{{- if ${isSet(keys)} }}\n{{- ${move} }}\n{{- end }}\n`;
+  });
+  const ignored = isPartial ? [] : (options.ignoredValues ?? []);
+  const define = quoted(`${chart.name}.renamedValues`);
+  const about =
+    '{{/* Moves values from the names that an earlier chart had for them to the names that the templates read. */}}';
+  return {
+    renamed: moves.map(({ old, name }) => [old, name]),
+    ignored: ignored.map((name) => [name, isSet(accept(values, name, 'ignoredValues', IGNORED, {}))]),
+    define: lines.length > 0 ? `\n${about}\n{{- define ${define} -}}\n${lines.join('')}{{- end }}\n` : '',
+    call: lines.length > 0 ? `{{ include ${define} . }}` : '',
+  };
+}
+
+function optional({ required: _required, ...schema }: JsonObject): JsonObject {
+  const inner = Object.entries(schema.properties ?? {}).map(([key, one]) => [
+    key,
+    isObject(one) && one.additionalProperties === false ? optional(one) : one,
+  ]);
+  return { ...schema, properties: Object.fromEntries(inner) };
+}
+
+function accept(values: Section, name: string, key: string, about: string, schema: JsonObject): string[] {
+  const keys = checkName(name, `outputs.helm.${key}`);
+  const { entry, rest } = values.find(keys);
+  if (entry) {
+    const taken = keys.slice(0, keys.length - rest.length + 1).join('.');
+    throw new OpsynthError(`outputs.helm.${key}`, `the chart has a value '${taken}' already`, `take '${name}' out`);
+  }
+  values.addAt(keys, { about, default: null, schema, idle: true });
+  return keys;
+}
