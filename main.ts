@@ -10,7 +10,7 @@ const cluster = new PorterOperator(new Chart(app, 'cluster'), 'Porter', {
     { rule: 'porter-sensitive-outputs', reason: 'Teams that need sensitive outputs use the namespaced install.' },
     {
       rule: 'olm-object-outside-bundle',
-      reason: 'The store and the two configs are applied from olm/extras.k8s.yaml.',
+      reason: 'The store, the network policies and the two configs are applied from olm/extras.k8s.yaml.',
     },
     {
       rule: 'olm-fixed-namespace',
@@ -24,6 +24,7 @@ writeOutputs(cluster, {
   helm: {},
   olm: {
     imageRepository: 'registry.example.com/porter',
+    networkPolicies: 'extras',
     description: 'Runs Porter bundles from custom resources, and reports their outputs.',
   },
 });

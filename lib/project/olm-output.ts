@@ -1,20 +1,19 @@
 /** Loads what the OLM output reads: the previous catalog, the icon, the base ClusterServiceVersion and the examples. */
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { OpsynthError } from '../base/errors';
-import { followLinks, holds } from '../base/files';
 import type { JsonObject } from '../base/json';
 import { decodeText, readBytes } from '../base/text';
 import type { Reporter } from '../diagnostics/report';
-import { isKind } from '../kube/manifest';
+import { groupOf, isCrd, isKind } from '../kube/manifest';
 import type { Operator } from '../operator/operator';
+import { kindOf } from '../outputs/olm/bundle/bundle';
 import type { Icon } from '../outputs/olm/bundle/listing';
 import { olmFiles } from '../outputs/olm/olm';
 import type { OlmOptions } from '../outputs/olm/options';
 import type { Files } from '../outputs/output';
-import type * as Catalogs from '../sources/catalog/open';
-import { Reader } from '../sources/files';
+import { entriesOf, isFolder, isManifestName, Reader } from '../sources/files';
+import { buildKustomization, isKustomizationFile, kustomizationIn } from '../sources/kustomize';
 import { loadLocal } from '../sources/local';
+import { readPrevious } from './olm-previous';
 import { inputPath, type OutputContext } from './output-context';
 
 const SIGNATURES = [
@@ -24,50 +23,42 @@ const SIGNATURES = [
 ] as const;
 
 export function olmOutput(operator: Operator, options: OlmOptions, reporter: Reporter, context: OutputContext): Files {
-  const previous = options.previous === undefined ? undefined : readPrevious(options.previous, context);
-  const icon = options.icon === undefined ? undefined : readIcon(inputPath(options.icon, 'outputs.olm.icon', context));
-  const baseCsv =
-    options.baseCsv === undefined
+  const pathOf = (key: string, path: string): string => inputPath(path, `outputs.olm.${key}`, context);
+  const previous =
+    options.previous === undefined
       ? undefined
-      : readCsv(inputPath(options.baseCsv, 'outputs.olm.baseCsv', context), reporter);
-  const examples =
-    options.examples === undefined
-      ? undefined
-      : [options.examples]
-          .flat()
-          .flatMap((one): JsonObject[] =>
-            typeof one === 'string' ? [...loadLocal(inputPath(one, 'outputs.olm.examples', context)).objects] : [one],
-          );
-  return olmFiles(operator, options, { previous, icon, baseCsv, examples }, reporter);
+      : readPrevious(options.previous, options.package ?? operator.render().name, context);
+  const icon = options.icon === undefined ? undefined : readIcon(pathOf('icon', options.icon));
+  const base = options.baseCsv === undefined ? undefined : readBase(pathOf('baseCsv', options.baseCsv), reporter);
+  const given = (options.examples === undefined ? undefined : [options.examples].flat())?.flatMap(
+    (one): JsonObject[] => (typeof one === 'string' ? [...loadLocal(pathOf('examples', one)).objects] : [one]),
+  );
+  const inputs = {
+    previous,
+    icon,
+    baseCsv: base?.csv,
+    examples: given ?? base?.samples,
+    epoch: process.env.SOURCE_DATE_EPOCH,
+  };
+  return olmFiles(operator, options, inputs, reporter);
 }
 
-function readCsv(path: string, { warn }: Reporter): JsonObject {
+/** operator-sdk's config/manifests also holds the install, which is the source's business, and the samples. */
+function readBase(path: string, { warn }: Reporter): { csv: JsonObject; samples?: JsonObject[] } {
   const reader = new Reader(warn);
-  const csv = reader.manifests(reader.documents(path), path, false).find((one) => isKind(one, 'ClusterServiceVersion'));
-  if (!csv) throw new OpsynthError(path, 'it holds no ClusterServiceVersion', "name one in 'outputs.olm.baseCsv'");
-  return csv;
-}
-
-function readPrevious(location: string, context: OutputContext): JsonObject[] {
-  const place = 'outputs.olm.previous';
-  const [from, to] = [resolve(context.baseDir ?? '.', location), context.outdir].map((path) => followLinks(path)) as [
-    string,
-    string,
-  ];
-  if (!location.startsWith('oci://') && (holds(to, from) || holds(from, to))) {
-    const cause = `'${location}' ${holds(to, from) ? 'is inside' : 'holds'} the output folder, which every build replaces`;
-    throw new OpsynthError(
-      place,
-      cause,
-      'copy olm/catalog to a folder of its own when you release, or name the published image as oci://IMAGE',
-    );
+  const kustomization = isKustomizationFile(path) ? path : isFolder(path) ? kustomizationIn(path) : undefined;
+  const files = isFolder(path) ? entriesOf(path).filter(isManifestName) : [path];
+  const objects = kustomization
+    ? buildKustomization(kustomization, reader)
+    : files.flatMap((file) => reader.manifests(reader.documents(file), file, false));
+  const [csv, ...others] = objects.filter((one) => isKind(one, 'ClusterServiceVersion'));
+  if (!csv || others.length > 0) {
+    const cause = `it holds ${csv ? 'more than one' : 'no'} ClusterServiceVersion`;
+    throw new OpsynthError(path, cause, "name one in 'outputs.olm.baseCsv'");
   }
-  if (!location.startsWith('oci://') && !existsSync(from)) {
-    const remedy = 'check the path; for a first release, make it an empty folder';
-    throw new OpsynthError(place, `there is no '${location}'`, remedy);
-  }
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  return (require('../sources/catalog/open') as typeof Catalogs).readCatalogBlobs(location, context);
+  const kinds = new Set(objects.filter(isCrd).map(kindOf));
+  const samples = objects.filter((object) => kinds.has(`${groupOf(object)}/${object.kind}`));
+  return { csv, samples: samples.length > 0 ? samples : undefined };
 }
 
 function readIcon(path: string): Icon {

@@ -45,11 +45,33 @@ export const OLM = {
   'olm-no-previous-release':
     "The catalog in 'outputs.olm.previous' has no release of this package, so no existing install upgrades to this one. That is expected for a first release. Otherwise the path or the package's name is wrong.",
   'olm-v1-unsupported':
-    'OLM v1 does not install bundles that own APIServices, depend on other packages, or watch several namespaces. olm/install/v1.k8s.yaml is not written. Accept the warning if your users have OLM v0, or use the YAML or the chart.',
+    'OLM v1 does not install bundles that own APIServices, depend on other packages, or do not watch all namespaces, and it needs a channel whose name is a DNS subdomain. olm/install/v1.k8s.yaml is not written. Accept the warning if your users have OLM v0, or use the YAML or the chart.',
   'olm-size-near-limit':
     "A bundle, an InstallPlan or one object takes more than 85% of the size that Kubernetes can store. It installs today, but a later release may not. 'opsynth build --verbose' and olm/README.md show the sizes, and 'crds.descriptions: false' saves the most.",
   'olm-apis-not-listed':
     "OLM repeats a bundle's list of APIs in every step of its InstallPlan, which would be too large to store. The catalog therefore lists no APIs for this release, and other operators can depend on it only by package. Publish the catalog as written: 'opm render' would add the list again.",
   'olm-crd-moved':
     "'outputs.olm.moveCrds' let a CRD move to another package than the one that owned it in the previous release. OLM has to hand it over during the upgrade. Try that upgrade on a test cluster, and remove the key after this release.",
+  'olm-shards-without-previous':
+    "The CRDs are too large for one bundle, so they are divided among several packages. A CRD that changes its package between releases changes its owner, which can block the upgrade. With 'outputs.olm.previous' set, each stays where it was released. Accept the warning only for a first release.",
+  'olm-base-field-dropped':
+    "The ClusterServiceVersion in 'outputs.olm.baseCsv' has a field that the bundle lacks or gives another value, because opsynth derives it from the source or OLM does not know it. Set the option that the warning names, or delete the field from the base. Accept the warning if another tool still needs the field.",
+  'olm-base-crd-missing':
+    "The ClusterServiceVersion in 'outputs.olm.baseCsv' says that the operator owns a CRD, but the source does not hold that CRD in that version. The bundle would install an operator without its API. Usually config/crd is missing from the kustomization that 'source' names.",
+  'olm-channel-without-upgrade':
+    "The release is only in new channels and replaces nothing, so no existing install can upgrade to it, even after its Subscription changes channel. Add it to the channel that users follow, or set 'outputs.olm.replaces'. Accept the warning if this is meant for new installs only.",
+  'olm-install-mode-lost':
+    'An earlier release supports an install mode that this one does not, and this one upgrades it. Where an OperatorGroup asks for that mode, the new ClusterServiceVersion fails with UnsupportedOperatorGroup and the upgrade stays stuck. Keep the mode, or release into a new channel and tell users how to move.',
+  'olm-needs-newer-olm':
+    "The bundle holds a NetworkPolicy, which OLM installs only from v0.32.0 on; an older OLM fails the whole InstallPlan. Set 'outputs.olm.networkPolicies' to 'extras' to apply it beside the bundle, or to 'bundle' if your users' OLM is new enough.",
+  'olm-operator-group-exists':
+    'OLM or OpenShift puts an OperatorGroup in this namespace, and a second one would make every operator there fail. olm/install/v0.k8s.yaml therefore has none. The install waits for ever if the namespace has no OperatorGroup after all, and fails if that asks for an install mode which the bundle lacks.',
+  'olm-previous-images-assumed':
+    "'outputs.olm.previous' names folders of bundles, which do not say where their images are. The catalog names each as <imageRepository>/<package>-bundle:v<version>. Upgrades to the new release work without them, but installing an earlier release needs its image there.",
+  'operatorhub-field-missing':
+    "OperatorHub's pipeline accepts a bundle without these fields, but warns of each, and the operator's page lacks them. Set them under 'outputs.olm', or in the base ClusterServiceVersion.",
+  'operatorhub-no-previous':
+    "OperatorHub refuses a new version that leaves an earlier one in its channel with no upgrade. opsynth finds the version to replace in 'outputs.olm.previous', which is not set. Accept the warning for a first release, or where the operator's ci.yaml has 'updateGraph: semver-mode'.",
+  'operatorhub-object-missing':
+    'OperatorHub publishes the bundle alone, and this object cannot be in a bundle. Its users do not get olm/extras.k8s.yaml. Accept the warning if the operator works without the object, or if its description tells users to create it.',
 } as const;

@@ -1,6 +1,6 @@
 /** From an operator to its bundles, its catalog and the objects that install it. */
 import { OpsynthError } from '../../base/errors';
-import type { JsonObject } from '../../base/json';
+import { objectAt, type JsonObject } from '../../base/json';
 import type { Reporter } from '../../diagnostics/report';
 import type { Warn } from '../../diagnostics/warning';
 import { clientConfigsOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
@@ -9,8 +9,10 @@ import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
 import { hasInjectedCa } from '../../operator/stages/certificates';
 import { manifestFile, type Files } from '../output';
-import { CrdFiles, folderOf, kindOf, type Bundle, type Material } from './bundle/bundle';
+import { warnOfDroppedFields } from './bundle/base';
+import { bundleAnnotationsOf, CrdFiles, folderOf, kindOf, type Bundle, type Material } from './bundle/bundle';
 import { contentsOf, type Contents } from './bundle/contents';
+import { createdAtOf } from './bundle/created-at';
 import { examplesOf } from './bundle/examples';
 import { listingOf, type Icon } from './bundle/listing';
 import { relatedImagesOf } from './bundle/related-images';
@@ -18,110 +20,176 @@ import { Views } from './bundle/views';
 import { catalogBlobs, catalogFiles, defaultChannelOf, listedOf, withoutShardRequirements } from './catalog/catalog';
 import { edgesOf, entryIn } from './catalog/channels';
 import { checkClashes, checkEdges } from './catalog/generations';
-import { History, type Entry } from './catalog/history';
+import { History, metadataOf, type Entry } from './catalog/history';
 import { installForV0, installForV1, obstacleToV1 } from './catalog/install';
+import { blobsOf, checkUnchanged, isOfRelease, type Published } from './catalog/published';
+import { warnOfStranding } from './catalog/strands';
 import { detailsOf, readmeOf } from './guide';
+import { checkForHub, hubFiles } from './hub/hub';
 import type { OlmOptions } from './options';
-import { releaseOf } from './release';
+import { releaseOf, repositoryOf, warnOfPlaceholder } from './release';
 import { checkBudget, installPlanSize, OBJECT_LIMIT, SAFE, type Listed } from './size/budget';
 import { bundlesOf, conversionsFit, earlierOwners, warnOfMoves } from './size/shards';
 
+/** What is published already: the blobs of a catalog, or bundles that were kept as folders. */
+export interface Previous {
+  readonly blobs?: readonly JsonObject[];
+  readonly folders?: readonly Published[];
+}
+
 /** What the options name, loaded. */
 interface OlmInputs {
-  /** The blobs of the previous catalog. */
-  readonly previous?: readonly JsonObject[];
+  readonly previous?: Previous;
   readonly icon?: Icon;
   readonly baseCsv?: JsonObject;
   readonly examples?: readonly JsonObject[];
+  /** The content of SOURCE_DATE_EPOCH. */
+  readonly epoch?: string;
+}
+
+/** A release whose bundles are made, and fit what was published before. */
+interface Built {
+  readonly material: Material;
+  readonly bundles: readonly Listed[];
+  readonly history: History;
+  readonly budget: readonly string[];
+  readonly entryIn: (channel: string, packageName: string) => Entry;
 }
 
 const TOO_LARGE = "its server also converts CRDs that do not fit in the operator's bundle";
 
 export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInputs, reporter: Reporter): Files {
   const { warn, detail, relay } = reporter;
+  const built = build(operator, options, inputs, reporter);
+  const { material, bundles, history, budget } = built;
+  const { release, contents } = material;
+  // OperatorHub builds its own images and catalog.
+  const hasCatalog = !options.operatorHub || options.imageRepository !== undefined;
+  const catalog = catalogOf(built, options, inputs, hasCatalog ? warn : () => {});
+  const files = hasCatalog ? catalog.files : [];
+  for (const { bundle } of bundles) {
+    const folder = folderOf(bundle, material, defaultChannelOf(bundle.package, release, history));
+    files.push(...folder.map(([path, text]): [string, string] => [`bundles/${bundle.package}/${path}`, text]));
+    const isFirst = history.bundlesOf(bundle.package).every(({ version }) => version?.text === release.version.text);
+    if (options.operatorHub) {
+      files.push(...hubFiles(bundle.package, release.version.text, folder, options.operatorHub, isFirst));
+    }
+  }
+  if (contents.extras.length > 0) files.push(['extras.k8s.yaml', manifestFile(contents.extras)]);
+  relay(contents.warnings);
+  const guide = {
+    material,
+    bundles,
+    budget,
+    ...catalog,
+    catalogs: hasCatalog ? catalog.catalogs : [],
+    hasPrevious: Boolean(inputs.previous),
+  };
+  detailsOf(guide).forEach(detail);
+  files.push(['README.md', readmeOf(guide)]);
+  return new Map(files.map(([path, text]) => [`olm/${path}`, text]));
+}
+
+function build(operator: Operator, options: OlmOptions, inputs: OlmInputs, reporter: Reporter): Built {
+  const { warn } = reporter;
+  const { previous, baseCsv, epoch } = inputs;
   const combined = operator.render();
-  const history = new History(inputs.previous ?? []);
-  const release = releaseOf(combined, options, history, warn);
-  if (inputs.previous && history.bundlesOf(release.package).length === 0) {
-    const cause = `this catalog has no release of ${release.package}, so no existing install will upgrade to this one`;
+  const historyOf = (folders: readonly Published[]): History =>
+    new History(previous?.blobs ?? blobsOf(folders, repositoryOf(options)));
+  const whole = historyOf(previous?.folders ?? []);
+  const release = releaseOf(combined, options, whole, warn);
+  // A folder of this very version is made again and compared, since it has no record to compare with.
+  const same = previous?.folders?.filter((one) => isOfRelease(release, one)) ?? [];
+  const history = same.length > 0 ? historyOf(previous!.folders!.filter((one) => !same.includes(one))) : whole;
+  const released = whole.bundlesOf(release.package).find(({ version }) => version?.text === release.version.text);
+  if (previous && whole.bundlesOf(release.package).length === 0) {
+    const cause = `there is no release of ${release.package} here, so no existing install will upgrade to this one`;
     const remedy = "unless this is the first release, check the path and 'outputs.olm.package'";
     warn({ id: 'olm-no-previous-release', place: 'outputs.olm.previous', cause, remedy });
   }
-  const edges = edgesOf(release, options, combined.bundle, history);
+  const edges = edgesOf(release, options, combined.bundle, baseCsv, history);
   const entry = (channel: string, packageName: string): Entry => entryIn(channel, packageName, release, edges, history);
   const contents = contentsFor(operator, combined, options);
-  const listing = listingOf(release.package, combined, options, inputs, warn);
+  const createdAt = createdAtOf(options, {
+    epoch,
+    baseCsv,
+    released: released && (objectAt(metadataOf(released), 'annotations') ?? {}),
+  });
+  const listing = listingOf(release.package, combined, options, { ...inputs, createdAt }, warn);
   let material: Material = {
     release,
     contents,
     listing,
     examples: examplesOf(contents, inputs.examples, listing.published, warn),
-    relatedImages: relatedImagesOf(combined, options),
+    relatedImages: relatedImagesOf(combined, options, baseCsv),
     entryOf: (packageName) => entry(release.channels[0]!, packageName),
     crdFiles: new CrdFiles(combined),
+    annotations: bundleAnnotationsOf(combined, options.bundleAnnotations),
+    isForHub: options.operatorHub !== undefined,
   };
-  const owners = earlierOwners(material, history, options.moveCrds);
+  const owners = earlierOwners(material, whole, options.moveCrds);
   if (!conversionsFit(material, owners)) {
     material = { ...material, contents: withOutsideConversion(operator, combined, options, reporter) };
   }
-  const bundles = listedAll(bundlesOf(material, owners), material, warn);
-  const budget = checkBudget(bundles, warn);
-  warnOfMoves(
-    bundles.map(({ bundle }) => bundle),
-    earlierOwners(material, history),
-    warn,
-  );
+  const bundles = bundlesOf(material, owners);
+  const listed = listedAll(bundles, material, warn);
+  const budget = checkBudget(listed, warn);
+  warnOfMoves(bundles, earlierOwners(material, whole), Boolean(previous), warn);
+  if (baseCsv) warnOfDroppedFields(baseCsv, bundles, options, warn);
 
-  const objects = installedNames(material.contents);
+  const entries = new Map(release.channels.map((channel) => [channel, entry(channel, release.package)]));
   const claims = {
     kinds: new Set(contents.crds.map(kindOf)),
-    objects,
-    packages: new Set([...owners.values(), ...bundles.map(({ bundle }) => bundle.package)]),
+    objects: installedNames(material.contents),
+    packages: new Set([...owners.values(), ...bundles.map((bundle) => bundle.package)]),
+    modes: material.contents.modes,
   };
-  checkEdges(
-    release,
-    new Map(release.channels.map((channel) => [channel, entry(channel, release.package)])),
-    claims,
-    options,
-    history,
-  );
+  checkEdges(release, entries, claims, options, history);
   checkClashes(release, claims, history);
-  const blobs = catalogBlobs({ material, bundles, entryIn: entry, objects }, history);
+  checkUnchanged(same, bundles);
+  warnOfStranding(release, [...entries.values()], claims, history, warn);
+  if (options.operatorHub) checkForHub({ material, bundles, entries, history: previous && history }, warn);
+  return { material, bundles: listed, history, budget, entryIn: entry };
+}
+
+/** The catalog, and the objects that install from it. */
+function catalogOf(
+  built: Built,
+  options: OlmOptions,
+  { previous }: OlmInputs,
+  warn: Warn,
+): { files: [string, string][]; catalogs: string[]; obstacleToV1?: string } {
+  const { material, bundles, history } = built;
+  const { release, contents } = material;
+  const blobs = catalogBlobs({ ...built, objects: installedNames(contents) }, history);
   const untied = withoutShardRequirements(blobs);
-  const obstacle = obstacleToV1(material, bundles);
-  const { extras, warnings } = material.contents;
+  const catalogs = ['catalog', ...(untied ? ['catalog-v1'] : [])];
   const files: [string, string][] = [
-    ...bundles.flatMap(({ bundle }) =>
-      folderOf(bundle, material, defaultChannelOf(bundle.package, release, history)).map(
-        ([path, text]): [string, string] => [`bundles/${bundle.package}/${path}`, text],
-      ),
-    ),
     ...catalogFiles('catalog', blobs),
     ...(untied ? catalogFiles('catalog-v1', untied) : []),
-    ['install/v0.k8s.yaml', manifestFile(installForV0(material))],
+    ['install/v0.k8s.yaml', manifestFile(installForV0(material, warn))],
   ];
-  if (!obstacle) {
-    files.push([
-      'install/v1.k8s.yaml',
-      manifestFile(installForV1(material, bundles, untied ? 'catalog-v1' : 'catalog')),
-    ]);
-  }
-  if (extras.length > 0) files.push(['extras.k8s.yaml', manifestFile(extras)]);
-
-  relay(warnings);
+  const obstacle = obstacleToV1(material, bundles);
   if (obstacle) {
+    const cause = `OLM v1 cannot install this package, because ${obstacle}`;
     warn({
       id: 'olm-v1-unsupported',
       place: `package ${release.package}`,
-      cause: `OLM v1 cannot install this package, because ${obstacle}`,
+      cause,
       remedy: 'use OLM v0, the YAML or the chart',
     });
+  } else files.push(['install/v1.k8s.yaml', manifestFile(installForV1(material, bundles, catalogs.at(-1)!))]);
+  if (options.imageRepository === undefined) warnOfPlaceholder(warn);
+  const latest = previous?.folders && history.bundlesOf(release.package).at(-1);
+  if (latest) {
+    warn({
+      id: 'olm-previous-images-assumed',
+      place: 'outputs.olm.previous',
+      cause: `a bundle's folder does not say where its image is, so the catalog expects each beside this release's, as in ${String(latest.blob.image)}`,
+      remedy: 'push the earlier bundles there, or name the published catalog instead',
+    });
   }
-  const catalogs = ['catalog', ...(untied ? ['catalog-v1'] : [])];
-  const guide = { material, bundles, catalogs, budget, obstacleToV1: obstacle, hasPrevious: Boolean(inputs.previous) };
-  detailsOf(guide).forEach(detail);
-  files.push(['README.md', readmeOf(guide)]);
-  return new Map(files.map(([path, text]) => [`olm/${path}`, text]));
+  return { files, catalogs, obstacleToV1: obstacle };
 }
 
 /**

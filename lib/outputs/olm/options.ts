@@ -10,6 +10,14 @@ export interface OlmLink {
   readonly url: string;
 }
 
+export interface OperatorHubOptions {
+  /**
+   * The GitHub users whose pull requests for this operator are merged without another review. Setting it writes ci.yaml.
+   * @default - none; ci.yaml is written for a first release only
+   */
+  readonly reviewers?: readonly string[];
+}
+
 export interface OlmOptions {
   /**
    * The package's name.
@@ -18,7 +26,7 @@ export interface OlmOptions {
   readonly package?: string;
   /**
    * The channels that the release joins.
-   * @default - the source bundle's, else ["stable"]
+   * @default - the source bundle's, else `stable`, or the previous catalog's default channel where it has no `stable`
    */
   readonly channels?: readonly string[];
   /**
@@ -32,10 +40,10 @@ export interface OlmOptions {
    */
   readonly imageRepository?: string;
   /**
-   * The catalog that this release is added to: a folder outside the output folder, or `oci://image`.
+   * What is published already: a catalog, as a folder outside the output folder or `oci://image`, or folders that hold bundles.
    * @default - the catalog holds this release alone
    */
-  readonly previous?: string;
+  readonly previous?: string | readonly string[];
   /**
    * The release that this one upgrades, as a version or a bundle's name.
    * @default - the head of each channel
@@ -72,8 +80,8 @@ export interface OlmOptions {
    */
   readonly relatedImages?: Readonly<Record<string, string>>;
   /**
-   * The path of a ClusterServiceVersion that gives the listing and the descriptors, in place of a source bundle's.
-   * operator-sdk keeps one in `config/manifests/bases`.
+   * The path of a ClusterServiceVersion that gives the listing and the descriptors, in place of a source bundle's, or of a
+   * kustomization that has one, such as operator-sdk's `config/manifests`.
    * @default - none
    */
   readonly baseCsv?: string;
@@ -132,4 +140,24 @@ export interface OlmOptions {
    * @default - the source bundle's
    */
   readonly annotations?: Readonly<Record<string, string>>;
+  /**
+   * Further entries of metadata/annotations.yaml and labels of the bundle's image, such as `com.redhat.openshift.versions`.
+   * @default - the source bundle's
+   */
+  readonly bundleAnnotations?: Readonly<Record<string, string>>;
+  /**
+   * When the release was made, such as `2026-01-31T12:00:00Z`.
+   * @default - that of `baseCsv`, else SOURCE_DATE_EPOCH, else none
+   */
+  readonly createdAt?: string;
+  /**
+   * Where NetworkPolicies go. OLM before v0.32.0 fails to install a bundle that has one.
+   * @default - `bundle`, with a warning; `extras` with `operatorHub`
+   */
+  readonly networkPolicies?: 'bundle' | 'extras';
+  /**
+   * Check the bundle as OperatorHub's pipeline does, and write `operators/NAME/VERSION/` for a pull request there.
+   * @default - neither
+   */
+  readonly operatorHub?: OperatorHubOptions;
 }

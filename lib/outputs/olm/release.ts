@@ -34,8 +34,10 @@ export function releaseOf(rendering: Rendering, options: OlmOptions, history: Hi
   }
   const published = (key: string): string[] =>
     commaSeparated(stringAt(rendering.bundle?.annotations, BUNDLE_ANNOTATION + key));
+  const followed =
+    history.entries(name, 'stable').length > 0 ? undefined : stringAt(history.package(name), 'defaultChannel');
   const channels = unique(
-    options.channels ?? (published('channels.v1').length > 0 ? published('channels.v1') : ['stable']),
+    options.channels ?? (published('channels.v1').length > 0 ? published('channels.v1') : [followed ?? 'stable']),
   );
   const odd = channels.find((channel) => !/^[A-Za-z0-9][\w.+-]*$/.test(channel));
   if (channels.length === 0 || odd !== undefined) {
@@ -62,7 +64,7 @@ export function releaseOf(rendering: Rendering, options: OlmOptions, history: Hi
     version: versionOf(rendering, warn),
     channels,
     defaultChannel,
-    repository: repositoryOf(options, warn),
+    repository: repositoryOf(options),
   };
 }
 
@@ -86,16 +88,17 @@ function versionOf({ version: text }: Rendering, warn: Warn): Version {
   return version;
 }
 
-function repositoryOf({ imageRepository }: OlmOptions, warn: Warn): string {
+export function warnOfPlaceholder(warn: Warn): void {
+  warn({
+    id: 'olm-repository-unset',
+    place: 'outputs.olm.imageRepository',
+    cause: `this is not set, so the catalog names images under the placeholder ${PLACEHOLDER_REPOSITORY}`,
+    remedy: 'set it to the repository that you will push the images to',
+  });
+}
+
+export function repositoryOf({ imageRepository }: OlmOptions): string {
   const place = 'outputs.olm.imageRepository';
-  if (imageRepository === undefined) {
-    warn({
-      id: 'olm-repository-unset',
-      place,
-      cause: `this is not set, so the catalog names images under the placeholder ${PLACEHOLDER_REPOSITORY}`,
-      remedy: 'set it to the repository that you will push the images to',
-    });
-  }
   const repository = (imageRepository ?? PLACEHOLDER_REPOSITORY).replace(/\/$/, '');
   if (!parseImage(`${repository}/bundle:v1`)) {
     throw new OpsynthError(
@@ -121,7 +124,10 @@ export function bundleName(packageName: string, version: Version): string {
   return `${fitName(packageName, 62 - versionTag(version).length)}.${versionTag(version)}`;
 }
 
-export function bundleImage(packageName: string, { repository, version }: Release): string {
+export function bundleImage(
+  packageName: string,
+  { repository, version }: Pick<Release, 'repository' | 'version'>,
+): string {
   return `${repository}/${packageName}-bundle:${versionTag(version)}`;
 }
 

@@ -127,7 +127,10 @@ describeHelm("a maintainer's own values", () => {
     const other = chartsOf(widget(), { values: { leases: { flag: '--leader-election-namespace' } } });
     expect(fileOf(other, 'values.yaml').leases).toBeNull();
     const args = (...flags: string[]) => managerOf(view({ objects: other.template('helm4', 'a', ...flags) })).args;
-    expect([args()[1], args('--set=leases=b')[1]]).toEqual(['--leader-election-namespace=a', '--leader-election-namespace=b']);
+    expect([args()[1], args('--set=leases=b')[1]]).toEqual([
+      '--leader-election-namespace=a',
+      '--leader-election-namespace=b',
+    ]);
   });
 
   test("may give one of the chart's usual values another default", () => {

@@ -138,9 +138,7 @@ describe('CRDs with conversion webhooks', () => {
 
   test('name the server themselves when they do not fit with it', () => {
     expectOutsideConversion(release(converted(10)), 10);
-    expect(() => release(converted(10), '1.0.0', undefined, { webhooks: 'olm' })).toThrow(
-      /do not fit the bundle of their server/,
-    );
+    expect(() => release(converted(10), '1.0.0', undefined, { webhooks: 'olm' })).toThrow(/^outputs\.olm\.webhooks: /);
   });
 
   test('stay in their shard when they gain the webhook later', () => {

@@ -6,3 +6,9 @@ crds:
   # Whether the CRDs outlive the release. With false, 'helm uninstall' deletes them, and with them every one of their
   # custom resources.
   keep: true
+
+# Labels for every object and for the pods of its workloads. One that is there already stays as it is.
+commonLabels: {}
+
+# Annotations for every object. One that is there already stays as it is.
+commonAnnotations: {}

@@ -8,12 +8,20 @@ rbac:
   # Whether the chart makes its roles and their bindings.
   create: true
 
+# Labels for every object and for the pods of its workloads. One that is there already stays as it is.
+commonLabels: {}
+
+# Annotations for every object. One that is there already stays as it is.
+commonAnnotations: {}
+
 # The number of pods. With null, it is left to Kubernetes or to an autoscaler.
 replicaCount: 1
 
 image:
   # The image, without tag or digest.
   repository: ghcr.io/getporter/porter-operator-manager
+  # A registry to use in place of the repository's own, such as a mirror.
+  registry: ""
   # The image's tag.
   tag: v1.1.0
   # A digest such as sha256:..., which pins the image.
@@ -27,7 +35,7 @@ imagePullSecrets: []
 serviceAccount:
   # Whether the chart makes the account. If not, it must exist already.
   create: true
-  # The name of the account that the pods run as; role bindings follow it. Empty means
+  # The name of the account that the pods run as and that the roles are bound to. Empty means
   # 'porter-operator-controller-manager'.
   name: ""
   # Annotations for the account, if the chart makes it.
@@ -61,11 +69,31 @@ resources:
     cpu: 50m
     memory: 128Mi
 
+# The container's liveness probe.
+livenessProbe:
+  httpGet:
+    path: /healthz
+    port: 8081
+  initialDelaySeconds: 15
+  periodSeconds: 20
+
+# The container's readiness probe.
+readinessProbe:
+  httpGet:
+    path: /readyz
+    port: 8081
+
+# The container's startup probe.
+startupProbe: {}
+
 # Arguments to add after the container's own.
 extraArgs: []
 
 # Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.
 extraEnv: []
+
+# ConfigMaps and Secrets to take variables from, after the container's own.
+envFrom: []
 
 # Volumes to add to the pods' own.
 volumes: []
@@ -97,12 +125,33 @@ topologySpreadConstraints: []
 # The pods' PriorityClass.
 priorityClassName: ""
 
+# The pods' DNS policy.
+dnsPolicy: ""
+
+# The pods' name servers, search domains and DNS options.
+dnsConfig: {}
+
+# How old pods are replaced by new ones.
+strategy:
+  type: Recreate
+
+podDisruptionBudget:
+  # Whether the chart makes a PodDisruptionBudget for the pods.
+  enabled: false
+  # How many pods, or what percentage, must stay available.
+  minAvailable: null
+  # How many pods, or what percentage, may be unavailable. Set at most one of the two; with neither, one pod may be
+  # unavailable.
+  maxUnavailable: null
+
 # The pod's other containers and init containers, by name.
 containers:
   install-kubernetes-plugin:
     image:
       # The image, without tag or digest.
       repository: ghcr.io/getporter/server
+      # A registry to use in place of the repository's own, such as a mirror.
+      registry: ""
       # The image's tag.
       tag: v1.1.0
       # A digest such as sha256:..., which pins the image.
@@ -127,12 +176,16 @@ containers:
     extraArgs: []
     # Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.
     extraEnv: []
+    # ConfigMaps and Secrets to take variables from, after the container's own.
+    envFrom: []
     # Mounts to add to the container's own.
     volumeMounts: []
   plugin-claim:
     image:
       # The image, without tag or digest.
       repository: docker.io/library/node
+      # A registry to use in place of the repository's own, such as a mirror.
+      registry: ""
       # The image's tag.
       tag: "24.21.0-alpine3.24"
       # A digest such as sha256:..., which pins the image.
@@ -154,16 +207,34 @@ containers:
       requests:
         cpu: 5m
         memory: 48Mi
+    # The container's liveness probe.
+    livenessProbe: {}
+    # The container's readiness probe.
+    readinessProbe: {}
+    # The container's startup probe.
+    startupProbe:
+      exec:
+        command:
+        - node
+        - /etc/plugin-claim/claim.mjs
+        - once
+      failureThreshold: 30
+      periodSeconds: 2
+      timeoutSeconds: 30
     # Arguments to add after the container's own.
     extraArgs: []
     # Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.
     extraEnv: []
+    # ConfigMaps and Secrets to take variables from, after the container's own.
+    envFrom: []
     # Mounts to add to the container's own.
     volumeMounts: []
   watch-proxy:
     image:
       # The image, without tag or digest.
       repository: docker.io/library/node
+      # A registry to use in place of the repository's own, such as a mirror.
+      registry: ""
       # The image's tag.
       tag: "24.21.0-alpine3.24"
       # A digest such as sha256:..., which pins the image.
@@ -186,10 +257,27 @@ containers:
       requests:
         cpu: 10m
         memory: 64Mi
+    # The container's liveness probe.
+    livenessProbe: {}
+    # The container's readiness probe.
+    readinessProbe: {}
+    # The container's startup probe.
+    startupProbe:
+      exec:
+        command:
+        - node
+        - /etc/watch-proxy/proxy.mjs
+        - probe
+        - "18001"
+      failureThreshold: 60
+      periodSeconds: 1
+      timeoutSeconds: 10
     # Arguments to add after the container's own.
     extraArgs: []
     # Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.
     extraEnv: []
+    # ConfigMaps and Secrets to take variables from, after the container's own.
+    envFrom: []
     # Mounts to add to the container's own.
     volumeMounts: []
 
@@ -198,6 +286,8 @@ grpcServer:
   image:
     # The image, without tag or digest.
     repository: ghcr.io/getporter/server
+    # A registry to use in place of the repository's own, such as a mirror.
+    registry: ""
     # The image's tag.
     tag: v1.1.0
     # A digest such as sha256:..., which pins the image.
@@ -221,10 +311,27 @@ grpcServer:
     requests:
       cpu: 10m
       memory: 64Mi
+  # The container's liveness probe.
+  livenessProbe:
+    periodSeconds: 20
+    tcpSocket:
+      port: 3001
+  # The container's readiness probe.
+  readinessProbe:
+    tcpSocket:
+      port: 3001
+  # The container's startup probe.
+  startupProbe:
+    failureThreshold: 60
+    periodSeconds: 2
+    tcpSocket:
+      port: 3001
   # Arguments to add after the container's own.
   extraArgs: []
   # Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.
   extraEnv: []
+  # ConfigMaps and Secrets to take variables from, after the container's own.
+  envFrom: []
   # Mounts to add to the container's own.
   volumeMounts: []
 
@@ -236,6 +343,8 @@ statefulSets:
     image:
       # The image, without tag or digest.
       repository: docker.io/library/mongo
+      # A registry to use in place of the repository's own, such as a mirror.
+      registry: ""
       # The image's tag.
       tag: "7.0.41"
       # A digest such as sha256:..., which pins the image.
@@ -247,7 +356,7 @@ statefulSets:
     serviceAccount:
       # Whether the chart makes the account. If not, it must exist already.
       create: false
-      # The name of the account that the pods run as; role bindings follow it. Empty means 'default'.
+      # The name of the account that the pods run as and that the roles are bound to. Empty means 'default'.
       name: ""
       # Annotations for the account, if the chart makes it.
       annotations: {}
@@ -279,10 +388,27 @@ statefulSets:
       requests:
         cpu: 50m
         memory: 256Mi
+    # The container's liveness probe.
+    livenessProbe:
+      periodSeconds: 30
+      tcpSocket:
+        port: 27017
+    # The container's readiness probe.
+    readinessProbe:
+      tcpSocket:
+        port: 27017
+    # The container's startup probe.
+    startupProbe:
+      failureThreshold: 120
+      periodSeconds: 5
+      tcpSocket:
+        port: 27017
     # Arguments to add after the container's own.
     extraArgs: []
     # Variables to add, each with a name and a value or valueFrom. One that the container has already is replaced.
     extraEnv: []
+    # ConfigMaps and Secrets to take variables from, after the container's own.
+    envFrom: []
     # Volumes to add to the pods' own.
     volumes: []
     # Mounts to add to the container's own.
@@ -297,3 +423,17 @@ statefulSets:
     topologySpreadConstraints: []
     # The pods' PriorityClass.
     priorityClassName: ""
+    # The pods' DNS policy.
+    dnsPolicy: ""
+    # The pods' name servers, search domains and DNS options.
+    dnsConfig: {}
+    # How old pods are replaced by new ones.
+    updateStrategy: {}
+    podDisruptionBudget:
+      # Whether the chart makes a PodDisruptionBudget for the pods.
+      enabled: false
+      # How many pods, or what percentage, must stay available.
+      minAvailable: null
+      # How many pods, or what percentage, may be unavailable. Set at most one of the two; with neither, one pod may be
+      # unavailable.
+      maxUnavailable: null

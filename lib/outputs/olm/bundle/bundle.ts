@@ -1,4 +1,5 @@
 /** One registry+v1 bundle: its ClusterServiceVersion and its files. */
+import { OpsynthError } from '../../../base/errors';
 import { sha256 } from '../../../base/hash';
 import { canonicalJson, clone, equal, objectsAt, stringAt, type JsonObject } from '../../../base/json';
 import { toYaml } from '../../../base/write-yaml';
@@ -50,6 +51,9 @@ export interface Material {
   readonly relatedImages: readonly JsonObject[];
   readonly entryOf: (packageName: string) => Entry;
   readonly crdFiles: CrdFiles;
+  /** Those of metadata/annotations.yaml that OLM does not define. */
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly isForHub: boolean;
 }
 
 export function kindOf(crd: Manifest): string {
@@ -139,7 +143,7 @@ export function controllerBundle(material: Material, crds: readonly Manifest[], 
 
 /** A bundle of CRDs alone. It runs nothing, so every install mode is true of it. */
 export function shardBundle(material: Material, packageName: string, crds: readonly Manifest[]): Bundle {
-  const { displayName, provider, maintainers, links, minKubeVersion } = material.listing.spec;
+  const { displayName, provider, maintainers, links, minKubeVersion, icon } = material.listing.spec;
   const description = `CRDs of ${displayName}. The package ${material.release.package} has their controller.`;
   const csv = csvOf(material, packageName, crds, INSTALL_MODES, [], {
     metadata: {
@@ -156,6 +160,7 @@ export function shardBundle(material: Material, packageName: string, crds: reado
       maintainers,
       links,
       minKubeVersion,
+      icon: material.isForHub ? icon : undefined,
       install: { strategy: 'deployment', spec: { deployments: [] } },
       customresourcedefinitions: { owned: ownedEntries(crds, material.listing.published) },
     },
@@ -249,12 +254,28 @@ export function digestOf(bundles: readonly Bundle[]): string {
   return `sha256:${sha256(parts.join('\n'))}`;
 }
 
-/** A bundle's folder, by path. */
-export function folderOf(bundle: Bundle, { release, contents }: Material, defaultChannel: string): [string, string][] {
-  // Other annotations of a source bundle, such as the OpenShift versions, still hold. Those of its builder and tests do not.
-  const inherited = Object.entries(contents.rendering.bundle?.annotations ?? {}).filter(
+/** A source bundle's annotations, such as the OpenShift versions, still hold. Those of its builder and tests do not. */
+export function bundleAnnotationsOf(
+  { bundle }: Rendering,
+  given: Readonly<Record<string, string>> = {},
+): Record<string, string> {
+  const odd = Object.keys(given).find((key) => key.startsWith(BUNDLE_ANNOTATION) || !/^[\w][\w./-]*$/.test(key));
+  if (odd !== undefined) {
+    const remedy = "use letters, digits, dots and dashes; 'package', 'channels' and 'defaultChannel' set OLM's own";
+    throw new OpsynthError('outputs.olm.bundleAnnotations', `'${odd}' cannot be set here`, remedy);
+  }
+  const inherited = Object.entries(bundle?.annotations ?? {}).filter(
     ([key]) => !key.startsWith('operators.operatorframework.io.'),
   );
+  return { ...Object.fromEntries(inherited.map(([key, value]) => [key, String(value)])), ...given };
+}
+
+/** A bundle's folder, by path. */
+export function folderOf(
+  bundle: Bundle,
+  { release, annotations: more }: Material,
+  defaultChannel: string,
+): [string, string][] {
   const ours = {
     'mediatype.v1': 'registry+v1',
     'manifests.v1': 'manifests/',
@@ -265,7 +286,7 @@ export function folderOf(bundle: Bundle, { release, contents }: Material, defaul
   };
   const annotations = [
     ...Object.entries(ours).map(([key, value]) => [BUNDLE_ANNOTATION + key, value]),
-    ...inherited.map(([key, value]) => [key, String(value)]),
+    ...Object.entries(more),
   ] as [string, string][];
   const quoted = (text: string): string =>
     /^[\w.,/+-]+$/.test(text) ? text : `"${text.replace(/["\\$]/g, '\\$&').replace(/[\r\n]+/g, ' ')}"`;

@@ -88,7 +88,9 @@ export function contentsOf(views: Views, options: OlmOptions, conversionBarred?:
   for (const role of draft.leftOf((object) => isKind(object, 'ClusterRole') && generated.has(object.metadata.name))) {
     draft.left.delete(role);
   }
+  placeNetworkPolicies(draft);
   setAside(draft);
+  warnOfNetworkPolicies(draft);
   for (const crd of draft.leftOf(isCrd)) keepUnknownFields(draft, crd);
   reportPins(draft, servers);
   reportIdleBundle(draft);
@@ -136,6 +138,27 @@ function canFollow(draft: BundleDraft): boolean {
     remedy: "set 'primaryDeployment', and 'watch.env' or 'watch.arg'",
   });
   return false;
+}
+
+function placeNetworkPolicies(draft: BundleDraft): void {
+  const { networkPolicies, operatorHub } = draft.options;
+  if ((networkPolicies ?? (operatorHub && 'extras')) !== 'extras') return;
+  for (const policy of draft.leftOf((object) => isKind(object, 'NetworkPolicy'))) {
+    draft.toExtras(policy, 'OperatorHub, and OLM before v0.32.0, refuse a bundle with a NetworkPolicy');
+  }
+}
+
+function warnOfNetworkPolicies(draft: BundleDraft): void {
+  if (draft.options.networkPolicies) return;
+  for (const policy of draft.leftOf((object) => isKind(object, 'NetworkPolicy'))) {
+    const cause = 'a bundle with a NetworkPolicy needs OLM v0.32.0 or later, and fails to install with an older one';
+    draft.warn(
+      'olm-needs-newer-olm',
+      policy,
+      cause,
+      "set 'outputs.olm.networkPolicies' to 'extras', or to 'bundle' to keep it",
+    );
+  }
 }
 
 function setAside(draft: BundleDraft): void {

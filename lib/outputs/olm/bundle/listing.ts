@@ -6,11 +6,12 @@ import { isCrd } from '../../../kube/manifest';
 import { resourceOfCrd } from '../../../kube/resources';
 import type { Rendering } from '../../../operator/rendering';
 import type { OlmOptions } from '../options';
-import { checkedFields } from './listing-fields';
+import { checkedFields, nameOfCsv } from './listing-fields';
 
 /** A source bundle's annotations that describe its own build or install, and not ours. */
 const STALE =
   /^(createdAt|containerImage|alm-examples|olm\.(examples|skipRange|targetNamespaces|operatorGroup|operatorNamespace)|operators\.operatorframework\.io\/(builder|project_layout))$/;
+const BUILDER = /^operators\.operatorframework\.io\/(builder|project_layout)$/;
 const CARRIED_FIELDS = ['annotations', 'cleanup', 'labels', 'maturity', 'nativeAPIs', 'selector'];
 
 export interface Icon {
@@ -35,7 +36,7 @@ export function listingOf(
   packageName: string,
   rendering: Rendering,
   options: OlmOptions,
-  { icon, baseCsv }: { readonly icon?: Icon; readonly baseCsv?: JsonObject },
+  { icon, baseCsv, createdAt }: { readonly icon?: Icon; readonly baseCsv?: JsonObject; readonly createdAt?: string },
   warn: Warn,
 ): Listing {
   const published = baseCsv ?? rendering.bundle?.listing;
@@ -44,7 +45,10 @@ export function listingOf(
   const displayName = options.displayName || stringAt(source, 'displayName') || inWords(packageName);
   const description = options.description || stringAt(source, 'description') || describe(displayName, rendering);
   const provider = stringAt(source, 'provider', 'name') ? source.provider : { name: displayName };
-  const annotations = { ...inheritedAnnotations(published, rendering.namespace), ...options.annotations };
+  const annotations = {
+    ...inheritedAnnotations(published, rendering.namespace, Boolean(baseCsv)),
+    ...options.annotations,
+  };
   const summary =
     (options.description ? options.annotations : annotations)?.description ??
     description.trim().split('\n')[0]!.slice(0, 300);
@@ -56,28 +60,44 @@ export function listingOf(
       description,
       provider: options.provider ? { name: options.provider } : provider,
       keywords: options.keywords ?? source.keywords ?? undefined,
-      icon: icon ? [icon] : iconsOf(source),
+      icon: icon ? [icon] : iconsOf(published, warn),
     },
-    annotations: { ...annotations, description: summary, categories, capabilities },
+    annotations: { ...annotations, description: summary, categories, capabilities, createdAt },
     labels: objectAt(published, 'metadata', 'labels'),
     published,
   });
 }
 
-function inheritedAnnotations(csv: JsonObject | undefined, namespace: string): Record<string, string> {
+function inheritedAnnotations(csv: JsonObject | undefined, namespace: string, isBase: boolean): Record<string, string> {
   const moved = (key: string, value: unknown): boolean =>
     key.endsWith('/suggested-namespace-template') && !String(value).includes(`"${namespace}"`);
   return Object.fromEntries(
     Object.entries(objectAt(csv, 'metadata', 'annotations') ?? {})
-      .filter(([key, value]) => !STALE.test(key) && !moved(key, value))
+      .filter(([key, value]) => (!STALE.test(key) || (isBase && BUILDER.test(key))) && !moved(key, value))
       .map(([key, value]) => [key, String(value ?? '')]),
   );
 }
 
-function iconsOf(spec: JsonObject): Icon[] | undefined {
-  const first = (objectsAt(spec, 'icon') as unknown as Icon[]).find(
-    ({ base64data, mediatype }) => base64data && /^image\/(gif|jpeg|png|svg\+xml)$/.test(mediatype),
-  );
+/** A catalog has one icon. operator-sdk's scaffold has an empty one. */
+function iconsOf(csv: JsonObject | undefined, warn: Warn): Icon[] | undefined {
+  const given = (objectsAt(csv, 'spec', 'icon') as unknown as Icon[]).filter(({ base64data }) => base64data);
+  const first = given.find(({ base64data, mediatype }) => {
+    const data = String(base64data).replace(/\s/g, '');
+    return (
+      data.length % 4 === 0 && /^[A-Za-z0-9+/]+={0,2}$/.test(data) && /^image\/(gif|jpeg|png|svg\+xml)$/.test(mediatype)
+    );
+  });
+  if (given.length > (first ? 1 : 0)) {
+    const cause = first
+      ? 'it has several icons, so all but one are left out'
+      : 'its icon is not a PNG, SVG, JPEG or GIF image in base64, so it is left out';
+    warn({
+      id: 'olm-listing-invalid',
+      place: nameOfCsv(csv),
+      cause,
+      remedy: "name the image's file in 'outputs.olm.icon'",
+    });
+  }
   return first && [first];
 }
 

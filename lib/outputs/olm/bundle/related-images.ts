@@ -13,6 +13,7 @@ import type { OlmOptions } from '../options';
 export function relatedImagesOf(
   { objects, bundle, options: { images: mirror } }: Rendering,
   options: OlmOptions,
+  baseCsv: JsonObject | undefined,
 ): JsonObject[] {
   const containers = objects.flatMap(containersOf);
   const names = new Map<string, string>();
@@ -36,7 +37,7 @@ export function relatedImagesOf(
       formatImage(image),
     );
   }
-  for (const { name, image } of objectsAt(bundle?.listing, 'spec', 'relatedImages')) {
+  for (const { name, image } of [bundle?.listing, baseCsv].flatMap((csv) => objectsAt(csv, 'spec', 'relatedImages'))) {
     const parsed = parseImage(String(image));
     if (parsed) add(name, formatImage(mirrored(replaced(parsed, mirror), mirror)));
   }

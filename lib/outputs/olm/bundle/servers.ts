@@ -171,6 +171,9 @@ function obstacleTo(
   conversionBarred: string | undefined,
 ): string | undefined {
   if (!deployment) return 'no Deployment of the bundle serves it';
+  if (serviceNameOf(deployment).length > 63) {
+    return `the name of ${nameOf(deployment)} is too long for the Service that OLM would name after it`;
+  }
   if (isCrd(caller)) {
     return (
       conversionBarred ??

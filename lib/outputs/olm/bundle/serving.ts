@@ -12,7 +12,6 @@ import {
   nameOf,
   type Manifest,
 } from '../../../kube/manifest';
-import { fitName } from '../../../kube/names';
 import { containersOf, podSpecOf, serviceAccountOf } from '../../../kube/pods';
 import { selects } from '../../../kube/selectors';
 import { bindsAccount, isBinding, Roles } from '../../../kube/rbac/rules';
@@ -40,7 +39,12 @@ export interface Call {
 
 /** The Service that OLM makes for a Deployment that serves webhooks. */
 export function serviceNameOf({ metadata }: Manifest): string {
-  return fitName(`${metadata.name.replaceAll('.', '-')}-service`);
+  return `${metadata.name.replaceAll('.', '-')}-service`;
+}
+
+/** As OLM v0 names it. OLM v1 cuts a name of more than 63 characters. */
+function certificateSecretOf(deployment: Manifest): string {
+  return `${serviceNameOf(deployment)}-cert`;
 }
 
 function certificatesOf(draft: BundleDraft, services: readonly Manifest[]): Manifest[] {
@@ -137,7 +141,7 @@ function remount(draft: BundleDraft, deployment: Manifest, secrets: ReadonlySet<
           "set 'outputs.olm.webhooks: extras'",
         );
       }
-      source[key] = fitName(`${serviceNameOf(deployment)}-cert`);
+      source[key] = certificateSecretOf(deployment);
       draft.changes.push(
         `${nameOf(deployment)}: the volume ${String(volume.name)} holds the certificate that OLM issues`,
       );

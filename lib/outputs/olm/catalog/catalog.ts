@@ -39,7 +39,7 @@ const OPM_IMAGE = 'quay.io/operator-framework/opm:v1.73.0';
 const SCHEMA_ORDER = ['olm.package', 'olm.channel', 'olm.bundle'];
 
 /** A bundle with its properties, as `opm render` gives them. `withApis` adds one for each API that it serves. */
-export function listedOf(bundle: Bundle, release: Release, withApis: boolean): Listed {
+export function listedOf(bundle: Bundle, release: Pick<Release, 'version' | 'repository'>, withApis: boolean): Listed {
   const { csv } = bundle;
   const spec = objectAt(csv, 'spec')!;
   const api = (type: string, { group, kind, version }: JsonObject): JsonObject => ({
@@ -75,6 +75,11 @@ export function listedOf(bundle: Bundle, release: Release, withApis: boolean): L
     image: bundleImage(bundle.package, release),
     properties: clone([...new Map(properties.map((one) => [canonicalJson(one), one])).values()]),
   };
+}
+
+export function bundleBlob({ bundle: { package: name, csv }, image, properties }: Listed): JsonObject {
+  const relatedImages = [{ name: '', image }, ...objectsAt(csv, 'spec', 'relatedImages')];
+  return { schema: 'olm.bundle', package: name, name: csv.metadata.name, image, properties, relatedImages };
 }
 
 function requirementOf({ type, value }: JsonObject): JsonObject {
@@ -150,11 +155,8 @@ export function catalogBlobs({ material, bundles, entryIn, objects }: Addition, 
     if (old) blobs.delete(old);
     blobs.add(clone({ ...old, ...clone(blob) }));
   };
-  for (const {
-    bundle: { package: name, csv },
-    image,
-    properties,
-  } of bundles) {
+  for (const listed of bundles) {
+    const { package: name, csv } = listed.bundle;
     const icon = name === release.package ? listing.spec.icon?.[0] : undefined;
     replace(history.package(name), {
       schema: 'olm.package',
@@ -172,10 +174,7 @@ export function catalogBlobs({ material, bundles, entryIn, objects }: Addition, 
         entries: [...new Set([...entriesOf(old), entryIn(channel, name)])],
       });
     }
-    const relatedImages = [{ name: '', image }, ...objectsAt(csv, 'spec', 'relatedImages')];
-    if (!history.bundle(name, csv.metadata.name)) {
-      blobs.add({ schema: 'olm.bundle', package: name, name: csv.metadata.name, image, properties, relatedImages });
-    }
+    if (!history.bundle(name, csv.metadata.name)) blobs.add(bundleBlob(listed));
   }
   if (!released) blobs.add(record);
   checkCatalog([...blobs]);

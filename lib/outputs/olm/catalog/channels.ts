@@ -1,6 +1,6 @@
 /** Where a release goes in each channel's upgrade graph. */
 import { OpsynthError } from '../../../base/errors';
-import { clone, stringAt, stringsAt, unique } from '../../../base/json';
+import { clone, stringAt, stringsAt, unique, type JsonObject } from '../../../base/json';
 import { compareBundleVersions, parseVersion } from '../../../base/version';
 import { parseCatalogRange } from '../../../base/version-range';
 import { listed } from '../../../base/words';
@@ -16,6 +16,7 @@ export function edgesOf(
   release: Release,
   options: OlmOptions,
   source: BundleInfo | undefined,
+  baseCsv: JsonObject | undefined,
   history: History,
 ): Edges {
   const first = history.bundlesOf(release.package).every(({ version }) => version?.text === release.version.text);
@@ -23,10 +24,12 @@ export function edgesOf(
     first && source?.package === release.package && source.version === release.version.text
       ? source.listing
       : undefined;
-  const inherited = stringAt(published, 'metadata', 'annotations', 'olm.skipRange') ?? '';
+  // A base serves every release, so its 'replaces' gives way to the head of a channel.
+  const [stated, start] = [baseCsv ?? published, first ? (baseCsv ?? published) : undefined];
+  const inherited = stringAt(stated, 'metadata', 'annotations', 'olm.skipRange') ?? '';
   const {
-    replaces = stringAt(published, 'spec', 'replaces') || undefined,
-    skips = stringsAt(published, 'spec', 'skips'),
+    replaces = stringAt(start, 'spec', 'replaces') || undefined,
+    skips = stringsAt(stated, 'spec', 'skips').filter(Boolean),
   } = options;
   const skipRange = options.skipRange ?? (parseCatalogRange(inherited) ? inherited : undefined);
   if (skipRange !== undefined && !parseCatalogRange(skipRange)) {

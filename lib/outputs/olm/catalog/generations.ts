@@ -17,8 +17,13 @@ export interface Claims {
   readonly packages: ReadonlySet<string>;
 }
 
-function isOtherGeneration({ owners }: Earlier, { kinds }: Claims): boolean {
+export function isOtherGeneration({ owners }: Earlier, { kinds }: Claims): boolean {
   return owners.size > 0 && kinds.size > 0 && ![...owners.keys()].some((kind) => kinds.has(kind));
+}
+
+export function upgradesFrom(entry: Entry, { name, version }: Earlier): boolean {
+  const range = entry.skipRange === undefined ? undefined : parseCatalogRange(entry.skipRange);
+  return entry.replaces === name || Boolean(entry.skips?.includes(name) || (version && range?.(version)));
 }
 
 /** An upgrade removes the old Deployment, so an edge between generations would leave the old custom resources with no controller. */
@@ -33,10 +38,7 @@ export function checkEdges(
   const others = history.bundlesOf(release.package).filter((earlier) => isOtherGeneration(earlier, claims));
   for (const [channel, entry] of entries) {
     if (history.entries(release.package, channel).includes(entry)) continue;
-    const range = entry.skipRange === undefined ? undefined : parseCatalogRange(entry.skipRange);
-    const from = others.find(
-      ({ name, version }) => entry.replaces === name || entry.skips?.includes(name) || (version && range?.(version)),
-    );
+    const from = others.find((earlier) => upgradesFrom(entry, earlier));
     if (!from) continue;
     const cause = `it would upgrade users of ${from.name} to ${entry.name}, which has none of their CRDs`;
     const remedy =

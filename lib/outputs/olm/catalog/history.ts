@@ -1,7 +1,9 @@
 /** What the previous catalog holds. */
 import { OpsynthError } from '../../../base/errors';
-import { at, objectsAt, stringAt, stringsAt, type JsonObject } from '../../../base/json';
+import { at, isObject, objectsAt, stringAt, stringsAt, type JsonObject } from '../../../base/json';
+import { parseYaml } from '../../../base/read-yaml';
 import { compareBundleVersions, parseVersion, type Version } from '../../../base/version';
+import { fitName } from '../../../kube/names';
 
 /** The schema of the blob that opsynth adds for each release. OLM and opm keep such a blob, and otherwise ignore it. */
 export const RECORD_SCHEMA = 'opsynth.release';
@@ -25,6 +27,43 @@ export interface Earlier {
   readonly owners: ReadonlyMap<string, string>;
 }
 
+export function isShardOf(name: string, packageName: string): boolean {
+  return name.replace(/\d+$/, '') === `${fitName(packageName, 54)}-crds-`;
+}
+
+function propertiesOf(blob: JsonObject, type: string): unknown[] {
+  return objectsAt(blob, 'properties')
+    .filter((property) => property.type === type)
+    .map(({ value }) => value);
+}
+
+/** What the catalog says of a bundle's ClusterServiceVersion, in the form of `olm.csv.metadata`. Older catalogs hold the object itself. */
+export function metadataOf({ blob }: Pick<Earlier, 'blob'>): JsonObject {
+  const [stated] = propertiesOf(blob, 'olm.csv.metadata');
+  if (isObject(stated)) return stated;
+  const csv = propertiesOf(blob, 'olm.bundle.object')
+    .map((value) => Buffer.from(stringAt(value, 'data') ?? '', 'base64').toString())
+    .filter((text) => text.includes('"ClusterServiceVersion"'))
+    .map((text): unknown => [...parseYaml(text, String(blob.name))][0]?.value)
+    .find((object) => at(object, 'kind') === 'ClusterServiceVersion');
+  return { annotations: at(csv, 'metadata', 'annotations'), installModes: at(csv, 'spec', 'installModes') };
+}
+
+export function installModesOf(bundle: Earlier): string[] {
+  return objectsAt(metadataOf(bundle), 'installModes').flatMap(({ type, supported }) =>
+    supported ? [String(type)] : [],
+  );
+}
+
+/** The `group/kind` of what a bundle owns. */
+function kindsOf(blob: JsonObject): string[] {
+  const described = objectsAt(propertiesOf(blob, 'olm.csv.metadata')[0], 'crdDescriptions', 'owned');
+  return [
+    ...propertiesOf(blob, 'olm.gvk').map((api) => `${String(at(api, 'group'))}/${String(at(api, 'kind'))}`),
+    ...described.map(({ name, kind }) => `${String(name).replace(/^[^.]*\./, '')}/${String(kind)}`),
+  ];
+}
+
 export class History {
   private readonly bundles = new Map<string, Earlier[]>();
 
@@ -43,24 +82,27 @@ export class History {
         );
       }
     }
-    for (const blob of blobs.filter(({ schema }) => schema === 'olm.bundle')) {
+    const all = blobs.filter(({ schema }) => schema === 'olm.bundle');
+    const versionOf = (blob: JsonObject): string => stringAt(propertiesOf(blob, 'olm.package')[0], 'version') ?? '';
+    const shards = all.filter((blob) => /-crds-\d+$/.test(String(blob.package)));
+    for (const blob of all) {
       const [owner, name] = [String(blob.package), String(blob.name)];
-      const values = (type: string): unknown[] =>
-        objectsAt(blob, 'properties')
-          .filter((property) => property.type === type)
-          .map(({ value }) => value);
       const record = records.get(`${owner}/${name}`);
+      // A catalog that another tool has made from our bundles has no record, but still has the shards.
+      const own = shards.filter(
+        (shard) => isShardOf(String(shard.package), owner) && versionOf(shard) === versionOf(blob),
+      );
       const owners = record
         ? objectsAt(record, 'crds').flatMap((shard) =>
             stringsAt(shard, 'kinds').map((kind) => [kind, String(shard.package)] as const),
           )
-        : values('olm.gvk').map((api) => [`${String(at(api, 'group'))}/${String(at(api, 'kind'))}`, owner] as const);
-      const version = parseVersion(stringAt(values('olm.package')[0], 'version') ?? '');
+        : [blob, ...own].flatMap((one) => kindsOf(one).map((kind) => [kind, String(one.package)] as const));
+      const version = parseVersion(versionOf(blob));
       if (!this.bundles.has(owner)) this.bundles.set(owner, []);
       this.bundles.get(owner)!.push({ package: owner, name, version, blob, record, owners: new Map(owners) });
     }
-    for (const all of this.bundles.values()) {
-      all.sort((a, b) => (a.version && b.version ? compareBundleVersions(a.version, b.version) : 0));
+    for (const some of this.bundles.values()) {
+      some.sort((a, b) => (a.version && b.version ? compareBundleVersions(a.version, b.version) : 0));
     }
   }
 

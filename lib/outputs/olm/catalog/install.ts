@@ -1,16 +1,26 @@
 /** The objects that make OLM v0 or v1 install a release from its catalog. */
-import { clone, type JsonObject } from '../../../base/json';
+import { canonicalJson, clone, type JsonObject } from '../../../base/json';
+import type { Warn } from '../../../diagnostics/warning';
 import type { Manifest } from '../../../kube/manifest';
 import { fitName } from '../../../kube/names';
 import type { Material } from '../bundle/bundle';
 import type { Listed } from '../size/budget';
+
+/** The namespaces that come with an OperatorGroup, and whether that watches all namespaces. OLM fails every operator in a namespace with two. */
+const GROUPS = new Map([
+  ['openshift-operators', true],
+  ['operators', true],
+  ['olm', false],
+  ['openshift-monitoring', false],
+  ['openshift-operator-lifecycle-manager', false],
+]);
 
 export function catalogImage({ release }: Material, folder: string): string {
   return `${release.repository}/${release.package}-${folder}:latest`;
 }
 
 function namespaceOf({ contents: { home } }: Material): Manifest[] {
-  return home ? [home] : [];
+  return home && !GROUPS.has(home.metadata.name) ? [home] : [];
 }
 
 /** The namespaces to watch: those that were built for, where the bundle claims that mode. Undefined stands for all. */
@@ -36,7 +46,7 @@ function channelOf({ release: { channels, defaultChannel } }: Material): string 
   return channels.includes(defaultChannel) ? defaultChannel : channels[0]!;
 }
 
-export function installForV0(material: Material): Manifest[] {
+export function installForV0(material: Material, warn: Warn): Manifest[] {
   const {
     release,
     listing,
@@ -47,6 +57,15 @@ export function installForV0(material: Material): Manifest[] {
   const source = fitName(`${release.package}-catalog`, 50);
   const object = (version: string, kind: string, objectName: string, spec: JsonObject): Manifest =>
     clone({ apiVersion: `operators.coreos.com/${version}`, kind, metadata: { name: objectName, namespace }, spec });
+  // OpenShift's own namespace for operators is the one whose OperatorGroup is sure to exist.
+  if (GROUPS.has(namespace) && (namespace !== 'openshift-operators' || targetsOf(material))) {
+    warn({
+      id: 'olm-operator-group-exists',
+      place: `Namespace/${namespace}`,
+      cause: `this namespace usually has an OperatorGroup${GROUPS.get(namespace) ? ' that watches all namespaces' : ''}, so olm/install/v0.k8s.yaml has none, and the existing one decides what the operator watches`,
+      remedy: "check that it exists and suits the bundle's install modes, or choose another 'namespace'",
+    });
+  }
   return [
     ...namespaceOf(material),
     object('v1alpha1', 'CatalogSource', source, {
@@ -57,7 +76,9 @@ export function installForV0(material: Material): Manifest[] {
       updateStrategy: { registryPoll: { interval: '30m' } },
     }),
     // A namespace may have one OperatorGroup, so two operators that share one must give it the same name.
-    object('v1', 'OperatorGroup', namespace, { targetNamespaces: targetsOf(material) }),
+    ...(GROUPS.has(namespace)
+      ? []
+      : [object('v1', 'OperatorGroup', namespace, { targetNamespaces: targetsOf(material) })]),
     object('v1alpha1', 'Subscription', name, {
       name: release.package,
       channel: channelOf(material),
@@ -73,7 +94,12 @@ export function obstacleToV1(material: Material, [controller, ...shards]: readon
   if (material.contents.apiServices.length > 0) return 'it owns APIServices';
   const needs = controller!.properties.filter(({ type }) => /\.required$|^olm\.constraint$/.test(String(type)));
   if (needs.length > shards.length) return 'it depends on other packages or APIs';
-  return (targetsOf(material)?.length ?? 0) > 1 ? 'it watches several namespaces' : undefined;
+  if (targetsOf(material)) return 'it does not watch all namespaces';
+  if (!/^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/.test(channelOf(material))) {
+    return `the name of the channel '${channelOf(material)}' is not a DNS subdomain`;
+  }
+  const mountsLongName = /"[\w-]{51,}-service-cert"/.test(canonicalJson(material.contents.deployments));
+  return mountsLongName ? "it mounts OLM's certificate Secret by a name that OLM v1 shortens" : undefined;
 }
 
 /** One ClusterExtension for each package, since OLM v1 installs no dependency. */
@@ -85,7 +111,6 @@ export function installForV1(material: Material, bundles: readonly Listed[], cat
     },
   } = material;
   const catalog = fitName(`${release.package}-catalog`);
-  const watchNamespace = targetsOf(material)?.[0];
   const object = (kind: string, objectName: string, spec: JsonObject): Manifest =>
     clone({ apiVersion: 'olm.operatorframework.io/v1', kind, metadata: { name: objectName }, spec });
   const extension = (packageName: string): Manifest => {
@@ -96,7 +121,6 @@ export function installForV1(material: Material, bundles: readonly Listed[], cat
     return object('ClusterExtension', isController ? name : packageName, {
       namespace,
       source: { sourceType: 'Catalog', catalog: { packageName, channels: [channelOf(material)], version, selector } },
-      config: isController && watchNamespace ? { configType: 'Inline', inline: { watchNamespace } } : undefined,
     });
   };
   const packages = bundles.map(({ bundle }) => bundle.package);

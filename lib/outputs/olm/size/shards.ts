@@ -96,7 +96,21 @@ export function bundlesOf(material: Material, owners: ReadonlyMap<string, string
   ];
 }
 
-export function warnOfMoves(bundles: readonly Bundle[], owners: ReadonlyMap<string, string>, warn: Warn): void {
+export function warnOfMoves(
+  bundles: readonly Bundle[],
+  owners: ReadonlyMap<string, string>,
+  hasPrevious: boolean,
+  warn: Warn,
+): void {
+  if (bundles.length > 1 && !hasPrevious) {
+    warn({
+      id: 'olm-shards-without-previous',
+      place: 'outputs.olm.previous',
+      cause:
+        'this is not set, so the CRDs are divided among packages afresh, and one that is released may change its package',
+      remedy: 'unless this is the first release, set it to what is published',
+    });
+  }
   const remedy = "try the upgrade on a test cluster, and remove 'outputs.olm.moveCrds' after this release";
   for (const { package: name, crds } of bundles) {
     for (const crd of crds.filter((one) => (owners.get(kindOf(one)) ?? name) !== name)) {

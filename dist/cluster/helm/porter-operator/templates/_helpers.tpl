@@ -5,12 +5,28 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | trimAll "-._" | quote }}
 {{- end }}
 
+{{/* The common labels or annotations whose keys an object does not have already. */}}
+{{- define "porter-operator.common" -}}
+{{- $rest := dict }}
+{{- range $key, $value := .common }}
+{{- if not (or (has $key $.own) (hasKey (default dict $.extra) $key)) }}{{ $_ := set $rest $key $value }}{{ end }}
+{{- end }}
+{{- include "porter-operator.textMap" $rest }}
+{{- end }}
+
+{{/* An update strategy. Kubernetes refuses the settings of a rolling update beside any other type. */}}
+{{- define "porter-operator.strategy" -}}
+{{- if eq (default "RollingUpdate" .type) "RollingUpdate" }}{{ include "porter-operator.toYaml" . }}
+{{- else }}{{ include "porter-operator.toYaml" (omit . "rollingUpdate") }}{{ end }}
+{{- end }}
+
 {{/* An image's reference, after a flag if one is given. The digest that the chart pins belongs to the chart's own tag. */}}
 {{- define "porter-operator.image" -}}
 {{- $tag := include "porter-operator.text" .image.tag | default .tag }}
 {{- $digest := .image.digest }}
 {{- if and (eq $digest (default "" .digest)) (ne $tag .tag) }}{{ $digest = "" }}{{ end }}
 {{- $image := .image.repository }}
+{{- with .image.registry }}{{ $image = printf "%s/%s" (trimSuffix "/" .) (regexReplaceAll "^(localhost|[^/]*[.:][^/]*)/" $image "") }}{{ end }}
 {{- with $tag }}{{ $image = printf "%s:%s" $image . }}{{ end }}
 {{- with $digest }}{{ $image = printf "%s@%s" $image . }}{{ end }}
 {{- include "porter-operator.quote" (print (default "" .flag) $image) }}

@@ -3,10 +3,19 @@ kind: Deployment
 metadata:
   name: porter-operator-controller-manager
   namespace: {{ .Release.Namespace | quote }}
+  {{- if .Values.commonAnnotations }}
+  annotations:
+    {{- with include "porter-operator.common" (dict "common" .Values.commonAnnotations "own" (list)) }}
+    {{- . | nindent 4 }}
+    {{- end }}
+  {{- end }}
   labels:
     app.kubernetes.io/name: porter-operator
     control-plane: controller-manager
     {{- include "porter-operator.labels" . | nindent 4 }}
+    {{- with include "porter-operator.common" (dict "common" .Values.commonLabels "own" (list "app.kubernetes.io/instance" "app.kubernetes.io/managed-by" "app.kubernetes.io/name" "control-plane" "helm.sh/chart")) }}
+    {{- . | nindent 4 }}
+    {{- end }}
 spec:
   {{- if not (kindIs "invalid" .Values.replicaCount) }}
   replicas: {{ int .Values.replicaCount }}
@@ -14,8 +23,10 @@ spec:
   selector:
     matchLabels:
       control-plane: controller-manager
+  {{- with .Values.strategy }}
   strategy:
-    type: Recreate
+    {{- include "porter-operator.strategy" . | nindent 4 }}
+  {{- end }}
   template:
     metadata:
       annotations:
@@ -41,6 +52,9 @@ spec:
         {{- with include "porter-operator.textMap" (omit (default dict .Values.podLabels) "control-plane") }}
         {{- . | nindent 8 }}
         {{- end }}
+        {{- with include "porter-operator.common" (dict "common" .Values.commonLabels "own" (list "app.kubernetes.io/name" "control-plane") "extra" .Values.podLabels) }}
+        {{- . | nindent 8 }}
+        {{- end }}
     spec:
       {{- with .Values.affinity }}
       affinity:
@@ -62,16 +76,20 @@ spec:
         env:
           {{- . | nindent 10 }}
         {{- end }}
+        {{- if .Values.envFrom }}
+        envFrom:
+        {{- with .Values.envFrom }}
+        {{- include "porter-operator.toYaml" . | nindent 8 }}
+        {{- end }}
+        {{- end }}
         image: {{ include "porter-operator.image" (dict "image" .Values.image "tag" "v1.1.0") }}
         {{- with .Values.image.pullPolicy }}
         imagePullPolicy: {{ include "porter-operator.quote" . }}
         {{- end }}
+        {{- with .Values.livenessProbe }}
         livenessProbe:
-          httpGet:
-            path: /healthz
-            port: 8081
-          initialDelaySeconds: 15
-          periodSeconds: 20
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
         ports:
         - name: metrics
           containerPort: 8080
@@ -79,16 +97,20 @@ spec:
         - name: health
           containerPort: 8081
           protocol: TCP
+        {{- with .Values.readinessProbe }}
         readinessProbe:
-          httpGet:
-            path: /readyz
-            port: 8081
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
         {{- with .Values.resources }}
         resources:
           {{- include "porter-operator.toYaml" . | nindent 10 }}
         {{- end }}
         {{- with .Values.securityContext }}
         securityContext:
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
+        {{- with .Values.startupProbe }}
+        startupProbe:
           {{- include "porter-operator.toYaml" . | nindent 10 }}
         {{- end }}
         {{- if eq .Values.scope "cluster" }}
@@ -124,14 +146,17 @@ spec:
         - secretRef:
             name: porter-env
             optional: true
+        {{- with .Values.grpcServer.envFrom }}
+        {{- include "porter-operator.toYaml" . | nindent 8 }}
+        {{- end }}
         image: {{ include "porter-operator.image" (dict "image" .Values.grpcServer.image "tag" "v1.1.0") }}
         {{- with .Values.grpcServer.image.pullPolicy }}
         imagePullPolicy: {{ include "porter-operator.quote" . }}
         {{- end }}
+        {{- with .Values.grpcServer.livenessProbe }}
         livenessProbe:
-          periodSeconds: 20
-          tcpSocket:
-            port: 3001
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
         ports:
         - name: grpc
           containerPort: 3001
@@ -139,9 +164,10 @@ spec:
         - name: grpc-metrics
           containerPort: 9092
           protocol: TCP
+        {{- with .Values.grpcServer.readinessProbe }}
         readinessProbe:
-          tcpSocket:
-            port: 3001
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
         {{- with .Values.grpcServer.resources }}
         resources:
           {{- include "porter-operator.toYaml" . | nindent 10 }}
@@ -150,11 +176,10 @@ spec:
         securityContext:
           {{- include "porter-operator.toYaml" . | nindent 10 }}
         {{- end }}
+        {{- with .Values.grpcServer.startupProbe }}
         startupProbe:
-          failureThreshold: 60
-          periodSeconds: 2
-          tcpSocket:
-            port: 3001
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
         volumeMounts:
         - name: grpc-server-config
           mountPath: /porter-config
@@ -170,6 +195,13 @@ spec:
         {{- with .Values.grpcServer.volumeMounts }}
         {{- include "porter-operator.toYaml" . | nindent 8 }}
         {{- end }}
+      {{- with .Values.dnsConfig }}
+      dnsConfig:
+        {{- include "porter-operator.toYaml" . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.dnsPolicy }}
+      dnsPolicy: {{ include "porter-operator.quote" . }}
+      {{- end }}
       enableServiceLinks: false
       hostAliases:
       - hostnames:
@@ -195,9 +227,23 @@ spec:
         env:
           {{- . | nindent 10 }}
         {{- end }}
+        {{- if (index .Values.containers "plugin-claim").envFrom }}
+        envFrom:
+        {{- with (index .Values.containers "plugin-claim").envFrom }}
+        {{- include "porter-operator.toYaml" . | nindent 8 }}
+        {{- end }}
+        {{- end }}
         image: {{ include "porter-operator.image" (dict "image" (index .Values.containers "plugin-claim").image "tag" "24.21.0-alpine3.24") }}
         {{- with (index .Values.containers "plugin-claim").image.pullPolicy }}
         imagePullPolicy: {{ include "porter-operator.quote" . }}
+        {{- end }}
+        {{- with (index .Values.containers "plugin-claim").livenessProbe }}
+        livenessProbe:
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
+        {{- with (index .Values.containers "plugin-claim").readinessProbe }}
+        readinessProbe:
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
         {{- end }}
         {{- with (index .Values.containers "plugin-claim").resources }}
         resources:
@@ -208,15 +254,10 @@ spec:
         securityContext:
           {{- include "porter-operator.toYaml" . | nindent 10 }}
         {{- end }}
+        {{- with (index .Values.containers "plugin-claim").startupProbe }}
         startupProbe:
-          exec:
-            command:
-            - node
-            - /etc/plugin-claim/claim.mjs
-            - once
-          failureThreshold: 30
-          periodSeconds: 2
-          timeoutSeconds: 30
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
         volumeMounts:
         - name: plugin-claim
           mountPath: /etc/plugin-claim
@@ -242,9 +283,23 @@ spec:
         env:
           {{- . | nindent 10 }}
         {{- end }}
+        {{- if (index .Values.containers "watch-proxy").envFrom }}
+        envFrom:
+        {{- with (index .Values.containers "watch-proxy").envFrom }}
+        {{- include "porter-operator.toYaml" . | nindent 8 }}
+        {{- end }}
+        {{- end }}
         image: {{ include "porter-operator.image" (dict "image" (index .Values.containers "watch-proxy").image "tag" "24.21.0-alpine3.24") }}
         {{- with (index .Values.containers "watch-proxy").image.pullPolicy }}
         imagePullPolicy: {{ include "porter-operator.quote" . }}
+        {{- end }}
+        {{- with (index .Values.containers "watch-proxy").livenessProbe }}
+        livenessProbe:
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
+        {{- with (index .Values.containers "watch-proxy").readinessProbe }}
+        readinessProbe:
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
         {{- end }}
         {{- with (index .Values.containers "watch-proxy").resources }}
         resources:
@@ -255,16 +310,10 @@ spec:
         securityContext:
           {{- include "porter-operator.toYaml" . | nindent 10 }}
         {{- end }}
+        {{- with (index .Values.containers "watch-proxy").startupProbe }}
         startupProbe:
-          exec:
-            command:
-            - node
-            - /etc/watch-proxy/proxy.mjs
-            - probe
-            - "18001"
-          failureThreshold: 60
-          periodSeconds: 1
-          timeoutSeconds: 10
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
         volumeMounts:
         - name: watch-proxy
           mountPath: /etc/watch-proxy
@@ -292,6 +341,9 @@ spec:
         - secretRef:
             name: porter-env
             optional: true
+        {{- with (index .Values.containers "install-kubernetes-plugin").envFrom }}
+        {{- include "porter-operator.toYaml" . | nindent 8 }}
+        {{- end }}
         image: {{ include "porter-operator.image" (dict "image" (index .Values.containers "install-kubernetes-plugin").image "tag" "v1.1.0") }}
         {{- with (index .Values.containers "install-kubernetes-plugin").image.pullPolicy }}
         imagePullPolicy: {{ include "porter-operator.quote" . }}

@@ -3,10 +3,19 @@ kind: StatefulSet
 metadata:
   name: porter-operator-mongodb
   namespace: {{ .Release.Namespace | quote }}
+  {{- if .Values.commonAnnotations }}
+  annotations:
+    {{- with include "porter-operator.common" (dict "common" .Values.commonAnnotations "own" (list)) }}
+    {{- . | nindent 4 }}
+    {{- end }}
+  {{- end }}
   labels:
     app.kubernetes.io/name: porter-operator-mongodb
     app.kubernetes.io/part-of: porter-operator
     {{- include "porter-operator.labels" . | nindent 4 }}
+    {{- with include "porter-operator.common" (dict "common" .Values.commonLabels "own" (list "app.kubernetes.io/instance" "app.kubernetes.io/managed-by" "app.kubernetes.io/name" "app.kubernetes.io/part-of" "helm.sh/chart")) }}
+    {{- . | nindent 4 }}
+    {{- end }}
 spec:
   {{- if not (kindIs "invalid" (index .Values.statefulSets "porter-operator-mongodb").replicaCount) }}
   replicas: {{ int (index .Values.statefulSets "porter-operator-mongodb").replicaCount }}
@@ -17,13 +26,18 @@ spec:
   serviceName: porter-operator-mongodb
   template:
     metadata:
-      {{- with include "porter-operator.textMap" (index .Values.statefulSets "porter-operator-mongodb").podAnnotations }}
+      {{- if (index .Values.statefulSets "porter-operator-mongodb").podAnnotations }}
       annotations:
+        {{- with include "porter-operator.textMap" (index .Values.statefulSets "porter-operator-mongodb").podAnnotations }}
         {{- . | nindent 8 }}
+        {{- end }}
       {{- end }}
       labels:
         app.kubernetes.io/name: porter-operator-mongodb
         {{- with include "porter-operator.textMap" (omit (default dict (index .Values.statefulSets "porter-operator-mongodb").podLabels) "app.kubernetes.io/name") }}
+        {{- . | nindent 8 }}
+        {{- end }}
+        {{- with include "porter-operator.common" (dict "common" .Values.commonLabels "own" (list "app.kubernetes.io/name") "extra" (index .Values.statefulSets "porter-operator-mongodb").podLabels) }}
         {{- . | nindent 8 }}
         {{- end }}
     spec:
@@ -49,21 +63,28 @@ spec:
         env:
           {{- . | nindent 10 }}
         {{- end }}
+        {{- if (index .Values.statefulSets "porter-operator-mongodb").envFrom }}
+        envFrom:
+        {{- with (index .Values.statefulSets "porter-operator-mongodb").envFrom }}
+        {{- include "porter-operator.toYaml" . | nindent 8 }}
+        {{- end }}
+        {{- end }}
         image: {{ include "porter-operator.image" (dict "image" (index .Values.statefulSets "porter-operator-mongodb").image "tag" "7.0.41") }}
         {{- with (index .Values.statefulSets "porter-operator-mongodb").image.pullPolicy }}
         imagePullPolicy: {{ include "porter-operator.quote" . }}
         {{- end }}
+        {{- with (index .Values.statefulSets "porter-operator-mongodb").livenessProbe }}
         livenessProbe:
-          periodSeconds: 30
-          tcpSocket:
-            port: 27017
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
         ports:
         - name: mongodb
           containerPort: 27017
           protocol: TCP
+        {{- with (index .Values.statefulSets "porter-operator-mongodb").readinessProbe }}
         readinessProbe:
-          tcpSocket:
-            port: 27017
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
         {{- with (index .Values.statefulSets "porter-operator-mongodb").resources }}
         resources:
           {{- include "porter-operator.toYaml" . | nindent 10 }}
@@ -72,11 +93,10 @@ spec:
         securityContext:
           {{- include "porter-operator.toYaml" . | nindent 10 }}
         {{- end }}
+        {{- with (index .Values.statefulSets "porter-operator-mongodb").startupProbe }}
         startupProbe:
-          failureThreshold: 120
-          periodSeconds: 5
-          tcpSocket:
-            port: 27017
+          {{- include "porter-operator.toYaml" . | nindent 10 }}
+        {{- end }}
         volumeMounts:
         - name: data
           mountPath: /data/db
@@ -85,6 +105,13 @@ spec:
         {{- with (index .Values.statefulSets "porter-operator-mongodb").volumeMounts }}
         {{- include "porter-operator.toYaml" . | nindent 8 }}
         {{- end }}
+      {{- with (index .Values.statefulSets "porter-operator-mongodb").dnsConfig }}
+      dnsConfig:
+        {{- include "porter-operator.toYaml" . | nindent 8 }}
+      {{- end }}
+      {{- with (index .Values.statefulSets "porter-operator-mongodb").dnsPolicy }}
+      dnsPolicy: {{ include "porter-operator.quote" . }}
+      {{- end }}
       {{- with (index .Values.statefulSets "porter-operator-mongodb").imagePullSecrets }}
       imagePullSecrets:
         {{- include "porter-operator.toYaml" . | nindent 8 }}
@@ -117,6 +144,10 @@ spec:
       {{- with (index .Values.statefulSets "porter-operator-mongodb").volumes }}
       {{- include "porter-operator.toYaml" . | nindent 6 }}
       {{- end }}
+  {{- with (index .Values.statefulSets "porter-operator-mongodb").updateStrategy }}
+  updateStrategy:
+    {{- include "porter-operator.strategy" . | nindent 4 }}
+  {{- end }}
   volumeClaimTemplates:
   - apiVersion: v1
     kind: PersistentVolumeClaim

@@ -144,7 +144,7 @@ crds:
   - getporter.org/ParameterSet
   - getporter.org/PorterConfig
   package: porter-operator
-digest: sha256:ebe7b14bc76f16cbf791c2c531c4c4df2a7f4cee1f6b60844d6c440ce41b75fc
+digest: sha256:be1d2f9f55365e889fc33f417a49d4cda21115d2332f7e6a06054fbaf626bbc2
 format: 1
 name: porter-operator.v1.1.0
 objects:

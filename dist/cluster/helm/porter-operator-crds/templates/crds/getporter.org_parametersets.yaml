@@ -9,10 +9,14 @@ metadata:
     helm.sh/resource-policy: keep
     {{- end }}
     kustomize.toolkit.fluxcd.io/prune: disabled
+    {{- with include "porter-operator.common" (dict "common" .Values.commonAnnotations "own" (list "argocd.argoproj.io/sync-options" "helm.sh/resource-policy" "kustomize.toolkit.fluxcd.io/prune")) }}
+    {{- . | nindent 4 }}
+    {{- end }}
   labels:
-    app.kubernetes.io/instance: {{ .Release.Name | quote }}
-    app.kubernetes.io/managed-by: {{ .Release.Service }}
-    helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | trimAll "-._" | quote }}
+    {{- include "porter-operator.labels" . | nindent 4 }}
+    {{- with include "porter-operator.common" (dict "common" .Values.commonLabels "own" (list "app.kubernetes.io/instance" "app.kubernetes.io/managed-by" "helm.sh/chart")) }}
+    {{- . | nindent 4 }}
+    {{- end }}
 spec:
   group: getporter.org
   names:

@@ -3,8 +3,17 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: porter-operator-manager-role
+  {{- if .Values.commonAnnotations }}
+  annotations:
+    {{- with include "porter-operator.common" (dict "common" .Values.commonAnnotations "own" (list)) }}
+    {{- . | nindent 4 }}
+    {{- end }}
+  {{- end }}
   labels:
     {{- include "porter-operator.labels" . | nindent 4 }}
+    {{- with include "porter-operator.common" (dict "common" .Values.commonLabels "own" (list "app.kubernetes.io/instance" "app.kubernetes.io/managed-by" "helm.sh/chart")) }}
+    {{- . | nindent 4 }}
+    {{- end }}
 rules:
 - apiGroups:
   - getporter.org

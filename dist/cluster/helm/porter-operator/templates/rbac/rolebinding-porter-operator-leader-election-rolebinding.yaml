@@ -4,8 +4,17 @@ kind: RoleBinding
 metadata:
   name: porter-operator-leader-election-rolebinding
   namespace: {{ .Release.Namespace | quote }}
+  {{- if .Values.commonAnnotations }}
+  annotations:
+    {{- with include "porter-operator.common" (dict "common" .Values.commonAnnotations "own" (list)) }}
+    {{- . | nindent 4 }}
+    {{- end }}
+  {{- end }}
   labels:
     {{- include "porter-operator.labels" . | nindent 4 }}
+    {{- with include "porter-operator.common" (dict "common" .Values.commonLabels "own" (list "app.kubernetes.io/instance" "app.kubernetes.io/managed-by" "helm.sh/chart")) }}
+    {{- . | nindent 4 }}
+    {{- end }}
 roleRef:
   kind: Role
   name: porter-operator-leader-election-role

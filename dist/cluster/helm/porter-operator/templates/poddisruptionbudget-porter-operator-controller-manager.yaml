@@ -1,0 +1,33 @@
+{{- if .Values.podDisruptionBudget.enabled }}
+{{- if and (not (kindIs "invalid" .Values.podDisruptionBudget.minAvailable)) (not (kindIs "invalid" .Values.podDisruptionBudget.maxUnavailable)) }}{{ fail "set only one of podDisruptionBudget.minAvailable and podDisruptionBudget.maxUnavailable" }}{{ end }}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: porter-operator-controller-manager
+  namespace: {{ .Release.Namespace | quote }}
+  {{- if .Values.commonAnnotations }}
+  annotations:
+    {{- with include "porter-operator.common" (dict "common" .Values.commonAnnotations "own" (list)) }}
+    {{- . | nindent 4 }}
+    {{- end }}
+  {{- end }}
+  labels:
+    {{- include "porter-operator.labels" . | nindent 4 }}
+    {{- with include "porter-operator.common" (dict "common" .Values.commonLabels "own" (list "app.kubernetes.io/instance" "app.kubernetes.io/managed-by" "helm.sh/chart")) }}
+    {{- . | nindent 4 }}
+    {{- end }}
+spec:
+  {{- if not (kindIs "invalid" .Values.podDisruptionBudget.maxUnavailable) }}
+  maxUnavailable: {{ toJson .Values.podDisruptionBudget.maxUnavailable }}
+  {{- else }}
+  {{- if kindIs "invalid" .Values.podDisruptionBudget.minAvailable }}
+  maxUnavailable: 1
+  {{- end }}
+  {{- end }}
+  {{- if not (kindIs "invalid" .Values.podDisruptionBudget.minAvailable) }}
+  minAvailable: {{ toJson .Values.podDisruptionBudget.minAvailable }}
+  {{- end }}
+  selector:
+    matchLabels:
+      control-plane: controller-manager
+{{- end }}

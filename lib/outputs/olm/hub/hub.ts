@@ -1,0 +1,90 @@
+/** The folders to copy into a pull request for OperatorHub. */
+import { OpsynthError } from '../../../base/errors';
+import { stringAt } from '../../../base/json';
+import { listed } from '../../../base/words';
+import { toYaml } from '../../../base/write-yaml';
+import type { Warn } from '../../../diagnostics/warning';
+import { nameOf } from '../../../kube/manifest';
+import type { Bundle, Material } from '../bundle/bundle';
+import type { Entry, History } from '../catalog/history';
+import type { OperatorHubOptions } from '../options';
+import { advisedOf, OPENSHIFT_VERSIONS, requiredOf } from './requirements';
+
+const PLACE = 'outputs.olm.operatorHub';
+
+interface Submission {
+  readonly material: Material;
+  /** The controller's first. */
+  readonly bundles: readonly Bundle[];
+  /** The controller's entry in each channel. */
+  readonly entries: ReadonlyMap<string, Entry>;
+  /** Undefined where `previous` is not set. */
+  readonly history?: History;
+}
+
+/** Stops with all that the pipeline would refuse, and warns of what it would remark on. */
+export function checkForHub(submission: Submission, warn: Warn): void {
+  const { material, bundles, history } = submission;
+  const [controller] = bundles as [Bundle];
+  const required = [...requiredOf(controller, material.annotations[OPENSHIFT_VERSIONS]), ...edgesLack(submission)];
+  const advised = advisedOf(controller);
+  if (required.length > 0) {
+    const more = advised.length > 0 ? `. It also asks for ${advised.join(', ')}` : '';
+    throw new OpsynthError(
+      PLACE,
+      `OperatorHub requires ${required.join(', ')}${more}`,
+      "set them under 'outputs.olm', or in its 'baseCsv'",
+    );
+  }
+  if (advised.length > 0) {
+    warn({
+      id: 'operatorhub-field-missing',
+      place: PLACE,
+      cause: `OperatorHub asks for ${advised.join(', ')}`,
+      remedy: "set them under 'outputs.olm'",
+    });
+  }
+  if (!history && !stringAt(controller.csv, 'spec', 'replaces')) {
+    warn({
+      id: 'operatorhub-no-previous',
+      place: PLACE,
+      cause: 'this bundle replaces no release, which OperatorHub accepts only for the first in a channel',
+      remedy:
+        "unless this is the first, set 'outputs.olm.previous' to the operator's folder in OperatorHub's repository",
+    });
+  }
+  for (const object of material.contents.extras) {
+    warn({
+      id: 'operatorhub-object-missing',
+      place: nameOf(object),
+      cause: 'whoever installs from OperatorHub does not get this object, because it is only in olm/extras.k8s.yaml',
+      remedy: "let the operator create it, or tell users in 'description' how to apply it",
+    });
+  }
+}
+
+/** OperatorHub builds every channel from the one `replaces` of the ClusterServiceVersion. */
+function edgesLack({ material: { release }, bundles, entries, history }: Submission): string[] {
+  const replaces = stringAt(bundles[0]!.csv, 'spec', 'replaces');
+  const heads = [...entries.values()].flatMap((entry) => entry.replaces ?? []).filter((name) => name !== replaces);
+  return [
+    ...(replaces && history && !history.bundle(release.package, replaces)
+      ? [`a 'replaces' that is published, which ${replaces} is not`]
+      : []),
+    ...(heads.length > 0 ? [`one release to replace in all 'channels', but some end in ${listed(heads)}`] : []),
+  ];
+}
+
+/** The operator's ci.yaml may hold settings that only its owners know, so a later release does not write one unasked. */
+export function hubFiles(
+  name: string,
+  version: string,
+  folder: readonly (readonly [string, string])[],
+  { reviewers }: OperatorHubOptions,
+  isFirst: boolean,
+): [string, string][] {
+  const files = folder.map(([path, text]): [string, string] => [`operators/${name}/${version}/${path}`, text]);
+  return isFirst || reviewers
+    ? [...files, [`operators/${name}/ci.yaml`, toYaml({ updateGraph: 'replaces-mode', reviewers })]]
+    : files;
+}
