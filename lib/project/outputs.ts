@@ -44,6 +44,7 @@ export interface WriteResult {
   readonly warnings: readonly Problem[];
 }
 
+/** @internal */
 export function outputFiles(
   operator: Operator,
   rendering: Rendering,
@@ -64,7 +65,10 @@ export function outputFiles(
   /* eslint-enable @typescript-eslint/no-require-imports */
 }
 
-/** Makes an operator's files, and compares them with its folder. After this, the report holds every warning that is not accepted. */
+/**
+ * Makes an operator's files, and compares them with its folder. After this, the report holds every warning that is not accepted.
+ * @internal
+ */
 export function planOutput(
   operator: Operator,
   outputs: OutputOptions,

@@ -43,7 +43,7 @@ describe('render', () => {
         env: { LANG: 'tr_TR.UTF-8', TZ: 'Asia/Tokyo' },
       }),
     ).toEqual(fromFile);
-    expect(opsynth(['render', WIDGET]).stderr).toMatch(/^warning: .*install cert-manager first\n$/);
+    expect(opsynth(['render', WIDGET]).stderr).toMatch(/^warning: .*cert-manager.*\[crd-needed\]\n$/);
   });
 
   test.each([
