@@ -167,7 +167,6 @@ for (const version of ['1.29', '1.34'] as const) {
         admin.filter((object) => others.some((other) => identityOf(other) === identityOf(object)));
       expect(shared(first.admin, second.admin).map(nameOf)).toEqual([
         'CustomResourceDefinition/widgets.example.com',
-        'ClusterRole/widget-controller-aggregate-to-admin',
         'PriorityClass/widgets',
         'ConfigMap/kube-public/widget-info',
       ]);

@@ -20,12 +20,6 @@ export interface Halves {
 
 /** What kubectl, Helm, Argo CD and Flux do to an object, from install to removal. */
 const MANAGING = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'];
-/** Every tenant needs the aggregated role, so removing one must not take it away. */
-const KEPT = {
-  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
-  'helm.sh/resource-policy': 'keep',
-  'kustomize.toolkit.fluxcd.io/prune': 'disabled',
-};
 
 export function halvesOf(rendering: Rendering): Halves {
   return new Division(rendering).run();
@@ -52,7 +46,7 @@ class Division {
   }
 
   public run(): Halves {
-    const { objects, name } = this.rendering;
+    const { objects, name, namespace } = this.rendering;
     const bindings = objects.filter((object) => isKind(object, 'RoleBinding'));
     const bound = new Set(bindings.map((binding) => this.roles.boundBy(binding)));
     for (const object of objects.filter((one) => !isKind(one, 'RoleBinding'))) {
@@ -62,11 +56,9 @@ class Division {
     }
     for (const binding of bindings) this.placeBinding(binding);
     if (this.ownRules.length > 0) {
-      const role = newRole(name, undefined, this.ownRules);
-      Object.assign(role.metadata, {
-        labels: { [`${RBAC_GROUP}/aggregate-to-admin`]: 'true' },
-        annotations: { ...KEPT },
-      });
+      // One for each tenant, since two owners of one object take turns at being out of sync.
+      const role = newRole(`${name}-${namespace}`, undefined, this.ownRules);
+      role.metadata.labels = { [`${RBAC_GROUP}/aggregate-to-admin`]: 'true' };
       this.admin.push(this.renamed(role, 'aggregate-to-admin'));
     }
     return { admin: inApplyOrder(this.admin), tenant: inApplyOrder(this.tenant), lacking: this.lacking };
@@ -123,7 +115,7 @@ class Division {
 }
 
 /**
- * Whole groups, so that the role is the same for tenants on different versions. In a group that is known to hold another
+ * Whole groups, so that a release with a new kind needs no new grant. In a group that is known to hold another
  * project's kinds, only the operator's own.
  */
 function rulesForOwnApis(objects: readonly Manifest[], resources: Resources): PolicyRule[] {
