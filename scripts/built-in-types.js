@@ -130,7 +130,10 @@ async function main(file) {
     flags: ['--audit-policy-file=audit.json', '--audit-log-path=audit.log', '--runtime-config=api/all=true', '--feature-gates=AllAlpha=true,AllBeta=true'],
   });
   const server = {
-    get: async (path) => (await plane.request('GET', path)).body,
+    async get(path) {
+      const { body } = await plane.request('GET', path);
+      return typeof body === 'string' ? JSON.parse(body) : body;
+    },
     async decoded(path, body) {
       const id = (await plane.request('POST', path, body)).headers['audit-id'];
       const logged = () => readFileSync(join(plane.folder, 'audit.log'), 'utf8').split('\n').slice(0, -1).find((line) => line.includes(id));
