@@ -5,7 +5,7 @@ import { isCombined, OUTPUT_INDEX, parseOutputIndex } from '../base/output-index
 import { isGenerated } from './output';
 
 /** Where a build writes, in an output folder. The rest may be a whole repository, and is not searched. */
-const SUBFOLDERS = ['helm', 'olm', 'relocate', 'split'];
+const SUBFOLDERS = ['helm', 'olm', 'ordered', 'relocate', 'split'];
 
 /** The files below one of the root's folders. Links and hidden folders are not followed. */
 export function filesBelow(root: string, folder = '.'): string[] {

@@ -6,6 +6,7 @@ import { originOf } from '../kube/manifest';
 import type { Operator } from '../operator/operator';
 import type { Rendering } from '../operator/rendering';
 import { validateAs } from '../operator/validate';
+import { orderedFiles } from '../outputs/gitops/ordered';
 import { manifestFile, type Files } from '../outputs/output';
 import { filesOf, planChanges, treeOf, type Plan } from '../outputs/plan';
 import { writeTree } from '../outputs/writer';
@@ -59,6 +60,7 @@ export function outputFiles(
     [combined, manifestFile(rendering.objects)],
     ...kustomizeFiles(operator, rendering, combined),
     ...(rendering.scope === 'namespaced' ? splitFiles(rendering, report) : []),
+    ...orderedFiles(operator, rendering, report),
     ...(helm ? (require('./helm-output') as typeof Helm).helmOutput(operator, helm, report, context) : []),
     ...(olm ? (require('./olm-output') as typeof Olm).olmOutput(operator, olm, report, context) : []),
   ]);

@@ -314,7 +314,9 @@ spec: {insecureSkipTLSVerify: true, caBundle: ${btoa('-----BEGIN CERTIFICATE----
   });
 
   test('moving a fixed certificate is a warning', () => {
-    expect(rendered(selfMade, { namespace: 'new' }).warnings).toMatch(/^APIService\/v1.a.test: .*'certificates'/m);
+    expect(rendered(selfMade, { namespace: 'new' }).warned('certificate-for-old-namespace')).toEqual([
+      expect.stringContaining('APIService/v1.a.test'),
+    ]);
   });
 
   test('an Issuer that no Certificate here used stays', () => {

@@ -1883,13 +1883,9 @@ spec:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  annotations:
-    argocd.argoproj.io/sync-options: Prune=false,Delete=false
-    helm.sh/resource-policy: keep
-    kustomize.toolkit.fluxcd.io/prune: disabled
   labels:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
-  name: porter-operator-aggregate-to-admin
+  name: porter-operator-porter-operator-system-aggregate-to-admin
 rules:
 - apiGroups:
   - getporter.org

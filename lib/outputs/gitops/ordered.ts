@@ -1,0 +1,93 @@
+/** Writes ordered/, and says when Flux must use it. */
+import { toYaml } from '../../base/write-yaml';
+import type { Reporter } from '../../diagnostics/report';
+import { isCrd, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../kube/manifest';
+import { fitName } from '../../kube/names';
+import { phasesOf, type Phases } from '../../kube/phases';
+import type { Operator } from '../../operator/operator';
+import type { Rendering } from '../../operator/rendering';
+import { commands, paragraphs } from '../markdown';
+import { HEADER, manifestFile, type Files } from '../output';
+import { orderedBases, type Base } from './bases';
+
+export function orderedFiles(operator: Operator, rendering: Rendering, reporter: Reporter): Files {
+  const phases = phasesOf(rendering.objects);
+  const bases = orderedBases(operator, rendering, phases);
+  warnOfDeadlocks(phases, bases, reporter);
+  if (bases.length === 0) return new Map();
+  reporter.detail(`Under Flux, apply ${bases.map(({ path }) => path).join(', then ')}; see ordered/README.md`);
+  const files: Files = new Map([['ordered/README.md', readmeOf(rendering, bases)]]);
+  for (const { path, name, objects } of bases) {
+    const kustomization = {
+      apiVersion: 'kustomize.config.k8s.io/v1beta1',
+      kind: 'Kustomization',
+      resources: [`${name}.k8s.yaml`],
+    };
+    files
+      .set(`${path}/${name}.k8s.yaml`, manifestFile(objects))
+      .set(`${path}/kustomization.yaml`, HEADER + toYaml(kustomization));
+  }
+  return files;
+}
+
+function warnOfDeadlocks({ blockers, later }: Phases, bases: readonly Base[], { warn }: Reporter): void {
+  for (const [object, blocker] of blockers) {
+    const needs = `it cannot be applied ${whileDown(blocker)}`;
+    if (later.has(object)) {
+      warn({
+        id: 'flux-needs-ordered-bases',
+        place: nameOf(object),
+        cause: `${needs}, and Flux applies nothing of a base until every object in it passes a dry run`,
+        remedy: `under Flux, use the bases in ordered/ (${bases.map(({ path }) => path.slice('ordered/'.length)).join(', then ')}), not the output folder itself`,
+      });
+    } else {
+      warn({
+        id: 'operator-blocks-itself',
+        place: nameOf(object),
+        cause: `${needs}, and it cannot come after the operator, so Flux could not apply a commit that repairs the operator`,
+        remedy: isWebhookConfiguration(blocker)
+          ? "exempt it from the webhook with a namespaceSelector or an objectSelector, or set 'failurePolicy: Ignore'"
+          : 'leave it out of the output, and apply it separately',
+      });
+    }
+  }
+}
+
+function whileDown(blocker: Manifest): string {
+  if (isCrd(blocker)) return 'while the conversion webhook of its CRD is down';
+  const isServer = isWebhookConfiguration(blocker) || isKind(blocker, 'APIService');
+  return isServer
+    ? `while the server of ${nameOf(blocker)} is down`
+    : `before ${nameOf(blocker)} has installed its CRD`;
+}
+
+function readmeOf({ name, namespace, scope }: Rendering, bases: readonly Base[]): string {
+  const nameFor = (base: Base): string =>
+    fitName([name, ...(scope === 'namespaced' && base.name !== 'shared' ? [namespace] : []), base.name].join('-'));
+  const kustomizations = bases.map((base, index) => ({
+    apiVersion: 'kustomize.toolkit.fluxcd.io/v1',
+    kind: 'Kustomization',
+    metadata: { name: nameFor(base), namespace: 'flux-system' },
+    spec: {
+      sourceRef: { kind: 'GitRepository', name: 'flux-system' },
+      path: `./OUTPUT/${base.path}`,
+      interval: '10m',
+      retryInterval: '30s',
+      prune: true,
+      wait: true,
+      dependsOn: index === 0 ? undefined : [{ name: nameFor(bases[index - 1]!) }],
+    },
+  }));
+  return paragraphs([
+    `# ${name} in order`,
+    'Each folder is a kustomize base. Apply them in this order, each once the one before is healthy. Use them in place of the output folder, never beside it.',
+    bases
+      .map(
+        ({ path, about, byTenant }) =>
+          `- \`${path}\`: ${about}.${byTenant ? ` The \`admin\` role in \`${namespace}\` is enough to apply it.` : ''}`,
+      )
+      .join('\n'),
+    "For Flux, replace `OUTPUT` with the output folder's path in your repository, and `sourceRef` with your source:",
+    commands(kustomizations.map(toYaml).join('---\n').trimEnd().split('\n')),
+  ]);
+}
