@@ -4,9 +4,9 @@ import { BlockList, isIP } from 'node:net';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
-import { Agent, Pool, ProxyAgent, type Dispatcher } from 'undici';
-import { OpsynthError } from '../base/errors';
-import { readText } from '../base/text';
+import { Agent, buildConnector, Pool, ProxyAgent, type Dispatcher } from 'undici';
+import { codeOf, OpsynthError } from '../base/errors';
+import { encodingOf, readBytes } from '../base/text';
 import type { Connection } from './options';
 
 const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt', '/etc/ssl/cert.pem'];
@@ -61,24 +61,45 @@ export class Transport {
     const timeouts = { headersTimeout: timeout, bodyTimeout: timeout };
     if (proxy === undefined) return new Agent({ ...timeouts, connect: { ...tls, autoSelectFamily: true } });
     // The value is not shown: it may hold a password.
-    if (!URL.canParse(proxy) || !/^https?:/i.test(proxy)) {
-      throw new OpsynthError(
-        'HTTPS_PROXY or HTTP_PROXY',
-        'the value is not the URL of an HTTP proxy',
-        "write 'http://host:port'",
-      );
+    if (!isProxyAddress(proxy)) {
+      const remedy = "write 'http://host:port', or 'http://user:password@host:port' with the password percent-encoded";
+      throw new OpsynthError('HTTPS_PROXY or HTTP_PROXY', 'the value is not the URL of an HTTP proxy', remedy);
     }
-    const clientFactory = (origin: URL, options: object): Dispatcher => new Pool(origin, { ...options, ...timeouts });
-    return new ProxyAgent({ ...timeouts, uri: proxy, requestTls: tls, proxyTls: tls, clientFactory });
+    const clientFactory = (origin: URL): Dispatcher => tunnels(origin, timeouts, buildConnector(tls));
+    return new ProxyAgent({ ...timeouts, uri: proxy, requestTls: tls, clientFactory });
   }
 }
 
+/** A password with a bare '#', '?' or '/' in it makes its first part look like the host. */
+function isProxyAddress(proxy: string): boolean {
+  try {
+    const { protocol, username, password, pathname, search, hash } = new URL(proxy);
+    decodeURIComponent(username + password);
+    return /^https?:$/.test(protocol) && !(pathname + search + hash).includes('@');
+  } catch {
+    return false;
+  }
+}
+
+/** The connections to a proxy, on which tunnels are opened. */
+function tunnels(origin: URL, options: Pool.Options, dial: buildConnector.connector): Dispatcher {
+  // The connector finds the name for TLS from the host, and gives none for an IP address, as it must.
+  const pool = new Pool(origin, { ...options, connect: (target, done) => dial({ ...target, servername: undefined }, done) });
+  const open = pool.connect.bind(pool);
+  const connect = (request: Dispatcher.ConnectOptions): Promise<Dispatcher.ConnectData> =>
+    open(request).catch((error: unknown) => {
+      // undici takes this code as a reason to dial again, with no end.
+      throw codeOf(error) === 'UND_ERR_SOCKET' ? new Error('the proxy hung up') : error;
+    });
+  return Object.assign(pool, { connect });
+}
+
 function authorities(host: string, caFile?: string): string[] {
-  if (caFile && !readText(caFile).includes('-----BEGIN CERTIFICATE-----')) {
+  if (caFile && !pemOf(caFile).includes('-----BEGIN CERTIFICATE-----')) {
     throw new OpsynthError(
       caFile,
-      'the file holds no certificate',
-      "give a PEM file, which has '-----BEGIN CERTIFICATE-----' lines",
+      'the file holds no certificate in PEM form',
+      "give a PEM file, which has '-----BEGIN CERTIFICATE-----' lines; 'openssl x509 -inform der' converts a binary one",
     );
   }
   const folders = ['/etc/docker', '/etc/containers', join(homedir(), '.config/containers')].map((folder) =>
@@ -87,5 +108,11 @@ function authorities(host: string, caFile?: string): string[] {
   const ofHost = folders.filter(existsSync).flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
   const general = [caFile, process.env.NODE_EXTRA_CA_CERTS, process.env.SSL_CERT_FILE, SYSTEM_BUNDLES.find(existsSync)];
   const files = [...general, ...ofHost.filter((file) => file.endsWith('.crt'))];
-  return [...rootCertificates, ...files.filter((file): file is string => !!file && existsSync(file)).map(readText)];
+  return [...rootCertificates, ...files.filter((file): file is string => !!file && existsSync(file)).map(pemOf)];
+}
+
+/** Bundles carry comments in any encoding, and only the certificates between them count. */
+function pemOf(file: string): string {
+  const bytes = readBytes(file);
+  return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }
