@@ -6,6 +6,16 @@ import { compareVersions, parseVersion, type Version } from './version';
 
 export type VersionRange = (version: Version) => boolean;
 
+export interface CatalogRange extends VersionRange {
+  /** Every version in the range lies within one of these, ends included. An absent end is open. */
+  readonly spans: readonly { readonly from?: Version; readonly to?: Version }[];
+}
+
+interface Comparison {
+  readonly accepted: readonly number[];
+  readonly limit: Version;
+}
+
 /** For each operator, the results of comparing a version with the operand that satisfy it. */
 const ACCEPTS = new Map<string, readonly number[]>([
   ['', [0]],
@@ -20,8 +30,8 @@ const ACCEPTS = new Map<string, readonly number[]>([
 ]);
 
 /** Undefined for text that OLM cannot parse. Prereleases always take part, and build metadata never does. */
-export function parseCatalogRange(text: string): VersionRange | undefined {
-  const groups: VersionRange[][] = [[]];
+export function parseCatalogRange(text: string): CatalogRange | undefined {
+  const groups: Comparison[][] = [[]];
   for (const word of wordsOf(text)) {
     if (word === '||') {
       groups.push([]);
@@ -35,11 +45,15 @@ export function parseCatalogRange(text: string): VersionRange | undefined {
       : [[operator, operand] as const]) {
       const [accepted, limit] = [ACCEPTS.get(sign), parseVersion(bound)];
       if (!accepted || !limit) return undefined;
-      groups.at(-1)!.push((version) => accepted.includes(compareVersions(version, limit)));
+      groups.at(-1)!.push({ accepted, limit });
     }
   }
   if (groups.some((group) => group.length === 0)) return undefined;
-  return (version) => groups.some((group) => group.every((test) => test(version)));
+  const covers: VersionRange = (version) =>
+    groups.some((group) => group.every(({ accepted, limit }) => accepted.includes(compareVersions(version, limit))));
+  const limits = (group: readonly Comparison[], refused: number): Version[] =>
+    group.filter(({ accepted }) => !accepted.includes(refused)).map(({ limit }) => limit).sort(compareVersions);
+  return Object.assign(covers, { spans: groups.map((group) => ({ from: limits(group, -1).at(-1), to: limits(group, 1)[0] })) });
 }
 
 /** Splits at spaces, except after an operator. OLM drops a word of one character, so `! 1.0.0` means `1.0.0`. */

@@ -2,6 +2,7 @@
 import { compareBundleVersions, type Version } from '../../base/version';
 import { parseCatalogRange, type VersionRange } from '../../base/version-range';
 import { deprecationOf, type Bundle, type Catalog, type CatalogPackage } from './catalog';
+import { Skips, type Skip } from './skips';
 
 /** Where an upgrade starts. The catalog need not have this bundle any more. */
 export interface Installed {
@@ -14,7 +15,7 @@ export class UpgradeGraph {
   public readonly bundles: Bundle[] = [];
   private readonly byFollowed = new Map<string, Bundle[]>();
   private readonly byNumbers = new Map<string, Bundle[]>();
-  private readonly ranged: { readonly bundle: Bundle; readonly covers: VersionRange }[] = [];
+  private readonly ranged: Skip[] = [];
 
   /** Edges come from the named channels alone. */
   constructor(packages: readonly CatalogPackage[], channels: readonly string[]) {
@@ -41,11 +42,15 @@ export class UpgradeGraph {
   }
 
   /** The installed version itself, and the bundles one hop from it. */
-  public successors({ name, version }: Installed, ranged = this.ranged): Bundle[] {
+  public successors(installed: Installed): Bundle[] {
+    return this.next(installed, this.ranged.filter(({ covers }) => covers(installed.version)).map(({ bundle }) => bundle));
+  }
+
+  /** `skipping` are the bundles whose skipRange covers the version. */
+  private next({ name, version }: Installed, skipping: readonly Bundle[]): Bundle[] {
     const same = (this.byNumbers.get(numbersOf(version)) ?? []).filter(
       (bundle) => compareBundleVersions(bundle.version, version) === 0,
     );
-    const skipping = ranged.filter(({ covers }) => covers(version)).map(({ bundle }) => bundle);
     return [...new Set([...same, ...(this.byFollowed.get(name) ?? []), ...skipping])];
   }
 
@@ -55,11 +60,11 @@ export class UpgradeGraph {
    */
   public path(installed: Installed, wanted: VersionRange): Bundle[] | undefined {
     const cameFrom = new Map<Bundle, Bundle | undefined>();
-    let ranged = this.ranged;
+    const skips = this.skipsFrom(installed);
     const visit = (from?: Bundle): void => {
-      const reached = this.successors(from ?? installed, ranged).filter((next) => !cameFrom.has(next));
+      const skipping = skips.covering((from ?? installed).version, (bundle) => cameFrom.has(bundle));
+      const reached = this.next(from ?? installed, skipping).filter((next) => !cameFrom.has(next));
       for (const next of reached.sort(byPreference)) cameFrom.set(next, from);
-      if (reached.length > 1) ranged = ranged.filter(({ bundle }) => !cameFrom.has(bundle));
     };
     visit();
     // A Map's iterator also yields the keys added on the way, which makes this a breadth-first search.
@@ -74,10 +79,14 @@ export class UpgradeGraph {
     return fewest.reverse();
   }
 
+  private skipsFrom(installed: Installed): Skips {
+    return new Skips(this.ranged, [installed, ...this.bundles].map(({ version }) => version));
+  }
+
   private hopsOfOlm(installed: Installed, wanted: VersionRange): Bundle[] {
-    const hops = new Set<Bundle>();
+    const [hops, skips] = [new Set<Bundle>(), this.skipsFrom(installed)];
     for (let current = installed; ;) {
-      const [next] = bestOf(this.successors(current).filter((bundle) => wanted(bundle.version)));
+      const [next] = bestOf(this.next(current, skips.covering(current.version)).filter((bundle) => wanted(bundle.version)));
       if (!next || next.name === current.name || hops.has(next)) return [...hops];
       hops.add(next);
       current = next;
