@@ -9,6 +9,7 @@ import { isKind, nameOf, type Manifest } from '../kube/manifest';
 import { convertBundle } from './bundle/convert';
 import { isBundleFolder, readBundleFolder } from './bundle/read';
 import { entriesOf, isChartFolder, isFolder, isManifestName, Reader, realPath } from './files';
+import { withHooksSettled } from './hooks';
 import { buildKustomization, isKustomizationFile, kustomizationIn } from './kustomize';
 import type { LoadedSource } from './source';
 
@@ -44,7 +45,7 @@ function sourceOf(objects: readonly Manifest[], place: string, warnings: Warning
     );
   }
   const csv = objects.find((object) => isKind(object, 'ClusterServiceVersion'));
-  if (!csv) return { objects, warnings };
+  if (!csv) return { objects: withHooksSettled(objects, (warning) => void warnings.push(warning)), warnings };
   // The older, flat layout of a bundle, or its manifests/ alone. Beside Deployments, a ClusterServiceVersion is one more object.
   if (!objects.some((object) => isKind(object, 'Deployment'))) return convertBundle({ place, objects, warnings });
   if (objectsAt(csv, 'spec', 'install', 'spec', 'deployments').length === 0) {
