@@ -163,13 +163,18 @@ export function inferName(
   manager: ContainerPlace | undefined,
   namespace: string | undefined,
 ): string {
-  const own = findManagerWorkload(objects, { manager, namespace: '' })
-    ?.metadata.name.replace(/-?controller-manager$/, '')
-    .replace(/^(controller|manager|operator)$/, '');
+  const workload = findManagerWorkload(objects, { manager, namespace: '' });
+  const telling = (name?: string): string | undefined =>
+    name?.replace(/-?controller-manager$/, '').replace(/^(controller|manager|operator|deployment)$/, '');
+  const own = telling(workload?.metadata.name);
+  const labelled = [workload, workload && podTemplateOf(workload)]
+    .flatMap((holder) => ['name', 'part-of'].map((key) => stringAt(holder, 'metadata', 'labels', `app.kubernetes.io/${key}`)))
+    .map(telling)
+    .find(Boolean);
   const group = commonest(objects.filter(isCrd).map((crd) => stringAt(crd, 'spec', 'group')));
   const home =
     namespace?.endsWith('-system') && namespace !== 'kube-system' ? namespace.slice(0, -'-system'.length) : undefined;
-  return toDnsLabel(own || home || group || '') || 'operator';
+  return toDnsLabel(own || home || labelled || group || '') || 'operator';
 }
 
 /** A semantic version from the manager's label or image tag. */
