@@ -5,7 +5,7 @@ import { printable } from '../base/printable';
 import { print, printError } from './print';
 
 /** Each is a file here that exports `register`. */
-const COMMANDS = ['render', 'init', 'build', 'synth', 'resolve', 'update', 'review', 'explain', 'schema'];
+const COMMANDS = ['render', 'init', 'build', 'synth', 'resolve', 'update', 'review', 'explain', 'schema', 'cache'];
 
 const EXAMPLES = `
 Examples:

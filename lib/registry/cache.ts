@@ -14,6 +14,7 @@ import {
   renameSync,
   rmSync,
   statSync,
+  utimesSync,
   writeFileSync,
 } from 'node:fs';
 import { homedir } from 'node:os';
@@ -54,16 +55,13 @@ export class Cache {
   }
 
   public hasBlob(digest: string): boolean {
-    return (
-      ifReadable(() =>
-        digest.endsWith(`:${hashFile(createHash(algorithmOf(digest)), this.blobPath(digest)).digest('hex')}`),
-      ) ?? false
-    );
+    const actual = ifReadable(() => hashFile(createHash(algorithmOf(digest)), this.blobPath(digest)).digest('hex'));
+    return digest.endsWith(`:${actual}`) && markUsed(this.blobPath(digest));
   }
 
   public readBlob(digest: string): Buffer | undefined {
     const content = ifReadable(() => readFileSync(this.blobPath(digest)));
-    return content && digestOf(content, algorithmOf(digest)) === digest ? content : undefined;
+    return content && digestOf(content, algorithmOf(digest)) === digest && markUsed(this.blobPath(digest)) ? content : undefined;
   }
 
   public writeBlob(digest: string, content: string | Uint8Array): void {
@@ -88,7 +86,7 @@ export class Cache {
   public tree(kind: ImageKind, digest: string): string | undefined {
     const entry = this.treePath(kind, digest);
     const whole = ifReadable(() => readFileSync(join(entry, 'checksum'), 'utf8') === checksumOf(join(entry, 'files')));
-    return whole ? join(entry, 'files') : undefined;
+    return whole && markUsed(entry) ? join(entry, 'files') : undefined;
   }
 
   /** Lets `fill` write into a new folder, and makes that the unpacked folder of an image. */
@@ -130,6 +128,22 @@ export class Cache {
     }
   }
 
+  public size(): number {
+    return sizeOf(this.root);
+  }
+
+  /** Deletes what was last used before a time, and gives the bytes that went and that stay. */
+  public prune(before: number): { freed: number; kept: number } {
+    const size = this.size();
+    this.sweep();
+    const inside = (folder: string): string[] => (ifReadable(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
+    for (const entry of ['blobs', 'bundles', 'catalogs'].flatMap((kind) => inside(join(this.root, kind))).flatMap(inside)) {
+      if ((ifReadable(() => statSync(entry).mtimeMs) ?? 0) < before) this.writing(() => rmSync(entry, { recursive: true, force: true }));
+    }
+    const kept = this.size();
+    return { freed: Math.max(0, size - kept), kept };
+  }
+
   /** Runs writes to the cache, and turns the system's errors into ours. */
   public writing<T>(action: () => T): T {
     try {
@@ -155,6 +169,18 @@ function moved(from: string, to: string): boolean {
     if (['ENOTEMPTY', 'EEXIST'].includes(codeOf(error) ?? '')) return false;
     throw error;
   }
+}
+
+/** For `prune`. A cache that is read-only serves all the same. */
+function markUsed(path: string): true {
+  ifReadable(() => utimesSync(path, new Date(), new Date()));
+  return true;
+}
+
+function sizeOf(path: string): number {
+  const stats = ifReadable(() => statSync(path));
+  if (!stats?.isDirectory()) return stats?.size ?? 0;
+  return (ifReadable(() => readdirSync(path)) ?? []).reduce((sum, name) => sum + sizeOf(join(path, name)), 0);
 }
 
 function ifReadable<T>(read: () => T): T | undefined {
