@@ -38,13 +38,14 @@ export function loadBytes(content: Buffer, place: string): LoadedSource {
 
 function sourceOf(objects: readonly Manifest[], place: string, warnings: Warning[]): LoadedSource {
   if (objects.length === 0) {
+    const inner = warnings.find(({ id }) => id === 'folder-skipped')?.place;
     throw new OpsynthError(
       place,
       'it holds no Kubernetes object',
-      "give the operator's manifests, kustomization, chart or bundle",
+      inner ? `name ${inner} as the source` : "give the operator's manifests, kustomization, chart or bundle",
     );
   }
-  const csv = objects.find((object) => isKind(object, 'ClusterServiceVersion'));
+  const csv = objects.find(({ kind }) => kind === 'ClusterServiceVersion');
   if (!csv) return { objects: withHooksSettled(objects, (warning) => void warnings.push(warning)), warnings };
   // The older, flat layout of a bundle, or its manifests/ alone. Beside Deployments, a ClusterServiceVersion is one more object.
   if (!objects.some((object) => isKind(object, 'Deployment'))) return convertBundle({ place, objects, warnings });

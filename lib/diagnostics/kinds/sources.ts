@@ -14,6 +14,10 @@ export const SOURCES = {
     'The ClusterServiceVersion says that the operator owns a CRD, but the bundle has no file for it. The operator will probably fail when it watches that resource. Add the CRD as a further source, or accept the warning if the CRD is installed in another way.',
   'bundle-uses-olm':
     "The operator asks for access to OLM's own resources, such as OperatorConditions, which a cluster without OLM does not have. Most operators start without them, but some exit. Try it on a test cluster, and accept the warning if it runs.",
+  'bundle-field-dropped':
+    "An object of the bundle has a field that its kind does not have, usually because it is indented wrongly. OLM drops such a field without a word, so the operator has always run without it, and server-side apply would refuse it. Accept the warning to get what OLM installs, or add the field in its right place with 'patches'.",
+  'bundle-metadata-broken':
+    "A file in the bundle's metadata folder is not valid YAML. OLM ignores such a file, and so does opsynth. It usually lists the operator's dependencies, so read it, install what it names, and accept the warning.",
   'catalog-entry-repeated':
     'A channel or a bundle is defined twice in the catalog, often because an old copy of a file was left in the folder. Both definitions are used, so upgrade edges that were removed can come back. Delete the copy, or list it in .indexignore.',
   'catalog-version-invalid':

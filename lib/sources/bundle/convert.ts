@@ -38,9 +38,11 @@ import type { LoadedSource } from '../source';
 import { warnOfNeeds } from './needs';
 import { ANNOTATION_PREFIX, type BundleContent } from './read';
 import { withServers } from './servers';
+import { asOlmCreates, withoutUnknownFields } from './typed';
 import { AUTH_READER } from '../../kube/rbac/built-in';
 
-export function convertBundle(content: BundleContent): LoadedSource {
+export function convertBundle(given: BundleContent): LoadedSource {
+  const content = { ...given, objects: given.objects.map(asOlmCreates) };
   const { annotations = {}, dependencies = [], properties = [] } = content;
   const warnings: Warning[] = [...(content.warnings ?? [])];
   const warn: Warn = (problem) => void warnings.push(problem);
@@ -56,8 +58,8 @@ export function convertBundle(content: BundleContent): LoadedSource {
 
   const shipped = content.objects
     .filter((object) => !isKind(object, 'ClusterServiceVersion'))
-    .map((object) => placed(object, namespace, resources));
-  const deployments = deploymentsOf(csv, namespace, properties);
+    .map((object) => withoutUnknownFields(placed(object, namespace, resources), warn));
+  const deployments = deploymentsOf(csv, namespace, properties).map((one) => withoutUnknownFields(one, warn));
   const permissions = grantsOf(csv, 'permissions', name, namespace);
   const granted = [...permissions, ...grantsOf(csv, 'clusterPermissions', name, namespace)];
   const accounts = unique([

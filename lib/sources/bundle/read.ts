@@ -1,11 +1,12 @@
 /** Reads a registry+v1 bundle folder. */
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { OpsynthError } from '../../base/errors';
 import { objectAt, objectsAt, type JsonObject } from '../../base/json';
 import type { Warning } from '../../diagnostics/warning';
 import type { Manifest } from '../../kube/manifest';
 import { entriesOf, isFolder, isManifestName, type Reader } from '../files';
+import { withApiVersion } from './typed';
 
 export const ANNOTATION_PREFIX = 'operators.operatorframework.io.bundle.';
 
@@ -32,7 +33,7 @@ export function readBundleFolder(folder: string, reader: Reader): BundleContent 
   const filesIn = (name: string): string[] => entriesOf(join(folder, name)).filter((path) => !isFolder(path));
   const metadata = filesIn('metadata')
     .filter(isManifestName)
-    .flatMap((path) => [...reader.documents(path)].map(({ value }) => value));
+    .flatMap((path) => readMetadata(path, reader));
   const annotations = Object.assign({}, ...metadata.map((value) => objectAt(value, 'annotations'))) as JsonObject;
   const mediaType = annotations[`${ANNOTATION_PREFIX}mediatype.v1`] ?? 'registry+v1';
   if (mediaType !== 'registry+v1') {
@@ -53,10 +54,31 @@ export function readBundleFolder(folder: string, reader: Reader): BundleContent 
   return {
     place: folder,
     objects: filesIn('manifests').flatMap((path) =>
-      /\.(md|txt|bak|orig)$|~$/i.test(path) ? [] : reader.manifests(reader.documents(path), path, true),
+      /\.(md|txt|bak|orig)$|~$/i.test(path) ? [] : readManifests(path, reader),
     ),
     annotations,
     dependencies: metadata.flatMap((value) => objectsAt(value, 'dependencies')),
     properties: metadata.flatMap((value) => objectsAt(value, 'properties')),
   };
+}
+
+function readManifests(path: string, reader: Reader): Manifest[] {
+  const documents = Array.from(reader.documents(path), (document) => ({ ...document, value: withApiVersion(document.value) }));
+  return reader.manifests(documents, path, true);
+}
+
+/** OLM passes over a metadata file that it cannot parse, as long as it finds the annotations. */
+function readMetadata(path: string, reader: Reader): unknown[] {
+  try {
+    return Array.from(reader.documents(path), ({ value }) => value);
+  } catch (error) {
+    if (!(error instanceof OpsynthError) || basename(path) === 'annotations.yaml') throw error;
+    reader.warn({
+      id: 'bundle-metadata-broken',
+      place: error.problem.place,
+      cause: `this file is ignored, as it is by OLM, because ${error.problem.cause}`,
+      remedy: 'look in it for other operators that this one needs',
+    });
+    return [];
+  }
 }

@@ -2,7 +2,8 @@ import { OpsynthError } from '../../base/errors';
 import { objectsAt, stringAt } from '../../base/json';
 import { decodeText } from '../../base/text';
 import type { Manifest } from '../../kube/manifest';
-import { parseManifests } from '../../kube/read';
+import { collectManifests, parseDocuments } from '../../kube/read';
+import { withApiVersion } from '../bundle/typed';
 import { field, propertiesOf, readBlobs } from './blobs';
 import type { Bundle } from './catalog';
 
@@ -29,10 +30,16 @@ function readObjects(bundle: Bundle): Manifest[] {
     if (blob.schema !== 'olm.bundle' || !isOurs) continue;
     return propertiesOf(blob, 'olm.bundle.object').flatMap((value, index) => {
       const [data, place] = [field(value, 'data'), `${blob.place} olm.bundle.object[${index}]`];
-      if (typeof data === 'string') return parseManifests(decodeText(Buffer.from(data, 'base64'), place), place);
+      if (typeof data === 'string') return objectsOf(decodeText(Buffer.from(data, 'base64'), place), place);
       if (bundle.image !== '') return [];
       throw new OpsynthError(place, "the property has no 'data'", 'give the object in base64');
     });
   }
   return [];
+}
+
+function objectsOf(text: string, file: string): Manifest[] {
+  const objects: Manifest[] = [];
+  for (const { value, line } of parseDocuments(text, file)) collectManifests(withApiVersion(value), { file, line }, objects);
+  return objects;
 }
