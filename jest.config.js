@@ -5,6 +5,7 @@ module.exports = {
   moduleNameMapper: {
     // It runs in a child process, which cannot load TypeScript.
     '^\\./puller$': '<rootDir>/build/lib/registry/puller.js',
+    '^\\./task-runner$': '<rootDir>/build/lib/sources/task-runner.js',
     // The build writes it.
     '/program-text$': '<rootDir>/build/lib/operator/proxy/program-text.js',
   },

@@ -163,6 +163,12 @@ describeWith('crane')('a registry behind a relay', () => {
     ]);
   });
 
+  test('a refusal by the host that it redirects to is not blamed on the login', async () => {
+    const storage = await kept(startHttp((_request, response) => response.writeHead(403).end()));
+    relay.fault = ({ url, response }) => url.endsWith(layer) && response.writeHead(307, { location: `http://${storage.host}/` }).end();
+    await expect(pull(image)).rejects.toThrow(new RegExp(`${storage.host} answered 403; check that this network`));
+  });
+
   test('a cache that cannot be written is named', async () => {
     await expect(pull(image, { cacheDir: join(scratch({ file: '' }), 'file') })).rejects.toThrow(
       /the cache cannot be written.*OPSYNTH_CACHE_DIR/,
@@ -186,4 +192,17 @@ test.each([
   expect(proxyFor(new URL(url), { https_proxy: 'proxy.test:3128', NO_PROXY })).toBe(
     expected ? 'http://proxy.test:3128' : undefined,
   );
+});
+
+test('a proxy that hangs up is tried four times, and one with a broken password not at all', async () => {
+  const proxy = await kept(startHttp(() => undefined));
+  let tunnels = 0;
+  proxy.server.on('connect', (_request, socket) => [tunnels++, socket.end()]);
+  process.env.HTTPS_PROXY = `http://${proxy.host}`;
+  await expect(pull('registry.test/a:1')).rejects.toThrow(/the proxy hung up \(tried 4 times\)/);
+  for (const password of [`a@${proxy.host}#b`, 'hunter2%zz']) {
+    process.env.HTTPS_PROXY = `http://me:${password}@${proxy.host}`;
+    await expect(pull('registry.test/a:1')).rejects.toThrow(/^HTTPS_PROXY or HTTP_PROXY: the value is not/);
+  }
+  expect(tunnels).toBe(4);
 });

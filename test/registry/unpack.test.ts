@@ -61,6 +61,11 @@ describeWith('crane')('a registry without login', () => {
       {},
     ],
     [
+      'an opaque folder in place of a link',
+      [{ ...FILES, other: { symlink: 'manifests' } }, { 'other/': '', 'other/.wh..wh..opq': '' }],
+      {},
+    ],
+    [
       'links within the image',
       [
         {

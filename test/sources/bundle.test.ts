@@ -334,3 +334,41 @@ test("'version' does not choose a bundle's release, and the build says so", () =
   ]);
   expect(rendered(bundle()).warnings).not.toContain('relabels');
 });
+
+describe('what OLM takes is taken', () => {
+  const withCsv = (change) => bundle({ files: { 'manifests/csv.yaml': change(bundleFiles()['manifests/csv.yaml']) } });
+
+  test.each([
+    ['operators.coreos.com/v1alpha1', 'v1alpha1'],
+    ['operators.coreos.com/v1alpha1', 'gadget.example.com/v1'],
+    ['clusterPermissions:', 'ClusterPermissions:'],
+    ['volumeMounts:', 'volumemounts:'],
+  ])('%s written as %s', (right, written) => {
+    expect(loadSource(withCsv((text) => text.replace(right, written))).objects).toEqual(loadSource(bundle()).objects);
+  });
+
+  test.each(['', 'apiVersion: rbac.authorization.k8s.io/v1beta1'])('a role with the line %j', (line) => {
+    const files = { 'manifests/role.yaml': `${line}\nkind: ClusterRole\nmetadata: {name: extra}` };
+    expect(rendered(bundle({ files })).one('ClusterRole', 'extra').apiVersion).toBe('rbac.authorization.k8s.io/v1');
+  });
+
+  test("misplaced fields, in a Deployment and in a CRD's schema, which are dropped", () => {
+    const files = bundleFiles();
+    const versions = [{ name: 'v1', schema: { openAPIV3Schema: { type: 'object', desciption: 'a' } } }];
+    const { one, warned } = rendered(
+      scratch({
+        ...files,
+        'manifests/csv.yaml': files['manifests/csv.yaml'].replace(/( +)selector:/, '$1stray: 1\n$&'),
+        'manifests/crd.yaml': toYaml({ ...CRD, spec: { ...CRD.spec, versions } }),
+      }),
+    );
+    expect(one('Deployment').spec).not.toHaveProperty('stray');
+    expect(one('CustomResourceDefinition').spec.versions[0].schema).toEqual({ openAPIV3Schema: { type: 'object' } });
+    expect(warned('bundle-field-dropped')).toEqual([expect.stringContaining('.desciption:'), expect.stringContaining(' spec.stray:')]);
+  });
+
+  test('a metadata file that is broken', () => {
+    const { warned } = rendered(bundle({ files: { 'metadata/dependencies.yaml': 'a: [' } }));
+    expect(warned('bundle-metadata-broken')).toEqual([expect.stringContaining('dependencies.yaml')]);
+  });
+});

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { writeOutputs } from '../../lib/api';
 import { loadSource } from '../../lib/sources/load';
 import { scratch } from '../support/files';
-import { newOperator, WIDGET } from '../support/operators';
+import { newOperator, newOperator, WIDGET } from '../support/operators';
 import { describeWith, opsynth, tool } from '../support/tools';
 
 const configMap = (name) => `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ${name}, namespace: a}\n`;
@@ -86,4 +86,18 @@ describeWith('kustomize', 'kubectl')('a kustomization', () => {
       stderr: expect.stringContaining('absent.yaml'),
     });
   });
+});
+
+test("a further source in kubebuilder's placeholder namespace joins the operator", () => {
+  const baseDir = scratch({ 'more.yaml': '{apiVersion: v1, kind: ConfigMap, metadata: {name: more, namespace: system}}' });
+  const { objects } = loadSource([WIDGET, 'more.yaml'], { baseDir });
+  const { namespace } = objects.find(({ kind }) => kind === 'Deployment').metadata;
+  expect(objects.at(-1).metadata).toEqual({ name: 'more', namespace });
+});
+
+test("an operator whose manager's name tells nothing is named after its label", () => {
+  const labels = { 'app.kubernetes.io/name': 'kettle-operator' };
+  const spec = { template: { spec: { containers: [{ name: 'manager' }] } } };
+  const manager = { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'controller-manager', labels }, spec };
+  expect(newOperator({ objects: [manager] }).name).toBe('kettle-operator');
 });
