@@ -52,8 +52,13 @@ export function parseCatalogRange(text: string): CatalogRange | undefined {
   const covers: VersionRange = (version) =>
     groups.some((group) => group.every(({ accepted, limit }) => accepted.includes(compareVersions(version, limit))));
   const limits = (group: readonly Comparison[], refused: number): Version[] =>
-    group.filter(({ accepted }) => !accepted.includes(refused)).map(({ limit }) => limit).sort(compareVersions);
-  return Object.assign(covers, { spans: groups.map((group) => ({ from: limits(group, -1).at(-1), to: limits(group, 1)[0] })) });
+    group
+      .filter(({ accepted }) => !accepted.includes(refused))
+      .map(({ limit }) => limit)
+      .sort(compareVersions);
+  return Object.assign(covers, {
+    spans: groups.map((group) => ({ from: limits(group, -1).at(-1), to: limits(group, 1)[0] })),
+  });
 }
 
 /** Splits at spaces, except after an operator. OLM drops a word of one character, so `! 1.0.0` means `1.0.0`. */

@@ -168,7 +168,9 @@ export function inferName(
     name?.replace(/-?controller-manager$/, '').replace(/^(controller|manager|operator|deployment)$/, '');
   const own = telling(workload?.metadata.name);
   const labelled = [workload, workload && podTemplateOf(workload)]
-    .flatMap((holder) => ['name', 'part-of'].map((key) => stringAt(holder, 'metadata', 'labels', `app.kubernetes.io/${key}`)))
+    .flatMap((holder) =>
+      ['name', 'part-of'].map((key) => stringAt(holder, 'metadata', 'labels', `app.kubernetes.io/${key}`)),
+    )
     .map(telling)
     .find(Boolean);
   const group = commonest(objects.filter(isCrd).map((crd) => stringAt(crd, 'spec', 'group')));

@@ -61,7 +61,9 @@ export class Cache {
 
   public readBlob(digest: string): Buffer | undefined {
     const content = ifReadable(() => readFileSync(this.blobPath(digest)));
-    return content && digestOf(content, algorithmOf(digest)) === digest && markUsed(this.blobPath(digest)) ? content : undefined;
+    return content && digestOf(content, algorithmOf(digest)) === digest && markUsed(this.blobPath(digest))
+      ? content
+      : undefined;
   }
 
   public writeBlob(digest: string, content: string | Uint8Array): void {
@@ -136,9 +138,14 @@ export class Cache {
   public prune(before: number): { freed: number; kept: number } {
     const size = this.size();
     this.sweep();
-    const inside = (folder: string): string[] => (ifReadable(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
-    for (const entry of ['blobs', 'bundles', 'catalogs'].flatMap((kind) => inside(join(this.root, kind))).flatMap(inside)) {
-      if ((ifReadable(() => statSync(entry).mtimeMs) ?? 0) < before) this.writing(() => rmSync(entry, { recursive: true, force: true }));
+    const inside = (folder: string): string[] =>
+      (ifReadable(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
+    for (const entry of ['blobs', 'bundles', 'catalogs']
+      .flatMap((kind) => inside(join(this.root, kind)))
+      .flatMap(inside)) {
+      if ((ifReadable(() => statSync(entry).mtimeMs) ?? 0) < before) {
+        this.writing(() => rmSync(entry, { recursive: true, force: true }));
+      }
     }
     const kept = this.size();
     return { freed: Math.max(0, size - kept), kept };

@@ -9,11 +9,31 @@ const LONGEST_WAIT_MS = 60_000;
 
 /** The first row whose codes match applies. Naming an authority helps only where that is what is missing. */
 const TLS_FAILURES: readonly (readonly [codes: RegExp, cause: string, remedy: string])[] = [
-  [/^CERT_(?:HAS_EXPIRED|NOT_YET_VALID)$/, 'the certificate of PEER is not valid today', "check this machine's clock, or ask the server's owner to renew it"],
-  [/ALTNAME|HOSTNAME_MISMATCH|^UND_ERR_PRX_TLS$/, 'the certificate of PEER is for another name', "use a name that the certificate has, or tell the server's owner"],
-  [/^ERR_SSL_.*(?:CERTIFICATE_REQUIRED|BAD_CERTIFICATE)/, 'PEER asks for a client certificate', 'opsynth cannot give one: copy the source to another server'],
-  [/^ERR_(?:TLS|SSL)_/, 'PEER offers no TLS that Node accepts', "ask the server's owner to turn on TLS 1.2 or later, with current ciphers"],
-  [/CERT|SIGNATURE/, 'the certificate of PEER is not trusted', "name its authority's PEM file in pull.caFile or SSL_CERT_FILE"],
+  [
+    /^CERT_(?:HAS_EXPIRED|NOT_YET_VALID)$/,
+    'the certificate of PEER is not valid today',
+    "check this machine's clock, or ask the server's owner to renew it",
+  ],
+  [
+    /ALTNAME|HOSTNAME_MISMATCH|^UND_ERR_PRX_TLS$/,
+    'the certificate of PEER is for another name',
+    "use a name that the certificate has, or tell the server's owner",
+  ],
+  [
+    /^ERR_SSL_.*(?:CERTIFICATE_REQUIRED|BAD_CERTIFICATE)/,
+    'PEER asks for a client certificate',
+    'opsynth cannot give one: copy the source to another server',
+  ],
+  [
+    /^ERR_(?:TLS|SSL)_/,
+    'PEER offers no TLS that Node accepts',
+    "ask the server's owner to turn on TLS 1.2 or later, with current ciphers",
+  ],
+  [
+    /CERT|SIGNATURE/,
+    'the certificate of PEER is not trusted',
+    "name its authority's PEM file in pull.caFile or SSL_CERT_FILE",
+  ],
 ];
 
 /** A failure that another attempt may not meet. */

@@ -84,7 +84,10 @@ function isProxyAddress(proxy: string): boolean {
 /** The connections to a proxy, on which tunnels are opened. */
 function tunnels(origin: URL, options: Pool.Options, dial: buildConnector.connector): Dispatcher {
   // The connector finds the name for TLS from the host, and gives none for an IP address, as it must.
-  const pool = new Pool(origin, { ...options, connect: (target, done) => dial({ ...target, servername: undefined }, done) });
+  const pool = new Pool(origin, {
+    ...options,
+    connect: (target, done) => dial({ ...target, servername: undefined }, done),
+  });
   const open = pool.connect.bind(pool);
   const connect = (request: Dispatcher.ConnectOptions): Promise<Dispatcher.ConnectData> =>
     open(request).catch((error: unknown) => {

@@ -130,7 +130,9 @@ class ImageTree {
     // A link that this layer replaces with a folder goes first, or the folder's whiteouts would reach the link's target.
     for (const { parts } of headers.filter(({ type }) => type === 'Directory')) {
       const parent = this.find(parts.slice(0, -1).join('/'));
-      if (parent?.type === 'folder' && parent.children.get(parts.at(-1)!)?.type === 'link') parent.children.delete(parts.at(-1)!);
+      if (parent?.type === 'folder' && parent.children.get(parts.at(-1)!)?.type === 'link') {
+        parent.children.delete(parts.at(-1)!);
+      }
     }
     for (const { parts } of headers.filter(isWhiteout)) {
       const [parent, name] = [this.find(parts.slice(0, -1).join('/')), parts.at(-1)!];

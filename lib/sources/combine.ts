@@ -18,15 +18,24 @@ export function combineSources(sources: readonly LoadedSource[]): LoadedSource {
   const bundles = sources.flatMap(({ sourceInfo }) => sourceInfo?.bundle ?? []);
   const lead = sources.find(({ sourceInfo }) => sourceInfo?.bundle);
   const given = sources.flatMap(({ objects }) => objects);
-  const hasPlaceholder = ({ objects }: LoadedSource): boolean => sources.length > 1 && objects.some(({ metadata }) => metadata.namespace === PLACEHOLDER);
+  const hasPlaceholder = ({ objects }: LoadedSource): boolean =>
+    sources.length > 1 && objects.some(({ metadata }) => metadata.namespace === PLACEHOLDER);
   const resources = new Resources(given);
-  const to = lead?.sourceInfo?.namespace ?? (sources.some(hasPlaceholder) ? inferNamespace(given, resources, undefined) : undefined);
+  const to =
+    lead?.sourceInfo?.namespace ??
+    (sources.some(hasPlaceholder) ? inferNamespace(given, resources, undefined) : undefined);
   const all = sources.flatMap((source) => {
     const { sourceInfo } = source;
     const objects = bundles.length > 1 ? withProvenance(source.objects, sourceInfo ?? {}) : source.objects;
     const from = sourceInfo?.namespace ?? (hasPlaceholder(source) ? PLACEHOLDER : undefined);
     if (!to || !from || from === to) return objects;
-    return moveNamespace(objects, { from, to, among: objects, resources, warn: (problem) => void warnings.push(problem) });
+    return moveNamespace(objects, {
+      from,
+      to,
+      among: objects,
+      resources,
+      warn: (problem) => void warnings.push(problem),
+    });
   });
   const objects = withoutRepeats(all);
   if (!lead || !bundles[0]) return { ...sources.find(({ name }) => name), objects, warnings };

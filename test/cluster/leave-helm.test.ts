@@ -10,13 +10,23 @@ metadata: {name: wipe, annotations: {helm.sh/hook: pre-delete}}
 spec: {template: {spec: {restartPolicy: Never, containers: [{name: wipe, image: example.com/wipe}]}}}
 `;
 
-describeWith('helm3', 'helm4', 'kustomize', 'kubectl', 'etcd', 'kube-apiserver-1.34')('a live Helm release', () => {
+describeWith(
+  'helm3',
+  'helm4',
+  'kustomize',
+  'kubectl',
+  'etcd',
+  'kube-apiserver-1.34',
+)('a live Helm release', () => {
   const cluster = useCluster({ controllers: false });
 
   test.each(['helm3', 'helm4'] as const)('of %s is left without a restart, a deletion or a delete hook', (helm) => {
     const cwd = scratch({
       ...below('kiln', chartFiles({ 'crds/kiln.yaml': CRD, 'templates/wipe.yaml': WIPE })),
-      'opsynth.yaml': JSON.stringify({ namespace: helm, source: { chart: './kiln', releaseName: 'hot', valuesFiles: ['values.yaml'] } }),
+      'opsynth.yaml': JSON.stringify({
+        namespace: helm,
+        source: { chart: './kiln', releaseName: 'hot', valuesFiles: ['values.yaml'] },
+      }),
     });
     const env = { KUBECONFIG: cluster.kubeconfig, HELM_CACHE_HOME: scratch(), PATH: pathWith(helm) };
     const run = (...args) => runOk(tool(helm), [...args, '-n', helm], { cwd, env });

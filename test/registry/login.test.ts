@@ -120,7 +120,9 @@ describeDockerRegistry()('docker-registry', () => {
     process.env.SSL_CERT_FILE = tls.certificate;
     expect(await pulled('registry.test/team/widget:1')).toEqual(FILES);
     expect(tunnels[0]).toEqual(['registry.test:443', `Basic ${btoa('me:secret')}`]);
-    await expect(pull('impostor.test/team/widget:1')).rejects.toThrow(/is for another name.*use a name that the certificate has/);
+    await expect(pull('impostor.test/team/widget:1')).rejects.toThrow(
+      /is for another name.*use a name that the certificate has/,
+    );
   });
 });
 

@@ -165,7 +165,8 @@ describeWith('crane')('a registry behind a relay', () => {
 
   test('a refusal by the host that it redirects to is not blamed on the login', async () => {
     const storage = await kept(startHttp((_request, response) => response.writeHead(403).end()));
-    relay.fault = ({ url, response }) => url.endsWith(layer) && response.writeHead(307, { location: `http://${storage.host}/` }).end();
+    relay.fault = ({ url, response }) =>
+      url.endsWith(layer) && response.writeHead(307, { location: `http://${storage.host}/` }).end();
     await expect(pull(image)).rejects.toThrow(new RegExp(`${storage.host} answered 403; check that this network`));
   });
 

@@ -62,7 +62,10 @@ describeWith('crane')('a registry without login', () => {
     ],
     [
       'an opaque folder in place of a link',
-      [{ ...FILES, other: { symlink: 'manifests' } }, { 'other/': '', 'other/.wh..wh..opq': '' }],
+      [
+        { ...FILES, other: { symlink: 'manifests' } },
+        { 'other/': '', 'other/.wh..wh..opq': '' },
+      ],
       {},
     ],
     [

@@ -364,7 +364,10 @@ describe('what OLM takes is taken', () => {
     );
     expect(one('Deployment').spec).not.toHaveProperty('stray');
     expect(one('CustomResourceDefinition').spec.versions[0].schema).toEqual({ openAPIV3Schema: { type: 'object' } });
-    expect(warned('bundle-field-dropped')).toEqual([expect.stringContaining('.desciption:'), expect.stringContaining(' spec.stray:')]);
+    expect(warned('bundle-field-dropped')).toEqual([
+      expect.stringContaining('.desciption:'),
+      expect.stringContaining(' spec.stray:'),
+    ]);
   });
 
   test('a metadata file that is broken', () => {

@@ -27,23 +27,48 @@ test.each(['pre-delete', 'post-delete', 'pre-rollback, post-rollback', 'test', '
   (hook) => {
     const volumes = ['wipe-sh', 'settings'].map((name) => ({ name, configMap: { name } }));
     const source = load(
-      ...[job('wipe', hook, { serviceAccountName: 'wiper', volumes }), account('wiper'), role('wiper'), binding('wiper', 'wiper', 'wiper')],
-      ...[binding('wiper-reads', 'reader', 'wiper'), object('v1', 'ConfigMap', 'wipe-sh'), object('v1', 'ConfigMap', 'settings')],
-      ...[job('wipe-too', hook, { serviceAccountName: 'main' }), job('main', undefined, { serviceAccountName: 'main' })],
+      ...[
+        job('wipe', hook, { serviceAccountName: 'wiper', volumes }),
+        account('wiper'),
+        role('wiper'),
+        binding('wiper', 'wiper', 'wiper'),
+      ],
+      ...[
+        binding('wiper-reads', 'reader', 'wiper'),
+        object('v1', 'ConfigMap', 'wipe-sh'),
+        object('v1', 'ConfigMap', 'settings'),
+      ],
+      ...[
+        job('wipe-too', hook, { serviceAccountName: 'main' }),
+        job('main', undefined, { serviceAccountName: 'main' }),
+      ],
       ...[account('main'), role('reader'), binding('main', 'reader', 'main')],
     );
-    expect(namesOf(source)).toEqual(['ConfigMap/settings', 'Job/main', 'ServiceAccount/main', 'Role/reader', 'RoleBinding/main']);
+    expect(namesOf(source)).toEqual([
+      'ConfigMap/settings',
+      'Job/main',
+      'ServiceAccount/main',
+      'Role/reader',
+      'RoleBinding/main',
+    ]);
     expect(source.warned('hook-dropped')).toHaveLength(7);
   },
 );
 
 test('an install hook stays, without its delete event, and Flux may replace it', () => {
   const { one, warned } = load(job('migrate', 'pre-install,pre-delete'));
-  expect(one('Job').metadata.annotations).toEqual({ 'helm.sh/hook': 'pre-install', 'kustomize.toolkit.fluxcd.io/force': 'enabled' });
+  expect(one('Job').metadata.annotations).toEqual({
+    'helm.sh/hook': 'pre-install',
+    'kustomize.toolkit.fluxcd.io/force': 'enabled',
+  });
   expect(warned('hook-order')).toEqual([expect.stringMatching(/^Job\/a\/migrate: /)]);
 });
 
 test('an object that is given for several events, or also as no hook, is one object', () => {
-  const { objects, ids } = load(...['pre-install', 'post-upgrade', 'pre-delete'].map((hook) => account('a', hook)), account('b', 'pre-install'), account('b'));
+  const { objects, ids } = load(
+    ...['pre-install', 'post-upgrade', 'pre-delete'].map((hook) => account('a', hook)),
+    account('b', 'pre-install'),
+    account('b'),
+  );
   expect([objects, ids]).toEqual([[account('a', 'pre-install,post-upgrade'), account('b')], []]);
 });

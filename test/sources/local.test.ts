@@ -89,7 +89,9 @@ describeWith('kustomize', 'kubectl')('a kustomization', () => {
 });
 
 test("a further source in kubebuilder's placeholder namespace joins the operator", () => {
-  const baseDir = scratch({ 'more.yaml': '{apiVersion: v1, kind: ConfigMap, metadata: {name: more, namespace: system}}' });
+  const baseDir = scratch({
+    'more.yaml': '{apiVersion: v1, kind: ConfigMap, metadata: {name: more, namespace: system}}',
+  });
   const { objects } = loadSource([WIDGET, 'more.yaml'], { baseDir });
   const { namespace } = objects.find(({ kind }) => kind === 'Deployment').metadata;
   expect(objects.at(-1).metadata).toEqual({ name: 'more', namespace });

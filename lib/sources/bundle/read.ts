@@ -63,7 +63,10 @@ export function readBundleFolder(folder: string, reader: Reader): BundleContent 
 }
 
 function readManifests(path: string, reader: Reader): Manifest[] {
-  const documents = Array.from(reader.documents(path), (document) => ({ ...document, value: withApiVersion(document.value) }));
+  const documents = Array.from(reader.documents(path), (document) => ({
+    ...document,
+    value: withApiVersion(document.value),
+  }));
   return reader.manifests(documents, path, true);
 }
 

@@ -1,7 +1,13 @@
 /** OLM decodes most of a bundle into Go types. So it takes objects that the API server would refuse as they are written. */
 import { formatPath, isObject, objectAt, objectsAt, setKey, stringAt, type JsonObject } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
-import { builtInFields, builtInType, KUBERNETES_VERSION, mapFields, type FieldVisitor } from '../../kube/built-in-types';
+import {
+  builtInFields,
+  builtInType,
+  KUBERNETES_VERSION,
+  mapFields,
+  type FieldVisitor,
+} from '../../kube/built-in-types';
 import { edited, groupOf, nameOf, originOf, withOrigin, type Manifest } from '../../kube/manifest';
 import { RBAC_GROUP } from '../../kube/rbac/rules';
 
@@ -22,7 +28,10 @@ export function asOlmCreates(object: Manifest): Manifest {
   const apiVersion = API_VERSIONS.get(object.kind);
   // Other projects have a kind called Service too, which is better kept than made into a broken one.
   const isForeign = apiVersion === 'v1' && groupOf(object).includes('.');
-  const typed = !apiVersion || isForeign || apiVersion === object.apiVersion ? object : withOrigin({ ...object, apiVersion }, originOf(object));
+  const typed =
+    !apiVersion || isForeign || apiVersion === object.apiVersion
+      ? object
+      : withOrigin({ ...object, apiVersion }, originOf(object));
   return object.kind === 'ClusterServiceVersion' ? edited(typed, respellCsv) : typed;
 }
 
@@ -42,15 +51,29 @@ function respell(holders: readonly (JsonObject | undefined)[], names: Iterable<s
 /** The keys that decide what is installed. */
 function respellCsv(csv: Manifest): void {
   const spec = objectAt(csv, 'spec');
-  respell([spec], ['install', 'installModes', 'webhookdefinitions', 'customresourcedefinitions', 'apiservicedefinitions']);
+  respell(
+    [spec],
+    ['install', 'installModes', 'webhookdefinitions', 'customresourcedefinitions', 'apiservicedefinitions'],
+  );
   const strategy = objectAt(spec, 'install', 'spec');
   respell([strategy], ['deployments', 'permissions', 'clusterPermissions']);
   const grants = ['permissions', 'clusterPermissions'].flatMap((key) => objectsAt(strategy, key));
   respell(grants, ['serviceAccountName', 'rules']);
-  respell(grants.flatMap((grant) => objectsAt(grant, 'rules')), builtInFields('rbac.v1.PolicyRule')!.keys());
+  respell(
+    grants.flatMap((grant) => objectsAt(grant, 'rules')),
+    builtInFields('rbac.v1.PolicyRule')!.keys(),
+  );
   respell(
     [...objectsAt(spec, 'webhookdefinitions'), ...objectsAt(spec, 'apiservicedefinitions', 'owned')],
-    ['generateName', 'deploymentName', 'containerPort', 'targetPort', 'webhookPath', 'conversionCRDs', ...builtInFields('admissionregistration.v1.MutatingWebhook')!.keys()],
+    [
+      'generateName',
+      'deploymentName',
+      'containerPort',
+      'targetPort',
+      'webhookPath',
+      'conversionCRDs',
+      ...builtInFields('admissionregistration.v1.MutatingWebhook')!.keys(),
+    ],
   );
 }
 
@@ -83,5 +106,8 @@ export function withoutUnknownFields(object: Manifest, warn: Warn): Manifest {
     return undefined;
   };
   const isDecodedByGo = API_VERSIONS.has(object.kind) || object.kind === 'Deployment';
-  return withOrigin(mapFields(isDecodedByGo ? (respelt(object, type) as Manifest) : object, type, drop), originOf(object));
+  return withOrigin(
+    mapFields(isDecodedByGo ? (respelt(object, type) as Manifest) : object, type, drop),
+    originOf(object),
+  );
 }

@@ -43,7 +43,10 @@ export class UpgradeGraph {
 
   /** The installed version itself, and the bundles one hop from it. */
   public successors(installed: Installed): Bundle[] {
-    return this.next(installed, this.ranged.filter(({ covers }) => covers(installed.version)).map(({ bundle }) => bundle));
+    return this.next(
+      installed,
+      this.ranged.filter(({ covers }) => covers(installed.version)).map(({ bundle }) => bundle),
+    );
   }
 
   /** `skipping` are the bundles whose skipRange covers the version. */
@@ -80,13 +83,18 @@ export class UpgradeGraph {
   }
 
   private skipsFrom(installed: Installed): Skips {
-    return new Skips(this.ranged, [installed, ...this.bundles].map(({ version }) => version));
+    return new Skips(
+      this.ranged,
+      [installed, ...this.bundles].map(({ version }) => version),
+    );
   }
 
   private hopsOfOlm(installed: Installed, wanted: VersionRange): Bundle[] {
     const [hops, skips] = [new Set<Bundle>(), this.skipsFrom(installed)];
     for (let current = installed; ;) {
-      const [next] = bestOf(this.next(current, skips.covering(current.version)).filter((bundle) => wanted(bundle.version)));
+      const [next] = bestOf(
+        this.next(current, skips.covering(current.version)).filter((bundle) => wanted(bundle.version)),
+      );
       if (!next || next.name === current.name || hops.has(next)) return [...hops];
       hops.add(next);
       current = next;

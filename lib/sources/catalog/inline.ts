@@ -40,6 +40,8 @@ function readObjects(bundle: Bundle): Manifest[] {
 
 function objectsOf(text: string, file: string): Manifest[] {
   const objects: Manifest[] = [];
-  for (const { value, line } of parseDocuments(text, file)) collectManifests(withApiVersion(value), { file, line }, objects);
+  for (const { value, line } of parseDocuments(text, file)) {
+    collectManifests(withApiVersion(value), { file, line }, objects);
+  }
   return objects;
 }

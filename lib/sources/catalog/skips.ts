@@ -19,7 +19,8 @@ export class Skips {
   ) {
     this.versions = versions.toSorted(compareVersions);
     const { length } = versions;
-    const add = (node: number, index: number): void => void (this.nodes.get(node)?.push(index) ?? this.nodes.set(node, [index]));
+    const add = (node: number, index: number): void =>
+      void (this.nodes.get(node)?.push(index) ?? this.nodes.set(node, [index]));
     skips.forEach(({ covers }, index) => {
       for (const { from, to } of covers.spans) {
         let left = length + (from ? this.countBelow(from, 0) : 0);
@@ -40,7 +41,10 @@ export class Skips {
       this.nodes.set(node, listed);
       lists.push(listed);
     }
-    const found = lists.flat().sort((a, b) => a - b).map((index) => this.skips[index]!);
+    const found = lists
+      .flat()
+      .sort((a, b) => a - b)
+      .map((index) => this.skips[index]!);
     return found.filter(({ covers }) => covers(version)).map(({ bundle }) => bundle);
   }
 

@@ -48,7 +48,10 @@ export const below = (folder: string, files: object) =>
 
 /** Packs a chart with Helm, and gives the archive's path. */
 export function pack(files, into = scratch()) {
-  return runOk(tool('helm4'), ['package', scratch(files), '-d', into]).trim().split(': ').at(-1);
+  return runOk(tool('helm4'), ['package', scratch(files), '-d', into])
+    .trim()
+    .split(': ')
+    .at(-1);
 }
 
 export const pathWith = (helm: 'helm3' | 'helm4') =>
@@ -74,7 +77,9 @@ export function user(files = {}) {
   };
   const run = (program: string, args: string[]) =>
     new Promise<{ status: number | string; stdout: string; stderr: string }>((done) =>
-      execFile(program, args, { cwd, env }, (error, stdout, stderr) => done({ status: error?.code ?? 0, stdout, stderr })),
+      execFile(program, args, { cwd, env }, (error, stdout, stderr) =>
+        done({ status: error?.code ?? 0, stdout, stderr }),
+      ),
     );
   return {
     cwd,

@@ -3,7 +3,14 @@ import { join } from 'node:path';
 import { formatLock, parseLock } from '../../../lib/project/lock-file';
 import { readTree, scratch, writeFiles } from '../../support/files';
 import { WIDGET } from '../../support/operators';
-import { describeDockerRegistry, sha256Of, startDockerRegistry, startHttp, USER, useRegistry } from '../../support/registry';
+import {
+  describeDockerRegistry,
+  sha256Of,
+  startDockerRegistry,
+  startHttp,
+  USER,
+  useRegistry,
+} from '../../support/registry';
 import { describeWith, runOk, tool } from '../../support/tools';
 import { below, chartFiles, configMap, pack, pathWith, subchartFiles, user } from './fixtures';
 
@@ -14,7 +21,9 @@ afterEach(() => Promise.all(started.splice(0).map((server) => server.stop())));
 async function serve(folder = scratch(), guard?) {
   const server = await startHttp((request, response) => {
     const file = join(folder, request.url.split('?')[0]);
-    if (!guard?.(request, response)) response.writeHead(existsSync(file) ? 200 : 404).end(existsSync(file) ? readFileSync(file) : '');
+    if (!guard?.(request, response)) {
+      response.writeHead(existsSync(file) ? 200 : 404).end(existsSync(file) ? readFileSync(file) : '');
+    }
   });
   started.push(server);
   const publish = (files, ...flags) => {
@@ -42,14 +51,24 @@ const kiln = (version, files = {}) => chartFiles(files, { version });
 const done = { status: 0 };
 const refused = (pattern) => ({ status: 2, stderr: expect.stringMatching(pattern) });
 
-describeWith('helm3', 'helm4', 'kustomize')('a chart in a repository', () => {
+describeWith(
+  'helm3',
+  'helm4',
+  'kustomize',
+)('a chart in a repository', () => {
   test('is locked, builds with no server, and moves within its range', async () => {
     const repo = await serve();
     const archive = repo.publish(kiln('1.4.0'));
     const made = project({ chart: 'kiln', repo: `${repo.url}/`, version: '~1.4' });
     expect(await made.opsynth('build')).toMatchObject(done);
     expect(made.lock()).toContain('apiVersion: opsynth/v2');
-    const pin = { kind: 'chart', chart: 'kiln', repo: repo.url, version: '1.4.0', digest: sha256Of(readFileSync(archive)) };
+    const pin = {
+      kind: 'chart',
+      chart: 'kiln',
+      repo: repo.url,
+      version: '1.4.0',
+      digest: sha256Of(readFileSync(archive)),
+    };
     expect(made.pins()).toEqual([{ ...pin, helm: expect.stringMatching(/^4\./) }]);
 
     for (const version of ['1.4.10', '1.4.9', '1.4.11-rc.1', '2.0.0']) repo.publish(kiln(version));
@@ -79,7 +98,9 @@ describeWith('helm3', 'helm4', 'kustomize')('a chart in a repository', () => {
     repo.publish(kiln('1.0.0'));
     const { opsynth, cwd } = user({ 'prod.yaml': 'replicas: 4' });
     expect(await opsynth('render', 'kilm', '--repo', repo.url)).toMatchObject(refused(/did you mean 'kiln'/));
-    expect(await opsynth('render', 'kiln', '--repo', repo.url, '--chart-version', '3')).toMatchObject(refused(/versions are 1.0.0/));
+    expect(await opsynth('render', 'kiln', '--repo', repo.url, '--chart-version', '3')).toMatchObject(
+      refused(/versions are 1.0.0/),
+    );
     expect((await opsynth('render', `${repo.url}/kiln-1.0.0.tgz`)).stdout).toContain('namespace: kiln-system');
     await opsynth('init', 'kiln', '--repo', repo.url, '--chart-version', '1.0', '-f', 'prod.yaml');
     await opsynth('build');
@@ -89,7 +110,10 @@ describeWith('helm3', 'helm4', 'kustomize')('a chart in a repository', () => {
   test("uses the login of 'helm repo add', and sends it to no other host", async () => {
     const login = `Basic ${btoa('me:hunter2')}`;
     const storage = await serve();
-    const repo = await serve(storage.folder, ({ headers }, response) => headers.authorization !== login && response.writeHead(401).end());
+    const repo = await serve(
+      storage.folder,
+      ({ headers }, response) => headers.authorization !== login && response.writeHead(401).end(),
+    );
     storage.publish(kiln('1.0.0'), '--url', storage.url);
     const made = project({ chart: 'kiln', repo: repo.url });
     expect(await made.opsynth('build')).toMatchObject(refused(/no credentials.*helm repo add/));
@@ -102,7 +126,10 @@ describeWith('helm3', 'helm4', 'kustomize')('a chart in a repository', () => {
     const repo = await serve();
     for (const version of ['1.1.0', '1.2.0']) repo.publish(subchartFiles('sub', version));
     const files = chartFiles(
-      { 'Chart.lock': 'dependencies: [{name: sub, version: 1.1.0}]', ...below('charts/sub', subchartFiles('sub', '1.0.0')) },
+      {
+        'Chart.lock': 'dependencies: [{name: sub, version: 1.1.0}]',
+        ...below('charts/sub', subchartFiles('sub', '1.0.0')),
+      },
       { dependencies: [{ name: 'sub', version: '1.x', repository: repo.url }] },
     );
     const made = project('./kiln', below('kiln', files));
@@ -136,9 +163,16 @@ describeWith('helm3', 'helm4', 'kustomize')('a chart in a repository', () => {
     await made.opsynth('build');
     const lock = made.lock();
     made.env.PATH = pathWith('helm3');
-    expect([await made.opsynth('build', '--check'), await made.opsynth('build'), made.lock()]).toMatchObject([done, done, lock]);
+    expect([await made.opsynth('build', '--check'), await made.opsynth('build'), made.lock()]).toMatchObject([
+      done,
+      done,
+      lock,
+    ]);
     writeFiles(made.cwd, { 'kiln/values.yaml': 'replicas: 2' });
-    expect(await made.opsynth('build', '--check')).toMatchObject({ status: 1, stdout: expect.stringMatching(/Helm 4\..*Helm 3\./) });
+    expect(await made.opsynth('build', '--check')).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(/Helm 4\..*Helm 3\./),
+    });
     await made.opsynth('build');
     expect(made.pins()).toMatchObject([{ helm: expect.stringMatching(/^3\./) }]);
     made.env.PATH = scratch();
@@ -146,14 +180,20 @@ describeWith('helm3', 'helm4', 'kustomize')('a chart in a repository', () => {
   });
 });
 
-describeWith('helm4', 'kustomize', 'crane')('a chart in a registry', () => {
+describeWith(
+  'helm4',
+  'kustomize',
+  'crane',
+)('a chart in a registry', () => {
   const registry = useRegistry();
 
   test('is chosen among its tags, locked by digest, and recognised in a bare reference', async () => {
     const chart = `oci://${registry.host}/charts/kiln`;
     const made = project({ chart, version: '~1.4' });
     const push = (files) => made.helm('push', pack(files), `oci://${registry.host}/charts`, '--plain-http');
-    for (const version of ['1.4.0+one', '2.0.0']) await push(kiln(version, { 'templates/deployment.yaml': configMap('.Chart.Version') }));
+    for (const version of ['1.4.0+one', '2.0.0']) {
+      await push(kiln(version, { 'templates/deployment.yaml': configMap('.Chart.Version') }));
+    }
     expect(await made.opsynth('build')).toMatchObject(done);
     expect(made.pins()).toMatchObject([{ chart, version: '1.4.0+one' }]);
     await push(kiln('1.4.0+one'));
@@ -190,8 +230,12 @@ describeWith('helm4', 'kustomize')('a URL', () => {
     const site = await serve(scratch({ 'install.yaml': install }));
     const made = project({ url: `${site.url}/install.yaml?token=hunter2` });
     expect(await made.opsynth('build')).toMatchObject(done);
-    expect(made.pins()).toEqual([{ kind: 'url', url: `${site.url}/install.yaml?token=***`, digest: sha256Of(install) }]);
-    writeFiles(site.folder, { 'install.yaml': `${install}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: new}}` });
+    expect(made.pins()).toEqual([
+      { kind: 'url', url: `${site.url}/install.yaml?token=***`, digest: sha256Of(install) },
+    ]);
+    writeFiles(site.folder, {
+      'install.yaml': `${install}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: new}}`,
+    });
     expect(await made.opsynth('build', '--check')).toMatchObject(done);
     const cache = made.env.OPSYNTH_CACHE_DIR;
     made.forget();
@@ -215,7 +259,11 @@ describeWith('helm4', 'kustomize')('a URL', () => {
       const timer = url === '/drip' && setInterval(() => response.write('#'), 100);
       return timer && response.on('close', () => clearInterval(timer));
     });
-    const made = project({ url: `${site.url}/${path}`, ...more }, {}, { pull: { timeoutSeconds: path === 'drip' ? 1 : 30 } });
+    const made = project(
+      { url: `${site.url}/${path}`, ...more },
+      {},
+      { pull: { timeoutSeconds: path === 'drip' ? 1 : 30 } },
+    );
     expect(await made.opsynth('build')).toMatchObject(refused(error));
   });
 
@@ -236,12 +284,17 @@ describeWith('helm4', 'kustomize')('a URL', () => {
 test('a lock is of the second format only if it needs to be', () => {
   const digest = sha256Of('');
   const bundle = { package: 'a', name: 'a.v1', version: '1.0.0', image: 'example.com/a:1', digest };
-  const others = [{ ...bundle, environment: 'prod', operator: 'a' }, { kind: 'url', url: 'https://example.com/a', digest }] as const;
+  const others = [
+    { ...bundle, environment: 'prod', operator: 'a' },
+    { kind: 'url', url: 'https://example.com/a', digest },
+  ] as const;
   expect(formatLock([bundle])).toContain('apiVersion: opsynth/v1');
   for (const entry of others) {
     expect(formatLock([bundle, entry])).toContain('apiVersion: opsynth/v2');
     expect(parseLock(formatLock([bundle, entry]), 'lock')).toEqual([bundle, entry]);
   }
   expect(() => parseLock('apiVersion: opsynth/v2\nlater: []', 'lock')).toThrow('upgrade opsynth');
-  expect(() => parseLock('apiVersion: opsynth/v2\ncharts: [{chart: "oci://example.com/a", version: 1.0.0}]', 'lock')).toThrow("'digest' is missing");
+  expect(() =>
+    parseLock('apiVersion: opsynth/v2\ncharts: [{chart: "oci://example.com/a", version: 1.0.0}]', 'lock'),
+  ).toThrow("'digest' is missing");
 });

@@ -9,7 +9,8 @@ import { tarOf } from '../../support/registry';
 import { describeWith, runOk, tool } from '../../support/tools';
 import { below, chartFiles, configMap, CRD, DEPLOYMENT, pack, subchartFiles, useHelm } from './fixtures';
 
-const load = (files, settings = {}) => loadSource({ chart: '.', ...settings }, { baseDir: scratch(files), namespace: 'ovens' });
+const load = (files, settings = {}) =>
+  loadSource({ chart: '.', ...settings }, { baseDir: scratch(files), namespace: 'ovens' });
 const render = (files, settings = {}, props = {}) => view(newOperator({ ...load(files, settings), ...props }).render());
 const withFacts = (expression) => chartFiles({ 'templates/facts.yaml': configMap(expression) });
 
@@ -18,12 +19,16 @@ describeWith('helm3', 'helm4', 'kustomize').each(['helm3', 'helm4'] as const)('w
 
   test("a folder and its archive give Helm's objects, with the CRDs and in the namespace", () => {
     const files = chartFiles({ 'crds/kiln.yaml': CRD, 'templates/facts.yaml': configMap('.Release.Namespace') });
-    const expected = objectsOf(runOk(tool(helm), ['template', 'kiln', scratch(files), '-n', 'ovens', '--include-crds']));
+    const expected = objectsOf(
+      runOk(tool(helm), ['template', 'kiln', scratch(files), '-n', 'ovens', '--include-crds']),
+    );
     for (const object of expected.slice(1)) object.metadata.namespace = 'ovens';
     process.env.HELM_NAMESPACE = 'leaked';
     const sources = [load(files), loadSource(pack(files), { namespace: 'ovens' })];
     delete process.env.HELM_NAMESPACE;
-    for (const source of sources) expect(source).toMatchObject({ name: 'kiln', version: '1.0.0', objects: expected, warnings: [] });
+    for (const source of sources) {
+      expect(source).toMatchObject({ name: 'kiln', version: '1.0.0', objects: expected, warnings: [] });
+    }
   });
 
   test('values override files in order, and a null deletes a default', () => {
@@ -40,34 +45,46 @@ describeWith('helm3', 'helm4', 'kustomize').each(['helm3', 'helm4'] as const)('w
   });
 
   test('templates see a fixed Kubernetes, with each API in both forms', () => {
-    const apis = ['policy/v1/PodDisruptionBudget', 'example.com/v1', 'example.com/v1/Kiln', 'a.io/v1', 'monitoring.coreos.com/v1/ServiceMonitor', 'b.io/v1'];
-    const facts = withFacts(`list .Capabilities.KubeVersion.Version ${apis.map((api) => `(.Capabilities.APIVersions.Has "${api}")`).join(' ')}`);
-    const { one } = render({ ...facts, 'crds/kiln.yaml': CRD }, { apiVersions: ['a.io/v1/Thing', 'monitoring.coreos.com/v1'] });
+    const apis = [
+      'policy/v1/PodDisruptionBudget',
+      'example.com/v1',
+      'example.com/v1/Kiln',
+      'a.io/v1',
+      'monitoring.coreos.com/v1/ServiceMonitor',
+      'b.io/v1',
+    ];
+    const facts = withFacts(
+      `list .Capabilities.KubeVersion.Version ${apis.map((api) => `(.Capabilities.APIVersions.Has "${api}")`).join(' ')}`,
+    );
+    const { one } = render(
+      { ...facts, 'crds/kiln.yaml': CRD },
+      { apiVersions: ['a.io/v1/Thing', 'monitoring.coreos.com/v1'] },
+    );
     expect(one('ConfigMap').data.value).toBe('[v1.34.0 true true true true true false]');
   });
 
-  test.each([
-    'randAlphaNum 20',
-    'now | date "2006"',
-    'randInt 0 2',
-    'keys .Values.labels | join ","',
-    'randNumeric 1',
-  ])('{{ %s }} stops the build at its field, whatever the luck', (expression) => {
-    expect(() => render(withFacts(expression))).toThrow(/^ConfigMap\/ovens\/facts data\.value: the chart makes up/);
-  });
+  test.each(['randAlphaNum 20', 'now | date "2006"', 'randInt 0 2', 'keys .Values.labels | join ","', 'randNumeric 1'])(
+    '{{ %s }} stops the build at its field, whatever the luck',
+    (expression) => {
+      expect(() => render(withFacts(expression))).toThrow(/^ConfigMap\/ovens\/facts data\.value: the chart makes up/);
+    },
+  );
 });
 
 describeWith('helm4', 'kustomize')('a chart', () => {
   useHelm('helm4');
 
   test('may hold random functions whose result is not used', () => {
-    const files = withFacts('printf "%s %s" (.Values.password | default (randAlphaNum 5)) (keys .Values.labels | sortAlpha)');
+    const files = withFacts(
+      'printf "%s %s" (.Values.password | default (randAlphaNum 5)) (keys .Values.labels | sortAlpha)',
+    );
     const { one, ids } = render(files, { values: { password: 'given' } });
     expect([one('ConfigMap').data.value, ids]).toEqual(['given [a c]', []]);
   });
 
   test('may give a random name to a test, which is left out', () => {
-    const pod = 'apiVersion: v1\nkind: Pod\nmetadata:\n  name: t-{{ randAlpha 5 | lower }}\n  annotations: {helm.sh/hook: test}\n';
+    const pod =
+      'apiVersion: v1\nkind: Pod\nmetadata:\n  name: t-{{ randAlpha 5 | lower }}\n  annotations: {helm.sh/hook: test}\n';
     const { all, warnings } = render(chartFiles({ 'templates/tests/pod.yaml': pod }));
     expect(all('Pod')).toEqual([]);
     expect(warnings).toMatch(/^Pod\/ovens\/t-/);
@@ -96,7 +113,9 @@ webhooks:
 `,
     });
     const source = load(files);
-    expect(() => newOperator(source).render()).toThrow(/Secret\/ovens\/kiln-tls data\["tls.key"\].*caBundle.*'certificates: cert-manager'/);
+    expect(() => newOperator(source).render()).toThrow(
+      /Secret\/ovens\/kiln-tls data\["tls.key"\].*caBundle.*'certificates: cert-manager'/,
+    );
     const { all, one } = view(newOperator({ ...source, certificates: 'cert-manager' }).render());
     expect([all('Secret'), one('Certificate').spec.secretName]).toEqual([[], 'kiln-tls']);
     expect(one('ValidatingWebhookConfiguration').webhooks[0].clientConfig.caBundle).toBeUndefined();
@@ -108,7 +127,11 @@ webhooks:
   });
 
   test.each([
-    [{ 'values.schema.json': '{"properties": {"replicas": {"type": "string"}}}' }, {}, /helm could not render it: .*replicas/],
+    [
+      { 'values.schema.json': '{"properties": {"replicas": {"type": "string"}}}' },
+      {},
+      /helm could not render it: .*replicas/,
+    ],
     [{ 'templates/a.yaml': '{{ required "give a size" .Values.size }}' }, {}, /templates\/a.yaml:1.*give a size/],
     [{ 'v.yaml': 'a: [' }, { valuesFiles: ['v.yaml'] }, /v.yaml:\d: the YAML is broken/],
     [{}, { releaseName: '--debug' }, /^source.releaseName: /],
@@ -131,14 +154,21 @@ webhooks:
     });
     const before = readTree(baseDir);
     const { all } = view(loadSource({ chart: 'kiln', values: { absent: { enabled: false } } }, { baseDir }));
-    expect(all('ConfigMap').map(({ metadata }) => metadata.name).sort()).toEqual(['beside', 'inside', 'twin']);
+    expect(
+      all('ConfigMap')
+        .map(({ metadata }) => metadata.name)
+        .sort(),
+    ).toEqual(['beside', 'inside', 'twin']);
     expect(readTree(baseDir)).toEqual(before);
     expect(() => loadSource('kiln', { baseDir })).toThrow(/subchart absent >1.2.0.*no such file/);
   });
 
   test('is refused when a subchart is not the version that Chart.lock holds', () => {
     const files = chartFiles(
-      { ...below('charts/sub', subchartFiles('sub', '1.0.0')), 'Chart.lock': 'dependencies: [{name: sub, version: 1.1.0}]' },
+      {
+        ...below('charts/sub', subchartFiles('sub', '1.0.0')),
+        'Chart.lock': 'dependencies: [{name: sub, version: 1.1.0}]',
+      },
       { dependencies: [{ name: 'sub', version: '1.x' }] },
     );
     expect(() => load(files)).toThrow(/Chart.lock: .*sub 1.1.0, but the charts folder has 1.0.0/);
@@ -154,7 +184,9 @@ webhooks:
     const { one, warned } = view(loadSource('prod', { baseDir: withChart(chartFiles({ 'crds/kiln.yaml': CRD })) }));
     expect(one('Deployment', 'prod-hot').spec.replicas).toBe(2);
     expect(warned('chart-crds-left-out')).toHaveLength(1);
-    expect(() => newOperator(loadSource('prod', { baseDir: withChart(withFacts('uuidv4')) })).render()).toThrow('prod-facts data.value');
+    expect(() => newOperator(loadSource('prod', { baseDir: withChart(withFacts('uuidv4')) })).render()).toThrow(
+      'prod-facts data.value',
+    );
   });
 });
 
@@ -166,11 +198,20 @@ test.each([
 ])('the probe of %s is %s', (template, probe) => expect(probeOf(template, 'low')).toBe(probe));
 
 test('a name in text, a comment, a string or a field is no call', () => {
-  expect(functionsIn('now {{/* lookup }} */}} {{ "now" }} {{ .Values.keys $now }} {{ keys .a | sortAlpha }} {{')).toEqual(new Set());
+  expect(
+    functionsIn('now {{/* lookup }} */}} {{ "now" }} {{ .Values.keys $now }} {{ keys .a | sortAlpha }} {{'),
+  ).toEqual(new Set());
 });
 
 test("a folder is read by Helm's rules for .helmignore, and with Unix line ends", () => {
-  const files = { '.helmignore': '*.bak\ndocs/\n/top\n', 'a/b.bak': '', 'docs/x': '', top: '', 'a/top': '', 'templates/.swap': '' };
+  const files = {
+    '.helmignore': '*.bak\ndocs/\n/top\n',
+    'a/b.bak': '',
+    'docs/x': '',
+    top: '',
+    'a/top': '',
+    'templates/.swap': '',
+  };
   const chart = chartOfFolder(scratch(chartFiles({ ...files, 'templates/deployment.yaml': 'a\r\n' })), 1 << 20);
   expect([...chart.files.keys()]).toEqual(['Chart.yaml', 'a/top', 'templates/deployment.yaml', 'values.yaml']);
   expect(String(chart.files.get(join('templates/deployment.yaml')))).toBe('a\n');
