@@ -92,6 +92,11 @@ export interface SourceInfo {
   readonly namespace?: string;
   /** @internal */
   readonly bundle?: BundleInfo;
+  /**
+   * A chart leaves its Namespace to `helm install --create-namespace`.
+   * @internal
+   */
+  readonly isChart?: boolean;
 }
 
 /** @internal */

@@ -81,6 +81,8 @@ export interface Context extends Install {
   readonly options: OperatorOptions;
   /** The namespace that the source was written for, if any. */
   readonly sourceNamespace?: string;
+  /** Whether the objects were rendered from a Helm chart. */
+  readonly isChart?: boolean;
   /** The namespace that the options are written for. */
   readonly builtNamespace: string;
   /** For a further install that an output asks for, the one that is built. */

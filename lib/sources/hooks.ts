@@ -84,7 +84,7 @@ function servingOnly(hooks: readonly Manifest[], others: readonly Manifest[]): S
 /** Argo CD honours the annotation. */
 function installHook(hook: Manifest, warn: Warn): Manifest {
   const events = eventsOf(hook).filter((event) => !/delete|test/.test(event));
-  if (!isRole(hook) && !isBinding(hook) && !isKind(hook, 'ServiceAccount')) {
+  if (!isRole(hook) && !isBinding(hook) && !isKind(hook, 'ServiceAccount', 'ConfigMap', 'Secret')) {
     const reruns =
       at(hook, 'spec', 'ttlSecondsAfterFinished') == null
         ? ''

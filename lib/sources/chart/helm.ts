@@ -3,20 +3,17 @@ import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { devNull, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onFile, OpsynthError } from '../../base/errors';
-import { at, visitStrings, type JsonObject } from '../../base/json';
 import { LIMITS, mebibytes } from '../../base/limits';
 import { readText } from '../../base/text';
 import type { Warn } from '../../diagnostics/warning';
 import { withoutRepeats } from '../../kube/read';
 import type { Manifest } from '../../kube/manifest';
-import { parseOrNothing } from '../../registry/credentials';
 import { withHooksSettled } from '../hooks';
 import type { Command, Memo, Outcome, Task } from '../task';
+import { refersElsewhere, SCHEMA, templateUses, warnOfChance, warnOfTemplates, type Use } from './cautions';
 import { writeChart, type Chart } from './chart';
 import { withInventedMarked } from './invented';
-import { functionsIn, isTemplate, probeOf } from './templates';
-
-const SCHEMA = 'values.schema.json';
+import { isTemplate, PROBED, probeOf, type Probe } from './templates';
 
 /** One way to render some charts: `helm template`, or a kustomization. */
 export interface Renderer {
@@ -45,42 +42,45 @@ export function* render(renderer: Renderer, memo: Memo, warn: Warn): Task<Render
     const helm = yield* memo.shared('helm version', helmVersion(scratch, renderer.place));
     const uses = templateUses(renderer.enabled);
     warnOfTemplates(renderer.enabled, uses, warn);
-    const usesAny = (...names: string[]): boolean =>
-      uses.some(({ functions }) => names.some((name) => functions.has(name)));
-    const probed = uses.filter(({ functions }) => [...functions].some((name) => !['lookup', 'values'].includes(name)));
-    const plain = commandOf(renderer, join(scratch, 'plain'));
-    const again = { ...plain, output: `${plain.output}-again` };
-    const extremes =
-      probed.length === 0 ? [] : usesAny('keys', 'randInt') ? (['low', 'high'] as const) : (['low'] as const);
-    const probes = extremes.map((extreme) => commandOf(renderer, join(scratch, extreme), extreme));
-    let others = probes.length > 0 ? probes : [again];
-    const outcomes = yield [plain, ...others];
-    if (outcomes[0]!.end !== 'done') throw failure(renderer, plain, outcomes[0]!, scratch);
-    if (outcomes.some(({ end }) => end !== 'done')) {
-      // A template may refuse the changed result of a function, so chance alone must show whether it varies.
-      for (const { file } of probed) warnOfChance(file, warn);
-      others = [again];
-      const [outcome] = yield others;
-      if (outcome!.end !== 'done') throw failure(renderer, again, outcome!, scratch);
-    }
-    const text = readText(plain.output);
-    const objectsOf = (printed: string, tell: Warn): readonly Manifest[] =>
+    const [text, ...others] = yield* renders(renderer, uses, scratch, warn);
+    const objectsOf = (printed: string, tell: Warn = () => {}): readonly Manifest[] =>
       withHooksSettled(renderer.read(printed, tell), tell);
-    const first = objectsOf(text, (warning) => warn(warning));
-    const differing = others.map(({ output }) => readText(output)).filter((other) => other !== text);
-    const objects = differing.reduce(
-      (before, other) =>
-        withInventedMarked(
-          before,
-          objectsOf(other, () => {}),
-          renderer.place,
-        ),
-      first,
-    );
+    let objects = objectsOf(text, warn);
+    for (const other of others.filter((one) => one !== text)) {
+      objects = withInventedMarked(objects, objectsOf(other), renderer.place);
+    }
     return { objects: withoutRepeats(objects), helm };
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
+}
+
+/** What the program prints for the charts as they are, and then what it could as well have printed. */
+function* renders(renderer: Renderer, uses: readonly Use[], scratch: string, warn: Warn): Task<[string, ...string[]]> {
+  const usersOf = (probe: Probe): Use[] =>
+    uses.filter(({ functions }) => [...functions].some((name) => PROBED[probe].test(name)));
+  const probesOf = (...probes: Probe[]): Command[] =>
+    probes
+      .filter((probe) => usersOf(probe).length > 0)
+      .map((probe) => commandOf(renderer, join(scratch, probe), probe));
+  const plain = commandOf(renderer, join(scratch, 'plain'));
+  const again = { ...plain, output: `${plain.output}-again` };
+  const [extremes, [single]] = [probesOf('low', 'high'), probesOf('single')];
+  const others = extremes.length > 0 ? extremes : [again];
+  const commands = [plain, ...others, ...(single ? [single] : [])];
+  const outcomes = yield commands;
+  if (outcomes[0]!.end !== 'done') throw failure(renderer, plain, outcomes[0]!, scratch);
+  const text = readText(plain.output);
+  const isDone = (command: Command): boolean => outcomes[commands.indexOf(command)]!.end === 'done';
+  if (single && !(isDone(single) && readText(single.output) === text)) {
+    for (const { file } of usersOf('single')) warnOfChance(file, warn);
+  }
+  if (others.every(isDone)) return [text, ...others.map(({ output }) => readText(output))];
+  // A template may refuse the changed result of a function, so chance alone must show whether it varies.
+  for (const { file } of usersOf('low')) warnOfChance(file, warn);
+  const [outcome] = yield [again];
+  if (outcome!.end !== 'done') throw failure(renderer, again, outcome!, scratch);
+  return [text, readText(again.output)];
 }
 
 /** HELM_NAMESPACE and its like, plugins and the time zone would all reach the output. */
@@ -112,10 +112,10 @@ function* helmVersion(scratch: string, place: string): Task<string> {
   );
 }
 
-function commandOf(renderer: Renderer, folder: string, extreme?: 'low' | 'high'): Command {
+function commandOf(renderer: Renderer, folder: string, probe?: Probe): Command {
   const change = (path: string, content: Buffer): Buffer | undefined => {
     if (path === SCHEMA && refersElsewhere(content)) return undefined;
-    return extreme && isTemplate(path) ? Buffer.from(probeOf(content.toString('latin1'), extreme), 'latin1') : content;
+    return probe && isTemplate(path) ? Buffer.from(probeOf(content.toString('latin1'), probe), 'latin1') : content;
   };
   const [program, ...args] = onFile(tmpdir(), () => {
     mkdirSync(folder);
@@ -140,64 +140,4 @@ function failure(renderer: Renderer, { program }: Command, { end, stderr }: Outc
     `${program} could not render it: ${said.slice(0, 1500)}`,
     renderer.remedyFor(said),
   );
-}
-
-/** Whether Helm would download something, or read another file, to check values against this schema. */
-function refersElsewhere(content: Buffer): boolean {
-  const schema = parseOrNothing(content.toString().replace(/^\uFEFF/, ''));
-  if (typeof schema !== 'object' || schema === null) return false;
-  const [ids, references] = [new Set(['']), [] as string[]];
-  visitStrings(schema as JsonObject, (text, path) => {
-    const address = text.split('#')[0]!;
-    if (path.at(-1) === '$id') ids.add(address);
-    if (path.at(-1) === '$ref') references.push(address);
-  });
-  const dialect = String(at(schema, '$schema') ?? '');
-  return references.some((address) => !ids.has(address)) || !/^$|^https?:\/\/json-schema\.org\//.test(dialect);
-}
-
-interface Use {
-  readonly file: string;
-  readonly functions: ReadonlySet<string>;
-}
-
-function templateUses(charts: readonly Chart[]): Use[] {
-  return charts.flatMap(({ place, files }) =>
-    [...files]
-      .filter(([path]) => isTemplate(path))
-      .map(([path, content]) => ({ file: `${place}/${path}`, functions: functionsIn(content.toString('latin1')) })),
-  );
-}
-
-function warnOfTemplates(charts: readonly Chart[], uses: readonly Use[], warn: Warn): void {
-  for (const { file, functions } of uses) {
-    if (functions.has('values')) warnOfChance(file, warn);
-    if (!functions.has('lookup')) continue;
-    warn({
-      id: 'chart-lookup',
-      place: file,
-      cause:
-        "this template calls 'lookup', which finds nothing without a cluster, so it renders as for a first install",
-      remedy: 'if it would keep or reuse something from the cluster, give that in the values',
-    });
-  }
-  for (const { place } of charts.filter(({ files }) => files.has(SCHEMA) && refersElsewhere(files.get(SCHEMA)!))) {
-    warn({
-      id: 'chart-schema-skipped',
-      place: `${place}/${SCHEMA}`,
-      cause:
-        'the values are not checked against this schema, because it refers to another that Helm would have to download',
-      remedy: "check them with 'helm lint' when you change them",
-    });
-  }
-}
-
-function warnOfChance(file: string, warn: Warn): void {
-  warn({
-    id: 'chart-may-vary',
-    place: file,
-    cause:
-      'this template uses the time, a random value or the order of a mapping, so two renders may agree only by chance',
-    remedy: "if 'opsynth build --check' finds changes that you did not make, set the values that this template reads",
-  });
 }

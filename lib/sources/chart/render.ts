@@ -82,7 +82,7 @@ export function* renderChart(root: Chart, spec: ChartSource, downloads: Download
   const version = [chart.appVersion ?? '', fallback].map((text) => text.replace(/^v/, '')).find(parseVersion);
   return {
     helm,
-    source: { name, version, objects, warnings, sourceInfo: asked === undefined ? undefined : { namespace } },
+    source: { name, version, objects, warnings, sourceInfo: { namespace: asked, isChart: true } },
   };
 }
 
@@ -137,8 +137,9 @@ function objectsOf(output: string, place: string, memo: Memo, warn: Warn): Manif
     const into = /^(?:charts\/[^/]+\/)*crds\//.test(path) ? fromCrds : fromTemplates;
     for (const object of objects) into.push(withOrigin({ ...object }, { file, line: 1 }));
   }
-  const templated = new Set(fromTemplates.map(identityOf));
-  return [...fromCrds.filter((crd) => !templated.has(identityOf(crd))), ...fromTemplates];
+  // Helm skips a CRD that exists already, so the first of several in crds folders counts.
+  const seen = new Set(fromTemplates.map(identityOf));
+  return [...fromCrds.filter((crd) => !seen.has(identityOf(crd)) && seen.add(identityOf(crd))), ...fromTemplates];
 }
 
 /** Helm puts an object that names no namespace into the release's. */

@@ -97,9 +97,8 @@ export function openRelease(release: ChartRelease, context: SourceContext, addre
       if (isWebAddress(chart)) return contentOf(address, digest, context, ACCEPT);
       return cache.readBlob(pullChart(withDigest(chart, digest), context).contentDigest)!;
     };
-    const isNamed = repo === undefined && (isWebAddress(chart) || /[:@][^/]*$/.test(chart));
-    const place = isNamed ? chart : `${chart}${repo === undefined ? ':' : '-'}${version}`;
-    return chartOfArchive(cache.readBlob(contentDigest) ?? download(), place, mostUnpackedBytes('chart', context));
+    // Without the version, so that an entry of 'accept' that names a template outlasts an update.
+    return chartOfArchive(cache.readBlob(contentDigest) ?? download(), chart, mostUnpackedBytes('chart', context));
   });
 }
 

@@ -43,13 +43,24 @@ export function functionsIn(text: string): Set<string> {
   return new Set(callsIn(text).map(({ name }) => name));
 }
 
+/** The functions that make each probe worth a render. */
+export const PROBED = {
+  low: /^(?:now|keys|shuffle|rand)/,
+  high: /^(?:keys|randInt)$/,
+  /** The result of `values` cannot be sorted. If keeping one item of it changes nothing, its order does not matter. */
+  single: /^values$/,
+} as const;
+
+export type Probe = keyof typeof PROBED;
+
 /**
  * The template with each function of chance replaced by one of its extremes. Two plain renders can agree by luck: on today's
  * date, on the order of two keys, on one random digit. Renders of the original and of both extremes cannot.
  */
-export function probeOf(text: string, extreme: 'low' | 'high'): string {
-  const isLow = extreme === 'low';
+export function probeOf(text: string, probe: Probe): string {
+  const isLow = probe === 'low';
   const edits = callsIn(text).flatMap(({ name, start, end }): [at: number, length: number, text: string][] => {
+    if (probe === 'single') return name === 'values' ? [[end, 0, ' | chunk 1 | first | default list ']] : [];
     // 411 days and a half: every part of the date and the time is another.
     if (name === 'now') return [[start, name.length, '(now | dateModify "-9876h33m21s")']];
     if (name === 'keys') return [[end, 0, isLow ? ' | sortAlpha ' : ' | sortAlpha | reverse ']];

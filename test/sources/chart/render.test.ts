@@ -82,6 +82,16 @@ describeWith('helm4', 'kustomize')('a chart', () => {
     expect([one('ConfigMap').data.value, ids]).toEqual(['given [a c]', []]);
   });
 
+  test('gets its Namespace, which Helm leaves to a flag', () => {
+    expect(render(chartFiles(), {}, { namespace: 'ovens' }).one('Namespace').metadata.name).toBe('ovens');
+  });
+
+  test('is warned of where the order of a mapping may count, though two renders agree', () => {
+    const files = withFacts('values .Values.labels | join ""');
+    const idsWith = (c) => render(files, { values: { labels: { c } } }).ids;
+    expect([idsWith('b'), idsWith(null)]).toEqual([['chart-may-vary'], []]);
+  });
+
   test('may give a random name to a test, which is left out', () => {
     const pod =
       'apiVersion: v1\nkind: Pod\nmetadata:\n  name: t-{{ randAlpha 5 | lower }}\n  annotations: {helm.sh/hook: test}\n';

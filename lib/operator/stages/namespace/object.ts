@@ -7,7 +7,7 @@ import { NAME_LABEL } from './move';
 /** Adds the Namespace to an operator that is given a new one, and takes it away where it is not the operator's to own. */
 export const withNamespaceObject: Transform = (
   objects,
-  { namespace, sourceNamespace, options, bundle, rulesRole, resources, warn },
+  { namespace, sourceNamespace, options, bundle, isChart, rulesRole, resources, warn },
 ) => {
   const own = objects.find((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
   const moved = namespace !== sourceNamespace;
@@ -25,7 +25,8 @@ export const withNamespaceObject: Transform = (
   const inhabited = objects.some(
     (object) => object.metadata.namespace === namespace && resources.isNamespaced(object) !== false,
   );
-  const wanted = options.createNamespace ?? (inhabited && (moved || bundle !== undefined || rulesRole !== undefined));
+  const wanted =
+    options.createNamespace ?? (inhabited && (moved || isChart || bundle !== undefined || rulesRole !== undefined));
   if (own || !wanted || isSharedNamespace(namespace)) return objects;
   const labels = selectingLabels(objects, namespace);
   return [
