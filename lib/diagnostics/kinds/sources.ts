@@ -16,6 +16,8 @@ export const SOURCES = {
     "The operator asks for access to OLM's own resources, such as OperatorConditions, which a cluster without OLM does not have. Most operators start without them, but some exit. Try it on a test cluster, and accept the warning if it runs.",
   'bundle-field-dropped':
     "An object of the bundle has a field that its kind does not have, usually because it is indented wrongly. OLM drops such a field without a word, so the operator has always run without it, and server-side apply would refuse it. Accept the warning to get what OLM installs, or add the field in its right place with 'patches'.",
+  'bundle-object-repeated':
+    "Two files of the bundle define one object differently, usually because an old file was left behind. OLM creates the object and then updates it, so one replaces the other; opsynth keeps the one whose file sorts last. Accept the warning if that is the right one, or correct it with 'patches'.",
   'bundle-metadata-broken':
     "A file in the bundle's metadata folder is not valid YAML. OLM ignores such a file, and so does opsynth. It usually lists the operator's dependencies, so read it, install what it names, and accept the warning.",
   'catalog-entry-repeated':
@@ -36,6 +38,8 @@ export const SOURCES = {
     "'opsynth update' moved the lock, but could not load the old version, so it could not show what changes. Run 'opsynth build', and then compare the output with the committed one: 'opsynth review HEAD:dist dist'.",
   'hook-dropped':
     'Helm runs this hook only when a release is deleted, rolled back or tested. kubectl and Flux know nothing of hooks and would run it at install, where a clean-up Job can delete data. So the hook is left out, with the accounts, roles and scripts that only it uses. Read what it does, note what you must do by hand when you uninstall, and accept the warning.',
+  'hook-argo-delete':
+    "The object has Argo CD's annotation for a hook that runs when the application is deleted. Argo CD honours it, but kubectl and Flux would apply the object at install, where a clean-up Job can delete data. Accept the warning if only Argo CD applies this output; otherwise leave the object out with 'exclude'.",
   'hook-order':
     "Helm runs this hook before or after the other objects, and so does Argo CD. kubectl and Flux apply it along with them, also on a first install where Helm would run it only on upgrades. Most such Jobs retry until they succeed. Accept the warning if you use Argo CD or the order does not matter; otherwise turn the hook off with the chart's values or 'exclude'.",
   'chart-lookup':

@@ -38,7 +38,7 @@ import type { LoadedSource } from '../source';
 import { warnOfNeeds } from './needs';
 import { ANNOTATION_PREFIX, type BundleContent } from './read';
 import { withServers } from './servers';
-import { asOlmCreates, withoutUnknownFields } from './typed';
+import { asOlmCreates, lastOfEach, withoutUnknownFields } from './typed';
 import { AUTH_READER } from '../../kube/rbac/built-in';
 
 export function convertBundle(given: BundleContent): LoadedSource {
@@ -56,12 +56,12 @@ export function convertBundle(given: BundleContent): LoadedSource {
   const namespace = isDnsLabel(suggested) ? suggested : fitName(`${name}-system`);
   const resources = new Resources(content.objects);
 
-  const shipped = content.objects
-    .filter((object) => !isKind(object, 'ClusterServiceVersion'))
-    .map((object) => withoutUnknownFields(placed(object, namespace, resources), warn));
-  const deployments = deploymentsOf(csv, namespace, properties).map((one) => withoutUnknownFields(one, warn));
+  const known = (object: Manifest): Manifest => withoutUnknownFields(object, warn);
+  const others = content.objects.filter((object) => !isKind(object, 'ClusterServiceVersion'));
+  const shipped = lastOfEach(others.map((object) => known(placed(object, namespace, resources))), warn);
+  const deployments = deploymentsOf(csv, namespace, properties).map(known);
   const permissions = grantsOf(csv, 'permissions', name, namespace);
-  const granted = [...permissions, ...grantsOf(csv, 'clusterPermissions', name, namespace)];
+  const granted = [...permissions, ...grantsOf(csv, 'clusterPermissions', name, namespace)].map(known);
   const accounts = unique([
     ...granted
       .filter(isBinding)

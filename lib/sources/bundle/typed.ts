@@ -1,5 +1,5 @@
 /** OLM decodes most of a bundle into Go types. So it takes objects that the API server would refuse as they are written. */
-import { formatPath, isObject, objectAt, objectsAt, setKey, stringAt, type JsonObject } from '../../base/json';
+import { equal, formatPath, isObject, objectAt, objectsAt, setKey, stringAt, type JsonObject } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
 import {
   builtInFields,
@@ -8,7 +8,7 @@ import {
   mapFields,
   type FieldVisitor,
 } from '../../kube/built-in-types';
-import { edited, groupOf, nameOf, originOf, withOrigin, type Manifest } from '../../kube/manifest';
+import { edited, groupOf, identityOf, nameOf, originOf, placeOf, withOrigin, type Manifest } from '../../kube/manifest';
 import { RBAC_GROUP } from '../../kube/rbac/rules';
 
 /** The kinds that OLM tells by `kind` alone, and creates in this version whatever their apiVersion says. */
@@ -110,4 +110,22 @@ export function withoutUnknownFields(object: Manifest, warn: Warn): Manifest {
     mapFields(isDecodedByGo ? (respelt(object, type) as Manifest) : object, type, drop),
     originOf(object),
   );
+}
+
+/** OLM creates a bundle's objects in turn, and updates one that exists already. */
+export function lastOfEach(objects: readonly Manifest[], warn: Warn): Manifest[] {
+  const last = new Map<string, Manifest>();
+  for (const object of objects) {
+    const earlier = last.get(identityOf(object));
+    if (earlier && !equal(earlier, object)) {
+      warn({
+        id: 'bundle-object-repeated',
+        place: nameOf(object),
+        cause: `the bundle defines it twice, so the one at ${placeOf(object)} replaces the one at ${placeOf(earlier)}`,
+        remedy: 'check that the later one is the right one',
+      });
+    }
+    last.set(identityOf(object), object);
+  }
+  return [...last.values()];
 }

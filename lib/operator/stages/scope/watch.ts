@@ -87,7 +87,9 @@ export const withWatchSetting: Transform = (objects, context) => {
   const known = findManagerWorkload(objects, context);
   const shown = (known ? [known] : [...workloads]).some((workload) => hasWatchSetting(workload, watch));
   const running = [...workloads].some(({ kind }) => !['Job', 'CronJob'].includes(kind));
-  const mustAdd = scope === 'namespaced' && running && !shown && !watch.proxy;
+  // OLM needs no manager to install a bundle for its own namespace: it annotates every Deployment.
+  const asUnderOlm = !known && context.bundle !== undefined && !context.scopeAsked;
+  const mustAdd = scope === 'namespaced' && running && !shown && !watch.proxy && !asUnderOlm;
   const primary = known ?? (mustAdd ? requireManager(objects, context, 'scope') : undefined);
   if (mustAdd && !watch.env && !watch.arg && !rulesRole) {
     warn({
