@@ -1,5 +1,4 @@
 /** Gives a chart the subcharts that its Chart.yaml and Chart.lock ask for, as `helm dependency build` would. */
-import { isAbsolute, join } from 'node:path';
 import { OpsynthError } from '../../base/errors';
 import { at, equal, type JsonObject } from '../../base/json';
 import { toYaml } from '../../base/write-yaml';
@@ -7,6 +6,7 @@ import type { Warn } from '../../diagnostics/warning';
 import { repositoryNamed } from '../../registry/helm-config';
 import { mostUnpackedBytes } from '../../registry/pull';
 import type { SourceContext } from '../driver';
+import { pathFrom } from '../files';
 import type { ChartRelease } from '../pin';
 import { chartOfFolder, type Chart, type Dependency } from './chart';
 import { findRelease, isInRange, locationOf, openRelease, type Location } from './repository';
@@ -50,31 +50,21 @@ export function assemble(root: Chart, given: JsonObject, downloads: Downloads, w
     const values = mergeValues(chart.defaults, own);
     const inner = (subchart: Chart, key: string): Chart =>
       complete(subchart, mergeValues(at(values, key), { global: values.global }), depth + 1);
-    const chosen = new Map<string, Chart>();
-    const choose = (subchart: Chart): void => void chosen.set(`${subchart.name} ${subchart.version}`, subchart);
-    const disabled: Dependency[] = [];
+    const [on, off, absent]: [Chart[], Chart[], Dependency[]] = [[], [], []];
     for (const dependency of chart.dependencies) {
-      const { key } = dependency;
-      const isOn = (defaults?: JsonObject): boolean =>
-        isEnabled(dependency, mergeValues({ [key]: defaults }, values), tags);
+      const isOn = (subchart?: Chart): boolean =>
+        isEnabled(dependency, mergeValues({ [dependency.key]: subchart?.defaults }, values), tags);
       const vendored = vendoredOf(chart, dependency);
-      const subchart = isOn(vendored?.defaults) ? (vendored ?? obtain(chart, dependency, downloads, warn)) : undefined;
-      if (subchart && isOn(subchart.defaults)) choose(inner(subchart, key));
-      else if (subchart ?? vendored) chosen.set(`off ${key}`, (subchart ?? vendored)!);
-      else disabled.push(dependency);
+      const wanted = isOn(vendored);
+      const subchart = vendored ?? (wanted ? obtain(chart, dependency, downloads, warn) : undefined);
+      if (subchart && isOn(subchart)) on.push(inner(subchart, dependency.key));
+      else if (subchart) off.push(subchart);
+      else if (!wanted) absent.push(dependency);
     }
     const isListed = ({ name }: Chart): boolean => chart.dependencies.some((dependency) => dependency.name === name);
-    for (const subchart of chart.subcharts.filter((one) => !isListed(one))) choose(inner(subchart, subchart.name));
+    on.push(...chart.subcharts.filter((one) => !isListed(one)).map((one) => inner(one, one.name)));
     enabled.push(chart);
-    return {
-      ...chart,
-      subcharts: withoutTwins(
-        [...chosen]
-          .sort(([a], [b]) => Number(a.startsWith('off ')) - Number(b.startsWith('off ')))
-          .map(([, one]) => one),
-        disabled,
-      ),
-    };
+    return { ...chart, subcharts: withoutTwins([...on, ...off], absent) };
   };
   return { chart: complete(root, given, 0), enabled };
 }
@@ -118,23 +108,24 @@ function vendoredOf(chart: Chart, dependency: Dependency): Chart | undefined {
   );
 }
 
-function obtain(chart: Chart, dependency: Dependency, downloads: Downloads, warn: Warn): Chart {
+function obtain(chart: Chart, dependency: Dependency, downloads: Downloads, warn: Warn): Chart | undefined {
   const { name, repository } = dependency;
   const [wanted, other] = [wantedOf(chart, dependency), chart.subcharts.find((one) => one.name === name)];
   const place = `${chart.place}/${dependency.locked.includes(wanted) ? 'Chart.lock' : 'Chart.yaml'}`;
   const fact = `it asks for the subchart ${name} ${wanted}, but the charts folder has ${other ? other.version : 'none'}`;
   const fail = (reason: string, remedy: string): OpsynthError =>
     new OpsynthError(place, `${fact}, and ${reason}`, remedy);
-  // A published archive is used as its authors packed it.
-  if (other && !chart.folder) {
-    warn({ id: 'subchart-version', place, cause: `${fact}, which is used`, remedy: "tell the chart's authors" });
+  // A published archive is used as its authors packed it, and cannot send us to other servers or to this machine's files.
+  if (!chart.folder) {
+    const cause = `${fact}, and a packaged chart is used as it is`;
+    warn({ id: 'subchart-version', place, cause, remedy: "tell the chart's authors" });
     return other;
   }
   if (repository === '') throw fail('no repository is named for it', 'put that version into the charts folder');
   let found: Chart;
   try {
     found = repository.startsWith('file://')
-      ? besideOf(chart, repository.slice('file://'.length), downloads.context)
+      ? chartOfFolder(pathFrom(chart.folder, repository.slice('file://'.length)), mostUnpackedBytes('chart', downloads.context))
       : downloads.open(locationOf(name, addressOf(repository)), wanted, place);
   } catch (error) {
     if (!(error instanceof OpsynthError)) throw error;
@@ -152,17 +143,6 @@ function obtain(chart: Chart, dependency: Dependency, downloads: Downloads, warn
     });
   }
   return found;
-}
-
-function besideOf({ folder, place }: Chart, path: string, context: SourceContext): Chart {
-  if (!folder) {
-    throw new OpsynthError(
-      place,
-      'a packaged chart cannot read this machine',
-      "package it again after 'helm dependency build'",
-    );
-  }
-  return chartOfFolder(isAbsolute(path) ? path : join(folder, path), mostUnpackedBytes('chart', context));
 }
 
 /** `@name` and `alias:name` mean a repository that `helm repo add` has stored. */

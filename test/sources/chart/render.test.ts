@@ -173,6 +173,12 @@ webhooks:
     expect(() => loadSource('kiln', { baseDir })).toThrow(/subchart absent >1.2.0.*no such file/);
   });
 
+  test('that is packaged cannot take a subchart from outside itself', () => {
+    const dependencies = [{ name: 'sub', version: '1.0.0', repository: `file://${scratch(subchartFiles('sub', '1.0.0'))}` }];
+    const baseDir = scratch({ 'kiln.tgz': gzipSync(tarOf(below('kiln', chartFiles({}, { dependencies })))) });
+    expect(() => loadSource('kiln.tgz', { baseDir })).toThrow(/missing in charts\/ directory: sub/);
+  });
+
   test('is refused when a subchart is not the version that Chart.lock holds', () => {
     const files = chartFiles(
       {
