@@ -19,6 +19,7 @@ function eventsOf(object: Manifest): string[] {
 
 /** Drops the hooks for deleting, rolling back and testing, with what only they use, and fits the others for GitOps. */
 export function withHooksSettled(objects: readonly Manifest[], warn: Warn): readonly Manifest[] {
+  warnOfArgoHooks(objects, warn);
   if (!objects.some((object) => eventsOf(object).length > 0)) return objects;
   const hooks = objects.filter(
     (one) => eventsOf(one).length > 0 && eventsOf(one).every((event) => NEVER_AT_INSTALL.test(event)),
@@ -38,6 +39,19 @@ export function withHooksSettled(objects: readonly Manifest[], warn: Warn): read
     });
   }
   return kept.map((object) => (eventsOf(object).length > 0 ? installHook(object, warn) : object));
+}
+
+/** These stay, since manifests that have only Argo CD's annotation are written for Argo CD. */
+function warnOfArgoHooks(objects: readonly Manifest[], warn: Warn): void {
+  for (const object of objects) {
+    if (eventsOf(object).length > 0 || !/Delete/.test(annotationOf(object, 'argocd.argoproj.io/hook') ?? '')) continue;
+    warn({
+      id: 'hook-argo-delete',
+      place: nameOf(object),
+      cause: 'Argo CD runs this hook when the application is deleted, but kubectl and Flux would run it at install',
+      remedy: "unless only Argo CD applies this output, leave it out with 'exclude'",
+    });
+  }
 }
 
 /** Charts give one object twice: as a hook and as itself, or as a hook for each of several events. */

@@ -72,3 +72,8 @@ test('an object that is given for several events, or also as no hook, is one obj
   );
   expect([objects, ids]).toEqual([[account('a', 'pre-install,post-upgrade'), account('b')], []]);
 });
+
+test("Argo CD's own delete hook stays, with a warning", () => {
+  const wipe = { ...job('wipe', undefined), metadata: { name: 'wipe', annotations: { 'argocd.argoproj.io/hook': 'PostDelete' } } };
+  expect(load(wipe)).toMatchObject({ objects: [wipe], ids: ['hook-argo-delete'] });
+});
