@@ -372,7 +372,9 @@ describe('what OLM takes is taken', () => {
 
   test('one object in two files, of which the later counts', () => {
     const map = (value) => `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: ${value}}}`;
-    const { one, warned } = rendered(bundle({ files: { 'manifests/a.yaml': map('old'), 'manifests/b.yaml': map('new') } }));
+    const { one, warned } = rendered(
+      bundle({ files: { 'manifests/a.yaml': map('old'), 'manifests/b.yaml': map('new') } }),
+    );
     expect([one('ConfigMap').data.a, warned('bundle-object-repeated').length]).toEqual(['new', 1]);
   });
 
@@ -385,7 +387,10 @@ describe('what OLM takes is taken', () => {
     const template = { spec: { containers: [{ name: 'main', image: 'example.com/a:1' }] } };
     const deployments = ['api', 'postgres'].map((name) => ({ name, spec: { template } }));
     const { all } = rendered(bundle({ modes: ['OwnNamespace'], spec: { install: { spec: { deployments } } } }));
-    expect(all('Deployment').map(({ spec }) => spec.template.metadata.annotations['olm.targetNamespaces'])).toEqual(['gadget-system', 'gadget-system']);
+    expect(all('Deployment').map(({ spec }) => spec.template.metadata.annotations['olm.targetNamespaces'])).toEqual([
+      'gadget-system',
+      'gadget-system',
+    ]);
   });
 
   test('a metadata file that is broken', () => {

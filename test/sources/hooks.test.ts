@@ -74,6 +74,9 @@ test('an object that is given for several events, or also as no hook, is one obj
 });
 
 test("Argo CD's own delete hook stays, with a warning", () => {
-  const wipe = { ...job('wipe', undefined), metadata: { name: 'wipe', annotations: { 'argocd.argoproj.io/hook': 'PostDelete' } } };
+  const wipe = {
+    ...job('wipe', undefined),
+    metadata: { name: 'wipe', annotations: { 'argocd.argoproj.io/hook': 'PostDelete' } },
+  };
   expect(load(wipe)).toMatchObject({ objects: [wipe], ids: ['hook-argo-delete'] });
 });

@@ -58,7 +58,10 @@ export function convertBundle(given: BundleContent): LoadedSource {
 
   const known = (object: Manifest): Manifest => withoutUnknownFields(object, warn);
   const others = content.objects.filter((object) => !isKind(object, 'ClusterServiceVersion'));
-  const shipped = lastOfEach(others.map((object) => known(placed(object, namespace, resources))), warn);
+  const shipped = lastOfEach(
+    others.map((object) => known(placed(object, namespace, resources))),
+    warn,
+  );
   const deployments = deploymentsOf(csv, namespace, properties).map(known);
   const permissions = grantsOf(csv, 'permissions', name, namespace);
   const granted = [...permissions, ...grantsOf(csv, 'clusterPermissions', name, namespace)].map(known);

@@ -125,7 +125,10 @@ function obtain(chart: Chart, dependency: Dependency, downloads: Downloads, warn
   let found: Chart;
   try {
     found = repository.startsWith('file://')
-      ? chartOfFolder(pathFrom(chart.folder, repository.slice('file://'.length)), mostUnpackedBytes('chart', downloads.context))
+      ? chartOfFolder(
+          pathFrom(chart.folder, repository.slice('file://'.length)),
+          mostUnpackedBytes('chart', downloads.context),
+        )
       : downloads.open(locationOf(name, addressOf(repository)), wanted, place);
   } catch (error) {
     if (!(error instanceof OpsynthError)) throw error;

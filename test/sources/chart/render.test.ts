@@ -174,7 +174,9 @@ webhooks:
   });
 
   test('that is packaged cannot take a subchart from outside itself', () => {
-    const dependencies = [{ name: 'sub', version: '1.0.0', repository: `file://${scratch(subchartFiles('sub', '1.0.0'))}` }];
+    const dependencies = [
+      { name: 'sub', version: '1.0.0', repository: `file://${scratch(subchartFiles('sub', '1.0.0'))}` },
+    ];
     const baseDir = scratch({ 'kiln.tgz': gzipSync(tarOf(below('kiln', chartFiles({}, { dependencies })))) });
     expect(() => loadSource('kiln.tgz', { baseDir })).toThrow(/missing in charts\/ directory: sub/);
   });
