@@ -72,7 +72,7 @@ function scan(settings: readonly Setting[], repositories?: ReadonlySet<string>):
     groups.get(setting.group)!.push(setting);
   }
   for (const group of groups.values()) {
-    const split = group[0]!.within === undefined ? splitImagesAmong(group) : [];
+    const split = group[0]!.within === undefined ? splitImagesAmong(group, repositories) : [];
     const joined = new Set(split.flatMap((one) => one.settings));
     const single = group.filter((setting) => !joined.has(setting));
     const hasRegistry = single.some(registryIn);
