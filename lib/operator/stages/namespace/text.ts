@@ -60,11 +60,13 @@ export function moveNames(text: string, move: TextMove): string {
     );
 }
 
-/** Moves `namespace/name`, alone or as a flag's value, where the package owns that name or a CA is taken from it. */
+/** Moves `namespace/name`, alone or as the value of a flag or of a key in a file, where the package owns that name or a CA is taken from it. */
 export function moveQualifiedName(text: string, setting: string, { from, to, shared, owned }: TextMove): string {
-  const found = new RegExp(`^(-[\\w.-]+=)?${escapeRegExp(from)}/([\\w.-]+)$`).exec(text);
-  const ours = found && (owned.objects.has(found[2]!) || (!shared && setting.includes('inject-ca-from')));
-  return ours && !/image/i.test(found[1] ?? setting) ? `${found[1] ?? ''}${to}/${found[2]}` : text;
+  const pattern = `(?<=^|(?<![\\w.-])([\\w.-]{1,100})["']?(?:=|: ?)["']?)${escapeRegExp(from)}/([\\w.-]+)(?=["',\\s]|$)`;
+  return text.replace(new RegExp(pattern, 'g'), (whole, key: string | undefined, name: string) => {
+    const ours = owned.objects.has(name) || (!shared && setting.includes('inject-ca-from'));
+    return ours && !/image|repo/i.test(key ?? setting) ? `${to}/${name}` : whole;
+  });
 }
 
 /** Moves `--some-namespace=ns` and `--some-namespace ns` wherever they stand, and `someNamespace: ns` where the namespace is ours alone. */
