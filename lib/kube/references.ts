@@ -1,6 +1,7 @@
 /** Where one object names another. Stages, outputs and review all ask here. */
 import { isObject, setKey, stringAt, type JsonObject, type Path } from '../base/json';
 import { groupOf, type Manifest } from './manifest';
+import { byName } from './references/by-name';
 import { inField } from './references/fields';
 import { inText } from './references/in-text';
 import type { Sighting, Site, Span } from './references/site';
@@ -26,9 +27,10 @@ export interface Reference {
   readonly optional: boolean;
   /**
    * `likely` is a guess from what a flag, a variable or a custom resource's field is called. One string may give several
-   * guesses, so trust one only if there is such an object.
+   * guesses, so trust one only if there is such an object. `possible` is a setting whose value is a known object's name,
+   * with nothing to say that it means that object.
    */
-  readonly certainty: 'certain' | 'likely';
+  readonly certainty: 'certain' | 'likely' | 'possible';
   /** Whether the holder has the object made, as a Certificate does its Secret. */
   readonly creates: boolean;
   /** Whether the string also names objects of other kinds, as in a rule on several resources. `setName` then adds a name. */
@@ -41,6 +43,10 @@ export interface Reference {
 
 /** In the order of the object's fields. A pod that names no account has no reference to `default`. */
 export function referencesOf(object: Manifest): Reference[] {
+  return find(object);
+}
+
+function find(object: Manifest, known?: Targets): Reference[] {
   const references: Reference[] = [];
   visitText(
     object,
@@ -48,7 +54,7 @@ export function referencesOf(object: Manifest): Reference[] {
       if (text === '') return;
       const site = { text, path, parent };
       const inFields = inField(object, site);
-      const sightings = inFields.length > 0 ? inFields : inText(site);
+      const sightings = inFields.length > 0 ? inFields : inWords(object, site, known);
       if (sightings.length === 0) return;
       const kept = { ...site, path: [...path] };
       const edit = editorOf(kept);
@@ -57,6 +63,13 @@ export function referencesOf(object: Manifest): Reference[] {
     (key, path) => path.length === 0 && key === 'status',
   );
   return references;
+}
+
+function inWords(object: Manifest, site: Site, known?: Targets): Sighting[] {
+  const found = inText(site);
+  if (!known) return found;
+  const taken = new Set(found.flatMap(({ span, namespaceSpan }) => [span?.[0], namespaceSpan?.[0]]));
+  return [...found, ...byName(object, site, (name) => known.named(name)).filter(({ span }) => !taken.has(span?.[0]))];
 }
 
 type Edit = (span: Span, text: string) => void;
@@ -93,10 +106,10 @@ function referenceOf(holder: Manifest, { text, path, parent }: Site, sighting: S
     kind,
     group: sighting.group ?? known?.group,
     name: text.slice(...span),
-    namespace: namespaced ? given || holder.metadata.namespace : undefined,
+    namespace: namespaced ? given || (sighting.namespace ?? holder.metadata.namespace) : undefined,
     qualified: namespaced && !!given,
     optional: sighting.optional ?? false,
-    certainty: sighting.likely ? 'likely' : 'certain',
+    certainty: sighting.certainty ?? 'certain',
     creates: sighting.creates ?? false,
     ambiguous,
     setName: ambiguous ? add : (name): void => edit(span, name),
@@ -114,6 +127,11 @@ export class Targets {
       if (!this.byName.has(name)) this.byName.set(name, []);
       this.byName.get(name)!.push(object);
     }
+  }
+
+  /** As `referencesOf`, and also where settings hold the name of one of these objects, as in `db:5432` or `namespace/name`. */
+  public referencesIn(object: Manifest): Reference[] {
+    return find(object, this);
   }
 
   /** Of any kind, in any namespace. */

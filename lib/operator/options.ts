@@ -180,6 +180,11 @@ export interface OperatorOptions {
    */
   readonly crds?: CrdOptions;
   /**
+   * Objects that a program finds by a name that is compiled into it. A kustomize overlay gives them no prefix, suffix or hash.
+   * @default - none
+   */
+  readonly fixedNames?: readonly { readonly kind: string; readonly name: string }[];
+  /**
    * Warnings that need no change. They are not printed, and do not fail a strict build.
    * @default - none
    */

@@ -15,6 +15,11 @@ export function markPrefixOf({ objects }: Rendering): string {
   return `opsynth${serial}mark`;
 }
 
+/** A valid name, so that an operator can be rendered into it. */
+export function placeholderOf(base: Rendering): string {
+  return `${markPrefixOf(base)}0x`;
+}
+
 /** An object among those of another install, by identity. That install gives a namespace to objects that had none. */
 export function twinAmong(
   objects: ReadonlyMap<string, Manifest>,
@@ -26,7 +31,7 @@ export function twinAmong(
 }
 
 export class Elsewhere {
-  /** The placeholder. It is a valid name, so that an operator can be rendered into it. */
+  /** The placeholder. */
   public readonly namespace: string;
   private readonly twins: ReadonlyMap<string, Manifest>;
 
@@ -34,7 +39,7 @@ export class Elsewhere {
     private readonly base: Rendering,
     render: (namespace: string) => Rendering | undefined,
   ) {
-    this.namespace = `${markPrefixOf(base)}0x`;
+    this.namespace = placeholderOf(base);
     const objects = render(this.namespace)?.objects ?? [];
     this.twins = new Map(objects.map((object) => [this.plain(identityOf(object)), object]));
   }

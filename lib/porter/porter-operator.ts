@@ -11,7 +11,7 @@ import { addPluginClaim, NODE_IMAGE } from './plugin-claim';
 import type { PorterOperatorProps } from './props';
 import { addServer, serverPodLabels, type ServerPlace } from './server';
 import { addAgentRole, addSite } from './sites';
-import { AGENT_LABELS, MANAGER, NAME, OPERATOR_VERSION, SYSTEM_NAMESPACE } from './upstream';
+import { AGENT_LABELS, FIXED_NAMES, MANAGER, NAME, OPERATOR_VERSION, SYSTEM_NAMESPACE } from './upstream';
 import { warningsFor } from './warnings';
 
 /** The Porter Operator, complete: upstream's manager, the gRPC server that it needs for outputs, a store, and prepared namespaces. */
@@ -33,6 +33,7 @@ function operatorPropsOf(props: PorterOperatorProps, home: string): OperatorProp
     scope: options.scope ?? (options.watch?.namespaces?.length ? 'namespaced' : 'cluster'),
     watch: { ...options.watch, proxy: options.watch?.proxy ?? true },
     primaryDeployment: MANAGER,
+    fixedNames: [...FIXED_NAMES, ...(options.fixedNames ?? [])],
     objects: [...porterCrds(), ...(options.objects ?? [])],
     perInstall: (scope, install) => addInstall(scope, props, home, install),
   };

@@ -17,6 +17,13 @@ export const GRPC_SERVICE = 'porter-grpc-service';
 export const GRPC_PORT = 3001;
 /** Agents take variables from this Secret, if their namespace has it. */
 export const ENV_SECRET = 'porter-env';
+/** The names that are compiled into the manager. */
+export const FIXED_NAMES = [
+  { kind: 'AgentConfig', name: 'default' },
+  { kind: 'PorterConfig', name: 'default' },
+  { kind: 'Service', name: GRPC_SERVICE },
+  { kind: 'Secret', name: ENV_SECRET },
+];
 /** The entry of `storage` in the manager's built-in configuration. */
 export const STORE_NAME = 'in-cluster-mongodb';
 

@@ -58,7 +58,7 @@ export function outputFiles(
   /* eslint-disable @typescript-eslint/no-require-imports */
   return new Map([
     [combined, manifestFile(rendering.objects)],
-    ...kustomizeFiles(operator, rendering, combined),
+    ...kustomizeFiles(operator, rendering, combined, report),
     ...(rendering.scope === 'namespaced' ? splitFiles(rendering, report) : []),
     ...orderedFiles(operator, rendering, report),
     ...(helm ? (require('./helm-output') as typeof Helm).helmOutput(operator, helm, report, context) : []),

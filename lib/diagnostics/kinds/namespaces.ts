@@ -16,4 +16,8 @@ export const NAMESPACES = {
     "An object of split/admin.k8s.yaml has the same name for every tenant, and refers to this tenant's namespace. Applying a second tenant's file overwrites it, and the first tenant loses it. Patch it to suit all tenants or give each its own. Accept the warning if there is only one tenant.",
   'split-webhook-blocks-tenant':
     "split/admin.k8s.yaml registers a webhook before split/tenant.k8s.yaml starts the manager that answers it. Until then, the API server refuses the tenant's objects that the webhook checks. The warning says whether applying the file twice is enough; if it is, you can accept it.",
+  'overlay-cannot-update':
+    "A Secret's 'data' refers to another object of the output, such as a Service by its DNS name. kustomize cannot change text that is in base64, so an overlay that sets a namespace, a prefix or a suffix leaves that reference stale. Move the text to 'stringData' or a ConfigMap, or accept the warning if no overlay does that.",
+  'fixed-name-unused':
+    "An entry of 'fixedNames' matches no object of the output. If it is misspelt, the object that it was meant for still gets an overlay's prefix or suffix. Correct the entry or delete it. Accept the warning if your overlay adds that object.",
 } as const;

@@ -85,7 +85,7 @@ export function inField(object: Manifest, site: Site): Sighting[] {
   // With both fields in a pod, the older one is ignored.
   const optional = at(parent, 'optional') === true || (key === 'serviceAccount' && !!at(parent, 'serviceAccountName'));
   const likely = !isBuiltInGroup(groupOf(object)) && !isKind(object, 'Certificate', 'Issuer');
-  return [{ optional, likely, ...found }];
+  return [{ optional, certainty: likely ? 'likely' : undefined, ...found }];
 }
 
 function listed({ kind }: Manifest, keys: readonly string[]): Sighting | undefined {

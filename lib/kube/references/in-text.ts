@@ -28,13 +28,15 @@ const SETTINGS: readonly (readonly [RegExp, ...kinds: string[]])[] = [
   [/service(?![-_]?account)|svc/i, 'Service'],
   [/secret/i, 'Secret'],
   [/config/i, 'ConfigMap'],
+  [/role[-_]?binding/i, 'ClusterRoleBinding', 'RoleBinding'],
   [/role/i, 'ClusterRole', 'Role'],
-  [/webhook/i, 'ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration'],
+  [/webhook([-_]?config)?/i, 'ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration'],
   [/deployment/i, 'Deployment'],
   [/daemon[-_]?set/i, 'DaemonSet'],
   [/stateful[-_]?set/i, 'StatefulSet'],
   [/issuer/i, 'Issuer', 'ClusterIssuer'],
   [/priority[-_]?class/i, 'PriorityClass'],
+  [/ingress[-_]?class/i, 'IngressClass'],
   [/storage[-_]?class/i, 'StorageClass'],
 ];
 
@@ -58,8 +60,16 @@ function inSetting({ text, path, parent }: Site): Sighting[] {
   if (!isCommandLine(path) && !isVariable(path)) return [];
   const [, flag = '', name] = /^(-[^=]*=)?([a-z0-9][\w.:-]*)$/.exec(text) ?? [];
   if (name === undefined) return [];
-  const setting = flag || settingOf(path, parent);
-  return SETTINGS.filter(([pattern]) => pattern.test(setting)).flatMap(([, ...kinds]) =>
-    kinds.map((kind): Sighting => ({ kind, span: [flag.length, text.length], optional: true, likely: true })),
-  );
+  const span = [flag.length, text.length] as const;
+  return kindsNamedBy(flag || settingOf(path, parent)).map((kind) => ({ kind, span, optional: true, certainty: 'likely' }));
+}
+
+/** The last word counts: `--webhook-secret` names a Secret. */
+export function kindsNamedBy(setting: string): string[] {
+  const ends = SETTINGS.map(([pattern]) => {
+    const found = pattern.exec(setting);
+    return found ? found.index + found[0].length : 0;
+  });
+  const last = Math.max(1, ...ends);
+  return SETTINGS.flatMap(([, ...kinds], index) => (ends[index] === last ? kinds : []));
 }

@@ -19,7 +19,10 @@ export interface Sighting {
   /** The key beside the name that holds the namespace, or would. */
   readonly namespaceKey?: string;
   readonly optional?: boolean;
-  readonly likely?: boolean;
+  /** @default certain */
+  readonly certainty?: 'likely' | 'possible';
+  /** Where the name was found to be that of a known object: its namespace. */
+  readonly namespace?: string;
   readonly creates?: boolean;
   readonly ambiguous?: boolean;
 }

@@ -1,75 +1,72 @@
-/** Makes the output folder a kustomize base, whose namespace an overlay can change without leaving a reference behind. */
-import { at, isObject, type JsonObject, type Path } from '../../base/json';
+/** Makes the output folder a kustomize base that an overlay can move, rename and relabel without leaving a reference behind. */
+import type { JsonObject } from '../../base/json';
 import { toYaml } from '../../base/write-yaml';
-import { groupOf, type Manifest } from '../../kube/manifest';
-import { podTemplateOf } from '../../kube/pods';
+import type { Reporter } from '../../diagnostics/report';
+import { fitName } from '../../kube/names';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
-import { Elsewhere } from '../elsewhere';
-import { HEADER, type Files } from '../output';
+import { halvesOf } from '../../operator/tenant/halves';
+import { Elsewhere, placeholderOf } from '../elsewhere';
+import { HEADER, manifestFile, type Files } from '../output';
+import { configurationOf } from './overlay/fields';
+import { OverlayPlan } from './overlay/plan';
+import { readmeOf } from './overlay/readme';
+import { transformersOf } from './overlay/relocate';
+import { Workbench } from './overlay/workbench';
 
-const DELIMITERS = ['.', '/', '=', ':', ',', ' ', '"', "'", '\n'];
-
-function kustomization(resource: string): string {
-  return (
-    HEADER + toYaml({ apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', resources: [resource] })
-  );
+export function kustomizationFile(resources: readonly string[], more: JsonObject = {}): string {
+  return HEADER + toYaml({ apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', resources, ...more });
 }
 
-export function kustomizeFiles(operator: Operator, base: Rendering, combinedFile: string): Files {
-  const files: Files = new Map([['kustomization.yaml', kustomization(combinedFile)]]);
-  const inhabitants = base.objects.filter(({ metadata }) => metadata.namespace === base.namespace);
-  const anchor = inhabitants.find(podTemplateOf) ?? inhabitants[0];
-  if (!anchor) return files;
-  const source = { ...selectorOf(anchor), fieldPath: 'metadata.namespace' };
-  const elsewhere = new Elsewhere(base, (namespace) => operator.render({ namespace }));
-  const targets = base.objects.flatMap((object) => targetsIn(object, elsewhere));
-  const transformer = {
-    apiVersion: 'builtin',
-    kind: 'ReplacementTransformer',
-    metadata: { name: 'relocate' },
-    replacements: targets.length > 0 ? [{ source, targets }] : [],
+/**
+ * The kustomization and `relocate/` of one base.
+ * @param folder ends in a slash, or is empty
+ * @param file in that folder, holds the plan's objects
+ */
+export function baseFiles(plan: OverlayPlan, folder: string, file: string): Files {
+  const { name, namespace } = plan.install;
+  const bench = new Workbench(fitName(`opsynth-${name}-${folder.replaceAll('/', '-')}values`), namespace);
+  const transformers = transformersOf(plan, bench);
+  const files = {
+    'kustomization.yaml': kustomizationFile([file, 'relocate/values.yaml'], { configurations: ['relocate/fields.yaml'] }),
+    'relocate/README.md': readmeOf(plan, folder),
+    'relocate/fields.yaml': HEADER + toYaml(configurationOf(plan)),
+    'relocate/kustomization.yaml': kustomizationFile(['replacements.yaml']),
+    'relocate/replacements.yaml': HEADER + transformers.map((one) => toYaml(one)).join('---\n'),
+    'relocate/values.yaml': HEADER + toYaml(bench.object),
   };
-  return files
-    .set('relocate/kustomization.yaml', kustomization('replacements.yaml'))
-    .set('relocate/replacements.yaml', HEADER + toYaml(transformer));
+  return new Map(Object.entries(files).map(([path, text]) => [folder + path, text]));
 }
 
-/** kustomize also matches the name and namespace that an object had in the base. */
-function selectorOf(object: Manifest): JsonObject {
-  return {
-    group: groupOf(object) || undefined,
-    kind: object.kind,
-    name: object.metadata.name,
-    namespace: object.metadata.namespace,
-  };
+/** The base of the whole install, and in namespaced scope one for each half. */
+export function kustomizeFiles(operator: Operator, base: Rendering, combinedFile: string, reporter: Reporter): Files {
+  const moved = operator.render({ namespace: placeholderOf(base) });
+  const plan = new OverlayPlan(base, base.objects, new Elsewhere(base, () => moved));
+  report(plan, reporter);
+  const files = baseFiles(plan, '', combinedFile);
+  if (base.scope !== 'namespaced') return files;
+  const [halves, movedHalves] = [halvesOf(base), halvesOf(moved)];
+  const whole = { ...base, objects: [...halves.admin, ...halves.tenant] };
+  const elsewhere = new Elsewhere(base, () => ({ ...moved, objects: [...movedHalves.admin, ...movedHalves.tenant] }));
+  for (const half of ['admin', 'tenant'] as const) {
+    // kustomize loads no file from outside a base, so each has a copy.
+    const [folder, file] = [`split/${half}/`, `${half}.k8s.yaml`];
+    files.set(folder + file, manifestFile(halves[half]));
+    for (const entry of baseFiles(new OverlayPlan(whole, halves[half], elsewhere), folder, file)) files.set(...entry);
+  }
+  return files;
 }
 
-/** One target for each place where the namespace stands whole, or between two like delimiters. Names stay: other fields refer to them. */
-function targetsIn(object: Manifest, elsewhere: Elsewhere): JsonObject[] {
-  return elsewhere.placesIn(object).flatMap(({ path, text }) => {
-    if (typeof at(object, ...path) !== 'string') return [];
-    const target = { select: selectorOf(object), fieldPaths: [fieldPathOf(object, path)] };
-    if (text === elsewhere.namespace) return [target];
-    return DELIMITERS.flatMap((delimiter) =>
-      text
-        .split(delimiter)
-        .flatMap((part, index) => (part === elsewhere.namespace ? [{ ...target, options: { delimiter, index } }] : [])),
-    );
-  });
-}
-
-/** Containers and variables go by name, since an overlay's patches reorder them. */
-function fieldPathOf(object: Manifest, path: Path): string {
-  return path
-    .map((step, depth) => {
-      if (typeof step === 'string') return step.includes('.') ? `[${step}]` : step;
-      const item = at(object, ...path.slice(0, depth + 1));
-      const byName =
-        ['containers', 'initContainers', 'env'].includes(String(path[depth - 1])) &&
-        isObject(item) &&
-        /^[\w-]+$/.test(String(item.name));
-      return byName ? `[name=^${String(item.name)}$]` : String(step);
-    })
-    .join('.');
+function report({ limits, fixedNames, install }: OverlayPlan, { warn, detail }: Reporter): void {
+  for (const { place, cause, certain } of limits) {
+    const remedy = "if an overlay changes the namespace or the names, move this text to 'stringData' or a ConfigMap";
+    if (certain) warn({ id: 'overlay-cannot-update', place, cause, remedy });
+    else detail(`in an overlay, check ${place}: ${cause}`);
+  }
+  for (const { kind, name } of fixedNames) {
+    const isHeld = install.objects.some((object) => object.kind === kind && object.metadata.name === name);
+    if (isHeld || /^(Secret|ConfigMap)$/.test(kind)) continue;
+    const cause = `the output has no ${kind} named '${name}'`;
+    warn({ id: 'fixed-name-unused', place: 'fixedNames', cause, remedy: 'correct the entry, or delete it' });
+  }
 }

@@ -1,0 +1,137 @@
+/** The transformers of `relocate/`, which run after an overlay's own changes. */
+import { at, canonicalJson, equal, groupBy, type JsonObject, type Path } from '../../../base/json';
+import { groupOf, identityOf, isKind, type Manifest } from '../../../kube/manifest';
+import { patternOf, type OverlayPlan, type Rewrite } from './plan';
+import { expand } from './selectors';
+import type { Template } from './values';
+import type { Workbench } from './workbench';
+
+/** kustomize's note that a generated object is to get a hash in its name. */
+const NEEDS_HASH = 'metadata.annotations.[internal.config.kubernetes.io/needsHashSuffix]';
+const SPARE = 'opsynthSpare';
+
+/** kustomize also matches the name and namespace that an object had in the base. */
+function selectorOf(object: Manifest): JsonObject {
+  const { name, namespace } = object.metadata;
+  return { group: groupOf(object) || undefined, kind: object.kind, name, namespace };
+}
+
+function pointerOf(path: Path): string {
+  return path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+}
+
+function fieldPathOf(path: Path): string {
+  return path.map((step) => (/^(?!\[).*\./.test(String(step)) ? `[${step}]` : step)).join('.');
+}
+
+/** A step of a field path that picks the list items with this value. It is a regular expression, and may hold no dot or bracket. */
+function matcher(key: string, text: string): string {
+  return `[${key}=^${text.replace(/[^\w/:@-]/gu, (one) => `\\x{${one.codePointAt(0)!.toString(16)}}`)}$]`;
+}
+
+const constant = (text: string): Template => ({ literals: [text], values: [] });
+
+class Transformers {
+  private readonly before = new Map<Manifest, JsonObject[]>();
+  private readonly writes: JsonObject[] = [];
+  private readonly after = new Map<Manifest, JsonObject[]>();
+
+  constructor(private readonly bench: Workbench) {}
+
+  public get all(): JsonObject[] {
+    const patches = (name: string, ops: Map<Manifest, JsonObject[]>): JsonObject[] =>
+      [...ops].map(([object, patch], index) => ({
+        apiVersion: 'builtin',
+        kind: 'PatchTransformer',
+        metadata: { name: `${name}-${index}` },
+        target: selectorOf(object),
+        patch: canonicalJson(patch),
+      }));
+    const replacements = [...this.bench.steps, ...this.writes];
+    return [
+      ...patches('before', this.before),
+      { apiVersion: 'builtin', kind: 'ReplacementTransformer', metadata: { name: 'relocate' }, replacements },
+      ...patches('after', this.after),
+    ];
+  }
+
+  public write(template: Template, select: JsonObject, fieldPath: string, options?: JsonObject): void {
+    const source = this.bench.source(this.bench.spotOf(template));
+    const target = { select, fieldPaths: [fieldPath], options };
+    const last = this.writes.at(-1);
+    if (last && equal(last.source, source)) (last.targets as unknown[]).push(target);
+    else this.writes.push({ source, targets: [target] });
+  }
+
+  public patch(when: 'before' | 'after', object: Manifest, ...ops: JsonObject[]): void {
+    this[when].set(object, [...(this[when].get(object) ?? []), ...ops]);
+  }
+
+  /**
+   * Writes a text only over the one that was built. If the overlay has changed that, kustomize fails, since we cannot tell
+   * what the new one needs. A text that holds nothing but images is left as the overlay has it.
+   * @param alike the rewrites of the same text in the items of one list
+   */
+  public rewrite(alike: readonly Rewrite[]): void {
+    const first = alike[0]!;
+    const { holder, path, forced, values } = first;
+    const text = at(holder, ...path) as string;
+    const yields = values.every((value) => 'image' in value) && !forced;
+    const list = path.findLastIndex((step) => typeof step === 'number');
+    const all = expand(holder, patternOf(path)).filter((one) => at(holder, ...one) === text);
+    // Patches reorder lists, so an item is found by its value where that is enough.
+    if (!forced && list >= Math.max(0, path.length - 2) && all.length === alike.length) {
+      const key = path.slice(list + 1);
+      if (yields) this.addDecoy(holder, path, text);
+      this.write(first, selectorOf(holder), fieldPathOf([...patternOf(path.slice(0, list)), matcher(key.join(), text), ...key]));
+    } else {
+      for (const one of alike) {
+        if (yields) this.writeIfUnchanged(one, text);
+        else this.write(one, selectorOf(holder), fieldPathOf(one.path));
+        if (!yields && !forced) this.patch('before', holder, { op: 'test', path: pointerOf(one.path), value: text });
+      }
+    }
+  }
+
+  /** A replacement fails when it matches nothing, so the outermost list gets an item that matches, for a while. */
+  private addDecoy(holder: Manifest, path: Path, text: string): void {
+    const outer = path.findIndex((step) => typeof step === 'number');
+    const list = pointerOf(path.slice(0, outer));
+    const value = path.slice(outer + 1).reduceRight<unknown>((inner, step) => (typeof step === 'number' ? [inner] : { [step]: inner }), text);
+    this.patch('before', holder, { op: 'add', path: `${list}/-`, value });
+    this.patch('after', holder, { op: 'remove', path: `${list}/-1` });
+  }
+
+  /** Only list items can be picked by their value, so the field is lent to a list. */
+  private writeIfUnchanged(rewrite: Rewrite, text: string): void {
+    const { holder } = rewrite;
+    const [spare, path] = [`${SPARE}${this.after.get(holder)?.length ?? 0}`, pointerOf(rewrite.path)];
+    this.patch('before', holder, { op: 'add', path: `/${spare}`, value: [text] }, { op: 'copy', from: path, path: `/${spare}/0` });
+    this.write(rewrite, selectorOf(holder), `${spare}.${matcher('', text)}`);
+    this.patch('after', holder, { op: 'move', from: `/${spare}/0`, path }, { op: 'remove', path: `/${spare}` });
+  }
+}
+
+export function transformersOf(plan: OverlayPlan, bench: Workbench): JsonObject[] {
+  const transformers = new Transformers(bench);
+  const key = ({ holder, path, literals, values, forced }: Rewrite): string =>
+      canonicalJson([identityOf(holder), patternOf(path), at(holder, ...path), literals, values, forced]);
+    for (const alike of groupBy(plan.rewrites, key).values()) transformers.rewrite(alike);
+  for (const { holder, path, labels } of plan.selectors) {
+    const tests = Object.entries(labels ?? {}).map(([key, value]) => ({ op: 'test', path: pointerOf([...path, key]), value }));
+    transformers.patch('before', holder, ...tests, { op: 'add', path: pointerOf(path), value: labels ?? {} });
+    if (!labels) transformers.patch('before', holder, { op: 'remove', path: pointerOf(path) });
+  }
+  for (const object of plan.outsiders) {
+    const field = isKind(object, 'Namespace') ? 'name' : 'namespace';
+    transformers.write(constant(object.metadata[field]!), selectorOf(object), `metadata.${field}`);
+  }
+  // For an overlay that moves the operator with a patch, and not with `namespace`.
+  const own = plan.objects.find((object) => isKind(object, 'Namespace') && !plan.outsiders.includes(object));
+  if (own) transformers.write({ literals: ['', ''], values: [{ of: 'namespace' }] }, selectorOf(own), 'metadata.name');
+  for (const { kind, name } of plan.fixedNames) {
+    transformers.write(constant(name), { kind, name }, 'metadata.name');
+    if (/^(Secret|ConfigMap)$/.test(kind)) transformers.write(constant('disabled'), { kind, name }, NEEDS_HASH, { create: true });
+  }
+  return transformers.all;
+}

@@ -1,0 +1,105 @@
+/**
+ * How `relocate/` learns what an overlay chose. The base holds one more object, which kustomize leaves out of its result.
+ * The overlay gives it the namespace, prefix, suffix and images like any other, and replacements join new texts in it.
+ */
+import { canonicalJson, type JsonObject } from '../../../base/json';
+import type { Template, Value } from './values';
+
+export const WORKBENCH_KIND = 'OverlayValues';
+/** An index past the end makes a replacement append. */
+const END = 1_000_000;
+
+/** A part of a field of the workbench. */
+export interface Spot {
+  readonly path: string;
+  readonly options?: { readonly delimiter: string; readonly index: number };
+}
+
+export class Workbench {
+  /** The replacements that join texts, in order. */
+  public readonly steps: JsonObject[] = [];
+  private readonly images: Record<string, string>[] = [];
+  private readonly texts: string[] = [];
+  private readonly known = new Map<string, Spot>();
+
+  constructor(
+    private readonly name: string,
+    private readonly namespace: string,
+  ) {}
+
+  public get object(): JsonObject {
+    const { name, namespace, images, texts } = this;
+    return {
+      apiVersion: 'opsynth/v1',
+      kind: WORKBENCH_KIND,
+      metadata: { name, namespace, annotations: { 'config.kubernetes.io/local-config': 'true' } },
+      spec: { images, texts },
+    };
+  }
+
+  /** The source of a replacement. */
+  public source({ path, options }: Spot): JsonObject {
+    return { ...this.selector, fieldPath: path, options };
+  }
+
+  /** Where a template's text will be, once `steps` have run. */
+  public spotOf({ literals, values }: Template): Spot {
+    return this.once({ literals, values }, () => {
+      const [first = '', ...rest] = literals;
+      if (values.length === 1 && literals.join('') === '') return this.valueOf(values[0]!);
+      const result = this.text(values.length === 0 ? first : '');
+      // A replacement can only append after a delimiter, so each literal is the delimiter before a value.
+      const append = (delimiter: string, from: Spot): void =>
+        this.copy(from, delimiter ? { ...result, options: { delimiter, index: END } } : result);
+      values.forEach((value, index) => append(literals[index]!, this.valueOf(value)));
+      if (rest.at(-1)) append(rest.at(-1)!, this.spotOf({ literals: [''], values: [] }));
+      return result;
+    });
+  }
+
+  private get selector(): JsonObject {
+    return { kind: WORKBENCH_KIND, name: this.name, namespace: this.namespace };
+  }
+
+  private valueOf(value: Value): Spot {
+    if (!('image' in value)) {
+      const options = { delimiter: this.name, index: value.of === 'prefix' ? 0 : 1 };
+      return value.of === 'namespace' ? { path: 'metadata.namespace' } : { path: 'metadata.name', options };
+    }
+    const { of, image } = value;
+    const whole = this.once(image, () => ({ path: `spec.images.${this.images.push({ image }) - 1}.image` }));
+    return of === 'image' ? whole : this.once(value, () => this.partOf(whole, of));
+  }
+
+  /** The name or the tag of an image. Its host may hold a colon too, so that is set aside first. */
+  private partOf(image: Spot, part: 'repository' | 'tag'): Spot {
+    const host = { delimiter: '/', index: 0 };
+    const beforeTag = { delimiter: ':', index: 0 };
+    const word = this.spotOf({ literals: ['NAME'], values: [] });
+    const result = this.text('');
+    this.copy(image, result);
+    this.copy(word, { ...result, options: host });
+    if (part === 'tag') {
+      // All that follows the name, since a digest has a colon of its own.
+      this.copy(word, { ...result, options: beforeTag });
+      return { ...result, options: { delimiter: 'NAME:', index: 1 } };
+    }
+    this.copy({ ...result, options: beforeTag }, result);
+    this.copy({ ...image, options: host }, { ...result, options: host });
+    return result;
+  }
+
+  private text(initial: string): Spot {
+    return { path: `spec.texts.${this.texts.push(initial) - 1}` };
+  }
+
+  private copy(from: Spot, { path, options }: Spot): void {
+    this.steps.push({ source: this.source(from), targets: [{ select: this.selector, fieldPaths: [path], options }] });
+  }
+
+  private once(key: unknown, make: () => Spot): Spot {
+    const text = canonicalJson(key);
+    if (!this.known.has(text)) this.known.set(text, make());
+    return this.known.get(text)!;
+  }
+}
