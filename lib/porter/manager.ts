@@ -4,7 +4,7 @@ import type { Construct } from 'constructs';
 import type { PolicyRule } from '../api';
 import type { Site } from './config';
 import { RESTRICTED_CONTAINER, RESTRICTED_POD } from './restricted';
-import { MANAGER, MANAGER_IMAGE, MANAGER_SELECTOR, NAME } from './upstream';
+import { MANAGER, MANAGER_IMAGE, MANAGER_LABELS, MANAGER_SELECTOR } from './upstream';
 
 const READ = ['get', 'list', 'watch'];
 const WRITE = [...READ, 'create', 'update', 'patch', 'delete'];
@@ -50,7 +50,7 @@ export function addManager(
   { agentConfig }: Site,
   more: Partial<k8s.PodSpec> = {},
 ): void {
-  const labels = { ...MANAGER_SELECTOR, 'app.kubernetes.io/name': NAME };
+  const labels = MANAGER_LABELS;
   const probe = (path: string): k8s.Probe => ({ httpGet: { path, port: k8s.IntOrString.fromNumber(8081) } });
   const container: k8s.Container = {
     name: 'manager',

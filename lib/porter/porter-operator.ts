@@ -14,6 +14,11 @@ import { addAgentRole, addSite } from './sites';
 import { AGENT_LABELS, FIXED_NAMES, MANAGER, NAME, OPERATOR_VERSION, SYSTEM_NAMESPACE } from './upstream';
 import { warningsFor } from './warnings';
 
+/** kustomize adds an overlay's labels to `matchLabels`, and the agents' pods, which the manager makes, do not get them. */
+const AGENTS: k8s.LabelSelector = {
+  matchExpressions: Object.entries(AGENT_LABELS).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
+};
+
 /** The Porter Operator, complete: upstream's manager, the gRPC server that it needs for outputs, a store, and prepared namespaces. */
 export class PorterOperator extends Operator {
   constructor(scope: Construct, id: string, props: PorterOperatorProps = {}) {
@@ -62,18 +67,18 @@ function addInstall(scope: Construct, props: PorterOperatorProps, home: string, 
   const users =
     props.storage?.url === undefined ? sites.filter((site) => storeOf(site)?.config?.url === mongoUrl(namespace)) : [];
   if (users.length > 0) {
-    const peer = (from: string, matchLabels: Record<string, string>): k8s.NetworkPolicyPeer => ({
+    const peer = (from: string, podSelector: k8s.LabelSelector): k8s.NetworkPolicyPeer => ({
       namespaceSelector: from === namespace ? undefined : { matchLabels: { 'kubernetes.io/metadata.name': from } },
-      podSelector: { matchLabels },
+      podSelector,
     });
     // With no list, namespaces are prepared by other means, and agents may be in any.
     const agents =
       install.scope === 'cluster' && props.namespaces === undefined
-        ? [{ namespaceSelector: {}, podSelector: { matchLabels: AGENT_LABELS } }]
-        : users.map(({ name }) => peer(name, AGENT_LABELS));
+        ? [{ namespaceSelector: {}, podSelector: AGENTS }]
+        : users.map(({ name }) => peer(name, AGENTS));
     const readers = servers
       .filter(({ site }) => users.includes(site))
-      .map((server) => peer(server.namespace, serverPodLabels(server)));
+      .map((server) => peer(server.namespace, { matchLabels: serverPodLabels(server) }));
     addMongoDb(scope, namespace, props.storage ?? {}, [...readers, ...agents]);
   }
   return {

@@ -5,9 +5,9 @@ import { toJson_PorterConfigSpec } from '../../imports/getporter.org';
 import { GrpcServer, type GrpcServerOptions, type PodTemplatePatch } from '../api';
 import { pluginsOf, pluginsUsedBy, type Site } from './config';
 import { RESTRICTED_CONTAINER } from './restricted';
-import { ENV_SECRET, GRPC_PORT, GRPC_SERVICE, MANAGER_SELECTOR, SERVER_REPOSITORY } from './upstream';
+import { ENV_SECRET, GRPC_PORT, GRPC_SERVICE, MANAGER_LABELS, SERVER_REPOSITORY } from './upstream';
 
-const SERVER = 'porter-grpc-server';
+export const SERVER = 'porter-grpc-server';
 const CONTAINER = 'grpc-server';
 const IMAGE_HOME = '/app/.porter';
 /** The image's entrypoint writes into the image, and does not pass signals on. */
@@ -22,7 +22,7 @@ export interface ServerPlace extends Pick<GrpcServerOptions, 'placement' | 'allo
 }
 
 export function serverPodLabels({ placement }: ServerPlace): Record<string, string> {
-  return placement === 'deployment' ? { 'app.kubernetes.io/name': SERVER } : MANAGER_SELECTOR;
+  return placement === 'deployment' ? { 'app.kubernetes.io/name': SERVER } : MANAGER_LABELS;
 }
 
 export function addServer(parent: Construct, place: ServerPlace): void {

@@ -5,6 +5,8 @@ export const OPERATOR_VERSION = '1.1.0';
 export const MANAGER = `${NAME}-controller-manager`;
 /** A Deployment's selector cannot change, so it is exactly upstream's. */
 export const MANAGER_SELECTOR = { 'control-plane': 'controller-manager' };
+/** Other operators' pods have that selector's label too, so whatever else selects the manager uses these. */
+export const MANAGER_LABELS = { ...MANAGER_SELECTOR, 'app.kubernetes.io/name': NAME };
 export const AGENT_ROLE = `${NAME}-agent-role`;
 export const AGENT_ACCOUNT = 'porter-agent';
 /** The manager puts these on the pods of agents' Jobs. The pods that run bundles have another jobType. */

@@ -38,10 +38,15 @@ export function placeOfServer(options: GrpcServerOptions, context: Context): Ren
   };
 }
 
+const NAME_LABEL = 'app.kubernetes.io/name';
+
 /** The labels that a workload's Service and policy select it by. */
 export function selectorOf(workload: Manifest): Record<string, string> {
   const exact = objectAt(workload, 'spec', 'selector', 'matchLabels') ?? {};
-  return clone(Object.keys(exact).length > 0 ? exact : podLabelsOf(workload)) as Record<string, string>;
+  const labels = podLabelsOf(workload);
+  // kubebuilder gives every operator this selector, and several may share a namespace.
+  const name = Object.keys(exact).join() === 'control-plane' ? { [NAME_LABEL]: labels[NAME_LABEL] } : {};
+  return clone(Object.keys(exact).length > 0 ? { ...exact, ...name } : labels) as Record<string, string>;
 }
 
 export const withGrpcServers: Transform = (objects, context) =>
