@@ -9,9 +9,10 @@ import { addManager, MANAGER_RULES, VOLUME_RULE } from './manager';
 import { addMongoDb, mongoUrl } from './mongodb';
 import { addPluginClaim, NODE_IMAGE } from './plugin-claim';
 import type { PorterOperatorProps } from './props';
+import { protectReplicas } from './replicas';
 import { addServer, serverPodLabels, type ServerPlace } from './server';
 import { addAgentRole, addSite } from './sites';
-import { AGENT_LABELS, FIXED_NAMES, MANAGER, NAME, OPERATOR_VERSION, SYSTEM_NAMESPACE } from './upstream';
+import { AGENT_LABELS, FIXED_NAMES, MANAGER, MANAGER_LABELS, NAME, OPERATOR_VERSION, SYSTEM_NAMESPACE } from './upstream';
 import { warningsFor } from './warnings';
 
 /** kustomize adds an overlay's labels to `matchLabels`, and the agents' pods, which the manager makes, do not get them. */
@@ -55,15 +56,13 @@ function addInstall(scope: Construct, props: PorterOperatorProps, home: string, 
     servers.push({ namespace: site.name, site, placement: 'deployment', allowFrom: [{ podSelector: {} }] });
   }
 
-  addManager(
-    scope,
-    namespace,
-    served,
-    needsClaim ? addPluginClaim(scope, namespace, served, props.watch?.proxyImage ?? NODE_IMAGE) : {},
-  );
+  addManager(scope, namespace, served, {
+    ...(needsClaim && addPluginClaim(scope, namespace, served, props.watch?.proxyImage ?? NODE_IMAGE)),
+    ...protectReplicas(scope, props, { name: MANAGER, namespace }, MANAGER_LABELS),
+  });
   addAgentRole(scope);
   for (const site of sites) addSite(scope, site, site.name === namespace);
-  for (const server of servers) addServer(scope, server);
+  for (const server of servers) addServer(scope, server, props);
   const users =
     props.storage?.url === undefined ? sites.filter((site) => storeOf(site)?.config?.url === mongoUrl(namespace)) : [];
   if (users.length > 0) {

@@ -4,6 +4,8 @@ import { Construct } from 'constructs';
 import { toJson_PorterConfigSpec } from '../../imports/getporter.org';
 import { GrpcServer, type GrpcServerOptions, type PodTemplatePatch } from '../api';
 import { pluginsOf, pluginsUsedBy, type Site } from './config';
+import type { PorterOperatorProps } from './props';
+import { protectReplicas } from './replicas';
 import { RESTRICTED_CONTAINER } from './restricted';
 import { ENV_SECRET, GRPC_PORT, GRPC_SERVICE, MANAGER_LABELS, SERVER_REPOSITORY } from './upstream';
 
@@ -25,10 +27,11 @@ export function serverPodLabels({ placement }: ServerPlace): Record<string, stri
   return placement === 'deployment' ? { 'app.kubernetes.io/name': SERVER } : MANAGER_LABELS;
 }
 
-export function addServer(parent: Construct, place: ServerPlace): void {
+export function addServer(parent: Construct, place: ServerPlace, props: PorterOperatorProps): void {
   const { namespace, site, placement, allowFrom } = place;
   const scope = new Construct(parent, `Server:${namespace}`);
   if (placement === 'deployment') addAccount(scope, place);
+  const spread = placement === 'deployment' && protectReplicas(scope, props, { name: SERVER, namespace }, serverPodLabels(place));
   new GrpcServer(scope, 'Server', {
     name: SERVER,
     serviceName: GRPC_SERVICE,
@@ -44,7 +47,7 @@ export function addServer(parent: Construct, place: ServerPlace): void {
     // It never registers the gRPC health service.
     probe: 'tcp',
     config: { mountPath: '/porter-config', files: { 'config.yaml': configFileOf(site) } },
-    podTemplate: podTemplateOf(place),
+    podTemplate: { spec: { ...podTemplateOf(place).spec, ...spread } },
   });
 }
 
