@@ -7,7 +7,7 @@ import { RESTRICTED_CONTAINER, RESTRICTED_POD } from './restricted';
 import { NAME } from './upstream';
 
 /** Upstream's installer makes a Helm release called `mongodb`, which must be left alone. */
-const MONGODB = `${NAME}-mongodb`;
+export const MONGODB = `${NAME}-mongodb`;
 /** The 8.0 line crashes, or refuses to start, on Linux 6.19 to 7.0.13. */
 const IMAGE = 'docker.io/library/mongo:7.0.41';
 /** The image's `mongodb` user and group. It starts as root unless told otherwise. */

@@ -16,4 +16,8 @@ export const PORTER_WARNINGS = {
     "Porter's configuration uses a plugin that 'agentConfig.pluginConfigFile' does not install, so agents fail when they need it. Add the plugin there. Accept the warning if both your agent image and your server image hold it.",
   'porter-plugin-mirror-ignored':
     "Porter's agents ignore the 'mirror' of a plugin, and download it from cdn.porter.sh. Give the plugin a 'url' or a 'feedUrl' on your mirror instead.",
+  'porter-download-not-mirrored':
+    "'images.registry' mirrors images, and a plugin is not one: the agents and the gRPC server download it from cdn.porter.sh. In a cluster that cannot reach that host, the manager's pod never starts. Copy the plugin to a web server and give it as the plugin's 'url', or accept the warning if the cluster can reach cdn.porter.sh.",
+  'porter-pull-secret-missing':
+    "Some of Porter's pods have a pull secret and others have none, so those cannot pull from a private registry. The manager makes the agents' pods, which get a pull secret only from their ServiceAccount. Use 'images.pullSecrets', which reaches every pod and account of the output. Accept the warning if only the manager's image is private.",
 } as const;

@@ -1,7 +1,9 @@
 /** The limits of an install that its YAML does not show. */
 import type { Install, Problem } from '../api';
 import { listedNamespaces, pluginsOf, pluginsUsedBy, storeOf, type Site } from './config';
+import { MONGODB } from './mongodb';
 import type { PorterOperatorProps } from './props';
+import { SERVER } from './server';
 import type { PORTER_WARNINGS } from './warning-kinds';
 
 type PorterWarning = Problem & { readonly id: keyof typeof PORTER_WARNINGS };
@@ -17,6 +19,7 @@ export function warningsFor(
 ): Problem[] {
   return [
     ...scopeWarnings(props, home, install, sites),
+    ...mirrorWarnings(props, sites),
     ...sites.flatMap((site) => [...siteWarnings(site, sites[0]!)]),
   ];
 }
@@ -63,6 +66,35 @@ function* scopeWarnings(
       place: 'namespaces',
       cause: `this install does not watch '${name}', so that namespace is not prepared for Installations`,
       remedy,
+    };
+  }
+}
+
+function* mirrorWarnings(props: PorterOperatorProps, sites: readonly Site[]): Generator<PorterWarning> {
+  const { images, podTemplate, allPods, storage, server } = props;
+  const plugins = sites.flatMap(pluginsOf).filter(([, { url, feedUrl }]) => !url && !feedUrl);
+  for (const name of new Set(images?.registry ? plugins.map(([one]) => one) : [])) {
+    yield {
+      id: 'porter-download-not-mirrored',
+      place: 'agentConfig.pluginConfigFile',
+      cause: `images come from your mirror, but the plugin '${name}' is still downloaded from cdn.porter.sh`,
+      remedy: "give it a 'url' that the cluster can reach",
+    };
+  }
+  const accounts = [...new Set(sites.map(({ agentConfig }) => agentConfig.serviceAccount!))];
+  const id = 'porter-pull-secret-missing';
+  if (images?.pullSecrets?.length) {
+    const cause = "agents run as the account 'default', which is not in the output, so they get no pull secret";
+    if (accounts.includes('default')) yield { id, place: 'agentConfig.serviceAccount', cause, remedy: 'name another account' };
+  } else if (allPods?.spec?.imagePullSecrets ?? podTemplate?.spec?.imagePullSecrets) {
+    const hasServer = server?.placement === 'deployment' || sites.some((site) => site.server);
+    const pods = allPods?.spec?.imagePullSecrets ? [] : [...(storage?.url ? [] : [MONGODB]), ...(hasServer ? [SERVER] : [])];
+    const lacking = [...pods.map((name) => `the pods of ${name}`), ...accounts.map((name) => `the agents' account ${name}`)];
+    yield {
+      id,
+      place: 'imagePullSecrets',
+      cause: `the manager has a pull secret, and these do not: ${lacking.join(', ')}`,
+      remedy: "use 'images.pullSecrets', which reaches them all",
     };
   }
 }

@@ -31,3 +31,34 @@ test('two or more replicas get a disruption budget and spread over nodes, and on
   }
   expect(JSON.stringify(porter({ server }).objects)).not.toMatch(/"PodDisruptionBudget"|"topologySpreadConstraints":\[/);
 });
+
+describe('with a private mirror', () => {
+  const props = { namespaces: ['team-a'], server: { placement: 'deployment' } } as const;
+  const imagePullSecrets = [{ name: 'login' }];
+
+  test("the pull secret reaches every pod, and the agents' account of each namespace", () => {
+    const output = porter({ ...props, images: { pullSecrets: ['login'] } });
+
+    const pods = [...output.all('Deployment'), output.one('StatefulSet')].map(({ spec }) => spec.template.spec);
+    const accounts = output.all('AgentConfig').map(({ metadata, spec }) => output.one('ServiceAccount', spec.serviceAccount, metadata.namespace));
+
+    expect([...pods, ...accounts].map((one) => one.imagePullSecrets)).toEqual(Array(5).fill(imagePullSecrets));
+    expect(output.warned('porter-pull-secret-missing')).toEqual([]);
+  });
+
+  test.each([
+    [{ podTemplate: { spec: { imagePullSecrets } } }, /porter-operator-mongodb.*porter-grpc-server.*porter-agent/],
+    [{ allPods: { spec: { imagePullSecrets } } }, /^(?!.*mongodb).*porter-agent/],
+    [{ images: { pullSecrets: ['login'] }, agentConfig: { serviceAccount: 'default' } }, /'default'/],
+  ])('%j leaves some without, and says which', (more, names) => {
+    expect(porter({ ...props, ...more }).warned('porter-pull-secret-missing').join()).toMatch(names);
+  });
+
+  test('a plugin that has no url is named as still downloaded', () => {
+    const plugins = { kubernetes: { url: 'https://files.example.com/kubernetes' }, azure: {} };
+
+    const output = porter({ images: { registry: 'mirror.example.com' }, agentConfig: { pluginConfigFile: { schemaVersion: '1.0.0', plugins } } });
+
+    expect(output.warned('porter-download-not-mirrored')).toEqual([expect.stringContaining("'azure'")]);
+  });
+});
