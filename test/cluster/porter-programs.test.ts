@@ -2,7 +2,8 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
-import { installation, MANAGER, mayConnect, porter, SYSTEM } from '../porter/fixtures';
+import { baseOf } from '../outputs/overlay/support';
+import { installation, MANAGER, mayConnect, newPorter, porter, SYSTEM } from '../porter/fixtures';
 import { describeCluster, useCluster } from '../support/cluster';
 import { canSandbox, type LocalPod } from '../support/pod';
 import { waitFor } from '../support/processes';
@@ -49,13 +50,20 @@ const CASES = [
     },
     outputs: { 'team-a': ['greeting', 'password'] },
   },
+  {
+    title: "an overlay's namespace, prefix and labels",
+    props: { scope: 'namespaced' },
+    overlay: { namespace: 'team-a', namePrefix: 'dev-', labels: [{ pairs: { team: 'a' }, includeSelectors: true }] },
+    outputs: { 'team-a': ['greeting', 'password'] },
+  },
 ];
 
-(missing ? describe.skip : describeCluster()).each(CASES)("Porter's programs, with $title", ({ props, outputs }) => {
+(missing ? describe.skip : describeCluster()).each(CASES)("Porter's programs, with $title", ({ props, overlay, outputs }) => {
   const cluster = useCluster({ audit: true });
   const registry = useRegistry();
-  const output = porter({ ...props, agentConfig });
-  const home = props.namespace ?? SYSTEM;
+  let output: ReturnType<typeof porter>;
+  const home = overlay?.namespace ?? props.namespace ?? SYSTEM;
+  const prefix = overlay?.namePrefix ?? '';
   const namespaces = Object.keys(outputs);
   let downloads: Awaited<ReturnType<typeof startHttp>>;
   let node: Node;
@@ -73,10 +81,11 @@ const CASES = [
     const imageFiles = { mongodb: existsSync(libraries) ? { [libraries]: libraries } : {} };
     const pod = await node.start(set, { programs: { mongodb: program('mongod') }, imageFiles, expose: [27017] });
     await until('MongoDB', async () => pod.container('mongodb').log().includes('Waiting for connections'));
-    node.services[props.storage ? 'db.test:27017' : `porter-operator-mongodb.${home}.svc:27017`] = pod.port(27017);
+    node.services[props.storage ? 'db.test:27017' : `${prefix}porter-operator-mongodb.${home}.svc:27017`] = pod.port(27017);
   }
 
   beforeAll(async () => {
+    output = overlay ? baseOf(newPorter({ ...props, agentConfig })).overlay(overlay) : porter({ ...props, agentConfig });
     downloads = await startHttp((_request, response) => createReadStream(program('plugin')).pipe(response));
     node = new Node(cluster, {
       'plugins.test:8000': Number(downloads.host.split(':')[1]),
@@ -106,7 +115,7 @@ const CASES = [
         await node.start(output.one('Deployment', 'porter-grpc-server'), { programs, expose: [3001] })
       ).port(3001);
     }
-    manager = await node.start(output.one('Deployment', MANAGER), { programs, expose: [8081] });
+    manager = await node.start(output.one('Deployment', prefix + MANAGER), { programs, expose: [8081] });
     node.watch();
   });
 
@@ -162,7 +171,7 @@ const CASES = [
   });
 
   test("agents have the server's version and configuration, and the policy lets them reach the store", async () => {
-    const served = JSON.parse(output.one('ConfigMap', 'porter-grpc-server').data['config.yaml']);
+    const served = JSON.parse(output.one('ConfigMap', `${prefix}porter-grpc-server`).data['config.yaml']);
     expect(node.agents).toHaveLength(namespaces.length * 2);
     for (const {
       metadata: { namespace },
@@ -235,7 +244,7 @@ const CASES = [
         .map(({ user, verb, requestURI }) => `${user.username} ${verb} ${requestURI}`),
     ).toEqual([]);
     expect(
-      calls.some(({ user, objectRef }) => user.username.endsWith(':porter-agent') && objectRef?.resource === 'jobs'),
+      calls.some(({ user, objectRef }) => user.username.endsWith(`:${prefix}porter-agent`) && objectRef?.resource === 'jobs'),
     ).toBe(true);
     expect(calls.some(({ objectRef }) => objectRef?.resource === 'persistentvolumes')).toBe(
       output.all('ClusterRole').length > 0,
