@@ -2140,6 +2140,7 @@ spec:
   - from:
     - podSelector:
         matchLabels:
+          app.kubernetes.io/name: porter-operator
           control-plane: controller-manager
     ports:
     - port: 3001
@@ -2160,6 +2161,7 @@ spec:
     - protocol: UDP
   podSelector:
     matchLabels:
+      app.kubernetes.io/name: porter-operator
       control-plane: controller-manager
   policyTypes:
   - Ingress
@@ -2177,12 +2179,19 @@ spec:
   - from:
     - podSelector:
         matchLabels:
+          app.kubernetes.io/name: porter-operator
           control-plane: controller-manager
     - namespaceSelector: {}
       podSelector:
-        matchLabels:
-          getporter.org/jobType: porter-agent
-          getporter.org/managed: "true"
+        matchExpressions:
+        - key: getporter.org/managed
+          operator: In
+          values:
+          - "true"
+        - key: getporter.org/jobType
+          operator: In
+          values:
+          - porter-agent
     ports:
     - port: 27017
       protocol: TCP
@@ -2205,6 +2214,7 @@ spec:
     protocol: TCP
     targetPort: 3001
   selector:
+    app.kubernetes.io/name: porter-operator
     control-plane: controller-manager
 ---
 apiVersion: v1

@@ -2359,6 +2359,7 @@ spec:
   - from:
     - podSelector:
         matchLabels:
+          app.kubernetes.io/name: porter-operator
           control-plane: controller-manager
     ports:
     - port: 3001
@@ -2379,6 +2380,7 @@ spec:
     - protocol: UDP
   podSelector:
     matchLabels:
+      app.kubernetes.io/name: porter-operator
       control-plane: controller-manager
   policyTypes:
   - Ingress
@@ -2396,11 +2398,18 @@ spec:
   - from:
     - podSelector:
         matchLabels:
+          app.kubernetes.io/name: porter-operator
           control-plane: controller-manager
     - podSelector:
-        matchLabels:
-          getporter.org/jobType: porter-agent
-          getporter.org/managed: "true"
+        matchExpressions:
+        - key: getporter.org/managed
+          operator: In
+          values:
+          - "true"
+        - key: getporter.org/jobType
+          operator: In
+          values:
+          - porter-agent
     ports:
     - port: 27017
       protocol: TCP
@@ -2423,6 +2432,7 @@ spec:
     protocol: TCP
     targetPort: 3001
   selector:
+    app.kubernetes.io/name: porter-operator
     control-plane: controller-manager
 ---
 apiVersion: v1

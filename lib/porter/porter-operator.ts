@@ -12,7 +12,15 @@ import type { PorterOperatorProps } from './props';
 import { protectReplicas } from './replicas';
 import { addServer, serverPodLabels, type ServerPlace } from './server';
 import { addAgentRole, addSite } from './sites';
-import { AGENT_LABELS, FIXED_NAMES, MANAGER, MANAGER_LABELS, NAME, OPERATOR_VERSION, SYSTEM_NAMESPACE } from './upstream';
+import {
+  AGENT_LABELS,
+  FIXED_NAMES,
+  MANAGER,
+  MANAGER_LABELS,
+  NAME,
+  OPERATOR_VERSION,
+  SYSTEM_NAMESPACE,
+} from './upstream';
 import { warningsFor } from './warnings';
 
 /** kustomize adds an overlay's labels to `matchLabels`, and the agents' pods, which the manager makes, do not get them. */

@@ -31,7 +31,8 @@ export function addServer(parent: Construct, place: ServerPlace, props: PorterOp
   const { namespace, site, placement, allowFrom } = place;
   const scope = new Construct(parent, `Server:${namespace}`);
   if (placement === 'deployment') addAccount(scope, place);
-  const spread = placement === 'deployment' && protectReplicas(scope, props, { name: SERVER, namespace }, serverPodLabels(place));
+  const spread =
+    placement === 'deployment' && protectReplicas(scope, props, { name: SERVER, namespace }, serverPodLabels(place));
   new GrpcServer(scope, 'Server', {
     name: SERVER,
     serviceName: GRPC_SERVICE,

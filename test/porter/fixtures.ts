@@ -1,4 +1,5 @@
 import { Testing } from 'cdk8s';
+import { selects } from '../../lib/kube/selectors';
 import { PorterOperator, type PorterOperatorProps } from '../../lib';
 import { view } from '../support/operators';
 
@@ -23,10 +24,9 @@ export function installation(namespace: string, name: string, repository = 'exam
   return { apiVersion: 'getporter.org/v1', kind: 'Installation', metadata: { name, namespace }, spec };
 }
 
-/** Whether the NetworkPolicies among some objects let one pod reach a TCP port of another. It knows `matchLabels` only. */
+/** Whether the NetworkPolicies among some objects let one pod reach a TCP port of another. */
 export function mayConnect(objects: any[], from: { namespace: string; labels: object }, to: any, port: number) {
-  const matches = (selector: any, labels: object) =>
-    Object.entries(selector?.matchLabels ?? {}).every(([key, value]) => labels[key] === value);
+  const matches = (selector: any, labels: any) => selects(selector ?? {}, labels);
   const { namespace } = to.metadata;
   const policies = objects.filter(
     ({ kind, metadata, spec }) =>

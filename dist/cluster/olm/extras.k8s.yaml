@@ -9,6 +9,7 @@ spec:
   - from:
     - podSelector:
         matchLabels:
+          app.kubernetes.io/name: porter-operator
           control-plane: controller-manager
     ports:
     - port: 3001
@@ -29,6 +30,7 @@ spec:
     - protocol: UDP
   podSelector:
     matchLabels:
+      app.kubernetes.io/name: porter-operator
       control-plane: controller-manager
   policyTypes:
   - Ingress
@@ -46,12 +48,19 @@ spec:
   - from:
     - podSelector:
         matchLabels:
+          app.kubernetes.io/name: porter-operator
           control-plane: controller-manager
     - namespaceSelector: {}
       podSelector:
-        matchLabels:
-          getporter.org/jobType: porter-agent
-          getporter.org/managed: "true"
+        matchExpressions:
+        - key: getporter.org/managed
+          operator: In
+          values:
+          - "true"
+        - key: getporter.org/jobType
+          operator: In
+          values:
+          - porter-agent
     ports:
     - port: 27017
       protocol: TCP

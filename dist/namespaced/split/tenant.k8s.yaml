@@ -478,6 +478,7 @@ spec:
   - from:
     - podSelector:
         matchLabels:
+          app.kubernetes.io/name: porter-operator
           control-plane: controller-manager
     ports:
     - port: 3001
@@ -498,6 +499,7 @@ spec:
     - protocol: UDP
   podSelector:
     matchLabels:
+      app.kubernetes.io/name: porter-operator
       control-plane: controller-manager
   policyTypes:
   - Ingress
@@ -515,11 +517,18 @@ spec:
   - from:
     - podSelector:
         matchLabels:
+          app.kubernetes.io/name: porter-operator
           control-plane: controller-manager
     - podSelector:
-        matchLabels:
-          getporter.org/jobType: porter-agent
-          getporter.org/managed: "true"
+        matchExpressions:
+        - key: getporter.org/managed
+          operator: In
+          values:
+          - "true"
+        - key: getporter.org/jobType
+          operator: In
+          values:
+          - porter-agent
     ports:
     - port: 27017
       protocol: TCP
@@ -542,6 +551,7 @@ spec:
     protocol: TCP
     targetPort: 3001
   selector:
+    app.kubernetes.io/name: porter-operator
     control-plane: controller-manager
 ---
 apiVersion: v1

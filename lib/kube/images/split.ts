@@ -55,7 +55,10 @@ function setName(fields: readonly Setting[], image: ImageReference, suffix: stri
   fields.forEach((field, index) => field.set(values[index]! + (index === fields.length - 1 ? suffix : '')));
 }
 
-function siteOf(parts: Parts, repositories?: ReadonlySet<string>): { site: ImageSite; settings: Setting[] } | undefined {
+function siteOf(
+  parts: Parts,
+  repositories?: ReadonlySet<string>,
+): { site: ImageSite; settings: Setting[] } | undefined {
   const names = [parts.registry, parts.repository, parts.image].filter((field) => field !== undefined);
   // A field that names a host needs none of those before it.
   const fields = names.slice(
@@ -70,7 +73,10 @@ function siteOf(parts: Parts, repositories?: ReadonlySet<string>): { site: Image
   const tag = (named.tag ?? named.digest) === undefined ? (parts.tag ?? parts.version) : undefined;
   const digest = named.digest === undefined && !tag?.value.includes('@') ? parts.digest : undefined;
   const image = parseImage(formatImage(named) + (tag ? `:${tag.value}` : '') + (digest ? `@${digest.value}` : ''));
-  const isImage = fields.length > 1 ? named.host !== undefined || last === parts.image : saysImage(first) || repositories?.has(first.value);
+  const isImage =
+    fields.length > 1
+      ? named.host !== undefined || last === parts.image
+      : saysImage(first) || repositories?.has(first.value);
   // A lone 'image' with no tag beside it is not split, and one with no slash could be anything.
   const isSplit = fields.length > 1 || (first.value.includes('/') && (first !== parts.image || (tag ?? digest)));
   if (!image || !isImage || !isSplit) return undefined;
@@ -93,6 +99,9 @@ function siteOf(parts: Parts, repositories?: ReadonlySet<string>): { site: Image
 }
 
 /** The split images of one group of settings, each with the settings that hold its name. */
-export function splitImagesAmong(group: readonly Setting[], repositories?: ReadonlySet<string>): { site: ImageSite; settings: Setting[] }[] {
+export function splitImagesAmong(
+  group: readonly Setting[],
+  repositories?: ReadonlySet<string>,
+): { site: ImageSite; settings: Setting[] }[] {
   return partsAmong(group).flatMap((parts) => siteOf(parts, repositories) ?? []);
 }

@@ -29,7 +29,8 @@ function wordAt({ text, path, parent }: Site, start: number, end: number): Word 
   if (!/^(["'\s,;}\]]|$)/.test(after)) return { before, after };
   const key = /([\w.-]+)["']?[ \t]*(?:=|: |:")[ \t]*["']?(?:[^\s,=]+,)*$|(?:^|\s)(--[\w.-]+) $/.exec(before);
   const own = settingOf(path, parent);
-  const whole = own === 'name' ? `${String(path.findLast((step) => step !== own && typeof step === 'string'))}.name` : own;
+  const whole =
+    own === 'name' ? `${String(path.findLast((step) => step !== own && typeof step === 'string'))}.name` : own;
   return { before, after, setting: key?.[1] ?? key?.[2] ?? (/^([^\s,]+,)*$/.test(before) ? whole : undefined) };
 }
 
@@ -47,12 +48,16 @@ function isHost({ before, after, setting }: Word, { metadata }: Manifest): boole
 function means(word: Word, target: Manifest): boolean {
   const { before, after, setting = '' } = word;
   const qualifier = /(?<![\w./-])([a-z0-9-]+|\$[({]\w+[)}])\/$/.exec(before)?.[1];
-  const qualified = qualifier !== undefined && (qualifier === target.metadata.namespace || /^\$.*namespace/i.test(qualifier));
+  const qualified =
+    qualifier !== undefined && (qualifier === target.metadata.namespace || /^\$.*namespace/i.test(qualifier));
   return (
     (isKind(target, 'Service') && isHost(word, target)) ||
     (qualified && /^(["'\s,]|$)/.test(after)) ||
     kindsNamedBy(setting).includes(target.kind) ||
-    setting.replace(/[-_.]|(ref)?\.?(name)?s?$/gi, '').toLowerCase().endsWith(target.kind.toLowerCase()) ||
+    setting
+      .replace(/[-_.]|(ref)?\.?(name)?s?$/gi, '')
+      .toLowerCase()
+      .endsWith(target.kind.toLowerCase()) ||
     (/Refs?\.name$/.test(setting) && !isBuiltInGroup(groupOf(target)))
   );
 }
@@ -73,7 +78,8 @@ export function byName(object: Manifest, site: Site, named: (name: string) => re
     const word = wordAt(site, index, index + text.length);
     const meant = targets.find((target) => means(word, target));
     if (meant) return sighting(meant, 'likely');
-    const isOpen = word.setting && kindsNamedBy(word.setting).length === 0 && !/namespace|^command$/i.test(word.setting);
+    const isOpen =
+      word.setting && kindsNamedBy(word.setting).length === 0 && !/namespace|^command$/i.test(word.setting);
     return isOpen && text !== 'default' ? sighting(targets[0]!, 'possible') : [];
   });
 }

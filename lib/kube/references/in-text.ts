@@ -61,7 +61,12 @@ function inSetting({ text, path, parent }: Site): Sighting[] {
   const [, flag = '', name] = /^(-[^=]*=)?([a-z0-9][\w.:-]*)$/.exec(text) ?? [];
   if (name === undefined) return [];
   const span = [flag.length, text.length] as const;
-  return kindsNamedBy(flag || settingOf(path, parent)).map((kind) => ({ kind, span, optional: true, certainty: 'likely' }));
+  return kindsNamedBy(flag || settingOf(path, parent)).map((kind) => ({
+    kind,
+    span,
+    optional: true,
+    certainty: 'likely',
+  }));
 }
 
 /** The last word counts: `--webhook-secret` names a Secret. */

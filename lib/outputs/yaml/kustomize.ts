@@ -28,7 +28,9 @@ export function baseFiles(plan: OverlayPlan, folder: string, file: string): File
   const bench = new Workbench(fitName(`opsynth-${name}-${folder.replaceAll('/', '-')}values`), namespace);
   const transformers = transformersOf(plan, bench);
   const files = {
-    'kustomization.yaml': kustomizationFile([file, 'relocate/values.yaml'], { configurations: ['relocate/fields.yaml'] }),
+    'kustomization.yaml': kustomizationFile([file, 'relocate/values.yaml'], {
+      configurations: ['relocate/fields.yaml'],
+    }),
     'relocate/README.md': readmeOf(plan, folder),
     'relocate/fields.yaml': HEADER + toYaml(configurationOf(plan)),
     'relocate/kustomization.yaml': kustomizationFile(['replacements.yaml']),

@@ -10,7 +10,10 @@ import { baseOf, everything, faultsOf } from './support';
 const withoutSchemas = (objects) =>
   objects.map((object) =>
     object.kind === 'CustomResourceDefinition' && object.spec.versions
-      ? { ...object, spec: { ...object.spec, versions: object.spec.versions.map((one) => ({ ...one, schema: undefined })) } }
+      ? {
+          ...object,
+          spec: { ...object.spec, versions: object.spec.versions.map((one) => ({ ...one, schema: undefined })) },
+        }
       : object,
   );
 
@@ -59,7 +62,9 @@ describeWith('kustomize')('an overlay with a namespace equals a build for that n
   test('with a configuration file', () => {
     const config = { mountPath: '/etc/api', files: { 'api.yaml': 'peer: widget-webhook.widget-system.svc\n' } };
 
-    expectOverlayToEqualMove(newOperator({ ...loadSource(WIDGET), grpcServer: { image: 'example.com/api:1', config } }));
+    expectOverlayToEqualMove(
+      newOperator({ ...loadSource(WIDGET), grpcServer: { image: 'example.com/api:1', config } }),
+    );
   });
 
   describeCorpus()('on the corpus', () => {

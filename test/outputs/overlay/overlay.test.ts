@@ -24,11 +24,17 @@ spec:
         env: [{name: TLS_SECRET, value: tls}, {name: RELATED_IMAGE_HELPER, value: example.com/helper:1}]
 `;
 const kiln = (extra = '', props = {}) => baseOf(newOperator({ objects: objectsOf(`${KILN}---\n${extra}`), ...props }));
-const managerOf = (result) => result.one('Deployment').spec.template.spec.containers.find(({ name }) => name === 'manager');
+const managerOf = (result) =>
+  result.one('Deployment').spec.template.spec.containers.find(({ name }) => name === 'manager');
 const RENAME = { namespace: 'moved', namePrefix: 'dev-' };
 const HELPER = { images: [{ name: 'example.com/helper', newName: 'mirror.example.com/helper' }] };
 const podPatch = (spec) => ({
-  patch: JSON.stringify({ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'kiln', namespace: 'kiln' }, spec: { template: { spec } } }),
+  patch: JSON.stringify({
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name: 'kiln', namespace: 'kiln' },
+    spec: { template: { spec } },
+  }),
 });
 const jsonPatch = (target, path, value) => ({ target, patch: JSON.stringify([{ op: 'replace', path, value }]) });
 
@@ -40,10 +46,20 @@ describeWith('kustomize')('names', () => {
       ['host: db', 'host: dev-db'],
       ['secretName: tls', 'secretName: dev-tls'],
       ['certificate: kiln/tls', 'certificate: moved/dev-tls'],
-      ['other: db.example.com /var/db mydb:5432 db.theirs.svc', 'other: db.example.com /var/db mydb:5432 db.theirs.svc'],
+      [
+        'other: db.example.com /var/db mydb:5432 db.theirs.svc',
+        'other: db.example.com /var/db mydb:5432 db.theirs.svc',
+      ],
     ];
     const file = (index) => lines.map((pair) => pair[index]).join('\n');
-    const base = kiln(JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'it', namespace: 'kiln' }, data: { 'a.yaml': file(0) } }));
+    const base = kiln(
+      JSON.stringify({
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        metadata: { name: 'it', namespace: 'kiln' },
+        data: { 'a.yaml': file(0) },
+      }),
+    );
 
     expect(base.overlay(RENAME).one('ConfigMap').data['a.yaml']).toBe(file(1));
   });
@@ -89,8 +105,17 @@ describeWith('kustomize')('names', () => {
 
     const result = baseOf(newPorter()).overlay({ nameSuffix: '-dev', secretGenerator });
 
-    expect(['AgentConfig', 'PorterConfig', 'Secret'].map((kind) => result.one(kind).metadata.name)).toEqual(['default', 'default', 'porter-env']);
-    expect(result.all('Service').map(({ metadata }) => metadata.name).sort()).toEqual(['porter-grpc-service', 'porter-operator-mongodb-dev']);
+    expect(['AgentConfig', 'PorterConfig', 'Secret'].map((kind) => result.one(kind).metadata.name)).toEqual([
+      'default',
+      'default',
+      'porter-env',
+    ]);
+    expect(
+      result
+        .all('Service')
+        .map(({ metadata }) => metadata.name)
+        .sort(),
+    ).toEqual(['porter-grpc-service', 'porter-operator-mongodb-dev']);
     expect(result.one('AgentConfig').spec.serviceAccount).toBe('porter-agent-dev');
     expect(JSON.stringify(result.objects)).not.toMatch(/porter-env-|internal\.config/);
   });
@@ -98,7 +123,10 @@ describeWith('kustomize')('names', () => {
 
 describeWith('kustomize')('with patches', () => {
   test('texts follow after containers, variables and arguments are added before them', () => {
-    const containers = [{ name: 'first' }, { name: 'manager', env: [{ name: 'A', value: 'b' }], args: ['-v', '--db=db.kiln.svc:5432'] }];
+    const containers = [
+      { name: 'first' },
+      { name: 'manager', env: [{ name: 'A', value: 'b' }], args: ['-v', '--db=db.kiln.svc:5432'] },
+    ];
 
     const { args, env } = managerOf(kiln().overlay({ ...RENAME, patches: [podPatch({ containers })] }));
 
@@ -109,7 +137,12 @@ describeWith('kustomize')('with patches', () => {
   test('a text that was changed makes kustomize fail, and can be changed after relocate/', () => {
     const porter = baseOf(newPorter());
     const patch = jsonPatch({ kind: 'PorterConfig' }, '/spec/storage/0/config/url', 'mongodb://db.example.com/porter');
-    porter.write('store.yaml', { apiVersion: 'builtin', kind: 'PatchTransformer', metadata: { name: 'store' }, ...patch });
+    porter.write('store.yaml', {
+      apiVersion: 'builtin',
+      kind: 'PatchTransformer',
+      metadata: { name: 'store' },
+      ...patch,
+    });
     const argument = podPatch({ containers: [{ name: 'manager', args: ['--db=db.example.com:5432'] }] });
 
     expect(() => porter.overlay({ ...RENAME, patches: [patch] })).toThrow('/spec/storage/0/config/url');
@@ -125,14 +158,25 @@ describeWith('kustomize')('with patches', () => {
     const result = kiln().overlay({ ...HELPER, patches: [podPatch({ containers: [{ name: 'manager', args }] })] });
 
     expect(result.one('Deployment').spec.template.spec.containers).toEqual([expect.objectContaining({ args })]);
-    expect(baseOf(newPorter()).overlay({ patches: [repository] }).one('AgentConfig').spec.porterRepository).toBe('mine.example.com/agent');
+    expect(
+      baseOf(newPorter())
+        .overlay({ patches: [repository] })
+        .one('AgentConfig').spec.porterRepository,
+    ).toBe('mine.example.com/agent');
   });
 
   test('objects can be deleted, and replicas set by the name in the base', () => {
     const patch = '{$patch: delete, apiVersion: v1, kind: Any, metadata: {name: any}}';
-    const patches = ['Certificate', 'Service', 'ValidatingWebhookConfiguration'].map((kind) => ({ target: { kind }, patch }));
+    const patches = ['Certificate', 'Service', 'ValidatingWebhookConfiguration'].map((kind) => ({
+      target: { kind },
+      patch,
+    }));
 
-    const result = baseOf(newOperator(loadSource(WIDGET))).overlay({ ...RENAME, patches, replicas: [{ name: 'widget-controller', count: 3 }] });
+    const result = baseOf(newOperator(loadSource(WIDGET))).overlay({
+      ...RENAME,
+      patches,
+      replicas: [{ name: 'widget-controller', count: 3 }],
+    });
 
     expect(result.one('Deployment').spec.replicas).toBe(3);
   });
@@ -199,11 +243,16 @@ describeWith('kustomize')('the halves of split/', () => {
   test('are bases, which still fit together after each is overlaid alone', () => {
     const base = baseOf(newOperator({ ...loadSource(WIDGET), scope: 'namespaced' }));
     const half = (name, changes = {}) =>
-      base.build({ resources: [`../dist/split/${name}`], transformers: [`../dist/split/${name}/relocate`], ...changes });
+      base.build({
+        resources: [`../dist/split/${name}`],
+        transformers: [`../dist/split/${name}/relocate`],
+        ...changes,
+      });
 
     const [admin, tenant] = [half('admin', RENAME), half('tenant', RENAME)];
 
-    for (const name of ['admin', 'tenant']) expect(half(name).objects).toEqual(objectsOf(base.file(`split/${name}.k8s.yaml`)));
+    for (const name of ['admin', 'tenant'])
+      expect(half(name).objects).toEqual(objectsOf(base.file(`split/${name}.k8s.yaml`)));
     const { service } = admin.one('ValidatingWebhookConfiguration').webhooks[0].clientConfig;
     expect(service).toMatchObject({ name: tenant.one('Service').metadata.name, namespace: 'moved' });
     expect(admin.one('Certificate').spec.dnsNames).toContain('dev-widget-webhook.moved.svc');
@@ -213,7 +262,11 @@ describeWith('kustomize')('the halves of split/', () => {
     const base = baseOf(newPorter({ scope: 'namespaced' }));
 
     const subjects = ['admin', 'tenant']
-      .flatMap((name) => base.build({ resources: [`../dist/split/${name}`], transformers: [`../dist/split/${name}/relocate`], ...RENAME }).all('RoleBinding'))
+      .flatMap((name) =>
+        base
+          .build({ resources: [`../dist/split/${name}`], transformers: [`../dist/split/${name}/relocate`], ...RENAME })
+          .all('RoleBinding'),
+      )
       .flatMap((binding) => binding.subjects.map(({ namespace, name }) => `${namespace}/${name}`));
 
     expect(new Set(subjects)).toEqual(new Set([`moved/dev-${MANAGER}`, 'moved/dev-porter-agent']));
@@ -226,7 +279,9 @@ describe('what cannot follow', () => {
 
     const base = kiln(`{apiVersion: v1, kind: Secret, metadata: {name: dsn, namespace: kiln}, data: {url: "${url}"}}`);
 
-    expect(base.warned('overlay-cannot-update')).toEqual([expect.stringMatching(/^Secret.kiln.dsn data.url: .*Service.kiln.db/)]);
+    expect(base.warned('overlay-cannot-update')).toEqual([
+      expect.stringMatching(/^Secret.kiln.dsn data.url: .*Service.kiln.db/),
+    ]);
     expect(base.warnings + base.file('relocate/README.md')).not.toContain('hunter2');
   });
 
@@ -238,6 +293,10 @@ describe('what cannot follow', () => {
   });
 
   test('a fixed name that matches nothing is reported', () => {
-    expect(kiln('', { fixedNames: [{ kind: 'Service', name: 'bd' }] }).warned('fixed-name-unused').join()).toContain("'bd'");
+    expect(
+      kiln('', { fixedNames: [{ kind: 'Service', name: 'bd' }] })
+        .warned('fixed-name-unused')
+        .join(),
+    ).toContain("'bd'");
   });
 });

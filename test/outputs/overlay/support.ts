@@ -18,7 +18,9 @@ export function baseOf(operator) {
   const folder = scratch();
   const { warnings } = writeOutputs(operator, { outdir: join(folder, 'dist'), quiet: true });
   const build = (kustomization: object, program: keyof typeof BUILDERS = 'kustomize') => {
-    writeFiles(folder, { 'overlay/kustomization.yaml': JSON.stringify({ sortOptions: { order: 'fifo' }, ...kustomization }) });
+    writeFiles(folder, {
+      'overlay/kustomization.yaml': JSON.stringify({ sortOptions: { order: 'fifo' }, ...kustomization }),
+    });
     return view({ objects: objectsOf(runOk(tool(program), [BUILDERS[program], join(folder, 'overlay')])) });
   };
   return {
@@ -38,7 +40,11 @@ export function everything(objects: readonly any[]) {
     namePrefix: 'dev-',
     nameSuffix: '-b',
     labels: [{ pairs: { team: 'platform' }, includeSelectors: true }],
-    images: [...repositoriesOf(objects)].map((name, index) => ({ name, newName: `mirror.example.com:5000/i${index}`, newTag: 'new' })),
+    images: [...repositoriesOf(objects)].map((name, index) => ({
+      name,
+      newName: `mirror.example.com:5000/i${index}`,
+      newTag: 'new',
+    })),
   };
 }
 
@@ -54,8 +60,10 @@ function referencesAmong(objects: readonly any[]): string[][] {
 
 function selectorsIn(value: any, path = ''): [path: string, selector: any][] {
   if (typeof value !== 'object' || value === null || value.kind === 'CustomResourceDefinition') return [];
-  if (value.kind === 'Service' && value.spec) return [['.spec.selector', { matchLabels: value.spec.selector ?? { none: '' } }]];
-  if (value.matchLabels ?? value.matchExpressions) return /namespaceSelector$|nodeAffinity/.test(path) ? [] : [[path, value]];
+  if (value.kind === 'Service' && value.spec)
+    return [['.spec.selector', { matchLabels: value.spec.selector ?? { none: '' } }]];
+  if (value.matchLabels ?? value.matchExpressions)
+    return /namespaceSelector$|nodeAffinity/.test(path) ? [] : [[path, value]];
   return Object.entries(value).flatMap(([key, item]) => selectorsIn(item, `${path}.${key}`));
 }
 
@@ -69,10 +77,17 @@ export function faultsOf(before: readonly any[], after: readonly any[]): string[
     const changed = selectorsIn(object).flatMap(([path, old]) => {
       const isFor = (other) => /Monitor|ClusterRole/.test(object.kind) || podSpecOf(other);
       const ours = [...before.keys()].filter((other) => isFor(before[other]) && selects(old, labelsOf(before[other])));
-      const pods = ours.length > 0 ? ours.map((other) => labelsOf(after[other])) : [old.matchLabels ?? {}].filter((labels) => selects(old, labels));
+      const pods =
+        ours.length > 0
+          ? ours.map((other) => labelsOf(after[other]))
+          : [old.matchLabels ?? {}].filter((labels) => selects(old, labels));
       return pods.every((labels) => selects(selectors.get(path), labels)) ? [] : [`${path} selects less`];
     });
-    const stale = imagesOf(after[index], repositoriesOf(before)).filter(({ image }) => image.host !== 'mirror.example.com:5000' || image.tag !== 'new');
-    return [...lost, ...changed, ...stale.map(({ path }) => `${formatPath(path)} keeps its image`)].map((fault) => `${nameOf(object)} ${fault}`);
+    const stale = imagesOf(after[index], repositoriesOf(before)).filter(
+      ({ image }) => image.host !== 'mirror.example.com:5000' || image.tag !== 'new',
+    );
+    return [...lost, ...changed, ...stale.map(({ path }) => `${formatPath(path)} keeps its image`)].map(
+      (fault) => `${nameOf(object)} ${fault}`,
+    );
   });
 }

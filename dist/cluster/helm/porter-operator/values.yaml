@@ -44,7 +44,8 @@ serviceAccount:
 # Annotations to add to the pods, or to use in place of the pods' own.
 podAnnotations: {}
 
-# Labels to add to the pods, or to use in place of the pods' own. Selectors use control-plane, which cannot change.
+# Labels to add to the pods, or to use in place of the pods' own. Selectors use app.kubernetes.io/name, control-plane,
+# which cannot change.
 podLabels: {}
 
 # The pods' security context.

@@ -305,6 +305,7 @@ spec:
   - from:
     - podSelector:
         matchLabels:
+          app.kubernetes.io/name: porter-operator
           control-plane: controller-manager
     ports:
     - port: 3001
@@ -325,6 +326,7 @@ spec:
     - protocol: UDP
   podSelector:
     matchLabels:
+      app.kubernetes.io/name: porter-operator
       control-plane: controller-manager
   policyTypes:
   - Ingress
@@ -342,11 +344,18 @@ spec:
   - from:
     - podSelector:
         matchLabels:
+          app.kubernetes.io/name: porter-operator
           control-plane: controller-manager
     - podSelector:
-        matchLabels:
-          getporter.org/jobType: porter-agent
-          getporter.org/managed: "true"
+        matchExpressions:
+        - key: getporter.org/managed
+          operator: In
+          values:
+          - "true"
+        - key: getporter.org/jobType
+          operator: In
+          values:
+          - porter-agent
     ports:
     - port: 27017
       protocol: TCP
@@ -369,6 +378,7 @@ spec:
     protocol: TCP
     targetPort: 3001
   selector:
+    app.kubernetes.io/name: porter-operator
     control-plane: controller-manager
 ---
 apiVersion: v1

@@ -31,7 +31,10 @@ function isConventional(object: Manifest): boolean {
  * writes the CA into. Where no setting tells it their names, they are compiled in.
  */
 function selfCertified(objects: readonly Manifest[], targets: Targets): Manifest[] {
-  const rules = objects.filter(isRole).flatMap(rulesOf).map((rule) => ({ ...rule, resourceNames: [] }));
+  const rules = objects
+    .filter(isRole)
+    .flatMap(rulesOf)
+    .map((rule) => ({ ...rule, resourceNames: [] }));
   const callers = objects.filter(
     (object) =>
       isWebhookConfiguration(object) &&
@@ -50,11 +53,17 @@ function selfCertified(objects: readonly Manifest[], targets: Targets): Manifest
 }
 
 export function fixedNamesOf({ objects, options }: Rendering, targets: Targets): FixedName[] {
-  const because = (reason: string) => ({ kind, metadata }: Manifest): FixedName => ({ kind, name: metadata.name, reason });
+  const because =
+    (reason: string) =>
+    ({ kind, metadata }: Manifest): FixedName => ({ kind, name: metadata.name, reason });
   const all = [
     ...(options.fixedNames ?? []).map(({ kind, name }) => ({ kind, name, reason: 'the definition says so' })),
     ...objects.filter(isConventional).map(because('it is looked up by this name')),
-    ...selfCertified(objects, targets).map(because('the manager issues its own certificate, and no setting gives it this name')),
+    ...selfCertified(objects, targets).map(
+      because('the manager issues its own certificate, and no setting gives it this name'),
+    ),
   ];
-  return all.filter((one, index) => all.findIndex(({ kind, name }) => kind === one.kind && name === one.name) === index);
+  return all.filter(
+    (one, index) => all.findIndex(({ kind, name }) => kind === one.kind && name === one.name) === index,
+  );
 }

@@ -78,7 +78,8 @@ export class OverlayPlan {
       const forced = isSetByNamespace(object, path);
       if (template.values.length > 0) this.rewrites.push({ holder: object, path: [...path], ...template, forced });
     });
-    for (const selector of foreignSelectorsOf(object, this.install.objects)) this.selectors.push({ ...selector, holder: object });
+    for (const selector of foreignSelectorsOf(object, this.install.objects))
+      this.selectors.push({ ...selector, holder: object });
     const namespace = isKind(object, 'Namespace') ? object.metadata.name : object.metadata.namespace;
     if (namespace && namespace !== this.install.namespace) this.outsiders.push(object);
     this.checkEncoded(object);
@@ -128,11 +129,19 @@ export class OverlayPlan {
   }
 
   private keepsName(object: Manifest): boolean {
-    return isNeverRenamed(object) || this.fixedNames.some(({ kind, name }) => kind === object.kind && name === object.metadata.name);
+    return (
+      isNeverRenamed(object) ||
+      this.fixedNames.some(({ kind, name }) => kind === object.kind && name === object.metadata.name)
+    );
   }
 
   /** A name reference changes every value of its field that is the name of such an object, if that is within its holder's reach. */
-  private suitsNameReference(holder: Manifest, reference: Reference, target: Manifest | undefined, all: readonly Reference[]): boolean {
+  private suitsNameReference(
+    holder: Manifest,
+    reference: Reference,
+    target: Manifest | undefined,
+    all: readonly Reference[],
+  ): boolean {
     const { path, kind, inText } = reference;
     if (inText || isVariable(path) || isCommandLine(path) || isBinding(holder) || path[0] === 'data') return false;
     if (!target) return true;
@@ -141,7 +150,9 @@ export class OverlayPlan {
     const reaches = isGlobal(holder) || isGlobal(target) || holder.metadata.namespace === target.metadata.namespace;
     const meant = new Set(all.filter((one) => one.kind === kind).map((one) => formatPath(one.path)));
     const hitsOthers = expand(holder, patternOf(path)).some(
-      (other) => !meant.has(formatPath(other)) && this.targets.named(String(at(holder, ...other))).some((one) => one.kind === kind),
+      (other) =>
+        !meant.has(formatPath(other)) &&
+        this.targets.named(String(at(holder, ...other))).some((one) => one.kind === kind),
     );
     return reaches && !hitsOthers && this.held.has(nameOf(target));
   }
@@ -156,7 +167,10 @@ export class OverlayPlan {
       if (!isComplete || (split && !splitsInTwo(marked, site))) {
         this.limit(object, path, `'images' does not reach ${whole}, whose parts are set apart`);
       } else if (split) {
-        site.set({ path: this.marks.markFor({ of: 'repository', image: whole }), tag: this.marks.markFor({ of: 'tag', image: whole }) });
+        site.set({
+          path: this.marks.markFor({ of: 'repository', image: whole }),
+          tag: this.marks.markFor({ of: 'tag', image: whole }),
+        });
       } else if (at(object, ...path) !== whole) {
         site.set({ path: this.marks.markFor({ of: 'image', image: whole }) });
       } else if (!/^(initC|c)ontainers$/.test(String(path.at(-3))) || path.at(-1) !== 'image') {
@@ -171,12 +185,23 @@ export class OverlayPlan {
   /** kustomize cannot look inside base64. */
   private checkEncoded(object: Manifest): void {
     for (const [key, value] of Object.entries((isKind(object, 'Secret') && objectAt(object, 'data')) || {})) {
-      const decoded = { ...object, data: undefined, stringData: { [key]: Buffer.from(String(value), 'base64').toString() } };
-      const target = this.targets.referencesIn(decoded)
+      const decoded = {
+        ...object,
+        data: undefined,
+        stringData: { [key]: Buffer.from(String(value), 'base64').toString() },
+      };
+      const target = this.targets
+        .referencesIn(decoded)
         .filter(({ path, certainty }) => path[0] === 'stringData' && certainty !== 'possible')
         .map((reference) => this.targets.of(reference))
         .find(Boolean);
-      if (target) this.limit(object, ['data', key], `it refers to ${nameOf(target)} in base64, which kustomize cannot change`, true);
+      if (target)
+        this.limit(
+          object,
+          ['data', key],
+          `it refers to ${nameOf(target)} in base64, which kustomize cannot change`,
+          true,
+        );
     }
   }
 }

@@ -83,7 +83,11 @@ class Transformers {
     if (!forced && list >= Math.max(0, path.length - 2) && all.length === alike.length) {
       const key = path.slice(list + 1);
       if (yields) this.addDecoy(holder, path, text);
-      this.write(first, selectorOf(holder), fieldPathOf([...patternOf(path.slice(0, list)), matcher(key.join(), text), ...key]));
+      this.write(
+        first,
+        selectorOf(holder),
+        fieldPathOf([...patternOf(path.slice(0, list)), matcher(key.join(), text), ...key]),
+      );
     } else {
       for (const one of alike) {
         if (yields) this.writeIfUnchanged(one, text);
@@ -97,7 +101,9 @@ class Transformers {
   private addDecoy(holder: Manifest, path: Path, text: string): void {
     const outer = path.findIndex((step) => typeof step === 'number');
     const list = pointerOf(path.slice(0, outer));
-    const value = path.slice(outer + 1).reduceRight<unknown>((inner, step) => (typeof step === 'number' ? [inner] : { [step]: inner }), text);
+    const value = path
+      .slice(outer + 1)
+      .reduceRight<unknown>((inner, step) => (typeof step === 'number' ? [inner] : { [step]: inner }), text);
     this.patch('before', holder, { op: 'add', path: `${list}/-`, value });
     this.patch('after', holder, { op: 'remove', path: `${list}/-1` });
   }
@@ -106,7 +112,12 @@ class Transformers {
   private writeIfUnchanged(rewrite: Rewrite, text: string): void {
     const { holder } = rewrite;
     const [spare, path] = [`${SPARE}${this.after.get(holder)?.length ?? 0}`, pointerOf(rewrite.path)];
-    this.patch('before', holder, { op: 'add', path: `/${spare}`, value: [text] }, { op: 'copy', from: path, path: `/${spare}/0` });
+    this.patch(
+      'before',
+      holder,
+      { op: 'add', path: `/${spare}`, value: [text] },
+      { op: 'copy', from: path, path: `/${spare}/0` },
+    );
     this.write(rewrite, selectorOf(holder), `${spare}.${matcher('', text)}`);
     this.patch('after', holder, { op: 'move', from: `/${spare}/0`, path }, { op: 'remove', path: `/${spare}` });
   }
@@ -115,10 +126,14 @@ class Transformers {
 export function transformersOf(plan: OverlayPlan, bench: Workbench): JsonObject[] {
   const transformers = new Transformers(bench);
   const key = ({ holder, path, literals, values, forced }: Rewrite): string =>
-      canonicalJson([identityOf(holder), patternOf(path), at(holder, ...path), literals, values, forced]);
-    for (const alike of groupBy(plan.rewrites, key).values()) transformers.rewrite(alike);
+    canonicalJson([identityOf(holder), patternOf(path), at(holder, ...path), literals, values, forced]);
+  for (const alike of groupBy(plan.rewrites, key).values()) transformers.rewrite(alike);
   for (const { holder, path, labels } of plan.selectors) {
-    const tests = Object.entries(labels ?? {}).map(([key, value]) => ({ op: 'test', path: pointerOf([...path, key]), value }));
+    const tests = Object.entries(labels ?? {}).map(([key, value]) => ({
+      op: 'test',
+      path: pointerOf([...path, key]),
+      value,
+    }));
     transformers.patch('before', holder, ...tests, { op: 'add', path: pointerOf(path), value: labels ?? {} });
     if (!labels) transformers.patch('before', holder, { op: 'remove', path: pointerOf(path) });
   }
@@ -131,7 +146,8 @@ export function transformersOf(plan: OverlayPlan, bench: Workbench): JsonObject[
   if (own) transformers.write({ literals: ['', ''], values: [{ of: 'namespace' }] }, selectorOf(own), 'metadata.name');
   for (const { kind, name } of plan.fixedNames) {
     transformers.write(constant(name), { kind, name }, 'metadata.name');
-    if (/^(Secret|ConfigMap)$/.test(kind)) transformers.write(constant('disabled'), { kind, name }, NEEDS_HASH, { create: true });
+    if (/^(Secret|ConfigMap)$/.test(kind))
+      transformers.write(constant('disabled'), { kind, name }, NEEDS_HASH, { create: true });
   }
   return transformers.all;
 }

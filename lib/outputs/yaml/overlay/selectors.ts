@@ -30,7 +30,9 @@ const SELECTORS = new Map([
 export function expand(object: unknown, pattern: readonly string[]): Path[] {
   return pattern.reduce<Path[]>(
     (paths, step) =>
-      paths.flatMap((path) => (step === '*' ? [...listAt(object, ...path).keys()] : [step]).map((key) => [...path, key])),
+      paths.flatMap((path) =>
+        (step === '*' ? [...listAt(object, ...path).keys()] : [step]).map((key) => [...path, key]),
+      ),
     [[]],
   );
 }
@@ -39,7 +41,9 @@ export function foreignSelectorsOf(object: Manifest, among: readonly Manifest[])
   const isOurs = (selector: JsonObject): boolean =>
     among.some(
       (other) =>
-        podSpecOf(other) && other.metadata.namespace === object.metadata.namespace && selects(selector, podLabelsOf(other)),
+        podSpecOf(other) &&
+        other.metadata.namespace === object.metadata.namespace &&
+        selects(selector, podLabelsOf(other)),
     );
   if (isKind(object, 'Service')) {
     const labels = objectAt(object, 'spec', 'selector');

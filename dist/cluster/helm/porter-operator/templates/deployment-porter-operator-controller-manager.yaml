@@ -45,11 +45,9 @@ spec:
         {{- . | nindent 8 }}
         {{- end }}
       labels:
-        {{- if not (hasKey (default dict .Values.podLabels) "app.kubernetes.io/name") }}
         app.kubernetes.io/name: porter-operator
-        {{- end }}
         control-plane: controller-manager
-        {{- with include "porter-operator.textMap" (omit (default dict .Values.podLabels) "control-plane") }}
+        {{- with include "porter-operator.textMap" (omit (default dict .Values.podLabels) "app.kubernetes.io/name" "control-plane") }}
         {{- . | nindent 8 }}
         {{- end }}
         {{- with include "porter-operator.common" (dict "common" .Values.commonLabels "own" (list "app.kubernetes.io/name" "control-plane") "extra" .Values.podLabels) }}

@@ -19,6 +19,7 @@ spec:
   - from:
     - podSelector:
         matchLabels:
+          app.kubernetes.io/name: porter-operator
           control-plane: controller-manager
     ports:
     - port: 3001
@@ -39,6 +40,7 @@ spec:
     - protocol: UDP
   podSelector:
     matchLabels:
+      app.kubernetes.io/name: porter-operator
       control-plane: controller-manager
   policyTypes:
   - Ingress

@@ -144,7 +144,7 @@ crds:
   - getporter.org/ParameterSet
   - getporter.org/PorterConfig
   package: porter-operator
-digest: sha256:be1d2f9f55365e889fc33f417a49d4cda21115d2332f7e6a06054fbaf626bbc2
+digest: sha256:d0fc2ac4b1a0d6fb1d2d8b2aa912487e6180a57c55029347eac3936dd946895c
 format: 1
 name: porter-operator.v1.1.0
 objects:

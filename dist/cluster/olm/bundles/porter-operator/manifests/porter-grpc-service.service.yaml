@@ -11,4 +11,5 @@ spec:
     protocol: TCP
     targetPort: 3001
   selector:
+    app.kubernetes.io/name: porter-operator
     control-plane: controller-manager
