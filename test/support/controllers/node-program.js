@@ -1,0 +1,117 @@
+/**
+ * Marks a pod ready once the Secrets that it needs exist; a ConfigMap may be one that a real manager would make. Behind each Service of a ready pod, it serves the
+ * certificate that the pod mounts, and answers as a webhook that allows everything.
+ */
+const { once } = require('node:events');
+const { createServer } = require('node:https');
+const { json } = require('node:stream/consumers');
+const { setTimeout: sleep } = require('node:timers/promises');
+
+const { API_URL, API_TOKEN, OPSYNTH_POD_ADDRESS: ADDRESS } = process.env;
+const servers = new Map();
+const published = new Map();
+
+async function api(method, path, body, type = 'application/json') {
+  const headers = { authorization: `Bearer ${API_TOKEN}`, 'content-type': type };
+  return (await fetch(API_URL + path, { method, headers, body: body && JSON.stringify(body) })).json();
+}
+
+const named = (objects, namespace, name) =>
+  objects.find(({ metadata }) => metadata.namespace === namespace && metadata.name === name);
+
+function canRun({ metadata: { namespace }, spec }, { secrets, configmaps }) {
+  const crashing = named(configmaps, 'kube-system', 'crashing')?.data?.images.split(' ') ?? [];
+  const has = (objects, source) =>
+    !source || source.optional || named(objects, namespace, source.secretName ?? source.name);
+  const sources = [
+    ...(spec.volumes ?? []),
+    ...spec.containers.flatMap(({ env = [], envFrom = [] }) => [
+      ...envFrom,
+      ...env.map(({ valueFrom = {} }) => valueFrom),
+    ]),
+  ];
+  return (
+    !spec.containers.some(({ image }) => crashing.includes(image)) &&
+    sources.every((one) => has(secrets, one.secret ?? one.secretRef ?? one.secretKeyRef))
+  );
+}
+
+async function report({ metadata: { namespace, name }, status: old }, ready) {
+  const status = ready ? 'True' : 'False';
+  if (old.conditions?.find(({ type }) => type === 'Ready')?.status === status) return;
+  const conditions = [{ type: 'Ready', status, lastTransitionTime: new Date().toISOString() }];
+  const patch = { status: { phase: 'Running', conditions } };
+  await api('PATCH', `/api/v1/namespaces/${namespace}/pods/${name}/status`, patch, 'application/merge-patch+json');
+}
+
+async function answer(call, response) {
+  const { apiVersion, kind, request } = await json(call);
+  const convertedObjects = request.objects?.map((object) => ({ ...object, apiVersion: request.desiredAPIVersion }));
+  const result = convertedObjects ? { convertedObjects, result: { status: 'Success' } } : { allowed: true };
+  response.setHeader('content-type', 'application/json');
+  response.end(JSON.stringify({ apiVersion, kind, response: { uid: request.uid, ...result } }));
+}
+
+/** The port that serves a Secret's certificate. */
+async function portOf({ data }) {
+  if (!servers.has(data['tls.crt'])) {
+    const [cert, key] = ['tls.crt', 'tls.key'].map((name) => Buffer.from(data[name], 'base64'));
+    const server = createServer({ cert, key }, (call, response) =>
+      answer(call, response).catch(() => response.writeHead(400).end()),
+    );
+    await once(server.listen(0, ADDRESS), 'listening');
+    servers.set(data['tls.crt'], server.address().port);
+  }
+  return servers.get(data['tls.crt']);
+}
+
+/** The Secret where controller-runtime looks for a webhook's certificate, else the first that has a key. */
+function certificateOf({ metadata, spec: { containers, volumes = [] } }, secrets) {
+  const usual = containers
+    .flatMap(({ volumeMounts = [] }) => volumeMounts)
+    .find(({ mountPath }) => mountPath.includes('k8s-webhook-server'));
+  return volumes
+    .filter(({ name }) => !usual || name === usual.name)
+    .map(({ secret }) => named(secrets, metadata.namespace, secret?.secretName))
+    .find((secret) => secret?.data?.['tls.key']);
+}
+
+async function publish({ metadata: { namespace, name, uid }, spec }, running, secrets) {
+  const pod = running.find(
+    ({ metadata }) =>
+      metadata.namespace === namespace &&
+      Object.entries(spec.selector).every(([key, value]) => metadata.labels?.[key] === value),
+  );
+  const certificate = pod && certificateOf(pod, secrets);
+  const port = certificate && (await portOf(certificate));
+  if (published.get(uid) === port) return;
+  const slice = {
+    apiVersion: 'discovery.k8s.io/v1',
+    kind: 'EndpointSlice',
+    metadata: { name, labels: { 'kubernetes.io/service-name': name } },
+    addressType: 'IPv4',
+    endpoints: port ? [{ addresses: [ADDRESS], conditions: { ready: true } }] : [],
+    ports: port ? spec.ports.map((one) => ({ name: one.name ?? '', port })) : [],
+  };
+  const path = `/apis/discovery.k8s.io/v1/namespaces/${namespace}/endpointslices/${name}?fieldManager=node&force=true`;
+  if ((await api('PATCH', path, slice, 'application/apply-patch+yaml')).kind === slice.kind) published.set(uid, port);
+}
+
+async function step() {
+  const [pods, services, secrets, configmaps] = await Promise.all(
+    ['pods', 'services', 'secrets', 'configmaps'].map(
+      async (resource) => (await api('GET', `/api/v1/${resource}`)).items,
+    ),
+  );
+  const running = pods.filter((pod) => canRun(pod, { secrets, configmaps }));
+  for (const service of services.filter(({ spec }) => spec.selector && spec.ports))
+    await publish(service, running, secrets);
+  for (const pod of pods) await report(pod, running.includes(pod));
+}
+
+void (async () => {
+  for (;;)
+    await step()
+      .catch(console.error)
+      .then(() => sleep(500));
+})();

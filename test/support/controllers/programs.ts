@@ -1,0 +1,52 @@
+/** Flux, Argo CD and cert-manager come from the environment, and run only where there is no network but loopback. */
+import { networkInterfaces } from 'node:os';
+import { describeCluster, type Cluster } from '../cluster';
+import { onPath, UNIT_TIER } from '../tools';
+
+const NEEDS = {
+  flux: { programs: ['kustomize-controller'], crds: 'OPSYNTH_FLUX_CRDS' },
+  argocd: { programs: ['argocd', 'redis-server', 'git', 'git-verify-wrapper.sh'], crds: 'OPSYNTH_ARGOCD_CRDS' },
+  'cert-manager': {
+    programs: ['cert-manager-controller', 'cert-manager-cainjector'],
+    crds: 'OPSYNTH_CERT_MANAGER_CRDS',
+  },
+};
+
+type Controller = keyof typeof NEEDS;
+
+function hasOwnNetwork() {
+  return Boolean(process.env.OPSYNTH_POD_ADDRESS) && Object.keys(networkInterfaces()).join() === 'lo';
+}
+
+/** `describe`, skipped with a message unless these controllers can run. */
+export function describeControllers(...controllers: Controller[]) {
+  const missing = controllers.flatMap((controller) => {
+    const { programs, crds } = NEEDS[controller];
+    return [...programs.filter((program) => !onPath(program)), ...(process.env[crds] ? [] : [crds])];
+  });
+  if (!hasOwnNetwork()) missing.push("the network of 'npm run test:controllers'");
+  if (missing.length === 0) return describeCluster();
+  if (!UNIT_TIER)
+    process.stderr.write(`Skipping the tests on ${controllers.join(' and ')}, for want of ${missing.join(', ')}.\n`);
+  return describe.skip;
+}
+
+/** The path of a controller's program. */
+export function program(name: string) {
+  if (!hasOwnNetwork()) throw new Error(`${name} may run only under scripts/own-network.sh`);
+  return onPath(name);
+}
+
+export async function installCrds(cluster: Cluster, controller: Controller) {
+  cluster.ok(['apply', '--server-side', '-f', process.env[NEEDS[controller].crds]]);
+  await cluster.established();
+}
+
+/** Starts something for the tests of the enclosing `describe`. It starts after whatever was named before it. */
+export function using<T extends { start(): Promise<unknown>; stop(): Promise<unknown> }>(running: T): T {
+  beforeAll(() => running.start());
+  afterAll(() => running.stop());
+  return running;
+}
+
+export const MERGE_PATCH = { 'content-type': 'application/merge-patch+json' };
