@@ -34,7 +34,7 @@ export type WarningId = keyof typeof WARNINGS;
 
 /** A problem that does not stop the work. One about an object starts its place with the object's `nameOf`. */
 export interface Warning extends Problem {
-  readonly id?: WarningId;
+  readonly id: WarningId;
 }
 
 export type Warn = (warning: Warning) => void;

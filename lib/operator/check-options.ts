@@ -79,6 +79,9 @@ export function checkOptions(options: OperatorOptions, document: Document): void
   for (const [name, image] of Object.entries(images.replace ?? {})) {
     checkImage(image, ['images', 'replace', name], document);
   }
+  for (const [name, digest] of Object.entries(images.digests ?? {})) {
+    checkImage(`${name}@${digest}`, ['images', 'digests', name], document);
+  }
   checkChanges(options, document);
   const unexplained = options.accept?.findIndex(({ reason }) => reason.trim() === '') ?? -1;
   if (unexplained !== -1) {

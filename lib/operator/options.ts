@@ -72,6 +72,17 @@ export interface ImageOptions {
    * @default - none
    */
   readonly pullSecrets?: readonly string[];
+  /**
+   * Whether every image gets a digest beside its tag. A project file looks each up once, and keeps it in opsynth.lock. In
+   * code, give them all under `digests`.
+   * @default false
+   */
+  readonly pin?: boolean;
+  /**
+   * Digests to add, each by its image's name and tag, as they are after `replace` and before `registry`.
+   * @default - none
+   */
+  readonly digests?: Readonly<Record<string, string>>;
 }
 
 export interface CrdOptions {

@@ -7,7 +7,7 @@ import { withoutRepeats } from '../kube/read';
 import { checkFields } from './checks/fields';
 import { checkInvented } from './checks/invented';
 import { checkNeededCrds, checkRemovedApis, checkUnknownKinds } from './checks/kinds';
-import { checkMirror } from './checks/mirror';
+import { checkMirror, checkPins } from './checks/mirror';
 import { checkReferences } from './checks/references';
 import { checkRelease } from './checks/release';
 import { checkSecrets } from './checks/secrets';
@@ -79,6 +79,7 @@ const CHECKS: readonly Check[] = [
   checkSecrets,
   checkSyncWaves,
   checkMirror,
+  checkPins,
 ];
 
 /** @param built the context of the install as it is built, where this is another one */

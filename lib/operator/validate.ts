@@ -28,7 +28,9 @@ export interface Document {
 }
 
 const ROOT = schemaFile as Schema;
-const PROJECT_KEYS = ['apiVersion', 'source', 'outputs'];
+/** The keys of a project file that has several operators. */
+export const PLATFORM_KEYS = ['operators', 'defaults', 'environments', 'gitops'];
+const PROJECT_KEYS = ['apiVersion', 'source', 'outputs', ...PLATFORM_KEYS];
 const TYPE_NAMES: Readonly<Record<string, string>> = {
   string: 'text',
   number: 'a number',
@@ -39,9 +41,9 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
   null: 'nothing',
 };
 
-/** Checks a whole opsynth.yaml. Gives its values, with empty keys left out. */
+/** Checks the settings of one operator in opsynth.yaml. Gives its values, with empty keys left out. */
 export function validateProject(value: unknown, document: Document): unknown {
-  return check(value, ROOT, [], document);
+  return check(value, { ...ROOT, required: ['source'] }, [], document);
 }
 
 /** Checks the keys that `Operator` shares with opsynth.yaml. `otherKeys` are allowed, and not looked into. */
@@ -52,8 +54,8 @@ export function validateOptions(options: object, otherKeys: readonly string[], d
 }
 
 /** Checks a value against one named type of the schema. */
-export function validateAs(type: string, value: unknown, document: Document): unknown {
-  return check(value, { $ref: `#/definitions/${type}` }, [], document);
+export function validateAs(type: string, value: unknown, document: Document, path: Path = []): unknown {
+  return check(value, { $ref: `#/definitions/${type}` }, path, document);
 }
 
 function resolved(schema: Schema): Schema {
@@ -88,7 +90,8 @@ function check(given: unknown, schema: Schema, path: Path, document: Document): 
     throw fail(`is ${describe(value)}`, `give ${wanted}${keys}`);
   }
   const chosen =
-    fitting.find((choice) => isObject(value) && choice.required?.some((key) => key in value)) ?? fitting[0]!;
+    fitting.find((choice) => isObject(value) && choice.required?.some((key) => key in value)) ??
+    fitting.toSorted((a, b) => keysKnownTo(b, value) - keysKnownTo(a, value))[0]!;
   const allowed = fitting.every((choice) => choice.enum ?? 'const' in choice)
     ? fitting.flatMap((choice) => choice.enum ?? [choice.const])
     : undefined;
@@ -105,6 +108,10 @@ function check(given: unknown, schema: Schema, path: Path, document: Document): 
     return value.map((item, index) => check(item, chosen.items!, [...path, index], document));
   }
   return isObject(value) && chosen.type === 'object' ? checkMapping(value, chosen, path, document) : value;
+}
+
+function keysKnownTo({ properties = {} }: Schema, value: unknown): number {
+  return Object.keys(isObject(value) ? value : {}).filter((key) => Object.hasOwn(properties, key)).length;
 }
 
 /** What a YAML author meant, where the schema leaves one reading: `helm:` for `helm: {}`, `"3001"` for 3001, one item for a list. */

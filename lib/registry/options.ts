@@ -82,6 +82,7 @@ export interface PulledChart {
 export interface Jobs {
   readonly image: { request: PullRequest; result: PulledImage };
   readonly chart: { request: PullRequest; result: PulledChart };
+  readonly digests: { request: readonly PullRequest[]; result: string[] };
   readonly tags: { request: PullRequest; result: string[] };
   readonly file: { request: FileRequest; result: string };
 }

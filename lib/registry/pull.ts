@@ -54,6 +54,15 @@ export function pullChart(location: string, context: PullContext): PulledChart {
   return askRegistry('chart', location, 'chart', context);
 }
 
+/** Looks up the tags of any images, and pulls none of their layers. */
+export function digestsOf(images: readonly string[], context: PullContext): string[] {
+  return inChildProcess(
+    'digests',
+    images.map((image) => requestFor(image, 'bundle', context)),
+    images[0]!,
+  );
+}
+
 export function chartTags(location: string, context: PullContext): string[] {
   return askRegistry('tags', location, 'chart', context);
 }
@@ -86,14 +95,13 @@ function askRegistry<Name extends 'image' | 'chart' | 'tags'>(
   kind: ImageKind,
   context: PullContext,
 ): Jobs[Name]['result'] {
+  const request = requestFor(location, kind, context);
+  return inChildProcess(job, request, request.image);
+}
+
+function requestFor(location: string, kind: ImageKind, context: PullContext): PullRequest {
   const image = mirrored(parseReference(location), context.pull?.mirrors);
-  const request: PullRequest = {
-    ...connectionOf(context),
-    image,
-    kind,
-    maxUnpackedBytes: mostUnpackedBytes(kind, context),
-  };
-  return inChildProcess(job, request, image);
+  return { ...connectionOf(context), image, kind, maxUnpackedBytes: mostUnpackedBytes(kind, context) };
 }
 
 /** The longest prefix wins. */

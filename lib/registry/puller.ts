@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { OpsynthError } from '../base/errors';
 import { readText } from '../base/text';
 import { listTags, pullChartArchive } from './chart';
+import { lookUpDigests } from './digests';
 import { downloadFile } from './file';
 import { pullAndUnpack } from './image';
 import type { Answer, Jobs } from './options';
@@ -10,6 +11,7 @@ import type { Answer, Jobs } from './options';
 const JOBS: { [Name in keyof Jobs]: (request: Jobs[Name]['request']) => Promise<Jobs[Name]['result']> } = {
   image: pullAndUnpack,
   chart: pullChartArchive,
+  digests: lookUpDigests,
   tags: listTags,
   file: downloadFile,
 };

@@ -1,5 +1,6 @@
 import { formatPath, unique } from '../../base/json';
 import { listed } from '../../base/words';
+import { formatImage } from '../../kube/image-reference';
 import { imageHintsOf, imagesOf } from '../../kube/images/images';
 import { nameOf, type Manifest } from '../../kube/manifest';
 import { isOutsideMirror } from '../mirror';
@@ -17,5 +18,18 @@ export function checkMirror(objects: readonly Manifest[], { options: { images },
       cause: `${listed(unique(left.map(({ path }) => formatPath(path))), 4)} may name an image or a registry outside the mirror`,
       remedy: 'if the operator pulls from there, point the field at the mirror with a patch',
     });
+  }
+}
+
+export function checkPins(objects: readonly Manifest[], { options: { images }, warn }: Context): void {
+  for (const object of images?.pin ? objects : []) {
+    for (const { path, image } of imagesOf(object).filter((site) => site.image.tag && !site.image.digest)) {
+      warn({
+        id: 'image-not-pinned',
+        place: `${nameOf(object)} ${formatPath(path)}`,
+        cause: `${formatImage(image)} is pulled by its tag, since it is not known where its digest would go`,
+        remedy: "if the operator takes a digest for it, give one with a patch or with 'images.replace'",
+      });
+    }
   }
 }

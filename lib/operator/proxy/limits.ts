@@ -8,6 +8,7 @@ import { bindsAccount, isBinding, Roles, type PolicyRule } from '../../kube/rbac
 import { allows } from '../../kube/rbac/access';
 import { resourceOfCrd } from '../../kube/resources';
 import { mainContainerOf } from '../infer';
+import { patchesOfManager } from '../stages/pods/manager-patches';
 import type { Context } from '../rendering';
 import { watchedBy } from '../stages/scope/watch';
 
@@ -56,7 +57,7 @@ export function checkLimits(manager: Manifest, objects: readonly Manifest[], con
 function checkPod(manager: Manifest, objects: readonly Manifest[], { options }: Context, name: string): void {
   const fail = (cause: string, remedy: string): OpsynthError => new OpsynthError(nameOf(manager), cause, remedy);
   const container = mainContainerOf(manager)!;
-  const patches = [at(options.deployments, manager.metadata.name, 'podTemplate', 'spec'), options.podTemplate?.spec];
+  const patches = patchesOfManager(options, manager).map(({ spec }) => spec);
   const setting = (key: string): unknown =>
     [...patches, podSpecOf(manager)].map((spec) => at(spec, key)).find((value) => value !== undefined);
   if (setting('hostNetwork') === true) {

@@ -7,6 +7,7 @@ import { podSpecOf, podTemplateOf } from '../../kube/pods';
 import { toYaml } from '../../base/write-yaml';
 import { mainContainerOf, requireManager } from '../infer';
 import { portsOfContainer, portsOfPod } from '../../kube/ports';
+import { patchesOfManager } from '../stages/pods/manager-patches';
 import type { Context, Transform } from '../rendering';
 import { ACCOUNT_FOLDER, accountMountsOf, checkLimits, checkOneNamespace } from './limits';
 import { PROXY_SCRIPT } from './program-text';
@@ -92,7 +93,7 @@ function withoutProxy(objects: readonly Manifest[]): readonly Manifest[] {
 
 /** Pod templates and gRPC servers are applied later, so their ports are read from the options. */
 function freePort(manager: Manifest, objects: readonly Manifest[], { options, servers }: Context): number {
-  const patches = [options.podTemplate, at(options.deployments, manager.metadata.name, 'podTemplate')];
+  const patches = patchesOfManager(options, manager);
   const taken = new Set([
     ...portsOfPod(manager, objects).map(({ port }) => port),
     ...patches

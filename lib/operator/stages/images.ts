@@ -1,27 +1,41 @@
-/** Points images at a mirror, or replaces them: those of containers, and those of operands that the manager is told of. */
+/** Replaces images, pins them, and points them at a mirror: those of containers, and those of operands that the manager is told of. */
 import { OpsynthError } from '../../base/errors';
 import { unique } from '../../base/json';
 import { listed, nearest } from '../../base/words';
-import { formatImage, parseImage, repositoryOf } from '../../kube/image-reference';
+import { formatImage, parseImage, repositoryOf, type ImageReference } from '../../kube/image-reference';
 import { imagesOf, repositoriesOf } from '../../kube/images/images';
+import type { ImageSite } from '../../kube/images/site';
 import { edited, isCrd, type Manifest } from '../../kube/manifest';
+import { canBePinned, pinKeyOf } from '../digests';
 import { findManagerWorkload, mainImageOf } from '../infer';
 import { mirrored, replaced, replaceKeyOf } from '../mirror';
+import type { ImageOptions } from '../options';
 import type { Context, Transform } from '../rendering';
 
 export const withImages: Transform = (objects, context) => {
   const { images } = context.options;
-  if (!images?.registry && !images?.replace) return objects;
+  if (!images?.registry && !images?.replace && !images?.pin && !images?.digests) return objects;
   requireMatches(objects, context);
   const repositories = repositoriesOf(objects);
   const change = (copy: Manifest): void => {
-    for (const { image, set } of imagesOf(copy, repositories)) {
-      const changed = mirrored(replaced(image, images), images);
-      if (changed !== image) set(changed);
+    for (const site of imagesOf(copy, repositories)) {
+      const changed = mirrored(pinned({ ...site, image: replaced(site.image, images) }, images), images);
+      if (changed !== site.image) site.set(changed);
     }
   };
   return objects.map((object) => (isCrd(object) ? object : edited(object, change)));
 };
+
+function pinned(site: ImageSite, { pin, digests = {} }: ImageOptions): ImageReference {
+  const { image } = site;
+  if (!canBePinned(site)) return image;
+  const [, digest] =
+    Object.entries(digests).findLast(([name]) => pinKeyOf(parseImage(name)!) === pinKeyOf(image)) ?? [];
+  if (digest) return { ...image, digest };
+  if (!pin) return image;
+  const remedy = "give it under 'images.digests', or build from opsynth.yaml, which keeps digests in opsynth.lock";
+  throw new OpsynthError('images.pin', `the digest of ${formatImage(image)} is not known`, remedy);
+}
 
 /** A key of `replace` that changes nothing is a slip, or was written for another version of the operator. */
 function requireMatches(objects: readonly Manifest[], context: Context): void {

@@ -5,7 +5,8 @@ import { at, clone, ensureList, equal, objectsAt, type JsonObject } from '../../
 import { listed } from '../../../base/words';
 import { edited, isKind, type Manifest } from '../../../kube/manifest';
 import { containersOf, podSpecOf } from '../../../kube/pods';
-import type { Transform } from '../../rendering';
+import { stepsOf, type PodTemplatePatch } from '../../pod-template-patch';
+import type { Context, Transform } from '../../rendering';
 import { checkPodFields } from './pod-fields';
 import { patchPodTemplate, requireServices } from './pod-template';
 
@@ -22,8 +23,14 @@ function containersFor(workload: Manifest, list: string, items: readonly JsonObj
 }
 
 /** All of `allPods` but the lists that are appended. It runs before the changes to single workloads, so that those win. */
-export const withAllPods: Transform = (objects, { options: { allPods }, built, warn }) => {
-  if (!allPods) return objects;
+export const withAllPods: Transform = (objects, context) =>
+  stepsOf(context.options.allPods).reduce((before, step) => patchAll(before, step, context), objects);
+
+function patchAll(
+  objects: readonly Manifest[],
+  allPods: PodTemplatePatch,
+  { built, warn }: Context,
+): readonly Manifest[] {
   checkPodFields(allPods, 'allPods', warn);
   const workloads = objects.filter(podSpecOf);
   for (const list of built ? [] : CONTAINERS) {
@@ -49,7 +56,7 @@ export const withAllPods: Transform = (objects, { options: { allPods }, built, w
     requireServices(objects, workload, patched, 'allPods');
     return patched;
   });
-};
+}
 
 function append(holder: JsonObject, key: string, items: readonly unknown[]): void {
   for (const item of items) {
@@ -60,12 +67,15 @@ function append(holder: JsonObject, key: string, items: readonly unknown[]): voi
 /** Tolerations and pull secrets. It runs after the changes to single workloads, which may replace those lists. */
 export const withAppendedToPods: Transform = (objects, { options: { allPods, images } }) => {
   const secrets = (images?.pullSecrets ?? []).map((name) => ({ name }));
-  if (secrets.length === 0 && !APPENDED.some((key) => at(allPods?.spec, key))) return objects;
+  const steps = stepsOf(allPods).map(({ spec }) => spec);
+  const itemsOf = (key: string): JsonObject[] =>
+    steps.slice(steps.findLastIndex((spec) => at(spec, key) === null) + 1).flatMap((spec) => objectsAt(spec, key));
+  if (secrets.length === 0 && APPENDED.flatMap(itemsOf).length === 0) return objects;
   return objects.map((object) => {
     if (isKind(object, 'ServiceAccount')) return edited(object, (copy) => append(copy, 'imagePullSecrets', secrets));
     if (!podSpecOf(object)) return object;
     return edited(object, (copy) => {
-      for (const key of APPENDED) append(podSpecOf(copy)!, key, objectsAt(allPods?.spec, key));
+      for (const key of APPENDED) append(podSpecOf(copy)!, key, itemsOf(key));
       append(podSpecOf(copy)!, 'imagePullSecrets', secrets);
     });
   });

@@ -6,7 +6,7 @@ import { edited, isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { podTemplateOf, servesPodsOf } from '../../../kube/pods';
 import { strategicMerge } from '../../../kube/strategic-merge';
 import { deploymentNamed, findManagerWorkload, requireManager } from '../../infer';
-import type { PodTemplatePatch } from '../../options';
+import { stepsOf, type PodTemplatePatch } from '../../pod-template-patch';
 import type { Transform } from '../../rendering';
 import { checkPods } from './check-pods';
 import { checkPodFields } from './pod-fields';
@@ -40,6 +40,10 @@ export const withPodTemplates: Transform = (given, context) => {
 };
 
 export function patchPodTemplate(workload: Manifest, patch: PodTemplatePatch, place: string, warn: Warn): Manifest {
+  return stepsOf(patch).reduce((before, step) => patchOnce(before, step, place, warn), workload);
+}
+
+function patchOnce(workload: Manifest, patch: PodTemplatePatch, place: string, warn: Warn): Manifest {
   checkPodFields(patch, place, warn);
   const patched = edited(workload, (copy) => {
     const template = podTemplateOf(copy)!;
