@@ -3,7 +3,6 @@ import { join, posix } from 'node:path';
 import { readIfThere, statIfThere } from '../base/files';
 import { formatOutputIndex, indexIn, OUTPUT_INDEX, type OutputIndex } from '../base/output-index';
 import { listedByMerge, unlistedFiles } from './leftovers';
-import type { Files } from './output';
 
 /** Every file to write, indexes included, by its path below the root. */
 export type Tree = ReadonlyMap<string, string | Buffer>;
@@ -58,8 +57,8 @@ export function obstacleTo(root: string, path: string): string | undefined {
  * Adds the indexes to the files of some output folders, which are given by their paths below the root: '' is the root itself.
  * A folder without files is left as it is. One that an earlier build wrote, and that is not given, is deleted.
  */
-export function treeOf(folders: ReadonlyMap<string, Files | undefined>, project?: string): Tree {
-  const tree = new Map<string, string>();
+export function treeOf(folders: ReadonlyMap<string, Tree | undefined>, project?: string): Tree {
+  const tree = new Map<string, string | Buffer>();
   const nested = [...folders].filter(([folder]) => folder !== '');
   for (const [folder, files] of nested) {
     for (const [path, content] of files ?? []) tree.set(`${folder}/${path}`, content);

@@ -7,8 +7,9 @@ import { phasesOf, type Phases } from '../../kube/phases';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
 import { commands, paragraphs } from '../markdown';
-import { HEADER, manifestFile, type Files } from '../output';
+import type { Files } from '../output';
 import { orderedBases, type Base } from './bases';
+import { plainBase } from './plain-base';
 
 export function orderedFiles(operator: Operator, rendering: Rendering, reporter: Reporter): Files {
   const phases = phasesOf(rendering.objects);
@@ -18,14 +19,7 @@ export function orderedFiles(operator: Operator, rendering: Rendering, reporter:
   reporter.detail(`Under Flux, apply ${bases.map(({ path }) => path).join(', then ')}; see ordered/README.md`);
   const files: Files = new Map([['ordered/README.md', readmeOf(rendering, bases)]]);
   for (const { path, name, objects } of bases) {
-    const kustomization = {
-      apiVersion: 'kustomize.config.k8s.io/v1beta1',
-      kind: 'Kustomization',
-      resources: [`${name}.k8s.yaml`],
-    };
-    files
-      .set(`${path}/${name}.k8s.yaml`, manifestFile(objects))
-      .set(`${path}/kustomization.yaml`, HEADER + toYaml(kustomization));
+    for (const [file, text] of plainBase(name, objects)) files.set(`${path}/${file}`, text);
   }
   return files;
 }

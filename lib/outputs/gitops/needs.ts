@@ -1,0 +1,61 @@
+/** Finds what one operator needs of the others in its cluster. */
+import { stringAt } from '../../base/json';
+import { convertsByWebhook } from '../../kube/crds';
+import { groupOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { crdsByKind, groupKindOf } from '../../kube/needs';
+import { referencesOf, Targets } from '../../kube/references';
+
+export interface Need {
+  /** The operator that has what is needed. */
+  readonly of: string;
+  /** A sentence for the user. */
+  readonly reason: string;
+  /** A Namespace or a CRD that is all that is needed, so that the operator itself need not run. */
+  readonly only?: Manifest;
+}
+
+/** For each operator, by name, what it needs. */
+export function needsAmong(operators: ReadonlyMap<string, readonly Manifest[]>): Map<string, Need[]> {
+  const holders = new Map(
+    [...operators].flatMap(([name, objects]) => objects.map((object) => [object, name] as const)),
+  );
+  const all = [...holders.keys()];
+  const [crds, targets] = [crdsByKind(all), new Targets(all)];
+  const served = new Map(
+    all.filter((one) => isKind(one, 'APIService')).map((one) => [stringAt(one, 'spec', 'group'), one]),
+  );
+  const needsOf = (object: Manifest, own: Targets): Need[] => {
+    const need = (needed: Manifest | undefined, verb: string, isEnough = false): Need[] =>
+      needed
+        ? [
+            {
+              of: holders.get(needed)!,
+              reason: `${nameOf(object)} ${verb} ${nameOf(needed)}`,
+              only: isEnough ? needed : undefined,
+            },
+          ]
+        : [];
+    const references = referencesOf(object);
+    const crd = crds.get(groupKindOf(object));
+    // Nothing waits for most custom resources. One that has a Secret made, as a Certificate does, needs its controller.
+    const needsController = references.some(({ creates }) => creates) || groupOf(object) === 'cert-manager.io';
+    const namespace = object.metadata.namespace;
+    return [
+      ...need(crd, 'is defined by', !needsController && crd !== undefined && !convertsByWebhook(crd)),
+      ...need(served.get(groupOf(object)), 'is served by'),
+      ...need(namespace ? targets.of({ kind: 'Namespace', group: '', name: namespace }) : undefined, 'is in', true),
+      ...references
+        .filter(
+          (one) =>
+            one.certainty === 'certain' && !one.optional && !one.creates && one.kind !== 'Namespace' && !own.of(one),
+        )
+        .flatMap((one) => need(targets.of(one), 'refers to')),
+    ];
+  };
+  return new Map(
+    [...operators].map(([name, objects]) => {
+      const own = new Targets(objects);
+      return [name, objects.flatMap((object) => needsOf(object, own)).filter(({ of }) => of !== name)];
+    }),
+  );
+}
