@@ -12,6 +12,13 @@ export type { PodTemplatePatch } from './operator/pod-template-patch';
 export type { Install, ManagerProps, OperatorParts, OperatorProps } from './operator/props';
 export type { HelmMaintainer, HelmOptions } from './outputs/helm/options';
 export type { OlmOptions } from './outputs/olm/options';
+export type { GitOpsOptions } from './outputs/gitops/options';
+export {
+  writeEnvironment,
+  type EnvironmentOperator,
+  type EnvironmentOptions,
+  type EnvironmentResult,
+} from './project/platform/write-environment';
 export { writeOutputs, type WriteOptions, type WriteResult } from './project/outputs';
 export type { CatalogSource, PrioritizedCatalog } from './sources/catalog/source';
 export type { PullOptions } from './registry/options';

@@ -13,11 +13,15 @@ Examples:
   # In CI: exit 1, and name the objects, if dist/ is not what the definition gives
   opsynth build --check
 
-  # One of several operators in a repository
+  # One operator in one environment, of a file that has several
+  opsynth build cert-manager --env dev
+
+  # Another project file, to another folder
   opsynth build -c operators/widget.yaml -o clusters/prod/widget`;
 
 interface Flags {
   readonly config: string;
+  readonly env?: string;
   readonly output?: string;
   readonly check?: boolean;
   readonly strict?: boolean;
@@ -28,16 +32,18 @@ export function register(program: Command): void {
   program
     .command('build')
     .description(`write the output folder of an ${CONFIG_FILE}`)
+    .argument('[operator...]', "only these of the file's operators (default: all)")
+    .option('--env <name>', 'only this environment')
     .option('-c, --config <file>', 'the project file', CONFIG_FILE)
     .option('-o, --output <folder>', 'the output folder (default: dist beside the project file)')
     .option('--check', 'write nothing, and report what differs')
     .option('--strict', "exit 1, and write nothing, if there is a warning that 'accept' does not list")
     .option('-v, --verbose', 'also print size budgets and the commands that install each output')
     .addHelpText('after', EXAMPLES)
-    .action(({ config, output, check, strict, verbose }: Flags) => {
+    .action((operators: string[], { config, env, output, check, strict, verbose }: Flags) => {
       const { outdir, files, drift, warnings } = reporting(
         (report) => ({
-          ...build({ configFile: config, outdir: output, check, strict }, report),
+          ...build({ configFile: config, outdir: output, environment: env, operators, check, strict }, report),
           warnings: report.warnings,
         }),
         verbose,

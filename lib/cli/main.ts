@@ -2,10 +2,24 @@
 import { Command, CommanderError } from 'commander';
 import { OpsynthError } from '../base/errors';
 import { printable } from '../base/printable';
+import { errorsOf } from '../project/failures';
 import { print, printError } from './print';
 
 /** Each is a file here that exports `register`. */
-const COMMANDS = ['render', 'init', 'build', 'synth', 'resolve', 'update', 'review', 'explain', 'schema', 'cache'];
+const COMMANDS = [
+  'render',
+  'init',
+  'build',
+  'synth',
+  'resolve',
+  'update',
+  'promote',
+  'images',
+  'review',
+  'explain',
+  'schema',
+  'cache',
+];
 
 const EXAMPLES = `
 Examples:
@@ -39,7 +53,8 @@ export async function main(argv: readonly string[]): Promise<void> {
     await program.parseAsync(argv);
   } catch (error) {
     process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
-    if (!(error instanceof CommanderError)) printError(`error: ${describe(error)}\n`);
+    const errors = error instanceof OpsynthError ? errorsOf(error) : error instanceof CommanderError ? [] : [error];
+    for (const one of errors) printError(`error: ${describe(one)}\n`);
   }
 }
 

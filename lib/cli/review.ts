@@ -25,6 +25,7 @@ interface Flags extends OperatorFlags {
   readonly format: keyof typeof FORMATS;
   readonly failOn: Severity | 'never';
   readonly waivers?: string;
+  readonly env?: string;
   readonly all?: boolean;
   readonly maxBytes: number;
 }
@@ -61,6 +62,7 @@ export function register(program: Command): void {
         .choices([...SEVERITIES, 'never'])
         .default('breaking'),
     )
+    .option('--env <name>', 'only this environment')
     .option('--waivers <file>', 'findings that are accepted, each with a reason')
     .option('--all', 'in text, list every finding')
     .option(
@@ -72,7 +74,12 @@ export function register(program: Command): void {
   withOperatorFlags(command)
     .addHelpText('after', EXAMPLES)
     .action((oldSide: string, newSide: string, flags: Flags) => {
-      const options = { install: optionsOf(flags), waivers: flags.waivers, fieldLines: flags.format === 'github' };
+      const options = {
+        install: optionsOf(flags),
+        waivers: flags.waivers,
+        environment: flags.env,
+        fieldLines: flags.format === 'github',
+      };
       const review = reporting((report) => reviewSides(oldSide, newSide, options, report.warn));
       print(FORMATS[flags.format](review, flags));
       if (flags.failOn !== 'never' && reaches(review, flags.failOn)) process.exitCode = 1;

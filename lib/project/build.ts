@@ -1,15 +1,21 @@
 import { dirname, join } from 'node:path';
+import { OpsynthError } from '../base/errors';
 import type { Report } from '../diagnostics/report';
 import { driftOf } from '../outputs/drift';
-import { filesOf } from '../outputs/plan';
+import { filesOf, type Plan } from '../outputs/plan';
 import { writeTree } from '../outputs/writer';
 import { LockMismatch } from './config';
+import { errorsOf } from './failures';
 import { noteDeleted, projectNameOf, protectInputs, protectOtherProjects } from './guards';
-import { inputsOf } from './inputs';
+import { inputsOfProject } from './inputs';
+import type { LockChanges } from './lock-changes';
 import { planOutput } from './outputs';
+import type * as Platform from './platform/plan';
 import { loadProject } from './project';
+import type { ProjectFile } from './project-file';
+import { clustersOf, readProject, requireOperators } from './read-project';
 
-export interface BuildOptions {
+export interface BuildOptions extends Platform.Choice {
   readonly configFile: string;
   /** @default - `dist` beside the file */
   readonly outdir?: string;
@@ -29,10 +35,9 @@ export interface BuildResult {
 export function build(options: BuildOptions, report: Report): BuildResult {
   const { configFile, outdir = join(dirname(configFile), 'dist'), check, strict } = options;
   try {
-    const { config, baseDir, operator, lockChange, helmChange } = loadProject(configFile);
-    const context = { outdir, baseDir, pull: config.pull };
-    const plan = planOutput(operator, config.outputs ?? {}, report, context, projectNameOf(configFile));
-    protectInputs(plan, [configFile, ...inputsOf(config, baseDir)]);
+    const project = readProject(configFile);
+    const { plan, lockChange, helmChange } = planProject(project, outdir, options, report);
+    protectInputs(plan, [configFile, ...inputsOfProject(project)]);
     protectOtherProjects(plan, configFile);
     const files = filesOf(plan.tree);
     const lockChanges = [lockChange ?? [], helmChange && plan.changes.length > 0 ? helmChange : []].flat();
@@ -46,7 +51,27 @@ export function build(options: BuildOptions, report: Report): BuildResult {
     noteDeleted(plan, report);
     return { outdir, files, drift: [] };
   } catch (error) {
-    if (check && error instanceof LockMismatch) return { outdir, files: [], drift: [error.message] };
-    throw error;
+    const errors = check && error instanceof OpsynthError ? errorsOf(error) : [];
+    if (errors.length === 0 || !errors.every((one) => one instanceof LockMismatch)) throw error;
+    return { outdir, files: [], drift: errors.map(({ message }) => message) };
   }
+}
+
+function planProject(
+  project: ProjectFile,
+  outdir: string,
+  choice: Platform.Choice,
+  report: Report,
+): { plan: Plan } & LockChanges {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  if (project.operators)
+    return (require('./platform/plan') as typeof Platform).planPlatform(project, outdir, choice, report);
+  clustersOf(project, choice.environment);
+  requireOperators(project, choice.operators ?? []);
+  const { config, baseDir, operator, ...lockChanges } = loadProject(project.file, project);
+  const context = { outdir, baseDir, pull: config.pull };
+  return {
+    plan: planOutput(operator, config.outputs ?? {}, report, context, projectNameOf(project.file)),
+    ...lockChanges,
+  };
 }

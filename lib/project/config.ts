@@ -11,12 +11,13 @@ import { validateProject, type Document } from '../operator/validate';
 import type { PullOptions } from '../registry/options';
 import type { SourceSpec } from '../sources/spec';
 import type { OutputOptions } from './output-options';
+import type { PlatformConfig } from './platform/options';
 
 export const CONFIG_FILE = 'opsynth.yaml';
 export const LOCK_FILE = 'opsynth.lock';
 export const CONFIG_VERSION = 'opsynth/v1';
 
-/** opsynth.yaml: where an operator comes from, what to change in it, and which forms to write. */
+/** The settings of one operator. */
 export interface ProjectConfig extends OperatorOptions {
   /**
    * The version of this file's format.
@@ -37,10 +38,22 @@ export interface ProjectConfig extends OperatorOptions {
   readonly outputs?: OutputOptions;
 }
 
+/** opsynth.yaml: where operators come from, what to change in them, and which forms to write. Give `source` or `operators`. */
+export interface ProjectSchema extends Omit<ProjectConfig, 'source'>, PlatformConfig {
+  /** Where the operator is published. Paths are relative to this file. */
+  readonly source?: SourceSpec;
+}
+
+/** A project file's content, not yet checked. */
+interface Parsed {
+  readonly value: unknown;
+  readonly document: Document;
+}
+
 /** The project file asks for something else than opsynth.lock holds. */
 export class LockMismatch extends OpsynthError {}
 
-export function readConfig(file: string): ProjectConfig {
+export function readDocument(file: string): Parsed {
   if (!statIfThere(file)) {
     throw new OpsynthError(
       file,
@@ -48,17 +61,17 @@ export function readConfig(file: string): ProjectConfig {
       "make one with 'opsynth init SOURCE', or name another with -c",
     );
   }
-  return parseConfig(readText(file), file);
+  return parseDocument(readText(file), file);
 }
 
-export function parseConfig(text: string, file: string): ProjectConfig {
+export function parseDocument(text: string, file: string): Parsed {
   const [first, second] = parseYaml(text, file);
   if (!first) throw new OpsynthError(file, 'the file is empty', "give at least 'source: PATH'");
   if (second) {
     throw new OpsynthError(
       `${file}:${second.line}`,
       'there is a second document',
-      'give each operator a file of its own',
+      "list several operators under 'operators' in one document",
     );
   }
   refuseRepeatedKeys(first, file);
@@ -77,7 +90,11 @@ export function parseConfig(text: string, file: string): ProjectConfig {
       remedy,
     );
   }
-  const config = validateProject(first.value, document) as ProjectConfig;
+  return { value: first.value, document };
+}
+
+export function checkConfig(value: unknown, document: Document): ProjectConfig {
+  const config = validateProject(value, document) as ProjectConfig;
   checkOptions(config, document);
   return config;
 }

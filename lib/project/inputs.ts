@@ -1,11 +1,12 @@
 /** Finds the files and folders on this machine that a definition reads. */
 import { dirname, isAbsolute, join } from 'node:path';
 import { followLinks, statIfThere } from '../base/files';
-import { at, isObject, objectsAt } from '../base/json';
+import { at, isObject, objectsAt, unique } from '../base/json';
 import { parseYaml } from '../base/read-yaml';
 import { readText } from '../base/text';
 import { isKustomizationFile, kustomizationIn } from '../sources/kustomize';
 import type { ProjectConfig } from './config';
+import { membersOf, type ProjectFile } from './project-file';
 
 /** The keys of a source, and those of a kustomization and its entries, whose values may be paths. */
 const SOURCE_KEYS = ['catalog', 'location', 'chart', 'valuesFiles', 'path'];
@@ -23,7 +24,11 @@ function pathsIn(value: unknown, keys: readonly string[], baseDir: string): stri
 }
 
 /** The paths that a project file names, and those that its kustomizations name. They need not exist. */
-export function inputsOf(config: ProjectConfig, baseDir: string): string[] {
+export function inputsOfProject(project: ProjectFile): string[] {
+  return unique(membersOf(project).flatMap(({ config }) => inputsOf(config, project.baseDir)));
+}
+
+function inputsOf(config: ProjectConfig, baseDir: string): string[] {
   const named = [
     config.source,
     objectsAt(config, 'patches'),

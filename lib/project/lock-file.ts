@@ -13,18 +13,21 @@ import { withFolderLock } from '../outputs/folder-lock';
 import { isDigest } from '../registry/cache';
 import type { Pin } from '../sources/pin';
 import { CONFIG_FILE, LOCK_FILE } from './config';
+import type { Owner } from './failures';
 
 const [FIRST_FORMAT, FORMAT] = ['opsynth/v1', 'opsynth/v2'];
 const HEADER = "# Written by opsynth. Commit it, and change it with 'opsynth update'.\n";
 const REPAIR = "restore the file from git, or delete it and run 'opsynth build' to choose versions anew";
 
-/** Whose pin an entry is. Each operator has its own in each environment. */
-export interface Owner {
-  readonly environment?: string;
-  readonly operator?: string;
+/** The digest that an image's tag had when it was looked up. */
+export interface ImagePin {
+  readonly kind: 'image';
+  readonly image: string;
+  readonly digest: string;
 }
 
-export type LockEntry = Pin & Owner;
+/** Each operator has pins of its own in each environment. */
+export type LockEntry = (Pin | ImagePin) & Owner;
 
 type FileEntry = LockEntry & {
   /** The project file that it belongs to, where that is not opsynth.yaml. */
@@ -35,7 +38,7 @@ type Fields = Readonly<Record<string, (value: unknown) => boolean>>;
 
 /** One list of the file, which holds the pins of one kind. */
 interface Section {
-  readonly kind: Pin['kind'];
+  readonly kind: LockEntry['kind'];
   readonly fields: Fields;
   required(entry: JsonObject): readonly string[];
 }
@@ -77,6 +80,7 @@ const SECTIONS: Readonly<Record<string, Section>> = {
     required: (entry) => ('repo' in entry || String(entry.chart).includes('://') ? RELEASE_KEYS : ['chart']),
   },
   urls: { kind: 'url', fields: { url: isText, digest: isDigest }, required: () => ['url', 'digest'] },
+  images: { kind: 'image', fields: { image: isText, digest: isDigest }, required: () => ['image', 'digest'] },
 };
 
 /** The first key that is wrong, and how. */
@@ -145,7 +149,7 @@ export class LockFile {
   /** `wants` tells the pins that this project would use, so that renaming the project file keeps its versions. */
   constructor(
     public readonly configFile: string,
-    private readonly wants: (pin: Pin) => boolean,
+    private readonly wants: (pin: LockEntry) => boolean,
   ) {
     this.path = join(dirname(configFile), LOCK_FILE);
     this.config = basename(configFile) === CONFIG_FILE ? undefined : basename(configFile);

@@ -7,17 +7,12 @@ import { isRemotePin, type Pin } from '../sources/pin';
 import type { OneSource, SourceSpec } from '../sources/spec';
 import type { Task } from '../sources/task';
 import { LockMismatch } from './config';
-import { LockFile } from './lock-file';
+import type { LockFile } from './lock-file';
 
 /** A source, with the entry of the lock that stands for it. */
 export interface Slot {
   readonly spec: OneSource;
   readonly pin?: Pin;
-}
-
-/** The lock of a project file. `sources` are those of all its operators. */
-export function lockFileOf(configFile: string, sources: readonly SourceSpec[], baseDir: string): LockFile {
-  return new LockFile(configFile, (pin) => sources.flat().some((spec) => standsFor(pin, spec, baseDir)));
 }
 
 /** The sources of one operator in one environment, each with its pin. */
@@ -79,9 +74,4 @@ export class Lock {
 export function isOnServer(spec: OneSource): boolean {
   if (typeof spec === 'string') return spec.includes('://');
   return !('chart' in spec) || spec.repo !== undefined || spec.chart.includes('://');
-}
-
-/** The loaded pin with the Helm version that the lock holds. Another Helm is no change to the lock until it changes the output. */
-export function withLockedHelm(loaded: Pin, locked: Pin | undefined): Pin {
-  return loaded.kind === 'chart' && locked?.kind === 'chart' && locked.helm ? { ...loaded, helm: locked.helm } : loaded;
 }

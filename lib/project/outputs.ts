@@ -1,7 +1,7 @@
 /** Makes every file of an output folder. The chart and the bundles load only when they are asked for. */
 import { OpsynthError, type Problem } from '../base/errors';
 import { followLinks } from '../base/files';
-import { Report, STRICT_REMEDY, strictCause } from '../diagnostics/report';
+import { Report, STRICT_REMEDY, strictCause, type Reporter } from '../diagnostics/report';
 import { originOf } from '../kube/manifest';
 import type { Operator } from '../operator/operator';
 import type { Rendering } from '../operator/rendering';
@@ -50,7 +50,7 @@ export function outputFiles(
   operator: Operator,
   rendering: Rendering,
   { helm, olm }: OutputOptions,
-  report: Report,
+  report: Reporter,
   context: OutputContext,
 ): Files {
   const combined = `${rendering.name}.k8s.yaml`;

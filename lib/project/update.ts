@@ -1,25 +1,24 @@
 /** Moves opsynth.lock: a bundle along its upgrade graph, a chart within its range, and a URL to its present content. */
-import { dirname } from 'node:path';
 import { OpsynthError } from '../base/errors';
-import { listed } from '../base/words';
+import { unique } from '../base/json';
+import { listed, nearest } from '../base/words';
 import type { Reporter } from '../diagnostics/report';
-import type { Rendering } from '../operator/rendering';
-import { formatSummary } from '../review/format/format';
-import { reviewObjects } from '../review/review';
 import { parseRange } from '../sources/catalog/range';
-import type { PinChange, PinnedSource } from '../sources/driver';
-import { loadPin, resolvePin } from '../sources/drivers';
+import type { PinChange } from '../sources/driver';
+import { resolvePin } from '../sources/drivers';
 import { nameOfPin } from '../sources/pin';
-import { finish, together } from '../sources/task';
-import { readConfig } from './config';
-import { isOnServer, Lock, lockFileOf, withLockedHelm, type Slot } from './lock';
-import { describeMove, isSamePin } from './moves';
-import { contextOf, operatorOfProject } from './project';
+import { Loader, type Moves } from './load';
+import { isOnServer, type Slot } from './lock';
+import { moveLock, type LockMove } from './lock-move';
+import { membersOf, type Member } from './project-file';
+import { clustersOf, readProject } from './read-project';
 
 export interface UpdateOptions {
   readonly configFile: string;
-  /** The one package, chart or URL to move. @default - all */
-  readonly package?: string;
+  /** The operators, or the packages, charts or URLs, to move. Empty for all. */
+  readonly names: readonly string[];
+  /** @default - all */
+  readonly environment?: string;
   /** Take every hop, and not just the next. */
   readonly latest?: boolean;
   /** A version or range to move to, within the project's own. */
@@ -28,64 +27,37 @@ export interface UpdateOptions {
   readonly force?: boolean;
 }
 
-interface UpdateResult {
-  /** What happened to each source, and to the lock. */
-  readonly lines: readonly string[];
-  /** The review of the change; empty when no source changed. */
-  readonly summary: string;
-}
-
-/** The lock is written last, once the new sources are in the cache and are known to render. */
-export function update(options: UpdateOptions, reporter: Reporter): UpdateResult {
-  const { configFile } = options;
-  const config = readConfig(configFile);
-  const file = lockFileOf(configFile, [config.source], dirname(configFile));
-  const lock = new Lock(file, config.source, file.read(), contextOf(config, dirname(configFile)));
-  const { slots, context } = lock;
-  const chosen = chosenSlots(slots, options);
-  const changeOf = ({ pin }: Slot): PinChange => ({ ...options, from: pin });
-  const render = (all: readonly PinnedSource[]): Rendering =>
-    operatorOfProject(
-      config,
-      context,
-      all.map(({ source }) => source),
-    ).render();
-  const loaded = finish(
-    together(
-      slots.map((slot) =>
-        chosen.includes(slot)
-          ? loadPin(slot.spec, resolvePin(slot.spec, context, changeOf(slot)), context)
-          : lock.load(slot),
-      ),
-    ),
+export function update(options: UpdateOptions, reporter: Reporter): LockMove {
+  const { names, latest, to, force } = options;
+  const loader = new Loader(readProject(options.configFile));
+  const { operators = [] } = loader.project;
+  const all = membersOf({ clusters: clustersOf(loader.project, options.environment) });
+  const slots = new Map(all.map((member) => [member, loader.lockOf(member)?.slots ?? []]));
+  const isWhole = ({ operator }: Member): boolean => names.length === 0 || names.includes(operator ?? '');
+  const isNamed = (member: Member, slot: Slot): boolean =>
+    isWhole(member) || (names.includes(nameOfSlot(slot)) && !operators.includes(nameOfSlot(slot)));
+  const isChosen = (member: Member, slot: Slot): boolean =>
+    isNamed(member, slot) && (to === undefined || hasVersions(slot));
+  const named = all.flatMap((member) => slots.get(member)!.filter((slot) => isNamed(member, slot)));
+  const members = all.filter(
+    (member) =>
+      slots.get(member)!.some((slot) => isChosen(member, slot)) || (isWhole(member) && member.config.images?.pin),
   );
-  const { objects, warnings } = render(loaded);
-  reporter.relay(warnings);
-
-  let summary = '';
-  if (slots.some(({ pin }, index) => pin && !isSamePin(pin, loaded[index]!.pin))) {
-    try {
-      const before = slots.map(({ spec, pin }, index) => loadPin(spec, pin ? { pin } : loaded[index]!, context));
-      summary = formatSummary(reviewObjects(render(finish(together(before))).objects, objects));
-    } catch (error) {
-      if (!(error instanceof OpsynthError)) throw error;
-      const cause = `the change is not reviewed, since the old version did not load: ${error.problem.cause}`;
-      reporter.warn({
-        id: 'update-not-reviewed',
-        place: error.problem.place,
-        cause,
-        remedy: "build, then run 'opsynth review'",
-      });
-    }
+  checkNames(options, unique([...operators, ...[...slots.values()].flat().map(nameOfSlot)]), operators.length > 0);
+  if (to !== undefined) checkTo(options, to, named);
+  if (members.length === 0) {
+    const cause = 'no source is a catalog, an image, a chart or a URL, so there is nothing to update';
+    if (operators.length === 0) throw new OpsynthError(options.configFile, cause, "run 'opsynth build'");
+    return { lines: ['Nothing that was chosen has a version in the lock.'], moved: [], images: [] };
   }
-
-  const pins = loaded.map(({ pin }, index) => withLockedHelm(pin, slots[index]!.pin));
-  const outcome = file.holds(pins) ? `${file.path} is unchanged.` : `Wrote ${file.path}. Run 'opsynth build' next.`;
-  file.write(pins);
-  const moves = slots.flatMap((slot, index) =>
-    chosen.includes(slot) ? describeMove(loaded[index]!, changeOf(slot)) : [],
-  );
-  return { lines: [...moves, outcome], summary };
+  const changeOf = (member: Member, slot: Slot): PinChange | undefined =>
+    isChosen(member, slot) ? { latest, to, force, from: slot.pin } : undefined;
+  const moves: Moves = {
+    source: (member, slot, context) =>
+      isChosen(member, slot) ? resolvePin(slot.spec, context, changeOf(member, slot)) : undefined,
+    images: (member) => (isWhole(member) ? [] : undefined),
+  };
+  return moveLock(loader, members, moves, changeOf, reporter);
 }
 
 function nameOfSlot({ spec, pin }: Slot): string {
@@ -98,25 +70,17 @@ function hasVersions({ spec, pin }: Slot): boolean {
   return isOnServer(spec) && (typeof spec === 'string' ? pin?.kind === 'chart' : !('url' in spec));
 }
 
-function chosenSlots(slots: readonly Slot[], { configFile, package: only, to }: UpdateOptions): readonly Slot[] {
-  if (slots.length === 0) {
-    throw new OpsynthError(
-      configFile,
-      'no source is a catalog, an image, a chart or a URL, so there is nothing to update',
-      "run 'opsynth build'",
-    );
-  }
-  const chosen = slots.filter((slot) => only === undefined || nameOfSlot(slot) === only);
-  if (chosen.length === 0) {
-    throw new OpsynthError(
-      configFile,
-      `no source is package '${only}'`,
-      `name one of ${listed(slots.map(nameOfSlot))}`,
-    );
-  }
-  if (to === undefined) return chosen;
+function checkNames({ configFile, names }: UpdateOptions, known: readonly string[], hasOperators: boolean): void {
+  const name = names.find((one) => !known.includes(one));
+  if (name === undefined || known.length === 0) return;
+  const near = hasOperators && nearest(name, known);
+  const cause = hasOperators ? `no operator and no source is called '${name}'` : `no source is package '${name}'`;
+  throw new OpsynthError(configFile, cause, near ? `did you mean '${near}'?` : `name one of ${listed(known)}`);
+}
+
+function checkTo({ configFile }: UpdateOptions, to: string, slots: readonly Slot[]): void {
   parseRange(to, '--to');
-  const [first, second] = chosen.filter(hasVersions);
+  const [first, second] = unique(slots.filter(hasVersions).map(nameOfSlot));
   if (!first) {
     throw new OpsynthError(
       '--to',
@@ -124,12 +88,6 @@ function chosenSlots(slots: readonly Slot[], { configFile, package: only, to }: 
       `change the source in ${configFile}, and run 'opsynth update'`,
     );
   }
-  if (second) {
-    throw new OpsynthError(
-      '--to',
-      'there are several packages',
-      `name one: 'opsynth update ${nameOfSlot(first)} --to ...'`,
-    );
-  }
-  return [first];
+  if (second)
+    throw new OpsynthError('--to', 'there are several packages', `name one: 'opsynth update ${first} --to ...'`);
 }

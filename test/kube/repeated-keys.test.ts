@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { loadSource } from '../../lib/api';
-import { parseConfig } from '../../lib/project/config';
+import { parseDocument } from '../../lib/project/config';
 import { parseWaivers } from '../../lib/review/waivers';
 import { scratch } from '../support/files';
 import { warned } from '../support/operators';
@@ -47,7 +47,7 @@ test.each([
 });
 
 test('a project file or a waivers file is refused', () => {
-  expect(() => parseConfig('source: a\nimages:\n  registry: a.test\n  registry: b.test\n', 'p.yaml')).toThrow(
+  expect(() => parseDocument('source: a\nimages:\n  registry: a.test\n  registry: b.test\n', 'p.yaml')).toThrow(
     "p.yaml:4: 'images.registry'",
   );
   expect(() => parseWaivers('waivers: [{id: a, reason: b}]\nwaivers: []\n', 'w.yaml')).toThrow("w.yaml:2: 'waivers'");

@@ -4,13 +4,16 @@ import fc from 'fast-check';
 import { OpsynthError } from '../../lib/base/errors';
 import { toYamlStream } from '../../lib/base/write-yaml';
 import { parseManifests } from '../../lib/kube/read';
-import { parseConfig } from '../../lib/project/config';
+import { checkConfig, parseDocument } from '../../lib/project/config';
 import { loadSource } from '../../lib/sources/load';
 import { scratch } from '../support/files';
 import { newOperator, WIDGET } from '../support/operators';
 import { ROOT, runOk, UNIT_TIER } from '../support/tools';
 
-const parse = (text) => parseConfig(text, 'opsynth.yaml');
+function parse(text) {
+  const { value, document } = parseDocument(text, 'opsynth.yaml');
+  return checkConfig(value, document);
+}
 
 const FULL = `apiVersion: opsynth/v1
 name: widget-operator

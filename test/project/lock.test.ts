@@ -6,6 +6,7 @@ import { Report } from '../../lib/diagnostics/report';
 import { build } from '../../lib/project/build';
 import { formatLock, parseLock } from '../../lib/project/lock-file';
 import { update } from '../../lib/project/update';
+import { formatSummary } from '../../lib/review/format/format';
 import {
   inlineBlobs,
   inlineProperties,
@@ -37,7 +38,10 @@ function project(source, files = {}, name = 'opsynth.yaml', folder = scratch()) 
     setCatalog: (blobs) => writeFiles(folder, { 'catalog/index.json': jsonStream(blobs) }),
     build: (check = false) =>
       build({ configFile, check, outdir: name === 'next.yaml' ? join(folder, 'next') : undefined }, self.report).drift,
-    update: (options = {}) => update({ configFile, ...options }, self.report),
+    update({ package: name, ...options }: any = {}) {
+      const { lines, review } = update({ configFile, names: name ? [name] : [], ...options }, self.report);
+      return { lines, summary: review ? formatSummary(review) : '' };
+    },
     pins: () => parseLock(readFileSync(lockFile, 'utf8'), lockFile),
     versions: () => self.pins().map((pin) => pin.version),
     output: () => readTree(join(folder, 'dist')),

@@ -15,7 +15,11 @@ import { kustomizationIn } from '../../sources/kustomize';
 import { loadSource } from '../../sources/load';
 import { CONFIG_FILE, LOCK_FILE } from '../config';
 import { operatorOf } from '../operator';
-import { loadProject } from '../project';
+import { Loader } from '../load';
+import { lockChangesOf } from '../lock-changes';
+import type * as Platform from '../platform/plan';
+import { membersOf } from '../project-file';
+import { readProject } from '../read-project';
 
 /** Something in a side that is installed by itself. */
 export interface Place {
@@ -71,25 +75,31 @@ function placeAt(path: string, folder: string): Place | undefined {
   return isSource ? { folder, path, kind: 'source' } : undefined;
 }
 
-/** By its name, or by having a `source` and no `kind`. A pipe is never one, since looking would use it up. */
+/** By its name, or by having a `source` or `operators` and no `kind`. A pipe is never one, since looking would use it up. */
 function isProjectFile(path: string): boolean {
   const stats = existsSync(path) ? statSync(path) : undefined;
   if (!stats?.isFile() || stats.size > 1 << 20) return false;
   if (/^opsynth\.(ya?ml|json)$/.test(basename(path))) return true;
   const text = readText(path);
-  return /^source\s*:/m.test(text) && !/^kind\s*:/m.test(text);
+  return /^(source|operators)\s*:/m.test(text) && !/^kind\s*:/m.test(text);
 }
 
 /** An output folder is taken as it is, since rendering it again could undo an edit. */
-export function loadPlace(place: Place, install: OperatorOptions | undefined, warn: Warn): Part[] {
+export function loadPlace(
+  place: Place,
+  install: OperatorOptions | undefined,
+  warn: Warn,
+  environment?: string,
+): Part[] {
   const { kind, path } = place;
+  if (kind !== 'project' && !isIn(place.folder, environment)) return [];
   if (kind === 'manifests') {
     const reader = new Reader(warn);
     const files = entriesOf(path).filter((one) => isManifestName(one) && !isFolderThere(one));
     const objects = withoutRepeats(files.flatMap((file) => reader.manifests(reader.documents(file), file, true)));
     return objects.length > 0 ? [{ ...place, objects }] : [];
   }
-  if (kind === 'project') return loadProjectFile(place, warn);
+  if (kind === 'project') return loadProjectFile(place, warn, environment);
   const source = loadSource(path, { namespace: install?.namespace });
   source.warnings.forEach(warn);
   if (kind === 'output') return [{ ...place, objects: source.objects }];
@@ -97,9 +107,17 @@ export function loadPlace(place: Place, install: OperatorOptions | undefined, wa
   return [{ ...place, objects: rendering.objects, rendering }];
 }
 
-function loadProjectFile(place: Place, warn: Warn): Part[] {
-  const { operator, lockChange } = loadProject(place.path);
-  if (lockChange) {
+/** Whether a folder belongs to an environment. Every folder belongs to none in particular. */
+function isIn(folder: string, environment: string | undefined): boolean {
+  return environment === undefined || folder.split('/').includes(environment);
+}
+
+function loadProjectFile(place: Place, warn: Warn, environment: string | undefined): Part[] {
+  const loader = new Loader(readProject(place.path));
+  const { project } = loader;
+  const clusters = project.clusters.filter((one) => isIn(posix.join(place.folder, one.environment ?? ''), environment));
+  const loaded = loader.load(membersOf({ clusters }));
+  if (lockChangesOf(loader.pins, loaded).lockChange) {
     warn({
       id: 'review-not-locked',
       place: place.path,
@@ -107,6 +125,25 @@ function loadProjectFile(place: Place, warn: Warn): Part[] {
       remedy: 'build and commit the lock, or compare the output folders',
     });
   }
-  const rendering = operator.render();
-  return [{ ...place, objects: rendering.objects, rendering }];
+  if (!project.operators)
+    return loaded
+      .map(({ operator }) => operator.render())
+      .map((rendering) => ({ ...place, objects: rendering.objects, rendering }));
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const { clusterOutputOf } = require('../platform/plan') as typeof Platform;
+  return clusters.flatMap((cluster) => {
+    const output = clusterOutputOf(project, cluster, loaded);
+    const within = (folder: string): Place => ({
+      ...place,
+      folder: posix.join(place.folder, cluster.environment ?? '', folder),
+    });
+    return [
+      ...[...output.renderings].map(([name, rendering]) => ({
+        ...within(name),
+        objects: rendering.objects,
+        rendering,
+      })),
+      ...[...output.commonObjects()].map(([folder, objects]) => ({ ...within(folder), objects })),
+    ];
+  });
 }

@@ -7,6 +7,7 @@ import type { Review } from '../../review/finding';
 import { joinReviews } from '../../review/join';
 import { reviewObjects } from '../../review/review';
 import { parseWaivers } from '../../review/waivers';
+import { withSharedMoved } from './moved';
 import type { Part } from './parts';
 import { Sides } from './sides';
 
@@ -16,6 +17,11 @@ interface SidesOptions {
    * @default - as the source has it
    */
   readonly install?: OperatorOptions;
+  /**
+   * The only environment to judge.
+   * @default - all
+   */
+  readonly environment?: string;
   /**
    * The file of accepted findings.
    * @default - none
@@ -48,14 +54,15 @@ export function pairParts(before: readonly Part[], after: readonly Part[]): Part
 
 export function reviewSides(oldSide: string, newSide: string, options: SidesOptions, warn: Warn): Review {
   const waivers = options.waivers === undefined ? [] : parseWaivers(readText(options.waivers), options.waivers);
-  const sides = new Sides(options.install, warn);
+  const sides = new Sides(options.install, warn, options.environment);
   try {
-    const reviews = pairParts(...sides.loadPair(oldSide, newSide)).map(
+    const reviews = pairParts(...withSharedMoved(...sides.loadPair(oldSide, newSide))).map(
       ({ folder, before, after }) =>
         [folder, reviewObjects(before?.objects ?? [], after?.objects ?? [], { waivers })] as const,
     );
     const review = joinReviews(new Map(reviews));
-    review.unusedWaivers.forEach(warn);
+    // A waiver may be meant for another environment.
+    if (options.environment === undefined) review.unusedWaivers.forEach(warn);
     return sides.located(review, options.fieldLines);
   } finally {
     sides.close();

@@ -1,5 +1,5 @@
 /** Loads what a command is asked to judge: a source, a project, an output folder or a folder of them, or `REV:path` of one. */
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { OpsynthError, type Problem } from '../../base/errors';
 import { followLinks, holds, statIfThere } from '../../base/files';
 import { OUTPUT_INDEX } from '../../base/output-index';
@@ -10,8 +10,8 @@ import { filesBelow } from '../../outputs/leftovers';
 import type { Finding, Review } from '../../review/finding';
 import { isManifestName } from '../../sources/files';
 import { isKustomizationFile } from '../../sources/kustomize';
-import { readConfig } from '../config';
-import { inputsOf, withBases } from '../inputs';
+import { inputsOfProject, withBases } from '../inputs';
+import { readProject } from '../read-project';
 import { atFieldLines } from './lines';
 import { isFolderThere, loadPlace, placesIn, type Part, type Place } from './parts';
 import type { Gap } from './repository';
@@ -29,14 +29,20 @@ interface Side {
 export class Sides {
   private readonly revisions: Revision[] = [];
 
-  /** `install` applies to sources. A project file and an output folder have made those choices already. */
+  /**
+   * @param install applies to sources. A project file and an output folder have made those choices already.
+   * @param environment leaves out every part that is not in a folder of this name
+   */
   constructor(
     private readonly install: OperatorOptions | undefined,
     private readonly warn: Warn,
+    private readonly environment?: string,
   ) {}
 
   public load(name: string): Part[] {
-    return this.inWords(() => this.partsOf(this.open(name)));
+    const parts = this.inWords(() => this.partsOf(this.open(name)));
+    this.requireEnvironment(name, parts);
+    return parts;
   }
 
   /** A side has no parts where git shows that the path was added or deleted. Any other missing path is a typing mistake. */
@@ -55,7 +61,12 @@ export class Sides {
         const cause = 'there is nothing at this path, so every object of the old side counts as removed';
         this.warn({ id: 'review-side-missing', place: newName, cause, remedy: 'if it was moved, name its new path' });
       }
-      return sharingDocuments(() => [added ? [] : this.partsOf(old), deleted ? [] : this.partsOf(next)]);
+      const pair = sharingDocuments((): [Part[], Part[]] => [
+        added ? [] : this.partsOf(old),
+        deleted ? [] : this.partsOf(next),
+      ]);
+      this.requireEnvironment(newName, pair.flat());
+      return pair;
     });
   }
 
@@ -71,6 +82,12 @@ export class Sides {
 
   public close(): void {
     for (const revision of this.revisions) revision.remove();
+  }
+
+  private requireEnvironment(name: string, parts: readonly Part[]): void {
+    if (this.environment === undefined || parts.length > 0) return;
+    const remedy = 'check the spelling of --env; name the project file or the folder that holds the environments';
+    throw new OpsynthError(name, `it has no environment '${this.environment}' with an operator in it`, remedy);
   }
 
   private open(name: string): Side {
@@ -119,7 +136,9 @@ export class Sides {
       this.refuseGaps(side, [own]);
       this.refuseGaps(side, referring.flatMap(namedBy));
     }
-    return places.flatMap((place) => loadPlace(place, this.install, (warning) => this.warn(this.reworded(warning))));
+    return places.flatMap((place) =>
+      loadPlace(place, this.install, (warning) => this.warn(this.reworded(warning)), this.environment),
+    );
   }
 
   /** What is missing from the disk would pass as empty, and what lies outside a revision's copy would be read as it is today. */
@@ -173,5 +192,5 @@ function referringFiles({ kind, path }: Place): string[] {
 
 function namedBy(file: string): string[] {
   if (isKustomizationFile(file)) return withBases([file]);
-  return inputsOf(readConfig(file), dirname(file));
+  return inputsOfProject(readProject(file));
 }
