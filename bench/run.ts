@@ -5,6 +5,7 @@ import { delimiter, join } from 'node:path';
 import { toYaml } from '../lib/base/write-yaml';
 import { comparisonInputs, makeInput, ROOT, writeCrds, writeSmallObjects, writeWidget, type Input } from './inputs';
 import { inTurns, type Cost, type Job } from './measure';
+import { aggregatedRoles, manyRoles, manyVersions } from './upgrades';
 
 const scratch = mkdtempSync(join(tmpdir(), 'opsynth-bench-'));
 const ALL_OUTPUTS = { helm: {}, olm: {} };
@@ -120,11 +121,22 @@ function compareSizes(): void {
       outputs: { helm: {} },
     });
   };
+  const review = (name: string, objectsOf: (count: number, next: boolean) => object[]) => (count: number): Job => {
+    const sides = [false, true].map((next) => {
+      const file = join(scratch, `${name}-${count}-${next}.json`);
+      writeFileSync(file, JSON.stringify(objectsOf(count, next)));
+      return file;
+    });
+    return opsynth('review', ...sides, '--fail-on', 'never');
+  };
   heading('Job', 'Small', 'Ten times that', 'Time', 'Memory');
   for (const [name, job, count] of [
     ['render 10 large CRDs', crds, 10],
     ['chart of 500 small objects', objects, 500],
     ['chart of 20 watched namespaces', tenants, 20],
+    ['review of a CRD with 20 versions', review('versions', manyVersions), 20],
+    ['review of 500 roles, each with its subject', review('roles', manyRoles), 500],
+    ['review of 500 aggregated roles, bound 500 times', review('aggregated', aggregatedRoles), 500],
   ] as const) {
     const [small, large] = inTurns([job(count), job(10 * count)], 3, scratch) as [Cost, Cost];
     row(name, shown(small), shown(large), ratio(large.seconds, small.seconds), ratio(large.mebibytes, small.mebibytes));

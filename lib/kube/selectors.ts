@@ -1,16 +1,5 @@
 /** Which labels a LabelSelector matches, and how two selectors compare. */
-import {
-  at,
-  canonicalJson,
-  isObject,
-  listAt,
-  objectAt,
-  objectsAt,
-  stringAt,
-  stringsAt,
-  unique,
-  type JsonObject,
-} from '../base/json';
+import { at, canonicalJson, groupBy, isObject, listAt, objectAt, objectsAt, stringAt, stringsAt, unique, type JsonObject } from '../base/json';
 
 function requirementsOf(selector: unknown): JsonObject[] {
   const exact = Object.entries(objectAt(selector, 'matchLabels') ?? {});
@@ -62,7 +51,7 @@ export function overlap(a: unknown, b: unknown): boolean {
 /** The `key=value` labels that a selector, or a map of labels given as `matchLabels`, asks for. */
 export function exactLabelsOf(selector: unknown): string[] {
   return Object.entries(objectAt(selector, 'matchLabels') ?? {}).map(
-    ([key, value]) => `${key}=${canonicalJson(value)}`,
+    ([key, value]) => labelOf(key, value),
   );
 }
 
@@ -78,4 +67,34 @@ export function parseSelector(text: string): JsonObject | undefined {
     return { key, operator: sign === '!=' || word === 'notin' ? 'NotIn' : 'In', values };
   });
   return matchExpressions.includes(undefined) ? undefined : { matchExpressions };
+}
+
+/** Finds what a selector matches among many labelled things, without trying each. */
+export class LabelIndex<T> {
+  private readonly byLabel: Map<string, { item: T }[]>;
+
+  constructor(
+    private readonly items: readonly T[],
+    private readonly labelsOf: (item: T) => JsonObject,
+  ) {
+    const labelled = items.flatMap((item) =>
+      Object.entries(labelsOf(item)).flatMap(([key, value]) => [key, labelOf(key, value)].map((label) => ({ label, item }))),
+    );
+    this.byLabel = groupBy(labelled, ({ label }) => label);
+  }
+
+  public selectedBy(selector: unknown): T[] {
+    const size = (lists: readonly unknown[][]): number => lists.reduce((sum, list) => sum + list.length, 0);
+    const [fewest] = requirementsOf(selector)
+      .filter(({ operator }) => operator === 'In' || operator === 'Exists')
+      .map((one) => (one.operator === 'In' ? unique(listAt(one, 'values')).map((value) => labelOf(keyOf(one), value)) : [keyOf(one)]))
+      .map((labels) => labels.map((label) => this.byLabel.get(label) ?? []))
+      .sort((a, b) => size(a) - size(b));
+    const candidates = fewest?.flat().map(({ item }) => item) ?? this.items;
+    return candidates.filter((item) => selects(selector, this.labelsOf(item)));
+  }
+}
+
+function labelOf(key: string, value: unknown): string {
+  return `${key}=${canonicalJson(value)}`;
 }

@@ -52,9 +52,9 @@ export class AccessSet {
     return new AccessSet(accessesOf({ rules }, undefined));
   }
 
-  /** Whether a verb is allowed on every object of a resource: in one namespace, or else in all. */
-  public can(verb: string, group: string, resource: string, namespace?: string): boolean {
-    return this.allows({ namespace, verb, group, resource });
+  /** Whether a verb is allowed on every object of a resource. */
+  public can(verb: string, group: string, resource: string): boolean {
+    return this.allows({ namespace: undefined, verb, group, resource });
   }
 
   public allows(access: Access): boolean {

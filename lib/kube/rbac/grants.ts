@@ -2,20 +2,22 @@
 import { stringAt } from '../../base/json';
 import { isKind, nameOf, type Manifest } from '../manifest';
 import { serviceAccountOf } from '../pods';
-import { accessesOf, AccessSet } from './access';
 import { BUILT_IN_ROLES, CLUSTERS_OWN, CLUSTERS_PART } from './built-in';
+import { AccessSets, HeldAccess, SubjectAccess } from './held-access';
 import { isBinding, roleRefOf, Roles, subjectsOf, type Subject } from './rules';
 
-/** A role's own rules, given to a subject. */
-export interface Grant {
+/** A role, as it is given to a subject. */
+export interface Holding {
   /** Undefined for the whole cluster. */
   readonly namespace: string | undefined;
-  /** The role that holds the rules; undefined when it is not among the objects. */
-  readonly role: Manifest | undefined;
-  /** The name of a role that has rules which we cannot see. */
-  readonly unknown: string | undefined;
   /** Undefined for what the holders of a built-in role get by aggregation. */
   readonly binding: Manifest | undefined;
+  /** The role's `Kind/name`. */
+  readonly name: string;
+  /** The roles whose written rules it has. All holdings of one role share this list. */
+  readonly sources: readonly Manifest[];
+  /** The `Kind/name` of each role whose rules it has, and which only the cluster can show. */
+  readonly unknown: readonly string[];
 }
 
 /** `ServiceAccount/namespace/name`, `User/name` or `Group/name`. A user name that stands for an account is that account. */
@@ -39,9 +41,12 @@ export function groupsOf(subject: string): string[] {
 }
 
 export class Grants {
-  private readonly bySubject = new Map<string, Grant[]>();
   /** Those among the objects, and those of the cluster that we know. */
   public readonly roles: Roles;
+  private readonly bySubject = new Map<string, Holding[]>();
+  private readonly contents = new Map<Manifest, Pick<Holding, 'sources' | 'unknown'>>();
+  private readonly sets = new AccessSets();
+  private readonly access = new Map<string, HeldAccess>();
 
   /** A role that only `otherSide` has does not exist on this side: it is not one of the cluster's. */
   constructor(objects: readonly Manifest[], otherSide: readonly Manifest[] = []) {
@@ -53,17 +58,14 @@ export class Grants {
     for (const binding of objects.filter(isBinding)) {
       const namespace = binding.kind === 'RoleBinding' ? (binding.metadata.namespace ?? '') : undefined;
       const role = this.roles.boundBy(binding);
-      const { kind, name } = roleRefOf(binding);
-      const grants = role ? this.grantsOf(role, namespace, binding) : [];
-      if (!role && !otherRoles.boundBy(binding)) grants.push({ namespace, role, unknown: `${kind}/${name}`, binding });
-      for (const subject of subjectsOf(binding)) this.give(subjectName(subject), grants);
+      const name = `${roleRefOf(binding).kind}/${roleRefOf(binding).name}`;
+      const contents = role ? this.contentsOf(role) : { sources: [], unknown: otherRoles.boundBy(binding) ? [] : [name] };
+      for (const subject of subjectsOf(binding)) this.give(subjectName(subject), { namespace, binding, name, ...contents });
     }
     // Whoever holds one of these roles gets what the objects add to it.
     for (const role of all.filter((one) => isKind(one, 'ClusterRole') && CLUSTERS_OWN.test(one.metadata.name))) {
-      this.give(
-        nameOf(role),
-        this.grantsOf(role, undefined, undefined).filter((grant) => !grant.unknown),
-      );
+      const [name, { sources }] = [nameOf(role), this.contentsOf(role)];
+      this.give(name, { namespace: undefined, binding: undefined, name, sources, unknown: [] });
     }
   }
 
@@ -72,28 +74,36 @@ export class Grants {
   }
 
   /** What is given to a subject by name. */
-  public direct(subject: string): readonly Grant[] {
+  public direct(subject: string): readonly Holding[] {
     return this.bySubject.get(subject) ?? [];
   }
 
   /** What is given to a subject, by name or through its groups. */
-  public heldBy(subject: string): Grant[] {
+  public heldBy(subject: string): Holding[] {
     return [subject, ...groupsOf(subject)].flatMap((name) => this.direct(name));
   }
 
-  /** What a subject may do, as far as the rules can be seen: a grant that is `unknown` may allow more. */
-  public accessOf(subject: string): AccessSet {
-    return new AccessSet(this.heldBy(subject).flatMap(({ role, namespace }) => accessesOf(role, namespace)));
+  /** What a subject may do, as far as the rules can be seen: a role that is `unknown` may allow more. */
+  public accessOf(subject: string): SubjectAccess {
+    return new SubjectAccess(
+      [subject, ...groupsOf(subject)].map((name) => {
+        if (!this.access.has(name)) this.access.set(name, new HeldAccess(this.direct(name), this.sets));
+        return this.access.get(name)!;
+      }),
+    );
   }
 
-  private give(subject: string, grants: readonly Grant[]): void {
-    const given = this.bySubject.get(subject) ?? [];
-    for (const grant of grants) given.push(grant);
-    this.bySubject.set(subject, given);
+  private give(subject: string, holding: Holding): void {
+    if (!this.bySubject.get(subject)?.push(holding)) this.bySubject.set(subject, [holding]);
   }
 
-  private grantsOf(bound: Manifest, namespace: string | undefined, binding: Manifest | undefined): Grant[] {
-    return this.roles.sourcesOf(bound).map((role) => ({ namespace, role, unknown: CLUSTERS_PART.get(role), binding }));
+  private contentsOf(role: Manifest): Pick<Holding, 'sources' | 'unknown'> {
+    if (!this.contents.has(role)) {
+      const all = this.roles.sourcesOf(role);
+      const sources = all.filter((source) => !CLUSTERS_PART.has(source));
+      this.contents.set(role, { sources, unknown: all.flatMap((source) => CLUSTERS_PART.get(source) ?? []) });
+    }
+    return this.contents.get(role)!;
   }
 }
 

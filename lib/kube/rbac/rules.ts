@@ -1,8 +1,8 @@
 /** Reads roles and bindings. */
 import { OpsynthError } from '../../base/errors';
-import { at, groupBy, objectsAt, stringAt } from '../../base/json';
+import { at, objectsAt, stringAt } from '../../base/json';
 import { isKind, nameOf, type Manifest } from '../manifest';
-import { exactLabelsOf, selects } from '../selectors';
+import { LabelIndex } from '../selectors';
 
 export const RBAC_GROUP = 'rbac.authorization.k8s.io';
 
@@ -101,7 +101,7 @@ export function aggregatesToOthers(role: Manifest): boolean {
 export class Roles {
   private readonly byName: Map<string, Manifest>;
   private readonly clusterRoles: Manifest[];
-  private byLabel?: Map<string, { role: Manifest }[]>;
+  private index?: LabelIndex<Manifest>;
   private readonly sources = new Map<Manifest, Manifest[]>();
 
   /** `opaque` roles have rules that are not written in them. */
@@ -133,16 +133,8 @@ export class Roles {
 
   /** The ClusterRoles here that an aggregation selector finds. */
   public selectedBy(selector: unknown): Manifest[] {
-    const labelsOf = (role: Manifest): string[] => exactLabelsOf({ matchLabels: role.metadata.labels });
-    const byLabel = (this.byLabel ??= groupBy(
-      this.clusterRoles.flatMap((role) => labelsOf(role).map((label) => ({ label, role }))),
-      ({ label }) => label,
-    ));
-    const [fewest] = exactLabelsOf(selector)
-      .map((label) => byLabel.get(label) ?? [])
-      .sort((a, b) => a.length - b.length);
-    const candidates = fewest?.map(({ role }) => role) ?? this.clusterRoles;
-    return candidates.filter((role) => selects(selector, role.metadata.labels ?? {}));
+    this.index ??= new LabelIndex(this.clusterRoles, ({ metadata }) => metadata.labels ?? {});
+    return this.index.selectedBy(selector);
   }
 
   private gather(role: Manifest, seen: Set<Manifest>): Manifest[] {

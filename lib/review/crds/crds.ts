@@ -2,6 +2,7 @@
 import { canonicalJson, compareText, groupBy, isObject, objectsAt, stringsAt, unique } from '../../base/json';
 import { convertsByWebhook, preservesUnknownFields, versionsOf, type CrdVersion } from '../../kube/crds';
 import { isCrd, type Manifest } from '../../kube/manifest';
+import type { Change } from '../diff';
 import { counted } from '../finding';
 import type { Pair } from '../pair';
 import { severityOf } from '../rules';
@@ -36,13 +37,18 @@ export function checkCrd(pair: Pair): void {
   checkServedVersions(pair, before, checkSchemas(pair, before));
 }
 
+function byName(versions: readonly CrdVersion[]): Map<string, CrdVersion> {
+  return new Map(versions.map((version) => [version.name, version]));
+}
+
 function checkVersions(pair: Pair, before: Manifest): void {
   const [olds, news] = [versionsOf(before), versionsOf(pair.after)];
-  const changesAt = (name: string, field = ''): ReturnType<Pair['changes']> =>
-    pair.changes('spec', 'versions').filter(({ label }) => label === `spec.versions[${name}]${field}`);
+  const changes = groupBy(pair.changes('spec', 'versions'), ({ label }) => label);
+  const changesAt = (name: string, field = ''): Change[] => changes.get(`spec.versions[${name}]${field}`) ?? [];
+  const [oldByName, newByName] = [byName(olds), byName(news)];
   const storedVersions = stringsAt(before, 'status', 'storedVersions');
   for (const name of unique([...olds.map((version) => version.name), ...storedVersions])) {
-    const [old, now] = [olds, news].map((versions) => versions.find((version) => version.name === name));
+    const [old, now] = [oldByName.get(name), newByName.get(name)];
     const [served, stored] = [old?.served, old?.storage || storedVersions.includes(name)];
     if (now && served && !now.served) {
       pair.report(
@@ -57,7 +63,7 @@ function checkVersions(pair: Pair, before: Manifest): void {
       pair.report({ rule: 'api-changed', message, facts: name, path: ['spec', 'versions'] }, changesAt(name));
     }
   }
-  for (const { name, path } of news.filter((version) => !olds.some((old) => old.name === version.name))) {
+  for (const { name, path } of news.filter((version) => !oldByName.has(version.name))) {
     pair.report({ rule: 'version-added', message: `version ${name} is added`, facts: name, path }, changesAt(name));
   }
   const [from, to] = [olds.find(({ storage }) => storage), news.find(({ storage }) => storage)];
@@ -79,11 +85,11 @@ function keyOf({ rule, field, facts }: SchemaChange): string {
 
 /** Reports a change that several versions share once. Returns the changes. */
 function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
-  const olds = versionsOf(before);
+  const olds = byName(versionsOf(before));
   const found: { version: CrdVersion; change: SchemaChange }[] = [];
   let descriptions = 0;
   for (const version of versionsOf(pair.after)) {
-    const old = olds.find(({ name }) => name === version.name);
+    const old = olds.get(version.name);
     if (!old) continue;
     const comparison = new SchemaComparison(old.schema, version.schema, (value) => pair.masked(value));
     descriptions += comparison.descriptions;
@@ -114,6 +120,9 @@ function byAge(a: CrdVersion, b: CrdVersion): number {
   return compareText(sortable(a.name), sortable(b.name));
 }
 
+/** How many newer versions each one is compared with. What differs between two far apart also differs between two that are near. */
+const NEIGHBOURS = 5;
+
 /** With no webhook, an object written in one served version is read in the others as it is. */
 function disagreements(crd: Manifest, pair: Pair): { older: CrdVersion; newer: CrdVersion; change: SchemaChange }[] {
   if (convertsByWebhook(crd)) return [];
@@ -122,7 +131,7 @@ function disagreements(crd: Manifest, pair: Pair): { older: CrdVersion; newer: C
     .sort(byAge);
   return served.flatMap((older, index) =>
     served
-      .slice(index + 1)
+      .slice(index + 1, index + 1 + NEIGHBOURS)
       .flatMap((newer) =>
         new SchemaComparison(older.schema, newer.schema, (value) => pair.masked(value)).changes
           .filter(({ rule }) => severityOf(rule) !== 'info')

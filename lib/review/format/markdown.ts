@@ -2,7 +2,7 @@
 import { printable } from '../../base/printable';
 import { counted, titleOf, type Finding, type Review, type WaivedFinding } from '../finding';
 import { groupBy } from '../../base/json';
-import { reachOf, targetOf } from '../rbac/permissions';
+import { reachOf, targetOf } from '../rbac/rows';
 import { shortened } from '../show';
 import { tally, verdictOf } from './format';
 

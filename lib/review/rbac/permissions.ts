@@ -1,113 +1,16 @@
 /** Finds the access that each subject gains and loses. */
-import { canonicalJson, compareText, equal, groupBy, objectsAt, unique } from '../../base/json';
+import { canonicalJson, compareText, equal, objectsAt, unique, type JsonObject } from '../../base/json';
 import { listed } from '../../base/words';
 import { identityOf, nameOf, originOf, type Manifest } from '../../kube/manifest';
-import { isBinding, isRole, RBAC_GROUP, rulesOf } from '../../kube/rbac/rules';
+import { isBinding, isRole, rulesOf } from '../../kube/rbac/rules';
 import { findingOf, type Finding, type Permission } from '../finding';
-import type { Pair } from '../pair';
 import { show } from '../show';
 import { isWithin } from '../../kube/selectors';
-import { accessesOf, AccessSet, beyond, keyOf, type Access } from '../../kube/rbac/access';
-import { Grants, groupsOf, type Grant } from '../../kube/rbac/grants';
+import { accessesOf, beyond, type Access } from '../../kube/rbac/access';
+import { Grants, groupsOf, type Holding } from '../../kube/rbac/grants';
 import { USER_FACING_ROLES } from '../../kube/rbac/built-in';
-
-const WRITE = ['create', 'update', 'patch'];
-
-/** Access that leads to more access: the alert, then the groups, resources and verbs that raise it. */
-const ALERTS: readonly (readonly [string, readonly string[], readonly string[], readonly string[]])[] = [
-  ['Secrets', [''], ['secrets'], ['get', 'list', 'watch', ...WRITE, 'delete', 'deletecollection']],
-  ['escalate', [RBAC_GROUP], ['roles', 'clusterroles'], ['escalate']],
-  ['bind', [RBAC_GROUP], ['roles', 'clusterroles'], ['bind']],
-  [
-    'impersonate',
-    ['', 'authentication.k8s.io'],
-    ['users', 'groups', 'serviceaccounts', 'uids', 'userextras'],
-    ['impersonate'],
-  ],
-  ['account tokens', [''], ['serviceaccounts/token'], ['create']],
-  ['exec', [''], ['pods/exec', 'pods/attach', 'nodes/proxy'], ['get', 'create']],
-  [
-    'admission',
-    ['admissionregistration.k8s.io'],
-    ['mutatingwebhookconfigurations', 'validatingwebhookconfigurations'],
-    [...WRITE, 'delete'],
-  ],
-];
-
-const WIDENED = 'Role to ClusterRole';
-
-function alertsOf({ verb, group, resource = '', url }: Access): string[] {
-  const among = (list: readonly string[], item = ''): boolean => item === '*' || list.includes(item);
-  const named = ALERTS.filter(([alert, groups, resources, verbs]) => {
-    const onResource =
-      among(resources, resource) ||
-      (resource.startsWith('*/') && resources.some((other) => other.endsWith(resource.slice(1))));
-    return verb === alert || (url === undefined && among(groups, group) && among(verbs, verb) && onResource);
-  });
-  return [...named.map(([alert]) => alert), ...([verb, group, resource, url].includes('*') ? ['wildcard'] : [])];
-}
-
-interface Item {
-  readonly access: Access;
-  readonly grant?: Grant;
-  readonly alerts: readonly string[];
-}
-
-/** Joins accesses into rows: the verbs on a resource, then the names and resources that have the same verbs. */
-function rowsOf(items: readonly Item[]): { permission: Permission; grants: Grant[] }[] {
-  const sorted = (values: readonly (string | undefined)[]): string[] =>
-    unique(values.filter((value) => value !== undefined)).sort();
-  const of = (group: readonly Item[], part: keyof Access): string[] => sorted(group.map(({ access }) => access[part]));
-  const alertsIn = (group: readonly Item[]): string[] => sorted(group.flatMap(({ alerts }) => alerts));
-  const join = (groups: Iterable<Item[]>, key: (group: Item[], first: Access) => unknown): Item[][] =>
-    [...groupBy(groups, (group) => canonicalJson(key(group, group[0]!.access))).values()].map((joined) =>
-      joined.flat(),
-    );
-
-  const byTarget = groupBy(items, ({ access }) => keyOf({ ...access, verb: '' })).values();
-  const byResource = join(byTarget, (group, first) => [
-    first.namespace,
-    first.group,
-    first.resource,
-    of(group, 'verb'),
-  ]);
-  return join(byResource, (group, first) => [
-    first.namespace,
-    first.group,
-    of(group, 'verb'),
-    of(group, 'name'),
-    alertsIn(group),
-  ]).map((group) => {
-    const { namespace, group: apiGroup } = group[0]!.access;
-    const names = of(group, 'name');
-    const target =
-      apiGroup === undefined ? { nonResourceURLs: of(group, 'url') } : { apiGroup, resources: of(group, 'resource') };
-    const permission = {
-      namespace,
-      verbs: of(group, 'verb'),
-      ...target,
-      ...(names.length > 0 && { resourceNames: names }),
-      alerts: alertsIn(group),
-    };
-    return { permission, grants: unique(group.flatMap(({ grant }) => grant ?? [])) };
-  });
-}
-
-/** "secrets, pods", "deployments.apps named a, b", "/metrics". */
-export function targetOf({ apiGroup, resources = [], resourceNames, nonResourceURLs, role }: Permission): string {
-  const qualified = resources.map((resource) =>
-    apiGroup ? resource.replace(/(?=\/)|$/, () => `.${apiGroup}`) : resource,
-  );
-  return (
-    role ?? `${(nonResourceURLs ?? qualified).join(', ')}${resourceNames ? ` named ${resourceNames.join(', ')}` : ''}`
-  );
-}
-
-export function reachOf(subject: string, { namespace }: Permission): string {
-  if (subject.startsWith('ClusterRole/')) return 'wherever this role is bound';
-  if (namespace === undefined) return 'cluster-wide';
-  return namespace === '' ? 'in its namespace' : `in namespace ${namespace}`;
-}
+import { alertsOf, WIDENED } from './alerts';
+import { reachOf, rowsOf, targetOf, type Grant, type Item } from './rows';
 
 function expand(grants: readonly Grant[]): { access: Access; grant: Grant }[] {
   return grants.flatMap((grant) => accessesOf(grant.role, grant.namespace).map((access) => ({ access, grant })));
@@ -123,35 +26,23 @@ function holds(grants: readonly Grant[], { unknown, namespace }: Grant): boolean
   );
 }
 
-/** What one subject is given by name. Many accounts share a group's, so each part is worked out once. */
-class Holdings {
-  public readonly unknown: readonly Grant[];
-  private exact?: AccessSet;
-  private anyNamespace?: AccessSet;
+type Sources = Holding['sources'];
 
-  constructor(
-    private readonly grants: readonly Grant[],
-    public readonly digests: ReadonlySet<string>,
-  ) {
-    this.unknown = grants.filter((grant) => grant.unknown);
-  }
+interface OtherHoldings {
+  readonly byKey: ReadonlyMap<string, Holding>;
+  readonly unknown: readonly Grant[];
+}
 
-  public allows(access: Access): boolean {
-    return (this.exact ??= new AccessSet(expand(this.grants).map((item) => item.access))).allows(access);
-  }
-
-  public allowsSomewhere(access: Access): boolean {
-    return (this.anyNamespace ??= new AccessSet(
-      expand(this.grants).map((item) => ({ ...item.access, namespace: undefined })),
-    )).allows(access);
-  }
+function holdingKey({ namespace, name }: Holding): string {
+  return JSON.stringify([namespace, name]);
 }
 
 /** Compares one side's grants with the other's: new against old for gains, old against new for losses. */
 class Comparison {
-  private readonly digests = new Map<Manifest, string>();
-  private readonly holdings = new Map<string, Holdings>();
   private readonly otherObjects: Map<string, Manifest>;
+  private readonly otherHoldings = new Map<string, OtherHoldings>();
+  /** For the sources of a role, and those of the role of that name on the other side, the ones whose rules differ. */
+  private readonly differing = new Map<Sources, Map<Sources, Sources>>();
 
   constructor(
     private readonly side: Grants,
@@ -164,28 +55,46 @@ class Comparison {
 
   public findings(): Finding[] {
     return [...this.side.subjects].flatMap((subject) => {
-      const held = [subject, ...groupsOf(subject)].map((name) => this.holdingsOf(name));
-      const differing = this.side
-        .direct(subject)
-        .filter((grant) => !held.some(({ digests }) => digests.has(this.digestOf(grant))));
-      return differing.length === 0 ? [] : this.findingsFor(subject, differing, held);
+      const grants = this.side.direct(subject).flatMap((holding): Grant[] => {
+        const { namespace, binding, sources, unknown } = holding;
+        const same = this.otherHoldingsOf(subject).byKey.get(holdingKey(holding));
+        return [
+          ...(same ? this.sourcesBeyond(sources, same.sources) : sources).map((role) => ({ namespace, binding, role })),
+          ...unknown.filter((name) => !same?.unknown.includes(name)).map((name) => ({ namespace, binding, unknown: name })),
+        ];
+      });
+      return grants.length === 0 ? [] : this.findingsFor(subject, grants);
     });
   }
 
-  private holdingsOf(subject: string): Holdings {
-    const grants = this.other.direct(subject);
-    if (!this.holdings.has(subject)) {
-      this.holdings.set(subject, new Holdings(grants, new Set(grants.map((grant) => this.digestOf(grant)))));
+  private otherHoldingsOf(subject: string): OtherHoldings {
+    if (!this.otherHoldings.has(subject)) {
+      const holdings = this.other.direct(subject);
+      this.otherHoldings.set(subject, {
+        byKey: new Map(holdings.map((holding) => [holdingKey(holding), holding])),
+        unknown: holdings.flatMap(({ namespace, binding, unknown }) => unknown.map((name) => ({ namespace, binding, unknown: name }))),
+      });
     }
-    return this.holdings.get(subject)!;
+    return this.otherHoldings.get(subject)!;
   }
 
-  private findingsFor(subject: string, grants: readonly Grant[], holdings: readonly Holdings[]): Finding[] {
-    const isHeld = (access: Access): boolean => holdings.some((one) => one.allows(access));
-    const held = holdings.flatMap(({ unknown }) => unknown);
+  private sourcesBeyond(sources: Sources, others: Sources): Sources {
+    const known = this.differing.get(sources) ?? new Map<Sources, Sources>();
+    if (!known.has(others)) {
+      const texts = new Set(others.map((role) => canonicalJson(rulesOf(role))));
+      known.set(others, sources.filter((role) => !texts.has(canonicalJson(rulesOf(role)))));
+      this.differing.set(sources, known);
+    }
+    return known.get(others)!;
+  }
+
+  private findingsFor(subject: string, grants: readonly Grant[]): Finding[] {
+    const other = this.other.accessOf(subject);
+    const isHeld = (access: Access): boolean => other.allows(access);
+    const held = [subject, ...groupsOf(subject)].flatMap((name) => this.otherHoldingsOf(name).unknown);
     const items = beyond(expand(grants), isHeld).map(({ access, grant }): Item => {
       const widened =
-        this.gains && access.namespace === undefined && holdings.some((one) => one.allowsSomewhere(access));
+        this.gains && access.namespace === undefined && other.allowsSomewhere(access);
       return { access, grant, alerts: this.gains ? [...alertsOf(access), ...(widened ? [WIDENED] : [])] : [] };
     });
     const unseen = grants.filter((grant) => grant.unknown && !holds(held, grant));
@@ -235,11 +144,6 @@ class Comparison {
       permission,
     };
   }
-
-  private digestOf({ namespace, role, unknown }: Grant): string {
-    if (role && !this.digests.has(role)) this.digests.set(role, canonicalJson(rulesOf(role)));
-    return JSON.stringify([namespace, unknown]) + (role ? this.digests.get(role) : '');
-  }
 }
 
 function pathOfRule(role: Manifest, { verbs, apiGroup, resources }: Permission): (string | number)[] {
@@ -253,16 +157,17 @@ function pathOfRule(role: Manifest, { verbs, apiGroup, resources }: Permission):
 function foreignAggregations(olds: readonly Manifest[], news: readonly Manifest[], grants: Grants): Finding[] {
   const path = ['aggregationRule', 'clusterRoleSelectors'];
   const kept = new Set(news.map(nameOf));
-  const aggregating = olds.filter((role) => role.aggregationRule);
+  const selectorsOf = (role: Manifest | undefined): JsonObject[] => objectsAt(role, ...path);
+  const byName = new Map(olds.map((role) => [nameOf(role), role]));
+  // A role that is gone may be one of the new ones, renamed.
+  const gone = olds.filter((old) => !kept.has(nameOf(old))).flatMap(selectorsOf);
+  const goneTexts = new Set(gone.map(canonicalJson));
   return news.flatMap((role) => {
     const foreign = objectsAt(role, ...path).filter((selector) => grants.roles.selectedBy(selector).length === 0);
-    if (foreign.length === 0) return [];
-    // A role that is gone may be this one, renamed.
-    const known = aggregating
-      .filter((old) => nameOf(old) === nameOf(role) || !kept.has(nameOf(old)))
-      .flatMap((old) => objectsAt(old, ...path));
+    const covers = (selector: JsonObject, known: readonly JsonObject[]): boolean => known.some((old) => isWithin(selector, old));
     return foreign
-      .filter((selector) => !known.some((old) => isWithin(selector, old)))
+      .filter((selector) => !goneTexts.has(canonicalJson(selector)))
+      .filter((selector) => !covers(selector, selectorsOf(byName.get(nameOf(role)))) && !covers(selector, gone))
       .map((selector) => {
         const permission = { verbs: [], role: `each ClusterRole that matches ${show(selector)}`, alerts: [] };
         const message = `gains the rules of ${permission.role}; such roles come from the cluster`;
@@ -295,35 +200,3 @@ export function permissionFindings(oldObjects: readonly Manifest[], newObjects: 
   return [...new Comparison(after, before, olds, true).findings(), ...foreignAggregations(olds, news, after), ...lost];
 }
 
-/** Tells what a role's rules add and drop, whoever holds it: their text is no guide to that. */
-export function checkRole(pair: Pair): void {
-  const changes = pair.changes('rules');
-  if (!isRole(pair.after) || changes.length === 0) return;
-  const [old, now] = [accessesOf(pair.before, undefined), accessesOf(pair.after, undefined)];
-  const only = (accesses: Access[], others: AccessSet): string[] =>
-    rowsOf(
-      beyond(
-        accesses.map((access) => ({ access, alerts: [] })),
-        (access) => others.allows(access),
-      ),
-    )
-      .map(({ permission }) => `${permission.verbs.join(', ')} on ${targetOf(permission)}`)
-      .sort();
-  const facts = { add: only(now, new AccessSet(old)), drop: only(old, new AccessSet(now)) };
-  const parts = Object.entries(facts)
-    .filter(([, rows]) => rows.length > 0)
-    .map(([verb, rows]) => `${verb} ${rows.join('; ')}`);
-  if (parts.length > 0) {
-    pair.report({ rule: 'field-changed', message: `rules ${parts.join(', and ')}`, facts, path: ['rules'] }, changes);
-  } else {
-    pair.report(
-      {
-        rule: 'rewritten',
-        message: 'rules are written differently, with the same meaning',
-        facts: 'rules',
-        path: ['rules'],
-      },
-      changes,
-    );
-  }
-}

@@ -1,0 +1,44 @@
+/** The two sides of reviews whose cost must grow no faster than their size. `next` asks for the new side. */
+import type { Manifest } from '../lib/kube/manifest';
+import { newBinding, newRole } from '../lib/kube/rbac/rules';
+
+function times<T>(count: number, make: (index: number) => T): T[] {
+  return Array.from({ length: count }, (_, index) => make(index));
+}
+
+/** Each version has fields of its own, and gains one. */
+export function manyVersions(count: number, next: boolean): Manifest[] {
+  const versions = times(count, (version) => {
+    const names = [...times(200, (index) => `f${index}`), ...times(20, (index) => `v${version}f${index}`), ...(next ? ['added'] : [])];
+    const properties = Object.fromEntries(names.map((name) => [name, { type: 'string' }]));
+    return { name: `v${version + 1}`, served: true, storage: version === 0, schema: { openAPIV3Schema: { type: 'object', properties } } };
+  });
+  const spec = { group: 'example.com', scope: 'Namespaced', names: { kind: 'Thing', plural: 'things' }, versions };
+  return [{ apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name: 'things.example.com' }, spec }];
+}
+
+function roleOf(index: number, lists: boolean): Manifest {
+  const rule = { apiGroups: ['example.com'], resources: [`r${index}`], verbs: lists ? ['get', 'list'] : ['get'] };
+  return newRole(`role-${index}`, undefined, [rule]);
+}
+
+function bindingOf(index: number, name: string): Manifest {
+  const subject = { kind: 'ServiceAccount', name: `account-${index}`, namespace: 'app' };
+  return newBinding(`binding-${index}`, `team-${index}`, { kind: 'ClusterRole', name }, [subject]);
+}
+
+/** Every role gains a verb. */
+export function manyRoles(count: number, next: boolean): Manifest[] {
+  return times(count, (index) => [roleOf(index, next), bindingOf(index, `role-${index}`)]).flat();
+}
+
+/** One role gains a verb, and so does every subject, each in its own namespace. */
+export function aggregatedRoles(count: number, next: boolean): Manifest[] {
+  const labels = { part: 'true' };
+  const parts = times(count, (index) => roleOf(index, next && index === 0));
+  return [
+    ...parts.map((role) => ({ ...role, metadata: { ...role.metadata, labels } })),
+    { ...newRole('all', undefined, []), aggregationRule: { clusterRoleSelectors: [{ matchLabels: labels }] } },
+    ...times(count, (index) => bindingOf(index, 'all')),
+  ];
+}
