@@ -121,14 +121,16 @@ function compareSizes(): void {
       outputs: { helm: {} },
     });
   };
-  const review = (name: string, objectsOf: (count: number, next: boolean) => object[]) => (count: number): Job => {
-    const sides = [false, true].map((next) => {
-      const file = join(scratch, `${name}-${count}-${next}.json`);
-      writeFileSync(file, JSON.stringify(objectsOf(count, next)));
-      return file;
-    });
-    return opsynth('review', ...sides, '--fail-on', 'never');
-  };
+  const review =
+    (name: string, objectsOf: (count: number, next: boolean) => object[]) =>
+    (count: number): Job => {
+      const sides = [false, true].map((next) => {
+        const file = join(scratch, `${name}-${count}-${next}.json`);
+        writeFileSync(file, JSON.stringify(objectsOf(count, next)));
+        return file;
+      });
+      return opsynth('review', ...sides, '--fail-on', 'never');
+    };
   heading('Job', 'Small', 'Ten times that', 'Time', 'Memory');
   for (const [name, job, count] of [
     ['render 10 large CRDs', crds, 10],

@@ -9,12 +9,28 @@ function times<T>(count: number, make: (index: number) => T): T[] {
 /** Each version has fields of its own, and gains one. */
 export function manyVersions(count: number, next: boolean): Manifest[] {
   const versions = times(count, (version) => {
-    const names = [...times(200, (index) => `f${index}`), ...times(20, (index) => `v${version}f${index}`), ...(next ? ['added'] : [])];
+    const names = [
+      ...times(200, (index) => `f${index}`),
+      ...times(20, (index) => `v${version}f${index}`),
+      ...(next ? ['added'] : []),
+    ];
     const properties = Object.fromEntries(names.map((name) => [name, { type: 'string' }]));
-    return { name: `v${version + 1}`, served: true, storage: version === 0, schema: { openAPIV3Schema: { type: 'object', properties } } };
+    return {
+      name: `v${version + 1}`,
+      served: true,
+      storage: version === 0,
+      schema: { openAPIV3Schema: { type: 'object', properties } },
+    };
   });
   const spec = { group: 'example.com', scope: 'Namespaced', names: { kind: 'Thing', plural: 'things' }, versions };
-  return [{ apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name: 'things.example.com' }, spec }];
+  return [
+    {
+      apiVersion: 'apiextensions.k8s.io/v1',
+      kind: 'CustomResourceDefinition',
+      metadata: { name: 'things.example.com' },
+      spec,
+    },
+  ];
 }
 
 function roleOf(index: number, lists: boolean): Manifest {

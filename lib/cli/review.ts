@@ -34,7 +34,8 @@ const FORMATS = {
   text: (review: Review, { all }: { all?: boolean }): string => formatText(review, { all, colour: wantsColour() }),
   markdown: (review: Review, { maxBytes }: { maxBytes: number }): string => formatMarkdown(review, maxBytes),
   json: formatJson,
-  github: (review: Review): string => formatGithub(review, process.env.GITHUB_WORKSPACE),
+  github: (review: Review, { all }: { all?: boolean }): string =>
+    formatGithub(review, process.env.GITHUB_WORKSPACE, all),
 };
 
 function wantsColour(): boolean {
@@ -64,7 +65,7 @@ export function register(program: Command): void {
     )
     .option('--env <name>', 'only this environment')
     .option('--waivers <file>', 'findings that are accepted, each with a reason')
-    .option('--all', 'in text, list every finding')
+    .option('--all', 'in text and annotations, list every finding by itself')
     .option(
       '--max-bytes <count>',
       'in Markdown, leave out the mildest findings to stay within this size',

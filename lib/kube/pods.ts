@@ -1,7 +1,7 @@
 /** Finds the pods and containers in workloads. What these functions return is part of the object given, not a copy. */
-import { objectAt, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from '../base/json';
+import { groupBy, objectAt, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from '../base/json';
 import { groupOf, type Manifest } from './manifest';
-import { selects } from './selectors';
+import { LabelIndex, selects } from './selectors';
 
 export { selects };
 
@@ -57,4 +57,28 @@ export function servesPodsOf(service: Manifest, workload: Manifest): boolean {
   const matchLabels = objectAt(service, 'spec', 'selector') ?? {};
   const sameNamespace = service.metadata.namespace === workload.metadata.namespace;
   return sameNamespace && Object.keys(matchLabels).length > 0 && selects({ matchLabels }, podLabelsOf(workload));
+}
+
+/** The workloads among some objects, by the labels of their pods. */
+export class Workloads {
+  public readonly all: readonly Manifest[];
+  private readonly byNamespace: Map<string, LabelIndex<Manifest>>;
+
+  constructor(objects: readonly Manifest[]) {
+    this.all = objects.filter(podSpecOf);
+    const groups = groupBy(this.all, ({ metadata }) => metadata.namespace ?? '');
+    this.byNamespace = new Map(
+      [...groups].map(([namespace, group]) => [namespace, new LabelIndex(group, podLabelsOf)]),
+    );
+  }
+
+  public selectedBy(selector: unknown, namespace: string | undefined): Manifest[] {
+    return this.byNamespace.get(namespace ?? '')?.selectedBy(selector) ?? [];
+  }
+
+  /** Those to whose pods a Service sends its traffic. */
+  public behind(service: Manifest): Manifest[] {
+    const matchLabels = objectAt(service, 'spec', 'selector') ?? {};
+    return Object.keys(matchLabels).length === 0 ? [] : this.selectedBy({ matchLabels }, service.metadata.namespace);
+  }
 }

@@ -1,5 +1,17 @@
 /** Which labels a LabelSelector matches, and how two selectors compare. */
-import { at, canonicalJson, groupBy, isObject, listAt, objectAt, objectsAt, stringAt, stringsAt, unique, type JsonObject } from '../base/json';
+import {
+  at,
+  canonicalJson,
+  groupBy,
+  isObject,
+  listAt,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  unique,
+  type JsonObject,
+} from '../base/json';
 
 function requirementsOf(selector: unknown): JsonObject[] {
   const exact = Object.entries(objectAt(selector, 'matchLabels') ?? {});
@@ -50,9 +62,7 @@ export function overlap(a: unknown, b: unknown): boolean {
 
 /** The `key=value` labels that a selector, or a map of labels given as `matchLabels`, asks for. */
 export function exactLabelsOf(selector: unknown): string[] {
-  return Object.entries(objectAt(selector, 'matchLabels') ?? {}).map(
-    ([key, value]) => labelOf(key, value),
-  );
+  return Object.entries(objectAt(selector, 'matchLabels') ?? {}).map(([key, value]) => labelOf(key, value));
 }
 
 /** The LabelSelector for text as `kubectl get -l` takes it; undefined where the text is not one. */
@@ -78,7 +88,9 @@ export class LabelIndex<T> {
     private readonly labelsOf: (item: T) => JsonObject,
   ) {
     const labelled = items.flatMap((item) =>
-      Object.entries(labelsOf(item)).flatMap(([key, value]) => [key, labelOf(key, value)].map((label) => ({ label, item }))),
+      Object.entries(labelsOf(item)).flatMap(([key, value]) =>
+        [key, labelOf(key, value)].map((label) => ({ label, item })),
+      ),
     );
     this.byLabel = groupBy(labelled, ({ label }) => label);
   }
@@ -87,7 +99,9 @@ export class LabelIndex<T> {
     const size = (lists: readonly unknown[][]): number => lists.reduce((sum, list) => sum + list.length, 0);
     const [fewest] = requirementsOf(selector)
       .filter(({ operator }) => operator === 'In' || operator === 'Exists')
-      .map((one) => (one.operator === 'In' ? unique(listAt(one, 'values')).map((value) => labelOf(keyOf(one), value)) : [keyOf(one)]))
+      .map((one) =>
+        one.operator === 'In' ? unique(listAt(one, 'values')).map((value) => labelOf(keyOf(one), value)) : [keyOf(one)],
+      )
       .map((labels) => labels.map((label) => this.byLabel.get(label) ?? []))
       .sort((a, b) => size(a) - size(b));
     const candidates = fewest?.flat().map(({ item }) => item) ?? this.items;

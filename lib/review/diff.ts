@@ -1,5 +1,6 @@
 /** Lists the fields in which two values differ. */
 import { at, canonicalJson, equal, formatPath, isObject, type JsonObject, type Path } from '../base/json';
+import { precedesSecret } from './passwords';
 import { holdsSecrets } from './secrets';
 import { textOf } from './values';
 
@@ -63,10 +64,13 @@ function compareLists(before: unknown[], after: unknown[], place: Place, changes
     ? undefined
     : ITEM_KEYS.find((candidate) => identifies(candidate, before) && identifies(candidate, after));
   const identify = (item: unknown): string => (key ? textOf(at(item, key)) : canonicalJson(item));
-  const itemPlace = (item: unknown, index: number): Place => ({
+  const secrets = new Set(
+    [before, after].flatMap((list) => list.filter((item, index) => precedesSecret(list[index - 1], item))),
+  );
+  const itemPlace = (item: unknown, index: number, old?: unknown): Place => ({
     path: [...place.path, index],
     label: `${place.label}[${key ? identify(item) : index}]`,
-    secret: place.secret,
+    secret: place.secret || secrets.has(item) || secrets.has(old),
   });
 
   const waiting = new Map<string, number[]>();
@@ -86,7 +90,8 @@ function compareLists(before: unknown[], after: unknown[], place: Place, changes
       changes.push({ ...itemPlace(item, index), before: undefined, after: item });
     } else {
       removed.delete(partner);
-      if (differ(before[partner], item)) compare(before[partner], item, itemPlace(item, index), changes);
+      if (differ(before[partner], item))
+        compare(before[partner], item, itemPlace(item, index, before[partner]), changes);
     }
   });
   for (const index of removed) {

@@ -36,13 +36,31 @@ export interface Finding {
   readonly permission?: Permission;
   /** Where a side holds several installs, the folders that have this change. `file` is in the first. */
   readonly folders?: readonly string[];
+  /** Where other findings have the same cause: the id that waives them all, and the words for showing them as one. */
+  readonly entry?: Omit<Fold, 'key'> & { readonly id: string };
+  /** For an object that is refused for several fields, each field's change. A waiver may name these ids too. */
+  readonly parts?: readonly Pick<Finding, 'id' | 'message' | 'path'>[];
 }
+
+/** Findings of one rule that have equal keys have one cause. They are shown as their parts, and then the text. */
+export interface Fold {
+  readonly key: unknown;
+  readonly text: string;
+  readonly parts?: readonly string[];
+  /** Whether the parts are only the places of one change, so that a few of them tell enough. */
+  readonly alike?: boolean;
+}
+
+/** A finding as a check gives it to `judge`. */
+export interface Draft extends Finding, Pick<Observation, 'fold' | 'formerly' | 'minor'> {}
 
 export interface WaivedFinding extends Finding {
   readonly reason: string;
 }
 
 export interface Review {
+  /** Present when the findings are those of an API server, and not of a comparison. */
+  readonly command?: 'verify';
   /** The worst severity among the findings. */
   readonly verdict: Severity | 'none';
   /** Worst first, without the waived ones. */
@@ -59,16 +77,22 @@ export interface Observation {
   /** What tells this change from any other of its rule and object. Never a Secret's value, and never wording. */
   readonly facts: unknown;
   readonly path?: Path;
+  readonly fold?: Fold;
+  /** What stored waivers may know this change as. It is never shown. */
+  readonly formerly?: Pick<Observation, 'rule' | 'facts'>;
+  /** Whether it comes after the others of its rule, because it seldom concerns anyone. */
+  readonly minor?: boolean;
 }
 
-export function findingOf(
-  manifest: Manifest,
-  { rule, message, facts, path }: Observation,
-  object = nameOf(manifest),
-): Finding {
+export function idOf(rule: Rule, object: string, facts: unknown): string {
+  return `${rule}:${sha256(canonicalJson([object, facts])).slice(0, 12)}`;
+}
+
+export function findingOf(manifest: Manifest, observation: Observation, object = nameOf(manifest)): Draft {
+  const { rule, message, facts, path, fold, formerly, minor } = observation;
   const [severity, remedy] = RULES[rule];
-  const id = `${rule}:${sha256(canonicalJson([object, facts])).slice(0, 12)}`;
-  return { id, rule, severity, object, message, remedy, ...originOf(manifest), ...(path && { path }) };
+  const finding = { id: idOf(rule, object, facts), rule, severity, object, message, remedy };
+  return { ...finding, ...originOf(manifest), ...(path && { path }), fold, formerly, minor };
 }
 
 /** The object, and the folders that it is in. */

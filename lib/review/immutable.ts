@@ -1,7 +1,9 @@
 /** Finds the updates that the API server refuses. A test checks each kind against a real one. */
 import { at, isObject, listAt, objectAt, objectsAt, stringAt, type JsonObject } from '../base/json';
-import { groupOf, type Manifest } from '../kube/manifest';
+import { type Manifest } from '../kube/manifest';
 import { versionsOf } from '../kube/crds';
+import { groupKindOf } from '../kube/needs';
+import { asStored } from '../kube/stored';
 import { isUnder, type Change } from './diff';
 import type { Pair } from './pair';
 import { numberOf, textOf } from './values';
@@ -221,16 +223,45 @@ function isFixedByCrd({ path, before, after }: Change, { before: old, after: now
   return false;
 }
 
+/** The field that holds a kind's strategy, and the type that forbids `rollingUpdate` beside it. */
+const STRATEGIES = new Map([
+  ['apps/Deployment', { field: 'strategy', type: 'Recreate' }],
+  ['apps/StatefulSet', { field: 'updateStrategy', type: 'OnDelete' }],
+]);
+
+/** Server-side apply removes only what the old manifest set, and leaves what the server filled in. */
+function checkDefaults(pair: Pair, before: Manifest): void {
+  const { field = '', type } = STRATEGIES.get(groupKindOf(before)) ?? {};
+  const [old, now] = [before, pair.after].map((side) => objectAt(side, 'spec', field));
+  if (!type || now?.type !== type || old?.type === type || old?.rollingUpdate != null) return;
+  // A StatefulSet gets the default only if it names no type.
+  if (before.kind === 'StatefulSet' && old?.type) return;
+  const message = `spec.${field}.type becomes ${type}, which forbids the spec.${field}.rollingUpdate that the API server filled in`;
+  const changes = pair.changes('spec', field, 'type');
+  const formerly = changes[0] && {
+    rule: 'field-changed' as const,
+    facts: [changes[0].label, changes[0].before, changes[0].after],
+  };
+  pair.report({ rule: 'defaulted-field', message, facts: [field, type], path: ['spec', field], formerly }, changes);
+}
+
 /** `crds` holds the new side's, by `group/Kind`. */
 export function checkImmutable(pair: Pair, crds: ReadonlyMap<string, Manifest>): void {
   const { before, after } = pair;
   if (!before) return;
-  const type = `${groupOf(after)}/${after.kind}`;
+  const type = groupKindOf(after);
   const [refuses, crd] = [REFUSED.get(type), crds.get(type)];
+  let stored: Manifest[] | undefined;
+  const isStoredAlike = ({ path, before: old, after: now }: Change): boolean =>
+    typeof path.at(-1) === 'string' &&
+    (old === undefined || now === undefined) &&
+    (stored ??= [before, after].map(asStored)).every((side) => at(side, ...path) === undefined) &&
+    at(now === undefined ? before : after, ...path) !== undefined;
   for (const change of refuses || crd ? pair.changes() : []) {
     const refused = refuses
-      ? refuses(change, before, after) && !isOnlySpelling(change, after)
+      ? refuses(change, before, after) && !isOnlySpelling(change, after) && !isStoredAlike(change)
       : isFixedByCrd(change, pair, crd!);
     if (refused) pair.explain(change, 'immutable-field');
   }
+  checkDefaults(pair, before);
 }

@@ -17,6 +17,7 @@ export function joinReviews(reviews: ReadonlyMap<string, Review>): Review {
   const findings = joined((review) => review.findings);
   const unused = [...reviews.values()].flatMap((review) => review.unusedWaivers);
   return {
+    ...[...reviews.values()][0],
     verdict: findings[0]?.severity ?? 'none',
     findings,
     waived: joined((review) => review.waived),

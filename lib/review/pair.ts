@@ -1,9 +1,10 @@
 import { equal, type Path } from '../base/json';
-import { isKind, type Manifest } from '../kube/manifest';
+import { identityOf, isKind, type Manifest } from '../kube/manifest';
 import { diff, isUnder, type Change } from './diff';
-import { findingOf, type Finding, type Observation } from './finding';
+import { findingOf, type Draft, type Fold, type Observation } from './finding';
+import { HIDDEN } from './passwords';
 import type { Rule } from './rules';
-import { HIDDEN, type Secrets } from './secrets';
+import type { Secrets } from './secrets';
 import { showChange } from './show';
 
 /**
@@ -47,7 +48,21 @@ export class Pair {
       text = showChange(before, after).replace('set to', 'added:');
     } else text = showChange(before, after);
     const message = `${change.label} ${text}${note ? `: ${note}` : ''}`;
-    this.report({ rule, message, facts: [change.label, before, after], path: change.path }, [change]);
+    const { label, path } = change;
+    // A waiver may date from when this value was not known to be a secret.
+    const formerly = { rule, facts: [label, change.before, change.after] };
+    this.report({ rule, message, facts: [label, before, after], path, formerly, ...this.foldOf(change, rule, text) }, [
+      change,
+    ]);
+  }
+
+  private foldOf({ path }: Change, rule: Rule, text: string): { fold?: Fold; minor?: boolean } {
+    if (rule === 'immutable-field') return { fold: { key: identityOf(this.after), text: '' } };
+    const [holder, map, key] = path.slice(-3);
+    if (holder !== 'metadata' || (map !== 'labels' && map !== 'annotations') || rule !== 'field-changed') return {};
+    // A release puts its version in the labels of every object and pod.
+    const shared = `the ${map.slice(0, -1)} ${key} ${text}`;
+    return { fold: { key: shared, text: shared }, minor: true };
   }
 
   public masked(value: unknown): unknown {
@@ -55,7 +70,7 @@ export class Pair {
   }
 
   /** Call once, after every check. */
-  public findings(): Finding[] {
+  public findings(): Draft[] {
     for (const change of this.changes()) this.explain(change, 'field-changed');
     if (this.observations.length === 0) {
       this.report({ rule: 'rewritten', message: 'is written differently, with the same meaning', facts: [] });

@@ -1,14 +1,12 @@
-/** Keeps the values of Secrets out of messages. */
+/** Keeps the values of Secrets, and whatever is named as a secret, out of messages. */
 import { isObject, objectAt, setKey, type JsonObject } from '../base/json';
 import { isKind, type Manifest } from '../kube/manifest';
+import { HIDDEN, isSecretName, precedesSecret, withoutCredentials } from './passwords';
 import { textOf } from './values';
-
-export const HIDDEN = '(hidden)';
 
 /** Annotations in which tools keep a copy of the whole object. */
 const COPY_OF_OBJECT = /last-applied|^kapp\.k14s\.io\/original|\.cattle\.io\/applied$/;
 const EMBEDDED_SECRET = /\bkind\\*["']?\s*:\s*\\*["']?Secret\b/;
-const CREDENTIAL_NAME = /(password|passwd|token|secret|(api|access|private|secret)_?key)$/i;
 const PUBLIC_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable'];
 const DATA_FIELDS = ['data', 'stringData'];
 /** A shorter value, such as 'true', turns up in other fields by chance. */
@@ -20,8 +18,8 @@ const SHORTEST_LINE = 16;
 export function holdsSecrets(parent: JsonObject, key: string): boolean {
   // Without metadata it may be a reference to a Secret, whose name is worth showing.
   if (parent.kind === 'Secret') return 'metadata' in parent ? !PUBLIC_FIELDS.includes(key) : DATA_FIELDS.includes(key);
-  if (key === 'value' && typeof parent.name === 'string') return CREDENTIAL_NAME.test(parent.name);
-  return COPY_OF_OBJECT.test(key);
+  if (key === 'value' && typeof parent.name === 'string') return isSecretName(parent.name);
+  return COPY_OF_OBJECT.test(key) || (['string', 'number', 'bigint'].includes(typeof parent[key]) && isSecretName(key));
 }
 
 /** The values of the Secrets among some objects, to find where other fields repeat them. */
@@ -47,9 +45,11 @@ export class Secrets {
 
   /** A copy that is safe to show. */
   public masked(value: unknown): unknown {
-    if (typeof value === 'string') return EMBEDDED_SECRET.test(value) ? HIDDEN : this.withoutValues(value);
+    if (typeof value === 'string')
+      return EMBEDDED_SECRET.test(value) ? HIDDEN : withoutCredentials(this.withoutValues(value));
     if (typeof value === 'number' || typeof value === 'bigint') return this.values.has(String(value)) ? HIDDEN : value;
-    if (Array.isArray(value)) return value.map((item) => this.masked(item));
+    if (Array.isArray(value))
+      return value.map((item, index) => (precedesSecret(value[index - 1], item) ? HIDDEN : this.masked(item)));
     if (!isObject(value)) return value;
     const copy: JsonObject = {};
     for (const key of Object.keys(value)) {

@@ -235,7 +235,7 @@ test('huge reviews of several paths, whatever their names, fit one comment', asy
     output: 'verdict=breaking\ndrift=false\n',
     stdout: expect.stringContaining('::error file=ops/-c.yaml,'),
   });
-  expect(result.summary.match(/^- /gm)).toHaveLength(1200);
+  expect(result.summary.match(/^- <code>/gm)).toHaveLength(1200);
   expect(comments.map(({ body }) => body.match(/leaves out \d+ findings/g).length)).toEqual([2]);
   expect(repo.git('status', '--porcelain')).toBe('');
 });

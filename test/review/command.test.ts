@@ -177,7 +177,7 @@ describeCorpus()('the corpus', () => {
     [
       'metallb',
       1,
-      /^Verdict: breaking \(1 breaking, 0 risky.*\n.*\n {2}- CustomResourceDefinition\/addresspools.metallb.io: is removed/,
+      /^Verdict: breaking \(1 breaking, 0 risky.*\nBefore merging:\n.*\n.*\n {2}- CustomResourceDefinition\/addresspools.metallb.io: is removed/,
     ],
     ['cloudnative-pg', 0, /^Verdict: risky \(0 breaking, 5 risky[^]*gains list, watch on leases[^]*gains the CEL rule/],
     ['pulumi', 0, /^Verdict: info[^]*v2.9.0[^]*spec.serviceTemplate \(v1alpha1\) is added/],

@@ -29,22 +29,24 @@ const large = reviewObjects(
 );
 
 describe('text', () => {
-  test('gives the verdict, then each rule with what to do and its findings', () => {
+  test('gives the verdict, what to do, and then the worst', () => {
     expect(
       formatText(small)
         .replace(/:[0-9a-f]{12}/g, ':HASH')
         .split('\n'),
     ).toEqual([
       'Verdict: breaking (1 breaking, 1 risky, 3 info)',
-      'breaking data-removed: Deleting it deletes what it holds. Move the data first, or keep the object.',
+      'Before merging:',
+      '  * data-removed: Deleting it deletes what it holds. Move the data first, or keep the object.',
+      '  * permission-gained: Check that the subject needs this access.',
+      'breaking data-removed',
       '  - Namespace/app: is removed, and with it every object in it (data-removed:HASH)',
-      'risky permission-gained: Check that the subject needs this access.',
+      'risky permission-gained',
       '  - ServiceAccount/app/manager: gains list on secrets cluster-wide [Secrets], through ClusterRole/r (permission-gained:HASH)',
       'info image-changed',
       '  - Deployment/app/a: spec.template.spec.containers[main].image "example.com/a:1" -> "example.com/a:2"',
       'info object-added',
-      '  - ClusterRole/r: is added',
-      '  - ClusterRoleBinding/b: is added',
+      '  - ClusterRole/r, ClusterRoleBinding/b: is added',
       '',
     ]);
     expect(formatText(small, { colour: true })).toContain('\x1b[1;31mVerdict: breaking\x1b[0m');
@@ -55,27 +57,51 @@ describe('text', () => {
     const lines = formatSummary(large).trimEnd().split('\n');
 
     expect(lines).toHaveLength(40);
-    expect(lines.at(-1)).toMatch(
-      /^Not listed: 863 data-removed, 900 permission-gained, 1 registry-added, 903 object-added\./,
-    );
+    expect(lines.at(-1)).toMatch(/^Not listed: 871 breaking \(871 data-removed\); 899 risky .*; 904 info /);
   });
 
-  test('only info is ever folded, and not with `all`', () => {
-    expect(formatText(large)).toMatch(/\nNot listed: 903 object-added\. Add --all to list them\.\n$/);
+  test('stays under 15 KB, shows each serious rule, and counts the rest; `all` lists every finding', () => {
+    const text = formatText(large);
+    const left = [
+      ...text
+        .split('\n')
+        .at(-2)
+        .matchAll(/(\d+) (?:breaking|risky|info) /g),
+    ].map(([, count]) => Number(count));
+
+    expect(Buffer.byteLength(text)).toBeLessThan(15_000);
+    expect(text).toMatch(/\nbreaking data-removed\n[^]*\nrisky permission-gained\n[^]*\nrisky registry-added\n/);
+    expect(left.reduce((a, b) => a + b) + text.match(/^ {2}- /gm).length).toBe(large.findings.length);
     expect(formatText(large, { all: true }).match(/^ {2}- /gm)).toHaveLength(large.findings.length);
+  });
+
+  test('stays under 5 KB when nothing in it is urgent, and so does the Markdown before it is expanded', () => {
+    const review = reviewObjects(
+      [],
+      [
+        role(
+          'r',
+          many(900, (name) => rule(name, name)),
+        ),
+        binding('b', 'ClusterRole/r'),
+      ],
+    );
+
+    expect(Buffer.byteLength(formatText(review))).toBeLessThan(5000);
+    expect(Buffer.byteLength(formatMarkdown(review).split('<details>')[0])).toBeLessThan(5000);
   });
 });
 
 describe('Markdown', () => {
-  test('leads with the verdict and the permissions, and folds the detail', () => {
+  test('leads with the verdict and what to do, and folds the detail', () => {
     expect(formatMarkdown(small)).toMatch(
-      /^## Verdict: breaking\n[^#]*### New permissions\n\n\| Subject[^#]*\*\*Secrets\*\*[^#]*### Breaking[^]*<details>[^]*a:2[^]*<\/details>\n$/,
+      /^## Verdict: breaking\n[^#]*### Before merging[^#]*### Breaking[^#]*### New permissions\n\n\| Subject[^#]*\*\*Secrets\*\*[^#]*<details>[^]*a:2[^]*<\/details>\n$/,
     );
   });
 
   test.each([undefined, LEAST_BYTES, 5000])('fits in %s bytes, and says how much it leaves out', (most) => {
     const markdown = formatMarkdown(large, most);
-    const shown = markdown.match(/^(- |\| <code>)/gm)?.length ?? 0;
+    const shown = markdown.match(/^[-|] <code>/gm)?.length ?? 0;
 
     expect(Buffer.byteLength(markdown)).toBeLessThanOrEqual(most ?? 60_000);
     expect(markdown).toContain(`leaves out ${large.findings.length - shown} findings`);
@@ -83,7 +109,9 @@ describe('Markdown', () => {
   });
 
   test('keeps some of each kind of risk when it is cut', () => {
-    expect(formatMarkdown(large)).toMatch(/### New permissions[^]*### Breaking[^]*### Risky[^]*registry-added/);
+    expect(formatMarkdown(large)).toMatch(
+      /### Breaking[^]*### New permissions[^]*### Risky: registry-added[^]*<details>/,
+    );
   });
 });
 
@@ -124,7 +152,7 @@ describe('text from an object stays text', () => {
       text
         .trimEnd()
         .split('\n')
-        .filter((line) => !/^(Verdict|breaking|risky|info|waived| {2}- )/.test(line)),
+        .filter((line) => !/^(Verdict|Before|Not listed|breaking|risky|info|waived| {2}[-*] )/.test(line)),
     ).toEqual([]);
   });
 

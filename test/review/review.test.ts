@@ -233,7 +233,38 @@ describe('the values of Secrets', () => {
       'a template of a Secret that has no metadata',
       (value) => [inApp('example.com/v1', 'Template', 't', { spec: { kind: 'Secret', stringData: { a: value } } })],
     ],
-    ['a variable named as a password', (value) => [deployment({ env: [{ name: 'DB_PASSWORD', value }] })]],
+    ...[
+      'DB_PASSWORD',
+      'DB_PASS',
+      'MYSQL_PWD',
+      'PGPASSWORD',
+      'GITHUB_TOKEN_RO',
+      'SECRET_KEY_BASE',
+      'API-KEY',
+      'licenseKey',
+    ].map((name): [string, (value: string) => Manifest[]] => [
+      `the variable ${name}`,
+      (value) => [deployment({ env: [{ name, value }] })],
+    ]),
+    ['a flag', (value) => [deployment({ args: [`--db-password=two ${value}`] })]],
+    ['the word after a flag', (value) => [deployment({ args: ['--token', value, '--fast'] })]],
+    ['a flag in a script', (value) => [deployment({ args: ['-c', `PW='a ${value}' run --api-key ${value} --fast`] })]],
+    ['a URL', (value) => [deployment({ env: [{ name: 'DB', value: `postgres://me:${value}@db/a?token=${value}` }] })]],
+    [
+      'a header',
+      (value) => [deployment({ livenessProbe: { httpGet: { httpHeaders: [{ name: 'Authorization', value }] } } })],
+    ],
+    ['a key of a ConfigMap', (value) => [configMap({ 'admin-password': value })]],
+    [
+      'a file in a ConfigMap',
+      (value) => [configMap({ a: `user: me\npassword: ${value}\nprivateKey: |\n  ${value}\n  ${value}\n` })],
+    ],
+    ['JSON in a ConfigMap', (value) => [configMap({ a: JSON.stringify({ clientSecret: value }) })]],
+    [
+      'a field of a custom resource',
+      (value) => [inApp('example.com/v1', 'Widget', 'w', { spec: { db: { password: value } } })],
+    ],
+    ['the default of a field', (value) => [crd([version('v1', { properties: { password: { default: value } } })])]],
   ])('never show: %s', (_name, objectsWith) => {
     const values = ['swordfish-one', 'swordfish-two'];
     const [before, after] = values.map(objectsWith);
@@ -255,6 +286,13 @@ describe('the values of Secrets', () => {
       expect(output).not.toMatch(new RegExp(`swordfish|${base64('swordfish')}`));
     }
   });
+
+  test.each(['--token-file=/a', '--secret-name=a', '--passthrough=a', '--use-token=true', '--key=a'])(
+    'do not include %s',
+    (arg) => {
+      expect(said([deployment({ args: [] })], [deployment({ args: [arg] })], 'field-changed').join()).toContain(arg);
+    },
+  );
 
   test('are not taken for equal once they are hidden', () => {
     const side = (value) => [secret(value), configMap({ a: `user: me\npass: ${value}\n` })];

@@ -33,7 +33,9 @@ describe('pods', () => {
     ],
     [host(true), host(false), 'container main gains write access to hostPath /run'],
   ])('%#: a new privilege', (before, after, message) => {
-    expect(said([before], [after])).toEqual([`pod-privilege: ${message}`]);
+    const account = inApp('v1', 'ServiceAccount', 'boss');
+
+    expect(said([before, account], [after, account])).toEqual([`pod-privilege: ${message}`]);
   });
 
   test('hardening, or moving a setting to the pod, is no risk', () => {
@@ -77,7 +79,9 @@ describe('images', () => {
     inApp('v1', 'ConfigMap', 'c', { data: { agentImage: 'other.example/a:1', imageUrl: 'https://a.example/b.png' } }),
     inApp('example.com/v1', 'Widget', 'w', { spec: { agent: { image: 'other.example/a:1' } } }),
   ])('a new registry outside the containers, in a $kind', (after) => {
-    expect(said([deployment()], [after])).toEqual([expect.stringMatching(/^registry-added: pulls from other.example/)]);
+    expect(said([deployment()], [after], 'registry-added')).toEqual([
+      expect.stringMatching(/^registry-added: pulls from other.example/),
+    ]);
   });
 
   test('a new container is shown whole, and its image is named', () => {

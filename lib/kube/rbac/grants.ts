@@ -59,8 +59,11 @@ export class Grants {
       const namespace = binding.kind === 'RoleBinding' ? (binding.metadata.namespace ?? '') : undefined;
       const role = this.roles.boundBy(binding);
       const name = `${roleRefOf(binding).kind}/${roleRefOf(binding).name}`;
-      const contents = role ? this.contentsOf(role) : { sources: [], unknown: otherRoles.boundBy(binding) ? [] : [name] };
-      for (const subject of subjectsOf(binding)) this.give(subjectName(subject), { namespace, binding, name, ...contents });
+      const contents = role
+        ? this.contentsOf(role)
+        : { sources: [], unknown: otherRoles.boundBy(binding) ? [] : [name] };
+      for (const subject of subjectsOf(binding))
+        this.give(subjectName(subject), { namespace, binding, name, ...contents });
     }
     // Whoever holds one of these roles gets what the objects add to it.
     for (const role of all.filter((one) => isKind(one, 'ClusterRole') && CLUSTERS_OWN.test(one.metadata.name))) {

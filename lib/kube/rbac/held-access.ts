@@ -16,7 +16,9 @@ export class AccessSets {
   public of(roles: readonly Sources[]): AccessSet[] {
     const distinct = unique(roles);
     const isLarge = (role: Sources): boolean => this.about(role).size > distinct.length;
-    return [...distinct.filter(isLarge).map((role) => [role]), distinct.filter((role) => !isLarge(role))].map((some) => this.joined(some));
+    return [...distinct.filter(isLarge).map((role) => [role]), distinct.filter((role) => !isLarge(role))].map((some) =>
+      this.joined(some),
+    );
   }
 
   private about(role: Sources): { readonly id: number; readonly size: number } {
@@ -48,7 +50,8 @@ export class HeldAccess {
 
   public allows(place: string, access: Access): boolean {
     if (!this.byPlace.has(place)) return false;
-    if (!this.cached.has(place)) this.cached.set(place, this.sets.of(this.byPlace.get(place)!.map(({ sources }) => sources)));
+    if (!this.cached.has(place))
+      this.cached.set(place, this.sets.of(this.byPlace.get(place)!.map(({ sources }) => sources)));
     return this.cached.get(place)!.some((set) => set.allows({ ...access, namespace: undefined }));
   }
 }

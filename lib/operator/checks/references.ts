@@ -1,23 +1,26 @@
+import { Chains, type Break } from '../../kube/chains';
 import { nameOf } from '../../kube/manifest';
 import { podSpecOf } from '../../kube/pods';
-import { referencesOf, Targets } from '../../kube/references';
 import type { Check } from '../rendering';
 
-/** Operators often make their own Secrets and ConfigMaps, but seldom their accounts and Services. */
-export const checkReferences: Check = (objects, { warn, namespace: own }) => {
-  const targets = new Targets(objects);
-  const hasWorkloads = objects.some(podSpecOf);
-  for (const object of objects) {
-    for (const reference of referencesOf(object)) {
-      const { kind, name, namespace = own, optional, certainty } = reference;
-      const needed = kind === 'ServiceAccount' ? name !== 'default' : kind === 'Service' && hasWorkloads;
-      if (!needed || optional || certainty !== 'certain' || targets.of({ ...reference, namespace })) continue;
-      warn({
-        id: 'reference-missing',
-        place: nameOf(object),
-        cause: `it refers to ${kind}/${namespace}/${name}, which is not in the output`,
-        remedy: 'add that object to the source, unless the operator or something else creates it',
-      });
+/** Classes, claims and cluster-wide issuers are the cluster's to supply, and so is the certificate of an Ingress. */
+function isOursToSupply({ holder, target: { kind } }: Break, hasWorkloads: boolean): boolean {
+  if (kind === 'Secret' || kind === 'ConfigMap') return podSpecOf(holder) !== undefined;
+  return kind === 'ServiceAccount' || (hasWorkloads && ['Service', 'Certificate', 'Issuer'].includes(kind));
+}
+
+export const checkReferences: Check = (objects, { warn, namespace }) => {
+  const chains = new Chains(objects, namespace);
+  for (const broken of chains.breaks().filter(({ doubtful }) => !doubtful)) {
+    const [place, cause] = [nameOf(broken.holder), `it ${broken.text}`];
+    if (broken.link === 'object' || broken.link === 'key') {
+      if (!isOursToSupply(broken, chains.workloads.all.length > 0)) continue;
+      const remedy = `add that ${broken.link} to the source, unless the operator or something else creates it`;
+      warn({ id: 'reference-missing', place, cause, remedy });
+    } else {
+      const remedy =
+        'make the caller, the Service, its pods and their certificate agree, in the source or with a patch';
+      warn({ id: 'service-unreachable', place, cause, remedy });
     }
   }
 };

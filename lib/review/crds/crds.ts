@@ -1,11 +1,12 @@
 /** Judges a changed CRD: its scope, its versions and their schemas. */
 import { canonicalJson, compareText, groupBy, isObject, objectsAt, stringsAt, unique } from '../../base/json';
 import { convertsByWebhook, preservesUnknownFields, versionsOf, type CrdVersion } from '../../kube/crds';
-import { isCrd, type Manifest } from '../../kube/manifest';
+import { identityOf, isCrd, type Manifest } from '../../kube/manifest';
 import type { Change } from '../diff';
 import { counted } from '../finding';
 import type { Pair } from '../pair';
 import { severityOf } from '../rules';
+import { foldOf } from './fold';
 import { SchemaComparison, type SchemaChange } from './schema';
 
 /** An object without what `checkCrd` compares by meaning. */
@@ -83,6 +84,17 @@ function keyOf({ rule, field, facts }: SchemaChange): string {
   return canonicalJson([rule, field, facts]);
 }
 
+/** A CRD that preserves unknown fields prunes nothing, whatever its schema names. */
+function inEffect(change: SchemaChange, crd: Manifest): SchemaChange {
+  if (change.rule !== 'field-removed' || !preservesUnknownFields(crd)) return change;
+  return {
+    ...change,
+    rule: 'schema-widened',
+    formerly: change,
+    text: `${change.text} from the schema, but is still kept`,
+  };
+}
+
 /** Reports a change that several versions share once. Returns the changes. */
 function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
   const olds = byName(versionsOf(before));
@@ -93,7 +105,7 @@ function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
     if (!old) continue;
     const comparison = new SchemaComparison(old.schema, version.schema, (value) => pair.masked(value));
     descriptions += comparison.descriptions;
-    for (const change of comparison.changes) found.push({ version, change });
+    for (const change of comparison.changes) found.push({ version, change: inEffect(change, pair.after) });
   }
   const groups = groupBy(found, ({ change }) => keyOf(change));
   for (const group of groups.values()) {
@@ -101,13 +113,26 @@ function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
     const names = group.map((item) => item.version.name).sort();
     const message = `${change.field} (${names.join(', ')}) ${change.text}`;
     const facts = [names, change.field, change.facts];
-    pair.report({ rule: change.rule, message, facts, path: [...version.schemaPath, ...change.path] });
+    const path = [...version.schemaPath, ...change.path];
+    const formerly = change.formerly && {
+      rule: change.formerly.rule,
+      facts: [names, change.field, change.formerly.facts],
+    };
+    pair.report({
+      rule: change.rule,
+      message,
+      facts,
+      path,
+      formerly,
+      ...foldOf(change, version.schema, pair.after, `(${names.join(', ')})`),
+    });
   }
   if (descriptions > 0) {
     pair.report({
       rule: 'descriptions-changed',
       message: `${counted(descriptions, 'description')} edited`,
       facts: descriptions,
+      fold: { key: '', text: 'descriptions edited' },
     });
   }
   return found.map(({ change }) => change);
@@ -165,6 +190,11 @@ function checkServedVersions(pair: Pair, before: Manifest, reported: readonly Sc
       message,
       facts: factsOf(item),
       path: [...newer.schemaPath, ...change.path],
+      fold: {
+        key: [identityOf(pair.after), change.facts],
+        text: change.text,
+        parts: [`${change.field} (${older.name} to ${newer.name})`],
+      },
     });
   }
 }

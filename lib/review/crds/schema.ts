@@ -12,9 +12,10 @@ import {
   unique,
 } from '../../base/json';
 import type { JsonObject, Path } from '../../base/json';
-import type { Rule } from '../rules';
+import { severityOf, type Rule } from '../rules';
 import { show, showChange } from '../show';
 import { numberOf, textOf } from '../values';
+import { refusesNothing } from './values';
 
 export interface SchemaChange {
   readonly rule: Rule;
@@ -25,9 +26,11 @@ export interface SchemaChange {
   readonly facts: readonly unknown[];
   /** From the root of the schema. */
   readonly path: Path;
+  /** What stored waivers may know it as: a worse rule, or values that were not hidden. */
+  readonly formerly?: Pick<SchemaChange, 'rule' | 'facts'>;
 }
 
-type Verdict = readonly [Rule, string];
+type Verdict = readonly [Rule, string, formerly?: SchemaChange['formerly']];
 type Judge = (before: JsonObject, after: JsonObject, keyword: string) => Verdict | undefined;
 
 const PRESERVE = 'x-kubernetes-preserve-unknown-fields';
@@ -59,16 +62,6 @@ function strictness(schema: JsonObject, bound: string): readonly [number, number
   return [value, Number(exclusive)];
 }
 
-/** Whether the old schema lists every value that it accepts, and each is within the new bound. */
-function holdsEveryValue(before: JsonObject, after: JsonObject, bound: string): boolean {
-  const [limit, refusesLimit] = strictness(after, bound);
-  const sizes = listAt(before, 'enum').map((value) =>
-    typeof value === 'string' && bound.endsWith('Length') ? [...value].length : numberOf(value),
-  );
-  const signed = sizes.map((size) => size * (bound.startsWith('min') ? 1 : -1));
-  return signed.length > 0 && signed.every((size) => size > limit || (size === limit && !refusesLimit));
-}
-
 const judgeBound: Judge = (before, after, keyword) => {
   const bound = keyword.replace('exclusiveM', 'm');
   const [old, now] = [strictness(before, bound), strictness(after, bound)];
@@ -76,7 +69,7 @@ const judgeBound: Judge = (before, after, keyword) => {
   const blamed = bound === keyword || equal(before[bound], after[bound]);
   const change = changeOf(before, after, keyword);
   if (!tighter || !blamed) return ['schema-relaxed', change];
-  return [holdsEveryValue(before, after, bound) ? 'field-changed' : 'bound-tightened', change];
+  return ['bound-tightened', change];
 };
 
 function missingFrom(list: readonly unknown[], items: readonly unknown[]): unknown[] {
@@ -218,6 +211,10 @@ function fieldOf({ parent, keyword, name }: Place): string {
   return above === '' || step.startsWith('[') ? above + step : `${above}.${step}`;
 }
 
+function isImplicit(name: string, schema: JsonObject, place: Place): boolean {
+  return IMPLICIT_FIELDS.includes(name) && (!place.parent || schema['x-kubernetes-embedded-resource'] === true);
+}
+
 export class SchemaComparison {
   public readonly changes: SchemaChange[] = [];
   /** How many descriptions, titles and examples differ. */
@@ -232,24 +229,33 @@ export class SchemaComparison {
     this.compare(before ?? { ...ANYTHING, type: 'object' }, after ?? { ...ANYTHING, type: 'object' }, {});
   }
 
-  private add(place: Place, [rule, text]: Verdict, ...facts: unknown[]): void {
-    this.changes.push({ rule, field: fieldOf(place) || '(the resource)', text, facts, path: pathOf(place) });
+  /** A default is masked as the value of its field would be. */
+  private shown(value: unknown, keyword: string, field = ''): unknown {
+    return keyword === 'default' && value !== '' ? at(this.masked({ [field]: value }), field) : this.masked(value);
+  }
+
+  private add(place: Place, [rule, text, formerly]: Verdict, ...facts: unknown[]): void {
+    this.changes.push({ rule, field: fieldOf(place) || '(the resource)', text, facts, path: pathOf(place), formerly });
   }
 
   private compare(before: JsonObject, after: JsonObject, place: Place): void {
     if (before === after) return;
     const [old, now] = [typeOf(before), typeOf(after)];
     if (old !== now) {
+      // Whatever its schema says, a resource and its metadata are objects.
+      const isResource = now === 'object' && old === 'any' && ['', 'metadata'].includes(fieldOf(place));
+      const harmless = isResource || refusesNothing(before, after, 'type');
+      const rule = widens(old, now) ? 'schema-widened' : harmless ? 'field-changed' : 'type-changed';
       this.add(
         place,
-        [widens(old, now) ? 'schema-widened' : 'type-changed', `changes type from ${old} to ${now}`],
+        [rule, `changes type from ${old} to ${now}`, { rule: 'type-changed', facts: ['type', old, now] }],
         'type',
         old,
         now,
       );
+      // What a value of another type must satisfy is beside the point.
+      if (rule === 'type-changed') return;
     }
-    // What a value of another type must satisfy is beside the point.
-    if (old !== now && !widens(old, now)) return;
     for (const keyword of Object.keys(after)) this.compareKeyword(before, after, keyword, place);
     for (const keyword of Object.keys(before)) {
       if (!Object.hasOwn(after, keyword)) this.compareKeyword(before, after, keyword, place);
@@ -273,12 +279,14 @@ export class SchemaComparison {
       return;
     }
     const judge = JUDGES.get(keyword) ?? unjudged;
-    const [rule] = judge(before, after, keyword) ?? [];
-    if (!rule) return;
-    const [old, now] = [before, after].map((schema) => this.masked(at(schema, keyword)));
+    const [judged] = judge(before, after, keyword) ?? [];
+    if (!judged) return;
+    const rule = severityOf(judged) === 'breaking' && refusesNothing(before, after, keyword) ? 'field-changed' : judged;
+    const [old, now] = [before, after].map((schema) => this.shown(at(schema, keyword), keyword, place.name));
     const [, text = `${keyword} changed (the value is hidden)`] =
       (equal(old, now) ? undefined : judge({ ...before, [keyword]: old }, { ...after, [keyword]: now }, keyword)) ?? [];
-    this.add(place, [rule, text], keyword, old, now);
+    const formerly = { rule: judged, facts: [keyword, before[keyword], after[keyword]] };
+    this.add(place, [rule, text, formerly], keyword, old, now);
   }
 
   private compareRequired(before: JsonObject, after: JsonObject, parent: Place): void {
@@ -288,11 +296,17 @@ export class SchemaComparison {
       let verdict: Verdict = ['field-required', 'is now required'];
       if (old.has(name) && !at(after, 'properties', name) && at(before, 'properties', name)) continue;
       if (old.has(name)) verdict = ['schema-relaxed', 'is no longer required'];
+      else if (isImplicit(name, after, parent) && (!parent.parent || name !== 'metadata'))
+        verdict = [
+          'field-changed',
+          'is now listed as required, and every resource has it',
+          { rule: 'field-required', facts: ['required', true] },
+        ];
       // The API server fills in defaults before it validates.
       else if (newDefault != null) {
         verdict = [
           'api-changed',
-          `is now required; the API server fills in ${show(this.masked(newDefault))} where it is missing`,
+          `is now required; the API server fills in ${show(this.shown(newDefault, 'default', name))} where it is missing`,
         ];
       }
       this.add({ parent, keyword: 'properties', name }, verdict, 'required', now.has(name));
@@ -313,13 +327,12 @@ export class SchemaComparison {
 
   private compareProperties(before: JsonObject, after: JsonObject, parent: Place): void {
     const [olds, news] = [objectAt(before, 'properties') ?? {}, objectAt(after, 'properties') ?? {}];
-    const isResource = !parent.parent || after['x-kubernetes-embedded-resource'] === true;
     for (const name of unique([...Object.keys(olds), ...Object.keys(news)])) {
       const [old, now] = [objectAt(olds, name), objectAt(news, name)];
       const place: Place = { parent, keyword: 'properties', name };
       if (old && now) {
         this.compare(old, now, place);
-      } else if (isResource && IMPLICIT_FIELDS.includes(name)) {
+      } else if (isImplicit(name, after, parent) || (!parent.parent?.parent && parent.name === 'metadata' && !now)) {
         const implicit = { type: name === 'metadata' ? 'object' : 'string' };
         if (now) this.compare(implicit, { ...implicit, ...now }, place);
         this.add(place, ['field-changed', `is ${now ? 'now' : 'no longer'} described`], 'described', Boolean(now));
@@ -334,7 +347,7 @@ export class SchemaComparison {
       } else if (now) {
         const other = otherFieldsOf(before);
         if (other) this.compare(other, now, place);
-        const note = now.default == null ? '' : `, with the default ${show(this.masked(now.default))}`;
+        const note = now.default == null ? '' : `, with the default ${show(this.shown(now.default, 'default', name))}`;
         this.add(place, ['field-added', `is added (${typeOf(now)}${note})`], 'added');
       }
     }

@@ -1,12 +1,13 @@
 /** A review for a terminal, for programs, and for GitHub's annotations. */
 import { relative, sep } from 'node:path';
 import { printable } from '../../base/printable';
-import { counted, titleOf, type Finding, type Review } from '../finding';
+import { counted, type Finding, type Review, type WaivedFinding } from '../finding';
 import { groupBy } from '../../base/json';
 import { SEVERITIES, type Severity } from '../rules';
+import { chosen, countsOf, entriesOf, entryOf, remediesOf, USUAL_BYTES, type Entry } from './entries';
 
 const SUMMARY_LINES = 40;
-const LONGEST_LINE = 400;
+const LONGEST_LINE = 440;
 
 /** "1 breaking, 2 risky, 14 info". */
 export function tally({ findings, waived }: Review): string {
@@ -16,9 +17,14 @@ export function tally({ findings, waived }: Review): string {
   return [...counts, ...(waived.length > 0 ? [`${waived.length} waived`] : [])].join(', ');
 }
 
-export function verdictOf({ verdict, waived }: Review): string {
-  if (verdict === 'none') return waived.length > 0 ? 'every finding is waived' : 'no changes';
+export function verdictOf({ verdict, waived, command }: Review): string {
+  if (verdict === 'none') return waived.length > 0 ? 'every finding is waived' : command ? 'no findings' : 'no changes';
   return verdict;
+}
+
+/** The id that waives an entry, and how many findings it stands for. */
+export function idsOf({ id, count }: Entry): string {
+  return count > 1 ? `${id}, ${count} findings` : id;
 }
 
 interface TextOptions {
@@ -29,7 +35,7 @@ interface TextOptions {
   readonly colour?: boolean;
   /**
    * Whether to list every finding.
-   * @default - all that are breaking or risky, and others while the report stays within 40 lines
+   * @default - one entry for each cause, the worst first, within a size
    */
   readonly all?: boolean;
 }
@@ -44,81 +50,118 @@ const COLOURS: Readonly<Record<Severity | 'none' | 'faint', string>> = {
 
 type Paint = (style: keyof typeof COLOURS, text: string) => string;
 
-/** Lists the first `count` findings under their rules, and counts the rest. No line starts with text from an object. */
-function linesOf(review: Review, count: number, paint: Paint, width: number, hint: string): string[] {
-  const counts = review.findings.length + review.waived.length > 0 ? ` (${tally(review)})` : '';
-  const verdict = paint(review.verdict, `Verdict: ${verdictOf(review)}`) + counts;
-  const item = (finding: Finding, note = ''): string => {
-    const { message, id, severity } = finding;
-    const text = `${titleOf(finding)}: ${message}${note}`;
-    // The middle goes, since a permission's reach and alerts come last.
-    const cut = text.length > width ? `${text.slice(0, width / 2)} ... ${text.slice(-width / 2)}` : text;
-    return `  - ${printable(cut)}${severity === 'info' && width !== Infinity ? '' : ` ${paint('faint', `(${id})`)}`}`;
-  };
-  const listed = [...groupBy(review.findings.slice(0, count), ({ rule }) => rule).values()].flatMap((group) => {
-    const { severity, rule, remedy } = group[0]!;
+const PLAIN: Paint = (_style, text) => text;
+
+/** No line starts with text from an object. */
+class TextReport {
+  constructor(
+    private readonly review: Review,
+    private readonly paint: Paint,
+    private readonly all: boolean,
+  ) {}
+
+  /** What fits. The choice is made without colours, so that they change nothing else. */
+  public brief(hint: string, mostLines = Infinity): string {
+    const plain = new TextReport(this.review, PLAIN, false);
+    const [entries, waived] = [entriesOf(this.review.findings), entriesOf(this.review.waived)];
+    const frame = plain.lines([], [], entries, waived, hint, mostLines);
+    const sizeOf = (entry: Entry, isFirst: boolean): number =>
+      bytesOf([...(isFirst ? [plain.heading(entry)] : []), plain.item(entry)]);
+    const shown = chosen(entries, { sizeOf, bytes: bytesOf(frame), lines: frame.length, mostLines });
+    const listed = new Set(shown);
+    const rest = entries.filter((entry) => !listed.has(entry));
+    const whole = plain.lines(shown, waived, rest, [], hint, mostLines);
+    const fits = whole.length <= SUMMARY_LINES && bytesOf(whole) <= USUAL_BYTES;
+    return textOf(this.lines(shown, fits ? waived : [], rest, fits ? [] : waived, hint, mostLines));
+  }
+
+  public full(): string {
+    return textOf(this.lines(this.review.findings.map(entryOf), this.review.waived.map(entryOf), [], [], '', Infinity));
+  }
+
+  private lines(
+    shown: readonly Entry[],
+    waived: readonly Entry<WaivedFinding>[],
+    rest: readonly Entry[],
+    restWaived: readonly Entry[],
+    hint: string,
+    mostLines: number,
+  ): string[] {
+    const { review, paint } = this;
+    const counts = review.findings.length + review.waived.length > 0 ? ` (${tally(review)})` : '';
+    const remedies = remediesOf(review)
+      .slice(0, mostLines / 4)
+      .map(({ rule, remedy }) => `  * ${rule}: ${remedy}`);
+    const left = [...countsOf(rest), ...(restWaived.length > 0 ? [`${review.waived.length} waived`] : [])];
     return [
-      `${paint(severity, `${severity} ${rule}`)}${severity === 'info' ? '' : `: ${remedy}`}`,
-      ...group.map((finding) => item(finding)),
+      paint(review.verdict, `Verdict: ${verdictOf(review)}`) + counts,
+      ...(remedies.length > 0 ? [`${review.command ? 'What to do' : 'Before merging'}:`, ...remedies] : []),
+      ...[...groupBy(shown, ({ first }) => first.rule).values()].flatMap((group) => [
+        this.heading(group[0]!),
+        ...group.map((entry) => this.item(entry)),
+      ]),
+      ...(waived.length > 0 ? [paint('faint', 'waived')] : []),
+      ...waived.map((entry) => this.item(entry, `. Reason: ${entry.first.reason}`)),
+      ...(left.length > 0 ? [`Not listed: ${left.join('; ')}. ${hint}`] : []),
     ];
-  });
-  const waived = review.waived.slice(0, Math.max(0, count - review.findings.length));
-  const rest = [...groupBy(review.findings.slice(count), ({ rule }) => rule)].map(
-    ([rule, group]) => `${group.length} ${rule}`,
-  );
-  if (waived.length < review.waived.length) rest.push(`${review.waived.length - waived.length} waived`);
-  return [
-    verdict,
-    ...listed,
-    ...(waived.length > 0
-      ? [paint('faint', 'waived'), ...waived.map((finding) => item(finding, `. Reason: ${finding.reason}`))]
-      : []),
-    ...(rest.length > 0 ? [`Not listed: ${rest.join(', ')}. ${hint}`] : []),
-  ];
+  }
+
+  private heading({ first: { severity, rule } }: Entry): string {
+    return this.paint(severity, `${severity} ${rule}`);
+  }
+
+  private item(entry: Entry, note = ''): string {
+    const text = `${entry.objects}: ${entry.message}${note}`;
+    // The middle goes, since a permission's reach and alerts come last.
+    const half = LONGEST_LINE / 2;
+    const cut = text.length > LONGEST_LINE && !this.all ? `${text.slice(0, half)} ... ${text.slice(-half)}` : text;
+    const hasId = this.all || entry.first.severity !== 'info';
+    return `  - ${printable(cut)}${hasId ? ` ${this.paint('faint', `(${idsOf(entry)})`)}` : ''}`;
+  }
 }
 
-/** As many findings as fit in a summary, and at least `least`. */
-function fitted(review: Review, least: number, paint: Paint, hint: string): string {
-  for (let count = Math.max(least, SUMMARY_LINES); ; count--) {
-    const lines = linesOf(review, count, paint, LONGEST_LINE, hint);
-    if (lines.length <= SUMMARY_LINES || count <= least) return `${lines.join('\n')}\n`;
-  }
+function textOf(lines: readonly string[]): string {
+  return `${lines.join('\n')}\n`;
+}
+
+function bytesOf(lines: readonly string[]): number {
+  return Buffer.byteLength(textOf(lines));
 }
 
 /** The verdict and the worst findings, as plain text of at most 40 lines. */
 export function formatSummary(review: Review): string {
-  return fitted(review, 0, (_style, text) => text, 'opsynth review --all lists them.');
+  return new TextReport(review, PLAIN, false).brief('opsynth review --all lists them.', SUMMARY_LINES);
 }
 
-export function formatText(review: Review, { colour, all }: TextOptions = {}): string {
-  const paint: Paint = (style, text) => (colour ? `\x1b[${COLOURS[style]}m${text}\x1b[0m` : text);
-  if (all) return `${linesOf(review, Infinity, paint, Infinity, '').join('\n')}\n`;
-  return fitted(
+export function formatText(review: Review, { colour, all = false }: TextOptions = {}): string {
+  const report = new TextReport(
     review,
-    review.findings.filter(({ severity }) => severity !== 'info').length,
-    paint,
-    'Add --all to list them.',
+    colour ? (style, text): string => `\x1b[${COLOURS[style]}m${text}\x1b[0m` : PLAIN,
+    all,
   );
+  return all ? report.full() : report.brief('Add --all to list them.');
 }
 
 export function formatJson({ verdict, findings, waived }: Review): string {
-  const json = JSON.stringify({ apiVersion: 'opsynth/v1', verdict, findings, waived }, undefined, 2);
+  const plain = (finding: Finding): object => ({ ...finding, entry: finding.entry?.id });
+  const report = { apiVersion: 'opsynth/v1', verdict, findings: findings.map(plain), waived: waived.map(plain) };
+  const json = JSON.stringify(report, undefined, 2);
   return `${json.split('\n').map(printable).join('\n')}\n`;
 }
 
 const LEVELS: Readonly<Record<Severity, string>> = { breaking: 'error', risky: 'warning', info: 'notice' };
 
 /** Workflow commands, worst first, since GitHub shows only the first ten of each level. It wants paths from `workspace`. */
-export function formatGithub(review: Review, workspace?: string): string {
+export function formatGithub(review: Review, workspace?: string, all = false): string {
   const located = (file: string): string =>
     (workspace && !relative(workspace, file).startsWith('..') ? relative(workspace, file) : file).replaceAll(sep, '/');
   const data = (text: string): string => printable(text).replaceAll('%', '%25').replaceAll('::', ':\\u003a');
   const property = (text: string): string =>
     printable(text).replaceAll('%', '%25').replaceAll(':', '%3A').replaceAll(',', '%2C');
-  const commands = review.findings.map((finding) => {
-    const { severity, rule, id, message, remedy, file, line } = finding;
+  const commands = (all ? review.findings.map(entryOf) : entriesOf(review.findings)).map((entry) => {
+    const { severity, rule, remedy, file, line } = entry.first;
     const place = file === undefined ? '' : `file=${property(located(file))},line=${line ?? 1},`;
-    return `::${LEVELS[severity]} ${place}title=${property(`${severity}: ${rule}`)}::${data(`${titleOf(finding)}: ${message}`)}%0A${data(`${remedy} (${id})`)}\n`;
+    return `::${LEVELS[severity]} ${place}title=${property(`${severity}: ${rule}`)}::${data(`${entry.objects}: ${entry.message}`)}%0A${data(`${remedy} (${idsOf(entry)})`)}\n`;
   });
   return `${commands.join('')}Verdict: ${verdictOf(review)} (${counted(review.findings.length, 'finding')})\n`;
 }

@@ -1,9 +1,10 @@
-/** A review for a pull request: the verdict, the permissions, what breaks, and the rest folded. */
+/** A review for a pull request: the verdict, what to do, the worst entries, and the rest folded. */
 import { printable } from '../../base/printable';
-import { counted, titleOf, type Finding, type Review, type WaivedFinding } from '../finding';
+import { counted, type Review, type WaivedFinding } from '../finding';
 import { groupBy } from '../../base/json';
 import { reachOf, targetOf } from '../rbac/rows';
 import { shortened } from '../show';
+import { chosen, entriesOf, remediesOf, totalOf, type Entry } from './entries';
 import { tally, verdictOf } from './format';
 
 /** GitHub refuses a comment of more than 65,536 characters. This leaves room for a heading and a link. */
@@ -36,95 +37,106 @@ function prose(text: string): string {
     .join(' ');
 }
 
-interface Section {
-  readonly head: string;
-  readonly foot: string;
-  /** One for each finding, made only if it may fit. */
-  readonly rows: readonly (() => string)[];
+const TABLE_HEAD = '\n| Subject | Where | On | Verbs | Alerts | Id |\n|---|---|---|---|---|---|\n';
+
+function isGain({ first }: Entry): boolean {
+  return first.rule === 'permission-gained';
 }
 
-function permissionTable(findings: readonly Finding[]): Section {
-  const rows = findings.map((finding) => (): string => {
-    const { id, object, permission } = finding;
-    const { verbs, alerts } = permission!;
-    const cells = [
-      code(titleOf(finding)),
-      prose(reachOf(object, permission!)),
-      code(targetOf(permission!)),
-      verbs.length > 0 ? code(verbs.join(', ')) : 'those of that role, which comes from the cluster',
-      alerts.map((alert) => `**${alert}**`).join(', '),
-      `\`${id}\``,
-    ];
-    return `| ${cells.join(' | ')} |\n`;
-  });
-  const head = '\n### New permissions\n\n| Subject | Where | On | Verbs | Alerts | Id |\n|---|---|---|---|---|---|\n';
-  return { head, rows, foot: '\nCheck that each subject needs this access.\n' };
+function idOf({ id, count }: Entry): string {
+  return `\`${id}\`${count > 1 ? ` (${count} findings)` : ''}`;
 }
 
-function item(finding: Finding, note = ''): string {
-  const { message, id, severity } = finding;
-  return `- ${code(titleOf(finding))}: ${prose(message)}${note}${severity === 'info' ? '' : ` \`${id}\``}\n`;
+function item(entry: Entry, note = ''): string {
+  return `- ${code(entry.objects)}: ${prose(entry.message)}${note}${entry.first.severity === 'info' ? '' : ` ${idOf(entry)}`}\n`;
 }
 
-function list(head: string, findings: readonly Finding[], foot = ''): Section {
-  const rows = [...groupBy(findings, ({ rule }) => rule).values()].flatMap((group) =>
-    group.map(
-      (finding, index) => (): string =>
-        `${index === 0 ? `\n**${finding.rule}**. ${finding.remedy}\n\n` : ''}${item(finding)}`,
-    ),
-  );
-  return { head, rows, foot };
+function row(entry: Entry): string {
+  if (!isGain(entry)) return item(entry);
+  const { object, permission } = entry.first;
+  if (entry.count > 1 && entry.first.entry!.parts)
+    return `| ${code(entry.objects)} | | ${prose(entry.message)} | | | ${idOf(entry)} |\n`;
+  const cells = [
+    code(entry.objects),
+    prose(reachOf(object, permission!)),
+    code(targetOf(permission!)),
+    code(permission!.verbs.join(', ')),
+    permission!.alerts.map((alert) => `**${alert}**`).join(', '),
+    idOf(entry),
+  ];
+  return `| ${cells.join(' | ')} |\n`;
 }
 
-function folded(summary: string): string {
-  return `\n<details><summary>${summary}</summary>\n`;
+function heading(entry: Entry): string {
+  const { severity, rule } = entry.first;
+  return isGain(entry)
+    ? `\n### New permissions\n${TABLE_HEAD}`
+    : `\n### ${severity[0]!.toUpperCase()}${severity.slice(1)}: ${rule}\n\n`;
 }
 
-const UNFOLD = '\n</details>\n';
-
-function waivedList(waived: readonly WaivedFinding[]): Section {
-  const rows = waived.map((finding) => (): string => item(finding, `. Reason: ${prose(finding.reason)}`));
-  return { head: `${folded(`${waived.length} waived`)}\n`, rows, foot: UNFOLD };
+function listOf(entries: readonly Entry[]): string {
+  return [...groupBy(entries, ({ first }) => first.rule).values()]
+    .map((group) => heading(group[0]!) + group.map(row).join(''))
+    .join('');
 }
 
-/** Leaves out the mildest findings to stay within `maxBytes`, and says how many. */
+function sizeOf(entry: Entry, isFirst: boolean): number {
+  return Buffer.byteLength((isFirst ? heading(entry) : '') + row(entry));
+}
+
+function folded(summary: string, body: string): string {
+  return body === '' ? '' : `\n<details><summary>${summary}</summary>\n${body}\n</details>\n`;
+}
+
+function topOf(review: Review, maxBytes: number): string {
+  const verdict = `## Verdict: ${verdictOf(review)}\n`;
+  if (review.findings.length + review.waived.length === 0) return verdict;
+  const gains = review.command ?? review.findings.some(({ severity, permission }) => permission && severity !== 'info');
+  const counts = `${verdict}\n${tally(review)}.${gains ? '' : ' No new permissions.'}\n`;
+  const remedies = remediesOf(review)
+    .map(({ rule, remedy }) => `- **${rule}**: ${remedy}\n`)
+    .join('');
+  const withRemedies = `${counts}\n### ${review.command ? 'What to do' : 'Before merging'}\n\n${remedies}`;
+  return remedies !== '' && withRemedies.length < maxBytes / 2 ? withRemedies : counts;
+}
+
+/** The first of these that fit in `room` bytes. */
+function within<T extends Entry>(entries: readonly T[], room: number, size: (entry: T, index: number) => number): T[] {
+  let used = 0;
+  const end = entries.findIndex((entry, index) => (used += size(entry, index)) > room);
+  return end === -1 ? [...entries] : entries.slice(0, end);
+}
+
+/** For the tags of the folded parts, their summaries, and the note on what is left out. */
+const FRAME_BYTES = 330;
+
+/** Shows as much as the text report does, folds the rest, and past `maxBytes` leaves out the mildest and says how many. */
 export function formatMarkdown(review: Review, maxBytes = COMMENT_BYTES): string {
-  const of = (severity: string): Finding[] => review.findings.filter((finding) => finding.severity === severity);
-  const [gained, risky, info] = [
-    of('risky').filter(({ permission }) => permission),
-    of('risky').filter(({ permission }) => !permission),
-    of('info'),
-  ];
-  const total = review.findings.length + review.waived.length;
-  const top = `## Verdict: ${verdictOf(review)}\n${total > 0 ? `\n${tally(review)}.${gained.length > 0 ? '' : ' No new permissions.'}\n` : ''}`;
+  const entries = entriesOf(review.findings);
+  const top = topOf(review, maxBytes);
+  const serious = entries.filter(({ first }) => first.severity !== 'info');
+  const shown = chosen(serious, { sizeOf, bytes: Buffer.byteLength(top) + FRAME_BYTES, lines: 0, mostBytes: maxBytes });
+  const visible = top + listOf(shown);
+  const listed = new Set(shown);
+  const rest = entries.filter((entry) => !listed.has(entry));
 
-  let room = maxBytes - Buffer.byteLength(top) - 200;
-  let shown = 0;
-  const fill = ({ head, foot, rows }: Section, share: number): string => {
-    const limit = room * share - Buffer.byteLength(head + foot);
-    let [text, used] = ['', 0];
-    for (const row of rows) {
-      const line = row();
-      if ((used += Buffer.byteLength(line)) > limit) break;
-      text += line;
-      shown++;
-    }
-    if (text === '') return '';
-    room -= Buffer.byteLength(head + text + foot);
-    return head + text + foot;
-  };
-  // Neither of the first two may crowd out the other, or the other risks.
-  const breaking = fill(list('\n### Breaking\n', of('breaking')), gained.length + risky.length > 0 ? 0.6 : 1);
-  const permissions = fill(permissionTable(gained), risky.length > 0 ? 0.7 : 1);
-  const rest = [
-    list('\n### Risky\n', risky),
-    waivedList(review.waived),
-    list(folded(counted(info.length, 'other change')), info, UNFOLD),
-  ];
-  const body = permissions + breaking + rest.map((section) => fill(section, 1)).join('');
-  const note =
-    shown < total
-      ? `\nThis report leaves out ${counted(total - shown, 'finding')} to fit. \`opsynth review --all\` lists every one.\n`
-      : '';
-  return top + body + note;
+  const room = maxBytes - Buffer.byteLength(visible) - FRAME_BYTES;
+  const reasoned = (entry: Entry<WaivedFinding>): string => item(entry, `. Reason: ${prose(entry.first.reason)}`);
+  const waived = within(entriesOf(review.waived), room / 2, (entry) => Buffer.byteLength(reasoned(entry)));
+  const reasons = waived.map(reasoned).join('');
+  const more = within(rest, room - Buffer.byteLength(reasons), (entry, index) =>
+    sizeOf(entry, entry.first.rule !== rest[index - 1]?.first.rule),
+  );
+
+  const left = review.findings.length + review.waived.length - totalOf([...shown, ...more, ...waived]);
+  const counts = [...groupBy(more, ({ first }) => first.severity)].map(
+    ([severity, some]) => `${totalOf(some)} ${severity}`,
+  );
+  const note = `\nThis report leaves out ${counted(left, 'finding')} to fit. \`opsynth ${review.command ?? 'review'} --all\` lists every one.\n`;
+  return (
+    visible +
+    folded(`More findings: ${counts.join(', ')}`, listOf(more)) +
+    folded(`${totalOf(waived)} waived`, reasons && `\n${reasons}`) +
+    (left > 0 ? note : '')
+  );
 }

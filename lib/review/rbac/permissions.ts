@@ -1,9 +1,10 @@
 /** Finds the access that each subject gains and loses. */
 import { canonicalJson, compareText, equal, objectsAt, unique, type JsonObject } from '../../base/json';
 import { listed } from '../../base/words';
-import { identityOf, nameOf, originOf, type Manifest } from '../../kube/manifest';
+import { identityOf, isCrd, nameOf, originOf, type Manifest } from '../../kube/manifest';
 import { isBinding, isRole, rulesOf } from '../../kube/rbac/rules';
-import { findingOf, type Finding, type Permission } from '../finding';
+import { findingOf, type Draft, type Observation, type Permission } from '../finding';
+import type { Upgrade } from '../install/upgrade';
 import { show } from '../show';
 import { isWithin } from '../../kube/selectors';
 import { accessesOf, beyond, type Access } from '../../kube/rbac/access';
@@ -49,18 +50,21 @@ class Comparison {
     private readonly other: Grants,
     otherObjects: readonly Manifest[],
     private readonly gains: boolean,
+    private readonly ownCrds: ReadonlySet<string>,
   ) {
     this.otherObjects = new Map(otherObjects.map((object) => [identityOf(object), object]));
   }
 
-  public findings(): Finding[] {
+  public findings(): Draft[] {
     return [...this.side.subjects].flatMap((subject) => {
       const grants = this.side.direct(subject).flatMap((holding): Grant[] => {
         const { namespace, binding, sources, unknown } = holding;
         const same = this.otherHoldingsOf(subject).byKey.get(holdingKey(holding));
         return [
           ...(same ? this.sourcesBeyond(sources, same.sources) : sources).map((role) => ({ namespace, binding, role })),
-          ...unknown.filter((name) => !same?.unknown.includes(name)).map((name) => ({ namespace, binding, unknown: name })),
+          ...unknown
+            .filter((name) => !same?.unknown.includes(name))
+            .map((name) => ({ namespace, binding, unknown: name })),
         ];
       });
       return grants.length === 0 ? [] : this.findingsFor(subject, grants);
@@ -72,7 +76,9 @@ class Comparison {
       const holdings = this.other.direct(subject);
       this.otherHoldings.set(subject, {
         byKey: new Map(holdings.map((holding) => [holdingKey(holding), holding])),
-        unknown: holdings.flatMap(({ namespace, binding, unknown }) => unknown.map((name) => ({ namespace, binding, unknown: name }))),
+        unknown: holdings.flatMap(({ namespace, binding, unknown }) =>
+          unknown.map((name) => ({ namespace, binding, unknown: name })),
+        ),
       });
     }
     return this.otherHoldings.get(subject)!;
@@ -82,19 +88,21 @@ class Comparison {
     const known = this.differing.get(sources) ?? new Map<Sources, Sources>();
     if (!known.has(others)) {
       const texts = new Set(others.map((role) => canonicalJson(rulesOf(role))));
-      known.set(others, sources.filter((role) => !texts.has(canonicalJson(rulesOf(role)))));
+      known.set(
+        others,
+        sources.filter((role) => !texts.has(canonicalJson(rulesOf(role)))),
+      );
       this.differing.set(sources, known);
     }
     return known.get(others)!;
   }
 
-  private findingsFor(subject: string, grants: readonly Grant[]): Finding[] {
+  private findingsFor(subject: string, grants: readonly Grant[]): Draft[] {
     const other = this.other.accessOf(subject);
     const isHeld = (access: Access): boolean => other.allows(access);
     const held = [subject, ...groupsOf(subject)].flatMap((name) => this.otherHoldingsOf(name).unknown);
     const items = beyond(expand(grants), isHeld).map(({ access, grant }): Item => {
-      const widened =
-        this.gains && access.namespace === undefined && other.allowsSomewhere(access);
+      const widened = this.gains && access.namespace === undefined && other.allowsSomewhere(access);
       return { access, grant, alerts: this.gains ? [...alertsOf(access), ...(widened ? [WIDENED] : [])] : [] };
     });
     const unseen = grants.filter((grant) => grant.unknown && !holds(held, grant));
@@ -121,7 +129,26 @@ class Comparison {
     );
   }
 
-  private findingOf(subject: string, permission: Permission, grants: readonly Grant[]): Finding {
+  /** One change to a role reaches all its subjects. Opening an operator's kinds to the user-facing roles takes several rules. */
+  private foldOf(subject: string, permission: Permission, message: string): Pick<Observation, 'fold' | 'minor'> {
+    const { apiGroup = '', resources = [], resourceNames, verbs } = permission;
+    const readsCrds = resources.join() === 'customresourcedefinitions' && verbs.join() === 'get';
+    const crds = readsCrds
+      ? (resourceNames ?? [])
+      : resources.map((resource) => `${resource.split('/')[0]}.${apiGroup}`);
+    const isOwn = (name: string): boolean => this.ownCrds.has(name);
+    if (
+      !USER_FACING_ROLES.some((role) => subject === `ClusterRole/${role}`) ||
+      crds.length === 0 ||
+      !crds.every(isOwn)
+    ) {
+      return { fold: { key: permission, text: message } };
+    }
+    const text = `${this.gains ? 'become' : 'stop being'} accessible to whoever holds these roles (the operator's own kinds)`;
+    return { fold: { key: 'own kinds', parts: crds, text }, minor: true };
+  }
+
+  private findingOf(subject: string, permission: Permission, grants: readonly Grant[]): Draft {
     const { alerts, ...facts } = permission;
     const sources = unique(grants.map(({ role, unknown, binding }) => nameOf(unknown ? binding! : role!))).sort();
     const what = permission.role
@@ -138,7 +165,13 @@ class Comparison {
     return {
       ...findingOf(
         source,
-        { rule, message, facts, path: source === role ? pathOfRule(role, permission) : undefined },
+        {
+          rule,
+          message,
+          facts,
+          ...this.foldOf(subject, permission, message),
+          path: source === role ? pathOfRule(role, permission) : undefined,
+        },
         subject,
       ),
       permission,
@@ -154,7 +187,7 @@ function pathOfRule(role: Manifest, { verbs, apiGroup, resources }: Permission):
 }
 
 /** A new aggregation selector that finds no role here is meant for roles that only the cluster has. */
-function foreignAggregations(olds: readonly Manifest[], news: readonly Manifest[], grants: Grants): Finding[] {
+function foreignAggregations(olds: readonly Manifest[], news: readonly Manifest[], grants: Grants): Draft[] {
   const path = ['aggregationRule', 'clusterRoleSelectors'];
   const kept = new Set(news.map(nameOf));
   const selectorsOf = (role: Manifest | undefined): JsonObject[] => objectsAt(role, ...path);
@@ -164,7 +197,8 @@ function foreignAggregations(olds: readonly Manifest[], news: readonly Manifest[
   const goneTexts = new Set(gone.map(canonicalJson));
   return news.flatMap((role) => {
     const foreign = objectsAt(role, ...path).filter((selector) => grants.roles.selectedBy(selector).length === 0);
-    const covers = (selector: JsonObject, known: readonly JsonObject[]): boolean => known.some((old) => isWithin(selector, old));
+    const covers = (selector: JsonObject, known: readonly JsonObject[]): boolean =>
+      known.some((old) => isWithin(selector, old));
     return foreign
       .filter((selector) => !goneTexts.has(canonicalJson(selector)))
       .filter((selector) => !covers(selector, selectorsOf(byName.get(nameOf(role)))) && !covers(selector, gone))
@@ -185,7 +219,7 @@ function grantsTheSame(a: Manifest, b: Manifest): boolean {
   );
 }
 
-export function permissionFindings(oldObjects: readonly Manifest[], newObjects: readonly Manifest[]): Finding[] {
+export function permissionFindings(upgrade: Upgrade): Draft[] {
   const isRbac = (object: Manifest): boolean => isRole(object) || isBinding(object);
   const inOrder = (objects: readonly Manifest[]): Manifest[] =>
     objects
@@ -193,10 +227,16 @@ export function permissionFindings(oldObjects: readonly Manifest[], newObjects: 
       .map((object) => ({ object, name: nameOf(object) }))
       .sort((a, b) => compareText(a.name, b.name))
       .map(({ object }) => object);
-  const [olds, news] = [inOrder(oldObjects), inOrder(newObjects)];
+  const [olds, news] = [inOrder(upgrade.before.objects), inOrder(upgrade.after.objects)];
   if (olds.length === news.length && olds.every((old, index) => grantsTheSame(old, news[index]!))) return [];
+  const crds = new Set(
+    [...upgrade.before.objects, ...upgrade.after.objects].filter(isCrd).map(({ metadata }) => metadata.name),
+  );
   const [before, after] = [new Grants(olds, []), new Grants(news, olds)];
-  const lost = new Comparison(new Grants(olds, news), after, news, false).findings();
-  return [...new Comparison(after, before, olds, true).findings(), ...foreignAggregations(olds, news, after), ...lost];
+  const lost = new Comparison(new Grants(olds, news), after, news, false, crds).findings();
+  return [
+    ...new Comparison(after, before, olds, true, crds).findings(),
+    ...foreignAggregations(olds, news, after),
+    ...lost,
+  ];
 }
-

@@ -7,29 +7,59 @@ import { podTemplatePathOf } from '../../kube/pods';
 import type { Pair } from '../pair';
 import { textOf } from '../values';
 
-export function registriesOf(objects: readonly Manifest[]): Set<string> {
-  return new Set(objects.flatMap((object) => imagesOf(object)).map(({ image }) => qualified(image).host));
+/** What the old side pulls. */
+export class OldImages {
+  public readonly hosts: ReadonlySet<string>;
+  public readonly names: ReadonlySet<string>;
+
+  constructor(objects: readonly Manifest[]) {
+    const images = objects.flatMap((object) => imagesOf(object)).map(({ image }) => qualified(image));
+    this.hosts = new Set(images.map(({ host }) => host));
+    this.names = new Set(images.map(formatImage));
+  }
 }
 
-export function checkImages(pair: Pair, knownRegistries: ReadonlySet<string>): void {
+export function checkImages(pair: Pair, olds: OldImages): void {
+  const named = checkContainers(pair);
   for (const { image, path } of imagesOf(pair.after)) {
     const { host } = qualified(image);
-    if (knownRegistries.has(host)) continue;
-    const message = `pulls from ${host}, which nothing used before: ${textOf(pair.masked(formatImage(image)))}`;
-    pair.report({ rule: 'registry-added', message, facts: host, path });
+    const name = textOf(pair.masked(formatImage(image)));
+    if (!olds.hosts.has(host)) {
+      const text = `pulls from ${host}, which nothing used before`;
+      pair.report({
+        rule: 'registry-added',
+        message: `${text}: ${name}`,
+        facts: host,
+        path,
+        fold: { key: host, text: `${text}: ${name}` },
+      });
+    }
+    if (!olds.names.has(formatImage(qualified(image))) && !named.has(formatImage(image))) {
+      pair.report({ rule: 'image-added', message: `uses the new image ${name}`, facts: name, path });
+    }
   }
+}
+
+/** Returns the new values that its findings show. */
+function checkContainers(pair: Pair): Set<unknown> {
+  const named = new Set<unknown>();
   const template = podTemplatePathOf(pair.after);
-  if (!template) return;
+  if (!template) return named;
   for (const change of ['containers', 'initContainers'].flatMap((list) => pair.changes(...template, 'spec', list))) {
     const field = change.path[template.length + 3];
     const isOperand =
       field === 'env' && /image[^[]*\]\.value$/i.test(change.label) && /[/:]/.test(textOf(change.after));
-    if (field === 'image' || isOperand) pair.explain(change, 'image-changed');
+    if (field === 'image' || isOperand) {
+      pair.explain(change, 'image-changed');
+      named.add(change.after);
+    }
     if (field === 'resources') pair.explain(change, 'resources-changed');
     const image = field === undefined && pair.masked(stringAt(change.after, 'image'));
     if (image) {
       const message = `${change.label} is new, and runs ${textOf(image)}`;
       pair.report({ rule: 'image-changed', message, facts: [change.label, image], path: change.path });
+      named.add(image);
     }
   }
+  return named;
 }

@@ -1,25 +1,21 @@
 /** Finds traffic that the new NetworkPolicies allow and the old ones did not. Policies add up, so all of a namespace's count. */
 import { BlockList, isIP } from 'node:net';
-import { at, equal, groupBy, listAt, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../base/json';
+import { at, equal, groupBy, objectAt, stringAt, stringsAt, type JsonObject } from '../../base/json';
 import { identityOf, isKind, type Manifest } from '../../kube/manifest';
-import { findingOf, type Finding } from '../finding';
+import {
+  DIRECTIONS,
+  flowsOf,
+  isolates,
+  podsOf,
+  portIncludes,
+  type Direction,
+  type Flow,
+} from '../../kube/network-policies';
+import { findingOf, type Draft } from '../finding';
+import type { Side, Upgrade } from '../install/upgrade';
 import { show } from '../show';
-import { numberOf, textOf } from '../values';
+import { textOf } from '../values';
 import { exactLabelsOf, isWithin, overlap } from '../../kube/selectors';
-
-const DIRECTIONS = [
-  { type: 'Ingress', list: 'ingress', peers: 'from' },
-  { type: 'Egress', list: 'egress', peers: 'to' },
-] as const;
-
-type Direction = (typeof DIRECTIONS)[number];
-
-/** Traffic with one peer on one port. Undefined stands for any. */
-interface Flow {
-  readonly peer: JsonObject | undefined;
-  readonly port: JsonObject | undefined;
-  readonly index: number;
-}
 
 /** Whether one CIDR range holds all of another. */
 export function rangeIncludes(outer: string, inner: string): boolean {
@@ -36,33 +32,6 @@ export function rangeIncludes(outer: string, inner: string): boolean {
   const family = version === 4 ? 'ipv4' : 'ipv6';
   list.addSubnet(network, length, family);
   return list.check(address, family);
-}
-
-function podsOf(policy: Manifest): JsonObject {
-  return objectAt(policy, 'spec', 'podSelector') ?? {};
-}
-
-function isolates(policy: Manifest, { type }: Direction): boolean {
-  const types = stringsAt(policy, 'spec', 'policyTypes');
-  return types.length > 0 ? types.includes(type) : type === 'Ingress' || listAt(policy, 'spec', 'egress').length > 0;
-}
-
-function flowsOf(policy: Manifest, { list, peers }: Direction): Flow[] {
-  const orAny = (items: JsonObject[]): (JsonObject | undefined)[] => (items.length > 0 ? items : [undefined]);
-  return objectsAt(policy, 'spec', list).flatMap((rule, index) =>
-    orAny(objectsAt(rule, peers)).flatMap((peer) =>
-      orAny(objectsAt(rule, 'ports')).map((port) => ({ peer, port, index })),
-    ),
-  );
-}
-
-function portIncludes(outer: JsonObject | undefined, inner: JsonObject | undefined): boolean {
-  if (!outer || !inner) return !outer;
-  if ((outer.protocol ?? 'TCP') !== (inner.protocol ?? 'TCP')) return false;
-  if (typeof outer.port !== 'number' || typeof inner.port !== 'number') {
-    return outer.port == null || outer.port === inner.port;
-  }
-  return outer.port <= inner.port && numberOf(inner.endPort ?? inner.port) <= numberOf(outer.endPort ?? outer.port);
 }
 
 function peerIncludes(outer: JsonObject | undefined, inner: JsonObject | undefined): boolean {
@@ -126,14 +95,24 @@ function describePort(port: JsonObject | undefined): string {
   return `${port.port == null ? 'any port' : `port ${textOf(port.port)}${range}`}/${textOf(port.protocol ?? 'TCP')}`;
 }
 
-export function networkPolicyFindings(oldObjects: readonly Manifest[], newObjects: readonly Manifest[]): Finding[] {
+export function networkPolicyFindings(upgrade: Upgrade): Draft[] {
   const policiesOf = (objects: readonly Manifest[]): Map<string, Manifest> =>
     new Map(objects.filter((object) => isKind(object, 'NetworkPolicy')).map((policy) => [identityOf(policy), policy]));
-  const [olds, news] = [policiesOf(oldObjects), policiesOf(newObjects)];
+  const [olds, news] = [policiesOf(upgrade.before.objects), policiesOf(upgrade.after.objects)];
   const changed = (side: typeof olds, other: typeof olds, direction: Direction): Manifest[] =>
     [...side]
       .filter(([identity, policy]) => isolates(policy, direction) && !equal(policy.spec, other.get(identity)?.spec))
       .map(([, policy]) => policy);
+  const selected = ({ chains }: Side, policy: Manifest): Manifest[] =>
+    chains.workloads.selectedBy(podsOf(policy), policy.metadata.namespace);
+  const continuing = new Set(upgrade.continued.values());
+  /** A policy for all pods also guards those that the operator starts. */
+  const podsAreGone = (policy: Manifest): boolean => {
+    const guarded = exactLabelsOf(podsOf(policy)).length > 0 ? selected(upgrade.before, policy) : [];
+    return (
+      guarded.length > 0 && !guarded.some((one) => continuing.has(one)) && selected(upgrade.after, policy).length === 0
+    );
+  };
   const rule = 'network-policy-loosened';
 
   return DIRECTIONS.flatMap((direction) => {
@@ -142,7 +121,7 @@ export function networkPolicyFindings(oldObjects: readonly Manifest[], newObject
       new Isolation([...news.values()], direction),
     ];
     const lifted = changed(olds, news, direction)
-      .filter((policy) => after.covering(policy).length === 0)
+      .filter((policy) => after.covering(policy).length === 0 && !podsAreGone(policy))
       .map((policy) => {
         const message = `no longer limits the ${direction.list} of ${describePods(policy)}`;
         return findingOf(news.get(identityOf(policy)) ?? policy, {

@@ -22,7 +22,7 @@ export function watchVariablesOf(container: JsonObject, name?: string): JsonObje
   return objectsAt(container, 'env').filter((variable) =>
     name
       ? variable.name === name
-      : USUAL_VARIABLE.test(String(variable.name)) || fieldOf(variable).includes(TARGET_NAMESPACES),
+      : USUAL_VARIABLE.test(stringAt(variable, 'name') ?? '') || fieldOf(variable).includes(TARGET_NAMESPACES),
   );
 }
 
@@ -34,7 +34,7 @@ function watchFlagOf(container: JsonObject, watch: WatchOptions): { flag: string
     .findIndex((name) => (watch.arg ? name === watch.arg : USUAL_FLAG.test(name)));
   if (index === -1) return undefined;
   const [flag = '', value = words[index + 1] ?? ''] = words[index]!.split('=');
-  return watchVariablesOf(container, watch.env).some(({ name }) => value === `$(${String(name)})`)
+  return watchVariablesOf(container, watch.env).some(({ name }) => typeof name === 'string' && value === `$(${name})`)
     ? undefined
     : { flag, value };
 }

@@ -1,0 +1,141 @@
+/** Finds a manager that can no longer do its work: watch its own kinds, write them and their status, or hold its lease. */
+import { groupBy, objectsAt, stringsAt, unique } from '../../base/json';
+import { listed } from '../../base/words';
+import { versionsOf } from '../../kube/crds';
+import { isCrd, type Manifest } from '../../kube/manifest';
+import { commandLineOf, containersOf } from '../../kube/pods';
+import type { Access } from '../../kube/rbac/access';
+import { subjectOfPods } from '../../kube/rbac/grants';
+import type { SubjectAccess } from '../../kube/rbac/held-access';
+import { rulesOf } from '../../kube/rbac/rules';
+import { resourceOfCrd } from '../../kube/resources';
+import { watchedBy } from '../../operator/stages/scope/watch';
+import { findingOf, type Draft } from '../finding';
+import type { Side, Upgrade } from './upgrade';
+
+/** Something that a manager does, for which any one of the verbs is enough. */
+interface Task {
+  readonly verbs: readonly string[];
+  readonly group: string;
+  readonly resource: string;
+}
+
+const WRITE = ['update', 'patch'];
+const LEASES = { group: 'coordination.k8s.io', resource: 'leases' };
+const ELECTION: readonly Task[] = ['get', 'create', 'update'].map((verb) => ({ verbs: [verb], ...LEASES }));
+
+function tasksOn(crd: Manifest): Task[] {
+  const { group, plural } = resourceOfCrd(crd);
+  const hasStatus = versionsOf(crd).some((version) => version.hasStatus);
+  return [
+    ...[['get'], ['list'], ['watch'], WRITE].map((verbs) => ({ verbs, group, resource: plural })),
+    ...(hasStatus ? [{ verbs: WRITE, group, resource: `${plural}/status` }] : []),
+  ];
+}
+
+/** What one workload's account may do on one side. */
+class Abilities {
+  private readonly access: SubjectAccess;
+  private readonly subject: string;
+
+  constructor(
+    private readonly side: Side,
+    private readonly workload: Manifest,
+  ) {
+    this.subject = subjectOfPods(workload);
+    this.access = side.grants.accessOf(this.subject);
+  }
+
+  public get unknownRoles(): string[] {
+    return this.side.grants.heldBy(this.subject).flatMap(({ unknown }) => unknown);
+  }
+
+  public somewhere({ verbs, group, resource }: Task): boolean {
+    return verbs.some((verb) => this.access.allowsSomewhere({ namespace: undefined, verb, group, resource }));
+  }
+
+  public within({ verbs, group, resource }: Task, namespace: string | undefined): boolean {
+    return verbs.some((verb) => this.access.can(verb, group, resource, namespace));
+  }
+
+  /** A rule on one lease by its name counts too. */
+  public elects({ verbs: [verb = ''] }: Task): boolean {
+    const access: Access = { namespace: this.workload.metadata.namespace ?? '', verb, ...LEASES };
+    const names = (): string[] =>
+      this.side.grants
+        .heldBy(this.subject)
+        .flatMap(({ sources }) => sources.flatMap(rulesOf))
+        .flatMap((rule) => stringsAt(rule, 'resourceNames'));
+    return this.access.allows(access) || names().some((name) => this.access.allows({ ...access, name }));
+  }
+}
+
+export function accessFindings({ before, after, continued }: Upgrade): Draft[] {
+  const tasks = after.objects.filter((object) => isCrd(object) && before.find(object)).flatMap(tasksOn);
+  const pairs = [...continued].filter(([{ kind }]) => kind !== 'Job');
+  const byAccounts = groupBy(
+    pairs,
+    ([now, old]) => `${subjectOfPods(now)} ${subjectOfPods(old)} ${watchedBy(now).join()}`,
+  );
+  const newcomers = after.workloads
+    .filter((workload) => !continued.has(workload))
+    .map((workload) => ({ workload, abilities: new Abilities(after, workload) }));
+  return [...byAccounts.values()].flatMap(([pair]) => {
+    const [workload, old] = pair!;
+    const [was, is] = [new Abilities(before, old), new Abilities(after, workload)];
+    if (is.unknownRoles.some((role) => !was.unknownRoles.includes(role))) return [];
+    const lost = [
+      // A new workload may have taken a controller over.
+      ...tasks.filter(
+        (task) =>
+          isLost(task, was, is, workload) &&
+          !newcomers.some(
+            (one) => subjectOfPods(one.workload) !== subjectOfPods(workload) && one.abilities.somewhere(task),
+          ),
+      ),
+      ...(electsLeader(workload) && ELECTION.every((task) => was.elects(task))
+        ? ELECTION.filter((task) => !is.elects(task))
+        : []),
+    ];
+    return lost.length > 0 ? [findingFor(workload, lost)] : [];
+  });
+}
+
+/** Access is lost where the manager is told to watch. A KUBECONFIG, such as the watch proxy's, may confine it unseen. */
+function isLost(task: Task, was: Abilities, is: Abilities, workload: Manifest): boolean {
+  if (!was.somewhere(task)) return false;
+  if (!is.somewhere(task)) return true;
+  if (containersOf(workload).some((one) => objectsAt(one, 'env').some(({ name }) => name === 'KUBECONFIG')))
+    return false;
+  const watched = watchedBy(workload).map((namespace) => namespace || (workload.metadata.namespace ?? ''));
+  return (watched.length > 0 ? watched : [undefined]).some(
+    (namespace) => was.within(task, namespace) && !is.within(task, namespace),
+  );
+}
+
+function electsLeader(workload: Manifest): boolean {
+  return !containersOf(workload)
+    .flatMap(commandLineOf)
+    .some((word) => /^--?[\w-]*leader-elect(ion)?=false$/.test(word));
+}
+
+function findingFor(workload: Manifest, lost: readonly Task[]): Draft {
+  const byTarget = groupBy(lost, ({ group, resource }) => resource.replace(/(?=\/)|$/, () => `.${group}`));
+  const rows = [...byTarget].map(([target, some]) => ({
+    target,
+    verbs: unique(some.flatMap(({ verbs }) => verbs)).join(', '),
+  }));
+  const parts = [...groupBy(rows, ({ verbs }) => verbs)].map(
+    ([verbs, some]) =>
+      `${verbs} on ${listed(
+        some.map(({ target }) => target),
+        4,
+      )}`,
+  );
+  const message = `runs as ${subjectOfPods(workload)}, which loses ${parts.join('; ')}`;
+  return findingOf(workload, {
+    rule: 'own-access-lost',
+    message,
+    facts: rows.map(({ target, verbs }) => `${verbs} ${target}`).sort(),
+  });
+}

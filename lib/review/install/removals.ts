@@ -1,0 +1,119 @@
+/** Judges the objects that are removed, and finds the data that no pod uses any more. */
+import { at, objectsAt, stringAt } from '../../base/json';
+import { listed } from '../../base/words';
+import { groupOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { crdsByKind, groupKindOf } from '../../kube/needs';
+import { removedIn } from '../../kube/removed-apis';
+import { containersOf, podSpecOf } from '../../kube/pods';
+import { isBuiltInGroup, knownKind } from '../../kube/resources';
+import { findingOf, type Draft, type Observation } from '../finding';
+import type { Rule } from '../rules';
+import { textOf } from '../values';
+import type { Side, Upgrade } from './upgrade';
+
+/** The well-known custom kinds that own workloads or data. The others, such as a ServiceMonitor, are only settings. */
+const OWNERS = [
+  'Alertmanager',
+  'ClusterExtension',
+  'ExternalSecret',
+  'Gateway',
+  'Project',
+  'Prometheus',
+  'VolumeSnapshot',
+  'VolumeSnapshotContent',
+];
+
+export function removalFindings(upgrade: Upgrade): Draft[] {
+  const { before, after } = upgrade;
+  const [oldCrds, newCrds] = [crdsByKind(before.objects), crdsByKind(after.objects)];
+  const goesWithCrd = (object: Manifest): boolean =>
+    oldCrds.has(groupKindOf(object)) && !newCrds.has(groupKindOf(object));
+  const abandoned = abandonedClaims(upgrade);
+  const successors = new Map([...upgrade.continued].map(([now, old]) => [old, now]));
+  return before.objects.flatMap((object) => {
+    const [kept, claims] = [after.find(object), abandoned.get(object)];
+    const left = claims && ({ rule: 'data-left-behind', facts: claims } as const);
+    const unused = `no pod uses its ${claims?.length === 1 ? 'claim' : 'claims'} ${listed(claims ?? [], 4)} any more`;
+    if (kept) return left ? [findingOf(kept, { ...left, message: unused, path: ['spec'] })] : [];
+    const removal = removalOf(object, goesWithCrd(object));
+    if (!left || removal.rule === 'data-removed') return [findingOf(object, removal)];
+    const successor = successors.get(object);
+    const message = `is ${successor ? `replaced by ${nameOf(successor)}` : 'removed'}, and ${unused}`;
+    return [findingOf(object, { ...left, message, formerly: removal })];
+  });
+}
+
+function removalOf(object: Manifest, goesWithCrd: boolean): Observation {
+  const removal = (rule: Rule, loss: string): Observation => ({
+    rule,
+    message: `is removed${loss}`,
+    facts: groupOf(object),
+  });
+  if (isCrd(object)) {
+    const kind = stringAt(object, 'spec', 'names', 'kind') ?? 'object of its kind';
+    return removal('crd-removed', `, and with it every ${kind}`);
+  }
+  if (isKind(object, 'APIService')) return removal('version-removed', ', and with it the API that it serves');
+  if (isKind(object, 'Namespace')) return removal('data-removed', ', and with it every object in it');
+  if (stringAt(object, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete') {
+    return removal('data-removed', ', and with it its claims');
+  }
+  if (isKind(object, 'PersistentVolumeClaim') || (object.apiVersion === 'v1' && object.kind === 'PersistentVolume')) {
+    return removal('data-removed', ', and with it the data, unless the volume is retained');
+  }
+  const plain = removal('object-removed', '');
+  const isCustom = !isBuiltInGroup(groupOf(object)) && !removedIn(object);
+  const isSetting = knownKind(object.kind, groupOf(object)) && !OWNERS.includes(object.kind);
+  if (!isCustom || isSetting || goesWithCrd) return plain;
+  return { ...removal('resource-removed', ', and with it what its operator made for it'), formerly: plain };
+}
+
+interface Claim {
+  readonly name: string;
+  readonly mounted: boolean;
+}
+
+/** A StatefulSet's template stands for the claim of its first pod. */
+function claimsOf(workload: Manifest): Claim[] {
+  const mounts = new Set(
+    containersOf(workload)
+      .flatMap((container) => [...objectsAt(container, 'volumeMounts'), ...objectsAt(container, 'volumeDevices')])
+      .map(({ name }) => name),
+  );
+  const volumes = objectsAt(podSpecOf(workload), 'volumes').flatMap((volume) => {
+    const name = stringAt(volume, 'persistentVolumeClaim', 'claimName');
+    return name ? [{ name, mounted: mounts.has(volume.name) }] : [];
+  });
+  const first = textOf(at(workload, 'spec', 'ordinals', 'start') ?? 0);
+  const templates = objectsAt(workload, 'spec', 'volumeClaimTemplates').map((template) => {
+    const name = textOf(at(template, 'metadata', 'name'));
+    return { name: `${name}-${workload.metadata.name}-${first}`, mounted: mounts.has(name) };
+  });
+  return [...volumes, ...templates];
+}
+
+/** The claims that each old workload used and no new one does. A Job is not expected to keep its claims in use. */
+function abandonedClaims({ before, after }: Upgrade): Map<Manifest, string[]> {
+  const keyOf = ({ metadata }: Manifest, name: string): string => `${metadata.namespace ?? ''}/${name}`;
+  const uses = after.workloads.flatMap((workload) =>
+    claimsOf(workload).map((claim) => ({ ...claim, key: keyOf(workload, claim.name) })),
+  );
+  const [named, mounted] = [uses, uses.filter((use) => use.mounted)].map((some) => new Set(some.map(({ key }) => key)));
+  const abandoned = new Map<Manifest, string[]>();
+  for (const workload of before.workloads.filter(({ kind }) => kind !== 'Job')) {
+    const isShipped = (side: Side, name: string): boolean =>
+      side.chains.targets.of({
+        kind: 'PersistentVolumeClaim',
+        group: '',
+        name,
+        namespace: workload.metadata.namespace,
+      }) !== undefined;
+    const names = claimsOf(workload)
+      .filter((claim) => !(claim.mounted ? mounted : named)!.has(keyOf(workload, claim.name)))
+      // The removal of a claim is a finding of its own.
+      .filter(({ name }) => !isShipped(before, name) || isShipped(after, name))
+      .map(({ name }) => name);
+    if (names.length > 0) abandoned.set(workload, names.sort());
+  }
+  return abandoned;
+}

@@ -1,0 +1,95 @@
+/** Puts findings in order, folds those of one cause into an entry, applies the waivers and gives the verdict. */
+import { canonicalJson, compareText, groupBy } from '../base/json';
+import { nearest } from '../base/words';
+import type { Warning } from '../diagnostics/warning';
+import { idOf, type Draft, type Finding, type Fold, type Review, type WaivedFinding } from './finding';
+import { commandOf, RULES } from './rules';
+import type { Waiver } from './waivers';
+
+/** One file may hold waivers for both commands. */
+export function judge(all: readonly Draft[], waivers: readonly Waiver[], command: 'review' | 'verify'): Review {
+  const own = waivers.filter(({ id, rule }) => commandOf(rule ?? id?.split(':')[0] ?? '') === command);
+  const byTarget = groupBy(own, ({ id, rule, object }) => id ?? `${rule} ${object}`);
+  const distinct = [...groupBy(all, ({ id }) => id).values()].map((same) => same[0]!).sort(worstFirst);
+  const entries = entriesOf(distinct);
+  const unused = new Set(own);
+  const open: Finding[] = [];
+  const waived: WaivedFinding[] = [];
+  for (const draft of distinct) {
+    const { fold: _fold, formerly: _formerly, minor: _minor, ...rest } = draft;
+    const finding: Finding = entries.has(draft) ? { ...rest, entry: entries.get(draft) } : rest;
+    const matching = own.length === 0 ? [] : targetsOf(draft, finding).flatMap((target) => byTarget.get(target) ?? []);
+    for (const waiver of matching) unused.delete(waiver);
+    if (matching[0]) waived.push({ ...finding, reason: matching[0].reason });
+    else open.push(finding);
+  }
+  return {
+    ...(command === 'verify' && { command }),
+    verdict: open[0]?.severity ?? 'none',
+    findings: withRefusalsJoined(open),
+    waived: withRefusalsJoined(waived),
+    unusedWaivers: [...unused].map((waiver) => unusedWaiver(waiver, open)),
+  };
+}
+
+const RANKS = new Map(Object.keys(RULES).map((rule, index) => [rule, index]));
+
+function worstFirst(a: Draft, b: Draft): number {
+  const alerts = ({ permission }: Draft): number => permission?.alerts.length ?? 0;
+  return (
+    RANKS.get(a.rule)! - RANKS.get(b.rule)! ||
+    Number(a.minor ?? false) - Number(b.minor ?? false) ||
+    alerts(b) - alerts(a) ||
+    compareText(a.object, b.object) ||
+    compareText(a.message, b.message) ||
+    compareText(a.id, b.id)
+  );
+}
+
+/** Where no check says otherwise, the same change has one cause if it is harmless, or made to several CRDs. */
+function foldOf({ fold, severity, object, message }: Draft): Fold | undefined {
+  return (
+    fold ??
+    (severity === 'info' || object.startsWith('CustomResourceDefinition/')
+      ? { key: message, text: message }
+      : undefined)
+  );
+}
+
+/** An entry's id is made of its findings' ids, so a waiver of it covers no finding that joins it later. */
+function entriesOf(drafts: readonly Draft[]): Map<Draft, Finding['entry']> {
+  const groups = groupBy(drafts.filter(foldOf), (draft) => canonicalJson([draft.rule, foldOf(draft)!.key]));
+  const entries = new Map<Draft, Finding['entry']>();
+  for (const group of [...groups.values()].filter(({ length }) => length > 1)) {
+    const id = idOf(group[0]!.rule, '', group.map((draft) => draft.id).sort());
+    for (const draft of group) {
+      const { key: _key, ...words } = foldOf(draft)!;
+      entries.set(draft, { id, ...words });
+    }
+  }
+  return entries;
+}
+
+/** The ways in which a waiver may name a finding. */
+function targetsOf({ id, rule, object, formerly }: Draft, { entry }: Finding): string[] {
+  const former = formerly ? [idOf(formerly.rule, object, formerly.facts), `${formerly.rule} ${object}`] : [];
+  return [id, ...(entry ? [entry.id] : []), `${rule} ${object}`, ...former];
+}
+
+/** The API server refuses an object once, however many of its fields are the reason. */
+function withRefusalsJoined<T extends Finding>(findings: readonly T[]): T[] {
+  const groups = groupBy(findings, ({ id, rule, entry }) => (rule === 'immutable-field' && entry ? entry.id : id));
+  return [...groups.values()].map((group) => {
+    const { entry, ...first } = group[0]!;
+    if (group.length === 1) return group[0]!;
+    const parts = group.map(({ id, message, path }) => ({ id, message, path }));
+    return { ...first, id: entry!.id, message: parts.map(({ message }) => message).join('; '), parts } as unknown as T;
+  });
+}
+
+function unusedWaiver({ place, rule, object }: Waiver, open: readonly Finding[]): Warning {
+  const candidates = open.filter((finding) => finding.rule === rule).map((finding) => finding.object);
+  const meant = object && nearest(object, candidates);
+  const remedy = meant ? `did you mean the object '${meant}'?` : 'remove it, once its change is merged';
+  return { id: 'waiver-unused', place, cause: 'the waiver matches no finding', remedy };
+}

@@ -1,0 +1,120 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { explain } from '../../lib/explain';
+import { entriesOf } from '../../lib/review/format/entries';
+import { formatJson, formatText } from '../../lib/review/format/format';
+import { reviewObjects } from '../../lib/review/review';
+import { REVIEW_RULES } from '../../lib/review/review-rules';
+import { ROOT } from '../support/tools';
+import { changed, crd, deployment, inApp, podTemplate, version } from './fixtures';
+
+const string = { type: 'string' };
+const struct = (properties, rest = {}) => ({ type: 'object', properties, ...rest });
+const strings = (names, rest = {}) => struct(Object.fromEntries(names.split(' ').map((name) => [name, string])), rest);
+const crds = (spec) =>
+  ['a', 'b', 'c'].map((group) => crd([version('v1', spec), version('v2', spec)], {}, `${group}.example.com`));
+const waiving = (...ids) => ({ waivers: ids.map((id) => ({ id, reason: 'known', place: id })) });
+const summary = ({ findings }) => entriesOf(findings).map(({ first, count }) => `${count} ${first.rule}`);
+
+describe('a struct that stands at several places of several CRDs', () => {
+  const side = (fields, own = 'a b') =>
+    crds(struct({ in: struct({ tls: strings(fields) }), out: struct({ tls: strings(fields) }), own: strings(own) }));
+  const [before, after] = [side('ca cert key'), side('cert key')];
+  const review = reviewObjects(before, after);
+  const [{ id }] = entriesOf(review.findings);
+
+  test('is one entry, whose findings --all and JSON still give', () => {
+    expect(summary(review)).toEqual(['6 field-removed']);
+    expect(formatText(review)).toContain(`(${id}, 6 findings)`);
+    expect(formatText(review, { all: true }).match(/^ {2}- /gm)).toHaveLength(6);
+    expect(JSON.parse(formatJson(review)).findings.map(({ entry }) => entry)).toEqual(Array(6).fill(id));
+  });
+
+  test("takes one waiver, or its findings' own", () => {
+    expect(reviewObjects(before, after, waiving(id))).toMatchObject({ verdict: 'none', unusedWaivers: [] });
+    expect(summary(reviewObjects(before, after, waiving(review.findings[0].id)))).toEqual(['5 field-removed']);
+  });
+
+  test('hides no other cause, and its waiver covers none', () => {
+    const wider = reviewObjects(before, side('cert key', 'a'), waiving(id));
+
+    expect(summary(wider)).toEqual(['3 field-removed']);
+    expect(wider.findings[0].message).toContain('spec.own.b');
+  });
+});
+
+test("an upgraded Kubernetes type is one entry for each rule, after the author's own changes", () => {
+  const pod = (next) =>
+    strings('nodeName hostname subdomain dnsPolicy restartPolicy schedulerName priorityClassName', {
+      properties: {
+        ...strings('nodeName hostname subdomain dnsPolicy restartPolicy schedulerName').properties,
+        ...(next ? {} : { priorityClassName: string }),
+        hostAliases: { type: 'array', items: strings('ip', next ? { required: ['ip'] } : {}) },
+        imagePullSecrets: { type: 'array', items: struct({ name: next ? { ...string, default: '' } : string }) },
+        resourceClaims: { type: 'array', items: strings(next ? 'name' : 'name source') },
+      },
+    });
+  const side = (next) =>
+    crds(struct({ one: pod(next), two: pod(next), postgres: { ...string, enum: next ? ['14'] : ['13', '14'] } }));
+
+  const review = reviewObjects(side(false), side(true));
+
+  expect(entriesOf(review.findings).map(({ count, message }) => `${count} ${message}`)).toEqual([
+    expect.stringMatching(/^3 spec.postgres .*"13"/),
+    expect.stringMatching(/^6 HostAlias.ip is now required/),
+    expect.stringMatching(/^6 spec.one.priorityClassName .* is removed$/),
+    expect.stringMatching(/^6 PodResourceClaim.source is removed/),
+    expect.stringMatching(/^6 LocalObjectReference.name default/),
+  ]);
+});
+
+describe("a Job's refused fields", () => {
+  const job = (container) => [inApp('batch/v1', 'Job', 'j', { spec: { template: podTemplate(container) } })];
+  const [before, after] = [job({ args: ['a'] }), job({ args: ['b', 'c'], image: 'example.com/a:2' })];
+  const refusals = (options?) =>
+    reviewObjects(before, after, options).findings.filter(({ rule }) => rule === 'immutable-field');
+
+  test('are one finding, waived by its id or by those of all its fields', () => {
+    const [{ id, parts }, ...others] = refusals();
+
+    expect([others, parts.length]).toEqual([[], 4]);
+    expect(refusals(waiving(id))).toEqual([]);
+    expect(refusals(waiving(...parts.map((part) => part.id)))).toEqual([]);
+    expect(refusals(waiving(parts[0].id))).toHaveLength(1);
+  });
+});
+
+test('a version label on objects and pods is one entry', () => {
+  const side = (label) =>
+    [inApp('v1', 'ConfigMap', 'c'), deployment()].map((one) =>
+      changed(one, (copy) => {
+        for (const { metadata } of [copy, copy.spec?.template].filter(Boolean))
+          metadata.labels = { ...metadata.labels, version: label };
+      }),
+    );
+
+  expect(summary(reviewObjects(side('1'), side('2')))).toEqual(['3 field-changed']);
+});
+
+test.each([
+  ['a rule that became worse', 'object-removed:5e10779cb19c', [inApp('example.com/v1', 'Widget', 'w')], []],
+  [
+    'a value that became hidden',
+    'field-changed:acc846b299b8',
+    [deployment({ args: ['--password=a'] })],
+    [deployment({ args: ['--password=b'] })],
+  ],
+])('a stored waiver still matches %s', (_name, id, before, after) => {
+  expect(reviewObjects(before, after, waiving(id))).toMatchObject({ verdict: 'none', unusedWaivers: [] });
+});
+
+test("the manual's table and explain say the same of each rule", () => {
+  const rows = readFileSync(join(ROOT, 'docs/review.md'), 'utf8').match(
+    /^\| `[a-z-]+` \| (breaking|risky|info) \|.*/gm,
+  );
+
+  expect(rows).toEqual(
+    Object.entries(REVIEW_RULES).map(([rule, [severity, , meaning]]) => `| \`${rule}\` | ${severity} | ${meaning} |`),
+  );
+  expect(explain('data-left-behind')).toContain(REVIEW_RULES['data-left-behind'][2]);
+});
