@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { reviewSides } from '../../../lib/project/review/review';
 import { chartFiles, configMap, useHelm, below } from '../../sources/chart/fixtures';
 import { scratch, writeFiles } from '../../support/files';
-import { warned } from '../../support/operators';
-import { describeWith, opsynth } from '../../support/tools';
+import { objectsOf, warned } from '../../support/operators';
+import { describeWith, opsynth, ROOT, runOk, tool } from '../../support/tools';
 import { crd, operator, platform } from './fixtures';
 
 const FILES = { 'a.yaml': operator('a', crd('a.example.com', 'Anvil')), 'b.yaml': operator('b') };
@@ -287,5 +287,23 @@ describe('review', () => {
     const files = { 'b.yaml': operator('b', crd('a.example.com', 'Anvil')) };
     expect(reviewed(made, readFileSync(made.configFile, 'utf8'), files)).toEqual([]);
     expect(made.folders()).toContain('dev/_shared');
+  });
+});
+
+describeWith('kustomize')('examples/platform', () => {
+  test('builds with no warning, and each of its folders is a kustomize base', () => {
+    const outdir = scratch();
+    const built = opsynth(['build', '--strict', '-c', join(ROOT, 'examples/platform/opsynth.yaml'), '-o', outdir]);
+    expect(built).toMatchObject({ status: 0, stderr: '' });
+    const objectsIn = (folder) => objectsOf(runOk(tool('kustomize'), ['build', join(outdir, folder)]));
+    const waits = (environment) =>
+      objectsIn(`${environment}/_gitops/flux`).map(({ metadata, spec }) => [metadata.name, spec.dependsOn]);
+    expect(waits('prod')).toEqual([
+      ['dashboard', [{ name: 'widget' }]],
+      ['widget', undefined],
+    ]);
+    expect(waits('airgap')).toEqual([['widget', undefined]]);
+    expect(objectsIn('prod/widget').find(({ kind }) => kind === 'Deployment').spec.replicas).toBe(2);
+    expect(JSON.stringify(objectsIn('airgap/widget'))).toContain('mirror.example.com/widget/manager:1.4.0');
   });
 });
