@@ -14,6 +14,18 @@ inputs:
   waivers:
     description: A file of accepted findings.
     default: ''
+  verify:
+    description: Whether to also run opsynth verify on each path (true or false). It needs etcd and kube-apiserver, in KUBEBUILDER_ASSETS or on the PATH.
+    default: 'false'
+  verify-resources:
+    description: Your own custom resources, to try against the CRDs. One path a line.
+    default: ''
+  verify-with:
+    description: What the cluster has already, such as the CRDs of other operators. One path a line.
+    default: ''
+  verify-pod-security:
+    description: The Pod Security level to enforce in each namespace that has no label for it (baseline or restricted).
+    default: ''
   drift-command:
     description: A shell command that fails when the committed output is stale. Empty skips the check.
     default: opsynth build --check
@@ -47,6 +59,10 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_WAIVERS: ${{ inputs.waivers }}
+        INPUT_VERIFY: ${{ inputs.verify }}
+        INPUT_VERIFY_RESOURCES: ${{ inputs.verify-resources }}
+        INPUT_VERIFY_WITH: ${{ inputs.verify-with }}
+        INPUT_VERIFY_POD_SECURITY: ${{ inputs.verify-pod-security }}
         INPUT_DRIFT_COMMAND: ${{ inputs.drift-command }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_TOKEN: ${{ inputs.token }}

@@ -1,10 +1,11 @@
-// The GitHub Action: reviews each path against the base revision, checks for drift, and posts one report.
+// The GitHub Action: reviews each path against the base revision, verifies it if asked, checks for drift, and posts one report.
 // It may run from a checkout of this repository with nothing installed, so it uses only Node's own modules.
 const { Buffer } = require('node:buffer');
 const { spawnSync } = require('node:child_process');
 const { createHash } = require('node:crypto');
-const { appendFileSync, readFileSync } = require('node:fs');
-const { delimiter, relative, resolve } = require('node:path');
+const { appendFileSync, existsSync, mkdtempSync, readFileSync, rmSync } = require('node:fs');
+const { tmpdir } = require('node:os');
+const { delimiter, join, relative, resolve } = require('node:path');
 const { postComment } = require('./comment');
 
 const SEVERITIES = ['breaking', 'risky', 'info'];
@@ -68,16 +69,25 @@ function baseOf(event) {
   return base && !/^0+$/.test(base) ? fetched(base) : undefined;
 }
 
-/** Runs `opsynth review`, which exits with 1 for findings and with more for faults. */
-function review(base, path, flags, stderr = 'pipe') {
-  const here = `./${relative('.', path)}`;
-  const args = [
-    'review',
-    `${base}:${here}`,
-    here,
-    ...(env.INPUT_WAIVERS ? ['--waivers', env.INPUT_WAIVERS] : []),
-    ...flags,
-  ];
+function linesOf(input = '') {
+  return input
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean);
+}
+
+/** The path as it is here and in any revision. */
+function fromHere(path) {
+  return `./${relative('.', path)}`;
+}
+
+function review(base, path, flags, stderr) {
+  return opsynth('review', path, [`${base}:${fromHere(path)}`, fromHere(path), ...flags], stderr);
+}
+
+/** Runs `opsynth review` or `opsynth verify`, which exit with 1 for findings and with more for faults. */
+function opsynth(command, path, given, stderr = 'pipe') {
+  const args = [command, ...given, ...(env.INPUT_WAIVERS ? ['--waivers', env.INPUT_WAIVERS] : [])];
   const options = { env, encoding: 'utf8', maxBuffer: 1 << 30, stdio: ['ignore', 'pipe', stderr] };
   const { status, stdout } = spawnSync(
     'bash',
@@ -88,36 +98,66 @@ function review(base, path, flags, stderr = 'pipe') {
     throw new Failure("opsynth is not installed; run 'npm ci' in an earlier step, or set the 'command' input.");
   }
   if ((status !== 0 && status !== 1) || !stdout) {
-    throw new Failure(`opsynth could not review ${path}; its message is above.`);
+    throw new Failure(`opsynth could not ${command} ${path}; its message is above.`);
   }
   return { failed: status === 1, text: stdout };
 }
 
-function heading(path) {
-  return `# <code>${path.replace(/[^a-zA-Z0-9/.-]/gu, (char) => `&#${char.codePointAt(0)};`)}</code>\n\n`;
+function heading(path, lead = '') {
+  return `# ${lead}<code>${path.replace(/[^a-zA-Z0-9/.-]/gu, (char) => `&#${char.codePointAt(0)};`)}</code>\n\n`;
 }
 
-function reviewAll(base, paths) {
-  const shareOf = (bytes) => Math.max(1000, Math.floor(bytes / paths.length) - 200);
-  return paths.map((path) => {
-    const annotations = review(
-      base,
-      path,
-      ['--format', 'github', '--fail-on', env.INPUT_FAIL_ON || 'breaking'],
-      'inherit',
-    );
-    const markdown = (bytes) =>
-      heading(path) + review(base, path, ['--format', 'markdown', '--max-bytes', String(shareOf(bytes))]).text;
-    const summary = markdown(SUMMARY_BYTES);
-    return {
-      failed: annotations.failed,
-      annotations: annotations.text.split('\n').filter((line) => line.startsWith('::')),
-      verdict: /^Verdict: (\w+)/m.exec(annotations.text)?.[1],
-      changed: !/^Verdict: no changes/m.test(annotations.text),
-      summary,
-      comment: Buffer.byteLength(summary) <= shareOf(COMMENT_BYTES) ? summary : markdown(COMMENT_BYTES),
-    };
-  });
+const AS_ANNOTATIONS = ['--format', 'github', '--fail-on', env.INPUT_FAIL_ON || 'breaking'];
+
+function resultOf({ failed, text }) {
+  return {
+    failed,
+    annotations: text.split('\n').filter((line) => line.startsWith('::')),
+    verdict: /^Verdict: (\w+)/m.exec(text)?.[1],
+    changed: !/^Verdict: no (changes|findings)/m.test(text),
+  };
+}
+
+function reviewed(base, path, shareOf) {
+  const result = resultOf(review(base, path, AS_ANNOTATIONS, 'inherit'));
+  const markdown = (bytes) =>
+    heading(path) + review(base, path, ['--format', 'markdown', '--max-bytes', String(shareOf(bytes))]).text;
+  const summary = markdown(SUMMARY_BYTES);
+  const comment = Buffer.byteLength(summary) <= shareOf(COMMENT_BYTES) ? summary : markdown(COMMENT_BYTES);
+  return { ...result, summary, comment };
+}
+
+/** Each run starts a server, so one run gives both the annotations and the Markdown. */
+function verified(base, path, shareOf) {
+  const folder = mkdtempSync(join(env.RUNNER_TEMP || tmpdir(), 'opsynth-action-'));
+  const file = join(folder, 'summary.md');
+  const flags = [
+    ...(base ? [`--upgrade-from=${base}:${fromHere(path)}`] : []),
+    ...linesOf(env.INPUT_VERIFY_RESOURCES).map((one) => `--resources=${one}`),
+    ...linesOf(env.INPUT_VERIFY_WITH).map((one) => `--with=${one}`),
+    ...linesOf(env.INPUT_VERIFY_POD_SECURITY).map((level) => `--pod-security=${level}`),
+    `--summary=${file}`,
+    `--max-bytes=${shareOf(COMMENT_BYTES)}`,
+  ];
+  try {
+    const result = resultOf(opsynth('verify', path, [fromHere(path), ...flags, ...AS_ANNOTATIONS], 'inherit'));
+    const summary = heading(path, 'On an API server: ') + readFileSync(file, 'utf8');
+    return { ...result, summary, comment: summary };
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+function judgeAll(base, paths) {
+  if (!/^(true|false|)$/i.test(env.INPUT_VERIFY ?? '')) throw new Failure("The 'verify' input must be true or false.");
+  const toReview = base ? paths : [];
+  // The review reports a path that is deleted, which leaves nothing to install.
+  const toVerify = /true/i.test(env.INPUT_VERIFY ?? '') ? paths.filter((path) => !base || existsSync(path)) : [];
+  const shareOf = (bytes) => Math.max(1000, Math.floor(bytes / (toReview.length + toVerify.length)) - 200);
+  return [
+    ...toReview.map((path) => reviewed(base, path, shareOf)),
+    ...toVerify.map((path) => verified(base, path, shareOf)),
+  ];
 }
 
 function hasDrifted() {
@@ -131,13 +171,10 @@ function hasDrifted() {
 
 async function main() {
   const event = env.GITHUB_EVENT_PATH ? JSON.parse(readFileSync(env.GITHUB_EVENT_PATH, 'utf8')) : {};
-  const paths = (env.INPUT_PATHS || 'dist')
-    .split('\n')
-    .map((path) => path.trim())
-    .filter(Boolean);
+  const paths = linesOf(env.INPUT_PATHS || 'dist');
   const base = baseOf(event);
   // Review first: the drift command may rewrite the files.
-  const reviews = base ? reviewAll(base, paths) : [];
+  const reviews = judgeAll(base, paths);
   const drift = hasDrifted();
 
   if (drift) {

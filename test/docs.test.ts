@@ -29,6 +29,8 @@ function project() {
     kubectl: tool('kubectl'),
     kustomize: tool('kustomize'),
     helm: tool('helm4'),
+    etcd: tool('etcd'),
+    'kube-apiserver': tool('kube-apiserver-1.34'),
   };
   for (const [name, path] of Object.entries(programs)) symlinkSync(path, join(folder, 'node_modules/.bin', name));
   return folder;
@@ -38,6 +40,8 @@ describeWith(
   'kubectl',
   'kustomize',
   'helm4',
+  'etcd',
+  'kube-apiserver-1.34',
 )('the examples run', () => {
   test.each(PAGES.filter((page) => fencesOf(page).length > 0))('%s', (page) => {
     const [cwd, home] = [project(), scratch()];

@@ -16,6 +16,7 @@ const COMMANDS = [
   'promote',
   'images',
   'review',
+  'verify',
   'explain',
   'schema',
   'cache',

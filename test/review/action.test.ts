@@ -8,6 +8,8 @@ import { toYamlStream } from '../../lib/base/write-yaml';
 import { parseDocuments } from '../../lib/kube/read';
 import { scratch, writeFiles } from '../support/files';
 import { describeWith, opsynth, ROOT, run, tool } from '../support/tools';
+import { definition, manager, resource, served } from '../verify/fixtures';
+import { assets, describeVerify } from '../verify/support';
 import { binding, deployment, object, role, rule } from './fixtures';
 import { GIT_ENV, repository } from './repository';
 
@@ -52,7 +54,7 @@ const pullRequest = (sha: string, from = 'acme/ops') => ({
   pull_request: { number: 7, base: { sha }, head: { repo: { full_name: from } } },
 });
 
-async function runAction(folder: string, event: object, given: Record<string, string> = {}) {
+async function runAction(folder: string, event: object, given: Record<string, string> = {}, more: object = {}) {
   const files = scratch({
     event: JSON.stringify(event),
     summary: '',
@@ -80,6 +82,7 @@ async function runAction(folder: string, event: object, given: Record<string, st
     GITHUB_EVENT_PATH: join(files, 'event'),
     GITHUB_STEP_SUMMARY: join(files, 'summary'),
     GITHUB_OUTPUT: join(files, 'output'),
+    ...more,
   };
   const result = await new Promise<{ status: number | string; stdout: string; stderr: string }>((done) =>
     execFile(
@@ -238,6 +241,34 @@ test('huge reviews of several paths, whatever their names, fit one comment', asy
   expect(result.summary.match(/^- <code>/gm)).toHaveLength(1200);
   expect(comments.map(({ body }) => body.match(/leaves out \d+ findings/g).length)).toEqual([2]);
   expect(repo.git('status', '--porcelain')).toBe('');
+});
+
+describeVerify()('with verify', () => {
+  test("a resource that the new CRD refuses fails the step, though the review's finding is waived", async () => {
+    const install = (size) => toYamlStream([definition('Widget', [served('v1', { size })]), ...manager('manager')]);
+    const repo = repository({
+      'install.yaml': install({ type: 'integer' }),
+      'my apps/widget.yaml': toYamlStream([resource('Widget', 'large', { size: 50 })]),
+      'waivers.yaml':
+        'waivers: [{rule: bound-tightened, object: CustomResourceDefinition/widgets.example.com, reason: Ours are small.}]',
+    });
+    repo.commit({ 'install.yaml': install({ type: 'integer', maximum: 10 }) });
+    const inputs = {
+      paths: 'install.yaml',
+      'drift-command': '',
+      waivers: 'waivers.yaml',
+      verify: 'true',
+      'verify-resources': 'my apps\n',
+    };
+
+    const result = await runAction(repo.folder, pullRequest(repo.first), inputs, { KUBEBUILDER_ASSETS: assets() });
+
+    expect(result).toMatchObject({ status: 1, output: 'verdict=breaking\ndrift=false\n' });
+    expect(result.stdout).toMatch(/^::error file=my apps\/widget.yaml,line=\d+,.*resource-refused/m);
+    expect(comments).toMatchObject([
+      { body: expect.stringMatching(/waived[^]*On an API server[^]*Widget\/team\/large/) },
+    ]);
+  });
 });
 
 describeWith('actionlint')('actionlint', () => {

@@ -1,0 +1,98 @@
+/** Runs `opsynth verify`, and turns what the API server showed into the findings of a review. */
+import { groupBy, unique } from '../../base/json';
+import { readText } from '../../base/text';
+import { listed } from '../../base/words';
+import type { Reporter } from '../../diagnostics/report';
+import { identityOf, type Manifest } from '../../kube/manifest';
+import { crdsByKind, groupKindOf } from '../../kube/needs';
+import { counted, findingOf, type Finding, type Review } from '../../review/finding';
+import { joinReviews } from '../../review/join';
+import { judge } from '../../review/judge';
+import { Secrets } from '../../review/secrets';
+import { parseWaivers } from '../../review/waivers';
+import type { Observation } from '../../verify/observation';
+import { findPrograms } from '../../verify/server/programs';
+import { runTrial, type TrialOptions } from '../../verify/verify';
+import { clustersOf, formerInstalls } from './clusters';
+import { loadInputs, type Install, type VerifyPaths } from './inputs';
+
+export interface VerifyOptions extends VerifyPaths, Omit<TrialOptions, 'programs'> {
+  /**
+   * The file of accepted findings.
+   * @default - none
+   */
+  readonly waivers?: string;
+  /**
+   * Whether the worst findings give the line of their field, which takes more parsing.
+   * @default - the first line of the object
+   */
+  readonly fieldLines?: boolean;
+}
+
+export async function verify(options: VerifyOptions, { warn, note }: Reporter): Promise<Review> {
+  const programs = findPrograms();
+  const waivers = options.waivers === undefined ? [] : parseWaivers(readText(options.waivers), options.waivers);
+  const { installs, before, prerequisites, resources, sides } = loadInputs(options, warn);
+  const secrets = new Secrets([...objectsOf(installs), ...objectsOf(before ?? []), ...prerequisites, ...resources]);
+
+  const found: { folder: string; finding: Finding }[] = [];
+  for (const cluster of clustersOf(installs)) {
+    const old = before && objectsOf(formerInstalls<Pick<Install, 'folder' | 'objects'>>(cluster, before, installs));
+    const trial = { subjects: cluster, before: old, prerequisites, resources };
+    const { version, observations, madeNamespaces } = await runTrial(trial, { ...options, programs });
+    const foldersOf = ownersIn(cluster);
+    for (const observation of observations) {
+      const finding = findingFrom(observation, secrets);
+      found.push(...foldersOf(observation.object).map((folder) => ({ folder, finding })));
+    }
+    note(summaryOf(cluster, resources, version, madeNamespaces));
+  }
+
+  const byFolder = groupBy(found, ({ folder }) => folder);
+  const findingsIn = (folder: string): Finding[] => (byFolder.get(folder) ?? []).map(({ finding }) => finding);
+  const review = joinReviews(
+    new Map(installs.map(({ folder }) => [folder, judge(findingsIn(folder), waivers, 'verify')])),
+  );
+  // A waiver may be meant for another environment.
+  if (options.environment === undefined) review.unusedWaivers.forEach(warn);
+  return sides.located(review, options.fieldLines);
+}
+
+function objectsOf(installs: readonly { readonly objects: readonly Manifest[] }[]): Manifest[] {
+  return installs.flatMap(({ objects }) => objects);
+}
+
+function findingFrom({ object, rule, message, facts, path }: Observation, secrets: Secrets): Finding {
+  const safe = String(secrets.masked(message)).replace(/\s+/g, ' ');
+  return findingOf(object, { rule, message: safe, facts: facts ?? safe, path });
+}
+
+/** The folders that hold an object, or else its CRD. What none of them knows concerns them all. */
+function ownersIn(cluster: readonly Install[]): (object: Manifest) => string[] {
+  const known = cluster.map(({ folder, objects, split }) => ({
+    folder,
+    identities: new Set([...objects, ...(split?.admin ?? []), ...(split?.tenant ?? [])].map(identityOf)),
+    crds: crdsByKind(objects),
+  }));
+  return (object) =>
+    [
+      known.filter(({ identities }) => identities.has(identityOf(object))),
+      known.filter(({ crds }) => crds.has(groupKindOf(object))),
+      known,
+    ]
+      .find((some) => some.length > 0)!
+      .map(({ folder }) => folder);
+}
+
+function summaryOf(
+  cluster: readonly Install[],
+  resources: readonly Manifest[],
+  version: string,
+  namespaces: readonly string[],
+): string {
+  const objects = counted(unique(objectsOf(cluster).map(identityOf)).length, 'object');
+  const folders = cluster[0]!.folder === '.' ? '' : ` of ${listed(cluster.map(({ folder }) => folder))}`;
+  const own = resources.length > 0 ? ` and ${resources.length} of your own` : '';
+  const needed = namespaces.length > 0 ? ` These namespaces must exist first: ${listed(namespaces)}.` : '';
+  return `Tried ${objects}${folders}${own} on Kubernetes ${version}.${needed}`;
+}

@@ -1,0 +1,33 @@
+/** Applies an object over its old version. */
+import { identityOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
+import { groupKindOf } from '../../kube/needs';
+import type { Installed } from '../installer';
+import type { Observe } from '../observation';
+import { INSTALLER, type Api, type Outcome } from '../server/api';
+import { told } from '../server/refusal';
+
+/**
+ * Gives the outcome of a fresh install, and leaves the new version stored where it can be, for the checks that follow.
+ * An update that is refused where a fresh install is not is observed here.
+ */
+export function updating(api: Api, old: Installed, observe: Observe): (object: Manifest) => Promise<Outcome> {
+  const olds = new Map([...old.outcomes].map(([object, outcome]) => [identityOf(object), outcome]));
+  return async (object) => {
+    const before = olds.get(identityOf(object));
+    const updated = await api.apply(object, INSTALLER);
+    if (before?.state === 'refused' && updated.state === 'accepted') {
+      const lead = 'its update was not checked, because this server refuses the old version';
+      observe({ object, rule: 'not-checked', ...told(lead, before.refusal.causes), facts: 'update', path: undefined });
+    }
+    if (before?.state !== 'accepted' || isKind(object, 'Namespace')) return updated;
+    // An update of a custom resource is not checked in the fields that it leaves alone.
+    const isCustom = !isCrd(object) && api.crds.has(groupKindOf(object));
+    if (updated.state === 'accepted' && !isCustom) return updated;
+    await api.remove(object);
+    const created = await api.apply(object, INSTALLER);
+    if (updated.state === 'refused' && created.state === 'accepted') {
+      observe({ object, rule: 'update-refused', ...told('cannot be updated', updated.refusal.causes) });
+    }
+    return created;
+  };
+}

@@ -1,0 +1,30 @@
+import type { Path } from '../base/json';
+import type { Manifest } from '../kube/manifest';
+
+/** lib/review/verify-rules.ts gives each its severity and its remedy. */
+export type VerifyRule =
+  | 'apply-refused'
+  | 'crd-not-established'
+  | 'update-refused'
+  | 'resource-refused'
+  | 'resource-field-lost'
+  | 'pod-not-admitted'
+  | 'manager-forbidden'
+  | 'tenant-refused'
+  | 'field-drifts'
+  | 'not-checked'
+  | 'kind-unwatched'
+  | 'server-warning';
+
+/** What the API server showed about an object. */
+export interface Observation {
+  readonly object: Manifest;
+  readonly rule: VerifyRule;
+  /** It quotes the server, which may quote a value that a Secret holds. */
+  readonly message: string;
+  /** What tells it from the others of its rule and object, on any version of Kubernetes. Without it, the message does. */
+  readonly facts?: unknown;
+  readonly path?: Path;
+}
+
+export type Observe = (observation: Observation) => void;

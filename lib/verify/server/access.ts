@@ -1,0 +1,21 @@
+import { at, type JsonObject } from '../../base/json';
+import type { Manifest } from '../../kube/manifest';
+import { serviceAccountOf } from '../../kube/pods';
+import { groupsOf, subjectOfPods } from '../../kube/rbac/grants';
+import type { Actor, Api } from './api';
+
+/** Who a workload's pods are to the API server. */
+export function actorOf(workload: Manifest): Actor {
+  return {
+    user: `system:serviceaccount:${workload.metadata.namespace ?? 'default'}:${serviceAccountOf(workload)}`,
+    groups: groupsOf(subjectOfPods(workload)).map((group) => group.slice('Group/'.length)),
+  };
+}
+
+/** Asks the server's authorizer. */
+export async function mayDo(api: Api, { user, groups }: Actor, resourceAttributes: JsonObject): Promise<boolean> {
+  const { body } = await api.plane.request('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', {
+    spec: { user, groups, resourceAttributes },
+  });
+  return at(body, 'status', 'allowed') === true;
+}

@@ -1,0 +1,189 @@
+/** Installs objects on an API server of their own, and tells what that showed. */
+import { stringAt } from '../base/json';
+import { identityOf, type Manifest } from '../kube/manifest';
+import { crdsByKind } from '../kube/needs';
+import type { OperatorOptions } from '../operator/options';
+import { checkManager } from './checks/manager';
+import { observeAggregation, observeInstall } from './checks/objects';
+import { checkPods } from './checks/pods';
+import { TeamResources } from './checks/resources';
+import { checkTenant, type Split } from './checks/tenant';
+import { updating } from './checks/upgrade';
+import { Installer, type Installed } from './installer';
+import type { Observation, Observe } from './observation';
+import { Api, type Actor } from './server/api';
+import { ControlPlane, type ControlPlaneOptions } from './server/control-plane';
+import { aggregateRoles } from './server/controllers';
+import type { Programs } from './server/programs';
+import { told } from './server/refusal';
+import { settleRoles } from './server/settle';
+
+export const POD_SECURITY_LEVELS = ['privileged', 'baseline', 'restricted'] as const;
+
+/** One operator's install. */
+export interface Subject {
+  readonly objects: readonly Manifest[];
+  /** Those that it was rendered with, where they are known. */
+  readonly options?: OperatorOptions;
+  readonly split?: Split;
+}
+
+/** What one cluster would get. */
+export interface Trial {
+  readonly subjects: readonly Subject[];
+  /** Installed first, and not judged. */
+  readonly prerequisites?: readonly Manifest[];
+  /** What the cluster has before an upgrade. */
+  readonly before?: readonly Manifest[];
+  /** The team's own custom resources. */
+  readonly resources?: readonly Manifest[];
+}
+
+export interface TrialOptions {
+  readonly programs: Programs;
+  /** The level that is enforced in a namespace that has no such label. */
+  readonly podSecurity?: (typeof POD_SECURITY_LEVELS)[number];
+  readonly progress?: (text: string) => void;
+  /** Stops the servers at once. The trial then fails. */
+  readonly signal?: AbortSignal;
+}
+
+export interface TrialResult {
+  /** Such as v1.34.3. */
+  readonly version: string;
+  readonly observations: readonly Observation[];
+  /** The namespaces that the install needs and does not make. */
+  readonly madeNamespaces: readonly string[];
+}
+
+/** Another field manager than the install's, so that an object that both hold keeps the fields of both. */
+const PREPARER: Actor = { user: 'prerequisites', groups: ['system:masters'] };
+
+export async function runTrial(trial: Trial, options: TrialOptions): Promise<TrialResult> {
+  const { programs, progress = (): void => undefined, signal } = options;
+  signal?.throwIfAborted();
+  const plane = new ControlPlane(programs, serverOptions(options));
+  const stop = (): void => void plane.stop();
+  signal?.addEventListener('abort', stop);
+  try {
+    progress('starting etcd and kube-apiserver');
+    await plane.start();
+    const version = stringAt((await plane.request('GET', '/version')).body, 'gitVersion') ?? 'of an unknown version';
+    return {
+      version,
+      ...(await new Run(new Api(plane), trial, (text) => progress(`Kubernetes ${version}: ${text}`)).run()),
+    };
+  } finally {
+    signal?.removeEventListener('abort', stop);
+    await plane.stop();
+  }
+}
+
+function serverOptions({ podSecurity = 'privileged' }: TrialOptions): ControlPlaneOptions {
+  const configuration = {
+    apiVersion: 'pod-security.admission.config.k8s.io/v1',
+    kind: 'PodSecurityConfiguration',
+    defaults: { enforce: podSecurity },
+  };
+  const admission = {
+    apiVersion: 'apiserver.config.k8s.io/v1',
+    kind: 'AdmissionConfiguration',
+    plugins: [{ name: 'PodSecurity', configuration }],
+  };
+  return {
+    files: { 'admission.json': JSON.stringify(admission) },
+    // Both address families, so that a Service may ask for either.
+    flags: [
+      '--admission-control-config-file=admission.json',
+      '--service-cluster-ip-range=10.96.0.0/12,fd00:10:96::/112',
+    ],
+  };
+}
+
+class Run {
+  private readonly observations: Observation[] = [];
+  private readonly observe: Observe = (observation) => void this.observations.push(observation);
+  private readonly installer: Installer;
+  private stage = '';
+
+  constructor(
+    private readonly api: Api,
+    private readonly trial: Trial,
+    private readonly progress: (text: string) => void,
+  ) {
+    this.installer = new Installer(api, (done, total) => progress(`${this.stage}, ${done + 1} of ${total}`));
+  }
+
+  public async run(): Promise<Omit<TrialResult, 'version'>> {
+    const { api, installer, observe, trial } = this;
+    const objects = distinct(trial.subjects.flatMap((subject) => subject.objects));
+    const resources = new TeamResources(installer, trial.resources ?? [], observe);
+
+    await this.prepare();
+    const old = trial.before && (await this.installOld(trial.before, objects, resources));
+    this.begin('applying');
+    const installed = await installer.install(objects, { apply: old && updating(api, old, observe) });
+    observeInstall(api, installed, observe);
+    const isAccepted = (object: Manifest): boolean => accepted.has(identityOf(object));
+    const accepted = new Set(
+      objects.filter((one) => installed.outcomes.get(one)?.state === 'accepted').map(identityOf),
+    );
+    const madeNamespaces = [...installer.madeNamespaces].filter((name) =>
+      objects.some(({ metadata }) => metadata.namespace === name),
+    );
+
+    this.begin('checking pods and permissions');
+    observeAggregation(objects, await aggregateRoles(api), observe);
+    await settleRoles(api);
+    await checkPods(api, objects.filter(isAccepted), observe);
+    for (const subject of trial.subjects)
+      await checkManager(api, subject.objects.filter(isAccepted), subject.options ?? {}, observe);
+
+    this.begin('checking your resources');
+    const defined = crdsByKind([...objects, ...(trial.prerequisites ?? [])]);
+    await resources.check(new Set([...crdsByKind(trial.before ?? []).keys()].filter((kind) => !defined.has(kind))));
+
+    this.begin('applying as a tenant');
+    for (const { objects: all, split } of trial.subjects) {
+      if (split) await checkTenant(installer, all, all.filter(isAccepted), split, observe);
+    }
+    return { observations: this.observations, madeNamespaces };
+  }
+
+  private begin(stage: string): void {
+    this.stage = stage;
+    this.progress(stage);
+  }
+
+  private async prepare(): Promise<void> {
+    this.begin('installing the prerequisites');
+    const { outcomes } = await this.installer.install(distinct(this.trial.prerequisites ?? []), { actor: PREPARER });
+    for (const [object, outcome] of outcomes) {
+      if (outcome.state !== 'refused') continue;
+      this.observe({
+        object,
+        rule: 'not-checked',
+        ...told('this prerequisite is missing from the checks, because it is refused', outcome.refusal.causes),
+      });
+    }
+  }
+
+  /** What the new side does not have is pruned at once, so that no old account or role can stand in for a new one. */
+  private async installOld(
+    before: readonly Manifest[],
+    after: readonly Manifest[],
+    resources: TeamResources,
+  ): Promise<Installed> {
+    this.begin('installing the old side');
+    const old = await this.installer.install(distinct(before));
+    await resources.store();
+    const kept = new Set([...after, ...(this.trial.prerequisites ?? [])].map(identityOf));
+    await this.installer.prune(before.filter((object) => !kept.has(identityOf(object))));
+    return old;
+  }
+}
+
+/** Several operators may hold one Namespace or CRD. */
+function distinct(objects: readonly Manifest[]): Manifest[] {
+  return [...new Map(objects.map((object) => [identityOf(object), object])).values()];
+}
