@@ -12,7 +12,7 @@ const OPERATIONS = new Map<unknown, (operation: { path: string; from: string; va
   ['test', ({ path, value }) => JsonPatch.test(path, value)],
 ]);
 
-function stepsOf(pointer: string): string[] {
+export function stepsOf(pointer: string): string[] {
   return pointer
     .split('/')
     .slice(1)

@@ -1,9 +1,9 @@
 /** Finds the objects that `outputs.helm` names. */
 import { OpsynthError } from '../../base/errors';
+import { matchesGlob } from '../../base/glob';
 import { unique } from '../../base/json';
 import { nearest } from '../../base/words';
 import { nameOf, type Manifest } from '../../kube/manifest';
-import { escapeRegExp } from '../../kube/text';
 import type { ChartDraft, ObjectDraft } from './draft';
 
 /** `Kind/name` and `Kind/namespace/name`, as the combined YAML has them. */
@@ -20,8 +20,7 @@ export function draftsNamed(
   pattern: string,
   place: string,
 ): ObjectDraft[] {
-  const matcher = new RegExp(`^${pattern.split('*').map(escapeRegExp).join('[^/]*')}$`);
-  const found = drafts.filter(({ object }) => namesOf(chart, object).some((name) => matcher.test(name)));
+  const found = drafts.filter(({ object }) => namesOf(chart, object).some((name) => matchesGlob(name, pattern)));
   if (found.length > 0) return found;
   const near = nearest(
     pattern,

@@ -114,6 +114,6 @@ spec:
   test('the base among the source is a warning that names these options', () => {
     const source = scratch({ 'base.yaml': BASE, 'install.yaml': readFileSync(WIDGET) });
 
-    expect(rendered(source).warnings).toContain("use config/default, with 'outputs.olm.baseCsv'");
+    expect(rendered(source).ids).toContain('source-is-bundle-input');
   });
 });

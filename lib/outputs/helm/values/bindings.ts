@@ -1,6 +1,7 @@
 /** Puts a value of the maintainer's own into a variable, a flag or a field. */
 import { OpsynthError } from '../../../base/errors';
 import { at, ensureList, equal, listAt, setKey, stringAt, type JsonObject } from '../../../base/json';
+import { stepsOf } from '../../../base/json-patch';
 import { isCrd, type Manifest } from '../../../kube/manifest';
 import { podTemplatePathOf } from '../../../kube/pods';
 import type { ChartDraft } from '../draft';
@@ -82,10 +83,7 @@ export function fieldBinding(chart: ChartDraft, tree: Manifest, pointer: string,
       "name a field within it, end with '/-' to add to a list, or use 'env', 'flag' or 'renamedValues'",
     );
   }
-  const keys = pointer
-    .slice(1)
-    .split('/')
-    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const keys = stepsOf(pointer);
   const appends = keys.at(-1) === '-';
   const steps = appends ? keys.slice(0, -1) : keys;
   let own: unknown = tree;
