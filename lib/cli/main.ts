@@ -17,6 +17,7 @@ const COMMANDS = [
   'images',
   'review',
   'verify',
+  'compare-chart',
   'explain',
   'schema',
   'cache',

@@ -59,8 +59,8 @@ export interface WaivedFinding extends Finding {
 }
 
 export interface Review {
-  /** Present when the findings are those of an API server, and not of a comparison. */
-  readonly command?: 'verify';
+  /** The command that made the findings, unless it is `review`. */
+  readonly command?: 'verify' | 'compare-chart';
   /** The worst severity among the findings. */
   readonly verdict: Severity | 'none';
   /** Worst first, without the waived ones. */

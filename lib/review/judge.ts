@@ -3,13 +3,13 @@ import { canonicalJson, compareText, groupBy } from '../base/json';
 import { nearest } from '../base/words';
 import type { Warning } from '../diagnostics/warning';
 import { idOf, type Draft, type Finding, type Fold, type Review, type WaivedFinding } from './finding';
-import { commandOf, RULES } from './rules';
+import { commandOf, RULES, type Judge } from './rules';
 import type { Waiver } from './waivers';
 
-/** One file may hold waivers for both commands. */
-export function judge(all: readonly Draft[], waivers: readonly Waiver[], command: 'review' | 'verify'): Review {
+/** One file may hold waivers for several commands, so only those of this one's own rules can be unused. */
+export function judge(all: readonly Draft[], waivers: readonly Waiver[], command: Judge): Review {
   const own = waivers.filter(({ id, rule }) => commandOf(rule ?? id?.split(':')[0] ?? '') === command);
-  const byTarget = groupBy(own, ({ id, rule, object }) => id ?? `${rule} ${object}`);
+  const byTarget = groupBy(waivers, ({ id, rule, object }) => id ?? `${rule} ${object}`);
   const distinct = [...groupBy(all, ({ id }) => id).values()].map((same) => same[0]!).sort(worstFirst);
   const entries = entriesOf(distinct);
   const unused = new Set(own);
@@ -18,13 +18,14 @@ export function judge(all: readonly Draft[], waivers: readonly Waiver[], command
   for (const draft of distinct) {
     const { fold: _fold, formerly: _formerly, minor: _minor, ...rest } = draft;
     const finding: Finding = entries.has(draft) ? { ...rest, entry: entries.get(draft) } : rest;
-    const matching = own.length === 0 ? [] : targetsOf(draft, finding).flatMap((target) => byTarget.get(target) ?? []);
+    const matching =
+      waivers.length === 0 ? [] : targetsOf(draft, finding).flatMap((target) => byTarget.get(target) ?? []);
     for (const waiver of matching) unused.delete(waiver);
     if (matching[0]) waived.push({ ...finding, reason: matching[0].reason });
     else open.push(finding);
   }
   return {
-    ...(command === 'verify' && { command }),
+    ...(command !== 'review' && { command }),
     verdict: open[0]?.severity ?? 'none',
     findings: withRefusalsJoined(open),
     waived: withRefusalsJoined(waived),

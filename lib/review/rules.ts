@@ -1,4 +1,5 @@
 import { REVIEW_RULES } from './review-rules';
+import { UPGRADE_RULES } from './upgrade-rules';
 import { VERIFY_RULES } from './verify-rules';
 
 export const SEVERITIES = ['breaking', 'risky', 'info'] as const;
@@ -8,12 +9,15 @@ export type Severity = (typeof SEVERITIES)[number];
 type RuleText = readonly [severity: Severity, remedy: string, meaning?: string];
 
 /** Every kind of finding. Those of one command are in order, worst first. Waiver files hold these names: never rename one. */
-export const RULES = { ...REVIEW_RULES, ...VERIFY_RULES } satisfies Record<string, RuleText>;
+export const RULES = { ...REVIEW_RULES, ...VERIFY_RULES, ...UPGRADE_RULES } satisfies Record<string, RuleText>;
 
 export type Rule = keyof typeof RULES;
 
+export type Judge = 'review' | 'verify' | 'compare-chart';
+
 /** The command that makes findings of this rule. */
-export function commandOf(rule: string): 'review' | 'verify' {
+export function commandOf(rule: string): Judge {
+  if (Object.hasOwn(UPGRADE_RULES, rule)) return 'compare-chart';
   return Object.hasOwn(VERIFY_RULES, rule) ? 'verify' : 'review';
 }
 

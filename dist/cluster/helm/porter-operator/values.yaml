@@ -132,7 +132,8 @@ dnsPolicy: ""
 # The pods' name servers, search domains and DNS options.
 dnsConfig: {}
 
-# How old pods are replaced by new ones.
+# How old pods are replaced by new ones. To leave RollingUpdate in an installed release, Helm 4 needs
+# --server-side=false.
 strategy:
   type: Recreate
 
@@ -428,7 +429,8 @@ statefulSets:
     dnsPolicy: ""
     # The pods' name servers, search domains and DNS options.
     dnsConfig: {}
-    # How old pods are replaced by new ones.
+    # How old pods are replaced by new ones. To leave RollingUpdate in an installed release, Helm 4 needs
+    # --server-side=false.
     updateStrategy: {}
     podDisruptionBudget:
       # Whether the chart makes a PodDisruptionBudget for the pods.

@@ -125,7 +125,8 @@ function addPodValues(chart: ChartDraft, { draft, section }: Workload): void {
   if (draft.object.kind !== 'DaemonSet') addReplicas(chart, section, specs);
   replaceable(chart, section, specs, 'strategy', {
     key: draft.object.kind === 'Deployment' ? 'strategy' : 'updateStrategy',
-    about: 'How old pods are replaced by new ones. To leave RollingUpdate in an installed release, Helm 4 needs --server-side=false.',
+    about:
+      'How old pods are replaced by new ones. To leave RollingUpdate in an installed release, Helm 4 needs --server-side=false.',
   });
 
   const pods = trees.map((tree) => podSpecOf(tree)!);
