@@ -2,6 +2,7 @@
  * Marks a pod ready once the Secrets that it needs exist; a ConfigMap may be one that a real manager would make. Behind each Service of a ready pod, it serves the
  * certificate that the pod mounts, and answers as a webhook that allows everything.
  */
+/* global fetch, Buffer */
 const { once } = require('node:events');
 const { createServer } = require('node:https');
 const { json } = require('node:stream/consumers');
