@@ -70,7 +70,7 @@ module.exports = ts.config(
     plugins: { jest },
     rules: {
       '@typescript-eslint/no-explicit-any': 'off',
-      'jest/expect-expect': ['error', { assertFunctionNames: ['expect', 'expect*', 'fc.assert'] }],
+      'jest/expect-expect': ['error', { assertFunctionNames: ['expect', 'expect*', '*.expect*', 'fc.assert'] }],
       'jest/no-focused-tests': 'error',
       'jest/valid-expect': 'error',
     },

@@ -2,11 +2,11 @@ import { containersOf } from '../../lib/kube/pods';
 import { useCluster } from '../support/cluster';
 import { ArgoCd } from '../support/controllers/argocd';
 import { CertManager } from '../support/controllers/cert-manager';
-import { build, INSTALLS, live, operator, trustedWebhooks, untilDown, UPGRADE } from '../support/controllers/installs';
-import { kiln } from '../support/controllers/kiln';
+import { build, INSTALLS, live, trustedWebhooks, untilDown, UPGRADE } from '../support/controllers/installs';
+import { kiln, kilnWithSettings } from '../support/controllers/kiln';
 import { StandInNode } from '../support/controllers/node';
 import { describeControllers, using } from '../support/controllers/programs';
-import { objectsOf } from '../support/operators';
+import { newOperator, objectsOf } from '../support/operators';
 
 describeControllers('argocd', 'cert-manager')('Argo CD', () => {
   const cluster = useCluster();
@@ -55,29 +55,25 @@ describeControllers('argocd', 'cert-manager')('Argo CD', () => {
     const objects = objectsOf(
       '{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: default}}\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: leaving}}',
     );
-    await deployed('leaving', operator({ objects, name: 'leaving' }));
-    build(operator({ objects: objects.slice(0, 1), name: 'leaving' }), argo.repository, 'leaving');
+    await deployed('leaving', newOperator({ objects, name: 'leaving' }));
+    build(newOperator({ objects: objects.slice(0, 1), name: 'leaving' }), argo.repository, 'leaving');
     await argo.commit();
 
     expect((await argo.ready('leaving')).sync.status).toBe('Synced');
     expect(cluster.get('namespace', 'leaving').status.phase).toBe('Active');
   });
 
-  test("creates the manager's settings before its webhook, and the other resources after it", async () => {
-    const { objects, ...props } = kiln('settings', { converts: false });
-    const settings = { ...objects.at(-1), metadata: { name: 'kiln-settings', namespace: 'kiln-system' } };
-    const podTemplate = { spec: { containers: [{ name: 'manager', args: ['--use=kiln-settings'] }] } };
-    const { status } = await deployed('settings', operator({ ...props, objects: [...objects, settings], podTemplate }));
-    const order = status.operationState.syncResult.resources.map(({ name }) => name);
+  test('creates the settings that the manager waits for, though its own webhook covers them', async () => {
+    await deployed('settings', newOperator(kilnWithSettings('settings')));
 
-    expect(order.filter((name) => ['kiln-settings', 'sample'].includes(name))).toEqual(['kiln-settings', 'sample']);
+    expect(cluster.get('kilns.settings.example.com', '-n', 'settings').items).toHaveLength(2);
   });
 
   test("two tenants' admin halves are in sync at once", async () => {
     const tenants = ['team-a', 'team-b'];
     for (const name of tenants) {
       build(
-        operator({ ...kiln('shared', { converts: false }), namespace: name, scope: 'namespaced' }),
+        newOperator({ ...kiln('shared', { converts: false }), namespace: name, scope: 'namespaced' }),
         argo.repository,
         name,
       );

@@ -1,14 +1,13 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { containersOf } from '../../lib/kube/pods';
 import { useCluster } from '../support/cluster';
 import { CertManager } from '../support/controllers/cert-manager';
 import { Flux } from '../support/controllers/flux';
-import { build, INSTALLS, live, operator, trustedWebhooks, untilDown, UPGRADE } from '../support/controllers/installs';
-import { kiln } from '../support/controllers/kiln';
+import { build, INSTALLS, live, objectsInReadme, trustedWebhooks, untilDown, UPGRADE } from '../support/controllers/installs';
+import { kiln, kilnWithSettings } from '../support/controllers/kiln';
 import { StandInNode } from '../support/controllers/node';
 import { describeControllers, using } from '../support/controllers/programs';
-import { objectsOf } from '../support/operators';
+import { newOperator } from '../support/operators';
 
 describeControllers('flux', 'cert-manager')('Flux', () => {
   const cluster = useCluster();
@@ -24,13 +23,7 @@ describeControllers('flux', 'cert-manager')('Flux', () => {
       flux.deploy(folder, folder, { postBuild });
       return [folder];
     }
-    const readme = readFileSync(join(flux.repository, folder, 'ordered/README.md'), 'utf8');
-    return objectsOf(
-      readme
-        .match(/^ {4}.*/gm)
-        .map((line) => line.slice(4))
-        .join('\n'),
-    ).map(({ metadata: { name }, spec: { path, dependsOn, wait } }) => {
+    return objectsInReadme(join(flux.repository, folder, 'ordered')).map(({ metadata: { name }, spec: { path, dependsOn, wait } }) => {
       // The first tenant's Kustomization stays the owner of what is shared.
       const exists = cluster.kubectl(['get', 'kustomizations', name, '-n', 'flux-system']).status === 0;
       if (!exists) flux.deploy(name, path.replace('OUTPUT', folder), { dependsOn, wait, postBuild, ...specFor(path) });
@@ -74,7 +67,7 @@ describeControllers('flux', 'cert-manager')('Flux', () => {
   );
 
   test('cannot install one base with an instance that needs the conversion webhook, which is why we warn', async () => {
-    build(operator(kiln('whole')), flux.repository, 'whole');
+    build(newOperator(kiln('whole')), flux.repository, 'whole');
     await flux.commit();
     flux.deploy('whole', 'whole', { retryInterval: '1h' });
 
@@ -82,12 +75,20 @@ describeControllers('flux', 'cert-manager')('Flux', () => {
     expect(cluster.get('deployments', '-n', 'whole').items).toEqual([]);
   });
 
+  test('creates the settings that the manager waits for, though its own webhook covers them', async () => {
+    const built = build(newOperator(kilnWithSettings('settings')), flux.repository, 'settings');
+    await flux.commit();
+    await flux.ready(deploy('settings', built).at(-1));
+
+    expect(cluster.get('kilns.settings.example.com', '-n', 'settings').items).toHaveLength(2);
+  });
+
   test("installs two tenants, each with only a namespace admin's rights, and they do not fight", async () => {
     const names = [];
     for (const tenant of ['team-a', 'team-b']) {
       const account = { kind: 'ServiceAccount', name: tenant, namespace: 'flux-system' };
       const built = build(
-        operator({ ...kiln('shared', { converts: false }), namespace: tenant, scope: 'namespaced' }),
+        newOperator({ ...kiln('shared', { converts: false }), namespace: tenant, scope: 'namespaced' }),
         flux.repository,
         tenant,
       );

@@ -9,6 +9,7 @@ import type { Rendering } from '../../operator/rendering';
 import { commands, paragraphs } from '../markdown';
 import type { Files } from '../output';
 import { orderedBases, type Base } from './bases';
+import { inOrder, kustomizationOf } from './flux';
 import { plainBase } from './plain-base';
 
 export function orderedFiles(operator: Operator, rendering: Rendering, reporter: Reporter): Files {
@@ -58,20 +59,10 @@ function whileDown(blocker: Manifest): string {
 function readmeOf({ name, namespace, scope }: Rendering, bases: readonly Base[]): string {
   const nameFor = (base: Base): string =>
     fitName([name, ...(scope === 'namespaced' && base.name !== 'shared' ? [namespace] : []), base.name].join('-'));
-  const kustomizations = bases.map((base, index) => ({
-    apiVersion: 'kustomize.toolkit.fluxcd.io/v1',
-    kind: 'Kustomization',
-    metadata: { name: nameFor(base), namespace: 'flux-system' },
-    spec: {
-      sourceRef: { kind: 'GitRepository', name: 'flux-system' },
-      path: `./OUTPUT/${base.path}`,
-      interval: '10m',
-      retryInterval: '30s',
-      prune: true,
-      wait: true,
-      dependsOn: index === 0 ? undefined : [{ name: nameFor(bases[index - 1]!) }],
-    },
-  }));
+  const kustomizations = bases.map((base, index) => {
+    const after = index === 0 ? [] : [nameFor(bases[index - 1]!)];
+    return kustomizationOf(nameFor(base), `OUTPUT/${base.path}`, { sourceRef: { name: 'flux-system' } }, inOrder(after));
+  });
   return paragraphs([
     `# ${name} in order`,
     'Each folder is a kustomize base. Apply them in this order, each once the one before is healthy. Use them in place of the output folder, never beside it.',

@@ -3,7 +3,7 @@ import type { Cluster } from '../cluster';
 import { scratch } from '../files';
 import { freePorts, startProcess, waitFor, type Server } from '../processes';
 import { runOk, tool } from '../tools';
-import { installCrds, MERGE_PATCH, program } from './programs';
+import { installCrds, MERGE_PATCH, PATIENCE, program } from './programs';
 
 const APPLICATIONS = '/apis/argoproj.io/v1alpha1/namespaces/argocd/applications';
 const ANY = [{ group: '*', kind: '*' }];
@@ -16,11 +16,7 @@ export class ArgoCd {
   private revision: string;
   private servers: Server[] = [];
 
-  /** @param settings the data of argocd-cm */
-  constructor(
-    private readonly cluster: Cluster,
-    private readonly settings: Record<string, string> = {},
-  ) {}
+  constructor(private readonly cluster: Cluster) {}
 
   async start() {
     await installCrds(this.cluster, 'argocd');
@@ -28,7 +24,7 @@ export class ArgoCd {
     const metadata = (name) => ({ name, namespace: 'argocd', labels: { 'app.kubernetes.io/part-of': 'argocd' } });
     this.cluster.apply([
       { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'argocd' } },
-      { apiVersion: 'v1', kind: 'ConfigMap', metadata: metadata('argocd-cm'), data: this.settings },
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: metadata('argocd-cm') },
       {
         apiVersion: 'v1',
         kind: 'Secret',
@@ -148,6 +144,7 @@ export class ArgoCd {
 
   /** Waits until an Application has synced the last commit and is healthy, and gives its status. */
   async ready(name: string) {
+    await waitFor(`${name} to be created`, async () => (await this.application(name)).spec, PATIENCE);
     await this.refresh(name);
     return waitFor(
       `the Application ${name}`,
@@ -167,7 +164,7 @@ export class ArgoCd {
           .map(({ kind, name }) => `${kind}/${name}`);
         throw new Error(JSON.stringify([state, operationState?.message, conditions, differing]));
       },
-      150,
+      PATIENCE,
     );
   }
 

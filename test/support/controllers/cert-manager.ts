@@ -6,14 +6,10 @@ import { installCrds, program } from './programs';
 export class CertManager {
   private servers: Server[] = [];
 
-  /** @param options.crds false where the test installs cert-manager's CRDs before it calls `start` */
-  constructor(
-    private readonly cluster: Cluster,
-    private readonly options: { crds?: boolean } = {},
-  ) {}
+  constructor(private readonly cluster: Cluster) {}
 
   async start() {
-    if (this.options.crds !== false) await installCrds(this.cluster, 'cert-manager');
+    await installCrds(this.cluster, 'cert-manager');
     const [metrics, health] = await freePorts(2);
     const flags = [`--kubeconfig=${this.cluster.kubeconfig}`, '--leader-elect=false'];
     // The injector takes the flag, but reads only the variable.

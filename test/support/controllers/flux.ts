@@ -7,7 +7,7 @@ import { create } from 'tar';
 import type { Cluster } from '../cluster';
 import { scratch } from '../files';
 import { freePorts, startProcess, waitFor, type Server } from '../processes';
-import { installCrds, MERGE_PATCH, program } from './programs';
+import { installCrds, MERGE_PATCH, PATIENCE, program } from './programs';
 
 const SOURCE = '/apis/source.toolkit.fluxcd.io/v1/namespaces/flux-system/gitrepositories';
 const KUSTOMIZATIONS = '/apis/kustomize.toolkit.fluxcd.io/v1/namespaces';
@@ -141,11 +141,11 @@ export class Flux {
       async () => {
         const { status } = (await this.cluster.request('GET', `${KUSTOMIZATIONS}/${namespace}/kustomizations/${name}`))
           .body;
-        const ready = status.conditions?.find(({ type }) => type === 'Ready') ?? {};
+        const ready = status?.conditions?.find(({ type }) => type === 'Ready') ?? {};
         if (!holds(status, ready)) throw new Error(ready.message);
         return ready.message;
       },
-      150,
+      PATIENCE,
     );
   }
 }

@@ -1,17 +1,19 @@
 /** The operators that the real controllers are given, and what is asked of a cluster that has them. */
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect } from 'node:tls';
 import { Testing } from 'cdk8s';
-import { loadSource, Operator, PorterOperator, writeOutputs } from '../../../lib/api';
+import { loadSource, PorterOperator, writeOutputs, type Operator } from '../../../lib/api';
 import { toYamlStream } from '../../../lib/base/write-yaml';
 import { clientConfigsOf } from '../../../lib/kube/manifest';
 import { neededCrds } from '../../../lib/kube/needs';
 import { containersOf } from '../../../lib/kube/pods';
 import type { Cluster } from '../cluster';
 import { corpus, hasCorpus } from '../corpus';
+import { newOperator, objectsOf } from '../operators';
 import { waitFor } from '../processes';
-import { kiln } from './kiln';
+import { kiln, wildcardKiln } from './kiln';
 
 /** With an instance that its own webhook covers, as a team would keep beside it. */
 function fromCorpus(name: string, path: string, instance: object) {
@@ -23,7 +25,7 @@ function fromCorpus(name: string, path: string, instance: object) {
         group === 'cert-manager.io' ? [] : objects,
       );
       const objects = [...source.objects.filter((object) => !foreign.includes(object)), instance];
-      return operator({
+      return newOperator({
         ...source,
         objects,
         name,
@@ -38,12 +40,9 @@ function fromCorpus(name: string, path: string, instance: object) {
 
 const instance = (apiVersion, kind, spec) => ({ apiVersion, kind, metadata: { name: 'sample' }, spec });
 
-export function operator(props) {
-  return new Operator(Testing.chart(), 'Operator', props);
-}
-
 export const INSTALLS = [
-  { name: 'kiln', make: (props) => operator({ ...kiln('kiln'), ...props }) },
+  { name: 'kiln', make: (props) => newOperator({ ...kiln('kiln'), ...props }) },
+  { name: 'wildcard', make: (props) => newOperator({ ...wildcardKiln('wildcard'), ...props }) },
   { name: 'porter', make: (props) => new PorterOperator(Testing.chart(), 'Operator', props) },
   ...(hasCorpus
     ? [
@@ -87,6 +86,12 @@ export function build(made: Operator, repository: string, folder: string) {
       .flatMap((file) => /^(ordered\/.*)\/kustomization\.yaml$/.exec(file)?.[1] ?? [])
       .map((path) => `${folder}/${path}`),
   };
+}
+
+/** The objects that a generated README tells its reader to apply. */
+export function objectsInReadme(folder: string) {
+  const blocks = readFileSync(join(folder, 'README.md'), 'utf8').split('\n\n');
+  return objectsOf(blocks.find((block) => block.startsWith('    apiVersion')).replace(/^ {4}/gm, ''));
 }
 
 /** Every image is another, as in a new release. */

@@ -1,7 +1,7 @@
 /** An operator with every trait that has stopped a sync. */
 import { objectsOf } from '../operators';
 
-export const KILN_IMAGE = 'example.com/kiln:1.0.0';
+const KILN_IMAGE = 'example.com/kiln:1.0.0';
 
 const server = (name) => `
 apiVersion: apps/v1
@@ -79,4 +79,35 @@ export function kiln(name: string, { converts = true } = {}) {
   const objects = objectsOf(SOURCE.replaceAll('GROUP', `${name}.example.com`));
   if (!converts) delete objects[1].spec.conversion;
   return { name, objects, namespace: name, primaryDeployment: 'kiln', certificates: 'cert-manager' as const };
+}
+
+/** Its manager is not ready until the Kiln that an argument names exists. The stand-in node reads the annotation. */
+export function kilnWithSettings(name: string) {
+  const { objects, ...props } = kiln(name, { converts: false });
+  const settings = { ...objects.at(-1), metadata: { name: 'kiln-settings', namespace: 'kiln-system' } };
+  const podTemplate = {
+    metadata: { annotations: { 'waits-for': `/apis/${name}.example.com/v1/namespaces/${name}/kilns/kiln-settings` } },
+    spec: { containers: [{ name: 'manager', args: ['--use=kiln-settings'] }] },
+  };
+  return { ...props, objects: [...objects, settings], podTemplate };
+}
+
+const WILDCARD = `
+{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: kiln}, spec: {selfSigned: {}}}
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata: {name: all, namespace: kiln-system}
+spec: {secretName: all-tls, dnsNames: ["*.kiln-system.svc"], issuerRef: {kind: ClusterIssuer, name: kiln}}`;
+
+/** It brings a ClusterIssuer, and one Certificate for both of its Services. */
+export function wildcardKiln(name: string) {
+  const { objects, ...props } = kiln(name, { converts: false });
+  for (const { spec } of objects.filter(({ kind }) => kind === 'Deployment')) {
+    spec.template.spec.volumes = [{ name: 'tls', secret: { secretName: 'all-tls' } }];
+    spec.template.spec.containers[0].volumeMounts = [{ name: 'tls', mountPath: '/tls' }];
+  }
+  const webhooks = objects.find(({ kind }) => kind === 'ValidatingWebhookConfiguration');
+  webhooks.metadata.annotations = { 'cert-manager.io/inject-ca-from': 'kiln-system/all' };
+  return { ...props, objects: [...objects, ...objectsOf(WILDCARD)] };
 }

@@ -1,6 +1,7 @@
 /**
- * Marks a pod ready once the Secrets that it needs exist; a ConfigMap may be one that a real manager would make. Behind each Service of a ready pod, it serves the
- * certificate that the pod mounts, and answers as a webhook that allows everything.
+ * Marks a pod ready once the Secrets that it needs exist, and the object at the path in its annotation 'waits-for'.
+ * Behind each Service of a ready pod, it serves the certificate that the pod mounts, and answers as a webhook that
+ * allows everything.
  */
 /* global fetch, Buffer */
 const { once } = require('node:events');
@@ -104,7 +105,11 @@ async function step() {
       async (resource) => (await api('GET', `/api/v1/${resource}`)).items,
     ),
   );
-  const running = pods.filter((pod) => canRun(pod, { secrets, configmaps }));
+  const running = [];
+  for (const pod of pods.filter((one) => canRun(one, { secrets, configmaps }))) {
+    const awaited = pod.metadata.annotations?.['waits-for'];
+    if (!awaited || (await api('GET', awaited)).metadata?.uid) running.push(pod);
+  }
   for (const service of services.filter(({ spec }) => spec.selector && spec.ports))
     await publish(service, running, secrets);
   for (const pod of pods) await report(pod, running.includes(pod));

@@ -3,14 +3,17 @@ import { networkInterfaces } from 'node:os';
 import { describeCluster, type Cluster } from '../cluster';
 import { onPath, UNIT_TIER } from '../tools';
 
+const CERT_MANAGER = ['cert-manager-controller', 'cert-manager-cainjector'];
+
 const NEEDS = {
-  flux: { programs: ['kustomize-controller'], crds: 'OPSYNTH_FLUX_CRDS' },
-  argocd: { programs: ['argocd', 'redis-server', 'git', 'git-verify-wrapper.sh'], crds: 'OPSYNTH_ARGOCD_CRDS' },
-  'cert-manager': {
-    programs: ['cert-manager-controller', 'cert-manager-cainjector'],
-    crds: 'OPSYNTH_CERT_MANAGER_CRDS',
-  },
+  flux: { programs: ['kustomize-controller'], folder: 'OPSYNTH_FLUX_CRDS' },
+  argocd: { programs: ['argocd', 'redis-server', 'git', 'git-verify-wrapper.sh'], folder: 'OPSYNTH_ARGOCD_CRDS' },
+  'cert-manager': { programs: CERT_MANAGER, folder: 'OPSYNTH_CERT_MANAGER_CRDS' },
+  "cert-manager's chart": { programs: [...CERT_MANAGER, 'cert-manager-webhook'], folder: 'OPSYNTH_CERT_MANAGER_CHART' },
 };
+
+/** How many seconds a controller has for one step. A retry alone can take a minute. */
+export const PATIENCE = 400;
 
 type Controller = keyof typeof NEEDS;
 
@@ -21,11 +24,14 @@ function hasOwnNetwork() {
 /** `describe`, skipped with a message unless these controllers can run. */
 export function describeControllers(...controllers: Controller[]) {
   const missing = controllers.flatMap((controller) => {
-    const { programs, crds } = NEEDS[controller];
-    return [...programs.filter((program) => !onPath(program)), ...(process.env[crds] ? [] : [crds])];
+    const { programs, folder } = NEEDS[controller];
+    return [...programs.filter((program) => !onPath(program)), ...(process.env[folder] ? [] : [folder])];
   });
   if (!hasOwnNetwork()) missing.push("the network of 'npm run test:controllers'");
-  if (missing.length === 0) return describeCluster();
+  if (missing.length === 0) {
+    jest.setTimeout(3 * PATIENCE * 1000);
+    return describeCluster();
+  }
   if (!UNIT_TIER)
     process.stderr.write(`Skipping the tests on ${controllers.join(' and ')}, for want of ${missing.join(', ')}.\n`);
   return describe.skip;
@@ -38,7 +44,7 @@ export function program(name: string) {
 }
 
 export async function installCrds(cluster: Cluster, controller: Controller) {
-  cluster.ok(['apply', '--server-side', '-f', process.env[NEEDS[controller].crds]]);
+  cluster.ok(['apply', '--server-side', '-f', process.env[NEEDS[controller].folder]]);
   await cluster.established();
 }
 
