@@ -7,44 +7,55 @@ import { PlatformRun, PLATFORMS, SMALL } from '../support/controllers/platforms'
 import { describeControllers, PATIENCE, using } from '../support/controllers/programs';
 import { waitFor } from '../support/processes';
 
-describeControllers('argocd', "cert-manager's chart").each(PLATFORMS)('Argo CD, with cert-manager and four $name', (platform) => {
-  const cluster = useCluster();
-  const argo = using(new ArgoCd(cluster));
-  const folder = join(argo.repository, 'dist/prod/_gitops/argocd');
-  const controller = {
-    repository: argo.repository,
-    gitops: { argocd: { repoURL: argo.repoUrl, path: 'dist' } },
-    generated: { kind: 'applications', namespace: 'argocd', root: 'prod.operators' },
-    commit: () => argo.commit(),
-    bootstrap() {
-      cluster.ok(['patch', 'configmap', 'argocd-cm', '-n', 'argocd', '--type=merge', `--patch-file=${folder}/argocd-cm.patch.yaml`]);
-      cluster.apply(objectsInReadme(folder));
-    },
-    rootReady: () => argo.ready('prod.operators'),
-    ready: (name) => argo.ready(`prod-${name}`),
-  };
-  const run = new PlatformRun(cluster, controller, platform);
+describeControllers('argocd', "cert-manager's chart").each(PLATFORMS)(
+  'Argo CD, with cert-manager and four $name',
+  (platform) => {
+    const cluster = useCluster();
+    const argo = using(new ArgoCd(cluster));
+    const folder = join(argo.repository, 'dist/prod/_gitops/argocd');
+    const controller = {
+      repository: argo.repository,
+      gitops: { argocd: { repoURL: argo.repoUrl, path: 'dist' } },
+      generated: { kind: 'applications', namespace: 'argocd', root: 'prod.operators' },
+      commit: () => argo.commit(),
+      bootstrap() {
+        cluster.ok([
+          'patch',
+          'configmap',
+          'argocd-cm',
+          '-n',
+          'argocd',
+          '--type=merge',
+          `--patch-file=${folder}/argocd-cm.patch.yaml`,
+        ]);
+        cluster.apply(objectsInReadme(folder));
+      },
+      rootReady: () => argo.ready('prod.operators'),
+      ready: (name) => argo.ready(`prod-${name}`),
+    };
+    const run = new PlatformRun(cluster, controller, platform);
 
-  test('installs them in order', () => run.expectInstallInOrder());
+    test('installs them in order', () => run.expectInstallInOrder());
 
-  if (platform === SMALL) {
-    test('goes on to the next wave once an operator that cannot be synced is taken out of the file', async () => {
-      const refused = deployment('broken');
-      refused.spec.selector.matchLabels.app = 'other';
-      const late = { objects: [namespace('late'), deployment('late')], dependsOn: ['oven'] };
-      await run.change({ broken: { objects: [namespace('broken'), refused] }, late });
-      await argo.refresh('prod.operators');
-      const retries = async () => (await argo.application('prod-broken')).status.operationState.retryCount;
-      await waitFor('its sync to fail', retries, PATIENCE);
-      expect((await argo.application('prod-late')).reason).toBe('NotFound');
+    if (platform === SMALL) {
+      test('goes on to the next wave once an operator that cannot be synced is taken out of the file', async () => {
+        const refused = deployment('broken');
+        refused.spec.selector.matchLabels.app = 'other';
+        const late = { objects: [namespace('late'), deployment('late')], dependsOn: ['oven'] };
+        await run.change({ broken: { objects: [namespace('broken'), refused] }, late });
+        await argo.refresh('prod.operators');
+        const retries = async () => (await argo.application('prod-broken')).status.operationState.retryCount;
+        await waitFor('its sync to fail', retries, PATIENCE);
+        expect((await argo.application('prod-late')).reason).toBe('NotFound');
 
-      await run.change({ broken: undefined });
-      await argo.refresh('prod-broken');
-      await controller.rootReady();
-      await controller.ready('late');
-      expect((await argo.application('prod-broken')).reason).toBe('NotFound');
-    });
-  }
+        await run.change({ broken: undefined });
+        await argo.refresh('prod-broken');
+        await controller.rootReady();
+        await controller.ready('late');
+        expect((await argo.application('prod-broken')).reason).toBe('NotFound');
+      });
+    }
 
-  test('removes them, and keeps every CRD and Namespace', () => run.expectRemovalKeepsData());
-});
+    test('removes them, and keeps every CRD and Namespace', () => run.expectRemovalKeepsData());
+  },
+);

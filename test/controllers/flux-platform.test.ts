@@ -6,37 +6,49 @@ import { kiln } from '../support/controllers/kiln';
 import { PlatformRun, PLATFORMS, SMALL } from '../support/controllers/platforms';
 import { describeControllers, using } from '../support/controllers/programs';
 
-describeControllers('flux', "cert-manager's chart").each(PLATFORMS)('Flux, with cert-manager and four $name', (platform) => {
-  const cluster = useCluster();
-  const flux = using(new Flux(cluster));
-  const controller = {
-    repository: flux.repository,
-    gitops: { flux: { sourceRef: { name: 'platform' }, path: 'dist' } },
-    generated: { kind: 'kustomizations', namespace: 'flux-system', root: 'all.operators' },
-    commit: () => flux.commit(),
-    bootstrap: () => cluster.apply(objectsInReadme(join(flux.repository, 'dist/prod/_gitops/flux'))),
-    rootReady: () => flux.ready('all.operators'),
-    ready: (name) => flux.ready(name),
-  };
-  const run = new PlatformRun(cluster, controller, platform);
+describeControllers('flux', "cert-manager's chart").each(PLATFORMS)(
+  'Flux, with cert-manager and four $name',
+  (platform) => {
+    const cluster = useCluster();
+    const flux = using(new Flux(cluster));
+    const controller = {
+      repository: flux.repository,
+      gitops: { flux: { sourceRef: { name: 'platform' }, path: 'dist' } },
+      generated: { kind: 'kustomizations', namespace: 'flux-system', root: 'all.operators' },
+      commit: () => flux.commit(),
+      bootstrap: () => cluster.apply(objectsInReadme(join(flux.repository, 'dist/prod/_gitops/flux'))),
+      rootReady: () => flux.ready('all.operators'),
+      ready: (name) => flux.ready(name),
+    };
+    const run = new PlatformRun(cluster, controller, platform);
 
-  test('installs them in order', () => run.expectInstallInOrder());
+    test('installs them in order', () => run.expectInstallInOrder());
 
-  if (platform === SMALL) {
-    test('keeps an operator running when it stops needing ordered bases, and when it needs them again', async () => {
-      const { objects, ...entry } = kiln('oven', { converts: false });
-      const uids = () => live(cluster, run.objectsOf('oven', /^Deployment$/)).map(({ metadata }) => metadata.uid);
-      const before = uids();
+    if (platform === SMALL) {
+      test('keeps an operator running when it stops needing ordered bases, and when it needs them again', async () => {
+        const { objects, ...entry } = kiln('oven', { converts: false });
+        const uids = () => live(cluster, run.objectsOf('oven', /^Deployment$/)).map(({ metadata }) => metadata.uid);
+        const before = uids();
 
-      cluster.ok(['patch', 'kustomization', 'oven.operator', '-n', 'flux-system', '--type=merge', '--field-manager=flux', '--patch={"spec":{"suspend":true}}']);
-      for (const next of [objects.filter(({ kind }) => kind !== 'Kiln'), objects]) {
-        await run.change({ oven: { ...entry, objects: next } });
-        await controller.rootReady();
-        await flux.ready('oven');
-        expect(uids()).toEqual(before);
-      }
-    });
-  }
+        cluster.ok([
+          'patch',
+          'kustomization',
+          'oven.operator',
+          '-n',
+          'flux-system',
+          '--type=merge',
+          '--field-manager=flux',
+          '--patch={"spec":{"suspend":true}}',
+        ]);
+        for (const next of [objects.filter(({ kind }) => kind !== 'Kiln'), objects]) {
+          await run.change({ oven: { ...entry, objects: next } });
+          await controller.rootReady();
+          await flux.ready('oven');
+          expect(uids()).toEqual(before);
+        }
+      });
+    }
 
-  test('removes them, and keeps every CRD and Namespace', () => run.expectRemovalKeepsData());
-});
+    test('removes them, and keeps every CRD and Namespace', () => run.expectRemovalKeepsData());
+  },
+);

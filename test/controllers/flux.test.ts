@@ -3,7 +3,15 @@ import { containersOf } from '../../lib/kube/pods';
 import { useCluster } from '../support/cluster';
 import { CertManager } from '../support/controllers/cert-manager';
 import { Flux } from '../support/controllers/flux';
-import { build, INSTALLS, live, objectsInReadme, trustedWebhooks, untilDown, UPGRADE } from '../support/controllers/installs';
+import {
+  build,
+  INSTALLS,
+  live,
+  objectsInReadme,
+  trustedWebhooks,
+  untilDown,
+  UPGRADE,
+} from '../support/controllers/installs';
 import { kiln, kilnWithSettings } from '../support/controllers/kiln';
 import { StandInNode } from '../support/controllers/node';
 import { describeControllers, using } from '../support/controllers/programs';
@@ -23,12 +31,15 @@ describeControllers('flux', 'cert-manager')('Flux', () => {
       flux.deploy(folder, folder, { postBuild });
       return [folder];
     }
-    return objectsInReadme(join(flux.repository, folder, 'ordered')).map(({ metadata: { name }, spec: { path, dependsOn, wait } }) => {
-      // The first tenant's Kustomization stays the owner of what is shared.
-      const exists = cluster.kubectl(['get', 'kustomizations', name, '-n', 'flux-system']).status === 0;
-      if (!exists) flux.deploy(name, path.replace('OUTPUT', folder), { dependsOn, wait, postBuild, ...specFor(path) });
-      return name;
-    });
+    return objectsInReadme(join(flux.repository, folder, 'ordered')).map(
+      ({ metadata: { name }, spec: { path, dependsOn, wait } }) => {
+        // The first tenant's Kustomization stays the owner of what is shared.
+        const exists = cluster.kubectl(['get', 'kustomizations', name, '-n', 'flux-system']).status === 0;
+        if (!exists)
+          flux.deploy(name, path.replace('OUTPUT', folder), { dependsOn, wait, postBuild, ...specFor(path) });
+        return name;
+      },
+    );
   }
 
   async function changes(names) {

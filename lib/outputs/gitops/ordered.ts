@@ -61,7 +61,12 @@ function readmeOf({ name, namespace, scope }: Rendering, bases: readonly Base[])
     fitName([name, ...(scope === 'namespaced' && base.name !== 'shared' ? [namespace] : []), base.name].join('-'));
   const kustomizations = bases.map((base, index) => {
     const after = index === 0 ? [] : [nameFor(bases[index - 1]!)];
-    return kustomizationOf(nameFor(base), `OUTPUT/${base.path}`, { sourceRef: { name: 'flux-system' } }, inOrder(after));
+    return kustomizationOf(
+      nameFor(base),
+      `OUTPUT/${base.path}`,
+      { sourceRef: { name: 'flux-system' } },
+      inOrder(after),
+    );
   });
   return paragraphs([
     `# ${name} in order`,

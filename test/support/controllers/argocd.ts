@@ -68,8 +68,6 @@ export class ArgoCd {
         `--port=${repo}`,
         '--metrics-address=127.0.0.1',
         `--metrics-port=${repoMetrics}`,
-        '--disable-tls',
-        '--client-ca-path=',
       ]),
     ];
     await waitFor('the repo server', () => this.servers[1].log().includes('serving on'));
@@ -78,7 +76,6 @@ export class ArgoCd {
         `--kubeconfig=${this.cluster.kubeconfig}`,
         '--namespace=argocd',
         `--repo-server=127.0.0.1:${repo}`,
-        '--repo-server-plaintext',
         `--metrics-port=${metrics}`,
       ]),
     );

@@ -34,7 +34,11 @@ export class CertManagerPods {
       const all = [...given, ...flags[name], `--kubeconfig=${kubeconfig}`, '--metrics-listen-address=0'];
       this.servers.push(startProcess(program(name), all, { env: { KUBECONFIG: kubeconfig } }));
     }
-    await waitFor("cert-manager's webhook", async () => (await fetch(`http://127.0.0.1:${health}/healthz`)).ok, PATIENCE);
+    await waitFor(
+      "cert-manager's webhook",
+      async () => (await fetch(`http://127.0.0.1:${health}/healthz`)).ok,
+      PATIENCE,
+    );
     const service = 'cert-manager-webhook';
     this.cluster.apply([
       {

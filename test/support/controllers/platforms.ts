@@ -106,14 +106,21 @@ export class PlatformRun {
 
   /** The names of those that are in the cluster. */
   present(objects: readonly any[]) {
-    return this.cluster.ok(['get', '--ignore-not-found', '-o', 'name', '-f', '-'], toYamlStream(objects)).split('\n').filter(Boolean);
+    return this.cluster
+      .ok(['get', '--ignore-not-found', '-o', 'name', '-f', '-'], toYamlStream(objects))
+      .split('\n')
+      .filter(Boolean);
   }
 
   async expectInstallInOrder() {
     const { needs, operators } = this.platform;
     const needy = Object.keys(needs);
     await this.change();
-    this.node.crash(this.objectsOf('cert-manager').flatMap(containersOf).map(({ image }) => String(image)));
+    this.node.crash(
+      this.objectsOf('cert-manager')
+        .flatMap(containersOf)
+        .map(({ image }) => String(image)),
+    );
     this.controller.bootstrap();
 
     for (const name of Object.keys(operators).filter((one) => !needy.includes(one))) await this.controller.ready(name);
@@ -129,11 +136,17 @@ export class PlatformRun {
 
     for (const name of needy) {
       const conditionsOf = (operator, kinds, wanted) =>
-        live(this.cluster, this.objectsOf(operator, kinds)).map(({ status }) => status.conditions.find(({ type }) => type === wanted));
-      const [began] = live(this.cluster, this.objectsOf(name, /^CustomResourceDefinition$/)).map(({ metadata }) => metadata.creationTimestamp).sort();
+        live(this.cluster, this.objectsOf(operator, kinds)).map(({ status }) =>
+          status.conditions.find(({ type }) => type === wanted),
+        );
+      const [began] = live(this.cluster, this.objectsOf(name, /^CustomResourceDefinition$/))
+        .map(({ metadata }) => metadata.creationTimestamp)
+        .sort();
       const available = needs[name].flatMap((other) => conditionsOf(other, /^Deployment$/, 'Available'));
       expect(available.filter(({ lastTransitionTime }) => lastTransitionTime > began)).toEqual([]);
-      expect(new Set(conditionsOf(name, /^Certificate$/, 'Ready').map(({ status }) => status))).toEqual(new Set(['True']));
+      expect(new Set(conditionsOf(name, /^Certificate$/, 'Ready').map(({ status }) => status))).toEqual(
+        new Set(['True']),
+      );
       await trustedWebhooks(this.cluster, this.objectsOf(name));
     }
   }
@@ -144,7 +157,10 @@ export class PlatformRun {
     const [first] = Object.keys(this.platform.needs);
     const workloadsOf = (...names: string[]) => names.flatMap((name) => this.objectsOf(name, /^Deployment$/));
     const [removed, all] = [workloadsOf(first), workloadsOf(...Object.keys(this.entries))];
-    const holders = () => this.cluster.get('crds,namespaces').items.map(({ metadata: { name, uid, deletionTimestamp } }) => ({ name, uid, deletionTimestamp }));
+    const holders = () =>
+      this.cluster
+        .get('crds,namespaces')
+        .items.map(({ metadata: { name, uid, deletionTimestamp } }) => ({ name, uid, deletionTimestamp }));
     const before = holders();
 
     await this.change({ [first]: undefined });
@@ -154,7 +170,11 @@ export class PlatformRun {
 
     this.cluster.ok(['delete', kind, '-n', home, root]);
     this.cluster.ok(['delete', kind, '-n', home, '--all', '--wait=false']);
-    await waitFor('all to be removed', () => this.cluster.get(kind, '-n', home).items.length + this.present(all).length === 0, PATIENCE);
+    await waitFor(
+      'all to be removed',
+      () => this.cluster.get(kind, '-n', home).items.length + this.present(all).length === 0,
+      PATIENCE,
+    );
     expect(holders()).toEqual(before);
   }
 }
