@@ -74,7 +74,13 @@ export class Loader {
     const all = finish(together(members.map((member) => this.sourcesOf(member, moves, failures))));
     const loaded = members.flatMap((member, index) => {
       const sources = all[index];
-      return (sources && failures.attempt(member, () => this.operatorOf(member, sources, moves))) ?? [];
+      const checked = (read: NonNullable<typeof sources>): Loaded => {
+        const one = this.operatorOf(member, read, moves);
+        // The checks run at the first render, and their errors too must name the member.
+        one.operator.render();
+        return one;
+      };
+      return (sources && failures.attempt(member, () => checked(sources))) ?? [];
     });
     failures.throwAny();
     return loaded;

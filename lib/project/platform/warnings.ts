@@ -1,4 +1,5 @@
 /** Passes on the warnings of many operators and environments, each once. */
+import { posix } from 'node:path';
 import { formatProblem, type Problem } from '../../base/errors';
 import { groupBy, unique } from '../../base/json';
 import { listed } from '../../base/words';
@@ -36,9 +37,8 @@ export class Warnings {
     );
     for (const same of groupBy(open, ({ warning }) => formatProblem(warning)).values()) {
       const { warning } = same[0]!;
-      this.reporter.relay([
-        { ...warning, place: `${warning.place} (${listed(unique(same.map(({ folder }) => folder)), 3)})` },
-      ]);
+      const owners = this.shortened(new Set(same.map(({ folder }) => folder)));
+      this.reporter.relay([{ ...warning, place: `${warning.place} (${listed(owners, 3)})` }]);
     }
     const uses = this.all.flatMap(({ warnings, accept, placeOf }) =>
       accept.map((entry, index) => ({ entry, warnings, place: placeOf(index) })),
@@ -52,5 +52,11 @@ export class Warnings {
         ).map((warning) => ({ ...warning, place })),
       );
     }
+  }
+
+  /** An operator's name stands for its folders in all the environments. */
+  private shortened(folders: ReadonlySet<string>): string[] {
+    const lacking = new Set(this.all.flatMap(({ folder }) => (folders.has(folder) ? [] : posix.basename(folder))));
+    return unique([...folders].map((folder) => (lacking.has(posix.basename(folder)) ? folder : posix.basename(folder))));
   }
 }

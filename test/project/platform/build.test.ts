@@ -113,6 +113,15 @@ describeWith('helm4')("a chart's values", () => {
       ),
     );
 
+  test('that it invents are errors that name each operator and its line', () => {
+    const inventing = (name) => below(name, chartFiles({ 'templates/a.yaml': configMap('randAlpha 20') }, { name }));
+    const made = platform(
+      { operators: { k: { source: './kiln' }, o: { source: './other' } }, environments },
+      { ...inventing('kiln'), ...inventing('other') },
+    );
+    expect(() => made.build()).toThrow(/^dev\/k, prod\/k: \S+opsynth\.yaml:\d+: .*\ndev\/o, prod\/o: /);
+  });
+
   test('apply layer by layer, and another chart replaces them', () => {
     const made = platform(
       {
@@ -244,7 +253,10 @@ test('a warning is given once for all environments, and an entry of accept is un
   };
   const made = platform({ operators, environments }, files);
   made.build();
-  expect(warned(made.report.warnings, 'crd-needed')).toEqual([expect.stringContaining('(dev/b, prod/b)')]);
+  expect(warned(made.report.warnings, 'crd-needed')).toEqual([expect.stringContaining('(b)')]);
+  made.set({ operators, environments: { dev: {}, prod: { defaults: { exclude: [{ kind: 'X' }] } } } });
+  made.build();
+  expect(warned(made.report.warnings, 'crd-needed')).toEqual([expect.stringContaining('(dev/b)')]);
   made.set({
     defaults: { accept: ['crd-needed', 'grant-dropped'].map((rule) => ({ rule, reason: 'Known.' })) },
     operators,
