@@ -55,8 +55,8 @@ function schemaOf(depth: number, width: number, seed: number): JsonObject {
   return { type: 'object', description, properties: Object.fromEntries(fields) };
 }
 
-function crdOf(index: number, depth: number, width: number): Manifest {
-  const [group, plural] = [`group${index % 50}.example.com`, `thing${index}s`];
+function crdOf(owner: string, index: number, depth: number, width: number): Manifest {
+  const [group, plural] = [`${owner}${index % 50}.example.com`, `thing${index}s`];
   const versions = [
     {
       name: 'v1',
@@ -74,15 +74,17 @@ function crdOf(index: number, depth: number, width: number): Manifest {
   };
 }
 
-export function writeWidget(folder: string): void {
-  writeFileSync(join(folder, 'widget.yaml'), readFileSync(join(ROOT, 'examples/widget/install.yaml')));
+export function writeWidget(folder: string, name = 'widget'): void {
+  const text = readFileSync(join(ROOT, 'examples/widget/install.yaml'), 'utf8');
+  writeFileSync(join(folder, 'widget.yaml'), text.replaceAll('widget', name));
 }
 
 /** An operator with CRDs of about 45 kB or 420 kB each. */
-export function writeCrds(folder: string, count: number, size: 'small' | 'large'): void {
-  writeWidget(folder);
+export function writeCrds(folder: string, count: number, size: 'small' | 'large', name = 'widget'): void {
+  writeWidget(folder, name);
   for (let index = 0; index < count; index++) {
-    writeFileSync(join(folder, `crd${index}.yaml`), toYaml(size === 'small' ? crdOf(index, 3, 5) : crdOf(index, 4, 6)));
+    const crd = size === 'small' ? crdOf(name, index, 3, 5) : crdOf(name, index, 4, 6);
+    writeFileSync(join(folder, `crd${index}.yaml`), toYaml(crd));
   }
 }
 

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 
 export interface Job {
   readonly command: readonly string[];
+  readonly env?: NodeJS.ProcessEnv;
   /** Runs before each measurement, and is not counted. */
   readonly before?: () => void;
 }
@@ -17,7 +18,7 @@ export interface Cost {
 /** Only the parent of a process can ask for its peak memory, and Node cannot: GNU time does. */
 const TIME = '/usr/bin/time';
 
-function once({ command, before }: Job, scratch: string): Cost {
+function once({ command, env, before }: Job, scratch: string): Cost {
   before?.();
   const report = join(scratch, 'time.txt');
   const [program, ...args] =
@@ -26,6 +27,7 @@ function once({ command, before }: Job, scratch: string): Cost {
   const start = performance.now();
   const { status, stderr, error } = spawnSync(program!, args, {
     stdio: ['ignore', stdout, 'pipe'],
+    env: { ...process.env, ...env },
     encoding: 'utf8',
     maxBuffer: 1 << 28,
   });

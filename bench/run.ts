@@ -1,19 +1,18 @@
-/** `npm run bench [-- render|outputs|scale]`. docs/performance.md has the method and the current figures. */
-import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+/** `npm run bench [-- render|outputs|scale|platform]`. docs/performance.md has the method and the current figures. */
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { toYaml } from '../lib/base/write-yaml';
-import { comparisonInputs, makeInput, ROOT, writeCrds, writeSmallObjects, writeWidget, type Input } from './inputs';
+import { comparisonInputs, makeInput, writeCrds, writeSmallObjects, writeWidget, type Input } from './inputs';
 import { inTurns, type Cost, type Job } from './measure';
+import { comparePlatform } from './platform';
+import { opsynth, program } from './programs';
+import { heading, ratio, row, shown } from './table';
 import { aggregatedRoles, manyRoles, manyVersions } from './upgrades';
 
 const scratch = mkdtempSync(join(tmpdir(), 'opsynth-bench-'));
 const ALL_OUTPUTS = { helm: {}, olm: {} };
 let projects = 0;
-
-function opsynth(...args: string[]): Job {
-  return { command: [process.execPath, join(ROOT, 'bin/opsynth.js'), ...args] };
-}
 
 function build(input: Input, config: object): Job {
   const [file, outdir] = [join(scratch, `project-${projects++}.yaml`), join(scratch, 'dist')];
@@ -24,29 +23,13 @@ function build(input: Input, config: object): Job {
   };
 }
 
-function findKustomize(): string {
-  const found = [...(process.env.PATH ?? '').split(delimiter), join(ROOT, '.tools/main/bin')]
-    .map((folder) => join(folder, 'kustomize'))
-    .find((path) => existsSync(path));
-  if (!found) throw new Error("the benchmark needs kustomize: put it on PATH, or run 'npm test', which installs it");
-  return found;
-}
-
 const size = ({ name, bytes }: Input): string => `${name}, ${(bytes / 1e6).toFixed(1)} MB`;
-const shown = ({ seconds, mebibytes }: Cost): string =>
-  `${seconds.toFixed(2)} s, ${Number.isNaN(mebibytes) ? '?' : mebibytes.toFixed(0)} MiB`;
-const ratio = (a: number, b: number): string => (Number.isNaN(a) ? '?' : `${(a / b).toFixed(2)} ×`);
-const row = (...cells: string[]): void => console.log(`| ${cells.join(' | ')} |`);
-
-function heading(...cells: string[]): void {
-  console.log(`\n| ${cells.join(' | ')} |\n|${'---|'.repeat(cells.length)}`);
-}
 
 function compareRender(inputs: readonly Input[]): void {
   heading('Input', 'kustomize', 'opsynth', 'Time', 'Memory');
   for (const input of inputs) {
     const jobs = [
-      { command: [findKustomize(), 'build', join(input.folder, '..')] },
+      { command: [program('kustomize'), 'build', join(input.folder, '..')] },
       opsynth('render', input.folder, '-n', 'moved'),
     ];
     const [theirs, ours] = inTurns(jobs, input.bytes < 1e6 ? 15 : 5, scratch) as [Cost, Cost];
@@ -152,6 +135,7 @@ try {
   if (wanted('render')) compareRender(inputs);
   if (wanted('outputs')) compareOutputs(inputs);
   if (wanted('scale')) compareSizes();
+  if (wanted('platform')) comparePlatform(scratch);
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }

@@ -57,6 +57,8 @@ export class Warnings {
   /** An operator's name stands for its folders in all the environments. */
   private shortened(folders: ReadonlySet<string>): string[] {
     const lacking = new Set(this.all.flatMap(({ folder }) => (folders.has(folder) ? [] : posix.basename(folder))));
-    return unique([...folders].map((folder) => (lacking.has(posix.basename(folder)) ? folder : posix.basename(folder))));
+    return unique(
+      [...folders].map((folder) => (lacking.has(posix.basename(folder)) ? folder : posix.basename(folder))),
+    );
   }
 }
