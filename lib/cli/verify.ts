@@ -21,6 +21,9 @@ Examples:
   # Does the upgrade apply, and do our own resources survive it?
   opsynth verify dist --upgrade-from main:dist --resources apps/
 
+  # One environment of a project that has several
+  opsynth verify --env prod
+
   # Check its Certificates too
   opsynth verify install.yaml --with cert-manager.crds.yaml`;
 

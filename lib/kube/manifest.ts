@@ -144,3 +144,8 @@ export function clientConfigsOf(manifest: Manifest): JsonObject[] {
   const { webhook, webhookClientConfig } = manifest.spec.conversion;
   return [isObject(webhook) ? webhook.clientConfig : webhookClientConfig].filter(isObject);
 }
+
+/** Whether SOPS has encrypted its values, so that only what has the key can apply it. */
+export function isEncrypted(manifest: Manifest): boolean {
+  return manifest.sops !== undefined;
+}

@@ -1,9 +1,8 @@
 /** Installs objects on an API server of their own, and tells what that showed. */
 import { stringAt } from '../base/json';
-import { identityOf, type Manifest } from '../kube/manifest';
+import { identityOf, isEncrypted, type Manifest } from '../kube/manifest';
 import { crdsByKind } from '../kube/needs';
-import type { OperatorOptions } from '../operator/options';
-import { checkManager } from './checks/manager';
+import { checkManagers, type Operated } from './checks/manager';
 import { observeAggregation, observeInstall } from './checks/objects';
 import { checkPods } from './checks/pods';
 import { TeamResources } from './checks/resources';
@@ -20,17 +19,15 @@ import { settleRoles } from './server/settle';
 
 export const POD_SECURITY_LEVELS = ['privileged', 'baseline', 'restricted'] as const;
 
-/** One operator's install. */
-export interface Subject {
-  readonly objects: readonly Manifest[];
-  /** Those that it was rendered with, where they are known. */
-  readonly options?: OperatorOptions;
+export interface Subject extends Operated {
   readonly split?: Split;
 }
 
 /** What one cluster would get. */
 export interface Trial {
   readonly subjects: readonly Subject[];
+  /** The subjects' objects, in lists that are applied one after the other. Without it they are applied together. */
+  readonly stages?: readonly (readonly Manifest[])[];
   /** Installed first, and not judged. */
   readonly prerequisites?: readonly Manifest[];
   /** What the cluster has before an upgrade. */
@@ -117,17 +114,12 @@ class Run {
   public async run(): Promise<Omit<TrialResult, 'version'>> {
     const { api, installer, observe, trial } = this;
     const objects = distinct(trial.subjects.flatMap((subject) => subject.objects));
-    const resources = new TeamResources(installer, trial.resources ?? [], observe);
+    const resources = new TeamResources(installer, this.readable(trial.resources ?? []), observe);
 
     await this.prepare();
     const old = trial.before && (await this.installOld(trial.before, objects, resources));
-    this.begin('applying');
-    const installed = await installer.install(objects, { apply: old && updating(api, old, observe) });
-    observeInstall(api, installed, observe);
+    const accepted = await this.installNew(trial.stages ?? [objects], old);
     const isAccepted = (object: Manifest): boolean => accepted.has(identityOf(object));
-    const accepted = new Set(
-      objects.filter((one) => installed.outcomes.get(one)?.state === 'accepted').map(identityOf),
-    );
     const madeNamespaces = [...installer.madeNamespaces].filter((name) =>
       objects.some(({ metadata }) => metadata.namespace === name),
     );
@@ -136,8 +128,8 @@ class Run {
     observeAggregation(objects, await aggregateRoles(api), observe);
     await settleRoles(api);
     await checkPods(api, objects.filter(isAccepted), observe);
-    for (const subject of trial.subjects)
-      await checkManager(api, subject.objects.filter(isAccepted), subject.options ?? {}, observe);
+    const operators = trial.subjects.map((subject) => ({ ...subject, objects: subject.objects.filter(isAccepted) }));
+    await checkManagers(api, operators, observe);
 
     this.begin('checking your resources');
     const defined = crdsByKind([...objects, ...(trial.prerequisites ?? [])]);
@@ -153,6 +145,27 @@ class Run {
   private begin(stage: string): void {
     this.stage = stage;
     this.progress(stage);
+  }
+
+  private readable(objects: readonly Manifest[]): Manifest[] {
+    for (const object of objects.filter(isEncrypted)) {
+      this.observe({ object, rule: 'not-checked', message: 'was not checked, because SOPS has encrypted it' });
+    }
+    return objects.filter((object) => !isEncrypted(object));
+  }
+
+  /** Gives the identities of the objects that the server took. */
+  private async installNew(stages: readonly (readonly Manifest[])[], old: Installed | undefined): Promise<Set<string>> {
+    const { api, installer, observe } = this;
+    const apply = old && updating(api, old, observe);
+    const accepted = new Set<string>();
+    for (const [index, stage] of stages.entries()) {
+      this.begin(stages.length > 1 ? `applying part ${index + 1} of ${stages.length}` : 'applying');
+      const installed = await installer.install(this.readable(distinct(stage)), { apply });
+      observeInstall(api, installed, observe);
+      for (const [object, { state }] of installed.outcomes) if (state === 'accepted') accepted.add(identityOf(object));
+    }
+    return accepted;
   }
 
   private async prepare(): Promise<void> {

@@ -10,12 +10,14 @@ import { Resources } from '../../kube/resources';
 import { inferNamespace } from '../../operator/infer';
 import type { OperatorOptions } from '../../operator/options';
 import { halvesOf } from '../../operator/tenant/halves';
+import { GITOPS_FOLDER } from '../../outputs/gitops/units';
 import { loadLocal } from '../../sources/local';
 import type { Split } from '../../verify/checks/tenant';
 import type { Subject } from '../../verify/verify';
 import { CONFIG_FILE } from '../config';
 import type { Part } from '../review/parts';
 import { Sides } from '../review/sides';
+import { isShared } from './order';
 
 const [ADMIN_FILE, TENANT_FILE] = ['split/admin.k8s.yaml', 'split/tenant.k8s.yaml'];
 
@@ -72,12 +74,22 @@ export function loadInputs(paths: VerifyPaths, warn: Warn): Inputs {
   try {
     const [before, after] =
       upgradeFrom === undefined ? [undefined, sides.load(path)] : sides.loadPair(upgradeFrom, path);
-    if (after.length === 0)
+    const installs = after.filter(isInstalled);
+    if (installs.length === 0) {
       throw new OpsynthError(path, 'there is nothing to verify', 'check the path, or build first');
+    }
     return {
-      installs: after.map((part) => ({ ...part, options: part.rendering?.options, split: splitOf(part) })),
-      before,
-      prerequisites: prerequisites.flatMap((one) => others.load(one)).flatMap(({ objects }) => objects),
+      installs: installs.map((part) => ({
+        ...part,
+        options: part.rendering?.options,
+        split: splitOf(part),
+        isShared: isShared(part),
+      })),
+      before: before?.filter(isInstalled),
+      prerequisites: prerequisites
+        .flatMap((one) => others.load(one))
+        .filter(isInstalled)
+        .flatMap(({ objects }) => objects),
       resources: resources.flatMap((one) => {
         const { objects, warnings } = loadLocal(one);
         warnings.forEach(warn);
@@ -91,6 +103,11 @@ export function loadInputs(paths: VerifyPaths, warn: Warn): Inputs {
   }
 }
 
+/** The objects for Flux and Argo CD only say how the other folders are applied, and may be meant for another cluster. */
+function isInstalled({ folder }: Part): boolean {
+  return !folder.split('/').includes(GITOPS_FOLDER);
+}
+
 function defaultPath(): string {
   const found = [CONFIG_FILE, 'dist'].find((path) => existsSync(path));
   if (found) return found;
@@ -100,8 +117,9 @@ function defaultPath(): string {
 
 /** The halves of an output folder are read as they are, since someone may have edited them. */
 function splitOf({ kind, path, objects, rendering }: Part): Split | undefined {
-  if (rendering)
+  if (rendering) {
     return rendering.scope === 'namespaced' ? { ...halvesOf(rendering), namespace: rendering.namespace } : undefined;
+  }
   if (kind !== 'output' || !existsSync(join(path, TENANT_FILE))) return undefined;
   const [admin = [], tenant = []] = [ADMIN_FILE, TENANT_FILE].map((file) =>
     parseManifests(readText(join(path, file)), join(path, file)),

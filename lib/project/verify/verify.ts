@@ -1,5 +1,6 @@
 /** Runs `opsynth verify`, and turns what the API server showed into the findings of a review. */
-import { groupBy, unique } from '../../base/json';
+import { posix } from 'node:path';
+import { equal, groupBy, unique } from '../../base/json';
 import { readText } from '../../base/text';
 import { listed } from '../../base/words';
 import type { Reporter } from '../../diagnostics/report';
@@ -12,9 +13,10 @@ import { Secrets } from '../../review/secrets';
 import { parseWaivers } from '../../review/waivers';
 import type { Observation } from '../../verify/observation';
 import { findPrograms } from '../../verify/server/programs';
-import { runTrial, type TrialOptions } from '../../verify/verify';
+import { runTrial, type Trial, type TrialOptions, type TrialResult } from '../../verify/verify';
 import { clustersOf, formerInstalls } from './clusters';
 import { loadInputs, type Install, type VerifyPaths } from './inputs';
+import { stagesOf } from './order';
 
 export interface VerifyOptions extends VerifyPaths, Omit<TrialOptions, 'programs'> {
   /**
@@ -36,10 +38,19 @@ export async function verify(options: VerifyOptions, { warn, note }: Reporter): 
   const secrets = new Secrets([...objectsOf(installs), ...objectsOf(before ?? []), ...prerequisites, ...resources]);
 
   const found: { folder: string; finding: Finding }[] = [];
+  const tried: { trial: Trial; result: TrialResult }[] = [];
   for (const cluster of clustersOf(installs)) {
     const old = before && objectsOf(formerInstalls<Pick<Install, 'folder' | 'objects'>>(cluster, before, installs));
-    const trial = { subjects: cluster, before: old, prerequisites, resources };
-    const { version, observations, madeNamespaces } = await runTrial(trial, { ...options, programs });
+    const subjects = cluster.map(({ objects, options, split, isShared }) => ({ objects, options, split, isShared }));
+    const trial = { subjects, stages: stagesOf(cluster), before: old, prerequisites, resources };
+    const progress = (text: string): void =>
+      options.progress?.([environmentOf(cluster), text].filter(Boolean).join(': '));
+    // Environments that are alike in everything need one server between them.
+    const result =
+      tried.find((one) => equal(one.trial, trial))?.result ??
+      (await runTrial(trial, { ...options, programs, progress }));
+    tried.push({ trial, result });
+    const { version, observations, madeNamespaces } = result;
     const foldersOf = ownersIn(cluster);
     for (const observation of observations) {
       const finding = findingFrom(observation, secrets);
@@ -50,9 +61,8 @@ export async function verify(options: VerifyOptions, { warn, note }: Reporter): 
 
   const byFolder = groupBy(found, ({ folder }) => folder);
   const findingsIn = (folder: string): Finding[] => (byFolder.get(folder) ?? []).map(({ finding }) => finding);
-  const review = joinReviews(
-    new Map(installs.map(({ folder }) => [folder, judge(findingsIn(folder), waivers, 'verify')])),
-  );
+  const folders = unique([...installs, ...found].map(({ folder }) => folder)).sort();
+  const review = joinReviews(new Map(folders.map((folder) => [folder, judge(findingsIn(folder), waivers, 'verify')])));
   // A waiver may be meant for another environment.
   if (options.environment === undefined) review.unusedWaivers.forEach(warn);
   return sides.located(review, options.fieldLines);
@@ -67,18 +77,25 @@ function findingFrom({ object, rule, message, facts, path }: Observation, secret
   return findingOf(object, { rule, message: safe, facts: facts ?? safe, path });
 }
 
-/** The folders that hold an object, or else its CRD. What none of them knows concerns them all. */
+/** The folder that holds all of a cluster's installs, unless that is the side itself. */
+function environmentOf(cluster: readonly Install[]): string | undefined {
+  const parent = posix.dirname(cluster[0]!.folder);
+  return parent === '.' ? undefined : parent;
+}
+
+/** The folders that hold an object, or else its CRD. What none of them knows concerns the whole cluster. */
 function ownersIn(cluster: readonly Install[]): (object: Manifest) => string[] {
   const known = cluster.map(({ folder, objects, split }) => ({
     folder,
     identities: new Set([...objects, ...(split?.admin ?? []), ...(split?.tenant ?? [])].map(identityOf)),
     crds: crdsByKind(objects),
   }));
+  const environment = environmentOf(cluster);
   return (object) =>
     [
       known.filter(({ identities }) => identities.has(identityOf(object))),
       known.filter(({ crds }) => crds.has(groupKindOf(object))),
-      known,
+      environment ? [{ folder: environment }] : known,
     ]
       .find((some) => some.length > 0)!
       .map(({ folder }) => folder);

@@ -24,45 +24,78 @@ interface Lack {
   readonly resource: string;
 }
 
-export async function checkManager(
-  api: Api,
-  objects: readonly Manifest[],
-  options: OperatorOptions,
-  observe: Observe,
-): Promise<void> {
-  const workloads = objects.filter((object) => groupOf(object) === 'apps' && podSpecOf(object));
-  const kinds = objects
-    .filter((one) => isCrd(one) && api.crds.get(kindOfCrd(one))?.metadata.name === one.metadata.name)
-    .map(resourceOfCrd);
-  if (workloads.length === 0 || kinds.length === 0) return;
+/** One operator's install. */
+export interface Operated {
+  readonly objects: readonly Manifest[];
+  /** Those that it was rendered with, where they are known. */
+  readonly options?: OperatorOptions;
+  /** Whether these are the CRDs that several operators hold, so that any workload of the cluster may be their manager. */
+  readonly isShared?: boolean;
+}
+
+export async function checkManagers(api: Api, installs: readonly Operated[], observe: Observe): Promise<void> {
   const bound = unique(
     [...api.held.values()]
       .filter((one) => isKind(one, 'RoleBinding'))
       .map(({ metadata }) => metadata.namespace ?? 'default'),
   );
-  const watchers = workloads.map((workload) => new Watcher(api, workload, options, bound));
+  const watchersOf = ({ objects, options = {} }: Operated): Watcher[] =>
+    objects
+      .filter((object) => groupOf(object) === 'apps' && podSpecOf(object))
+      .map((workload) => new Watcher(api, workload, options, bound));
+  for (const install of installs) {
+    const crds = install.objects.filter(
+      (one) => isCrd(one) && api.crds.get(kindOfCrd(one))?.metadata.name === one.metadata.name,
+    );
+    const watchers = (install.isShared ? installs : [install]).flatMap(watchersOf);
+    if (watchers.length > 0 && crds.length > 0) observeLacks(await lacksOf(install, crds, watchers, observe), observe);
+  }
+}
+
+function managerAmong(watchers: readonly Watcher[], { objects, options = {} }: Operated): Watcher {
   const named = findManagerWorkload(objects, {
     manager: findManager(objects, '', options.primaryDeployment, options.name),
     namespace: '',
   });
-  const manager = watchers.find(({ workload }) => workload === named) ?? watchers[0]!;
+  return watchers.find(({ workload }) => workload === named) ?? watchers[0]!;
+}
 
-  const unwatched: ResourceInfo[] = [];
-  for (const kind of kinds) {
-    if (!(await find(watchers, async (watcher) => (await watcher.lacks(kind)).length === 0))) unwatched.push(kind);
+async function lacksOf(
+  install: Operated,
+  crds: readonly Manifest[],
+  watchers: readonly Watcher[],
+  observe: Observe,
+): Promise<Lack[]> {
+  const manager = install.isShared ? undefined : managerAmong(watchers, install);
+  const unwatched: Manifest[] = [];
+  for (const crd of crds) {
+    if (!(await find(watchers, async (watcher) => (await watcher.lacks(resourceOfCrd(crd))).length === 0))) {
+      unwatched.push(crd);
+    }
   }
   const lacks: Lack[] = [];
-  for (const kind of unwatched) {
-    const reconciler = await find(unique([manager, ...watchers]), (watcher) => watcher.reconciles(kind));
+  for (const crd of unwatched) {
+    const kind = resourceOfCrd(crd);
+    const reconciler = await find(manager ? unique([manager, ...watchers]) : watchers, (watcher) =>
+      watcher.reconciles(kind),
+    );
     const watcher = reconciler ?? manager;
+    if (!watcher) {
+      observe({ object: crd, rule: 'kind-unwatched', message: 'no workload here may list and watch its kind' });
+      continue;
+    }
     // Many operators define kinds for programs that they start, which bring accounts of their own.
-    const sure = reconciler || unwatched.length === kinds.length ? 'manager-forbidden' : 'kind-unwatched';
+    const sure = reconciler || unwatched.length === crds.length ? 'manager-forbidden' : 'kind-unwatched';
     const rule = reconciler && (await reconciler.mayWatchOnlyItsOwn(kind)) ? 'not-checked' : sure;
     const resource = `${kind.plural}.${kind.group}`;
     lacks.push(
       ...(await watcher.lacks(kind)).map((right): Lack => ({ workload: watcher.workload, rule, right, resource })),
     );
   }
+  return lacks;
+}
+
+function observeLacks(lacks: readonly Lack[], observe: Observe): void {
   for (const same of groupBy(lacks, ({ workload, rule, right }) => `${nameOf(workload)} ${rule} ${right}`).values()) {
     const { workload, rule, right } = same[0]!;
     const resources = same.map(({ resource }) => resource);
