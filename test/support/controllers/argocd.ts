@@ -70,7 +70,7 @@ export class ArgoCd {
         `--metrics-port=${repoMetrics}`,
       ]),
     ];
-    await waitFor('the repo server', () => this.servers[1].log().includes('serving on'));
+    await waitFor('the repo server', () => this.servers[1].log().includes('is listening on'));
     this.servers.push(
       start('argocd-application-controller', [
         `--kubeconfig=${this.cluster.kubeconfig}`,

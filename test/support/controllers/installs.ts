@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect } from 'node:tls';
 import { Testing } from 'cdk8s';
-import { loadSource, PorterOperator, writeOutputs, type Operator } from '../../../lib/api';
+import { loadSource, PorterOperator, writeOutputs, type Operator } from '../../../lib';
 import { toYamlStream } from '../../../lib/base/write-yaml';
 import { clientConfigsOf } from '../../../lib/kube/manifest';
 import { neededCrds } from '../../../lib/kube/needs';
