@@ -13,7 +13,7 @@ import type { PullRequest } from './options';
 import { Progress } from './progress';
 import { parseReference } from './pull';
 
-const MANIFEST_TYPES = [
+export const MANIFEST_TYPES = [
   'application/vnd.oci.image.manifest.v1+json',
   'application/vnd.oci.image.index.v1+json',
   'application/vnd.docker.distribution.manifest.v2+json',

@@ -5,7 +5,8 @@ import { Artifact } from './artifact';
 import { parseOrNothing } from './credentials';
 import type { PulledChart, PullRequest } from './options';
 
-const ARCHIVE_TYPES = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'application/tar+gzip'];
+export const CHART_ARCHIVE = 'application/vnd.cncf.helm.chart.content.v1.tar+gzip';
+const ARCHIVE_TYPES = [CHART_ARCHIVE, 'application/tar+gzip'];
 const MOST_PAGES = 1000;
 const MOST_PAGE_BYTES = 16 << 20;
 

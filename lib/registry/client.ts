@@ -1,11 +1,19 @@
-/** GET requests to one repository of a registry, with its authentication, redirects and retries. */
+/** Requests to one repository of a registry, with its authentication, redirects and retries. */
 import { codeOf, OpsynthError } from '../base/errors';
 import { objectsAt, stringAt } from '../base/json';
 import { findCredentials, parseOrNothing, type Credentials } from './credentials';
 import { excerpt, isNotTls, networkError, withRetries } from './failures';
-import { Http, isRedirect, MOST_REDIRECTS, MOST_REPLY_BYTES, type Headers, type Reply } from './http';
+import { Http, isRedirect, MOST_REDIRECTS, MOST_REPLY_BYTES, type Headers, type Reply, type Sending } from './http';
 import { NO_SUCH_IMAGE, type PullRequest } from './options';
 import { isLoopback } from './transport';
+
+export interface Call extends Sending {
+  /** A path below `/v2/<repository>/`, or an address that the registry gave. */
+  readonly to: string | URL;
+  readonly headers?: Headers;
+  /** The statuses that are no failure. */
+  readonly expect: readonly number[];
+}
 
 export class RegistryClient {
   public readonly http: Http;
@@ -19,6 +27,8 @@ export class RegistryClient {
     private readonly request: PullRequest,
     private readonly host: string,
     private readonly repository: string,
+    /** Whether tokens are asked for with the right to push. Some registries hide a new repository from any other token. */
+    private readonly isPushing = false,
   ) {
     const address = `https://${host === 'docker.io' ? 'registry-1.docker.io' : host}`;
     if (!URL.canParse(address)) {
@@ -31,26 +41,36 @@ export class RegistryClient {
 
   /** Gets `/v2/<repository>/<path>`. `read` takes the reply, and is called again when the connection breaks under it. */
   public get<T>(path: string, accept: string, read: (reply: Reply) => Promise<T>): Promise<T> {
-    return withRetries(async () => {
-      const reply = await this.follow(`/v2/${this.repository}/${path}`, accept);
-      try {
-        if (reply.status !== 200) throw await this.refusal(reply, path);
-        return await read(reply);
-      } catch (error) {
-        throw networkError(error, this.request.image, reply.url);
-      }
-    });
+    return withRetries(() => this.attempt({ method: 'GET', to: path, headers: { accept }, expect: [200] }, read));
   }
 
-  private async follow(path: string, accept: string): Promise<Reply> {
+  /** One attempt, for a caller that has to repeat several requests together. */
+  public async attempt<T>(call: Call, read: (reply: Reply) => Promise<T>): Promise<T> {
+    const reply = await this.follow(call);
+    try {
+      if (!call.expect.includes(reply.status)) throw await this.refusal(reply, call);
+      return await read(reply);
+    } catch (error) {
+      throw networkError(error, this.request.image, reply.url);
+    }
+  }
+
+  /** The address in a reply's Location header, once it is known to be safe to go there. */
+  public locationOf(reply: Reply): URL {
+    const location = reply.header('location');
+    if (location !== undefined) return this.http.destination(location, reply.url, this.base);
+    throw new OpsynthError(this.request.image, `${reply.url.host} gave no address to upload to`, 'check that it is a registry');
+  }
+
+  private async follow(call: Call): Promise<Reply> {
     const challenged = new Set<string>();
-    let url = new URL(path, this.base);
+    let url = call.to instanceof URL ? call.to : new URL(`/v2/${this.repository}/${call.to}`, this.base);
     for (let redirects = 0; redirects <= MOST_REDIRECTS;) {
-      const reply = await this.exchange(url, { accept, authorization: this.authorizations.get(url.origin) });
+      const reply = await this.exchange(url, { ...call.headers, authorization: this.authorizations.get(url.origin) }, call);
       url = reply.url;
       if (isRedirect(reply)) {
         await this.http.rest(reply);
-        url = this.http.destination(reply.header('location')!, url, this.base);
+        url = this.locationOf(reply);
         redirects++;
       } else if (reply.status === 401 && !challenged.has(url.origin)) {
         challenged.add(url.origin);
@@ -65,16 +85,16 @@ export class RegistryClient {
     throw this.http.redirectLoop(this.base);
   }
 
-  private async exchange(url: URL, headers: Headers, form?: string): Promise<Reply> {
+  private async exchange(url: URL, headers: Headers, sending?: Sending): Promise<Reply> {
     try {
-      const reply = await this.http.send(url, headers, form);
+      const reply = await this.http.send(url, headers, sending);
       this.hasAnswered = true;
       return reply;
     } catch (error) {
       const isGuess = !this.hasAnswered && url.protocol === 'https:' && isLoopback(url);
       if (!isGuess || !mayBePlain(error, url)) throw networkError(error, this.request.image, url);
       this.base = new URL(`http://${this.host}`);
-      return this.exchange(new URL(url.pathname + url.search, this.base), headers, form);
+      return this.exchange(new URL(url.pathname + url.search, this.base), headers, sending);
     }
   }
 
@@ -94,7 +114,8 @@ export class RegistryClient {
         .find((value) => value !== undefined);
     const realm = parameter('realm');
     if (realm === undefined) return undefined;
-    const scope = parameter('scope') ?? `repository:${this.repository}:pull`;
+    const own = `repository:${this.repository}:pull`;
+    const scope = this.isPushing && from.origin === this.base.origin ? `${own},push` : (parameter('scope') ?? own);
     const query = new URLSearchParams({ service: parameter('service') ?? from.host, scope });
     const reply = await this.askForToken(this.http.destination(realm, from, this.base), query, credentials);
     if (reply.status !== 200) throw await this.refusal(reply);
@@ -114,7 +135,7 @@ export class RegistryClient {
     if (identityToken) {
       const grant = { grant_type: 'refresh_token', client_id: 'opsynth', refresh_token: identityToken };
       const form = new URLSearchParams({ ...Object.fromEntries(query), ...grant });
-      return this.exchange(realm, { 'content-type': 'application/x-www-form-urlencoded' }, form.toString());
+      return this.exchange(realm, { 'content-type': 'application/x-www-form-urlencoded' }, { method: 'POST', body: () => form.toString() });
     }
     let url = new URL(realm);
     for (const [name, value] of query) url.searchParams.set(name, value);
@@ -128,23 +149,28 @@ export class RegistryClient {
     }
   }
 
-  /** `path` is absent for the token server, whose words are not shown: it has seen the credentials. */
-  private async refusal(reply: Reply, path?: string): Promise<OpsynthError> {
+  /** `call` is absent for the token server, whose words are not shown: it has seen the credentials. */
+  private async refusal(reply: Reply, call?: Call): Promise<OpsynthError> {
     const { image } = this.request;
     const { status, url } = reply;
     const body = parseOrNothing(await this.http.rest(reply));
-    const isDenied = status === 401 || status === 403 || (path === undefined && status === 400);
+    const isDenied = status === 401 || status === 403 || (!call && status === 400);
     const detail =
-      path === undefined || isDenied ? '' : excerpt(stringAt(objectsAt(body, 'errors'), 0, 'message') ?? '');
+      !call || isDenied ? '' : excerpt(stringAt(objectsAt(body, 'errors'), 0, 'message') ?? '');
     const said = `${url.host} answered ${status}${detail && ` (${detail})`}`;
     const busy = this.http.busy(reply, said);
     if (busy) return busy;
-    if (status === 404 && path !== undefined) {
-      const missing = path.startsWith('blobs/') ? 'a part of the image is missing' : NO_SUCH_IMAGE;
+    const isWrite = call?.method === 'POST' || call?.method === 'PUT';
+    if (isWrite && !isDenied) {
+      const remedy = 'check that the repository exists, where the registry creates none itself, and that it takes OCI images';
+      return new OpsynthError(image, `the upload was refused: ${said}`, remedy);
+    }
+    if (status === 404 && call) {
+      const missing = String(call.to).startsWith('blobs/') ? 'a part of the image is missing' : NO_SUCH_IMAGE;
       return new OpsynthError(image, `${missing}: ${said}`, 'check the name and the tag or digest, or push it again');
     }
     if (!isDenied) return new OpsynthError(image, said, 'check that it is a registry');
-    if (path !== undefined && url.origin !== this.base.origin) {
+    if (call && url.origin !== this.base.origin) {
       const cause = `${this.host} redirects to another host, which denies access: ${said}`;
       return new OpsynthError(
         image,
@@ -156,7 +182,7 @@ export class RegistryClient {
     const how = origin
       ? ` with the credentials from ${origin}`
       : `, and there are no credentials${trouble ? ` (${trouble})` : ''}`;
-    const remedy = `run '${this.request.kind === 'chart' ? 'helm registry' : 'docker'} login ${this.host}'${origin ? ' again' : ''}, or check the image's name`;
+    const remedy = `run '${this.request.kind === 'chart' ? 'helm registry' : 'docker'} login ${this.host}'${this.isPushing ? ' with an account that may push there' : origin ? ' again' : ''}, or check the image's name`;
     return new OpsynthError(image, `access is denied${how}: ${said}`, remedy);
   }
 }

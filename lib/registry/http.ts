@@ -1,4 +1,5 @@
 /** Requests to one server and to wherever it redirects, with the same guards for images, charts and files. */
+import type { Readable } from 'node:stream';
 import { request as send, type Dispatcher } from 'undici';
 import { OpsynthError } from '../base/errors';
 import { mebibytes } from '../base/limits';
@@ -20,6 +21,12 @@ export interface Reply {
 
 export type Headers = Record<string, string | undefined>;
 
+export interface Sending {
+  readonly method: 'GET' | 'HEAD' | 'POST' | 'PUT';
+  /** Called for each attempt, since a stream can be sent only once. */
+  readonly body?: () => string | Buffer | Readable;
+}
+
 export class Http {
   private readonly transport: Transport;
 
@@ -32,11 +39,11 @@ export class Http {
     this.transport = new Transport(connection, host);
   }
 
-  /** One request, a POST if there is a `form`. Its errors are the system's: pass them to `networkError`. */
-  public async send(url: URL, headers: Headers, form?: string): Promise<Reply> {
+  /** One request. Its errors are the system's: pass them to `networkError`. */
+  public async send(url: URL, headers: Headers, { method, body }: Sending = { method: 'GET' }): Promise<Reply> {
     const response = await send(url, {
-      method: form ? 'POST' : 'GET',
-      body: form,
+      method,
+      body: body?.(),
       headers: { 'user-agent': 'opsynth', ...headers },
       dispatcher: this.transport.dispatcherFor(url),
     });

@@ -9,9 +9,9 @@ import { tooMuch } from './layer';
 import { IS_A_CHART, type PulledImage, type PullRequest } from './options';
 import { unpack } from './unpack';
 
-const CATALOG_LABEL = 'operators.operatorframework.io.index.configs.v1';
-const CHART_CONFIG = 'application/vnd.cncf.helm.config.v1+json';
-const MOST_NESTED_INDEXES = 4;
+export const CATALOG_LABEL = 'operators.operatorframework.io.index.configs.v1';
+export const CHART_CONFIG = 'application/vnd.cncf.helm.config.v1+json';
+export const MOST_NESTED_INDEXES = 4;
 
 export function pullAndUnpack(request: PullRequest): Promise<PulledImage> {
   const artifact = new Artifact(request);

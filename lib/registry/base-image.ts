@@ -1,0 +1,62 @@
+/** Reads each platform of an image that another is built on. A layer is downloaded only when it has to be uploaded. */
+import { createReadStream } from 'node:fs';
+import { OpsynthError } from '../base/errors';
+import { at, isObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../base/json';
+import { Artifact, MOST_MANIFEST_BYTES } from './artifact';
+import { parseOrNothing } from './credentials';
+import { MOST_NESTED_INDEXES } from './image';
+import type { PullRequest } from './options';
+import { OCI, type Base, type Blob } from './pack';
+
+const DOCKER_LAYER = 'application/vnd.docker.image.rootfs.diff.tar.gzip';
+
+export interface BasePlatform extends Base {
+  readonly platform: JsonObject;
+}
+
+/** Its Linux images. The other entries of an index are attestations, which would not hold for the new image. */
+export function platformsOf(request: PullRequest): Promise<BasePlatform[]> {
+  const artifact = new Artifact(request);
+  return artifact.pull(async (_digest, manifest) => {
+    const found = (await readAll(artifact, manifest, 0)).filter(({ platform }) => platform.os === 'linux');
+    if (found.length > 0) return found;
+    throw new OpsynthError(request.image, 'it holds no Linux image', 'name an image that is built for Linux');
+  });
+}
+
+async function readAll(artifact: Artifact, manifest: unknown, depth: number, platform?: JsonObject): Promise<BasePlatform[]> {
+  if (!Array.isArray(at(manifest, 'manifests'))) return [await readOne(artifact, manifest, platform)];
+  const found: BasePlatform[] = [];
+  for (const entry of depth < MOST_NESTED_INDEXES ? objectsAt(manifest, 'manifests') : []) {
+    if ((stringAt(entry, 'platform', 'os') ?? 'linux') !== 'linux') continue;
+    const { content } = await artifact.manifest(artifact.descriptor(entry, MOST_MANIFEST_BYTES).digest);
+    found.push(...(await readAll(artifact, content, depth + 1, objectAt(entry, 'platform'))));
+  }
+  return found;
+}
+
+async function readOne(artifact: Artifact, manifest: unknown, platform?: JsonObject): Promise<BasePlatform> {
+  const described = artifact.descriptor(at(manifest, 'config'), MOST_MANIFEST_BYTES);
+  await artifact.download(described);
+  const config = parseOrNothing(String(artifact.cache.readBlob(described.digest)));
+  const layers = objectsAt(manifest, 'layers').map((layer) => blobOf(artifact, layer));
+  if (!isObject(config) || stringsAt(config, 'rootfs', 'diff_ids').length !== layers.length) {
+    const cause = 'it is not a container image: its configuration does not list its layers';
+    throw new OpsynthError(artifact.request.image, cause, 'name an image that a container can run');
+  }
+  const { os, architecture, variant } = config;
+  return { config, layers, platform: platform ?? { os, architecture, variant } };
+}
+
+function blobOf(artifact: Artifact, layer: JsonObject): Blob {
+  const described = artifact.descriptor(layer, artifact.request.maxUnpackedBytes);
+  return {
+    ...described,
+    // An OCI manifest may not hold Docker's name for the same format.
+    mediaType: layer.mediaType === DOCKER_LAYER ? OCI.layer : String(layer.mediaType),
+    fetch: async () => {
+      await artifact.download(described, (bytes) => artifact.progress.received(bytes, described.size));
+      return () => createReadStream(artifact.cache.blobPath(described.digest));
+    },
+  };
+}
