@@ -3,6 +3,7 @@ import { printable } from '../base/printable';
 import { STRICT_REMEDY, strictCause } from '../diagnostics/report';
 import { build } from '../project/build';
 import { CONFIG_FILE } from '../project/config';
+import { releaseFromFlags } from '../project/release-values';
 import { print, reporting } from './print';
 
 const EXAMPLES = `
@@ -12,6 +13,9 @@ Examples:
 
   # In CI: exit 1, and name the objects, if dist/ is not what the definition gives
   opsynth build --check
+
+  # In a release job, before 'opsynth push'
+  opsynth build --release v1.5.0 --image manager=example.com/widget:v1.5.0
 
   # One operator in one environment, of a file that has several
   opsynth build cert-manager --env dev
@@ -25,6 +29,8 @@ interface Flags {
   readonly output?: string;
   readonly check?: boolean;
   readonly strict?: boolean;
+  readonly release?: string;
+  readonly image?: string[];
   readonly verbose?: boolean;
 }
 
@@ -38,12 +44,15 @@ export function register(program: Command): void {
     .option('-o, --output <folder>', 'the output folder (default: dist beside the project file)')
     .option('--check', 'write nothing, and report what differs')
     .option('--strict', "exit 1, and write nothing, if there is a warning that 'accept' does not list")
+    .option('--release <version>', "the operator's version, in place of 'version' in the project file")
+    .option('--image <container=image>', 'the image of a container; may be repeated', (one, before: string[] = []) => [...before, one])
     .option('-v, --verbose', 'also print size budgets and the commands that install each output')
     .addHelpText('after', EXAMPLES)
-    .action((operators: string[], { config, env, output, check, strict, verbose }: Flags) => {
+    .action((operators: string[], { config, env, output, check, strict, verbose, ...flags }: Flags) => {
+      const release = releaseFromFlags(flags.release, flags.image);
       const { outdir, files, drift, warnings } = reporting(
         (report) => ({
-          ...build({ configFile: config, outdir: output, environment: env, operators, check, strict }, report),
+          ...build({ configFile: config, outdir: output, environment: env, operators, check, strict, release }, report),
           warnings: report.warnings,
         }),
         verbose,

@@ -10,6 +10,7 @@ const COMMANDS = [
   'render',
   'init',
   'build',
+  'push',
   'synth',
   'resolve',
   'update',

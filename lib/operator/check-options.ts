@@ -76,8 +76,8 @@ export function checkOptions(options: OperatorOptions, document: Document): void
   }
   checkImage(watch.proxyImage, ['watch', 'proxyImage'], document);
   checkRegistries(images.registry, document);
-  for (const [name, image] of Object.entries(images.replace ?? {})) {
-    checkImage(image, ['images', 'replace', name], document);
+  for (const key of ['replace', 'containers'] as const) {
+    for (const [name, image] of Object.entries(images[key] ?? {})) checkImage(image, ['images', key, name], document);
   }
   for (const [name, digest] of Object.entries(images.digests ?? {})) {
     checkImage(`${name}@${digest}`, ['images', 'digests', name], document);

@@ -68,6 +68,11 @@ export interface ImageOptions {
    */
   readonly replace?: Readonly<Record<string, string>>;
   /**
+   * The images of containers, by `CONTAINER` or `WORKLOAD/CONTAINER`. Whatever else names such a container's old image gets the new one too.
+   * @default - none
+   */
+  readonly containers?: Readonly<Record<string, string>>;
+  /**
    * The names of Secrets with a login for the registry, which are added to every workload and ServiceAccount.
    * @default - none
    */

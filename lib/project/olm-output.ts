@@ -9,6 +9,7 @@ import { kindOf } from '../outputs/olm/bundle/bundle';
 import type { Icon } from '../outputs/olm/bundle/listing';
 import { olmFiles } from '../outputs/olm/olm';
 import type { OlmOptions } from '../outputs/olm/options';
+import { repositoryOf } from '../outputs/olm/release';
 import type { Files } from '../outputs/output';
 import { entriesOf, isFolder, isManifestName, Reader } from '../sources/files';
 import { buildKustomization, isKustomizationFile, kustomizationIn } from '../sources/kustomize';
@@ -27,7 +28,7 @@ export function olmOutput(operator: Operator, options: OlmOptions, reporter: Rep
   const previous =
     options.previous === undefined
       ? undefined
-      : readPrevious(options.previous, options.package ?? operator.render().name, context);
+      : readPrevious(options.previous, { package: options.package ?? operator.render().name, repository: repositoryOf(options) }, context);
   const icon = options.icon === undefined ? undefined : readIcon(pathOf('icon', options.icon));
   const base = options.baseCsv === undefined ? undefined : readBase(pathOf('baseCsv', options.baseCsv), reporter);
   const given = (options.examples === undefined ? undefined : [options.examples].flat())?.flatMap(
@@ -38,7 +39,7 @@ export function olmOutput(operator: Operator, options: OlmOptions, reporter: Rep
     icon,
     baseCsv: base?.csv,
     examples: given ?? base?.samples,
-    epoch: process.env.SOURCE_DATE_EPOCH,
+    epoch: context.release ? context.release.sourceDateEpoch : process.env.SOURCE_DATE_EPOCH,
   };
   return olmFiles(operator, options, inputs, reporter);
 }

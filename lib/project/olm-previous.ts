@@ -3,9 +3,13 @@ import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { followLinks, holds } from '../base/files';
+import type { JsonObject } from '../base/json';
+import { parseImage, repositoryOf } from '../kube/image-reference';
 import { publishedOf } from '../outputs/olm/catalog/published';
 import type { Previous } from '../outputs/olm/olm';
 import { isShardOf } from '../outputs/olm/catalog/history';
+import { catalogRepository, type Release } from '../outputs/olm/release';
+import { NO_SUCH_IMAGE } from '../registry/options';
 import { isBundleFolder, readBundleFolder } from '../sources/bundle/read';
 import type * as Catalogs from '../sources/catalog/open';
 import { entriesOf, isFolder, Reader } from '../sources/files';
@@ -15,12 +19,12 @@ const PLACE = 'outputs.olm.previous';
 
 export function readPrevious(
   previous: string | readonly string[],
-  packageName: string,
+  release: Pick<Release, 'repository' | 'package'>,
   context: OutputContext,
 ): Previous {
   const locations = [previous].flat();
   const found = locations.map((location) =>
-    location.startsWith('oci://') ? [] : bundleFolders(checked(location, context), packageName),
+    location.startsWith('oci://') ? [] : bundleFolders(checked(location, context), release.package),
   );
   const catalog = locations.find((_location, index) => found[index]!.length === 0);
   if (catalog === undefined) {
@@ -37,8 +41,21 @@ export function readPrevious(
     );
   }
   if (!catalog.startsWith('oci://') && isRepository(resolve(context.baseDir ?? '.', catalog))) return { folders: [] };
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  return { blobs: (require('../sources/catalog/open') as typeof Catalogs).readCatalogBlobs(catalog, context) };
+  return { blobs: readCatalog(catalog, catalogRepository(release, 'catalog'), context) };
+}
+
+/** Before the first push, the catalog that `opsynth push` publishes is empty. Any other image must exist. */
+function readCatalog(location: string, own: string, context: OutputContext): JsonObject[] {
+  try {
+    // eslint-disable-next-line @typescript-eslint/no-require-imports
+    return (require('../sources/catalog/open') as typeof Catalogs).readCatalogBlobs(location, context);
+  } catch (error) {
+    const image = parseImage(location.replace(/^oci:\/\/|:latest$/g, ''));
+    const isOwn = image && !image.tag && !image.digest && repositoryOf(image) === repositoryOf(parseImage(own)!);
+    const isMissing = error instanceof OpsynthError && error.problem.cause.startsWith(NO_SUCH_IMAGE);
+    if (isMissing && isOwn) return [];
+    throw error;
+  }
 }
 
 function checked(location: string, { baseDir = '.', outdir }: OutputContext): string {

@@ -2,10 +2,12 @@ import { isAbsolute, join } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { followLinks, holds } from '../base/files';
 import type { LoadOptions } from '../sources/load';
+import type { ReleaseValues } from './release-values';
 
 /** Where an output is going, and how it loads any input of its own. */
 export interface OutputContext extends LoadOptions {
   readonly outdir: string;
+  readonly release?: ReleaseValues;
 }
 
 /** The path of a file or folder that an output's options name. */

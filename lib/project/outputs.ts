@@ -17,6 +17,7 @@ import type * as Helm from './helm-output';
 import type * as Olm from './olm-output';
 import type { OutputContext } from './output-context';
 import type { OutputOptions } from './output-options';
+import { releaseFiles } from './release-values';
 
 export interface WriteOptions extends OutputOptions {
   /** The output folder. Files in it that opsynth did not write are left alone. */
@@ -60,6 +61,7 @@ export function outputFiles(
     [combined, manifestFile(rendering.objects)],
     ...kustomizeFiles(operator, rendering, combined, report),
     ...(rendering.scope === 'namespaced' ? splitFiles(rendering, report) : []),
+    ...releaseFiles(context.release),
     ...orderedFiles(operator, rendering, report),
     ...(helm ? (require('./helm-output') as typeof Helm).helmOutput(operator, helm, report, context) : []),
     ...(olm ? (require('./olm-output') as typeof Olm).olmOutput(operator, olm, report, context) : []),

@@ -3,11 +3,14 @@ import type { Path } from '../base/json';
 import type { GitOpsOptions } from '../outputs/gitops/options';
 import type { ProjectConfig } from './config';
 import type { Owner } from './failures';
+import type { ReleaseValues } from './release-values';
 
 /** One operator in one environment, with the settings that a file of its own would have. */
 export interface Member extends Owner {
   readonly config: ProjectConfig;
   readonly dependsOn: readonly string[];
+  /** What a release job has set in `config`. */
+  readonly release?: ReleaseValues;
   /** The file and line of a path of its settings. */
   readonly placeOf: (path: Path) => string;
 }

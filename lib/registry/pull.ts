@@ -99,7 +99,7 @@ function askRegistry<Name extends 'image' | 'chart' | 'tags'>(
   return inChildProcess(job, request, request.image);
 }
 
-function requestFor(location: string, kind: ImageKind, context: PullContext): PullRequest {
+export function requestFor(location: string, kind: ImageKind, context: PullContext): PullRequest {
   const image = mirrored(parseReference(location), context.pull?.mirrors);
   return { ...connectionOf(context), image, kind, maxUnpackedBytes: mostUnpackedBytes(kind, context) };
 }

@@ -11,15 +11,19 @@ import { findManagerWorkload, mainImageOf } from '../infer';
 import { mirrored, replaced, replaceKeyOf } from '../mirror';
 import type { ImageOptions } from '../options';
 import type { Context, Transform } from '../rendering';
+import { withContainerImages } from './container-images';
 
-export const withImages: Transform = (objects, context) => {
+export const withImages: Transform = (given, context) => {
   const { images } = context.options;
-  if (!images?.registry && !images?.replace && !images?.pin && !images?.digests) return objects;
-  requireMatches(objects, context);
+  if (!images?.registry && !images?.replace && !images?.pin && !images?.digests && !images?.containers) return given;
+  requireMatches(given, context);
+  const objects = withContainerImages(given, images.containers ?? {});
+  const chosen = Object.values(images.containers ?? {});
   const repositories = repositoriesOf(objects);
   const change = (copy: Manifest): void => {
     for (const site of imagesOf(copy, repositories)) {
-      const changed = mirrored(pinned({ ...site, image: replaced(site.image, images) }, images), images);
+      const image = chosen.includes(formatImage(site.image)) ? site.image : replaced(site.image, images);
+      const changed = mirrored(pinned({ ...site, image }, images), images);
       if (changed !== site.image) site.set(changed);
     }
   };

@@ -2,6 +2,7 @@
 import { OpsynthError } from '../../base/errors';
 import { stringAt, stringsAt, type JsonObject } from '../../base/json';
 import { parseVersion } from '../../base/version';
+import { parseImage } from '../../kube/image-reference';
 import { isDnsLabel, toDnsLabel } from '../../kube/names';
 import type { Rendering } from '../../operator/rendering';
 import { provenanceOf } from '../../operator/stages/provenance';
@@ -25,6 +26,7 @@ function semverOf(text: string | undefined): string | undefined {
 
 export function metadataOf({ name, version, bundle }: Rendering, options: HelmOptions): ChartMetadata {
   checkOptions(options);
+  chartRepositoryOf(options);
   const known = semverOf(version) ?? UNKNOWN_VERSION;
   const summary = stringAt(bundle?.listing, 'metadata', 'annotations', 'description')?.replace(/\s+/g, ' ').trim();
   const keywords = options.keywords ?? stringsAt(bundle?.listing, 'spec', 'keywords').filter(Boolean);
@@ -46,6 +48,14 @@ export function metadataOf({ name, version, bundle }: Rendering, options: HelmOp
       ...provenanceOf(bundle ?? { package: name, name: `${name}.v${known}`, version: known }),
     },
   };
+}
+
+/** `HOST/PATH`, where the charts are to be pushed. */
+export function chartRepositoryOf({ repository }: HelmOptions): string | undefined {
+  const [, path] = /^oci:\/\/(.+?)\/?$/.exec(repository ?? '') ?? [];
+  if (repository === undefined || (path !== undefined && parseImage(`${path}/chart:1`)?.host)) return path;
+  const remedy = "write 'oci://HOST/PATH' in lower case, without the chart's name or a tag";
+  throw new OpsynthError('outputs.helm.repository', `'${repository}' is not a path in an OCI registry`, remedy);
 }
 
 export function hasVersion({ version }: Rendering, options: HelmOptions): boolean {

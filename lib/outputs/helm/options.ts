@@ -74,6 +74,11 @@ export interface HelmOptions {
    */
   readonly version?: string;
   /**
+   * Where `opsynth push` publishes the chart, as `oci://HOST/PATH`. The chart's name is added to it.
+   * @default - the chart is not pushed
+   */
+  readonly repository?: string;
+  /**
    * One sentence about the chart.
    * @default - the bundle's, else a plain one
    */

@@ -17,7 +17,7 @@ import { examplesOf } from './bundle/examples';
 import { listingOf, type Icon } from './bundle/listing';
 import { relatedImagesOf } from './bundle/related-images';
 import { Views } from './bundle/views';
-import { catalogBlobs, catalogFiles, defaultChannelOf, listedOf, withoutShardRequirements } from './catalog/catalog';
+import { catalogBlobs, catalogDockerfile, catalogFiles, defaultChannelOf, listedOf, withoutShardRequirements } from './catalog/catalog';
 import { edgesOf, entryIn } from './catalog/channels';
 import { checkClashes, checkEdges } from './catalog/generations';
 import { History, metadataOf, type Entry } from './catalog/history';
@@ -27,7 +27,7 @@ import { warnOfStranding } from './catalog/strands';
 import { detailsOf, readmeOf } from './guide';
 import { checkForHub, hubFiles } from './hub/hub';
 import type { OlmOptions } from './options';
-import { releaseOf, repositoryOf, warnOfPlaceholder } from './release';
+import { catalogBaseOf, releaseOf, repositoryOf, warnOfPlaceholder } from './release';
 import { checkBudget, installPlanSize, OBJECT_LIMIT, SAFE, type Listed } from './size/budget';
 import { bundlesOf, conversionsFit, earlierOwners, warnOfMoves } from './size/shards';
 
@@ -167,6 +167,7 @@ function catalogOf(
   const files: [string, string][] = [
     ...catalogFiles('catalog', blobs),
     ...(untied ? catalogFiles('catalog-v1', untied) : []),
+    ...catalogs.map((folder) => catalogDockerfile(folder, catalogBaseOf(options))),
     ['install/v0.k8s.yaml', manifestFile(installForV0(material, warn))],
   ];
   const obstacle = obstacleToV1(material, bundles);

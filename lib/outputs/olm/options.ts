@@ -40,6 +40,11 @@ export interface OlmOptions {
    */
   readonly imageRepository?: string;
   /**
+   * The image that the catalog is built on. It must have `/bin/opm`.
+   * @default "quay.io/operator-framework/opm:v1.73.0"
+   */
+  readonly catalogBaseImage?: string;
+  /**
    * What is published already: a catalog, as a folder outside the output folder or `oci://image`, or folders that hold bundles.
    * @default - the catalog holds this release alone
    */

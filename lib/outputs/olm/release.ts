@@ -14,6 +14,7 @@ export const BUNDLE_ANNOTATION = 'operators.operatorframework.io.bundle.';
 const FIRST_VERSION = '0.0.1';
 /** A name that is reserved for examples, so that nobody can publish images under it. */
 const PLACEHOLDER_REPOSITORY = 'registry.example.com/operators';
+const OPM_IMAGE = 'quay.io/operator-framework/opm:v1.73.0';
 
 export interface Release {
   readonly package: string;
@@ -110,8 +111,20 @@ export function repositoryOf({ imageRepository }: OlmOptions): string {
   return repository;
 }
 
+export function catalogBaseOf({ catalogBaseImage = OPM_IMAGE }: OlmOptions): string {
+  const image = catalogBaseImage.replace(/^oci:\/\//, '');
+  if (parseImage(image) && image !== 'scratch') return image;
+  const cause = `'${catalogBaseImage}' is not an image that can serve a catalog`;
+  throw new OpsynthError('outputs.olm.catalogBaseImage', cause, `name one that has /bin/opm, such as ${OPM_IMAGE}`);
+}
+
+/** Without a tag. `folder` is the catalog's, in the output. */
+export function catalogRepository({ repository, package: name }: Pick<Release, 'repository' | 'package'>, folder: string): string {
+  return `${repository}/${name}-${folder}`;
+}
+
 /** A version as names and tags can hold it. */
-function versionTag(version: Version): string {
+export function versionTag(version: Version): string {
   return `v${version.text
     .toLowerCase()
     .replace('+', '-')

@@ -70,7 +70,7 @@ export function planPlatform(
       const { config } = member;
       const folder = folderOf(member);
       const own = warnings.reporterFor(folder, config.accept, (index) => member.placeOf(['accept', index]));
-      const context = { outdir: join(outdir, prefix), baseDir: project.baseDir, pull: config.pull };
+      const context = { outdir: join(outdir, prefix), baseDir: project.baseDir, pull: config.pull, release: member.release };
       const make = (): Files => output.filesOf(member.operator!, config.outputs ?? {}, own, context);
       failures.attempt(member, () => folders.set(folder, asBytes(showing('building', folder, make))));
     }

@@ -39,7 +39,8 @@ export function relatedImagesOf(
   }
   for (const { name, image } of [bundle?.listing, baseCsv].flatMap((csv) => objectsAt(csv, 'spec', 'relatedImages'))) {
     const parsed = parseImage(String(image));
-    if (parsed) add(name, formatImage(mirrored(replaced(parsed, mirror), mirror)));
+    const isSuperseded = Object.keys(mirror?.containers ?? {}).some((key) => key.split('/').at(-1) === name);
+    if (parsed && !isSuperseded) add(name, formatImage(mirrored(replaced(parsed, mirror), mirror)));
   }
   // A setting may give a repository, and its tag apart. A mirror would take that for 'latest'.
   const repositoryOf = (image: string): string =>

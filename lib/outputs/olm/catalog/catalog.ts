@@ -20,6 +20,7 @@ import { bundleImage, type Release } from '../release';
 import type { Listed } from '../size/budget';
 import { checkChannel } from './channels';
 import { entriesOf, RECORD_FORMAT, RECORD_SCHEMA, type Entry, type History } from './history';
+import { isPinOf, withImage } from './pushed';
 
 /** The fields of a ClusterServiceVersion's `spec` that `olm.csv.metadata` repeats under the same names. */
 const LISTED_FIELDS = [
@@ -35,7 +36,6 @@ const LISTED_FIELDS = [
   'provider',
 ];
 
-const OPM_IMAGE = 'quay.io/operator-framework/opm:v1.73.0';
 const SCHEMA_ORDER = ['olm.package', 'olm.channel', 'olm.bundle'];
 
 /** A bundle with its properties, as `opm render` gives them. `withApis` adds one for each API that it serves. */
@@ -146,7 +146,7 @@ export function catalogBlobs({ material, bundles, entryIn, objects }: Addition, 
   const released = history
     .bundlesOf(release.package)
     .find(({ name, version }) => name === record.name || version?.text === release.version.text);
-  if (released && (released.record?.digest !== record.digest || released.blob.image !== bundles[0]!.image)) {
+  if (released && (released.record?.digest !== record.digest || !isPinOf(String(released.blob.image), bundles[0]!.image))) {
     const cause = `the previous catalog has ${released.name} already, ${released.record ? 'with other content or another image' : 'from another build'}`;
     throw new OpsynthError('version', cause, "a release is never rewritten: raise 'version'");
   }
@@ -174,7 +174,10 @@ export function catalogBlobs({ material, bundles, entryIn, objects }: Addition, 
         entries: [...new Set([...entriesOf(old), entryIn(channel, name)])],
       });
     }
-    if (!history.bundle(name, csv.metadata.name)) blobs.add(bundleBlob(listed));
+    const present = history.bundle(name, csv.metadata.name)?.blob;
+    // A pushed catalog names this release by digest. With its tag back, a build gives the same files before and after the push.
+    if (!present) blobs.add(bundleBlob(listed));
+    else if (isPinOf(String(present.image), listed.image)) replace(present, withImage(present, listed.image));
   }
   if (!released) blobs.add(record);
   checkCatalog([...blobs]);
@@ -233,7 +236,7 @@ export function withoutShardRequirements(blobs: readonly JsonObject[]): JsonObje
   );
 }
 
-/** A catalog's folder, with a file for each package, and beside it the Dockerfile, which opm would take for a blob. */
+/** A catalog's folder, with a file for each package. */
 export function catalogFiles(folder: string, blobs: readonly JsonObject[]): [string, string][] {
   const rank = ({ schema }: JsonObject): number => SCHEMA_ORDER.indexOf(String(schema)) + 1 || SCHEMA_ORDER.length + 1;
   const sorted = blobs.toSorted(
@@ -247,8 +250,13 @@ export function catalogFiles(folder: string, blobs: readonly JsonObject[]): [str
     const path = `${folder}/${isDnsLabel(owner) ? `${owner}/` : ''}catalog.yaml`;
     (files.get(path) ?? files.set(path, []).get(path)!).push(toYaml(blob));
   }
+  return [...files].map(([path, texts]) => [path, HEADER + texts.join('---\n')]);
+}
+
+/** It stands beside the catalog's folder, since opm would take it for a blob. */
+export function catalogDockerfile(folder: string, baseImage: string): [string, string] {
   const dockerfile = [
-    `FROM ${OPM_IMAGE}`,
+    `FROM ${baseImage}`,
     '',
     `COPY ${folder} /configs`,
     'RUN ["/bin/opm", "serve", "/configs", "--cache-dir=/tmp/cache", "--cache-only"]',
@@ -257,8 +265,5 @@ export function catalogFiles(folder: string, blobs: readonly JsonObject[]): [str
     'ENTRYPOINT ["/bin/opm"]',
     'CMD ["serve", "/configs", "--cache-dir=/tmp/cache"]',
   ];
-  return [
-    ...[...files].map(([path, texts]): [string, string] => [path, HEADER + texts.join('---\n')]),
-    [`${folder}.Dockerfile`, `${HEADER}${dockerfile.join('\n')}\n`],
-  ];
+  return [`${folder}.Dockerfile`, `${HEADER}${dockerfile.join('\n')}\n`];
 }

@@ -4,6 +4,7 @@ import type { Warn } from '../../../diagnostics/warning';
 import type { Manifest } from '../../../kube/manifest';
 import { fitName } from '../../../kube/names';
 import type { Material } from '../bundle/bundle';
+import { catalogRepository } from '../release';
 import type { Listed } from '../size/budget';
 
 /** The namespaces that come with an OperatorGroup, and whether that watches all namespaces. OLM fails every operator in a namespace with two. */
@@ -16,7 +17,7 @@ const GROUPS = new Map([
 ]);
 
 export function catalogImage({ release }: Material, folder: string): string {
-  return `${release.repository}/${release.package}-${folder}:latest`;
+  return `${catalogRepository(release, folder)}:latest`;
 }
 
 function namespaceOf({ contents: { home } }: Material): Manifest[] {

@@ -1,0 +1,53 @@
+/** Gives containers their images by name, as a release job does. */
+import { OpsynthError } from '../../base/errors';
+import { unique, type JsonObject } from '../../base/json';
+import { listed, nearest } from '../../base/words';
+import { formatImage, parseImage } from '../../kube/image-reference';
+import { imagesOf } from '../../kube/images/images';
+import { edited, isCrd, type Manifest } from '../../kube/manifest';
+import { containersOf } from '../../kube/pods';
+
+const PLACE = '--image or images.containers';
+
+const keyOf = (workload: Manifest, { name }: JsonObject): string => `${workload.metadata.name}/${String(name)}`;
+
+/**
+ * A manager often names its own image again, for an init container or for the pods that it starts. Those follow, unless
+ * containers that shared the image are given different ones.
+ */
+export function withContainerImages(objects: readonly Manifest[], given: Readonly<Record<string, string>>): readonly Manifest[] {
+  if (Object.keys(given).length === 0) return objects;
+  const all = objects.flatMap((object) =>
+    containersOf(object).map((one) => ({ key: keyOf(object, one), name: String(one.name), old: String(one.image) })),
+  );
+  const chosen = new Map<string, string>();
+  const successors = new Map<string, string | undefined>();
+  for (const [name, image] of Object.entries(given)) {
+    const named = all.filter((one) => one.key === name || (one.name === name && !Object.hasOwn(given, one.key)));
+    if (!all.some((one) => one.key === name || one.name === name)) {
+      const names = unique(all.map((one) => (name.includes('/') ? one.key : one.name)));
+      const near = nearest(name, names);
+      const remedy = near ? `did you mean '${near}'?` : names.length > 0 ? `use one of ${listed(names, 20)}` : 'the source has no pods';
+      throw new OpsynthError(PLACE, `there is no container '${name}'`, remedy);
+    }
+    if (unique(named.map(({ old }) => old)).length > 1) {
+      const remedy = `name one of ${listed(named.map(({ key }) => key))}`;
+      throw new OpsynthError(PLACE, `several containers are called '${name}', and they run different images`, remedy);
+    }
+    for (const { key, old } of named) {
+      chosen.set(key, image);
+      successors.set(old, successors.has(old) && successors.get(old) !== image ? undefined : image);
+    }
+  }
+  const change = (copy: Manifest): void => {
+    for (const { image, set } of imagesOf(copy)) {
+      const successor = successors.get(formatImage(image));
+      if (successor) set(parseImage(successor)!);
+    }
+    for (const container of containersOf(copy)) {
+      const image = chosen.get(keyOf(copy, container));
+      if (image) container.image = image;
+    }
+  };
+  return objects.map((object) => (isCrd(object) ? object : edited(object, change)));
+}
