@@ -5,7 +5,7 @@ import { OpsynthError } from '../base/errors';
 import { followLinks, holds } from '../base/files';
 import type { JsonObject } from '../base/json';
 import { parseImage, repositoryOf } from '../kube/image-reference';
-import { publishedOf } from '../outputs/olm/catalog/published';
+import { publishedOf, type Published } from '../outputs/olm/catalog/published';
 import type { Previous } from '../outputs/olm/olm';
 import { isShardOf } from '../outputs/olm/catalog/history';
 import { catalogRepository, type Release } from '../outputs/olm/release';
@@ -22,16 +22,20 @@ export function readPrevious(
   release: Pick<Release, 'repository' | 'package'>,
   context: OutputContext,
 ): Previous {
+  const folders = readPublishedFolders(previous, release.package, context);
+  return folders ? { folders } : { blobs: readCatalog([previous].flat()[0]!, catalogRepository(release, 'catalog'), context) };
+}
+
+/** Undefined where `previous` is a catalog. */
+export function readPublishedFolders(previous: string | readonly string[], packageName: string, context: OutputContext): Published[] | undefined {
   const locations = [previous].flat();
   const found = locations.map((location) =>
-    location.startsWith('oci://') ? [] : bundleFolders(checked(location, context), release.package),
+    location.startsWith('oci://') ? [] : bundleFolders(checked(location, context), packageName),
   );
   const catalog = locations.find((_location, index) => found[index]!.length === 0);
   if (catalog === undefined) {
     // What a published bundle's files warn of is past mending.
-    return {
-      folders: [...new Set(found.flat())].map((folder) => publishedOf(readBundleFolder(folder, new Reader(() => {})))),
-    };
+    return [...new Set(found.flat())].map((folder) => publishedOf(readBundleFolder(folder, new Reader(() => {}))));
   }
   if (locations.length > 1) {
     throw new OpsynthError(
@@ -40,8 +44,7 @@ export function readPrevious(
       'give one catalog, or a list of folders that hold bundles',
     );
   }
-  if (!catalog.startsWith('oci://') && isRepository(resolve(context.baseDir ?? '.', catalog))) return { folders: [] };
-  return { blobs: readCatalog(catalog, catalogRepository(release, 'catalog'), context) };
+  return !catalog.startsWith('oci://') && isRepository(resolve(context.baseDir ?? '.', catalog)) ? [] : undefined;
 }
 
 /** Before the first push, the catalog that `opsynth push` publishes is empty. Any other image must exist. */

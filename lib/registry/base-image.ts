@@ -11,14 +11,17 @@ import { OCI, type Base, type Blob } from './pack';
 const DOCKER_LAYER = 'application/vnd.docker.image.rootfs.diff.tar.gzip';
 
 export interface BasePlatform extends Base {
-  readonly platform: JsonObject;
+  /** As the index lists it. Absent where the image is no index. */
+  readonly platform?: JsonObject;
 }
+
+const isLinux = (platform: unknown): boolean => (stringAt(platform, 'os') || 'linux') === 'linux';
 
 /** Its Linux images. The other entries of an index are attestations, which would not hold for the new image. */
 export function platformsOf(request: PullRequest): Promise<BasePlatform[]> {
   const artifact = new Artifact(request);
   return artifact.pull(async (_digest, manifest) => {
-    const found = (await readAll(artifact, manifest, 0)).filter(({ platform }) => platform.os === 'linux');
+    const found = (await readAll(artifact, manifest, 0)).filter(({ config }) => isLinux(config));
     if (found.length > 0) return found;
     throw new OpsynthError(request.image, 'it holds no Linux image', 'name an image that is built for Linux');
   });
@@ -28,7 +31,7 @@ async function readAll(artifact: Artifact, manifest: unknown, depth: number, pla
   if (!Array.isArray(at(manifest, 'manifests'))) return [await readOne(artifact, manifest, platform)];
   const found: BasePlatform[] = [];
   for (const entry of depth < MOST_NESTED_INDEXES ? objectsAt(manifest, 'manifests') : []) {
-    if ((stringAt(entry, 'platform', 'os') ?? 'linux') !== 'linux') continue;
+    if (!isLinux(entry.platform)) continue;
     const { content } = await artifact.manifest(artifact.descriptor(entry, MOST_MANIFEST_BYTES).digest);
     found.push(...(await readAll(artifact, content, depth + 1, objectAt(entry, 'platform'))));
   }
@@ -44,8 +47,7 @@ async function readOne(artifact: Artifact, manifest: unknown, platform?: JsonObj
     const cause = 'it is not a container image: its configuration does not list its layers';
     throw new OpsynthError(artifact.request.image, cause, 'name an image that a container can run');
   }
-  const { os, architecture, variant } = config;
-  return { config, layers, platform: platform ?? { os, architecture, variant } };
+  return { config, layers, platform };
 }
 
 function blobOf(artifact: Artifact, layer: JsonObject): Blob {

@@ -111,7 +111,7 @@ export function imageOn({ config, layers }: Base, layer: PackedLayer, settings: 
   return manifestOf(blobOf(OCI.config, jsonOf(changed)), [...layers, layer.blob]);
 }
 
-export function indexOf(images: readonly { image: Image; platform: JsonObject }[]): Image {
+export function indexOf(images: readonly { image: Image; platform?: JsonObject }[]): Image {
   const manifests = images.map(({ image, platform }) => ({ ...descriptorOf(image), platform }));
   return described({ mediaType: OCI.index, manifests }, [], images.map(({ image }) => image));
 }

@@ -1,5 +1,4 @@
-import { createPrivateKey, sign, X509Certificate } from 'node:crypto';
-import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { findCredentials } from '../../lib/registry/credentials';
 import { scratch } from '../support/files';
@@ -8,10 +7,9 @@ import {
   makeCertificate,
   pushImage,
   startDockerRegistry,
-  startHttp,
   USER,
 } from '../support/registry';
-import { basic, expectNothingUnpacked, FILES, kept, logIn, pull, pulled, startProxy } from './fixtures';
+import { basic, expectNothingUnpacked, FILES, kept, logIn, pull, pulled, startProxy, startTokenServer } from './fixtures';
 
 describeDockerRegistry()('docker-registry', () => {
   let storage, tls;
@@ -63,42 +61,7 @@ describeDockerRegistry()('docker-registry', () => {
   });
 
   test('with token login takes a password or an identity token', async () => {
-    const tokens = await kept(
-      startHttp(async (request, response) => {
-        const form = new URLSearchParams(
-          request.method === 'POST' ? (await request.toArray()).join('') : request.url.split('?')[1],
-        );
-        if (request.headers.authorization !== `Basic ${basic()}` && form.get('refresh_token') !== 'identity') {
-          return response.writeHead(401).end();
-        }
-        const [type, name, actions] = form.get('scope').split(':');
-        const header = {
-          typ: 'JWT',
-          alg: 'RS256',
-          x5c: [new X509Certificate(readFileSync(tls.certificate)).raw.toString('base64')],
-        };
-        const claims = {
-          iss: 'tests',
-          aud: form.get('service'),
-          exp: Math.floor(Date.now() / 1000) + 3600,
-          access: [{ type, name, actions: [actions] }],
-        };
-        const signed = [header, claims]
-          .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
-          .join('.');
-        response.end(
-          JSON.stringify({
-            token: `${signed}.${sign('sha256', Buffer.from(signed), createPrivateKey(readFileSync(tls.key))).toString('base64url')}`,
-          }),
-        );
-      }),
-    );
-    const token = {
-      realm: `http://${tokens.host}/token`,
-      service: 'the registry',
-      issuer: 'tests',
-      rootcertbundle: tls.certificate,
-    };
+    const { tokens, token } = await startTokenServer(tls);
     const { host } = await kept(startDockerRegistry(storage, { token }));
     const image = `${host}/team/widget:1`;
     logIn({ auths: { [host]: { auth: basic('hunter2') } } });

@@ -135,7 +135,7 @@ export async function pushManifest(reference: string, manifest: { mediaType: str
 export async function pushImage(
   reference: string,
   layers: (LayerEntries | Buffer)[],
-  options: { labels?: object; docker?: boolean } = {},
+  options: { labels?: object; docker?: boolean; config?: object } = {},
 ) {
   const [, host, repository] = /^([^/]+)\/(.+):(.+)$/.exec(reference);
   const pushBlob = async (mediaType: string, content: Buffer) => {
@@ -150,7 +150,7 @@ export async function pushImage(
     : ['oci.image.manifest.v1+json', 'oci.image.config.v1+json', 'oci.image.layer.v1.tar+gzip'];
   const config = await pushBlob(
     `application/vnd.${configType}`,
-    Buffer.from(JSON.stringify({ os: 'linux', architecture: 'amd64', config: { Labels: options.labels } })),
+    Buffer.from(JSON.stringify({ os: 'linux', architecture: 'amd64', config: { Labels: options.labels }, ...options.config })),
   );
   const pushed = [];
   for (const layer of layers) {

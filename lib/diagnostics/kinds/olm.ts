@@ -67,7 +67,7 @@ export const OLM = {
   'olm-operator-group-exists':
     'OLM or OpenShift puts an OperatorGroup in this namespace, and a second one would make every operator there fail. olm/install/v0.k8s.yaml therefore has none. The install waits for ever if the namespace has no OperatorGroup after all, and fails if that asks for an install mode which the bundle lacks.',
   'olm-previous-images-assumed':
-    "'outputs.olm.previous' names folders of bundles, which do not say where their images are. The catalog names each as <imageRepository>/<package>-bundle:v<version>. Upgrades to the new release work without them, but installing an earlier release needs its image there.",
+    "'outputs.olm.previous' names folders of bundles, which do not say where their images are. The catalog names each as <imageRepository>/<package>-bundle:v<version>. Upgrades to the new release work without them, but installing an earlier release needs its image there. 'opsynth push' uploads those that are missing.",
   'operatorhub-field-missing':
     "OperatorHub's pipeline accepts a bundle without these fields, but warns of each, and the operator's page lacks them. Set them under 'outputs.olm', or in the base ClusterServiceVersion.",
   'operatorhub-no-previous':

@@ -35,7 +35,7 @@ export function detailsOf(guide: OlmGuide): string[] {
     ...section('Where the bundle differs from the YAML:', guide.material.contents.changes),
     ...section('OLM size budget:', guide.budget),
     ...(guide.material.isForHub ? [submission(guide).replace('operators/', 'olm/operators/')] : []),
-    ...section("To publish the images, run 'opsynth push', or with Docker in olm/:", guide.catalogs.length > 0 ? buildCommands(guide) : []),
+    ...section("To publish the images, run 'opsynth push'. To build them with Docker instead, run in olm/:", guide.catalogs.length > 0 ? buildCommands(guide) : []),
     ...(guide.hasPrevious || guide.catalogs.length === 0 ? [] : [ALONE]),
   ];
 }
@@ -49,7 +49,8 @@ function submission({ bundles }: OlmGuide): string {
 function ownCatalog(guide: OlmGuide): string[] {
   return [
     '## Publish',
-    'Run `opsynth push` beside the project file, or build the images with Docker:',
+    'Run `opsynth push` in the folder of the project file. It needs no Docker, and pushes the catalog last.',
+    'If you want a catalog image that holds the cache of `opm serve`, build the images with Docker instead:',
     commands(buildCommands(guide)),
     'Earlier releases are in the catalog, and upgrade to this one, only where `outputs.olm.previous` names them.',
     '## Install',

@@ -187,7 +187,7 @@ function catalogOf(
       id: 'olm-previous-images-assumed',
       place: 'outputs.olm.previous',
       cause: `a bundle's folder does not say where its image is, so the catalog expects each beside this release's, as in ${String(latest.blob.image)}`,
-      remedy: 'push the earlier bundles there, or name the published catalog instead',
+      remedy: "let 'opsynth push' upload the earlier bundles there, or name the published catalog instead",
     });
   }
   return { files, catalogs, obstacleToV1: obstacle };

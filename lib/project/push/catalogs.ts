@@ -38,6 +38,9 @@ export async function latestOf({ image }: CatalogFolder, remote: Remote): Promis
  */
 export async function pinsOf(blobs: readonly JsonObject[], bundles: readonly Step[], latest: Latest, remote: Remote, own: string): Promise<Map<string, string>> {
   const pins = new Map<string, string>();
+  // Someone else's digest is taken as it stands: a release job seldom has a login for every registry in a shared catalog.
+  const lookUp = async (image: string): Promise<string | undefined> =>
+    image.startsWith(`${own}/`) ? remote.digestOf(image, 'bundle') : (parseReference(image).digest ?? remote.digestOfForeign(image));
   for (const blob of blobs.filter(({ schema }) => schema === 'olm.bundle')) {
     // An old catalog may hold a bundle's objects in place of its image.
     const image = stringAt(blob, 'image');
@@ -50,8 +53,7 @@ export async function pinsOf(blobs: readonly JsonObject[], bundles: readonly Ste
       const cause = `${latest.name} has this version already, with another image: ${published}`;
       throw new OpsynthError(image, cause, `nothing was pushed, since a release is never rewritten: ${RAISE}`);
     }
-    const digest =
-      step?.digest ?? kept ?? (await (image.startsWith(`${own}/`) ? remote.digestOf(image, 'bundle') : remote.digestOfForeign(image)));
+    const digest = step?.digest ?? kept ?? (await lookUp(image));
     if (digest === undefined) {
       const remedy = "nothing was pushed; push that bundle there first, or take it out of 'outputs.olm.previous'";
       throw new OpsynthError(image, `the catalog names this image for ${String(blob.name)}, and the registry does not have it`, remedy);
@@ -66,10 +68,11 @@ function imageOf(blobs: readonly JsonObject[], platforms: readonly BasePlatform[
   // A base that is itself a catalog must not add its packages to ours.
   const isCatalog = platforms.some(({ config }) => objectAt(config, 'config', 'Labels')?.[CATALOG_LABEL] !== undefined);
   const layer = layerOf(isCatalog ? files.set(`${ROOT}/.wh..wh..opq`, '') : files);
-  return indexOf(platforms.map((base) => ({ image: imageOn(base, layer, SETTINGS), platform: base.platform })));
+  const images = platforms.map((base) => ({ image: imageOn(base, layer, SETTINGS), platform: base.platform }));
+  return images.length === 1 && !images[0]!.platform ? images[0]!.image : indexOf(images);
 }
 
-interface Plan {
+export interface CatalogPlan {
   readonly pins: ReadonlyMap<string, string>;
   readonly platforms: readonly BasePlatform[];
   readonly latest: Latest;
@@ -78,7 +81,7 @@ interface Plan {
 }
 
 /** The tag of a version never moves. `latest` also takes a promotion of that version, or another base image. */
-export async function planCatalog(folder: CatalogFolder, { pins, platforms, latest, dropReleases, note }: Plan, remote: Remote): Promise<[versioned: Step, latest: Step]> {
+export async function planCatalog(folder: CatalogFolder, { pins, platforms, latest, dropReleases, note }: CatalogPlan, remote: Remote): Promise<[versioned: Step, latest: Step]> {
   const blobs = folder.blobs.map((blob) =>
     blob.schema === 'olm.bundle' && pins.has(String(blob.image)) ? withImage(blob, pins.get(String(blob.image))!) : blob,
   );

@@ -36,6 +36,8 @@ export const CHART_FILE = 'Chart.yaml';
 export const ANNOTATIONS_FILE = 'metadata/annotations.yaml';
 export const isCsvFile = (path: string): boolean => path.endsWith('.clusterserviceversion.yaml');
 
+export const isInBundleImage = (path: string): boolean => /^(manifests|metadata)\//.test(path);
+
 export function below(files: Contents, folder: string): Contents {
   const prefix = folder && `${folder}/`;
   return new Map([...files].flatMap(([path, text]) => (path.startsWith(prefix) ? [[path.slice(prefix.length), text] as const] : [])));
@@ -71,7 +73,7 @@ export function olmIn(output: Contents, options: OlmOptions = {}): { bundles: Bu
   const own = packages.find((name) => !packages.some((other) => isShardOf(name, other)))!;
   const bundles = [...packages.filter((name) => name !== own), own].map((name) => {
     const path = `olm/bundles/${name}`;
-    const files = new Map([...below(output, path)].filter(([file]) => /^(manifests|metadata)\//.test(file)));
+    const files = new Map([...below(output, path)].filter(([file]) => isInBundleImage(file)));
     const [csv] = documentsOf(files, [...files.keys()].find(isCsvFile)!);
     const version = parseVersion(stringAt(csv, 'spec', 'version')!)!;
     const labels = objectAt(documentsOf(files, ANNOTATIONS_FILE)[0], 'annotations')!;

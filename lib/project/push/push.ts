@@ -3,18 +3,21 @@ import { dirname, join } from 'node:path';
 import { OpsynthError } from '../../base/errors';
 import { statIfThere } from '../../base/files';
 import type { Report } from '../../diagnostics/report';
+import type { Published } from '../../outputs/olm/catalog/published';
+import type { OlmOptions } from '../../outputs/olm/options';
 import { catalogBaseOf, repositoryOf } from '../../outputs/olm/release';
 import type { Contents } from '../../registry/pack';
 import { build, type BuildOptions } from '../build';
 import { folderOf } from '../failures';
+import { readPublishedFolders } from '../olm-previous';
 import type { OutputOptions } from '../output-options';
 import { readProject } from '../read-project';
 import { memberToRelease } from '../release-member';
 import { recordedRelease, type ReleaseValues } from '../release-values';
-import { latestOf, pinsOf, planCatalog } from './catalogs';
+import { latestOf, pinsOf, planCatalog, type CatalogPlan } from './catalogs';
 import { below, chartsIn, olmIn } from './contents';
 import { filesIn, Remote, type Step } from './remote';
-import { planBundle, planChart } from './versions';
+import { planBundle, planChart, planEarlierBundle } from './versions';
 
 export interface PushOptions extends Pick<BuildOptions, 'configFile' | 'outdir' | 'environment' | 'operators'> {
   /** Ask the registries for no more than the right to read. */
@@ -56,18 +59,37 @@ export async function planPush(options: PushOptions, report: Report): Promise<Pu
 
   const steps: Step[] = [];
   for (const chart of charts) steps.push(await planChart(chart, remote, outputs.helm?.version !== undefined));
-  if (catalogs.length === 0) return { ...plan, drift, steps };
-  const latests = [];
-  for (const catalog of catalogs) latests.push(await latestOf(catalog, remote));
+  if (catalogs.length > 0) {
+    const { previous } = outputs.olm!;
+    const earlier = previous && readPublishedFolders(previous, bundles.at(-1)!.package, { outdir, baseDir: project.baseDir });
+    steps.push(...(await planOlm({ bundles, catalogs, earlier: earlier || [] }, outputs.olm!, { ...options, note: report.note }, remote)));
+  }
+  return { ...plan, drift, steps };
+}
+
+/** Bundles, then each catalog under its version, and last `latest`, which is all that a cluster follows. */
+async function planOlm(
+  { bundles, catalogs, earlier }: ReturnType<typeof olmIn> & { earlier: readonly Published[] },
+  options: OlmOptions,
+  settings: Pick<CatalogPlan, 'dropReleases' | 'note'>,
+  remote: Remote,
+): Promise<Step[]> {
+  const repository = repositoryOf(options);
+  const latests = await Promise.all(catalogs.map((catalog) => latestOf(catalog, remote)));
   const published = latests.at(-1)!;
+  const steps: Step[] = [];
+  for (const one of earlier) {
+    const isThisRelease = bundles.some(({ name }) => name === one.csv.metadata.name);
+    if (!isThisRelease) steps.push(...(await planEarlierBundle(one, repository, remote)));
+  }
   for (const bundle of bundles) {
     steps.push(await planBundle(bundle, remote, published.history.bundle(bundle.package, bundle.name) !== undefined));
   }
-  const pins = await pinsOf(catalogs.at(-1)!.blobs, steps, published, remote, repositoryOf(outputs.olm!));
-  const common = { pins, platforms: await basePlatforms(catalogBaseOf(outputs.olm!), remote), dropReleases: options.dropReleases, note: report.note };
+  const pins = await pinsOf(catalogs.at(-1)!.blobs, steps, published, remote, repository);
+  const common = { ...settings, pins, platforms: await basePlatforms(catalogBaseOf(options), remote) };
   const pairs = [];
   for (const [index, catalog] of catalogs.entries()) pairs.push(await planCatalog(catalog, { ...common, latest: latests[index]! }, remote));
-  return { ...plan, drift, steps: [...steps, ...pairs.map(([versioned]) => versioned), ...pairs.map(([, latest]) => latest)] };
+  return [...steps, ...pairs.map(([versioned]) => versioned), ...pairs.map(([, latest]) => latest)];
 }
 
 function requireDestination({ helm, olm }: OutputOptions, configFile: string, { note }: Report): void {

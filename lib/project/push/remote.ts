@@ -61,8 +61,7 @@ export class Remote {
       const archive = new Cache(request.cacheDir).readBlob((await pullChartArchive(request)).contentDigest)!;
       return new ArchiveReader(request.maxUnpackedBytes).read(archive, image);
     }
-    const { folder } = await pullAndUnpack(request);
-    return new Map(filesIn(folder).map((path) => [path, readBytes(join(folder, path))]));
+    return readFiles((await pullAndUnpack(request)).folder);
   }
 
   public async catalogAt(image: string): Promise<History> {
@@ -95,4 +94,8 @@ export function filesIn(folder: string): string[] {
   return readdirSync(folder, { recursive: true })
     .map((path) => String(path).replaceAll(sep, '/'))
     .filter((path) => !statSync(join(folder, path), { throwIfNoEntry: false })?.isDirectory());
+}
+
+export function readFiles(folder: string, isWanted: (path: string) => boolean = () => true): Contents {
+  return new Map(filesIn(folder).filter(isWanted).map((path) => [path, readBytes(join(folder, path))]));
 }

@@ -2,10 +2,11 @@
 import { OpsynthError } from '../../base/errors';
 import { clone, equal, objectAt, unique, type JsonObject } from '../../base/json';
 import { listed } from '../../base/words';
-import { BUNDLE_ANNOTATION } from '../../outputs/olm/release';
-import { chartImageOf, imageOn, layerOf, SCRATCH, type Contents } from '../../registry/pack';
-import { ANNOTATIONS_FILE, CHART_FILE, documentsOf, isCsvFile, type BundleFolder, type ChartFolder } from './contents';
-import { byDigest, type Remote, type Step } from './remote';
+import type { Published } from '../../outputs/olm/catalog/published';
+import { BUNDLE_ANNOTATION, bundleImage } from '../../outputs/olm/release';
+import { chartImageOf, imageOn, layerOf, SCRATCH, type Contents, type Image } from '../../registry/pack';
+import { ANNOTATIONS_FILE, CHART_FILE, documentsOf, isCsvFile, isInBundleImage, type BundleFolder, type ChartFolder } from './contents';
+import { byDigest, readFiles, type Remote, type Step } from './remote';
 
 /** What of a file counts when two releases are compared. Undefined stands for all its bytes. */
 type Essence = (files: Contents, path: string) => unknown;
@@ -19,8 +20,22 @@ export function planChart({ files, metadata, image: name }: ChartFolder, remote:
 
 /** @param isInCatalog whether the published catalog has this release, which may then be promoted to more channels */
 export function planBundle({ files, labels, image: name }: BundleFolder, remote: Remote, isInCatalog: boolean): Promise<Step> {
-  const image = imageOn(SCRATCH, layerOf(files), { Labels: labels });
+  const image = bundleImageOf(files, labels);
   return plan({ kind: 'bundle', name, image, files, essence: isInCatalog ? withoutChannels : () => undefined, remedy: RAISE }, remote);
+}
+
+/** An earlier release that was kept as a folder. What the registry has under its tag is left alone, and not compared. */
+export async function planEarlierBundle(bundle: Published, repository: string, remote: Remote): Promise<Step[]> {
+  const name = bundleImage(bundle.package, { repository, version: bundle.version });
+  if (await remote.digestOf(name, 'bundle')) return [];
+  const image = bundleImageOf(readFiles(bundle.place, isInBundleImage), bundle.annotations ?? {});
+  return [{ kind: 'bundle', name, digest: image.digest, image }];
+}
+
+/** A label is text, and an annotation that was written by hand may be a number or a boolean. */
+function bundleImageOf(files: Contents, annotations: JsonObject): Image {
+  const Labels = Object.fromEntries(Object.entries(annotations).map(([key, value]) => [key, String(value ?? '')]));
+  return imageOn(SCRATCH, layerOf(files), { Labels });
 }
 
 export const RAISE = "raise 'version', or build with another --release";

@@ -24,6 +24,7 @@ export interface Published extends Omit<Bundle, 'files' | 'packed'> {
   readonly version: Version;
   readonly channels: readonly string[];
   readonly defaultChannel?: string;
+  readonly annotations?: JsonObject;
 }
 
 export function publishedOf({
@@ -51,6 +52,7 @@ export function publishedOf({
     version,
     channels,
     defaultChannel,
+    annotations,
     objects: others,
     crds: others.filter(isCrd),
     dependencies,
