@@ -45,7 +45,10 @@ export function register(program: Command): void {
     .option('--check', 'write nothing, and report what differs')
     .option('--strict', "exit 1, and write nothing, if there is a warning that 'accept' does not list")
     .option('--release <version>', "the operator's version, in place of 'version' in the project file")
-    .option('--image <container=image>', 'the image of a container; may be repeated', (one, before: string[] = []) => [...before, one])
+    .option('--image <container=image>', 'the image of a container; may be repeated', (one, before: string[] = []) => [
+      ...before,
+      one,
+    ])
     .option('-v, --verbose', 'also print size budgets and the commands that install each output')
     .addHelpText('after', EXAMPLES)
     .action((operators: string[], { config, env, output, check, strict, verbose, ...flags }: Flags) => {

@@ -34,17 +34,24 @@ export function register(program: Command): void {
     .option('-c, --config <file>', 'the project file', CONFIG_FILE)
     .option('-o, --output <folder>', 'the output folder (default: dist beside the project file)')
     .option('--dry-run', 'make every check, say what would be pushed, and push nothing')
-    .option('--drop-releases', "move the catalog's tag 'latest' even if users of an earlier release then have no upgrade")
+    .option(
+      '--drop-releases',
+      "move the catalog's tag 'latest' even if users of an earlier release then have no upgrade",
+    )
     .addHelpText('after', EXAMPLES)
     .action(async (operator: string | undefined, { config, env, output, dryRun, dropReleases }: Flags) => {
       const report = new Report();
       const choice = { environment: env, operators: operator === undefined ? [] : [operator] };
-      const plan = await planPush({ configFile: config, outdir: output, ...choice, dryRun, dropReleases }, report).finally(() =>
-        printError(report.text()),
-      );
+      const plan = await planPush(
+        { configFile: config, outdir: output, ...choice, dryRun, dropReleases },
+        report,
+      ).finally(() => printError(report.text()));
       if (plan.drift.length > 0) {
         const again = `Run 'opsynth build'${plan.release ? ' with --release and --image as before' : ''}, and push again.`;
-        const lines = [...plan.drift, `Nothing was pushed, since ${plan.outdir} is not what ${config} gives now. ${again}`];
+        const lines = [
+          ...plan.drift,
+          `Nothing was pushed, since ${plan.outdir} is not what ${config} gives now. ${again}`,
+        ];
         printError(lines.map((line) => `${printable(line)}\n`).join(''));
         process.exitCode = 1;
       }

@@ -48,7 +48,9 @@ export function build(options: BuildOptions, report: Report): BuildResult {
     protectOtherProjects(plan, configFile);
     const files = filesOf(plan.tree);
     const lockChanges = [lockChange ?? [], helmChange && plan.changes.length > 0 ? helmChange : []].flat();
-    if (check) return { outdir, files, tree: plan.tree, drift: [...lockChanges.map(({ drift }) => drift), ...driftOf(plan)] };
+    if (check) {
+      return { outdir, files, tree: plan.tree, drift: [...lockChanges.map(({ drift }) => drift), ...driftOf(plan)] };
+    }
     if (strict && report.warnings.length > 0) return { outdir, files: [], drift: [] };
     // The lock goes first: an output without one could change version at the next build.
     lockChanges.at(-1)?.write();
@@ -70,9 +72,10 @@ function planProject(
   choice: Platform.Choice,
   report: Report,
 ): { plan: Plan } & LockChanges {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  if (project.operators)
+  if (project.operators) {
+    // eslint-disable-next-line @typescript-eslint/no-require-imports
     return (require('./platform/plan') as typeof Platform).planPlatform(project, outdir, choice, report);
+  }
   clustersOf(project, choice.environment);
   requireOperators(project, choice.operators ?? []);
   const { config, baseDir, operator, ...lockChanges } = loadProject(project.file, project);

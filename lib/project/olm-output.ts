@@ -28,7 +28,11 @@ export function olmOutput(operator: Operator, options: OlmOptions, reporter: Rep
   const previous =
     options.previous === undefined
       ? undefined
-      : readPrevious(options.previous, { package: options.package ?? operator.render().name, repository: repositoryOf(options) }, context);
+      : readPrevious(
+          options.previous,
+          { package: options.package ?? operator.render().name, repository: repositoryOf(options) },
+          context,
+        );
   const icon = options.icon === undefined ? undefined : readIcon(pathOf('icon', options.icon));
   const base = options.baseCsv === undefined ? undefined : readBase(pathOf('baseCsv', options.baseCsv), reporter);
   const given = (options.examples === undefined ? undefined : [options.examples].flat())?.flatMap(

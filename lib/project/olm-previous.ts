@@ -23,11 +23,17 @@ export function readPrevious(
   context: OutputContext,
 ): Previous {
   const folders = readPublishedFolders(previous, release.package, context);
-  return folders ? { folders } : { blobs: readCatalog([previous].flat()[0]!, catalogRepository(release, 'catalog'), context) };
+  return folders
+    ? { folders }
+    : { blobs: readCatalog([previous].flat()[0]!, catalogRepository(release, 'catalog'), context) };
 }
 
 /** Undefined where `previous` is a catalog. */
-export function readPublishedFolders(previous: string | readonly string[], packageName: string, context: OutputContext): Published[] | undefined {
+export function readPublishedFolders(
+  previous: string | readonly string[],
+  packageName: string,
+  context: OutputContext,
+): Published[] | undefined {
   const locations = [previous].flat();
   const found = locations.map((location) =>
     location.startsWith('oci://') ? [] : bundleFolders(checked(location, context), packageName),

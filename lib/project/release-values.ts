@@ -22,11 +22,18 @@ export interface ReleaseValues {
 }
 
 /** Undefined where neither flag is given. A git tag's `v` is no part of the version. */
-export function releaseFromFlags(release: string | undefined, pairs: readonly string[] = []): ReleaseValues | undefined {
+export function releaseFromFlags(
+  release: string | undefined,
+  pairs: readonly string[] = [],
+): ReleaseValues | undefined {
   if (release === undefined && pairs.length === 0) return undefined;
   const version = release?.replace(/^v/, '');
   if (version !== undefined && !parseVersion(version)) {
-    throw new OpsynthError('--release', `'${release}' is not a semantic version`, 'write three numbers, as in 1.4.0, v1.4.0 or 1.4.0-rc.1');
+    throw new OpsynthError(
+      '--release',
+      `'${release}' is not a semantic version`,
+      'write three numbers, as in 1.4.0, v1.4.0 or 1.4.0-rc.1',
+    );
   }
   const images = new Map<string, string>();
   for (const pair of pairs) {
@@ -35,7 +42,9 @@ export function releaseFromFlags(release: string | undefined, pairs: readonly st
       const cause = container === undefined ? `'${pair}' names no container` : `'${image}' is not an image reference`;
       throw new OpsynthError('--image', cause, 'write CONTAINER=IMAGE, as in manager=example.com/widget:1.4.0');
     }
-    if ((images.get(container) ?? image) !== image) throw new OpsynthError('--image', `'${container}' is given two images`, 'keep one');
+    if ((images.get(container) ?? image) !== image) {
+      throw new OpsynthError('--image', `'${container}' is given two images`, 'keep one');
+    }
     images.set(container, image);
   }
   return {
@@ -59,5 +68,8 @@ export function recordedRelease(folder: string): ReleaseValues | undefined {
     throw new OpsynthError(file, 'it is damaged, or another version of opsynth wrote it', "run 'opsynth build' again");
   }
   const pairs = Object.entries(objectAt(record, 'images') ?? {}).map(([name, image]) => `${name}=${String(image)}`);
-  return { ...releaseFromFlags(stringAt(record, 'version'), pairs), sourceDateEpoch: stringAt(record, 'sourceDateEpoch') };
+  return {
+    ...releaseFromFlags(stringAt(record, 'version'), pairs),
+    sourceDateEpoch: stringAt(record, 'sourceDateEpoch'),
+  };
 }

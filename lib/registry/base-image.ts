@@ -27,7 +27,12 @@ export function platformsOf(request: PullRequest): Promise<BasePlatform[]> {
   });
 }
 
-async function readAll(artifact: Artifact, manifest: unknown, depth: number, platform?: JsonObject): Promise<BasePlatform[]> {
+async function readAll(
+  artifact: Artifact,
+  manifest: unknown,
+  depth: number,
+  platform?: JsonObject,
+): Promise<BasePlatform[]> {
   if (!Array.isArray(at(manifest, 'manifests'))) return [await readOne(artifact, manifest, platform)];
   const found: BasePlatform[] = [];
   for (const entry of depth < MOST_NESTED_INDEXES ? objectsAt(manifest, 'manifests') : []) {

@@ -59,14 +59,22 @@ export class RegistryClient {
   public locationOf(reply: Reply): URL {
     const location = reply.header('location');
     if (location !== undefined) return this.http.destination(location, reply.url, this.base);
-    throw new OpsynthError(this.request.image, `${reply.url.host} gave no address to upload to`, 'check that it is a registry');
+    throw new OpsynthError(
+      this.request.image,
+      `${reply.url.host} gave no address to upload to`,
+      'check that it is a registry',
+    );
   }
 
   private async follow(call: Call): Promise<Reply> {
     const challenged = new Set<string>();
     let url = call.to instanceof URL ? call.to : new URL(`/v2/${this.repository}/${call.to}`, this.base);
     for (let redirects = 0; redirects <= MOST_REDIRECTS;) {
-      const reply = await this.exchange(url, { ...call.headers, authorization: this.authorizations.get(url.origin) }, call);
+      const reply = await this.exchange(
+        url,
+        { ...call.headers, authorization: this.authorizations.get(url.origin) },
+        call,
+      );
       url = reply.url;
       if (isRedirect(reply)) {
         await this.http.rest(reply);
@@ -135,7 +143,11 @@ export class RegistryClient {
     if (identityToken) {
       const grant = { grant_type: 'refresh_token', client_id: 'opsynth', refresh_token: identityToken };
       const form = new URLSearchParams({ ...Object.fromEntries(query), ...grant });
-      return this.exchange(realm, { 'content-type': 'application/x-www-form-urlencoded' }, { method: 'POST', body: () => form.toString() });
+      return this.exchange(
+        realm,
+        { 'content-type': 'application/x-www-form-urlencoded' },
+        { method: 'POST', body: () => form.toString() },
+      );
     }
     let url = new URL(realm);
     for (const [name, value] of query) url.searchParams.set(name, value);
@@ -155,14 +167,14 @@ export class RegistryClient {
     const { status, url } = reply;
     const body = parseOrNothing(await this.http.rest(reply));
     const isDenied = status === 401 || status === 403 || (!call && status === 400);
-    const detail =
-      !call || isDenied ? '' : excerpt(stringAt(objectsAt(body, 'errors'), 0, 'message') ?? '');
+    const detail = !call || isDenied ? '' : excerpt(stringAt(objectsAt(body, 'errors'), 0, 'message') ?? '');
     const said = `${url.host} answered ${status}${detail && ` (${detail})`}`;
     const busy = this.http.busy(reply, said);
     if (busy) return busy;
     const isWrite = call?.method === 'POST' || call?.method === 'PUT';
     if (isWrite && !isDenied) {
-      const remedy = 'check that the repository exists, where the registry creates none itself, and that it takes OCI images';
+      const remedy =
+        'check that the repository exists, where the registry creates none itself, and that it takes OCI images';
       return new OpsynthError(image, `the upload was refused: ${said}`, remedy);
     }
     if (status === 404 && call) {

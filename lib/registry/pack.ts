@@ -2,7 +2,16 @@
 import { Readable } from 'node:stream';
 import { gzip } from 'pako';
 import { Header, Pax } from 'tar';
-import { canonicalJson, clone, compareText, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../base/json';
+import {
+  canonicalJson,
+  clone,
+  compareText,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  type JsonObject,
+} from '../base/json';
 import { digestOf } from './cache';
 import { CHART_ARCHIVE } from './chart';
 import { CHART_CONFIG } from './image';
@@ -61,10 +70,17 @@ function tarOf(entries: Contents): Buffer {
     .sort(([a], [b]) => compareText(a, b))
     .flatMap(([path, text]) => {
       const content = Buffer.from(text);
-      const kind = path.endsWith('/') ? { type: 'Directory' as const, mode: 0o755 } : { type: 'File' as const, mode: 0o644 };
+      const kind = path.endsWith('/')
+        ? { type: 'Directory' as const, mode: 0o755 }
+        : { type: 'File' as const, mode: 0o644 };
       const header = new Header({ path, ...kind, size: content.length, uid: 0, gid: 0, mtime: new Date(0) });
       const isTooLong = header.encode();
-      return [...(isTooLong ? [new Pax({ path }).encode()] : []), header.block!, content, Buffer.alloc(-content.length & (BLOCK - 1))];
+      return [
+        ...(isTooLong ? [new Pax({ path }).encode()] : []),
+        header.block!,
+        content,
+        Buffer.alloc(-content.length & (BLOCK - 1)),
+      ];
     });
   return Buffer.concat([...blocks, Buffer.alloc(2 * BLOCK)]);
 }
@@ -73,18 +89,29 @@ function tarOf(entries: Contents): Buffer {
 const compressed = (tar: Buffer): Buffer => Buffer.from(gzip(tar));
 
 export function layerOf(files: Contents): PackedLayer {
-  const folders = [...files.keys()].flatMap((path) => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1)));
+  const folders = [...files.keys()].flatMap((path) =>
+    [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1)),
+  );
   const tar = tarOf(new Map([...folders.map((folder) => [folder, ''] as const), ...files]));
   return { blob: blobOf(OCI.layer, compressed(tar)), diffId: digestOf(tar) };
 }
 
-function described(content: JsonObject & { mediaType: string }, blobs: readonly Blob[], children: readonly Image[]): Image {
+function described(
+  content: JsonObject & { mediaType: string },
+  blobs: readonly Blob[],
+  children: readonly Image[],
+): Image {
   const bytes = jsonOf({ schemaVersion: 2, ...content });
   return { mediaType: content.mediaType, digest: digestOf(bytes), size: bytes.length, bytes, blobs, children };
 }
 
 function manifestOf(config: Blob, layers: readonly Blob[], annotations?: JsonObject): Image {
-  const content = { mediaType: OCI.manifest, config: descriptorOf(config), layers: layers.map(descriptorOf), annotations };
+  const content = {
+    mediaType: OCI.manifest,
+    config: descriptorOf(config),
+    layers: layers.map(descriptorOf),
+    annotations,
+  };
   return described(content, [...layers, config], []);
 }
 
@@ -113,13 +140,19 @@ export function imageOn({ config, layers }: Base, layer: PackedLayer, settings: 
 
 export function indexOf(images: readonly { image: Image; platform?: JsonObject }[]): Image {
   const manifests = images.map(({ image, platform }) => ({ ...descriptorOf(image), platform }));
-  return described({ mediaType: OCI.index, manifests }, [], images.map(({ image }) => image));
+  return described(
+    { mediaType: OCI.index, manifests },
+    [],
+    images.map(({ image }) => image),
+  );
 }
 
 /** What `helm package` and `helm push` make, less the time. `metadata` is the content of Chart.yaml. */
 export function chartImageOf(files: Contents, metadata: JsonObject): Image {
   const archive = tarOf(new Map([...files].map(([path, text]) => [`${String(metadata.name)}/${path}`, text])));
-  const authors = objectsAt(metadata, 'maintainers').map(({ name, email }) => (email ? `${String(name)} (${String(email)})` : name));
+  const authors = objectsAt(metadata, 'maintainers').map(({ name, email }) =>
+    email ? `${String(name)} (${String(email)})` : name,
+  );
   const annotations = {
     'org.opencontainers.image.description': metadata.description,
     'org.opencontainers.image.url': metadata.home,

@@ -24,11 +24,18 @@ export class Repository {
 
   /** The digest of the manifest under a tag or a digest. Undefined where there is none. */
   public lookUp(reference: string): Promise<string | undefined> {
-    const call: Call = { method: 'GET', to: `manifests/${reference}`, headers: { accept: MANIFEST_TYPES }, expect: [200, 404] };
+    const call: Call = {
+      method: 'GET',
+      to: `manifests/${reference}`,
+      headers: { accept: MANIFEST_TYPES },
+      expect: [200, 404],
+    };
     return withRetries(() =>
       this.client.attempt(call, async (reply) => {
         const bytes = await this.client.http.readAll(reply, MOST_MANIFEST_BYTES);
-        return reply.status === 200 ? digestOf(bytes, isDigest(reference) ? algorithmOf(reference) : undefined) : undefined;
+        return reply.status === 200
+          ? digestOf(bytes, isDigest(reference) ? algorithmOf(reference) : undefined)
+          : undefined;
       }),
     );
   }
@@ -49,7 +56,9 @@ export class Repository {
   }
 
   private async holds({ digest }: Blob): Promise<boolean> {
-    const { status } = await withRetries(() => this.send({ method: 'HEAD', to: `blobs/${digest}`, expect: [200, 404] }));
+    const { status } = await withRetries(() =>
+      this.send({ method: 'HEAD', to: `blobs/${digest}`, expect: [200, 404] }),
+    );
     return status === 200;
   }
 

@@ -4,9 +4,28 @@ import { loadSource } from '../../lib/api';
 import { crdOf, OPM } from '../outputs/olm/support';
 import { kept, logIn, basic, startTokenServer } from '../registry/fixtures';
 import { readTree, scratch, writeFiles } from '../support/files';
-import { CATALOG_LABEL, describeDockerRegistry, makeCertificate, pushImage, startDockerRegistry, useRegistry, USER } from '../support/registry';
+import {
+  CATALOG_LABEL,
+  describeDockerRegistry,
+  makeCertificate,
+  pushImage,
+  startDockerRegistry,
+  useRegistry,
+  USER,
+} from '../support/registry';
 import { describeWith, runOk, tool } from '../support/tools';
-import { blobsOf, crane, exists, exported, manifestOf, PLATFORMS, project, pushBase, pushBasePlatform, startGate } from './support';
+import {
+  blobsOf,
+  crane,
+  exists,
+  exported,
+  manifestOf,
+  PLATFORMS,
+  project,
+  pushBase,
+  pushBasePlatform,
+  startGate,
+} from './support';
 
 const TAGS = (version) => [
   `charts/widget:${version}`,
@@ -14,10 +33,17 @@ const TAGS = (version) => [
   `widget-catalog:v${version}`,
   'widget-catalog:latest',
 ];
-const imagesIn = (catalog) => blobsOf(catalog).filter(({ schema }) => schema === 'olm.bundle').map(({ image }) => image);
+const imagesIn = (catalog) =>
+  blobsOf(catalog)
+    .filter(({ schema }) => schema === 'olm.bundle')
+    .map(({ image }) => image);
 const helm = (name, ...args) => runOk(tool(name), args, { env: { HELM_CACHE_HOME: scratch() } });
 
-describeWith('crane', 'helm3', 'helm4')("with crane's registry", () => {
+describeWith(
+  'crane',
+  'helm3',
+  'helm4',
+)("with crane's registry", () => {
   const registry = useRegistry();
   let base;
   beforeAll(async () => void (base = await pushBase(registry.host)));
@@ -66,7 +92,9 @@ describeWith('crane', 'helm3', 'helm4')("with crane's registry", () => {
         Labels: { [CATALOG_LABEL]: '/configs' },
       });
       expect(JSON.parse(readTree(exported(image, 'linux/arm/v7'))['bin/opm'])).toEqual(PLATFORMS[1]);
-      expect(imagesIn(image)).toEqual([first['widget-bundle:v1.4.0'], second['widget-bundle:v1.5.0']].map((digest) => `${made.bundle}@${digest}`));
+      expect(imagesIn(image)).toEqual(
+        [first['widget-bundle:v1.4.0'], second['widget-bundle:v1.5.0']].map((digest) => `${made.bundle}@${digest}`),
+      );
       expect(JSON.stringify(blobsOf(image))).not.toContain('-bundle:v');
     });
 
@@ -111,12 +139,16 @@ describeWith('crane', 'helm3', 'helm4')("with crane's registry", () => {
   test('a released version with other content is refused before anything is pushed', async () => {
     const made = widget({ olm: { previous: undefined }, helm: { version: '1.0.0' } });
     await made.build('1.4.0').push();
-    await expect(made.build('1.5.0').plan()).rejects.toThrow(/charts\/widget:1.0.0: this version is released already.*raise 'outputs.helm.version'/);
+    await expect(made.build('1.5.0').plan()).rejects.toThrow(
+      /charts\/widget:1.0.0: this version is released already.*raise 'outputs.helm.version'/,
+    );
 
     made.config.outputs.helm.version = '1.0.1';
     const { status, stdout, stderr } = await made.build('1.4.0', 'manager=example.com/other:1').command('push');
     expect({ status, stdout }).toEqual({ status: 2, stdout: '' });
-    expect(stderr).toContain('widget-bundle:v1.4.0: this version is released already, with other content in manifests/widget.clusterserviceversion.yaml');
+    expect(stderr).toContain(
+      'widget-bundle:v1.4.0: this version is released already, with other content in manifests/widget.clusterserviceversion.yaml',
+    );
     expect(exists(`${made.chart}:1.0.1`)).toBe(false);
   });
 
@@ -137,7 +169,11 @@ describeWith('crane', 'helm3', 'helm4')("with crane's registry", () => {
     await expect(made.plan()).rejects.toThrow("there is no such folder; run 'opsynth build' first");
     made.build('1.4.0').config.labels = { team: 'a' };
     made.save();
-    expect(await made.command('push')).toMatchObject({ status: 1, stdout: '', stderr: expect.stringContaining('Nothing was pushed') });
+    expect(await made.command('push')).toMatchObject({
+      status: 1,
+      stdout: '',
+      stderr: expect.stringContaining('Nothing was pushed'),
+    });
 
     appendFileSync(made.build('1.4.0').dist('helm/widget/values.yaml'), 'more: 1\n');
     expect(await made.plan()).toMatchObject({ steps: [], drift: [expect.stringContaining('values.yaml')] });
@@ -167,7 +203,8 @@ describeWith('crane', 'helm3', 'helm4')("with crane's registry", () => {
     const stops = new Set();
     let pushed;
     while (!pushed) {
-      gate.fault = (call, response) => /^PUT .*manifests/.test(call) && !stops.has(call) && stops.add(call) && response.writeHead(400).end();
+      gate.fault = (call, response) =>
+        /^PUT .*manifests/.test(call) && !stops.has(call) && stops.add(call) && response.writeHead(400).end();
       pushed = await made.push().catch((error) => void expect(error.message).toContain('the upload was refused'));
       const present = steps.map(({ name }) => exists(direct(name)));
       expect(present).toEqual(present.toSorted().reverse());
@@ -192,7 +229,9 @@ describeWith('crane', 'helm3', 'helm4')("with crane's registry", () => {
     await made.build('1.4.0').push();
     await expect(slow.take(slow.steps.at(-1))).rejects.toThrow('something else pushed to this tag in the meantime');
 
-    await expect(made.build('1.5.0').plan()).rejects.toThrow(/it has widget.v1.4.0 in the channel stable.*set 'outputs.olm.previous'/);
+    await expect(made.build('1.5.0').plan()).rejects.toThrow(
+      /it has widget.v1.4.0 in the channel stable.*set 'outputs.olm.previous'/,
+    );
     await made.push({ dropReleases: true });
     expect(imagesIn(made.catalog)).toHaveLength(1);
   });
@@ -202,7 +241,11 @@ describeWith('crane', 'helm3', 'helm4')("with crane's registry", () => {
     await made.build('1.4.0').push();
     made.config.outputs.olm.channels = ['fast', 'stable'];
     expect(Object.keys(await made.build('1.4.0').push())).toEqual(['widget-catalog:latest']);
-    expect(blobsOf(made.catalog).filter(({ schema }) => schema === 'olm.channel').map(({ name }) => name)).toEqual(['fast', 'stable']);
+    expect(
+      blobsOf(made.catalog)
+        .filter(({ schema }) => schema === 'olm.channel')
+        .map(({ name }) => name),
+    ).toEqual(['fast', 'stable']);
   });
 
   test('an earlier release must have its image, and one that was kept as a folder gets it', async () => {
@@ -210,17 +253,26 @@ describeWith('crane', 'helm3', 'helm4')("with crane's registry", () => {
     cpSync(made.dist('olm/catalog'), join(made.cwd, 'catalog'), { recursive: true });
     cpSync(made.dist('olm/bundles/widget'), join(made.cwd, 'bundles/1.4.0'), { recursive: true });
     made.config.outputs.olm.previous = './catalog';
-    await expect(made.build('1.5.0').plan()).rejects.toThrow('widget-bundle:v1.4.0: the catalog names this image for widget.v1.4.0, and the registry does not have it');
+    await expect(made.build('1.5.0').plan()).rejects.toThrow(
+      'widget-bundle:v1.4.0: the catalog names this image for widget.v1.4.0, and the registry does not have it',
+    );
 
     made.config.outputs.olm.previous = './bundles';
     const pushed = await made.build('1.5.0').push();
-    expect(imagesIn(made.catalog)).toEqual(['1.4.0', '1.5.0'].map((version) => `${made.bundle}@${pushed[`widget-bundle:v${version}`]}`));
+    expect(imagesIn(made.catalog)).toEqual(
+      ['1.4.0', '1.5.0'].map((version) => `${made.bundle}@${pushed[`widget-bundle:v${version}`]}`),
+    );
     expect(await made.push()).toEqual({});
   });
 
   test('a base of one platform that is itself a catalog adds none of its packages', async () => {
     const image = `${registry.host}/base/catalog:v1`;
-    await pushBasePlatform(image, PLATFORMS[0], { 'configs/other/catalog.yaml': 'schema: olm.package\nname: other\n' }, { [CATALOG_LABEL]: '/configs' });
+    await pushBasePlatform(
+      image,
+      PLATFORMS[0],
+      { 'configs/other/catalog.yaml': 'schema: olm.package\nname: other\n' },
+      { [CATALOG_LABEL]: '/configs' },
+    );
     const made = widget({ helm: false, olm: { catalogBaseImage: image } });
     await made.build('1.4.0').push();
     expect(manifestOf(made.catalog).layers).toHaveLength(2);
@@ -243,16 +295,27 @@ describeWith('crane', 'helm3', 'helm4')("with crane's registry", () => {
     const made = widget({ olm: false });
     const { source, outputs } = made.config;
     writeFiles(made.cwd, {
-      'opsynth.yaml': JSON.stringify({ operators: { widget: { source, outputs } }, environments: { dev: {}, prod: {} } }),
+      'opsynth.yaml': JSON.stringify({
+        operators: { widget: { source, outputs } },
+        environments: { dev: {}, prod: {} },
+      }),
     });
-    expect((await made.command('push')).stderr).toContain('a release is of one operator, and this chooses dev/widget, prod/widget');
+    expect((await made.command('push')).stderr).toContain(
+      'a release is of one operator, and this chooses dev/widget, prod/widget',
+    );
     expect((await made.command('build', 'widget', '--env', 'prod', '--release', '2.0.0')).status).toBe(0);
     expect((await made.command('push', 'widget', '--env', 'prod')).stdout).toContain(`pushed ${made.chart}:2.0.0@`);
   });
 
   test('a missing destination or base is named', async () => {
-    await expect(widget({ helm: { repository: undefined }, olm: false }).build().plan()).rejects.toThrow('it does not say where to push');
-    expect(() => widget({ helm: { repository: 'https://example.com/charts' }, olm: false }).build()).toThrow('is not a path in an OCI registry');
+    await expect(
+      widget({ helm: { repository: undefined }, olm: false })
+        .build()
+        .plan(),
+    ).rejects.toThrow('it does not say where to push');
+    expect(() => widget({ helm: { repository: 'https://example.com/charts' }, olm: false }).build()).toThrow(
+      'is not a path in an OCI registry',
+    );
     const made = widget({ olm: { catalogBaseImage: `${registry.host}/base/absent:1` } }).build('1.4.0');
     await expect(made.plan()).rejects.toThrow(/outputs.olm.catalogBaseImage: .*there is no such image/);
   });
@@ -270,7 +333,9 @@ describeDockerRegistry()('with docker-registry', () => {
     const { host } = await kept(startDockerRegistry(storage, { basic: true, tls }));
     process.env.SSL_CERT_FILE = tls.certificate;
     const made = project(host, `${host}/base/opm:v1`, { olm: { previous: undefined } }).build('1.4.0');
-    await expect(made.plan()).rejects.toThrow(`there are no credentials: ${host} answered 401; run 'helm registry login ${host}'`);
+    await expect(made.plan()).rejects.toThrow(
+      `there are no credentials: ${host} answered 401; run 'helm registry login ${host}'`,
+    );
     logIn({ auths: { [host]: { auth: basic('hunter2') } } });
     const { status, stderr } = await made.command('push');
     expect([status, stderr]).toEqual([2, expect.stringContaining('access is denied with the credentials from')]);
@@ -284,9 +349,15 @@ describeDockerRegistry()('with docker-registry', () => {
     made.config.outputs.olm.previous = `oci://${made.catalog}`;
     expect(Object.keys(await made.build('1.5.0').push())).toEqual(TAGS('1.5.0'));
 
-    expect(helm('helm4', 'show', 'values', `oci://${made.chart}`)).toContain(readFileSync(made.dist('helm/widget/values.yaml'), 'utf8'));
-    for (const image of [made.catalog, ...imagesIn(made.catalog)]) expect(crane('validate', '--remote', image)).toContain('PASS');
-    expect((await made.command('resolve', `oci://${made.catalog}`, 'widget', '--installed', '1.4.0')).stdout).toContain('widget.v1.5.0');
+    expect(helm('helm4', 'show', 'values', `oci://${made.chart}`)).toContain(
+      readFileSync(made.dist('helm/widget/values.yaml'), 'utf8'),
+    );
+    for (const image of [made.catalog, ...imagesIn(made.catalog)]) {
+      expect(crane('validate', '--remote', image)).toContain('PASS');
+    }
+    expect((await made.command('resolve', `oci://${made.catalog}`, 'widget', '--installed', '1.4.0')).stdout).toContain(
+      'widget.v1.5.0',
+    );
   });
 
   test('a token with the right to push is asked for, except by --dry-run', async () => {
@@ -294,7 +365,8 @@ describeDockerRegistry()('with docker-registry', () => {
     const { host } = await kept(startDockerRegistry(storage, { token }));
     logIn({ auths: { [host]: { auth: basic() } } });
     const made = project(host, `${host}/base/opm:v1`, { olm: { previous: undefined } }).build('1.4.0');
-    const scopes = () => tokens.requests.splice(0).map(({ url }) => new URLSearchParams(url.split('?')[1]).get('scope'));
+    const scopes = () =>
+      tokens.requests.splice(0).map(({ url }) => new URLSearchParams(url.split('?')[1]).get('scope'));
     await made.plan({ dryRun: true });
     expect(scopes().join()).not.toContain('push');
 

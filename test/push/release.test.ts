@@ -6,7 +6,8 @@ import { project } from './support';
 
 const OLD = 'example.com/widget/manager:1.4.0';
 const NEW = `example.com/new/manager:2.0.0@sha256:${'a'.repeat(64)}`;
-const widget = (config = {}) => project('example.com', 'example.com/opm:v1', { olm: { previous: undefined }, ...config });
+const widget = (config = {}) =>
+  project('example.com', 'example.com/opm:v1', { olm: { previous: undefined }, ...config });
 
 test('the version and the image reach every output, and the project file stays as it is', () => {
   const made = widget({ version: '1.4.0' });
@@ -66,8 +67,14 @@ describe('images.containers', () => {
     other.spec.template.spec.containers[0].image = 'example.com/worker:1';
     objects.push(other);
 
-    expect(() => podsOf(objects, { containers: { manager: NEW } })).toThrow('name one of widget-controller/manager, worker/manager');
-    expect(() => podsOf(objects, { containers: { manger: NEW } })).toThrow("there is no container 'manger'; did you mean 'manager'?");
-    expect(podsOf(objects, { containers: { 'worker/manager': NEW } }).map(({ containers }) => containers[0].image)).toEqual([OLD, NEW]);
+    expect(() => podsOf(objects, { containers: { manager: NEW } })).toThrow(
+      'name one of widget-controller/manager, worker/manager',
+    );
+    expect(() => podsOf(objects, { containers: { manger: NEW } })).toThrow(
+      "there is no container 'manger'; did you mean 'manager'?",
+    );
+    expect(
+      podsOf(objects, { containers: { 'worker/manager': NEW } }).map(({ containers }) => containers[0].image),
+    ).toEqual([OLD, NEW]);
   });
 });

@@ -74,7 +74,9 @@ export function project(host: string, catalogBaseImage: string, { helm = {}, olm
     ...rest,
     outputs: {
       helm: helm ? { repository: `oci://${repository}/charts`, ...helm } : undefined,
-      olm: olm ? { imageRepository: repository, catalogBaseImage, previous: `oci://${catalog}:latest`, ...olm } : undefined,
+      olm: olm
+        ? { imageRepository: repository, catalogBaseImage, previous: `oci://${catalog}:latest`, ...olm }
+        : undefined,
     },
   };
   const save = () => writeFiles(cwd, { 'opsynth.yaml': JSON.stringify(config) });
@@ -105,8 +107,11 @@ export function project(host: string, catalogBaseImage: string, { helm = {}, olm
     /** The compiled command. It does not block, so that a server in this process can answer it. */
     command: (...args: string[]) =>
       new Promise<{ status: number; stdout: string; stderr: string }>((done) =>
-        execFile(process.execPath, [join(ROOT, 'bin/opsynth.js'), ...args], { cwd, env: process.env }, (error, stdout, stderr) =>
-          done({ status: Number(error?.code ?? 0), stdout, stderr }),
+        execFile(
+          process.execPath,
+          [join(ROOT, 'bin/opsynth.js'), ...args],
+          { cwd, env: process.env },
+          (error, stdout, stderr) => done({ status: Number(error?.code ?? 0), stdout, stderr }),
         ),
       ),
   };

@@ -69,41 +69,39 @@ export async function startProxy(port) {
 
 /** A token server that knows one user, and the settings with which the Distribution registry trusts it. */
 export async function startTokenServer(tls) {
-    const tokens = await kept(
-      startHttp(async (request, response) => {
-        const form = new URLSearchParams(
-          request.method === 'POST' ? (await request.toArray()).join('') : request.url.split('?')[1],
-        );
-        if (request.headers.authorization !== `Basic ${basic()}` && form.get('refresh_token') !== 'identity') {
-          return response.writeHead(401).end();
-        }
-        const [type, name, actions] = form.get('scope').split(':');
-        const header = {
-          typ: 'JWT',
-          alg: 'RS256',
-          x5c: [new X509Certificate(readFileSync(tls.certificate)).raw.toString('base64')],
-        };
-        const claims = {
-          iss: 'tests',
-          aud: form.get('service'),
-          exp: Math.floor(Date.now() / 1000) + 3600,
-          access: [{ type, name, actions: actions.split(',') }],
-        };
-        const signed = [header, claims]
-          .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
-          .join('.');
-        response.end(
-          JSON.stringify({
-            token: `${signed}.${sign('sha256', Buffer.from(signed), createPrivateKey(readFileSync(tls.key))).toString('base64url')}`,
-          }),
-        );
-      }),
-    );
-    const token = {
-      realm: `http://${tokens.host}/token`,
-      service: 'the registry',
-      issuer: 'tests',
-      rootcertbundle: tls.certificate,
-    };
+  const tokens = await kept(
+    startHttp(async (request, response) => {
+      const form = new URLSearchParams(
+        request.method === 'POST' ? (await request.toArray()).join('') : request.url.split('?')[1],
+      );
+      if (request.headers.authorization !== `Basic ${basic()}` && form.get('refresh_token') !== 'identity') {
+        return response.writeHead(401).end();
+      }
+      const [type, name, actions] = form.get('scope').split(':');
+      const header = {
+        typ: 'JWT',
+        alg: 'RS256',
+        x5c: [new X509Certificate(readFileSync(tls.certificate)).raw.toString('base64')],
+      };
+      const claims = {
+        iss: 'tests',
+        aud: form.get('service'),
+        exp: Math.floor(Date.now() / 1000) + 3600,
+        access: [{ type, name, actions: actions.split(',') }],
+      };
+      const signed = [header, claims].map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
+      response.end(
+        JSON.stringify({
+          token: `${signed}.${sign('sha256', Buffer.from(signed), createPrivateKey(readFileSync(tls.key))).toString('base64url')}`,
+        }),
+      );
+    }),
+  );
+  const token = {
+    realm: `http://${tokens.host}/token`,
+    service: 'the registry',
+    issuer: 'tests',
+    rootcertbundle: tls.certificate,
+  };
   return { tokens, token };
 }

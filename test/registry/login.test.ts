@@ -2,14 +2,18 @@ import { chmodSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { findCredentials } from '../../lib/registry/credentials';
 import { scratch } from '../support/files';
+import { describeDockerRegistry, makeCertificate, pushImage, startDockerRegistry, USER } from '../support/registry';
 import {
-  describeDockerRegistry,
-  makeCertificate,
-  pushImage,
-  startDockerRegistry,
-  USER,
-} from '../support/registry';
-import { basic, expectNothingUnpacked, FILES, kept, logIn, pull, pulled, startProxy, startTokenServer } from './fixtures';
+  basic,
+  expectNothingUnpacked,
+  FILES,
+  kept,
+  logIn,
+  pull,
+  pulled,
+  startProxy,
+  startTokenServer,
+} from './fixtures';
 
 describeDockerRegistry()('docker-registry', () => {
   let storage, tls;

@@ -150,7 +150,9 @@ export async function pushImage(
     : ['oci.image.manifest.v1+json', 'oci.image.config.v1+json', 'oci.image.layer.v1.tar+gzip'];
   const config = await pushBlob(
     `application/vnd.${configType}`,
-    Buffer.from(JSON.stringify({ os: 'linux', architecture: 'amd64', config: { Labels: options.labels }, ...options.config })),
+    Buffer.from(
+      JSON.stringify({ os: 'linux', architecture: 'amd64', config: { Labels: options.labels }, ...options.config }),
+    ),
   );
   const pushed = [];
   for (const layer of layers) {

@@ -15,7 +15,10 @@ const keyOf = (workload: Manifest, { name }: JsonObject): string => `${workload.
  * A manager often names its own image again, for an init container or for the pods that it starts. Those follow, unless
  * containers that shared the image are given different ones.
  */
-export function withContainerImages(objects: readonly Manifest[], given: Readonly<Record<string, string>>): readonly Manifest[] {
+export function withContainerImages(
+  objects: readonly Manifest[],
+  given: Readonly<Record<string, string>>,
+): readonly Manifest[] {
   if (Object.keys(given).length === 0) return objects;
   const all = objects.flatMap((object) =>
     containersOf(object).map((one) => ({ key: keyOf(object, one), name: String(one.name), old: String(one.image) })),
@@ -27,7 +30,11 @@ export function withContainerImages(objects: readonly Manifest[], given: Readonl
     if (!all.some((one) => one.key === name || one.name === name)) {
       const names = unique(all.map((one) => (name.includes('/') ? one.key : one.name)));
       const near = nearest(name, names);
-      const remedy = near ? `did you mean '${near}'?` : names.length > 0 ? `use one of ${listed(names, 20)}` : 'the source has no pods';
+      const remedy = near
+        ? `did you mean '${near}'?`
+        : names.length > 0
+          ? `use one of ${listed(names, 20)}`
+          : 'the source has no pods';
       throw new OpsynthError(PLACE, `there is no container '${name}'`, remedy);
     }
     if (unique(named.map(({ old }) => old)).length > 1) {

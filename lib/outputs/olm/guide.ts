@@ -35,7 +35,10 @@ export function detailsOf(guide: OlmGuide): string[] {
     ...section('Where the bundle differs from the YAML:', guide.material.contents.changes),
     ...section('OLM size budget:', guide.budget),
     ...(guide.material.isForHub ? [submission(guide).replace('operators/', 'olm/operators/')] : []),
-    ...section("To publish the images, run 'opsynth push'. To build them with Docker instead, run in olm/:", guide.catalogs.length > 0 ? buildCommands(guide) : []),
+    ...section(
+      "To publish the images, run 'opsynth push'. To build them with Docker instead, run in olm/:",
+      guide.catalogs.length > 0 ? buildCommands(guide) : [],
+    ),
     ...(guide.hasPrevious || guide.catalogs.length === 0 ? [] : [ALONE]),
   ];
 }

@@ -17,7 +17,14 @@ import { examplesOf } from './bundle/examples';
 import { listingOf, type Icon } from './bundle/listing';
 import { relatedImagesOf } from './bundle/related-images';
 import { Views } from './bundle/views';
-import { catalogBlobs, catalogDockerfile, catalogFiles, defaultChannelOf, listedOf, withoutShardRequirements } from './catalog/catalog';
+import {
+  catalogBlobs,
+  catalogDockerfile,
+  catalogFiles,
+  defaultChannelOf,
+  listedOf,
+  withoutShardRequirements,
+} from './catalog/catalog';
 import { edgesOf, entryIn } from './catalog/channels';
 import { checkClashes, checkEdges } from './catalog/generations';
 import { History, metadataOf, type Entry } from './catalog/history';

@@ -119,7 +119,10 @@ export function catalogBaseOf({ catalogBaseImage = OPM_IMAGE }: OlmOptions): str
 }
 
 /** Without a tag. `folder` is the catalog's, in the output. */
-export function catalogRepository({ repository, package: name }: Pick<Release, 'repository' | 'package'>, folder: string): string {
+export function catalogRepository(
+  { repository, package: name }: Pick<Release, 'repository' | 'package'>,
+  folder: string,
+): string {
   return `${repository}/${name}-${folder}`;
 }
 

@@ -64,13 +64,19 @@ export function planPlatform(
     const prefix = cluster.environment ?? '';
     const output = failures.attempt(cluster, () => clusterOutputOf(project, cluster, loaded));
     if (!output) continue;
-    for (const [folder, files] of failures.attempt(cluster, () => output.commonFolders()) ?? [])
+    for (const [folder, files] of failures.attempt(cluster, () => output.commonFolders()) ?? []) {
       folders.set(posix.join(prefix, folder), asBytes(files));
+    }
     for (const member of cluster.members.filter(({ operator }) => isChosen(operator!))) {
       const { config } = member;
       const folder = folderOf(member);
       const own = warnings.reporterFor(folder, config.accept, (index) => member.placeOf(['accept', index]));
-      const context = { outdir: join(outdir, prefix), baseDir: project.baseDir, pull: config.pull, release: member.release };
+      const context = {
+        outdir: join(outdir, prefix),
+        baseDir: project.baseDir,
+        pull: config.pull,
+        release: member.release,
+      };
       const make = (): Files => output.filesOf(member.operator!, config.outputs ?? {}, own, context);
       failures.attempt(member, () => folders.set(folder, asBytes(showing('building', folder, make))));
     }

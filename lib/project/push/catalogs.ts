@@ -36,11 +36,19 @@ export async function latestOf({ image }: CatalogFolder, remote: Remote): Promis
  * The digest form of each bundle image that a catalog names. One that the published catalog has keeps its digest, wherever its
  * tag has moved since. Any other must be about to be pushed, or be found in its registry.
  */
-export async function pinsOf(blobs: readonly JsonObject[], bundles: readonly Step[], latest: Latest, remote: Remote, own: string): Promise<Map<string, string>> {
+export async function pinsOf(
+  blobs: readonly JsonObject[],
+  bundles: readonly Step[],
+  latest: Latest,
+  remote: Remote,
+  own: string,
+): Promise<Map<string, string>> {
   const pins = new Map<string, string>();
   // Someone else's digest is taken as it stands: a release job seldom has a login for every registry in a shared catalog.
   const lookUp = async (image: string): Promise<string | undefined> =>
-    image.startsWith(`${own}/`) ? remote.digestOf(image, 'bundle') : (parseReference(image).digest ?? remote.digestOfForeign(image));
+    image.startsWith(`${own}/`)
+      ? remote.digestOf(image, 'bundle')
+      : (parseReference(image).digest ?? remote.digestOfForeign(image));
   for (const blob of blobs.filter(({ schema }) => schema === 'olm.bundle')) {
     // An old catalog may hold a bundle's objects in place of its image.
     const image = stringAt(blob, 'image');
@@ -56,7 +64,11 @@ export async function pinsOf(blobs: readonly JsonObject[], bundles: readonly Ste
     const digest = step?.digest ?? kept ?? (await lookUp(image));
     if (digest === undefined) {
       const remedy = "nothing was pushed; push that bundle there first, or take it out of 'outputs.olm.previous'";
-      throw new OpsynthError(image, `the catalog names this image for ${String(blob.name)}, and the registry does not have it`, remedy);
+      throw new OpsynthError(
+        image,
+        `the catalog names this image for ${String(blob.name)}, and the registry does not have it`,
+        remedy,
+      );
     }
     pins.set(image, byDigest(image, digest));
   }
@@ -81,13 +93,25 @@ export interface CatalogPlan {
 }
 
 /** The tag of a version never moves. `latest` also takes a promotion of that version, or another base image. */
-export async function planCatalog(folder: CatalogFolder, { pins, platforms, latest, dropReleases, note }: CatalogPlan, remote: Remote): Promise<[versioned: Step, latest: Step]> {
+export async function planCatalog(
+  folder: CatalogFolder,
+  { pins, platforms, latest, dropReleases, note }: CatalogPlan,
+  remote: Remote,
+): Promise<[versioned: Step, latest: Step]> {
   const blobs = folder.blobs.map((blob) =>
-    blob.schema === 'olm.bundle' && pins.has(String(blob.image)) ? withImage(blob, pins.get(String(blob.image))!) : blob,
+    blob.schema === 'olm.bundle' && pins.has(String(blob.image))
+      ? withImage(blob, pins.get(String(blob.image))!)
+      : blob,
   );
-  const [history, image, kind, name] = [new History(blobs), imageOf(blobs, platforms), 'catalog' as const, folder.image];
+  const [history, image, kind, name] = [
+    new History(blobs),
+    imageOf(blobs, platforms),
+    'catalog' as const,
+    folder.image,
+  ];
   const released = await remote.digestOf(name, kind);
-  const rewritten = released && released !== image.digest ? rewrittenBy(history, await remote.catalogAt(byDigest(name, released))) : [];
+  const rewritten =
+    released && released !== image.digest ? rewrittenBy(history, await remote.catalogAt(byDigest(name, released))) : [];
   if (rewritten.length > 0) {
     const cause = `this version is released already, and the new catalog drops or changes ${listed(rewritten, 3)}`;
     throw new OpsynthError(name, cause, `nothing was pushed, since a release is never rewritten: ${RAISE}`);

@@ -40,7 +40,9 @@ export const isInBundleImage = (path: string): boolean => /^(manifests|metadata)
 
 export function below(files: Contents, folder: string): Contents {
   const prefix = folder && `${folder}/`;
-  return new Map([...files].flatMap(([path, text]) => (path.startsWith(prefix) ? [[path.slice(prefix.length), text] as const] : [])));
+  return new Map(
+    [...files].flatMap(([path, text]) => (path.startsWith(prefix) ? [[path.slice(prefix.length), text] as const] : [])),
+  );
 }
 
 export function documentsOf(files: Contents, path: string): JsonObject[] {
@@ -59,14 +61,22 @@ export function chartsIn(output: Contents, options: HelmOptions = {}): ChartFold
     const files = below(output, `helm/${name}`);
     const metadata = documentsOf(files, CHART_FILE)[0]!;
     // A tag cannot hold a plus sign, and this is how Helm writes it.
-    return { path: `helm/${name}`, files, metadata, image: `${repository}/${name}:${String(metadata.version).replace('+', '_')}` };
+    return {
+      path: `helm/${name}`,
+      files,
+      metadata,
+      image: `${repository}/${name}:${String(metadata.version).replace('+', '_')}`,
+    };
   });
   const holdsCrds = ({ path }: Folder): number => Number(/-crds(-\d+)?$/.test(path));
   return charts.sort((a, b) => holdsCrds(b) - holdsCrds(a));
 }
 
 /** The operator's bundle comes last, and so does the catalog that the next release reads. */
-export function olmIn(output: Contents, options: OlmOptions = {}): { bundles: BundleFolder[]; catalogs: CatalogFolder[] } {
+export function olmIn(
+  output: Contents,
+  options: OlmOptions = {},
+): { bundles: BundleFolder[]; catalogs: CatalogFolder[] } {
   if (options.imageRepository === undefined) return { bundles: [], catalogs: [] };
   const repository = repositoryOf(options);
   const packages = namesBelow(output, 'olm/bundles');

@@ -44,7 +44,13 @@ export async function planPush(options: PushOptions, report: Report): Promise<Pu
   const { outputs = {}, pull } = member.config;
   requireDestination(outputs, configFile, report);
   const folder = join(outdir, folderOf(member));
-  if (!statIfThere(folder)) throw new OpsynthError(folder, 'there is no such folder', "run 'opsynth build' first, or name the output folder with -o");
+  if (!statIfThere(folder)) {
+    throw new OpsynthError(
+      folder,
+      'there is no such folder',
+      "run 'opsynth build' first, or name the output folder with -o",
+    );
+  }
 
   const release = recordedRelease(folder);
   const { tree = new Map(), drift } = build({ ...options, outdir, release, check: true }, report);
@@ -54,15 +60,25 @@ export async function planPush(options: PushOptions, report: Report): Promise<Pu
   // What is packed is the build, and not the files on disk, which git may have checked out with other line ends.
   const output = below(tree, folderOf(member));
   const [charts, { bundles, catalogs }] = [chartsIn(output, outputs.helm), olmIn(output, outputs.olm)];
-  const strays = [...charts, ...bundles, ...catalogs].flatMap(({ path }) => straysIn(join(folder, path), below(output, path)));
+  const strays = [...charts, ...bundles, ...catalogs].flatMap(({ path }) =>
+    straysIn(join(folder, path), below(output, path)),
+  );
   if (strays.length > 0) return { ...plan, drift: strays };
 
   const steps: Step[] = [];
   for (const chart of charts) steps.push(await planChart(chart, remote, outputs.helm?.version !== undefined));
   if (catalogs.length > 0) {
     const { previous } = outputs.olm!;
-    const earlier = previous && readPublishedFolders(previous, bundles.at(-1)!.package, { outdir, baseDir: project.baseDir });
-    steps.push(...(await planOlm({ bundles, catalogs, earlier: earlier || [] }, outputs.olm!, { ...options, note: report.note }, remote)));
+    const earlier =
+      previous && readPublishedFolders(previous, bundles.at(-1)!.package, { outdir, baseDir: project.baseDir });
+    steps.push(
+      ...(await planOlm(
+        { bundles, catalogs, earlier: earlier || [] },
+        outputs.olm!,
+        { ...options, note: report.note },
+        remote,
+      )),
+    );
   }
   return { ...plan, drift, steps };
 }
@@ -88,24 +104,34 @@ async function planOlm(
   const pins = await pinsOf(catalogs.at(-1)!.blobs, steps, published, remote, repository);
   const common = { ...settings, pins, platforms: await basePlatforms(catalogBaseOf(options), remote) };
   const pairs = [];
-  for (const [index, catalog] of catalogs.entries()) pairs.push(await planCatalog(catalog, { ...common, latest: latests[index]! }, remote));
+  for (const [index, catalog] of catalogs.entries()) {
+    pairs.push(await planCatalog(catalog, { ...common, latest: latests[index]! }, remote));
+  }
   return [...steps, ...pairs.map(([versioned]) => versioned), ...pairs.map(([, latest]) => latest)];
 }
 
 function requireDestination({ helm, olm }: OutputOptions, configFile: string, { note }: Report): void {
   if (helm?.repository === undefined && olm?.imageRepository === undefined) {
-    const remedy = "set 'outputs.helm.repository' for the chart, or 'outputs.olm.imageRepository' for the bundles and the catalog";
+    const remedy =
+      "set 'outputs.helm.repository' for the chart, or 'outputs.olm.imageRepository' for the bundles and the catalog";
     throw new OpsynthError(configFile, 'it does not say where to push', remedy);
   }
-  if (helm && helm.repository === undefined) note("The chart is not pushed, since 'outputs.helm.repository' is not set.");
-  if (olm && olm.imageRepository === undefined) note("No bundle is pushed, since 'outputs.olm.imageRepository' is not set.");
+  if (helm && helm.repository === undefined) {
+    note("The chart is not pushed, since 'outputs.helm.repository' is not set.");
+  }
+  if (olm && olm.imageRepository === undefined) {
+    note("No bundle is pushed, since 'outputs.olm.imageRepository' is not set.");
+  }
 }
 
 /** A file that was added by hand works when the folder is tried, and would be missing from the release. */
 function straysIn(folder: string, built: Contents): string[] {
   return filesIn(folder)
     .filter((path) => !built.has(path) && !/(^|\/)\.|~$/.test(path))
-    .map((path) => `${join(folder, path)}: the build does not write this file; delete it, or move it out of the output folder`);
+    .map(
+      (path) =>
+        `${join(folder, path)}: the build does not write this file; delete it, or move it out of the output folder`,
+    );
 }
 
 /** The default is in no project file, so a message must say why that image is wanted. */
@@ -122,7 +148,11 @@ async function take({ name, kind, image, before }: Step, remote: Remote): Promis
   if (!image) return;
   const now = await remote.digestOf(name, kind);
   if (now !== before && now !== image.digest) {
-    throw new OpsynthError(name, 'something else pushed to this tag in the meantime', 'build and push again, and run one release job at a time');
+    throw new OpsynthError(
+      name,
+      'something else pushed to this tag in the meantime',
+      'build and push again, and run one release job at a time',
+    );
   }
   await remote.push(name, kind, image);
 }

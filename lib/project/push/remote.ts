@@ -79,7 +79,9 @@ export class Remote {
 
   private repositoryFor(image: string, kind: ImageKind): Repository {
     const name = repositoryOf(parseReference(image));
-    if (!this.repositories.has(name)) this.repositories.set(name, new Repository(this.requestFor(name, kind), this.isPushing));
+    if (!this.repositories.has(name)) {
+      this.repositories.set(name, new Repository(this.requestFor(name, kind), this.isPushing));
+    }
     return this.repositories.get(name)!;
   }
 }
@@ -97,5 +99,9 @@ export function filesIn(folder: string): string[] {
 }
 
 export function readFiles(folder: string, isWanted: (path: string) => boolean = () => true): Contents {
-  return new Map(filesIn(folder).filter(isWanted).map((path) => [path, readBytes(join(folder, path))]));
+  return new Map(
+    filesIn(folder)
+      .filter(isWanted)
+      .map((path) => [path, readBytes(join(folder, path))]),
+  );
 }

@@ -5,13 +5,25 @@ import { listed } from '../../base/words';
 import type { Published } from '../../outputs/olm/catalog/published';
 import { BUNDLE_ANNOTATION, bundleImage } from '../../outputs/olm/release';
 import { chartImageOf, imageOn, layerOf, SCRATCH, type Contents, type Image } from '../../registry/pack';
-import { ANNOTATIONS_FILE, CHART_FILE, documentsOf, isCsvFile, isInBundleImage, type BundleFolder, type ChartFolder } from './contents';
+import {
+  ANNOTATIONS_FILE,
+  CHART_FILE,
+  documentsOf,
+  isCsvFile,
+  isInBundleImage,
+  type BundleFolder,
+  type ChartFolder,
+} from './contents';
 import { byDigest, readFiles, type Remote, type Step } from './remote';
 
 /** What of a file counts when two releases are compared. Undefined stands for all its bytes. */
 type Essence = (files: Contents, path: string) => unknown;
 
-export function planChart({ files, metadata, image: name }: ChartFolder, remote: Remote, hasOwnVersion: boolean): Promise<Step> {
+export function planChart(
+  { files, metadata, image: name }: ChartFolder,
+  remote: Remote,
+  hasOwnVersion: boolean,
+): Promise<Step> {
   // 'helm package' writes Chart.yaml anew.
   const essence: Essence = (some, path) => (path === CHART_FILE ? documentsOf(some, path) : undefined);
   const remedy = hasOwnVersion ? "raise 'outputs.helm.version'" : RAISE;
@@ -19,9 +31,16 @@ export function planChart({ files, metadata, image: name }: ChartFolder, remote:
 }
 
 /** @param isInCatalog whether the published catalog has this release, which may then be promoted to more channels */
-export function planBundle({ files, labels, image: name }: BundleFolder, remote: Remote, isInCatalog: boolean): Promise<Step> {
+export function planBundle(
+  { files, labels, image: name }: BundleFolder,
+  remote: Remote,
+  isInCatalog: boolean,
+): Promise<Step> {
   const image = bundleImageOf(files, labels);
-  return plan({ kind: 'bundle', name, image, files, essence: isInCatalog ? withoutChannels : () => undefined, remedy: RAISE }, remote);
+  return plan(
+    { kind: 'bundle', name, image, files, essence: isInCatalog ? withoutChannels : () => undefined, remedy: RAISE },
+    remote,
+  );
 }
 
 /** An earlier release that was kept as a folder. What the registry has under its tag is left alone, and not compared. */

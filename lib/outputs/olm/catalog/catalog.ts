@@ -146,7 +146,10 @@ export function catalogBlobs({ material, bundles, entryIn, objects }: Addition, 
   const released = history
     .bundlesOf(release.package)
     .find(({ name, version }) => name === record.name || version?.text === release.version.text);
-  if (released && (released.record?.digest !== record.digest || !isPinOf(String(released.blob.image), bundles[0]!.image))) {
+  if (
+    released &&
+    (released.record?.digest !== record.digest || !isPinOf(String(released.blob.image), bundles[0]!.image))
+  ) {
     const cause = `the previous catalog has ${released.name} already, ${released.record ? 'with other content or another image' : 'from another build'}`;
     throw new OpsynthError('version', cause, "a release is never rewritten: raise 'version'");
   }

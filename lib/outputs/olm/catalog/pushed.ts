@@ -12,12 +12,17 @@ export function isPinOf(image: string, tagged: string): boolean {
 
 /** A bundle also lists its own image among those that a mirror must copy. */
 export function withImage(bundle: JsonObject, image: string): JsonObject {
-  const related = objectsAt(bundle, 'relatedImages').map((one) => (one.image === bundle.image ? { ...one, image } : one));
+  const related = objectsAt(bundle, 'relatedImages').map((one) =>
+    one.image === bundle.image ? { ...one, image } : one,
+  );
   return { ...bundle, image, ...(related.length > 0 ? { relatedImages: related } : {}) };
 }
 
 /** The channel entries for which `test` holds, as messages name them. */
-function entriesWhere(before: History, test: (packageName: string, channel: string, name: string) => boolean): string[] {
+function entriesWhere(
+  before: History,
+  test: (packageName: string, channel: string, name: string) => boolean,
+): string[] {
   return before.channels().flatMap((channel) =>
     entriesOf(channel)
       .filter(({ name }) => test(String(channel.package), String(channel.name), name))
@@ -37,7 +42,9 @@ export function strandedBy(after: History, before: History): string[] {
 /** The releases of `before` that `after` lacks, or has with other edges. */
 export function rewrittenBy(after: History, before: History): string[] {
   return entriesWhere(before, (packageName, channel, name) => {
-    const [now, then] = [after, before].map((one) => one.entries(packageName, channel).find((entry) => entry.name === name));
+    const [now, then] = [after, before].map((one) =>
+      one.entries(packageName, channel).find((entry) => entry.name === name),
+    );
     return !equal(now, then);
   });
 }
