@@ -85,11 +85,37 @@ function writeMapping(out: string[], object: JsonObject, keys: readonly string[]
     const head = name.length > LONGEST_SIMPLE_KEY ? `${start}? ${name}\n${indent}:` : `${start}${name}:`;
     const value = object[key];
     const innerKeys = isObject(value) ? keysOf(value) : [];
-    if (innerKeys.length > 0) writeMapping(out, value as JsonObject, innerKeys, `${head}\n${inner}`, inner);
+    if (innerKeys.length > 0 && constants.has(value as JsonObject)) out.push(`${head}\n`, constantText(value as JsonObject, inner));
+    else if (innerKeys.length > 0) writeMapping(out, value as JsonObject, innerKeys, `${head}\n${inner}`, inner);
     else if (Array.isArray(value) && value.length > 0) writeValue(out, value, `${head}\n${indent}`, indent);
     else writeValue(out, value, `${head} `, inner);
     start = indent;
   }
+}
+
+const constants = new WeakMap<JsonObject, { readonly indent?: string; readonly text: string }>();
+
+/** Promises that a mapping is never changed, so that its text is made once for all the documents that hold it. */
+export function markConstant(object: JsonObject): void {
+  if (!constants.has(object)) constants.set(object, { text: '' });
+}
+
+export function isConstant(object: JsonObject): boolean {
+  return constants.has(object);
+}
+
+function constantText(object: JsonObject, indent: string): string {
+  if (constants.get(object)!.indent !== indent) {
+    const out: string[] = [];
+    writeMapping(out, object, keysOf(object), indent, indent);
+    constants.set(object, { indent, text: joined(out) });
+  }
+  return constants.get(object)!.text;
+}
+
+function joined(lines: readonly string[]): string {
+  checkLength(lines.reduce((sum, line) => sum + line.length, 0));
+  return lines.join('');
 }
 
 /** One YAML document, ending in a newline. Keys are sorted, except that apiVersion, kind and metadata lead. */
@@ -107,8 +133,7 @@ export function toYaml(value: unknown): string {
   } else {
     writeValue(out, value, '', '');
   }
-  checkLength(out.reduce((sum, line) => sum + line.length, 0));
-  return out.join('');
+  return joined(out);
 }
 
 /** The objects as one YAML stream. */

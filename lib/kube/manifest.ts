@@ -111,6 +111,12 @@ export function copyOf(manifest: Manifest): Manifest {
   return withOrigin(copy, originOf(manifest));
 }
 
+/** The schemas that `copyOf` does not copy. */
+export function sharedPartsOf(manifest: Manifest): JsonObject[] {
+  const versions = isCrd(manifest) ? objectsAt(manifest, 'spec', 'versions') : [];
+  return versions.map(({ schema }) => schema).filter(isObject);
+}
+
 /** A changed copy. */
 export function edited(manifest: Manifest, change: (copy: Manifest) => void): Manifest {
   const copy = copyOf(manifest);

@@ -1,5 +1,5 @@
-import { toYaml } from '../base/write-yaml';
-import type { Manifest } from '../kube/manifest';
+import { isConstant, markConstant, toYaml } from '../base/write-yaml';
+import { sharedPartsOf, type Manifest } from '../kube/manifest';
 
 /** File contents, by their path below the output folder, with '/' between its parts. */
 export type Files = Map<string, string>;
@@ -15,7 +15,16 @@ export function isGenerated(bytes: Buffer | undefined): boolean {
 /** An object is written once, however many outputs hold it. */
 const written = new WeakMap<Manifest, string>();
 
+/**
+ * For many environments, whose CRDs differ in their metadata at most: each schema's text is made once, and kept once.
+ * No program that could change a schema in place may have these objects.
+ */
+export function shareSchemas(objects: readonly Manifest[]): void {
+  objects.flatMap(sharedPartsOf).forEach(markConstant);
+}
+
 export function yamlOf(manifest: Manifest): string {
+  if (sharedPartsOf(manifest).some(isConstant)) return toYaml(manifest);
   if (!written.has(manifest)) written.set(manifest, toYaml(manifest));
   return written.get(manifest)!;
 }

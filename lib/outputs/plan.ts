@@ -88,17 +88,20 @@ export function planChanges(root: string, tree: Tree, claimed: readonly string[]
   const unlisted = unlistedFiles(root, wantedIndexes.map(posix.dirname), isUnknown);
   if (unlisted.length > 0) for (const path of wantedIndexes) pathsFrom(path, listedByMerge(root, path)).forEach(own);
 
-  const written = [...tree].map(([path, content]) => ({ path, content, old: readIfThere(join(root, path)) }));
+  const written = [...tree].flatMap(([path, content]) => {
+    const old = readIfThere(join(root, path));
+    return isSame(old, content) ? [] : [{ path, content, old }];
+  });
   const deleted = [...ours]
     .filter((path) => !tree.has(path) && !obstacleTo(root, path))
     .map((path) => ({ path, old: readIfThere(join(root, path)) }));
-  const changes = [...written.filter(({ old, content }) => !isSame(old, content)), ...deleted.filter(({ old }) => old)];
+  const changes = [...written, ...deleted.filter(({ old }) => old)];
   return { root, tree, indexes, ours, changes, unlisted: unlisted.filter(isUnknown) };
 }
 
 /** git may check text out with CRLF. Writing it again with LF would make git list the file as modified. */
 function isSame(old: Buffer | undefined, content: string | Buffer): boolean {
-  const bytes = Buffer.from(content);
+  const bytes = typeof content === 'string' ? Buffer.from(content) : content;
   const withLf = (buffer: Buffer): string => buffer.toString('latin1').replaceAll('\r\n', '\n');
   return old !== undefined && (old.equals(bytes) || (old.includes('\r\n') && withLf(old) === withLf(bytes)));
 }

@@ -1,6 +1,7 @@
 /**
- * Blobs by digest, and the folders unpacked from them. Everything is made under tmp/ and renamed into place, so runs can
- * share the cache without locks, and everything is checked when it is read, so damage is repaired and never used.
+ * Blobs by digest, the folders unpacked from them, and what Helm printed. Everything is made under tmp/ and renamed into
+ * place, so runs can share the cache without locks, and everything is checked when it is read, so damage is
+ * repaired and never used.
  */
 import { createHash, randomUUID, type Hash } from 'node:crypto';
 import {
@@ -67,21 +68,29 @@ export class Cache {
   }
 
   public writeBlob(digest: string, content: string | Uint8Array): void {
-    const temporary = this.temporaryPath();
-    try {
-      this.writing(() => writeFileSync(temporary, content));
-      this.adoptBlob(digest, temporary);
-    } finally {
-      rmSync(temporary, { force: true });
-    }
+    this.write(this.blobPath(digest), content);
   }
 
   /** Moves in a file whose content the caller has checked. */
   public adoptBlob(digest: string, temporary: string): void {
-    this.writing(() => {
-      mkdirSync(dirname(this.blobPath(digest)), { recursive: true });
-      renameSync(temporary, this.blobPath(digest));
-    });
+    this.adopt(this.blobPath(digest), temporary);
+  }
+
+  /** @param key the digest of all that the result was made from */
+  public readResult(key: string): Buffer | undefined {
+    const digest = ifReadable(() => readFileSync(this.resultPath(key), 'utf8'));
+    return isDigest(digest) && markUsed(this.resultPath(key)) ? this.readBlob(digest) : undefined;
+  }
+
+  /** A result can be made again, so it is no error if the cache cannot be written. */
+  public keepResult(key: string, content: Buffer): void {
+    const digest = digestOf(content);
+    try {
+      if (!this.hasBlob(digest)) this.writeBlob(digest, content);
+      this.write(this.resultPath(key), digest);
+    } catch (error) {
+      if (!(error instanceof OpsynthError)) throw error;
+    }
   }
 
   /** The unpacked folder of an image, if it is there and as it was written. */
@@ -140,7 +149,7 @@ export class Cache {
     this.sweep();
     const inside = (folder: string): string[] =>
       (ifReadable(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
-    for (const entry of ['blobs', 'bundles', 'catalogs']
+    for (const entry of ['blobs', 'bundles', 'catalogs', 'results']
       .flatMap((kind) => inside(join(this.root, kind)))
       .flatMap(inside)) {
       if ((ifReadable(() => statSync(entry).mtimeMs) ?? 0) < before) {
@@ -160,6 +169,27 @@ export class Cache {
       const remedy = 'set OPSYNTH_CACHE_DIR to another folder';
       throw new OpsynthError(dirname(this.root), `the cache cannot be written: ${error.problem.cause}`, remedy);
     }
+  }
+
+  private write(path: string, content: string | Uint8Array): void {
+    const temporary = this.temporaryPath();
+    try {
+      this.writing(() => writeFileSync(temporary, content));
+      this.adopt(path, temporary);
+    } finally {
+      rmSync(temporary, { force: true });
+    }
+  }
+
+  private adopt(path: string, temporary: string): void {
+    this.writing(() => {
+      mkdirSync(dirname(path), { recursive: true });
+      renameSync(temporary, path);
+    });
+  }
+
+  private resultPath(key: string): string {
+    return join(this.root, 'results', ...key.split(':'));
   }
 
   private treePath(kind: ImageKind, digest: string): string {

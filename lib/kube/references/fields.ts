@@ -74,10 +74,14 @@ const KEYS = new Map<string, Sighting>(
 /** Maps whose keys are the user's, and mean nothing to Kubernetes. */
 const FREE_MAPS = /^(labels|annotations|matchLabels|selector|nodeSelector|data|stringData|volumeAttributes|options)$/;
 
+/** Most strings are under none of these, and so are passed over at once. */
+const LAST_KEYS = new Set(['resourceNames', ...KEYS.keys(), ...[...FIELDS.keys()].map((path) => path.split(/[.:]/).at(-1))]);
+
 export function inField(object: Manifest, site: Site): Sighting[] {
   const { path, parent } = site;
+  const key = path.findLast((step) => typeof step === 'string')!;
+  if (!LAST_KEYS.has(key) && !key.endsWith('secret-name')) return [];
   const keys = path.filter((step) => typeof step === 'string');
-  const key = keys.at(-1)!;
   if (FREE_MAPS.test(keys.at(-2) ?? '')) return KEYS.has(key) ? [KEYS.get(key)!] : [];
   if (key === 'resourceNames') return inRule(at(object, ...path.slice(0, -2)));
   const found = typed(site, keys) ?? listed(object, keys);

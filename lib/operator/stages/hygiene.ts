@@ -1,5 +1,5 @@
 /** What keeps Argo CD, Flux and Helm in sync with the output, and keeps them from deleting data. docs/gitops.md lists each rule. */
-import { at, canonicalJson, isObject, objectAt, objectsAt, type JsonObject } from '../../base/json';
+import { at, canonicalJson, objectAt, objectsAt, type JsonObject } from '../../base/json';
 import {
   annotate,
   annotationOf,
@@ -9,6 +9,7 @@ import {
   isCrd,
   isKind,
   nameOf,
+  sharedPartsOf,
   type Manifest,
 } from '../../kube/manifest';
 import { isBuiltInGroup } from '../../kube/resources';
@@ -101,8 +102,7 @@ interface Measure {
 const measured = new WeakMap<JsonObject, Measure>();
 
 function measure(object: Manifest): Measure {
-  const versions = isCrd(object) ? objectsAt(object, 'spec', 'versions') : [];
-  const schemas = versions.map(({ schema }) => schema).filter(isObject);
+  const [versions, schemas] = [objectsAt(object, 'spec', 'versions'), sharedPartsOf(object)];
   for (const schema of schemas) if (!measured.has(schema)) measured.set(schema, measureJson(schema));
   const rest =
     schemas.length > 0

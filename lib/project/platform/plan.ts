@@ -3,7 +3,7 @@ import { join, posix } from 'node:path';
 import { readOutputIndex } from '../../base/output-index';
 import type { Reporter } from '../../diagnostics/report';
 import { originOf } from '../../kube/manifest';
-import type { Files } from '../../outputs/output';
+import { shareSchemas, type Files } from '../../outputs/output';
 import { isIndex, planChanges, treeOf, type Plan } from '../../outputs/plan';
 import { Progress } from '../../registry/progress';
 import { Failures, folderOf } from '../failures';
@@ -52,6 +52,7 @@ export function planPlatform(
   const clusters = clustersOf(project, environment);
   const loader = new Loader(project);
   const loaded = showing('reading', project.file, () => loader.load(membersOf({ clusters })));
+  for (const { operator } of loaded) shareSchemas(operator.render().objects);
 
   const [failures, warnings] = [new Failures(), new Warnings(reporter)];
   const folders = new Map<string, ReadonlyMap<string, Buffer> | undefined>();

@@ -117,18 +117,24 @@ export function chartsIn(chart: Chart): Chart[] {
   return [chart, ...chart.subcharts.flatMap(chartsIn)];
 }
 
-/** `change` gives each file's content, or undefined to leave it out. */
-export function writeChart(
-  chart: Chart,
-  folder: string,
-  change: (path: string, content: Buffer, chart: Chart) => Buffer | undefined,
-): void {
-  for (const [path, original] of chart.files) {
-    const content = change(path, original, chart);
-    if (!content) continue;
+/** Gives the content for a file of one chart, or undefined to leave it out. */
+export type Change = (path: string, content: Buffer) => Buffer | undefined;
+
+/** The files of the chart and its subcharts, by their paths below its folder. */
+export function filesOfChart(chart: Chart, change: Change, prefix = ''): [path: string, content: Buffer][] {
+  return [
+    ...[...chart.files].flatMap(([path, original]): [string, Buffer][] => {
+      const content = change(path, original);
+      return content ? [[prefix + path, content]] : [];
+    }),
+    // Helm knows a subchart by its Chart.yaml, not by its folder.
+    ...chart.subcharts.flatMap((subchart, index) => filesOfChart(subchart, change, `${prefix}charts/${index}/`)),
+  ];
+}
+
+export function writeChart(chart: Chart, folder: string, change: Change): void {
+  for (const [path, content] of filesOfChart(chart, change)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);
   }
-  // Helm knows a subchart by its Chart.yaml, not by its folder.
-  chart.subcharts.forEach((subchart, index) => writeChart(subchart, join(folder, 'charts', String(index)), change));
 }

@@ -41,23 +41,25 @@ export function* renderChart(root: Chart, spec: ChartSource, downloads: Download
   const namespace = asked ?? fitName(`${name}-system`);
   const kubeVersion = kubeVersionOf(spec.kubeVersion);
   const apis = apiVersionsOf(kubeVersion, spec.apiVersions ?? [], crdsOf(enabled, memo));
-  const renderer: Renderer = {
-    place: chart.place,
-    enabled,
-    prepare: (folder, write) => {
-      write(chart, join(folder, 'chart'));
-      writeFileSync(join(folder, 'values.yaml'), toYaml(values));
       const flags = [
+'--include-crds',
         `--namespace=${namespace}`,
         `--kube-version=${kubeVersion}`,
         ...apis.map((api) => `--api-versions=${api}`),
       ];
+  const valuesText = toYaml(values);
+  const renderer: Renderer = {
+    place: chart.place,
+    inputs: { chart, settings: [release, valuesText, ...flags] },
+    enabled,
+    prepare: (folder, write) => {
+      write(chart, join(folder, 'chart'));
+      writeFileSync(join(folder, 'values.yaml'), valuesText);
       return [
         'helm',
         'template',
         release,
         join(folder, 'chart'),
-        '--include-crds',
         '--values',
         join(folder, 'values.yaml'),
         ...flags,

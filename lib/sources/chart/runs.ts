@@ -1,0 +1,146 @@
+/** Runs the real Helm on copies of charts, with no cluster, no network and none of the user's settings. */
+import { createHash } from 'node:crypto';
+import { mkdirSync } from 'node:fs';
+import { devNull, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { onFile, OpsynthError } from '../../base/errors';
+import { LIMITS, mebibytes } from '../../base/limits';
+import { decodeText, readBytes, readText } from '../../base/text';
+import { Cache, cacheDir } from '../../registry/cache';
+import type { Command, Outcome, Task } from '../task';
+import { refersElsewhere, SCHEMA } from './cautions';
+import { filesOfChart, writeChart, type Change, type Chart } from './chart';
+import { isTemplate, probeOf, type Probe } from './templates';
+
+/** A program that prints the objects of some charts: `helm template`, or kustomize. */
+export interface Printer {
+  /** What messages name. */
+  readonly place: string;
+  /** All that decides what it prints, beside Helm's version. Where that is known, the cache keeps what it printed. */
+  readonly inputs?: { readonly chart: Chart; readonly settings: readonly string[] };
+  /** Puts what the program needs into an empty folder, writing each chart with `write`, and gives its command line. */
+  prepare(folder: string, write: (chart: Chart, into: string) => void): readonly [program: string, ...args: string[]];
+  /** What to do about an error that the program printed. */
+  remedyFor(said: string): string;
+}
+
+/** The charts as they are, the same once more, or with a probe in their templates. */
+export type Run = 'plain' | 'again' | Probe;
+
+export interface Helm {
+  readonly version: string;
+  /** The version with its commit, which tells two builds of it apart. */
+  readonly build: string;
+}
+
+export function* findHelm(scratch: string, place: string): Task<Helm> {
+  const output = join(scratch, 'version');
+  const [outcome] = yield [
+    { program: 'helm', args: ['version', '--short'], env: environmentOf(join(scratch, 'home')), output },
+  ];
+  const build = outcome!.end === 'done' ? readText(output) : '';
+  const version = /v(\d+\.\d+(?:\.\d+)?)/.exec(build)?.[1];
+  if (version !== undefined && parseInt(version) >= 3) return { version, build };
+  const cause =
+    outcome!.end === 'missing' ? 'helm is not on PATH' : "the helm on PATH is older, or 'helm version' fails";
+  throw new OpsynthError(
+    place,
+    `rendering a chart needs Helm 3 or 4, and ${cause}`,
+    'install it: https://helm.sh/docs/intro/install/',
+  );
+}
+
+export class Runs {
+  private readonly cache = new Cache(cacheDir());
+  private readonly prepared = new Map<Run, Omit<Command, 'output'>>();
+
+  constructor(
+    private readonly printer: Printer,
+    private readonly helm: Helm,
+    private readonly scratch: string,
+  ) {}
+
+  /** What each run printed, or why it failed. Those that the cache does not have go side by side. */
+  public *print(runs: readonly Run[]): Task<Map<Run, string | OpsynthError>> {
+    const all = runs.map((run) => {
+      const key = this.keyOf(run);
+      return { run, key, kept: key === undefined ? undefined : this.cache.readResult(key) };
+    });
+    const open = all.filter(({ kept }) => !kept);
+    const commands = open.map(({ run }) => this.commandOf(run));
+    const outcomes = yield commands;
+    return new Map(
+      all.map((one): [Run, string | OpsynthError] => {
+        if (one.kept) return [one.run, decodeText(one.kept, this.printer.place)];
+        const [command, outcome] = [commands[open.indexOf(one)]!, outcomes[open.indexOf(one)]!];
+        if (outcome.end !== 'done') return [one.run, this.failure(command, outcome)];
+        const printed = readBytes(command.output);
+        if (one.key !== undefined) this.cache.keepResult(one.key, printed);
+        return [one.run, decodeText(printed, this.printer.place)];
+      }),
+    );
+  }
+
+  private keyOf(run: Run): string | undefined {
+    const { inputs } = this.printer;
+    if (!inputs) return undefined;
+    const hash = createHash('sha256').update(JSON.stringify([this.helm.build, run, inputs.settings]));
+    for (const [path, content] of filesOfChart(inputs.chart, changeFor(run))) {
+      hash.update(JSON.stringify([path, content.length])).update(content);
+    }
+    return `sha256:${hash.digest('hex')}`;
+  }
+
+  private commandOf(run: Run): Command {
+    const copy = run === 'again' ? 'plain' : run;
+    if (!this.prepared.has(copy)) {
+      const folder = join(this.scratch, copy);
+      const [program, ...args] = onFile(tmpdir(), () => {
+        mkdirSync(folder);
+        return this.printer.prepare(folder, (chart, into) => writeChart(chart, into, changeFor(run)));
+      });
+      this.prepared.set(copy, { program, args, env: environmentOf(`${folder}-home`) });
+    }
+    return { ...this.prepared.get(copy)!, output: join(this.scratch, `${run}-output`) };
+  }
+
+  private failure({ program }: Command, { end, stderr }: Outcome): OpsynthError {
+    const { printer } = this;
+    if (end === 'stopped') {
+      const cause = `${program} ran for more than ten minutes, or printed more than the limit of ${mebibytes(LIMITS.sourceBytes)}`;
+      return new OpsynthError(printer.place, cause, 'look for a loop in the templates');
+    }
+    const said = stderr
+      .slice(Math.max(0, stderr.search(/^Error: /m)))
+      .replace(/^Error: |^Use --debug.*/gm, '')
+      .replaceAll(this.scratch, '')
+      .replace(/\s+/g, ' ')
+      .trim();
+    return new OpsynthError(
+      printer.place,
+      `${program} could not render it: ${said.slice(0, 1500)}`,
+      printer.remedyFor(said),
+    );
+  }
+}
+
+function changeFor(run: Run): Change {
+  return (path, content) => {
+    if (path === SCHEMA && refersElsewhere(content)) return undefined;
+    if (run === 'plain' || run === 'again' || !isTemplate(path)) return content;
+    return Buffer.from(probeOf(content.toString('latin1'), run), 'latin1');
+  };
+}
+
+/** HELM_NAMESPACE and its like, plugins and the time zone would all reach the output. */
+function environmentOf(home: string): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^HELM_/i.test(name));
+  return {
+    ...Object.fromEntries(inherited),
+    HELM_CONFIG_HOME: home,
+    HELM_CACHE_HOME: home,
+    HELM_DATA_HOME: home,
+    KUBECONFIG: devNull,
+    TZ: 'UTC',
+  };
+}
