@@ -1,5 +1,5 @@
 /** Spells an object as the API server stores it, so that a tool which compares the two finds no difference. */
-import { isObject, type JsonObject } from '../base/json';
+import { equal, isObject, type JsonObject } from '../base/json';
 import {
   builtInFields,
   builtInType,
@@ -37,7 +37,9 @@ export function asStored(object: Manifest): Manifest {
 
 const storedValue: FieldVisitor = (value, field, path, owner) => {
   if (!field) return value;
-  if (path.at(-1) === 'status' && builtInFields(owner)?.has('metadata')) return undefined;
+  // A claim template's status is stored. Its list is applied as one value, so without it the next apply would conflict.
+  const isStatus = path.at(-1) === 'status' && builtInFields(owner)?.has('metadata');
+  if (isStatus && (path.length === 1 || equal(value, {}))) return undefined;
   if (field.type === 'any' && !field.collection) return value;
   if (isDropped(value, field)) return field.required || KEPT.has(`${owner}.${path.at(-1)}`) ? value : undefined;
   if (field.type === CRD_SCHEMA && isObject(value)) return storedSchema(value);

@@ -50,6 +50,7 @@ spec:
       volumes: [{name: a, emptyDir: {sizeLimit: 1024Mi}}, {name: b, emptyDir: {}}]
   volumeClaimTemplates:
   - {metadata: {name: c}, spec: {storageClassName: "", resources: {requests: {storage: 0.5Gi}}, accessModes: [ReadWriteOnce]}, status: {}}
+  - {metadata: {name: d}, spec: {resources: {requests: {storage: 1Gi}}, accessModes: [ReadWriteOnce]}, status: {phase: Pending}}
 status: {replicas: 0}
 ---
 {apiVersion: v1, kind: LimitRange, metadata: {name: a, namespace: default}, spec: {limits: [{type: Pod, max: {memory: 1000000}}]}}
@@ -83,7 +84,7 @@ test('quantities are respelt, and the zeros that mean something stay', () => {
   expect(spec).toMatchObject({
     replicas: 0,
     template: { spec: { automountServiceAccountToken: false, securityContext: { runAsUser: 0 } } },
-    volumeClaimTemplates: [{ spec: { storageClassName: '' } }],
+    volumeClaimTemplates: [{ spec: { storageClassName: '' } }, { status: { phase: 'Pending' } }],
   });
 });
 

@@ -75,7 +75,11 @@ const KEYS = new Map<string, Sighting>(
 const FREE_MAPS = /^(labels|annotations|matchLabels|selector|nodeSelector|data|stringData|volumeAttributes|options)$/;
 
 /** Most strings are under none of these, and so are passed over at once. */
-const LAST_KEYS = new Set(['resourceNames', ...KEYS.keys(), ...[...FIELDS.keys()].map((path) => path.split(/[.:]/).at(-1))]);
+const LAST_KEYS = new Set([
+  'resourceNames',
+  ...KEYS.keys(),
+  ...[...FIELDS.keys()].map((path) => path.split(/[.:]/).at(-1)),
+]);
 
 export function inField(object: Manifest, site: Site): Sighting[] {
   const { path, parent } = site;

@@ -41,12 +41,12 @@ export function* renderChart(root: Chart, spec: ChartSource, downloads: Download
   const namespace = asked ?? fitName(`${name}-system`);
   const kubeVersion = kubeVersionOf(spec.kubeVersion);
   const apis = apiVersionsOf(kubeVersion, spec.apiVersions ?? [], crdsOf(enabled, memo));
-      const flags = [
-'--include-crds',
-        `--namespace=${namespace}`,
-        `--kube-version=${kubeVersion}`,
-        ...apis.map((api) => `--api-versions=${api}`),
-      ];
+  const flags = [
+    '--include-crds',
+    `--namespace=${namespace}`,
+    `--kube-version=${kubeVersion}`,
+    ...apis.map((api) => `--api-versions=${api}`),
+  ];
   const valuesText = toYaml(values);
   const renderer: Renderer = {
     place: chart.place,
@@ -55,15 +55,7 @@ export function* renderChart(root: Chart, spec: ChartSource, downloads: Download
     prepare: (folder, write) => {
       write(chart, join(folder, 'chart'));
       writeFileSync(join(folder, 'values.yaml'), valuesText);
-      return [
-        'helm',
-        'template',
-        release,
-        join(folder, 'chart'),
-        '--values',
-        join(folder, 'values.yaml'),
-        ...flags,
-      ];
+      return ['helm', 'template', release, join(folder, 'chart'), '--values', join(folder, 'values.yaml'), ...flags];
     },
     read: (text, tell) => inNamespace(objectsOf(text, chart.place, memo, tell), namespace),
     remedyFor: (said) =>

@@ -773,3 +773,5 @@ spec:
         requests:
           storage: 2Gi
       volumeMode: Filesystem
+    status:
+      phase: Pending

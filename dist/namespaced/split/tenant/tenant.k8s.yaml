@@ -946,6 +946,8 @@ spec:
         requests:
           storage: 2Gi
       volumeMode: Filesystem
+    status:
+      phase: Pending
 ---
 apiVersion: getporter.org/v1
 kind: AgentConfig

@@ -160,3 +160,5 @@ spec:
         requests:
           storage: 2Gi
       volumeMode: Filesystem
+    status:
+      phase: Pending
