@@ -1,4 +1,4 @@
-/** `npm run bench [-- render|outputs|scale|platform]`. docs/performance.md has the method and the current figures. */
+/** `npm run bench [-- render|outputs|scale|platform|verify]`. docs/performance.md has the method and the current figures. */
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,6 +9,7 @@ import { comparePlatform } from './platform';
 import { opsynth, program } from './programs';
 import { heading, ratio, row, shown } from './table';
 import { aggregatedRoles, manyRoles, manyVersions } from './upgrades';
+import { compareVerify } from './verify';
 
 const scratch = mkdtempSync(join(tmpdir(), 'opsynth-bench-'));
 const ALL_OUTPUTS = { helm: {}, olm: {} };
@@ -136,6 +137,7 @@ try {
   if (wanted('outputs')) compareOutputs(inputs);
   if (wanted('scale')) compareSizes();
   if (wanted('platform')) comparePlatform(scratch);
+  if (wanted('verify')) compareVerify(scratch);
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }
