@@ -42,10 +42,19 @@ async function applied(cluster: Cluster, objects: any[]) {
     [objects.filter(isCaller), '--dry-run=server'],
   ] as const) {
     if (some.length === 0) continue;
-    const { stdout } = cluster.kubectl(
-      ['apply', '--server-side', '--validate=strict', '-o=json', ...flags, '-f', '-'],
-      toYamlStream(some),
-    );
+    const apply = (list, format) =>
+      cluster.kubectl(
+        ['apply', '--server-side', '--validate=strict', `-o=${format}`, ...flags, '-f', '-'],
+        toYamlStream(list),
+      ).stdout;
+    // Where one object fails, kubectl prints the names of the others, but no JSON.
+    const passing = () => {
+      const names = apply(some, 'name')
+        .replace(/\.[^/\n]*\//g, '/')
+        .split('\n');
+      return some.filter(({ kind, metadata }) => names.includes(`${kind.toLowerCase()}/${metadata.name}`));
+    };
+    const stdout = apply(some, 'json') || apply(passing(), 'json');
     const answer = JSON.parse(stdout || '{"items": []}');
     for (const object of answer.items ?? [answer]) kept.set(nameOf(object), object);
     if (some.some(isCrd)) await cluster.established();
