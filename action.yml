@@ -1,22 +1,34 @@
 name: opsynth review
-description: Checks that the committed output is current, and posts what a change to it permits, breaks and deletes.
+description: Checks that the committed output is current, and posts what a change to it permits, breaks and deletes. On a schedule, it opens upgrades as pull requests.
 
 inputs:
+  mode:
+    description: With review it judges a pull request or a push. With update it opens or refreshes a pull request for each operator that has an upgrade.
+    default: review
   paths:
-    description: What to review, one a line. Each is an output folder, a folder of them, a source or an opsynth.yaml.
+    description: What to review, one a line. Each is an output folder, a folder of them, a source or an opsynth.yaml. To update, it is the one output folder.
     default: dist
+  env:
+    description: The only environment to judge or update. By default all.
+    default: ''
+  config:
+    description: The project file to update.
+    default: opsynth.yaml
+  operators:
+    description: The only operators to update, one a line. By default all.
+    default: ''
   base:
     description: The git revision to compare with. By default the commit that the pull request is merged into, or the commit before the push.
     default: ''
   fail-on:
-    description: The mildest severity that fails the step (breaking, risky or info), or never.
+    description: The mildest severity that fails the step (breaking, risky or info), or never. To update, it fails the commit's status.
     default: breaking
   waivers:
     description: A file of accepted findings.
     default: ''
   verify:
-    description: Whether to also run opsynth verify on each path (true or false). It needs etcd and kube-apiserver, in KUBEBUILDER_ASSETS or on the PATH.
-    default: 'false'
+    description: Whether to also run opsynth verify on each path (true or false). By default it runs only to update. It needs etcd and kube-apiserver, in KUBEBUILDER_ASSETS or on the PATH.
+    default: ''
   verify-resources:
     description: Your own custom resources, to try against the CRDs. One path a line.
     default: ''
@@ -36,7 +48,7 @@ inputs:
     description: Where the commands run, and what the paths are relative to.
     default: .
   token:
-    description: The token that posts the comment. Empty leaves only the step summary.
+    description: The token that posts the comment, or pushes and opens the pull requests. In a review, empty leaves only the step summary.
     default: ${{ github.token }}
 
 outputs:
@@ -46,6 +58,9 @@ outputs:
   drift:
     description: Whether the drift command failed (true or false).
     value: ${{ steps.review.outputs.drift }}
+  pull-requests:
+    description: The numbers of the upgrade pull requests that are open and current, as a JSON list.
+    value: ${{ steps.review.outputs.pull-requests }}
 
 runs:
   using: composite
@@ -56,6 +71,10 @@ runs:
       run: node "$GITHUB_ACTION_PATH/action/main.js"
       env:
         INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_ENV: ${{ inputs.env }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_OPERATORS: ${{ inputs.operators }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_WAIVERS: ${{ inputs.waivers }}

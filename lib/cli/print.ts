@@ -1,4 +1,4 @@
-import { writeSync } from 'node:fs';
+import { appendFileSync, writeSync } from 'node:fs';
 import { codeOf, onFile } from '../base/errors';
 import { withoutPasswords } from '../base/redact';
 import { sleep } from '../base/text';
@@ -22,6 +22,11 @@ function write(descriptor: number, text: string): boolean {
 /** Prints a result. False when nobody reads it any more. */
 export function print(text: string): boolean {
   return onFile('stdout', () => write(1, text));
+}
+
+/** Adds a result to the end of a file. */
+export function printTo(file: string, text: string): void {
+  onFile(file, () => appendFileSync(file, text));
 }
 
 /** Prints a warning, progress or an error. */

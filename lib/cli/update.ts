@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
 import { CONFIG_FILE } from '../project/config';
 import { formatMove, MOVE_FORMATS } from '../project/format-move';
-import { update, type UpdateOptions } from '../project/update';
-import { print, reporting } from './print';
+import { operatorsIn, update, type UpdateOptions } from '../project/update';
+import { print, printTo, reporting } from './print';
 
 const EXAMPLES = `
 Examples:
@@ -18,10 +18,12 @@ Examples:
   # Back to an older version, which no graph allows
   opsynth update --force --to 1.2.0`;
 
-interface Flags extends Pick<UpdateOptions, 'latest' | 'to' | 'force'> {
+interface Flags extends Pick<UpdateOptions, 'latest' | 'to' | 'force' | 'review'> {
   readonly config: string;
   readonly env?: string;
   readonly format: (typeof MOVE_FORMATS)[number];
+  readonly summary?: string;
+  readonly list?: boolean;
 }
 
 export function register(program: Command): void {
@@ -35,9 +37,14 @@ export function register(program: Command): void {
     .option('--latest', 'take every hop, not just the next')
     .option('--to <range>', `the version or range to move to, within that of ${CONFIG_FILE}`)
     .addOption(new Option('--force', 'ignore the upgrade graph').conflicts('latest'))
+    .option('--no-review', 'give only the versions and the images')
+    .option('--summary <file>', 'also append the change to this file, as Markdown')
+    .option('--list', "print the names of the file's operators, and move nothing")
     .addHelpText('after', EXAMPLES)
-    .action((names: string[], { config, env, format, ...flags }: Flags) => {
+    .action((names: string[], { config, env, format, summary, list, ...flags }: Flags) => {
+      if (list) return operatorsIn(config, env).forEach((name) => print(`${name}\n`));
       const move = reporting((report) => update({ ...flags, configFile: config, environment: env, names }, report));
       print(formatMove(move, format));
+      if (summary) printTo(summary, formatMove(move, 'markdown'));
     });
 }

@@ -1,6 +1,4 @@
-import { appendFileSync } from 'node:fs';
 import { Option, type Command } from 'commander';
-import { onFile } from '../base/errors';
 import { Report } from '../diagnostics/report';
 import { verify, type VerifyOptions } from '../project/verify/verify';
 import { Progress } from '../registry/progress';
@@ -8,7 +6,7 @@ import { formatMarkdown } from '../review/format/markdown';
 import { POD_SECURITY_LEVELS } from '../verify/verify';
 import { printFindings, withFindingFlags, type FindingFlags } from './finding-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
-import { printError } from './print';
+import { printError, printTo } from './print';
 
 const EXAMPLES = `
 It starts etcd and kube-apiserver, from KUBEBUILDER_ASSETS or PATH, and never uses your kubeconfig.
@@ -94,6 +92,6 @@ export function register(program: Command): void {
         }),
       );
       printFindings(review, flags);
-      if (summary) onFile(summary, () => appendFileSync(summary, formatMarkdown(review, flags.maxBytes)));
+      if (summary) printTo(summary, formatMarkdown(review, flags.maxBytes));
     });
 }

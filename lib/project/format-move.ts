@@ -1,9 +1,8 @@
 /** Words a move of the lock: for a terminal, for programs, or as the body of a pull request. */
 import { groupBy } from '../base/json';
 import { printable } from '../base/printable';
-import { markdown } from '../outputs/markdown';
 import { formatJson, formatSummary } from '../review/format/format';
-import { formatMarkdown } from '../review/format/markdown';
+import { code, formatMarkdown } from '../review/format/markdown';
 import { folderOf } from './failures';
 import type { LockMove } from './lock-move';
 
@@ -13,20 +12,19 @@ export const MOVE_FORMATS = ['text', 'markdown', 'json'] as const;
 const REVIEW_BYTES = 30_000;
 const MOST_ROWS = 40;
 
-function table(head: readonly string[], rows: readonly (readonly string[])[]): string {
-  // Outside code, GitHub would take '@sha256' for a mention. The text of a catalog may hold a backtick, and is then escaped instead.
-  const cell = (text: string): string =>
-    /^[\w./:@+~, -]+$/.test(text) ? `\`${text}\`` : markdown(text).replaceAll('@', '@\u200B');
+function table(head: readonly string[], rows: readonly (readonly string[])[], rest = ''): string {
+  // Outside code, GitHub would act on a mention or an issue's number. Backticks are enough where the text is plain.
+  const cell = (text: string): string => (/^[\w./:@+~, -]+$/.test(text) ? `\`${text}\`` : text && code(text));
   const lines = [
     head,
     head.map(() => '---'),
     ...rows.slice(0, MOST_ROWS).map((row) => row.map((text) => cell(text.slice(0, 300)))),
   ];
-  const more = rows.length > MOST_ROWS ? `\n\nAnd ${rows.length - MOST_ROWS} more.` : '';
+  const more = rows.length > MOST_ROWS ? `\n\nAnd ${rows.length - MOST_ROWS} more.${rest}` : '';
   return lines.map((line) => `| ${line.join(' | ')} |`).join('\n') + more;
 }
 
-function asMarkdown({ moved, review, images }: LockMove): string {
+function asMarkdown({ moved, review, lacksReview, images }: LockMove): string {
   if (moved.length === 0) return 'Everything is up to date.\n';
   const hasFolders = moved.some(({ operator }) => operator);
   const rows = [...groupBy(moved, ({ name, from, to }) => JSON.stringify([name, from, to])).values()].map((same) => {
@@ -40,9 +38,8 @@ function asMarkdown({ moved, review, images }: LockMove): string {
   return `${[
     '## Versions',
     table([...(hasFolders ? ['Operator'] : []), 'Source', 'From', 'To'], rows),
-    review
-      ? formatMarkdown(review, REVIEW_BYTES).trim()
-      : '**This change was not reviewed**, since there is no old version that loads.',
+    ...(review ? [formatMarkdown(review, REVIEW_BYTES).trim()] : []),
+    ...(lacksReview ? ['**This change was not reviewed**, since there is no old version that loads.'] : []),
     ...(copied.length === 0
       ? []
       : hasMirror
@@ -52,6 +49,7 @@ function asMarkdown({ moved, review, images }: LockMove): string {
             table(
               ['Image', 'Copy'],
               copied.map(({ source, target }) => [source, target ?? '']),
+              ' `opsynth images` lists them all.',
             ),
           ]
         : [
@@ -67,7 +65,8 @@ function asMarkdown({ moved, review, images }: LockMove): string {
 export function formatMove(move: LockMove, format: (typeof MOVE_FORMATS)[number]): string {
   const { lines, moved, review, images } = move;
   if (format === 'markdown') return asMarkdown(move);
-  if (format === 'json')
+  if (format === 'json') {
     return `${JSON.stringify({ moved, images, review: review ? JSON.parse(formatJson(review)) : null }, null, 2)}\n`;
+  }
   return lines.map((line) => `${printable(line)}\n`).join('') + (review ? `\n${formatSummary(review)}` : '');
 }

@@ -27,8 +27,10 @@ export interface LockMove {
   /** What happened to each source, and to the lock. */
   readonly lines: readonly string[];
   readonly moved: readonly Moved[];
-  /** Absent when nothing has changed, or the old side did not load. */
+  /** Absent when nothing has changed, the old side did not load, or no review was wanted. */
   readonly review?: Review;
+  /** Whether a review was wanted, and there was no old side for it. */
+  readonly lacksReview?: boolean;
   /** Those that the old side did not pull. */
   readonly images: readonly ListedImage[];
 }
@@ -62,15 +64,16 @@ export function moveLock(
   moves: Moves,
   changeOf: (member: Member, slot: Slot) => PinChange | undefined,
   reporter: Reporter,
+  wantsReview = true,
 ): LockMove {
   const pins = loader.pins!;
   const after = loader.load(members, moves);
   if (!loader.project.operators) reporter.relay(after[0]!.operator.warnings);
   const moved = new Map(after.map((one) => [one, movedIn(one, pins.of(one.member).images)]));
   const changed = after.filter((one) => moved.get(one)!.some(({ from }) => from !== null));
-  const before = changed.length > 0 ? loadedBefore(loader, changed, reporter) : undefined;
+  const before = changed.length > 0 ? loadedBefore(loader, changed, wantsReview ? reporter : undefined) : undefined;
   const objectsOf = ({ operator }: Loaded): readonly Manifest[] => operator.render().objects;
-  const reviews = before?.map(
+  const reviews = (wantsReview ? before : undefined)?.map(
     (old, index) => [folderOf(old.member) || '.', reviewObjects(objectsOf(old), objectsOf(changed[index]!))] as const,
   );
   const pulled = new Set(imagesAmong(before ?? []).map(({ source, target }) => `${source} ${target}`));
@@ -95,11 +98,12 @@ export function moveLock(
     lines: [...lines, outcome],
     moved: [...moved.values()].flat(),
     review: reviews && joinReviews(new Map(reviews)),
+    lacksReview: wantsReview && !reviews,
     images,
   };
 }
 
-function loadedBefore(loader: Loader, changed: readonly Loaded[], reporter: Reporter): Loaded[] | undefined {
+function loadedBefore(loader: Loader, changed: readonly Loaded[], reporter?: Reporter): Loaded[] | undefined {
   const source = (member: Member, { spec, pin }: Slot): Resolved => {
     const { slots, pinned } = changed.find((one) => one.member === member)!;
     return pin ? { pin } : pinned[slots.findIndex((slot) => slot.spec === spec)]!;
@@ -112,7 +116,7 @@ function loadedBefore(loader: Loader, changed: readonly Loaded[], reporter: Repo
   } catch (error) {
     if (!(error instanceof OpsynthError)) throw error;
     const cause = `the change is not reviewed, since the old version did not load: ${error.problem.cause}`;
-    reporter.warn({
+    reporter?.warn({
       id: 'update-not-reviewed',
       place: error.problem.place,
       cause,

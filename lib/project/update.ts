@@ -25,6 +25,14 @@ export interface UpdateOptions {
   readonly to?: string;
   /** Ignore the upgrade graph. */
   readonly force?: boolean;
+  /** @default true */
+  readonly review?: boolean;
+}
+
+/** Those that are enabled in the environment, or else in any. A file with `source` has none. */
+export function operatorsIn(configFile: string, environment?: string): string[] {
+  const members = membersOf({ clusters: clustersOf(readProject(configFile), environment) });
+  return unique(members.flatMap(({ operator }) => operator ?? []));
 }
 
 export function update(options: UpdateOptions, reporter: Reporter): LockMove {
@@ -57,7 +65,7 @@ export function update(options: UpdateOptions, reporter: Reporter): LockMove {
       isChosen(member, slot) ? resolvePin(slot.spec, context, changeOf(member, slot)) : undefined,
     images: (member) => (isWhole(member) ? [] : undefined),
   };
-  return moveLock(loader, members, moves, changeOf, reporter);
+  return moveLock(loader, members, moves, changeOf, reporter, options.review);
 }
 
 function nameOfSlot({ spec, pin }: Slot): string {
@@ -88,6 +96,7 @@ function checkTo({ configFile }: UpdateOptions, to: string, slots: readonly Slot
       `change the source in ${configFile}, and run 'opsynth update'`,
     );
   }
-  if (second)
+  if (second) {
     throw new OpsynthError('--to', 'there are several packages', `name one: 'opsynth update ${first} --to ...'`);
+  }
 }

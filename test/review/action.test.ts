@@ -1,24 +1,16 @@
 /** Runs the step of action.yml as a runner would, in a local repository, against a stand-in for GitHub's comment API. */
-import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { toYamlStream } from '../../lib/base/write-yaml';
-import { parseDocuments } from '../../lib/kube/read';
+import { runStep, TOKEN } from '../action/step';
 import { scratch, writeFiles } from '../support/files';
 import { describeWith, opsynth, ROOT, run, tool } from '../support/tools';
 import { definition, manager, resource, served } from '../verify/fixtures';
 import { assets, describeVerify } from '../verify/support';
 import { binding, deployment, object, role, rule } from './fixtures';
-import { GIT_ENV, repository } from './repository';
-
-const [{ value }] = parseDocuments(readFileSync(join(ROOT, 'action.yml'), 'utf8'), 'action.yml');
-const action = value as {
-  inputs: Record<string, { default?: string }>;
-  runs: { steps: { run: string; env: Record<string, string>; 'working-directory': string }[] };
-};
-const TOKEN = 'token-for-this-test';
+import { repository } from './repository';
 
 let comments: { id: number; body: string; user: object }[];
 let requests: string[];
@@ -54,50 +46,11 @@ const pullRequest = (sha: string, from = 'acme/ops') => ({
   pull_request: { number: 7, base: { sha }, head: { repo: { full_name: from } } },
 });
 
-async function runAction(folder: string, event: object, given: Record<string, string> = {}, more: object = {}) {
-  const files = scratch({
-    event: JSON.stringify(event),
-    summary: '',
-    output: '',
-    'bin/opsynth': `#!/bin/sh\nexec '${process.execPath}' '${ROOT}/bin/opsynth.js' "$@"\n`,
-  });
-  run('chmod', ['+x', join(files, 'bin/opsynth')]);
-  const inputs = {
-    ...Object.fromEntries(Object.entries(action.inputs).map(([name, input]) => [name, input.default])),
-    token: TOKEN,
-    ...given,
-  };
-  const expand = (text: string) => text.replace(/\$\{\{ inputs\.([\w-]+) \}\}/g, (_, name) => inputs[name]);
-  const [step] = action.runs.steps;
-  const env = {
-    ...GIT_ENV,
-    ...Object.fromEntries(Object.entries(step.env).map(([name, value]) => [name, expand(value)])),
-    PATH: `${files}/bin:${process.env.PATH}`,
-    GITHUB_ACTION_PATH: ROOT,
-    GITHUB_WORKSPACE: folder,
-    GITHUB_REPOSITORY: 'acme/ops',
-    GITHUB_RUN_ID: '5',
-    GITHUB_SERVER_URL: 'https://github.example',
+const runAction = (folder: string, event: object, given: Record<string, string> = {}, more: object = {}) =>
+  runStep(folder, event, given, {
     GITHUB_API_URL: `http://127.0.0.1:${(github.address() as AddressInfo).port}`,
-    GITHUB_EVENT_PATH: join(files, 'event'),
-    GITHUB_STEP_SUMMARY: join(files, 'summary'),
-    GITHUB_OUTPUT: join(files, 'output'),
     ...more,
-  };
-  const result = await new Promise<{ status: number | string; stdout: string; stderr: string }>((done) =>
-    execFile(
-      'bash',
-      ['-e', '-c', step.run],
-      { cwd: join(folder, expand(step['working-directory'])), env, maxBuffer: 1 << 28 },
-      (error, stdout, stderr) => done({ status: error?.code ?? 0, stdout, stderr }),
-    ),
-  );
-  return {
-    ...result,
-    summary: readFileSync(env.GITHUB_STEP_SUMMARY, 'utf8'),
-    output: readFileSync(env.GITHUB_OUTPUT, 'utf8'),
-  };
-}
+  });
 
 const source = (verbs: string, ...more) =>
   toYamlStream([deployment(), role('r', [rule(verbs, 'secrets')]), binding('b', 'ClusterRole/r'), ...more]);
@@ -241,6 +194,23 @@ test('huge reviews of several paths, whatever their names, fit one comment', asy
   expect(result.summary.match(/^- <code>/gm)).toHaveLength(1200);
   expect(comments.map(({ body }) => body.match(/leaves out \d+ findings/g).length)).toEqual([2]);
   expect(repo.git('status', '--porcelain')).toBe('');
+});
+
+test('with an environment, only that one is reviewed and checked for drift, in a comment of its own', async () => {
+  const config = (more) => `operators: {w: {source: install.yaml}}\nenvironments: {dev: {}, prod: {${more}}}\n`;
+  const repo = repository({ 'opsynth.yaml': config('') });
+  const [base] = ['get', 'get list'].map((verbs) => {
+    writeFiles(repo.folder, { 'install.yaml': source(verbs) });
+    expect(opsynth(['build'], { cwd: repo.folder }).status).toBe(0);
+    return repo.commit();
+  });
+  repo.commit({ 'opsynth.yaml': config('defaults: {labels: {not: built}}') });
+
+  const dev = await runAction(repo.folder, pullRequest(base), { env: 'dev' });
+  const all = await runAction(repo.folder, pullRequest(base));
+
+  expect([dev.output, all.output]).toEqual(['verdict=risky\ndrift=false\n', 'verdict=risky\ndrift=true\n']);
+  expect(comments.map(({ body }) => /\(in (.*?)\)/.exec(body)[1])).toEqual(['dev/w', 'dev/w, prod/w']);
 });
 
 describeVerify()('with verify', () => {

@@ -20,7 +20,7 @@ const ACTIVE = /[\\`*[\]<>&|~!#@$]|(?<![a-z0-9])_|_(?![a-z0-9])|:(?=[:/])|(?<=:)
 const WORD = /(?:"(?:[^"\\]|\\.)*"|[^ ])+/gs;
 
 /** As code, where GitHub makes no mention, issue link or emoji; and with character references, which no parser reads as markup. */
-function code(text: string): string {
+export function code(text: string): string {
   const escaped = printable(shortened(text, LONGEST_TEXT)).replace(ACTIVE, (char) => `&#${char.charCodeAt(0)};`);
   // Mail addresses are linked after references are resolved, so only a tag breaks one.
   return `<code>${escaped.replace(/&#64;(?=(?:[\w-]|&#95;)*\.)/g, '$&<wbr>')}</code>`;
@@ -54,8 +54,9 @@ function item(entry: Entry, note = ''): string {
 function row(entry: Entry): string {
   if (!isGain(entry)) return item(entry);
   const { object, permission } = entry.first;
-  if (entry.count > 1 && entry.first.entry!.parts)
+  if (entry.count > 1 && entry.first.entry!.parts) {
     return `| ${code(entry.objects)} | | ${prose(entry.message)} | | | ${idOf(entry)} |\n`;
+  }
   const cells = [
     code(entry.objects),
     prose(reachOf(object, permission!)),

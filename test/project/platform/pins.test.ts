@@ -90,7 +90,7 @@ test("the body of a pull request has the versions, the new permissions and the i
   expect(body).toMatch(/secrets[^]*## Images to mirror[^]*`mirror\.test\/\S+:v?2\.0\.0`/);
   expect(body).not.toMatch(/mirror\.test\/\S+1\.0\.0` \|/);
   const hostile = formatMove({ ...move, moved: [{ name: '`|<b>@all\n# x', from: null, to: '1' }] }, 'markdown');
-  expect(hostile).toContain('| \\`\\|\\<b\\>@\u200Ball \\# x |');
+  expect(hostile).toContain('| <code>&#96;&#124;&#60;b&#62;&#64;all&#92;u000a&#35; x</code> |');
   expect(JSON.parse(formatMove(updated(made), 'json'))).toEqual({ moved: [], images: [], review: null });
 });
 
