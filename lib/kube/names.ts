@@ -10,6 +10,14 @@ export function fitName(name: string, most = 63): string {
   return `${name.slice(0, most - 9).replace(/[-.]+$/, '')}-${sha256(name).slice(0, 8)}`;
 }
 
+/** The API server takes a longer name for a StatefulSet, but refuses its pods, which have it in a label with a hash. */
+const LONGEST_NAMES = new Map(Object.entries({ Service: 63, Job: 63, CronJob: 52, StatefulSet: 52 }));
+
+/** For a built-in kind. */
+export function longestNameOf(kind: string): number {
+  return LONGEST_NAMES.get(kind) ?? 253;
+}
+
 /** Any text as a DNS label; empty when it has no letter or digit. */
 export function toDnsLabel(text: string): string {
   return fitName(

@@ -127,7 +127,7 @@ export class Operator extends Construct {
     const staged = runStages(this.definition, variant, this.base.context);
     const warnings = [...staged.warnings];
     const carried = editsFor(staged, edits, this.base, (warning) => warnings.push(warning));
-    return runChecks(withEdits({ ...staged, warnings }, carried));
+    return runChecks(withEdits({ ...staged, warnings }, carried), variant);
   }
 
   /**

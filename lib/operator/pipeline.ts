@@ -100,9 +100,9 @@ export function runStages(definition: Definition, variant: Variant = {}, built?:
 }
 
 /** Runs on the objects as they will be written, with what the user has patched or removed since the stages. */
-export function runChecks({ objects, warnings, context }: Staged): Rendering {
+export function runChecks({ objects, warnings, context }: Staged, { unchecked }: Variant = {}): Rendering {
   const found = [...warnings];
-  for (const check of CHECKS) check(objects, { ...context, warn: (warning) => found.push(warning) });
+  for (const check of unchecked ? [] : CHECKS) check(objects, { ...context, warn: (warning) => found.push(warning) });
   const { name, version, namespace, scope, watchNamespaces, keepClusterRules, options, manager, bundle } = context;
   const deployments = new Set(objects.filter((one) => isKind(one, 'Deployment')).map(({ metadata }) => metadata.name));
   return {

@@ -37,6 +37,8 @@ export interface Variant {
   readonly watchNamespaces?: readonly string[];
   readonly keepClusterRules?: boolean;
   readonly certificates?: CertificateProvider;
+  /** Leaves out the checks, for a caller that reads only the objects. */
+  readonly unchecked?: boolean;
 }
 
 /** A container, by the name of its Deployment. */

@@ -5,19 +5,32 @@
 import type { Path } from '../base/json';
 import { identityOf, type Manifest } from '../kube/manifest';
 import { visitText } from '../kube/text';
+import type { Operator } from '../operator/operator';
 import type { Rendering } from '../operator/rendering';
 import { yamlOf } from './output';
 
+const prefixes = new WeakMap<readonly Manifest[], string>();
+
 /** A start for placeholders, which stands nowhere in these objects. */
 export function markPrefixOf({ objects }: Rendering): string {
-  let serial = 0;
-  while (objects.some((object) => yamlOf(object).includes(`opsynth${serial}mark`))) serial++;
-  return `opsynth${serial}mark`;
+  for (let serial = 0; !prefixes.has(objects); serial++) {
+    const prefix = `opsynth${serial}mark`;
+    if (!objects.some((object) => yamlOf(object).includes(prefix))) prefixes.set(objects, prefix);
+  }
+  return prefixes.get(objects)!;
 }
 
 /** A valid name, so that an operator can be rendered into it. */
 export function placeholderOf(base: Rendering): string {
   return `${markPrefixOf(base)}0x`;
+}
+
+const moved = new WeakMap<Rendering, Rendering>();
+
+/** An install in the placeholder namespace, without the warnings of its checks. It is rendered once, whoever asks. */
+export function inPlaceholder(operator: Operator, base: Rendering): Rendering {
+  if (!moved.has(base)) moved.set(base, operator.render({ namespace: placeholderOf(base), unchecked: true }));
+  return moved.get(base)!;
 }
 
 /** An object among those of another install, by identity. That install gives a namespace to objects that had none. */

@@ -10,7 +10,7 @@ import { orderedFiles } from '../outputs/gitops/ordered';
 import { manifestFile, type Files } from '../outputs/output';
 import { filesOf, planChanges, treeOf, type Plan } from '../outputs/plan';
 import { writeTree } from '../outputs/writer';
-import { kustomizeFiles } from '../outputs/yaml/kustomize';
+import { KustomizeBases } from '../outputs/yaml/kustomize';
 import { splitFiles } from '../outputs/yaml/split';
 import { protectInputs, protectInputsFromSynth, warnOfUnlisted } from './guards';
 import type * as Helm from './helm-output';
@@ -56,13 +56,14 @@ export function outputFiles(
 ): Files {
   const combined = `${rendering.name}.k8s.yaml`;
   report.relay(rendering.warnings);
+  const bases = new KustomizeBases(operator, rendering);
   /* eslint-disable @typescript-eslint/no-require-imports */
   return new Map([
     [combined, manifestFile(rendering.objects)],
-    ...kustomizeFiles(operator, rendering, combined, report),
+    ...bases.files(combined, report),
     ...(rendering.scope === 'namespaced' ? splitFiles(rendering, report) : []),
     ...releaseFiles(context.release),
-    ...orderedFiles(operator, rendering, report),
+    ...orderedFiles(operator, rendering, bases, report),
     ...(helm ? (require('./helm-output') as typeof Helm).helmOutput(operator, helm, report, context) : []),
     ...(olm ? (require('./olm-output') as typeof Olm).olmOutput(operator, olm, report, context) : []),
   ]);

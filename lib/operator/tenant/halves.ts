@@ -21,8 +21,11 @@ export interface Halves {
 /** What kubectl, Helm, Argo CD and Flux do to an object, from install to removal. */
 const MANAGING = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'];
 
+const known = new WeakMap<Rendering, Halves>();
+
 export function halvesOf(rendering: Rendering): Halves {
-  return new Division(rendering).run();
+  if (!known.has(rendering)) known.set(rendering, new Division(rendering).run());
+  return known.get(rendering)!;
 }
 
 class Division {

@@ -7,7 +7,7 @@ import { isCustom } from '../../kube/prerequisites';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
 import { halvesOf } from '../../operator/tenant/halves';
-import { Elsewhere } from '../elsewhere';
+import { Elsewhere, inPlaceholder } from '../elsewhere';
 
 export interface Base {
   /** Below the output folder. A base has the same path whichever others there are, since users point at it. */
@@ -75,7 +75,7 @@ function tenantParts(operator: Operator, rendering: Rendering, phases: Phases): 
   const needed = phases.prerequisites.withAllOf(running);
   const [adminLater, adminFirst] = divided(admin, (object) => waits(object) && !needed.has(object));
 
-  const elsewhere = new Elsewhere(rendering, (namespace) => operator.render({ namespace }));
+  const elsewhere = new Elsewhere(rendering, () => inPlaceholder(operator, rendering));
   const isShared = (object: Manifest): boolean =>
     !object.metadata.namespace &&
     !isKind(object, 'Namespace') &&

@@ -8,21 +8,20 @@ import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
 import { commands, paragraphs } from '../markdown';
 import type { Files } from '../output';
+import type { KustomizeBases } from '../yaml/kustomize';
 import { orderedBases, type Base } from './bases';
 import { inOrder, kustomizationOf } from './flux';
-import { plainBase } from './plain-base';
 
-export function orderedFiles(operator: Operator, rendering: Rendering, reporter: Reporter): Files {
+export function orderedFiles(operator: Operator, rendering: Rendering, kustomize: KustomizeBases, reporter: Reporter): Files {
   const phases = phasesOf(rendering.objects);
   const bases = orderedBases(operator, rendering, phases);
   warnOfDeadlocks(phases, bases, reporter);
   if (bases.length === 0) return new Map();
   reporter.detail(`Under Flux, apply ${bases.map(({ path }) => path).join(', then ')}; see ordered/README.md`);
-  const files: Files = new Map([['ordered/README.md', readmeOf(rendering, bases)]]);
-  for (const { path, name, objects } of bases) {
-    for (const [file, text] of plainBase(name, objects)) files.set(`${path}/${file}`, text);
-  }
-  return files;
+  return new Map([
+    ['ordered/README.md', readmeOf(rendering, bases)],
+    ...bases.flatMap(({ path, name, objects }) => [...kustomize.part(`${path}/`, `${name}.k8s.yaml`, objects)]),
+  ]);
 }
 
 function warnOfDeadlocks({ blockers, later }: Phases, bases: readonly Base[], { warn }: Reporter): void {

@@ -2,14 +2,15 @@
 import type { JsonObject } from '../../base/json';
 import { toYaml } from '../../base/write-yaml';
 import type { Reporter } from '../../diagnostics/report';
+import type { Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
 import type { Operator } from '../../operator/operator';
 import type { Rendering } from '../../operator/rendering';
 import { halvesOf } from '../../operator/tenant/halves';
-import { Elsewhere, placeholderOf } from '../elsewhere';
+import { Elsewhere, inPlaceholder } from '../elsewhere';
 import { HEADER, manifestFile, type Files } from '../output';
 import { configurationOf } from './overlay/fields';
-import { OverlayPlan } from './overlay/plan';
+import { Planner, type OverlayPlan } from './overlay/plan';
 import { readmeOf } from './overlay/readme';
 import { transformersOf } from './overlay/relocate';
 import { Workbench } from './overlay/workbench';
@@ -18,12 +19,51 @@ export function kustomizationFile(resources: readonly string[], more: JsonObject
   return HEADER + toYaml({ apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', resources, ...more });
 }
 
+/** The kustomize bases of one install. */
+export class KustomizeBases {
+  private readonly whole: Planner;
+  /** In namespaced scope, the other bases hold the objects of the two halves, in which some roles are divided. */
+  private readonly parts: Planner;
+
+  constructor(
+    operator: Operator,
+    private readonly install: Rendering,
+  ) {
+    const moved = inPlaceholder(operator, install);
+    this.parts = this.whole = Planner.of(install, new Elsewhere(install, () => moved));
+    if (install.scope !== 'namespaced') return;
+    const both = (rendering: Rendering): Manifest[] => [...halvesOf(rendering).admin, ...halvesOf(rendering).tenant];
+    this.parts = this.whole.over(both(install), new Elsewhere(install, () => ({ ...moved, objects: both(moved) })));
+  }
+
+  /** The base of the whole install, and in namespaced scope one for each half. */
+  public files(combinedFile: string, reporter: Reporter): Files {
+    const { install } = this;
+    const plan = this.whole.plan(install.objects);
+    report(plan, reporter);
+    const halves = install.scope === 'namespaced' ? (['admin', 'tenant'] as const) : [];
+    return new Map([
+      ...baseFiles(plan, '', combinedFile),
+      ['relocate/README.md', readmeOf(plan)],
+      ...halves.flatMap((half) => [...this.part(`split/${half}/`, `${half}.k8s.yaml`, halvesOf(install)[half])]),
+    ]);
+  }
+
+  /**
+   * A base of some of the objects. kustomize loads no file from outside a base, so it has a copy of them.
+   * @param folder ends in a slash
+   */
+  public part(folder: string, file: string, objects: readonly Manifest[]): Files {
+    return baseFiles(this.parts.plan(objects), folder, file).set(folder + file, manifestFile(objects));
+  }
+}
+
 /**
  * The kustomization and `relocate/` of one base.
  * @param folder ends in a slash, or is empty
  * @param file in that folder, holds the plan's objects
  */
-export function baseFiles(plan: OverlayPlan, folder: string, file: string): Files {
+function baseFiles(plan: OverlayPlan, folder: string, file: string): Files {
   const { name, namespace } = plan.install;
   const bench = new Workbench(fitName(`opsynth-${name}-${folder.replaceAll('/', '-')}values`), namespace);
   const transformers = transformersOf(plan, bench);
@@ -31,32 +71,12 @@ export function baseFiles(plan: OverlayPlan, folder: string, file: string): File
     'kustomization.yaml': kustomizationFile([file, 'relocate/values.yaml'], {
       configurations: ['relocate/fields.yaml'],
     }),
-    'relocate/README.md': readmeOf(plan, folder),
     'relocate/fields.yaml': HEADER + toYaml(configurationOf(plan)),
     'relocate/kustomization.yaml': kustomizationFile(['replacements.yaml']),
     'relocate/replacements.yaml': HEADER + transformers.map((one) => toYaml(one)).join('---\n'),
     'relocate/values.yaml': HEADER + toYaml(bench.object),
   };
   return new Map(Object.entries(files).map(([path, text]) => [folder + path, text]));
-}
-
-/** The base of the whole install, and in namespaced scope one for each half. */
-export function kustomizeFiles(operator: Operator, base: Rendering, combinedFile: string, reporter: Reporter): Files {
-  const moved = operator.render({ namespace: placeholderOf(base) });
-  const plan = new OverlayPlan(base, base.objects, new Elsewhere(base, () => moved));
-  report(plan, reporter);
-  const files = baseFiles(plan, '', combinedFile);
-  if (base.scope !== 'namespaced') return files;
-  const [halves, movedHalves] = [halvesOf(base), halvesOf(moved)];
-  const whole = { ...base, objects: [...halves.admin, ...halves.tenant] };
-  const elsewhere = new Elsewhere(base, () => ({ ...moved, objects: [...movedHalves.admin, ...movedHalves.tenant] }));
-  for (const half of ['admin', 'tenant'] as const) {
-    // kustomize loads no file from outside a base, so each has a copy.
-    const [folder, file] = [`split/${half}/`, `${half}.k8s.yaml`];
-    files.set(folder + file, manifestFile(halves[half]));
-    for (const entry of baseFiles(new OverlayPlan(whole, halves[half], elsewhere), folder, file)) files.set(...entry);
-  }
-  return files;
 }
 
 function report({ limits, fixedNames, install }: OverlayPlan, { warn, detail }: Reporter): void {

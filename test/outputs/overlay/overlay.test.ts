@@ -1,8 +1,9 @@
+import { dirname } from 'node:path';
 import { loadSource } from '../../../lib/api';
 import { MANAGER, newPorter, SYSTEM } from '../../porter/fixtures';
 import { newOperator, objectsOf, WIDGET } from '../../support/operators';
 import { describeWith } from '../../support/tools';
-import { baseOf } from './support';
+import { baseOf, everything, faultsOf } from './support';
 
 const KILN = `
 {apiVersion: v1, kind: Service, metadata: {name: db, namespace: kiln}, spec: {selector: {app: kiln}, ports: [{port: 5432}]}}
@@ -182,6 +183,66 @@ describeWith('kustomize')('with patches', () => {
   });
 });
 
+describeWith('kustomize', 'kubectl').each(['kustomize', 'kubectl'] as const)('with %s', (program) => {
+  const AWKWARD = ['a\nb\n', ' a \n\n\tb\r\n', `{"a": 'b\\n'}`, 'a: b # c', '<a>&b', 'é😀\u2028\x01', '*', 'x '.repeat(90)];
+  const holding = (word) => AWKWARD.flatMap((text) => [`${text} ${word}`, `${word} ${text}`]);
+
+  test.each([
+    ['image=example.com/helper:1', 'image=mirror.example.com/helper:1'],
+    ['db.kiln.svc', 'dev-db.moved.svc'],
+  ])('%s follows in any text, however YAML and JSON spell it', (before, after) => {
+    const podOf = (texts) => ({
+      containers: [
+        { name: 'a', image: 'a', args: texts, env: texts.map((value, index) => ({ name: `V${index}`, value })) },
+      ],
+    });
+    const objectsWith = (texts) => [
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'it', namespace: 'kiln' }, data: { ...texts } },
+      { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'it', namespace: 'kiln' }, spec: podOf(texts) },
+    ];
+    const base = baseOf(newOperator({ objects: [...objectsOf(KILN), ...objectsWith(holding(before))] }));
+
+    const result = base.overlay({ ...RENAME, ...HELPER }, program);
+
+    expect([result.one('ConfigMap').data, result.one('Pod').spec]).toEqual([
+      { ...holding(after) },
+      podOf(holding(after)),
+    ]);
+  });
+
+  test('a prefix that makes the name of a Service too long fails the build', () => {
+    const name = 'a'.repeat(59);
+    const base = kiln(`{apiVersion: v1, kind: Service, metadata: {name: ${name}, namespace: kiln}, spec: {}}`);
+
+    expect(base.overlay({ namePrefix: 'dev-' }, program).one('Service', `dev-${name}`)).toEqual({
+      ...base.one('Service', name),
+      metadata: { name: `dev-${name}`, namespace: 'kiln' },
+    });
+    expect(() => base.overlay({ namePrefix: 'prod-' }, program)).toThrow(`${name}-may-have-at-most-63-characters`);
+  });
+
+  describe('an overlay of an overlay', () => {
+    const first = { resources: ['../../dist'], transformers: ['../../dist/relocate'], namespace: 'first' };
+
+    test.each([newPorter, () => newOperator(loadSource(WIDGET))])('may list relocate/ again', (operator) => {
+      const base = baseOf(operator());
+      base.write('first/kustomization.yaml', first);
+
+      const { objects } = base.overlay({ resources: ['first'], ...RENAME }, program);
+
+      expect(objects).toEqual(base.overlay(RENAME, program).objects);
+    });
+
+    test('still fails on a text that it has changed', () => {
+      const base = baseOf(newPorter());
+      base.write('first/kustomization.yaml', first);
+      const patches = [jsonPatch({ kind: 'PorterConfig' }, '/spec/storage/0/config/url', 'mongodb://db.example.com')];
+
+      expect(() => base.overlay({ resources: ['first'], patches }, program)).toThrow('/spec/storage/0/config/url');
+    });
+  });
+});
+
 describeWith('kustomize')('images', () => {
   test.each([
     [{ newName: 'mirror.example.com:5000/a/agent' }, 'mirror.example.com:5000/a/agent:v1.1.0'],
@@ -270,6 +331,28 @@ describeWith('kustomize')('the halves of split/', () => {
       .flatMap((binding) => binding.subjects.map(({ namespace, name }) => `${namespace}/${name}`));
 
     expect(new Set(subjects)).toEqual(new Set([`moved/dev-${MANAGER}`, 'moved/dev-porter-agent']));
+  });
+});
+
+describeWith('kustomize')('the bases of ordered/', () => {
+  const instance = '{apiVersion: example.com/v1, kind: Widget, metadata: {name: it, namespace: widget-system}, spec: {serviceName: widget-webhook}}';
+  const widget = (scope) => () =>
+    newOperator({ objects: [...loadSource(WIDGET).objects, ...objectsOf(instance)], scope });
+
+  test.each([
+    ['an operator with an instance', widget('cluster')],
+    ['a tenant', widget('namespaced')],
+    ["Porter's tenant", () => newPorter({ scope: 'namespaced' })],
+  ])('of %s still fit together after each is overlaid alone', (_, operator) => {
+    const base = baseOf(operator());
+    const files = base.paths.filter((path) => /^ordered.*\.k8s\.yaml$/.test(path));
+    const before = files.flatMap((path) => objectsOf(base.file(path)));
+
+    const after = files
+      .map((path) => `../dist/${dirname(path)}`)
+      .flatMap((one) => base.build({ resources: [one], transformers: [`${one}/relocate`], ...everything(before) }).objects);
+
+    expect([files.length > 1, after.length, faultsOf(before, after)]).toEqual([true, before.length, []]);
   });
 });
 

@@ -1,4 +1,5 @@
 /** Builds overlays with the real kustomize, and judges the result by comparing it with the base. */
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeOutputs } from '../../../lib/api';
 import { formatPath } from '../../../lib/base/json';
@@ -7,7 +8,7 @@ import { nameOf } from '../../../lib/kube/manifest';
 import { podLabelsOf, podSpecOf } from '../../../lib/kube/pods';
 import { Targets } from '../../../lib/kube/references';
 import { selects } from '../../../lib/kube/selectors';
-import { readTree, scratch, writeFiles } from '../../support/files';
+import { scratch, writeFiles } from '../../support/files';
 import { objectsOf, view } from '../../support/operators';
 import { runOk, tool } from '../../support/tools';
 
@@ -16,7 +17,7 @@ export const BUILDERS = { kustomize: 'build', kubectl: 'kustomize' } as const;
 /** Writes an operator's output, and gives ways to overlay it. Results keep the order of the base. */
 export function baseOf(operator) {
   const folder = scratch();
-  const { warnings } = writeOutputs(operator, { outdir: join(folder, 'dist'), quiet: true });
+  const { files, warnings } = writeOutputs(operator, { outdir: join(folder, 'dist'), quiet: true });
   const build = (kustomization: object, program: keyof typeof BUILDERS = 'kustomize') => {
     writeFiles(folder, {
       'overlay/kustomization.yaml': JSON.stringify({ sortOptions: { order: 'fifo' }, ...kustomization }),
@@ -25,7 +26,8 @@ export function baseOf(operator) {
   };
   return {
     ...view({ objects: operator.render().objects, warnings }),
-    file: (path: string) => readTree(join(folder, 'dist'))[path],
+    paths: files,
+    file: (path: string) => readFileSync(join(folder, 'dist', path), 'utf8'),
     write: (path: string, content: object) => writeFiles(folder, { [`overlay/${path}`]: JSON.stringify(content) }),
     build,
     overlay: (changes: object, program?: keyof typeof BUILDERS) =>

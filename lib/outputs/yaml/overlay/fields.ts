@@ -1,7 +1,8 @@
 /** The base's `configurations`, which tell kustomize of more fields that hold names and images. Overlays inherit them. */
 import { canonicalJson, groupBy, type JsonObject } from '../../../base/json';
 import { groupOf } from '../../../kube/manifest';
-import type { Field, OverlayPlan } from './plan';
+import type { Field } from './needs';
+import type { OverlayPlan } from './plan';
 import { WORKBENCH_KIND } from './workbench';
 
 function specsOf(fields: readonly Field[]): JsonObject[] {

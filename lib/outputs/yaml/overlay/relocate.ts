@@ -1,37 +1,28 @@
 /** The transformers of `relocate/`, which run after an overlay's own changes. */
 import { at, canonicalJson, equal, groupBy, type JsonObject, type Path } from '../../../base/json';
+import { toYaml } from '../../../base/write-yaml';
 import { groupOf, identityOf, isKind, type Manifest } from '../../../kube/manifest';
-import { patternOf, type OverlayPlan, type Rewrite } from './plan';
+import { longestNameOf } from '../../../kube/names';
+import { isBuiltInGroup } from '../../../kube/resources';
+import { patternOf, type Rewrite } from './needs';
+import { byNames, fieldPathOf, matcher, pointerOf, positionsOf, selectorOf } from './paths';
+import type { OverlayPlan } from './plan';
 import { expand } from './selectors';
 import type { Template } from './values';
 import type { Workbench } from './workbench';
 
 /** kustomize's note that a generated object is to get a hash in its name. */
 const NEEDS_HASH = 'metadata.annotations.[internal.config.kubernetes.io/needsHashSuffix]';
+/** A name with room for a prefix and a suffix of this length is not checked. */
+const LONGEST_AFFIXES = 30;
 const SPARE = 'opsynthSpare';
-
-/** kustomize also matches the name and namespace that an object had in the base. */
-function selectorOf(object: Manifest): JsonObject {
-  const { name, namespace } = object.metadata;
-  return { group: groupOf(object) || undefined, kind: object.kind, name, namespace };
-}
-
-function pointerOf(path: Path): string {
-  return path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
-}
-
-function fieldPathOf(path: Path): string {
-  return path.map((step) => (/^(?!\[).*\./.test(String(step)) ? `[${step}]` : step)).join('.');
-}
-
-/** A step of a field path that picks the list items with this value. It is a regular expression, and may hold no dot or bracket. */
-function matcher(key: string, text: string): string {
-  return `[${key}=^${text.replace(/[^\w/:@-]/gu, (one) => `\\x{${one.codePointAt(0)!.toString(16)}}`)}$]`;
-}
+/** Marks the objects that `relocate/` has been through. kustomize removes this annotation at the end, and acts only on the value `enabled`. */
+const VISITED = 'internal.config.kubernetes.io/allowKindChange';
 
 const constant = (text: string): Template => ({ literals: [text], values: [] });
 
 class Transformers {
+  private readonly undone: JsonObject[] = [];
   private readonly before = new Map<Manifest, JsonObject[]>();
   private readonly writes: JsonObject[] = [];
   private readonly after = new Map<Manifest, JsonObject[]>();
@@ -45,12 +36,19 @@ class Transformers {
         kind: 'PatchTransformer',
         metadata: { name: `${name}-${index}` },
         target: selectorOf(object),
-        patch: canonicalJson(patch),
+        // A `test` compares JSON by its bytes. Given YAML, kustomize spells both sides alike.
+        patch: toYaml(patch),
       }));
-    const replacements = [...this.bench.steps, ...this.writes];
+    const replace = (name: string, replacements: JsonObject[]): JsonObject => ({
+      apiVersion: 'builtin',
+      kind: 'ReplacementTransformer',
+      metadata: { name },
+      replacements,
+    });
     return [
+      ...(this.undone.length > 0 ? [replace('undo', this.undone)] : []),
       ...patches('before', this.before),
-      { apiVersion: 'builtin', kind: 'ReplacementTransformer', metadata: { name: 'relocate' }, replacements },
+      replace('relocate', [...this.bench.steps, ...this.writes]),
       ...patches('after', this.after),
     ];
   }
@@ -64,7 +62,27 @@ class Transformers {
   }
 
   public patch(when: 'before' | 'after', object: Manifest, ...ops: JsonObject[]): void {
-    this[when].set(object, [...(this[when].get(object) ?? []), ...ops]);
+    if (!this[when].has(object)) this[when].set(object, []);
+    this[when].get(object)!.push(...ops);
+  }
+
+  /**
+   * Lets an overlay of an overlay list `relocate/` again. Where an earlier run has written a namespace, the one that was built
+   * is put back first, so that the texts are recognized. A first run skips this, and so never writes by position.
+   */
+  public allowRepeats(rewrites: readonly Rewrite[], namespace: string): void {
+    const moving = rewrites.filter(({ forced, values }) => !forced && values.some(({ of }) => of === 'namespace'));
+    const targets = moving.flatMap(({ holder, path }) =>
+      positionsOf(namespace, at(holder, ...path) as string).map((options) => ({
+        select: { ...selectorOf(holder), annotationSelector: `${VISITED}=relocated` },
+        fieldPaths: [fieldPathOf(byNames(holder, path))],
+        options,
+      })),
+    );
+    if (targets.length === 0) return;
+    this.undone.push({ source: this.bench.source(this.bench.spotOf(constant(namespace))), targets });
+    for (const holder of new Set(moving.map((one) => one.holder)))
+      this.write(constant('relocated'), selectorOf(holder), `metadata.annotations.[${VISITED}]`, { create: true });
   }
 
   /**
@@ -95,6 +113,19 @@ class Transformers {
         if (!yields && !forced) this.patch('before', holder, { op: 'test', path: pointerOf(one.path), value: text });
       }
     }
+  }
+
+  /** Makes kustomize fail on a name that a prefix and a suffix have made too long. Its message shows the name of the list. */
+  public limitName(object: Manifest, most: number): void {
+    const list = `name-of-${object.metadata.name.replaceAll('.', '-')}-may-have-at-most-${most}-characters`;
+    this.patch(
+      'before',
+      object,
+      { op: 'add', path: `/${list}`, value: [''] },
+      { op: 'copy', from: '/metadata/name', path: `/${list}/0` },
+    );
+    this.write(constant(''), selectorOf(object), `${list}.[=^\\S{1,${most}}$]`);
+    this.patch('after', object, { op: 'remove', path: `/${list}` });
   }
 
   /** A replacement fails when it matches nothing, so the outermost list gets an item that matches, for a while. */
@@ -128,6 +159,7 @@ export function transformersOf(plan: OverlayPlan, bench: Workbench): JsonObject[
   const key = ({ holder, path, literals, values, forced }: Rewrite): string =>
     canonicalJson([identityOf(holder), patternOf(path), at(holder, ...path), literals, values, forced]);
   for (const alike of groupBy(plan.rewrites, key).values()) transformers.rewrite(alike);
+  transformers.allowRepeats(plan.rewrites, plan.install.namespace);
   for (const { holder, path, labels } of plan.selectors) {
     const tests = Object.entries(labels ?? {}).map(([key, value]) => ({
       op: 'test',
@@ -136,6 +168,13 @@ export function transformersOf(plan: OverlayPlan, bench: Workbench): JsonObject[
     }));
     transformers.patch('before', holder, ...tests, { op: 'add', path: pointerOf(path), value: labels ?? {} });
     if (!labels) transformers.patch('before', holder, { op: 'remove', path: pointerOf(path) });
+  }
+  for (const object of plan.objects) {
+    const { name } = object.metadata;
+    const room = longestNameOf(object.kind) - name.length;
+    const isFixed = plan.fixedNames.some((one) => one.kind === object.kind && one.name === name);
+    if (room >= 0 && room < LONGEST_AFFIXES && isBuiltInGroup(groupOf(object)) && !isFixed)
+      transformers.limitName(object, longestNameOf(object.kind));
   }
   for (const object of plan.outsiders) {
     const field = isKind(object, 'Namespace') ? 'name' : 'namespace';

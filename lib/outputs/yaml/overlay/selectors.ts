@@ -1,7 +1,7 @@
 /** The selectors that an overlay's common labels would break, since the pods that they select do not get those labels. */
 import { at, isObject, listAt, objectAt, type JsonObject, type Path } from '../../../base/json';
 import { isKind, type Manifest } from '../../../kube/manifest';
-import { podLabelsOf, podSpecOf } from '../../../kube/pods';
+import { podLabelsOf } from '../../../kube/pods';
 import { selects } from '../../../kube/selectors';
 
 export interface ForeignSelector {
@@ -37,11 +37,10 @@ export function expand(object: unknown, pattern: readonly string[]): Path[] {
   );
 }
 
-export function foreignSelectorsOf(object: Manifest, among: readonly Manifest[]): ForeignSelector[] {
+export function foreignSelectorsOf(object: Manifest, workloads: readonly Manifest[]): ForeignSelector[] {
   const isOurs = (selector: JsonObject): boolean =>
-    among.some(
+    workloads.some(
       (other) =>
-        podSpecOf(other) &&
         other.metadata.namespace === object.metadata.namespace &&
         selects(selector, podLabelsOf(other)),
     );
