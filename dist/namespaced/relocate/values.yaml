@@ -16,6 +16,8 @@ spec:
   - ""
   - ""
   - ""
+  - porter-operator-system
+  - relocated
   - default
   - porter-grpc-service
   - porter-env

@@ -12,7 +12,12 @@ import type { KustomizeBases } from '../yaml/kustomize';
 import { orderedBases, type Base } from './bases';
 import { inOrder, kustomizationOf } from './flux';
 
-export function orderedFiles(operator: Operator, rendering: Rendering, kustomize: KustomizeBases, reporter: Reporter): Files {
+export function orderedFiles(
+  operator: Operator,
+  rendering: Rendering,
+  kustomize: KustomizeBases,
+  reporter: Reporter,
+): Files {
   const phases = phasesOf(rendering.objects);
   const bases = orderedBases(operator, rendering, phases);
   warnOfDeadlocks(phases, bases, reporter);

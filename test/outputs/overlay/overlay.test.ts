@@ -184,7 +184,16 @@ describeWith('kustomize')('with patches', () => {
 });
 
 describeWith('kustomize', 'kubectl').each(['kustomize', 'kubectl'] as const)('with %s', (program) => {
-  const AWKWARD = ['a\nb\n', ' a \n\n\tb\r\n', `{"a": 'b\\n'}`, 'a: b # c', '<a>&b', 'é😀\u2028\x01', '*', 'x '.repeat(90)];
+  const AWKWARD = [
+    'a\nb\n',
+    ' a \n\n\tb\r\n',
+    `{"a": 'b\\n'}`,
+    'a: b # c',
+    '<a>&b',
+    'é😀\u2028\x01',
+    '*',
+    'x '.repeat(90),
+  ];
   const holding = (word) => AWKWARD.flatMap((text) => [`${text} ${word}`, `${word} ${text}`]);
 
   test.each([
@@ -335,7 +344,8 @@ describeWith('kustomize')('the halves of split/', () => {
 });
 
 describeWith('kustomize')('the bases of ordered/', () => {
-  const instance = '{apiVersion: example.com/v1, kind: Widget, metadata: {name: it, namespace: widget-system}, spec: {serviceName: widget-webhook}}';
+  const instance =
+    '{apiVersion: example.com/v1, kind: Widget, metadata: {name: it, namespace: widget-system}, spec: {serviceName: widget-webhook}}';
   const widget = (scope) => () =>
     newOperator({ objects: [...loadSource(WIDGET).objects, ...objectsOf(instance)], scope });
 
@@ -350,7 +360,9 @@ describeWith('kustomize')('the bases of ordered/', () => {
 
     const after = files
       .map((path) => `../dist/${dirname(path)}`)
-      .flatMap((one) => base.build({ resources: [one], transformers: [`${one}/relocate`], ...everything(before) }).objects);
+      .flatMap(
+        (one) => base.build({ resources: [one], transformers: [`${one}/relocate`], ...everything(before) }).objects,
+      );
 
     expect([files.length > 1, after.length, faultsOf(before, after)]).toEqual([true, before.length, []]);
   });

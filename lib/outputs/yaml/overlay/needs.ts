@@ -89,7 +89,8 @@ class Inspection {
       if (!marks.within(text) || settled.has(formatPath(path))) return;
       const template = marks.templateOf(text, (part) => elsewhere.plain(part));
       const forced = isSetByNamespace(object, path);
-      if (template.values.length > 0) this.needs.rewrites.push({ holder: object, path: [...path], ...template, forced });
+      if (template.values.length > 0)
+        this.needs.rewrites.push({ holder: object, path: [...path], ...template, forced });
     });
     for (const selector of foreignSelectorsOf(object, workloads))
       this.needs.selectors.push({ ...selector, holder: object });
@@ -140,7 +141,9 @@ class Inspection {
       } else if (this.suitsNameReference(object, reference, target, references)) {
         this.needs.nameFields.push({ holder: object, path, kind, group: target ? groupOf(target) : '' });
       } else if (target) {
-        reference.setName(this.facts.marks.markFor({ of: 'prefix' }) + name + this.facts.marks.markFor({ of: 'suffix' }));
+        reference.setName(
+          this.facts.marks.markFor({ of: 'prefix' }) + name + this.facts.marks.markFor({ of: 'suffix' }),
+        );
       }
     }
     return settled;

@@ -17,8 +17,18 @@ export function pointerOf(path: Path): string {
   return path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 }
 
+/** In a field path, kustomize takes a key such as `9000` for an index, and one such as `*` or `[a]` for its own syntax. */
+export function hasFieldPath(path: Path): boolean {
+  return path.every((step) => typeof step === 'number' || !/^[-+]?\d*$|^\*$|^\s|\s$|[[\]\\]|\..*=|=.*\./.test(step));
+}
+
 export function fieldPathOf(path: Path): string {
   return path.map((step) => (/^(?!\[).*\./.test(String(step)) ? `[${step}]` : step)).join('.');
+}
+
+/** All that a `matcher` compares. */
+export function wordsOf(text: string): string[] {
+  return text.split(/[ \t\r\n"'\\]+/).filter(Boolean);
 }
 
 /**
@@ -27,7 +37,7 @@ export function fieldPathOf(path: Path): string {
  */
 export function matcher(key: string, text: string): string {
   const code = (char: string): string => `\\x{${char.codePointAt(0)!.toString(16)}}`;
-  const parts = text.split(/[\s"'\\]+/).filter(Boolean);
+  const parts = wordsOf(text);
   const escaped = parts.map((part) =>
     part.replace(/[^\w/:@-]/gu, (char) => (/[!-~]/.test(char) ? code(char) : `(?:${code(char)}|\\\\\\w+)`)),
   );

@@ -5,7 +5,7 @@ import { groupOf, identityOf, isKind, type Manifest } from '../../../kube/manife
 import { longestNameOf } from '../../../kube/names';
 import { isBuiltInGroup } from '../../../kube/resources';
 import { patternOf, type Rewrite } from './needs';
-import { byNames, fieldPathOf, matcher, pointerOf, positionsOf, selectorOf } from './paths';
+import { byNames, fieldPathOf, hasFieldPath, matcher, pointerOf, positionsOf, selectorOf, wordsOf } from './paths';
 import type { OverlayPlan } from './plan';
 import { expand } from './selectors';
 import type { Template } from './values';
@@ -37,7 +37,8 @@ class Transformers {
         metadata: { name: `${name}-${index}` },
         target: selectorOf(object),
         // A `test` compares JSON by its bytes. Given YAML, kustomize spells both sides alike.
-        patch: toYaml(patch),
+        // It also trims the patch, so an end mark keeps the last line break of a value.
+        patch: `${toYaml(patch)}...`,
       }));
     const replace = (name: string, replacements: JsonObject[]): JsonObject => ({
       apiVersion: 'builtin',
@@ -96,9 +97,10 @@ class Transformers {
     const text = at(holder, ...path) as string;
     const yields = values.every((value) => 'image' in value) && !forced;
     const list = path.findLastIndex((step) => typeof step === 'number');
-    const all = expand(holder, patternOf(path)).filter((one) => at(holder, ...one) === text);
+    const words = wordsOf(text);
+    const all = expand(holder, patternOf(path)).filter((one) => equal(wordsOf(String(at(holder, ...one))), words));
     // Patches reorder lists, so an item is found by its value where that is enough.
-    if (!forced && list >= Math.max(0, path.length - 2) && all.length === alike.length) {
+    if (!forced && hasFieldPath(path) && list >= Math.max(0, path.length - 2) && all.length === alike.length) {
       const key = path.slice(list + 1);
       if (yields) this.addDecoy(holder, path, text);
       this.write(
@@ -108,7 +110,7 @@ class Transformers {
       );
     } else {
       for (const one of alike) {
-        if (yields) this.writeIfUnchanged(one, text);
+        if (yields || !hasFieldPath(path)) this.writeIfUnchanged(one, text);
         else this.write(one, selectorOf(holder), fieldPathOf(one.path));
         if (!yields && !forced) this.patch('before', holder, { op: 'test', path: pointerOf(one.path), value: text });
       }
@@ -121,7 +123,7 @@ class Transformers {
     this.patch(
       'before',
       object,
-      { op: 'add', path: `/${list}`, value: [''] },
+      { op: 'add', path: `/${list}`, value: [] },
       { op: 'copy', from: '/metadata/name', path: `/${list}/0` },
     );
     this.write(constant(''), selectorOf(object), `${list}.[=^\\S{1,${most}}$]`);

@@ -40,9 +40,7 @@ export function expand(object: unknown, pattern: readonly string[]): Path[] {
 export function foreignSelectorsOf(object: Manifest, workloads: readonly Manifest[]): ForeignSelector[] {
   const isOurs = (selector: JsonObject): boolean =>
     workloads.some(
-      (other) =>
-        other.metadata.namespace === object.metadata.namespace &&
-        selects(selector, podLabelsOf(other)),
+      (other) => other.metadata.namespace === object.metadata.namespace && selects(selector, podLabelsOf(other)),
     );
   if (isKind(object, 'Service')) {
     const labels = objectAt(object, 'spec', 'selector');

@@ -48,11 +48,14 @@ export class Workbench {
       const [first = '', ...rest] = literals;
       if (values.length === 1 && literals.join('') === '') return this.valueOf(values[0]!);
       const result = this.text(values.length === 0 ? first : '');
+      const empty = (): Spot => this.spotOf({ literals: [''], values: [] });
+      // An earlier run of `relocate/` has left its text here.
+      if (values.length > 0 && first) this.copy(empty(), result);
       // A replacement can only append after a delimiter, so each literal is the delimiter before a value.
       const append = (delimiter: string, from: Spot): void =>
         this.copy(from, delimiter ? { ...result, options: { delimiter, index: END } } : result);
       values.forEach((value, index) => append(literals[index]!, this.valueOf(value)));
-      if (rest.at(-1)) append(rest.at(-1)!, this.spotOf({ literals: [''], values: [] }));
+      if (rest.at(-1)) append(rest.at(-1)!, empty());
       return result;
     });
   }
