@@ -2,7 +2,7 @@
 apiVersion: builtin
 kind: ReplacementTransformer
 metadata:
-  name: undo
+  name: opsynth-porter-operator-values-undo
 replacements:
 - source:
     fieldPath: spec.texts.6
@@ -35,7 +35,7 @@ replacements:
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: before-0
+  name: opsynth-porter-operator-values-before-0
 patch: |-
   - op: test
     path: /data/config.yaml
@@ -62,7 +62,7 @@ target:
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: before-1
+  name: opsynth-porter-operator-values-before-1
 patch: |-
   - op: add
     path: /opsynthSpare0
@@ -88,7 +88,7 @@ target:
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: before-2
+  name: opsynth-porter-operator-values-before-2
 patch: |-
   - op: test
     path: /spec/storage/0/config/url
@@ -103,7 +103,7 @@ target:
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: before-3
+  name: opsynth-porter-operator-values-before-3
 patch: |-
   - op: add
     path: /name-of-porter-operator-mongodb-may-have-at-most-52-characters
@@ -121,7 +121,7 @@ target:
 apiVersion: builtin
 kind: ReplacementTransformer
 metadata:
-  name: relocate
+  name: opsynth-porter-operator-values-relocate
 replacements:
 - source:
     fieldPath: spec.texts.1
@@ -547,11 +547,25 @@ replacements:
     select:
       kind: Secret
       name: porter-env
+- source:
+    fieldPath: spec.texts.12
+    kind: OverlayValues
+    name: opsynth-porter-operator-values
+    namespace: porter-operator-system
+  targets:
+  - fieldPaths:
+    - metadata.annotations.[config.kubernetes.io/local-config]
+    options:
+      create: true
+    select:
+      kind: OverlayValues
+      name: opsynth-porter-operator-values
+      namespace: porter-operator-system
 ---
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: after-0
+  name: opsynth-porter-operator-values-after-0
 patch: |-
   - from: /opsynthSpare0/0
     op: move
@@ -573,7 +587,7 @@ target:
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: after-1
+  name: opsynth-porter-operator-values-after-1
 patch: |-
   - op: remove
     path: /name-of-porter-operator-mongodb-may-have-at-most-52-characters

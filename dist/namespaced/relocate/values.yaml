@@ -22,3 +22,4 @@ spec:
   - porter-grpc-service
   - porter-env
   - disabled
+  - "true"

@@ -41,6 +41,7 @@ function readmeOf({ name, namespace }: Rendering, granted: readonly string[]): s
     `# ${name} in two parts`,
     `A cluster administrator applies the first file. Anyone with the \`admin\` role in the namespace \`${namespace}\` can then apply the second.`,
     commands([`kubectl apply --server-side -f admin.k8s.yaml`, `kubectl apply --server-side -f tenant.k8s.yaml`]),
+    'The folders `admin` and `tenant` hold the same objects as kustomize bases, for overlays.',
     granted.length > 0 &&
       "Read this before you apply the first file. A namespace's admin can act as any of its ServiceAccounts, so their rights are the tenant's too.",
     ...granted.map((text) => commands(text.split('\n'))),

@@ -166,6 +166,14 @@ describeWith('kustomize')('with patches', () => {
     ).toBe('mine.example.com/agent');
   });
 
+  test('that replace the annotations of every object add no object', () => {
+    const base = kiln();
+
+    const { objects } = base.overlay({ patches: [jsonPatch({ name: '.*' }, '/metadata/annotations', { a: 'b' })] });
+
+    expect(objects).toHaveLength(base.objects.length);
+  });
+
   test('objects can be deleted, and replicas set by the name in the base', () => {
     const patch = '{$patch: delete, apiVersion: v1, kind: Any, metadata: {name: any}}';
     const patches = ['Certificate', 'Service', 'ValidatingWebhookConfiguration'].map((kind) => ({
@@ -267,20 +275,32 @@ describeWith('kustomize')('images', () => {
   });
 });
 
-describeWith('kustomize')('labels', () => {
-  test('are not added to the selectors of pods that are not in the output', () => {
-    const base = kiln(`
+describeWith('kustomize', 'kubectl')('the selectors of pods that are not in the output', () => {
+  const FOREIGN = `
 {apiVersion: v1, kind: Service, metadata: {name: bare, namespace: kiln}, spec: {ports: [{port: 80}]}}
 ---
-{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: it, namespace: kiln}, spec: {podSelector: {matchLabels: {app: kiln}}, ingress: [{from: [{podSelector: {matchLabels: {app: prometheus}}}]}]}}`);
+{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: it, namespace: kiln}, spec: {podSelector: {matchLabels: {app: kiln}}, ingress: [{from: [{podSelector: {matchLabels: {app: prometheus}}}]}]}}`;
 
-    const result = base.overlay({ commonLabels: { team: 'a' } });
+  test.each([
+    ['kustomize', { commonLabels: { team: 'a' } }],
+    ['kubectl', { labels: [{ pairs: { team: 'a' }, includeSelectors: true }] }],
+  ] as const)('get no labels from %s and %j', (program, labels) => {
+    const result = kiln(FOREIGN).overlay(labels, program);
 
     expect(result.one('Service', 'bare').spec.selector).toBeUndefined();
     expect(result.one('NetworkPolicy').spec).toEqual({
       podSelector: { matchLabels: { app: 'kiln', team: 'a' } },
       ingress: [{ from: [{ podSelector: { matchLabels: { app: 'prometheus' } } }] }],
     });
+    expect(result.one('NetworkPolicy').metadata.annotations).toBeUndefined();
+  });
+
+  test.each([{ app: 'scraper' }, { app: 'prometheus', tier: 'main' }])('can be patched to %j', (matchLabels) => {
+    const patches = [jsonPatch({ kind: 'NetworkPolicy' }, '/spec/ingress/0/from/0/podSelector', { matchLabels })];
+
+    const result = kiln(FOREIGN).overlay({ ...RENAME, labels: [{ pairs: { team: 'a' } }], patches });
+
+    expect(result.one('NetworkPolicy').spec.ingress).toEqual([{ from: [{ podSelector: { matchLabels } }] }]);
   });
 });
 
@@ -326,6 +346,20 @@ describeWith('kustomize')('the halves of split/', () => {
     const { service } = admin.one('ValidatingWebhookConfiguration').webhooks[0].clientConfig;
     expect(service).toMatchObject({ name: tenant.one('Service').metadata.name, namespace: 'moved' });
     expect(admin.one('Certificate').spec.dnsNames).toContain('dev-widget-webhook.moved.svc');
+  });
+
+  test('can be listed in one overlay, each with its relocate/', () => {
+    const base = baseOf(newOperator({ ...loadSource(WIDGET), scope: 'namespaced' }));
+    const resources = ['../dist/split/admin', '../dist/split/tenant'];
+    const before = base.build({ resources }).objects;
+
+    const after = base.build({
+      resources,
+      transformers: resources.map((one) => `${one}/relocate`),
+      ...everything(before),
+    });
+
+    expect(faultsOf(before, after.objects)).toEqual([]);
   });
 
   test("give Porter's account the rights of both", () => {

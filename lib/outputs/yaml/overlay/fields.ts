@@ -14,11 +14,15 @@ function specsOf(fields: readonly Field[]): JsonObject[] {
   return [...new Map(specs.map((spec) => [canonicalJson(spec), spec])).values()];
 }
 
-export function configurationOf({ nameFields, imageFields }: OverlayPlan): JsonObject {
+export function configurationOf({ nameFields, imageFields, selectors }: OverlayPlan): JsonObject {
   const nameReference = [...groupBy(nameFields, ({ group, kind }) => `${group}/${kind}`).values()].map((fields) => {
     const { group, kind } = fields[0]!;
     // The core kinds are spelt as in kustomize's own table, so that it merges the two.
     return { ...(group ? { group } : { version: 'v1' }), kind, fieldSpecs: specsOf(fields) };
   });
-  return { nameReference, images: [...specsOf(imageFields), { kind: WORKBENCH_KIND, path: 'spec/images/image' }] };
+  return {
+    nameReference,
+    images: [...specsOf(imageFields), { kind: WORKBENCH_KIND, path: 'spec/images/image' }],
+    commonLabels: selectors.length > 0 ? [{ kind: WORKBENCH_KIND, path: 'spec/labels' }] : undefined,
+  };
 }

@@ -29,7 +29,7 @@ export function readmeOf({ install, outsiders, fixedNames, selectors, limits }: 
     bullets(fixedNames.map(({ kind, name, reason }) => `${kind}/${name}: ${reason}.`)),
     selectors.length > 0 && '## Selectors that get no labels',
     selectors.length > 0 &&
-      "These select pods that an overlay's labels do not reach, so this folder sets them back to what was built. To change one, patch it after this folder.",
+      "These select pods that an overlay's labels do not reach. If an overlay adds labels to selectors, this folder sets these back to what was built, so patch them after this folder.",
     bullets(selectors.map(({ holder, path }) => `${nameOf(holder)} ${formatPath(path)}`)),
     limits.length > 0 && '## What an overlay does not update',
     bullets(limits.map(({ place, cause }) => `${place}: ${cause}.`)),

@@ -4,38 +4,42 @@ import { toYaml } from '../../../base/write-yaml';
 import { groupOf, identityOf, isKind, type Manifest } from '../../../kube/manifest';
 import { longestNameOf } from '../../../kube/names';
 import { isBuiltInGroup } from '../../../kube/resources';
-import { patternOf, type Rewrite } from './needs';
+import { patternOf, type Field, type Rewrite } from './needs';
 import { byNames, fieldPathOf, hasFieldPath, matcher, pointerOf, positionsOf, selectorOf, wordsOf } from './paths';
 import type { OverlayPlan } from './plan';
-import { expand } from './selectors';
-import type { Template } from './values';
-import type { Workbench } from './workbench';
+import { expand, type ForeignSelector } from './selectors';
+import { alone, constant, type Template } from './values';
+import { LOCAL_CONFIG, type Workbench } from './workbench';
 
 /** kustomize's note that a generated object is to get a hash in its name. */
-const NEEDS_HASH = 'metadata.annotations.[internal.config.kubernetes.io/needsHashSuffix]';
+const NEEDS_HASH = 'internal.config.kubernetes.io/needsHashSuffix';
 /** A name with room for a prefix and a suffix of this length is not checked. */
 const LONGEST_AFFIXES = 30;
 const SPARE = 'opsynthSpare';
-/** Marks the objects that `relocate/` has been through. kustomize removes this annotation at the end, and acts only on the value `enabled`. */
+// kustomize removes these two annotations at the end, and acts only on the value `enabled`.
+/** Marks the objects that `relocate/` has been through. */
 const VISITED = 'internal.config.kubernetes.io/allowKindChange';
-
-const constant = (text: string): Template => ({ literals: [text], values: [] });
+/** Tells an object whether the overlay adds labels to selectors. */
+const LABELLED = 'internal.config.kubernetes.io/allowNameChange';
 
 class Transformers {
   private readonly undone: JsonObject[] = [];
   private readonly before = new Map<Manifest, JsonObject[]>();
   private readonly writes: JsonObject[] = [];
+  private readonly labelled = new Map<Manifest, JsonObject[]>();
   private readonly after = new Map<Manifest, JsonObject[]>();
 
   constructor(private readonly bench: Workbench) {}
 
   public get all(): JsonObject[] {
-    const patches = (name: string, ops: Map<Manifest, JsonObject[]>): JsonObject[] =>
+    // An overlay may list the `relocate/` of several bases, whose transformers must differ in name.
+    const metadata = (name: string): JsonObject => ({ name: `${this.bench.name}-${name}` });
+    const patches = (name: string, ops: Map<Manifest, JsonObject[]>, annotationSelector?: string): JsonObject[] =>
       [...ops].map(([object, patch], index) => ({
         apiVersion: 'builtin',
         kind: 'PatchTransformer',
-        metadata: { name: `${name}-${index}` },
-        target: selectorOf(object),
+        metadata: metadata(`${name}-${index}`),
+        target: { ...selectorOf(object), annotationSelector },
         // A `test` compares JSON by its bytes. Given YAML, kustomize spells both sides alike.
         // It also trims the patch, so an end mark keeps the last line break of a value.
         patch: `${toYaml(patch)}...`,
@@ -43,13 +47,14 @@ class Transformers {
     const replace = (name: string, replacements: JsonObject[]): JsonObject => ({
       apiVersion: 'builtin',
       kind: 'ReplacementTransformer',
-      metadata: { name },
+      metadata: metadata(name),
       replacements,
     });
     return [
       ...(this.undone.length > 0 ? [replace('undo', this.undone)] : []),
       ...patches('before', this.before),
       replace('relocate', [...this.bench.steps, ...this.writes]),
+      ...patches('labelled', this.labelled, `${LABELLED}=added`),
       ...patches('after', this.after),
     ];
   }
@@ -62,7 +67,11 @@ class Transformers {
     else this.writes.push({ source, targets: [target] });
   }
 
-  public patch(when: 'before' | 'after', object: Manifest, ...ops: JsonObject[]): void {
+  public annotate(template: Template, select: JsonObject, key: string): void {
+    this.write(template, select, `metadata.annotations.[${key}]`, { create: true });
+  }
+
+  public patch(when: 'before' | 'labelled' | 'after', object: Manifest, ...ops: JsonObject[]): void {
     if (!this[when].has(object)) this[when].set(object, []);
     this[when].get(object)!.push(...ops);
   }
@@ -83,7 +92,7 @@ class Transformers {
     if (targets.length === 0) return;
     this.undone.push({ source: this.bench.source(this.bench.spotOf(constant(namespace))), targets });
     for (const holder of new Set(moving.map((one) => one.holder)))
-      this.write(constant('relocated'), selectorOf(holder), `metadata.annotations.[${VISITED}]`, { create: true });
+      this.annotate(constant('relocated'), selectorOf(holder), VISITED);
   }
 
   /**
@@ -115,6 +124,15 @@ class Transformers {
         if (!yields && !forced) this.patch('before', holder, { op: 'test', path: pointerOf(one.path), value: text });
       }
     }
+  }
+
+  /** Takes the overlay's labels out of a selector. Where the overlay adds none, a patch of the selector stands. */
+  public restore({ holder, path, labels }: ForeignSelector & Field): void {
+    if (!this.labelled.has(holder)) this.annotate(alone({ of: 'labels' }), selectorOf(holder), LABELLED);
+    for (const [key, value] of Object.entries(labels ?? {}))
+      this.patch('labelled', holder, { op: 'test', path: pointerOf([...path, key]), value });
+    this.patch('labelled', holder, { op: 'add', path: pointerOf(path), value: labels ?? {} });
+    if (!labels) this.patch('labelled', holder, { op: 'remove', path: pointerOf(path) });
   }
 
   /** Makes kustomize fail on a name that a prefix and a suffix have made too long. Its message shows the name of the list. */
@@ -162,15 +180,7 @@ export function transformersOf(plan: OverlayPlan, bench: Workbench): JsonObject[
     canonicalJson([identityOf(holder), patternOf(path), at(holder, ...path), literals, values, forced]);
   for (const alike of groupBy(plan.rewrites, key).values()) transformers.rewrite(alike);
   transformers.allowRepeats(plan.rewrites, plan.install.namespace);
-  for (const { holder, path, labels } of plan.selectors) {
-    const tests = Object.entries(labels ?? {}).map(([key, value]) => ({
-      op: 'test',
-      path: pointerOf([...path, key]),
-      value,
-    }));
-    transformers.patch('before', holder, ...tests, { op: 'add', path: pointerOf(path), value: labels ?? {} });
-    if (!labels) transformers.patch('before', holder, { op: 'remove', path: pointerOf(path) });
-  }
+  for (const selector of plan.selectors) transformers.restore(selector);
   for (const object of plan.objects) {
     const { name } = object.metadata;
     const room = longestNameOf(object.kind) - name.length;
@@ -184,11 +194,12 @@ export function transformersOf(plan: OverlayPlan, bench: Workbench): JsonObject[
   }
   // For an overlay that moves the operator with a patch, and not with `namespace`.
   const own = plan.objects.find((object) => isKind(object, 'Namespace') && !plan.outsiders.includes(object));
-  if (own) transformers.write({ literals: ['', ''], values: [{ of: 'namespace' }] }, selectorOf(own), 'metadata.name');
+  if (own) transformers.write(alone({ of: 'namespace' }), selectorOf(own), 'metadata.name');
   for (const { kind, name } of plan.fixedNames) {
     transformers.write(constant(name), { kind, name }, 'metadata.name');
-    if (/^(Secret|ConfigMap)$/.test(kind))
-      transformers.write(constant('disabled'), { kind, name }, NEEDS_HASH, { create: true });
+    if (/^(Secret|ConfigMap)$/.test(kind)) transformers.annotate(constant('disabled'), { kind, name }, NEEDS_HASH);
   }
+  // A patch for every object may have replaced its annotations.
+  transformers.annotate(constant('true'), bench.selector, LOCAL_CONFIG);
   return transformers.all;
 }

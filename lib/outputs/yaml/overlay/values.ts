@@ -2,6 +2,8 @@
 
 export type Value =
   | { readonly of: 'namespace' | 'prefix' | 'suffix' }
+  /** `added` if the overlay adds labels to selectors, and else `none`. */
+  | { readonly of: 'labels' }
   | { readonly of: 'image' | 'repository' | 'tag'; readonly image: string };
 
 /** A text in which values alternate with what stays: `literals` has one item more. */
@@ -9,6 +11,9 @@ export interface Template {
   readonly literals: readonly string[];
   readonly values: readonly Value[];
 }
+
+export const constant = (text: string): Template => ({ literals: [text], values: [] });
+export const alone = (value: Value): Template => ({ literals: ['', ''], values: [value] });
 
 export class ValueMarks {
   private readonly values: Value[] = [{ of: 'namespace' }];

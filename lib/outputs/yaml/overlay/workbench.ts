@@ -3,9 +3,10 @@
  * The overlay gives it the namespace, prefix, suffix and images like any other, and replacements join new texts in it.
  */
 import { canonicalJson, type JsonObject } from '../../../base/json';
-import type { Template, Value } from './values';
+import { constant, type Template, type Value } from './values';
 
 export const WORKBENCH_KIND = 'OverlayValues';
+export const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
 /** An index past the end makes a replacement append. */
 const END = 1_000_000;
 
@@ -20,10 +21,11 @@ export class Workbench {
   public readonly steps: JsonObject[] = [];
   private readonly images: Record<string, string>[] = [];
   private readonly texts: string[] = [];
+  private labels: JsonObject = {};
   private readonly known = new Map<string, Spot>();
 
   constructor(
-    private readonly name: string,
+    public readonly name: string,
     private readonly namespace: string,
   ) {}
 
@@ -32,8 +34,8 @@ export class Workbench {
     return {
       apiVersion: 'opsynth/v1',
       kind: WORKBENCH_KIND,
-      metadata: { name, namespace, annotations: { 'config.kubernetes.io/local-config': 'true' } },
-      spec: { images, texts },
+      metadata: { name, namespace, annotations: { [LOCAL_CONFIG]: 'true' } },
+      spec: { images, texts, ...this.labels },
     };
   }
 
@@ -48,7 +50,7 @@ export class Workbench {
       const [first = '', ...rest] = literals;
       if (values.length === 1 && literals.join('') === '') return this.valueOf(values[0]!);
       const result = this.text(values.length === 0 ? first : '');
-      const empty = (): Spot => this.spotOf({ literals: [''], values: [] });
+      const empty = (): Spot => this.spotOf(constant(''));
       // An earlier run of `relocate/` has left its text here.
       if (values.length > 0 && first) this.copy(empty(), result);
       // A replacement can only append after a delimiter, so each literal is the delimiter before a value.
@@ -60,11 +62,12 @@ export class Workbench {
     });
   }
 
-  private get selector(): JsonObject {
+  public get selector(): JsonObject {
     return { kind: WORKBENCH_KIND, name: this.name, namespace: this.namespace };
   }
 
   private valueOf(value: Value): Spot {
+    if (value.of === 'labels') return this.labelsAdded();
     if (!('image' in value)) {
       const options = { delimiter: this.name, index: value.of === 'prefix' ? 0 : 1 };
       return value.of === 'namespace' ? { path: 'metadata.namespace' } : { path: 'metadata.name', options };
@@ -74,11 +77,22 @@ export class Workbench {
     return of === 'image' ? whole : this.once(value, () => this.partOf(whole, of));
   }
 
+  /** Only list items can be picked by their value. The second always matches, since a replacement fails if none does. */
+  private labelsAdded(): Spot {
+    const labels = { as: 'built' };
+    this.labels = { labels, checks: [0, 1].map(() => ({ labels, result: '' })) };
+    const result = { path: 'spec.checks.0.result' };
+    this.copy({ path: 'spec.labels' }, { path: 'spec.checks.0.labels' });
+    this.copy(this.spotOf(constant('added')), result);
+    this.copy(this.spotOf(constant('none')), { path: String.raw`spec.checks.[labels=^\W*as\W+built\W*$].result` });
+    return result;
+  }
+
   /** The name or the tag of an image. Its host may hold a colon too, so that is set aside first. */
   private partOf(image: Spot, part: 'repository' | 'tag'): Spot {
     const host = { delimiter: '/', index: 0 };
     const beforeTag = { delimiter: ':', index: 0 };
-    const word = this.spotOf({ literals: ['NAME'], values: [] });
+    const word = this.spotOf(constant('NAME'));
     const result = this.text('');
     this.copy(image, result);
     this.copy(word, { ...result, options: host });

@@ -2,7 +2,7 @@
 apiVersion: builtin
 kind: ReplacementTransformer
 metadata:
-  name: undo
+  name: opsynth-porter-operator-ordered-4-operator-values-undo
 replacements:
 - source:
     fieldPath: spec.texts.5
@@ -24,7 +24,7 @@ replacements:
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: before-0
+  name: opsynth-porter-operator-ordered-4-operator-values-before-0
 patch: |-
   - op: test
     path: /roleRef/name
@@ -39,7 +39,7 @@ target:
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: before-1
+  name: opsynth-porter-operator-ordered-4-operator-values-before-1
 patch: |-
   - op: test
     path: /roleRef/name
@@ -54,7 +54,7 @@ target:
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: before-2
+  name: opsynth-porter-operator-ordered-4-operator-values-before-2
 patch: |-
   - op: test
     path: /roleRef/name
@@ -69,7 +69,7 @@ target:
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: before-3
+  name: opsynth-porter-operator-ordered-4-operator-values-before-3
 patch: |-
   - op: test
     path: /data/config.yaml
@@ -96,7 +96,7 @@ target:
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: before-4
+  name: opsynth-porter-operator-ordered-4-operator-values-before-4
 patch: |-
   - op: add
     path: /name-of-porter-operator-mongodb-may-have-at-most-52-characters
@@ -114,7 +114,7 @@ target:
 apiVersion: builtin
 kind: ReplacementTransformer
 metadata:
-  name: relocate
+  name: opsynth-porter-operator-ordered-4-operator-values-relocate
 replacements:
 - source:
     fieldPath: metadata.name
@@ -436,11 +436,25 @@ replacements:
     select:
       kind: Secret
       name: porter-env
+- source:
+    fieldPath: spec.texts.11
+    kind: OverlayValues
+    name: opsynth-porter-operator-ordered-4-operator-values
+    namespace: porter-operator-system
+  targets:
+  - fieldPaths:
+    - metadata.annotations.[config.kubernetes.io/local-config]
+    options:
+      create: true
+    select:
+      kind: OverlayValues
+      name: opsynth-porter-operator-ordered-4-operator-values
+      namespace: porter-operator-system
 ---
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: after-0
+  name: opsynth-porter-operator-ordered-4-operator-values-after-0
 patch: |-
   - op: remove
     path: /name-of-porter-operator-mongodb-may-have-at-most-52-characters

@@ -20,3 +20,4 @@ spec:
   - porter-grpc-service
   - porter-env
   - disabled
+  - "true"

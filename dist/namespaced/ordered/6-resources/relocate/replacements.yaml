@@ -2,7 +2,7 @@
 apiVersion: builtin
 kind: ReplacementTransformer
 metadata:
-  name: undo
+  name: opsynth-porter-operator-ordered-6-resources-values-undo
 replacements:
 - source:
     fieldPath: spec.texts.6
@@ -25,7 +25,7 @@ replacements:
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: before-0
+  name: opsynth-porter-operator-ordered-6-resources-values-before-0
 patch: |-
   - op: add
     path: /opsynthSpare0
@@ -54,7 +54,7 @@ target:
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: before-1
+  name: opsynth-porter-operator-ordered-6-resources-values-before-1
 patch: |-
   - op: test
     path: /spec/storage/0/config/url
@@ -69,7 +69,7 @@ target:
 apiVersion: builtin
 kind: ReplacementTransformer
 metadata:
-  name: relocate
+  name: opsynth-porter-operator-ordered-6-resources-values-relocate
 replacements:
 - source:
     fieldPath: spec.images.0.image
@@ -405,11 +405,25 @@ replacements:
     select:
       kind: Secret
       name: porter-env
+- source:
+    fieldPath: spec.texts.12
+    kind: OverlayValues
+    name: opsynth-porter-operator-ordered-6-resources-values
+    namespace: porter-operator-system
+  targets:
+  - fieldPaths:
+    - metadata.annotations.[config.kubernetes.io/local-config]
+    options:
+      create: true
+    select:
+      kind: OverlayValues
+      name: opsynth-porter-operator-ordered-6-resources-values
+      namespace: porter-operator-system
 ---
 apiVersion: builtin
 kind: PatchTransformer
 metadata:
-  name: after-0
+  name: opsynth-porter-operator-ordered-6-resources-values-after-0
 patch: |-
   - from: /opsynthSpare0/0
     op: move

@@ -2,7 +2,7 @@
 apiVersion: builtin
 kind: ReplacementTransformer
 metadata:
-  name: relocate
+  name: opsynth-porter-operator-split-admin-values-relocate
 replacements:
 - source:
     fieldPath: metadata.namespace
@@ -66,3 +66,17 @@ replacements:
     select:
       kind: Secret
       name: porter-env
+- source:
+    fieldPath: spec.texts.4
+    kind: OverlayValues
+    name: opsynth-porter-operator-split-admin-values
+    namespace: porter-operator-system
+  targets:
+  - fieldPaths:
+    - metadata.annotations.[config.kubernetes.io/local-config]
+    options:
+      create: true
+    select:
+      kind: OverlayValues
+      name: opsynth-porter-operator-split-admin-values
+      namespace: porter-operator-system

@@ -13,3 +13,4 @@ spec:
   - porter-grpc-service
   - porter-env
   - disabled
+  - "true"
