@@ -42,9 +42,12 @@ export class KustomizeBases {
     const plan = this.whole.plan(install.objects);
     report(plan, reporter);
     const halves = install.scope === 'namespaced' ? (['admin', 'tenant'] as const) : [];
+    const limits = [plan, ...halves.map((half) => this.parts.plan(halvesOf(install)[half]))].flatMap(
+      (one) => one.limits,
+    );
     return new Map([
       ...baseFiles(plan, '', combinedFile),
-      ['relocate/README.md', readmeOf(plan)],
+      ['relocate/README.md', readmeOf({ ...plan, limits })],
       ...halves.flatMap((half) => [...this.part(`split/${half}/`, `${half}.k8s.yaml`, halvesOf(install)[half])]),
     ]);
   }

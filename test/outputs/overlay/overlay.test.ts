@@ -421,6 +421,12 @@ describe('what cannot follow', () => {
     expect(base.warned('overlay-cannot-update')).toEqual([]);
   });
 
+  test("a tenant's namespace in the name of a cluster-scoped object is in the README", () => {
+    expect(baseOf(newPorter({ scope: 'namespaced' })).file('relocate/README.md')).toMatch(
+      /ClusterRole.*aggregate.*admin metadata.name: .*prefix/,
+    );
+  });
+
   test('a fixed name that matches nothing is reported', () => {
     expect(
       kiln('', { fixedNames: [{ kind: 'Service', name: 'bd' }] })

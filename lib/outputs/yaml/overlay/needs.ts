@@ -95,6 +95,11 @@ class Inspection {
     for (const selector of foreignSelectorsOf(object, workloads))
       this.needs.selectors.push({ ...selector, holder: object });
     this.checkEncoded(object);
+    const isShared = !object.metadata.namespace && !isKind(object, 'Namespace');
+    if (isShared && marks.within(elsewhere.twinOf(object)?.metadata.name ?? '')) {
+      const cause = 'it keeps the namespace that it was built for, so give each install in one cluster its own prefix';
+      this.limit(object, ['metadata', 'name'], cause);
+    }
     return this.needs;
   }
 

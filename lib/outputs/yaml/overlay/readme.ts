@@ -12,7 +12,7 @@ const bullets = (lines: readonly string[]): string =>
 export function readmeOf({ install, outsiders, fixedNames, selectors, limits }: OverlayPlan): string {
   return paragraphs([
     '# Overlays',
-    'List this folder in the last overlay that sets `namespace`, `namePrefix`, `nameSuffix`, labels or `images`. It updates what kustomize does not know of, such as DNS names. If kustomize then fails on a `test` or a missing field, a patch has changed a text that this folder rewrites: list that patch under `transformers`, after this folder.',
+    'List this folder in the last overlay that sets `namespace`, `namePrefix`, `nameSuffix`, labels or `images`. It updates what kustomize does not know of, such as DNS names. If kustomize then fails on a `test` or a missing field, a patch has changed a text that this folder rewrites: put that patch in a file as a PatchTransformer, and list the file after this folder.',
     commands(['resources: [../dist]', 'transformers: [../dist/relocate]']),
     'Each base under `split/` and `ordered/` has a `relocate` folder of its own. Give all the bases of one install the same changes.',
     ...(outsiders.length > 0
