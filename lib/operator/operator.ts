@@ -34,6 +34,8 @@ export class Operator extends Construct {
   private base: Staged;
   /** The checked install while nothing is patched or removed. */
   private unedited?: Rendering;
+  /** The last other install. The kustomize base and the chart ask for the same one. */
+  private other?: { readonly variant: Variant; readonly staged: Staged };
   private made = 0;
 
   constructor(scope: Construct, id: string, props: OperatorProps) {
@@ -124,7 +126,10 @@ export class Operator extends Construct {
     });
     if (!variant && edits.length === 0) return (this.unedited ??= runChecks(this.base));
     if (!variant) return runChecks(withEdits(this.base, edits));
-    const staged = runStages(this.definition, variant, this.base.context);
+    const { unchecked: _unchecked, ...install } = variant;
+    if (!this.other || !equal(this.other.variant, install))
+      this.other = { variant: install, staged: runStages(this.definition, install, this.base.context) };
+    const { staged } = this.other;
     const warnings = [...staged.warnings];
     const carried = editsFor(staged, edits, this.base, (warning) => warnings.push(warning));
     return runChecks(withEdits({ ...staged, warnings }, carried), variant);
@@ -141,7 +146,7 @@ export class Operator extends Construct {
     if (equal(adopted, this.definition.adopted) && equal(servers, this.definition.servers)) return;
     const definition = { ...this.definition, adopted, servers };
     this.base = runStages(definition);
-    this.unedited = undefined;
+    this.unedited = this.other = undefined;
     this.definition = definition;
     this.updateHandles();
   }

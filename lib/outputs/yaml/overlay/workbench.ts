@@ -2,7 +2,7 @@
  * How `relocate/` learns what an overlay chose. The base holds one more object, which kustomize leaves out of its result.
  * The overlay gives it the namespace, prefix, suffix and images like any other, and replacements join new texts in it.
  */
-import { canonicalJson, type JsonObject } from '../../../base/json';
+import { canonicalJson, groupBy, type JsonObject } from '../../../base/json';
 import { constant, type Template, type Value } from './values';
 
 export const WORKBENCH_KIND = 'OverlayValues';
@@ -16,9 +16,13 @@ export interface Spot {
   readonly options?: { readonly delimiter: string; readonly index: number };
 }
 
+type Copy = readonly [from: Spot, to: Spot];
+
 export class Workbench {
-  /** The replacements that join texts, in order. */
-  public readonly steps: JsonObject[] = [];
+  /** What makes the values, in order. */
+  private readonly copies: Copy[] = [];
+  /** What joins them into texts. The nth list holds the nth step of every text. */
+  private readonly rounds: Copy[][] = [];
   private readonly images: Record<string, string>[] = [];
   private readonly texts: string[] = [];
   private labels: JsonObject = {};
@@ -39,6 +43,22 @@ export class Workbench {
     };
   }
 
+  /** The replacements that fill in the texts. kustomize searches all objects for each, so like ones are made one. */
+  public get steps(): JsonObject[] {
+    const by = (copies: readonly Copy[], key: (copy: Copy) => unknown): Copy[][] => [
+      ...groupBy(copies, (copy) => JSON.stringify(key(copy)) ?? '').values(),
+    ];
+    const alike = [...this.copies.map((one) => [one]), ...this.rounds.flatMap((round) => by(round, ([from]) => from))];
+    return alike.map((copies) => ({
+      source: this.source(copies[0]![0]),
+      targets: by(copies, ([, to]) => to.options).map((same) => ({
+        select: this.selector,
+        fieldPaths: same.map(([, to]) => to.path),
+        options: same[0]![1].options,
+      })),
+    }));
+  }
+
   /** The source of a replacement. */
   public source({ path, options }: Spot): JsonObject {
     return { ...this.selector, fieldPath: path, options };
@@ -47,17 +67,17 @@ export class Workbench {
   /** Where a template's text will be, once `steps` have run. */
   public spotOf({ literals, values }: Template): Spot {
     return this.once({ literals, values }, () => {
-      const [first = '', ...rest] = literals;
+      if (values.length === 0) return this.text(literals[0]!);
       if (values.length === 1 && literals.join('') === '') return this.valueOf(values[0]!);
-      const result = this.text(values.length === 0 ? first : '');
+      const result = this.text('');
       const empty = (): Spot => this.spotOf(constant(''));
-      // An earlier run of `relocate/` has left its text here.
-      if (values.length > 0 && first) this.copy(empty(), result);
       // A replacement can only append after a delimiter, so each literal is the delimiter before a value.
-      const append = (delimiter: string, from: Spot): void =>
-        this.copy(from, delimiter ? { ...result, options: { delimiter, index: END } } : result);
-      values.forEach((value, index) => append(literals[index]!, this.valueOf(value)));
-      if (rest.at(-1)) append(rest.at(-1)!, empty());
+      const after = (delimiter: string): Spot => (delimiter ? { ...result, options: { delimiter, index: END } } : result);
+      const copies = values.map((value, index): Copy => [this.valueOf(value), after(literals[index]!)]);
+      // An earlier run of `relocate/` may have left its text here.
+      if (literals[0]) copies.unshift([empty(), result]);
+      if (literals.at(-1)) copies.push([empty(), after(literals.at(-1)!)]);
+      copies.forEach((copy, round) => (this.rounds[round] ??= []).push(copy));
       return result;
     });
   }
@@ -110,8 +130,8 @@ export class Workbench {
     return { path: `spec.texts.${this.texts.push(initial) - 1}` };
   }
 
-  private copy(from: Spot, { path, options }: Spot): void {
-    this.steps.push({ source: this.source(from), targets: [{ select: this.selector, fieldPaths: [path], options }] });
+  private copy(from: Spot, to: Spot): void {
+    this.copies.push([from, to]);
   }
 
   private once(key: unknown, make: () => Spot): Spot {
