@@ -124,98 +124,6 @@ metadata:
   name: opsynth-porter-operator-values-relocate
 replacements:
 - source:
-    fieldPath: spec.texts.1
-    kind: OverlayValues
-    name: opsynth-porter-operator-values
-    namespace: porter-operator-system
-  targets:
-  - fieldPaths:
-    - spec.texts.0
-    select:
-      kind: OverlayValues
-      name: opsynth-porter-operator-values
-      namespace: porter-operator-system
-- source:
-    fieldPath: metadata.name
-    kind: OverlayValues
-    name: opsynth-porter-operator-values
-    namespace: porter-operator-system
-    options:
-      delimiter: opsynth-porter-operator-values
-      index: 0
-  targets:
-  - fieldPaths:
-    - spec.texts.0
-    options:
-      delimiter: |-
-        {
-          "default-secrets-plugin": "kubernetes.secrets",
-          "default-storage": "in-cluster-mongodb",
-          "storage": [
-            {
-              "config": {
-                "url": "mongodb://
-      index: 1000000
-    select:
-      kind: OverlayValues
-      name: opsynth-porter-operator-values
-      namespace: porter-operator-system
-- source:
-    fieldPath: metadata.name
-    kind: OverlayValues
-    name: opsynth-porter-operator-values
-    namespace: porter-operator-system
-    options:
-      delimiter: opsynth-porter-operator-values
-      index: 1
-  targets:
-  - fieldPaths:
-    - spec.texts.0
-    options:
-      delimiter: porter-operator-mongodb
-      index: 1000000
-    select:
-      kind: OverlayValues
-      name: opsynth-porter-operator-values
-      namespace: porter-operator-system
-- source:
-    fieldPath: metadata.namespace
-    kind: OverlayValues
-    name: opsynth-porter-operator-values
-    namespace: porter-operator-system
-  targets:
-  - fieldPaths:
-    - spec.texts.0
-    options:
-      delimiter: "."
-      index: 1000000
-    select:
-      kind: OverlayValues
-      name: opsynth-porter-operator-values
-      namespace: porter-operator-system
-- source:
-    fieldPath: spec.texts.1
-    kind: OverlayValues
-    name: opsynth-porter-operator-values
-    namespace: porter-operator-system
-  targets:
-  - fieldPaths:
-    - spec.texts.0
-    options:
-      delimiter: |
-        .svc:27017"
-              },
-              "name": "in-cluster-mongodb",
-              "plugin": "mongodb"
-            }
-          ]
-        }
-      index: 1000000
-    select:
-      kind: OverlayValues
-      name: opsynth-porter-operator-values
-      namespace: porter-operator-system
-- source:
     fieldPath: spec.images.0.image
     kind: OverlayValues
     name: opsynth-porter-operator-values
@@ -324,6 +232,7 @@ replacements:
     namespace: porter-operator-system
   targets:
   - fieldPaths:
+    - spec.texts.0
     - spec.texts.5
     select:
       kind: OverlayValues
@@ -338,6 +247,22 @@ replacements:
       delimiter: opsynth-porter-operator-values
       index: 0
   targets:
+  - fieldPaths:
+    - spec.texts.0
+    options:
+      delimiter: |-
+        {
+          "default-secrets-plugin": "kubernetes.secrets",
+          "default-storage": "in-cluster-mongodb",
+          "storage": [
+            {
+              "config": {
+                "url": "mongodb://
+      index: 1000000
+    select:
+      kind: OverlayValues
+      name: opsynth-porter-operator-values
+      namespace: porter-operator-system
   - fieldPaths:
     - spec.texts.5
     options:
@@ -357,6 +282,7 @@ replacements:
       index: 1
   targets:
   - fieldPaths:
+    - spec.texts.0
     - spec.texts.5
     options:
       delimiter: porter-operator-mongodb
@@ -372,6 +298,7 @@ replacements:
     namespace: porter-operator-system
   targets:
   - fieldPaths:
+    - spec.texts.0
     - spec.texts.5
     options:
       delimiter: "."
@@ -386,6 +313,22 @@ replacements:
     name: opsynth-porter-operator-values
     namespace: porter-operator-system
   targets:
+  - fieldPaths:
+    - spec.texts.0
+    options:
+      delimiter: |
+        .svc:27017"
+              },
+              "name": "in-cluster-mongodb",
+              "plugin": "mongodb"
+            }
+          ]
+        }
+      index: 1000000
+    select:
+      kind: OverlayValues
+      name: opsynth-porter-operator-values
+      namespace: porter-operator-system
   - fieldPaths:
     - spec.texts.5
     options:

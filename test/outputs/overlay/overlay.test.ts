@@ -427,6 +427,17 @@ describe('what cannot follow', () => {
     );
   });
 
+  test('a ConfigMap that nothing refers to is in the README, until its name is fixed', () => {
+    const settings = '{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: kiln}}';
+    const listed = (props) =>
+      kiln(settings, props)
+        .file('relocate/README.md')
+        .match(/\w+(?=: nothing refers to it)/g);
+
+    expect(listed({})).toEqual(['settings']);
+    expect(listed({ fixedNames: [{ kind: 'ConfigMap', name: 'settings' }] })).toBeNull();
+  });
+
   test('a fixed name that matches nothing is reported', () => {
     expect(
       kiln('', { fixedNames: [{ kind: 'Service', name: 'bd' }] })

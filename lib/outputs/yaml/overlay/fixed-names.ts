@@ -20,6 +20,10 @@ export function isNeverRenamed(object: Manifest): boolean {
   return isKind(object, 'CustomResourceDefinition', 'APIService', 'Namespace');
 }
 
+export function isFixed(object: Manifest, fixedNames: readonly FixedName[]): boolean {
+  return fixedNames.some(({ kind, name }) => kind === object.kind && name === object.metadata.name);
+}
+
 function isConventional(object: Manifest): boolean {
   const { name } = object.metadata;
   if (!isBuiltInGroup(groupOf(object))) return name === 'default' || name === 'cluster';

@@ -4,13 +4,13 @@ import { formatImage } from '../../../kube/image-reference';
 import { imageHintsOf, imagesOf } from '../../../kube/images/images';
 import type { ImageSite } from '../../../kube/images/site';
 import { clientConfigsOf, copyOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import { isBinding } from '../../../kube/rbac/rules';
+import { isBinding, isRole } from '../../../kube/rbac/rules';
 import type { Reference, Targets } from '../../../kube/references';
 import { isBuiltInGroup } from '../../../kube/resources';
 import { isCommandLine, isVariable, visitText } from '../../../kube/text';
 import type { Rendering } from '../../../operator/rendering';
 import type { Elsewhere } from '../../elsewhere';
-import { isNeverRenamed, type FixedName } from './fixed-names';
+import { isFixed, isNeverRenamed, type FixedName } from './fixed-names';
 import { expand, foreignSelectorsOf, type ForeignSelector } from './selectors';
 import type { Template, ValueMarks } from './values';
 
@@ -42,6 +42,8 @@ export interface Needs {
   readonly rewrites: Rewrite[];
   readonly selectors: (ForeignSelector & Field)[];
   readonly limits: Limit[];
+  /** The objects whose names it gives to a program. A role's rules tell a program nothing. */
+  readonly tells: Manifest[];
   /** The objects that it names, and whether each was in its base. kustomize follows a name only within one build. */
   readonly beside: Map<string, boolean>;
 }
@@ -71,6 +73,7 @@ class Inspection {
     rewrites: [],
     selectors: [],
     limits: [],
+    tells: [],
     beside: new Map(),
   };
 
@@ -132,6 +135,7 @@ class Inspection {
       const { path, kind, namespace } = reference;
       const name = plain(reference.name);
       const target = this.facts.targets.of({ ...reference, name, namespace: namespace && plain(namespace) });
+      if (target && !isRole(object)) this.needs.tells.push(target);
       const beside = [...path.slice(0, -1), 'namespace'];
       if (isSetByNamespace(object, beside) && reference.qualified && !this.facts.marks.within(namespace!)) {
         this.needs.rewrites.push({ holder: object, path: beside, literals: [namespace!], values: [], forced: true });
@@ -155,10 +159,7 @@ class Inspection {
   }
 
   private keepsName(object: Manifest): boolean {
-    return (
-      isNeverRenamed(object) ||
-      this.facts.fixedNames.some(({ kind, name }) => kind === object.kind && name === object.metadata.name)
-    );
+    return isNeverRenamed(object) || isFixed(object, this.facts.fixedNames);
   }
 
   /** A name reference changes every value of its field that is the name of such an object, if that is within its holder's reach. */

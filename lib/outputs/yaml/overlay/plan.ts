@@ -5,11 +5,11 @@ import { podSpecOf } from '../../../kube/pods';
 import { Targets } from '../../../kube/references';
 import type { Rendering } from '../../../operator/rendering';
 import { markPrefixOf, type Elsewhere } from '../../elsewhere';
-import { fixedNamesOf } from './fixed-names';
-import { needsOf, type Facts, type Needs } from './needs';
+import { fixedNamesOf, isFixed } from './fixed-names';
+import { needsOf, type Facts, type Limit, type Needs } from './needs';
 import { ValueMarks } from './values';
 
-export interface OverlayPlan extends Omit<Needs, 'beside'>, Pick<Facts, 'install' | 'fixedNames'> {
+export interface OverlayPlan extends Omit<Needs, 'beside' | 'tells'>, Pick<Facts, 'install' | 'fixedNames'> {
   readonly objects: readonly Manifest[];
   /** The objects of other namespaces, and those Namespaces. */
   readonly outsiders: readonly Manifest[];
@@ -64,8 +64,18 @@ export class Planner {
       imageFields: all.flatMap((needs) => needs.imageFields),
       rewrites: all.flatMap((needs) => needs.rewrites),
       selectors: all.flatMap((needs) => needs.selectors),
-      limits: all.flatMap((needs) => needs.limits),
+      limits: [...all.flatMap((needs) => needs.limits), ...(objects === install.objects ? this.untold(all) : [])],
     };
+  }
+
+  /** A ConfigMap or a Secret that no setting names is often one whose name is compiled into a program. */
+  private untold(all: readonly Needs[]): Limit[] {
+    const { install, fixedNames } = this.facts;
+    const told = new Set(all.flatMap(({ tells }) => tells));
+    const cause = "nothing refers to it, so if the manager looks it up by this name, add it to 'fixedNames'";
+    return install.objects
+      .filter((object) => isKind(object, 'ConfigMap', 'Secret') && !told.has(object) && !isFixed(object, fixedNames))
+      .map((object) => ({ place: nameOf(object), cause, certain: false }));
   }
 }
 

@@ -4,6 +4,7 @@ import { toYaml } from '../../../base/write-yaml';
 import { groupOf, identityOf, isKind, type Manifest } from '../../../kube/manifest';
 import { longestNameOf } from '../../../kube/names';
 import { isBuiltInGroup } from '../../../kube/resources';
+import { isFixed } from './fixed-names';
 import { patternOf, type Field, type Rewrite } from './needs';
 import { byNames, fieldPathOf, hasFieldPath, matcher, pointerOf, positionsOf, selectorOf, wordsOf } from './paths';
 import type { OverlayPlan } from './plan';
@@ -182,10 +183,8 @@ export function transformersOf(plan: OverlayPlan, bench: Workbench): JsonObject[
   transformers.allowRepeats(plan.rewrites, plan.install.namespace);
   for (const selector of plan.selectors) transformers.restore(selector);
   for (const object of plan.objects) {
-    const { name } = object.metadata;
-    const room = longestNameOf(object.kind) - name.length;
-    const isFixed = plan.fixedNames.some((one) => one.kind === object.kind && one.name === name);
-    if (room >= 0 && room < LONGEST_AFFIXES && isBuiltInGroup(groupOf(object)) && !isFixed)
+    const room = longestNameOf(object.kind) - object.metadata.name.length;
+    if (room >= 0 && room < LONGEST_AFFIXES && isBuiltInGroup(groupOf(object)) && !isFixed(object, plan.fixedNames))
       transformers.limitName(object, longestNameOf(object.kind));
   }
   for (const object of plan.outsiders) {

@@ -72,7 +72,8 @@ export class Workbench {
       const result = this.text('');
       const empty = (): Spot => this.spotOf(constant(''));
       // A replacement can only append after a delimiter, so each literal is the delimiter before a value.
-      const after = (delimiter: string): Spot => (delimiter ? { ...result, options: { delimiter, index: END } } : result);
+      const after = (delimiter: string): Spot =>
+        delimiter ? { ...result, options: { delimiter, index: END } } : result;
       const copies = values.map((value, index): Copy => [this.valueOf(value), after(literals[index]!)]);
       // An earlier run of `relocate/` may have left its text here.
       if (literals[0]) copies.unshift([empty(), result]);

@@ -127,6 +127,20 @@ replacements:
   targets:
   - fieldPaths:
     - spec.texts.0
+    - spec.texts.1
+    - spec.texts.2
+    select:
+      kind: OverlayValues
+      name: opsynth-porter-operator-ordered-4-operator-values
+      namespace: porter-operator-system
+- source:
+    fieldPath: spec.texts.4
+    kind: OverlayValues
+    name: opsynth-porter-operator-ordered-4-operator-values
+    namespace: porter-operator-system
+  targets:
+  - fieldPaths:
+    - spec.texts.3
     select:
       kind: OverlayValues
       name: opsynth-porter-operator-ordered-4-operator-values
@@ -149,30 +163,6 @@ replacements:
       kind: OverlayValues
       name: opsynth-porter-operator-ordered-4-operator-values
       namespace: porter-operator-system
-- source:
-    fieldPath: metadata.name
-    kind: OverlayValues
-    name: opsynth-porter-operator-ordered-4-operator-values
-    namespace: porter-operator-system
-    options:
-      delimiter: opsynth-porter-operator-ordered-4-operator-values
-      index: 0
-  targets:
-  - fieldPaths:
-    - spec.texts.1
-    select:
-      kind: OverlayValues
-      name: opsynth-porter-operator-ordered-4-operator-values
-      namespace: porter-operator-system
-- source:
-    fieldPath: metadata.name
-    kind: OverlayValues
-    name: opsynth-porter-operator-ordered-4-operator-values
-    namespace: porter-operator-system
-    options:
-      delimiter: opsynth-porter-operator-ordered-4-operator-values
-      index: 1
-  targets:
   - fieldPaths:
     - spec.texts.1
     options:
@@ -182,47 +172,11 @@ replacements:
       kind: OverlayValues
       name: opsynth-porter-operator-ordered-4-operator-values
       namespace: porter-operator-system
-- source:
-    fieldPath: metadata.name
-    kind: OverlayValues
-    name: opsynth-porter-operator-ordered-4-operator-values
-    namespace: porter-operator-system
-    options:
-      delimiter: opsynth-porter-operator-ordered-4-operator-values
-      index: 0
-  targets:
-  - fieldPaths:
-    - spec.texts.2
-    select:
-      kind: OverlayValues
-      name: opsynth-porter-operator-ordered-4-operator-values
-      namespace: porter-operator-system
-- source:
-    fieldPath: metadata.name
-    kind: OverlayValues
-    name: opsynth-porter-operator-ordered-4-operator-values
-    namespace: porter-operator-system
-    options:
-      delimiter: opsynth-porter-operator-ordered-4-operator-values
-      index: 1
-  targets:
   - fieldPaths:
     - spec.texts.2
     options:
       delimiter: porter-operator-manager-role
       index: 1000000
-    select:
-      kind: OverlayValues
-      name: opsynth-porter-operator-ordered-4-operator-values
-      namespace: porter-operator-system
-- source:
-    fieldPath: spec.texts.4
-    kind: OverlayValues
-    name: opsynth-porter-operator-ordered-4-operator-values
-    namespace: porter-operator-system
-  targets:
-  - fieldPaths:
-    - spec.texts.3
     select:
       kind: OverlayValues
       name: opsynth-porter-operator-ordered-4-operator-values

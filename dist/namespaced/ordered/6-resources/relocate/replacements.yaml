@@ -189,6 +189,18 @@ replacements:
       name: opsynth-porter-operator-ordered-6-resources-values
       namespace: porter-operator-system
 - source:
+    fieldPath: spec.texts.5
+    kind: OverlayValues
+    name: opsynth-porter-operator-ordered-6-resources-values
+    namespace: porter-operator-system
+  targets:
+  - fieldPaths:
+    - spec.texts.4
+    select:
+      kind: OverlayValues
+      name: opsynth-porter-operator-ordered-6-resources-values
+      namespace: porter-operator-system
+- source:
     fieldPath: metadata.name
     kind: OverlayValues
     name: opsynth-porter-operator-ordered-6-resources-values
@@ -202,18 +214,6 @@ replacements:
     options:
       delimiter: porter-agent
       index: 1000000
-    select:
-      kind: OverlayValues
-      name: opsynth-porter-operator-ordered-6-resources-values
-      namespace: porter-operator-system
-- source:
-    fieldPath: spec.texts.5
-    kind: OverlayValues
-    name: opsynth-porter-operator-ordered-6-resources-values
-    namespace: porter-operator-system
-  targets:
-  - fieldPaths:
-    - spec.texts.4
     select:
       kind: OverlayValues
       name: opsynth-porter-operator-ordered-6-resources-values
