@@ -68,6 +68,20 @@ describeHelm('compare-chart', () => {
     ]);
   });
 
+  test('finds the values that only a template names, and those that the new chart accepts to no effect', () => {
+    const files = {
+      'values.yaml': 'replicas: 1\nmonitoring: {enabled: false}\nglobal: {registry: "", pullSecrets: []}\nwatch: {}\n',
+      'templates/_more.tpl': '{{ define "more" }}{{ .Values.proxy.url }}{{ .Values.watch.all }}{{ .Values.dnsPolicy }}{{ end }}',
+    };
+    const renamedValues = { ...TAKEOVER.renamedValues, 'global.pullSecrets': 'imagePullSecrets' };
+    expect(compare({ ...TAKEOVER, renamedValues }, files, '--take-ownership').found).toEqual([
+      'value-refused Value/proxy.url',
+      'value-refused Value/watch',
+      'value-ignored Value/global.registry',
+      'value-ignored Value/monitoring.enabled',
+    ]);
+  });
+
   test('knows which CRDs Helm deletes, leaves, or must be told to move', () => {
     const crd = (plural: string, annotations = '{}') =>
       HAND_WRITTEN['crds/widgets.yaml']

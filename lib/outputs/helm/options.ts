@@ -62,6 +62,14 @@ export interface HelmValue {
   readonly objects?: readonly string[];
 }
 
+/** An earlier value whose settings are not those of the value that it sets, such as a boolean that became a word. */
+export interface HelmRenamedValue {
+  /** The name of the value that it sets. */
+  readonly to: string;
+  /** Each of its settings, with what that becomes, such as `{true: namespaced, false: cluster}`. Any other is refused. */
+  readonly map: Readonly<Record<string, unknown>>;
+}
+
 export interface HelmOptions {
   /**
    * The chart's name.
@@ -152,7 +160,7 @@ export interface HelmOptions {
    * The values of an earlier chart that keep working, each with the name of the value that it sets.
    * @default - none
    */
-  readonly renamedValues?: Readonly<Record<string, string>>;
+  readonly renamedValues?: Readonly<Record<string, string | HelmRenamedValue>>;
   /**
    * The values of an earlier chart that are accepted and do nothing. Helm's notes name any that is set.
    * @default - none: an unknown value is refused

@@ -3,7 +3,7 @@ import { OpsynthError } from '../../base/errors';
 import type { Warn } from '../../diagnostics/warning';
 import type { Files } from '../output';
 import type { ChartDraft } from './draft';
-import { Section } from './values/values';
+import { Section, valuesReadBy } from './values/values';
 
 /** What the options name, loaded. */
 export interface HelmInputs {
@@ -46,9 +46,9 @@ export function callHelpers({ helpers }: ChartDraft, templates: Files = new Map(
 /** The schema refuses a value that is not declared, so a template could never be given it. */
 export function warnOfUndeclared({ values }: ChartDraft, templates: Files = new Map(), warn: Warn): void {
   for (const [path, text] of templates) {
-    for (const [, name] of text.matchAll(/\.Values\.(\w+(?:\.\w+)*)/g)) {
-      const { entry } = values.find(name!.split('.'));
-      if ((entry && !(entry instanceof Section && entry.idle)) || /^(global|enabled)\b/.test(name!)) continue;
+    for (const name of new Set(valuesReadBy(text))) {
+      const { entry } = values.find(name.split('.'));
+      if ((entry && !(entry instanceof Section && entry.idle)) || /^(global|enabled)\b/.test(name)) continue;
       warn({
         id: 'helm-value-undeclared',
         place: `templates/${path}`,

@@ -1,4 +1,5 @@
 /** Turns a finished draft into a chart's files. */
+import { objectAt, type JsonObject } from '../../base/json';
 import { toYaml } from '../../base/write-yaml';
 import { HEADER } from '../output';
 import type { ChartDraft } from './draft';
@@ -9,7 +10,8 @@ export function stored(chart: ChartDraft, guide: Guide, readme: string, template
   const { values, helpers } = chart;
   const schema = values.toSchema();
   // A parent chart passes the first, and turns its subcharts on and off with the second.
-  const properties = { ...(schema.properties as object), global: { type: 'object' }, enabled: { type: 'boolean' } };
+  const global = opened(objectAt(schema, 'properties', 'global') ?? { type: 'object' });
+  const properties = { ...(schema.properties as object), global, enabled: { type: 'boolean' } };
   const notes = notesOf(chart, guide);
   const files = new Map([
     ['Chart.yaml', HEADER + toYaml(guide.metadata)],
@@ -23,4 +25,11 @@ export function stored(chart: ChartDraft, guide: Guide, readme: string, template
     ['templates/_helpers.tpl', helpers.toFile() + guide.earlier.define],
   ]);
   return { metadata: guide.metadata, values: values.toJson(), files, templates, preamble: guide.earlier.call };
+}
+
+/** `global` also holds what a parent chart has for its other subcharts. Of a schema's parts, only values have a description. */
+function opened(schema: JsonObject): JsonObject {
+  if (schema.description || !schema.properties) return schema;
+  const inner = Object.entries(schema.properties).map(([key, one]) => [key, opened(one as JsonObject)]);
+  return { type: 'object', properties: Object.fromEntries(inner) };
 }

@@ -21,7 +21,7 @@ import type { ChartSource } from '../../sources/spec';
 import { finish, Memo, together } from '../../sources/task';
 import { objectFindings } from './objects';
 import { proposalFor } from './proposal';
-import { accepted, withoutBlanks, type ValueFate } from './values';
+import { accepted, offeredBy, valuesReadIn, type ValueFate } from './values';
 
 export interface CompareOptions {
   readonly published: Pick<ChartSource, 'chart' | 'repo' | 'version'>;
@@ -50,8 +50,12 @@ export function compareCharts(options: CompareOptions, reporter: Reporter): Revi
 
   const given = valuesOf({ chart: old.place, valuesFiles: options.valuesFiles });
   const fates: ValueFate[] = [];
-  const schema = schemaOf(main);
-  accepted(mergeValues(withoutBlanks(old.defaults), given), schema, (fate) => fates.push(fate));
+  const known = { schema: schemaOf(main), defaults: main.defaults };
+  // The maintainer's templates may read a key of `global` without declaring it.
+  const globals = valuesReadIn(main).filter((name) => name.startsWith('global.'));
+  accepted(mergeValues(offeredBy(old), given), known, (fate) => {
+    if (!globals.some((name) => `${fate.name}.`.startsWith(`${name}.`))) fates.push(fate);
+  });
   const render = (chart: Chart, values: JsonObject): ReturnType<typeof renderChart> =>
     renderChart(chart, { chart: chart.place, releaseName: release, values, apiVersions }, new Downloads([], context));
   const [before, after, ...beside] = finish(
@@ -59,7 +63,7 @@ export function compareCharts(options: CompareOptions, reporter: Reporter): Revi
       render(old, given),
       render(
         main,
-        accepted(given, schema, () => {}),
+        accepted(given, known, () => {}),
       ),
       ...others.map((chart) => render(chart, {})),
     ]),

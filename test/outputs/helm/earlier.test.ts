@@ -142,6 +142,9 @@ test.each([
   [{ selectors: { 'Deployment/*': { 'a b': 'c' } } }, /cannot be the key/],
   [{ renamedValues: { a: 'extraEnvs' } }, /did you mean 'extraEnv'/],
   [{ renamedValues: { image: 'extraEnv' } }, /has a value 'image' already/],
+  [{ renamedValues: { a: { to: 'scope', map: { true: 'own' } } } }, /'scope' cannot be "own"; give .*namespaced/],
+  [{ renamedValues: { a: { to: 'scope', map: {} } } }, /is empty/],
+  [{ ignoredValues: ['global'] }, /cannot name a value/],
   [{ ignoredValues: ['resources.limits'] }, /has a value 'resources' already/],
 ])('refuses %j', (options, message) => {
   expect(() => chartsOf(widget(), options)).toThrow(message);
@@ -182,6 +185,25 @@ describeHelm("an earlier chart's values", () => {
     );
     expect(helm(version, ['template', chart.main.path, '--set=manager.replicas=many']).stderr).toContain('schema');
     helmOk(version, ['lint', '--strict', chart.main.path]);
+  });
+
+  test.each(HELMS)('may be translated, and may be keys of global, with %s', (version) => {
+    const chart = chartsOf(widget(), {
+      renamedValues: {
+        'rbac.namespaced': { to: 'scope', map: { true: 'namespaced', false: 'cluster' } },
+        size: { to: 'replicaCount', map: { '{{ small': 1, 2: 3 } },
+        'global.image.registry': 'image.registry',
+      },
+    });
+    const global = { image: { registry: 'mirror.example.com', ofAnotherChart: 1 }, team: 'a' };
+    expect(render(chart, 'a', { rbac: { namespaced: true }, size: 2, global }, version).objects).toEqual(
+      render(chart, 'a', { scope: 'namespaced', replicaCount: 3, image: { registry: 'mirror.example.com' } }, version)
+        .objects,
+    );
+    expect(render(chart, 'a', { rbac: { namespaced: false } }, version).objects).toEqual(
+      render(chart, 'a', {}, version).objects,
+    );
+    expect(() => render(chart, 'a', { size: 'large' }, version)).toThrow(/schema/);
   });
 
   test('are in the README and not in values.yaml, and reach a chart of CRDs', () => {

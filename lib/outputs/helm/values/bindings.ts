@@ -21,7 +21,7 @@ export interface Binding {
 }
 
 /** A number or a boolean that is written as this text, else the text. */
-function typed(text: string | undefined): unknown {
+export function typed(text: string | undefined): unknown {
   return text !== undefined && /^(true|false|0|-?[1-9]\d{0,14})$/.test(text) ? JSON.parse(text) : text;
 }
 

@@ -1,15 +1,15 @@
 /** The values of an earlier chart: those that set one of ours, and those that are accepted and do nothing. */
 import { OpsynthError } from '../../../base/errors';
-import { isObject, type JsonObject } from '../../../base/json';
+import { isObject, unique, type JsonObject } from '../../../base/json';
 import { nearest } from '../../../base/words';
 import type { ChartDraft } from '../draft';
 import type { HelmOptions } from '../options';
 import { quoted } from '../template/marks';
+import { typed } from './bindings';
 import { checkName } from './own';
-import { keysOf, Section } from './values';
+import { fits, keysOf, Section, wantedBy } from './values';
 
-/** The description of an ignored value in the schema, by which `compare-chart` knows it. */
-export const IGNORED = 'An earlier chart had this value. It does nothing.';
+const IGNORED = 'An earlier chart had this value. It does nothing.';
 
 export interface EarlierValues {
   /** Each old name with the name that it sets. */
@@ -38,12 +38,13 @@ function isSet(keys: readonly string[]): string {
 export function addEarlierValues(chart: ChartDraft, options: HelmOptions, isPartial = false): EarlierValues {
   const { values, helpers } = chart;
   const wanted = Object.entries(options.renamedValues ?? {});
-  const moves = wanted.flatMap(([old, name]) => {
+  const moves = wanted.flatMap(([old, given]) => {
+    const { to: name, map } = typeof given === 'string' ? { to: given, map: undefined } : given;
     const { holder, entry, rest } = values.find(keysOf(name));
     const isInside = rest.length > 1 && !(entry instanceof Section) && isObject(entry?.default);
     if (entry && (rest.length === 1 || isInside)) {
       const schema = isInside ? {} : entry instanceof Section ? optional(entry.toSchema()) : entry.schema;
-      return [{ old, name, holder, rest, schema }];
+      return [{ old, name, map, holder, rest, schema: map ? settingsOf(old, name, map, schema) : schema }];
     }
     if (isPartial) return [];
     const near = nearest(
@@ -53,11 +54,14 @@ export function addEarlierValues(chart: ChartDraft, options: HelmOptions, isPart
     const remedy = near ? `did you mean '${near}'?` : "declare it in 'outputs.helm.values'";
     throw new OpsynthError(`outputs.helm.renamedValues.${old}`, `the chart has no value '${name}'`, remedy);
   });
-  const lines = moves.map(({ old, name, holder, rest, schema }) => {
+  const lines = moves.map(({ old, name, map, holder, rest, schema }) => {
     const keys = accept(values, old, 'renamedValues', `The earlier name of ${name}.`, {
       anyOf: [schema, { enum: ['', null] }],
     });
-    const value = rest.slice(1).reduceRight((inner, key) => `(dict ${quoted(key)} ${inner})`, reach(keys));
+    const read = map
+      ? `(index (fromJson ${quoted(JSON.stringify(map))}) (${helpers.call('text', reach(keys))}))`
+      : reach(keys);
+    const value = rest.slice(1).reduceRight((inner, key) => `(dict ${quoted(key)} ${inner})`, read);
     const move = helpers.call(
       'override',
       `(dict "into" ${holder.expression} "key" ${quoted(rest[0]!)} "value" ${value})`,
@@ -76,6 +80,16 @@ export function addEarlierValues(chart: ChartDraft, options: HelmOptions, isPart
   };
 }
 
+/** The schema of an earlier value that has a `map`. */
+function settingsOf(old: string, name: string, map: Readonly<JsonObject>, target: JsonObject): JsonObject {
+  const place = `outputs.helm.renamedValues.${old}`;
+  const settings = Object.keys(map);
+  if (settings.length === 0) throw new OpsynthError(place, "its 'map' is empty", 'list what each setting becomes');
+  const odd = settings.find((setting) => !fits(map[setting], target));
+  if (odd === undefined) return { enum: unique(settings.flatMap((setting) => [typed(setting), setting])) };
+  throw new OpsynthError(place, `'${name}' cannot be ${JSON.stringify(map[odd])}`, `give ${wantedBy(target)}`);
+}
+
 function optional({ required: _required, ...schema }: JsonObject): JsonObject {
   const inner = Object.entries(schema.properties ?? {}).map(([key, one]) => [
     key,
@@ -85,7 +99,7 @@ function optional({ required: _required, ...schema }: JsonObject): JsonObject {
 }
 
 function accept(values: Section, name: string, key: string, about: string, schema: JsonObject): string[] {
-  const keys = checkName(name, `outputs.helm.${key}`);
+  const keys = checkName(name, `outputs.helm.${key}`, true);
   const { entry, rest } = values.find(keys);
   if (entry) {
     const taken = keys.slice(0, keys.length - rest.length + 1).join('.');

@@ -12,7 +12,7 @@ import { draftsNamed } from '../targets';
 import { fieldBinding, flagBinding, variableBinding, type Binding } from './bindings';
 import { isPortable } from './fields';
 import { addPart } from './parts';
-import { keysOf, member, SCALAR, Section, TEXT_MAP, type Value } from './values';
+import { fits, keysOf, member, SCALAR, Section, TEXT_MAP, wantedBy, type Value } from './values';
 
 /** One that is not yet among the chart's values. */
 export interface OwnValue {
@@ -24,9 +24,11 @@ export interface OwnValue {
 
 const placeOf = (name: string): string => `outputs.helm.values.${name}`;
 
-export function checkName(name: string, place: string): string[] {
+/** @param isEarlier whether it is an earlier chart's, which may have read a key of `global` */
+export function checkName(name: string, place: string, isEarlier = false): string[] {
   const keys = keysOf(name);
-  if (keys.every((key) => /^\w[\w./-]*$/.test(key)) && !['global', 'enabled'].includes(keys[0]!)) return keys;
+  const isOfParent = keys[0] === 'enabled' || (keys[0] === 'global' && !(isEarlier && keys.length > 1));
+  if (keys.every((key) => /^\w[\w./-]*$/.test(key)) && !isOfParent) return keys;
   const remedy =
     "use letters, digits and dashes, with dots between keys; 'global' and 'enabled' belong to a parent chart";
   throw new OpsynthError(place, `'${name}' cannot name a value`, remedy);
@@ -148,12 +150,12 @@ function holdersOf(
   if (!object && !manager) {
     throw new OpsynthError(place, "the operator's manager is not known", "set 'object' here, or 'primaryDeployment'");
   }
-  const fits = (one: Manifest): boolean => field !== undefined || containersOf(one).length > 0;
+  const canHold = (one: Manifest): boolean => field !== undefined || containersOf(one).length > 0;
   const pattern =
     object ?? `Deployment/${chart.builtIn}/${manager!.deployment.replaceAll(chart.marks.namespace, chart.builtIn)}`;
   return draftsNamed(
     chart,
-    drafts.filter((draft) => fits(draft.object)),
+    drafts.filter((draft) => canHold(draft.object)),
     pattern,
     place,
   );
@@ -202,16 +204,9 @@ export function addOwnValues(values: Section, all: readonly OwnValue[]): void {
 /** Helm refuses a chart whose default breaks its schema. It does not check null, which stands for no value. */
 function checkDefault(value: unknown, schema: JsonObject, place: string): void {
   const types: unknown[] = [schema.type ?? []].flat();
-  const actual = (schemaOf(value).type as string[] | undefined)?.[0];
-  const fitsType =
-    types.length === 0 || types.includes(actual) || (Number.isInteger(value) && types.includes('integer'));
   const allowed = Array.isArray(schema.enum) ? schema.enum : undefined;
-  if (value !== null && !(fitsType && (allowed?.some((one) => equal(one, value)) ?? true))) {
-    throw new OpsynthError(
-      place,
-      'its default does not match its schema',
-      `give ${allowed ? `one of ${allowed.join(', ')}` : types.join(' or ')}`,
-    );
+  if (!fits(value, schema)) {
+    throw new OpsynthError(place, 'its default does not match its schema', `give ${wantedBy(schema)}`);
   }
   if (value !== null) return;
   // Helm 4 does check it.

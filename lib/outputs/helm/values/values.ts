@@ -1,5 +1,5 @@
 /** A chart's values. values.yaml, its schema and the README's table are all written from this one list. */
-import { setKey, type JsonObject } from '../../../base/json';
+import { equal, setKey, type JsonObject } from '../../../base/json';
 import { inlineString, toYaml } from '../../../base/write-yaml';
 import { onOneLine } from '../../markdown';
 
@@ -25,6 +25,11 @@ const ORDER =
 /** The keys of a value's name as `--set` takes it, where `\.` is a dot within a key. */
 export function keysOf(name: string): string[] {
   return name.split(/(?<!\\)\./).map((key) => key.replaceAll('\\.', '.'));
+}
+
+/** The names of the values that a template reads with dots alone. */
+export function valuesReadBy(template: string): string[] {
+  return [...template.matchAll(/\.Values\.(\w+(?:\.\w+)*)/g)].map(([, name]) => name!);
 }
 
 /** How a template reaches a key of a mapping. */
@@ -146,4 +151,20 @@ export function listOf(...required: string[]): JsonObject {
     type: ['array', 'null'],
     items: { type: 'object', ...(required.length > 0 ? { required, properties } : {}) },
   };
+}
+
+/** Whether it has the schema's type, and is in its `enum`. Null stands for no value. */
+export function fits(value: unknown, { type, enum: allowed }: JsonObject): boolean {
+  if (value === null) return true;
+  if (Array.isArray(allowed) && !allowed.some((one) => equal(one, value))) return false;
+  const types: unknown[] = [type ?? []].flat();
+  const actual = Array.isArray(value) ? 'array' : typeof value === 'bigint' ? 'number' : typeof value;
+  const isInteger = typeof value === 'bigint' || Number.isInteger(value);
+  return types.length === 0 || types.includes(actual) || (types.includes('integer') && isInteger);
+}
+
+/** What `fits` takes, in words. */
+export function wantedBy({ type, enum: allowed }: JsonObject): string {
+  const words = [allowed ?? type].flat().filter((one) => one !== null && one !== 'null' && one !== '');
+  return [...new Set(words.map(String))].join(' or ');
 }
