@@ -12,6 +12,9 @@ export const UPGRADE_RULES = {
     'breaking',
     "The upgrade fails for anyone who sets it. List it in 'outputs.helm.renamedValues', 'outputs.helm.values' or 'outputs.helm.ignoredValues'.",
   ],
-  'value-ignored': ['risky', "Anyone who sets it loses its effect. Map it in 'outputs.helm.renamedValues', or say so in the release notes."],
+  'value-ignored': [
+    'risky',
+    "Anyone who sets it loses its effect. Map it in 'outputs.helm.renamedValues', or say so in the release notes.",
+  ],
   'upgrade-leaves': ['info', 'Nothing upgrades it any more. Users may delete it if nothing needs it.'],
 } as const;

@@ -71,7 +71,8 @@ describeHelm('compare-chart', () => {
   test('finds the values that only a template names, and those that the new chart accepts to no effect', () => {
     const files = {
       'values.yaml': 'replicas: 1\nmonitoring: {enabled: false}\nglobal: {registry: "", pullSecrets: []}\nwatch: {}\n',
-      'templates/_more.tpl': '{{ define "more" }}{{ .Values.proxy.url }}{{ .Values.watch.all }}{{ .Values.dnsPolicy }}{{ end }}',
+      'templates/_more.tpl':
+        '{{ define "more" }}{{ .Values.proxy.url }}{{ .Values.watch.all }}{{ .Values.dnsPolicy }}{{ end }}',
     };
     const renamedValues = { ...TAKEOVER.renamedValues, 'global.pullSecrets': 'imagePullSecrets' };
     expect(compare({ ...TAKEOVER, renamedValues }, files, '--take-ownership').found).toEqual([

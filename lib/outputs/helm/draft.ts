@@ -27,6 +27,8 @@ export interface ObjectDraft {
   readonly prelude: string[];
   /** The expression for a value that adds to its annotations. */
   annotations?: string;
+  /** The same for its labels. */
+  labels?: string;
 }
 
 export class ChartDraft {

@@ -29,6 +29,7 @@ describeHelm("a maintainer's own values", () => {
     timeout: { env: 'TIMEOUT' },
     'service.type': { object: 'Service/widget-webhook', field: '/spec/type' },
     'service.annotations': { object: 'Service/widget-webhook', field: '/metadata/annotations' },
+    'service.labels': { object: 'Service/widget-webhook', field: '/metadata/labels' },
     'service.affinity': {
       object: 'Service/widget-webhook',
       field: '/spec/sessionAffinityConfig/clientIP/timeoutSeconds',
@@ -46,6 +47,18 @@ describeHelm("a maintainer's own values", () => {
   beforeAll(() => {
     chart = chartsOf(operator(), { values });
     render = renderer(chart);
+  });
+
+  test.each(HELMS)("add labels to one object, ahead of the common ones but not of Helm's, with %s", (version) => {
+    const labels = { team: 'mine', scrape: true, 'app.kubernetes.io/managed-by': 'me' };
+    const { one } = render({ service: { labels }, commonLabels: { team: 'all', tier: 'a' } }, version);
+    expect(one('Service', 'widget-webhook').metadata.labels).toMatchObject({
+      team: 'mine',
+      tier: 'a',
+      scrape: 'true',
+      'app.kubernetes.io/managed-by': 'Helm',
+    });
+    expect(one('Deployment', 'widget-controller').metadata.labels.team).toBe('all');
   });
 
   test.each(HELMS)('leave the chart equal to the YAML until they are set, with %s', (version) => {

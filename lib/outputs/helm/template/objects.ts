@@ -14,7 +14,7 @@ import { Action, Block, joinTests, REST, Spread, writeTemplate } from './tree';
 const OWNER_LABELS = ['app.kubernetes.io/instance', 'app.kubernetes.io/managed-by', 'helm.sh/chart'] as const;
 
 /** The source's own labels stay, since something may select by them. */
-function addMetadata(chart: ChartDraft, { metadata }: Manifest, annotations: string | undefined): void {
+function addMetadata(chart: ChartDraft, { metadata }: Manifest, { annotations, labels }: ObjectDraft): void {
   const own = objectAt(metadata, 'labels') ?? {};
   const [instance, manager, version] = OWNER_LABELS;
   const ours: JsonObject = OWNER_LABELS.some((key) => Object.hasOwn(own, key))
@@ -25,13 +25,17 @@ function addMetadata(chart: ChartDraft, { metadata }: Manifest, annotations: str
       }
     : { [REST]: new Spread(new Block(chart.helpers.call('labels'))) };
   const keys = unique([...OWNER_LABELS, ...Object.keys(own)]);
-  (metadata as JsonObject).labels = { ...ours, ...own, ...commonEntries(chart, COMMON_LABELS, keys) };
+  const added = labels
+    ? `(mergeOverwrite (dict) (default dict ${COMMON_LABELS}) (default dict ${labels}))`
+    : COMMON_LABELS;
+  (metadata as JsonObject).labels = { ...ours, ...own, ...commonEntries(chart, added, keys) };
   extendMap(chart, [metadata], 'annotations', { extra: annotations, common: COMMON_ANNOTATIONS });
 }
 
-export function templateOf(chart: ChartDraft, { forms, conditions, prelude, annotations }: ObjectDraft): string {
+export function templateOf(chart: ChartDraft, draft: ObjectDraft): string {
+  const { forms, conditions, prelude } = draft;
   const { marks, installs } = chart;
-  for (const { tree } of forms) addMetadata(chart, tree, annotations);
+  for (const { tree } of forms) addMetadata(chart, tree, draft);
   const write = (part: (form: DraftForm) => unknown): string =>
     writeTemplate(
       merge(forms.filter(part).map((form) => ({ scope: form.install.scope, value: part(form) }))) as JsonObject,

@@ -82,19 +82,21 @@ function bind(
 ): Value {
   const { env, flag, field, objects } = declared;
   const holders = holdersOf(chart, drafts, declared, place);
-  if (field === '/metadata/annotations') {
+  const map = (['annotations', 'labels'] as const).find((key) => field === `/metadata/${key}`);
+  if (map) {
     for (const draft of holders) {
-      if (isKind(draft.object, 'ServiceAccount') || isCrd(draft.object) || draft.annotations) {
+      if (isCrd(draft.object)) throw new OpsynthError(place, 'a value cannot change a CRD', "name another 'object'");
+      if (draft[map] || (map === 'annotations' && isKind(draft.object, 'ServiceAccount'))) {
         throw new OpsynthError(
           place,
-          "another value sets this object's annotations",
+          `another value sets this object's ${map}`,
           "for a second name, use 'renamedValues'",
         );
       }
-      draft.annotations = expression;
+      draft[map] = expression;
     }
     return {
-      about: `Annotations to add to ${declared.object ?? 'the Deployment'}.`,
+      about: `${map === 'labels' ? 'Labels' : 'Annotations'} to add to ${declared.object ?? 'the Deployment'}.`,
       default: declared.default ?? {},
       schema: TEXT_MAP,
     };
