@@ -378,6 +378,18 @@ describe('what OLM takes is taken', () => {
     expect([one('ConfigMap').data.a, warned('bundle-object-repeated').length]).toEqual(['new', 1]);
   });
 
+  test("a sample of the operator's own kind Secret, which is left out, unlike another project's Service", () => {
+    const spec = { ...CRD.spec, names: { kind: 'Secret', plural: 'secrets' } };
+    const files = {
+      'manifests/secrets.yaml': toYaml({ ...CRD, metadata: { name: 'secrets.example.com' }, spec }),
+      'manifests/sample.yaml': '{apiVersion: example.com/v1, kind: Secret, metadata: {name: sample}}',
+      'manifests/other.yaml': '{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: other}}',
+    };
+    const { all, one, warned } = rendered(bundle({ files }));
+    expect([all('Secret'), one('Service', 'other').apiVersion]).toEqual([[], 'serving.knative.dev/v1']);
+    expect(warned('bundle-sample-dropped')).toEqual([expect.stringContaining('sample.yaml')]);
+  });
+
   test('an unknown field in a rule', () => {
     const rules = [{ apiGroups: [''], resources: ['events'], verbs: ['get'], attributeRestrictions: null }];
     expect(JSON.stringify(rendered(bundle({ rules })).objects)).not.toContain('attributeRestrictions');

@@ -38,14 +38,14 @@ import type { LoadedSource } from '../source';
 import { warnOfNeeds } from './needs';
 import { ANNOTATION_PREFIX, type BundleContent } from './read';
 import { withServers } from './servers';
-import { asOlmCreates, lastOfEach, withoutUnknownFields } from './typed';
+import { asOlmCreates, lastOfEach, withoutSamples, withoutUnknownFields } from './typed';
 import { AUTH_READER } from '../../kube/rbac/built-in';
 
 export function convertBundle(given: BundleContent): LoadedSource {
-  const content = { ...given, objects: given.objects.map(asOlmCreates) };
-  const { annotations = {}, dependencies = [], properties = [] } = content;
-  const warnings: Warning[] = [...(content.warnings ?? [])];
+  const warnings: Warning[] = [...(given.warnings ?? [])];
   const warn: Warn = (problem) => void warnings.push(problem);
+  const content = { ...given, objects: withoutSamples(given.objects, warn).map(asOlmCreates) };
+  const { annotations = {}, dependencies = [], properties = [] } = content;
   const csv = onlyCsv(content);
   const packageName =
     content.package ??

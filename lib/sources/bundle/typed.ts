@@ -8,8 +8,9 @@ import {
   mapFields,
   type FieldVisitor,
 } from '../../kube/built-in-types';
-import { edited, groupOf, identityOf, nameOf, originOf, placeOf, withOrigin, type Manifest } from '../../kube/manifest';
+import { edited, groupOf, identityOf, isCrd, nameOf, originOf, placeOf, withOrigin, type Manifest } from '../../kube/manifest';
 import { RBAC_GROUP } from '../../kube/rbac/rules';
+import { resourceOfCrd } from '../../kube/resources';
 
 /** The kinds that OLM tells by `kind` alone, and creates in this version whatever their apiVersion says. */
 const API_VERSIONS = new Map([
@@ -22,6 +23,25 @@ const API_VERSIONS = new Map([
 export function withApiVersion(value: unknown): unknown {
   const apiVersion = API_VERSIONS.get(stringAt(value, 'kind') ?? '');
   return apiVersion && isObject(value) && !value.apiVersion ? { ...value, apiVersion } : value;
+}
+
+/**
+ * operator-sdk picks a bundle's objects by `kind`, so a sample of the operator's own `Secret` or `Service` ends up among them.
+ * OLM makes an empty built-in object of it. Applied as it is written, it would set the operator to work.
+ */
+export function withoutSamples(objects: readonly Manifest[], warn: Warn): Manifest[] {
+  const own = objects.filter(isCrd).map(resourceOfCrd);
+  return objects.filter((object) => {
+    if (object.kind === 'ClusterServiceVersion' || !API_VERSIONS.has(object.kind)) return true;
+    if (!own.some(({ group, kind }) => group === groupOf(object) && kind === object.kind)) return true;
+    warn({
+      id: 'bundle-sample-dropped',
+      place: placeOf(object),
+      cause: `this is a resource of the operator's own kind ${object.kind}, which OLM would never create, so it is left out`,
+      remedy: 'if you want it, list its file as a source of its own',
+    });
+    return false;
+  });
 }
 
 export function asOlmCreates(object: Manifest): Manifest {
