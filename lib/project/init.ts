@@ -4,6 +4,7 @@ import { OpsynthError } from '../base/errors';
 import { createFiles } from '../base/files';
 import { inlineString, toYaml } from '../base/write-yaml';
 import type { Reporter } from '../diagnostics/report';
+import { InventedValueError } from '../operator/checks/invented';
 import type { Operator } from '../operator/operator';
 import type { OperatorOptions } from '../operator/options';
 import type { CatalogSource } from '../sources/catalog/source';
@@ -20,7 +21,14 @@ const INSTALLED_SCHEMA = 'node_modules/opsynth/opsynth.schema.json';
 /** Writes a short opsynth.yaml for a source, once that is known to render. It never replaces a file. */
 export function init(file: string, source: InitSource, options: OperatorOptions, reporter: Reporter): void {
   if (existsSync(file)) throw new OpsynthError(file, 'it exists already', 'edit it, or name another file with -c');
-  const operator = checkedOperator(source, options, reporter);
+  const operator = loadOperator(source, options);
+  try {
+    reporter.relay(operator.warnings);
+  } catch (error) {
+    // The remedies for this one are keys of the file that is about to be written.
+    if (!(error instanceof InventedValueError)) throw error;
+    reporter.note(`The build will stop until ${file} settles this: ${error.message}`);
+  }
   const { namespace, scope, ...others } = options;
   const lines = [
     ...(existsSync(join(dirname(file), INSTALLED_SCHEMA))
@@ -43,6 +51,12 @@ export function init(file: string, source: InitSource, options: OperatorOptions,
 
 /** Fails if the source does not render, and reports its warnings. */
 export function checkedOperator(source: InitSource, options: OperatorOptions, reporter: Reporter): Operator {
+  const operator = loadOperator(source, options);
+  reporter.relay(operator.warnings);
+  return operator;
+}
+
+function loadOperator(source: InitSource, options: OperatorOptions): Operator {
   if (source === '-') {
     throw new OpsynthError(
       'stdin',
@@ -50,9 +64,7 @@ export function checkedOperator(source: InitSource, options: OperatorOptions, re
       'save it to a file, and name that',
     );
   }
-  const operator = operatorOf(loadSource(source, { namespace: options.namespace }), options);
-  reporter.relay(operator.warnings);
-  return operator;
+  return operatorOf(loadSource(source, { namespace: options.namespace }), options);
 }
 
 function sourceLines(source: InitSource, folder: string): string[] {

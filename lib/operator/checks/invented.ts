@@ -10,6 +10,8 @@ export const INVENTED = '(invented by the chart)';
 /** It passes for a certificate, so that only the stages that replace one remove it. */
 export const INVENTED_CERTIFICATE = Buffer.from(`-----BEGIN ${INVENTED}`).toString('base64');
 
+export class InventedValueError extends OpsynthError {}
+
 /** This is a check, so that `certificates`, `exclude` and `patches` can replace such values first. */
 export const checkInvented: Check = (objects) => {
   const places: string[] = [];
@@ -24,7 +26,7 @@ export const checkInvented: Check = (objects) => {
   }
   if (places.length === 0) return;
   const generally = "give it in the chart's values, replace it with 'patches', or leave the object out with 'exclude'";
-  throw new OpsynthError(
+  throw new InventedValueError(
     listed(places, 6),
     'the chart makes up a new value here each time it is rendered, so it cannot be committed',
     hasCertificate

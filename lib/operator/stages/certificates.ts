@@ -1,4 +1,5 @@
 /** Gives the Services that the API server calls their certificates, from cert-manager or OpenShift. */
+import { at } from '../../base/json';
 import {
   CERTIFICATE_MOUNTS,
   dropInjection,
@@ -11,6 +12,7 @@ import { idleChainOf } from '../../kube/issuers';
 import { annotate, clientConfigsOf, copyOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
 import { servesPodsOf } from '../../kube/pods';
+import { INVENTED_CERTIFICATE } from '../checks/invented';
 import type { Context, Transform } from '../rendering';
 import { shareAuthorities } from './certificates/authority';
 import { mountCertificate, mountedSecretOf } from './certificates/mount';
@@ -77,7 +79,8 @@ function provide(served: Served, provider: Provider, objects: Set<Manifest>, con
   if (served.provider) return;
   if (!mounted) for (const server of servers) mountCertificate(server, secret);
   const issuer = context.options.certificates ?? 'cert-manager';
-  for (const old of [...objects].filter((object) => isKind(object, 'Secret') && object.metadata.name === asked)) {
+  const replaced = [...objects].filter((object) => isKind(object, 'Secret') && object.metadata.name === asked);
+  for (const old of replaced) {
     objects.delete(old);
     context.warn({
       id: 'certificate-secret-dropped',
@@ -86,12 +89,18 @@ function provide(served: Served, provider: Provider, objects: Set<Manifest>, con
       remedy: 'if it held anything else that the operator needs, move that to another Secret',
     });
   }
-  if (context.bundle ?? context.rulesRole) return;
+  if ((context.bundle ?? context.rulesRole) || (mounted && replaced.some(holdsChartsKeyPair))) return;
+  const byValues = context.isChart ? `if the chart has values for ${issuer}, set those in place of 'certificates'; otherwise ` : '';
   const folder = mounted?.mountPath ?? CERTIFICATE_MOUNTS[0].mountPath;
   context.warn({
     id: 'certificate-not-expected',
     place: nameOf(service),
     cause: `${issuer} writes this Service's certificate into the Secret '${secret}', but the operator was published to get one in another way`,
-    remedy: `use 'podTemplate' to make the server read tls.crt and tls.key in ${folder}, and to stop it from making its own`,
+    remedy: `${byValues}use 'podTemplate' to make the server read tls.crt and tls.key in ${folder}, and to stop it from making its own`,
   });
+}
+
+/** A server that is given such a Secret makes no certificate, and reads the files that an issuer writes. */
+function holdsChartsKeyPair(secret: Manifest): boolean {
+  return ['tls.crt', 'tls.key'].every((key) => at(secret, 'data', key) === INVENTED_CERTIFICATE);
 }

@@ -6,7 +6,7 @@ import { functionsIn, probeOf } from '../../../lib/sources/chart/templates';
 import { readTree, scratch } from '../../support/files';
 import { newOperator, objectsOf, view } from '../../support/operators';
 import { tarOf } from '../../support/registry';
-import { describeWith, runOk, tool } from '../../support/tools';
+import { describeWith, opsynth, runOk, tool } from '../../support/tools';
 import { below, chartFiles, configMap, CRD, DEPLOYMENT, pack, subchartFiles, useHelm } from './fixtures';
 
 const load = (files, settings = {}) =>
@@ -102,7 +102,7 @@ describeWith('helm4', 'kustomize')('a chart', () => {
 
   test("that makes its webhook's certificate gets one from 'certificates'", () => {
     const files = chartFiles({
-      'templates/deployment.yaml': `${DEPLOYMENT.replace('{labels: {app: kiln}}\n    spec', '{labels: {app: kiln}, annotations: {checksum/tls: {{ include (print .Template.BasePath "/tls.yaml") . | sha256sum }} }}\n    spec')}      volumes: [{name: cert, secret: {secretName: kiln-tls}}]\n`,
+      'templates/deployment.yaml': `${DEPLOYMENT.replace('{labels: {app: kiln}}\n    spec', '{labels: {app: kiln}, annotations: {checksum/tls: {{ include (print .Template.BasePath "/tls.yaml") . | sha256sum }} }}\n    spec').replace('{name: manager,', '{name: manager, volumeMounts: [{name: cert, mountPath: /tls}],')}      volumes: [{name: cert, secret: {secretName: kiln-tls}}]\n`,
       'templates/tls.yaml': `{{ $ca := genCA "ca" 9 }}
 apiVersion: v1
 kind: Secret
@@ -126,9 +126,17 @@ webhooks:
     expect(() => newOperator(source).render()).toThrow(
       /Secret\/ovens\/kiln-tls data\["tls.key"\].*caBundle.*'certificates: cert-manager'/,
     );
-    const { all, one } = view(newOperator({ ...source, certificates: 'cert-manager' }).render());
+    const { all, one, warned } = view(newOperator({ ...source, certificates: 'cert-manager' }).render());
+    expect(warned('certificate-not-expected')).toEqual([]);
     expect([all('Secret'), one('Certificate').spec.secretName]).toEqual([[], 'kiln-tls']);
     expect(one('ValidatingWebhookConfiguration').webhooks[0].clientConfig.caBundle).toBeUndefined();
+  });
+
+  test('that makes up a password gets a project file from init, where that can be settled', () => {
+    const cwd = scratch(below('kiln', withFacts('randAlphaNum 20')));
+    const run = (...args) => opsynth(args, { cwd });
+    expect(run('init', './kiln')).toMatchObject({ status: 0, stderr: expect.stringMatching(/will stop.*facts/) });
+    expect(run('build').status).toBe(2);
   });
 
   test('warns of lookup, naming the template', () => {
