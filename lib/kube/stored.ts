@@ -27,7 +27,7 @@ const KEPT = new Set([
 
 /**
  * The object without the values that the server takes as absent, and with its quantities in the server's spelling. No default
- * is added. A custom resource is stored as it is written. The result shares what did not change.
+ * is added. A custom resource is left as it is. The result shares what did not change.
  */
 export function asStored(object: Manifest): Manifest {
   const type = builtInType(object);

@@ -27,6 +27,7 @@ import { withImages } from './stages/images';
 import { withChartLabels, withLabels } from './stages/labels';
 import { withNamespaceObject } from './stages/namespace/object';
 import { withNamespaceMoved } from './stages/namespace/place';
+import { withoutPrunedNulls } from './stages/nulls';
 import { withAllPods, withAppendedToPods } from './stages/pods/all-pods';
 import { withPodTemplates } from './stages/pods/pod-template';
 import { withProvenance } from './stages/provenance';
@@ -61,6 +62,7 @@ const STAGES: readonly Transform[] = [
   withPatches,
   withImages,
   withProvenance,
+  withoutPrunedNulls,
   withHygiene,
   withSyncWaves,
   withChartLabels,

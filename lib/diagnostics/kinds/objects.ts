@@ -8,6 +8,8 @@ export const OBJECTS = {
     "An object's API group is one of Kubernetes' own, but has no such kind, so the API server refuses it. This is usually a misspelt kind or the wrong apiVersion. Accept this if the kind was added by a later Kubernetes release than the one that the warning names.",
   'needs-server-side-apply':
     "Client-side apply keeps a copy of each object in an annotation, and this object is larger than the 256 KiB that annotations may have. A plain 'kubectl apply' fails on it. Use 'kubectl apply --server-side', or shrink a CRD with 'crds: {descriptions: false}'. Accept this if you install with Argo CD, Flux, Helm or server-side apply, which all work.",
+  'null-field':
+    "A chart's template wrote a key with no value into a custom resource whose CRD is not in the source. 'helm install' creates the object, and the API server then drops such a null. Flux and 'kubectl apply --server-side' are refused, unless the field is nullable or free-form. Remove it with 'patches', or accept this if the null means something there.",
   'key-repeated':
     'A mapping in the source has one key twice, with different values. As with kubectl, the last value is kept and the first is lost, which is seldom what the author meant. Merge the two in the source. Accept this if the last value is the right one.',
   'cluster-state-dropped':

@@ -19,7 +19,7 @@ export const SOURCES = {
   'bundle-object-repeated':
     "Two files of the bundle define one object differently, usually because an old file was left behind. OLM creates the object and then updates it, so one replaces the other; opsynth keeps the one whose file sorts last. Accept the warning if that is the right one, or correct it with 'patches'.",
   'bundle-sample-dropped':
-    "The operator defines a kind with the name of a built-in one, such as Secret or Service, and a sample of it was packed into the bundle by mistake. OLM goes by the name of the kind, so it never creates that resource. Applying it would make the operator act on the sample, so opsynth leaves it out. Accept the warning.",
+    'The operator defines a kind with the name of a built-in one, such as Secret or Service, and a sample of it was packed into the bundle by mistake. OLM goes by the name of the kind, so it never creates that resource. Applying it would make the operator act on the sample, so opsynth leaves it out. Accept the warning.',
   'bundle-metadata-broken':
     "A file in the bundle's metadata folder is not valid YAML. OLM ignores such a file, and so does opsynth. It usually lists the operator's dependencies, so read it, install what it names, and accept the warning.",
   'catalog-entry-repeated':

@@ -90,7 +90,9 @@ function provide(served: Served, provider: Provider, objects: Set<Manifest>, con
     });
   }
   if ((context.bundle ?? context.rulesRole) || (mounted && replaced.some(holdsChartsKeyPair))) return;
-  const byValues = context.isChart ? `if the chart has values for ${issuer}, set those in place of 'certificates'; otherwise ` : '';
+  const byValues = context.isChart
+    ? `if the chart has values for ${issuer}, set those in place of 'certificates'; otherwise `
+    : '';
   const folder = mounted?.mountPath ?? CERTIFICATE_MOUNTS[0].mountPath;
   context.warn({
     id: 'certificate-not-expected',

@@ -8,7 +8,17 @@ import {
   mapFields,
   type FieldVisitor,
 } from '../../kube/built-in-types';
-import { edited, groupOf, identityOf, isCrd, nameOf, originOf, placeOf, withOrigin, type Manifest } from '../../kube/manifest';
+import {
+  edited,
+  groupOf,
+  identityOf,
+  isCrd,
+  nameOf,
+  originOf,
+  placeOf,
+  withOrigin,
+  type Manifest,
+} from '../../kube/manifest';
 import { RBAC_GROUP } from '../../kube/rbac/rules';
 import { resourceOfCrd } from '../../kube/resources';
 
