@@ -35,11 +35,11 @@ export function baseOf(operator) {
   };
 }
 
-/** Every change at once. */
+/** Every change at once. A Service in the corpus has room for just four more characters. */
 export function everything(objects: readonly any[]) {
   return {
     namespace: 'moved',
-    namePrefix: 'dev-',
+    namePrefix: 'a-',
     nameSuffix: '-b',
     labels: [{ pairs: { team: 'platform' }, includeSelectors: true }],
     images: [...repositoriesOf(objects)].map((name, index) => ({

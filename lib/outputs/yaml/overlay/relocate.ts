@@ -171,6 +171,8 @@ class Transformers {
       { op: 'copy', from: path, path: `/${spare}/0` },
     );
     this.write(rewrite, selectorOf(holder), `${spare}.${matcher('', text)}`);
+    // In a list, a move inserts.
+    if (typeof rewrite.path.at(-1) === 'number') this.patch('after', holder, { op: 'remove', path });
     this.patch('after', holder, { op: 'move', from: `/${spare}/0`, path }, { op: 'remove', path: `/${spare}` });
   }
 }
