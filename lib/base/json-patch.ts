@@ -1,16 +1,23 @@
 /** JSON patches (RFC 6902), which fail where a path is absent. */
-import { JsonPatch } from 'cdk8s';
+import type * as Cdk8s from 'cdk8s';
 import { OpsynthError } from './errors';
 import { at, clone, isObject, stringAt, type JsonObject } from './json';
 
-const OPERATIONS = new Map<unknown, (operation: { path: string; from: string; value: unknown }) => JsonPatch>([
-  ['add', ({ path, value }) => JsonPatch.add(path, value)],
-  ['remove', ({ path }) => JsonPatch.remove(path)],
-  ['replace', ({ path, value }) => JsonPatch.replace(path, value)],
-  ['move', ({ from, path }) => JsonPatch.move(from, path)],
-  ['copy', ({ from, path }) => JsonPatch.copy(from, path)],
-  ['test', ({ path, value }) => JsonPatch.test(path, value)],
-]);
+const OPERATIONS = ['add', 'remove', 'replace', 'move', 'copy', 'test'] as const;
+
+interface Operation {
+  readonly op: (typeof OPERATIONS)[number];
+  readonly path: string;
+  readonly from: string;
+  readonly value: unknown;
+}
+
+function applied(document: JsonObject, { op, path, from, value }: Operation): JsonObject {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- Most builds have no such patch, and start faster without cdk8s.
+  const { JsonPatch } = require('cdk8s') as typeof Cdk8s;
+  const patch = op === 'move' || op === 'copy' ? JsonPatch[op](from, path) : JsonPatch[op](path, value);
+  return JsonPatch.apply(document, patch) as JsonObject;
+}
 
 export function stepsOf(pointer: string): string[] {
   return pointer
@@ -22,7 +29,7 @@ export function stepsOf(pointer: string): string[] {
 /** What is wrong with an operation on a document. The library would go on past an absent path. */
 function faultOf(document: JsonObject, operation: unknown): [cause: string, remedy: string] | undefined {
   const [op, path, from] = ['op', 'path', 'from'].map((key) => stringAt(operation, key));
-  if (!OPERATIONS.has(op)) return ["it has no valid 'op'", `use one of ${[...OPERATIONS.keys()].join(', ')}`];
+  if (!OPERATIONS.some((one) => one === op)) return ["it has no valid 'op'", `use one of ${OPERATIONS.join(', ')}`];
   const moves = op === 'move' || op === 'copy';
   if (!path?.startsWith('/') || (moves && !from?.startsWith('/'))) {
     return [`it needs ${moves ? "a 'from' and " : ''}a 'path'`, "start a path with '/', as in /spec/replicas"];
@@ -57,7 +64,7 @@ export function applyJsonPatch(
     const fault = faultOf(current, operation);
     if (fault) throw fail(...fault);
     try {
-      return JsonPatch.apply(current, OPERATIONS.get(at(operation, 'op'))!(operation as never)) as JsonObject;
+      return applied(current, operation as Operation);
     } catch (error) {
       throw fail((error as Error).message.split('\n')[0]!, "compare it with the object that 'opsynth render' prints");
     }

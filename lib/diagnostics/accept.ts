@@ -1,7 +1,7 @@
 /** Leaves out the warnings that the user has accepted. */
 import type { Problem } from '../base/errors';
 import { nearest } from '../base/words';
-import { WARNINGS, type Warning } from './warning';
+import type * as Kinds from './warning';
 
 /** A warning that has been looked at, and needs no change. */
 export interface Acceptance {
@@ -31,9 +31,11 @@ export function notAccepted(warnings: readonly Problem[], entries: readonly Acce
 }
 
 /** A warning for each entry that matches none of a whole build's warnings. */
-export function unusedAcceptances(warnings: readonly Problem[], entries: readonly Acceptance[]): Warning[] {
-  return entries.flatMap((entry, index): Warning[] => {
+export function unusedAcceptances(warnings: readonly Problem[], entries: readonly Acceptance[]): Kinds.Warning[] {
+  return entries.flatMap((entry, index): Kinds.Warning[] => {
     if (warnings.some((warning) => accepts(entry, warning))) return [];
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- The texts of all warnings are seldom needed.
+    const { WARNINGS } = require('./warning') as typeof Kinds;
     const ids = [...warnings.flatMap(({ id }) => id ?? []), ...Object.keys(WARNINGS)];
     const places = warnings.filter(({ id }) => id === entry.rule).map(({ place }) => namesOf(place)[1]!);
     const meant = ids.includes(entry.rule) ? nearest(entry.object ?? '', places) : nearest(entry.rule, ids);

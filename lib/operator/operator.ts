@@ -3,55 +3,30 @@ import { Construct, type IConstruct } from 'constructs';
 import { OpsynthError, type Problem } from '../base/errors';
 import { equal } from '../base/json';
 import { listed, nearest } from '../base/words';
-import { notAccepted } from '../diagnostics/accept';
 import { identityOf, nameOf, type Manifest } from '../kube/manifest';
 import { constructsAmong, manifestsAmong, perInstallOf, readConstructs } from './adopt';
-import { checkOptions } from './check-options';
-import { editsFor, withEdits } from './edits';
 import { ManifestObject } from './manifest-object';
 import type { Scope } from './options';
-import { runChecks, runStages } from './pipeline';
+import { checkedProps, PlainOperator, warningsOf } from './plain-operator';
 import type { OperatorProps } from './props';
-import type { Definition, Rendering, Staged, Variant } from './rendering';
+import type { Rendering, Variant } from './rendering';
 import { readPatches } from './stages/changes/read-patches';
-import { validateOptions } from './validate';
-
-const CODE_KEYS = [
-  'objects',
-  'manager',
-  'rules',
-  'leaderElection',
-  'warnings',
-  'perInstall',
-  'sourceInfo',
-] satisfies (keyof OperatorProps)[];
 
 /** A Kubernetes operator: its workloads, CRDs, RBAC and any further objects, in one namespace and one scope. It reads no file but those of `patches`. */
 export class Operator extends Construct {
   private readonly adopted = new Set<IConstruct>();
   private readonly handles = new Map<string, ManifestObject>();
-  private definition: Definition;
-  private base: Staged;
-  /** The checked install while nothing is patched or removed. */
-  private unedited?: Rendering;
-  /** The last other install. The kustomize base and the chart ask for the same one. */
-  private other?: { readonly variant: Variant; readonly staged: Staged };
+  private plain: PlainOperator;
   private made = 0;
 
   constructor(scope: Construct, id: string, props: OperatorProps) {
     super(scope, id);
     const chart = Chart.of(this);
-    const document = { placeOf: (): string => this.node.path };
-    const checked = validateOptions(
-      { ...props, namespace: props.namespace ?? chart.namespace },
-      CODE_KEYS,
-      document,
-    ) as OperatorProps;
-    checkOptions(checked, document);
+    const checked = checkedProps({ ...props, namespace: props.namespace ?? chart.namespace }, this.node.path);
     for (const construct of constructsAmong(props.objects)) this.adopt(construct);
     const { objects: adopted, servers } = readConstructs(this.adopted);
     const loaded = manifestsAmong(props.objects, this.node.path);
-    this.definition = {
+    this.plain = new PlainOperator({
       props: checked,
       loaded,
       adopted,
@@ -59,23 +34,22 @@ export class Operator extends Construct {
       patches: readPatches(checked.patches),
       labels: chart.labels,
       perInstall: perInstallOf(checked, this.node.path),
-    };
-    this.base = runStages(this.definition);
+    });
     this.updateHandles();
     // Validation is the one step of a stock synth that runs after the app is complete and before objects are collected.
     this.node.addValidation({ validate: () => (this.refresh(), []) });
   }
 
   public get name(): string {
-    return this.base.context.name;
+    return this.plain.base.context.name;
   }
 
   public get namespace(): string {
-    return this.base.context.namespace;
+    return this.plain.base.context.namespace;
   }
 
   public get scope(): Scope {
-    return this.base.context.scope;
+    return this.plain.base.context.scope;
   }
 
   /**
@@ -83,8 +57,7 @@ export class Operator extends Construct {
    * a stock `app.synth()` does not.
    */
   public get warnings(): readonly Problem[] {
-    const { warnings, options } = this.render();
-    return notAccepted(warnings, options.accept);
+    return warningsOf(this);
   }
 
   /**
@@ -119,20 +92,12 @@ export class Operator extends Construct {
    */
   public render(variant?: Variant): Rendering {
     this.refresh();
-    const edits = this.base.objects.flatMap((before) => {
+    const edits = this.plain.base.objects.flatMap((before) => {
       const handle = this.handles.get(identityOf(before))!;
       const after = this.holds(handle) ? handle.current() : undefined;
       return after === before ? [] : [{ before, after }];
     });
-    if (!variant && edits.length === 0) return (this.unedited ??= runChecks(this.base));
-    if (!variant) return runChecks(withEdits(this.base, edits));
-    const { unchecked: _unchecked, ...install } = variant;
-    if (!this.other || !equal(this.other.variant, install))
-      this.other = { variant: install, staged: runStages(this.definition, install, this.base.context) };
-    const { staged } = this.other;
-    const warnings = [...staged.warnings];
-    const carried = editsFor(staged, edits, this.base, (warning) => warnings.push(warning));
-    return runChecks(withEdits({ ...staged, warnings }, carried), variant);
+    return this.plain.render(variant, edits);
   }
 
   /**
@@ -143,11 +108,9 @@ export class Operator extends Construct {
     // Not `instanceof`, which cdk8s makes true for every ApiObject.
     for (const child of this.node.children) if (child.constructor !== ManifestObject) this.adopt(child);
     const { objects: adopted, servers } = readConstructs(this.adopted);
-    if (equal(adopted, this.definition.adopted) && equal(servers, this.definition.servers)) return;
-    const definition = { ...this.definition, adopted, servers };
-    this.base = runStages(definition);
-    this.unedited = this.other = undefined;
-    this.definition = definition;
+    const { definition } = this.plain;
+    if (equal(adopted, definition.adopted) && equal(servers, definition.servers)) return;
+    this.plain = new PlainOperator({ ...definition, adopted, servers });
     this.updateHandles();
   }
 
@@ -163,7 +126,7 @@ export class Operator extends Construct {
   }
 
   private updateHandles(): void {
-    const objects = new Map<string, Manifest>(this.base.objects.map((object) => [identityOf(object), object]));
+    const objects = new Map<string, Manifest>(this.plain.base.objects.map((object) => [identityOf(object), object]));
     for (const [identity, handle] of this.handles) {
       if (objects.has(identity)) continue;
       this.node.tryRemoveChild(handle.node.id);

@@ -61,6 +61,12 @@ export interface Rendering extends Install {
   readonly bundle?: BundleInfo;
 }
 
+/** What outputs are written from: the construct, or the same operator as plain data. */
+export interface Renderable {
+  /** The install that was asked for, or the same operator in another. */
+  render(variant?: Variant): Rendering;
+}
+
 /** Objects that were written for one namespace: those of the source, of constructs, or of `perInstall`. */
 export interface Input {
   readonly objects: readonly Manifest[];

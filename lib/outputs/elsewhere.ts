@@ -5,8 +5,7 @@
 import type { Path } from '../base/json';
 import { identityOf, type Manifest } from '../kube/manifest';
 import { visitText } from '../kube/text';
-import type { Operator } from '../operator/operator';
-import type { Rendering } from '../operator/rendering';
+import type { Renderable, Rendering } from '../operator/rendering';
 import { yamlOf } from './output';
 
 const prefixes = new WeakMap<readonly Manifest[], string>();
@@ -28,7 +27,7 @@ export function placeholderOf(base: Rendering): string {
 const moved = new WeakMap<Rendering, Rendering>();
 
 /** An install in the placeholder namespace, without the warnings of its checks. It is rendered once, whoever asks. */
-export function inPlaceholder(operator: Operator, base: Rendering): Rendering {
+export function inPlaceholder(operator: Renderable, base: Rendering): Rendering {
   if (!moved.has(base)) moved.set(base, operator.render({ namespace: placeholderOf(base), unchecked: true }));
   return moved.get(base)!;
 }

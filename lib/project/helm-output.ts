@@ -4,7 +4,7 @@ import { join, sep } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { readText } from '../base/text';
 import type { Reporter } from '../diagnostics/report';
-import type { Operator } from '../operator/operator';
+import type { Renderable } from '../operator/rendering';
 import { helmFiles } from '../outputs/helm/chart';
 import type { HelmOptions } from '../outputs/helm/options';
 import type { HelmInputs } from '../outputs/helm/own-files';
@@ -13,7 +13,7 @@ import { isFolder } from '../sources/files';
 import { inputPath, type OutputContext } from './output-context';
 
 export function helmOutput(
-  operator: Operator,
+  operator: Renderable,
   options: HelmOptions,
   reporter: Reporter,
   context: OutputContext,

@@ -1,13 +1,13 @@
 /** Finds the digest of each of an operator's images, in the lock or else in its registry. */
 import { unique } from '../base/json';
 import { pinKeyOf, unpinnedImagesOf } from '../operator/digests';
-import type { Operator } from '../operator/operator';
+import type { Renderable } from '../operator/rendering';
 import { digestsOf } from '../registry/pull';
 import type { SourceContext } from '../sources/driver';
 import type { ImagePin } from './lock-file';
 
 /** @param operator without its mirror, since a mirror is filled from these pins */
-export function imagePinsOf(operator: Operator, known: readonly ImagePin[], context: SourceContext): ImagePin[] {
+export function imagePinsOf(operator: Renderable, known: readonly ImagePin[], context: SourceContext): ImagePin[] {
   const images = unique(
     operator
       .render()

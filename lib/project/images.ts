@@ -42,7 +42,7 @@ export function imagesAmong(loaded: readonly Loaded[]): ListedImage[] {
       return {
         source: formatImage({ ...qualified(image), tag: digest ? undefined : tag }),
         target: copy === image ? null : formatImage({ ...copy, tag, digest: tag ? undefined : digest }),
-        operator: one.member.operator ?? one.operator.name,
+        operator: one.member.operator ?? one.operator.render().name,
       };
     }),
   );

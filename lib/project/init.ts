@@ -5,8 +5,9 @@ import { createFiles } from '../base/files';
 import { inlineString, toYaml } from '../base/write-yaml';
 import type { Reporter } from '../diagnostics/report';
 import { InventedValueError } from '../operator/checks/invented';
-import type { Operator } from '../operator/operator';
 import type { OperatorOptions } from '../operator/options';
+import { warningsOf, type PlainOperator } from '../operator/plain-operator';
+import type { Rendering } from '../operator/rendering';
 import type { CatalogSource } from '../sources/catalog/source';
 import { loadSource } from '../sources/load';
 import type { ChartSource } from '../sources/spec';
@@ -23,22 +24,23 @@ export function init(file: string, source: InitSource, options: OperatorOptions,
   if (existsSync(file)) throw new OpsynthError(file, 'it exists already', 'edit it, or name another file with -c');
   const operator = loadOperator(source, options);
   try {
-    reporter.relay(operator.warnings);
+    reporter.relay(warningsOf(operator));
   } catch (error) {
     // The remedies for this one are keys of the file that is about to be written.
     if (!(error instanceof InventedValueError)) throw error;
     reporter.note(`The build will stop until ${file} settles this: ${error.message}`);
   }
+  const found = operator.base.context;
   const { namespace, scope, ...others } = options;
   const lines = [
     ...(existsSync(join(dirname(file), INSTALLED_SCHEMA))
       ? [`# yaml-language-server: $schema=./${INSTALLED_SCHEMA}`]
       : []),
     `apiVersion: ${CONFIG_VERSION}`,
-    `name: ${inlineString(operator.name)}`,
+    `name: ${inlineString(found.name)}`,
     ...sourceLines(source, dirname(file)),
-    `${namespace ? '' : '# '}namespace: ${inlineString(operator.namespace)}`,
-    scope ? `scope: ${scope}` : `# scope: ${operator.scope === 'cluster' ? 'namespaced' : 'cluster'}`,
+    `${namespace ? '' : '# '}namespace: ${inlineString(found.namespace)}`,
+    scope ? `scope: ${scope}` : `# scope: ${found.scope === 'cluster' ? 'namespaced' : 'cluster'}`,
     ...(Object.keys(others).length > 0 ? [toYaml(others).trimEnd()] : []),
     '# images: {registry: mirror.example.com}',
     '# podTemplate: {metadata: {annotations: {example.com/key: value}}}',
@@ -50,13 +52,13 @@ export function init(file: string, source: InitSource, options: OperatorOptions,
 }
 
 /** Fails if the source does not render, and reports its warnings. */
-export function checkedOperator(source: InitSource, options: OperatorOptions, reporter: Reporter): Operator {
+export function checkedInstall(source: InitSource, options: OperatorOptions, reporter: Reporter): Rendering {
   const operator = loadOperator(source, options);
-  reporter.relay(operator.warnings);
-  return operator;
+  reporter.relay(warningsOf(operator));
+  return operator.render();
 }
 
-function loadOperator(source: InitSource, options: OperatorOptions): Operator {
+function loadOperator(source: InitSource, options: OperatorOptions): PlainOperator {
   if (source === '-') {
     throw new OpsynthError(
       'stdin',

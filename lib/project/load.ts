@@ -1,7 +1,7 @@
 /** Loads operators at what opsynth.lock holds. Each source is read once, and the runs of Helm go side by side. */
 import { existsSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
-import type { Operator } from '../operator/operator';
+import type { Renderable } from '../operator/rendering';
 import type { OperatorOptions } from '../operator/options';
 import type { PinnedSource, Resolved, SourceContext } from '../sources/driver';
 import { loadPin } from '../sources/drivers';
@@ -19,14 +19,14 @@ import { membersOf, type Member, type ProjectFile } from './project-file';
 
 export interface Loaded {
   readonly member: Member;
-  readonly operator: Operator;
+  readonly operator: Renderable;
   /** The sources that have an entry in the lock, each with that entry. */
   readonly slots: readonly Locking.Slot[];
   /** The same sources as they were loaded. */
   readonly pinned: readonly PinnedSource[];
   readonly images: readonly ImagePin[];
   /** The operator with some options changed. */
-  with(options: OperatorOptions): Operator;
+  with(options: OperatorOptions): Renderable;
 }
 
 /** What to load in place of what the lock holds. */
@@ -116,7 +116,7 @@ export class Loader {
       ...patch,
       path: path === undefined || isAbsolute(path) ? path : join(this.project.baseDir, path),
     }));
-    const make = (options: OperatorOptions): Operator => operatorOf(source, { ...given, patches, ...options });
+    const make = (options: OperatorOptions): Renderable => operatorOf(source, { ...given, patches, ...options });
     if (!given.images?.pin) return { member, ...sources, images: [], operator: make({}), with: make };
     const known = moves.images?.(member) ?? this.pins!.of(member).images;
     const images = lazily
@@ -126,7 +126,7 @@ export class Loader {
       ...Object.fromEntries(images.map(({ image, digest }) => [image, digest])),
       ...given.images.digests,
     };
-    const pinnedMake = (options: OperatorOptions): Operator =>
+    const pinnedMake = (options: OperatorOptions): Renderable =>
       make({ ...options, images: { ...given.images, ...options.images, digests } });
     return { member, ...sources, images, operator: pinnedMake({}), with: pinnedMake };
   }

@@ -2,6 +2,7 @@
 import { OpsynthError } from '../base/errors';
 import type { Reporter } from '../diagnostics/report';
 import type { Manifest } from '../kube/manifest';
+import { warningsOf } from '../operator/plain-operator';
 import type { Review } from '../review/finding';
 import { joinReviews } from '../review/join';
 import { reviewObjects } from '../review/review';
@@ -68,7 +69,7 @@ export function moveLock(
 ): LockMove {
   const pins = loader.pins!;
   const after = loader.load(members, moves);
-  if (!loader.project.operators) reporter.relay(after[0]!.operator.warnings);
+  if (!loader.project.operators) reporter.relay(warningsOf(after[0]!.operator));
   const moved = new Map(after.map((one) => [one, movedIn(one, pins.of(one.member).images)]));
   const changed = after.filter((one) => moved.get(one)!.some(({ from }) => from !== null));
   const before = changed.length > 0 ? loadedBefore(loader, changed, wantsReview ? reporter : undefined) : undefined;

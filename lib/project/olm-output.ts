@@ -4,7 +4,7 @@ import type { JsonObject } from '../base/json';
 import { decodeText, readBytes } from '../base/text';
 import type { Reporter } from '../diagnostics/report';
 import { groupOf, isCrd, isKind } from '../kube/manifest';
-import type { Operator } from '../operator/operator';
+import type { Renderable } from '../operator/rendering';
 import { kindOf } from '../outputs/olm/bundle/bundle';
 import type { Icon } from '../outputs/olm/bundle/listing';
 import { olmFiles } from '../outputs/olm/olm';
@@ -23,7 +23,12 @@ const SIGNATURES = [
   ['image/gif', '47494638'],
 ] as const;
 
-export function olmOutput(operator: Operator, options: OlmOptions, reporter: Reporter, context: OutputContext): Files {
+export function olmOutput(
+  operator: Renderable,
+  options: OlmOptions,
+  reporter: Reporter,
+  context: OutputContext,
+): Files {
   const pathOf = (key: string, path: string): string => inputPath(path, `outputs.olm.${key}`, context);
   const previous =
     options.previous === undefined

@@ -1,13 +1,26 @@
-import { App, Chart } from 'cdk8s';
+import { originOf, withOrigin } from '../kube/manifest';
+import { asManifest } from '../kube/read';
 import { checkOptions } from '../operator/check-options';
-import { Operator } from '../operator/operator';
 import type { OperatorOptions } from '../operator/options';
+import { checkedProps, PlainOperator } from '../operator/plain-operator';
+import { readPatches } from '../operator/stages/changes/read-patches';
 import { validateOptions } from '../operator/validate';
 import type { Source } from '../sources/source';
 
-/** The same construct that a cdk8s app would make, in an app of its own. */
-export function operatorOf(source: Source, options: OperatorOptions = {}): Operator {
-  return new Operator(new Chart(new App(), 'opsynth'), 'operator', { ...source, ...options });
+/** What the construct makes of the same source and options. */
+export function operatorOf(source: Source, options: OperatorOptions = {}): PlainOperator {
+  const props = checkedProps({ ...source, ...options }, 'source');
+  return new PlainOperator({
+    props,
+    loaded: source.objects.map((object, index) =>
+      withOrigin(asManifest(object, `source: objects[${index}]`), originOf(object)),
+    ),
+    adopted: [],
+    servers: [],
+    patches: readPatches(props.patches),
+    labels: {},
+    perInstall: () => ({ objects: [], servers: [] }),
+  });
 }
 
 /** Checks options that were given as flags, and leaves out those that were not given. */

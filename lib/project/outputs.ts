@@ -4,7 +4,7 @@ import { followLinks } from '../base/files';
 import { Report, STRICT_REMEDY, strictCause, type Reporter } from '../diagnostics/report';
 import { originOf } from '../kube/manifest';
 import type { Operator } from '../operator/operator';
-import type { Rendering } from '../operator/rendering';
+import type { Renderable, Rendering } from '../operator/rendering';
 import { validateAs } from '../operator/validate';
 import { orderedFiles } from '../outputs/gitops/ordered';
 import { manifestFile, type Files } from '../outputs/output';
@@ -48,7 +48,7 @@ export interface WriteResult {
 
 /** @internal */
 export function outputFiles(
-  operator: Operator,
+  operator: Renderable,
   rendering: Rendering,
   { helm, olm }: OutputOptions,
   report: Reporter,
@@ -75,7 +75,7 @@ export function outputFiles(
  * @internal
  */
 export function planOutput(
-  operator: Operator,
+  operator: Renderable,
   outputs: OutputOptions,
   report: Report,
   context: OutputContext,

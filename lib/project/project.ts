@@ -1,5 +1,5 @@
 import { OpsynthError } from '../base/errors';
-import type { Operator } from '../operator/operator';
+import type { Renderable } from '../operator/rendering';
 import type { ProjectConfig } from './config';
 import { Loader } from './load';
 import { lockChangesOf, type LockChanges } from './lock-changes';
@@ -11,7 +11,7 @@ export interface Project extends LockChanges {
   readonly config: ProjectConfig;
   /** The folder that the file's paths start from. */
   readonly baseDir: string;
-  readonly operator: Operator;
+  readonly operator: Renderable;
 }
 
 /** Follows opsynth.lock, and writes nothing. */

@@ -4,8 +4,7 @@ import { refusedBy } from '../../kube/admission';
 import { phasesOf, type Phases } from '../../kube/phases';
 import { podSpecOf } from '../../kube/pods';
 import { isCustom } from '../../kube/prerequisites';
-import type { Operator } from '../../operator/operator';
-import type { Rendering } from '../../operator/rendering';
+import type { Renderable, Rendering } from '../../operator/rendering';
 import { halvesOf } from '../../operator/tenant/halves';
 import { Elsewhere, inPlaceholder } from '../elsewhere';
 
@@ -31,7 +30,7 @@ export function blockedInOneBase({ blockers, later }: Phases): Manifest[] {
 }
 
 /** In order. None where the combined YAML works as one base and no tenant is involved. */
-export function orderedBases(operator: Operator, rendering: Rendering, phases = phasesOf(rendering.objects)): Base[] {
+export function orderedBases(operator: Renderable, rendering: Rendering, phases = phasesOf(rendering.objects)): Base[] {
   const parts =
     rendering.scope === 'namespaced' ? tenantParts(operator, rendering, phases) : clusterParts(rendering, phases);
   return parts
@@ -56,7 +55,7 @@ function clusterParts({ objects }: Rendering, phases: Phases): Part[] {
   ];
 }
 
-function tenantParts(operator: Operator, rendering: Rendering, phases: Phases): Part[] {
+function tenantParts(operator: Renderable, rendering: Rendering, phases: Phases): Part[] {
   const { admin, tenant } = halvesOf(rendering);
   const later = new Set([...phases.later].map(identityOf));
   const [resources, beforeResources] = divided(tenant, (object) => later.has(identityOf(object)));

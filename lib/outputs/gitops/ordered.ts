@@ -4,8 +4,7 @@ import type { Reporter } from '../../diagnostics/report';
 import { isCrd, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
 import { phasesOf, type Phases } from '../../kube/phases';
-import type { Operator } from '../../operator/operator';
-import type { Rendering } from '../../operator/rendering';
+import type { Renderable, Rendering } from '../../operator/rendering';
 import { commands, paragraphs } from '../markdown';
 import type { Files } from '../output';
 import type { KustomizeBases } from '../yaml/kustomize';
@@ -13,7 +12,7 @@ import { orderedBases, type Base } from './bases';
 import { inOrder, kustomizationOf } from './flux';
 
 export function orderedFiles(
-  operator: Operator,
+  operator: Renderable,
   rendering: Rendering,
   kustomize: KustomizeBases,
   reporter: Reporter,

@@ -7,8 +7,7 @@ import type { Warn } from '../../diagnostics/warning';
 import { groupOf, identityOf, isCrd, nameOf, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
 import { resourceOfCrd } from '../../kube/resources';
-import type { Operator } from '../../operator/operator';
-import type { Rendering } from '../../operator/rendering';
+import type { Renderable, Rendering } from '../../operator/rendering';
 import { markPrefixOf } from '../elsewhere';
 import type { Files } from '../output';
 import { warnOfHelm } from './cautions';
@@ -45,7 +44,7 @@ interface HelmChart {
   readonly bytes: number;
 }
 
-export function helmFiles(operator: Operator, options: HelmOptions, reporter: Reporter, inputs: HelmInputs): Files {
+export function helmFiles(operator: Renderable, options: HelmOptions, reporter: Reporter, inputs: HelmInputs): Files {
   return new Map(
     helmCharts(operator, options, reporter, inputs).flatMap(({ name, files }) =>
       [...files].map(([path, text]) => [`helm/${name}/${path}`, text] as const),
@@ -55,7 +54,7 @@ export function helmFiles(operator: Operator, options: HelmOptions, reporter: Re
 
 /** In the order that they are installed. */
 export function helmCharts(
-  operator: Operator,
+  operator: Renderable,
   options: HelmOptions,
   reporter: Reporter,
   inputs: HelmInputs = {},

@@ -5,8 +5,7 @@ import type { Warn } from '../../diagnostics/warning';
 import { copyOf, identityOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { isBinding, roleRefOf } from '../../kube/rbac/rules';
 import { visitText } from '../../kube/text';
-import type { Operator } from '../../operator/operator';
-import type { Rendering } from '../../operator/rendering';
+import type { Renderable, Rendering } from '../../operator/rendering';
 import { Elsewhere } from '../elsewhere';
 import type { Marks } from './template/marks';
 import { Action } from './template/tree';
@@ -22,7 +21,7 @@ export interface ChartInstall {
 }
 
 /** The default comes first. */
-export function installsOf(operator: Operator, base: Rendering, marks: Marks, warn: Warn): ChartInstall[] {
+export function installsOf(operator: Renderable, base: Rendering, marks: Marks, warn: Warn): ChartInstall[] {
   const { namespace } = marks;
   const built = operator.render({ namespace });
   const installOf = (scope: string, rendering: Rendering, known: Rendering): ChartInstall => {

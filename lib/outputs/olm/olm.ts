@@ -5,8 +5,7 @@ import type { Reporter } from '../../diagnostics/report';
 import type { Warn } from '../../diagnostics/warning';
 import { clientConfigsOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { Resources } from '../../kube/resources';
-import type { Operator } from '../../operator/operator';
-import type { Rendering } from '../../operator/rendering';
+import type { Renderable, Rendering } from '../../operator/rendering';
 import { hasInjectedCa } from '../../operator/stages/certificates';
 import { manifestFile, type Files } from '../output';
 import { warnOfDroppedFields } from './bundle/base';
@@ -65,7 +64,7 @@ interface Built {
 
 const TOO_LARGE = "its server also converts CRDs that do not fit in the operator's bundle";
 
-export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInputs, reporter: Reporter): Files {
+export function olmFiles(operator: Renderable, options: OlmOptions, inputs: OlmInputs, reporter: Reporter): Files {
   const { warn, detail, relay } = reporter;
   const built = build(operator, options, inputs, reporter);
   const { material, bundles, history, budget } = built;
@@ -97,7 +96,7 @@ export function olmFiles(operator: Operator, options: OlmOptions, inputs: OlmInp
   return new Map(files.map(([path, text]) => [`olm/${path}`, text]));
 }
 
-function build(operator: Operator, options: OlmOptions, inputs: OlmInputs, reporter: Reporter): Built {
+function build(operator: Renderable, options: OlmOptions, inputs: OlmInputs, reporter: Reporter): Built {
   const { warn } = reporter;
   const { previous, baseCsv, epoch } = inputs;
   const combined = operator.render();
@@ -205,7 +204,7 @@ function catalogOf(
  * which is right unless a webhook stays outside OLM.
  */
 function contentsFor(
-  operator: Operator,
+  operator: Renderable,
   { bundle, options: { certificates } }: Rendering,
   options: OlmOptions,
 ): Contents {
@@ -215,7 +214,7 @@ function contentsFor(
 
 /** OLM converts a CRD only for the bundle that owns it. Across shards, each CRD names the Service itself, and its CA is injected. */
 function withOutsideConversion(
-  operator: Operator,
+  operator: Renderable,
   combined: Rendering,
   options: OlmOptions,
   { warn, relay }: Reporter,

@@ -4,8 +4,7 @@ import { toYaml } from '../../base/write-yaml';
 import type { Reporter } from '../../diagnostics/report';
 import type { Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
-import type { Operator } from '../../operator/operator';
-import type { Rendering } from '../../operator/rendering';
+import type { Renderable, Rendering } from '../../operator/rendering';
 import { halvesOf } from '../../operator/tenant/halves';
 import { Elsewhere, inPlaceholder } from '../elsewhere';
 import { HEADER, manifestFile, type Files } from '../output';
@@ -26,7 +25,7 @@ export class KustomizeBases {
   private readonly parts: Planner;
 
   constructor(
-    operator: Operator,
+    operator: Renderable,
     private readonly install: Rendering,
   ) {
     const moved = inPlaceholder(operator, install);

@@ -7,8 +7,7 @@ import { nameOf, type Manifest } from '../../kube/manifest';
 import { crdsByKind, groupKindOf } from '../../kube/needs';
 import { phasesOf } from '../../kube/phases';
 import { parseManifests } from '../../kube/read';
-import type { Operator } from '../../operator/operator';
-import type { Rendering } from '../../operator/rendering';
+import type { Renderable, Rendering } from '../../operator/rendering';
 import { blockedInOneBase, orderedBases } from '../../outputs/gitops/bases';
 import { controllerFolders } from '../../outputs/gitops/controllers';
 import type { GitOpsOptions } from '../../outputs/gitops/options';
@@ -25,7 +24,7 @@ export const SHARED_FOLDER = '_shared';
 const SHARED_NAME = 'shared';
 
 export interface Resident {
-  readonly operator: Operator;
+  readonly operator: Renderable;
   readonly dependsOn: readonly string[];
 }
 

@@ -7,7 +7,7 @@ import type { Reporter } from '../../diagnostics/report';
 import type { OperatorOptions } from '../../operator/options';
 import { isBundleFolder } from '../../sources/bundle/read';
 import { kustomizationIn } from '../../sources/kustomize';
-import { checkedOperator, fromFolder, type InitSource } from '../init';
+import { checkedInstall, fromFolder, type InitSource } from '../init';
 import { mainFile, TEST_FILE } from './app';
 import { packageChange } from './package-json';
 import { CDK8S_FILE, GITATTRIBUTES, GITIGNORE, overlayFiles, TSCONFIG, workflowFile } from './templates';
@@ -31,7 +31,7 @@ export function initStarter(source: InitSource | undefined, options: OperatorOpt
     throw new OpsynthError(taken, 'it exists already, and the project needs its own', remedy);
   }
   if (source !== undefined) checkLocation(locationOf(source));
-  const rendering = source === undefined ? undefined : checkedOperator(source, options, reporter).render();
+  const rendering = source === undefined ? undefined : checkedInstall(source, options, reporter);
   const spec = source === undefined ? undefined : pinned(source, rendering?.version, reporter);
   const namespaces = new Set(rendering?.objects.flatMap(({ metadata }) => metadata.namespace ?? []));
   const prefix = pathInRepository();

@@ -7,9 +7,8 @@ import { isSharedNamespace } from '../../../kube/names';
 import { podSpecOf } from '../../../kube/pods';
 import { withoutRepeats } from '../../../kube/read';
 import { Resources } from '../../../kube/resources';
-import type { Operator } from '../../../operator/operator';
 import type { CertificateProvider } from '../../../operator/options';
-import type { Rendering, Variant } from '../../../operator/rendering';
+import type { Renderable, Rendering, Variant } from '../../../operator/rendering';
 import { moveNamespace } from '../../../operator/stages/namespace/move';
 import { Elsewhere, twinAmong } from '../../elsewhere';
 
@@ -29,7 +28,7 @@ export class Views {
   private readonly told: ReadonlyMap<string, Manifest>;
 
   constructor(
-    private readonly operator: Operator,
+    private readonly operator: Renderable,
     private readonly certificates?: CertificateProvider,
   ) {
     const rendering = operator.render(certificates && { certificates });

@@ -1,0 +1,60 @@
+/** An operator as plain data. The construct holds one, and the command uses it alone, since loading cdk8s takes as long as a small build. */
+import type { Problem } from '../base/errors';
+import { equal } from '../base/json';
+import { notAccepted } from '../diagnostics/accept';
+import { checkOptions } from './check-options';
+import { editsFor, withEdits } from './edits';
+import { runChecks, runStages } from './pipeline';
+import type { OperatorProps } from './props';
+import type { Definition, Edit, Renderable, Rendering, Staged, Variant } from './rendering';
+import { validateOptions } from './validate';
+
+const CODE_KEYS = [
+  'objects',
+  'manager',
+  'rules',
+  'leaderElection',
+  'warnings',
+  'perInstall',
+  'sourceInfo',
+] satisfies (keyof OperatorProps)[];
+
+/** @param place what errors name */
+export function checkedProps(props: OperatorProps, place: string): OperatorProps {
+  const document = { placeOf: (): string => place };
+  const checked = validateOptions(props, CODE_KEYS, document) as OperatorProps;
+  checkOptions(checked, document);
+  return checked;
+}
+
+export class PlainOperator implements Renderable {
+  /** The install that the definition asks for. */
+  public readonly base: Staged;
+  /** That install, checked, while nothing is patched or removed. */
+  private unedited?: Rendering;
+  /** The last other install. The kustomize base and the chart ask for the same one. */
+  private other?: { readonly variant: Variant; readonly staged: Staged };
+
+  constructor(public readonly definition: Definition) {
+    this.base = runStages(definition);
+  }
+
+  /** @param edits what a cdk8s app has changed on the objects of `base` */
+  public render(variant?: Variant, edits: readonly Edit[] = []): Rendering {
+    if (!variant && edits.length === 0) return (this.unedited ??= runChecks(this.base));
+    if (!variant) return runChecks(withEdits(this.base, edits));
+    const { unchecked: _unchecked, ...install } = variant;
+    if (!this.other || !equal(this.other.variant, install))
+      this.other = { variant: install, staged: runStages(this.definition, install, this.base.context) };
+    const { staged } = this.other;
+    const warnings = [...staged.warnings];
+    const carried = editsFor(staged, edits, this.base, (warning) => warnings.push(warning));
+    return runChecks(withEdits({ ...staged, warnings }, carried), variant);
+  }
+}
+
+/** An operator's warnings, apart from those that its `accept` lists. */
+export function warningsOf(operator: Renderable): readonly Problem[] {
+  const { warnings, options } = operator.render();
+  return notAccepted(warnings, options.accept);
+}
