@@ -83,6 +83,11 @@ const MANAGERS = {
   narrow: [definition('Narrow'), ...manager('narrow', undefined, watching('WATCH_NAMESPACE', ''), 'app')],
   astray: [definition('Astray'), ...manager('astray', undefined, watching('WATCH_NAMESPACE', 'app,other'), 'app')],
   unsure: [definition('Unsure'), ...manager('unsure', undefined, {}, 'app')],
+  helped: [
+    definition('Helped'),
+    ...manager('a-reader', [rule('get list', 'helpeds', 'example.com')], {}, 'app'),
+    ...manager('helper', undefined, {}, 'app'),
+  ],
   confined: [definition('Confined'), ...manager('confined', undefined, watching('WATCH_NAMESPACE', 'app'), 'app')],
   custom: [definition('Custom'), ...manager('custom', undefined, { args: ['--only=app'] }, 'app')],
   partial: [
@@ -166,6 +171,7 @@ for (const version of ['1.29', '1.34'] as const) {
         foreign: having('ServiceMonitor'),
         fixed: having('172.30.0.10'),
         unsure: having('unsures.example.com'),
+        helper: having('helpeds.example.com'),
       });
     });
 

@@ -20,9 +20,11 @@ const upgrade = (name) => ({
   path: `upgrades/${name}/new.yaml`,
 });
 const install = (path) => ({ name: path, old: undefined, path });
+/** It watches the whole cluster, and leaves the ClusterRoleBinding for that to the user. */
+const UNBOUND = 'manifests/oracle-database.yaml';
 const CASES = THOROUGH
   ? [...corpusOperators().map(install), ...['cloudnative-pg', 'metallb', 'pulumi'].map(upgrade)]
-  : [install('bundles/gitlab-runner'), install('manifests/oracle-database.yaml'), upgrade('metallb')];
+  : [install('bundles/gitlab-runner'), install(UNBOUND), upgrade('metallb')];
 
 const objectsOf = (path): any[] => [...newOperator(loadSource(corpus(path))).render().objects];
 const sorted = (names: string[]) => [...new Set(names)].sort();
@@ -153,7 +155,9 @@ for (const version of THOROUGH ? (['1.29', '1.34'] as const) : (['1.34'] as cons
                 .stdout,
             ).toMatch(/^no/);
           }
+          // These operators are released and run, so any other of these would be a false alarm.
           expect(named('crd-not-established', 'tenant-refused')).toEqual([]);
+          expect(named('manager-forbidden')).toHaveLength(path === UNBOUND ? 1 : 0);
         } finally {
           await cluster.stop();
         }

@@ -16,6 +16,7 @@ import { findPrograms } from '../../verify/server/programs';
 import { runTrial, type Trial, type TrialOptions, type TrialResult } from '../../verify/verify';
 import { clustersOf, formerInstalls } from './clusters';
 import { loadInputs, type Install, type VerifyPaths } from './inputs';
+import { safeMessage } from './message';
 import { stagesOf } from './order';
 
 export interface VerifyOptions extends VerifyPaths, Omit<TrialOptions, 'programs'> {
@@ -73,7 +74,7 @@ function objectsOf(installs: readonly { readonly objects: readonly Manifest[] }[
 }
 
 function findingFrom({ object, rule, message, facts, path }: Observation, secrets: Secrets): Finding {
-  const safe = String(secrets.masked(message)).replace(/\s+/g, ' ');
+  const safe = safeMessage(message, secrets);
   return findingOf(object, { rule, message: safe, facts: facts ?? safe, path });
 }
 

@@ -76,9 +76,10 @@ async function lacksOf(
   const lacks: Lack[] = [];
   for (const crd of unwatched) {
     const kind = resourceOfCrd(crd);
-    const reconciler = await find(manager ? unique([manager, ...watchers]) : watchers, (watcher) =>
-      watcher.reconciles(kind),
-    );
+    const candidates = manager ? unique([manager, ...watchers]) : watchers;
+    // The manager may only read a kind that another workload watches.
+    const local = await find(candidates, (watcher) => watcher.mayWatchOnlyItsOwn(kind));
+    const reconciler = local ?? (await find(candidates, (watcher) => watcher.reconciles(kind)));
     const watcher = reconciler ?? manager;
     if (!watcher) {
       observe({ object: crd, rule: 'kind-unwatched', message: 'no workload here may list and watch its kind' });
@@ -86,7 +87,7 @@ async function lacksOf(
     }
     // Many operators define kinds for programs that they start, which bring accounts of their own.
     const sure = reconciler || unwatched.length === crds.length ? 'manager-forbidden' : 'kind-unwatched';
-    const rule = reconciler && (await reconciler.mayWatchOnlyItsOwn(kind)) ? 'not-checked' : sure;
+    const rule = local ? 'not-checked' : sure;
     const resource = `${kind.plural}.${kind.group}`;
     lacks.push(
       ...(await watcher.lacks(kind)).map((right): Lack => ({ workload: watcher.workload, rule, right, resource })),
