@@ -72,6 +72,8 @@ export const OLM = {
     "OperatorHub's pipeline accepts a bundle without these fields, but warns of each, and the operator's page lacks them. Set them under 'outputs.olm', or in the base ClusterServiceVersion.",
   'operatorhub-no-previous':
     "OperatorHub refuses a new version that leaves an earlier one in its channel with no upgrade. opsynth finds the version to replace in 'outputs.olm.previous', which is not set. Accept the warning for a first release, or where the operator's ci.yaml has 'updateGraph: semver-mode'.",
+  'operatorhub-versions-widened':
+    "OperatorHub builds a catalog for each version of OpenShift, and each must hold the release that a bundle replaces. A bundle with no com.redhat.openshift.versions is for all of them. Accept the warning where the operator's ci.yaml has 'fbc.enabled', since the pipeline then skips this rule.",
   'operatorhub-object-missing':
     'OperatorHub publishes the bundle alone, and this object cannot be in a bundle. Its users do not get olm/extras.k8s.yaml. Accept the warning if the operator works without the object, or if its description tells users to create it.',
 } as const;

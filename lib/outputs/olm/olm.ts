@@ -12,6 +12,7 @@ import { warnOfDroppedFields } from './bundle/base';
 import { bundleAnnotationsOf, CrdFiles, folderOf, kindOf, type Bundle, type Material } from './bundle/bundle';
 import { contentsOf, type Contents } from './bundle/contents';
 import { createdAtOf } from './bundle/created-at';
+import type { BundleOptions } from './bundle/draft';
 import { examplesOf } from './bundle/examples';
 import { listingOf, type Icon } from './bundle/listing';
 import { relatedImagesOf } from './bundle/related-images';
@@ -26,7 +27,7 @@ import {
 } from './catalog/catalog';
 import { edgesOf, entryIn } from './catalog/channels';
 import { checkClashes, checkEdges } from './catalog/generations';
-import { History, metadataOf, type Entry } from './catalog/history';
+import { History, installModesOf, metadataOf, type Entry } from './catalog/history';
 import { installForV0, installForV1, obstacleToV1 } from './catalog/install';
 import { blobsOf, checkUnchanged, isOfRelease, type Published } from './catalog/published';
 import { warnOfStranding } from './catalog/strands';
@@ -115,7 +116,9 @@ function build(operator: Renderable, options: OlmOptions, inputs: OlmInputs, rep
   }
   const edges = edgesOf(release, options, combined.bundle, baseCsv, history);
   const entry = (channel: string, packageName: string): Entry => entryIn(channel, packageName, release, edges, history);
-  const contents = contentsFor(operator, combined, options);
+  const current = released ?? whole.bundlesOf(release.package).at(-1);
+  const bundleOptions = { ...options, releasedModes: current ? installModesOf(current) : [] };
+  const contents = contentsFor(operator, combined, bundleOptions);
   const createdAt = createdAtOf(options, {
     epoch,
     baseCsv,
@@ -135,7 +138,7 @@ function build(operator: Renderable, options: OlmOptions, inputs: OlmInputs, rep
   };
   const owners = earlierOwners(material, whole, options.moveCrds);
   if (!conversionsFit(material, owners)) {
-    material = { ...material, contents: withOutsideConversion(operator, combined, options, reporter) };
+    material = { ...material, contents: withOutsideConversion(operator, combined, bundleOptions, reporter) };
   }
   const bundles = bundlesOf(material, owners);
   const listed = listedAll(bundles, material, warn);
@@ -154,7 +157,8 @@ function build(operator: Renderable, options: OlmOptions, inputs: OlmInputs, rep
   checkClashes(release, claims, history);
   checkUnchanged(same, bundles);
   warnOfStranding(release, [...entries.values()], claims, history, warn);
-  if (options.operatorHub) checkForHub({ material, bundles, entries, history: previous && history }, warn);
+  if (options.operatorHub)
+    checkForHub({ material, bundles, entries, history: previous && history, published: previous?.folders }, warn);
   return { material, bundles: listed, history, budget, entryIn: entry };
 }
 
@@ -206,7 +210,7 @@ function catalogOf(
 function contentsFor(
   operator: Renderable,
   { bundle, options: { certificates } }: Rendering,
-  options: OlmOptions,
+  options: BundleOptions,
 ): Contents {
   const published = bundle && !certificates ? contentsOf(new Views(operator, 'openshift'), options) : undefined;
   return published && !published.ownCertificates ? published : contentsOf(new Views(operator), options);
@@ -216,7 +220,7 @@ function contentsFor(
 function withOutsideConversion(
   operator: Renderable,
   combined: Rendering,
-  options: OlmOptions,
+  options: BundleOptions,
   { warn, relay }: Reporter,
 ): Contents {
   const cause = 'the CRDs with conversion webhooks do not fit in the bundle that runs the webhook server';

@@ -18,6 +18,8 @@ const OPM_IMAGE = 'quay.io/operator-framework/opm:v1.73.0';
 
 export interface Release {
   readonly package: string;
+  /** What the name of its ClusterServiceVersion has before the version. */
+  readonly stem: string;
   readonly version: Version;
   readonly channels: readonly string[];
   readonly defaultChannel: string;
@@ -62,11 +64,18 @@ export function releaseOf(rendering: Rendering, options: OlmOptions, history: Hi
   }
   return {
     package: name,
+    stem: (options.operatorHub && sharedStemOf(name, history)) ?? name,
     version: versionOf(rendering, warn),
     channels,
     defaultChannel,
     repository: repositoryOf(options),
   };
+}
+
+/** OperatorHub refuses a name that starts otherwise than those of all earlier releases. */
+function sharedStemOf(packageName: string, history: History): string | undefined {
+  const stems = unique(history.bundlesOf(packageName).map(({ name }) => name.split('.')[0]!));
+  return stems.length === 1 ? stems[0] : undefined;
 }
 
 function versionOf({ version: text }: Rendering, warn: Warn): Version {
@@ -136,8 +145,9 @@ export function versionTag(version: Version): string {
 }
 
 /** The name of a ClusterServiceVersion, which must fit a label. */
-export function bundleName(packageName: string, version: Version): string {
-  return `${fitName(packageName, 62 - versionTag(version).length)}.${versionTag(version)}`;
+export function bundleName(release: Release, packageName: string, version = release.version): string {
+  const stem = packageName === release.package ? release.stem : packageName;
+  return `${fitName(stem, 62 - versionTag(version).length)}.${versionTag(version)}`;
 }
 
 export function bundleImage(

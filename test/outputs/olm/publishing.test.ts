@@ -1,4 +1,4 @@
-import { cpSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { toYaml } from '../../../lib/base/write-yaml';
 import { scratch, writeFiles } from '../../support/files';
@@ -87,6 +87,33 @@ describe('for OperatorHub', () => {
     expect(() => release('1.2.0', { ...HUB, previous, channels: ['fast'], replaces: '1.1.5' })).toThrow(
       /'replaces' that is published/,
     );
+  });
+
+  test('a later one is named as the published ones are', () => {
+    const previous = hubOf(release('1.0.0', HUB));
+    const manifests = join(previous, 'w/1.0.0/manifests');
+    for (const file of readdirSync(manifests).map((name) => join(manifests, name))) {
+      writeFileSync(file, readFileSync(file, 'utf8').replace('name: w.v1.0.0', 'name: woperator.v1.0.0'));
+    }
+    const { csv } = release('1.1.0', { ...HUB, previous });
+    expect([csv.metadata.name, csv.spec.replaces]).toEqual(['woperator.v1.1.0', 'woperator.v1.0.0']);
+  });
+
+  test.each([
+    ['v4.14', undefined, true],
+    ['v4.14', 'v4.13', true],
+    ['v4.14-v4.16', 'v4.15', true],
+    ['=v4.14', 'v4.14-v4.15', true],
+    ['v4.14', 'v4.15-v4.18', false],
+    ['v4.5,v4.6', undefined, false],
+    [undefined, 'v4.15', false],
+  ])('after a release for OpenShift %s, one for %s is warned of: %s', (before, after, warned) => {
+    const hub = (range?: string) => ({
+      ...HUB,
+      bundleAnnotations: range && { 'com.redhat.openshift.versions': range },
+    });
+    const { ids } = release('1.1.0', { ...hub(after), previous: hubOf(release('1.0.0', hub(before))) });
+    expect(ids).toEqual(warned ? ['operatorhub-versions-widened'] : []);
   });
 
   test('a NetworkPolicy goes beside the bundle, which its users do not get', () => {
@@ -288,6 +315,20 @@ describe('the users of an earlier release', () => {
     const { warned } = release('1.1.0', { previous: alpha() }, changed(unwatched));
     expect(warned('olm-install-mode-lost')).toEqual([
       expect.stringMatching(/w\.v1\.0\.0: .*OwnNamespace, SingleNamespace/),
+    ]);
+  });
+
+  test('keep a mode that a source bundle claims, even if its pods ignore it', () => {
+    const previous = release('1.0.0', {}, changed(unwatched)).path('bundles/w');
+    const file = join(previous, 'manifests/w.clusterserviceversion.yaml');
+    writeFileSync(file, readFileSync(file, 'utf8').replaceAll('supported: false', 'supported: true'));
+    const next = (olm: object) => built(previous, { package: 'w', ...olm }, { version: '1.1.0' });
+    expect(next({}).ids).toContain('olm-install-mode-unsupported');
+    expect(next({ previous }).csv.spec.installModes.map(({ supported }) => supported)).toEqual([
+      true,
+      true,
+      true,
+      true,
     ]);
   });
 });

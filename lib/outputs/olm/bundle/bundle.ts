@@ -211,7 +211,7 @@ function csvOf(
   return clone({
     apiVersion: 'operators.coreos.com/v1alpha1',
     kind: 'ClusterServiceVersion',
-    metadata: { name: bundleName(packageName, version), labels: parts.metadata.labels, annotations },
+    metadata: { name: bundleName(material.release, packageName), labels: parts.metadata.labels, annotations },
     spec: {
       ...parts.spec,
       version: version.text,

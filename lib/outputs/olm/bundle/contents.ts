@@ -11,9 +11,8 @@ import { resourceOfCrd } from '../../../kube/resources';
 import { findManagerWorkload } from '../../../operator/infer';
 import type { InstallMode } from '../../../operator/props';
 import type { Rendering } from '../../../operator/rendering';
-import type { OlmOptions } from '../options';
 import { deploymentEntries, followOlm } from './deployments';
-import { BundleDraft } from './draft';
+import { type BundleOptions, BundleDraft } from './draft';
 import { keepUnknownFields } from './legacy-crds';
 import { installModesOf, isAsPublished } from './modes';
 import { takePermissions, type Grants } from './permissions';
@@ -60,7 +59,7 @@ export interface Contents extends Grants, Servers, Pick<BundleDraft, 'changes'> 
 }
 
 /** With `conversionBarred`, the reason why conversion webhooks cannot be left to OLM. */
-export function contentsOf(views: Views, options: OlmOptions, conversionBarred?: string): Contents {
+export function contentsOf(views: Views, options: BundleOptions, conversionBarred?: string): Contents {
   const draft = new BundleDraft(views, options);
   const { namespace, bundle, scope } = views.built;
   for (const other of views.gathered) {

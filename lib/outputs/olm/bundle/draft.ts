@@ -7,6 +7,11 @@ import { holdsData, type Views } from './views';
 const GITOPS_ANNOTATION =
   /^(argocd\.argoproj\.io\/|kustomize\.toolkit\.fluxcd\.io\/|helm\.sh\/resource-policy$|olm\.operatorframework\.io\/)/;
 
+export interface BundleOptions extends OlmOptions {
+  /** The install modes of the release that users have now. */
+  readonly releasedModes: readonly string[];
+}
+
 export class BundleDraft {
   /** The Deployments of the ClusterServiceVersion, as the install has them, each with the copy that the steps change. */
   public readonly deployments = new Map<Manifest, Manifest>();
@@ -20,7 +25,7 @@ export class BundleDraft {
 
   constructor(
     public readonly views: Views,
-    public readonly options: OlmOptions,
+    public readonly options: BundleOptions,
   ) {
     const { objects, manager, bundle } = views.built;
     for (const object of objects) {

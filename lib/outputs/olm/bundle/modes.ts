@@ -99,7 +99,9 @@ function publishedModes(draft: BundleDraft): InstallMode[] {
     .some((variable) => variable.valueFrom);
   const kept = installModes.filter(
     (mode) =>
-      mode === 'AllNamespaces' || (mode === 'OwnNamespace' && (seesOwn || !installModes.includes('AllNamespaces'))),
+      draft.options.releasedModes.includes(mode) ||
+      mode === 'AllNamespaces' ||
+      (mode === 'OwnNamespace' && (seesOwn || !installModes.includes('AllNamespaces'))),
   );
   if (kept.length === 0 || kept.length === installModes.length) return [...installModes];
   draft.warnings.push({

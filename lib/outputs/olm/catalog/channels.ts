@@ -51,7 +51,7 @@ export function edgesOf(
 
 /** The release's entry in a channel of its own package, or of one of its shards. */
 export function entryIn(channel: string, packageName: string, release: Release, edges: Edges, history: History): Entry {
-  const name = bundleName(packageName, release.version);
+  const name = bundleName(release, packageName);
   const entries = history.entries(packageName, channel);
   const present = entries.find((entry) => entry.name === name);
   if (present) return present;
@@ -61,7 +61,7 @@ export function entryIn(channel: string, packageName: string, release: Release, 
     const version =
       parseVersion(text.replace(/^v/, '')) ?? (isShard ? history.bundle(release.package, text)?.version : undefined);
     const found = version && history.bundlesOf(packageName).find((one) => one.version?.text === version.text)?.name;
-    return found ? [found] : isShard ? [] : [version ? bundleName(packageName, version) : text];
+    return found ? [found] : isShard ? [] : [version ? bundleName(release, packageName, version) : text];
   };
   const skips = unique((edges.skips ?? []).flatMap(nameOf));
   const [head] = checkChannel(place, entries);

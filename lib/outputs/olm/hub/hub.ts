@@ -7,8 +7,9 @@ import type { Warn } from '../../../diagnostics/warning';
 import { nameOf } from '../../../kube/manifest';
 import type { Bundle, Material } from '../bundle/bundle';
 import type { Entry, History } from '../catalog/history';
+import type { Published } from '../catalog/published';
 import type { OperatorHubOptions } from '../options';
-import { advisedOf, OPENSHIFT_VERSIONS, requiredOf } from './requirements';
+import { advisedOf, isWider, OPENSHIFT_VERSIONS, requiredOf } from './requirements';
 
 const PLACE = 'outputs.olm.operatorHub';
 
@@ -20,13 +21,15 @@ interface Submission {
   readonly entries: ReadonlyMap<string, Entry>;
   /** Undefined where `previous` is not set. */
   readonly history?: History;
+  /** Those of `previous`, where it names folders. */
+  readonly published?: readonly Published[];
 }
 
 /** Stops with all that the pipeline would refuse, and warns of what it would remark on. */
 export function checkForHub(submission: Submission, warn: Warn): void {
-  const { material, bundles, history } = submission;
+  const { material, bundles, history, published } = submission;
   const [controller] = bundles as [Bundle];
-  const required = [...requiredOf(controller, material.annotations[OPENSHIFT_VERSIONS]), ...edgesLack(submission)];
+  const required = [...requiredOf(controller, material), ...edgesLack(submission)];
   const advised = advisedOf(controller);
   if (required.length > 0) {
     const more = advised.length > 0 ? `. It also asks for ${advised.join(', ')}` : '';
@@ -44,7 +47,18 @@ export function checkForHub(submission: Submission, warn: Warn): void {
       remedy: "set them under 'outputs.olm'",
     });
   }
-  if (!history && !stringAt(controller.csv, 'spec', 'replaces')) {
+  const replaces = stringAt(controller.csv, 'spec', 'replaces');
+  const replaced = published?.find(({ csv }) => csv.metadata.name === replaces);
+  const range = stringAt(replaced?.annotations, OPENSHIFT_VERSIONS);
+  if (isWider(material.annotations[OPENSHIFT_VERSIONS], range)) {
+    warn({
+      id: 'operatorhub-versions-widened',
+      place: 'outputs.olm.bundleAnnotations',
+      cause: `this bundle is for OpenShift versions that ${replaces} is not for, so OperatorHub refuses to let it replace that`,
+      remedy: `set '${OPENSHIFT_VERSIONS}' to ${range}, or to a part of that range`,
+    });
+  }
+  if (!history && !replaces) {
     warn({
       id: 'operatorhub-no-previous',
       place: PLACE,

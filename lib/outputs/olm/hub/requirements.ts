@@ -3,7 +3,7 @@ import { objectsAt, stringAt, stringsAt } from '../../../base/json';
 import { parseVersion } from '../../../base/version';
 import { listed } from '../../../base/words';
 import { isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import type { Bundle } from '../bundle/bundle';
+import type { Bundle, Material } from '../bundle/bundle';
 import { isTimestamp } from '../bundle/created-at';
 
 export const OPENSHIFT_VERSIONS = 'com.redhat.openshift.versions';
@@ -40,16 +40,16 @@ const ADVISED: readonly Lack[] = [
 /** The versions of the kinds in a bundle that Kubernetes has removed. */
 const REMOVED = /^(apiextensions\.k8s\.io|rbac\.authorization\.k8s\.io|policy|scheduling\.k8s\.io)\/v1beta1$/;
 
-export function requiredOf({ csv, package: name, objects }: Bundle, openShiftVersions: string | undefined): string[] {
+export function requiredOf({ csv, objects }: Bundle, { release, annotations }: Material): string[] {
   const policies = objects.filter((object) => isKind(object, 'NetworkPolicy')).map(nameOf);
   const legacy = objects.filter(({ apiVersion }) => REMOVED.test(apiVersion)).map(nameOf);
   return [
     ...REQUIRED.map((lack) => lack(csv)),
-    !csv.metadata.name.startsWith(`${name}.`) &&
+    !csv.metadata.name.startsWith(`${release.stem}.`) &&
       "a shorter 'package', so that the ClusterServiceVersion's name can start with it",
     policies.length > 0 && `'networkPolicies: extras', because it refuses ${listed(policies, 3)}`,
     legacy.length > 0 && `an apiVersion that Kubernetes still serves for ${listed(legacy, 3)}`,
-    versionsLack(stringAt(csv, 'spec', 'minKubeVersion'), openShiftVersions),
+    versionsLack(stringAt(csv, 'spec', 'minKubeVersion'), annotations[OPENSHIFT_VERSIONS]),
   ].filter((lack) => lack !== false);
 }
 
@@ -60,9 +60,24 @@ export function advisedOf({ csv }: Bundle): string[] {
 /** OpenShift 4.N has Kubernetes 1.(N + 13), from 4.3 on. */
 const OPENSHIFT_OFFSET = 13;
 
+/** The oldest OpenShift 4 that has a catalog of bundles. */
+const OLDEST_OPENSHIFT = 6;
+
+/** The first and the last minor version. Undefined where the pipeline cannot read the range. */
+function minorsOf(range: string): [number, number] | undefined {
+  const [, exact, first, last] = /^\s*(=?)v?4\.(\d+)(?:\s*-\s*v?4\.(\d+)|(?:\s*,\s*v?4\.\d+)*)\s*$/.exec(range) ?? [];
+  return first === undefined ? undefined : [Number(first), Number(last ?? (exact ? first : Infinity))];
+}
+
+/** Whether a bundle is for an OpenShift that the one it replaces is not for. With no range, a bundle is for all. */
+export function isWider(range: string | undefined, replaced: string | undefined): boolean {
+  const [ours, theirs] = [range, replaced].map((one) => minorsOf(one ?? '') ?? ([0, Infinity] as const));
+  return Math.max(ours![0], OLDEST_OPENSHIFT) < theirs![0] || ours![1] > theirs![1];
+}
+
 /** The pipeline compares the oldest OpenShift that the bundle is for with `minKubeVersion`. */
 function versionsLack(minKubeVersion: string | undefined, range: string | undefined): string | false {
-  const oldest = /^\s*=?v?4\.(\d+)(?:\s*[-,]\s*v?4\.\d+)*\s*$/.exec(range ?? '')?.[1];
+  const oldest = minorsOf(range ?? '')?.[0];
   if (range !== undefined && oldest === undefined) {
     return `${OPENSHIFT_VERSIONS} in the form v4.16, =v4.16 or v4.14-v4.16`;
   }
