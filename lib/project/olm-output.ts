@@ -3,7 +3,7 @@ import { OpsynthError } from '../base/errors';
 import type { JsonObject } from '../base/json';
 import { decodeText, readBytes } from '../base/text';
 import type { Reporter } from '../diagnostics/report';
-import { groupOf, isCrd, isKind } from '../kube/manifest';
+import { groupOf, isCrd, isKind, type Manifest } from '../kube/manifest';
 import type { Renderable } from '../operator/rendering';
 import { kindOf } from '../outputs/olm/bundle/bundle';
 import type { Icon } from '../outputs/olm/bundle/listing';
@@ -39,7 +39,10 @@ export function olmOutput(
           context,
         );
   const icon = options.icon === undefined ? undefined : readIcon(pathOf('icon', options.icon));
-  const base = options.baseCsv === undefined ? undefined : readBase(pathOf('baseCsv', options.baseCsv), reporter);
+  const base =
+    options.baseCsv === undefined
+      ? undefined
+      : readBase(pathOf('baseCsv', options.baseCsv), operator.render().objects, reporter);
   const given = (options.examples === undefined ? undefined : [options.examples].flat())?.flatMap(
     (one): JsonObject[] => (typeof one === 'string' ? [...loadLocal(pathOf('examples', one)).objects] : [one]),
   );
@@ -54,7 +57,11 @@ export function olmOutput(
 }
 
 /** operator-sdk's config/manifests also holds the install, which is the source's business, and the samples. */
-function readBase(path: string, { warn }: Reporter): { csv: JsonObject; samples?: JsonObject[] } {
+function readBase(
+  path: string,
+  installed: readonly Manifest[],
+  { warn }: Reporter,
+): { csv: JsonObject; samples?: JsonObject[] } {
   const reader = new Reader(warn);
   const kustomization = isKustomizationFile(path) ? path : isFolder(path) ? kustomizationIn(path) : undefined;
   const files = isFolder(path) ? entriesOf(path).filter(isManifestName) : [path];
@@ -66,9 +73,24 @@ function readBase(path: string, { warn }: Reporter): { csv: JsonObject; samples?
     const cause = `it holds ${csv ? 'more than one' : 'no'} ClusterServiceVersion`;
     throw new OpsynthError(path, cause, "name one in 'outputs.olm.baseCsv'");
   }
-  const kinds = new Set(objects.filter(isCrd).map(kindOf));
+  const kinds = new Set([...objects, ...installed].filter(isCrd).map(kindOf));
   const samples = objects.filter((object) => kinds.has(`${groupOf(object)}/${object.kind}`));
+  const keyOf = ({ kind, metadata }: Manifest): string => `${kind}/${metadata.name}`;
+  const known = new Set([csv, ...samples, ...installed].map(keyOf));
+  for (const object of objects.filter((one) => !known.has(keyOf(one)) && !isNeverBundled(one))) {
+    warn({
+      id: 'olm-base-object-dropped',
+      place: keyOf(object),
+      cause: "'outputs.olm.baseCsv' has this object, but the operator does not, so it is not in the bundle",
+      remedy: "add it to 'source', if the bundle needs it",
+    });
+  }
   return { csv, samples: samples.length > 0 ? samples : undefined };
+}
+
+/** OLM brings its own namespace and certificates, and scorecard's settings are for tests. */
+function isNeverBundled(object: Manifest): boolean {
+  return isKind(object, 'Namespace') || ['cert-manager.io', 'scorecard.operatorframework.io'].includes(groupOf(object));
 }
 
 function readIcon(path: string): Icon {

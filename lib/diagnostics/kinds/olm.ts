@@ -56,6 +56,8 @@ export const OLM = {
     "The CRDs are too large for one bundle, so they are divided among several packages. A CRD that changes its package between releases changes its owner, which can block the upgrade. With 'outputs.olm.previous' set, each stays where it was released. Accept the warning only for a first release.",
   'olm-base-field-dropped':
     "The ClusterServiceVersion in 'outputs.olm.baseCsv' has a field that the bundle lacks or gives another value, because opsynth derives it from the source or OLM does not know it. Set the option that the warning names, or delete the field from the base. Accept the warning if another tool still needs the field.",
+  'olm-base-object-dropped':
+    "The kustomization or folder in 'outputs.olm.baseCsv' holds an object that the operator's source does not. operator-sdk would put it in the bundle, but opsynth takes only the ClusterServiceVersion and the samples from there. Add the object to 'source', or accept the warning if it was left out on purpose.",
   'olm-base-crd-missing':
     "The ClusterServiceVersion in 'outputs.olm.baseCsv' says that the operator owns a CRD, but the source does not hold that CRD in that version. The bundle would install an operator without its API. Usually config/crd is missing from the kustomization that 'source' names.",
   'olm-channel-without-upgrade':

@@ -144,7 +144,8 @@ function build(operator: Renderable, options: OlmOptions, inputs: OlmInputs, rep
   const listed = listedAll(bundles, material, warn);
   const budget = checkBudget(listed, warn);
   warnOfMoves(bundles, earlierOwners(material, whole), Boolean(previous), warn);
-  if (baseCsv) warnOfDroppedFields(baseCsv, bundles, options, warn);
+  if (baseCsv)
+    warnOfDroppedFields(baseCsv, Boolean(inputs.examples) && options.examples === undefined, bundles, options, warn);
 
   const entries = new Map(release.channels.map((channel) => [channel, entry(channel, release.package)]));
   const claims = {

@@ -259,6 +259,22 @@ describe('a base ClusterServiceVersion', () => {
         [sample],
       ]);
     });
+
+    test('has its other objects named, and the examples that its samples replace', () => {
+      const object = (apiVersion: string, kind: string) => toYaml({ apiVersion, kind, metadata: { name: 'a' } });
+      const files = {
+        'base.yaml': baseOf({}, { 'alm-examples': '[{"kind": "Widget"}]' }),
+        'sample.yaml': object('example.com/v1', 'Widget'),
+        'scorecard.yaml': object('scorecard.operatorframework.io/v1alpha3', 'Configuration'),
+        'more.yaml': object('v1', 'ConfigMap'),
+      };
+      const baseCsv = scratch({ ...files, 'kustomization.yaml': toYaml({ resources: Object.keys(files) }) });
+      const output = release('1.0.0', { baseCsv });
+      expect([dropped(output), output.warned('olm-base-object-dropped')]).toEqual([
+        ['metadata.annotations.alm-examples'],
+        [expect.stringMatching(/^ConfigMap\/a/)],
+      ]);
+    });
   });
 });
 

@@ -32,8 +32,10 @@ function covers(ours: unknown, theirs: unknown): boolean {
   return String(ours) === String(theirs);
 }
 
+/** @param hasSamples whether the samples of its kustomization take the place of its examples */
 export function warnOfDroppedFields(
   base: JsonObject,
+  hasSamples: boolean,
   bundles: readonly Bundle[],
   options: OlmOptions,
   warn: Warn,
@@ -56,6 +58,13 @@ export function warnOfDroppedFields(
       CHECKED_ANNOTATIONS.includes(key) ||
       (options.annotations?.[key] ?? at(options, key.replace(/^olm\./, ''))) !== undefined;
     if (!isSettled && !covers(csv.metadata.annotations?.[key], value)) dropped(`metadata.annotations.${key}`);
+  }
+  const { name: _name, namespace: _namespace, annotations: _annotations, ...more } = objectAt(base, 'metadata') ?? {};
+  for (const [key, value] of Object.entries(more)) {
+    if (!covers(at(csv.metadata, key), value)) dropped(`metadata.${key}`);
+  }
+  if (hasSamples && stringAt(base, 'metadata', 'annotations', 'alm-examples')?.includes('{')) {
+    dropped('metadata.annotations.alm-examples', "the samples beside it are the examples, so move the base's there");
   }
   const ours = bundles.flatMap((bundle) => objectsAt(bundle.csv, 'spec', 'customresourcedefinitions', 'owned'));
   const nameOfApi = (entry: JsonObject): string => `${stringAt(entry, 'name')} ${stringAt(entry, 'version')}`;
