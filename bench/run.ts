@@ -1,14 +1,15 @@
-/** `npm run bench [-- render|outputs|scale|platform|verify]`. docs/performance.md has the method and the current figures. */
+/** `npm run bench [-- render|outputs|scale|upgrades|platform|verify]`. docs/performance.md has the method and the current figures. */
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { toYaml } from '../lib/base/write-yaml';
+import { compareGrowth } from './growth';
 import { comparisonInputs, makeInput, writeCrds, writeSmallObjects, writeWidget, type Input } from './inputs';
 import { inTurns, type Cost, type Job } from './measure';
 import { comparePlatform } from './platform';
 import { opsynth, program } from './programs';
 import { heading, ratio, row, shown } from './table';
-import { aggregatedRoles, manyRoles, manyVersions } from './upgrades';
+import { compareUpgrades } from './upgrades';
 import { compareVerify } from './verify';
 
 const scratch = mkdtempSync(join(tmpdir(), 'opsynth-bench-'));
@@ -105,28 +106,11 @@ function compareSizes(): void {
       outputs: { helm: {} },
     });
   };
-  const review =
-    (name: string, objectsOf: (count: number, next: boolean) => object[]) =>
-    (count: number): Job => {
-      const sides = [false, true].map((next) => {
-        const file = join(scratch, `${name}-${count}-${next}.json`);
-        writeFileSync(file, JSON.stringify(objectsOf(count, next)));
-        return file;
-      });
-      return opsynth('review', ...sides, '--fail-on', 'never');
-    };
-  heading('Job', 'Small', 'Ten times that', 'Time', 'Memory');
-  for (const [name, job, count] of [
+  compareGrowth(scratch, [
     ['render 10 large CRDs', crds, 10],
     ['chart of 500 small objects', objects, 500],
     ['chart of 20 watched namespaces', tenants, 20],
-    ['review of a CRD with 20 versions', review('versions', manyVersions), 20],
-    ['review of 500 roles, each with its subject', review('roles', manyRoles), 500],
-    ['review of 500 aggregated roles, bound 500 times', review('aggregated', aggregatedRoles), 500],
-  ] as const) {
-    const [small, large] = inTurns([job(count), job(10 * count)], 3, scratch) as [Cost, Cost];
-    row(name, shown(small), shown(large), ratio(large.seconds, small.seconds), ratio(large.mebibytes, small.mebibytes));
-  }
+  ]);
 }
 
 try {
@@ -136,6 +120,7 @@ try {
   if (wanted('render')) compareRender(inputs);
   if (wanted('outputs')) compareOutputs(inputs);
   if (wanted('scale')) compareSizes();
+  if (wanted('upgrades')) compareUpgrades(scratch);
   if (wanted('platform')) comparePlatform(scratch);
   if (wanted('verify')) compareVerify(scratch);
 } finally {

@@ -7,15 +7,11 @@ import { findingOf, type Draft, type Observation, type Permission } from '../fin
 import type { Upgrade } from '../install/upgrade';
 import { show } from '../show';
 import { isWithin } from '../../kube/selectors';
-import { accessesOf, beyond, type Access } from '../../kube/rbac/access';
+import { accessesOf, AccessSet, beyond, type Access } from '../../kube/rbac/access';
 import { Grants, groupsOf, type Holding } from '../../kube/rbac/grants';
 import { USER_FACING_ROLES } from '../../kube/rbac/built-in';
 import { alertsOf, WIDENED } from './alerts';
 import { reachOf, rowsOf, targetOf, type Grant, type Item } from './rows';
-
-function expand(grants: readonly Grant[]): { access: Access; grant: Grant }[] {
-  return grants.flatMap((grant) => accessesOf(grant.role, grant.namespace).map((access) => ({ access, grant })));
-}
 
 function holds(grants: readonly Grant[], { unknown, namespace }: Grant): boolean {
   const rank = (name: string | undefined): number =>
@@ -31,8 +27,13 @@ type Sources = Holding['sources'];
 
 interface OtherHoldings {
   readonly byKey: ReadonlyMap<string, Holding>;
+  /** Any one for each namespace, since a role may have been renamed. */
+  readonly byNamespace: ReadonlyMap<string | undefined, Holding>;
   readonly unknown: readonly Grant[];
 }
+
+/** What one role gives, wherever it is bound. */
+type Given = readonly { readonly role: Manifest; readonly accesses: readonly Access[] }[];
 
 function holdingKey({ namespace, name }: Holding): string {
   return JSON.stringify([namespace, name]);
@@ -42,8 +43,8 @@ function holdingKey({ namespace, name }: Holding): string {
 class Comparison {
   private readonly otherObjects: Map<string, Manifest>;
   private readonly otherHoldings = new Map<string, OtherHoldings>();
-  /** For the sources of a role, and those of the role of that name on the other side, the ones whose rules differ. */
-  private readonly differing = new Map<Sources, Map<Sources, Sources>>();
+  /** For a role of the other side, what it allows, and what each role of this side gives beyond that. Many subjects may ask. */
+  private readonly compared = new Map<Sources | undefined, { allowed: AccessSet; beyond: Map<Sources, Given> }>();
 
   constructor(
     private readonly side: Grants,
@@ -57,17 +58,25 @@ class Comparison {
 
   public findings(): Draft[] {
     return [...this.side.subjects].flatMap((subject) => {
-      const grants = this.side.direct(subject).flatMap((holding): Grant[] => {
-        const { namespace, binding, sources, unknown } = holding;
-        const same = this.otherHoldingsOf(subject).byKey.get(holdingKey(holding));
-        return [
-          ...(same ? this.sourcesBeyond(sources, same.sources) : sources).map((role) => ({ namespace, binding, role })),
-          ...unknown
-            .filter((name) => !same?.unknown.includes(name))
-            .map((name) => ({ namespace, binding, unknown: name })),
-        ];
+      const { byKey, byNamespace } = this.otherHoldingsOf(subject);
+      const holdings = this.side.direct(subject);
+      const candidates = holdings.flatMap((holding) => {
+        const { namespace, binding, sources } = holding;
+        const counterpart = byKey.get(holdingKey(holding)) ?? byNamespace.get(namespace);
+        return this.givenBeyond(sources, counterpart?.sources).flatMap(({ role, accesses }) => {
+          const grant = { namespace, binding, role };
+          // A URL is in no namespace, so a RoleBinding cannot give it.
+          return accesses
+            .filter(({ url }) => url === undefined || namespace === undefined)
+            .map((access) => ({ access: { ...access, namespace }, grant }));
+        });
       });
-      return grants.length === 0 ? [] : this.findingsFor(subject, grants);
+      const unknown = holdings.flatMap((holding) =>
+        holding.unknown
+          .filter((name) => !byKey.get(holdingKey(holding))?.unknown.includes(name))
+          .map((name) => ({ namespace: holding.namespace, binding: holding.binding, unknown: name })),
+      );
+      return candidates.length + unknown.length === 0 ? [] : this.findingsFor(subject, candidates, unknown);
     });
   }
 
@@ -76,6 +85,7 @@ class Comparison {
       const holdings = this.other.direct(subject);
       this.otherHoldings.set(subject, {
         byKey: new Map(holdings.map((holding) => [holdingKey(holding), holding])),
+        byNamespace: new Map(holdings.map((holding) => [holding.namespace, holding])),
         unknown: holdings.flatMap(({ namespace, binding, unknown }) =>
           unknown.map((name) => ({ namespace, binding, unknown: name })),
         ),
@@ -84,28 +94,30 @@ class Comparison {
     return this.otherHoldings.get(subject)!;
   }
 
-  private sourcesBeyond(sources: Sources, others: Sources): Sources {
-    const known = this.differing.get(sources) ?? new Map<Sources, Sources>();
-    if (!known.has(others)) {
-      const texts = new Set(others.map((role) => canonicalJson(rulesOf(role))));
-      known.set(
-        others,
-        sources.filter((role) => !texts.has(canonicalJson(rulesOf(role)))),
-      );
-      this.differing.set(sources, known);
+  private givenBeyond(sources: Sources, others: Sources | undefined): Given {
+    if (!this.compared.has(others)) {
+      this.compared.set(others, { allowed: AccessSet.of(others?.flatMap(rulesOf) ?? []), beyond: new Map() });
     }
-    return known.get(others)!;
+    const { allowed, beyond: known } = this.compared.get(others)!;
+    if (!known.has(sources)) {
+      const given = sources.map((role) => ({
+        role,
+        accesses: accessesOf(role, undefined).filter((access) => !allowed.allows(access)),
+      }));
+      known.set(sources, given.filter(({ accesses }) => accesses.length > 0));
+    }
+    return known.get(sources)!;
   }
 
-  private findingsFor(subject: string, grants: readonly Grant[]): Draft[] {
+  private findingsFor(subject: string, candidates: readonly Omit<Item, 'alerts'>[], grants: readonly Grant[]): Draft[] {
     const other = this.other.accessOf(subject);
     const isHeld = (access: Access): boolean => other.allows(access);
     const held = [subject, ...groupsOf(subject)].flatMap((name) => this.otherHoldingsOf(name).unknown);
-    const items = beyond(expand(grants), isHeld).map(({ access, grant }): Item => {
+    const items = beyond(candidates, isHeld).map(({ access, grant }): Item => {
       const widened = this.gains && access.namespace === undefined && other.allowsSomewhere(access);
       return { access, grant, alerts: this.gains ? [...alertsOf(access), ...(widened ? [WIDENED] : [])] : [] };
     });
-    const unseen = grants.filter((grant) => grant.unknown && !holds(held, grant));
+    const unseen = grants.filter((grant) => !holds(held, grant));
     const unknown = unseen
       .filter(({ namespace }) => !isHeld({ namespace, verb: '*', group: '*', resource: '*' }))
       .filter(
