@@ -50,7 +50,7 @@ export class Pair {
     const message = `${change.label} ${text}${note ? `: ${note}` : ''}`;
     const { label, path } = change;
     // A waiver may date from when this value was not known to be a secret.
-    const formerly = { rule, facts: [label, change.before, change.after] };
+    const formerly = { rule, facts: [label, this.formerlyMasked(change.before), this.formerlyMasked(change.after)] };
     this.report({ rule, message, facts: [label, before, after], path, formerly, ...this.foldOf(change, rule, text) }, [
       change,
     ]);
@@ -67,6 +67,10 @@ export class Pair {
 
   public masked(value: unknown): unknown {
     return this.secrets.masked(value);
+  }
+
+  public formerlyMasked(value: unknown): unknown {
+    return this.secrets.formerlyMasked(value);
   }
 
   /** Call once, after every check. */

@@ -5,9 +5,9 @@ import { wordsOf } from '../kube/settings';
 export const HIDDEN = '(hidden)';
 
 const SECRET_WORD =
-  /^(pass|pwd|pw|creds?|credentials?|authorization|bearer)$|(password|passwd|passphrase|token|secret|apikey|accesskey|secretkey|privatekey)s?$|^(pg|db)pass$/;
+  /^(pass|pwd|pw|creds?|credentials?|authorization|bearer|pat|salt|masterauth)$|(password|passwd|passcode|passphrase|token|secret|apikey|accesskey|secretkey|privatekey)s?$|^(pg|db|require|store|key|ssh)pass$/;
 const KIND_OF_KEY =
-  /^(api|access|private|secret|licen[cs]e|encryption|signing|master|auth|account|client|shared|hmac|session|app)$/;
+  /^(api|access|private|secret|licen[cs]e|encryption|signing|master|auth|account|client|shared|hmac|session|app|tls|ssl|ssh|gpg|pgp|jwt|rsa|aes|dsn|cookie|admin)$/;
 /** A name that ends so is about a secret, and holds none. */
 const ABOUT =
   /^(names?|namespace|ns|file|filename|path|dir|directory|ref|image|ttl|expiry|expiration|duration|timeout|seconds|interval|enabled?|disabled?|required|type|mode|length|size|policy|url|endpoint|address|audiences?|label|selector|prefix)$/;
@@ -15,15 +15,25 @@ const ABOUT =
 export function isSecretName(name: string): boolean {
   const words = wordsOf(name);
   if (ABOUT.test(words.at(-1) ?? '') || words.slice(0, 2).join() === 'related,image') return false;
+  if (words.length > 1 && words.at(-1) === 'auth') return true;
   return words.some(
     (word, index) => SECRET_WORD.test(word) || (/^keys?$/.test(word) && KIND_OF_KEY.test(words[index - 1] ?? '')),
   );
 }
 
+/** `user:password`, and not `uid:gid`. */
+const LOGIN = /^(?!\d+:\d+$)[^\s:]+:\S+$/;
+
+/** A switch, a reference to a variable and the path of a key tell no secret, whatever they are named. */
+export function isHarmless(value: unknown): boolean {
+  return typeof value === 'string' && /^(true|false|\$\(\w+\)|\/[\w./-]+\.(key|pem))$/.test(value);
+}
+
 /** Whether the next word of a command line is a secret: `--password WORD`. */
 export function precedesSecret(word: unknown, next: unknown): boolean {
   const isFlag = typeof word === 'string' && /^--?[\w.-]+$/.test(word);
-  return isFlag && isSecretName(word) && next !== undefined && !(typeof next === 'string' && next.startsWith('--'));
+  if (!isFlag || next === undefined || isHarmless(next) || (typeof next === 'string' && next.startsWith('--'))) return false;
+  return isSecretName(word) || (/^(-u|--user)$/.test(word) && typeof next === 'string' && LOGIN.test(next));
 }
 
 /** `--flag value`, or a name and then `=` or `:`. */
@@ -36,7 +46,9 @@ const BLOCK = /[|>][+-]?\n([ \t]+).*(?:\n\1.*)*/y;
 
 /** The text without the credentials of its URLs, and without the value of each setting that is named as a secret. */
 export function withoutCredentials(given: string): string {
-  const text = withoutPasswords(given);
+  const text = withoutPasswords(given)
+    .replace(/((?<!\S)(?:-u|--user)[ =])(\S+)/g, (all, flag: string, value: string) => (LOGIN.test(value) ? flag + HIDDEN : all))
+    .replace(/<([\w.-]{1,100})>[^<]+(?=<\/)/g, (all, tag: string) => (isSecretName(tag) ? `<${tag}>${HIDDEN}` : all));
   let [result, copied] = ['', 0];
   for (const match of text.matchAll(NAME)) {
     const [{ length }, flag, key, equals] = match;
@@ -47,7 +59,7 @@ export function withoutCredentials(given: string): string {
     const value = [QUOTED, BLOCK, flag || (equals && !startsLine) ? WORD : LINE]
       .map((pattern) => Object.assign(pattern, { lastIndex: start }).exec(text)?.[0])
       .find(Boolean);
-    if (!value || /^(true|false|\$\(\w+\))$/.test(value)) continue;
+    if (!value || isHarmless(value)) continue;
     result += text.slice(copied, start) + HIDDEN;
     copied = start + value.length;
   }

@@ -1,12 +1,13 @@
 /** Keeps the values of Secrets, and whatever is named as a secret, out of messages. */
-import { isObject, objectAt, setKey, type JsonObject } from '../base/json';
+import { at, isObject, objectAt, setKey, type JsonObject } from '../base/json';
 import { isKind, type Manifest } from '../kube/manifest';
-import { HIDDEN, isSecretName, precedesSecret, withoutCredentials } from './passwords';
+import { HIDDEN, isHarmless, isSecretName, precedesSecret, withoutCredentials } from './passwords';
 import { textOf } from './values';
 
 /** Annotations in which tools keep a copy of the whole object. */
 const COPY_OF_OBJECT = /last-applied|^kapp\.k14s\.io\/original|\.cattle\.io\/applied$/;
 const EMBEDDED_SECRET = /\bkind\\*["']?\s*:\s*\\*["']?Secret\b/;
+const CREDENTIAL_NAME = /(password|passwd|token|secret|(api|access|private|secret)_?key)$/i;
 const PUBLIC_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable'];
 const DATA_FIELDS = ['data', 'stringData'];
 /** A shorter value, such as 'true', turns up in other fields by chance. */
@@ -14,12 +15,26 @@ const SHORTEST = 6;
 /** A value of several lines may be repeated with another indent, so each line this long counts as a value too. */
 const SHORTEST_LINE = 16;
 
-/** Whether what is under this key must not be shown. Holds for a Secret inside another object too. */
-export function holdsSecrets(parent: JsonObject, key: string): boolean {
+/** What is always hidden, in a Secret inside another object too. Stored waivers' ids were made with just this, so it must not change. */
+function holdsCertainSecrets(parent: JsonObject, key: string): boolean {
   // Without metadata it may be a reference to a Secret, whose name is worth showing.
   if (parent.kind === 'Secret') return 'metadata' in parent ? !PUBLIC_FIELDS.includes(key) : DATA_FIELDS.includes(key);
-  if (key === 'value' && typeof parent.name === 'string') return isSecretName(parent.name);
-  return COPY_OF_OBJECT.test(key) || (['string', 'number', 'bigint'].includes(typeof parent[key]) && isSecretName(key));
+  if (key === 'value' && typeof parent.name === 'string') return CREDENTIAL_NAME.test(parent.name);
+  return COPY_OF_OBJECT.test(key);
+}
+
+/** Whether what is under this key must not be shown. */
+export function holdsSecrets(parent: JsonObject, key: string): boolean {
+  if (holdsCertainSecrets(parent, key)) return true;
+  const [value, name] = [parent[key], key === 'value' ? (parent.name ?? parent.key) : key];
+  return typeof name === 'string' && (name !== key || isWrittenOut(value, key)) && !isHarmless(value) && isSecretName(name);
+}
+
+/** Most mappings and lists under such names as `secret` and `credentials` only refer to a Secret. */
+function isWrittenOut(value: unknown, key: string): boolean {
+  const isScalar = (one: unknown): boolean => ['string', 'number', 'bigint'].includes(typeof one);
+  if (typeof value !== 'object' || value === null) return isScalar(value);
+  return isScalar(at(value, 'value')) || (/(password|token|key)s$/i.test(key) && Object.values(value).some(isScalar));
 }
 
 /** The values of the Secrets among some objects, to find where other fields repeat them. */
@@ -45,16 +60,26 @@ export class Secrets {
 
   /** A copy that is safe to show. */
   public masked(value: unknown): unknown {
-    if (typeof value === 'string')
-      return EMBEDDED_SECRET.test(value) ? HIDDEN : withoutCredentials(this.withoutValues(value));
+    return this.copy(value, true);
+  }
+
+  /** A copy as the id in a stored waiver may have it. It is not safe to show. */
+  public formerlyMasked(value: unknown): unknown {
+    return this.copy(value, false);
+  }
+
+  private copy(value: unknown, byName: boolean): unknown {
+    if (typeof value === 'string') {
+      if (EMBEDDED_SECRET.test(value)) return HIDDEN;
+      return byName ? withoutCredentials(this.withoutValues(value)) : this.withoutValues(value);
+    }
     if (typeof value === 'number' || typeof value === 'bigint') return this.values.has(String(value)) ? HIDDEN : value;
     if (Array.isArray(value))
-      return value.map((item, index) => (precedesSecret(value[index - 1], item) ? HIDDEN : this.masked(item)));
+      return value.map((item, index) => (byName && precedesSecret(value[index - 1], item) ? HIDDEN : this.copy(item, byName)));
     if (!isObject(value)) return value;
     const copy: JsonObject = {};
-    for (const key of Object.keys(value)) {
-      setKey(copy, key, holdsSecrets(value, key) ? HIDDEN : this.masked(value[key]));
-    }
+    const hides = byName ? holdsSecrets : holdsCertainSecrets;
+    for (const key of Object.keys(value)) setKey(copy, key, hides(value, key) ? HIDDEN : this.copy(value[key], byName));
     return copy;
   }
 

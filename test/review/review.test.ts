@@ -242,6 +242,9 @@ describe('the values of Secrets', () => {
       'SECRET_KEY_BASE',
       'API-KEY',
       'licenseKey',
+      'REDISCLI_AUTH',
+      'GITHUB_PAT',
+      'SSH_KEY',
     ].map((name): [string, (value: string) => Manifest[]] => [
       `the variable ${name}`,
       (value) => [deployment({ env: [{ name, value }] })],
@@ -253,6 +256,15 @@ describe('the values of Secrets', () => {
     [
       'a header',
       (value) => [deployment({ livenessProbe: { httpGet: { httpHeaders: [{ name: 'Authorization', value }] } } })],
+    ],
+    ['a login', (value) => [deployment({ args: ['-u', `me:${value}`, `curl --user me:${value}`] })]],
+    ['XML', (value) => [configMap({ a: `<db><password>${value}</password></db>` })]],
+    [
+      'lists and mappings of a custom resource',
+      (value) => {
+        const spec = { tokens: [value], passwords: { me: value }, password: { value }, set: [{ key: 'token', value }] };
+        return [inApp('example.com/v1', 'Widget', 'w', { spec })];
+      },
     ],
     ['a key of a ConfigMap', (value) => [configMap({ 'admin-password': value })]],
     [
@@ -287,7 +299,7 @@ describe('the values of Secrets', () => {
     }
   });
 
-  test.each(['--token-file=/a', '--secret-name=a', '--passthrough=a', '--use-token=true', '--key=a'])(
+  test.each(['--token-file=/a', '--secret-name=a', '--passthrough=a', '--use-token=true', '--key=a', '--tls-key=/a/tls.key', '--user=1:1'])(
     'do not include %s',
     (arg) => {
       expect(said([deployment({ args: [] })], [deployment({ args: [arg] })], 'field-changed').join()).toContain(arg);

@@ -51,7 +51,8 @@ function checkContainers(pair: Pair): Set<unknown> {
       field === 'env' && /image[^[]*\]\.value$/i.test(change.label) && /[/:]/.test(textOf(change.after));
     if (field === 'image' || isOperand) {
       pair.explain(change, 'image-changed');
-      named.add(change.after);
+      // A name such as RELATED_IMAGE_EXTERNAL_SECRET hides its value, so the image needs a finding of its own.
+      if (!(change.secret && change.label.includes('[RELATED_IMAGE_'))) named.add(change.after);
     }
     if (field === 'resources') pair.explain(change, 'resources-changed');
     const image = field === undefined && pair.masked(stringAt(change.after, 'image'));
