@@ -18,6 +18,13 @@ describe('schemas', () => {
     ).toEqual(['field-removed: spec.tls (v1, v1beta1) is removed']);
   });
 
+  test('a v1beta1 choice of string or integer is the same as int-or-string', () => {
+    const anyOf = [{ type: 'string' }, { type: 'integer' }];
+    const side = (port) => [crd([version('v1', struct({ port }))])];
+
+    expect(said(side({ anyOf }), side({ anyOf: anyOf.toReversed(), 'x-kubernetes-int-or-string': true }))).toEqual([]);
+  });
+
   test('descriptions fold into a count', () => {
     const described = (description) => [
       crd([version('v1', struct({ a: { type: 'string', description }, b: { type: 'string', description } }))]),
@@ -27,6 +34,15 @@ describe('schemas', () => {
       { severity: 'info', message: '2 descriptions edited' },
     ]);
   });
+});
+
+test('a status subresource that moves into its version, as v1 asks, is no change of the API', () => {
+  const subresources = { status: {} };
+  const old = (rest) => [{ ...crd([version('v1', spec)], { preserveUnknownFields: false, ...rest }), apiVersion: 'apiextensions.k8s.io/v1beta1' }];
+  const now = [crd([version('v1', spec, { subresources })])];
+
+  expect(said(old({ subresources }), now)).toEqual([]);
+  expect(said(old({}), now)).toEqual(['api-changed: spec.versions[v1].subresources.status set to {}']);
 });
 
 describe('versions', () => {

@@ -74,7 +74,11 @@ function checkVersions(pair: Pair, before: Manifest): void {
     pair.report({ rule: 'api-changed', message, facts: ['storage', from.name, to.name], path: to.path }, explained);
   }
   for (const change of pair.changes('spec', 'versions')) {
-    const [field, subresource] = change.path.slice(3);
+    const [index, field, subresource] = change.path.slice(2);
+    // v1beta1 names the subresources once, for all versions.
+    const now = news[Number(index)];
+    const isMoved = subresource === 'status' && now?.hasStatus === oldByName.get(now?.name ?? '')?.hasStatus;
+    if (isMoved && before.apiVersion !== pair.after.apiVersion) continue;
     const lost = change.after === undefined && (field === 'subresources' || field === 'selectableFields');
     if (lost || subresource === 'status') pair.explain(change, 'api-changed');
   }
@@ -108,9 +112,15 @@ function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
     for (const change of comparison.changes) found.push({ version, change: inEffect(change, pair.after) });
   }
   const groups = groupBy(found, ({ change }) => keyOf(change));
-  for (const group of groups.values()) {
-    const { version, change } = group[0]!;
-    const names = group.map((item) => item.version.name).sort();
+  const distinct = [...groups.values()].map((group) => ({ ...group[0]!, names: group.map((item) => item.version.name).sort() }));
+  const causeOf = ({ change, names }: (typeof distinct)[number]): string =>
+    change.rule === 'bound-tightened' && !String(change.facts[0]).startsWith('x-') ? `${names.join()} ${change.field}` : keyOf(change);
+  const causes = groupBy(distinct, causeOf);
+  for (const item of distinct) {
+    const { version, change, names } = item;
+    // The bounds that one field gets are one edit.
+    const together = causes.get(causeOf(item))!.map((one) => one.change).sort((a, b) => compareText(a.text, b.text));
+    const whole = { ...change, text: together.map(({ text }) => text).join(', '), facts: together.flatMap(({ facts }) => facts) };
     const message = `${change.field} (${names.join(', ')}) ${change.text}`;
     const facts = [names, change.field, change.facts];
     const path = [...version.schemaPath, ...change.path];
@@ -124,7 +134,7 @@ function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
       facts,
       path,
       formerly,
-      ...foldOf(change, version.schema, pair.after, `(${names.join(', ')})`),
+      ...foldOf(whole, version.schema, pair.after, `(${names.join(', ')})`),
     });
   }
   if (descriptions > 0) {

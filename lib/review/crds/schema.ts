@@ -15,7 +15,7 @@ import type { JsonObject, Path } from '../../base/json';
 import { severityOf, type Rule } from '../rules';
 import { show, showChange } from '../show';
 import { numberOf, textOf } from '../values';
-import { refusesNothing } from './values';
+import { alwaysHas, listsIntAndString, neverHas, PRESERVE, refusesNothing } from './values';
 
 export interface SchemaChange {
   readonly rule: Rule;
@@ -33,7 +33,6 @@ export interface SchemaChange {
 type Verdict = readonly [Rule, string, formerly?: SchemaChange['formerly']];
 type Judge = (before: JsonObject, after: JsonObject, keyword: string) => Verdict | undefined;
 
-const PRESERVE = 'x-kubernetes-preserve-unknown-fields';
 const INT_OR_STRING = 'x-kubernetes-int-or-string';
 const DOCUMENTATION = ['description', 'title', 'example', 'externalDocs'];
 /** Keywords that the walk itself compares. */
@@ -126,14 +125,10 @@ const judgeAlternatives: Judge = (before, after, keyword) => {
   const [old, now] = [listAt(before, keyword), listAt(after, keyword)];
   if (old.length === now.length && missingFrom(old, now).length + missingFrom(now, old).length === 0) return undefined;
   const restatesType = [before, after].every(
-    (schema) => listAt(schema, keyword).length === 0 || saysIntOrString(schema, keyword),
+    (schema) => listAt(schema, keyword).length === 0 || (schema[INT_OR_STRING] === true && listsIntAndString(schema[keyword])),
   );
   return [restatesType ? 'field-changed' : 'schema-unjudged', changeOf(before, after, keyword)];
 };
-
-function saysIntOrString(schema: JsonObject, keyword: string): boolean {
-  return schema[INT_OR_STRING] === true && equal(schema[keyword], [{ type: 'integer' }, { type: 'string' }]);
-}
 
 const judgeFlag =
   (whenSet: Verdict, whenCleared: Verdict): Judge =>
@@ -296,7 +291,7 @@ export class SchemaComparison {
       let verdict: Verdict = ['field-required', 'is now required'];
       if (old.has(name) && !at(after, 'properties', name) && at(before, 'properties', name)) continue;
       if (old.has(name)) verdict = ['schema-relaxed', 'is no longer required'];
-      else if (isImplicit(name, after, parent) && (!parent.parent || name !== 'metadata'))
+      else if ((isImplicit(name, after, parent) && (!parent.parent || name !== 'metadata')) || alwaysHas(before, name))
         verdict = [
           'field-changed',
           'is now listed as required, and every resource has it',
@@ -338,6 +333,11 @@ export class SchemaComparison {
         this.add(place, ['field-changed', `is ${now ? 'now' : 'no longer'} described`], 'described', Boolean(now));
       } else if (old) {
         const other = otherFieldsOf(after);
+        if (neverHas(before, name)) {
+          const formerly = { rule: 'field-removed', facts: ['removed'] } as const;
+          this.add(place, ['field-changed', 'is removed, and no resource could have it', formerly], 'removed');
+          continue;
+        }
         if (other && other !== ANYTHING) this.compare(old, other, place);
         this.add(
           place,

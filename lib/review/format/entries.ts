@@ -42,7 +42,8 @@ export function entriesOf<T extends Finding>(findings: readonly T[]): Entry<T>[]
       return fields ? { ...entryOf(first), message: fitting(fields, 300) } : entryOf(first);
     }
     const parts = unique(group.flatMap(({ entry }) => entry!.parts ?? []));
-    const message = [fitting(parts, first.entry!.alike ? 80 : 240), first.entry!.text].filter(Boolean).join(' ');
+    const { alike, text } = first.entry!;
+    const message = [fitting(parts, alike ? 80 : 240), text].filter(Boolean).join(alike && parts.length > 1 ? ': ' : ' ');
     const objects = fitting(unique(group.map(({ object }) => object)), message.length < 40 ? 260 : 120);
     return {
       id: first.entry!.id,
