@@ -1,11 +1,11 @@
 /** Finds the updates that the API server refuses. A test checks each kind against a real one. */
-import { at, isObject, listAt, objectAt, objectsAt, stringAt, type JsonObject } from '../base/json';
+import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '../base/json';
 import { type Manifest } from '../kube/manifest';
 import { versionsOf } from '../kube/crds';
 import { groupKindOf } from '../kube/needs';
-import { asStored } from '../kube/stored';
 import { isUnder, type Change } from './diff';
 import type { Pair } from './pair';
+import { isOnlySpelling, quantity } from './spelling';
 import { numberOf, textOf } from './values';
 
 type Refuses = (change: Change, before: Manifest, after: Manifest) => boolean;
@@ -20,75 +20,6 @@ function below(parent: string, names: string): (change: Change) => boolean {
   return fields(...names.split(' ').map((name) => `${parent}.${name}`));
 }
 
-const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?:([KMGTPE])i|([numkMGTPE]))?$/;
-
-/** A resource quantity as a number; NaN for anything else. */
-function quantity(value: unknown): number {
-  const [, digits, binary, decimal] = QUANTITY.exec(textOf(value)) ?? [];
-  const scale = binary ? 1024 ** ('KMGTPE'.indexOf(binary) + 1) : 1000 ** ('num kMGTPE'.indexOf(decimal ?? ' ') - 3);
-  return Number((Number(digits) * scale).toPrecision(15));
-}
-
-/** What the API server puts in a field of this name when it is left out. */
-const DEFAULTS = new Map<string, unknown>(
-  Object.entries({
-    apiVersion: 'v1',
-    attachRequired: true,
-    completionMode: 'NonIndexed',
-    defaultMode: 420,
-    dnsPolicy: 'ClusterFirst',
-    enableServiceLinks: true,
-    hostIPC: false,
-    hostNetwork: false,
-    hostPID: false,
-    kind: 'PersistentVolumeClaim',
-    podManagementPolicy: 'OrderedReady',
-    preemptionPolicy: 'PreemptLowerPriority',
-    protocol: 'TCP',
-    readOnly: false,
-    reclaimPolicy: 'Delete',
-    restartPolicy: 'Always',
-    schedulerName: 'default-scheduler',
-    terminationGracePeriodSeconds: 30,
-    terminationMessagePath: '/dev/termination-log',
-    terminationMessagePolicy: 'File',
-    type: 'Opaque',
-    volumeBindingMode: 'Immediate',
-    volumeMode: 'Filesystem',
-    apiGroup: 'rbac.authorization.k8s.io',
-  }),
-);
-
-/** Mappings whose keys are the user's, so that an empty value is a value. */
-const MAPS = new Set(
-  'matchLabels labels annotations nodeSelector data binaryData stringData parameters volumeAttributes'.split(' '),
-);
-
-/** Whether the API server sees no change: an empty or default value is spelled out, or a quantity has another unit. */
-function isOnlySpelling({ path, before, after }: Change, manifest: Manifest): boolean {
-  if (before !== undefined && after !== undefined) {
-    return ['requests', 'limits'].includes(String(path.at(-2))) && quantity(before) === quantity(after);
-  }
-  const [field, value] = [path.at(-1), before ?? after];
-  if (path.at(-2) === 'volumeLifecycleModes') {
-    return value === 'Persistent' && listAt(manifest, ...path.slice(0, -1)).length <= 1 && field === 0;
-  }
-  // An empty class asks for none, where an absent one asks for the default.
-  if (typeof field === 'number' || field === 'storageClassName') return false;
-  if (MAPS.has(String(path.at(-2))) || field === 'affinity') return false;
-  // A pod's have defaults, and a container's have none.
-  if (typeof path.at(-2) === 'number' && (field === 'restartPolicy' || field === 'securityContext')) return false;
-  if (field === 'imagePullPolicy') {
-    const image = stringAt(manifest, ...path.slice(0, -1), 'image') ?? '';
-    return value === (/:latest(@|$)/.test(image) || !/:[^/]*$/.test(image) ? 'Always' : 'IfNotPresent');
-  }
-  return (
-    value === '' ||
-    (typeof value === 'object' && Object.keys(value as object).length === 0) ||
-    DEFAULTS.get(String(field)) === value
-  );
-}
-
 const selector = fields('spec.selector');
 const jobFields = below(
   'spec',
@@ -99,14 +30,21 @@ const schedulingFields = below(
   'metadata spec.nodeSelector spec.tolerations spec.schedulingGates spec.affinity.nodeAffinity',
 );
 
+/** The default is 1 only where there is no parallelism, and an update keeps what the server filled in. */
+function changesCompletions(before: Manifest, after: Manifest): boolean {
+  const [old, now] = [before, after].map((side) => at(side, 'spec', 'completions'));
+  const [wasParallel, isParallel] = [before, after].map((side) => at(side, 'spec', 'parallelism') != null);
+  const getsDefault = wasParallel ? !isParallel : old == null;
+  return (old ?? (wasParallel ? null : 1)) !== (now ?? (getsDefault ? 1 : null));
+}
+
 const job: Refuses = (change, before, after) => {
-  if (isUnder(change, 'spec', 'completions')) {
+  const hasCompletions = [before, after].some((side) => at(side, 'spec', 'completions') != null);
+  if (isUnder(change, 'spec', hasCompletions ? 'completions' : 'parallelism')) {
     const elastic =
       at(after, 'spec', 'completionMode') === 'Indexed' &&
       at(after, 'spec', 'completions') === at(after, 'spec', 'parallelism');
-    const completions = (manifest: Manifest): unknown =>
-      at(manifest, 'spec', 'completions') ?? (at(manifest, 'spec', 'parallelism') == null ? 1 : null);
-    return !elastic && completions(before) !== completions(after);
+    return !elastic && changesCompletions(before, after);
   }
   return jobFields(change) && !(at(before, 'spec', 'suspend') === true && schedulingFields(change));
 };
@@ -251,15 +189,9 @@ export function checkImmutable(pair: Pair, crds: ReadonlyMap<string, Manifest>):
   if (!before) return;
   const type = groupKindOf(after);
   const [refuses, crd] = [REFUSED.get(type), crds.get(type)];
-  let stored: Manifest[] | undefined;
-  const isStoredAlike = ({ path, before: old, after: now }: Change): boolean =>
-    typeof path.at(-1) === 'string' &&
-    (old === undefined || now === undefined) &&
-    (stored ??= [before, after].map(asStored)).every((side) => at(side, ...path) === undefined) &&
-    at(now === undefined ? before : after, ...path) !== undefined;
   for (const change of refuses || crd ? pair.changes() : []) {
     const refused = refuses
-      ? refuses(change, before, after) && !isOnlySpelling(change, after) && !isStoredAlike(change)
+      ? refuses(change, before, after) && !isOnlySpelling(change, before, after)
       : isFixedByCrd(change, pair, crd!);
     if (refused) pair.explain(change, 'immutable-field');
   }

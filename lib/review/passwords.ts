@@ -32,7 +32,8 @@ export function isHarmless(value: unknown): boolean {
 /** Whether the next word of a command line is a secret: `--password WORD`. */
 export function precedesSecret(word: unknown, next: unknown): boolean {
   const isFlag = typeof word === 'string' && /^--?[\w.-]+$/.test(word);
-  if (!isFlag || next === undefined || isHarmless(next) || (typeof next === 'string' && next.startsWith('--'))) return false;
+  if (!isFlag || next === undefined || isHarmless(next) || (typeof next === 'string' && next.startsWith('--')))
+    return false;
   return isSecretName(word) || (/^(-u|--user)$/.test(word) && typeof next === 'string' && LOGIN.test(next));
 }
 
@@ -47,7 +48,9 @@ const BLOCK = /[|>][+-]?\n([ \t]+).*(?:\n\1.*)*/y;
 /** The text without the credentials of its URLs, and without the value of each setting that is named as a secret. */
 export function withoutCredentials(given: string): string {
   const text = withoutPasswords(given)
-    .replace(/((?<!\S)(?:-u|--user)[ =])(\S+)/g, (all, flag: string, value: string) => (LOGIN.test(value) ? flag + HIDDEN : all))
+    .replace(/((?<!\S)(?:-u|--user)[ =])(\S+)/g, (all, flag: string, value: string) =>
+      LOGIN.test(value) ? flag + HIDDEN : all,
+    )
     .replace(/<([\w.-]{1,100})>[^<]+(?=<\/)/g, (all, tag: string) => (isSecretName(tag) ? `<${tag}>${HIDDEN}` : all));
   let [result, copied] = ['', 0];
   for (const match of text.matchAll(NAME)) {

@@ -27,7 +27,9 @@ function holdsCertainSecrets(parent: JsonObject, key: string): boolean {
 export function holdsSecrets(parent: JsonObject, key: string): boolean {
   if (holdsCertainSecrets(parent, key)) return true;
   const [value, name] = [parent[key], key === 'value' ? (parent.name ?? parent.key) : key];
-  return typeof name === 'string' && (name !== key || isWrittenOut(value, key)) && !isHarmless(value) && isSecretName(name);
+  return (
+    typeof name === 'string' && (name !== key || isWrittenOut(value, key)) && !isHarmless(value) && isSecretName(name)
+  );
 }
 
 /** Most mappings and lists under such names as `secret` and `credentials` only refer to a Secret. */
@@ -75,7 +77,9 @@ export class Secrets {
     }
     if (typeof value === 'number' || typeof value === 'bigint') return this.values.has(String(value)) ? HIDDEN : value;
     if (Array.isArray(value))
-      return value.map((item, index) => (byName && precedesSecret(value[index - 1], item) ? HIDDEN : this.copy(item, byName)));
+      return value.map((item, index) =>
+        byName && precedesSecret(value[index - 1], item) ? HIDDEN : this.copy(item, byName),
+      );
     if (!isObject(value)) return value;
     const copy: JsonObject = {};
     const hides = byName ? holdsSecrets : holdsCertainSecrets;

@@ -4,7 +4,7 @@ import { BREAKS, KEEPS } from '../review/schema-cases';
 import { describeCluster } from '../support/cluster';
 import { waitFor } from '../support/processes';
 import { contains, urlOf, useServer } from './review-server';
-import { UPDATES } from './review-updates';
+import { GROWING, UPDATES } from './review-updates';
 
 describeCluster()('breaking findings and a real API server', () => {
   const { cluster, apply, mustApply, established } = useServer();
@@ -25,20 +25,13 @@ describeCluster()('breaking findings and a real API server', () => {
           );
           expect(bound.status).toBe(200);
         }
-        if (before.kind === 'StorageClass' || before.spec?.storageClassName) {
-          await mustApply(
-            object('storage.k8s.io/v1', 'StorageClass', 'growing', {
-              provisioner: 'example.com/a',
-              allowVolumeExpansion: true,
-            }),
-          );
-        }
+        if (before.spec?.storageClassName) await mustApply(GROWING);
 
         const { status, body } = await apply(after, '&dryRun=All');
         const { findings } = reviewObjects([before], [after]);
 
         expect([status, status === 200 ? '' : body.message]).toEqual(refused ? [422, expect.any(String)] : [200, '']);
-        expect(findings.some((finding) => finding.rule === 'immutable-field')).toBe(refused);
+        expect(findings.some(({ rule }) => ['immutable-field', 'defaulted-field'].includes(rule))).toBe(refused);
         expect(findings).not.toEqual([]);
       },
     );

@@ -1,7 +1,7 @@
 /** Updates of built-in kinds, and whether the API server refuses each. */
-import { at, ensureObject } from '../../lib/base/json';
+import { at, clone, ensureObject } from '../../lib/base/json';
 import type { Manifest } from '../../lib/kube/manifest';
-import { binding, inApp, object, podTemplate } from '../review/fixtures';
+import { binding, crd, inApp, object, podTemplate, version } from '../review/fixtures';
 
 const selector = { matchLabels: { app: 'a' } };
 const workload = (kind, rest = {}) =>
@@ -34,7 +34,7 @@ function updates(label: string, before: Manifest, refused: object[], accepted: o
         const key = steps.pop();
         const parent = at(copy, ...steps) ?? ensureObject(copy, ...steps);
         if (value === undefined) delete parent[key];
-        else parent[key] = value;
+        else parent[key] = clone(value);
       }
     },
   }));
@@ -42,6 +42,15 @@ function updates(label: string, before: Manifest, refused: object[], accepted: o
 
 const image = { 'spec.template.spec.containers.0.image': 'example.com/a:2' };
 const storage = (size) => ({ 'spec.volumeClaimTemplates.0.spec.resources.requests.storage': size });
+
+export const GROWING = object('storage.k8s.io/v1', 'StorageClass', 'growing', {
+  provisioner: 'example.com/a',
+  allowVolumeExpansion: true,
+});
+
+const probe = { httpGet: { port: 80 } };
+const container = (field, value) => ({ [`spec.template.spec.containers.0.${field}`]: value });
+const strategy = (field, ...values) => values.map((value) => ({ [`spec.${field}`]: value }));
 
 export const UPDATES = [
   ...['Deployment', 'DaemonSet', 'ReplicaSet', 'StatefulSet'].flatMap((kind) =>
@@ -105,6 +114,7 @@ export const UPDATES = [
     [{ 'spec.template.spec.initContainers.0.restartPolicy': 'Always' }],
     [],
   ),
+  ...updates('single Job', job({ completions: 1 }), [{ 'spec.completions': undefined }], [{ 'spec.parallelism': 1 }]),
   ...updates('suspended Job', job({ suspend: true }), [image], [{ 'spec.template.spec.nodeSelector': { a: 'b' } }]),
   ...updates(
     'indexed Job',
@@ -257,5 +267,124 @@ export const UPDATES = [
     inApp('policy/v1', 'PodDisruptionBudget', 'a', { spec: { selector, minAvailable: 1 } }),
     [],
     [{ 'spec.selector.matchLabels.app': 'b' }],
+  ),
+  ...updates(
+    'Job with probes and limits',
+    job({
+      template: podTemplate(
+        { readinessProbe: probe, resources: { limits: { cpu: 1 } }, ports: [{ containerPort: 80 }] },
+        {
+          restartPolicy: 'Never',
+          serviceAccountName: 'default',
+          volumes: [{ name: 'a', secret: { secretName: 'a' } }],
+        },
+      ),
+    }),
+    [
+      container('readinessProbe.periodSeconds', 5),
+      container('resources.requests', { cpu: 1 }),
+      container('resources.limits.cpu', 2),
+      { 'spec.template.spec.enableServiceLinks': true },
+      { 'spec.template.spec.preemptionPolicy': 'PreemptLowerPriority' },
+      { 'spec.template.spec.volumes.0.secret.optional': false },
+      { 'spec.template.metadata.annotations': { a: 'b' } },
+    ],
+    [
+      container('readinessProbe', {
+        ...probe,
+        periodSeconds: 10,
+        timeoutSeconds: 1,
+        successThreshold: 1,
+        failureThreshold: 3,
+      }),
+      container('readinessProbe.httpGet', { port: 80, path: '/', scheme: 'HTTP' }),
+      container('resources.limits.cpu', '1000m'),
+      container('ports.0.protocol', 'TCP'),
+      container('stdin', false),
+      { 'spec.template.spec.volumes.0.secret.defaultMode': 420 },
+      { 'spec.template.spec.serviceAccount': 'default' },
+      { 'spec.template.metadata.creationTimestamp': null },
+      { 'spec.template.spec.hostNetwork': false },
+      { 'spec.ttlSecondsAfterFinished': 5 },
+    ],
+  ),
+  ...updates(
+    'Pod with a toleration',
+    inApp('v1', 'Pod', 'a', {
+      spec: podTemplate({}, { automountServiceAccountToken: false, tolerations: [{ key: 'a', operator: 'Exists' }] })
+        .spec,
+    }),
+    [{ 'spec.tolerations.0.key': 'b' }, { 'spec.enableServiceLinks': false }],
+    [{ 'spec.enableServiceLinks': true }, { 'spec.restartPolicy': 'Always' }],
+  ),
+  ...updates(
+    'StatefulSet as a server prints it',
+    workload('StatefulSet', { volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claimSpec }] }),
+    [{ 'spec.volumeClaimTemplates.0.metadata.labels': { a: 'b' } }],
+    [
+      { 'spec.volumeClaimTemplates.0.status': { phase: 'Pending' } },
+      { 'spec.volumeClaimTemplates.0.status': {} },
+      { 'spec.volumeClaimTemplates.0.apiVersion': 'v1', 'spec.volumeClaimTemplates.0.kind': 'PersistentVolumeClaim' },
+      { 'spec.serviceName': '' },
+    ],
+  ),
+  ...updates(
+    'Deployment',
+    workload('Deployment'),
+    strategy('strategy', { type: 'Recreate' }),
+    strategy(
+      'strategy',
+      {},
+      { type: 'RollingUpdate' },
+      { rollingUpdate: { maxSurge: 1 } },
+      { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1, maxUnavailable: 1 } },
+    ),
+  ),
+  ...updates(
+    'StatefulSet',
+    workload('StatefulSet'),
+    strategy('updateStrategy', { type: 'OnDelete' }),
+    strategy('updateStrategy', {}, { type: 'RollingUpdate' }, { rollingUpdate: { partition: 1 } }),
+  ),
+  ...updates(
+    'DaemonSet',
+    workload('DaemonSet'),
+    [],
+    strategy('updateStrategy', { type: 'OnDelete' }, { type: 'RollingUpdate' }),
+  ),
+];
+
+const text = { type: 'string' };
+const fixed = (schema) => ({ ...schema, 'x-kubernetes-validations': [{ rule: 'self == oldSelf' }] });
+const short = { ...text, maxLength: 9 };
+const parts = {
+  type: 'array',
+  maxItems: 9,
+  'x-kubernetes-list-type': 'map',
+  'x-kubernetes-list-map-keys': ['name'],
+  items: { type: 'object', required: ['name'], properties: { name: short, size: fixed(short) } },
+};
+const disk = fixed({ type: 'object', properties: { a: text, b: text } });
+
+export const FIXING = crd([
+  version('v1', { type: 'object', properties: { id: fixed(text), free: text, disk, parts } }),
+]);
+
+export const CUSTOM_UPDATES = [
+  ...updates(
+    'CRD',
+    crd([version('v1', text)]),
+    [
+      { 'spec.scope': 'Cluster' },
+      { 'spec.names.kind': 'Gadget' },
+      { 'spec.versions': [version('v2', text, { storage: true })] },
+    ],
+    [{ 'spec.names.shortNames': ['w'] }, { 'spec.names.listKind': 'Widgets' }, { 'spec.names.singular': 'one' }],
+  ),
+  ...updates(
+    'custom resource',
+    inApp('example.com/v1', 'Widget', 'a', { spec: { id: 'a', disk: { a: 'a' }, parts: [{ name: 'a', size: 'a' }] } }),
+    [{ 'spec.id': 'b' }, { 'spec.disk.b': 'b' }, { 'spec.parts.0.size': 'b' }],
+    [{ 'spec.id': undefined }, { 'spec.disk': undefined }, { 'spec.free': 'b' }, { 'spec.parts.0.name': 'b' }],
   ),
 ];

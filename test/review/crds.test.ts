@@ -38,7 +38,12 @@ describe('schemas', () => {
 
 test('a status subresource that moves into its version, as v1 asks, is no change of the API', () => {
   const subresources = { status: {} };
-  const old = (rest) => [{ ...crd([version('v1', spec)], { preserveUnknownFields: false, ...rest }), apiVersion: 'apiextensions.k8s.io/v1beta1' }];
+  const old = (rest) => [
+    {
+      ...crd([version('v1', spec)], { preserveUnknownFields: false, ...rest }),
+      apiVersion: 'apiextensions.k8s.io/v1beta1',
+    },
+  ];
   const now = [crd([version('v1', spec, { subresources })])];
 
   expect(said(old({ subresources }), now)).toEqual([]);

@@ -85,7 +85,10 @@ describe("a Job's refused fields", () => {
 });
 
 test('the bounds that one field gets are one entry, which shows each', () => {
-  const review = reviewObjects(crds(strings('name')), crds(struct({ name: { ...string, minLength: 1, maxLength: 9 } })));
+  const review = reviewObjects(
+    crds(strings('name')),
+    crds(struct({ name: { ...string, minLength: 1, maxLength: 9 } })),
+  );
 
   expect(entriesOf(review.findings)).toMatchObject([
     { count: 6, message: 'spec.name (v1, v2) maxLength set to 9, minLength set to 1' },

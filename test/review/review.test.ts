@@ -299,12 +299,17 @@ describe('the values of Secrets', () => {
     }
   });
 
-  test.each(['--token-file=/a', '--secret-name=a', '--passthrough=a', '--use-token=true', '--key=a', '--tls-key=/a/tls.key', '--user=1:1'])(
-    'do not include %s',
-    (arg) => {
-      expect(said([deployment({ args: [] })], [deployment({ args: [arg] })], 'field-changed').join()).toContain(arg);
-    },
-  );
+  test.each([
+    '--token-file=/a',
+    '--secret-name=a',
+    '--passthrough=a',
+    '--use-token=true',
+    '--key=a',
+    '--tls-key=/a/tls.key',
+    '--user=1:1',
+  ])('do not include %s', (arg) => {
+    expect(said([deployment({ args: [] })], [deployment({ args: [arg] })], 'field-changed').join()).toContain(arg);
+  });
 
   test('are not taken for equal once they are hidden', () => {
     const side = (value) => [secret(value), configMap({ a: `user: me\npass: ${value}\n` })];

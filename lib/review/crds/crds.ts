@@ -112,15 +112,27 @@ function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
     for (const change of comparison.changes) found.push({ version, change: inEffect(change, pair.after) });
   }
   const groups = groupBy(found, ({ change }) => keyOf(change));
-  const distinct = [...groups.values()].map((group) => ({ ...group[0]!, names: group.map((item) => item.version.name).sort() }));
+  const distinct = [...groups.values()].map((group) => ({
+    ...group[0]!,
+    names: group.map((item) => item.version.name).sort(),
+  }));
   const causeOf = ({ change, names }: (typeof distinct)[number]): string =>
-    change.rule === 'bound-tightened' && !String(change.facts[0]).startsWith('x-') ? `${names.join()} ${change.field}` : keyOf(change);
+    change.rule === 'bound-tightened' && !String(change.facts[0]).startsWith('x-')
+      ? `${names.join()} ${change.field}`
+      : keyOf(change);
   const causes = groupBy(distinct, causeOf);
   for (const item of distinct) {
     const { version, change, names } = item;
     // The bounds that one field gets are one edit.
-    const together = causes.get(causeOf(item))!.map((one) => one.change).sort((a, b) => compareText(a.text, b.text));
-    const whole = { ...change, text: together.map(({ text }) => text).join(', '), facts: together.flatMap(({ facts }) => facts) };
+    const together = causes
+      .get(causeOf(item))!
+      .map((one) => one.change)
+      .sort((a, b) => compareText(a.text, b.text));
+    const whole = {
+      ...change,
+      text: together.map(({ text }) => text).join(', '),
+      facts: together.flatMap(({ facts }) => facts),
+    };
     const message = `${change.field} (${names.join(', ')}) ${change.text}`;
     const facts = [names, change.field, change.facts];
     const path = [...version.schemaPath, ...change.path];

@@ -125,7 +125,8 @@ const judgeAlternatives: Judge = (before, after, keyword) => {
   const [old, now] = [listAt(before, keyword), listAt(after, keyword)];
   if (old.length === now.length && missingFrom(old, now).length + missingFrom(now, old).length === 0) return undefined;
   const restatesType = [before, after].every(
-    (schema) => listAt(schema, keyword).length === 0 || (schema[INT_OR_STRING] === true && listsIntAndString(schema[keyword])),
+    (schema) =>
+      listAt(schema, keyword).length === 0 || (schema[INT_OR_STRING] === true && listsIntAndString(schema[keyword])),
   );
   return [restatesType ? 'field-changed' : 'schema-unjudged', changeOf(before, after, keyword)];
 };

@@ -83,14 +83,17 @@ export function alwaysHas(schema: JsonObject, name: string): boolean {
 
 /** The fields that every object has, once the API server has filled in the defaults. */
 function certainFieldsOf(schema: JsonObject): Set<string> {
-  const defaulted = Object.entries(objectAt(schema, 'properties') ?? {}).filter(([, field]) => at(field, 'default') != null);
+  const defaulted = Object.entries(objectAt(schema, 'properties') ?? {}).filter(
+    ([, field]) => at(field, 'default') != null,
+  );
   return new Set([...stringsAt(schema, 'required'), ...defaulted.map(([name]) => name)]);
 }
 
 /** Whether the fields that every object has leave no room for this one, or, with no name, for any that is not described. */
 export function neverHas(schema: JsonObject, name?: string): boolean {
   const certain = certainFieldsOf(schema);
-  const isRuledOut = name === undefined ? [...certain].every((one) => at(schema, 'properties', one)) : !certain.has(name);
+  const isRuledOut =
+    name === undefined ? [...certain].every((one) => at(schema, 'properties', one)) : !certain.has(name);
   return isRuledOut && certain.size >= numberOf(schema.maxProperties);
 }
 
@@ -119,10 +122,16 @@ export function refusesNothing(before: JsonObject, after: JsonObject, keyword: s
   switch (keyword) {
     case 'minimum':
     case 'exclusiveMinimum':
-      return extremeOf(before, 'minimum') >= extremeOf({ ...after, type: before.type, multipleOf: before.multipleOf }, 'minimum');
+      return (
+        extremeOf(before, 'minimum') >=
+        extremeOf({ ...after, type: before.type, multipleOf: before.multipleOf }, 'minimum')
+      );
     case 'maximum':
     case 'exclusiveMaximum':
-      return extremeOf(before, 'maximum') <= extremeOf({ ...after, type: before.type, multipleOf: before.multipleOf }, 'maximum');
+      return (
+        extremeOf(before, 'maximum') <=
+        extremeOf({ ...after, type: before.type, multipleOf: before.multipleOf }, 'maximum')
+      );
     case 'nullable':
       return listAt(before, 'enum').length > 0 && !listAt(before, 'enum').includes(null);
     case 'type':
@@ -135,7 +144,10 @@ export function refusesNothing(before: JsonObject, after: JsonObject, keyword: s
     case 'minProperties':
       return limit <= new Set([...stringsAt(before, 'required'), ...certainFieldsOf(after)]).size;
     case 'maxProperties':
-      return limit >= mostFieldsOf(before) + [...certainFieldsOf(after)].filter((name) => !at(before, 'properties', name)).length;
+      return (
+        limit >=
+        mostFieldsOf(before) + [...certainFieldsOf(after)].filter((name) => !at(before, 'properties', name)).length
+      );
     case 'x-kubernetes-list-type':
     case 'x-kubernetes-list-map-keys':
       return numberOf(before.maxItems) <= 1;

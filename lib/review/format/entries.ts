@@ -43,7 +43,9 @@ export function entriesOf<T extends Finding>(findings: readonly T[]): Entry<T>[]
     }
     const parts = unique(group.flatMap(({ entry }) => entry!.parts ?? []));
     const { alike, text } = first.entry!;
-    const message = [fitting(parts, alike ? 80 : 240), text].filter(Boolean).join(alike && parts.length > 1 ? ': ' : ' ');
+    const message = [fitting(parts, alike ? 80 : 240), text]
+      .filter(Boolean)
+      .join(alike && parts.length > 1 ? ': ' : ' ');
     const objects = fitting(unique(group.map(({ object }) => object)), message.length < 40 ? 260 : 120);
     return {
       id: first.entry!.id,

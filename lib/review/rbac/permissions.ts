@@ -104,7 +104,10 @@ class Comparison {
         role,
         accesses: accessesOf(role, undefined).filter((access) => !allowed.allows(access)),
       }));
-      known.set(sources, given.filter(({ accesses }) => accesses.length > 0));
+      known.set(
+        sources,
+        given.filter(({ accesses }) => accesses.length > 0),
+      );
     }
     return known.get(sources)!;
   }

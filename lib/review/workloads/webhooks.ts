@@ -146,7 +146,13 @@ export function checkWebhooks(pair: Pair, olds: OldWebhooks): void {
         value,
         ...(old ? [] : [hook.failurePolicy, hook.namespaceSelector, hook.objectSelector]),
       ]);
-      pair.report({ rule, message: `webhook ${textOf(hook.name)} ${text}`, facts, formerly: { rule, facts: former }, path: ['webhooks', index, field] });
+      pair.report({
+        rule,
+        message: `webhook ${textOf(hook.name)} ${text}`,
+        facts,
+        formerly: { rule, facts: former },
+        path: ['webhooks', index, field],
+      });
     };
     if (!old) {
       report(

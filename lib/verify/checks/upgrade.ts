@@ -1,4 +1,5 @@
 /** Applies an object over its old version. */
+import { at } from '../../base/json';
 import { identityOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
 import { groupKindOf } from '../../kube/needs';
 import type { Installed } from '../installer';
@@ -14,6 +15,12 @@ export function updating(api: Api, old: Installed, observe: Observe): (object: M
   const olds = new Map([...old.outcomes].map(([object, outcome]) => [identityOf(object), outcome]));
   return async (object) => {
     const before = olds.get(identityOf(object));
+    const isClaim = before?.state === 'accepted' && isKind(object, 'PersistentVolumeClaim');
+    // In a cluster it is bound by now, and only a bound claim may grow.
+    if (isClaim) {
+      const capacity = at(before.stored, 'spec', 'resources', 'requests');
+      await api.patch(object, { status: { phase: 'Bound', capacity } }, '/status');
+    }
     const updated = await api.apply(object, INSTALLER);
     if (before?.state === 'refused' && updated.state === 'accepted') {
       const lead = 'its update was not checked, because this server refuses the old version';
@@ -26,8 +33,17 @@ export function updating(api: Api, old: Installed, observe: Observe): (object: M
     await api.remove(object);
     const created = await api.apply(object, INSTALLER);
     if (updated.state === 'refused' && created.state === 'accepted') {
-      observe({ object, rule: 'update-refused', ...told('cannot be updated', updated.refusal.causes) });
+      const { causes } = updated.refusal;
+      if (isClaim && causes.every(({ text }) => text.includes('must support resize')) && !hasClassOf(api, object)) {
+        const message = 'its growth was not checked, because only its StorageClass, which is not here, can allow that';
+        observe({ object, rule: 'not-checked', message, facts: 'growth' });
+      } else observe({ object, rule: 'update-refused', ...told('cannot be updated', causes) });
     }
     return created;
   };
+}
+
+function hasClassOf(api: Api, claim: Manifest): boolean {
+  const name = at(claim, 'spec', 'storageClassName');
+  return [...api.held.values()].some(({ kind, metadata }) => kind === 'StorageClass' && metadata.name === name);
 }
