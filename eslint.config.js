@@ -46,6 +46,15 @@ module.exports = ts.config(
     files: ['main.ts', 'lib/**/*.ts', 'bench/**/*.ts'],
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
+  {
+    files: ['lib/**/*.ts'],
+    rules: {
+      'no-restricted-globals': [
+        'error',
+        { name: '__dirname', message: 'The command runs from one bundled file in lib/cli.' },
+      ],
+    },
+  },
   ...layers,
   {
     files: ['lib/*.ts'],

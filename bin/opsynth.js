@@ -1,2 +1,3 @@
 #!/usr/bin/env node
-require('../build/lib/cli/main.js').main(process.argv);
+// The bundled command starts faster, but its stack traces name no file or function.
+require(`../build/lib/cli/${process.env.OPSYNTH_DEBUG ? 'main' : 'bundled'}.js`).main(process.argv);

@@ -5,24 +5,26 @@ import { printable } from '../base/printable';
 import { errorsOf } from '../project/failures';
 import { print, printError } from './print';
 
-/** Each is a file here that exports `register`. */
-const COMMANDS = [
-  'render',
-  'init',
-  'build',
-  'push',
-  'synth',
-  'resolve',
-  'update',
-  'promote',
-  'images',
-  'review',
-  'verify',
-  'compare-chart',
-  'explain',
-  'schema',
-  'cache',
-];
+/* eslint-disable @typescript-eslint/no-require-imports */
+const COMMANDS = new Map<string, () => { register(program: Command): void }>([
+  ['render', () => require('./render')],
+  ['init', () => require('./init')],
+  ['build', () => require('./build')],
+  ['push', () => require('./push')],
+  ['synth', () => require('./synth')],
+  ['resolve', () => require('./resolve')],
+  ['update', () => require('./update')],
+  ['promote', () => require('./promote')],
+  ['images', () => require('./images')],
+  ['review', () => require('./review')],
+  ['verify', () => require('./verify')],
+  ['compare-chart', () => require('./compare-chart')],
+  ['explain', () => require('./explain')],
+  ['schema', () => require('./schema')],
+  ['cache', () => require('./cache')],
+]);
+const { version } = require('../../../package.json') as { version: string };
+/* eslint-enable @typescript-eslint/no-require-imports */
 
 const EXAMPLES = `
 Examples:
@@ -46,13 +48,10 @@ export async function main(argv: readonly string[]): Promise<void> {
     // Or else 'build --check --version 2' would print our version, check nothing and exit 0.
     .enablePositionalOptions()
     .exitOverride();
-  /* eslint-disable @typescript-eslint/no-require-imports */
-  program.version((require('../../../package.json') as { version: string }).version);
+  program.version(version);
   try {
-    for (const name of COMMANDS.includes(argv[2] ?? '') ? [argv[2]] : COMMANDS) {
-      (require(`./${name}`) as { register(program: Command): void }).register(program);
-    }
-    /* eslint-enable @typescript-eslint/no-require-imports */
+    const named = COMMANDS.get(argv[2] ?? '');
+    for (const load of named ? [named] : COMMANDS.values()) load().register(program);
     await program.parseAsync(argv);
   } catch (error) {
     process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;

@@ -122,7 +122,7 @@ function inChildProcess<Name extends keyof Jobs>(
   request: Jobs[Name]['request'],
   place: string,
 ): Jobs[Name]['result'] {
-  const program = require.resolve('./puller');
+  const program = require.resolve('../registry/puller');
   // The answer has a pipe of its own, which nothing that NODE_OPTIONS loads can print into.
   const { output, error, signal, status } = spawnSync(process.execPath, [program], {
     input: JSON.stringify({ job, request }),

@@ -11,11 +11,16 @@ import type { Task } from './task';
 
 type Kind = NonNullable<Pin['kind']> | 'bundle';
 
-const MODULES: Readonly<Record<Kind, string>> = { bundle: './bundle/driver', chart: './chart/driver', url: './url' };
+/* eslint-disable @typescript-eslint/no-require-imports */
+const MODULES: Readonly<Record<Kind, () => { driver: Driver }>> = {
+  bundle: () => require('./bundle/driver'),
+  chart: () => require('./chart/driver'),
+  url: () => require('./url'),
+};
+/* eslint-enable @typescript-eslint/no-require-imports */
 
 export function driverOf(kind: Kind = 'bundle'): Driver {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  return (require(MODULES[kind]) as { driver: Driver }).driver;
+  return MODULES[kind]().driver;
 }
 
 /** Undefined for plain files, which need no pin. A bare `oci://` image counts as a bundle until it is pulled. */

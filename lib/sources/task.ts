@@ -79,7 +79,7 @@ export function finish<T>(task: Task<T>): T {
 function run(commands: readonly Command[]): Outcome[] {
   const { spawnSync } = process.getBuiltinModule('node:child_process');
   // The answer has a pipe of its own, which nothing that NODE_OPTIONS loads can print into.
-  const { output, error, signal, status } = spawnSync(process.execPath, [require.resolve('./task-runner')], {
+  const { output, error, signal, status } = spawnSync(process.execPath, [require.resolve('../sources/task-runner')], {
     input: JSON.stringify(commands),
     stdio: ['pipe', 'ignore', 'inherit', 'pipe'],
     encoding: 'utf8',

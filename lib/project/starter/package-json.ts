@@ -1,6 +1,6 @@
 /** Adds what the starter needs to package.json. What is there already stays. */
 import { chmodSync, readFileSync, renameSync, statSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { create } from 'tar';
 import { onFile, OpsynthError } from '../../base/errors';
 import { createFiles, followLinks, statIfThere } from '../../base/files';
@@ -9,8 +9,7 @@ import { readText } from '../../base/text';
 import type { Reporter } from '../../diagnostics/report';
 
 const FILE = 'package.json';
-/** This file runs from build/lib/project/starter. */
-const OWN_ROOT = resolve(__dirname, '../../../..');
+const OWN_ROOT = dirname(require.resolve('opsynth/package.json'));
 const TOOLS = ['@types/jest', '@types/node', 'cdk8s-cli', 'jest', 'typescript'];
 
 interface OwnManifest {
