@@ -106,7 +106,12 @@ describeWith(
     });
 
     (OPM ? test : test.skip)('opm renders the bundle and validates the catalog', () => {
-      const render = (image) => runOk(OPM, ['render', '--use-http', '-o', 'yaml', image], { cwd: scratch() });
+      // opm pulls nothing without a policy. This one takes unsigned images from the test's registry alone.
+      const docker = { [registry.host]: [{ type: 'insecureAcceptAnything' }] };
+      const policy = JSON.stringify({ default: [{ type: 'reject' }], transports: { docker } });
+      const home = scratch({ '.config/containers/policy.json': policy });
+      const env = { HOME: home, XDG_CONFIG_HOME: join(home, '.config') };
+      const render = (image) => runOk(OPM, ['render', '--use-http', '-o', 'yaml', image], { cwd: home, env });
       expect(render(`${made.bundle}:v1.5.0`)).toContain('name: widget.v1.5.0');
       const rendered = render(`${made.catalog}:latest`);
       expect(rendered).toContain('replaces: widget.v1.4.0');
@@ -296,7 +301,7 @@ describeWith(
     const { source, outputs } = made.config;
     writeFiles(made.cwd, {
       'opsynth.yaml': JSON.stringify({
-        operators: { widget: { source, outputs } },
+        operators: { widget: { name: 'widget', source, outputs } },
         environments: { dev: {}, prod: {} },
       }),
     });
@@ -305,6 +310,13 @@ describeWith(
     );
     expect((await made.command('build', 'widget', '--env', 'prod', '--release', '2.0.0')).status).toBe(0);
     expect((await made.command('push', 'widget', '--env', 'prod')).stdout).toContain(`pushed ${made.chart}:2.0.0@`);
+  });
+
+  test("of the build's warnings, only that of a made-up version is repeated", async () => {
+    const made = widget();
+    writeFiles(made.cwd, { 'install.yaml': readTree(made.cwd)['install.yaml'].replaceAll('1.4.0', 'main') });
+    const { stderr } = await made.build().command('push', '--dry-run');
+    expect(stderr.match(/\[[\w-]+\]$/gm)).toEqual(['[helm-version-unknown]', '[olm-version-unknown]']);
   });
 
   test('a missing destination or base is named', async () => {

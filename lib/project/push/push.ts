@@ -2,7 +2,7 @@
 import { dirname, join } from 'node:path';
 import { OpsynthError } from '../../base/errors';
 import { statIfThere } from '../../base/files';
-import type { Report } from '../../diagnostics/report';
+import { Report } from '../../diagnostics/report';
 import type { Published } from '../../outputs/olm/catalog/published';
 import type { OlmOptions } from '../../outputs/olm/options';
 import { catalogBaseOf, repositoryOf } from '../../outputs/olm/release';
@@ -53,7 +53,10 @@ export async function planPush(options: PushOptions, report: Report): Promise<Pu
   }
 
   const release = recordedRelease(folder);
-  const { tree = new Map(), drift } = build({ ...options, outdir, release, check: true }, report);
+  const rebuilt = new Report();
+  const { tree = new Map(), drift } = build({ ...options, outdir, release, check: true }, rebuilt);
+  // 'opsynth build' has shown its warnings. Only a made-up version, which can never be taken back, is worth saying twice.
+  report.relay(rebuilt.warnings.filter(({ id }) => id === 'helm-version-unknown' || id === 'olm-version-unknown'));
   const remote = new Remote({ baseDir: project.baseDir, pull }, !options.dryRun);
   const plan = { outdir, release, steps: [], take: (step: Step) => take(step, remote) };
   if (drift.length > 0) return { ...plan, drift };

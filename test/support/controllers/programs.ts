@@ -17,7 +17,7 @@ export const PATIENCE = 400;
 
 type Controller = keyof typeof NEEDS;
 
-function hasOwnNetwork() {
+export function hasOwnNetwork() {
   return Boolean(process.env.OPSYNTH_POD_ADDRESS) && Object.keys(networkInterfaces()).join() === 'lo';
 }
 
