@@ -121,6 +121,11 @@ function joined(lines: readonly string[]): string {
 
 /** One YAML document, ending in a newline. Keys are sorted, except that apiVersion, kind and metadata lead. */
 export function toYaml(value: unknown): string {
+  return joined(toYamlPieces(value));
+}
+
+/** The same text in pieces of whole lines, among which each constant's text is not copied. */
+export function toYamlPieces(value: unknown): string[] {
   const out: string[] = [];
   if (isObject(value)) {
     const keys = keysOf(value);
@@ -134,7 +139,7 @@ export function toYaml(value: unknown): string {
   } else {
     writeValue(out, value, '', '');
   }
-  return joined(out);
+  return out;
 }
 
 /** The objects as one YAML stream. */

@@ -6,7 +6,7 @@ import type { Path } from '../base/json';
 import { identityOf, type Manifest } from '../kube/manifest';
 import { visitText } from '../kube/text';
 import type { Renderable, Rendering } from '../operator/rendering';
-import { yamlOf } from './output';
+import { piecesOf } from './output';
 
 const prefixes = new WeakMap<readonly Manifest[], string>();
 
@@ -14,7 +14,8 @@ const prefixes = new WeakMap<readonly Manifest[], string>();
 export function markPrefixOf({ objects }: Rendering): string {
   for (let serial = 0; !prefixes.has(objects); serial++) {
     const prefix = `opsynth${serial}mark`;
-    if (!objects.some((object) => yamlOf(object).includes(prefix))) prefixes.set(objects, prefix);
+    if (!objects.some((object) => piecesOf(object).some((piece) => piece.includes(prefix))))
+      prefixes.set(objects, prefix);
   }
   return prefixes.get(objects)!;
 }

@@ -1,4 +1,4 @@
-import { isConstant, markConstant, toYaml } from '../base/write-yaml';
+import { isConstant, markConstant, toYaml, toYamlPieces } from '../base/write-yaml';
 import { sharedPartsOf, type Manifest } from '../kube/manifest';
 
 /** File contents, by their path below the output folder, with '/' between its parts. */
@@ -24,12 +24,16 @@ export function shareSchemas(objects: readonly Manifest[]): void {
 }
 
 export function yamlOf(manifest: Manifest): string {
-  if (sharedPartsOf(manifest).some(isConstant)) return toYaml(manifest);
   if (!written.has(manifest)) written.set(manifest, toYaml(manifest));
   return written.get(manifest)!;
 }
 
+/** As `yamlOf`, in pieces of whole lines, and with no copy of a shared schema's text. */
+export function piecesOf(manifest: Manifest): string[] {
+  return sharedPartsOf(manifest).some(isConstant) ? toYamlPieces(manifest) : [yamlOf(manifest)];
+}
+
 /** A file of objects, as `kubectl apply` takes it. */
 export function manifestFile(objects: readonly Manifest[]): string {
-  return HEADER + objects.map(yamlOf).join('---\n');
+  return [HEADER, ...objects.flatMap((object, index) => [index === 0 ? '' : '---\n', ...piecesOf(object)])].join('');
 }

@@ -23,7 +23,10 @@ const LOOKALIKE = /\.(png|jpe?g|gif|svg|ico|webp)$|:(NoSchedule|PreferNoSchedule
 /** A tag that a variable or a template fills in, as in `example.com/app:$(TAG)`. The word ends at the bracket. */
 const OPEN_TAG = /[:@](\$\w*|%s)?$/;
 
-function imageIn({ value }: Setting): ImageReference | undefined {
+function imageIn(setting: Setting): ImageReference | undefined {
+  const { value } = setting;
+  // Most values are a plain word, which is an image only where the kubelet pulls it.
+  if (!/[/:@]/.test(value) && !isPulled(setting)) return undefined;
   return LOOKALIKE.test(value) ? undefined : parseImage(value.replace(OPEN_TAG, ''));
 }
 

@@ -237,6 +237,7 @@ function reportLeftovers(object: Manifest, from: string, to: string, warn: Warn)
     object,
     (text, path, parent) => {
       const plain = encoded && path[0] === 'data' ? Buffer.from(text, 'base64').toString() : text;
+      if (!plain.includes(from)) return;
       const excludesBoth = path.at(-2) === 'values' && Array.isArray(parent) && parent.includes(to);
       const onlyDescribes = path.includes('openAPIV3Schema') && !path.includes('default');
       const settled = excludesBoth || onlyDescribes || formatPath(path) === 'metadata.namespace';
