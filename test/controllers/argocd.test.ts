@@ -2,7 +2,7 @@ import { containersOf } from '../../lib/kube/pods';
 import { useCluster } from '../support/cluster';
 import { ArgoCd } from '../support/controllers/argocd';
 import { CertManager } from '../support/controllers/cert-manager';
-import { build, INSTALLS, live, trustedWebhooks, untilDown, UPGRADE } from '../support/controllers/installs';
+import { build, INSTALLS, live, trustedWebhooks, UPGRADE } from '../support/controllers/installs';
 import { kiln, kilnWithSettings } from '../support/controllers/kiln';
 import { StandInNode } from '../support/controllers/node';
 import { describeControllers, using } from '../support/controllers/programs';
@@ -35,8 +35,7 @@ describeControllers('argocd', 'cert-manager')('Argo CD', () => {
       expect((await trustedWebhooks(cluster, first.objects)) > 0).toBe(name !== 'porter');
       expect(await stateOf(name)).toEqual(['Synced', 1]);
 
-      node.crash(first.images);
-      await untilDown(cluster, first.objects);
+      await node.crash(first.objects);
       const next = build(make(UPGRADE), argo.repository, name);
       await argo.commit();
       await argo.ready(name);
@@ -46,7 +45,7 @@ describeControllers('argocd', 'cert-manager')('Argo CD', () => {
           .flatMap(containersOf)
           .map(({ image }) => image),
       ).toEqual(next.images);
-      node.crash([]);
+      await node.crash([]);
       cluster.ok(['delete', 'application', name, '-n', 'argocd']);
     },
   );

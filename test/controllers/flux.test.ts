@@ -9,7 +9,6 @@ import {
   live,
   objectsInReadme,
   trustedWebhooks,
-  untilDown,
   UPGRADE,
 } from '../support/controllers/installs';
 import { kiln, kilnWithSettings } from '../support/controllers/kiln';
@@ -61,8 +60,7 @@ describeControllers('flux', 'cert-manager')('Flux', () => {
       expect((await trustedWebhooks(cluster, first.objects)) > 0).toBe(name !== 'porter');
       expect(await changes(names)).toEqual([]);
 
-      node.crash(first.images);
-      await untilDown(cluster, first.objects);
+      await node.crash(first.objects);
       const next = build(make(UPGRADE), flux.repository, name);
       await flux.commit();
       await flux.ready(names.at(-1));
@@ -72,7 +70,7 @@ describeControllers('flux', 'cert-manager')('Flux', () => {
           .flatMap(containersOf)
           .map(({ image }) => image),
       ).toEqual(next.images);
-      node.crash([]);
+      await node.crash([]);
       cluster.ok(['delete', 'kustomizations', '-n', 'flux-system', ...names.toReversed(), '--wait=false']);
     },
   );

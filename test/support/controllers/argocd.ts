@@ -77,6 +77,9 @@ export class ArgoCd {
         '--namespace=argocd',
         `--repo-server=127.0.0.1:${repo}`,
         `--metrics-port=${metrics}`,
+        // A sync that has missed a change of health goes on at the next of these.
+        '--app-resync=30',
+        '--app-resync-jitter=0',
       ]),
     );
   }

@@ -31,7 +31,7 @@ export class CertManagerPods {
       const token = this.cluster.ok(['create', 'token', spec.serviceAccountName, '-n', NAMESPACE]).trim();
       const kubeconfig = this.cluster.kubeconfigFor({ token }, NAMESPACE);
       const given = args.map((arg) => arg.replace('$(POD_NAMESPACE)', NAMESPACE));
-      const all = [...given, ...flags[name], `--kubeconfig=${kubeconfig}`, '--metrics-listen-address=0'];
+      const all = [...given, ...flags[name], `--kubeconfig=${kubeconfig}`, '--metrics-listen-address=127.0.0.1:0'];
       this.servers.push(startProcess(program(name), all, { env: { KUBECONFIG: kubeconfig } }));
     }
     await waitFor(

@@ -103,11 +103,6 @@ export function live(cluster: Cluster, objects: readonly any[]): any[] {
   return found.items ?? [found];
 }
 
-export function untilDown(cluster: Cluster, objects: readonly any[]) {
-  const deployments = objects.filter(({ kind }) => kind === 'Deployment');
-  return waitFor('the pods to stop', () => live(cluster, deployments).every(({ status }) => !status.readyReplicas));
-}
-
 /** Waits until each webhook's live caBundle vouches for the certificate that its Service serves. Gives their number. */
 export async function trustedWebhooks(cluster: Cluster, objects: readonly any[]) {
   const callers = objects.filter((object) => clientConfigsOf(object).length > 0);

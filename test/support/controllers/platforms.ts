@@ -2,7 +2,6 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { toYaml, toYamlStream } from '../../../lib/base/write-yaml';
-import { containersOf } from '../../../lib/kube/pods';
 import { deployment, namespace } from '../../project/platform/fixtures';
 import type { Cluster } from '../cluster';
 import { corpus, hasCorpus } from '../corpus';
@@ -116,11 +115,7 @@ export class PlatformRun {
     const { needs, operators } = this.platform;
     const needy = Object.keys(needs);
     await this.change();
-    this.node.crash(
-      this.objectsOf('cert-manager')
-        .flatMap(containersOf)
-        .map(({ image }) => String(image)),
-    );
+    await this.node.crash(this.objectsOf('cert-manager'));
     this.controller.bootstrap();
 
     for (const name of Object.keys(operators).filter((one) => !needy.includes(one))) await this.controller.ready(name);
@@ -130,7 +125,7 @@ export class PlatformRun {
     expect(this.present(needy.flatMap((name) => this.objectsOf(name, /^CustomResourceDefinition$/)))).toEqual([]);
 
     await this.certManager.start();
-    this.node.crash([]);
+    await this.node.crash([]);
     for (const name of Object.keys(this.entries)) await this.controller.ready(name);
     await this.controller.rootReady();
 
