@@ -4,8 +4,7 @@ import { useCluster } from '../support/cluster';
 import { ArgoCd } from '../support/controllers/argocd';
 import { objectsInReadme } from '../support/controllers/installs';
 import { PlatformRun, PLATFORMS, SMALL } from '../support/controllers/platforms';
-import { describeControllers, PATIENCE, using } from '../support/controllers/programs';
-import { waitFor } from '../support/processes';
+import { describeControllers, eventually, using } from '../support/controllers/programs';
 
 describeControllers('argocd', "cert-manager's chart").each(PLATFORMS)(
   'Argo CD, with cert-manager and four $name',
@@ -45,7 +44,7 @@ describeControllers('argocd', "cert-manager's chart").each(PLATFORMS)(
         await run.change({ broken: { objects: [namespace('broken'), refused] }, late });
         await argo.refresh('prod.operators');
         const retries = async () => (await argo.application('prod-broken')).status.operationState.retryCount;
-        await waitFor('its sync to fail', retries, PATIENCE);
+        await eventually('its sync to fail', retries);
         expect((await argo.application('prod-late')).reason).toBe('NotFound');
 
         await run.change({ broken: undefined });

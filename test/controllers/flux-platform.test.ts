@@ -50,5 +50,12 @@ describeControllers('flux', "cert-manager's chart").each(PLATFORMS)(
     }
 
     test('removes them, and keeps every CRD and Namespace', () => run.expectRemovalKeepsData());
+
+    if (platform === SMALL) {
+      test('has left the custom resources of ordered bases in place', () => {
+        const { items } = cluster.get('kilns.v1.oven.example.com', '-n', 'oven');
+        expect(items.map(({ metadata }) => [metadata.name, metadata.deletionTimestamp])).toEqual([['sample', undefined]]);
+      });
+    }
   },
 );

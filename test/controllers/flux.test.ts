@@ -31,11 +31,11 @@ describeControllers('flux', 'cert-manager')('Flux', () => {
       return [folder];
     }
     return objectsInReadme(join(flux.repository, folder, 'ordered')).map(
-      ({ metadata: { name }, spec: { path, dependsOn, wait } }) => {
+      ({ metadata: { name }, spec: { path, dependsOn, wait, deletionPolicy } }) => {
         // The first tenant's Kustomization stays the owner of what is shared.
         const exists = cluster.kubectl(['get', 'kustomizations', name, '-n', 'flux-system']).status === 0;
         if (!exists)
-          flux.deploy(name, path.replace('OUTPUT', folder), { dependsOn, wait, postBuild, ...specFor(path) });
+          flux.deploy(name, path.replace('OUTPUT', folder), { dependsOn, wait, deletionPolicy, postBuild, ...specFor(path) });
         return name;
       },
     );

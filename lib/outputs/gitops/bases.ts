@@ -44,6 +44,7 @@ export function orderedBases(operator: Renderable, rendering: Rendering, phases 
     .filter(({ objects }) => objects.length > 0);
 }
 
+export const RESOURCES_BASE = 'resources';
 const RESOURCES = 'Custom resources, which need the operator to be running';
 
 function clusterParts({ objects }: Rendering, phases: Phases): Part[] {
@@ -51,7 +52,7 @@ function clusterParts({ objects }: Rendering, phases: Phases): Part[] {
   const [resources, rest] = divided(objects, (object) => phases.later.has(object));
   return [
     ['operator', 'The operator, with its CRDs and webhooks', rest],
-    ['resources', RESOURCES, resources],
+    [RESOURCES_BASE, RESOURCES, resources],
   ];
 }
 
@@ -86,7 +87,7 @@ function tenantParts(operator: Renderable, rendering: Rendering, phases: Phases)
     ['roles', "The tenant's Roles, which must exist before it may bind them", roles, true],
     ['operator', 'The operator', workloads, true],
     ['admin-resources', "What needs the operator to be running, and a namespace's admin cannot create", adminLater],
-    ['resources', RESOURCES, resources, true],
+    [RESOURCES_BASE, RESOURCES, resources, true],
   ];
 }
 

@@ -6,6 +6,7 @@ import type { Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
 import { commands } from '../markdown';
 import type { Files } from '../output';
+import { RESOURCES_BASE } from './bases';
 import type { FluxOptions } from './options';
 import { plainBase } from './plain-base';
 import { GITOPS_FOLDER, readmeOf, type Unit } from './units';
@@ -33,9 +34,14 @@ export function kustomizationOf(
   });
 }
 
-/** The part of a spec that puts a Kustomization after others, and lets others come after it. */
-export function inOrder(after: readonly string[]): object {
+/**
+ * The part of a spec that puts a Kustomization after others, and lets others come after it.
+ * @param base the name of its ordered base, if it has one
+ */
+export function inOrder(after: readonly string[], base?: string): object {
   return {
+    // Flux deletes in no order. Without the operator, these could be neither converted nor finalized.
+    deletionPolicy: base === RESOURCES_BASE ? 'Orphan' : undefined,
     dependsOn: after.length > 0 ? after.map((name) => ({ name })) : undefined,
     timeout: '5m',
     // Without it, a Kustomization is ready as soon as its objects are applied, and 'dependsOn' waits for nothing.
@@ -48,13 +54,11 @@ export function fluxFiles(units: readonly Unit[], options: FluxOptions, environm
   const objects = units.flatMap(({ name, folder, bases, after, targetNamespace }) => {
     // The last base has the operator's name. So whatever waits for the operator waits for all of it, and the custom
     // resources keep their owner when the operator comes to need ordered bases.
-    const chain = (bases.length > 0 ? bases : [{ name, path: '' }]).map((base, index, { length }) => ({
-      name: index === length - 1 ? name : fitName(`${name}.${base.name}`),
-      path: pathOf(folder, base.path),
-    }));
-    return chain.map((link, index) => {
-      const first = index === 0 ? [...after.keys()] : [chain[index - 1]!.name];
-      return kustomizationOf(link.name, link.path, options, { targetNamespace, ...inOrder(first) });
+    const names = [...bases.slice(0, -1).map((base) => fitName(`${name}.${base.name}`)), name];
+    return names.map((link, index) => {
+      const base = bases[index];
+      const order = inOrder(index === 0 ? [...after.keys()] : [names[index - 1]!], base?.name);
+      return kustomizationOf(link, pathOf(folder, base?.path ?? ''), options, { targetNamespace, ...order });
     });
   });
   // No operator's name has a dot, and no base is named 'operators'.

@@ -68,7 +68,7 @@ function readmeOf({ name, namespace, scope }: Rendering, bases: readonly Base[])
       nameFor(base),
       `OUTPUT/${base.path}`,
       { sourceRef: { name: 'flux-system' } },
-      inOrder(after),
+      inOrder(after, base.name),
     );
   });
   return paragraphs([

@@ -124,6 +124,9 @@ webhooks:
    rules: [{apiGroups: [monitoring.example.com], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [monitors]}]}`);
   const made = built({ a: operator('a', MONITOR, service, webhook, monitor('a')), b: operator('b', monitor('b')) });
   expect(made.after).toEqual({ 'a.operator': [], a: ['a.operator'], b: ['a'] });
+  expect(made.flux.filter(({ spec }) => spec.deletionPolicy)).toMatchObject([
+    { metadata: { name: 'a' }, spec: { deletionPolicy: 'Orphan' } },
+  ]);
   for (const { spec } of made.flux)
     expect(made.output()[`${spec.path.slice('./dist/'.length)}/kustomization.yaml`]).toBeDefined();
   expect(made.report.warnings.map(({ id }) => id)).not.toContain('flux-needs-ordered-bases');

@@ -3,7 +3,7 @@ import type { Cluster } from '../cluster';
 import { scratch } from '../files';
 import { freePorts, startProcess, waitFor, type Server } from '../processes';
 import { runOk, tool } from '../tools';
-import { installCrds, MERGE_PATCH, PATIENCE, program } from './programs';
+import { eventually, installCrds, MERGE_PATCH, program } from './programs';
 
 const APPLICATIONS = '/apis/argoproj.io/v1alpha1/namespaces/argocd/applications';
 const ANY = [{ group: '*', kind: '*' }];
@@ -144,9 +144,9 @@ export class ArgoCd {
 
   /** Waits until an Application has synced the last commit and is healthy, and gives its status. */
   async ready(name: string) {
-    await waitFor(`${name} to be created`, async () => (await this.application(name)).spec, PATIENCE);
+    await eventually(`${name} to be created`, async () => (await this.application(name)).spec);
     await this.refresh(name);
-    return waitFor(
+    return eventually(
       `the Application ${name}`,
       async () => {
         const { status, operation } = await this.application(name);
@@ -163,9 +163,7 @@ export class ArgoCd {
           ?.filter((one) => one.status !== 'Synced')
           .map(({ kind, name }) => `${kind}/${name}`);
         throw new Error(JSON.stringify([state, operationState?.message, conditions, differing]));
-      },
-      PATIENCE,
-    );
+      });
   }
 
   private git(...args: string[]) {

@@ -1,6 +1,6 @@
 import type { Cluster } from '../cluster';
-import { freePorts, startProcess, waitFor, type Server } from '../processes';
-import { PATIENCE, program } from './programs';
+import { freePorts, startProcess, type Server } from '../processes';
+import { eventually, program } from './programs';
 
 const NAMESPACE = 'cert-manager';
 
@@ -16,7 +16,7 @@ export class CertManagerPods {
       const { items } = (await this.cluster.request('GET', `/api/v1/namespaces/${NAMESPACE}/pods`)).body;
       return items.length === 3 && items;
     };
-    return waitFor("cert-manager's pods", probe, PATIENCE);
+    return eventually("cert-manager's pods", probe);
   }
 
   async start() {
@@ -34,11 +34,9 @@ export class CertManagerPods {
       const all = [...given, ...flags[name], `--kubeconfig=${kubeconfig}`, '--metrics-listen-address=127.0.0.1:0'];
       this.servers.push(startProcess(program(name), all, { env: { KUBECONFIG: kubeconfig } }));
     }
-    await waitFor(
+    await eventually(
       "cert-manager's webhook",
-      async () => (await fetch(`http://127.0.0.1:${health}/healthz`)).ok,
-      PATIENCE,
-    );
+      async () => (await fetch(`http://127.0.0.1:${health}/healthz`)).ok);
     const service = 'cert-manager-webhook';
     this.cluster.apply([
       {

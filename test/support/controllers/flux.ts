@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { create } from 'tar';
 import type { Cluster } from '../cluster';
 import { scratch } from '../files';
-import { freePorts, startProcess, waitFor, type Server } from '../processes';
-import { installCrds, MERGE_PATCH, PATIENCE, program } from './programs';
+import { freePorts, startProcess, type Server } from '../processes';
+import { eventually, installCrds, MERGE_PATCH, program } from './programs';
 
 const SOURCE = '/apis/source.toolkit.fluxcd.io/v1/namespaces/flux-system/gitrepositories';
 const KUSTOMIZATIONS = '/apis/kustomize.toolkit.fluxcd.io/v1/namespaces';
@@ -136,7 +136,7 @@ export class Flux {
   }
 
   private until(name: string, namespace = 'flux-system', holds: (status: any, ready: any) => boolean): Promise<string> {
-    return waitFor(
+    return eventually(
       `the Kustomization ${name}`,
       async () => {
         const { status } = (await this.cluster.request('GET', `${KUSTOMIZATIONS}/${namespace}/kustomizations/${name}`))
@@ -144,8 +144,6 @@ export class Flux {
         const ready = status?.conditions?.find(({ type }) => type === 'Ready') ?? {};
         if (!holds(status, ready)) throw new Error(ready.message);
         return ready.message;
-      },
-      PATIENCE,
-    );
+      });
   }
 }

@@ -67,9 +67,9 @@ export const INSTALLS = [
           instance('flows.netobserv.io/v1alpha1', 'FlowMetric', { metricName: 'a', type: 'Counter' }),
         ),
         fromCorpus(
-          'gitlab-runner',
-          'bundles/gitlab-runner',
-          instance('apps.gitlab.com/v1beta2', 'Runner', { gitlabUrl: 'https://git.example.com' }),
+          'oracle',
+          'manifests/oracle-database.yaml',
+          instance('database.oracle.com/v1alpha1', 'AutonomousContainerDatabase', {}),
         ),
       ]
     : []),

@@ -7,13 +7,12 @@ import type { Cluster } from '../cluster';
 import { corpus, hasCorpus } from '../corpus';
 import { readTree, writeFiles } from '../files';
 import { objectsOf } from '../operators';
-import { waitFor } from '../processes';
 import { opsynth } from '../tools';
 import { CertManagerPods } from './cert-manager-pods';
 import { live, trustedWebhooks } from './installs';
 import { kiln } from './kiln';
 import { StandInNode } from './node';
-import { PATIENCE, using } from './programs';
+import { eventually, using } from './programs';
 
 /** An operator's entry in the project file. Its `objects` are written to a file. */
 type Entries = Record<string, { objects?: readonly object[]; [key: string]: unknown }>;
@@ -160,16 +159,14 @@ export class PlatformRun {
 
     await this.change({ [first]: undefined });
     await this.controller.rootReady();
-    await waitFor(`${first} to be removed`, () => this.present(removed).length === 0, PATIENCE);
+    await eventually(`${first} to be removed`, () => this.present(removed).length === 0);
     expect(this.present(all)).toHaveLength(all.length - removed.length);
 
     this.cluster.ok(['delete', kind, '-n', home, root]);
     this.cluster.ok(['delete', kind, '-n', home, '--all', '--wait=false']);
-    await waitFor(
+    await eventually(
       'all to be removed',
-      () => this.cluster.get(kind, '-n', home).items.length + this.present(all).length === 0,
-      PATIENCE,
-    );
+      () => this.cluster.get(kind, '-n', home).items.length + this.present(all).length === 0);
     expect(holders()).toEqual(before);
   }
 }

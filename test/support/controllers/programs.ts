@@ -1,6 +1,8 @@
 /** Flux, Argo CD and cert-manager come from the environment, and run only where there is no network but loopback. */
 import { networkInterfaces } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describeCluster, type Cluster } from '../cluster';
+import { waitFor } from '../processes';
 import { onPath, UNIT_TIER } from '../tools';
 
 const CERT_MANAGER = ['cert-manager-controller', 'cert-manager-cainjector'];
@@ -13,7 +15,7 @@ const NEEDS = {
 };
 
 /** How many seconds a controller has for one step. A retry alone can take a minute. */
-export const PATIENCE = 400;
+const PATIENCE = 400;
 
 type Controller = keyof typeof NEEDS;
 
@@ -35,6 +37,11 @@ export function describeControllers(...controllers: Controller[]) {
   if (!UNIT_TIER)
     process.stderr.write(`Skipping the tests on ${controllers.join(' and ')}, for want of ${missing.join(', ')}.\n`);
   return describe.skip;
+}
+
+/** Waits for a controller. It asks once a second, to leave the processor to them. */
+export function eventually<T>(what: string, probe: () => T | Promise<T>) {
+  return waitFor(what, () => sleep(800).then(probe), PATIENCE);
 }
 
 /** The path of a controller's program. */
