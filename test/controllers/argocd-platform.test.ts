@@ -49,6 +49,11 @@ describeControllers('argocd', "cert-manager's chart").each(PLATFORMS)(
 
         await run.change({ broken: undefined });
         await argo.refresh('prod-broken');
+        await eventually(
+          'its deletion',
+          async () => (await argo.application('prod-broken')).metadata.deletionTimestamp,
+        );
+        await argo.terminate('prod-broken');
         await controller.rootReady();
         await controller.ready('late');
         expect((await argo.application('prod-broken')).reason).toBe('NotFound');

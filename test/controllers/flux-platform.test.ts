@@ -54,7 +54,9 @@ describeControllers('flux', "cert-manager's chart").each(PLATFORMS)(
     if (platform === SMALL) {
       test('has left the custom resources of ordered bases in place', () => {
         const { items } = cluster.get('kilns.v1.oven.example.com', '-n', 'oven');
-        expect(items.map(({ metadata }) => [metadata.name, metadata.deletionTimestamp])).toEqual([['sample', undefined]]);
+        expect(items.map(({ metadata }) => [metadata.name, metadata.deletionTimestamp])).toEqual([
+          ['sample', undefined],
+        ]);
       });
     }
   },

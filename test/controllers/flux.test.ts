@@ -3,14 +3,7 @@ import { containersOf } from '../../lib/kube/pods';
 import { useCluster } from '../support/cluster';
 import { CertManager } from '../support/controllers/cert-manager';
 import { Flux } from '../support/controllers/flux';
-import {
-  build,
-  INSTALLS,
-  live,
-  objectsInReadme,
-  trustedWebhooks,
-  UPGRADE,
-} from '../support/controllers/installs';
+import { build, INSTALLS, live, objectsInReadme, trustedWebhooks, UPGRADE } from '../support/controllers/installs';
 import { kiln, kilnWithSettings } from '../support/controllers/kiln';
 import { StandInNode } from '../support/controllers/node';
 import { describeControllers, using } from '../support/controllers/programs';
@@ -35,7 +28,13 @@ describeControllers('flux', 'cert-manager')('Flux', () => {
         // The first tenant's Kustomization stays the owner of what is shared.
         const exists = cluster.kubectl(['get', 'kustomizations', name, '-n', 'flux-system']).status === 0;
         if (!exists)
-          flux.deploy(name, path.replace('OUTPUT', folder), { dependsOn, wait, deletionPolicy, postBuild, ...specFor(path) });
+          flux.deploy(name, path.replace('OUTPUT', folder), {
+            dependsOn,
+            wait,
+            deletionPolicy,
+            postBuild,
+            ...specFor(path),
+          });
         return name;
       },
     );

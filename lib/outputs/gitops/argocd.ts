@@ -36,17 +36,23 @@ return {status = health.status, message = health.message or ""}
 const HEALTH_FILE = 'argocd-cm.patch.yaml';
 const OWN_CLUSTER = { server: 'https://kubernetes.default.svc' };
 
-const SYNC_POLICY = {
-  automated: { prune: true, selfHeal: true },
-  syncOptions: ['ServerSideApply=true'],
-  // Argo CD does not try a failed sync of one commit again by itself. Without 'refresh', a commit that mends it would
-  // wait for the last retry.
-  retry: { limit: 20, refresh: true, backoff: { duration: '5s', factor: 2, maxDuration: '3m' } },
-};
+/**
+ * Argo CD does not try a failed sync of one commit again by itself. Without 'refresh', a commit that mends it would wait
+ * for the last retry. It does not delete an Application that is retrying, so an operator's retries end within minutes.
+ */
+const OPERATOR_RETRY = { limit: 10, refresh: true, backoff: { duration: '5s', factor: 2, maxDuration: '1m' } };
+/** It must outlast the operators' retries. */
+const ROOT_RETRY = { limit: 20, refresh: true, backoff: { duration: '5s', factor: 2, maxDuration: '3m' } };
 
 export function argoFiles(units: readonly Unit[], options: ArgoCdOptions, environment: string): Files {
   const { repoURL, targetRevision = 'HEAD', project = 'default', namespace = 'argocd', destination: given } = options;
-  const applicationOf = (name: string, folder: string, destination: object, metadata: object = {}): Manifest =>
+  const applicationOf = (
+    name: string,
+    folder: string,
+    destination: object,
+    retry: object,
+    metadata: object = {},
+  ): Manifest =>
     clone({
       apiVersion: 'argoproj.io/v1alpha1',
       kind: 'Application',
@@ -55,7 +61,7 @@ export function argoFiles(units: readonly Unit[], options: ArgoCdOptions, enviro
         project,
         source: { repoURL, targetRevision, path: posix.join(options.path!, environment, folder) },
         destination,
-        syncPolicy: SYNC_POLICY,
+        syncPolicy: { automated: { prune: true, selfHeal: true }, syncOptions: ['ServerSideApply=true'], retry },
       },
     });
   const cluster = (given?.server ?? given?.name) ? given : OWN_CLUSTER;
@@ -64,6 +70,7 @@ export function argoFiles(units: readonly Unit[], options: ArgoCdOptions, enviro
       [environment, name].filter(Boolean).join('-'),
       folder,
       { ...cluster, namespace: targetNamespace },
+      OPERATOR_RETRY,
       {
         annotations: { 'argocd.argoproj.io/sync-wave': String(wave) },
         finalizers: ['resources-finalizer.argocd.argoproj.io'],
@@ -71,7 +78,12 @@ export function argoFiles(units: readonly Unit[], options: ArgoCdOptions, enviro
     ),
   );
   // No operator's Application has a dot in its name.
-  const root = applicationOf(`${environment || 'all'}.operators`, ARGOCD_FOLDER, { ...OWN_CLUSTER, namespace });
+  const root = applicationOf(
+    `${environment || 'all'}.operators`,
+    ARGOCD_FOLDER,
+    { ...OWN_CLUSTER, namespace },
+    ROOT_RETRY,
+  );
   const howTo = [
     'Argo CD waits between sync waves only if it can tell whether an Application is healthy. Teach it that once, here or wherever you manage `argocd-cm`:',
     commands([`kubectl patch configmap argocd-cm -n ${namespace} --type merge --patch-file ${HEALTH_FILE}`]),

@@ -142,28 +142,32 @@ export class ArgoCd {
     });
   }
 
+  /** Does what `argocd app terminate-op` does, which needs Argo CD's API server. */
+  async terminate(name: string) {
+    const status = { operationState: { phase: 'Terminating' } };
+    await this.cluster.request('PATCH', `${APPLICATIONS}/${name}`, { status }, MERGE_PATCH);
+  }
+
   /** Waits until an Application has synced the last commit and is healthy, and gives its status. */
   async ready(name: string) {
     await eventually(`${name} to be created`, async () => (await this.application(name)).spec);
     await this.refresh(name);
-    return eventually(
-      `the Application ${name}`,
-      async () => {
-        const { status, operation } = await this.application(name);
-        const { sync, health, operationState, conditions } = status;
-        const state = [
-          sync.revision === this.revision,
-          sync.status,
-          health.status,
-          operationState?.phase,
-          Boolean(operation),
-        ];
-        if (state.join() === 'true,Synced,Healthy,Succeeded,false') return status;
-        const differing = status.resources
-          ?.filter((one) => one.status !== 'Synced')
-          .map(({ kind, name }) => `${kind}/${name}`);
-        throw new Error(JSON.stringify([state, operationState?.message, conditions, differing]));
-      });
+    return eventually(`the Application ${name}`, async () => {
+      const { status, operation } = await this.application(name);
+      const { sync, health, operationState, conditions } = status;
+      const state = [
+        sync.revision === this.revision,
+        sync.status,
+        health.status,
+        operationState?.phase,
+        Boolean(operation),
+      ];
+      if (state.join() === 'true,Synced,Healthy,Succeeded,false') return status;
+      const differing = status.resources
+        ?.filter((one) => one.status !== 'Synced')
+        .map(({ kind, name }) => `${kind}/${name}`);
+      throw new Error(JSON.stringify([state, operationState?.message, conditions, differing]));
+    });
   }
 
   private git(...args: string[]) {

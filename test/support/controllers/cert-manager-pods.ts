@@ -34,9 +34,7 @@ export class CertManagerPods {
       const all = [...given, ...flags[name], `--kubeconfig=${kubeconfig}`, '--metrics-listen-address=127.0.0.1:0'];
       this.servers.push(startProcess(program(name), all, { env: { KUBECONFIG: kubeconfig } }));
     }
-    await eventually(
-      "cert-manager's webhook",
-      async () => (await fetch(`http://127.0.0.1:${health}/healthz`)).ok);
+    await eventually("cert-manager's webhook", async () => (await fetch(`http://127.0.0.1:${health}/healthz`)).ok);
     const service = 'cert-manager-webhook';
     this.cluster.apply([
       {

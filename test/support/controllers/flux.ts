@@ -136,14 +136,12 @@ export class Flux {
   }
 
   private until(name: string, namespace = 'flux-system', holds: (status: any, ready: any) => boolean): Promise<string> {
-    return eventually(
-      `the Kustomization ${name}`,
-      async () => {
-        const { status } = (await this.cluster.request('GET', `${KUSTOMIZATIONS}/${namespace}/kustomizations/${name}`))
-          .body;
-        const ready = status?.conditions?.find(({ type }) => type === 'Ready') ?? {};
-        if (!holds(status, ready)) throw new Error(ready.message);
-        return ready.message;
-      });
+    return eventually(`the Kustomization ${name}`, async () => {
+      const { status } = (await this.cluster.request('GET', `${KUSTOMIZATIONS}/${namespace}/kustomizations/${name}`))
+        .body;
+      const ready = status?.conditions?.find(({ type }) => type === 'Ready') ?? {};
+      if (!holds(status, ready)) throw new Error(ready.message);
+      return ready.message;
+    });
   }
 }

@@ -166,7 +166,8 @@ export class PlatformRun {
     this.cluster.ok(['delete', kind, '-n', home, '--all', '--wait=false']);
     await eventually(
       'all to be removed',
-      () => this.cluster.get(kind, '-n', home).items.length + this.present(all).length === 0);
+      () => this.cluster.get(kind, '-n', home).items.length + this.present(all).length === 0,
+    );
     expect(holders()).toEqual(before);
   }
 }
