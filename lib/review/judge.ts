@@ -74,6 +74,9 @@ function entriesOf(drafts: readonly Draft[]): Map<Draft, Finding['entry']> {
 /** The ways in which a waiver may name a finding. */
 function targetsOf({ id, rule, object, formerly }: Draft, { entry }: Finding): string[] {
   const former = formerly ? [idOf(formerly.rule, object, formerly.facts), `${formerly.rule} ${object}`] : [];
+  // A change that was taken for worse than it is keeps its facts.
+  const worse = rule === 'field-changed' && formerly ? (['immutable-field', 'api-changed'] as const) : [];
+  former.push(...worse.map((one) => idOf(one, object, formerly!.facts)));
   return [id, ...(entry ? [entry.id] : []), `${rule} ${object}`, ...former];
 }
 

@@ -25,6 +25,13 @@ describe('schemas', () => {
     expect(said(side({ anyOf }), side({ anyOf: anyOf.toReversed(), 'x-kubernetes-int-or-string': true }))).toEqual([]);
   });
 
+  test('requiring what every resource has refuses nothing', () => {
+    const before = crd([version('v1', spec)]);
+    const after = changed(before, (copy) => (copy.spec.versions[0].schema.openAPIV3Schema.required = ['kind', 'metadata']));
+
+    expect(reviewObjects([before], [after]).verdict).toBe('info');
+  });
+
   test('descriptions fold into a count', () => {
     const described = (description) => [
       crd([version('v1', struct({ a: { type: 'string', description }, b: { type: 'string', description } }))]),

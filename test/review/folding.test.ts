@@ -6,7 +6,7 @@ import { formatJson, formatText } from '../../lib/review/format/format';
 import { reviewObjects } from '../../lib/review/review';
 import { REVIEW_RULES } from '../../lib/review/review-rules';
 import { ROOT } from '../support/tools';
-import { changed, crd, deployment, inApp, podTemplate, version } from './fixtures';
+import { changed, crd, deployment, inApp, object, podTemplate, version } from './fixtures';
 
 const string = { type: 'string' };
 const struct = (properties, rest = {}) => ({ type: 'object', properties, ...rest });
@@ -115,8 +115,17 @@ test.each([
     [deployment({ args: ['--password=a'] })],
     [deployment({ args: ['--password=b'] })],
   ],
-])('a stored waiver still matches %s', (_name, id, before, after) => {
-  expect(reviewObjects(before, after, waiving(id))).toMatchObject({ verdict: 'none', unusedWaivers: [] });
+  [
+    'a URL whose password became hidden',
+    'webhook-widened:e10580ccb186',
+    ...['https://a.example.com', 'https://me:pw@b.example.com'].map((url) => [
+      object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'v', { webhooks: [{ name: 'a', clientConfig: { url } }] }),
+    ]),
+  ],
+] as [string, string, any[], any[]][])('a stored waiver still matches %s', (_name, id, before, after) => {
+  const { waived, unusedWaivers } = reviewObjects(before, after, waiving(id));
+
+  expect([waived.length, unusedWaivers]).toEqual([1, []]);
 });
 
 test("the manual's table and explain say the same of each rule", () => {

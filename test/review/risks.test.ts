@@ -241,3 +241,12 @@ describe('NetworkPolicies', () => {
     expect(said(before, after)).toEqual([]);
   });
 });
+
+test('each new image is named, also where its variable is named like a secret', () => {
+  const side = (value) => [deployment({ env: [{ name: 'RELATED_IMAGE_EXTERNAL_SECRET', value }] })];
+
+  expect(said(side('example.com/b:1'), side('example.com/b:2'), 'image-added')).toEqual([
+    'image-added: uses the new image example.com/b:2',
+  ]);
+  expect(said([], [deployment()], 'image-added')).toEqual(['image-added: uses the new image example.com/a:1']);
+});

@@ -23,7 +23,9 @@ function hasType({ type, 'x-kubernetes-int-or-string': either }: JsonObject, val
 /** By type, enum and bounds. For any other keyword a change is judged by itself. */
 function accepts(schema: JsonObject, value: unknown): boolean {
   const values = listAt(schema, 'enum');
-  if (!hasType(schema, value) || (values.length > 0 && !values.some((one) => equal(one, value)))) return false;
+  // The API server cuts off a number's fraction before it compares it with a whole number of an enum.
+  const matches = (one: unknown): boolean => equal(one, value) || one === Math.trunc(numberOf(value));
+  if (!hasType(schema, value) || (values.length > 0 && !values.some(matches))) return false;
   const limit = (keyword: string): number => numberOf(schema[keyword]);
   if (typeof value === 'string')
     return !([...value].length < limit('minLength') || [...value].length > limit('maxLength'));
@@ -56,7 +58,9 @@ function valuesOf(schema: JsonObject): unknown[] | undefined {
     values = listed.every((value) => ['string', 'number', 'boolean'].includes(typeof value)) ? listed : undefined;
   else if (schema.type === 'boolean') values = [true, false];
   else if (count <= MOST_VALUES) values = Array.from({ length: count }, (_, index) => least + index * step);
-  return values?.filter((value) => accepts(schema, value));
+  const withFraction = (value: unknown): unknown[] =>
+    typeof value === 'number' && Number.isInteger(value) ? [value, value + (value < 0 ? -0.999 : 0.999)] : [value];
+  return values?.flatMap(withFraction).filter((value) => accepts(schema, value));
 }
 
 /** The most fields that an object of this schema can have. */
@@ -137,6 +141,8 @@ export function refusesNothing(before: JsonObject, after: JsonObject, keyword: s
     case 'type':
       if (stepOf(before) > 0) return hasType(after, 1);
       return after['x-kubernetes-int-or-string'] === true && listsIntAndString(before.anyOf);
+    case 'maxItems':
+      return before['x-kubernetes-list-type'] === 'set' && (valuesOf(objectAt(before, 'items') ?? {})?.length ?? Infinity) <= limit;
     case 'minLength':
       return limit === 1 && refusesEmpty(textOf(before.pattern));
     case 'multipleOf':

@@ -106,7 +106,11 @@ export function chosen(entries: readonly Entry[], room: Room): Entry[] {
     Infinity,
   );
   take(risky!, USUAL_BYTES, Infinity);
-  if (shown.size === breaking!.length + risky!.length) take(info!, USUAL_BYTES, USUAL_LINES);
+  if (shown.size === breaking!.length + risky!.length) {
+    // A cluster that pulls from a mirror needs every new image.
+    const images = info!.filter(({ entry }) => entry.first.rule.startsWith('image-'));
+    for (const some of [images, info!]) take(some, USUAL_BYTES, USUAL_LINES);
+  }
   return entries.filter((entry) => shown.has(entry));
 }
 
