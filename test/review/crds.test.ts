@@ -27,7 +27,10 @@ describe('schemas', () => {
 
   test('requiring what every resource has refuses nothing', () => {
     const before = crd([version('v1', spec)]);
-    const after = changed(before, (copy) => (copy.spec.versions[0].schema.openAPIV3Schema.required = ['kind', 'metadata']));
+    const after = changed(
+      before,
+      (copy) => (copy.spec.versions[0].schema.openAPIV3Schema.required = ['kind', 'metadata']),
+    );
 
     expect(reviewObjects([before], [after]).verdict).toBe('info');
   });

@@ -119,7 +119,9 @@ test.each([
     'a URL whose password became hidden',
     'webhook-widened:e10580ccb186',
     ...['https://a.example.com', 'https://me:pw@b.example.com'].map((url) => [
-      object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'v', { webhooks: [{ name: 'a', clientConfig: { url } }] }),
+      object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'v', {
+        webhooks: [{ name: 'a', clientConfig: { url } }],
+      }),
     ]),
   ],
 ] as [string, string, any[], any[]][])('a stored waiver still matches %s', (_name, id, before, after) => {

@@ -142,7 +142,10 @@ export function refusesNothing(before: JsonObject, after: JsonObject, keyword: s
       if (stepOf(before) > 0) return hasType(after, 1);
       return after['x-kubernetes-int-or-string'] === true && listsIntAndString(before.anyOf);
     case 'maxItems':
-      return before['x-kubernetes-list-type'] === 'set' && (valuesOf(objectAt(before, 'items') ?? {})?.length ?? Infinity) <= limit;
+      return (
+        before['x-kubernetes-list-type'] === 'set' &&
+        (valuesOf(objectAt(before, 'items') ?? {})?.length ?? Infinity) <= limit
+      );
     case 'minLength':
       return limit === 1 && refusesEmpty(textOf(before.pattern));
     case 'multipleOf':
