@@ -2,6 +2,7 @@
 import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '../base/json';
 import { type Manifest } from '../kube/manifest';
 import { versionsOf } from '../kube/crds';
+import { isReplacedHook } from '../kube/hooks';
 import { groupKindOf } from '../kube/needs';
 import { isUnder, type Change } from './diff';
 import type { Pair } from './pair';
@@ -193,6 +194,10 @@ export function checkImmutable(pair: Pair, crds: ReadonlyMap<string, Manifest>):
     const refused = refuses
       ? refuses(change, before, after) && !isOnlySpelling(change, before, after)
       : isFixedByCrd(change, pair, crd!);
+    if (refused && isReplacedHook(after)) {
+      // What changes in it is left to the other checks.
+      return pair.report({ rule: 'hook-replaced', message: 'is a hook that changes, so it is made anew', facts: [] });
+    }
     if (refused) pair.explain(change, 'immutable-field');
   }
   checkDefaults(pair, before);

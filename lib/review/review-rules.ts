@@ -170,6 +170,11 @@ export const REVIEW_RULES = {
     'Mirror it first if your cluster cannot reach its registry.',
     'An object names an image that the old side did not, in a new workload, variable, flag or setting.',
   ],
+  'hook-replaced': [
+    'info',
+    'Helm, Argo CD and Flux replace it. With kubectl, delete the old one before applying.',
+    "A Job or Pod changes that is a hook and has Flux's `force: enabled`, as a chart's hooks do.",
+  ],
   'image-changed': [
     'info',
     'Read the release notes.',

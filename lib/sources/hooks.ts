@@ -1,12 +1,12 @@
 /** Helm's hooks, in output that Helm does not install. kubectl and Flux apply a hook like any other object. */
 import { at, equal, groupBy, unique } from '../base/json';
 import type { Warn } from '../diagnostics/warning';
+import { FLUX_FORCE, HOOK, runsOnce } from '../kube/hooks';
 import { annotate, annotationOf, edited, identityOf, isKind, nameOf, type Manifest } from '../kube/manifest';
 import { podSpecOf } from '../kube/pods';
 import { aggregatesToOthers, isBinding, isRole, subjectsOf } from '../kube/rbac/rules';
 import { referencesOf, Targets } from '../kube/references';
 
-export const HOOK = 'helm.sh/hook';
 const NEVER_AT_INSTALL = /^(?:(?:pre|post)-(?:delete|rollback)|test(?:-success|-failure)?)$/;
 
 function eventsOf(object: Manifest): string[] {
@@ -112,8 +112,6 @@ function installHook(hook: Manifest, warn: Warn): Manifest {
   }
   return edited(hook, (copy) => {
     if (events.length < eventsOf(hook).length) annotate(copy, HOOK, events.join(','));
-    // A Job or a Pod cannot be changed, so Flux must replace it when a new version changes its image.
-    const force = 'kustomize.toolkit.fluxcd.io/force';
-    if (['Job', 'Pod'].includes(copy.kind)) annotate(copy, force, annotationOf(copy, force) ?? 'enabled');
+    if (runsOnce(copy)) annotate(copy, FLUX_FORCE, annotationOf(copy, FLUX_FORCE) ?? 'enabled');
   });
 }

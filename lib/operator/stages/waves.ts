@@ -1,4 +1,5 @@
 /** Argo CD starts a sync wave only when the one before is healthy, so no object may come after something that needs it. */
+import { isHook } from '../../kube/hooks';
 import { annotate, annotationOf, edited, nameOf, type Manifest } from '../../kube/manifest';
 import { phasesOf } from '../../kube/phases';
 import { podSpecOf } from '../../kube/pods';
@@ -13,12 +14,8 @@ function givenWave(object: Manifest): number | undefined {
   return texts.filter((text) => /^[-+]?\d+$/.test(text)).map(Number)[0];
 }
 
-/** A hook runs in a phase of its own, whatever its wave. */
-function isHook(object: Manifest): boolean {
-  return ['argocd.argoproj.io/hook', 'helm.sh/hook'].some((key) => annotationOf(object, key) !== undefined);
-}
-
 export const withSyncWaves: Transform = (objects) => {
+  // A hook runs in a phase of its own, whatever its wave.
   const synced = objects.filter((object) => !isHook(object));
   const { prerequisites, later, lateWebhooks } = phasesOf(synced);
   const waves = new Map(synced.map((object) => [object, givenWave(object) ?? 0]));

@@ -3,7 +3,7 @@ import { annotationOf, groupOf, identityOf, isKind, originOf, type Manifest } fr
 import { findingOf, type Finding } from '../../review/finding';
 import { reviewObjects } from '../../review/review';
 import type { Rule } from '../../review/rules';
-import { HOOK } from '../../sources/hooks';
+import { HOOK } from '../../kube/hooks';
 
 export interface ChartChange {
   readonly before: readonly Manifest[];

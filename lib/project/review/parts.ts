@@ -13,6 +13,7 @@ import { isBundleFolder } from '../../sources/bundle/read';
 import { entriesOf, isChartFolder, isFolder, isManifestName, Reader } from '../../sources/files';
 import { kustomizationIn } from '../../sources/kustomize';
 import { loadSource } from '../../sources/load';
+import { isArchiveName } from '../../sources/spec';
 import { CONFIG_FILE, LOCK_FILE } from '../config';
 import { operatorOf } from '../operator';
 import { Loader } from '../load';
@@ -78,7 +79,7 @@ function placeAt(path: string, folder: string): Place | undefined {
 /** By its name, or by having a `source` or `operators` and no `kind`. A pipe is never one, since looking would use it up. */
 function isProjectFile(path: string): boolean {
   const stats = existsSync(path) ? statSync(path) : undefined;
-  if (!stats?.isFile() || stats.size > 1 << 20) return false;
+  if (!stats?.isFile() || stats.size > 1 << 20 || isArchiveName(path)) return false;
   if (/^opsynth\.(ya?ml|json)$/.test(basename(path))) return true;
   const text = readText(path);
   return /^(source|operators)\s*:/m.test(text) && !/^kind\s*:/m.test(text);

@@ -1,5 +1,6 @@
 /** Applies an object over its old version. */
 import { at } from '../../base/json';
+import { isReplacedHook } from '../../kube/hooks';
 import { identityOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
 import { groupKindOf } from '../../kube/needs';
 import type { Installed } from '../installer';
@@ -32,7 +33,7 @@ export function updating(api: Api, old: Installed, observe: Observe): (object: M
     if (updated.state === 'accepted' && !isCustom) return updated;
     await api.remove(object);
     const created = await api.apply(object, INSTALLER);
-    if (updated.state === 'refused' && created.state === 'accepted') {
+    if (updated.state === 'refused' && created.state === 'accepted' && !isReplacedHook(object)) {
       const { causes } = updated.refusal;
       if (isClaim && causes.every(({ text }) => text.includes('must support resize')) && !hasClassOf(api, object)) {
         const message = 'its growth was not checked, because only its StorageClass, which is not here, can allow that';

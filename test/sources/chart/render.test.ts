@@ -139,6 +139,18 @@ webhooks:
     expect(run('build').status).toBe(2);
   });
 
+  test('is reviewed from its archives, and a hook that changes is no break', () => {
+    const job = (tag) => `apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate, annotations: {helm.sh/hook: pre-upgrade}}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: "example.com/a:${tag}"}]}}}
+`;
+    const sides = [1, 2].map((tag) => pack(chartFiles({ 'templates/job.yaml': job(tag) })));
+    const { status, stdout } = opsynth(['review', ...sides, '--format', 'json']);
+    const rules = JSON.parse(stdout).findings.map(({ rule }) => rule);
+    expect([status, rules.sort()]).toEqual([0, ['hook-replaced', 'image-changed']]);
+  });
+
   test('warns of lookup, naming the template', () => {
     const { warned } = render(withFacts('lookup "v1" "Secret" "a" "b"'));
     expect(warned('chart-lookup')).toEqual([expect.stringContaining('templates/facts.yaml: ')]);
