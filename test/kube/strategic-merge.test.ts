@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { builtInFields, builtInType } from '../../lib/kube/built-in-types';
 import { strategicMerge } from '../../lib/kube/strategic-merge';
-import { describeWith, runOk, tool } from '../support/tools';
+import { describeWith, runOk, runsOf, tool } from '../support/tools';
 
 const KINDS = [
   'apps/v1 Deployment',
@@ -18,7 +18,7 @@ const KINDS = [
   'admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration',
   'admissionregistration.k8s.io/v1 ValidatingAdmissionPolicy',
 ];
-const RUNS = 4 * Number(process.env.OPSYNTH_FUZZ ?? 1);
+const RUNS = runsOf(4);
 const SCALARS = {
   string: ['a', 'b', 'c', 'd'],
   integer: [1, 2, 3, 4],

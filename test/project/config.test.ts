@@ -8,7 +8,7 @@ import { checkConfig, parseDocument } from '../../lib/project/config';
 import { loadSource } from '../../lib/sources/load';
 import { scratch } from '../support/files';
 import { newOperator, WIDGET } from '../support/operators';
-import { ROOT, runOk, UNIT_TIER } from '../support/tools';
+import { ROOT, runOk, runsOf } from '../support/tools';
 
 function parse(text) {
   const { value, document } = parseDocument(text, 'opsynth.yaml');
@@ -141,7 +141,7 @@ describe('seeded mutations give a result or a clear error, never a crash', () =>
     }, original);
   /** A program that refuses everything does not crash either, so the original and a share of its mutations must render. */
   const expectNoCrash = (original, runs, render) => {
-    const numRuns = runs * Number(process.env.OPSYNTH_FUZZ ?? (UNIT_TIER ? 0.2 : 1));
+    const numRuns = runsOf(runs);
     const expectDeployment = (yaml) => expect(yaml).toContain('\nkind: Deployment\n');
     const outcomes = { rendered: 0, refused: 0 };
     expectDeployment(render(original));

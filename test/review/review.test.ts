@@ -6,6 +6,7 @@ import type { Review } from '../../lib/review/finding';
 import { formatGithub, formatJson, formatText } from '../../lib/review/format/format';
 import { formatMarkdown } from '../../lib/review/format/markdown';
 import { reviewObjects } from '../../lib/review/review';
+import { runsOf } from '../support/tools';
 import { binding, changed, crd, deployment, inApp, object, role, rule, said, version } from './fixtures';
 
 const configMap = (data) => inApp('v1', 'ConfigMap', 'c', { data });
@@ -93,7 +94,7 @@ test('any value in any field gives a finding or an error on that object, and nev
       expect(JSON.parse(formatJson(review)).findings).toHaveLength(review.findings.length);
       formatMarkdown(review);
     }),
-    { seed: 8, numRuns: 2000 },
+    { seed: 8, numRuns: runsOf(2000) },
   );
 });
 

@@ -15,9 +15,10 @@ import { openCatalog } from '../../../lib/sources/catalog/open';
 import { parseRange } from '../../../lib/sources/catalog/range';
 import { scratch } from '../../support/files';
 import { inlineProperties, jsonStream, packageBlobs, yamlStream } from './fixtures';
+import { runsOf } from '../../support/tools';
 
 const DIGEST = `sha256:${'ab'.repeat(32)}`;
-const RUNS = 1000 * Number(process.env.OPSYNTH_FUZZ ?? 1);
+const RUNS = runsOf(1000);
 const PIECES = [
   ...'{}[]":,-+.*xX|<>=!~^@/\\#&\n\t 019\0\xff',
   '---\n',
