@@ -91,8 +91,9 @@ function builds(folder: string, charts: readonly Chart[], environments: readonly
   );
   const env = { OPSYNTH_CACHE_DIR: cache, NODE_OPTIONS: '--max-old-space-size=1024' };
   const before = (): void => {
-    for (const path of [cache, join(folder, 'dist'), join(folder, 'opsynth.lock')])
+    for (const path of [cache, join(folder, 'dist'), join(folder, 'opsynth.lock')]) {
       rmSync(path, { recursive: true, force: true });
+    }
   };
   return [
     { ...opsynth('build', '-c', file), env, before },

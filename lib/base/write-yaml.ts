@@ -85,9 +85,9 @@ function writeMapping(out: string[], object: JsonObject, keys: readonly string[]
     const head = name.length > LONGEST_SIMPLE_KEY ? `${start}? ${name}\n${indent}:` : `${start}${name}:`;
     const value = object[key];
     const innerKeys = isObject(value) ? keysOf(value) : [];
-    if (innerKeys.length > 0 && constants.has(value as JsonObject))
+    if (innerKeys.length > 0 && constants.has(value as JsonObject)) {
       out.push(`${head}\n`, constantText(value as JsonObject, inner));
-    else if (innerKeys.length > 0) writeMapping(out, value as JsonObject, innerKeys, `${head}\n${inner}`, inner);
+    } else if (innerKeys.length > 0) writeMapping(out, value as JsonObject, innerKeys, `${head}\n${inner}`, inner);
     else if (Array.isArray(value) && value.length > 0) writeValue(out, value, `${head}\n${indent}`, indent);
     else writeValue(out, value, `${head} `, inner);
     start = indent;

@@ -68,8 +68,9 @@ export class Chains {
     for (const object of objects.filter(
       (one) => isKind(one, 'Certificate') || (isKind(one, 'Service') && one.metadata.annotations),
     )) {
-      for (const made of this.referencesOf(object).filter(({ creates }) => creates))
+      for (const made of this.referencesOf(object).filter(({ creates }) => creates)) {
         this.makers.set(targetName(made), object);
+      }
     }
     for (const object of objects.filter(({ kind }) => kind === 'ExternalSecret' || kind === 'SealedSecret')) {
       const { name, namespace: own = namespace } = object.metadata;
@@ -192,8 +193,12 @@ export class Chains {
     }
     if (typeof wanted !== 'number') return [];
     const containers = pods.flatMap(containersOf);
-    if (containers.flatMap(portsOfContainer).includes(wanted) || pods.some((pod) => mentionsName(pod, String(wanted))))
+    if (
+      containers.flatMap(portsOfContainer).includes(wanted) ||
+      pods.some((pod) => mentionsName(pod, String(wanted)))
+    ) {
       return [];
+    }
     const doubtful =
       holder === service ||
       USUAL_PORTS.includes(wanted) ||
@@ -217,8 +222,9 @@ export class Chains {
       .map((secret) => this.makers.get(targetName(secret)));
     const certificates = providers.filter((one) => one && isKind(one, 'Certificate'));
     const covers = (name: string): boolean => name === host || name === host.replace(/^[^.]+/, '*');
-    if (providers.includes(service) || certificates.some((one) => stringsAt(one, 'spec', 'dnsNames').some(covers)))
+    if (providers.includes(service) || certificates.some((one) => stringsAt(one, 'spec', 'dnsNames').some(covers))) {
       return [];
+    }
     const text = `calls ${nameOf(service)}, whose pods mount no certificate that is issued for ${host}`;
     // A pod may also read its certificate through the API, or get it from a CSI driver.
     const doubtful = certificates.length === 0 || !service.metadata.namespace;

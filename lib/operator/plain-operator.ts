@@ -44,8 +44,9 @@ export class PlainOperator implements Renderable {
     if (!variant && edits.length === 0) return (this.unedited ??= runChecks(this.base));
     if (!variant) return runChecks(withEdits(this.base, edits));
     const { unchecked: _unchecked, ...install } = variant;
-    if (!this.other || !equal(this.other.variant, install))
+    if (!this.other || !equal(this.other.variant, install)) {
       this.other = { variant: install, staged: runStages(this.definition, install, this.base.context) };
+    }
     const { staged } = this.other;
     const warnings = [...staged.warnings];
     const carried = editsFor(staged, edits, this.base, (warning) => warnings.push(warning));

@@ -14,8 +14,9 @@ const prefixes = new WeakMap<readonly Manifest[], string>();
 export function markPrefixOf({ objects }: Rendering): string {
   for (let serial = 0; !prefixes.has(objects); serial++) {
     const prefix = `opsynth${serial}mark`;
-    if (!objects.some((object) => piecesOf(object).some((piece) => piece.includes(prefix))))
+    if (!objects.some((object) => piecesOf(object).some((piece) => piece.includes(prefix)))) {
       prefixes.set(objects, prefix);
+    }
   }
   return prefixes.get(objects)!;
 }

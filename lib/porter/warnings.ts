@@ -85,8 +85,9 @@ function* mirrorWarnings(props: PorterOperatorProps, sites: readonly Site[]): Ge
   const id = 'porter-pull-secret-missing';
   if (images?.pullSecrets?.length) {
     const cause = "agents run as the account 'default', which is not in the output, so they get no pull secret";
-    if (accounts.includes('default'))
+    if (accounts.includes('default')) {
       yield { id, place: 'agentConfig.serviceAccount', cause, remedy: 'name another account' };
+    }
   } else if (allPods?.spec?.imagePullSecrets ?? podTemplate?.spec?.imagePullSecrets) {
     const hasServer = server?.placement === 'deployment' || sites.some((site) => site.server);
     const pods = allPods?.spec?.imagePullSecrets

@@ -53,8 +53,9 @@ export class Loader {
     const { baseDir } = project;
     const isPinned = ({ config }: Member): boolean =>
       Boolean(config.images?.pin) || pinnedOf(config.source, baseDir).length > 0;
-    if (existsSync(join(baseDir, LOCK_FILE)) || membersOf(project).some(isPinned))
+    if (existsSync(join(baseDir, LOCK_FILE)) || membersOf(project).some(isPinned)) {
       this.pins = new (lazily.pins().Pins)(project);
+    }
   }
 
   public contextOf({ config: { pull, namespace } }: Member): SourceContext {

@@ -42,12 +42,13 @@ export function promote({ configFile, from, to, operators }: PromoteOptions, rep
       'enable it there, or leave it out',
     );
   }
-  if (!pins)
+  if (!pins) {
     throw new OpsynthError(
       configFile,
       'no operator has a version in opsynth.lock, so there is nothing to promote',
       "run 'opsynth build'",
     );
+  }
 
   const source = (member: Member, slot: Slot, context: SourceContext): Resolved | undefined => {
     const given = loader.lockOf(giverOf(member)!)!.slots;
@@ -79,11 +80,13 @@ function promoted(pin: Pin, { spec, pin: old }: Slot, context: SourceContext, op
   const isSameSource = standsFor(pin, spec, context.baseDir);
   const difference = isSameSource ? driverOf(pin.kind).difference(spec, pin, configFile) : undefined;
   const isPackage = pin.kind === undefined && pin.catalog !== undefined;
-  if (old && isSamePin(old, pin) && !(isSameSource && driverOf(old.kind).difference(spec, old, configFile)))
+  if (old && isSamePin(old, pin) && !(isSameSource && driverOf(old.kind).difference(spec, old, configFile))) {
     return { pin: old };
+  }
   if (isSameSource && !difference && !(isPackage && old)) return { pin };
-  if (difference?.asked.startsWith('version '))
+  if (difference?.asked.startsWith('version ')) {
     throw refuse(`but '${to}' asks for ${difference.asked}`, `change the source of '${to}' first`);
+  }
   const step = `move '${to}' one step at a time, with 'opsynth update ${operators[0]} --env ${to}'`;
   let resolved: Resolved;
   try {

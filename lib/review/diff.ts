@@ -90,8 +90,9 @@ function compareLists(before: unknown[], after: unknown[], place: Place, changes
       changes.push({ ...itemPlace(item, index), before: undefined, after: item });
     } else {
       removed.delete(partner);
-      if (differ(before[partner], item))
+      if (differ(before[partner], item)) {
         compare(before[partner], item, itemPlace(item, index, before[partner]), changes);
+      }
     }
   });
   for (const index of removed) {

@@ -32,8 +32,9 @@ export function isHarmless(value: unknown): boolean {
 /** Whether the next word of a command line is a secret: `--password WORD`. */
 export function precedesSecret(word: unknown, next: unknown): boolean {
   const isFlag = typeof word === 'string' && /^--?[\w.-]+$/.test(word);
-  if (!isFlag || next === undefined || isHarmless(next) || (typeof next === 'string' && next.startsWith('--')))
+  if (!isFlag || next === undefined || isHarmless(next) || (typeof next === 'string' && next.startsWith('--'))) {
     return false;
+  }
   return isSecretName(word) || (/^(-u|--user)$/.test(word) && typeof next === 'string' && LOGIN.test(next));
 }
 

@@ -76,10 +76,11 @@ export class Secrets {
       return byName ? withoutCredentials(this.withoutValues(value)) : this.withoutValues(value);
     }
     if (typeof value === 'number' || typeof value === 'bigint') return this.values.has(String(value)) ? HIDDEN : value;
-    if (Array.isArray(value))
+    if (Array.isArray(value)) {
       return value.map((item, index) =>
         byName && precedesSecret(value[index - 1], item) ? HIDDEN : this.copy(item, byName),
       );
+    }
     if (!isObject(value)) return value;
     const copy: JsonObject = {};
     const hides = byName ? holdsSecrets : holdsCertainSecrets;

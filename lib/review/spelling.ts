@@ -70,8 +70,9 @@ export function isOnlySpelling({ path, before, after }: Change, old: Manifest, m
     );
   }
   const [field, value, holder] = [path.at(-1), before ?? after, after === undefined ? old : manifest];
-  if (typeof field === 'string' && at(holder, ...path) !== undefined && storedAt(holder, path) === undefined)
+  if (typeof field === 'string' && at(holder, ...path) !== undefined && storedAt(holder, path) === undefined) {
     return true;
+  }
   if (path.at(-2) === 'volumeLifecycleModes') {
     return value === 'Persistent' && listAt(manifest, ...path.slice(0, -1)).length <= 1 && field === 0;
   }
@@ -83,8 +84,9 @@ export function isOnlySpelling({ path, before, after }: Change, old: Manifest, m
   // A pod gets these, and a template does not.
   if (path.includes('template') && (field === 'enableServiceLinks' || field === 'preemptionPolicy')) return false;
   // Two names of one field.
-  if (field === 'serviceAccount' || field === 'serviceAccountName')
+  if (field === 'serviceAccount' || field === 'serviceAccountName') {
     return serviceAccountOf(old) === serviceAccountOf(manifest);
+  }
   if (field === 'imagePullPolicy') {
     const image = stringAt(manifest, ...path.slice(0, -1), 'image') ?? '';
     return value === (/:latest(@|$)/.test(image) || !/:[^/]*$/.test(image) ? 'Always' : 'IfNotPresent');

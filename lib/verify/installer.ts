@@ -59,8 +59,9 @@ export class Installer {
 
   /** Removes objects as a tool that prunes would. Such tools are told to leave Namespaces and CRDs. */
   public async prune(objects: readonly Manifest[]): Promise<void> {
-    for (const object of objects.filter((one) => !isKind(one, 'Namespace') && !isCrd(one)))
+    for (const object of objects.filter((one) => !isKind(one, 'Namespace') && !isCrd(one))) {
       await this.api.remove(object);
+    }
   }
 
   private async enforcePolicies(): Promise<void> {

@@ -45,10 +45,12 @@ describeVerify()('review and verify', () => {
           changed(template, (copy) => {
             for (const { change } of edits) change(copy);
             copy.metadata.name = `case-${index}`;
-            if (copy.spec?.clusterIP?.startsWith('10.'))
+            if (copy.spec?.clusterIP?.startsWith('10.')) {
               copy.spec.clusterIP = `10.96.${index % 250}.${1 + Math.floor(index / 250)}`;
-            if (copy.spec?.group)
+            }
+            if (copy.spec?.group) {
               [copy.spec.group, copy.metadata.name] = [`c${index}.example.com`, `widgets.c${index}.example.com`];
+            }
             if (copy.kind === 'ResourceQuota') copy.metadata.namespace = 'quotas';
           }),
         );

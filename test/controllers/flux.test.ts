@@ -27,7 +27,7 @@ describeControllers('flux', 'cert-manager')('Flux', () => {
       ({ metadata: { name }, spec: { path, dependsOn, wait, deletionPolicy } }) => {
         // The first tenant's Kustomization stays the owner of what is shared.
         const exists = cluster.kubectl(['get', 'kustomizations', name, '-n', 'flux-system']).status === 0;
-        if (!exists)
+        if (!exists) {
           flux.deploy(name, path.replace('OUTPUT', folder), {
             dependsOn,
             wait,
@@ -35,6 +35,7 @@ describeControllers('flux', 'cert-manager')('Flux', () => {
             postBuild,
             ...specFor(path),
           });
+        }
         return name;
       },
     );

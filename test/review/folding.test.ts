@@ -99,8 +99,9 @@ test('a version label on objects and pods is one entry', () => {
   const side = (label) =>
     [inApp('v1', 'ConfigMap', 'c'), deployment()].map((one) =>
       changed(one, (copy) => {
-        for (const { metadata } of [copy, copy.spec?.template].filter(Boolean))
+        for (const { metadata } of [copy, copy.spec?.template].filter(Boolean)) {
           metadata.labels = { ...metadata.labels, version: label };
+        }
       }),
     );
 

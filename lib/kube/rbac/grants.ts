@@ -62,8 +62,9 @@ export class Grants {
       const contents = role
         ? this.contentsOf(role)
         : { sources: [], unknown: otherRoles.boundBy(binding) ? [] : [name] };
-      for (const subject of subjectsOf(binding))
+      for (const subject of subjectsOf(binding)) {
         this.give(subjectName(subject), { namespace, binding, name, ...contents });
+      }
     }
     // Whoever holds one of these roles gets what the objects add to it.
     for (const role of all.filter((one) => isKind(one, 'ClusterRole') && CLUSTERS_OWN.test(one.metadata.name))) {

@@ -50,8 +50,9 @@ export class HeldAccess {
 
   public allows(place: string, access: Access): boolean {
     if (!this.byPlace.has(place)) return false;
-    if (!this.cached.has(place))
+    if (!this.cached.has(place)) {
       this.cached.set(place, this.sets.of(this.byPlace.get(place)!.map(({ sources }) => sources)));
+    }
     return this.cached.get(place)!.some((set) => set.allows({ ...access, namespace: undefined }));
   }
 }

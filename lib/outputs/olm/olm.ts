@@ -144,8 +144,9 @@ function build(operator: Renderable, options: OlmOptions, inputs: OlmInputs, rep
   const listed = listedAll(bundles, material, warn);
   const budget = checkBudget(listed, warn);
   warnOfMoves(bundles, earlierOwners(material, whole), Boolean(previous), warn);
-  if (baseCsv)
+  if (baseCsv) {
     warnOfDroppedFields(baseCsv, Boolean(inputs.examples) && options.examples === undefined, bundles, options, warn);
+  }
 
   const entries = new Map(release.channels.map((channel) => [channel, entry(channel, release.package)]));
   const claims = {
@@ -158,8 +159,9 @@ function build(operator: Renderable, options: OlmOptions, inputs: OlmInputs, rep
   checkClashes(release, claims, history);
   checkUnchanged(same, bundles);
   warnOfStranding(release, [...entries.values()], claims, history, warn);
-  if (options.operatorHub)
+  if (options.operatorHub) {
     checkForHub({ material, bundles, entries, history: previous && history, published: previous?.folders }, warn);
+  }
   return { material, bundles: listed, history, budget, entryIn: entry };
 }
 

@@ -20,8 +20,9 @@ export function mergeLayers(layers: readonly Layer[], baseDir: string): Operator
   return layers.reduce<JsonObject>((merged, layer) => {
     const { source, ...settings } = optionalInDefaults(layer);
     const result = mergeMappings(merged, settings);
-    for (const key of APPENDED.filter((one) => one in settings))
+    for (const key of APPENDED.filter((one) => one in settings)) {
       result[key] = [...listAt(merged, key), ...listAt(settings, key)];
+    }
     if (source !== undefined) result.source = mergeSources(merged.source, source, baseDir);
     return result;
   }, {});
@@ -66,8 +67,9 @@ function mergeSources(base: unknown, over: unknown, baseDir: string): unknown {
   const isAnother = is !== undefined && (was ? JSON.stringify(old[is]) !== JSON.stringify(next[is]) : is !== 'chart');
   if (isAnother) return over;
   const merged = { ...old, ...next };
-  for (const key of next.valuesFiles ? ['valuesFiles'] : [])
+  for (const key of next.valuesFiles ? ['valuesFiles'] : []) {
     merged[key] = unique([...listAt(old, key), ...listAt(next, key)]);
+  }
   // Helm puts every file below the values that are written out, but this layer's files must win over the last one's values.
   const values = old.values ? valuesOf(next as unknown as ChartSource, baseDir) : next.values;
   return values === undefined ? merged : { ...merged, values: mergeValues(old.values, values) };

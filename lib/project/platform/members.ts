@@ -131,8 +131,9 @@ class Reader {
   /** An empty list of operators or environments would delete every folder, which nobody means by leaving it blank. */
   public namesAt(path: Path, required = false): string[] {
     const names = this.keysAt(path);
-    if (required && names.length === 0)
+    if (required && names.length === 0) {
       this.fail(path, `'${formatPath(path)}' is empty`, 'give at least one, by its name');
+    }
     for (const name of names) {
       if (!isDnsLabel(name)) {
         this.fail(
@@ -159,8 +160,9 @@ class Reader {
 
   private keysAt(path: Path): string[] {
     const given = at(this.value, ...path);
-    if (given != null && !isObject(given))
+    if (given != null && !isObject(given)) {
       this.fail(path, `'${formatPath(path)}' is not a mapping`, "write 'name: settings' lines");
+    }
     return Object.keys(objectAt(this.value, ...path) ?? {});
   }
 

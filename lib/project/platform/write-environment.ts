@@ -69,11 +69,13 @@ export function writeEnvironment(
     }),
   );
   const badName = [...entries.keys(), environment ?? 'none'].find((name) => !isDnsLabel(name));
-  if (badName !== undefined)
+  if (badName !== undefined) {
     throw new OpsynthError(PLACE, `'${badName}' cannot name a folder and a Kubernetes object`, 'use a DNS label');
+  }
   const stranger = [...entries.values()].flatMap(({ dependsOn }) => dependsOn).find((name) => !entries.has(name));
-  if (stranger !== undefined)
+  if (stranger !== undefined) {
     throw new OpsynthError(PLACE, `'dependsOn' names '${stranger}'`, "use one of the operators' keys");
+  }
 
   const [root, report] = [join(outdir, environment ?? ''), new Report(verbose)];
   const [output, said] = [new ClusterOutput(entries, gitops, environment, PLACE), new Warnings(report)];

@@ -126,10 +126,11 @@ function loadProjectFile(place: Place, warn: Warn, environment: string | undefin
       remedy: 'build and commit the lock, or compare the output folders',
     });
   }
-  if (!project.operators)
+  if (!project.operators) {
     return loaded
       .map(({ operator }) => operator.render())
       .map((rendering) => ({ ...place, objects: rendering.objects, rendering }));
+  }
   // eslint-disable-next-line @typescript-eslint/no-require-imports
   const { clusterOutputOf } = require('../platform/plan') as typeof Platform;
   return clusters.flatMap((cluster) => {

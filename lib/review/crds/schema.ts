@@ -292,12 +292,16 @@ export class SchemaComparison {
       let verdict: Verdict = ['field-required', 'is now required'];
       if (old.has(name) && !at(after, 'properties', name) && at(before, 'properties', name)) continue;
       if (old.has(name)) verdict = ['schema-relaxed', 'is no longer required'];
-      else if ((isImplicit(name, after, parent) && (!parent.parent || name !== 'metadata')) || alwaysHas(before, name))
+      else if (
+        (isImplicit(name, after, parent) && (!parent.parent || name !== 'metadata')) ||
+        alwaysHas(before, name)
+      ) {
         verdict = [
           'field-changed',
           'is now listed as required, and every resource has it',
           { rule: 'field-required', facts: ['required', true] },
         ];
+      }
       // The API server fills in defaults before it validates.
       else if (newDefault != null) {
         verdict = [

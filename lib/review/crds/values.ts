@@ -27,8 +27,9 @@ function accepts(schema: JsonObject, value: unknown): boolean {
   const matches = (one: unknown): boolean => equal(one, value) || one === Math.trunc(numberOf(value));
   if (!hasType(schema, value) || (values.length > 0 && !values.some(matches))) return false;
   const limit = (keyword: string): number => numberOf(schema[keyword]);
-  if (typeof value === 'string')
+  if (typeof value === 'string') {
     return !([...value].length < limit('minLength') || [...value].length > limit('maxLength'));
+  }
   if (typeof value !== 'number') return typeof value === 'boolean';
   const below = value < limit('minimum') || (value === limit('minimum') && schema.exclusiveMinimum === true);
   const above = value > limit('maximum') || (value === limit('maximum') && schema.exclusiveMaximum === true);
@@ -54,9 +55,9 @@ function valuesOf(schema: JsonObject): unknown[] | undefined {
   const [least, step] = [extremeOf(schema, 'minimum'), stepOf(schema)];
   const count = (extremeOf(schema, 'maximum') - least) / step + 1;
   let values: unknown[] | undefined;
-  if (listed.length > 0)
+  if (listed.length > 0) {
     values = listed.every((value) => ['string', 'number', 'boolean'].includes(typeof value)) ? listed : undefined;
-  else if (schema.type === 'boolean') values = [true, false];
+  } else if (schema.type === 'boolean') values = [true, false];
   else if (count <= MOST_VALUES) values = Array.from({ length: count }, (_, index) => least + index * step);
   const withFraction = (value: unknown): unknown[] =>
     typeof value === 'number' && Number.isInteger(value) ? [value, value + (value < 0 ? -0.999 : 0.999)] : [value];

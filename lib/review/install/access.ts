@@ -105,8 +105,9 @@ export function accessFindings({ before, after, continued }: Upgrade): Draft[] {
 function isLost(task: Task, was: Abilities, is: Abilities, workload: Manifest): boolean {
   if (!was.somewhere(task)) return false;
   if (!is.somewhere(task)) return true;
-  if (containersOf(workload).some((one) => objectsAt(one, 'env').some(({ name }) => name === 'KUBECONFIG')))
+  if (containersOf(workload).some((one) => objectsAt(one, 'env').some(({ name }) => name === 'KUBECONFIG'))) {
     return false;
+  }
   const watched = watchedBy(workload).map((namespace) => namespace || (workload.metadata.namespace ?? ''));
   return (watched.length > 0 ? watched : [undefined]).some(
     (namespace) => was.within(task, namespace) && !is.within(task, namespace),

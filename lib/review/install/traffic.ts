@@ -56,22 +56,25 @@ class Network {
   constructor(private readonly side: Side) {
     const { chains } = side;
     for (const policy of side.objects.filter((object) => isKind(object, 'NetworkPolicy'))) {
-      for (const workload of chains.workloads.selectedBy(podsOf(policy), policy.metadata.namespace))
+      for (const workload of chains.workloads.selectedBy(podsOf(policy), policy.metadata.namespace)) {
         append(this.policies, workload, policy);
+      }
     }
     if (this.policies.size === 0) return;
     const calls = chains.calls();
     const called = new Set(calls.map(({ entry }) => entry));
     for (const service of side.objects.filter((object) => isKind(object, 'Service'))) {
       for (const entry of objectsAt(service, 'spec', 'ports')) {
-        for (const server of chains.workloads.behind(service))
+        for (const server of chains.workloads.behind(service)) {
           this.addServed(server, service, entry, called.has(entry));
+        }
       }
     }
     for (const workload of side.workloads) {
       const hasRoles = side.grants.direct(subjectOfPods(workload)).length > 0;
-      if (hasRoles && podSpecOf(workload)!.automountServiceAccountToken !== false)
+      if (hasRoles && podSpecOf(workload)!.automountServiceAccountToken !== false) {
         append(this.needs, workload, TO_API_SERVER);
+      }
       append(this.needs, workload, TO_DNS);
       this.addCalls(workload);
     }

@@ -95,12 +95,13 @@ export class TeamResources {
     const stored = { ...before.stored, metadata: resource.metadata, status: undefined } as unknown as Manifest;
     if (differences(stored, resource).length === 0) return;
     const outcome = await this.api.tryCreate(stored, INSTALLER);
-    if (outcome.state === 'refused')
+    if (outcome.state === 'refused') {
       this.observeRefusal(
         resource,
         'is refused with the defaults that the old CRD stored in it',
         outcome.refusal.causes,
       );
+    }
   }
 
   private observeRefusal(object: Manifest, lead: string, causes: readonly Cause[]): void {

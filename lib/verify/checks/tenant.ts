@@ -40,8 +40,9 @@ export async function checkTenant(
   const isApplied = (object: Manifest): boolean => equal(api.held.get(identityOf(object)), object);
   const admin = await installer.install(split.admin.filter((object) => isFresh(object) && !isApplied(object)));
   for (const [object, outcome] of admin.outcomes) {
-    if (outcome.state === 'refused')
+    if (outcome.state === 'refused') {
       observe({ object, rule: 'apply-refused', ...told('is refused in the admin half', outcome.refusal.causes) });
+    }
   }
 
   const binding = newBinding('opsynth-verify-tenant', split.namespace, { kind: 'ClusterRole', name: 'admin' }, [

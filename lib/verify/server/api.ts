@@ -97,8 +97,9 @@ export class Api {
     this.held.delete(identityOf(object));
     if (isCrd(held)) {
       const kind = kindOfCrd(held);
-      for (const instance of [...this.held.values()].filter((one) => groupKindOf(one) === kind))
+      for (const instance of [...this.held.values()].filter((one) => groupKindOf(one) === kind)) {
         await this.remove(instance);
+      }
       if (this.crds.get(kind)?.metadata.name === held.metadata.name) this.crds.delete(kind);
     }
     const served = this.inServedVersion(held);
@@ -128,8 +129,9 @@ export class Api {
     base: string,
   ): Promise<{ plural: string; namespaced: boolean } | undefined> {
     if (!belongsToKubernetes(object)) return undefined;
-    if (!this.discovered.has(base))
+    if (!this.discovered.has(base)) {
       this.discovered.set(base, objectsAt((await this.plane.request('GET', base)).body, 'resources'));
+    }
     const found = this.discovered
       .get(base)!
       .find(({ kind, name }) => kind === object.kind && !String(name).includes('/'));

@@ -39,8 +39,9 @@ export function refusalOf(object: Manifest, status: number, body: unknown): Refu
       const text = plain(stringAt(cause, 'message') ?? '');
       return { field, reason: stringAt(cause, 'reason'), text: field ? `${field}: ${text}` : text };
     });
-  if (causes.length > 0)
+  if (causes.length > 0) {
     return { status, causes: causes.sort((a, b) => Number(a.text > b.text) - Number(a.text < b.text)) };
+  }
   const text = plain(stringAt(body, 'message') ?? String(body));
   return { status, causes: [{ field: /^\.(\S+): /.exec(text)?.[1], text: text.replace(/(^|; )\./g, '$1') }] };
 }

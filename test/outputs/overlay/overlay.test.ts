@@ -341,8 +341,9 @@ describeWith('kustomize')('the halves of split/', () => {
 
     const [admin, tenant] = [half('admin', RENAME), half('tenant', RENAME)];
 
-    for (const name of ['admin', 'tenant'])
+    for (const name of ['admin', 'tenant']) {
       expect(half(name).objects).toEqual(objectsOf(base.file(`split/${name}.k8s.yaml`)));
+    }
     const { service } = admin.one('ValidatingWebhookConfiguration').webhooks[0].clientConfig;
     expect(service).toMatchObject({ name: tenant.one('Service').metadata.name, namespace: 'moved' });
     expect(admin.one('Certificate').spec.dnsNames).toContain('dev-widget-webhook.moved.svc');

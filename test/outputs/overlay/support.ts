@@ -62,10 +62,12 @@ function referencesAmong(objects: readonly any[]): string[][] {
 
 function selectorsIn(value: any, path = ''): [path: string, selector: any][] {
   if (typeof value !== 'object' || value === null || value.kind === 'CustomResourceDefinition') return [];
-  if (value.kind === 'Service' && value.spec)
+  if (value.kind === 'Service' && value.spec) {
     return [['.spec.selector', { matchLabels: value.spec.selector ?? { none: '' } }]];
-  if (value.matchLabels ?? value.matchExpressions)
+  }
+  if (value.matchLabels ?? value.matchExpressions) {
     return /namespaceSelector$|nodeAffinity/.test(path) ? [] : [[path, value]];
+  }
   return Object.entries(value).flatMap(([key, item]) => selectorsIn(item, `${path}.${key}`));
 }
 

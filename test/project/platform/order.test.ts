@@ -127,8 +127,9 @@ webhooks:
   expect(made.flux.filter(({ spec }) => spec.deletionPolicy)).toMatchObject([
     { metadata: { name: 'a' }, spec: { deletionPolicy: 'Orphan' } },
   ]);
-  for (const { spec } of made.flux)
+  for (const { spec } of made.flux) {
     expect(made.output()[`${spec.path.slice('./dist/'.length)}/kustomization.yaml`]).toBeDefined();
+  }
   expect(made.report.warnings.map(({ id }) => id)).not.toContain('flux-needs-ordered-bases');
 });
 

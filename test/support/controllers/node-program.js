@@ -110,14 +110,16 @@ async function step() {
     const awaited = pod.metadata.annotations?.['waits-for'];
     if (!awaited || (await api('GET', awaited)).metadata?.uid) running.push(pod);
   }
-  for (const service of services.filter(({ spec }) => spec.selector && spec.ports))
+  for (const service of services.filter(({ spec }) => spec.selector && spec.ports)) {
     await publish(service, running, secrets);
+  }
   for (const pod of pods) await report(pod, running.includes(pod));
 }
 
 void (async () => {
-  for (;;)
+  for (;;) {
     await step()
       .catch(console.error)
       .then(() => sleep(500));
+  }
 })();

@@ -34,8 +34,9 @@ export function describeControllers(...controllers: Controller[]) {
     jest.setTimeout(3 * PATIENCE * 1000);
     return describeCluster();
   }
-  if (!UNIT_TIER)
+  if (!UNIT_TIER) {
     process.stderr.write(`Skipping the tests on ${controllers.join(' and ')}, for want of ${missing.join(', ')}.\n`);
+  }
   return describe.skip;
 }
 

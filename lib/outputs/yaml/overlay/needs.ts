@@ -92,11 +92,13 @@ class Inspection {
       if (!marks.within(text) || settled.has(formatPath(path))) return;
       const template = marks.templateOf(text, (part) => elsewhere.plain(part));
       const forced = isSetByNamespace(object, path);
-      if (template.values.length > 0)
+      if (template.values.length > 0) {
         this.needs.rewrites.push({ holder: object, path: [...path], ...template, forced });
+      }
     });
-    for (const selector of foreignSelectorsOf(object, workloads))
+    for (const selector of foreignSelectorsOf(object, workloads)) {
       this.needs.selectors.push({ ...selector, holder: object });
+    }
     this.checkEncoded(object);
     const isShared = !object.metadata.namespace && !isKind(object, 'Namespace');
     if (isShared && marks.within(elsewhere.twinOf(object)?.metadata.name ?? '')) {
@@ -222,13 +224,14 @@ class Inspection {
         .filter(({ path, certainty }) => path[0] === 'stringData' && certainty !== 'possible')
         .map((reference) => this.facts.targets.of(reference))
         .find(Boolean);
-      if (target)
+      if (target) {
         this.limit(
           object,
           ['data', key],
           `it refers to ${nameOf(target)} in base64, which kustomize cannot change`,
           true,
         );
+      }
     }
   }
 }

@@ -92,8 +92,9 @@ class Transformers {
     );
     if (targets.length === 0) return;
     this.undone.push({ source: this.bench.source(this.bench.spotOf(constant(namespace))), targets });
-    for (const holder of new Set(moving.map((one) => one.holder)))
+    for (const holder of new Set(moving.map((one) => one.holder))) {
       this.annotate(constant('relocated'), selectorOf(holder), VISITED);
+    }
   }
 
   /**
@@ -130,8 +131,9 @@ class Transformers {
   /** Takes the overlay's labels out of a selector. Where the overlay adds none, a patch of the selector stands. */
   public restore({ holder, path, labels }: ForeignSelector & Field): void {
     if (!this.labelled.has(holder)) this.annotate(alone({ of: 'labels' }), selectorOf(holder), LABELLED);
-    for (const [key, value] of Object.entries(labels ?? {}))
+    for (const [key, value] of Object.entries(labels ?? {})) {
       this.patch('labelled', holder, { op: 'test', path: pointerOf([...path, key]), value });
+    }
     this.patch('labelled', holder, { op: 'add', path: pointerOf(path), value: labels ?? {} });
     if (!labels) this.patch('labelled', holder, { op: 'remove', path: pointerOf(path) });
   }
@@ -186,8 +188,9 @@ export function transformersOf(plan: OverlayPlan, bench: Workbench): JsonObject[
   for (const selector of plan.selectors) transformers.restore(selector);
   for (const object of plan.objects) {
     const room = longestNameOf(object.kind) - object.metadata.name.length;
-    if (room >= 0 && room < LONGEST_AFFIXES && isBuiltInGroup(groupOf(object)) && !isFixed(object, plan.fixedNames))
+    if (room >= 0 && room < LONGEST_AFFIXES && isBuiltInGroup(groupOf(object)) && !isFixed(object, plan.fixedNames)) {
       transformers.limitName(object, longestNameOf(object.kind));
+    }
   }
   for (const object of plan.outsiders) {
     const field = isKind(object, 'Namespace') ? 'name' : 'namespace';
