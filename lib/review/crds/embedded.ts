@@ -1,5 +1,5 @@
 /** Recognises Kubernetes' own types inside a CRD's schema, and the changes that a newer Kubernetes library brings to them. */
-import { at, objectAt, type JsonObject, type Path } from '../../base/json';
+import { objectAt, type JsonObject, type Path } from '../../base/json';
 import { builtInFields } from '../../kube/built-in-types';
 import type { SchemaChange } from './schema';
 
