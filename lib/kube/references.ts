@@ -1,5 +1,5 @@
 /** Where one object names another. Stages, outputs and review all ask here. */
-import { isObject, setKey, stringAt, type JsonObject, type Path } from '../base/json';
+import { groupBy, isObject, setKey, stringAt, type JsonObject, type Path } from '../base/json';
 import { groupOf, type Manifest } from './manifest';
 import { byName } from './references/by-name';
 import { inField } from './references/fields';
@@ -119,14 +119,13 @@ function referenceOf(holder: Manifest, { text, path, parent }: Site, sighting: S
 
 /** Finds what references mean among some objects. */
 export class Targets {
-  private readonly byName = new Map<string, Manifest[]>();
+  private readonly byName: ReadonlyMap<string, Manifest[]>;
+  /** One name may stand in each of many namespaces. */
+  private readonly byPlace: ReadonlyMap<string, Manifest[]>;
 
   constructor(objects: readonly Manifest[]) {
-    for (const object of objects) {
-      const { name } = object.metadata;
-      if (!this.byName.has(name)) this.byName.set(name, []);
-      this.byName.get(name)!.push(object);
-    }
+    this.byName = groupBy(objects, ({ metadata }) => metadata.name);
+    this.byPlace = groupBy(objects, ({ metadata }) => `${metadata.namespace ?? ''}/${metadata.name}`);
   }
 
   /** As `referencesOf`, and also where settings hold the name of one of these objects, as in `db:5432` or `namespace/name`. */
@@ -146,11 +145,9 @@ export class Targets {
     name,
     namespace,
   }: Pick<Reference, 'kind' | 'group' | 'name' | 'namespace'>): Manifest | undefined {
-    const alike = this.named(name).filter((one) => one.kind === kind && (group ?? groupOf(one)) === groupOf(one));
-    return (
-      alike.find(({ metadata }) => metadata.namespace === namespace) ??
-      alike.find(({ metadata }) => !metadata.namespace || !namespace)
-    );
+    const isAlike = (one: Manifest): boolean => one.kind === kind && (group ?? groupOf(one)) === groupOf(one);
+    const among = (place = ''): Manifest | undefined => this.byPlace.get(`${place}/${name}`)?.find(isAlike);
+    return among(namespace) ?? (namespace ? among() : this.named(name).find(isAlike));
   }
 }
 

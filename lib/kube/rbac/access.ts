@@ -107,7 +107,9 @@ export function beyond<T extends { readonly access: Access }>(
 
 /** `AccessSet.can`, for a single question. */
 export function allows(rules: readonly PolicyRule[], verb: string, group: string, resource: string): boolean {
-  return AccessSet.of(rules).can(verb, group, resource);
+  const mayMatter = (rule: PolicyRule): boolean =>
+    stringsAt(rule, 'resources').some((one) => one === resource || one.startsWith('*'));
+  return AccessSet.of(rules.filter(mayMatter)).can(verb, group, resource);
 }
 
 export function makesBindings(rules: readonly PolicyRule[]): boolean {
