@@ -1,5 +1,5 @@
 /** Reads a CRD's versions, whether it is written for apiextensions.k8s.io/v1 or v1beta1. */
-import { at, objectAt, objectsAt, stringAt, type JsonObject, type Path } from '../base/json';
+import { at, compareText, objectAt, objectsAt, stringAt, type JsonObject, type Path } from '../base/json';
 import type { Manifest } from './manifest';
 
 export interface CrdVersion {
@@ -38,6 +38,21 @@ export function servedVersionsOf(crd: Manifest): CrdVersion[] {
   return versionsOf(crd)
     .filter(({ served }) => served)
     .sort((a, b) => Number(b.storage) - Number(a.storage));
+}
+
+/** The served version that discovery lists first: stable before beta before alpha, and then the highest numbers. */
+export function preferredVersionOf(crd: Manifest): string | undefined {
+  const rankOf = (name: string): number[] => {
+    const [, major, stage, minor] = /^v(\d+)(?:(alpha|beta)(\d+))?$/.exec(name) ?? [];
+    return major ? [['alpha', 'beta', undefined].indexOf(stage), Number(major), Number(minor ?? 0)] : [-1, 0, 0];
+  };
+  const compare = (a: string, b: string): number =>
+    rankOf(b)
+      .map((rank, index) => rank - rankOf(a)[index]!)
+      .find(Boolean) ?? compareText(a, b);
+  return servedVersionsOf(crd)
+    .map(({ name }) => name)
+    .sort(compare)[0];
 }
 
 export function convertsByWebhook(crd: Manifest): boolean {

@@ -56,6 +56,25 @@ test.each([
   ]);
 });
 
+test.each([
+  { stored: 'v2', others: [], preferred: 'v2' },
+  { stored: 'v3beta1', others: ['v10', 'v2', 'v11alpha1'], preferred: 'v10' },
+  { stored: 'v2beta1', others: ['next'], preferred: undefined },
+  { stored: 'v1', others: ['v2'], preferred: undefined },
+])(
+  'a v1 instance beside $others, stored at $stored: Argo CD needs it at $preferred',
+  ({ stored, others, preferred }) => {
+    const source = edit(withoutWebhook, 'CustomResourceDefinition', (crd) => {
+      const names = [...new Set(['v1', stored, ...others])];
+      const versions = names.map((name) => ({ ...crd.spec.versions[0], name, storage: name === stored }));
+      return { ...crd, spec: { ...crd.spec, versions, conversion: { strategy: 'Webhook' } } };
+    });
+    const found = built([...source, ...instance]).warnings.filter(({ id }) => id === 'argocd-needs-conversion');
+
+    expect(found.map(({ remedy }) => /write it at (\w+)/.exec(remedy)[1])).toEqual(preferred ? [preferred] : []);
+  },
+);
+
 test("a webhook that covers the operator's own Deployment is a warning", () => {
   const source = edit(widget, 'ValidatingWebhookConfiguration', (one) => {
     one.webhooks[0].rules = [{ apiGroups: ['apps'], resources: ['*'], operations: ['UPDATE'] }];

@@ -1,8 +1,10 @@
-/** Writes ordered/, and says when Flux must use it. */
+/** Writes ordered/, and says what Flux or Argo CD could not apply while the operator is down. */
 import { toYaml } from '../../base/write-yaml';
 import type { Reporter } from '../../diagnostics/report';
+import { convertsByWebhook, preferredVersionOf, servedVersionsOf } from '../../kube/crds';
 import { isCrd, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
+import { crdsByKind, groupKindOf } from '../../kube/needs';
 import { phasesOf, type Phases } from '../../kube/phases';
 import type { Renderable, Rendering } from '../../operator/rendering';
 import { commands, paragraphs } from '../markdown';
@@ -20,6 +22,7 @@ export function orderedFiles(
   const phases = phasesOf(rendering.objects);
   const bases = orderedBases(operator, rendering, phases);
   warnOfDeadlocks(phases, bases, reporter);
+  warnOfConversions(rendering.objects, reporter);
   if (bases.length === 0) return new Map();
   reporter.detail(`Under Flux, apply ${bases.map(({ path }) => path).join(', then ')}; see ordered/README.md`);
   return new Map([
@@ -48,6 +51,24 @@ function warnOfDeadlocks({ blockers, later }: Phases, bases: readonly Base[], { 
           : 'leave it out of the output, and apply it separately',
       });
     }
+  }
+}
+
+function warnOfConversions(objects: readonly Manifest[], { warn }: Reporter): void {
+  const crds = crdsByKind(objects);
+  for (const object of objects) {
+    const crd = crds.get(groupKindOf(object));
+    if (!crd || !convertsByWebhook(crd)) continue;
+    const preferred = preferredVersionOf(crd);
+    const version = object.apiVersion.split('/')[1];
+    const isStored = servedVersionsOf(crd).some(({ name, storage }) => storage && name === version);
+    if (!preferred || version === preferred || isStored) continue;
+    warn({
+      id: 'argocd-needs-conversion',
+      place: nameOf(object),
+      cause: `Argo CD can read it at ${version} only through the conversion webhook, so it could not sync a commit that repairs the operator`,
+      remedy: `under Argo CD, write it at ${preferred}, or apply it from another Application`,
+    });
   }
 }
 

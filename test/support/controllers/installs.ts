@@ -69,7 +69,7 @@ export const INSTALLS = [
         fromCorpus(
           'oracle',
           'manifests/oracle-database.yaml',
-          instance('database.oracle.com/v1alpha1', 'AutonomousContainerDatabase', {}),
+          instance('database.oracle.com/v4', 'AutonomousContainerDatabase', {}),
         ),
       ]
     : []),
