@@ -1,8 +1,9 @@
-import { constructFromEvents, EVENT_ID, getScalarValue, parseEvents, YAMLException, type Event } from 'js-yaml';
+import { constructFromEvents, EVENT_ID, getScalarValue, YAMLException, type Event } from 'js-yaml';
 import { checkAliases, expandAliases } from './aliases';
 import { OpsynthError } from './errors';
 import { isObject, type Path } from './json';
-import { checkSize, LIMITS, tooDeep, Used } from './limits';
+import { parseLeniently } from './lenient-yaml';
+import { checkSize, tooDeep, Used } from './limits';
 import { findRepeatedKeys, type RepeatedKey } from './repeated-keys';
 import { lineAt } from './text';
 import { KUBECTL_SCHEMA } from './yaml-schema';
@@ -110,37 +111,6 @@ function remedyFor(chunk: string): string {
   return /^(<{7}|>{7}) /m.test(chunk)
     ? 'resolve the merge conflict'
     : 'correct the syntax on that line or just above it';
-}
-
-/**
- * YAML wants the later lines of a bracketed or quoted value indented past its key, and kubectl does not, so people
- * write a closing bracket under the key. Space at the start of such a line means nothing: add some and parse again.
- */
-function parseLeniently(chunk: string): { source: string; events: Event[] } {
-  let source = chunk;
-  let firstError: unknown;
-  for (let work = 0; ; work += source.length) {
-    try {
-      return { source, events: parseEvents(source, { maxDepth: LIMITS.depth + 2 }) };
-    } catch (error) {
-      firstError ??= error;
-      const mark = error instanceof YAMLException && error.reason === 'deficient indentation' ? error.mark : undefined;
-      if (!mark || mark.position >= source.length || work > 2 * LIMITS.documentBytes) {
-        throw mark ? firstError : earliestCause(firstError, error);
-      }
-      const start = source.lastIndexOf('\n', mark.position - 1) + 1;
-      source = `${source.slice(0, start)}${' '.repeat(32)}${source.slice(start).replace(/^[ \t]+/, (space) => ' '.repeat(space.length))}`;
-    }
-  }
-}
-
-/** After a bracket that is never closed, the first complaint is the nearest to it. */
-function earliestCause(first: unknown, last: unknown): unknown {
-  if (first !== last && first instanceof YAMLException && last instanceof YAMLException) {
-    const unclosed = /flow collection|quoted scalar/.test(last.reason);
-    return unclosed ? new YAMLException('a bracket or quote is not closed', first.mark) : last;
-  }
-  return last;
 }
 
 /** Where a field stands in a text of one document, and how a scalar there is spelled. Gives the nearest parent of an absent field. */
