@@ -122,7 +122,9 @@ describeWith('kubectl')('kubectl as the judge of YAML', () => {
     { name: 'a closing bracket under its key', spec: '\n  args: [\n    a,\n  b\n  ]\n  map: {\nc: 1\n}' },
     {
       name: 'thousands of quoted values that are not indented',
-      spec: Array.from({ length: 3000 }, (_, index) => `\n  a${index}: 'it''s\n  b'\n  b${index}: "c\\"\n  d"`).join(''),
+      spec: Array.from({ length: 3000 }, (_, index) => `\n  a${index}: 'it''s\n  b'\n  b${index}: "c\\"\n  d"`).join(
+        '',
+      ),
     },
     { name: 'such a value beside a block that holds its like', spec: "\n  a: 'b\n  c'\n  d: |\n    e: 'f\n    g'" },
     { name: 'a quoted value that is not indented', spec: '\n  a: \'{\n"x": 1\n}\'\n  b: "c\n  d"' },
