@@ -40,6 +40,8 @@ const storedValue: FieldVisitor = (value, field, path, owner) => {
   // A claim template's status is stored. Its list is applied as one value, so without it the next apply would conflict.
   const isStatus = path.at(-1) === 'status' && builtInFields(owner)?.has('metadata');
   if (isStatus && (path.length === 1 || equal(value, {}))) return undefined;
+  // The server puts the Service's own port in the place of a target that is 0 or empty.
+  if (owner === 'core.v1.ServicePort' && path.at(-1) === 'targetPort' && !value) return undefined;
   if (field.type === 'any' && !field.collection) return value;
   if (isDropped(value, field)) return field.required || KEPT.has(`${owner}.${path.at(-1)}`) ? value : undefined;
   if (field.type === CRD_SCHEMA && isObject(value)) return storedSchema(value);

@@ -55,7 +55,7 @@ status: {replicas: 0}
 ---
 {apiVersion: v1, kind: LimitRange, metadata: {name: a, namespace: default}, spec: {limits: [{type: Pod, max: {memory: 1000000}}]}}
 ---
-{apiVersion: v1, kind: Service, metadata: {name: a, namespace: default}, spec: {clusterIP: "", publishNotReadyAddresses: false, ports: [{port: 1, nodePort: 0}]}}
+{apiVersion: v1, kind: Service, metadata: {name: a, namespace: default}, spec: {clusterIP: "", publishNotReadyAddresses: false, ports: [{port: 1, nodePort: 0, targetPort: 0}]}}
 ---
 {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: a}, value: 0, globalDefault: false}
 ---
