@@ -239,8 +239,8 @@ for (const version of ['1.29', '1.34'] as const) {
             // No manager runs here, so a webhook of which the build says that it holds the tenant back is left out.
             const warned = new Set();
             splitFiles(rendering, {
-              warn: ({ place, cause }) => cause.includes('until the manager runs') && warned.add(place),
-              note: () => undefined,
+              warn: ({ id, place }) => id === 'split-webhook-blocks-tenant' && warned.add(place),
+              detail: () => undefined,
             });
             const resources = new Resources(admin);
             const failures = [];
