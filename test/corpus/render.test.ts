@@ -11,7 +11,7 @@ import { objectsOf, rendered, view } from '../support/operators';
 import { describeWith, runOk, tool } from '../support/tools';
 
 const MARKS =
-  /^(argocd\.argoproj\.io\/sync-(options|wave)|helm\.sh\/resource-policy|kustomize\.toolkit\.fluxcd\.io\/(prune|substitute))$/;
+  /^(argocd\.argoproj\.io\/(sync-options|sync-wave|compare-options)|helm\.sh\/resource-policy|kustomize\.toolkit\.fluxcd\.io\/(prune|substitute))$/;
 
 /** An object without all that docs/gitops.md says we add or drop, and without a status. */
 function bare(object) {
@@ -24,6 +24,9 @@ function bare(object) {
   delete spec?.template?.metadata?.creationTimestamp;
   if (/^(Cluster|CustomResourceDefinition$|.*WebhookConfiguration$)/.test(copy.kind)) delete metadata.namespace;
   if (spec?.preserveUnknownFields === false) delete spec.preserveUnknownFields;
+  if (copy.kind === 'Secret') {
+    for (const key of Object.keys(copy.data ?? {})) copy.data[key] = copy.data[key].replaceAll('\n', '');
+  }
   for (const config of [
     spec?.conversion?.webhook?.clientConfig,
     ...(copy.webhooks ?? []).map((hook) => hook.clientConfig),
