@@ -1,3 +1,4 @@
+import { remembered } from '../base/remember';
 import { isConstant, markConstant, toYaml, toYamlPieces } from '../base/write-yaml';
 import { sharedPartsOf, type Manifest } from '../kube/manifest';
 
@@ -13,7 +14,7 @@ export function isGenerated(bytes: Buffer | undefined): boolean {
 }
 
 /** An object is written once, however many outputs hold it. */
-const written = new WeakMap<Manifest, string>();
+export const yamlOf = remembered((manifest: Manifest) => toYaml(manifest));
 
 /**
  * For many environments, whose CRDs differ in their metadata at most: each schema's text is made once, and kept once.
@@ -21,11 +22,6 @@ const written = new WeakMap<Manifest, string>();
  */
 export function shareSchemas(objects: readonly Manifest[]): void {
   objects.flatMap(sharedPartsOf).forEach(markConstant);
-}
-
-export function yamlOf(manifest: Manifest): string {
-  if (!written.has(manifest)) written.set(manifest, toYaml(manifest));
-  return written.get(manifest)!;
 }
 
 /** As `yamlOf`, in pieces of whole lines, and with no copy of a shared schema's text. */

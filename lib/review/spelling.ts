@@ -1,5 +1,6 @@
 /** Tells a change that the API server does not see, because it stores both sides alike. */
 import { at, listAt, stringAt, type Path } from '../base/json';
+import { remembered } from '../base/remember';
 import type { Manifest } from '../kube/manifest';
 import { serviceAccountOf } from '../kube/pods';
 import { asStored } from '../kube/stored';
@@ -54,11 +55,10 @@ const MAPS = new Set(
   'matchLabels labels annotations nodeSelector data binaryData stringData parameters volumeAttributes'.split(' '),
 );
 
-const storedForms = new WeakMap<Manifest, Manifest>();
+const storedFormOf = remembered(asStored);
 
 function storedAt(manifest: Manifest, path: Path): unknown {
-  if (!storedForms.has(manifest)) storedForms.set(manifest, asStored(manifest));
-  return at(storedForms.get(manifest), ...path);
+  return at(storedFormOf(manifest), ...path);
 }
 
 /** Whether an empty or default value is spelled out, or a quantity has another unit. */

@@ -1,5 +1,6 @@
 /** What keeps Argo CD, Flux and Helm in sync with the output, and keeps them from deleting data. docs/gitops.md lists each rule. */
 import { at, canonicalJson, objectAt, objectsAt, type JsonObject } from '../../base/json';
+import { remembered } from '../../base/remember';
 import {
   annotate,
   annotationOf,
@@ -99,11 +100,10 @@ interface Measure {
 }
 
 /** Each schema is measured once, however many installs an output asks for. */
-const measured = new WeakMap<JsonObject, Measure>();
+const measureSchema = remembered((schema: JsonObject) => measureJson(schema));
 
 function measure(object: Manifest): Measure {
   const [versions, schemas] = [objectsAt(object, 'spec', 'versions'), sharedPartsOf(object)];
-  for (const schema of schemas) if (!measured.has(schema)) measured.set(schema, measureJson(schema));
   const rest =
     schemas.length > 0
       ? {
@@ -111,11 +111,7 @@ function measure(object: Manifest): Measure {
           spec: { ...objectAt(object, 'spec'), versions: versions.map((version) => ({ ...version, schema: 0 })) },
         }
       : object;
-  const parts = [
-    measureJson(rest),
-    measureJson(object.metadata.annotations ?? {}),
-    ...schemas.map((schema) => measured.get(schema)!),
-  ];
+  const parts = [measureJson(rest), measureJson(object.metadata.annotations ?? {}), ...schemas.map(measureSchema)];
   // The margin is for the annotations that are added after this, by us or by the applier.
   return {
     bytes: parts.reduce((sum, { bytes }) => sum + bytes, 512),

@@ -1,5 +1,6 @@
 /** Divides a namespaced install between a cluster administrator and someone who holds only `admin` in its namespace. */
 import { clone, compareText, ensureObject, unique } from '../../base/json';
+import { remembered } from '../../base/remember';
 import { edited, identityOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
 import { inApplyOrder } from '../../kube/order';
@@ -21,12 +22,7 @@ export interface Halves {
 /** What kubectl, Helm, Argo CD and Flux do to an object, from install to removal. */
 const MANAGING = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'];
 
-const known = new WeakMap<Rendering, Halves>();
-
-export function halvesOf(rendering: Rendering): Halves {
-  if (!known.has(rendering)) known.set(rendering, new Division(rendering).run());
-  return known.get(rendering)!;
-}
+export const halvesOf = remembered((rendering: Rendering): Halves => new Division(rendering).run());
 
 class Division {
   private readonly resources: Resources;

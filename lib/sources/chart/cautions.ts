@@ -1,5 +1,6 @@
 /** What a chart's files show that a render does not: lookups, chance, and schemas that need the network. */
 import { at, visitStrings, type JsonObject } from '../../base/json';
+import { remembered } from '../../base/remember';
 import type { Warn } from '../../diagnostics/warning';
 import { parseOrNothing } from '../../registry/credentials';
 import type { Chart } from './chart';
@@ -8,7 +9,7 @@ import { functionsIn, isTemplate } from './templates';
 export const SCHEMA = 'values.schema.json';
 
 /** Whether Helm would download something, or read another file, to check values against this schema. */
-export function refersElsewhere(content: Buffer): boolean {
+export const refersElsewhere = remembered((content: Buffer): boolean => {
   const schema = parseOrNothing(content.toString().replace(/^\uFEFF/, ''));
   if (typeof schema !== 'object' || schema === null) return false;
   const [ids, references] = [new Set(['']), [] as string[]];
@@ -19,18 +20,20 @@ export function refersElsewhere(content: Buffer): boolean {
   });
   const dialect = String(at(schema, '$schema') ?? '');
   return references.some((address) => !ids.has(address)) || !/^$|^https?:\/\/json-schema\.org\//.test(dialect);
-}
+});
 
 export interface Use {
   readonly file: string;
   readonly functions: ReadonlySet<string>;
 }
 
+const functionsOf = remembered((template: Buffer) => functionsIn(template.toString('latin1')));
+
 export function templateUses(charts: readonly Chart[]): Use[] {
   return charts.flatMap(({ place, files }) =>
     [...files]
       .filter(([path]) => isTemplate(path))
-      .map(([path, content]) => ({ file: `${place}/${path}`, functions: functionsIn(content.toString('latin1')) })),
+      .map(([path, content]) => ({ file: `${place}/${path}`, functions: functionsOf(content) })),
   );
 }
 

@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { onFile, type OpsynthError } from '../../base/errors';
+import { onFile, OpsynthError } from '../../base/errors';
 import type { Warn } from '../../diagnostics/warning';
 import { withoutRepeats } from '../../kube/read';
 import type { Manifest } from '../../kube/manifest';
@@ -19,7 +19,7 @@ export interface Renderer extends Printer {
   /** The charts and subcharts that are turned on. */
   readonly enabled: readonly Chart[];
   /** The objects in what the program printed. */
-  read(text: string, warn: Warn): readonly Manifest[];
+  read(printed: Buffer, warn: Warn): readonly Manifest[];
 }
 
 export interface Rendered {
@@ -35,11 +35,11 @@ export function* render(renderer: Renderer, memo: Memo, warn: Warn): Task<Render
     const helm = yield* memo.shared('helm version', findHelm(scratch, renderer.place));
     const uses = templateUses(renderer.enabled);
     warnOfTemplates(renderer.enabled, uses, warn);
-    const [text, ...others] = yield* renders(new Runs(renderer, helm, scratch), uses, warn);
-    const objectsOf = (printed: string, tell: Warn = () => {}): readonly Manifest[] =>
+    const [plain, ...others] = yield* renders(new Runs(renderer, helm, scratch), uses, warn);
+    const objectsOf = (printed: Buffer, tell: Warn = () => {}): readonly Manifest[] =>
       withHooksSettled(renderer.read(printed, tell), tell);
-    let objects = objectsOf(text, warn);
-    for (const other of others.filter((one) => one !== text)) {
+    let objects = objectsOf(plain, warn);
+    for (const other of others.filter((one) => !one.equals(plain))) {
       objects = withInventedMarked(objects, objectsOf(other), renderer.place);
     }
     return { objects: withoutRepeats(objects), helm: helm.version };
@@ -49,23 +49,25 @@ export function* render(renderer: Renderer, memo: Memo, warn: Warn): Task<Render
 }
 
 /** What the program prints for the charts as they are, and then what it could as well have printed. */
-function* renders(runs: Runs, uses: readonly Use[], warn: Warn): Task<[string, ...string[]]> {
+function* renders(runs: Runs, uses: readonly Use[], warn: Warn): Task<[Buffer, ...Buffer[]]> {
   const usersOf = (probe: Probe): Use[] =>
     uses.filter(({ functions }) => [...functions].some((name) => PROBED[probe].test(name)));
   const needed = (...probes: Probe[]): Probe[] => probes.filter((probe) => usersOf(probe).length > 0);
   const extremes = needed('low', 'high');
   const others: Run[] = extremes.length > 0 ? extremes : ['again'];
   const printed = yield* runs.print(['plain', ...others, ...needed('single')]);
-  const text = textOf(printed.get('plain')!);
-  if (printed.get('single') !== text) for (const { file } of usersOf('single')) warnOfChance(file, warn);
-  const texts = others.map((run) => printed.get(run)!);
-  if (texts.every((one) => typeof one === 'string')) return [text, ...texts];
+  const [plain, single] = [outputOf(printed.get('plain')!), printed.get('single')];
+  if (!Buffer.isBuffer(single) || !single.equals(plain)) {
+    for (const { file } of usersOf('single')) warnOfChance(file, warn);
+  }
+  const outputs = others.map((run) => printed.get(run)!);
+  if (outputs.every((one) => Buffer.isBuffer(one))) return [plain, ...outputs];
   // A template may refuse the changed result of a function, so chance alone must show whether it varies.
   for (const { file } of usersOf('low')) warnOfChance(file, warn);
-  return [text, textOf((yield* runs.print(['again'])).get('again')!)];
+  return [plain, outputOf((yield* runs.print(['again'])).get('again')!)];
 }
 
-function textOf(printed: string | OpsynthError): string {
-  if (typeof printed !== 'string') throw printed;
+function outputOf(printed: Buffer | OpsynthError): Buffer {
+  if (printed instanceof OpsynthError) throw printed;
   return printed;
 }

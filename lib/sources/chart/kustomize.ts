@@ -53,7 +53,7 @@ export function* renderKustomization(path: string, downloads: Downloads): Task<R
       }
       return [...builder(file), copyOf(dirname(file)), '--enable-helm', ...flags];
     },
-    read: (text, tell) => readBuilt(Buffer.from(text), file, new Reader(tell)),
+    read: (printed, tell) => readBuilt(printed, file, new Reader(tell)),
     remedyFor: (said) =>
       said.includes('unknown flag')
         ? 'install kustomize 5.5 or later'

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { OpsynthError } from '../../base/errors';
 import { at, isObject, stringAt, type JsonObject } from '../../base/json';
 import { Used } from '../../base/limits';
+import { remembered } from '../../base/remember';
 import { decodeText } from '../../base/text';
 import { parseVersion } from '../../base/version';
 import { toYaml } from '../../base/write-yaml';
@@ -14,6 +15,7 @@ import { fitName, toDnsLabel } from '../../kube/names';
 import { collectManifests, lostValues, parseDocuments } from '../../kube/read';
 import { Resources } from '../../kube/resources';
 import { inferVersion } from '../../operator/infer';
+import { digestOf } from '../../registry/cache';
 import type { LoadedSource } from '../source';
 import type { ChartSource } from '../spec';
 import type { Memo, Task } from '../task';
@@ -57,7 +59,7 @@ export function* renderChart(root: Chart, spec: ChartSource, downloads: Download
       writeFileSync(join(folder, 'values.yaml'), valuesText);
       return ['helm', 'template', release, join(folder, 'chart'), '--values', join(folder, 'values.yaml'), ...flags];
     },
-    read: (text, tell) => inNamespace(objectsOf(text, chart.place, memo, tell), namespace),
+    read: (printed, tell) => inNamespace(objectsOf(printed, chart.place, memo, tell), namespace),
     remedyFor: (said) =>
       said.includes('requires kubeVersion')
         ? "set 'kubeVersion' to your cluster's version"
@@ -92,18 +94,19 @@ function crdsOf(charts: readonly Chart[], memo: Memo): Manifest[] {
   const files = charts.flatMap(({ place, files }) =>
     [...files].map(([path, content]) => ({ file: `${place}/${path}`, path, content })),
   );
-  return (
-    files
-      .filter(({ path }) => /^crds\/.*\.(?:ya?ml|json)$/i.test(path))
-      // Helm prints each with one more line end, and the same text is parsed once.
-      .flatMap(({ file, content }) => parsed(`${decodeText(content, file)}\n`, file, memo, new Used()).objects)
-      .filter(isCrd)
-  );
+  return files
+    .filter(({ path }) => /^crds\/.*\.(?:ya?ml|json)$/i.test(path))
+    .flatMap(({ file, content }) => parsed(asPrinted(content), file, memo, new Used()).objects)
+    .filter(isCrd);
 }
 
-function parsed(text: string, file: string, memo: Memo, used: Used): { objects: Manifest[]; warnings: Warning[] } {
-  return memo.once(`rendered ${text}`, () => {
-    const documents = [...parseDocuments(text, `${file} (as rendered)`, used)];
+/** Helm prints each file of a crds folder with one more line end. */
+const asPrinted = remembered((content: Buffer) => Buffer.concat([content, Buffer.from('\n')]));
+
+/** The same bytes are parsed once. Each part is decoded alone, since a parsed string keeps the whole text that it was cut from in memory. */
+function parsed(part: Buffer, file: string, memo: Memo, used: Used): { objects: Manifest[]; warnings: Warning[] } {
+  return memo.once(`rendered ${digestOf(part)}`, () => {
+    const documents = [...parseDocuments(decodeText(part, file), `${file} (as rendered)`, used)];
     const objects: Manifest[] = [];
     for (const { value } of documents) collectManifests(withHookName(value), { file, line: 1 }, objects);
     return { objects, warnings: documents.flatMap((document) => lostValues(document, `${file} (as rendered)`)) };
@@ -121,12 +124,11 @@ function withHookName(value: unknown): unknown {
 }
 
 /** Each object's origin is its template. A CRD that is both in crds/ and in a template is the template's, as after an install. */
-function objectsOf(output: string, place: string, memo: Memo, warn: Warn): Manifest[] {
-  const parts = output.split(/^---\n# Source: [^/\n]+\/(.+)\n/m);
+function objectsOf(output: Buffer, place: string, memo: Memo, warn: Warn): Manifest[] {
   const [used, fromCrds, fromTemplates] = [new Used(), [] as Manifest[], [] as Manifest[]];
-  for (let index = 1; index < parts.length; index += 2) {
-    const [path, file] = [parts[index]!, `${place}/${parts[index]}`];
-    const { objects, warnings } = parsed(parts[index + 1]!, file, memo, used);
+  for (const { path, part } of partsOf(output)) {
+    const file = `${place}/${path}`;
+    const { objects, warnings } = parsed(part, file, memo, used);
     warnings.forEach(warn);
     const into = /^(?:charts\/[^/]+\/)*crds\//.test(path) ? fromCrds : fromTemplates;
     for (const object of objects) into.push(withOrigin({ ...object }, { file, line: 1 }));
@@ -134,6 +136,15 @@ function objectsOf(output: string, place: string, memo: Memo, warn: Warn): Manif
   // Helm skips a CRD that exists already, so the first of several in crds folders counts.
   const seen = new Set(fromTemplates.map(identityOf));
   return [...fromCrds.filter((crd) => !seen.has(identityOf(crd)) && seen.add(identityOf(crd))), ...fromTemplates];
+}
+
+/** What Helm printed for each file of the chart. In Latin-1, a character's position is that of its byte. */
+function partsOf(output: Buffer): { path: string; part: Buffer }[] {
+  const heads = [...output.toString('latin1').matchAll(/^---\n# Source: [^/\n]+\/(.+)\n/gm)];
+  return heads.map(({ 0: head, 1: path, index }, position) => ({
+    path: Buffer.from(path!, 'latin1').toString(),
+    part: output.subarray(index + head.length, heads[position + 1]?.index),
+  }));
 }
 
 /** Helm puts an object that names no namespace into the release's. */

@@ -1,12 +1,12 @@
 /** Runs the real Helm on copies of charts, with no cluster, no network and none of the user's settings. */
-import { createHash } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { devNull, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onFile, OpsynthError } from '../../base/errors';
 import { LIMITS, mebibytes } from '../../base/limits';
-import { decodeText, readBytes, readText } from '../../base/text';
-import { Cache, cacheDir } from '../../registry/cache';
+import { remembered } from '../../base/remember';
+import { readBytes, readText } from '../../base/text';
+import { Cache, cacheDir, digestOf } from '../../registry/cache';
 import type { Command, Outcome, Task } from '../task';
 import { refersElsewhere, SCHEMA } from './cautions';
 import { filesOfChart, writeChart, type Change, type Chart } from './chart';
@@ -61,22 +61,23 @@ export class Runs {
   ) {}
 
   /** What each run printed, or why it failed. Those that the cache does not have go side by side. */
-  public *print(runs: readonly Run[]): Task<Map<Run, string | OpsynthError>> {
+  public *print(runs: readonly Run[]): Task<Map<Run, Buffer | OpsynthError>> {
     const all = runs.map((run) => {
       const key = this.keyOf(run);
       return { run, key, kept: key === undefined ? undefined : this.cache.readResult(key) };
     });
     const open = all.filter(({ kept }) => !kept);
     const commands = open.map(({ run }) => this.commandOf(run));
-    const outcomes = yield commands;
+    // While this waits, every other source is started, so it would keep all their outputs in memory at once.
+    const outcomes = commands.length > 0 ? yield commands : [];
     return new Map(
-      all.map((one): [Run, string | OpsynthError] => {
-        if (one.kept) return [one.run, decodeText(one.kept, this.printer.place)];
+      all.map((one): [Run, Buffer | OpsynthError] => {
+        if (one.kept) return [one.run, one.kept];
         const [command, outcome] = [commands[open.indexOf(one)]!, outcomes[open.indexOf(one)]!];
         if (outcome.end !== 'done') return [one.run, this.failure(command, outcome)];
         const printed = readBytes(command.output);
         if (one.key !== undefined) this.cache.keepResult(one.key, printed);
-        return [one.run, decodeText(printed, this.printer.place)];
+        return [one.run, printed];
       }),
     );
   }
@@ -84,11 +85,8 @@ export class Runs {
   private keyOf(run: Run): string | undefined {
     const { inputs } = this.printer;
     if (!inputs) return undefined;
-    const hash = createHash('sha256').update(JSON.stringify([this.helm.build, run, inputs.settings]));
-    for (const [path, content] of filesOfChart(inputs.chart, changeFor(run))) {
-      hash.update(JSON.stringify([path, content.length])).update(content);
-    }
-    return `sha256:${hash.digest('hex')}`;
+    const files = filesOfChart(inputs.chart, changeFor(run)).map(([path, content]) => [path, digestOfFile(content)]);
+    return digestOf(JSON.stringify([this.helm.build, run, inputs.settings, files]));
   }
 
   private commandOf(run: Run): Command {
@@ -124,11 +122,16 @@ export class Runs {
   }
 }
 
+const digestOfFile = remembered((content: Buffer) => digestOf(content));
+
+const probing = (probe: Probe): ((template: Buffer) => Buffer) =>
+  remembered((template) => Buffer.from(probeOf(template.toString('latin1'), probe), 'latin1'));
+const WITH_PROBE = { low: probing('low'), high: probing('high'), single: probing('single') };
+
 function changeFor(run: Run): Change {
   return (path, content) => {
     if (path === SCHEMA && refersElsewhere(content)) return undefined;
-    if (run === 'plain' || run === 'again' || !isTemplate(path)) return content;
-    return Buffer.from(probeOf(content.toString('latin1'), run), 'latin1');
+    return run === 'plain' || run === 'again' || !isTemplate(path) ? content : WITH_PROBE[run](content);
   };
 }
 
