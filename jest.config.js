@@ -9,6 +9,8 @@ module.exports = {
     // The build writes it.
     '/program-text$': '<rootDir>/build/lib/operator/proxy/program-text.js',
   },
+  // Looking up a global is slow in Jest's sandbox.
+  sandboxInjectedGlobals: ['Array', 'JSON', 'Map', 'Math', 'Number', 'Object', 'Set', 'String', 'Symbol'],
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   testTimeout: 300_000,
   maxWorkers: 2,

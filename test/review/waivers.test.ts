@@ -3,6 +3,7 @@ import { OpsynthError } from '../../lib/base/errors';
 import { reviewObjects } from '../../lib/review/review';
 import { parseWaivers } from '../../lib/review/waivers';
 import { object } from './fixtures';
+import { runsOf } from '../support/tools';
 
 const before = [object('v1', 'Namespace', 'a'), object('v1', 'Namespace', 'b')];
 const [{ id }] = reviewObjects(before, []).findings;
@@ -108,10 +109,10 @@ test('a mutated file gives waivers or an OpsynthError, and nothing else', () => 
         }
       },
     ),
-    { seed: 8, numRuns: 5000 },
+    { seed: 8, numRuns: runsOf(5000) },
   );
 
-  expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(100);
+  expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(runsOf(100));
 });
 
 test('a waiver whose object is misspelt is told the right one', () => {
