@@ -1,5 +1,5 @@
-/** The step of the build after tsc: writes the watch proxy's program as a module that holds its text, for a ConfigMap. */
-const { readFileSync, writeFileSync } = require('node:fs');
+/** A step of the build: writes the watch proxy's program as a module that holds its text, for a ConfigMap. */
+const { mkdirSync, readFileSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { ModuleKind, NewLineKind, ScriptTarget, transpileModule } = require('typescript');
 
@@ -14,7 +14,6 @@ const compilerOptions = {
 const { outputText } = transpileModule(readFileSync(join(__dirname, '..', SOURCE), 'utf8'), { compilerOptions });
 const twoSpaced = outputText.replace(/^( {4})+/gm, (indent) => indent.slice(indent.length / 2));
 const text = `// The watch proxy of opsynth, compiled from ${SOURCE}.\n${twoSpaced}`;
-writeFileSync(
-  join(__dirname, '../build/lib/operator/proxy/program-text.js'),
-  `exports.PROXY_SCRIPT = ${JSON.stringify(text)};\n`,
-);
+const folder = join(__dirname, '../build/lib/operator/proxy');
+mkdirSync(folder, { recursive: true });
+writeFileSync(join(folder, 'program-text.js'), `exports.PROXY_SCRIPT = ${JSON.stringify(text)};\n`);

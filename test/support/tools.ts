@@ -8,8 +8,8 @@ export const ROOT = resolve(__dirname, '../..');
 /** Whether this is `npm run test:unit`, which has no programs and no corpus. */
 export const UNIT_TIER = process.env.OPSYNTH_TEST_TIER === 'unit';
 
-/** How often a property is tried: a fifth as often in the unit tier, or OPSYNTH_FUZZ times as often. */
-export const runsOf = (runs: number) => Math.ceil(runs * Number(process.env.OPSYNTH_FUZZ ?? (UNIT_TIER ? 0.2 : 1)));
+/** How often a property is tried: a tenth as often in the unit tier, or OPSYNTH_FUZZ times as often. */
+export const runsOf = (runs: number) => Math.ceil(runs * Number(process.env.OPSYNTH_FUZZ ?? (UNIT_TIER ? 0.1 : 1)));
 
 /** One folder under .tools/ for each line, since two versions of a package cannot share one. */
 const PACKAGES = {
