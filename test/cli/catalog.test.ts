@@ -134,14 +134,9 @@ describe('opsynth resolve', () => {
       appendFileSync(file, filler.replaceAll('filler', `filler-number-${count}`));
     }
     appendFileSync(file, format(packageBlobs('store', { '1.5.0': {} })));
-    const { stdout, stderr } = run(process.execPath, [
-      '--require',
-      join(folder, 'peak.js'),
-      COMMAND,
-      'resolve',
-      file,
-      'widget',
-    ]);
+    const command = [process.execPath, '--require', join(folder, 'peak.js'), COMMAND, 'resolve', file, 'widget'];
+    // A process's peak starts at the size of the one that forked it, so a small shell does that, and not Jest.
+    const { stdout, stderr } = run('sh', ['-c', '"$@"; exit', 'sh', ...command]);
     rmSync(file);
     expect(stdout).toContain('store 1.5.0');
     // Less than Node and the file together, so it was never held whole.
