@@ -3,22 +3,22 @@
  * is rendered into a namespace that its source does not mention: wherever that shows, the namespace stands.
  */
 import type { Path } from '../base/json';
+import { remembered } from '../base/remember';
 import { identityOf, type Manifest } from '../kube/manifest';
 import { visitText } from '../kube/text';
 import type { Renderable, Rendering } from '../operator/rendering';
 import { piecesOf } from './output';
 
-const prefixes = new WeakMap<readonly Manifest[], string>();
+const unusedPrefixOf = remembered((objects: readonly Manifest[]): string => {
+  for (let serial = 0; ; serial++) {
+    const prefix = `opsynth${serial}mark`;
+    if (!objects.some((object) => piecesOf(object).some((piece) => piece.includes(prefix)))) return prefix;
+  }
+});
 
 /** A start for placeholders, which stands nowhere in these objects. */
 export function markPrefixOf({ objects }: Rendering): string {
-  for (let serial = 0; !prefixes.has(objects); serial++) {
-    const prefix = `opsynth${serial}mark`;
-    if (!objects.some((object) => piecesOf(object).some((piece) => piece.includes(prefix)))) {
-      prefixes.set(objects, prefix);
-    }
-  }
-  return prefixes.get(objects)!;
+  return unusedPrefixOf(objects);
 }
 
 /** A valid name, so that an operator can be rendered into it. */

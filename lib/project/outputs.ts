@@ -1,5 +1,6 @@
 /** Makes every file of an output folder. The chart and the bundles load only when they are asked for. */
 import { OpsynthError, type Problem } from '../base/errors';
+import { remembered } from '../base/remember';
 import { followLinks } from '../base/files';
 import { Report, STRICT_REMEDY, strictCause, type Reporter } from '../diagnostics/report';
 import { originOf } from '../kube/manifest';
@@ -95,16 +96,16 @@ export function planOutput(
 }
 
 /** The operator that each app has written to each folder. */
-const written = new WeakMap<object, Map<string, Operator>>();
+const writtenBy = remembered<object, Map<string, Operator>>(() => new Map());
 
 function claim(operator: Operator, outdir: string): void {
-  const folders = written.get(operator.node.root) ?? new Map<string, Operator>();
+  const folders = writtenBy(operator.node.root);
   const other = folders.get(followLinks(outdir)) ?? operator;
   if (other !== operator) {
     const cause = `${other.node.path} was written to this folder, and ${operator.node.path} would replace it`;
     throw new OpsynthError(outdir, cause, "give each operator an 'outdir' of its own");
   }
-  written.set(operator.node.root, folders.set(followLinks(outdir), operator));
+  folders.set(followLinks(outdir), operator);
 }
 
 /** Writes an operator's output folder. If anything fails, the folder stays as it was. */

@@ -2,6 +2,7 @@
 import { OpsynthError } from '../../base/errors';
 import { matchesGlob } from '../../base/glob';
 import { isObject, objectAt, objectsAt, setKey, stringsAt, unique, type JsonObject } from '../../base/json';
+import { remembered } from '../../base/remember';
 import { listed } from '../../base/words';
 import { edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { rulesOf } from '../../kube/rbac/rules';
@@ -67,7 +68,10 @@ function withoutOtherCrds(
 }
 
 /** Each schema is stripped once, however many installs an output asks for. */
-const stripped = new WeakMap<JsonObject, unknown>();
+const stripped = remembered((schema: JsonObject) => ({
+  ...schema,
+  ...(schema.openAPIV3Schema ? { openAPIV3Schema: strip(schema.openAPIV3Schema) } : {}),
+}));
 
 function withoutDescriptions(crd: Manifest): Manifest {
   return edited(crd, (copy) => {
@@ -77,14 +81,7 @@ function withoutDescriptions(crd: Manifest): Manifest {
       ...objectsAt(spec, 'versions').map((version) => [version, 'schema'] as const),
     ]) {
       const schema = objectAt(holder, key);
-      if (!schema) continue;
-      if (!stripped.has(schema)) {
-        stripped.set(schema, {
-          ...schema,
-          ...(schema.openAPIV3Schema ? { openAPIV3Schema: strip(schema.openAPIV3Schema) } : {}),
-        });
-      }
-      holder[key] = stripped.get(schema);
+      if (schema) holder[key] = stripped(schema);
     }
   });
 }

@@ -1,5 +1,6 @@
 /** Recognises Kubernetes' own types inside a CRD's schema, and the changes that a newer Kubernetes library brings to them. */
 import { objectAt, type JsonObject, type Path } from '../../base/json';
+import { remembered } from '../../base/remember';
 import { builtInFields } from '../../kube/built-in-types';
 import type { SchemaChange } from './schema';
 
@@ -16,21 +17,16 @@ const TYPES = [
   'meta.v1.LabelSelector',
 ];
 
-const typesOfSchemas = new WeakMap<JsonObject, string | undefined>();
-
 /** A schema is of a type if nearly all its fields are the type's, and they are not just a few that many types have. */
-function typeOf(schema: JsonObject): string | undefined {
-  if (!typesOfSchemas.has(schema)) {
-    const names = Object.keys(objectAt(schema, 'properties') ?? {});
-    const fits = (type: string): boolean => {
-      const fields = builtInFields(type);
-      const shared = names.filter((name) => fields?.has(name)).length;
-      return shared >= 2 && shared >= 0.85 * names.length && (shared >= 5 || shared > 0.6 * fields!.size);
-    };
-    typesOfSchemas.set(schema, TYPES.find(fits));
-  }
-  return typesOfSchemas.get(schema);
-}
+const typeOf = remembered((schema: JsonObject): string | undefined => {
+  const names = Object.keys(objectAt(schema, 'properties') ?? {});
+  const fits = (type: string): boolean => {
+    const fields = builtInFields(type);
+    const shared = names.filter((name) => fields?.has(name)).length;
+    return shared >= 2 && shared >= 0.85 * names.length && (shared >= 5 || shared > 0.6 * fields!.size);
+  };
+  return TYPES.find(fits);
+});
 
 /** Keywords whose values the generators copy from Kubernetes' source. A CRD's author adds the others. */
 const UPSTREAM = /^(added|removed|required|default|x-kubernetes-(list-type|list-map-keys|map-type))$/;

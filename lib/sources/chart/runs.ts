@@ -68,7 +68,7 @@ export class Runs {
     });
     const open = all.filter(({ kept }) => !kept);
     const commands = open.map(({ run }) => this.commandOf(run));
-    // While this waits, every other source is started, so it would keep all their outputs in memory at once.
+    // A yield lets every other source read its cached output first, and all of those would be in memory at once.
     const outcomes = commands.length > 0 ? yield commands : [];
     return new Map(
       all.map((one): [Run, Buffer | OpsynthError] => {
