@@ -1,9 +1,46 @@
+import { formatPath, type Path } from './json';
 import { withoutPasswords } from './redact';
 
-/** Something wrong or surprising, told so that the user can act on it. */
-export interface Problem {
+/** The kind, namespace and name of an object. */
+export interface ObjectName {
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly name: string;
+}
+
+/** Where a problem is. `place` is for people, and is never parsed: code reads the other fields. */
+export interface Place {
   /** `file:line`, or `Kind/namespace/name` and a field, or the option at fault. */
   readonly place: string;
+  /** The object that the problem is about. */
+  readonly object?: ObjectName;
+  /** The field of that object. */
+  readonly path?: Path;
+  /** The option at fault, such as `['patches', 1, 'patch']`. */
+  readonly option?: Path;
+  /** The file, where the place is `file:line`. */
+  readonly file?: string;
+  /** The line of that file, from 1. */
+  readonly line?: number;
+}
+
+/** The place of an option: `atOption('patches', 1, 'patch')` reads `patches[1].patch`. */
+export function atOption(...option: Path): Place {
+  return { place: formatPath(option), option };
+}
+
+/** The place `file:line`. */
+export function atLine(file: string, line: number): Place {
+  return { place: `${file}:${line}`, file, line };
+}
+
+/** `Kind/namespace/name`, or `Kind/name` with no namespace. */
+export function formatObjectName({ kind, namespace, name }: ObjectName): string {
+  return namespace ? `${kind}/${namespace}/${name}` : `${kind}/${name}`;
+}
+
+/** Something wrong or surprising, told so that the user can act on it. */
+export interface Problem extends Place {
   /** What is wrong there. Never holds a Secret's value. */
   readonly cause: string;
   /** What the user can do about it. */
@@ -13,6 +50,8 @@ export interface Problem {
    * @default - the warning cannot be accepted
    */
   readonly id?: string;
+  /** The kind of error, such as `no-such-image`. Only errors that a caller must tell from others have one. */
+  readonly code?: string;
 }
 
 export function formatProblem({ place, cause, remedy }: Problem): string {
@@ -29,11 +68,17 @@ export function redacted<T extends Problem>(problem: T): T {
 export class OpsynthError extends Error {
   public readonly problem: Problem;
 
-  constructor(place: string, cause: string, remedy: string) {
-    const problem = redacted({ place, cause, remedy });
+  /** @param place may be another error's `problem`, whose place and code this error then keeps */
+  constructor(place: string | Place, cause: string, remedy: string, code?: string) {
+    const fields = typeof place === 'string' ? { place } : place;
+    const problem = redacted({ ...fields, cause, remedy, ...(code && { code }) });
     super(formatProblem(problem));
     this.name = 'OpsynthError';
     this.problem = problem;
+  }
+
+  public get code(): string | undefined {
+    return this.problem.code;
   }
 }
 
@@ -52,7 +97,7 @@ const SYSTEM_ERRORS: Readonly<Record<string, readonly [cause: string, remedy: st
   EROFS: ['the file system is read-only', 'choose another folder'],
 };
 
-/** The `code` of an error from Node, such as `ENOENT`. */
+/** The `code` of an error: one of ours, or one of Node's such as `ENOENT`. */
 export function codeOf(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | undefined)?.code;
   return typeof code === 'string' ? code : undefined;

@@ -1,5 +1,5 @@
 /** Leaves out the warnings that the user has accepted. */
-import type { Problem } from '../base/errors';
+import { formatObjectName, type ObjectName, type Problem } from '../base/errors';
 import { nearest } from '../base/words';
 import type * as Kinds from './warning';
 
@@ -14,6 +14,11 @@ export interface Acceptance {
   readonly object?: string;
   /** Why it is acceptable, for the next reader. */
   readonly reason: string;
+}
+
+/** Whether `text` names the object, as `Kind/namespace/name` or as `Kind/name` in any namespace. */
+export function namesObject(text: string, object: ObjectName): boolean {
+  return text === formatObjectName(object) || text === `${object.kind}/${object.name}`;
 }
 
 /** The ways to name a place: in full, without the field that follows the object, and without the object's namespace. */

@@ -32,7 +32,7 @@ export const WARNINGS = {
 
 export type WarningId = keyof typeof WARNINGS;
 
-/** A problem that does not stop the work. One about an object starts its place with the object's `nameOf`. */
+/** A problem that does not stop the work. Its place comes from `about`, `atOption` or `atLine`. */
 export interface Warning extends Problem {
   readonly id: WarningId;
 }
