@@ -31,7 +31,10 @@ export interface Patch {
   readonly target?: Target;
   /** A strategic merge patch, or a list of JSON patch operations; or either of them as YAML text. */
   readonly patch?: string | Readonly<Record<string, unknown>> | readonly Readonly<Record<string, unknown>>[];
-  /** A file that holds the patch. The path starts from the project file's folder, or in code from the working folder. */
+  /**
+   * A file that holds the patch. The path starts from the project file's folder, or in code from the working folder.
+   * @path
+   */
   readonly path?: string;
   /**
    * Whether it may match nothing.

@@ -168,11 +168,13 @@ export interface OperatorOptions {
   /**
    * Objects to leave out.
    * @default - none
+   * @merge append
    */
   readonly exclude?: readonly Exclusion[];
   /**
    * Changes to any objects, applied in order and before images are mirrored.
    * @default - none
+   * @merge append
    */
   readonly patches?: readonly Patch[];
   /**
@@ -203,6 +205,7 @@ export interface OperatorOptions {
   /**
    * Warnings that need no change. They are not printed, and do not fail a strict build.
    * @default - none
+   * @merge append
    */
   readonly accept?: readonly Acceptance[];
 }

@@ -1,15 +1,18 @@
-/** Any part of a PodTemplateSpec. Lists merge by their keys, as in a strategic merge patch, and `null` removes. */
+/**
+ * Any part of a PodTemplateSpec. Lists merge by their keys, as in a strategic merge patch, and `null` removes.
+ * @merge chain
+ */
 export interface PodTemplatePatch {
   /** Labels and annotations of the pods. */
   readonly metadata?: Readonly<Record<string, unknown>>;
   /** Any part of a PodSpec. */
   readonly spec?: Readonly<Record<string, unknown>>;
-  /** A further patch, which is applied to the result of this one. */
-  readonly next?: PodTemplatePatch;
 }
 
-/** @internal */
+/**
+ * The patches to apply in turn: one, or the `Chain` that the layers of a project file made.
+ * @internal
+ */
 export function stepsOf(patch: PodTemplatePatch | undefined): PodTemplatePatch[] {
-  const { next, ...first } = patch ?? {};
-  return patch ? [first, ...stepsOf(next)] : [];
+  return [patch ?? []].flat();
 }

@@ -24,7 +24,10 @@ export interface ProjectConfig extends OperatorOptions {
    * @default "opsynth/v1"
    */
   readonly apiVersion?: 'opsynth/v1';
-  /** Where the operator is published. Paths are relative to this file. */
+  /**
+   * Where the operator is published. Paths are relative to this file.
+   * @path
+   */
   readonly source: SourceSpec;
   /**
    * How images, charts and URLs are downloaded.
@@ -40,7 +43,10 @@ export interface ProjectConfig extends OperatorOptions {
 
 /** opsynth.yaml: where operators come from, what to change in them, and which forms to write. Give `source` or `operators`. */
 export interface ProjectSchema extends Omit<ProjectConfig, 'source'>, PlatformConfig {
-  /** Where the operator is published. Paths are relative to this file. */
+  /**
+   * Where the operator is published. Paths are relative to this file.
+   * @path
+   */
   readonly source?: SourceSpec;
 }
 

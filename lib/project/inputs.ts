@@ -1,15 +1,15 @@
 /** Finds the files and folders on this machine that a definition reads. */
 import { dirname, isAbsolute, join } from 'node:path';
 import { followLinks, statIfThere } from '../base/files';
-import { at, isObject, objectsAt, unique } from '../base/json';
+import { isObject, unique, visitStrings } from '../base/json';
 import { parseYaml } from '../base/read-yaml';
+import { schemasAt } from '../base/schema';
 import { readText } from '../base/text';
 import { isKustomizationFile, kustomizationIn } from '../sources/kustomize';
 import type { ProjectConfig } from './config';
 import { membersOf, type ProjectFile } from './project-file';
 
-/** The keys of a source, and those of a kustomization and its entries, whose values may be paths. */
-const SOURCE_KEYS = ['catalog', 'location', 'chart', 'valuesFiles', 'path'];
+/** The keys of a kustomization and its entries whose values may be paths. */
 const KUSTOMIZE_KEYS = [
   ...['resources', 'bases', 'components', 'crds', 'configurations', 'generators', 'transformers', 'replacements'],
   ...['patches', 'patchesStrategicMerge', 'patchesJson6902', 'configMapGenerator', 'secretGenerator'],
@@ -29,13 +29,11 @@ export function inputsOfProject(project: ProjectFile): string[] {
 }
 
 function inputsOf(config: ProjectConfig, baseDir: string): string[] {
-  const named = [
-    config.source,
-    objectsAt(config, 'patches'),
-    ['templates', 'readme'].map((key) => at(config, 'outputs', 'helm', key)),
-    ['icon', 'baseCsv', 'examples'].map((key) => at(config, 'outputs', 'olm', key)),
-  ];
-  return withBases(pathsIn(named, SOURCE_KEYS, baseDir));
+  const named: string[] = [];
+  visitStrings({ ...config }, (text, path) => {
+    if (schemasAt('ProjectSchema', path).some((schema) => schema.path)) named.push(text);
+  });
+  return withBases(pathsIn(named, [], baseDir));
 }
 
 /** Adds what the kustomizations among the paths name, to any depth. A kustomization's file stands for its folder. */

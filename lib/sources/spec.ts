@@ -3,7 +3,10 @@ import type { CatalogSource } from './catalog/source';
 
 /** A Helm chart, which the `helm` on PATH renders. */
 export interface ChartSource {
-  /** A folder, a `.tgz` file or its URL, `oci://host/path`, or the name of a chart in `repo`. */
+  /**
+   * A folder, a `.tgz` file or its URL, `oci://host/path`, or the name of a chart in `repo`.
+   * @path
+   */
   readonly chart: string;
   /**
    * The URL of the repository that holds the chart.
@@ -18,6 +21,7 @@ export interface ChartSource {
   /**
    * Files of values. A later one overrides an earlier one.
    * @default - none
+   * @path
    */
   readonly valuesFiles?: readonly string[];
   /**

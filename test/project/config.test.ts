@@ -78,17 +78,21 @@ test.each([
   { text: '- source: a', error: 'the content is a list; give a mapping' },
   { text: 'apiVersion: opsynth/v2\nnewKey: 1', error: "does not read the format 'opsynth/v2'; upgrade opsynth" },
   { text: 'source: a\n---\nsource: b', error: 'opsynth.yaml:3: there is a second document' },
+  { text: 'source: a\npodTemplate: {next: {}}', error: "unknown key 'podTemplate.next'" },
+  { text: 'source: a\npodTemplate: [{}, {}]', error: "'podTemplate' is a list" },
   { text: '', error: 'the file is empty' },
 ])('refused: $error', ({ text, error }) => {
   expect(() => parse(text)).toThrow(error);
 });
 
-test('opsynth.schema.json is what the option types give', () => {
-  const out = join(scratch(), 'schema.json');
+test('the generated schemas are what the types give', () => {
+  const out = scratch();
 
-  runOk('npm', ['run', '--silent', 'schema', '--', '--out', out], { cwd: ROOT });
+  runOk('npm', ['run', '--silent', 'schema', '--', out], { cwd: ROOT });
 
-  expect(readFileSync(join(ROOT, 'opsynth.schema.json'), 'utf8')).toBe(readFileSync(out, 'utf8'));
+  for (const file of ['opsynth.schema.json', 'imports/schemas.ts']) {
+    expect(readFileSync(join(ROOT, file), 'utf8')).toBe(readFileSync(join(out, file), 'utf8'));
+  }
 });
 
 describe('seeded mutations give a result or a clear error, never a crash', () => {

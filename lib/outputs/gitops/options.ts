@@ -50,6 +50,7 @@ export interface ArgoCdOptions {
   /**
    * The cluster, by its `server` or its `name`.
    * @default - the one that Argo CD runs in
+   * @merge replace
    */
   readonly destination?: { readonly server?: string; readonly name?: string };
   /**

@@ -139,11 +139,13 @@ export interface HelmOptions {
   /**
    * The path of a folder of further templates, which are copied into the chart.
    * @default - none
+   * @path
    */
   readonly templates?: string;
   /**
    * The path of a Markdown file whose text goes into the chart's README.
    * @default - none
+   * @path
    */
   readonly readme?: string;
   /**

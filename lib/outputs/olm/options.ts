@@ -88,6 +88,7 @@ export interface OlmOptions {
    * The path of a ClusterServiceVersion that gives the listing and the descriptors, in place of a source bundle's, or of a
    * kustomization that has one, such as operator-sdk's `config/manifests`.
    * @default - none
+   * @path
    */
   readonly baseCsv?: string;
   /**
@@ -103,6 +104,7 @@ export interface OlmOptions {
   /**
    * The path of a PNG, SVG, JPEG or GIF file.
    * @default - the source bundle's icon, else none
+   * @path
    */
   readonly icon?: string;
   /**
@@ -138,6 +140,7 @@ export interface OlmOptions {
   /**
    * Custom resources that a console offers as a start, or the path of a file, folder or kustomization that has them.
    * @default - the source bundle's, else one for each CRD
+   * @path
    */
   readonly examples?: string | readonly (string | Readonly<Record<string, unknown>>)[];
   /**

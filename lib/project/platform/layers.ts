@@ -1,5 +1,6 @@
 /** Merges the settings that a project file gives one operator in up to four places. */
 import { at, isObject, listAt, setKey, unique, type JsonObject, type Path } from '../../base/json';
+import { Chain, schemasAt, type Schema } from '../../base/schema';
 import { mergeValues, valuesOf } from '../../sources/chart/values';
 import { kindOf } from '../../sources/drivers';
 import type { ChartSource } from '../../sources/spec';
@@ -11,18 +12,13 @@ export interface Layer {
   readonly settings: OperatorSettings;
 }
 
-const APPENDED = ['patches', 'exclude', 'accept', 'dependsOn'];
-const POD_TEMPLATES = ['podTemplate', 'allPods'];
 /** The keys that say which source it is. */
 const IDENTITIES = ['chart', 'url', 'catalog'];
 
 export function mergeLayers(layers: readonly Layer[], baseDir: string): OperatorSettings {
   return layers.reduce<JsonObject>((merged, layer) => {
     const { source, ...settings } = optionalInDefaults(layer);
-    const result = mergeMappings(merged, settings);
-    for (const key of APPENDED.filter((one) => one in settings)) {
-      result[key] = [...listAt(merged, key), ...listAt(settings, key)];
-    }
+    const result = mergeAs('OperatorSettings', merged, settings);
     if (source !== undefined) result.source = mergeSources(merged.source, source, baseDir);
     return result;
   }, {});
@@ -37,19 +33,21 @@ function optionalInDefaults({ path, settings }: Layer): JsonObject {
   return result;
 }
 
-/** Mappings merge, and anything else replaces. Pod templates are chained, so that each applies to the result of the last. */
-export function mergeMappings(base: JsonObject, over: JsonObject): JsonObject {
-  const result = { ...base };
-  for (const [key, value] of Object.entries(over)) {
-    const old = at(base, key);
-    const merge = POD_TEMPLATES.includes(key) ? chained : mergeMappings;
-    setKey(result, key, isObject(old) && isObject(value) && key !== 'destination' ? merge(old, value) : value);
-  }
-  return result;
+function mergeTagAt(type: string, path: Path): Schema['merge'] {
+  return schemasAt(type, path).find(({ merge }) => merge)?.merge;
 }
 
-function chained(first: JsonObject, last: JsonObject): JsonObject {
-  return { ...first, next: isObject(first.next) ? chained(first.next, last) : last };
+/** Merges two values of a type: mappings merge and anything else replaces, unless the key has a `@merge` tag. */
+export function mergeAs(type: string, base: JsonObject, over: JsonObject, path: Path = []): JsonObject {
+  const merge = (old: unknown, value: unknown, inner: Path): unknown => {
+    const tag = old === undefined ? 'replace' : mergeTagAt(type, inner);
+    if (tag === 'append') return [old, value].flat();
+    if (tag === 'chain') return Chain.from([old, value].flat());
+    return !tag && isObject(old) && isObject(value) ? mergeAs(type, old, value, inner) : value;
+  };
+  const result = { ...base };
+  for (const [key, value] of Object.entries(over)) setKey(result, key, merge(at(base, key), value, [...path, key]));
+  return result;
 }
 
 function mergeSources(base: unknown, over: unknown, baseDir: string): unknown {
@@ -78,7 +76,7 @@ function mergeSources(base: unknown, over: unknown, baseDir: string): unknown {
 /** Where in the file a path of the merged settings was written: in the last layer that has the most of it. */
 export function originOf(path: Path, layers: readonly Layer[]): Path | undefined {
   const [key, index, ...rest] = path;
-  if (APPENDED.includes(String(key)) && typeof index === 'number') {
+  if (typeof index === 'number' && mergeTagAt('OperatorSettings', [key!]) === 'append') {
     return layers.flatMap((layer) => listAt(layer.settings, key!).map((_, own) => [...layer.path, key!, own, ...rest]))[
       index
     ];

@@ -10,7 +10,7 @@ import type { GitOpsOptions } from '../../outputs/gitops/options';
 import { checkConfig } from '../config';
 import { Failures } from '../failures';
 import type { Cluster, Member, ProjectFile } from '../project-file';
-import { mergeLayers, mergeMappings, originOf, type Layer } from './layers';
+import { mergeAs, mergeLayers, originOf, type Layer } from './layers';
 import type { OperatorSettings } from './options';
 
 const KEYS = ['apiVersion', 'operators', 'defaults', 'environments', 'gitops', 'pull'];
@@ -105,7 +105,9 @@ class Reader {
   }
 
   public gitOps(paths: readonly Path[]): GitOpsOptions {
-    const gitops = paths.map((path) => this.typed<JsonObject>('GitOpsOptions', path) ?? {}).reduce(mergeMappings);
+    const gitops = paths
+      .map((path) => this.typed<JsonObject>('GitOpsOptions', path) ?? {})
+      .reduce((base, over) => mergeAs('GitOpsOptions', base, over));
     const placeOf = (inner: Path): string =>
       this.document.placeOf([
         ...(paths.findLast((path) => at(this.value, ...path, inner[0]!) !== undefined) ?? []),

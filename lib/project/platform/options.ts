@@ -25,6 +25,7 @@ export interface OperatorSettings extends Omit<OperatorOptions, 'grpcServer'> {
   /**
    * Operators that must be ready first, beside those that are inferred.
    * @default - none
+   * @merge append
    */
   readonly dependsOn?: readonly string[];
 }

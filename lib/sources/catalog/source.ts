@@ -1,6 +1,9 @@
 /** One package of a file-based catalog. */
 export interface CatalogSource {
-  /** A folder, a file or `oci://image`; or a list of catalogs, of which the one with the highest priority that has a match is used. */
+  /**
+   * A folder, a file or `oci://image`; or a list of catalogs, of which the one with the highest priority that has a match is used.
+   * @path
+   */
   readonly catalog: string | readonly (string | PrioritizedCatalog)[];
   /** The package's name. */
   readonly package: string;
@@ -18,7 +21,10 @@ export interface CatalogSource {
 
 /** A catalog in a list of them. */
 export interface PrioritizedCatalog {
-  /** A folder, a file or `oci://image`. */
+  /**
+   * A folder, a file or `oci://image`.
+   * @path
+   */
   readonly location: string;
   /**
    * The higher wins.
