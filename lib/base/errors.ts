@@ -1,4 +1,4 @@
-import { formatPath, type Path } from './json';
+import type { Path } from './json';
 import { withoutPasswords } from './redact';
 
 /** The kind, namespace and name of an object. */
@@ -26,7 +26,8 @@ export interface Place {
 
 /** The place of an option: `atOption('patches', 1, 'patch')` reads `patches[1].patch`. */
 export function atOption(...option: Path): Place {
-  return { place: formatPath(option), option };
+  const steps = option.map((step, index) => (typeof step === 'number' ? `[${step}]` : index === 0 ? step : `.${step}`));
+  return { place: steps.join(''), option };
 }
 
 /** The place `file:line`. */
@@ -61,7 +62,7 @@ export function formatProblem({ place, cause, remedy }: Problem): string {
 /** The problem with no password in it, wherever its words came from. */
 export function redacted<T extends Problem>(problem: T): T {
   const [place, cause, remedy] = [problem.place, problem.cause, problem.remedy].map(withoutPasswords);
-  return { ...problem, place, cause, remedy };
+  return { ...problem, place, cause, remedy, ...(problem.file && { file: withoutPasswords(problem.file) }) };
 }
 
 /** Bad input, or a machine that cannot do what was asked. Any other error is a fault in opsynth. */

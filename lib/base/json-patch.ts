@@ -1,6 +1,6 @@
 /** JSON patches (RFC 6902), which fail where a path is absent. */
 import type * as Cdk8s from 'cdk8s';
-import { OpsynthError } from './errors';
+import { OpsynthError, type Place } from './errors';
 import { at, clone, isObject, stringAt, type JsonObject } from './json';
 
 const OPERATIONS = ['add', 'remove', 'replace', 'move', 'copy', 'test'] as const;
@@ -55,7 +55,7 @@ function faultOf(document: JsonObject, operation: unknown): [cause: string, reme
 export function applyJsonPatch(
   document: JsonObject,
   operations: readonly unknown[],
-  place: string,
+  place: Place,
   subject: string,
 ): JsonObject {
   return operations.reduce<JsonObject>((current, operation, index) => {

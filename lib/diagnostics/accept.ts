@@ -1,7 +1,7 @@
 /** Leaves out the warnings that the user has accepted. */
-import { formatObjectName, type ObjectName, type Problem } from '../base/errors';
+import { atOption, formatObjectName, type ObjectName, type Place, type Problem } from '../base/errors';
 import { nearest } from '../base/words';
-import type * as Kinds from './warning';
+import { WARNINGS, type Warning } from './warning';
 
 /** A warning that has been looked at, and needs no change. */
 export interface Acceptance {
@@ -21,14 +21,24 @@ export function namesObject(text: string, object: ObjectName): boolean {
   return text === formatObjectName(object) || text === `${object.kind}/${object.name}`;
 }
 
-/** The ways to name a place: in full, without the field that follows the object, and without the object's namespace. */
-function namesOf(place: string): string[] {
-  const [object = place] = place.split(' ');
-  return [place, object, object.replace(/^([A-Z]\w*)\/[^/]+\//, '$1/'), object.replace(/:\d+$/, '')];
+/**
+ * The object or file that a warning is about. A user's own warning may have only the text of its place, whose first word
+ * is then read as `Kind/namespace/name`, `Kind/name` or `file:line`. No other code parses a place.
+ */
+export function subjectOf(warning: Place): Place {
+  const { place, object, file } = warning;
+  if (object) return { place: formatObjectName(object), object };
+  if (file ?? warning.option) return warning;
+  const [word = place] = place.split(' ');
+  const [, kind, namespace, name] = /^([A-Z]\w*)\/(?:([^/]+)\/)?(.+)$/.exec(word) ?? [];
+  return { place: word, object: kind && name ? { kind, namespace, name } : undefined, file: word.replace(/:\d+$/, '') };
 }
 
-export function accepts({ rule, object }: Acceptance, { id, place }: Problem): boolean {
-  return rule === id && (object === undefined || namesOf(place).includes(object));
+export function accepts({ rule, object: text }: Acceptance, warning: Problem): boolean {
+  if (rule !== warning.id) return false;
+  if (text === undefined) return true;
+  const { place, object, file } = subjectOf(warning);
+  return [warning.place, place, file].includes(text) || (object !== undefined && namesObject(text, object));
 }
 
 export function notAccepted(warnings: readonly Problem[], entries: readonly Acceptance[] = []): Problem[] {
@@ -36,18 +46,16 @@ export function notAccepted(warnings: readonly Problem[], entries: readonly Acce
 }
 
 /** A warning for each entry that matches none of a whole build's warnings. */
-export function unusedAcceptances(warnings: readonly Problem[], entries: readonly Acceptance[]): Kinds.Warning[] {
-  return entries.flatMap((entry, index): Kinds.Warning[] => {
+export function unusedAcceptances(warnings: readonly Problem[], entries: readonly Acceptance[]): Warning[] {
+  return entries.flatMap((entry, index): Warning[] => {
     if (warnings.some((warning) => accepts(entry, warning))) return [];
-    // eslint-disable-next-line @typescript-eslint/no-require-imports -- The texts of all warnings are seldom needed.
-    const { WARNINGS } = require('./warning') as typeof Kinds;
     const ids = [...warnings.flatMap(({ id }) => id ?? []), ...Object.keys(WARNINGS)];
-    const places = warnings.filter(({ id }) => id === entry.rule).map(({ place }) => namesOf(place)[1]!);
+    const places = warnings.filter(({ id }) => id === entry.rule).map((warning) => subjectOf(warning).place);
     const meant = ids.includes(entry.rule) ? nearest(entry.object ?? '', places) : nearest(entry.rule, ids);
     return [
       {
         id: 'accept-unused',
-        place: `accept[${index}]`,
+        ...atOption('accept', index),
         cause: `no warning has the id '${entry.rule}'${entry.object === undefined ? '' : ` and names ${entry.object}`}`,
         remedy: meant ? `did you mean '${meant}'?` : 'delete the entry',
       },

@@ -8,7 +8,12 @@ export function about({ kind, metadata }: Pick<Manifest, 'kind' | 'metadata'>, p
   const { name, namespace } = metadata;
   const object = namespace ? { kind, namespace, name } : { kind, name };
   const place = formatObjectName(object);
-  return path ? { place: `${place} ${formatPath(path)}`, object, path } : { place, object };
+  return path ? { place: `${place} ${formatPath(path)}`, object, path: [...path] } : { place, object };
+}
+
+/** An object that has no namespace, where only its kind and name are at hand. */
+export function aboutNamed(kind: string, name: string): Place {
+  return about({ kind, metadata: { name } });
 }
 
 /** The file and line that the object was read from, or the object itself where that is not known. */

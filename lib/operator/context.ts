@@ -1,5 +1,5 @@
 /** Decides what the stages need to know of one install: its namespace, scope, manager and name. */
-import { OpsynthError } from '../base/errors';
+import { atOption, OpsynthError } from '../base/errors';
 import { unique } from '../base/json';
 import type { Warn } from '../diagnostics/warning';
 import type { Manifest } from '../kube/manifest';
@@ -172,7 +172,7 @@ function installOf(
 
 function requireName({ name }: OperatorProps): string {
   if (name === undefined) {
-    throw new OpsynthError('manager', 'the operator has no name to give its Deployment', "set 'name'");
+    throw new OpsynthError(atOption('manager'), 'the operator has no name to give its Deployment', "set 'name'");
   }
   return name;
 }

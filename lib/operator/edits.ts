@@ -1,6 +1,8 @@
 /** Carries what a user changed on the objects of one install over to those of another. */
 import { at, clone, equal, groupBy, isObject, setKey, type JsonObject } from '../base/json';
+import { subjectOf } from '../diagnostics/accept';
 import type { Warn } from '../diagnostics/warning';
+import { about } from '../kube/about';
 import { groupOf, nameOf, originOf, withOrigin, type Manifest } from '../kube/manifest';
 import { isBinding, isRole } from '../kube/rbac/rules';
 import { findManagerWorkload } from './infer';
@@ -85,7 +87,7 @@ export function editsFor(target: Objects, edits: readonly Edit[], base: Objects,
     if (twins.length === 0 && after) {
       warn({
         id: 'patch-not-carried',
-        place: nameOf(edit.before),
+        ...about(edit.before),
         cause: `it is patched, but an install with the scope '${to.scope}' has no such object`,
         remedy: "if that install needs the change too, make it in the operator's source",
       });
@@ -107,7 +109,7 @@ export function withEdits({ objects, warnings, context }: Staged, edits: readonl
   const manager = own ? own.after && { ...context.manager!, deployment: own.after.metadata.name } : context.manager;
   return {
     objects: applied(objects, edits),
-    warnings: warnings.filter(({ place }) => !removed.has(place.split(' ')[0]!)),
+    warnings: warnings.filter((warning) => !removed.has(subjectOf(warning).place)),
     context: { ...context, manager },
   };
 }

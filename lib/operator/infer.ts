@@ -1,6 +1,6 @@
 /** What can be told about an operator from its objects. */
-import { OpsynthError } from '../base/errors';
-import { compareText, objectsAt, stringAt, type JsonObject } from '../base/json';
+import { atOption, OpsynthError } from '../base/errors';
+import { compareText, objectsAt, stringAt, type JsonObject, type Path } from '../base/json';
 import { listed, nearest } from '../base/words';
 import { parseImage, type ImageReference } from '../kube/image-reference';
 import { clientConfigsOf, groupOf, isCrd, isKind, type Manifest } from '../kube/manifest';
@@ -102,7 +102,7 @@ export function deploymentNamed(
   objects: readonly Manifest[],
   name: string,
   namespace: string,
-  option: string,
+  ...option: Path
 ): Manifest {
   const found = objects.filter((object) => isKind(object, 'Deployment') && object.metadata.name === name);
   if (found[0]) return found.find(({ metadata }) => metadata.namespace === namespace) ?? found[0];
@@ -113,7 +113,7 @@ export function deploymentNamed(
     : names.length > 0
       ? `use one of ${listed(names, 20)}`
       : 'the source has no Deployment';
-  throw new OpsynthError(option, `there is no Deployment '${name}'`, remedy);
+  throw new OpsynthError(atOption(...option), `there is no Deployment '${name}'`, remedy);
 }
 
 export function findManager(
@@ -143,19 +143,23 @@ export function findManagerWorkload(
 export function requireManager(
   objects: readonly Manifest[],
   { manager, namespace }: Pick<Context, 'manager' | 'namespace'>,
-  option: string,
+  ...option: Path
 ): Manifest {
-  if (manager) return deploymentNamed(objects, manager.deployment, namespace, option);
+  if (manager) return deploymentNamed(objects, manager.deployment, namespace, ...option);
   const names = deploymentNames(objects);
   if (names.length === 0) {
     throw new OpsynthError(
-      option,
+      atOption(...option),
       'it applies to the manager, and there is no Deployment',
       'add one to the source, or remove the option',
     );
   }
   const remedy = `set 'primaryDeployment' (or --primary-deployment) to one of ${listed(names, 20)}`;
-  throw new OpsynthError(option, 'it applies to the manager, which cannot be told from the other Deployments', remedy);
+  throw new OpsynthError(
+    atOption(...option),
+    'it applies to the manager, which cannot be told from the other Deployments',
+    remedy,
+  );
 }
 
 export function inferName(

@@ -50,9 +50,39 @@ describe('accept', () => {
     );
   });
 
+  test.each([
+    ['ConfigMap/a/one data.registry', 'ConfigMap/one', 0],
+    ['ConfigMap/a/one data.registry', 'ConfigMap/a/one', 0],
+    ['ConfigMap/a/one', 'ConfigMap/b/one', 1],
+    ['in.yaml:3', 'in.yaml', 0],
+  ])("reads a caller's own place %s, for the object %s", (place, object, left) => {
+    const warnings = [{ id: 'mine', place, cause: 'a', remedy: 'b' }];
+    expect(
+      newOperator({ objects: [], name: 'a', warnings, accept: [{ rule: 'mine', object, reason }] }).warnings,
+    ).toHaveLength(left);
+  });
+
+  test('matches the object of a warning, and not the text of its place', () => {
+    const objects = objectsOf(SOURCE.replace('one', '"two words"'));
+    const left = (object) =>
+      newOperator({ objects, images: { registry: 'm.test' }, accept: [{ rule, object, reason }] }).warnings;
+    expect(left('ConfigMap/two words')).toMatchObject([{ object: { kind: 'ConfigMap', namespace: 'a', name: 'two' } }]);
+    expect(left('ConfigMap/two')).toMatchObject([{ object: { name: 'two words' } }]);
+  });
+
   test.each([{ rule }, { rule, reason: ' ' }])('needs a reason: %j', (entry) => {
     expect(() => operatorWith([entry])).toThrow(/accept\[0\]\.reason/);
   });
+});
+
+test.each([
+  [{ patches: [{ target: { kind: 'Secret' }, patch: { data: {} } }] }, 'patches[0].patch', ['patches', 0, 'patch']],
+  [{ exclude: [{ kind: 'Secret' }] }, 'exclude[0]', ['exclude', 0]],
+  [{ crds: { include: ['none'] } }, 'crds.include', ['crds', 'include']],
+])('the error for %j carries the path of its option', (props, place, option) => {
+  expect(() => newOperator({ objects: objectsOf(SOURCE), ...props })).toThrow(
+    expect.objectContaining({ problem: expect.objectContaining({ place, option }) }),
+  );
 });
 
 describe('strict', () => {

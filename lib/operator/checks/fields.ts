@@ -1,24 +1,25 @@
 /** Warns of fields of built-in kinds that the API server refuses. */
-import { formatPath, stringAt, type Path } from '../../base/json';
+import { stringAt, type Path } from '../../base/json';
 import { nearest } from '../../base/words';
+import { about } from '../../kube/about';
 import { KUBERNETES_VERSION } from '../../kube/built-in-types';
 import { fieldFaultsOf } from '../../kube/field-faults';
 import { repeatsIn } from '../../kube/list-keys';
-import { nameOf, type Manifest } from '../../kube/manifest';
+import type { Manifest } from '../../kube/manifest';
 import type { Check } from '../rendering';
 
 export const checkFields: Check = (objects, { warn }) => {
   for (const object of objects) {
     for (const fault of fieldFaultsOf(object)) {
-      const place = `${nameOf(object)} ${formatPath(fault.path)}`;
+      const place = about(object, fault.path);
       if ('wanted' in fault) {
         const cause = `${subjectOf(object, fault.path)} must be ${fault.wanted}, so the API server refuses the object`;
-        warn({ id: 'field-type', place, cause, remedy: fault.remedy });
+        warn({ id: 'field-type', ...place, cause, remedy: fault.remedy });
       } else {
         const near = nearest(String(fault.path.at(-1)), fault.known);
         warn({
           id: 'field-unknown',
-          place,
+          ...place,
           cause: `Kubernetes ${KUBERNETES_VERSION} has no such field, so server-side apply refuses the object`,
           remedy: near ? `did you mean '${near}'?` : 'check its indentation, or remove it with a patch',
         });
@@ -27,7 +28,7 @@ export const checkFields: Check = (objects, { warn }) => {
     for (const { path, key } of repeatsIn(object)) {
       warn({
         id: 'list-key-repeated',
-        place: `${nameOf(object)} ${formatPath(path)}`,
+        ...about(object, path),
         cause: `several items have ${key}, so server-side apply refuses the object`,
         remedy: 'remove or rename all but one of them',
       });

@@ -1,8 +1,7 @@
 /** A chart's loader puts a mark in place of each value that changes from one render to the next. None may reach the output. */
 import { OpsynthError } from '../../base/errors';
-import { formatPath } from '../../base/json';
 import { listed } from '../../base/words';
-import { nameOf } from '../../kube/manifest';
+import { about } from '../../kube/about';
 import { visitText } from '../../kube/text';
 import type { Check } from '../rendering';
 
@@ -20,7 +19,7 @@ export const checkInvented: Check = (objects) => {
     visitText(object, (text, path) => {
       hasCertificate ||= text === INVENTED_CERTIFICATE;
       if (text === INVENTED_CERTIFICATE || text.endsWith(INVENTED)) {
-        places.push(`${nameOf(object)} ${formatPath(path)}`);
+        places.push(about(object, path).place);
       }
     });
   }

@@ -1,7 +1,8 @@
 /** Warns of kinds that a current cluster does not serve, or serves only with another project installed. */
 import { nearest } from '../../base/words';
+import { about } from '../../kube/about';
 import { KUBERNETES_VERSION } from '../../kube/built-in-types';
-import { groupOf, nameOf } from '../../kube/manifest';
+import { groupOf } from '../../kube/manifest';
 import { neededCrds } from '../../kube/needs';
 import { removedIn } from '../../kube/removed-apis';
 import { BUILT_IN_RESOURCES, isBuiltInGroup } from '../../kube/resources';
@@ -12,7 +13,7 @@ export const checkRemovedApis: Check = (objects, { warn }) => {
     const cause = `Kubernetes ${removedIn(object)} and later refuse ${object.apiVersion}`;
     warn({
       id: 'api-removed',
-      place: nameOf(object),
+      ...about(object),
       cause,
       remedy: 'use a newer release of the operator, or convert the object to a current API version',
     });
@@ -33,7 +34,7 @@ export const checkUnknownKinds: Check = (objects, { resources, warn }) => {
         : 'check its kind and apiVersion';
     warn({
       id: 'kind-unknown',
-      place: nameOf(object),
+      ...about(object),
       cause: `Kubernetes ${KUBERNETES_VERSION} has no such kind in ${object.apiVersion}`,
       remedy,
     });
@@ -46,6 +47,6 @@ export const checkNeededCrds: Check = (objects, { warn }) => {
     const remedy = group.endsWith('openshift.io')
       ? 'they exist only on OpenShift'
       : `install ${group === 'cert-manager.io' ? 'cert-manager' : 'the project that defines them'} first`;
-    for (const object of instances) warn({ id: 'crd-needed', place: nameOf(object), cause, remedy });
+    for (const object of instances) warn({ id: 'crd-needed', ...about(object), cause, remedy });
   }
 };

@@ -1,8 +1,9 @@
 import { formatPath, unique } from '../../base/json';
 import { listed } from '../../base/words';
+import { about } from '../../kube/about';
 import { formatImage } from '../../kube/image-reference';
 import { imageHintsOf, imagesOf } from '../../kube/images/images';
-import { nameOf, type Manifest } from '../../kube/manifest';
+import type { Manifest } from '../../kube/manifest';
 import { isOutsideMirror } from '../mirror';
 import type { Context } from '../rendering';
 
@@ -14,7 +15,7 @@ export function checkMirror(objects: readonly Manifest[], { options: { images },
     if (left.length === 0) continue;
     warn({
       id: 'image-not-mirrored',
-      place: nameOf(object),
+      ...about(object),
       cause: `${listed(unique(left.map(({ path }) => formatPath(path))), 4)} may name an image or a registry outside the mirror`,
       remedy: 'if the operator pulls from there, point the field at the mirror with a patch',
     });
@@ -26,7 +27,7 @@ export function checkPins(objects: readonly Manifest[], { options: { images }, w
     for (const { path, image } of imagesOf(object).filter((site) => site.image.tag && !site.image.digest)) {
       warn({
         id: 'image-not-pinned',
-        place: `${nameOf(object)} ${formatPath(path)}`,
+        ...about(object, path),
         cause: `${formatImage(image)} is pulled by its tag, since it is not known where its digest would go`,
         remedy: "if the operator takes a digest for it, give one with a patch or with 'images.replace'",
       });

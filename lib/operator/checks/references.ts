@@ -1,5 +1,5 @@
+import { about } from '../../kube/about';
 import { Chains, type Break } from '../../kube/chains';
-import { nameOf } from '../../kube/manifest';
 import { podSpecOf } from '../../kube/pods';
 import type { Check } from '../rendering';
 
@@ -12,15 +12,15 @@ function isOursToSupply({ holder, target: { kind } }: Break, hasWorkloads: boole
 export const checkReferences: Check = (objects, { warn, namespace }) => {
   const chains = new Chains(objects, namespace);
   for (const broken of chains.breaks().filter(({ doubtful }) => !doubtful)) {
-    const [place, cause] = [nameOf(broken.holder), `it ${broken.text}`];
+    const [place, cause] = [about(broken.holder), `it ${broken.text}`];
     if (broken.link === 'object' || broken.link === 'key') {
       if (!isOursToSupply(broken, chains.workloads.all.length > 0)) continue;
       const remedy = `add that ${broken.link} to the source, unless the operator or something else creates it`;
-      warn({ id: 'reference-missing', place, cause, remedy });
+      warn({ id: 'reference-missing', ...place, cause, remedy });
     } else {
       const remedy =
         'make the caller, the Service, its pods and their certificate agree, in the source or with a patch';
-      warn({ id: 'service-unreachable', place, cause, remedy });
+      warn({ id: 'service-unreachable', ...place, cause, remedy });
     }
   }
 };

@@ -1,5 +1,6 @@
+import { atOption } from '../../base/errors';
+import { about } from '../../kube/about';
 import { formatImage } from '../../kube/image-reference';
-import { nameOf } from '../../kube/manifest';
 import { findManagerWorkload, mainImageOf } from '../infer';
 import type { Check } from '../rendering';
 
@@ -14,7 +15,7 @@ export const checkRelease: Check = (objects, context) => {
     const cause = `the output is labelled ${version}, but it still installs the bundle ${bundle.name}`;
     warn({
       id: 'version-only-relabels',
-      place: 'version',
+      ...atOption('version'),
       cause,
       remedy: "to install another release, change 'source'",
     });
@@ -24,7 +25,7 @@ export const checkRelease: Check = (objects, context) => {
   if (formatImage(image) === 'controller:latest') {
     warn({
       id: 'image-placeholder',
-      place: nameOf(workload),
+      ...about(workload),
       cause: "its image is kubebuilder's placeholder, controller:latest",
       remedy,
     });
@@ -32,7 +33,7 @@ export const checkRelease: Check = (objects, context) => {
     const cause = `the version is ${version}, and the manager's image has the tag ${image.tag}`;
     warn({
       id: 'image-tag-differs',
-      place: nameOf(workload),
+      ...about(workload),
       cause,
       remedy: `if this release has an image of its own, ${remedy}`,
     });

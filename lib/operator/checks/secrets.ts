@@ -1,7 +1,8 @@
 /** The output is committed to git, so a credential in it is published to whoever can read the repository. */
 import { formatPath, objectAt } from '../../base/json';
 import { listed } from '../../base/words';
-import { isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { about } from '../../kube/about';
+import { isKind, type Manifest } from '../../kube/manifest';
 import { visitText } from '../../kube/text';
 import type { Check } from '../rendering';
 
@@ -16,7 +17,7 @@ export const checkSecrets: Check = (objects, { warn }) => {
     if (found.length === 0) continue;
     warn({
       id: 'secret-in-output',
-      place: nameOf(object),
+      ...about(object),
       cause: `${isSecret ? 'the values of this Secret' : 'a private key'} (${listed(found, 4)}) will be in the output, where anyone with the repository can read ${isSecret ? 'them' : 'it'}`,
       remedy: 'leave it out, and create the Secret in the cluster or with a tool such as SOPS or External Secrets',
     });

@@ -1,8 +1,9 @@
 /** What the watch proxy cannot do, as far as the objects show it. */
-import { OpsynthError } from '../../base/errors';
+import { atOption, OpsynthError } from '../../base/errors';
 import { listed } from '../../base/words';
 import { at, objectsAt, stringsAt, type JsonObject } from '../../base/json';
-import { isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { about } from '../../kube/about';
+import { isCrd, isKind, type Manifest } from '../../kube/manifest';
 import { commandLineOf, containersOf, podSpecOf, serviceAccountOf } from '../../kube/pods';
 import { bindsAccount, isBinding, Roles, type PolicyRule } from '../../kube/rbac/rules';
 import { allows } from '../../kube/rbac/access';
@@ -25,7 +26,7 @@ export function checkOneNamespace({ watchNamespaces }: Context): void {
   if (watchNamespaces.length <= 1) return;
   const cause = `the proxy confines a manager to one namespace, and 'watch.namespaces' has ${listed(watchNamespaces)}`;
   throw new OpsynthError(
-    'watch.proxy',
+    atOption('watch', 'proxy'),
     cause,
     "install the operator once for each, or use 'watch.env' or 'watch.arg' if it has such a setting",
   );
@@ -47,7 +48,7 @@ export function checkLimits(manager: Manifest, objects: readonly Manifest[], con
     }
     context.warn({
       id: 'proxy-misses-deployment',
-      place: nameOf(other),
+      ...about(other),
       cause: `only ${manager.metadata.name} gets the watch proxy, so this Deployment is forbidden to list or watch across the cluster`,
       remedy: "if it does either, give it a watch setting of its own under 'deployments'",
     });
@@ -55,7 +56,7 @@ export function checkLimits(manager: Manifest, objects: readonly Manifest[], con
 }
 
 function checkPod(manager: Manifest, objects: readonly Manifest[], { options }: Context, name: string): void {
-  const fail = (cause: string, remedy: string): OpsynthError => new OpsynthError(nameOf(manager), cause, remedy);
+  const fail = (cause: string, remedy: string): OpsynthError => new OpsynthError(about(manager), cause, remedy);
   const container = mainContainerOf(manager)!;
   const patches = patchesOfManager(options, manager).map(({ spec }) => spec);
   const setting = (key: string): unknown =>
@@ -121,14 +122,14 @@ function checkClusterKinds(objects: readonly Manifest[], { keepClusterRules, war
   if (keepClusterRules) {
     return warn({
       id: 'proxy-cluster-kinds',
-      place: 'watch.proxy',
+      ...atOption('watch', 'proxy'),
       cause: `${cause}, so every install sees all objects of those kinds`,
       remedy: 'let only one install manage them',
     });
   }
   const remedy =
     "set 'keepClusterRules' (--keep-cluster-rules), or leave them out with 'crds.include' if the manager runs without them";
-  throw new OpsynthError('watch.proxy', `${cause}, and no Role lets the manager watch them`, remedy);
+  throw new OpsynthError(atOption('watch', 'proxy'), `${cause}, and no Role lets the manager watch them`, remedy);
 }
 
 function rulesOfPod(workload: Manifest, objects: readonly Manifest[]): PolicyRule[] {

@@ -44,9 +44,9 @@ function hasProxy(object: Manifest): boolean {
 
 /** Where the source has the proxy already, each part is made anew in the place that it had. */
 function withProxy(given: readonly Manifest[], context: Context): readonly Manifest[] {
-  const before = requireManager(given, context, 'watch.proxy');
+  const before = requireManager(given, context, 'watch', 'proxy');
   const objects = withoutProxy(given);
-  const manager = requireManager(objects, context, 'watch.proxy');
+  const manager = requireManager(objects, context, 'watch', 'proxy');
   checkLimits(manager, objects, context, NAME);
   const port = freePort(manager, objects, context);
   const data = { kubeconfig: kubeconfigFor(port), 'proxy.mjs': PROXY_SCRIPT };

@@ -1,5 +1,6 @@
 /** Gives the Services that the API server calls their certificates, from cert-manager or OpenShift. */
 import { at } from '../../base/json';
+import { about } from '../../kube/about';
 import {
   CERTIFICATE_MOUNTS,
   dropInjection,
@@ -39,7 +40,7 @@ export const withCertificates: Transform = (given, context) => {
     if (!isKind(object, 'ConfigMap') || !hasInjectedCa(object)) continue;
     context.warn({
       id: 'ca-bundle-needs-openshift',
-      place: nameOf(object),
+      ...about(object),
       cause: 'this ConfigMap asks OpenShift to write a CA bundle into it, and stays empty on any other cluster',
       remedy: "on OpenShift, set 'certificates: openshift'; elsewhere, put the CA in it yourself",
     });
@@ -61,7 +62,7 @@ function withdraw({ service, callers, provider, secret }: Served, { bundle, warn
   const whose = callers.length === 1 ? nameOf(callers[0]!) : `the ${callers.length} objects that call it`;
   const remedy = `supply one ${where}${callers.length > 0 ? `, and its CA in the caBundle of ${whose}` : ''}`;
   const cause = "with 'certificates: none', nothing issues this Service's TLS certificate";
-  if (provider ?? bundle) warn({ id: 'certificate-not-issued', place: nameOf(service), cause, remedy });
+  if (provider ?? bundle) warn({ id: 'certificate-not-issued', ...about(service), cause, remedy });
 }
 
 function provide(served: Served, provider: Provider, objects: Set<Manifest>, context: Context): void {
@@ -84,7 +85,7 @@ function provide(served: Served, provider: Provider, objects: Set<Manifest>, con
     objects.delete(old);
     context.warn({
       id: 'certificate-secret-dropped',
-      place: nameOf(old),
+      ...about(old),
       cause: `this Secret is left out, because each sync would overwrite the certificate that ${issuer} writes into it`,
       remedy: 'if it held anything else that the operator needs, move that to another Secret',
     });
@@ -96,7 +97,7 @@ function provide(served: Served, provider: Provider, objects: Set<Manifest>, con
   const folder = mounted?.mountPath ?? CERTIFICATE_MOUNTS[0].mountPath;
   context.warn({
     id: 'certificate-not-expected',
-    place: nameOf(service),
+    ...about(service),
     cause: `${issuer} writes this Service's certificate into the Secret '${secret}', but the operator was published to get one in another way`,
     remedy: `${byValues}use 'podTemplate' to make the server read tls.crt and tls.key in ${folder}, and to stop it from making its own`,
   });

@@ -1,7 +1,8 @@
 import { at, formatPath, isObject, type Path } from '../../base/json';
 import { listed } from '../../base/words';
+import { about } from '../../kube/about';
 import { allocationsOf, isMadeByCluster, recordsOf } from '../../kube/cluster-state';
-import { edited, nameOf, type Manifest } from '../../kube/manifest';
+import { edited, type Manifest } from '../../kube/manifest';
 import type { SourceStage } from '../rendering';
 
 /** Lets the output of `kubectl get -o yaml` be a source. */
@@ -9,7 +10,7 @@ export const withoutClusterState: SourceStage = (objects, warn) => {
   const uids = new Set(objects.flatMap(({ metadata }) => metadata.uid ?? []));
   return objects.flatMap((object) => {
     const report = (cause: string, remedy: string): void =>
-      warn({ id: 'cluster-state-dropped', place: nameOf(object), cause, remedy });
+      warn({ id: 'cluster-state-dropped', ...about(object), cause, remedy });
     if (isMadeByCluster(object, uids)) {
       report('this exported object is left out, because a controller creates it', 'remove it from the source');
       return [];

@@ -1,10 +1,11 @@
 /** Keeps the chosen CRDs, with or without their descriptions. */
-import { OpsynthError } from '../../base/errors';
+import { atOption, OpsynthError } from '../../base/errors';
 import { matchesGlob } from '../../base/glob';
 import { isObject, objectAt, objectsAt, setKey, stringsAt, unique, type JsonObject } from '../../base/json';
 import { remembered } from '../../base/remember';
 import { listed } from '../../base/words';
-import { edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { about } from '../../kube/about';
+import { edited, groupOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
 import { rulesOf } from '../../kube/rbac/rules';
 import { resourceOfCrd } from '../../kube/resources';
 import type { Context, Transform } from '../rendering';
@@ -29,7 +30,7 @@ function withoutOtherCrds(
   if (unmatched !== undefined) {
     const groups = unique(crds.map((crd) => resourceOfCrd(crd).group)).sort();
     throw new OpsynthError(
-      'crds.include',
+      atOption('crds', 'include'),
       `'${unmatched}' matches no CRD`,
       `use a CRD's name, or a group among ${listed(groups) || 'none'}`,
     );
@@ -51,14 +52,14 @@ function withoutOtherCrds(
   );
   warn({
     id: 'crds-left-out',
-    place: 'crds.include',
+    ...atOption('crds', 'include'),
     cause: `${left.size} of ${crds.length} CRDs are left out (${listed([...names].sort(), 4)})`,
     remedy: 'check that the manager starts without them, as many exit when a kind that they watch is missing',
   });
   for (const instance of instances) {
     warn({
       id: 'instance-left-out',
-      place: nameOf(instance),
+      ...about(instance),
       cause: "this object is left out, because 'crds.include' leaves out its CRD",
       remedy: "add the CRD to 'crds.include' to keep it",
     });

@@ -1,6 +1,7 @@
 /** What keeps Argo CD, Flux and Helm in sync with the output, and keeps them from deleting data. docs/gitops.md lists each rule. */
 import { at, canonicalJson, objectAt, objectsAt, type JsonObject } from '../../base/json';
 import { remembered } from '../../base/remember';
+import { about } from '../../kube/about';
 import {
   annotate,
   annotationOf,
@@ -9,7 +10,6 @@ import {
   groupOf,
   isCrd,
   isKind,
-  nameOf,
   sharedPartsOf,
   type Manifest,
 } from '../../kube/manifest';
@@ -49,7 +49,7 @@ export const withHygiene: Transform = (objects, context) => {
     const remedy = "use 'kubectl apply --server-side'; Argo CD is told so by an annotation, and Flux always does";
     context.warn({
       id: 'needs-server-side-apply',
-      place: nameOf(object),
+      ...about(object),
       cause: 'it is too large for client-side apply',
       remedy,
     });

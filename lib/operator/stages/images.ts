@@ -1,5 +1,5 @@
 /** Replaces images, pins them, and points them at a mirror: those of containers, and those of operands that the manager is told of. */
-import { OpsynthError } from '../../base/errors';
+import { atOption, OpsynthError } from '../../base/errors';
 import { unique } from '../../base/json';
 import { listed, nearest } from '../../base/words';
 import { formatImage, parseImage, repositoryOf, type ImageReference } from '../../kube/image-reference';
@@ -38,7 +38,7 @@ function pinned(site: ImageSite, { pin, digests = {} }: ImageOptions): ImageRefe
   if (digest) return { ...image, digest };
   if (!pin) return image;
   const remedy = "give it under 'images.digests', or build from opsynth.yaml, which keeps digests in opsynth.lock";
-  throw new OpsynthError('images.pin', `the digest of ${formatImage(image)} is not known`, remedy);
+  throw new OpsynthError(atOption('images', 'pin'), `the digest of ${formatImage(image)} is not known`, remedy);
 }
 
 /** A key of `replace` that changes nothing is a slip, or was written for another version of the operator. */
@@ -48,7 +48,8 @@ function requireMatches(objects: readonly Manifest[], context: Context): void {
   const used = new Set(images.map((image) => replaceKeyOf(image, options)));
   const key = Object.keys(options?.replace ?? {}).find((one) => !used.has(one));
   if (key === undefined) return;
-  const fail = (cause: string, remedy: string): OpsynthError => new OpsynthError('images.replace', cause, remedy);
+  const fail = (cause: string, remedy: string): OpsynthError =>
+    new OpsynthError(atOption('images', 'replace'), cause, remedy);
   const versions = images.filter((image) => repositoryOf(image) === repositoryOf(parseImage(key) ?? { path: key }));
   const rival = versions.map((image) => replaceKeyOf(image, options)).find(Boolean);
   if (rival) throw fail(`'${key}' changes nothing, since '${rival}' names the same image`, 'keep one of the two');

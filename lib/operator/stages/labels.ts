@@ -1,5 +1,5 @@
 /** Labels for every object. */
-import { OpsynthError } from '../../base/errors';
+import { atOption, OpsynthError } from '../../base/errors';
 import { at, ensureObject, isObject, objectAt, type JsonObject } from '../../base/json';
 import { edited, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { podLabelsOf, podTemplateOf } from '../../kube/pods';
@@ -66,7 +66,7 @@ function requireSameSelections(objects: readonly Manifest[], labels: Readonly<Re
       (one) => text.includes(JSON.stringify(one)) && at(changed.own, one) !== labels[one],
     );
     throw new OpsynthError(
-      `labels.${key}`,
+      atOption('labels', String(key)),
       `this label would change whether ${nameOf(selecting)} selects ${changed.name}`,
       'use a key that no selector has',
     );

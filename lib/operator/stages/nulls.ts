@@ -1,8 +1,9 @@
 /** A template's empty `key:` is a null. A create, as Helm makes it, prunes that from a custom resource; server-side apply refuses it. */
 import { at, equal, formatPath, isObject, objectAt, type JsonObject, type Path } from '../../base/json';
 import { listed } from '../../base/words';
+import { about } from '../../kube/about';
 import { versionsOf } from '../../kube/crds';
-import { groupOf, nameOf, originOf, withOrigin, type Manifest } from '../../kube/manifest';
+import { groupOf, originOf, withOrigin, type Manifest } from '../../kube/manifest';
 import { crdsByKind, groupKindOf } from '../../kube/needs';
 import { isBuiltInGroup } from '../../kube/resources';
 import type { Transform } from '../rendering';
@@ -28,7 +29,7 @@ export const withoutPrunedNulls: Transform = (objects, { inputs, isChart, warn }
     if (undecided.length > 0) {
       warn({
         id: 'null-field',
-        place: nameOf(object),
+        ...about(object),
         cause: `the chart leaves ${listed(undecided.map(formatPath), 4)} null, which server-side apply refuses unless the CRD allows it`,
         remedy: "set it in the chart's values, or remove it with 'patches'",
       });

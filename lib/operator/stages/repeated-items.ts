@@ -2,7 +2,6 @@
 import {
   at,
   equal,
-  formatPath,
   listAt,
   objectAt,
   objectsAt,
@@ -12,8 +11,9 @@ import {
   visitStrings,
   type JsonObject,
 } from '../../base/json';
+import { about } from '../../kube/about';
 import { repeatsIn, type Repeat } from '../../kube/list-keys';
-import { copyOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { copyOf, isKind, type Manifest } from '../../kube/manifest';
 import { podSpecOf, servesPodsOf } from '../../kube/pods';
 import { mentionsName } from '../../kube/references';
 import type { SourceStage } from '../rendering';
@@ -34,7 +34,7 @@ export const withoutRepeatedItems: SourceStage = (given, warn) => {
       if (alike || repeat.type === 'core.v1.HostAlias') continue;
       warn({
         id: 'list-item-dropped',
-        place: `${nameOf(object)} ${formatPath(repeat.path)}`,
+        ...about(object, repeat.path),
         cause: `${items.length} items have ${repeat.key}, which server-side apply refuses, so only item ${kept + 1} of the list is kept`,
         remedy:
           repeat.type === 'core.v1.EnvVar'

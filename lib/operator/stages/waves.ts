@@ -1,4 +1,5 @@
 /** Argo CD starts a sync wave only when the one before is healthy, so no object may come after something that needs it. */
+import { about } from '../../kube/about';
 import { isHook } from '../../kube/hooks';
 import { annotate, annotationOf, edited, nameOf, type Manifest } from '../../kube/manifest';
 import { phasesOf } from '../../kube/phases';
@@ -57,7 +58,7 @@ export const checkSyncWaves: Check = (objects, { warn }) => {
     for (const needed of prerequisites.of(object).filter((one) => waveOf(one) > waveOf(object))) {
       warn({
         id: 'sync-wave-too-early',
-        place: nameOf(object),
+        ...about(object),
         cause: `it is in Argo CD's sync wave ${waveOf(object)} and needs ${nameOf(needed)}, which is in wave ${waveOf(needed)}, so the first sync may never end`,
         remedy: `give both the same '${SYNC_WAVE}', or remove that annotation from one`,
       });

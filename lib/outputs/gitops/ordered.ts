@@ -1,6 +1,7 @@
 /** Writes ordered/, and says what Flux or Argo CD could not apply while the operator is down. */
 import { toYaml } from '../../base/write-yaml';
 import type { Reporter } from '../../diagnostics/report';
+import { about } from '../../kube/about';
 import { convertsByWebhook, preferredVersionOf, servedVersionsOf } from '../../kube/crds';
 import { isCrd, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
@@ -37,14 +38,14 @@ function warnOfDeadlocks({ blockers, later }: Phases, bases: readonly Base[], { 
     if (later.has(object)) {
       warn({
         id: 'flux-needs-ordered-bases',
-        place: nameOf(object),
+        ...about(object),
         cause: `${needs}, and Flux applies nothing of a base until every object in it passes a dry run`,
         remedy: `under Flux, use the bases in ordered/ (${bases.map(({ path }) => path.slice('ordered/'.length)).join(', then ')}), not the output folder itself`,
       });
     } else {
       warn({
         id: 'operator-blocks-itself',
-        place: nameOf(object),
+        ...about(object),
         cause: `${needs}, and it cannot come after the operator, so Flux could not apply a commit that repairs the operator`,
         remedy: isWebhookConfiguration(blocker)
           ? "exempt it from the webhook with a namespaceSelector or an objectSelector, or set 'failurePolicy: Ignore'"
@@ -65,7 +66,7 @@ function warnOfConversions(objects: readonly Manifest[], { warn }: Reporter): vo
     if (!preferred || version === preferred || isStored) continue;
     warn({
       id: 'argocd-needs-conversion',
-      place: nameOf(object),
+      ...about(object),
       cause: `Argo CD can read it at ${version} only through the conversion webhook, so it could not sync a commit that repairs the operator`,
       remedy: `under Argo CD, write it at ${preferred}, or apply it from another Application`,
     });

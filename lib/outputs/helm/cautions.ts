@@ -2,8 +2,9 @@
 import { at, objectAt, objectsAt, stringAt } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Warn } from '../../diagnostics/warning';
+import { about, aboutNamed } from '../../kube/about';
 import { refusedBy } from '../../kube/admission';
-import { annotationOf, groupOf, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../kube/manifest';
+import { annotationOf, groupOf, isKind, isWebhookConfiguration, type Manifest } from '../../kube/manifest';
 import { isBuiltInGroup } from '../../kube/resources';
 import type { Rendering } from '../../operator/rendering';
 import type { Guide } from './guides';
@@ -34,7 +35,7 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
   for (const object of refusedAtFirst(base)) {
     warn({
       id: 'helm-webhook-blocks-install',
-      place: nameOf(object),
+      ...about(object),
       cause:
         "a webhook in the same chart refuses this object until the operator runs, so the first 'helm install' can fail",
       remedy: isKind(object, 'Certificate', 'Issuer')
@@ -49,7 +50,7 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
     const cause = `a chart does not hold its own Namespace, so Helm will not set ${listed(marks)} on it`;
     warn({
       id: 'helm-namespace-metadata',
-      place: `Namespace/${base.namespace}`,
+      ...aboutNamed('Namespace', base.namespace),
       cause,
       remedy: "after installing, run the kubectl command that the chart's README gives",
     });
@@ -60,7 +61,7 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
         'this object is a Helm hook, so Helm creates it only at the moment that its annotation names, and does not manage it afterwards';
       warn({
         id: 'helm-hook',
-        place: nameOf(object),
+        ...about(object),
         cause,
         remedy: "if that is not intended, remove its annotation 'helm.sh/hook'",
       });
@@ -69,7 +70,7 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
       const cause = `its selector uses the label '${MANAGED_BY}', which Helm sets to 'Helm' on every object that it installs`;
       warn({
         id: 'helm-managed-by-selector',
-        place: nameOf(object),
+        ...about(object),
         cause,
         remedy: 'take that label out of its selector',
       });

@@ -1,5 +1,5 @@
 /** The operator's chart, and the charts for its CRDs where it needs any. */
-import { OpsynthError } from '../../base/errors';
+import { atOption, OpsynthError } from '../../base/errors';
 import { unique } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Reporter } from '../../diagnostics/report';
@@ -70,7 +70,7 @@ export function helmCharts(
     const given = base.version === undefined ? 'unknown' : `'${base.version}'`;
     const cause = `the operator's version is ${given}, so the chart has the version ${metadata.version}`;
     const remedy = "set 'version' to three numbers, such as 1.2.3";
-    reporter.warn({ id: 'helm-version-unknown', place: 'outputs.helm', cause, remedy });
+    reporter.warn({ id: 'helm-version-unknown', ...atOption('outputs', 'helm'), cause, remedy });
   }
   for (const { name, bytes } of charts) reporter.detail(`helm/${name} ${sizeSentence(bytes)}`);
   if (installs[0]!.cautions.length > 0) {
@@ -225,7 +225,7 @@ class Charts {
     if (!tied) return;
     const cause = `${nameOf(this.crdOf.get(tied)!.object)} is in a chart of its own, so it cannot refer to an object that is named for the operator's release`;
     throw new OpsynthError(
-      'outputs.helm.names',
+      atOption('outputs', 'helm', 'names'),
       cause,
       "give its webhook's Service and Certificate names with no placeholder",
     );
@@ -257,7 +257,7 @@ function checked(chart: HelmChart): HelmChart {
     "make those objects smaller ('crds.descriptions: false' does so for CRDs), leave them out of the source, or use the combined YAML";
   const fail = (cause: string): OpsynthError =>
     new OpsynthError(
-      'outputs.helm',
+      atOption('outputs', 'helm'),
       `the chart ${chart.name} could not be installed: ${cause}. Its largest files are ${largest}`,
       remedy,
     );

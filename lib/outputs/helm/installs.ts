@@ -1,7 +1,8 @@
 /** The installs that one chart covers: the operator in each scope, in a namespace that is still to be chosen. */
-import { formatProblem, OpsynthError, type Problem } from '../../base/errors';
+import { atOption, formatProblem, OpsynthError, type Problem } from '../../base/errors';
 import { at, equal, isObject, objectAt, setKey, unique, type JsonObject } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
+import { about } from '../../kube/about';
 import { copyOf, identityOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { isBinding, roleRefOf } from '../../kube/rbac/rules';
 import { visitText } from '../../kube/text';
@@ -48,7 +49,7 @@ export function installsOf(operator: Renderable, base: Rendering, marks: Marks, 
       const { place, cause, remedy } = error.problem;
       warn({
         id: 'helm-scope-unavailable',
-        place: 'outputs.helm',
+        ...atOption('outputs', 'helm'),
         cause: marks.shown(`the chart does not offer scope=${scope} (${place}: ${cause})`),
         remedy,
       });
@@ -92,11 +93,16 @@ function checkRelocation(elsewhere: Elsewhere, base: Rendering, marks: Marks, wa
       Object.keys(ours).every((key) => !Object.hasOwn(theirs, key) || same(ours[key], theirs[key]))
     );
   };
-  const stale = base.objects.filter((object) => !same(elsewhere.twinOf(object) ?? object, object)).map(nameOf);
+  const stale = base.objects.filter((object) => !same(elsewhere.twinOf(object) ?? object, object));
   const cause =
     "a value in it is derived from the namespace's name (such as a hash), which Helm cannot compute again, so it differs from the YAML output";
-  for (const place of stale) {
-    warn({ id: 'helm-value-derived-from-namespace', place, cause, remedy: "use the namespace's name unchanged" });
+  for (const object of stale) {
+    warn({
+      id: 'helm-value-derived-from-namespace',
+      ...about(object),
+      cause,
+      remedy: "use the namespace's name unchanged",
+    });
   }
 }
 

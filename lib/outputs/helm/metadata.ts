@@ -1,5 +1,5 @@
 /** What Chart.yaml says. */
-import { OpsynthError } from '../../base/errors';
+import { atOption, OpsynthError } from '../../base/errors';
 import { stringAt, stringsAt, type JsonObject } from '../../base/json';
 import { parseVersion } from '../../base/version';
 import { parseImage } from '../../kube/image-reference';
@@ -55,7 +55,11 @@ export function chartRepositoryOf({ repository }: HelmOptions): string | undefin
   const [, path] = /^oci:\/\/(.+?)\/?$/.exec(repository ?? '') ?? [];
   if (repository === undefined || (path !== undefined && parseImage(`${path}/chart:1`)?.host)) return path;
   const remedy = "write 'oci://HOST/PATH' in lower case, without the chart's name or a tag";
-  throw new OpsynthError('outputs.helm.repository', `'${repository}' is not a path in an OCI registry`, remedy);
+  throw new OpsynthError(
+    atOption('outputs', 'helm', 'repository'),
+    `'${repository}' is not a path in an OCI registry`,
+    remedy,
+  );
 }
 
 export function hasVersion({ version }: Rendering, options: HelmOptions): boolean {
@@ -74,7 +78,7 @@ function isConstraint(text: string): boolean {
 function checkOptions({ name, version, home, icon, maintainers = [], sources = [], kubeVersion }: HelmOptions): void {
   const check = (key: string, value: string | undefined, valid: (text: string) => unknown, remedy: string): void => {
     if (value !== undefined && !valid(value)) {
-      throw new OpsynthError(`outputs.helm.${key}`, `Helm does not accept '${value}'`, remedy);
+      throw new OpsynthError(atOption('outputs', 'helm', key), `Helm does not accept '${value}'`, remedy);
     }
   };
   const isAddress = (text: string): boolean => /^https?:\/\/[^\s/]+\S*$/.test(text) && URL.canParse(text);

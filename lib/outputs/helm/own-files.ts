@@ -1,5 +1,5 @@
 /** What a maintainer writes for the chart: templates and README text. */
-import { OpsynthError } from '../../base/errors';
+import { atOption, OpsynthError } from '../../base/errors';
 import type { Warn } from '../../diagnostics/warning';
 import type { Files } from '../output';
 import type { ChartDraft } from './draft';
@@ -37,7 +37,11 @@ export function callHelpers({ helpers }: ChartDraft, templates: Files = new Map(
     const name = `"${helpers.chart}.${helper}"`;
     if (text.includes(`define ${name}`)) {
       const cause = `a template defines ${name}, which the chart has already`;
-      throw new OpsynthError('outputs.helm.templates', cause, 'delete the definition, or give it another name');
+      throw new OpsynthError(
+        atOption('outputs', 'helm', 'templates'),
+        cause,
+        'delete the definition, or give it another name',
+      );
     }
     if (text.includes(name)) helpers.call(helper);
   }
@@ -67,7 +71,7 @@ export function withTemplates(files: Files, templates: Files = new Map()): Files
     const path = `templates/${name}`;
     if (name !== 'NOTES.txt' && taken.has(path.toLowerCase())) {
       throw new OpsynthError(
-        'outputs.helm.templates',
+        atOption('outputs', 'helm', 'templates'),
         `the chart has a file ${path} already`,
         'give yours another name',
       );

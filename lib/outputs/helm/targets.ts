@@ -1,8 +1,9 @@
 /** Finds the objects that `outputs.helm` names. */
-import { OpsynthError } from '../../base/errors';
+import { OpsynthError, type Place } from '../../base/errors';
 import { matchesGlob } from '../../base/glob';
-import { unique } from '../../base/json';
+import { unique, type Path } from '../../base/json';
 import { nearest } from '../../base/words';
+import { about } from '../../kube/about';
 import { nameOf, type Manifest } from '../../kube/manifest';
 import type { ChartDraft, ObjectDraft } from './draft';
 
@@ -13,12 +14,18 @@ export function namesOf({ marks, builtIn }: ChartDraft, object: Manifest): strin
   );
 }
 
+/** The place of a warning about an object, or one of its fields, under the name that the combined YAML has for it. */
+export function aboutBuilt({ marks, builtIn }: ChartDraft, { kind, metadata }: Manifest, path?: Path): Place {
+  const built = (text: string): string => text.replaceAll(marks.namespace, builtIn);
+  return about({ kind, metadata: { name: built(metadata.name), namespace: built(metadata.namespace ?? '') } }, path);
+}
+
 /** At least one. `*` in a name matches any text. */
 export function draftsNamed(
   chart: ChartDraft,
   drafts: readonly ObjectDraft[],
   pattern: string,
-  place: string,
+  place: Place,
 ): ObjectDraft[] {
   const found = drafts.filter(({ object }) => namesOf(chart, object).some((name) => matchesGlob(name, pattern)));
   if (found.length > 0) return found;

@@ -1,5 +1,5 @@
 /** From an operator to its bundles, its catalog and the objects that install it. */
-import { OpsynthError } from '../../base/errors';
+import { atOption, OpsynthError } from '../../base/errors';
 import { objectAt, type JsonObject } from '../../base/json';
 import type { Reporter } from '../../diagnostics/report';
 import type { Warn } from '../../diagnostics/warning';
@@ -112,7 +112,7 @@ function build(operator: Renderable, options: OlmOptions, inputs: OlmInputs, rep
   if (previous && whole.bundlesOf(release.package).length === 0) {
     const cause = `there is no release of ${release.package} here, so no existing install will upgrade to this one`;
     const remedy = "unless this is the first release, check the path and 'outputs.olm.package'";
-    warn({ id: 'olm-no-previous-release', place: 'outputs.olm.previous', cause, remedy });
+    warn({ id: 'olm-no-previous-release', ...atOption('outputs', 'olm', 'previous'), cause, remedy });
   }
   const edges = edgesOf(release, options, combined.bundle, baseCsv, history);
   const entry = (channel: string, packageName: string): Entry => entryIn(channel, packageName, release, edges, history);
@@ -198,7 +198,7 @@ function catalogOf(
   if (latest) {
     warn({
       id: 'olm-previous-images-assumed',
-      place: 'outputs.olm.previous',
+      ...atOption('outputs', 'olm', 'previous'),
       cause: `a bundle's folder does not say where its image is, so the catalog expects each beside this release's, as in ${String(latest.blob.image)}`,
       remedy: "let 'opsynth push' upload the earlier bundles there, or name the published catalog instead",
     });
@@ -229,7 +229,7 @@ function withOutsideConversion(
   const cause = 'the CRDs with conversion webhooks do not fit in the bundle that runs the webhook server';
   if (options.webhooks === 'olm') {
     throw new OpsynthError(
-      'outputs.olm.webhooks',
+      atOption('outputs', 'olm', 'webhooks'),
       cause,
       "remove the key, or shrink them with 'crds.descriptions: false' or 'crds.include'",
     );
@@ -240,7 +240,7 @@ function withOutsideConversion(
   relay(views.built.warnings);
   warn({
     id: 'olm-conversion-outside-bundle',
-    place: 'outputs.olm',
+    ...atOption('outputs', 'olm'),
     cause: `${cause}, so OLM does not issue its certificate, and the CRDs name its Service in '${combined.namespace}' directly`,
     remedy:
       "install in that namespace and apply olm/extras.k8s.yaml, or shrink them with 'crds.descriptions: false' or 'crds.include'",

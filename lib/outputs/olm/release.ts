@@ -1,5 +1,5 @@
 /** The names of a release: its package, version, channels and images. */
-import { OpsynthError } from '../../base/errors';
+import { atOption, OpsynthError } from '../../base/errors';
 import { stringAt, unique } from '../../base/json';
 import { parseVersion, type Version } from '../../base/version';
 import type { Warn } from '../../diagnostics/warning';
@@ -30,7 +30,7 @@ export function releaseOf(rendering: Rendering, options: OlmOptions, history: Hi
   const name = options.package ?? rendering.name;
   if (!isDnsLabel(name)) {
     throw new OpsynthError(
-      'outputs.olm.package',
+      atOption('outputs', 'olm', 'package'),
       `'${name}' is not a DNS label`,
       'use at most 63 lower-case letters, digits and dashes',
     );
@@ -45,7 +45,7 @@ export function releaseOf(rendering: Rendering, options: OlmOptions, history: Hi
   const odd = channels.find((channel) => !/^[A-Za-z0-9][\w.+-]*$/.test(channel));
   if (channels.length === 0 || odd !== undefined) {
     throw new OpsynthError(
-      'outputs.olm.channels',
+      atOption('outputs', 'olm', 'channels'),
       odd === undefined ? 'the list is empty' : `'${odd}' cannot name a channel`,
       "give names such as 'stable' or 'fast-1.4'",
     );
@@ -57,7 +57,7 @@ export function releaseOf(rendering: Rendering, options: OlmOptions, history: Hi
   const defaultChannel = options.defaultChannel ?? inherited ?? channels[0]!;
   if (!known.includes(defaultChannel)) {
     throw new OpsynthError(
-      'outputs.olm.defaultChannel',
+      atOption('outputs', 'olm', 'defaultChannel'),
       `there is no channel '${defaultChannel}'`,
       `use one of ${known.join(', ')}`,
     );
@@ -81,19 +81,19 @@ function sharedStemOf(packageName: string, history: History): string | undefined
 function versionOf({ version: text }: Rendering, warn: Warn): Version {
   if (text === undefined || text === '0.0.0') {
     const cause = `${text ? "OLM's validators refuse the version 0.0.0" : 'the source gives no version'}, so the bundle has the version ${FIRST_VERSION}`;
-    warn({ id: 'olm-version-unknown', place: 'version', cause, remedy: "set 'version' before you publish it" });
+    warn({ id: 'olm-version-unknown', ...atOption('version'), cause, remedy: "set 'version' before you publish it" });
     return parseVersion(FIRST_VERSION)!;
   }
   const version = parseVersion(text.replace(/^v/, ''));
   if (!version) {
     throw new OpsynthError(
-      'version',
+      atOption('version'),
       `OLM needs a semantic version, and '${text}' is not one`,
       'write three numbers, as in 1.4.0',
     );
   }
   if (text.length > 48) {
-    throw new OpsynthError('version', "it is too long for a bundle's name", 'keep it to 48 characters');
+    throw new OpsynthError(atOption('version'), "it is too long for a bundle's name", 'keep it to 48 characters');
   }
   return version;
 }
@@ -101,14 +101,14 @@ function versionOf({ version: text }: Rendering, warn: Warn): Version {
 export function warnOfPlaceholder(warn: Warn): void {
   warn({
     id: 'olm-repository-unset',
-    place: 'outputs.olm.imageRepository',
+    ...atOption('outputs', 'olm', 'imageRepository'),
     cause: `this is not set, so the catalog names images under the placeholder ${PLACEHOLDER_REPOSITORY}`,
     remedy: 'set it to the repository that you will push the images to',
   });
 }
 
 export function repositoryOf({ imageRepository }: OlmOptions): string {
-  const place = 'outputs.olm.imageRepository';
+  const place = atOption('outputs', 'olm', 'imageRepository');
   const repository = (imageRepository ?? PLACEHOLDER_REPOSITORY).replace(/\/$/, '');
   if (!parseImage(`${repository}/bundle:v1`)) {
     throw new OpsynthError(
@@ -124,7 +124,11 @@ export function catalogBaseOf({ catalogBaseImage = OPM_IMAGE }: OlmOptions): str
   const image = catalogBaseImage.replace(/^oci:\/\//, '');
   if (parseImage(image) && image !== 'scratch') return image;
   const cause = `'${catalogBaseImage}' is not an image that can serve a catalog`;
-  throw new OpsynthError('outputs.olm.catalogBaseImage', cause, `name one that has /bin/opm, such as ${OPM_IMAGE}`);
+  throw new OpsynthError(
+    atOption('outputs', 'olm', 'catalogBaseImage'),
+    cause,
+    `name one that has /bin/opm, such as ${OPM_IMAGE}`,
+  );
 }
 
 /** Without a tag. `folder` is the catalog's, in the output. */

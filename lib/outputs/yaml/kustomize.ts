@@ -1,4 +1,5 @@
 /** Makes the output folder a kustomize base that an overlay can move, rename and relabel without leaving a reference behind. */
+import { atOption } from '../../base/errors';
 import type { JsonObject } from '../../base/json';
 import { toYaml } from '../../base/write-yaml';
 import type { Reporter } from '../../diagnostics/report';
@@ -82,15 +83,15 @@ function baseFiles(plan: OverlayPlan, folder: string, file: string): Files {
 }
 
 function report({ limits, fixedNames, install }: OverlayPlan, { warn, detail }: Reporter): void {
-  for (const { place, cause, certain } of limits) {
+  for (const { certain, ...limit } of limits) {
     const remedy = "if an overlay changes the namespace or the names, move this text to 'stringData' or a ConfigMap";
-    if (certain) warn({ id: 'overlay-cannot-update', place, cause, remedy });
-    else detail(`in an overlay, check ${place}: ${cause}`);
+    if (certain) warn({ id: 'overlay-cannot-update', ...limit, remedy });
+    else detail(`in an overlay, check ${limit.place}: ${limit.cause}`);
   }
   for (const { kind, name } of fixedNames) {
     const isHeld = install.objects.some((object) => object.kind === kind && object.metadata.name === name);
     if (isHeld || /^(Secret|ConfigMap)$/.test(kind)) continue;
     const cause = `the output has no ${kind} named '${name}'`;
-    warn({ id: 'fixed-name-unused', place: 'fixedNames', cause, remedy: 'correct the entry, or delete it' });
+    warn({ id: 'fixed-name-unused', ...atOption('fixedNames'), cause, remedy: 'correct the entry, or delete it' });
   }
 }

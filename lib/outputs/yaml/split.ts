@@ -2,6 +2,7 @@
 import { stringsAt, unique } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Reporter } from '../../diagnostics/report';
+import { about } from '../../kube/about';
 import { refusedBy } from '../../kube/admission';
 import { clientConfigsOf, groupOf, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../kube/manifest';
 import type { PolicyRule } from '../../kube/rbac/rules';
@@ -23,7 +24,7 @@ export function splitFiles(rendering: Rendering, reporter: Reporter): Files {
     const cause = `every tenant's ${ADMIN_FILE} holds an object of this name, and this one refers to '${rendering.namespace}', so it serves only the tenant that was installed last`;
     reporter.warn({
       id: 'split-object-shared',
-      place: nameOf(object),
+      ...about(object),
       cause,
       remedy: 'before a second tenant installs, patch it to suit both, or give each tenant an object of its own',
     });
@@ -98,6 +99,6 @@ function warnOfWebhooks({ admin, tenant }: Halves, { warn }: Reporter): void {
     const remedy = blocked.some((object) => isBuiltInGroup(groupOf(object)) || isKind(object, 'Certificate'))
       ? "leave the operator's own namespace out of 'watch.namespaces', or apply this object after that file"
       : 'apply that file again once the manager is ready';
-    warn({ id: 'split-webhook-blocks-tenant', place: nameOf(configuration), cause, remedy });
+    warn({ id: 'split-webhook-blocks-tenant', ...about(configuration), cause, remedy });
   }
 }

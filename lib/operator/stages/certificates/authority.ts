@@ -2,6 +2,7 @@
 import { OpsynthError } from '../../../base/errors';
 import { clone, ensureObject, objectAt, unique } from '../../../base/json';
 import { listed } from '../../../base/words';
+import { about } from '../../../kube/about';
 import { INJECT_FROM, servedAmong } from '../../../kube/certificates';
 import { isSelfSigned, issuerOf } from '../../../kube/issuers';
 import { annotationOf, nameOf, type Manifest } from '../../../kube/manifest';
@@ -21,7 +22,7 @@ export function shareAuthorities(objects: Set<Manifest>, name: string): Manifest
     };
     if (issuerRef.kind !== 'ClusterIssuer' && certificates.some(({ metadata }) => metadata.namespace !== namespace)) {
       throw new OpsynthError(
-        nameOf(caller),
+        about(caller),
         `cert-manager gives all its webhooks one CA, and no Issuer can sign for several namespaces (${listed(certificates.map(nameOf))})`,
         'give the Certificates one ClusterIssuer in the source, or each Service a webhook configuration of its own',
       );

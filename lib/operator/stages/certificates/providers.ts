@@ -1,6 +1,7 @@
 /** What each provider needs in order to fill a Service's Secret. */
 import { OpsynthError } from '../../../base/errors';
 import { canonicalJson, ensureList, ensureObject, stringAt } from '../../../base/json';
+import { about } from '../../../kube/about';
 import { coversService, INJECT_FROM, INJECT_OPENSHIFT, SERVING_SECRET, type Served } from '../../../kube/certificates';
 import { annotate, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { fitName } from '../../../kube/names';
@@ -28,7 +29,7 @@ export function openShift(objects: Set<Manifest>, context: Context): Provider {
     const owner = owners.get(key);
     if (owner) {
       throw new OpsynthError(
-        nameOf(service),
+        about(service),
         `it shares the Secret '${asked}' with ${nameOf(owner)}, and OpenShift issues one for each Service`,
         "use 'certificates: cert-manager'",
       );
@@ -40,7 +41,7 @@ export function openShift(objects: Set<Manifest>, context: Context): Provider {
       if (isCrd(object) || !['"ca.crt"', `"${secret}"`].every((text) => canonicalJson(object).includes(text))) continue;
       context.warn({
         id: 'ca-key-not-written',
-        place: nameOf(object),
+        ...about(object),
         cause: `it seems to read 'ca.crt' from the Secret '${secret}', where OpenShift writes only 'tls.crt' and 'tls.key'`,
         remedy: "make it read 'service-ca.crt' from the ConfigMap 'openshift-service-ca.crt'",
       });
@@ -75,7 +76,7 @@ export function certManager(objects: Set<Manifest>, context: Context): Provider 
     if (isCertManager && callers.length > 0) {
       context.warn({
         id: 'cert-manager-needs-itself',
-        place: nameOf(service),
+        ...about(service),
         cause: 'the operator is cert-manager itself, which cannot issue a certificate until its own webhook has one',
         remedy:
           "use 'certificates: openshift' or 'none', or use the manifest that cert-manager publishes as the source",

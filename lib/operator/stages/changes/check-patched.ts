@@ -1,5 +1,5 @@
 /** Refuses a patch that is surely a slip, so that it fails the build and not the apply. */
-import { OpsynthError } from '../../../base/errors';
+import { OpsynthError, type Place } from '../../../base/errors';
 import { at, equal, formatPath } from '../../../base/json';
 import { isTypoOf } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
@@ -14,7 +14,7 @@ function keyOf({ path }: FieldFault): string {
 }
 
 /** An unknown field that is no misspelling may be that of a newer Kubernetes, and is left to the checks to warn of. */
-export function checkPatched(before: Manifest, after: Manifest, place: string, warn: Warn): void {
+export function checkPatched(before: Manifest, after: Manifest, place: Place, warn: Warn): void {
   const old = new Set(fieldFaultsOf(before).map(keyOf));
   for (const fault of fieldFaultsOf(after).filter((one) => !old.has(keyOf(one)))) {
     const field = `${formatPath(fault.path)} of ${nameOf(before)}`;
@@ -27,5 +27,5 @@ export function checkPatched(before: Manifest, after: Manifest, place: string, w
     }
   }
   const podsOf = (workload: Manifest): unknown => [podTemplateOf(workload), at(workload, 'spec', 'selector')];
-  if (podTemplateOf(before) && !equal(podsOf(before), podsOf(after))) checkPods(before, after, place, warn);
+  if (podTemplateOf(before) && !equal(podsOf(before), podsOf(after))) checkPods(before, after, place.place, warn);
 }

@@ -1,4 +1,5 @@
 /** Leaves out the objects that `exclude` names. */
+import { atOption } from '../../../base/errors';
 import type { Manifest } from '../../../kube/manifest';
 import type { Context, Transform } from '../../rendering';
 import { matcherOf, noMatch } from './targets';
@@ -21,7 +22,7 @@ export const withoutExcludedAdditions: Transform = (objects, context) => {
   const all = [...context.inputs.flatMap((input) => input.objects), ...objects];
   for (const [index, matches] of context.built ? [] : matchersOf(context).entries()) {
     const target = context.options.exclude![index]!;
-    if (!target.optional && !all.some(matches)) throw noMatch(`exclude[${index}]`, target, all);
+    if (!target.optional && !all.some(matches)) throw noMatch(atOption('exclude', index), target, all);
   }
   return withoutExcluded(objects, context);
 };

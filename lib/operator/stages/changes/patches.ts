@@ -3,6 +3,7 @@ import { OpsynthError } from '../../../base/errors';
 import { equal, formatPath, isObject, stringAt, type Path } from '../../../base/json';
 import { applyJsonPatch } from '../../../base/json-patch';
 import type { Warn } from '../../../diagnostics/warning';
+import { about } from '../../../kube/about';
 import { builtInType } from '../../../kube/built-in-types';
 import { nameOf, originOf, withOrigin, type Manifest } from '../../../kube/manifest';
 import { strategicMerge } from '../../../kube/strategic-merge';
@@ -38,7 +39,7 @@ export const withPatches: Transform = (objects, context) => {
     ) {
       warn({
         id: 'patch-changes-nothing',
-        place: patch.place,
+        ...patch.place,
         cause: 'this patch changes nothing',
         remedy: 'check its names, or remove it',
       });
@@ -54,12 +55,12 @@ function patched(object: Manifest, { change, place }: ReadPatch, warn: Warn): Ma
   const onClash = (path: Path, keys: readonly string[]): void =>
     warn({
       id: 'patch-sets-alternatives',
-      place: nameOf(object),
-      cause: `after ${place}, ${formatPath(path)} has both ${keys.join(' and ')}, which the API server refuses`,
+      ...about(object),
+      cause: `after ${place.place}, ${formatPath(path)} has both ${keys.join(' and ')}, which the API server refuses`,
       remedy: 'set the one that you do not want to null in the patch',
     });
   const result = isObject(change)
-    ? strategicMerge(object, change, builtInType(object), { place, style: 'kubectl', onClash })
+    ? strategicMerge(object, change, builtInType(object), { place: place.place, style: 'kubectl', onClash })
     : applyJsonPatch(object, change, place, nameOf(object));
   if (result === null) return undefined;
   // '$patch: replace' takes these away, since a merge patch does not keep its own.

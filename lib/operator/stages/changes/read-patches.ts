@@ -1,5 +1,5 @@
 /** Reads each entry of `patches`, from its value, its text or its file. */
-import { OpsynthError } from '../../../base/errors';
+import { atLine, atOption, OpsynthError, type Place } from '../../../base/errors';
 import { isObject, objectAt, stringAt, type JsonObject } from '../../../base/json';
 import { parseYaml } from '../../../base/read-yaml';
 import { readText } from '../../../base/text';
@@ -7,7 +7,7 @@ import { groupOf } from '../../../kube/manifest';
 import type { Patch, Target } from '../../change-options';
 
 export interface ReadPatch {
-  readonly place: string;
+  readonly place: Place;
   readonly target: Target;
   readonly optional?: boolean;
   /** A strategic merge patch, or JSON patch operations. */
@@ -17,12 +17,12 @@ export interface ReadPatch {
 export function readPatches(patches: readonly Patch[] = []): ReadPatch[] {
   return patches.flatMap((entry, index) => {
     const { patch, path, target, optional } = entry;
-    const name = path ?? `patches[${index}].patch`;
+    const whole = path === undefined ? atOption('patches', index, 'patch') : { place: path, file: path };
     const text = path === undefined ? patch : readText(path);
-    const documents = typeof text === 'string' ? [...parseYaml(text, name)] : [{ value: text, line: 0 }];
-    if (documents.length === 0) throw new OpsynthError(name, 'the patch is empty', 'write one, or remove the entry');
+    const documents = typeof text === 'string' ? [...parseYaml(text, whole.place)] : [{ value: text, line: 0 }];
+    if (documents.length === 0) throw new OpsynthError(whole, 'the patch is empty', 'write one, or remove the entry');
     return documents.map(({ value, line }) => {
-      const place = path === undefined ? name : `${path}:${line}`;
+      const place = path === undefined ? whole : atLine(path, line);
       if (!isObject(value) && !Array.isArray(value)) {
         const remedy = path === undefined ? "to name a file, use 'path'" : 'write one of the two';
         throw new OpsynthError(
@@ -41,7 +41,7 @@ export function readPatches(patches: readonly Patch[] = []): ReadPatch[] {
   });
 }
 
-function targetIn(patch: unknown, place: string): Target {
+function targetIn(patch: unknown, place: Place): Target {
   const [kind, name] = [stringAt(patch, 'kind'), stringAt(patch, 'metadata', 'name')];
   if (kind === undefined || name === undefined) {
     throw new OpsynthError(

@@ -1,5 +1,5 @@
 /** Finds the objects that an exclusion or a patch is meant for. */
-import { OpsynthError } from '../../../base/errors';
+import { OpsynthError, type Place } from '../../../base/errors';
 import { matchesGlob } from '../../../base/glob';
 import { unique } from '../../../base/json';
 import { listed, nearest } from '../../../base/words';
@@ -26,7 +26,7 @@ export function matcherOf(target: Target, own: readonly (string | undefined)[]):
   };
 }
 
-export function noMatch(place: string, target: Target, objects: readonly Manifest[]): OpsynthError {
+export function noMatch(place: Place, target: Target, objects: readonly Manifest[]): OpsynthError {
   const given = Object.entries(target).filter(([, value]) => typeof value === 'string');
   const cause = `no object has ${given.map(([key, value]) => `the ${key} '${String(value)}'`).join(' and ')}`;
   const ofKind = objects.filter(({ kind }) => matchesGlob(kind, target.kind ?? '*'));

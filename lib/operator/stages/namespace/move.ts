@@ -13,7 +13,8 @@ import {
 } from '../../../base/json';
 import { listed } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
-import { clientConfigsOf, edited, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { about } from '../../../kube/about';
+import { clientConfigsOf, edited, groupOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
 import { isSharedNamespace } from '../../../kube/names';
 import { podLabelsOf, serviceAccountOf } from '../../../kube/pods';
 import { selects } from '../../../kube/selectors';
@@ -96,7 +97,7 @@ export function moveNamespace(objects: readonly Manifest[], move: NamespaceMove)
     if (namespaced === undefined && !unplaced && from !== to) {
       warn({
         id: 'kind-scope-unknown',
-        place: nameOf(object),
+        ...about(object),
         cause: 'it has no namespace, and no CRD in the source defines its kind, so it is treated as cluster-scoped',
         remedy: 'if the kind is namespaced, give the object a namespace in the source',
       });
@@ -118,7 +119,7 @@ export function moveNamespace(objects: readonly Manifest[], move: NamespaceMove)
           'the Service that it calls is in a new namespace, so a certificate for its old DNS name will be refused';
         warn({
           id: 'certificate-for-old-namespace',
-          place: nameOf(copy),
+          ...about(copy),
           cause,
           remedy: "set 'certificates', unless the operator issues its own certificate",
         });
@@ -251,7 +252,7 @@ function reportLeftovers(object: Manifest, from: string, to: string, warn: Warn)
   if (fields.length === 0) return;
   warn({
     id: 'old-namespace-mentioned',
-    place: nameOf(object),
+    ...about(object),
     cause: `the old namespace '${from}' is still mentioned in ${listed(fields, 4)}`,
     remedy: "if that means the operator's own namespace, change it in the source, with 'podTemplate' or with a patch",
   });

@@ -1,5 +1,6 @@
 import { visitStrings } from '../../../base/json';
-import { isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { about } from '../../../kube/about';
+import { isCrd, isKind, type Manifest } from '../../../kube/manifest';
 import { isSharedNamespace } from '../../../kube/names';
 import type { Transform } from '../../rendering';
 import { NAME_LABEL } from './move';
@@ -15,7 +16,7 @@ export const withNamespaceObject: Transform = (
     if (own && options.createNamespace !== false) {
       warn({
         id: 'namespace-object-dropped',
-        place: nameOf(own),
+        ...about(own),
         cause: "every cluster has this namespace already, so the source's Namespace object is left out",
         remedy: "if the operator needs that object's labels, put them on the namespace yourself",
       });

@@ -1,7 +1,8 @@
 /** Drops grants on resources that do not exist. They allow nothing, yet nobody below a cluster administrator may give them. */
 import { stringsAt, unique } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { edited, isKind, nameOf } from '../../../kube/manifest';
+import { about } from '../../../kube/about';
+import { edited, isKind } from '../../../kube/manifest';
 import { RBAC_GROUP, rulesOf, type PolicyRule } from '../../../kube/rbac/rules';
 import { allows } from '../../../kube/rbac/access';
 import { BUILT_IN_RESOURCES, isBuiltInGroup, type Resources } from '../../../kube/resources';
@@ -39,7 +40,7 @@ export const withoutAbsentGrants: Transform = (objects, { scope, scopeAsked, bun
     const names = unique(absent.flatMap(resourceNamesOf));
     warn({
       id: 'grant-on-absent-resource',
-      place: nameOf(object),
+      ...about(object),
       cause: `its rules for ${listed(names, 6)} are removed, because Kubernetes has no such resources and a namespace's admin could not grant them`,
       remedy: 'the operator loses no access, so accept this warning or remove those rules from the source',
     });

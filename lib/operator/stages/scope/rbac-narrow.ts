@@ -1,7 +1,8 @@
 /** Turns cluster-wide RBAC into Roles in the watched namespaces. */
 import { at, clone, ensureObject, stringsAt, unique } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { edited, identityOf, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { about } from '../../../kube/about';
+import { edited, identityOf, isKind, type Manifest } from '../../../kube/manifest';
 import { isSharedNamespace } from '../../../kube/names';
 import { serviceAccountOf } from '../../../kube/pods';
 import { AUTH_DELEGATOR, USER_FACING_ROLES } from '../../../kube/rbac/built-in';
@@ -90,7 +91,7 @@ class Narrowing {
     const worstFirst = unique([...['*', 'secrets'].filter((name) => reached.includes(name)), ...reached]);
     warn({
       id: 'cluster-role-kept',
-      place: nameOf(role),
+      ...about(role),
       cause: `this ClusterRole is kept unchanged, as OLM does, so the operator's access reaches ${listed(worstFirst, 5)} in every namespace`,
       remedy: "to confine the operator, remove 'keepClusterRules' and add a ClusterRole for what it then lacks",
     });
@@ -140,7 +141,7 @@ class Narrowing {
     }
     if (bundle?.userRoles.includes(role.metadata.name)) return;
     const { namespaced, cluster, clusterGrants, assumed } = this.split(role);
-    const place = nameOf(role);
+    const place = about(role);
     const acrossCluster = this.boundAcrossCluster.has(role);
     if (!isBound && namespaced.length > 0) {
       for (const namespace of this.namespacesFor(role.metadata.name)) this.roleIn(namespace, role);
@@ -150,7 +151,7 @@ class Narrowing {
     } else if (clusterGrants.length > 0 && (acrossCluster || !isBound)) {
       warn({
         id: 'grant-dropped',
-        place,
+        ...place,
         cause: `a Role cannot give access to cluster-scoped resources, so the operator loses access to ${clusterGrants.join(', ')}`,
         remedy: this.howToKeep(),
       });
@@ -158,7 +159,7 @@ class Narrowing {
     if (acrossCluster && assumed.length > 0) {
       warn({
         id: 'resource-scope-unknown',
-        place,
+        ...place,
         cause: `the source has no CRD for ${listed(assumed, 5)}, so access is granted by a Role, which works only for namespaced resources`,
         remedy: 'if one of them is cluster-scoped, add its CRD to the source',
       });
@@ -166,7 +167,7 @@ class Narrowing {
     if (at(role, 'aggregationRule') || aggregatesToOthers(role)) {
       warn({
         id: 'aggregation-lost',
-        place,
+        ...place,
         cause:
           'this ClusterRole becomes a Role, and Roles do not aggregate, so it does not exchange rules with ClusterRoles outside the source',
         remedy: 'bind the Role of the same name to whoever needs its rules',
@@ -174,7 +175,7 @@ class Narrowing {
     } else if (!isBound && namespaced.length + cluster.length === 0) {
       warn({
         id: 'empty-role-dropped',
-        place,
+        ...place,
         cause: 'this ClusterRole has no rules and no binding, so it is left out',
         remedy: 'accept this warning, or remove the role from the source',
       });
@@ -212,7 +213,7 @@ class Narrowing {
       const lost = name === AUTH_DELEGATOR ? 'tokenreviews and subjectaccessreviews' : 'cluster-scoped resources';
       warn({
         id: 'grant-dropped',
-        place: nameOf(binding),
+        ...about(binding),
         cause: `a RoleBinding cannot give access to cluster-scoped resources, so the operator loses what ClusterRole/${name} grants on ${lost}`,
         remedy: this.howToKeep(),
       });
@@ -297,7 +298,7 @@ class Narrowing {
       if (forPeople || this.clusterName(role) === name) continue;
       warn({
         id: 'cluster-role-renamed',
-        place: nameOf(role),
+        ...about(role),
         cause:
           'the operator creates bindings and may refer to this ClusterRole by name, but the namespaced install has no ClusterRole of that name',
         remedy: "if it does, have a cluster administrator apply the source's ClusterRole once",
@@ -322,7 +323,7 @@ class Narrowing {
     }
     warn({
       id: 'lease-not-granted',
-      place: nameOf(leasing[0]!),
+      ...about(leasing[0]!),
       cause: `access to leases is granted only in the watched namespaces, as OLM v1 does, so leader election in '${namespace}' will be forbidden`,
       remedy: `add '${namespace}' to 'watch.namespaces', or add a Role for leases in '${namespace}' to the source`,
     });

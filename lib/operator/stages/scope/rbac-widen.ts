@@ -1,6 +1,7 @@
 /** Extends the Roles of a manager that was written for one namespace: to the whole cluster, or to other namespaces. */
 import { clone, ensureObject, objectsAt, stringsAt } from '../../../base/json';
-import { edited, identityOf, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { about } from '../../../kube/about';
+import { edited, identityOf, isKind, type Manifest } from '../../../kube/manifest';
 import { podSpecOf, serviceAccountOf } from '../../../kube/pods';
 import { bindsAccount, roleRefOf, Roles, rulesOf } from '../../../kube/rbac/rules';
 import type { Context, Transform } from '../../rendering';
@@ -74,7 +75,7 @@ export const widenRbac: Transform = (objects, context) => {
     replaced.set(binding, [wide]);
     context.warn({
       id: 'grant-widened',
-      place: nameOf(binding),
+      ...about(binding),
       cause: 'this RoleBinding becomes a ClusterRoleBinding, so its rules apply in every namespace',
       remedy: 'check those rules, because the source meant them for one namespace',
     });

@@ -1,6 +1,7 @@
 /** Changes an install's scope: its RBAC, its watch setting and the reach of its webhooks, together. */
+import { about, aboutNamed } from '../../../kube/about';
 import { convertsByWebhook } from '../../../kube/crds';
-import { annotate, annotationOf, edited, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { annotate, annotationOf, edited, isCrd, isKind, type Manifest } from '../../../kube/manifest';
 import { serviceAccountOf } from '../../../kube/pods';
 import { AccessSet } from '../../../kube/rbac/access';
 import { AUTH_DELEGATOR } from '../../../kube/rbac/built-in';
@@ -88,7 +89,7 @@ function checkInstallMode({ name, installModes }: BundleInfo, { watchNamespaces,
   if (missing.length === 0) return;
   warn({
     id: 'install-mode-unsupported',
-    place: `ClusterServiceVersion/${name}`,
+    ...aboutNamed('ClusterServiceVersion', name),
     cause: `the bundle does not support the install mode ${missing.join(' or ')}, so OLM would refuse this install and the operator may not work`,
     remedy: `it supports ${installModes.join(', ')}, so choose 'scope' and 'watch.namespaces' to match, or test it well`,
   });
@@ -97,26 +98,26 @@ function checkInstallMode({ name, installModes }: BundleInfo, { watchNamespaces,
 /** All installs share the CRDs and APIServices, so what these say of one install's namespace is a conflict. */
 const settleSharedObjects: Transform = (objects, { warn }) =>
   objects.map((object) => {
-    const place = nameOf(object);
+    const place = about(object);
     const converts = isCrd(object) && convertsByWebhook(object);
     if (converts || isKind(object, 'APIService')) {
       warn({
         id: 'shared-object-one-owner',
-        place,
+        ...place,
         cause: `${converts ? "this CRD's conversion webhook" : 'this APIService'} can point at only one Service, so the install that was applied last serves the whole cluster`,
         remedy: 'let one install own it, and keep that install for as long as any other exists',
       });
     } else if (/^(Validating|Mutating)AdmissionPolicyBinding$/.test(object.kind)) {
       warn({
         id: 'policy-not-narrowed',
-        place,
+        ...place,
         cause: 'this admission policy binding applies to every namespace, and all installs share it',
         remedy: "narrow its 'matchResources' with a patch, or let one install own it",
       });
     } else if (isCrd(object) && annotationOf(object, INJECT_FROM) !== undefined) {
       warn({
         id: 'ca-injection-dropped',
-        place,
+        ...place,
         cause: `the annotation '${INJECT_FROM}' is removed, because this CRD has no conversion webhook to use it and must be the same in every install`,
         remedy: 'accept this warning, or remove the annotation from the source',
       });
@@ -134,7 +135,7 @@ const checkGrants: Transform = (objects, { namespace, watchNamespaces, sourceWat
   )) {
     warn({
       id: 'watched-without-access',
-      place: `Namespace/${watched}`,
+      ...aboutNamed('Namespace', watched),
       cause: 'the operator watches this namespace, but no RoleBinding gives it access there',
       remedy: "set 'watch.env' or 'watch.arg' to the setting that the source uses, or add a RoleBinding",
     });
@@ -143,7 +144,7 @@ const checkGrants: Transform = (objects, { namespace, watchNamespaces, sourceWat
   for (const binding of bindings.filter(({ metadata }) => left.includes(metadata.namespace ?? ''))) {
     warn({
       id: 'binding-not-watched',
-      place: nameOf(binding),
+      ...about(binding),
       cause: 'this RoleBinding gives access in a namespace that the operator is not set to watch',
       remedy: "leave it out with 'exclude', or add its namespace to 'watch.namespaces'",
     });

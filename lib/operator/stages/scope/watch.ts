@@ -1,7 +1,8 @@
 /** Reads and sets which namespaces the manager watches. */
 import { OpsynthError } from '../../../base/errors';
 import { ensureList, objectAt, objectsAt, stringAt, type JsonObject } from '../../../base/json';
-import { edited, nameOf, type Manifest } from '../../../kube/manifest';
+import { about } from '../../../kube/about';
+import { edited, type Manifest } from '../../../kube/manifest';
 import { commandLineOf, containersOf, podTemplateOf } from '../../../kube/pods';
 import { findManagerWorkload, mainContainerOf, requireManager } from '../../infer';
 import type { WatchOptions } from '../../options';
@@ -66,7 +67,7 @@ export const checkSourceWatch: Transform = (objects, context) => {
   if (manager && hasWatchSetting(manager, watch) && watchedBy(manager, watch).length === 0) {
     context.warn({
       id: 'watch-exceeds-access',
-      place: nameOf(manager),
+      ...about(manager),
       cause:
         'the operator is set to watch every namespace, but only RoleBindings give it access to its resources, so its requests will be forbidden',
       remedy: "set 'scope' (--scope) to cluster or namespaced",
@@ -94,7 +95,7 @@ export const withWatchSetting: Transform = (objects, context) => {
   if (mustAdd && !watch.env && !watch.arg && !rulesRole) {
     warn({
       id: 'watch-setting-unknown',
-      place: nameOf(primary!),
+      ...about(primary!),
       cause:
         'WATCH_NAMESPACE is added, but nothing in the source shows that the operator reads it, and an operator that lists across the cluster will be forbidden',
       remedy: "set 'watch.env' or 'watch.arg' to the setting that it reads, or 'watch.proxy' if it has none",
@@ -103,7 +104,7 @@ export const withWatchSetting: Transform = (objects, context) => {
   if (scope === 'cluster' && primary && !shown) {
     warn({
       id: 'watch-setting-unknown',
-      place: nameOf(primary),
+      ...about(primary),
       cause:
         'no variable or flag for the watched namespaces was found, so the operator may go on watching one namespace',
       remedy: "set 'watch.env' or 'watch.arg' to the setting that it reads",
@@ -143,12 +144,12 @@ function updateSettings(
 
 function addSetting(workload: Manifest, watch: WatchOptions, value: string): void {
   const container = mainContainerOf(workload);
-  if (!container) throw new OpsynthError(nameOf(workload), 'it has no container', 'add one');
+  if (!container) throw new OpsynthError(about(workload), 'it has no container', 'add one');
   if (!watch.arg) return void ensureList(container, 'env').push({ name: watch.env ?? 'WATCH_NAMESPACE', value });
   const [program = '', option] = commandLineOf(container);
   if (/(^|\/)(ba|da|a|z)?sh$/.test(program) && /^-\w*c$/.test(option ?? '')) {
     throw new OpsynthError(
-      nameOf(workload),
+      about(workload),
       `a shell starts the manager, so '${watch.arg}' would not reach it`,
       "use 'watch.env', and pass that variable on in the script with 'podTemplate'",
     );

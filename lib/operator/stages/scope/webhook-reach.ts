@@ -1,7 +1,8 @@
 /** Makes admission webhooks see the namespaces that their operator watches, and no others. */
 import { ensureObject, objectAt, objectsAt, stringsAt, unique, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { clientConfigsOf, edited, isWebhookConfiguration, nameOf, type Manifest } from '../../../kube/manifest';
+import { about } from '../../../kube/about';
+import { clientConfigsOf, edited, isWebhookConfiguration, type Manifest } from '../../../kube/manifest';
 import type { Context, Transform } from '../../rendering';
 import { hasInjectedCa } from '../certificates';
 import { followRenames, installName, sharedName } from './install-names';
@@ -66,7 +67,7 @@ export const widenWebhooks: Transform = (objects, context) =>
 
 function warnOfLimits(configuration: Manifest, context: Context): void {
   const { resources, warn, bundle } = context;
-  const place = nameOf(configuration);
+  const place = about(configuration);
   const clusterScoped = objectsAt(configuration, 'webhooks')
     .flatMap((webhook) => objectsAt(webhook, 'rules'))
     .filter(({ scope }) => scope !== 'Namespaced')
@@ -80,7 +81,7 @@ function warnOfLimits(configuration: Manifest, context: Context): void {
   if (clusterScoped.length > 0) {
     warn({
       id: 'webhook-not-narrowed',
-      place,
+      ...place,
       cause: `a namespaceSelector does not apply to cluster-scoped objects (${listed(unique(clusterScoped), 4)}), so the webhook of every install is called for them`,
       remedy: 'keep every install running, or remove those rules with a patch',
     });
@@ -94,7 +95,7 @@ function warnOfLimits(configuration: Manifest, context: Context): void {
   if (context.watchNamespaces.every((namespace) => excluded.includes(namespace))) {
     warn({
       id: 'webhook-sees-nothing',
-      place,
+      ...place,
       cause: `its namespaceSelector excludes ${listed(context.watchNamespaces)} and no other namespace is watched, so the webhook is never called`,
       remedy: "set 'watch.namespaces' to the namespaces that it should guard",
     });
@@ -106,7 +107,7 @@ function warnOfLimits(configuration: Manifest, context: Context): void {
   ) {
     warn({
       id: 'webhook-renamed',
-      place,
+      ...place,
       cause: `this configuration is renamed to '${installName(configuration.metadata.name, context)}', but the operator seems to write its own caBundle into it, which needs that name and a ClusterRole`,
       remedy:
         "set 'certificates: cert-manager' and turn off the operator's own certificates, or pass it the name with 'podTemplate' and set 'keepClusterRules'",

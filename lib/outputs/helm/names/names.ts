@@ -1,16 +1,16 @@
 /** Gives objects the names that an earlier chart gave them, and changes every reference to match. */
-import { OpsynthError } from '../../../base/errors';
-import { at, formatPath, groupBy, type Path } from '../../../base/json';
+import { atOption, OpsynthError } from '../../../base/errors';
+import { at, groupBy, type Path } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
 import { identityOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
 import { referencesOf, Targets } from '../../../kube/references';
 import { escapeRegExp, isCommandLine, isVariable, visitText } from '../../../kube/text';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import type { ChartInstall } from '../installs';
-import { draftsNamed, namesOf } from '../targets';
+import { aboutBuilt, draftsNamed, namesOf } from '../targets';
 import { withMarks } from './placeholders';
 
-const PLACE = 'outputs.helm.names';
+const PLACE = atOption('outputs', 'helm', 'names');
 const NAME = /^[a-zA-Z0-9]([\w.:-]{0,251}[a-zA-Z0-9])?$/;
 
 export class Names {
@@ -63,9 +63,9 @@ export class Names {
         if (name === undefined) return;
         warn({
           id: 'helm-old-name-remains',
-          place: `${namesOf(this.chart, object).at(-1)} ${formatPath(path)}`,
+          ...aboutBuilt(this.chart, object, path),
           cause: `this still says '${name}', but the chart gives the object of that name another one`,
-          remedy: `if it means that object, take the object out of '${PLACE}'`,
+          remedy: `if it means that object, take the object out of '${PLACE.place}'`,
         });
       });
     }

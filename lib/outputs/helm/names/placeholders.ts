@@ -1,12 +1,12 @@
 /** What a name or a label in `outputs.helm` may leave to the release. */
-import { OpsynthError } from '../../../base/errors';
+import { OpsynthError, type Place } from '../../../base/errors';
 import type { ChartDraft } from '../draft';
 
 const PLACEHOLDER = /\{(\w*)\}/g;
 const OVERRIDE = { type: 'string', pattern: '^([a-z0-9][-a-z0-9.]*)?$' };
 
 /** The text with a mark for each placeholder. With a word in their place, it must match `form`. */
-export function withMarks({ marks, helpers }: ChartDraft, text: string, form: RegExp, place: string): string {
+export function withMarks({ marks, helpers }: ChartDraft, text: string, form: RegExp, place: Place): string {
   const marked = text.replace(PLACEHOLDER, (whole, word: string) => {
     if (word === 'namespace') return marks.namespace;
     if (word === 'release') return marks.markFor('$.Release.Name');

@@ -1,5 +1,5 @@
 /** Gives workloads the selectors that an earlier chart gave them, since Kubernetes cannot change one. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { ensureObject, isObject, objectAt, objectsAt, setKey, stringsAt, type JsonObject } from '../../../base/json';
 import { isCrd, isKind, type Manifest } from '../../../kube/manifest';
 import { podLabelsOf, podTemplateOf, servesPodsOf } from '../../../kube/pods';
@@ -8,7 +8,7 @@ import type { ChartDraft, ObjectDraft } from '../draft';
 import { draftsNamed, namesOf } from '../targets';
 import { withMarks } from './placeholders';
 
-const PLACE = 'outputs.helm.selectors';
+const PLACE = atOption('outputs', 'helm', 'selectors');
 const VALUE = /^([a-zA-Z0-9]([\w.-]{0,61}[a-zA-Z0-9])?)?$/;
 const KEY = /^([a-z0-9.-]+\/)?[a-zA-Z0-9]([\w.-]{0,61}[a-zA-Z0-9])?$/;
 /** The fields in which a label selector chooses pods. */

@@ -1,5 +1,5 @@
 /** Puts a value of the maintainer's own into a variable, a flag or a field. */
-import { OpsynthError } from '../../../base/errors';
+import { OpsynthError, type Place } from '../../../base/errors';
 import { at, ensureList, equal, listAt, setKey, stringAt, type JsonObject } from '../../../base/json';
 import { stepsOf } from '../../../base/json-patch';
 import { isCrd, type Manifest } from '../../../kube/manifest';
@@ -67,7 +67,7 @@ const HELD_IN_WORKLOAD = /^spec\/(selector(\/.*)?|template)$/;
 const HELD_IN_POD =
   /^(metadata(\/(labels|annotations))?|spec(\/(serviceAccountName|volumes|(initC|c)ontainers(\/\d+(\/(name|args|env(\/.*)?|envFrom|volumeMounts))?)?))?)$/;
 
-export function fieldBinding(chart: ChartDraft, tree: Manifest, pointer: string, place: string): Binding {
+export function fieldBinding(chart: ChartDraft, tree: Manifest, pointer: string, place: Place): Binding {
   const fail = (cause: string, remedy: string): OpsynthError => new OpsynthError(place, cause, remedy);
   if (!/^(\/[^/]+)+$/.test(pointer)) throw fail(`'${pointer}' is not a JSON pointer`, 'write it as /spec/type');
   const inPod = `/${podTemplatePathOf(tree)?.join('/')}/`;

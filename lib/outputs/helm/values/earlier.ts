@@ -1,5 +1,5 @@
 /** The values of an earlier chart: those that set one of ours, and those that are accepted and do nothing. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { isObject, unique, type JsonObject } from '../../../base/json';
 import { nearest } from '../../../base/words';
 import type { ChartDraft } from '../draft';
@@ -52,7 +52,11 @@ export function addEarlierValues(chart: ChartDraft, options: HelmOptions, isPart
       values.list().map(([known]) => known),
     );
     const remedy = near ? `did you mean '${near}'?` : "declare it in 'outputs.helm.values'";
-    throw new OpsynthError(`outputs.helm.renamedValues.${old}`, `the chart has no value '${name}'`, remedy);
+    throw new OpsynthError(
+      atOption('outputs', 'helm', 'renamedValues', old),
+      `the chart has no value '${name}'`,
+      remedy,
+    );
   });
   const lines = moves.map(({ old, name, map, holder, rest, schema }) => {
     const keys = accept(values, old, 'renamedValues', `The earlier name of ${name}.`, {
@@ -82,7 +86,7 @@ export function addEarlierValues(chart: ChartDraft, options: HelmOptions, isPart
 
 /** The schema of an earlier value that has a `map`. */
 function settingsOf(old: string, name: string, map: Readonly<JsonObject>, target: JsonObject): JsonObject {
-  const place = `outputs.helm.renamedValues.${old}`;
+  const place = atOption('outputs', 'helm', 'renamedValues', old);
   const settings = Object.keys(map);
   if (settings.length === 0) throw new OpsynthError(place, "its 'map' is empty", 'list what each setting becomes');
   const odd = settings.find((setting) => !fits(map[setting], target));
@@ -99,11 +103,15 @@ function optional({ required: _required, ...schema }: JsonObject): JsonObject {
 }
 
 function accept(values: Section, name: string, key: string, about: string, schema: JsonObject): string[] {
-  const keys = checkName(name, `outputs.helm.${key}`, true);
+  const keys = checkName(name, atOption('outputs', 'helm', key), true);
   const { entry, rest } = values.find(keys);
   if (entry) {
     const taken = keys.slice(0, keys.length - rest.length + 1).join('.');
-    throw new OpsynthError(`outputs.helm.${key}`, `the chart has a value '${taken}' already`, `take '${name}' out`);
+    throw new OpsynthError(
+      atOption('outputs', 'helm', key),
+      `the chart has a value '${taken}' already`,
+      `take '${name}' out`,
+    );
   }
   values.addAt(keys, { about, default: null, schema, idle: true });
   return keys;

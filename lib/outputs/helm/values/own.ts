@@ -1,5 +1,5 @@
 /** The values that `outputs.helm.values` declares. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError, type Place } from '../../../base/errors';
 import { equal, isObject, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
@@ -22,10 +22,10 @@ export interface OwnValue {
   readonly value?: Value;
 }
 
-const placeOf = (name: string): string => `outputs.helm.values.${name}`;
+const placeOf = (name: string): Place => atOption('outputs', 'helm', 'values', name);
 
 /** @param isEarlier whether it is an earlier chart's, which may have read a key of `global` */
-export function checkName(name: string, place: string, isEarlier = false): string[] {
+export function checkName(name: string, place: Place, isEarlier = false): string[] {
   const keys = keysOf(name);
   const isOfParent = keys[0] === 'enabled' || (keys[0] === 'global' && !(isEarlier && keys.length > 1));
   if (keys.every((key) => /^\w[\w./-]*$/.test(key)) && !isOfParent) return keys;
@@ -78,7 +78,7 @@ function bind(
   drafts: readonly ObjectDraft[],
   declared: HelmValue,
   expression: string,
-  place: string,
+  place: Place,
 ): Value {
   const { env, flag, field, objects } = declared;
   const holders = holdersOf(chart, drafts, declared, place);
@@ -146,7 +146,7 @@ function holdersOf(
   chart: ChartDraft,
   drafts: readonly ObjectDraft[],
   { object, field }: HelmValue,
-  place: string,
+  place: Place,
 ): ObjectDraft[] {
   const { manager } = chart.installs[0]!.rendering;
   if (!object && !manager) {
@@ -163,7 +163,7 @@ function holdersOf(
   );
 }
 
-function containerOf({ source, tree, install }: DraftForm, wanted: string | undefined, place: string): JsonObject {
+function containerOf({ source, tree, install }: DraftForm, wanted: string | undefined, place: Place): JsonObject {
   const { manager } = install.rendering;
   const isManager = isKind(source, 'Deployment') && source.metadata.name === manager?.deployment;
   const name = wanted ?? (isManager ? manager.container : mainContainerOf(source)?.name);
@@ -204,7 +204,7 @@ export function addOwnValues(values: Section, all: readonly OwnValue[]): void {
 }
 
 /** Helm refuses a chart whose default breaks its schema. It does not check null, which stands for no value. */
-function checkDefault(value: unknown, schema: JsonObject, place: string): void {
+function checkDefault(value: unknown, schema: JsonObject, place: Place): void {
   const types: unknown[] = [schema.type ?? []].flat();
   const allowed = Array.isArray(schema.enum) ? schema.enum : undefined;
   if (!fits(value, schema)) {

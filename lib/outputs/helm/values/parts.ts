@@ -5,7 +5,7 @@ import type { Manifest } from '../../../kube/manifest';
 import { containersOf, podSpecOf, podTemplatePathOf } from '../../../kube/pods';
 import { referencesOf, Targets, type Reference } from '../../../kube/references';
 import type { ChartDraft, ObjectDraft } from '../draft';
-import { namesOf } from '../targets';
+import { aboutBuilt } from '../targets';
 import { grow, isMapping, when } from '../template/tree';
 
 interface Part {
@@ -34,7 +34,7 @@ export function addPart(chart: ChartDraft, drafts: readonly ObjectDraft[], part:
         } else if (!optional) {
           warn({
             id: 'helm-part-still-needed',
-            place: namesOf(chart, object).at(-1)!,
+            ...aboutBuilt(chart, object),
             cause: `this needs ${kind}/${chart.marks.shown(reference.name)}, which the chart leaves out when '${name}' is false`,
             remedy: "add it to that value's 'objects', or take what it needs out of them",
           });

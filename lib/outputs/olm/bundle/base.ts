@@ -4,7 +4,7 @@ import { listed } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
 import type { OlmOptions } from '../options';
 import type { Bundle } from './bundle';
-import { nameOfCsv } from './listing-fields';
+import { aboutCsv } from './listing-fields';
 
 /** The fields of `spec` that are taken entry by entry, with a warning of their own for one that is not valid. */
 const CHECKED = ['icon', 'links', 'maintainers', 'minKubeVersion', 'relatedImages', 'customresourcedefinitions'];
@@ -41,10 +41,12 @@ export function warnOfDroppedFields(
   warn: Warn,
 ): void {
   const { csv } = bundles[0]!;
+  const about = aboutCsv(base);
   const dropped = (field: string, remedy = REMEDIES.get(field)): void =>
     warn({
       id: 'olm-base-field-dropped',
-      place: `${nameOfCsv(base)} ${field}`,
+      ...about,
+      place: `${about.place} ${field}`,
       cause: "the bundle does not have this field as 'outputs.olm.baseCsv' gives it",
       remedy: remedy ?? 'correct it, or delete it from the base',
     });
@@ -74,7 +76,7 @@ export function warnOfDroppedFields(
   if (missing.length > 0) {
     warn({
       id: 'olm-base-crd-missing',
-      place: nameOfCsv(base),
+      ...about,
       cause: `it owns ${listed(missing, 4)}, but the source has no such CRD or version, so the bundle does not install that`,
       remedy: 'add the CRD to the source, or delete its entry from the base',
     });

@@ -1,5 +1,5 @@
 /** One registry+v1 bundle: its ClusterServiceVersion and its files. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { sha256 } from '../../../base/hash';
 import { canonicalJson, clone, equal, objectsAt, stringAt, type JsonObject } from '../../../base/json';
 import { toYaml } from '../../../base/write-yaml';
@@ -262,7 +262,7 @@ export function bundleAnnotationsOf(
   const odd = Object.keys(given).find((key) => key.startsWith(BUNDLE_ANNOTATION) || !/^[\w][\w./-]*$/.test(key));
   if (odd !== undefined) {
     const remedy = "use letters, digits, dots and dashes; 'package', 'channels' and 'defaultChannel' set OLM's own";
-    throw new OpsynthError('outputs.olm.bundleAnnotations', `'${odd}' cannot be set here`, remedy);
+    throw new OpsynthError(atOption('outputs', 'olm', 'bundleAnnotations'), `'${odd}' cannot be set here`, remedy);
   }
   const inherited = Object.entries(bundle?.annotations ?? {}).filter(
     ([key]) => !key.startsWith('operators.operatorframework.io.'),

@@ -1,5 +1,5 @@
 /** Sorts an install into what a ClusterServiceVersion declares, what a bundle carries as it is, and what must be applied beside it. */
-import type { Problem } from '../../../base/errors';
+import { atOption, type Problem } from '../../../base/errors';
 import { at, formatPath, objectsAt, stringsAt, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
 import { edited, groupOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
@@ -132,7 +132,7 @@ function canFollow(draft: BundleDraft): boolean {
   const cause = "the manager has no known setting for watched namespaces, so it will ignore its OperatorGroup's";
   draft.warnings.push({
     id: 'olm-operator-group-ignored',
-    place: 'outputs.olm.installModes',
+    ...atOption('outputs', 'olm', 'installModes'),
     cause,
     remedy: "set 'primaryDeployment', and 'watch.env' or 'watch.arg'",
   });

@@ -1,5 +1,5 @@
 /** The annotation `createdAt`. It never comes from the clock, so that one definition gives one bundle. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { stringAt, type JsonObject } from '../../../base/json';
 import type { OlmOptions } from '../options';
 
@@ -20,7 +20,7 @@ export function isTimestamp(text: string): boolean {
 export function createdAtOf(options: OlmOptions, { epoch, baseCsv, released }: Times): string | undefined {
   if (options.createdAt !== undefined && !isTimestamp(options.createdAt)) {
     throw new OpsynthError(
-      'outputs.olm.createdAt',
+      atOption('outputs', 'olm', 'createdAt'),
       `'${options.createdAt}' is not a time`,
       'write it as 2026-01-31T12:00:00Z',
     );

@@ -1,6 +1,7 @@
 /** A bundle while it is being derived: each step takes the objects that the ClusterServiceVersion will stand for. */
 import type { Warning, WarningId } from '../../../diagnostics/warning';
-import { annotate, copyOf, edited, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { about } from '../../../kube/about';
+import { annotate, copyOf, edited, isKind, type Manifest } from '../../../kube/manifest';
 import type { OlmOptions } from '../options';
 import { holdsData, type Views } from './views';
 
@@ -39,7 +40,7 @@ export class BundleDraft {
   }
 
   public warn(id: WarningId, object: Manifest, cause: string, remedy: string): void {
-    this.warnings.push({ id, place: nameOf(object), cause, remedy });
+    this.warnings.push({ id, ...about(object), cause, remedy });
   }
 
   public leftOf(test: (object: Manifest) => boolean): Manifest[] {

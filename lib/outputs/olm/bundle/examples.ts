@@ -1,5 +1,5 @@
 /** The custom resources that a console offers as a start. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { clone, isObject, stringAt, unique, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
@@ -7,7 +7,7 @@ import { groupOf, type Manifest } from '../../../kube/manifest';
 import { apisOf, exampleOf } from './apis';
 import type { Contents } from './contents';
 import { withoutGitOps } from './draft';
-import { nameOfCsv } from './listing-fields';
+import { aboutCsv } from './listing-fields';
 
 /** Examples by `group/kind`: those given, else those of `csv`, else the install's own custom resources or one made from the schema. */
 export function examplesOf(
@@ -24,7 +24,7 @@ export function examplesOf(
   const stray = given?.find((example) => !owned.has(apiOf(example)));
   if (stray) {
     throw new OpsynthError(
-      'outputs.olm.examples',
+      atOption('outputs', 'olm', 'examples'),
       `the bundle serves no '${apiOf(stray)}'`,
       `give each example an apiVersion and kind among ${listed(apis, 4) || 'its CRDs'}`,
     );
@@ -34,7 +34,7 @@ export function examplesOf(
   if (dropped.length > 0) {
     warn({
       id: 'olm-example-dropped',
-      place: nameOfCsv(csv),
+      ...aboutCsv(csv),
       cause: `its examples of ${listed(dropped, 4)} are left out, because the bundle does not own that API`,
       remedy: "to choose the examples yourself, set 'outputs.olm.examples'",
     });
@@ -62,7 +62,7 @@ function publishedExamples(csv: JsonObject | undefined, warn: Warn): JsonObject[
   } catch {
     warn({
       id: 'olm-example-dropped',
-      place: nameOfCsv(csv),
+      ...aboutCsv(csv),
       cause: 'its annotation alm-examples is not valid JSON, so the examples are left out',
       remedy: "set 'outputs.olm.examples'",
     });

@@ -1,9 +1,10 @@
 /** The fields of a listing that OLM's validators check. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError, type Place } from '../../../base/errors';
 import { objectsAt, stringAt, type JsonObject } from '../../../base/json';
 import { parseVersion } from '../../../base/version';
 import { nearest } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
+import { aboutNamed } from '../../../kube/about';
 import type { OlmOptions } from '../options';
 
 /** What is wrong with an entry, if anything. */
@@ -47,8 +48,8 @@ const CHECKS = {
       : [`the Kubernetes version '${String(text)}' is not a semantic version`, 'write it as 1.29.0'],
 } satisfies Record<string, Check>;
 
-export function nameOfCsv(csv: JsonObject | undefined): string {
-  return `ClusterServiceVersion/${stringAt(csv, 'metadata', 'name')}`;
+export function aboutCsv(csv: JsonObject | undefined): Place {
+  return aboutNamed('ClusterServiceVersion', String(stringAt(csv, 'metadata', 'name')));
 }
 
 /** What the options give must be valid. What `csv` gives is left out where it is not. */
@@ -57,9 +58,9 @@ export function checkedFields(options: OlmOptions, csv: JsonObject | undefined, 
     const kept = (given ?? carried).filter((entry) => {
       const [cause, remedy] = CHECKS[key](entry) ?? [];
       if (!cause) return true;
-      if (given) throw new OpsynthError(`outputs.olm.${key}`, cause, remedy!);
+      if (given) throw new OpsynthError(atOption('outputs', 'olm', ...key.split('.')), cause, remedy!);
       const problem = { cause: `${cause}, so it is left out`, remedy: `set 'outputs.olm.${key}'` };
-      return void warn({ id: 'olm-listing-invalid', place: nameOfCsv(csv), ...problem });
+      return void warn({ id: 'olm-listing-invalid', ...aboutCsv(csv), ...problem });
     });
     return kept.length > 0 ? kept : undefined;
   };

@@ -6,7 +6,7 @@ import { isCrd } from '../../../kube/manifest';
 import { resourceOfCrd } from '../../../kube/resources';
 import type { Rendering } from '../../../operator/rendering';
 import type { OlmOptions } from '../options';
-import { checkedFields, nameOfCsv } from './listing-fields';
+import { aboutCsv, checkedFields } from './listing-fields';
 
 /** A source bundle's annotations that describe its own build or install, and not ours. */
 const STALE =
@@ -93,7 +93,7 @@ function iconsOf(csv: JsonObject | undefined, warn: Warn): Icon[] | undefined {
       : 'its icon is not a PNG, SVG, JPEG or GIF image in base64, so it is left out';
     warn({
       id: 'olm-listing-invalid',
-      place: nameOfCsv(csv),
+      ...aboutCsv(csv),
       cause,
       remedy: "name the image's file in 'outputs.olm.icon'",
     });

@@ -1,6 +1,7 @@
 /** The install modes that are true of an operator. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { canonicalJson, objectsAt, unique } from '../../../base/json';
+import { aboutNamed } from '../../../kube/about';
 import { commandLineOf, containersOf } from '../../../kube/pods';
 import { isBinding, isRole } from '../../../kube/rbac/rules';
 import type { InstallMode } from '../../../operator/props';
@@ -33,7 +34,11 @@ export function isAsPublished({ views: { built } }: BundleDraft): boolean {
 export function installModesOf(draft: BundleDraft): InstallMode[] {
   const { installModes } = draft.options;
   if (installModes?.length === 0) {
-    throw new OpsynthError('outputs.olm.installModes', 'the list is empty', `name some of ${INSTALL_MODES.join(', ')}`);
+    throw new OpsynthError(
+      atOption('outputs', 'olm', 'installModes'),
+      'the list is empty',
+      `name some of ${INSTALL_MODES.join(', ')}`,
+    );
   }
   if (installModes) return unique(installModes);
   if (isAsPublished(draft)) return publishedModes(draft);
@@ -106,7 +111,7 @@ function publishedModes(draft: BundleDraft): InstallMode[] {
   if (kept.length === 0 || kept.length === installModes.length) return [...installModes];
   draft.warnings.push({
     id: 'olm-install-mode-unsupported',
-    place: `ClusterServiceVersion/${name}`,
+    ...aboutNamed('ClusterServiceVersion', name),
     cause: `its pods never read the annotation olm.targetNamespaces, so the bundle does not support ${installModes.filter((mode) => !kept.includes(mode)).join(', ')}`,
     remedy:
       "set 'watch.env' or 'watch.arg' to the manager's setting for watched namespaces, or list the modes in 'outputs.olm.installModes'",

@@ -1,5 +1,5 @@
 /** The images that a mirror must copy for a bundle. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { compareText, objectsAt, type JsonObject } from '../../../base/json';
 import { formatImage, parseImage } from '../../../kube/image-reference';
 import { imagesOf } from '../../../kube/images/images';
@@ -22,7 +22,7 @@ export function relatedImagesOf(
   for (const [name, image] of Object.entries(options.relatedImages ?? {})) {
     if (!parseImage(image)) {
       throw new OpsynthError(
-        `outputs.olm.relatedImages.${name}`,
+        atOption('outputs', 'olm', 'relatedImages', name),
         `'${image}' is not an image reference`,
         'write it as registry/name:tag',
       );

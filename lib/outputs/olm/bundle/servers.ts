@@ -1,5 +1,5 @@
 /** Turns webhooks, conversions and APIServices into a ClusterServiceVersion's definitions, each wired to the Deployment that serves it. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import {
   at,
   canonicalJson,
@@ -13,6 +13,7 @@ import {
   type JsonObject,
 } from '../../../base/json';
 import { listed } from '../../../base/words';
+import { about } from '../../../kube/about';
 import {
   annotate,
   clientConfigsOf,
@@ -95,7 +96,7 @@ export function modesWithConversion(
   if (!draft.options.installModes) return ['AllNamespaces'];
   const cause = `OLM converts CRDs (${listed(converted, 3)}) only for a bundle whose one mode is AllNamespaces`;
   throw new OpsynthError(
-    'outputs.olm.installModes',
+    atOption('outputs', 'olm', 'installModes'),
     cause,
     "claim that mode alone, or set 'outputs.olm.webhooks: extras'",
   );
@@ -126,7 +127,7 @@ function serverOf(draft: BundleDraft, service: Manifest): Manifest | undefined {
   if (named ?? servers.length < 2) return named ?? servers[0];
   const cause = `it selects the pods of ${listed(servers.map(nameOf))}, and OLM wires a webhook to one Deployment`;
   throw new OpsynthError(
-    nameOf(service),
+    about(service),
     cause,
     "give each Deployment's pods a label of their own, and select it in the Service",
   );

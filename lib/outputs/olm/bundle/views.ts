@@ -78,8 +78,8 @@ export class Views {
       return { ...rendering, objects: withoutRepeats(objects) };
     } catch (error) {
       if (!(error instanceof OpsynthError)) throw error;
-      const { place, cause, remedy } = error.problem;
-      throw new OpsynthError(place, `a bundle has one namespace, and there ${cause}`, remedy);
+      const { cause, remedy } = error.problem;
+      throw new OpsynthError(error.problem, `a bundle has one namespace, and there ${cause}`, remedy);
     }
   }
 }

@@ -1,5 +1,5 @@
 /** The file-based catalog: the previous one, with this release added. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import {
   at,
   canonicalJson,
@@ -97,7 +97,7 @@ function declaredProperties(text: string | undefined): JsonObject[] {
     return [JSON.parse(text ?? '[]') as unknown].flat().filter(isObject);
   } catch {
     throw new OpsynthError(
-      'outputs.olm.annotations',
+      atOption('outputs', 'olm', 'annotations'),
       "'olm.properties' is not JSON",
       'give a list of objects with a type and a value',
     );
@@ -151,7 +151,7 @@ export function catalogBlobs({ material, bundles, entryIn, objects }: Addition, 
     (released.record?.digest !== record.digest || !isPinOf(String(released.blob.image), bundles[0]!.image))
   ) {
     const cause = `the previous catalog has ${released.name} already, ${released.record ? 'with other content or another image' : 'from another build'}`;
-    throw new OpsynthError('version', cause, "a release is never rewritten: raise 'version'");
+    throw new OpsynthError(atOption('version'), cause, "a release is never rewritten: raise 'version'");
   }
   const blobs = new Set(history.blobs);
   const replace = (old: JsonObject | undefined, blob: JsonObject): void => {
@@ -190,7 +190,7 @@ export function catalogBlobs({ material, bundles, entryIn, objects }: Addition, 
 /** What `opm validate` checks of the graph. Our own additions pass by construction, so a fault is the previous catalog's. */
 function checkCatalog(blobs: readonly JsonObject[]): void {
   const fail = (cause: string): OpsynthError =>
-    new OpsynthError('outputs.olm.previous', cause, "correct that catalog: 'opm validate' tells more");
+    new OpsynthError(atOption('outputs', 'olm', 'previous'), cause, "correct that catalog: 'opm validate' tells more");
   const keys = new Set<string>();
   for (const { schema, package: owner, name } of blobs.filter((blob) => SCHEMA_ORDER.includes(String(blob.schema)))) {
     const key = `${String(schema)} ${schema === 'olm.package' ? '' : `${String(owner)}/`}${String(name)}`;

@@ -1,5 +1,5 @@
 /** Where a release goes in each channel's upgrade graph. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { clone, stringAt, stringsAt, unique, type JsonObject } from '../../../base/json';
 import { compareBundleVersions, parseVersion } from '../../../base/version';
 import { parseCatalogRange } from '../../../base/version-range';
@@ -34,14 +34,14 @@ export function edgesOf(
   const skipRange = options.skipRange ?? (parseCatalogRange(inherited) ? inherited : undefined);
   if (skipRange !== undefined && !parseCatalogRange(skipRange)) {
     throw new OpsynthError(
-      'outputs.olm.skipRange',
+      atOption('outputs', 'olm', 'skipRange'),
       `OLM cannot read '${skipRange}'`,
       "compare whole versions, as in '>=1.2.0 <1.4.0'",
     );
   }
   if (skips.includes('') || replaces === '') {
     throw new OpsynthError(
-      `outputs.olm.${replaces === '' ? 'replaces' : 'skips'}`,
+      atOption('outputs', 'olm', replaces === '' ? 'replaces' : 'skips'),
       'a name is empty',
       'give a version, or remove it',
     );

@@ -1,5 +1,5 @@
 /** What the previous catalog holds. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { at, isObject, objectsAt, stringAt, stringsAt, type JsonObject } from '../../../base/json';
 import { parseYaml } from '../../../base/read-yaml';
 import { compareBundleVersions, parseVersion, type Version } from '../../../base/version';
@@ -76,7 +76,7 @@ export class History {
     for (const [name, { format }] of records) {
       if (Number(format) !== RECORD_FORMAT) {
         throw new OpsynthError(
-          'outputs.olm.previous',
+          atOption('outputs', 'olm', 'previous'),
           `its record of ${name} has the format '${String(format)}'`,
           'upgrade opsynth',
         );

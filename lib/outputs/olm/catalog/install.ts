@@ -1,6 +1,7 @@
 /** The objects that make OLM v0 or v1 install a release from its catalog. */
 import { canonicalJson, clone, type JsonObject } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
+import { aboutNamed } from '../../../kube/about';
 import type { Manifest } from '../../../kube/manifest';
 import { fitName } from '../../../kube/names';
 import type { Material } from '../bundle/bundle';
@@ -62,7 +63,7 @@ export function installForV0(material: Material, warn: Warn): Manifest[] {
   if (GROUPS.has(namespace) && (namespace !== 'openshift-operators' || targetsOf(material))) {
     warn({
       id: 'olm-operator-group-exists',
-      place: `Namespace/${namespace}`,
+      ...aboutNamed('Namespace', namespace),
       cause: `this namespace usually has an OperatorGroup${GROUPS.get(namespace) ? ' that watches all namespaces' : ''}, so olm/install/v0.k8s.yaml has none, and the existing one decides what the operator watches`,
       remedy: "check that it exists and suits the bundle's install modes, or choose another 'namespace'",
     });

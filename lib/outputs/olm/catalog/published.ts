@@ -1,5 +1,5 @@
 /** Makes a catalog of bundles that were published as folders, such as those in OperatorHub's repository. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { clone, equal, groupBy, stringAt, stringsAt, unique, type JsonObject } from '../../../base/json';
 import { compareBundleVersions, parseVersion, type Version } from '../../../base/version';
 import { identityOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
@@ -112,7 +112,7 @@ export function checkUnchanged(published: readonly Published[], bundles: readonl
     const ours = bundles.find((bundle) => bundle.package === one.package);
     if (ours && !equal(contentOf(ours), contentOf(one))) {
       const cause = `${one.place} has ${one.csv.metadata.name} already, with other content`;
-      throw new OpsynthError('version', cause, "a release is never rewritten: raise 'version'");
+      throw new OpsynthError(atOption('version'), cause, "a release is never rewritten: raise 'version'");
     }
   }
 }

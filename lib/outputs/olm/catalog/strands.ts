@@ -1,6 +1,8 @@
 /** Warns where a release leaves the users of earlier ones with no working upgrade. */
+import { atOption } from '../../../base/errors';
 import { listed } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
+import { aboutNamed } from '../../../kube/about';
 import type { InstallMode } from '../../../operator/props';
 import type { Release } from '../release';
 import { isOtherGeneration, upgradesFrom, type Claims } from './generations';
@@ -21,7 +23,7 @@ export function warnOfStranding(
     const channels = history.channels(release.package).map(({ name }) => String(name));
     warn({
       id: 'olm-channel-without-upgrade',
-      place: 'outputs.olm.channels',
+      ...atOption('outputs', 'olm', 'channels'),
       cause: `this release is alone in ${listed(release.channels)} and replaces nothing, so users of ${latest.name} cannot upgrade to it`,
       remedy: `also list the channel that they follow (${listed(channels)}), or set 'outputs.olm.replaces' so that they can switch`,
     });
@@ -31,7 +33,7 @@ export function warnOfStranding(
     if (lost.length === 0) continue;
     warn({
       id: 'olm-install-mode-lost',
-      place: `ClusterServiceVersion/${one.name}`,
+      ...aboutNamed('ClusterServiceVersion', one.name),
       cause: `this release upgrades it but does not support ${listed(lost)}, so that upgrade fails for whoever installed it that way`,
       remedy: "keep the mode in 'outputs.olm.installModes', or release into a new channel",
     });

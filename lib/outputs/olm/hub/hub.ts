@@ -1,17 +1,17 @@
 /** The folders to copy into a pull request for OperatorHub. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { stringAt } from '../../../base/json';
 import { listed } from '../../../base/words';
 import { toYaml } from '../../../base/write-yaml';
 import type { Warn } from '../../../diagnostics/warning';
-import { nameOf } from '../../../kube/manifest';
+import { about } from '../../../kube/about';
 import type { Bundle, Material } from '../bundle/bundle';
 import type { Entry, History } from '../catalog/history';
 import type { Published } from '../catalog/published';
 import type { OperatorHubOptions } from '../options';
 import { advisedOf, isWider, OPENSHIFT_VERSIONS, requiredOf } from './requirements';
 
-const PLACE = 'outputs.olm.operatorHub';
+const PLACE = atOption('outputs', 'olm', 'operatorHub');
 
 interface Submission {
   readonly material: Material;
@@ -42,7 +42,7 @@ export function checkForHub(submission: Submission, warn: Warn): void {
   if (advised.length > 0) {
     warn({
       id: 'operatorhub-field-missing',
-      place: PLACE,
+      ...PLACE,
       cause: `OperatorHub asks for ${advised.join(', ')}`,
       remedy: "set them under 'outputs.olm'",
     });
@@ -53,7 +53,7 @@ export function checkForHub(submission: Submission, warn: Warn): void {
   if (isWider(material.annotations[OPENSHIFT_VERSIONS], range)) {
     warn({
       id: 'operatorhub-versions-widened',
-      place: 'outputs.olm.bundleAnnotations',
+      ...atOption('outputs', 'olm', 'bundleAnnotations'),
       cause: `this bundle is for OpenShift versions that ${replaces} is not for, so OperatorHub refuses to let it replace that`,
       remedy: `set '${OPENSHIFT_VERSIONS}' to ${range}, or to a part of that range`,
     });
@@ -61,7 +61,7 @@ export function checkForHub(submission: Submission, warn: Warn): void {
   if (!history && !replaces) {
     warn({
       id: 'operatorhub-no-previous',
-      place: PLACE,
+      ...PLACE,
       cause: 'this bundle replaces no release, which OperatorHub accepts only for the first in a channel',
       remedy:
         "unless this is the first, set 'outputs.olm.previous' to the operator's folder in OperatorHub's repository",
@@ -70,7 +70,7 @@ export function checkForHub(submission: Submission, warn: Warn): void {
   for (const object of material.contents.extras) {
     warn({
       id: 'operatorhub-object-missing',
-      place: nameOf(object),
+      ...about(object),
       cause: 'whoever installs from OperatorHub does not get this object, because it is only in olm/extras.k8s.yaml',
       remedy: "let the operator create it, or tell users in 'description' how to apply it",
     });

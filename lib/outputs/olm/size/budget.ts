@@ -1,7 +1,8 @@
 /** Measures a release as OLM does, against the limits of what it stores. */
-import { OpsynthError } from '../../../base/errors';
+import { OpsynthError, type Place } from '../../../base/errors';
 import { canonicalJson, objectsAt, unique, type JsonObject } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
+import { about } from '../../../kube/about';
 import { groupOf, nameOf, type Manifest } from '../../../kube/manifest';
 import type { Bundle } from '../bundle/bundle';
 
@@ -92,13 +93,13 @@ const SHRINK = "shrink the CRDs with 'crds.descriptions: false' or 'crds.include
 /** Refuses what cannot be stored, warns of what is near that, and gives the budget as a table. */
 export function checkBudget(all: readonly Listed[], warn: Warn): string[] {
   const rows: [string, string][] = [];
-  const check = (place: string, what: string, bytes: number, limit: number, remedy: string): string => {
+  const check = (place: Place, what: string, bytes: number, limit: number, remedy: string): string => {
     const cause = `it takes ${share(bytes, limit)
       .trim()
       .replace(/ +(\d+%)/, ' ($1)')} ${what}`;
     if (bytes > limit) throw new OpsynthError(place, cause, remedy);
     if (bytes > limit * SAFE) {
-      warn({ id: 'olm-size-near-limit', place, cause, remedy: `before it reaches the limit, ${remedy}` });
+      warn({ id: 'olm-size-near-limit', ...place, cause, remedy: `before it reaches the limit, ${remedy}` });
     }
     return share(bytes, limit);
   };
@@ -110,7 +111,7 @@ export function checkBudget(all: readonly Listed[], warn: Warn): string[] {
           ? SHRINK
           : 'shrink its ConfigMaps, icon and examples';
     const size = check(
-      `bundle ${bundle.package}`,
+      { place: `bundle ${bundle.package}` },
       'in the ConfigMap that OLM unpacks it into',
       bundle.packed,
       BUNDLE_LIMIT,
@@ -118,7 +119,7 @@ export function checkBudget(all: readonly Listed[], warn: Warn): string[] {
     );
     rows.push([`bundle ${bundle.package}`, `${size}  ${bundle.crds.length} CRD${bundle.crds.length === 1 ? '' : 's'}`]);
     check(
-      nameOf(bundle.csv),
+      about(bundle.csv),
       'in annotations',
       jsonSize(bundle.csv.metadata.annotations),
       ANNOTATIONS_LIMIT,
@@ -128,7 +129,7 @@ export function checkBudget(all: readonly Listed[], warn: Warn): string[] {
   rows.push([
     'InstallPlan',
     check(
-      'InstallPlan',
+      { place: 'InstallPlan' },
       'in etcd',
       installPlanSize(all),
       OBJECT_LIMIT,
@@ -144,7 +145,7 @@ export function checkBudget(all: readonly Listed[], warn: Warn): string[] {
     .filter(({ length }, index) => index < 2 || length > OBJECT_LIMIT / 2);
   const sized = long.map(({ object }) => ({ object, bytes: jsonSize(object) })).sort((a, b) => b.bytes - a.bytes);
   const [largest] = sized.map(
-    ({ object, bytes }) => `${check(nameOf(object), 'in etcd', bytes, OBJECT_LIMIT, SHRINK)}  ${nameOf(object)}`,
+    ({ object, bytes }) => `${check(about(object), 'in etcd', bytes, OBJECT_LIMIT, SHRINK)}  ${nameOf(object)}`,
   );
   rows.push(['largest object', largest!]);
   const width = Math.max(...rows.map(([label]) => label.length));

@@ -1,8 +1,9 @@
 /** Decides which package owns each CRD. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { compareText } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
-import { nameOf, type Manifest } from '../../../kube/manifest';
+import { about } from '../../../kube/about';
+import type { Manifest } from '../../../kube/manifest';
 import { resourceOfCrd } from '../../../kube/resources';
 import { controllerBundle, kindOf, shardBundle, type Bundle, type Material } from '../bundle/bundle';
 import type { History } from '../catalog/history';
@@ -28,7 +29,7 @@ export function earlierOwners(
     const moved = contents.crds.filter((crd) => crd.metadata.name === pattern || resourceOfCrd(crd).group === pattern);
     if (moved.length === 0) {
       throw new OpsynthError(
-        'outputs.olm.moveCrds',
+        atOption('outputs', 'olm', 'moveCrds'),
         `'${pattern}' matches no CRD`,
         "give a CRD's name or an API group",
       );
@@ -105,7 +106,7 @@ export function warnOfMoves(
   if (bundles.length > 1 && !hasPrevious) {
     warn({
       id: 'olm-shards-without-previous',
-      place: 'outputs.olm.previous',
+      ...atOption('outputs', 'olm', 'previous'),
       cause:
         'this is not set, so the CRDs are divided among packages afresh, and one that is released may change its package',
       remedy: 'unless this is the first release, set it to what is published',
@@ -114,7 +115,7 @@ export function warnOfMoves(
   const remedy = "try the upgrade on a test cluster, and remove 'outputs.olm.moveCrds' after this release";
   for (const { package: name, crds } of bundles) {
     for (const crd of crds.filter((one) => (owners.get(kindOf(one)) ?? name) !== name)) {
-      warn({ id: 'olm-crd-moved', place: nameOf(crd), cause: `this CRD moves to the package ${name}`, remedy });
+      warn({ id: 'olm-crd-moved', ...about(crd), cause: `this CRD moves to the package ${name}`, remedy });
     }
   }
 }

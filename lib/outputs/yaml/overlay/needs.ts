@@ -1,5 +1,7 @@
 /** Works out what in an object must follow an overlay's namespace, names, labels and images, and by which of kustomize's means. */
+import type { Place } from '../../../base/errors';
 import { at, formatPath, objectAt, setKey, type JsonObject, type Path } from '../../../base/json';
+import { about } from '../../../kube/about';
 import { formatImage } from '../../../kube/image-reference';
 import { imageHintsOf, imagesOf } from '../../../kube/images/images';
 import type { ImageSite } from '../../../kube/images/site';
@@ -27,8 +29,7 @@ export interface Rewrite extends Field, Template {
 }
 
 /** Something that an overlay may leave stale. */
-export interface Limit {
-  readonly place: string;
+export interface Limit extends Place {
   readonly cause: string;
   /** Whether it is known to break, and not just suspected. */
   readonly certain: boolean;
@@ -115,7 +116,7 @@ class Inspection {
   }
 
   private limit(object: Manifest, path: Path, cause: string, certain = false): void {
-    this.needs.limits.push({ place: `${nameOf(object)} ${formatPath(path)}`, cause, certain });
+    this.needs.limits.push({ ...about(object, path), cause, certain });
   }
 
   private withNamespaceMarked(object: Manifest): Manifest {

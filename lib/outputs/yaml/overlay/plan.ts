@@ -1,4 +1,5 @@
 /** Gathers what the objects of one kustomize base need of an overlay. */
+import { about } from '../../../kube/about';
 import { repositoriesOf } from '../../../kube/images/images';
 import { isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { podSpecOf } from '../../../kube/pods';
@@ -75,7 +76,7 @@ export class Planner {
     const cause = "nothing refers to it, so if the manager looks it up by this name, add it to 'fixedNames'";
     return install.objects
       .filter((object) => isKind(object, 'ConfigMap', 'Secret') && !told.has(object) && !isFixed(object, fixedNames))
-      .map((object) => ({ place: nameOf(object), cause, certain: false }));
+      .map((object) => ({ ...about(object), cause, certain: false }));
   }
 }
 
