@@ -1,23 +1,9 @@
 /** JSON patches (RFC 6902), which fail where a path is absent. */
-import type * as Cdk8s from 'cdk8s';
+import { applyOperation, deepClone, type Operation } from 'fast-json-patch';
 import { OpsynthError, type Place } from './errors';
 import { at, clone, isObject, stringAt, type JsonObject } from './json';
 
 const OPERATIONS = ['add', 'remove', 'replace', 'move', 'copy', 'test'] as const;
-
-interface Operation {
-  readonly op: (typeof OPERATIONS)[number];
-  readonly path: string;
-  readonly from: string;
-  readonly value: unknown;
-}
-
-function applied(document: JsonObject, { op, path, from, value }: Operation): JsonObject {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports -- Most builds have no such patch, and start faster without cdk8s.
-  const { JsonPatch } = require('cdk8s') as typeof Cdk8s;
-  const patch = op === 'move' || op === 'copy' ? JsonPatch[op](from, path) : JsonPatch[op](path, value);
-  return JsonPatch.apply(document, patch) as JsonObject;
-}
 
 export function stepsOf(pointer: string): string[] {
   return pointer
@@ -64,7 +50,7 @@ export function applyJsonPatch(
     const fault = faultOf(current, operation);
     if (fault) throw fail(...fault);
     try {
-      return applied(current, operation as Operation);
+      return applyOperation(current, deepClone(operation) as Operation).newDocument;
     } catch (error) {
       throw fail((error as Error).message.split('\n')[0]!, "compare it with the object that 'opsynth render' prints");
     }

@@ -9,7 +9,7 @@ import { findManager, findManagerWorkload, inferName, inferNamespace, inferVersi
 import { managerDeployment, rulesRoleName } from './manager';
 import type { OperatorOptions, Scope } from './options';
 import type { Install, OperatorParts, OperatorProps } from './props';
-import type { Context, Definition, Input, Variant } from './rendering';
+import type { Context, Definition, Input, Staged, Variant } from './rendering';
 import { withoutExcluded } from './stages/changes/exclude';
 import { movePodTemplates } from './stages/namespace/move';
 import { inferScope } from './stages/scope/scope';
@@ -17,7 +17,7 @@ import { inferScope } from './stages/scope/scope';
 type Placement = Install &
   Pick<Context, 'options' | 'sourceNamespace' | 'sourceScope' | 'sourceWatched' | 'scopeAsked'>;
 
-export function contextOf(definition: Definition, variant: Variant, warn: Warn, builtContext?: Context): Context {
+export function contextOf(definition: Definition, variant: Variant, warn: Warn, builtInstall?: Staged): Context {
   const { props, loaded, adopted } = definition;
   const bundle = props.sourceInfo?.bundle;
   const given = [...loaded, ...adopted];
@@ -57,7 +57,7 @@ export function contextOf(definition: Definition, variant: Variant, warn: Warn, 
     ...placement,
     ...identity,
     builtNamespace: built,
-    built: builtContext,
+    built: builtInstall,
     patches: definition.patches,
     inputs,
     parts,

@@ -12,14 +12,15 @@ import { checkReferences } from './checks/references';
 import { checkRelease } from './checks/release';
 import { checkSecrets } from './checks/secrets';
 import { contextOf } from './context';
+import { applied } from './edits';
 import { guardGrpcServers } from './grpc/guard';
 import { placeOfServer, withGrpcServers } from './grpc/objects';
 import { withPermissions } from './manager';
 import { withWatchProxy } from './proxy/sidecar';
-import type { Check, Context, Definition, Rendering, SourceStage, Staged, Transform, Variant } from './rendering';
+import type { Check, Definition, Rendering, SourceStage, Staged, Transform, Variant } from './rendering';
 import { withCertificates } from './stages/certificates';
 import { withoutExcluded, withoutExcludedAdditions } from './stages/changes/exclude';
-import { withPatches } from './stages/changes/patches';
+import { runPatches } from './stages/changes/patches';
 import { withoutClusterState } from './stages/cluster-state';
 import { withChosenCrds } from './stages/crds';
 import { withHygiene, withoutStrayNamespaces } from './stages/hygiene';
@@ -39,8 +40,8 @@ import { checkSyncWaves, withSyncWaves } from './stages/waves';
 /** What is wrong with the source's objects is mended first, so that nothing is inferred from it. */
 const SOURCE_STAGES: readonly SourceStage[] = [withoutClusterState, withoutRepeatedItems];
 
-/** In order. Pod templates come after all that adds containers, and images after them, so that each reaches every container. */
-const STAGES: readonly Transform[] = [
+/** In order. Pod templates come after all that adds containers, so that they reach every container. */
+const STAGES_BEFORE_PATCHES: readonly Transform[] = [
   withoutExcluded,
   withNamespaceMoved,
   withPermissions,
@@ -59,7 +60,10 @@ const STAGES: readonly Transform[] = [
   withNamespaceObject,
   withoutExcludedAdditions,
   withLabels,
-  withPatches,
+];
+
+/** In order. Images come here, so that those that a patch adds are mirrored too. */
+const STAGES_AFTER_PATCHES: readonly Transform[] = [
   withImages,
   withProvenance,
   withoutPrunedNulls,
@@ -84,8 +88,8 @@ const CHECKS: readonly Check[] = [
   checkPins,
 ];
 
-/** @param built the context of the install as it is built, where this is another one */
-export function runStages(definition: Definition, variant: Variant = {}, built?: Context): Staged {
+/** @param built the install as it is built, where this is another one */
+export function runStages(definition: Definition, variant: Variant = {}, built?: Staged): Staged {
   const found: Problem[] = [];
   const warn: Warn = (warning) => void found.push(warning);
   const mended = (objects: readonly Manifest[]): readonly Manifest[] =>
@@ -96,9 +100,14 @@ export function runStages(definition: Definition, variant: Variant = {}, built?:
     warn,
     built,
   );
-  const given: readonly Manifest[] = context.inputs.flatMap((input) => input.objects);
-  const objects = STAGES.reduce((before, stage) => stage(before, context), given);
-  return { objects, warnings: [...(context.parts.warnings ?? []), ...found], context };
+  const run = (stages: readonly Transform[], objects: readonly Manifest[]): readonly Manifest[] =>
+    stages.reduce((before, stage) => stage(before, context), objects);
+  const given = context.inputs.flatMap((input) => input.objects);
+  const unpatched = run(STAGES_BEFORE_PATCHES, given);
+  const edits = runPatches(unpatched, context);
+  const objects = run(STAGES_AFTER_PATCHES, applied(unpatched, edits));
+  const patched = edits.length > 0 ? { objects: unpatched, edits } : undefined;
+  return { objects, warnings: [...(context.parts.warnings ?? []), ...found], context, patched };
 }
 
 /** Runs on the objects as they will be written, with what the user has patched or removed since the stages. */
@@ -109,6 +118,7 @@ export function runChecks({ objects, warnings, context }: Staged, { unchecked }:
   const deployments = new Set(objects.filter((one) => isKind(one, 'Deployment')).map(({ metadata }) => metadata.name));
   return {
     ...{ name, version, namespace, scope, watchNamespaces, keepClusterRules, options, manager, bundle, objects },
+    ...(unchecked && { check: () => runChecks({ objects, warnings, context }) }),
     warnings: [...new Map(found.map((warning) => [formatProblem(warning), warning])).values()],
     grpcServers: context.servers
       .filter(({ placement }) => manager ?? placement === 'deployment')

@@ -1,6 +1,5 @@
 /** An operator as plain data. The construct holds one, and the command uses it alone, since loading cdk8s takes as long as a small build. */
 import type { Problem } from '../base/errors';
-import { equal } from '../base/json';
 import { notAccepted } from '../diagnostics/accept';
 import { checkOptions } from './check-options';
 import { editsFor, withEdits } from './edits';
@@ -32,8 +31,6 @@ export class PlainOperator implements Renderable {
   public readonly base: Staged;
   /** That install, checked, while nothing is patched or removed. */
   private unedited?: Rendering;
-  /** The last other install. The kustomize base and the chart ask for the same one. */
-  private other?: { readonly variant: Variant; readonly staged: Staged };
 
   constructor(public readonly definition: Definition) {
     this.base = runStages(definition);
@@ -43,11 +40,7 @@ export class PlainOperator implements Renderable {
   public render(variant?: Variant, edits: readonly Edit[] = []): Rendering {
     if (!variant && edits.length === 0) return (this.unedited ??= runChecks(this.base));
     if (!variant) return runChecks(withEdits(this.base, edits));
-    const { unchecked: _unchecked, ...install } = variant;
-    if (!this.other || !equal(this.other.variant, install)) {
-      this.other = { variant: install, staged: runStages(this.definition, install, this.base.context) };
-    }
-    const { staged } = this.other;
+    const staged = runStages(this.definition, variant, this.base);
     const warnings = [...staged.warnings];
     const carried = editsFor(staged, edits, this.base, (warning) => warnings.push(warning));
     return runChecks(withEdits({ ...staged, warnings }, carried), variant);

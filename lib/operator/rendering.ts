@@ -59,6 +59,8 @@ export interface Rendering extends Install {
   readonly manager?: ContainerPlace;
   readonly grpcServers: readonly (ContainerPlace & { readonly namespace: string })[];
   readonly bundle?: BundleInfo;
+  /** Where the variant was `unchecked`, runs the checks on the same objects. */
+  readonly check?: () => Rendering;
 }
 
 /** What outputs are written from: the construct, or the same operator as plain data. */
@@ -94,10 +96,8 @@ export interface Context extends Install {
   /** The namespace that the options are written for. */
   readonly builtNamespace: string;
   /** For a further install that an output asks for, the one that is built. */
-  readonly built?: Context;
+  readonly built?: Staged;
   readonly patches: readonly ReadPatch[];
-  /** Set by the stage that applies `patches`: the objects before it, and what it changed. */
-  patched?: { readonly objects: readonly Manifest[]; readonly edits: readonly Edit[] };
   readonly sourceScope: Scope;
   /** The namespaces that the source's manager is told to watch, after the move. */
   readonly sourceWatched: readonly string[];
@@ -117,6 +117,8 @@ export interface Staged {
   readonly objects: readonly Manifest[];
   readonly warnings: readonly Problem[];
   readonly context: Context;
+  /** The objects as `patches` found them, and what it changed. Absent where it changed nothing. */
+  readonly patched?: { readonly objects: readonly Manifest[]; readonly edits: readonly Edit[] };
 }
 
 /** A stage. It gives new objects, and leaves those that it was given as they are. */

@@ -26,12 +26,13 @@ export function placeholderOf(base: Rendering): string {
   return `${markPrefixOf(base)}0x`;
 }
 
-const moved = new WeakMap<Rendering, Rendering>();
+const placeholderRenderer = remembered((operator: Renderable) =>
+  remembered((base: Rendering) => operator.render({ namespace: placeholderOf(base), unchecked: true })),
+);
 
-/** An install in the placeholder namespace, without the warnings of its checks. It is rendered once, whoever asks. */
+/** An install in the placeholder namespace, without the warnings of its checks. All outputs of `base` share it. */
 export function inPlaceholder(operator: Renderable, base: Rendering): Rendering {
-  if (!moved.has(base)) moved.set(base, operator.render({ namespace: placeholderOf(base), unchecked: true }));
-  return moved.get(base)!;
+  return placeholderRenderer(operator)(base);
 }
 
 /** An object among those of another install, by identity. That install gives a namespace to objects that had none. */

@@ -5,7 +5,8 @@ import { isObject, objectAt, objectsAt, setKey, stringsAt, unique, type JsonObje
 import { remembered } from '../../base/remember';
 import { listed } from '../../base/words';
 import { about } from '../../kube/about';
-import { edited, groupOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
+import { edited, isCrd, isKind, type Manifest } from '../../kube/manifest';
+import { crdsByKind, groupKindOf } from '../../kube/needs';
 import { rulesOf } from '../../kube/rbac/rules';
 import { resourceOfCrd } from '../../kube/resources';
 import type { Context, Transform } from '../rendering';
@@ -37,9 +38,9 @@ function withoutOtherCrds(
   }
   const left = new Set(crds.filter((crd) => !include.some((pattern) => wanted(crd, pattern))));
   if (left.size === 0) return [...objects];
-  const kinds = new Set([...left].map(resourceOfCrd).map(({ group, kind }) => `${group}/${kind}`));
+  const kinds = crdsByKind([...left]);
   const names = new Set([...left].map(({ metadata }) => metadata.name));
-  const instances = objects.filter((object) => kinds.has(`${groupOf(object)}/${object.kind}`));
+  const instances = objects.filter((object) => kinds.has(groupKindOf(object)));
   const userRoles = objects.filter(
     (object) =>
       isKind(object, 'ClusterRole') &&

@@ -4,8 +4,9 @@ import { unique } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Reporter } from '../../diagnostics/report';
 import type { Warn } from '../../diagnostics/warning';
-import { groupOf, identityOf, isCrd, nameOf, type Manifest } from '../../kube/manifest';
+import { identityOf, isCrd, nameOf, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
+import { crdsByKind, groupKindOf } from '../../kube/needs';
 import { resourceOfCrd } from '../../kube/resources';
 import type { Renderable, Rendering } from '../../operator/rendering';
 import { markPrefixOf } from '../elsewhere';
@@ -132,10 +133,8 @@ class Charts {
 
   /** `reason` says why the CRDs are in charts of their own, if they are. */
   public write(inputs: HelmInputs): { charts: HelmChart[]; reason?: string } {
-    const kinds = new Set(
-      this.crds.map(({ object }) => resourceOfCrd(object)).map(({ group, kind }) => `${group}/${kind}`),
-    );
-    const instance = this.drafts.find(({ object }) => kinds.has(`${groupOf(object)}/${object.kind}`));
+    const kinds = new Set(crdsByKind(this.crds.map(({ object }) => object)).keys());
+    const instance = this.drafts.find(({ object }) => kinds.has(groupKindOf(object)));
     const { options, pathOf, warn } = this;
     this.chart.helpers.adopt(this.ofCrds.helpers);
     const others = this.drafts.filter(({ object }) => !isCrd(object));

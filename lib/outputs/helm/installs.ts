@@ -7,7 +7,7 @@ import { copyOf, identityOf, isKind, nameOf, type Manifest } from '../../kube/ma
 import { isBinding, roleRefOf } from '../../kube/rbac/rules';
 import { visitText } from '../../kube/text';
 import type { Renderable, Rendering } from '../../operator/rendering';
-import { Elsewhere } from '../elsewhere';
+import { Elsewhere, inPlaceholder } from '../elsewhere';
 import type { Marks } from './template/marks';
 import { Action } from './template/tree';
 
@@ -24,7 +24,7 @@ export interface ChartInstall {
 /** The default comes first. */
 export function installsOf(operator: Renderable, base: Rendering, marks: Marks, warn: Warn): ChartInstall[] {
   const { namespace } = marks;
-  const built = operator.render({ namespace });
+  const built = inPlaceholder(operator, base).check!();
   const installOf = (scope: string, rendering: Rendering, known: Rendering): ChartInstall => {
     const told = new Set(known.warnings.map((problem) => formatProblem(problem).replaceAll(namespace, base.namespace)));
     const cautions = rendering.warnings.filter(

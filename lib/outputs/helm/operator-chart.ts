@@ -2,6 +2,7 @@
 import { unique } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
 import { groupOf, nameOf, type Manifest } from '../../kube/manifest';
+import { groupKindOf } from '../../kube/needs';
 import { isBuiltInGroup } from '../../kube/resources';
 import { namespaceMarksOf, refusedAtFirst } from './cautions';
 import type { ChartDraft, ObjectDraft } from './draft';
@@ -89,7 +90,7 @@ function remarksOn(
     .map(({ object }) => object)
     .filter((object) => !isBuiltInGroup(groupOf(object)) || isOwn(object));
   function isOwn(object: Manifest): boolean {
-    return ownKinds.has(`${groupOf(object)}/${object.kind}`);
+    return ownKinds.has(groupKindOf(object));
   }
   return {
     instances: custom.filter(isOwn).map(nameOf),

@@ -1,4 +1,4 @@
-/** Applies `patches`. */
+/** Works out what `patches` change. */
 import { OpsynthError } from '../../../base/errors';
 import { equal, formatPath, isObject, stringAt, type Path } from '../../../base/json';
 import { applyJsonPatch } from '../../../base/json-patch';
@@ -7,8 +7,8 @@ import { about } from '../../../kube/about';
 import { builtInType } from '../../../kube/built-in-types';
 import { nameOf, originOf, withOrigin, type Manifest } from '../../../kube/manifest';
 import { strategicMerge } from '../../../kube/strategic-merge';
-import { applied, editsFor } from '../../edits';
-import type { Transform } from '../../rendering';
+import { editsFor } from '../../edits';
+import type { Context, Edit } from '../../rendering';
 import { checkPatched } from './check-patched';
 import type { ReadPatch } from './read-patches';
 import { matcherOf, noMatch } from './targets';
@@ -17,21 +17,19 @@ import { matcherOf, noMatch } from './targets';
  * A patch is written for the install that is built, and may count on its names and on the order of its lists. So another
  * install, for a chart or a bundle, does not run it again, but takes over the changes that it made.
  */
-export const withPatches: Transform = (objects, context) => {
+export function runPatches(objects: readonly Manifest[], context: Context): Edit[] {
   const { built, patches, warn } = context;
-  if (patches.length === 0) return objects;
+  if (patches.length === 0) return [];
   if (built) {
-    return applied(
-      objects,
-      editsFor({ objects, context }, built.patched!.edits, { ...built.patched!, context: built }, warn),
-    );
+    const { patched } = built;
+    return patched ? editsFor({ objects, context }, patched.edits, { ...built, objects: patched.objects }, warn) : [];
   }
   const results = new Map<Manifest, Manifest | undefined>(objects.map((object) => [object, object]));
   for (const patch of patches) {
     const matches = matcherOf(patch.target, [context.sourceNamespace, context.namespace]);
     const chosen = [...results].filter(([, current]) => current && matches(current)) as [Manifest, Manifest][];
     if (chosen.length === 0 && !patch.optional) throw noMatch(patch.place, patch.target, objects);
-    for (const [original, current] of chosen) results.set(original, patched(current, patch, warn));
+    for (const [original, current] of chosen) results.set(original, applyPatch(current, patch, warn));
     if (
       chosen.length > 0 &&
       !patch.optional &&
@@ -45,13 +43,11 @@ export const withPatches: Transform = (objects, context) => {
       });
     }
   }
-  const edits = [...results].flatMap(([before, after]) => (equal(before, after) ? [] : [{ before, after }]));
-  context.patched = { objects, edits };
-  return applied(objects, edits);
-};
+  return [...results].flatMap(([before, after]) => (equal(before, after) ? [] : [{ before, after }]));
+}
 
 /** Undefined where the patch deletes the object. */
-function patched(object: Manifest, { change, place }: ReadPatch, warn: Warn): Manifest | undefined {
+function applyPatch(object: Manifest, { change, place }: ReadPatch, warn: Warn): Manifest | undefined {
   const onClash = (path: Path, keys: readonly string[]): void =>
     warn({
       id: 'patch-sets-alternatives',

@@ -1,7 +1,8 @@
 /** One template file for each object: what surrounds it, and what its name is. */
 import { at, canonicalJson, equal, objectAt, unique, type JsonObject } from '../../../base/json';
-import { groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { fitName } from '../../../kube/names';
+import { groupKindOf } from '../../../kube/needs';
 import { isBinding, isRole } from '../../../kube/rbac/rules';
 import { resourceOfCrd } from '../../../kube/resources';
 import type { ChartDraft, ObjectDraft, DraftForm } from '../draft';
@@ -66,7 +67,7 @@ export function templateOf(chart: ChartDraft, draft: ObjectDraft): string {
  * be one, the release's own is kept if it does the same job; if not, the install is refused.
  */
 export function guardAgainstTwins({ marks }: ChartDraft, drafts: readonly ObjectDraft[]): void {
-  const nameKey = (object: Manifest): string => `${groupOf(object)}/${object.kind}/${object.metadata.name}`;
+  const nameKey = (object: Manifest): string => `${groupKindOf(object)}/${object.metadata.name}`;
   const jobKey = (object: Manifest): string =>
     canonicalJson({
       ...object,

@@ -4,10 +4,10 @@ import { at, formatPath, objectsAt, stringsAt, type JsonObject } from '../../../
 import { listed } from '../../../base/words';
 import { edited, groupOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
 import { isSharedNamespace } from '../../../kube/names';
+import { crdsByKind, groupKindOf } from '../../../kube/needs';
 import { inApplyOrder } from '../../../kube/order';
 import { podLabelsOf, podSpecOf, selects, serviceAccountOf } from '../../../kube/pods';
 import { isRole, RBAC_GROUP } from '../../../kube/rbac/rules';
-import { resourceOfCrd } from '../../../kube/resources';
 import { findManagerWorkload } from '../../../operator/infer';
 import type { InstallMode } from '../../../operator/props';
 import type { Rendering } from '../../../operator/rendering';
@@ -161,15 +161,9 @@ function warnOfNetworkPolicies(draft: BundleDraft): void {
 }
 
 function setAside(draft: BundleDraft): void {
-  const own = new Set(
-    draft
-      .leftOf(isCrd)
-      .map(resourceOfCrd)
-      .map(({ group, kind }) => `${group}/${kind}`),
-  );
+  const own = crdsByKind(draft.leftOf(isCrd));
   for (const object of [...draft.left.keys()]) {
-    const isCarried =
-      !own.has(`${groupOf(object)}/${object.kind}`) && CARRIED.get(groupOf(object))?.includes(object.kind);
+    const isCarried = !own.has(groupKindOf(object)) && CARRIED.get(groupOf(object))?.includes(object.kind);
     if (!draft.views.isHome(object)) draft.toExtras(object, "it is in another namespace than the operator's");
     else if (!isCarried) draft.toExtras(object, 'OLM does not install objects of this kind');
     else if (isRefused(object)) draft.toExtras(object, "OLM's validator refuses it as a risk to the cluster");

@@ -3,7 +3,8 @@ import { atOption, OpsynthError } from '../../../base/errors';
 import { clone, isObject, stringAt, unique, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
-import { groupOf, type Manifest } from '../../../kube/manifest';
+import type { Manifest } from '../../../kube/manifest';
+import { groupKindOf } from '../../../kube/needs';
 import { apisOf, exampleOf } from './apis';
 import type { Contents } from './contents';
 import { withoutGitOps } from './draft';
@@ -40,7 +41,7 @@ export function examplesOf(
     });
   }
   const examples = new Map<string, JsonObject[]>();
-  const keyOf = (example: JsonObject): string => `${groupOf(example as Manifest)}/${String(example.kind)}`;
+  const keyOf = (example: JsonObject): string => groupKindOf(example as Manifest);
   const add = (example: JsonObject): unknown =>
     examples.set(keyOf(example), [...(examples.get(keyOf(example)) ?? []), example]);
   for (const example of given ?? published) if (owned.has(apiOf(example))) add(example);
