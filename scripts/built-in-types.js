@@ -27,12 +27,14 @@ function flagsOf(name, field, owner) {
   const strategy = field['x-kubernetes-patch-strategy'] ?? '';
   const keys = field['x-kubernetes-list-map-keys'];
   const mergeKey = field['x-kubernetes-patch-merge-key'];
+  const choices = (field.items ?? field).enum;
   return [
     owner.required?.includes(name) && 'required',
     keys && `keys=${keys.join('+')}`,
     field['x-kubernetes-list-type'] === 'set' && 'set',
     strategy.includes('merge') && (mergeKey ? `merge=${mergeKey}` : 'merge'),
     strategy.includes('retainKeys') && 'retainKeys',
+    choices && `choices=${choices.map(encodeURIComponent).join('+')}`,
     typeof field.default === 'string' && /^\w+$/.test(field.default) && `default=${field.default}`,
   ].filter(Boolean);
 }

@@ -25,6 +25,8 @@ export interface Field {
   readonly mergeKey?: string;
   /** Whether the mapping, or each item, holds alternatives, so that a patch may clear the fields that it does not name. */
   readonly retainKeys: boolean;
+  /** The values of an enumeration. */
+  readonly choices?: readonly string[];
   /** A declared default, such as a port's `TCP`. Most defaults are not declared. */
   readonly default?: string;
   /** Whether the API server takes `false`, `0` or `""` here as no value. */
@@ -60,6 +62,7 @@ function parseField(text: string): [string, Field] {
     merges: flags.has('merge'),
     mergeKey: flags.get('merge'),
     retainKeys: flags.has('retainKeys'),
+    choices: flags.get('choices')?.split('+').map(decodeURIComponent),
     default: flags.get('default'),
     dropsZero: flags.has('dropsZero'),
   };

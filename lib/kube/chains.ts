@@ -1,4 +1,5 @@
 /** Follows an install's references to their ends: from a webhook to its Service, port and pod, and from a pod to what it mounts. */
+import { formatObjectName } from '../base/errors';
 import { at, canonicalJson, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../base/json';
 import { hasInjectedCa } from './certificates';
 import { versionsOf } from './crds';
@@ -30,10 +31,6 @@ const SUPPLIED =
 /** Operator frameworks serve on these ports without being told to. */
 const USUAL_PORTS = [443, 8080, 8443, 9443];
 
-export function targetName({ kind, name, namespace }: Break['target']): string {
-  return namespace ? `${kind}/${namespace}/${name}` : `${kind}/${name}`;
-}
-
 /** The number of the pod's port to which a Service's port leads. Undefined for a name that no container has. */
 export function targetPortOf({ port, targetPort }: JsonObject, workload: Manifest): number | undefined {
   const wanted = targetPort || port;
@@ -55,7 +52,7 @@ export class Chains {
   public readonly targets: Targets;
   public readonly workloads: Workloads;
   private readonly references = new Map<Manifest, Reference[]>();
-  /** The objects that have a Secret made, by its `targetName`. */
+  /** The objects that have a Secret made, by its `formatObjectName`. */
   private readonly makers = new Map<string, Manifest>();
 
   /** @param namespace where the objects that name none are applied */
@@ -69,13 +66,13 @@ export class Chains {
       (one) => isKind(one, 'Certificate') || (isKind(one, 'Service') && one.metadata.annotations),
     )) {
       for (const made of this.referencesOf(object).filter(({ creates }) => creates)) {
-        this.makers.set(targetName(made), object);
+        this.makers.set(formatObjectName(made), object);
       }
     }
     for (const object of objects.filter(({ kind }) => kind === 'ExternalSecret' || kind === 'SealedSecret')) {
       const { name, namespace: own = namespace } = object.metadata;
       this.makers.set(
-        targetName({ kind: 'Secret', name: stringAt(object, 'spec', 'target', 'name') ?? name, namespace: own }),
+        formatObjectName({ kind: 'Secret', name: stringAt(object, 'spec', 'target', 'name') ?? name, namespace: own }),
         object,
       );
     }
@@ -94,7 +91,7 @@ export class Chains {
 
   /** The object itself, or the one that has it made. */
   public providerOf(target: Break['target']): Manifest | undefined {
-    return this.targets.of(target) ?? this.makers.get(targetName(target));
+    return this.targets.of(target) ?? this.makers.get(formatObjectName(target));
   }
 
   public calls(): Call[] {
@@ -143,7 +140,7 @@ export class Chains {
               holder,
               link: 'object',
               target,
-              text: `refers to ${targetName(target)}, which is not in the install`,
+              text: `refers to ${formatObjectName(target)}, which is not in the install`,
               doubtful: false,
             },
           ];
@@ -219,7 +216,7 @@ export class Chains {
       .behind(service)
       .flatMap((pod) => this.referencesOf(pod))
       .filter(({ kind }) => kind === 'Secret')
-      .map((secret) => this.makers.get(targetName(secret)));
+      .map((secret) => this.makers.get(formatObjectName(secret)));
     const certificates = providers.filter((one) => one && isKind(one, 'Certificate'));
     const covers = (name: string): boolean => name === host || name === host.replace(/^[^.]+/, '*');
     if (providers.includes(service) || certificates.some((one) => stringsAt(one, 'spec', 'dnsNames').some(covers))) {

@@ -1,3 +1,4 @@
+import { formatObjectName } from '../base/errors';
 import { clone, ensureObject, isObject, objectsAt, stringAt, type JsonObject } from '../base/json';
 
 export interface ObjectMeta {
@@ -37,6 +38,13 @@ export function withOrigin(manifest: Manifest, origin: Origin | undefined): Mani
 /** The API group; empty for the core group. */
 export function groupOf({ apiVersion }: { readonly apiVersion: string }): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+/** `group/Kind`, which is what a CRD and its instances have in common. */
+export function groupKindOf(
+  type: Pick<Manifest, 'apiVersion' | 'kind'> | { readonly group: string; readonly kind: string },
+): string {
+  return `${'apiVersion' in type ? groupOf(type) : type.group}/${type.kind}`;
 }
 
 const GROUP_OF_KIND = {
@@ -80,12 +88,12 @@ export function isWebhookConfiguration(manifest: Manifest): boolean {
 
 /** `Kind/namespace/name`, or `Kind/name` with no namespace: how every message names an object. */
 export function nameOf({ kind, metadata }: Manifest): string {
-  return metadata.namespace ? `${kind}/${metadata.namespace}/${metadata.name}` : `${kind}/${metadata.name}`;
+  return formatObjectName({ kind, namespace: metadata.namespace, name: metadata.name });
 }
 
 /** Equal for two objects that a cluster would take as the same one. */
 export function identityOf(manifest: Manifest): string {
-  return `${groupOf(manifest)}/${manifest.kind}/${manifest.metadata.namespace ?? ''}/${manifest.metadata.name}`;
+  return `${groupKindOf(manifest)}/${manifest.metadata.namespace ?? ''}/${manifest.metadata.name}`;
 }
 
 /** `file:line` where that is known, else the object's name. */

@@ -1,21 +1,18 @@
 /** What a set of objects needs of a cluster before it can be applied. */
-import { groupOf, isCrd, type Manifest } from './manifest';
+import { groupKindOf, groupOf, isCrd, type Manifest } from './manifest';
 import { removedIn } from './removed-apis';
 import { isBuiltInGroup, resourceOfCrd } from './resources';
 
-/** `group/Kind`, which is what a CRD and its instances have in common. */
-export function groupKindOf(object: Manifest): string {
-  return `${groupOf(object)}/${object.kind}`;
+export { groupKindOf };
+
+/** The `groupKindOf` a CRD's instances. */
+export function crdGroupKind(crd: Manifest): string {
+  return groupKindOf(resourceOfCrd(crd));
 }
 
 /** The CRDs among the objects, by the `groupKindOf` their instances. */
 export function crdsByKind(objects: readonly Manifest[]): Map<string, Manifest> {
-  return new Map(
-    objects.filter(isCrd).map((crd) => {
-      const { group, kind } = resourceOfCrd(crd);
-      return [`${group}/${kind}`, crd];
-    }),
-  );
+  return new Map(objects.filter(isCrd).map((crd) => [crdGroupKind(crd), crd]));
 }
 
 /** A custom kind that something else must define first, and the objects of that kind. */

@@ -1,6 +1,6 @@
 /** Finds the pods and containers in workloads. What these functions return is part of the object given, not a copy. */
 import { groupBy, objectAt, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from '../base/json';
-import { groupOf, type Manifest } from './manifest';
+import { groupKindOf, type Manifest } from './manifest';
 import { LabelIndex, selects } from './selectors';
 
 export { selects };
@@ -18,7 +18,7 @@ const TEMPLATE_PATHS = new Map<string, Path>([
 ]);
 
 export function podTemplatePathOf(manifest: Manifest): Path | undefined {
-  return TEMPLATE_PATHS.get(`${groupOf(manifest)}/${manifest.kind}`);
+  return TEMPLATE_PATHS.get(groupKindOf(manifest));
 }
 
 /** The PodTemplateSpec of a workload; a Pod is its own. Undefined for any other object. */

@@ -1,4 +1,4 @@
-import { OpsynthError } from '../base/errors';
+import { atLine, OpsynthError, type Place } from '../base/errors';
 import { at, equal, formatPath, isObject, type JsonObject } from '../base/json';
 import { LIMITS, Used } from '../base/limits';
 import { parseJsonStream } from '../base/read-json';
@@ -32,14 +32,14 @@ export function lostValues({ value, line, repeats = [] }: ParsedDocument, file: 
   const joined = among(lost, 'kind', 'metadata', 'items') && among(repeats, 'apiVersion', 'kind');
   if (joined) {
     throw new OpsynthError(
-      `${file}:${line + joined.offset}`,
+      atLine(file, line + joined.offset),
       `'${formatPath(joined.path)}' is given twice in one document, so the earlier object would be lost`,
       "put a line of '---' between the two objects",
     );
   }
   return lost.map(({ path, offset }) => ({
     id: 'key-repeated',
-    place: `${file}:${line + offset}`,
+    ...atLine(file, line + offset),
     cause: `'${formatPath(path)}' is given twice, and only the last value is kept`,
     remedy: 'merge the two, or remove the one that is not meant',
   }));
@@ -47,7 +47,7 @@ export function lostValues({ value, line, repeats = [] }: ParsedDocument, file: 
 
 /** Adds the object that a document is, or the objects that it lists. */
 export function collectManifests(value: unknown, origin: Origin, into: Manifest[]): void {
-  const place = `${origin.file}:${origin.line}`;
+  const place = atLine(origin.file, origin.line);
   if (Array.isArray(value)) {
     for (const item of value) collectManifests(item, origin, into);
   } else if (isList(value)) {
@@ -72,7 +72,7 @@ function isList(value: unknown): value is JsonObject & { kind: string; items?: u
 }
 
 /** Checks what every Kubernetes object must have. */
-export function asManifest(value: unknown, place: string): Manifest {
+export function asManifest(value: unknown, place: string | Place): Manifest {
   if (!isObject(value)) {
     throw new OpsynthError(
       place,
@@ -100,7 +100,7 @@ export function asManifest(value: unknown, place: string): Manifest {
   return manifest;
 }
 
-function checkMetadata(manifest: Manifest, place: string): void {
+function checkMetadata(manifest: Manifest, place: string | Place): void {
   const { namespace, labels, annotations } = manifest.metadata as JsonObject;
   if (namespace != null && typeof namespace !== 'string') {
     throw new OpsynthError(place, "'metadata.namespace' is not a string", 'put its value in quotes');

@@ -1,6 +1,6 @@
 /** Which kinds and resources exist, and which of them live in a namespace. */
 import { stringAt } from '../base/json';
-import { groupOf, isCrd, type Manifest } from './manifest';
+import { groupKindOf, isCrd, type Manifest } from './manifest';
 
 export interface ResourceInfo {
   readonly group: string;
@@ -123,7 +123,7 @@ export class Resources {
 
   constructor(objects: readonly Manifest[]) {
     for (const resource of [...KNOWN_RESOURCES, ...objects.filter(isCrd).map(resourceOfCrd)]) {
-      this.byKind.set(`${resource.group}/${resource.kind}`, resource);
+      this.byKind.set(groupKindOf(resource), resource);
       this.byPlural.set(`${resource.group}/${resource.plural}`, resource);
     }
   }
@@ -138,7 +138,7 @@ export class Resources {
   }
 
   public of(manifest: Manifest): ResourceInfo | undefined {
-    return this.byKind.get(`${groupOf(manifest)}/${manifest.kind}`);
+    return this.byKind.get(groupKindOf(manifest));
   }
 
   /** Undefined for a kind that nothing here defines. */

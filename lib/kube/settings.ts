@@ -62,12 +62,3 @@ export function settingsOf(object: JsonObject, skip: (key: string, path: Path) =
   visitStrings(object, visit, skip);
   return settings;
 }
-
-/** The words of a setting's name, in lowercase: `busImage`, `BUS_IMAGE` and `--bus-image` all give `bus`, `image`. */
-export function wordsOf(name: string): string[] {
-  return name
-    .replace(/([a-z0-9])([A-Z])/g, '$1 $2')
-    .toLowerCase()
-    .split(/[^a-z0-9]+/)
-    .filter(Boolean);
-}

@@ -1,5 +1,6 @@
 /** Spells an object as the API server stores it, so that a tool which compares the two finds no difference. */
 import { equal, isObject, type JsonObject } from '../base/json';
+import { remembered } from '../base/remember';
 import {
   builtInFields,
   builtInType,
@@ -68,12 +69,4 @@ function isDropped(value: unknown, { collection, dropsZero, type }: Field): bool
 }
 
 /** Schemas are most of an operator's bytes, so each is walked once, however many installs an output asks for. */
-const schemas = new WeakMap<JsonObject, JsonObject>();
-
-function storedSchema(schema: JsonObject): JsonObject {
-  if (!schemas.has(schema)) {
-    const stored = mapFields(schema, CRD_SCHEMA, storedValue);
-    schemas.set(schema, stored).set(stored, stored);
-  }
-  return schemas.get(schema)!;
-}
+const storedSchema = remembered((schema: JsonObject): JsonObject => mapFields(schema, CRD_SCHEMA, storedValue));

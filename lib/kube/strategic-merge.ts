@@ -1,22 +1,12 @@
 /** Kubernetes' strategic merge, with the merge keys of every built-in kind. In any other kind, each list is replaced whole. */
-import { OpsynthError } from '../base/errors';
-import {
-  at,
-  clone,
-  equal,
-  formatPath,
-  isObject,
-  listAt,
-  setKey,
-  unique,
-  type JsonObject,
-  type Path,
-} from '../base/json';
+import { OpsynthError, type Place } from '../base/errors';
+import { at, clone, equal, isObject, listAt, setKey, unique, type JsonObject, type Path } from '../base/json';
+import { within } from '../base/within';
 import { builtInFields, type Field } from './built-in-types';
 
 export interface MergeOptions {
   /** Where the patch was given, for errors. */
-  readonly place: string;
+  readonly place: string | Place;
   /**
    * `kubectl` gives what `kubectl patch` does. `pods` differs where that would surprise in a pod template: new items go
    * last, setting one of several alternatives removes the others, and deleting an absent item is an error.
@@ -137,7 +127,7 @@ class Merge {
   }
 
   private error(path: Path, cause: string, remedy: string): OpsynthError {
-    return new OpsynthError([this.options.place, formatPath(path)].filter(Boolean).join('.'), cause, remedy);
+    return new OpsynthError(within(this.options.place, ...path), cause, remedy);
   }
 }
 

@@ -1,4 +1,4 @@
-/** Kubernetes' own types as structural schemas: no references, and a type on every field. */
+/** Kubernetes' own types as structural schemas, for `Schema.kubernetes` alone: no references, and a type on every field. */
 import { KUBERNETES_TYPES } from '../../imports/kubernetes-types';
 import { OpsynthError } from '../base/errors';
 import type { JsonObject } from '../base/json';
@@ -9,8 +9,8 @@ export type KubernetesType = keyof typeof KUBERNETES_TYPES | 'IntOrString' | 'Ob
 const STRING = { type: 'string' };
 const INT_OR_STRING = { anyOf: [{ type: 'integer' }, STRING], 'x-kubernetes-int-or-string': true };
 const DECIMAL = String.raw`(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))`;
+/** As controller-gen writes it. */
 const QUANTITY_PATTERN = `^${DECIMAL}(([KMGTPE]i)|[numkMGTPE]|([eE]${DECIMAL}))?$`;
-export const QUANTITY = new RegExp(QUANTITY_PATTERN);
 const DNS_LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 
 const LEAVES: Readonly<Record<string, JsonObject>> = {
@@ -83,19 +83,7 @@ const MARKERS: Readonly<Record<string, JsonObject>> = {
   'ServicePort.protocol': { default: 'TCP' },
 };
 
-/** The type of each field, spelled as in imports/kubernetes-types.ts. Undefined for a type that has no fields. */
-export function fieldsOf(type: string): Readonly<Record<string, string>> | undefined {
-  return Object.hasOwn(TYPES, type) ? TYPES[type] : undefined;
-}
-
-/** The strings that an enumeration allows. Undefined for any other type. */
-export function choicesOf(type: string): string[] | undefined {
-  return type.startsWith('=') ? type.split('=').slice(1) : undefined;
-}
-
 export function kubernetesSchema(type: string): JsonObject {
-  // A CRD outlives a Kubernetes release, so it must accept the values that later ones add.
-  if (choicesOf(type)) return STRING;
   if (type.startsWith('[]')) return { type: 'array', items: kubernetesSchema(type.slice(2)) };
   if (type.startsWith('{}')) return { type: 'object', additionalProperties: kubernetesSchema(type.slice(2)) };
   if (Object.hasOwn(LEAVES, type)) return LEAVES[type]!;

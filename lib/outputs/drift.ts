@@ -1,7 +1,8 @@
 /** Compares an output folder with what a build would write. */
 import { join } from 'node:path';
+import { diff } from '../base/diff';
 import { OpsynthError } from '../base/errors';
-import { at, equal, formatPath, isObject, unique, type Path } from '../base/json';
+import { equal, formatPath, unique } from '../base/json';
 import { formatOutputIndex, parseOutputIndex } from '../base/output-index';
 import { listed } from '../base/words';
 import { identityOf, nameOf, type Manifest } from '../kube/manifest';
@@ -28,7 +29,9 @@ function driftedObjects(foundText: string, wantedText: string): string[] {
   return unique([...wanted.keys(), ...found.keys()]).flatMap((identity) => {
     const [old, built] = [found.get(identity), wanted.get(identity)];
     if (!old || !built) return [`${nameOf((old ?? built)!)} ${old ? 'is no longer built' : 'is missing'}`];
-    return equal(old, built) ? [] : [`${nameOf(old)} differs in ${listed(differingFields(old, built, []), 3)}`];
+    if (equal(old, built)) return [];
+    const fields = unique(diff(old, built).map(({ path }) => formatPath(path)));
+    return [`${nameOf(old)} differs in ${listed(fields, 3) || 'a field that is null'}`];
   });
 }
 
@@ -40,17 +43,4 @@ export function objectsIn(text: string): Map<string, Manifest> | undefined {
     if (error instanceof OpsynthError) return undefined;
     throw error;
   }
-}
-
-function differingFields(a: unknown, b: unknown, path: Path): string[] {
-  if (equal(a, b)) return [];
-  const lists = Array.isArray(a) && Array.isArray(b) && a.length === b.length;
-  const steps = lists
-    ? [...a.keys()]
-    : isObject(a) && isObject(b)
-      ? unique([...Object.keys(b), ...Object.keys(a)])
-      : undefined;
-  return steps
-    ? steps.flatMap((step) => differingFields(at(a, step), at(b, step), [...path, step]))
-    : [formatPath(path)];
 }

@@ -52,7 +52,7 @@ export interface Fold {
 }
 
 /** A finding as a check gives it to `judge`. */
-export interface Draft extends Finding, Pick<Observation, 'fold' | 'formerly' | 'minor'> {}
+export interface Draft extends Finding, Pick<Observation, 'fold' | 'minor'> {}
 
 export interface WaivedFinding extends Finding {
   readonly reason: string;
@@ -67,7 +67,12 @@ export interface Review {
   readonly findings: readonly Finding[];
   readonly waived: readonly WaivedFinding[];
   /** One for each waiver that matches nothing. */
-  readonly unusedWaivers: readonly Warning[];
+  readonly unusedWaivers: readonly UnusedWaiver[];
+}
+
+export interface UnusedWaiver extends Warning {
+  /** An object with a finding of the waiver's rule, whose name is close to the one given. */
+  readonly meant?: string;
 }
 
 /** What a check says about an object. */
@@ -78,8 +83,6 @@ export interface Observation {
   readonly facts: unknown;
   readonly path?: Path;
   readonly fold?: Fold;
-  /** What stored waivers may know this change as. It is never shown. */
-  readonly formerly?: Pick<Observation, 'rule' | 'facts'>;
   /** Whether it comes after the others of its rule, because it seldom concerns anyone. */
   readonly minor?: boolean;
 }
@@ -89,10 +92,10 @@ export function idOf(rule: Rule, object: string, facts: unknown): string {
 }
 
 export function findingOf(manifest: Manifest, observation: Observation, object = nameOf(manifest)): Draft {
-  const { rule, message, facts, path, fold, formerly, minor } = observation;
+  const { rule, message, facts, path, fold, minor } = observation;
   const [severity, remedy] = RULES[rule];
   const finding = { id: idOf(rule, object, facts), rule, severity, object, message, remedy };
-  return { ...finding, ...originOf(manifest), ...(path && { path }), fold, formerly, minor };
+  return { ...finding, ...originOf(manifest), ...(path && { path }), fold, minor };
 }
 
 /** The object, and the folders that it is in. */

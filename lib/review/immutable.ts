@@ -1,12 +1,13 @@
 /** Finds the updates that the API server refuses. A test checks each kind against a real one. */
+import { isUnder, type Change } from '../base/diff';
 import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '../base/json';
 import { type Manifest } from '../kube/manifest';
 import { versionsOf } from '../kube/crds';
 import { isReplacedHook } from '../kube/hooks';
 import { groupKindOf } from '../kube/needs';
-import { isUnder, type Change } from './diff';
+import { amountOf } from '../kube/quantity';
+import { isOnlySpelling } from '../kube/spelling';
 import type { Pair } from './pair';
-import { isOnlySpelling, quantity } from './spelling';
 import { numberOf, textOf } from './values';
 
 type Refuses = (change: Change, before: Manifest, after: Manifest) => boolean;
@@ -82,7 +83,7 @@ const service: Refuses = (change, before, after) => {
 
 const claim: Refuses = (change) => {
   if (isUnder(change, 'spec', 'resources', 'requests', 'storage')) {
-    return !(quantity(change.after) >= quantity(change.before));
+    return !(amountOf(change.after) >= amountOf(change.before));
   }
   if (fields('spec.volumeName', 'spec.storageClassName')(change)) return change.before !== undefined;
   return isUnder(change, 'spec') && !isUnder(change, 'spec', 'volumeAttributesClassName');
@@ -177,11 +178,7 @@ function checkDefaults(pair: Pair, before: Manifest): void {
   if (before.kind === 'StatefulSet' && old?.type) return;
   const message = `spec.${field}.type becomes ${type}, which forbids the spec.${field}.rollingUpdate that the API server filled in`;
   const changes = pair.changes('spec', field, 'type');
-  const formerly = changes[0] && {
-    rule: 'field-changed' as const,
-    facts: [changes[0].label, changes[0].before, changes[0].after],
-  };
-  pair.report({ rule: 'defaulted-field', message, facts: [field, type], path: ['spec', field], formerly }, changes);
+  pair.report({ rule: 'defaulted-field', message, facts: [field, type], path: ['spec', field] }, changes);
 }
 
 /** `crds` holds the new side's, by `group/Kind`. */

@@ -23,6 +23,6 @@ export function joinReviews(reviews: ReadonlyMap<string, Review>): Review {
     waived: joined((review) => review.waived),
     unusedWaivers: [...groupBy(unused, ({ place }) => place).values()]
       .filter((same) => same.length === reviews.size)
-      .map((same) => same.find(({ remedy }) => remedy.endsWith('?')) ?? same[0]!),
+      .map((same) => same.find(({ meant }) => meant) ?? same[0]!),
   };
 }

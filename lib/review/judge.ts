@@ -1,25 +1,40 @@
 /** Puts findings in order, folds those of one cause into an entry, applies the waivers and gives the verdict. */
-import { canonicalJson, compareText, groupBy } from '../base/json';
+import { formatObjectName } from '../base/errors';
+import { canonicalJson, compareText, groupBy, unique } from '../base/json';
 import { nearest } from '../base/words';
-import type { Warning } from '../diagnostics/warning';
-import { idOf, type Draft, type Finding, type Fold, type Review, type WaivedFinding } from './finding';
+import { namesObject, subjectOf } from '../diagnostics/accept';
+import {
+  idOf,
+  type Draft,
+  type Finding,
+  type Fold,
+  type Review,
+  type UnusedWaiver,
+  type WaivedFinding,
+} from './finding';
 import { commandOf, RULES, type Judge } from './rules';
 import type { Waiver } from './waivers';
 
 /** One file may hold waivers for several commands, so only those of this one's own rules can be unused. */
 export function judge(all: readonly Draft[], waivers: readonly Waiver[], command: Judge): Review {
   const own = waivers.filter(({ id, rule }) => commandOf(rule ?? id?.split(':')[0] ?? '') === command);
-  const byTarget = groupBy(waivers, ({ id, rule, object }) => id ?? `${rule} ${object}`);
   const distinct = [...groupBy(all, ({ id }) => id).values()].map((same) => same[0]!).sort(worstFirst);
   const entries = entriesOf(distinct);
+  const findings = distinct.map((draft): Finding => {
+    const { fold: _fold, minor: _minor, ...rest } = draft;
+    return entries.has(draft) ? { ...rest, entry: entries.get(draft) } : rest;
+  });
+  const byTarget = groupBy(
+    waivers.flatMap((waiver) => targetsOfWaiver(waiver, findings).map((target) => ({ target, waiver }))),
+    ({ target }) => target,
+  );
   const unused = new Set(own);
   const open: Finding[] = [];
   const waived: WaivedFinding[] = [];
-  for (const draft of distinct) {
-    const { fold: _fold, formerly: _formerly, minor: _minor, ...rest } = draft;
-    const finding: Finding = entries.has(draft) ? { ...rest, entry: entries.get(draft) } : rest;
-    const matching =
-      waivers.length === 0 ? [] : targetsOf(draft, finding).flatMap((target) => byTarget.get(target) ?? []);
+  for (const finding of findings) {
+    const matching = targetsOf(finding)
+      .flatMap((target) => byTarget.get(target) ?? [])
+      .map(({ waiver }) => waiver);
     for (const waiver of matching) unused.delete(waiver);
     if (matching[0]) waived.push({ ...finding, reason: matching[0].reason });
     else open.push(finding);
@@ -72,12 +87,19 @@ function entriesOf(drafts: readonly Draft[]): Map<Draft, Finding['entry']> {
 }
 
 /** The ways in which a waiver may name a finding. */
-function targetsOf({ id, rule, object, formerly }: Draft, { entry }: Finding): string[] {
-  const former = formerly ? [idOf(formerly.rule, object, formerly.facts), `${formerly.rule} ${object}`] : [];
-  // A change that was taken for worse than it is keeps its facts.
-  const worse = rule === 'field-changed' && formerly ? (['immutable-field', 'api-changed'] as const) : [];
-  former.push(...worse.map((one) => idOf(one, object, formerly!.facts)));
-  return [id, ...(entry ? [entry.id] : []), `${rule} ${object}`, ...former];
+function targetsOf({ id, rule, object, entry }: Finding): string[] {
+  return [id, ...(entry ? [entry.id] : []), `${rule} ${object}`];
+}
+
+/** `Kind/name` stands for that name in any namespace, unless a finding's object is spelled just so. */
+function targetsOfWaiver({ id, rule, object = '' }: Waiver, findings: readonly Finding[]): string[] {
+  if (id) return [id];
+  const objects = unique(findings.filter((finding) => finding.rule === rule).map((finding) => finding.object));
+  const isNamed = (place: string): boolean => {
+    const name = subjectOf({ place }).object;
+    return name !== undefined && formatObjectName(name) === place && namesObject(object, name);
+  };
+  return (objects.includes(object) ? [object] : objects.filter(isNamed)).map((one) => `${rule} ${one}`);
 }
 
 /** The API server refuses an object once, however many of its fields are the reason. */
@@ -91,9 +113,9 @@ function withRefusalsJoined<T extends Finding>(findings: readonly T[]): T[] {
   });
 }
 
-function unusedWaiver({ place, rule, object }: Waiver, open: readonly Finding[]): Warning {
+function unusedWaiver({ place, rule, object }: Waiver, open: readonly Finding[]): UnusedWaiver {
   const candidates = open.filter((finding) => finding.rule === rule).map((finding) => finding.object);
   const meant = object && nearest(object, candidates);
   const remedy = meant ? `did you mean the object '${meant}'?` : 'remove it, once its change is merged';
-  return { id: 'waiver-unused', place, cause: 'the waiver matches no finding', remedy };
+  return { id: 'waiver-unused', place, cause: 'the waiver matches no finding', remedy, ...(meant && { meant }) };
 }

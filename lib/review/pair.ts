@@ -1,11 +1,14 @@
+import { diff, isUnder, type Change } from '../base/diff';
 import { equal, type Path } from '../base/json';
+import { holdsSecrets, precedesSecret } from '../diagnostics/secrets/names';
+import { HIDDEN } from '../diagnostics/secrets/text';
 import { identityOf, isKind, type Manifest } from '../kube/manifest';
-import { diff, isUnder, type Change } from './diff';
 import { findingOf, type Draft, type Fold, type Observation } from './finding';
-import { HIDDEN } from './passwords';
 import type { Rule } from './rules';
 import type { Secrets } from './secrets';
 import { showChange } from './show';
+
+const SECRECY = { ofField: holdsSecrets, ofItem: precedesSecret };
 
 /**
  * An object that is new or changed, and what the checks have said about it. A change that no check explains is
@@ -21,7 +24,7 @@ export class Pair {
     private readonly secrets: Secrets,
     view: (manifest: Manifest) => unknown = (manifest) => manifest,
   ) {
-    this.unexplained = new Set(before ? diff(view(before), view(after)) : []);
+    this.unexplained = new Set(before ? diff(view(before), view(after), SECRECY) : []);
   }
 
   /** The changes at or below a path that no check has explained yet. */
@@ -45,15 +48,11 @@ export class Pair {
     else if (before === HIDDEN || after === HIDDEN || equal(before, after)) {
       text = `${verbOf(change)} (the value is hidden)`;
     } else if (typeof change.path.at(-1) === 'number' && before === undefined) {
-      text = showChange(before, after).replace('set to', 'added:');
+      text = showChange(before, after, 'added:');
     } else text = showChange(before, after);
     const message = `${change.label} ${text}${note ? `: ${note}` : ''}`;
     const { label, path } = change;
-    // A waiver may date from when this value was not known to be a secret.
-    const formerly = { rule, facts: [label, this.formerlyMasked(change.before), this.formerlyMasked(change.after)] };
-    this.report({ rule, message, facts: [label, before, after], path, formerly, ...this.foldOf(change, rule, text) }, [
-      change,
-    ]);
+    this.report({ rule, message, facts: [label, before, after], path, ...this.foldOf(change, rule, text) }, [change]);
   }
 
   private foldOf({ path }: Change, rule: Rule, text: string): { fold?: Fold; minor?: boolean } {
@@ -67,10 +66,6 @@ export class Pair {
 
   public masked(value: unknown): unknown {
     return this.secrets.masked(value);
-  }
-
-  public formerlyMasked(value: unknown): unknown {
-    return this.secrets.formerlyMasked(value);
   }
 
   /** Call once, after every check. */

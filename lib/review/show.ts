@@ -15,8 +15,8 @@ export function show(value: unknown, most = LONGEST): string {
 }
 
 /** "set to A", "removed (was A)" or "A -> B". Of two long texts, it shows the part that differs. */
-export function showChange(before: unknown, after: unknown): string {
-  if (before === undefined) return `set to ${show(after, LONGEST_LAST)}`;
+export function showChange(before: unknown, after: unknown, added = 'set to'): string {
+  if (before === undefined) return `${added} ${show(after, LONGEST_LAST)}`;
   if (after === undefined) return `removed (was ${show(before, LONGEST_LAST)})`;
   if (typeof before !== 'string' || typeof after !== 'string') return `${show(before)} -> ${show(after)}`;
   if (before.includes('\n') || after.includes('\n')) return showLines(before.split('\n'), after.split('\n'));

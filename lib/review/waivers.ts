@@ -1,26 +1,32 @@
 /** Reads the file of accepted findings. */
 import { OpsynthError } from '../base/errors';
-import { isObject, type JsonObject, type Path } from '../base/json';
+import type { Path } from '../base/json';
 import { locate } from '../base/read-yaml';
 import { refuseRepeatedKeys } from '../base/repeated-keys';
+import { validateAs, type Document } from '../base/validate';
 import { nearest } from '../base/words';
 import { parseDocuments } from '../kube/read';
 import { RULES } from './rules';
 
+export interface WaiverFile {
+  readonly apiVersion?: string;
+  readonly waivers?: readonly WaiverEntry[];
+}
+
 /** Accepts the finding with this `id`, or every finding of this `rule` on this `object`. */
-export interface Waiver {
+export interface WaiverEntry {
   readonly id?: string;
   readonly rule?: string;
   readonly object?: string;
   readonly reason: string;
+}
+
+export interface Waiver extends WaiverEntry {
   /** Names the waiver in messages. */
   readonly place: string;
 }
 
 const FORMAT = 'opsynth/v1';
-const EXAMPLE = "write 'waivers:' and under it '- {id: ID, reason: WHY}'";
-
-type Fail = (path: Path, cause: string, remedy: string) => never;
 
 export function parseWaivers(text: string, file: string): Waiver[] {
   const [document, second] = [...parseDocuments(text, file)];
@@ -33,53 +39,38 @@ export function parseWaivers(text: string, file: string): Waiver[] {
       "put all the waivers in one 'waivers' list",
     );
   }
-  const fail: Fail = (path, cause, remedy) => {
-    throw new OpsynthError(`${file}:${lineOf(text, path) ?? document.line}`, cause, remedy);
+  const places: Document = {
+    placeOf: (path) => `${file}:${tryLocate(text, path)?.line ?? document.line}`,
+    spellingOf: (path) => tryLocate(text, path)?.spelling,
   };
-  const { value } = document;
-  if (!isObject(value)) return fail([], 'the file is not a mapping', EXAMPLE);
-  checkKeys(value, ['apiVersion', 'waivers'], [], fail);
-  if ((value.apiVersion ?? FORMAT) !== FORMAT) {
-    fail(['apiVersion'], `this opsynth reads only apiVersion ${FORMAT}`, 'correct it, or upgrade opsynth');
+  const { apiVersion = FORMAT, waivers = [] } = validateAs('WaiverFile', document.value, places) as WaiverFile;
+  if (apiVersion !== FORMAT) {
+    const cause = `this opsynth reads only apiVersion ${FORMAT}`;
+    throw new OpsynthError(places.placeOf(['apiVersion']), cause, 'correct it, or upgrade opsynth');
   }
-  const list = value.waivers ?? [];
-  if (!Array.isArray(list)) return fail(['waivers'], "'waivers' is not a list", EXAMPLE);
-  return list.map((entry, index) => ({
-    ...waiverOf(entry, ['waivers', index], fail),
+  return waivers.map((entry, index) => ({
+    ...checkWaiver(entry, ['waivers', index], places),
     place: `${file}: waivers[${index}]`,
   }));
 }
 
 /** JSON that is not also YAML has no line to give. */
-function lineOf(text: string, path: Path): number | undefined {
+function tryLocate(text: string, path: Path): ReturnType<typeof locate> | undefined {
   try {
-    return locate(text, path).line;
+    return locate(text, path);
   } catch {
     return undefined;
   }
 }
 
-function checkKeys(value: JsonObject, known: readonly string[], path: Path, fail: Fail): void {
-  for (const key of Object.keys(value).filter((candidate) => !known.includes(candidate))) {
-    const meant = nearest(key, known);
-    fail(
-      [...path, key],
-      `${JSON.stringify(key)} is not a key here`,
-      meant ? `did you mean '${meant}'?` : `the keys are ${known.join(', ')}`,
-    );
-  }
-}
-
-function waiverOf(entry: unknown, path: Path, fail: Fail): Omit<Waiver, 'place'> {
-  if (!isObject(entry)) return fail(path, 'a waiver is not a mapping', "write '- {id: ID, reason: WHY}'");
-  checkKeys(entry, ['id', 'rule', 'object', 'reason'], path, fail);
-  const text = (key: string): string | undefined => {
-    const value = entry[key] ?? '';
-    return typeof value === 'string'
-      ? value.trim() || undefined
-      : fail([...path, key], `'${key}' is not text`, 'put it in quotes');
+/** Checks what the schema cannot say, and trims the texts. */
+function checkWaiver(entry: WaiverEntry, path: Path, { placeOf }: Document): WaiverEntry {
+  const fail = (where: Path, cause: string, remedy: string): never => {
+    throw new OpsynthError(placeOf(where), cause, remedy);
   };
-  const [id, rule, object, reason] = [text('id'), text('rule'), text('object'), text('reason')];
+  const [id, rule, object, reason] = [entry.id, entry.rule, entry.object, entry.reason].map(
+    (text) => text?.trim() || undefined,
+  );
   if (!reason) return fail(path, 'the waiver has no reason', "add 'reason: why this is acceptable'");
   if (id ? rule || object : !rule || !object) {
     fail(path, 'the waiver does not say what it accepts', "give either 'id', or both 'rule' and 'object'");

@@ -1,9 +1,9 @@
 /** Applies objects in order, with what each needs first: its namespace, its CRD, and the policies that judge it. */
 import { objectsAt, type JsonObject } from '../base/json';
 import { isCrd, isKind, type Manifest } from '../kube/manifest';
-import { groupKindOf } from '../kube/needs';
+import { crdGroupKind, groupKindOf } from '../kube/needs';
 import { inApplyOrder } from '../kube/order';
-import { INSTALLER, kindOfCrd, type Actor, type Api, type Outcome } from './server/api';
+import { INSTALLER, type Actor, type Api, type Outcome } from './server/api';
 import { ensureNamespace, openQuota } from './server/controllers';
 import { isAdmissionPolicy } from './server/harmless';
 import { settleCrds, settlePolicies } from './server/settle';
@@ -80,7 +80,7 @@ export class Installer {
         return Boolean(failed) || conditions.some(({ type, status }) => type === 'Established' && status === 'True');
       });
       if (failed) unestablished.set(crd, String(failed.message));
-      else this.api.crds.set(kindOfCrd(crd), crd);
+      else this.api.crds.set(crdGroupKind(crd), crd);
     }
   }
 }

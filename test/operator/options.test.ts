@@ -110,6 +110,13 @@ describe('podTemplate', () => {
     expect(() => patched(patch)).toThrow(error);
   });
 
+  test('directives and every value of an enumeration pass the field check', () => {
+    const fields = { args: [{ $patch: 'replace' }, '-v'], resources: { limits: { $patch: 'replace', cpu: 1 } }, lifecycle: { stopSignal: 'SIGRTMIN+1' } };
+    const podTemplate = { spec: { containers: [{ name: 'manager', ...fields }] } };
+
+    expect(rendered(WIDGET, { podTemplate }).warnings).toEqual(rendered(WIDGET, {}).warnings);
+  });
+
   test('a new variable stays ahead of one that refers to it', () => {
     const env = [
       { name: 'HOST', value: 'h' },

@@ -44,6 +44,10 @@ test('a failure in the second folder leaves the first as it was', () => {
 test("'npm run imports' writes imports/", () => {
   const folder = scratch();
   runOk(process.execPath, ['scripts/imports.js', folder], { cwd: ROOT });
-  const { 'built-in-types.ts': _fromApiServer, ...committed } = readTree(join(ROOT, 'imports'));
+  const {
+    'built-in-types.ts': _fromApiServer,
+    'schemas.ts': _fromTypes,
+    ...committed
+  } = readTree(join(ROOT, 'imports'));
   expect(readTree(folder)).toEqual(committed);
 });

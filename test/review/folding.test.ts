@@ -125,10 +125,10 @@ test.each([
       }),
     ]),
   ],
-] as [string, string, any[], any[]][])('a stored waiver still matches %s', (_name, id, before, after) => {
+] as [string, string, any[], any[]][])('a stale waiver is unused, and hides nothing: %s', (_name, id, before, after) => {
   const { waived, unusedWaivers } = reviewObjects(before, after, waiving(id));
 
-  expect([waived.length, unusedWaivers]).toEqual([1, []]);
+  expect([waived, unusedWaivers]).toMatchObject([[], [{ id: 'waiver-unused' }]]);
 });
 
 test("the manual's table and explain say the same of each rule", () => {

@@ -41,7 +41,7 @@ test.each(['', '# none yet\n', 'waivers:\n', '{"waivers": []}'])('%j has no waiv
 
 test.each([
   [FILE.replace('It is empty.', '" "'), 'w.yaml:3: the waiver has no reason'],
-  [FILE.replace('object:', 'objekt:'), `w.yaml:6: "objekt" is not a key here; did you mean 'object'?`],
+  [FILE.replace('object:', 'objekt:'), "w.yaml:6: unknown key 'waivers[1].objekt'; did you mean 'object'?"],
   [
     FILE.replace('    object: Namespace/b\n', ''),
     "w.yaml:5: the waiver does not say what it accepts; give either 'id', or both 'rule' and 'object'",
@@ -51,10 +51,10 @@ test.each([
     `w.yaml:5: there is no rule "data-remove"; did you mean 'data-removed'?`,
   ],
   [FILE.replace(id, 'data-removed'), 'w.yaml:3: "data-removed" is not the id of a finding'],
-  [FILE.replace('It is empty.', 'yes'), "w.yaml:4: 'reason' is not text; put it in quotes"],
+  [FILE.replace('It is empty.', '[a]'), "w.yaml:4: 'waivers[0].reason' is a list; give text"],
   [FILE.replace('/v1', '/v2'), 'w.yaml:1: this opsynth reads only apiVersion opsynth/v1'],
   [`${FILE}---\n${FILE}`, 'w.yaml:10: the file has more than one document'],
-  ['- a', 'w.yaml:1: the file is not a mapping'],
+  ['- a', 'w.yaml:1: the content is a list'],
 ])('%#: a mistake is told with its line', (text, message) => {
   expect(() => parseWaivers(text, 'w.yaml')).toThrow(message);
 });
@@ -121,4 +121,19 @@ test('a waiver whose object is misspelt is told the right one', () => {
   expect(reviewObjects(before, [], { waivers }).unusedWaivers).toMatchObject([
     { remedy: "did you mean the object 'Namespace/b'?" },
   ]);
+});
+
+test.each([
+  { object: 'ConfigMap/c', namespaces: ['a', 'b'], open: [] },
+  { object: 'ConfigMap/a/c', namespaces: ['a', 'b'], open: ['ConfigMap/b/c'] },
+  { object: 'ConfigMap/c', namespaces: ['a', undefined], open: ['ConfigMap/a/c'] },
+])('a waiver of $object, among $namespaces, leaves $open', ({ object: name, namespaces, open }) => {
+  const maps = namespaces.map((namespace) => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name: 'c', namespace },
+  }));
+  const waivers = parseWaivers(`waivers: [{rule: object-removed, object: ${name}, reason: gone}]`, 'w.yaml');
+
+  expect(reviewObjects(maps, [], { waivers }).findings.map((finding) => finding.object)).toEqual(open);
 });

@@ -1,6 +1,7 @@
 /** Finds the images whose registry, name and tag stand in settings of their own, which a program joins. */
+import { wordsOfName } from '../../base/name-words';
 import { formatImage, parseImage, qualified, type ImageReference } from '../image-reference';
-import { wordsOf, type Setting } from '../settings';
+import type { Setting } from '../settings';
 import type { ImageSite } from './site';
 
 type Part = 'registry' | 'repository' | 'image' | 'tag' | 'version' | 'digest';
@@ -28,7 +29,7 @@ function saysImage({ name, path }: Setting): boolean {
 function partsAmong(group: readonly Setting[]): Parts[] {
   const found = new Map<string, Parts>();
   for (const setting of group) {
-    const words = wordsOf(setting.name);
+    const words = wordsOfName(setting.name);
     const last = words.pop() ?? '';
     const part = PARTS.get(last);
     const isContainerImage = /containers$/i.test(String(setting.path.at(-3)));

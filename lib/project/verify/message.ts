@@ -1,5 +1,6 @@
 /** Makes what the API server said safe to show. */
-import { HIDDEN, isSecretName } from '../../review/passwords';
+import { isSecretName } from '../../diagnostics/secrets/names';
+import { HIDDEN } from '../../diagnostics/secrets/text';
 import type { Secrets } from '../../review/secrets';
 
 /** A field, before the reason that it is refused. */

@@ -1,8 +1,8 @@
 /** Judges a changed CRD: its scope, its versions and their schemas. */
+import type { Change } from '../../base/diff';
 import { canonicalJson, compareText, groupBy, isObject, objectsAt, stringsAt, unique } from '../../base/json';
 import { convertsByWebhook, preservesUnknownFields, versionsOf, type CrdVersion } from '../../kube/crds';
 import { identityOf, isCrd, type Manifest } from '../../kube/manifest';
-import type { Change } from '../diff';
 import { counted } from '../finding';
 import type { Pair } from '../pair';
 import { severityOf } from '../rules';
@@ -91,12 +91,7 @@ function keyOf({ rule, field, facts }: SchemaChange): string {
 /** A CRD that preserves unknown fields prunes nothing, whatever its schema names. */
 function inEffect(change: SchemaChange, crd: Manifest): SchemaChange {
   if (change.rule !== 'field-removed' || !preservesUnknownFields(crd)) return change;
-  return {
-    ...change,
-    rule: 'schema-widened',
-    formerly: change,
-    text: `${change.text} from the schema, but is still kept`,
-  };
+  return { ...change, rule: 'schema-widened', text: `${change.text} from the schema, but is still kept` };
 }
 
 /** Reports a change that several versions share once. Returns the changes. */
@@ -136,16 +131,11 @@ function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
     const message = `${change.field} (${names.join(', ')}) ${change.text}`;
     const facts = [names, change.field, change.facts];
     const path = [...version.schemaPath, ...change.path];
-    const formerly = change.formerly && {
-      rule: change.formerly.rule,
-      facts: [names, change.field, change.formerly.facts],
-    };
     pair.report({
       rule: change.rule,
       message,
       facts,
       path,
-      formerly,
       ...foldOf(whole, version.schema, pair.after, `(${names.join(', ')})`),
     });
   }

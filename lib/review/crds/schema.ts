@@ -26,11 +26,9 @@ export interface SchemaChange {
   readonly facts: readonly unknown[];
   /** From the root of the schema. */
   readonly path: Path;
-  /** What stored waivers may know it as: a worse rule, or values that were not hidden. */
-  readonly formerly?: Pick<SchemaChange, 'rule' | 'facts'>;
 }
 
-type Verdict = readonly [Rule, string, formerly?: SchemaChange['formerly']];
+type Verdict = readonly [Rule, string];
 type Judge = (before: JsonObject, after: JsonObject, keyword: string) => Verdict | undefined;
 
 const INT_OR_STRING = 'x-kubernetes-int-or-string';
@@ -230,8 +228,8 @@ export class SchemaComparison {
     return keyword === 'default' && value !== '' ? at(this.masked({ [field]: value }), field) : this.masked(value);
   }
 
-  private add(place: Place, [rule, text, formerly]: Verdict, ...facts: unknown[]): void {
-    this.changes.push({ rule, field: fieldOf(place) || '(the resource)', text, facts, path: pathOf(place), formerly });
+  private add(place: Place, [rule, text]: Verdict, ...facts: unknown[]): void {
+    this.changes.push({ rule, field: fieldOf(place) || '(the resource)', text, facts, path: pathOf(place) });
   }
 
   private compare(before: JsonObject, after: JsonObject, place: Place): void {
@@ -242,13 +240,7 @@ export class SchemaComparison {
       const isResource = now === 'object' && old === 'any' && ['', 'metadata'].includes(fieldOf(place));
       const harmless = isResource || refusesNothing(before, after, 'type');
       const rule = widens(old, now) ? 'schema-widened' : harmless ? 'field-changed' : 'type-changed';
-      this.add(
-        place,
-        [rule, `changes type from ${old} to ${now}`, { rule: 'type-changed', facts: ['type', old, now] }],
-        'type',
-        old,
-        now,
-      );
+      this.add(place, [rule, `changes type from ${old} to ${now}`], 'type', old, now);
       // What a value of another type must satisfy is beside the point.
       if (rule === 'type-changed') return;
     }
@@ -281,8 +273,7 @@ export class SchemaComparison {
     const [old, now] = [before, after].map((schema) => this.shown(at(schema, keyword), keyword, place.name));
     const [, text = `${keyword} changed (the value is hidden)`] =
       (equal(old, now) ? undefined : judge({ ...before, [keyword]: old }, { ...after, [keyword]: now }, keyword)) ?? [];
-    const formerly = { rule: judged, facts: [keyword, before[keyword], after[keyword]] };
-    this.add(place, [rule, text, formerly], keyword, old, now);
+    this.add(place, [rule, text], keyword, old, now);
   }
 
   private compareRequired(before: JsonObject, after: JsonObject, parent: Place): void {
@@ -296,11 +287,7 @@ export class SchemaComparison {
         (isImplicit(name, after, parent) && (!parent.parent || name !== 'metadata')) ||
         alwaysHas(before, name)
       ) {
-        verdict = [
-          'field-changed',
-          'is now listed as required, and every resource has it',
-          { rule: 'field-required', facts: ['required', true] },
-        ];
+        verdict = ['field-changed', 'is now listed as required, and every resource has it'];
       }
       // The API server fills in defaults before it validates.
       else if (newDefault != null) {
@@ -339,8 +326,7 @@ export class SchemaComparison {
       } else if (old) {
         const other = otherFieldsOf(after);
         if (neverHas(before, name)) {
-          const formerly = { rule: 'field-removed', facts: ['removed'] } as const;
-          this.add(place, ['field-changed', 'is removed, and no resource could have it', formerly], 'removed');
+          this.add(place, ['field-changed', 'is removed, and no resource could have it'], 'removed');
           continue;
         }
         if (other && other !== ANYTHING) this.compare(old, other, place);

@@ -1,8 +1,9 @@
 /** Finds the chains of references that held on the old side and do not on the new, and what the install newly needs. */
+import { formatObjectName } from '../../base/errors';
 import { groupBy } from '../../base/json';
 import { listed } from '../../base/words';
 import { INJECT_OPENSHIFT, SERVING_SECRET } from '../../kube/certificates';
-import { targetName, type Break } from '../../kube/chains';
+import { type Break } from '../../kube/chains';
 import { annotationOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { neededCrds } from '../../kube/needs';
 import { resourceOfCrd } from '../../kube/resources';
@@ -16,7 +17,7 @@ export function referenceFindings(upgrade: Upgrade): Draft[] {
 
 /** The same whoever holds it, so that renaming the holder does not make an old break new. */
 function keyOf({ link, target, detail }: Break): string {
-  return `${link} ${targetName(target)} ${detail ?? ''}`;
+  return `${link} ${formatObjectName(target)} ${detail ?? ''}`;
 }
 
 function newBreaks(upgrade: Upgrade): Draft[] {

@@ -39,7 +39,7 @@ export function removalFindings(upgrade: Upgrade): Draft[] {
     if (!left || removal.rule === 'data-removed') return [findingOf(object, removal)];
     const successor = successors.get(object);
     const message = `is ${successor ? `replaced by ${nameOf(successor)}` : 'removed'}, and ${unused}`;
-    return [findingOf(object, { ...left, message, formerly: removal })];
+    return [findingOf(object, { ...left, message })];
   });
 }
 
@@ -61,11 +61,10 @@ function removalOf(object: Manifest, goesWithCrd: boolean): Observation {
   if (isKind(object, 'PersistentVolumeClaim') || (object.apiVersion === 'v1' && object.kind === 'PersistentVolume')) {
     return removal('data-removed', ', and with it the data, unless the volume is retained');
   }
-  const plain = removal('object-removed', '');
   const isCustom = !isBuiltInGroup(groupOf(object)) && !removedIn(object);
   const isSetting = knownKind(object.kind, groupOf(object)) && !OWNERS.includes(object.kind);
-  if (!isCustom || isSetting || goesWithCrd) return plain;
-  return { ...removal('resource-removed', ', and with it what its operator made for it'), formerly: plain };
+  if (!isCustom || isSetting || goesWithCrd) return removal('object-removed', '');
+  return removal('resource-removed', ', and with it what its operator made for it');
 }
 
 interface Claim {

@@ -129,7 +129,6 @@ export function checkWebhooks(pair: Pair, olds: OldWebhooks): void {
         rule: 'webhook-widened',
         message: 'is a new admission policy or binding',
         facts: pair.masked(after.spec),
-        formerly: { rule: 'webhook-widened', facts: pair.formerlyMasked(after.spec) },
       });
     }
     for (const change of pair.changes('spec')) {
@@ -140,17 +139,11 @@ export function checkWebhooks(pair: Pair, olds: OldWebhooks): void {
   hooksOf(after).forEach((hook, index) => {
     const old = olds.continuedBy(after, hook);
     const report = (rule: 'webhook-widened' | 'webhook-stricter', field: string, text: string): void => {
-      const [facts, former] = [pair.masked(hook[field]), pair.formerlyMasked(hook[field])].map((value) => [
-        hook.name,
-        field,
-        value,
-        ...(old ? [] : [hook.failurePolicy, hook.namespaceSelector, hook.objectSelector]),
-      ]);
+      const scope = old ? [] : [hook.failurePolicy, hook.namespaceSelector, hook.objectSelector];
       pair.report({
         rule,
         message: `webhook ${textOf(hook.name)} ${text}`,
-        facts,
-        formerly: { rule, facts: former },
+        facts: [hook.name, field, pair.masked(hook[field]), ...scope],
         path: ['webhooks', index, field],
       });
     };

@@ -2,13 +2,14 @@
 import { groupBy, objectsAt, stringAt, unique } from '../../base/json';
 import { listed } from '../../base/words';
 import { groupOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { crdGroupKind } from '../../kube/needs';
 import { commandLineOf, containersOf, podSpecOf, serviceAccountOf } from '../../kube/pods';
 import { resourceOfCrd, type ResourceInfo } from '../../kube/resources';
 import { findManager, findManagerWorkload } from '../../operator/infer';
 import type { OperatorOptions } from '../../operator/options';
 import { hasWatchSetting, watchedBy } from '../../operator/stages/scope/watch';
 import type { Observe, VerifyRule } from '../observation';
-import { kindOfCrd, type Actor, type Api } from '../server/api';
+import { type Actor, type Api } from '../server/api';
 import { actorOf, mayDo } from '../server/access';
 
 const VERBS = ['list', 'watch'];
@@ -45,7 +46,7 @@ export async function checkManagers(api: Api, installs: readonly Operated[], obs
       .map((workload) => new Watcher(api, workload, options, bound));
   for (const install of installs) {
     const crds = install.objects.filter(
-      (one) => isCrd(one) && api.crds.get(kindOfCrd(one))?.metadata.name === one.metadata.name,
+      (one) => isCrd(one) && api.crds.get(crdGroupKind(one))?.metadata.name === one.metadata.name,
     );
     const watchers = (install.isShared ? installs : [install]).flatMap(watchersOf);
     if (watchers.length > 0 && crds.length > 0) observeLacks(await lacksOf(install, crds, watchers, observe), observe);

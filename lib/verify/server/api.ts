@@ -3,7 +3,7 @@ import { OpsynthError } from '../../base/errors';
 import { at, listAt, objectsAt, stringAt, type JsonObject } from '../../base/json';
 import { servedVersionsOf } from '../../kube/crds';
 import { groupOf, identityOf, isCrd, nameOf, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/needs';
+import { crdGroupKind, groupKindOf } from '../../kube/needs';
 import { isBuiltInGroup, resourceOfCrd } from '../../kube/resources';
 import type { Answer, ControlPlane } from './control-plane';
 import { harmlessForm } from './harmless';
@@ -96,7 +96,7 @@ export class Api {
     if (!held) return;
     this.held.delete(identityOf(object));
     if (isCrd(held)) {
-      const kind = kindOfCrd(held);
+      const kind = crdGroupKind(held);
       for (const instance of [...this.held.values()].filter((one) => groupKindOf(one) === kind)) {
         await this.remove(instance);
       }
@@ -171,12 +171,6 @@ export class Api {
     }
     return { state: 'refused', refusal: refusalOf(object, status, body), warnings };
   }
-}
-
-/** The `groupKindOf` a CRD's instances. */
-export function kindOfCrd(crd: Manifest): string {
-  const { group, kind } = resourceOfCrd(crd);
-  return `${group}/${kind}`;
 }
 
 /** A CRD's group has a dot. */

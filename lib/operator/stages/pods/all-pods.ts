@@ -1,5 +1,5 @@
 /** Applies `allPods` and `images.pullSecrets`, which are for every workload. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError } from '../../../base/errors';
 import { matchesGlob } from '../../../base/glob';
 import { at, clone, ensureList, equal, objectsAt, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
@@ -7,9 +7,10 @@ import { edited, isKind, type Manifest } from '../../../kube/manifest';
 import { containersOf, podSpecOf } from '../../../kube/pods';
 import { stepsOf, type PodTemplatePatch } from '../../pod-template-patch';
 import type { Context, Transform } from '../../rendering';
-import { checkPodFields } from './pod-fields';
+import { checkPodFields } from './check-pods';
 import { patchPodTemplate, requireServices } from './pod-template';
 
+const OPTION = atOption('allPods');
 const APPENDED = ['tolerations', 'imagePullSecrets'];
 const CONTAINERS = ['containers', 'initContainers'];
 
@@ -31,7 +32,7 @@ function patchAll(
   allPods: PodTemplatePatch,
   { built, warn }: Context,
 ): readonly Manifest[] {
-  checkPodFields(allPods, 'allPods', warn);
+  checkPodFields(allPods, OPTION, warn);
   const workloads = objects.filter(podSpecOf);
   for (const list of built ? [] : CONTAINERS) {
     const unused = objectsAt(allPods.spec, list).find((item) =>
@@ -40,7 +41,7 @@ function patchAll(
     if (!unused) continue;
     const names = listed(new Set(workloads.flatMap(containersOf).map(({ name }) => String(name))));
     throw new OpsynthError(
-      `allPods.spec.${list}`,
+      atOption('allPods', 'spec', list),
       `no workload has '${String(unused.name)}' in that list`,
       `write '*' for all, or name one of ${names}`,
     );
@@ -52,8 +53,8 @@ function patchAll(
       const items = CONTAINERS.includes(key) ? containersFor(workload, key, value as JsonObject[]) : value;
       return APPENDED.includes(key) || (items.length === 0 && CONTAINERS.includes(key)) ? [] : [[key, items]];
     });
-    const patched = patchPodTemplate(workload, { ...allPods, spec: Object.fromEntries(spec) }, 'allPods', warn);
-    requireServices(objects, workload, patched, 'allPods');
+    const patched = patchPodTemplate(workload, { ...allPods, spec: Object.fromEntries(spec) }, OPTION, warn);
+    requireServices(objects, workload, patched, OPTION);
     return patched;
   });
 }

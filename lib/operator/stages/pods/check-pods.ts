@@ -1,13 +1,31 @@
-/** Refuses a change to a workload after which its pods could not run. */
-import { OpsynthError } from '../../../base/errors';
+/** Refuses a change to a workload that the API server would refuse, or after which its pods could not run. */
+import { OpsynthError, type Place } from '../../../base/errors';
 import { at, objectAt, objectsAt } from '../../../base/json';
+import { within } from '../../../base/within';
 import { isTypoOf, listed, nearest } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
+import { KUBERNETES_VERSION } from '../../../kube/built-in-types';
+import { patchFaultsOf } from '../../../kube/field-faults';
 import { nameOf, type Manifest } from '../../../kube/manifest';
 import { containersOf, podLabelsOf, podSpecOf } from '../../../kube/pods';
 import { selects } from '../../../kube/selectors';
 
-export function checkPods(workload: Manifest, patched: Manifest, place: string, warn: Warn): void {
+/** An unknown name that is no misspelling may be that of a newer Kubernetes, and so is only a warning. */
+export function checkPodFields(patch: unknown, option: string | Place, warn: Warn): void {
+  for (const fault of patchFaultsOf(patch, 'core.v1.PodTemplateSpec')) {
+    const place = within(option, ...fault.path);
+    if ('wanted' in fault) throw new OpsynthError(place, `Kubernetes wants ${fault.wanted} here`, fault.patchRemedy);
+    const name = fault.value ?? String(fault.path.at(-1));
+    const cause = `Kubernetes ${KUBERNETES_VERSION} has no ${fault.value ? `value '${name}' here` : 'such field'}`;
+    const meant = fault.known.find((one) => isTypoOf(name, one));
+    if (meant) throw new OpsynthError(place, cause, `did you mean '${meant}'?`);
+    const near = nearest(name, fault.known);
+    const remedy = near ? `did you mean '${near}'?` : 'check it, and its indentation';
+    warn({ id: 'pod-field-unknown', ...place, cause, remedy });
+  }
+}
+
+export function checkPods(workload: Manifest, patched: Manifest, place: string | Place, warn: Warn): void {
   const selector = at(patched, 'spec', 'selector');
   if (selects(at(workload, 'spec', 'selector'), podLabelsOf(workload)) && !selects(selector, podLabelsOf(patched))) {
     const keys = [
@@ -16,7 +34,7 @@ export function checkPods(workload: Manifest, patched: Manifest, place: string, 
     ];
     const cause = `the pods would no longer match the selector of ${nameOf(workload)}, which cannot change`;
     throw new OpsynthError(
-      `${place}.metadata.labels`,
+      within(place, 'metadata', 'labels'),
       cause,
       `leave ${listed(keys)} as ${keys.length > 1 ? 'they are' : 'it is'}`,
     );
@@ -24,7 +42,7 @@ export function checkPods(workload: Manifest, patched: Manifest, place: string, 
   checkContainers(workload, patched, place, warn);
 }
 
-function checkContainers(old: Manifest, patched: Manifest, place: string, warn: Warn): void {
+function checkContainers(old: Manifest, patched: Manifest, place: string | Place, warn: Warn): void {
   const names = containersOf(old).map(({ name }) => String(name));
   const volumes = new Set(
     [
@@ -60,7 +78,7 @@ function checkContainers(old: Manifest, patched: Manifest, place: string, warn: 
       const cause = `it adds a container '${name}', and leaves '${meant}' as it is`;
       warn({
         id: 'container-name-similar',
-        place,
+        ...within(place),
         cause,
         remedy: 'correct the name, unless a further container is meant',
       });

@@ -1,6 +1,7 @@
 /** Applies `podTemplate` and `deployments`, and refuses a result that cannot run. */
-import { OpsynthError } from '../../../base/errors';
+import { atOption, OpsynthError, type Place } from '../../../base/errors';
 import { ensureObject } from '../../../base/json';
+import { within } from '../../../base/within';
 import type { Warn } from '../../../diagnostics/warning';
 import { edited, isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { podTemplateOf, servesPodsOf } from '../../../kube/pods';
@@ -8,13 +9,12 @@ import { strategicMerge } from '../../../kube/strategic-merge';
 import { deploymentNamed, findManagerWorkload, requireManager } from '../../infer';
 import { stepsOf, type PodTemplatePatch } from '../../pod-template-patch';
 import type { Transform } from '../../rendering';
-import { checkPods } from './check-pods';
-import { checkPodFields } from './pod-fields';
+import { checkPodFields, checkPods } from './check-pods';
 
 export const withPodTemplates: Transform = (given, context) => {
   const { podTemplate, deployments = {} } = context.options;
   let objects = given;
-  const change = (old: Manifest, patch: PodTemplatePatch | undefined, place: string, replicas?: number): void => {
+  const change = (old: Manifest, patch: PodTemplatePatch | undefined, place: Place, replicas?: number): void => {
     const patched = patch ? patchPodTemplate(old, patch, place, context.warn) : old;
     requireServices(objects, old, patched, place);
     const scaled =
@@ -25,25 +25,30 @@ export const withPodTemplates: Transform = (given, context) => {
     change(
       findManagerWorkload(objects, context) ?? requireManager(objects, context, 'podTemplate'),
       podTemplate,
-      'podTemplate',
+      atOption('podTemplate'),
     );
   }
   for (const [name, options] of Object.entries(deployments)) {
     change(
       deploymentNamed(objects, name, context.namespace, 'deployments'),
       options.podTemplate,
-      `deployments.${name}.podTemplate`,
+      atOption('deployments', name, 'podTemplate'),
       options.replicas,
     );
   }
   return objects;
 };
 
-export function patchPodTemplate(workload: Manifest, patch: PodTemplatePatch, place: string, warn: Warn): Manifest {
+export function patchPodTemplate(
+  workload: Manifest,
+  patch: PodTemplatePatch,
+  place: string | Place,
+  warn: Warn,
+): Manifest {
   return stepsOf(patch).reduce((before, step) => patchOnce(before, step, place, warn), workload);
 }
 
-function patchOnce(workload: Manifest, patch: PodTemplatePatch, place: string, warn: Warn): Manifest {
+function patchOnce(workload: Manifest, patch: PodTemplatePatch, place: string | Place, warn: Warn): Manifest {
   checkPodFields(patch, place, warn);
   const patched = edited(workload, (copy) => {
     const template = podTemplateOf(copy)!;
@@ -55,13 +60,13 @@ function patchOnce(workload: Manifest, patch: PodTemplatePatch, place: string, w
   return patched;
 }
 
-export function requireServices(objects: readonly Manifest[], old: Manifest, patched: Manifest, place: string): void {
+export function requireServices(objects: readonly Manifest[], old: Manifest, patched: Manifest, place: Place): void {
   const orphan = objects.find(
     (object) => isKind(object, 'Service') && servesPodsOf(object, old) && !servesPodsOf(object, patched),
   );
   if (!orphan) return;
   throw new OpsynthError(
-    `${place}.metadata.labels`,
+    within(place, 'metadata', 'labels'),
     `${nameOf(orphan)} would no longer select the pods`,
     'keep the labels of its selector',
   );

@@ -1,20 +1,11 @@
 /** Tells a change that the API server does not see, because it stores both sides alike. */
+import type { Change } from '../base/diff';
 import { at, listAt, stringAt, type Path } from '../base/json';
 import { remembered } from '../base/remember';
-import type { Manifest } from '../kube/manifest';
-import { serviceAccountOf } from '../kube/pods';
-import { asStored } from '../kube/stored';
-import type { Change } from './diff';
-import { textOf } from './values';
-
-const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?:([KMGTPE])i|([numkMGTPE]))?$/;
-
-/** A resource quantity as a number; NaN for anything else. */
-export function quantity(value: unknown): number {
-  const [, digits, binary, decimal] = QUANTITY.exec(textOf(value)) ?? [];
-  const scale = binary ? 1024 ** ('KMGTPE'.indexOf(binary) + 1) : 1000 ** ('num kMGTPE'.indexOf(decimal ?? ' ') - 3);
-  return Number((Number(digits) * scale).toPrecision(15));
-}
+import type { Manifest } from './manifest';
+import { serviceAccountOf } from './pods';
+import { amountOf } from './quantity';
+import { asStored } from './stored';
 
 /** What the API server puts in a field of this name, or of this parent and name, when it is left out. */
 const DEFAULTS = new Map<string, unknown>(
@@ -66,7 +57,7 @@ export function isOnlySpelling({ path, before, after }: Change, old: Manifest, m
   if (before !== undefined && after !== undefined) {
     return (
       /^(requests|limits)\.|\.(sizeLimit|divisor)$/.test(path.slice(-2).join('.')) &&
-      quantity(before) === quantity(after)
+      amountOf(before) === amountOf(after)
     );
   }
   const [field, value, holder] = [path.at(-1), before ?? after, after === undefined ? old : manifest];

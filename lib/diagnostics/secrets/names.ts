@@ -1,8 +1,6 @@
 /** Tells a password, token or key by the name of the variable, flag or field that holds it. */
-import { withoutPasswords } from '../base/redact';
-import { wordsOf } from '../kube/settings';
-
-export const HIDDEN = '(hidden)';
+import { at, type JsonObject } from '../../base/json';
+import { wordsOfName } from '../../base/name-words';
 
 const SECRET_WORD =
   /^(pass|pwd|pw|creds?|credentials?|authorization|bearer|pat|salt|masterauth)$|(password|passwd|passcode|passphrase|token|secret|apikey|accesskey|secretkey|privatekey)s?$|^(pg|db|require|store|key|ssh)pass$/;
@@ -13,7 +11,7 @@ const ABOUT =
   /^(names?|namespace|ns|file|filename|path|dir|directory|ref|image|ttl|expiry|expiration|duration|timeout|seconds|interval|enabled?|disabled?|required|type|mode|length|size|policy|url|endpoint|address|audiences?|label|selector|prefix)$/;
 
 export function isSecretName(name: string): boolean {
-  const words = wordsOf(name);
+  const words = wordsOfName(name);
   if (ABOUT.test(words.at(-1) ?? '') || words.slice(0, 2).join() === 'related,image') return false;
   if (words.length > 1 && words.at(-1) === 'auth') return true;
   return words.some(
@@ -22,7 +20,7 @@ export function isSecretName(name: string): boolean {
 }
 
 /** `user:password`, and not `uid:gid`. */
-const LOGIN = /^(?!\d+:\d+$)[^\s:]+:\S+$/;
+export const LOGIN = /^(?!\d+:\d+$)[^\s:]+:\S+$/;
 
 /** A switch, a reference to a variable and the path of a key tell no secret, whatever they are named. */
 export function isHarmless(value: unknown): boolean {
@@ -38,34 +36,32 @@ export function precedesSecret(word: unknown, next: unknown): boolean {
   return isSecretName(word) || (/^(-u|--user)$/.test(word) && typeof next === 'string' && LOGIN.test(next));
 }
 
-/** `--flag value`, or a name and then `=` or `:`. */
-const NAME = /(?<![\w.-])(?:(--?[\w.-]{1,100})[ \t]+(?!-)|([\w.-]{1,100})\\?["']?[ \t]*(?:(=)|:(?=[ \t"'\\]))[ \t]*)/g;
-const QUOTED = /\\"[^]*?\\"|"(?:[^"\\]|\\.)*"|'[^']*'/y;
-const WORD = /[^\s]+/y;
-const LINE = /[^\n]+/y;
-/** A block of YAML goes on while its lines are indented as far as its first. */
-const BLOCK = /[|>][+-]?\n([ \t]+).*(?:\n\1.*)*/y;
+/** Annotations in which tools keep a copy of the whole object. */
+const COPY_OF_OBJECT = /last-applied|^kapp\.k14s\.io\/original|\.cattle\.io\/applied$/;
+const CREDENTIAL_NAME = /(password|passwd|token|secret|(api|access|private|secret)_?key)$/i;
+const PUBLIC_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable'];
+const DATA_FIELDS = ['data', 'stringData'];
 
-/** The text without the credentials of its URLs, and without the value of each setting that is named as a secret. */
-export function withoutCredentials(given: string): string {
-  const text = withoutPasswords(given)
-    .replace(/((?<!\S)(?:-u|--user)[ =])(\S+)/g, (all, flag: string, value: string) =>
-      LOGIN.test(value) ? flag + HIDDEN : all,
-    )
-    .replace(/<([\w.-]{1,100})>[^<]+(?=<\/)/g, (all, tag: string) => (isSecretName(tag) ? `<${tag}>${HIDDEN}` : all));
-  let [result, copied] = ['', 0];
-  for (const match of text.matchAll(NAME)) {
-    const [{ length }, flag, key, equals] = match;
-    const start = match.index + length;
-    if (match.index < copied || !isSecretName(flag ?? key!)) continue;
-    // One argument may hold spaces, and so may a value that has a line of its own.
-    const startsLine = match.index === 0 || text[match.index - 1] === '\n';
-    const value = [QUOTED, BLOCK, flag || (equals && !startsLine) ? WORD : LINE]
-      .map((pattern) => Object.assign(pattern, { lastIndex: start }).exec(text)?.[0])
-      .find(Boolean);
-    if (!value || isHarmless(value)) continue;
-    result += text.slice(copied, start) + HIDDEN;
-    copied = start + value.length;
-  }
-  return result + text.slice(copied);
+/** What is hidden whatever its value looks like, in a Secret inside another object too. */
+function holdsCertainSecrets(parent: JsonObject, key: string): boolean {
+  // Without metadata it may be a reference to a Secret, whose name is worth showing.
+  if (parent.kind === 'Secret') return 'metadata' in parent ? !PUBLIC_FIELDS.includes(key) : DATA_FIELDS.includes(key);
+  if (key === 'value' && typeof parent.name === 'string') return CREDENTIAL_NAME.test(parent.name);
+  return COPY_OF_OBJECT.test(key);
+}
+
+/** Whether what is under this key must not be shown. */
+export function holdsSecrets(parent: JsonObject, key: string): boolean {
+  if (holdsCertainSecrets(parent, key)) return true;
+  const [value, name] = [parent[key], key === 'value' ? (parent.name ?? parent.key) : key];
+  return (
+    typeof name === 'string' && (name !== key || isWrittenOut(value, key)) && !isHarmless(value) && isSecretName(name)
+  );
+}
+
+/** Most mappings and lists under such names as `secret` and `credentials` only refer to a Secret. */
+function isWrittenOut(value: unknown, key: string): boolean {
+  const isScalar = (one: unknown): boolean => ['string', 'number', 'bigint'].includes(typeof one);
+  if (typeof value !== 'object' || value === null) return isScalar(value);
+  return isScalar(at(value, 'value')) || (/(password|token|key)s$/i.test(key) && Object.values(value).some(isScalar));
 }

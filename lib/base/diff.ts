@@ -1,13 +1,10 @@
 /** Lists the fields in which two values differ. */
-import { at, canonicalJson, equal, formatPath, isObject, type JsonObject, type Path } from '../base/json';
-import { precedesSecret } from './passwords';
-import { holdsSecrets } from './secrets';
-import { textOf } from './values';
+import { at, canonicalJson, equal, formatPath, isObject, type JsonObject, type Path } from './json';
 
 export interface Change {
   /** In the new value; a removed list item has the index that it had. */
   readonly path: Path;
-  /** The path for people, with list items by name: `spec.containers[manager].image`. */
+  /** The path for people, with list items by name: `spec.containers[manager].image`. Stored waivers depend on its form. */
   readonly label: string;
   readonly before: unknown;
   readonly after: unknown;
@@ -17,15 +14,26 @@ export interface Change {
   readonly reordered?: boolean;
 }
 
+/** Tells which values must not be shown. */
+export interface Secrecy {
+  readonly ofField: (parent: JsonObject, key: string) => boolean;
+  readonly ofItem: (previous: unknown, item: unknown) => boolean;
+}
+
 type Place = Pick<Change, 'path' | 'label' | 'secret'>;
+
+interface Walk {
+  readonly changes: Change[];
+  readonly secrecy?: Secrecy;
+}
 
 /** Fields that tell the items of a list apart, in the order that they are tried. */
 const ITEM_KEYS = ['name', 'mountPath', 'containerPort', 'port', 'key'];
 
 /** A null counts as absent, as it does to the API server. */
-export function diff(before: unknown, after: unknown): Change[] {
+export function diff(before: unknown, after: unknown, secrecy?: Secrecy): Change[] {
   const changes: Change[] = [];
-  if (differ(before, after)) compare(before, after, { path: [], label: '', secret: false }, changes);
+  if (differ(before, after)) compare(before, after, { path: [], label: '', secret: false }, { changes, secrecy });
   return changes;
 }
 
@@ -34,12 +42,12 @@ function differ(before: unknown, after: unknown): boolean {
 }
 
 /** For values that differ. Most do not, and naming their place would cost more than comparing them. */
-function compare(before: unknown, after: unknown, place: Place, changes: Change[]): void {
+function compare(before: unknown, after: unknown, place: Place, walk: Walk): void {
   if (bothAre(isObject, before, after)) {
-    compareMappings((before ?? {}) as JsonObject, (after ?? {}) as JsonObject, place, changes);
+    compareMappings((before ?? {}) as JsonObject, (after ?? {}) as JsonObject, place, walk);
   } else if (bothAre(Array.isArray, before, after)) {
-    compareLists((before ?? []) as unknown[], (after ?? []) as unknown[], place, changes);
-  } else changes.push({ ...place, before: before ?? undefined, after: after ?? undefined });
+    compareLists((before ?? []) as unknown[], (after ?? []) as unknown[], place, walk);
+  } else walk.changes.push({ ...place, before: before ?? undefined, after: after ?? undefined });
 }
 
 /** An absent side counts as an empty one, unless the other is empty too: `status: {}` means something. */
@@ -48,24 +56,24 @@ function bothAre(is: (value: unknown) => boolean, a: unknown, b: unknown): boole
   return is(a ?? b) && Object.keys((a ?? b) as object).length > 0;
 }
 
-function compareMappings(before: JsonObject, after: JsonObject, place: Place, changes: Change[]): void {
+function compareMappings(before: JsonObject, after: JsonObject, place: Place, walk: Walk): void {
   const keys = Object.keys(after).filter((key) => differ(at(before, key), after[key]));
   for (const key of Object.keys(before)) if (!Object.hasOwn(after, key) && before[key] != null) keys.push(key);
   for (const key of keys.sort()) {
     const step = formatPath([key]);
     const label = place.label === '' || step.startsWith('[') ? place.label + step : `${place.label}.${step}`;
-    const secret = place.secret || holdsSecrets(before, key) || holdsSecrets(after, key);
-    compare(at(before, key), at(after, key), { path: [...place.path, key], label, secret }, changes);
+    const secret = place.secret || [before, after].some((side) => walk.secrecy?.ofField(side, key));
+    compare(at(before, key), at(after, key), { path: [...place.path, key], label, secret }, walk);
   }
 }
 
-function compareLists(before: unknown[], after: unknown[], place: Place, changes: Change[]): void {
+function compareLists(before: unknown[], after: unknown[], place: Place, walk: Walk): void {
   const key = place.secret
     ? undefined
     : ITEM_KEYS.find((candidate) => identifies(candidate, before) && identifies(candidate, after));
-  const identify = (item: unknown): string => (key ? textOf(at(item, key)) : canonicalJson(item));
+  const identify = (item: unknown): string => (key ? String(at(item, key)) : canonicalJson(item));
   const secrets = new Set(
-    [before, after].flatMap((list) => list.filter((item, index) => precedesSecret(list[index - 1], item))),
+    [before, after].flatMap((list) => list.filter((item, index) => walk.secrecy?.ofItem(list[index - 1], item))),
   );
   const itemPlace = (item: unknown, index: number, old?: unknown): Place => ({
     path: [...place.path, index],
@@ -87,19 +95,19 @@ function compareLists(before: unknown[], after: unknown[], place: Place, changes
   after.forEach((item, index) => {
     const partner = partners[index] ?? edited.pop();
     if (partner === undefined) {
-      changes.push({ ...itemPlace(item, index), before: undefined, after: item });
+      walk.changes.push({ ...itemPlace(item, index), before: undefined, after: item });
     } else {
       removed.delete(partner);
       if (differ(before[partner], item)) {
-        compare(before[partner], item, itemPlace(item, index, before[partner]), changes);
+        compare(before[partner], item, itemPlace(item, index, before[partner]), walk);
       }
     }
   });
   for (const index of removed) {
-    changes.push({ ...itemPlace(before[index], index), before: before[index], after: undefined });
+    walk.changes.push({ ...itemPlace(before[index], index), before: before[index], after: undefined });
   }
   if (kept.some((partner, index) => index > 0 && partner < kept[index - 1]!)) {
-    changes.push({ ...place, before, after, reordered: true });
+    walk.changes.push({ ...place, before, after, reordered: true });
   }
 }
 
