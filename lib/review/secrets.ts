@@ -44,8 +44,9 @@ export class Secrets {
     }
     if (!isObject(value)) return value;
     const copy: JsonObject = {};
-    for (const key of Object.keys(value))
-      {setKey(copy, key, holdsSecrets(value, key) ? HIDDEN : this.masked(value[key]));}
+    for (const key of Object.keys(value)) {
+      setKey(copy, key, holdsSecrets(value, key) ? HIDDEN : this.masked(value[key]));
+    }
     return copy;
   }
 

@@ -111,7 +111,11 @@ describe('podTemplate', () => {
   });
 
   test('directives and every value of an enumeration pass the field check', () => {
-    const fields = { args: [{ $patch: 'replace' }, '-v'], resources: { limits: { $patch: 'replace', cpu: 1 } }, lifecycle: { stopSignal: 'SIGRTMIN+1' } };
+    const fields = {
+      args: [{ $patch: 'replace' }, '-v'],
+      resources: { limits: { $patch: 'replace', cpu: 1 } },
+      lifecycle: { stopSignal: 'SIGRTMIN+1' },
+    };
     const podTemplate = { spec: { containers: [{ name: 'manager', ...fields }] } };
 
     expect(rendered(WIDGET, { podTemplate }).warnings).toEqual(rendered(WIDGET, {}).warnings);

@@ -125,11 +125,14 @@ test.each([
       }),
     ]),
   ],
-] as [string, string, any[], any[]][])('a stale waiver is unused, and hides nothing: %s', (_name, id, before, after) => {
-  const { waived, unusedWaivers } = reviewObjects(before, after, waiving(id));
+] as [string, string, any[], any[]][])(
+  'a stale waiver is unused, and hides nothing: %s',
+  (_name, id, before, after) => {
+    const { waived, unusedWaivers } = reviewObjects(before, after, waiving(id));
 
-  expect([waived, unusedWaivers]).toMatchObject([[], [{ id: 'waiver-unused' }]]);
-});
+    expect([waived, unusedWaivers]).toMatchObject([[], [{ id: 'waiver-unused' }]]);
+  },
+);
 
 test("the manual's table and explain say the same of each rule", () => {
   const rows = readFileSync(join(ROOT, 'docs/review.md'), 'utf8').match(
