@@ -5,7 +5,7 @@ import { at, clone, isObject, stringAt, type JsonObject } from './json';
 
 const OPERATIONS = ['add', 'remove', 'replace', 'move', 'copy', 'test'] as const;
 
-export function stepsOf(pointer: string): string[] {
+export function parsePointer(pointer: string): string[] {
   return pointer
     .split('/')
     .slice(1)
@@ -21,12 +21,12 @@ function faultOf(document: JsonObject, operation: unknown): [cause: string, reme
     return [`it needs ${moves ? "a 'from' and " : ''}a 'path'`, "start a path with '/', as in /spec/replicas"];
   }
   if (!moves && op !== 'remove' && at(operation, 'value') === undefined) return ["it has no 'value'", 'add one'];
-  const steps = stepsOf(path);
+  const steps = parsePointer(path);
   const parent = at(document, ...steps.slice(0, -1));
   const hasRoom =
     isObject(parent) || (Array.isArray(parent) && (steps.at(-1) === '-' || Number(steps.at(-1)) <= parent.length));
   const needed = moves ? from! : op === 'add' ? undefined : path;
-  if (needed !== undefined && at(document, ...stepsOf(needed)) === undefined) {
+  if (needed !== undefined && at(document, ...parsePointer(needed)) === undefined) {
     return [`there is nothing at ${needed}`, "correct the path, in which a key's '/' is written '~1', or use 'add'"];
   }
   return hasRoom

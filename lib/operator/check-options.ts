@@ -2,8 +2,9 @@
 import { OpsynthError } from '../base/errors';
 import { formatPath, type Path } from '../base/json';
 import { parseImage } from '../kube/image-reference';
-import { isDnsLabel, toDnsLabel } from '../kube/names';
-import { checkChanges } from './check-changes';
+import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue, toDnsLabel } from '../kube/names';
+import { parseSelector } from '../kube/selectors';
+import type { Target } from './change-options';
 import type { GrpcServerOptions } from './grpc/options';
 import type { ImageOptions, OperatorOptions } from './options';
 import type { Document } from './validate';
@@ -127,5 +128,54 @@ export function checkGrpcOptions(server: GrpcServerOptions, path: Path, document
   }
   if (server.config && !server.config.mountPath.startsWith('/')) {
     throw fail('config', "'mountPath' is not an absolute path", "start it with '/'");
+  }
+}
+
+function checkChanges({ labels = {}, exclude = [], patches = [], images }: OperatorOptions, document: Document): void {
+  const fail = (path: Path, cause: string, remedy: string): OpsynthError =>
+    new OpsynthError(document.placeOf(path), `'${formatPath(path)}' ${cause}`, remedy);
+  const checkTarget = (target: Target, path: Path): void => {
+    if (!Object.values(target).some((value) => typeof value === 'string')) {
+      throw fail(path, 'does not say which objects it is for', "give a 'kind', a 'name' or both; '*' matches any text");
+    }
+    if (!parseSelector(target.labelSelector ?? '')) {
+      throw fail(
+        [...path, 'labelSelector'],
+        'is not a label selector',
+        "write it as for 'kubectl get -l', such as 'app=agent,tier in (a,b)'",
+      );
+    }
+  };
+  for (const [key, value] of Object.entries(labels)) {
+    const form = "at most 63 letters, digits, '-', '_' and '.', which start and end with a letter or digit";
+    if (!isLabelKey(key)) {
+      throw fail(
+        ['labels', key],
+        "is not a valid label's key",
+        `use ${form}, after an optional prefix such as 'example.com/'`,
+      );
+    }
+    if (!isLabelValue(value)) {
+      throw fail(['labels', key], `is '${value}', which is not a valid label's value`, `use ${form}`);
+    }
+  }
+  exclude.forEach((target, index) => checkTarget(target, ['exclude', index]));
+  for (const [index, { target, patch, path }] of patches.entries()) {
+    if ((patch === undefined) === (path === undefined)) {
+      throw fail(
+        ['patches', index],
+        `has ${path === undefined ? "neither 'patch' nor" : "both 'patch' and"} 'path'`,
+        'give one of them',
+      );
+    }
+    if (target) checkTarget(target, ['patches', index, 'target']);
+  }
+  for (const [index, name] of (images?.pullSecrets ?? []).entries()) {
+    if (isDnsSubdomain(name)) continue;
+    throw fail(
+      ['images', 'pullSecrets', index],
+      'is not the name of a Secret',
+      "give the name alone, in lowercase letters, digits, '-' and '.'",
+    );
   }
 }

@@ -17,7 +17,7 @@ import { inferScope } from './stages/scope/scope';
 type Placement = Install &
   Pick<Context, 'options' | 'sourceNamespace' | 'sourceScope' | 'sourceWatched' | 'scopeAsked'>;
 
-export function contextOf(definition: Definition, variant: Variant, warn: Warn, builtInstall?: Staged): Context {
+export function makeContext(definition: Definition, variant: Variant, warn: Warn, builtInstall?: Staged): Context {
   const { props, loaded, adopted } = definition;
   const bundle = props.sourceInfo?.bundle;
   const given = [...loaded, ...adopted];

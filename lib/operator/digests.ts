@@ -4,7 +4,7 @@ import { imagesOf } from '../kube/images/images';
 import type { ImageSite } from '../kube/images/site';
 import type { Manifest } from '../kube/manifest';
 
-/** The same for every spelling of an image. */
+/** The key of an image's pinned digest, which is the same for every spelling of the image. */
 export function pinKeyOf(image: ImageReference): string {
   return formatImage({ ...qualified(image), tag: image.tag ?? 'latest' });
 }

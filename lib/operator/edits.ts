@@ -31,15 +31,18 @@ function replayList(before: readonly unknown[], after: readonly unknown[], targe
   const named = [before, after, target].every(
     (list) => new Set(list.map((item) => at(item, 'name'))).add(undefined).size === list.length + 1,
   );
-  const twin = (list: readonly unknown[], item: unknown): unknown =>
+  const counterpart = (list: readonly unknown[], item: unknown): unknown =>
     list.find((other) => (named ? at(other, 'name') === at(item, 'name') : equal(other, item)));
   const kept = target
-    .map((item) => replay(twin(before, item), twin(after, item), item))
+    .map((item) => replay(counterpart(before, item), counterpart(after, item), item))
     .filter((item) => item !== undefined);
-  return [...kept, ...after.filter((item) => twin(before, item) === undefined && twin(target, item) === undefined)];
+  return [
+    ...kept,
+    ...after.filter((item) => counterpart(before, item) === undefined && counterpart(target, item) === undefined),
+  ];
 }
 
-/** The same for an object in any namespace or scope, where a ClusterRole may be a Role and carry the namespace in its name. */
+/** A key that is the same for an object in any namespace or scope, where a ClusterRole may be a Role and carry the namespace in its name. */
 function lineageOf(object: Manifest, namespace: string): string {
   const kind = isRole(object) || isBinding(object) ? object.kind.replace('Cluster', '') : object.kind;
   const { name } = object.metadata;
@@ -76,15 +79,15 @@ export function editsFor(target: Objects, edits: readonly Edit[], base: Objects,
       from.scope !== to.scope &&
       (isRole(before) || isBinding(before)) &&
       (before.kind.startsWith('Cluster') || same.length === 0);
-    const twins = changesKind ? related : same;
-    for (const twin of twins) {
-      const current = results.has(twin) ? results.get(twin) : twin;
+    const counterparts = changesKind ? related : same;
+    for (const counterpart of counterparts) {
+      const current = results.has(counterpart) ? results.get(counterpart) : counterpart;
       results.set(
-        twin,
-        current && after && withOrigin(clone(replay(before, after, current)) as Manifest, originOf(twin)),
+        counterpart,
+        current && after && withOrigin(clone(replay(before, after, current)) as Manifest, originOf(counterpart)),
       );
     }
-    if (twins.length === 0 && after) {
+    if (counterparts.length === 0 && after) {
       warn({
         id: 'patch-not-carried',
         ...about(edit.before),
@@ -96,7 +99,7 @@ export function editsFor(target: Objects, edits: readonly Edit[], base: Objects,
   return [...results].map(([before, after]) => ({ before, after }));
 }
 
-export function applied(objects: readonly Manifest[], edits: readonly Edit[]): Manifest[] {
+export function applyEdits(objects: readonly Manifest[], edits: readonly Edit[]): Manifest[] {
   const results = new Map(edits.map(({ before, after }) => [before, after ?? []]));
   return objects.flatMap((object) => results.get(object) ?? object);
 }
@@ -108,7 +111,7 @@ export function withEdits({ objects, warnings, context }: Staged, edits: readonl
   const own = edits.find(({ before }) => before === workload);
   const manager = own ? own.after && { ...context.manager!, deployment: own.after.metadata.name } : context.manager;
   return {
-    objects: applied(objects, edits),
+    objects: applyEdits(objects, edits),
     warnings: warnings.filter((warning) => !removed.has(subjectOf(warning).place)),
     context: { ...context, manager },
   };

@@ -11,8 +11,8 @@ import { checkMirror, checkPins } from './checks/mirror';
 import { checkReferences } from './checks/references';
 import { checkRelease } from './checks/release';
 import { checkSecrets } from './checks/secrets';
-import { contextOf } from './context';
-import { applied } from './edits';
+import { makeContext } from './context';
+import { applyEdits } from './edits';
 import { guardGrpcServers } from './grpc/guard';
 import { placeOfServer, withGrpcServers } from './grpc/objects';
 import { withPermissions } from './manager';
@@ -26,8 +26,8 @@ import { withChosenCrds } from './stages/crds';
 import { withHygiene, withoutStrayNamespaces } from './stages/hygiene';
 import { withImages } from './stages/images';
 import { withChartLabels, withLabels } from './stages/labels';
+import { withNamespaceMoved } from './stages/namespace/move';
 import { withNamespaceObject } from './stages/namespace/object';
-import { withNamespaceMoved } from './stages/namespace/place';
 import { withoutPrunedNulls } from './stages/nulls';
 import { withAllPods, withAppendedToPods } from './stages/pods/all-pods';
 import { withPodTemplates } from './stages/pods/pod-template';
@@ -94,7 +94,7 @@ export function runStages(definition: Definition, variant: Variant = {}, built?:
   const warn: Warn = (warning) => void found.push(warning);
   const mended = (objects: readonly Manifest[]): readonly Manifest[] =>
     SOURCE_STAGES.reduce((before, stage) => stage(before, warn), objects);
-  const context = contextOf(
+  const context = makeContext(
     { ...definition, loaded: mended(definition.loaded), adopted: mended(definition.adopted) },
     variant,
     warn,
@@ -105,7 +105,7 @@ export function runStages(definition: Definition, variant: Variant = {}, built?:
   const given = context.inputs.flatMap((input) => input.objects);
   const unpatched = run(STAGES_BEFORE_PATCHES, given);
   const edits = runPatches(unpatched, context);
-  const objects = run(STAGES_AFTER_PATCHES, applied(unpatched, edits));
+  const objects = run(STAGES_AFTER_PATCHES, applyEdits(unpatched, edits));
   const patched = edits.length > 0 ? { objects: unpatched, edits } : undefined;
   return { objects, warnings: [...(context.parts.warnings ?? []), ...found], context, patched };
 }

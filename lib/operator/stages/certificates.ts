@@ -1,5 +1,5 @@
 /** Gives the Services that the API server calls their certificates, from cert-manager or OpenShift. */
-import { at } from '../../base/json';
+import { at, canonicalJson, ensureList, objectsAt, stringAt, type JsonObject } from '../../base/json';
 import { about } from '../../kube/about';
 import {
   CERTIFICATE_MOUNTS,
@@ -12,12 +12,11 @@ import {
 import { idleChainOf } from '../../kube/issuers';
 import { annotate, clientConfigsOf, copyOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
-import { servesPodsOf } from '../../kube/pods';
+import { containersOf, podSpecOf, servesPodsOf } from '../../kube/pods';
 import { INVENTED_CERTIFICATE } from '../checks/invented';
 import type { Context, Transform } from '../rendering';
 import { shareAuthorities } from './certificates/authority';
-import { mountCertificate, mountedSecretOf } from './certificates/mount';
-import { certManager, openShift, type Provider } from './certificates/providers';
+import { useCertManager, useOpenShift, type Provider } from './certificates/providers';
 
 export * from '../../kube/certificates';
 
@@ -28,7 +27,8 @@ export const withCertificates: Transform = (given, context) => {
   if (!wanted) return given;
   const objects = new Set(given.map(copyOf));
   const certificates = [...objects].filter((object) => isKind(object, 'Certificate'));
-  const provider = wanted === 'none' ? undefined : (wanted === 'openshift' ? openShift : certManager)(objects, context);
+  const provider =
+    wanted === 'none' ? undefined : (wanted === 'openshift' ? useOpenShift : useCertManager)(objects, context);
   for (const served of servedAmong([...objects])) {
     if (served.provider === wanted || (!options.certificates && !bundle && isSettled(served))) continue;
     if (served.certificate) objects.delete(served.certificate);
@@ -106,4 +106,43 @@ function provide(served: Served, provider: Provider, objects: Set<Manifest>, con
 /** A server that is given such a Secret makes no certificate, and reads the files that an issuer writes. */
 function holdsChartsKeyPair(secret: Manifest): boolean {
   return ['tls.crt', 'tls.key'].every((key) => at(secret, 'data', key) === INVENTED_CERTIFICATE);
+}
+
+/** The Secret that a pod reads a serving certificate from, going by the names. */
+function mountedSecretOf(workload: Manifest): { secret: string; mountPath?: string } | undefined {
+  const volume = objectsAt(podSpecOf(workload), 'volumes').find(
+    ({ name, secret }) => stringAt(secret, 'secretName') && /cert|tls|webhook/.test(canonicalJson([name, secret])),
+  );
+  const mount = containersOf(workload)
+    .flatMap((container) => objectsAt(container, 'volumeMounts'))
+    .find(({ name }) => name === volume?.name);
+  return volume && { secret: stringAt(volume, 'secret', 'secretName')!, mountPath: stringAt(mount, 'mountPath') };
+}
+
+/** Mounts the Secret as OLM does, in place of whatever was at those paths. */
+function mountCertificate(workload: Manifest, secretName: string): void {
+  const spec = podSpecOf(workload)!;
+  const containers = objectsAt(spec, 'containers');
+  const atOurPaths = containers
+    .flatMap((container) => objectsAt(container, 'volumeMounts'))
+    .filter((mount) => CERTIFICATE_MOUNTS.some(({ mountPath }) => mountPath === mount.mountPath));
+  const replaced = new Set<unknown>([...CERTIFICATE_MOUNTS, ...atOurPaths].map(({ name }) => name));
+  const without = (holder: JsonObject, key: string): unknown[] =>
+    (holder[key] = objectsAt(holder, key).filter(({ name }) => !replaced.has(name)));
+  for (const container of containers) {
+    without(container, 'volumeMounts').push(...CERTIFICATE_MOUNTS.map(({ name, mountPath }) => ({ name, mountPath })));
+  }
+  // An init container may still use a volume that the others no longer do.
+  const stillUsed = objectsAt(spec, 'initContainers')
+    .flatMap((container) => objectsAt(container, 'volumeMounts'))
+    .map(({ name }) => name);
+  for (const name of stillUsed) if (!CERTIFICATE_MOUNTS.some((mount) => mount.name === name)) replaced.delete(name);
+  without(spec, 'volumes');
+  for (const { name, files } of CERTIFICATE_MOUNTS) {
+    const items = [
+      { key: 'tls.crt', path: `${files}.crt` },
+      { key: 'tls.key', path: `${files}.key` },
+    ];
+    ensureList(spec, 'volumes').push({ name, secret: { secretName, items } });
+  }
 }

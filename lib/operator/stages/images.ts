@@ -23,14 +23,14 @@ export const withImages: Transform = (given, context) => {
   const change = (copy: Manifest): void => {
     for (const site of imagesOf(copy, repositories)) {
       const image = chosen.includes(formatImage(site.image)) ? site.image : replaced(site.image, images);
-      const changed = mirrored(pinned({ ...site, image }, images), images);
+      const changed = mirrored(pinImage({ ...site, image }, images), images);
       if (changed !== site.image) site.set(changed);
     }
   };
   return objects.map((object) => (isCrd(object) ? object : edited(object, change)));
 };
 
-function pinned(site: ImageSite, { pin, digests = {} }: ImageOptions): ImageReference {
+function pinImage(site: ImageSite, { pin, digests = {} }: ImageOptions): ImageReference {
   const { image } = site;
   if (!canBePinned(site)) return image;
   const [, digest] =

@@ -8,7 +8,7 @@ import { commands } from '../markdown';
 import { HEADER, type Files } from '../output';
 import type { ArgoCdOptions } from './options';
 import { plainBase } from './plain-base';
-import { GITOPS_FOLDER, readmeOf, type Unit } from './units';
+import { GITOPS_FOLDER, controllerReadme, type Unit } from './units';
 
 export const ARGOCD_FOLDER = `${GITOPS_FOLDER}/argocd`;
 
@@ -93,5 +93,5 @@ export function argoFiles(units: readonly Unit[], options: ArgoCdOptions, enviro
   const patch = { data: { 'resource.customizations.health.argoproj.io_Application': APPLICATION_HEALTH } };
   return plainBase('argocd', objects)
     .set(HEALTH_FILE, HEADER + toYaml(patch))
-    .set('README.md', readmeOf(units, 'The operators under Argo CD', howTo));
+    .set('README.md', controllerReadme(units, 'The operators under Argo CD', howTo));
 }

@@ -6,9 +6,9 @@ import { podSpecOf } from '../../kube/pods';
 import { isCustom } from '../../kube/prerequisites';
 import type { Renderable, Rendering } from '../../operator/rendering';
 import { halvesOf } from '../../operator/tenant/halves';
-import { Elsewhere, inPlaceholder } from '../elsewhere';
+import { PlaceholderRender, inPlaceholder } from '../placeholder-render';
 
-export interface Base {
+export interface OrderedBase {
   /** Below the output folder. A base has the same path whichever others there are, since users point at it. */
   readonly path: string;
   /** Short, and fit for the end of a Kustomization's name. */
@@ -30,7 +30,11 @@ export function blockedInOneBase({ blockers, later }: Phases): Manifest[] {
 }
 
 /** In order. None where the combined YAML works as one base and no tenant is involved. */
-export function orderedBases(operator: Renderable, rendering: Rendering, phases = phasesOf(rendering.objects)): Base[] {
+export function orderedBases(
+  operator: Renderable,
+  rendering: Rendering,
+  phases = phasesOf(rendering.objects),
+): OrderedBase[] {
   const parts =
     rendering.scope === 'namespaced' ? tenantParts(operator, rendering, phases) : clusterParts(rendering, phases);
   return parts
@@ -75,11 +79,11 @@ function tenantParts(operator: Renderable, rendering: Rendering, phases: Phases)
   const needed = phases.prerequisites.withAllOf(running);
   const [adminLater, adminFirst] = divided(admin, (object) => waits(object) && !needed.has(object));
 
-  const elsewhere = new Elsewhere(rendering, () => inPlaceholder(operator, rendering));
+  const placeholder = new PlaceholderRender(rendering, () => inPlaceholder(operator, rendering));
   const isShared = (object: Manifest): boolean =>
     !object.metadata.namespace &&
     !isKind(object, 'Namespace') &&
-    elsewhere.twinOf(object)?.metadata.name === object.metadata.name;
+    placeholder.counterpart(object)?.metadata.name === object.metadata.name;
   const [shared, own] = divided(adminFirst, isShared);
   return [
     ['shared', 'What every tenant of this operator has in common, such as CRDs. Apply it once in a cluster', shared],

@@ -9,11 +9,11 @@ import type { Files } from '../output';
 import { RESOURCES_BASE } from './bases';
 import type { FluxOptions } from './options';
 import { plainBase } from './plain-base';
-import { GITOPS_FOLDER, readmeOf, type Unit } from './units';
+import { GITOPS_FOLDER, controllerReadme, type Unit } from './units';
 
 export const FLUX_FOLDER = `${GITOPS_FOLDER}/flux`;
 
-export function kustomizationOf(
+export function fluxKustomization(
   name: string,
   path: string,
   { sourceRef, namespace = 'flux-system', interval = '10m' }: FluxOptions,
@@ -58,14 +58,14 @@ export function fluxFiles(units: readonly Unit[], options: FluxOptions, environm
     return names.map((link, index) => {
       const base = bases[index];
       const order = inOrder(index === 0 ? [...after.keys()] : [names[index - 1]!], base?.name);
-      return kustomizationOf(link, pathOf(folder, base?.path ?? ''), options, { targetNamespace, ...order });
+      return fluxKustomization(link, pathOf(folder, base?.path ?? ''), options, { targetNamespace, ...order });
     });
   });
   // No operator's name has a dot, and no base is named 'operators'.
-  const root = kustomizationOf('all.operators', pathOf(FLUX_FOLDER), options, {});
+  const root = fluxKustomization('all.operators', pathOf(FLUX_FOLDER), options, {});
   const howTo = [
     'Give Flux this Kustomization, outside the output folder. It creates one for each operator.',
     commands(toYaml(root).trimEnd().split('\n')),
   ];
-  return plainBase('flux', objects).set('README.md', readmeOf(units, 'The operators under Flux', howTo));
+  return plainBase('flux', objects).set('README.md', controllerReadme(units, 'The operators under Flux', howTo));
 }

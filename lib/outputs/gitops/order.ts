@@ -6,12 +6,12 @@ import { identityOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/man
 import { inApplyOrder } from '../../kube/order';
 import { needsAmong, type Need } from './needs';
 
-export interface Given {
+export interface OperatorToOrder {
   readonly objects: readonly Manifest[];
   readonly dependsOn: readonly string[];
 }
 
-export interface Step {
+export interface InstallStep {
   readonly name: string;
   /** Without those that are shared. */
   readonly objects: readonly Manifest[];
@@ -24,12 +24,12 @@ export interface Step {
 export interface Order {
   /** Namespaces and CRDs that are applied before any operator. */
   readonly shared: readonly Manifest[];
-  readonly steps: readonly Step[];
+  readonly steps: readonly InstallStep[];
 }
 
 /** @param place where errors are, such as the project file and the environment */
-export function orderOf(operators: ReadonlyMap<string, Given>, place: string): Order {
-  const shared = new Map(sharedAmong(operators, place).map((object) => [identityOf(object), object]));
+export function orderOf(operators: ReadonlyMap<string, OperatorToOrder>, place: string): Order {
+  const shared = new Map(findSharedObjects(operators, place).map((object) => [identityOf(object), object]));
   const ownOf = (name: string): Manifest[] =>
     operators.get(name)!.objects.filter((one) => !shared.has(identityOf(one)));
   const names = [...operators.keys()].sort(compareText);
@@ -71,7 +71,7 @@ export function orderOf(operators: ReadonlyMap<string, Given>, place: string): O
 }
 
 /** The Namespaces and CRDs that several operators hold alike. Two owners of anything else would undo each other's work. */
-function sharedAmong(operators: ReadonlyMap<string, Given>, place: string): Manifest[] {
+function findSharedObjects(operators: ReadonlyMap<string, OperatorToOrder>, place: string): Manifest[] {
   const held = [...operators].flatMap(([name, { objects }]) => objects.map((object) => ({ name, object })));
   const repeated = [...groupBy(held, ({ object }) => identityOf(object)).values()].filter(({ length }) => length > 1);
   const canShare = (object: Manifest): boolean => isCrd(object) || isKind(object, 'Namespace');

@@ -11,8 +11,8 @@ import type { Renderable, Rendering } from '../../operator/rendering';
 import { commands, paragraphs } from '../markdown';
 import type { Files } from '../output';
 import type { KustomizeBases } from '../yaml/kustomize';
-import { orderedBases, type Base } from './bases';
-import { inOrder, kustomizationOf } from './flux';
+import { orderedBases, type OrderedBase } from './bases';
+import { inOrder, fluxKustomization } from './flux';
 
 export function orderedFiles(
   operator: Renderable,
@@ -32,7 +32,7 @@ export function orderedFiles(
   ]);
 }
 
-function warnOfDeadlocks({ blockers, later }: Phases, bases: readonly Base[], { warn }: Reporter): void {
+function warnOfDeadlocks({ blockers, later }: Phases, bases: readonly OrderedBase[], { warn }: Reporter): void {
   for (const [object, blocker] of blockers) {
     const needs = `it cannot be applied ${whileDown(blocker)}`;
     if (later.has(object)) {
@@ -81,12 +81,12 @@ function whileDown(blocker: Manifest): string {
     : `before ${nameOf(blocker)} has installed its CRD`;
 }
 
-function readmeOf({ name, namespace, scope }: Rendering, bases: readonly Base[]): string {
-  const nameFor = (base: Base): string =>
+function readmeOf({ name, namespace, scope }: Rendering, bases: readonly OrderedBase[]): string {
+  const nameFor = (base: OrderedBase): string =>
     fitName([name, ...(scope === 'namespaced' && base.name !== 'shared' ? [namespace] : []), base.name].join('-'));
   const kustomizations = bases.map((base, index) => {
     const after = index === 0 ? [] : [nameFor(bases[index - 1]!)];
-    return kustomizationOf(
+    return fluxKustomization(
       nameFor(base),
       `OUTPUT/${base.path}`,
       { sourceRef: { name: 'flux-system' } },

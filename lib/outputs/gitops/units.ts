@@ -17,7 +17,7 @@ export interface Unit {
 
 export const GITOPS_FOLDER = '_gitops';
 
-export function readmeOf(units: readonly Unit[], title: string, howTo: readonly string[]): string {
+export function controllerReadme(units: readonly Unit[], title: string, howTo: readonly string[]): string {
   const lines = units.map(({ name, after }) => {
     const reasons = [...after].map(
       ([other, reason]) => `\n  - after \`${other}\`, since ${reason.replace(/\w+\/\S+/g, '`$&`')}`,

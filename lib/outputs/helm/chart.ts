@@ -9,21 +9,28 @@ import { fitName } from '../../kube/names';
 import { crdsByKind, groupKindOf } from '../../kube/needs';
 import { resourceOfCrd } from '../../kube/resources';
 import type { Renderable, Rendering } from '../../operator/rendering';
-import { markPrefixOf } from '../elsewhere';
+import { markPrefixOf } from '../placeholder-render';
 import type { Files } from '../output';
 import { warnOfHelm } from './cautions';
 import { ChartDraft, draftsOf, type ObjectDraft } from './draft';
 import { crdReadme, installCommand, sizeSentence, withSize, type Guide } from './guides';
-import { installsOf, relocatable, type ChartInstall } from './installs';
-import { hasVersion, metadataOf, type ChartMetadata } from './metadata';
+import { renderInstalls, relocatable, type ChartInstall } from './installs';
+import { hasVersion, chartMetadata, type ChartMetadata } from './metadata';
 import { Names } from './names/names';
 import { keepSelectors } from './names/selectors';
 import { operatorChart } from './operator-chart';
 import type { HelmOptions } from './options';
 import { withTemplates, type HelmInputs } from './own-files';
-import { joined, packed, weighed, type Shard } from './size/shards';
-import { kibibytes, MOST_FILE_BYTES, MOST_SECRET_BYTES, releaseBytes, type Stored, type Template } from './size/size';
-import { stored } from './stored';
+import { joinShards, packShards, measureCrds, type Shard } from './size/shards';
+import {
+  kibibytes,
+  MOST_FILE_BYTES,
+  MOST_SECRET_BYTES,
+  releaseBytes,
+  type ChartFiles,
+  type Template,
+} from './size/size';
+import { toChartFiles } from './chart-files';
 import { prepareCrd } from './template/crds';
 import { Marks } from './template/marks';
 import { fileNamer, templateOf } from './template/objects';
@@ -61,9 +68,9 @@ export function helmCharts(
   inputs: HelmInputs = {},
 ): HelmChart[] {
   const base = operator.render();
-  const metadata = metadataOf(base, options);
+  const metadata = chartMetadata(base, options);
   const marks = new Marks(markPrefixOf(base));
-  const installs = installsOf(operator, base, marks, reporter.warn);
+  const installs = renderInstalls(operator, base, marks, reporter.warn);
   const { charts, reason } = new Charts(base, installs, marks, metadata, options, reporter.warn).write(inputs);
 
   warnOfHelm(base, reporter.warn);
@@ -115,7 +122,7 @@ class Charts {
     for (const { forms } of this.drafts) for (const { tree, install } of forms) this.names.apply(tree, install);
     this.names.warnOfOldNames(this.drafts, warn);
     keepSelectors(this.chart, this.drafts, options.selectors);
-    this.runs = weighed(
+    this.runs = measureCrds(
       this.crds.map((draft) => {
         const rendered = this.built.get(identityOf(draft.object));
         prepareCrd(draft, rendered);
@@ -157,13 +164,13 @@ class Charts {
       : instance &&
         `Helm cannot install a CRD and a custom resource of it (${this.marks.shown(nameOf(instance.object))}) in one release`;
     if (!reason || this.crds.length === 0) {
-      const whole = main(joined(this.runs), []);
+      const whole = main(joinShards(this.runs), []);
       if (whole.bytes + whole.files.size * FILE_TIME_BYTES <= ROOMY || this.crds.length === 0) {
-        return { charts: [checked(whole)] };
+        return { charts: [checkChart(whole)] };
       }
       reason = `one release would take about ${kibibytes(whole.bytes)}`;
     }
-    const shards = packed(this.runs);
+    const shards = packShards(this.runs);
     // The first keeps its name when a second is needed.
     const names = shards.map(
       (_shard, index) => `${fitName(this.metadata.name, 44)}-crds${index > 0 ? `-${index + 1}` : ''}`,
@@ -173,7 +180,7 @@ class Charts {
       this.finish(this.crdChart(names[index]!, shard, names, isAlone), shard),
     );
     return {
-      charts: [...charts, ...(isAlone ? [] : [main(joined([]), names, reason)])].map(checked),
+      charts: [...charts, ...(isAlone ? [] : [main(joinShards([]), names, reason)])].map(checkChart),
       reason,
     };
   }
@@ -204,7 +211,7 @@ class Charts {
     };
   }
 
-  private crdChart(name: string, shard: Shard, names: readonly string[], isAlone: boolean): Stored {
+  private crdChart(name: string, shard: Shard, names: readonly string[], isAlone: boolean): ChartFiles {
     const chart = this.newChart(name);
     const groups = listed(unique(shard.templates.map(({ group }) => group)), 3);
     const base = this.guide(
@@ -216,7 +223,7 @@ class Charts {
     chart.helpers.adopt(this.ofCrds.helpers);
     addScopeAndCrds(chart, this.draftsIn(shard));
     const guide = { ...base, earlier: addEarlierValues(chart, this.options, true) };
-    return stored(chart, guide, crdReadme(chart, guide, isAlone ? undefined : this.metadata.name), []);
+    return toChartFiles(chart, guide, crdReadme(chart, guide, isAlone ? undefined : this.metadata.name), []);
   }
 
   private checkNoReleaseName({ templates }: Shard): void {
@@ -234,7 +241,7 @@ class Charts {
     return templates.map((template) => this.crdOf.get(template)!);
   }
 
-  private finish(chart: Stored, crds: Shard, own?: Files): HelmChart {
+  private finish(chart: ChartFiles, crds: Shard, own?: Files): HelmChart {
     const templates = [...chart.templates, ...crds.templates].map(({ path, text }) => [path, text] as const);
     const bytes = releaseBytes({ ...chart, files: withTemplates(chart.files, own) }, crds);
     const readme = ['README.md', withSize(chart.files.get('README.md')!, bytes)] as const;
@@ -247,7 +254,7 @@ class Charts {
 }
 
 /** Refuses a chart that Helm could not load or store. */
-function checked(chart: HelmChart): HelmChart {
+function checkChart(chart: HelmChart): HelmChart {
   const sizes = [...chart.files]
     .map(([path, text]) => ({ path, bytes: Buffer.byteLength(text) }))
     .sort((a, b) => b.bytes - a.bytes);

@@ -1,4 +1,4 @@
-/** A chart in the making. */
+/** A chart whose templates and values are still being written. */
 import type { JsonObject } from '../../base/json';
 import { identityOf, type Manifest } from '../../kube/manifest';
 import type { ChartInstall } from './installs';
@@ -16,7 +16,7 @@ export interface DraftForm {
   readonly defines: JsonObject;
 }
 
-/** One object, and so one file. */
+/** One object in all installs, which becomes one template file. */
 export interface ObjectDraft {
   /** The first install's form of it, unchanged. */
   readonly object: Manifest;

@@ -7,7 +7,7 @@ import { copyOf, identityOf, isKind, nameOf, type Manifest } from '../../kube/ma
 import { isBinding, roleRefOf } from '../../kube/rbac/rules';
 import { visitText } from '../../kube/text';
 import type { Renderable, Rendering } from '../../operator/rendering';
-import { Elsewhere, inPlaceholder } from '../elsewhere';
+import { PlaceholderRender, inPlaceholder } from '../placeholder-render';
 import type { Marks } from './template/marks';
 import { Action } from './template/tree';
 
@@ -21,8 +21,8 @@ export interface ChartInstall {
   readonly cautions: readonly Problem[];
 }
 
-/** The default comes first. */
-export function installsOf(operator: Renderable, base: Rendering, marks: Marks, warn: Warn): ChartInstall[] {
+/** The operator in each scope that the chart offers, with the default first. */
+export function renderInstalls(operator: Renderable, base: Rendering, marks: Marks, warn: Warn): ChartInstall[] {
   const { namespace } = marks;
   const built = inPlaceholder(operator, base).check!();
   const installOf = (scope: string, rendering: Rendering, known: Rendering): ChartInstall => {
@@ -56,7 +56,7 @@ export function installsOf(operator: Renderable, base: Rendering, marks: Marks, 
     }
     return [];
   });
-  checkRelocation(new Elsewhere(base, () => built), base, marks, warn);
+  checkRelocation(new PlaceholderRender(base, () => built), base, marks, warn);
   return [first, ...others];
 }
 
@@ -73,8 +73,8 @@ function reboundIn(rendering: Rendering, built: Rendering): Problem[] {
 }
 
 /** Code that makes parts for each install may hash, cut or sort by the namespace, which no template can follow. */
-function checkRelocation(elsewhere: Elsewhere, base: Rendering, marks: Marks, warn: Warn): void {
-  const plain = (text: string): string => unique(elsewhere.plain(text).split(',')).join(',');
+function checkRelocation(placeholder: PlaceholderRender, base: Rendering, marks: Marks, warn: Warn): void {
+  const plain = (text: string): string => unique(placeholder.plain(text).split(',')).join(',');
   const same = (ours: unknown, theirs: unknown): boolean => {
     if (ours === theirs) return true;
     if (typeof ours === 'string' && typeof theirs === 'string') {
@@ -93,7 +93,7 @@ function checkRelocation(elsewhere: Elsewhere, base: Rendering, marks: Marks, wa
       Object.keys(ours).every((key) => !Object.hasOwn(theirs, key) || same(ours[key], theirs[key]))
     );
   };
-  const stale = base.objects.filter((object) => !same(elsewhere.twinOf(object) ?? object, object));
+  const stale = base.objects.filter((object) => !same(placeholder.counterpart(object) ?? object, object));
   const cause =
     "a value in it is derived from the namespace's name (such as a hash), which Helm cannot compute again, so it differs from the YAML output";
   for (const object of stale) {

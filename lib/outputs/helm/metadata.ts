@@ -24,7 +24,7 @@ function semverOf(text: string | undefined): string | undefined {
   return parseVersion(parts.join('.') + (rest ?? ''))?.text;
 }
 
-export function metadataOf({ name, version, bundle }: Rendering, options: HelmOptions): ChartMetadata {
+export function chartMetadata({ name, version, bundle }: Rendering, options: HelmOptions): ChartMetadata {
   checkOptions(options);
   chartRepositoryOf(options);
   const known = semverOf(version) ?? UNKNOWN_VERSION;

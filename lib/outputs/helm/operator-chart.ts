@@ -11,9 +11,9 @@ import type { Names } from './names/names';
 import { addOverrides } from './names/placeholders';
 import type { HelmOptions } from './options';
 import { callHelpers, KEPT_NAMESPACE, KEPT_NAMESPACE_TEMPLATE, warnOfUndeclared, type HelmInputs } from './own-files';
-import type { Stored, Template } from './size/size';
-import { stored } from './stored';
-import { guardAgainstTwins, templateOf } from './template/objects';
+import type { ChartFiles, Template } from './size/size';
+import { toChartFiles } from './chart-files';
+import { guardAgainstNameClashes, templateOf } from './template/objects';
 import { addDisruptionBudgets } from './values/disruption';
 import { addEarlierValues } from './values/earlier';
 import { addIssuerRef } from './values/issuer';
@@ -22,7 +22,7 @@ import { addScopeAndCrds, addSwitches } from './values/switches';
 import { addAdminObjects } from './values/tenant';
 import { addWorkloadValues } from './values/workloads';
 
-export interface Ingredients {
+export interface ChartInputs {
   readonly options: HelmOptions;
   readonly inputs: HelmInputs;
   readonly names: Names;
@@ -36,14 +36,14 @@ export interface Ingredients {
 export function operatorChart(
   chart: ChartDraft,
   given: readonly ObjectDraft[],
-  { options, inputs, names, ownKinds, pathOf, warn }: Ingredients,
-): (crds: readonly ObjectDraft[], guide: Omit<Guide, 'earlier'>) => Stored {
+  { options, inputs, names, ownKinds, pathOf, warn }: ChartInputs,
+): (crds: readonly ObjectDraft[], guide: Omit<Guide, 'earlier'>) => ChartFiles {
   const own = bindOwnValues(chart, given, options.values ?? {}, warn);
   const { accounts, added, workloads } = addWorkloadValues(chart, given);
   addSwitches(chart, [...given, ...added]);
   addIssuerRef(chart, given);
   const adminObjects = addAdminObjects(chart, given, accounts, names);
-  guardAgainstTwins(chart, [...given, ...added]);
+  guardAgainstNameClashes(chart, [...given, ...added]);
   const drafts = [...given, ...added, ...addDisruptionBudgets(workloads, given, chart)];
   const templates = drafts.map((draft, index): Template => {
     const isDefault = index < given.length && draft.forms[0]!.install === chart.installs[0];
@@ -70,7 +70,7 @@ export function operatorChart(
     addOwnValues(chart.values, own);
     warnOfUndeclared(chart, inputs.templates, warn);
     const guide = { ...base, ...more, earlier: addEarlierValues(chart, options) };
-    return stored(chart, guide, operatorReadme(chart, guide), templates);
+    return toChartFiles(chart, guide, operatorReadme(chart, guide), templates);
   };
 }
 

@@ -5,7 +5,7 @@ import type { Files } from '../output';
 import type { ChartDraft } from './draft';
 import { Section, valuesReadBy } from './values/values';
 
-/** What the options name, loaded. */
+/** The contents of the files that `outputs.helm` names. */
 export interface HelmInputs {
   /** By their path below templates/. */
   readonly templates?: Files;
@@ -63,7 +63,7 @@ export function warnOfUndeclared({ values }: ChartDraft, templates: Files = new 
   }
 }
 
-/** Adds them to a chart's files. The maintainer's notes follow ours. */
+/** Adds the maintainer's templates to a chart's files. The maintainer's notes follow ours. */
 export function withTemplates(files: Files, templates: Files = new Map()): Files {
   const all = new Map(files);
   const taken = new Set([...files.keys()].map((path) => path.toLowerCase()));

@@ -20,8 +20,8 @@ export function aboutBuilt({ marks, builtIn }: ChartDraft, { kind, metadata }: M
   return about({ kind, metadata: { name: built(metadata.name), namespace: built(metadata.namespace ?? '') } }, path);
 }
 
-/** At least one. `*` in a name matches any text. */
-export function draftsNamed(
+/** The drafts that a pattern names, or an error if there is none. `*` in a name matches any text. */
+export function requireDrafts(
   chart: ChartDraft,
   drafts: readonly ObjectDraft[],
   pattern: string,

@@ -9,34 +9,41 @@ import type { Renderable, Rendering } from '../../operator/rendering';
 import { hasInjectedCa } from '../../operator/stages/certificates';
 import { manifestFile, type Files } from '../output';
 import { warnOfDroppedFields } from './bundle/base';
-import { bundleAnnotationsOf, CrdFiles, folderOf, kindOf, type Bundle, type Material } from './bundle/bundle';
-import { contentsOf, type Contents } from './bundle/contents';
-import { createdAtOf } from './bundle/created-at';
+import {
+  makeBundleAnnotations,
+  CrdFiles,
+  bundleFolder,
+  kindOf,
+  type BuiltBundle,
+  type BundleInputs,
+} from './bundle/bundle';
+import { contentsOf, type BundleContents } from './bundle/contents';
+import { readCreatedAt } from './bundle/created-at';
 import type { BundleOptions } from './bundle/draft';
-import { examplesOf } from './bundle/examples';
+import { chooseExamples } from './bundle/examples';
 import { listingOf, type Icon } from './bundle/listing';
-import { relatedImagesOf } from './bundle/related-images';
+import { collectRelatedImages } from './bundle/related-images';
 import { Views } from './bundle/views';
 import {
-  catalogBlobs,
+  makeCatalogBlobs,
   catalogDockerfile,
   catalogFiles,
   defaultChannelOf,
   listedOf,
   withoutShardRequirements,
 } from './catalog/catalog';
-import { edgesOf, entryIn } from './catalog/channels';
+import { chooseEdges, makeChannelEntry } from './catalog/channels';
 import { checkClashes, checkEdges } from './catalog/generations';
-import { History, installModesOf, metadataOf, type Entry } from './catalog/history';
+import { History, installModesOf, csvMetadata, type ChannelEntry } from './catalog/history';
 import { installForV0, installForV1, obstacleToV1 } from './catalog/install';
 import { blobsOf, checkUnchanged, isOfRelease, type Published } from './catalog/published';
 import { warnOfStranding } from './catalog/strands';
-import { detailsOf, readmeOf } from './guide';
+import { detailsOf, olmReadme } from './guide';
 import { checkForHub, hubFiles } from './hub/hub';
 import type { OlmOptions } from './options';
-import { catalogBaseOf, releaseOf, repositoryOf, warnOfPlaceholder } from './release';
+import { catalogBaseOf, planRelease, repositoryOf, warnOfPlaceholder } from './release';
 import { checkBudget, installPlanSize, OBJECT_LIMIT, SAFE, type Listed } from './size/budget';
-import { bundlesOf, conversionsFit, earlierOwners, warnOfMoves } from './size/shards';
+import { bundlesOf, conversionsFit, findEarlierOwners, warnOfMoves } from './size/shards';
 
 /** What is published already: the blobs of a catalog, or bundles that were kept as folders. */
 export interface Previous {
@@ -44,7 +51,7 @@ export interface Previous {
   readonly folders?: readonly Published[];
 }
 
-/** What the options name, loaded. */
+/** The contents of the files and catalogs that `outputs.olm` names. */
 interface OlmInputs {
   readonly previous?: Previous;
   readonly icon?: Icon;
@@ -56,26 +63,26 @@ interface OlmInputs {
 
 /** A release whose bundles are made, and fit what was published before. */
 interface Built {
-  readonly material: Material;
+  readonly inputs: BundleInputs;
   readonly bundles: readonly Listed[];
   readonly history: History;
   readonly budget: readonly string[];
-  readonly entryIn: (channel: string, packageName: string) => Entry;
+  readonly entryIn: (channel: string, packageName: string) => ChannelEntry;
 }
 
 const TOO_LARGE = "its server also converts CRDs that do not fit in the operator's bundle";
 
-export function olmFiles(operator: Renderable, options: OlmOptions, inputs: OlmInputs, reporter: Reporter): Files {
+export function olmFiles(operator: Renderable, options: OlmOptions, loaded: OlmInputs, reporter: Reporter): Files {
   const { warn, detail, relay } = reporter;
-  const built = build(operator, options, inputs, reporter);
-  const { material, bundles, history, budget } = built;
-  const { release, contents } = material;
+  const built = build(operator, options, loaded, reporter);
+  const { inputs, bundles, history, budget } = built;
+  const { release, contents } = inputs;
   // OperatorHub builds its own images and catalog.
   const hasCatalog = !options.operatorHub || options.imageRepository !== undefined;
-  const catalog = catalogOf(built, options, inputs, hasCatalog ? warn : () => {});
+  const catalog = catalogOf(built, options, loaded, hasCatalog ? warn : () => {});
   const files = hasCatalog ? catalog.files : [];
   for (const { bundle } of bundles) {
-    const folder = folderOf(bundle, material, defaultChannelOf(bundle.package, release, history));
+    const folder = bundleFolder(bundle, inputs, defaultChannelOf(bundle.package, release, history));
     files.push(...folder.map(([path, text]): [string, string] => [`bundles/${bundle.package}/${path}`, text]));
     const isFirst = history.bundlesOf(bundle.package).every(({ version }) => version?.text === release.version.text);
     if (options.operatorHub) {
@@ -85,26 +92,26 @@ export function olmFiles(operator: Renderable, options: OlmOptions, inputs: OlmI
   if (contents.extras.length > 0) files.push(['extras.k8s.yaml', manifestFile(contents.extras)]);
   relay(contents.warnings);
   const guide = {
-    material,
+    inputs,
     bundles,
     budget,
     ...catalog,
     catalogs: hasCatalog ? catalog.catalogs : [],
-    hasPrevious: Boolean(inputs.previous),
+    hasPrevious: Boolean(loaded.previous),
   };
   detailsOf(guide).forEach(detail);
-  files.push(['README.md', readmeOf(guide)]);
+  files.push(['README.md', olmReadme(guide)]);
   return new Map(files.map(([path, text]) => [`olm/${path}`, text]));
 }
 
-function build(operator: Renderable, options: OlmOptions, inputs: OlmInputs, reporter: Reporter): Built {
+function build(operator: Renderable, options: OlmOptions, loaded: OlmInputs, reporter: Reporter): Built {
   const { warn } = reporter;
-  const { previous, baseCsv, epoch } = inputs;
+  const { previous, baseCsv, epoch } = loaded;
   const combined = operator.render();
   const historyOf = (folders: readonly Published[]): History =>
     new History(previous?.blobs ?? blobsOf(folders, repositoryOf(options)));
   const whole = historyOf(previous?.folders ?? []);
-  const release = releaseOf(combined, options, whole, warn);
+  const release = planRelease(combined, options, whole, warn);
   // A folder of this very version is made again and compared, since it has no record to compare with.
   const same = previous?.folders?.filter((one) => isOfRelease(release, one)) ?? [];
   const history = same.length > 0 ? historyOf(previous!.folders!.filter((one) => !same.includes(one))) : whole;
@@ -114,55 +121,56 @@ function build(operator: Renderable, options: OlmOptions, inputs: OlmInputs, rep
     const remedy = "unless this is the first release, check the path and 'outputs.olm.package'";
     warn({ id: 'olm-no-previous-release', ...atOption('outputs', 'olm', 'previous'), cause, remedy });
   }
-  const edges = edgesOf(release, options, combined.bundle, baseCsv, history);
-  const entry = (channel: string, packageName: string): Entry => entryIn(channel, packageName, release, edges, history);
+  const edges = chooseEdges(release, options, combined.bundle, baseCsv, history);
+  const entry = (channel: string, packageName: string): ChannelEntry =>
+    makeChannelEntry(channel, packageName, release, edges, history);
   const current = released ?? whole.bundlesOf(release.package).at(-1);
   const bundleOptions = { ...options, releasedModes: current ? installModesOf(current) : [] };
   const contents = contentsFor(operator, combined, bundleOptions);
-  const createdAt = createdAtOf(options, {
+  const createdAt = readCreatedAt(options, {
     epoch,
     baseCsv,
-    released: released && (objectAt(metadataOf(released), 'annotations') ?? {}),
+    released: released && (objectAt(csvMetadata(released), 'annotations') ?? {}),
   });
-  const listing = listingOf(release.package, combined, options, { ...inputs, createdAt }, warn);
-  let material: Material = {
+  const listing = listingOf(release.package, combined, options, { ...loaded, createdAt }, warn);
+  let inputs: BundleInputs = {
     release,
     contents,
     listing,
-    examples: examplesOf(contents, inputs.examples, listing.published, warn),
-    relatedImages: relatedImagesOf(combined, options, baseCsv),
+    examples: chooseExamples(contents, loaded.examples, listing.published, warn),
+    relatedImages: collectRelatedImages(combined, options, baseCsv),
     entryOf: (packageName) => entry(release.channels[0]!, packageName),
     crdFiles: new CrdFiles(combined),
-    annotations: bundleAnnotationsOf(combined, options.bundleAnnotations),
+    annotations: makeBundleAnnotations(combined, options.bundleAnnotations),
     isForHub: options.operatorHub !== undefined,
   };
-  const owners = earlierOwners(material, whole, options.moveCrds);
-  if (!conversionsFit(material, owners)) {
-    material = { ...material, contents: withOutsideConversion(operator, combined, bundleOptions, reporter) };
+  const owners = findEarlierOwners(inputs, whole, options.moveCrds);
+  if (!conversionsFit(inputs, owners)) {
+    inputs = { ...inputs, contents: withOutsideConversion(operator, combined, bundleOptions, reporter) };
   }
-  const bundles = bundlesOf(material, owners);
-  const listed = listedAll(bundles, material, warn);
+  const bundles = bundlesOf(inputs, owners);
+  const listed = listedAll(bundles, inputs, warn);
   const budget = checkBudget(listed, warn);
-  warnOfMoves(bundles, earlierOwners(material, whole), Boolean(previous), warn);
+  warnOfMoves(bundles, findEarlierOwners(inputs, whole), Boolean(previous), warn);
   if (baseCsv) {
-    warnOfDroppedFields(baseCsv, Boolean(inputs.examples) && options.examples === undefined, bundles, options, warn);
+    warnOfDroppedFields(baseCsv, Boolean(loaded.examples) && options.examples === undefined, bundles, options, warn);
   }
 
   const entries = new Map(release.channels.map((channel) => [channel, entry(channel, release.package)]));
   const claims = {
     kinds: new Set(contents.crds.map(kindOf)),
-    objects: installedNames(material.contents),
+    objects: installedNames(inputs.contents),
     packages: new Set([...owners.values(), ...bundles.map((bundle) => bundle.package)]),
-    modes: material.contents.modes,
+    modes: inputs.contents.modes,
   };
   checkEdges(release, entries, claims, options, history);
   checkClashes(release, claims, history);
   checkUnchanged(same, bundles);
   warnOfStranding(release, [...entries.values()], claims, history, warn);
   if (options.operatorHub) {
-    checkForHub({ material, bundles, entries, history: previous && history, published: previous?.folders }, warn);
+    checkForHub({ inputs, bundles, entries, history: previous && history, published: previous?.folders }, warn);
   }
-  return { material, bundles: listed, history, budget, entryIn: entry };
+  return { inputs, bundles: listed, history, budget, entryIn: entry };
 }
 
 /** The catalog, and the objects that install from it. */
@@ -172,18 +180,18 @@ function catalogOf(
   { previous }: OlmInputs,
   warn: Warn,
 ): { files: [string, string][]; catalogs: string[]; obstacleToV1?: string } {
-  const { material, bundles, history } = built;
-  const { release, contents } = material;
-  const blobs = catalogBlobs({ ...built, objects: installedNames(contents) }, history);
+  const { inputs, bundles, history } = built;
+  const { release, contents } = inputs;
+  const blobs = makeCatalogBlobs({ ...built, objects: installedNames(contents) }, history);
   const untied = withoutShardRequirements(blobs);
   const catalogs = ['catalog', ...(untied ? ['catalog-v1'] : [])];
   const files: [string, string][] = [
     ...catalogFiles('catalog', blobs),
     ...(untied ? catalogFiles('catalog-v1', untied) : []),
     ...catalogs.map((folder) => catalogDockerfile(folder, catalogBaseOf(options))),
-    ['install/v0.k8s.yaml', manifestFile(installForV0(material, warn))],
+    ['install/v0.k8s.yaml', manifestFile(installForV0(inputs, warn))],
   ];
-  const obstacle = obstacleToV1(material, bundles);
+  const obstacle = obstacleToV1(inputs, bundles);
   if (obstacle) {
     const cause = `OLM v1 cannot install this package, because ${obstacle}`;
     warn({
@@ -192,7 +200,7 @@ function catalogOf(
       cause,
       remedy: 'use OLM v0, the YAML or the chart',
     });
-  } else files.push(['install/v1.k8s.yaml', manifestFile(installForV1(material, bundles, catalogs.at(-1)!))]);
+  } else files.push(['install/v1.k8s.yaml', manifestFile(installForV1(inputs, bundles, catalogs.at(-1)!))]);
   if (options.imageRepository === undefined) warnOfPlaceholder(warn);
   const latest = previous?.folders && history.bundlesOf(release.package).at(-1);
   if (latest) {
@@ -214,7 +222,7 @@ function contentsFor(
   operator: Renderable,
   { bundle, options: { certificates } }: Rendering,
   options: BundleOptions,
-): Contents {
+): BundleContents {
   const published = bundle && !certificates ? contentsOf(new Views(operator, 'openshift'), options) : undefined;
   return published && !published.ownCertificates ? published : contentsOf(new Views(operator), options);
 }
@@ -225,7 +233,7 @@ function withOutsideConversion(
   combined: Rendering,
   options: BundleOptions,
   { warn, relay }: Reporter,
-): Contents {
+): BundleContents {
   const cause = 'the CRDs with conversion webhooks do not fit in the bundle that runs the webhook server';
   if (options.webhooks === 'olm') {
     throw new OpsynthError(
@@ -249,7 +257,7 @@ function withOutsideConversion(
 }
 
 /** Each step of an InstallPlan repeats its bundle's list of APIs, so that list is the first thing to go when the plan is too large. */
-function listedAll(bundles: readonly Bundle[], { release }: Material, warn: Warn): Listed[] {
+function listedAll(bundles: readonly BuiltBundle[], { release }: BundleInputs, warn: Warn): Listed[] {
   const whole = bundles.map((bundle) => listedOf(bundle, release, true));
   const size = installPlanSize(whole);
   if (size <= OBJECT_LIMIT * SAFE) return whole;
@@ -263,7 +271,7 @@ function listedAll(bundles: readonly Bundle[], { release }: Material, warn: Warn
 }
 
 /** The objects that have the same name in every install, by which two operators could collide. */
-function installedNames({ rendering, deployments, carried, extras }: Contents): string[] {
+function installedNames({ rendering, deployments, carried, extras }: BundleContents): string[] {
   const resources = new Resources(rendering.objects);
   const placed = (object: Manifest): string =>
     nameOf({

@@ -26,7 +26,7 @@ export interface Release {
   readonly repository: string;
 }
 
-export function releaseOf(rendering: Rendering, options: OlmOptions, history: History, warn: Warn): Release {
+export function planRelease(rendering: Rendering, options: OlmOptions, history: History, warn: Warn): Release {
   const name = options.package ?? rendering.name;
   if (!isDnsLabel(name)) {
     throw new OpsynthError(
@@ -65,7 +65,7 @@ export function releaseOf(rendering: Rendering, options: OlmOptions, history: Hi
   return {
     package: name,
     stem: (options.operatorHub && sharedStemOf(name, history)) ?? name,
-    version: versionOf(rendering, warn),
+    version: parseReleaseVersion(rendering, warn),
     channels,
     defaultChannel,
     repository: repositoryOf(options),
@@ -78,7 +78,7 @@ function sharedStemOf(packageName: string, history: History): string | undefined
   return stems.length === 1 ? stems[0] : undefined;
 }
 
-function versionOf({ version: text }: Rendering, warn: Warn): Version {
+function parseReleaseVersion({ version: text }: Rendering, warn: Warn): Version {
   if (text === undefined || text === '0.0.0') {
     const cause = `${text ? "OLM's validators refuse the version 0.0.0" : 'the source gives no version'}, so the bundle has the version ${FIRST_VERSION}`;
     warn({ id: 'olm-version-unknown', ...atOption('version'), cause, remedy: "set 'version' before you publish it" });
@@ -131,7 +131,7 @@ export function catalogBaseOf({ catalogBaseImage = OPM_IMAGE }: OlmOptions): str
   );
 }
 
-/** Without a tag. `folder` is the catalog's, in the output. */
+/** The catalog's image, without a tag. `folder` is the catalog's, in the output. */
 export function catalogRepository(
   { repository, package: name }: Pick<Release, 'repository' | 'package'>,
   folder: string,

@@ -1,19 +1,19 @@
 /** Makes the output folder a kustomize base that an overlay can move, rename and relabel without leaving a reference behind. */
 import { atOption } from '../../base/errors';
-import type { JsonObject } from '../../base/json';
+import { canonicalJson, groupBy, type JsonObject } from '../../base/json';
 import { toYaml } from '../../base/write-yaml';
 import type { Reporter } from '../../diagnostics/report';
-import type { Manifest } from '../../kube/manifest';
+import { groupOf, type Manifest } from '../../kube/manifest';
 import { fitName } from '../../kube/names';
 import type { Renderable, Rendering } from '../../operator/rendering';
 import { halvesOf } from '../../operator/tenant/halves';
-import { Elsewhere, inPlaceholder } from '../elsewhere';
+import { PlaceholderRender, inPlaceholder } from '../placeholder-render';
 import { HEADER, manifestFile, type Files } from '../output';
-import { configurationOf } from './overlay/fields';
+import type { KindField } from './overlay/needs';
 import { Planner, type OverlayPlan } from './overlay/plan';
-import { readmeOf } from './overlay/readme';
+import { overlayReadme } from './overlay/readme';
 import { transformersOf } from './overlay/relocate';
-import { Workbench } from './overlay/workbench';
+import { OVERLAY_VALUES_KIND, OverlayValues } from './overlay/overlay-values';
 
 export function kustomizationFile(resources: readonly string[], more: JsonObject = {}): string {
   return HEADER + toYaml({ apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', resources, ...more });
@@ -30,10 +30,13 @@ export class KustomizeBases {
     private readonly install: Rendering,
   ) {
     const moved = inPlaceholder(operator, install);
-    this.parts = this.whole = Planner.of(install, new Elsewhere(install, () => moved));
+    this.parts = this.whole = Planner.of(install, new PlaceholderRender(install, () => moved));
     if (install.scope !== 'namespaced') return;
     const both = (rendering: Rendering): Manifest[] => [...halvesOf(rendering).admin, ...halvesOf(rendering).tenant];
-    this.parts = this.whole.over(both(install), new Elsewhere(install, () => ({ ...moved, objects: both(moved) })));
+    this.parts = this.whole.over(
+      both(install),
+      new PlaceholderRender(install, () => ({ ...moved, objects: both(moved) })),
+    );
   }
 
   /** The base of the whole install, and in namespaced scope one for each half. */
@@ -47,7 +50,7 @@ export class KustomizeBases {
     );
     return new Map([
       ...baseFiles(plan, '', combinedFile),
-      ['relocate/README.md', readmeOf({ ...plan, limits })],
+      ['relocate/README.md', overlayReadme({ ...plan, limits })],
       ...halves.flatMap((half) => [...this.part(`split/${half}/`, `${half}.k8s.yaml`, halvesOf(install)[half])]),
     ]);
   }
@@ -68,8 +71,8 @@ export class KustomizeBases {
  */
 function baseFiles(plan: OverlayPlan, folder: string, file: string): Files {
   const { name, namespace } = plan.install;
-  const bench = new Workbench(fitName(`opsynth-${name}-${folder.replaceAll('/', '-')}values`), namespace);
-  const transformers = transformersOf(plan, bench);
+  const overlayValues = new OverlayValues(fitName(`opsynth-${name}-${folder.replaceAll('/', '-')}values`), namespace);
+  const transformers = transformersOf(plan, overlayValues);
   const files = {
     'kustomization.yaml': kustomizationFile([file, 'relocate/values.yaml'], {
       configurations: ['relocate/fields.yaml'],
@@ -77,7 +80,7 @@ function baseFiles(plan: OverlayPlan, folder: string, file: string): Files {
     'relocate/fields.yaml': HEADER + toYaml(configurationOf(plan)),
     'relocate/kustomization.yaml': kustomizationFile(['replacements.yaml']),
     'relocate/replacements.yaml': HEADER + transformers.map((one) => toYaml(one)).join('---\n'),
-    'relocate/values.yaml': HEADER + toYaml(bench.object),
+    'relocate/values.yaml': HEADER + toYaml(overlayValues.object),
   };
   return new Map(Object.entries(files).map(([path, text]) => [folder + path, text]));
 }
@@ -94,4 +97,27 @@ function report({ limits, fixedNames, install }: OverlayPlan, { warn, detail }: 
     const cause = `the output has no ${kind} named '${name}'`;
     warn({ id: 'fixed-name-unused', ...atOption('fixedNames'), cause, remedy: 'correct the entry, or delete it' });
   }
+}
+
+function specsOf(fields: readonly KindField[]): JsonObject[] {
+  const specs = fields.map(({ holder, path }) => ({
+    group: groupOf(holder) || undefined,
+    kind: holder.kind,
+    path: path.flatMap((step) => (typeof step === 'string' ? step.replaceAll('/', '\\/') : [])).join('/'),
+  }));
+  return [...new Map(specs.map((spec) => [canonicalJson(spec), spec])).values()];
+}
+
+/** The base's `configurations`, which tell kustomize of more fields that hold names and images. Overlays inherit them. */
+function configurationOf({ nameFields, imageFields, selectors }: OverlayPlan): JsonObject {
+  const nameReference = [...groupBy(nameFields, ({ group, kind }) => `${group}/${kind}`).values()].map((fields) => {
+    const { group, kind } = fields[0]!;
+    // The core kinds are spelt as in kustomize's own table, so that it merges the two.
+    return { ...(group ? { group } : { version: 'v1' }), kind, fieldSpecs: specsOf(fields) };
+  });
+  return {
+    nameReference,
+    images: [...specsOf(imageFields), { kind: OVERLAY_VALUES_KIND, path: 'spec/images/image' }],
+    commonLabels: selectors.length > 0 ? [{ kind: OVERLAY_VALUES_KIND, path: 'spec/labels' }] : undefined,
+  };
 }

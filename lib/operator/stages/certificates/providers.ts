@@ -20,7 +20,7 @@ export interface Provision {
 /** Changes the objects so that a Secret holds the Service's certificate. */
 export type Provider = (served: Served, secret: string) => Provision;
 
-export function openShift(objects: Set<Manifest>, context: Context): Provider {
+export function useOpenShift(objects: Set<Manifest>, context: Context): Provider {
   const owners = new Map<string, Manifest>();
   return ({ service }, asked) => {
     // OpenShift refuses to write a Secret that it did not create, and a live install has this one from another provider.
@@ -57,7 +57,7 @@ function renameSecret(objects: Iterable<Manifest>, from: string, to: string, nam
   }
 }
 
-export function certManager(objects: Set<Manifest>, context: Context): Provider {
+export function useCertManager(objects: Set<Manifest>, context: Context): Provider {
   const isCertManager = [...objects].some(({ metadata }) => metadata.name === 'certificates.cert-manager.io');
   return ({ service, callers }, secret) => {
     const { name, namespace = context.namespace } = service.metadata;

@@ -2,7 +2,7 @@
 import { atOption } from '../../../base/errors';
 import type { Manifest } from '../../../kube/manifest';
 import type { Context, Transform } from '../../rendering';
-import { matcherOf, noMatch } from './targets';
+import { matcherOf, noMatchError } from './targets';
 
 type Known = Pick<Context, 'options' | 'sourceNamespace' | 'builtNamespace'>;
 
@@ -22,7 +22,7 @@ export const withoutExcludedAdditions: Transform = (objects, context) => {
   const all = [...context.inputs.flatMap((input) => input.objects), ...objects];
   for (const [index, matches] of context.built ? [] : matchersOf(context).entries()) {
     const target = context.options.exclude![index]!;
-    if (!target.optional && !all.some(matches)) throw noMatch(atOption('exclude', index), target, all);
+    if (!target.optional && !all.some(matches)) throw noMatchError(atOption('exclude', index), target, all);
   }
   return withoutExcluded(objects, context);
 };

@@ -1,17 +1,20 @@
 /** Works out what `patches` change. */
-import { OpsynthError } from '../../../base/errors';
-import { equal, formatPath, isObject, stringAt, type Path } from '../../../base/json';
+import { OpsynthError, type Place } from '../../../base/errors';
+import { at, equal, formatPath, isObject, stringAt, type Path } from '../../../base/json';
 import { applyJsonPatch } from '../../../base/json-patch';
+import { isTypoOf } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
 import { about } from '../../../kube/about';
 import { builtInType } from '../../../kube/built-in-types';
+import { fieldFaultsOf, type FieldFault } from '../../../kube/field-faults';
 import { nameOf, originOf, withOrigin, type Manifest } from '../../../kube/manifest';
+import { podTemplateOf } from '../../../kube/pods';
 import { strategicMerge } from '../../../kube/strategic-merge';
 import { editsFor } from '../../edits';
 import type { Context, Edit } from '../../rendering';
-import { checkPatched } from './check-patched';
+import { checkPods } from '../pods/check-pods';
 import type { ReadPatch } from './read-patches';
-import { matcherOf, noMatch } from './targets';
+import { matcherOf, noMatchError } from './targets';
 
 /**
  * A patch is written for the install that is built, and may count on its names and on the order of its lists. So another
@@ -28,7 +31,7 @@ export function runPatches(objects: readonly Manifest[], context: Context): Edit
   for (const patch of patches) {
     const matches = matcherOf(patch.target, [context.sourceNamespace, context.namespace]);
     const chosen = [...results].filter(([, current]) => current && matches(current)) as [Manifest, Manifest][];
-    if (chosen.length === 0 && !patch.optional) throw noMatch(patch.place, patch.target, objects);
+    if (chosen.length === 0 && !patch.optional) throw noMatchError(patch.place, patch.target, objects);
     for (const [original, current] of chosen) results.set(original, applyPatch(current, patch, warn));
     if (
       chosen.length > 0 &&
@@ -84,4 +87,29 @@ function applyPatch(object: Manifest, { change, place }: ReadPatch, warn: Warn):
   }
   checkPatched(object, whole as Manifest, place, warn);
   return withOrigin(whole as Manifest, originOf(object));
+}
+
+/** A fault's path without list positions, so that it stays the same when a patch moves the item. */
+function keyOf({ path }: FieldFault): string {
+  return path.filter((step) => typeof step === 'string').join('.');
+}
+
+/**
+ * Refuses a patch that is surely a mistake, so that it fails the build and not the apply. An unknown field that is no
+ * misspelling may be that of a newer Kubernetes, so it only gets a warning, from the checks.
+ */
+function checkPatched(before: Manifest, after: Manifest, place: Place, warn: Warn): void {
+  const old = new Set(fieldFaultsOf(before).map(keyOf));
+  for (const fault of fieldFaultsOf(after).filter((one) => !old.has(keyOf(one)))) {
+    const field = `${formatPath(fault.path)} of ${nameOf(before)}`;
+    if ('wanted' in fault) {
+      throw new OpsynthError(place, `${field} must be ${fault.wanted}`, fault.remedy.replace(/ in the source.*/, ''));
+    }
+    const meant = fault.known.find((name) => isTypoOf(String(fault.path.at(-1)), name));
+    if (meant) {
+      throw new OpsynthError(place, `it sets ${field}, and there is no such field`, `did you mean '${meant}'?`);
+    }
+  }
+  const podsOf = (workload: Manifest): unknown => [podTemplateOf(workload), at(workload, 'spec', 'selector')];
+  if (podTemplateOf(before) && !equal(podsOf(before), podsOf(after))) checkPods(before, after, place.place, warn);
 }

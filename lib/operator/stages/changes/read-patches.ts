@@ -34,14 +34,14 @@ export function readPatches(patches: readonly Patch[] = []): ReadPatch[] {
       return {
         place,
         optional,
-        target: target ?? targetIn(value, place),
+        target: target ?? readTarget(value, place),
         change: isObject(value) ? withoutIdentity(value) : value,
       };
     });
   });
 }
 
-function targetIn(patch: unknown, place: Place): Target {
+function readTarget(patch: unknown, place: Place): Target {
   const [kind, name] = [stringAt(patch, 'kind'), stringAt(patch, 'metadata', 'name')];
   if (kind === undefined || name === undefined) {
     throw new OpsynthError(

@@ -26,7 +26,7 @@ export function matcherOf(target: Target, own: readonly (string | undefined)[]):
   };
 }
 
-export function noMatch(place: Place, target: Target, objects: readonly Manifest[]): OpsynthError {
+export function noMatchError(place: Place, target: Target, objects: readonly Manifest[]): OpsynthError {
   const given = Object.entries(target).filter(([, value]) => typeof value === 'string');
   const cause = `no object has ${given.map(([key, value]) => `the ${key} '${String(value)}'`).join(' and ')}`;
   const ofKind = objects.filter(({ kind }) => matchesGlob(kind, target.kind ?? '*'));

@@ -23,6 +23,7 @@ import { referencesOf, type Reference } from '../../../kube/references';
 import { isBuiltInGroup, type Resources } from '../../../kube/resources';
 import { settingOf, visitText } from '../../../kube/text';
 import type { OperatorOptions } from '../../options';
+import type { Transform } from '../../rendering';
 import { hasInjectedCa, isCaBundle } from '../certificates';
 import {
   mentions,
@@ -290,3 +291,12 @@ export function movePodTemplates<T extends OperatorOptions>(
   }
   return { ...options, ...ensureObject(holder, 'spec') };
 }
+
+/** Takes the objects of each input from the namespace that they were written for to that of the install. */
+export const withNamespaceMoved: Transform = (objects, { inputs, namespace: to, resources, warn }) => {
+  const present = new Set(objects);
+  return inputs.flatMap(({ objects: all, move }) => {
+    const own = all.filter((object) => present.has(object));
+    return move ? moveNamespace(own, { ...move, to, resources, warn }) : own;
+  });
+};

@@ -7,7 +7,7 @@ import { referencesOf, Targets } from '../../../kube/references';
 import { escapeRegExp, isCommandLine, isVariable, visitText } from '../../../kube/text';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import type { ChartInstall } from '../installs';
-import { aboutBuilt, draftsNamed, namesOf } from '../targets';
+import { aboutBuilt, requireDrafts, namesOf } from '../targets';
 import { withMarks } from './placeholders';
 
 const PLACE = atOption('outputs', 'helm', 'names');
@@ -27,7 +27,7 @@ export class Names {
     const free = drafts.filter(({ object }) => !isCrd(object) && !isKind(object, 'APIService', 'Namespace'));
     for (const [pattern, text] of Object.entries(names)) {
       const name = withMarks(chart, text, NAME, PLACE);
-      for (const { object } of draftsNamed(chart, free, pattern, PLACE)) {
+      for (const { object } of requireDrafts(chart, free, pattern, PLACE)) {
         if (name !== object.metadata.name) this.renamed.set(identityOf(object), { object, name });
       }
     }
@@ -92,9 +92,9 @@ export class Names {
       const name = this.renamed.get(identityOf(object))?.name ?? at(object, 'metadata', 'name');
       return identityOf({ ...object, metadata: { ...object.metadata, name: String(name) } });
     };
-    const twins = [...groupBy(objects, identity).values()].find(({ length }) => length > 1);
-    if (!twins) return;
-    const names = twins.map((object) => namesOf(this.chart, object)[0]).join(' and ');
+    const clashing = [...groupBy(objects, identity).values()].find(({ length }) => length > 1);
+    if (!clashing) return;
+    const names = clashing.map((object) => namesOf(this.chart, object)[0]).join(' and ');
     throw new OpsynthError(PLACE, `${names} would have the same name`, 'give each a name of its own');
   }
 }

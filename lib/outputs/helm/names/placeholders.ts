@@ -25,7 +25,7 @@ export function withMarks({ marks, helpers }: ChartDraft, text: string, form: Re
   );
 }
 
-/** Call it once the templates are written. */
+/** Adds `nameOverride` and `fullnameOverride` where a template uses them, so call it after the templates are written. */
 export function addOverrides({ values, helpers }: ChartDraft): void {
   if (helpers.has('name') || helpers.has('fullname')) {
     const about =

@@ -5,7 +5,7 @@ import { isCrd, isKind, type Manifest } from '../../../kube/manifest';
 import { podLabelsOf, podTemplateOf, servesPodsOf } from '../../../kube/pods';
 import { selects } from '../../../kube/selectors';
 import type { ChartDraft, ObjectDraft } from '../draft';
-import { draftsNamed, namesOf } from '../targets';
+import { requireDrafts, namesOf } from '../targets';
 import { withMarks } from './placeholders';
 
 const PLACE = atOption('outputs', 'helm', 'selectors');
@@ -37,7 +37,7 @@ export function keepSelectors(
       throw new OpsynthError(PLACE, cause, "give the earlier chart's matchLabels");
     }
     const marked = Object.entries(labels).map(([key, text]) => [key, withMarks(chart, text, VALUE, PLACE)] as const);
-    for (const draft of draftsNamed(chart, selecting, pattern, PLACE)) wanted.set(draft, Object.fromEntries(marked));
+    for (const draft of requireDrafts(chart, selecting, pattern, PLACE)) wanted.set(draft, Object.fromEntries(marked));
   }
   for (const install of wanted.size > 0 ? chart.installs : []) {
     const forms = drafts.flatMap((draft) =>
@@ -52,7 +52,7 @@ export function keepSelectors(
     for (const { source, tree, selector } of forms) {
       const near = pods.filter(({ workload }) => workload.metadata.namespace === source.metadata.namespace);
       if (isKind(source, 'Service')) updateService(chart, source, tree, near);
-      for (const found of podSelectorsIn(tree)) update(chart, source, found, near);
+      for (const found of podSelectorsIn(tree)) updateSelector(chart, source, found, near);
       if (!selector) continue;
       objectAt(tree, 'spec')!.selector = { matchLabels: { ...selector } };
       Object.assign(ensureObject(podTemplateOf(tree)!, 'metadata', 'labels'), selector);
@@ -66,7 +66,7 @@ function updateService(chart: ChartDraft, source: Manifest, tree: Manifest, pods
   const isExact =
     only?.selector && pods.every((one) => one === only || !selects({ matchLabels: only.selector }, one.after));
   if (isExact && others.length === 0) objectAt(tree, 'spec')!.selector = { ...only.selector };
-  else update(chart, source, { matchLabels: objectAt(tree, 'spec', 'selector') }, pods);
+  else updateSelector(chart, source, { matchLabels: objectAt(tree, 'spec', 'selector') }, pods);
 }
 
 function podSelectorsIn(tree: Manifest): JsonObject[] {
@@ -80,7 +80,7 @@ function podSelectorsIn(tree: Manifest): JsonObject[] {
 }
 
 /** Gives a selector the new values of the labels that it asks for. It may also ask for labels that pods get only when they run. */
-function update(chart: ChartDraft, holder: Manifest, selector: JsonObject, pods: readonly Pods[]): void {
+function updateSelector(chart: ChartDraft, holder: Manifest, selector: JsonObject, pods: readonly Pods[]): void {
   const exact = objectAt(selector, 'matchLabels') ?? {};
   const chosen = pods.filter(({ before }) =>
     Object.keys(exact).every((key) => !Object.hasOwn(before, key) || before[key] === exact[key]),

@@ -4,7 +4,7 @@ import { addedBytes, MOST_SECRET_BYTES, type Template } from './size';
 
 /** How full a CRD chart is made. The rest is for its other files, the user's values and the error of the estimate. */
 const CAPACITY = MOST_SECRET_BYTES * 0.9;
-/** CRDs are weighed in runs of at most this many characters, or else alone. Even text that does not compress then fits a chart. */
+/** CRDs are measured in runs of at most this many characters, or else alone. Even text that does not compress then fits a chart. */
 const RUN_LENGTH = 300 * 1024;
 
 interface CrdTemplate extends Template {
@@ -17,7 +17,7 @@ export interface Shard {
   readonly bytes: number;
 }
 
-export function joined(shards: readonly Shard[]): Shard {
+export function joinShards(shards: readonly Shard[]): Shard {
   return {
     templates: shards.flatMap(({ templates }) => templates),
     bytes: shards.reduce((sum, { bytes }) => sum + bytes, 0),
@@ -25,7 +25,7 @@ export function joined(shards: readonly Shard[]): Shard {
 }
 
 /** Runs of CRDs of one group, in the order in which Helm stores them. */
-export function weighed(templates: readonly CrdTemplate[]): Shard[] {
+export function measureCrds(templates: readonly CrdTemplate[]): Shard[] {
   const runs: CrdTemplate[][] = [];
   let length = 0;
   for (const template of templates.toSorted((a, b) => compareText(a.path, b.path))) {
@@ -40,10 +40,12 @@ export function weighed(templates: readonly CrdTemplate[]): Shard[] {
   return addedBytes(runs).map((bytes, index) => ({ templates: runs[index]!, bytes }));
 }
 
-export function packed(runs: readonly Shard[]): Shard[] {
+export function packShards(runs: readonly Shard[]): Shard[] {
   const groups = new Map<string, Shard[]>();
   for (const run of runs) groups.set(run.templates[0]!.group, [...(groups.get(run.templates[0]!.group) ?? []), run]);
-  const pieces = [...groups.values()].flatMap((group) => (joined(group).bytes <= CAPACITY ? [joined(group)] : group));
+  const pieces = [...groups.values()].flatMap((group) =>
+    joinShards(group).bytes <= CAPACITY ? [joinShards(group)] : group,
+  );
   const shards: Shard[][] = [];
   let bytes = Infinity;
   for (const piece of pieces) {
@@ -54,5 +56,5 @@ export function packed(runs: readonly Shard[]): Shard[] {
     }
     shards.at(-1)!.push(piece);
   }
-  return shards.map(joined);
+  return shards.map(joinShards);
 }

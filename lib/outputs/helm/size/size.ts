@@ -23,8 +23,8 @@ export interface Template {
   readonly rendered?: Manifest;
 }
 
-/** A chart, as far as its size goes. */
-export interface Stored {
+/** A chart's files, in the parts that decide the size of its release. */
+export interface ChartFiles {
   readonly metadata: JsonObject;
   readonly values: JsonObject;
   /** All but the objects' templates. */
@@ -64,7 +64,7 @@ function inBase64(bytes: number): number {
 
 /** The bytes of the Secret of a chart with these CRDs. Large ones are not compressed again: `bytes` stands for them. */
 export function releaseBytes(
-  { metadata, values, files, templates }: Stored,
+  { metadata, values, files, templates }: ChartFiles,
   crds: { templates: readonly Template[]; bytes: number },
 ): number {
   const isExact = crds.templates.reduce((sum, { text }) => sum + text.length, 0) < EXACT_BELOW;

@@ -31,7 +31,7 @@ export class Marks {
   private readonly any: RegExp;
   private readonly special: RegExp;
 
-  /** @param prefix from `markPrefixOf`. The first mark is the placeholder of `Elsewhere`. */
+  /** @param prefix from `markPrefixOf`. The first mark is the placeholder of `PlaceholderRender`. */
   constructor(private readonly prefix: string) {
     this.any = new RegExp(`(${this.prefix}\\d+x)`);
     this.special = new RegExp(`\\{{2,}|\\{(?=${this.prefix})|${this.prefix}\\d+x`, 'g');

@@ -1,6 +1,6 @@
 /** Joins the forms that an object has in each scope into one tree, with a choice wherever they differ. */
 import { at, equal, setKey, unique, type JsonObject } from '../../../base/json';
-import { Choice, isMapping, Spread, type Case } from './tree';
+import { Conditional, isMapping, Spread, type Case } from './tree';
 
 interface Form<T = unknown> {
   /** What the value `scope` is. */
@@ -14,11 +14,11 @@ export function scopeTest(some: readonly string[], all: readonly string[]): stri
   return some.length > others.length ? `ne .Values.scope "${others[0]}"` : `eq .Values.scope "${some[0]}"`;
 }
 
-export function merge(forms: readonly Form[]): unknown {
+export function mergeForms(forms: readonly Form[]): unknown {
   const values = forms.map(({ value }) => value);
   if (values.every((value) => equal(value, values[0]))) return values[0];
   const each = (part: (value: never) => unknown): unknown =>
-    merge(forms.map(({ scope, value }) => ({ scope, value: part(value as never) })));
+    mergeForms(forms.map(({ scope, value }) => ({ scope, value: part(value as never) })));
 
   if (values.every((value) => isMapping(value) && Object.keys(value).length > 0)) {
     const merged: JsonObject = {};
@@ -33,13 +33,16 @@ export function merge(forms: readonly Form[]): unknown {
   }
   if (values.every((value) => Array.isArray(value) && value.length > 0)) return mergeLists(forms as Form<unknown[]>[]);
   const [first] = values;
-  const testsOf = (choice: Choice): unknown[] => choice.cases.map(({ test }) => test);
+  const testsOf = (choice: Conditional): unknown[] => choice.cases.map(({ test }) => test);
   if (
-    first instanceof Choice &&
-    values.every((value) => value instanceof Choice && equal(testsOf(value), testsOf(first)))
+    first instanceof Conditional &&
+    values.every((value) => value instanceof Conditional && equal(testsOf(value), testsOf(first)))
   ) {
-    return new Choice(
-      first.cases.map(({ test }, index) => ({ test, value: each((choice: Choice) => choice.cases[index]!.value) })),
+    return new Conditional(
+      first.cases.map(({ test }, index) => ({
+        test,
+        value: each((choice: Conditional) => choice.cases[index]!.value),
+      })),
     );
   }
   return choose(forms);
@@ -50,7 +53,7 @@ function mergeLists(forms: readonly Form<readonly unknown[]>[]): unknown[] {
   const first = forms[0]!.value;
   const itemsAt = (index: number): Form[] => forms.map(({ scope, value }) => ({ scope, value: value.at(index) }));
   if (forms.every(({ value }) => value.length === first.length)) {
-    return first.map((_item, index) => merge(itemsAt(index)));
+    return first.map((_item, index) => mergeForms(itemsAt(index)));
   }
   const alike = (index: number): boolean =>
     itemsAt(index).every(({ value }) => {
@@ -59,8 +62,8 @@ function mergeLists(forms: readonly Form<readonly unknown[]>[]): unknown[] {
     });
   const shortest = Math.min(...forms.map(({ value }) => value.length));
   const [start, end]: [unknown[], unknown[]] = [[], []];
-  while (start.length < shortest && alike(start.length)) start.push(merge(itemsAt(start.length)));
-  while (start.length + end.length < shortest && alike(-1 - end.length)) end.push(merge(itemsAt(-1 - end.length)));
+  while (start.length < shortest && alike(start.length)) start.push(mergeForms(itemsAt(start.length)));
+  while (start.length + end.length < shortest && alike(-1 - end.length)) end.push(mergeForms(itemsAt(-1 - end.length)));
   const middles = forms.map(({ scope, value }) => {
     const middle = value.slice(start.length, value.length - end.length);
     return { scope, value: middle.length > 0 ? new Spread(middle) : undefined };
@@ -68,7 +71,7 @@ function mergeLists(forms: readonly Form<readonly unknown[]>[]): unknown[] {
   return [...start, choose(middles), ...end.reverse()];
 }
 
-function choose(forms: readonly Form[]): Choice {
+function choose(forms: readonly Form[]): Conditional {
   const groups: { scopes: string[]; value: unknown }[] = [];
   for (const { scope, value } of forms.filter((form) => form.value !== undefined)) {
     const group = groups.find((one) => equal(one.value, value));
@@ -77,7 +80,7 @@ function choose(forms: readonly Form[]): Choice {
   }
   const all = forms.map(({ scope }) => scope);
   const complete = forms.every(({ value }) => value !== undefined);
-  return new Choice(
+  return new Conditional(
     groups.map(({ scopes, value }, index): Case => {
       return complete && index === groups.length - 1 ? { value } : { test: `if ${scopeTest(scopes, all)}`, value };
     }),

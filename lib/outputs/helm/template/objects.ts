@@ -9,7 +9,7 @@ import type { ChartDraft, ObjectDraft, DraftForm } from '../draft';
 import { COMMON_ANNOTATIONS, COMMON_LABELS, commonEntries, extendMap } from '../values/fields';
 import { CHART_LABEL } from './helpers';
 import { quoted, RELEASE_NAMESPACE, type Marks } from './marks';
-import { merge, scopeTest } from './merge';
+import { mergeForms, scopeTest } from './merge';
 import { Action, Block, joinTests, REST, Spread, writeTemplate } from './tree';
 
 const OWNER_LABELS = ['app.kubernetes.io/instance', 'app.kubernetes.io/managed-by', 'helm.sh/chart'] as const;
@@ -39,7 +39,7 @@ export function templateOf(chart: ChartDraft, draft: ObjectDraft): string {
   for (const { tree } of forms) addMetadata(chart, tree, draft);
   const write = (part: (form: DraftForm) => unknown): string =>
     writeTemplate(
-      merge(forms.filter(part).map((form) => ({ scope: form.install.scope, value: part(form) }))) as JsonObject,
+      mergeForms(forms.filter(part).map((form) => ({ scope: form.install.scope, value: part(form) }))) as JsonObject,
       marks,
     );
   // These actions trim no space: a text block before them needs its last newline.
@@ -66,7 +66,7 @@ export function templateOf(chart: ChartDraft, draft: ObjectDraft): string {
  * `helm -n` may name a namespace that the operator has objects in anyway, such as a watched one. Where two objects would then
  * be one, the release's own is kept if it does the same job; if not, the install is refused.
  */
-export function guardAgainstTwins({ marks }: ChartDraft, drafts: readonly ObjectDraft[]): void {
+export function guardAgainstNameClashes({ marks }: ChartDraft, drafts: readonly ObjectDraft[]): void {
   const nameKey = (object: Manifest): string => `${groupKindOf(object)}/${object.metadata.name}`;
   const jobKey = (object: Manifest): string =>
     canonicalJson({
@@ -94,9 +94,9 @@ export function guardAgainstTwins({ marks }: ChartDraft, drafts: readonly Object
         : undefined;
     const here = `${RELEASE_NAMESPACE} ${marks.expression(namespace!)}`;
     const placed = (form: DraftForm): string => jobKey(form.source).replaceAll(marks.namespace, namespace!);
-    const becomesTwin = (form: DraftForm): boolean =>
+    const clashes = (form: DraftForm): boolean =>
       twin!.forms.some((other) => other.install === form.install && placed(other) === placed(form));
-    if (both.every((form) => jobs!.has(jobKey(form.source)) || becomesTwin(form))) {
+    if (both.every((form) => jobs!.has(jobKey(form.source)) || clashes(form))) {
       draft.conditions.push(scoped ? `not (and (${scoped}) (eq ${here}))` : `ne ${here}`);
     } else {
       const message = quoted(

@@ -30,16 +30,16 @@ export interface Case {
 }
 
 /** The first case that holds. With none, the entry or item is left out, as it is for a value of undefined. */
-export class Choice {
+export class Conditional {
   constructor(public readonly cases: readonly Case[]) {}
 }
 
-export function when(test: string, value: unknown, otherwise?: unknown): Choice {
-  return new Choice([{ test, value }, ...(otherwise === undefined ? [] : [{ value: otherwise }])]);
+export function when(test: string, value: unknown, otherwise?: unknown): Conditional {
+  return new Conditional([{ test, value }, ...(otherwise === undefined ? [] : [{ value: otherwise }])]);
 }
 
 /** A list or a mapping that the source lacks, and that is written while one of `tests` holds. */
-class Grown extends Choice {
+class Grown extends Conditional {
   constructor(
     public readonly tests: readonly string[],
     public readonly content: unknown,
@@ -70,7 +70,7 @@ export function grow<T extends object>(holder: JsonObject, field: string, test: 
 export const REST = '~ the rest';
 
 export function isMapping(node: unknown): node is JsonObject {
-  return isObject(node) && ![Action, Block, Written, Spread, Choice].some((kind) => node instanceof kind);
+  return isObject(node) && ![Action, Block, Written, Spread, Conditional].some((kind) => node instanceof kind);
 }
 
 const LEADING_KEYS = ['apiVersion', 'kind', 'metadata', 'name', 'namespace'];
@@ -103,14 +103,15 @@ class Writer {
     const first =
       lead === indent
         ? keys[0]
-        : keys.find((key) => !(mapping[key] instanceof Choice || mapping[key] instanceof Spread));
+        : keys.find((key) => !(mapping[key] instanceof Conditional || mapping[key] instanceof Spread));
     if (first === undefined) this.lines.push(`${lead.trimEnd()}\n`);
     else this.entry(first, mapping[first], lead, indent);
     for (const key of keys) if (key !== first) this.entry(key, mapping[key], indent, indent);
   }
 
   private entry(key: string, node: unknown, lead: string, indent: string): void {
-    if (node instanceof Choice) return this.choice(node, indent, (value) => this.entry(key, value, indent, indent));
+    if (node instanceof Conditional)
+      {return this.choice(node, indent, (value) => this.entry(key, value, indent, indent));}
     if (node instanceof Spread) return this.spread(node, indent);
     const name = this.inline(key);
     const head = name.length > LONGEST_SIMPLE_KEY ? `${lead}? ${name}\n${indent}:` : `${lead}${name}:`;
@@ -132,7 +133,7 @@ class Writer {
   }
 
   private item(node: unknown, indent: string): void {
-    if (node instanceof Choice) return this.choice(node, indent, (value) => this.item(value, indent));
+    if (node instanceof Conditional) return this.choice(node, indent, (value) => this.item(value, indent));
     if (node instanceof Spread) return this.spread(node, indent);
     if (Array.isArray(node) && node.length > 0) {
       this.lines.push(`${indent}-\n`);
@@ -149,7 +150,7 @@ class Writer {
     else for (const item of spread) this.item(item, indent);
   }
 
-  private choice({ cases }: Choice, indent: string, write: (value: unknown) => void): void {
+  private choice({ cases }: Conditional, indent: string, write: (value: unknown) => void): void {
     cases.forEach(({ test, value }, index) => {
       this.lines.push(`${indent}{{- ${[index > 0 && 'else', test].filter(Boolean).join(' ')} }}\n`);
       if (value !== undefined) write(value);

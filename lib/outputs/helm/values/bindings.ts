@@ -1,7 +1,7 @@
 /** Puts a value of the maintainer's own into a variable, a flag or a field. */
 import { OpsynthError, type Place } from '../../../base/errors';
 import { at, ensureList, equal, listAt, setKey, stringAt, type JsonObject } from '../../../base/json';
-import { stepsOf } from '../../../base/json-patch';
+import { parsePointer } from '../../../base/json-patch';
 import { isCrd, type Manifest } from '../../../kube/manifest';
 import { podTemplatePathOf } from '../../../kube/pods';
 import type { ChartDraft } from '../draft';
@@ -25,7 +25,7 @@ export function typed(text: string | undefined): unknown {
   return text !== undefined && /^(true|false|0|-?[1-9]\d{0,14})$/.test(text) ? JSON.parse(text) : text;
 }
 
-export function variableBinding({ helpers }: ChartDraft, container: JsonObject, name: string): Binding {
+export function bindVariable({ helpers }: ChartDraft, container: JsonObject, name: string): Binding {
   const index = listAt(container, 'env').findLastIndex((one) => at(one, 'name') === name);
   const own = at(container, 'env', index);
   return {
@@ -39,7 +39,7 @@ export function variableBinding({ helpers }: ChartDraft, container: JsonObject, 
 }
 
 /** Keeps the source's spelling: `--flag=value`, `--flag value`, or `--flag` alone for true. */
-export function flagBinding({ helpers }: ChartDraft, container: JsonObject, flag: string, isBoolean: boolean): Binding {
+export function bindFlag({ helpers }: ChartDraft, container: JsonObject, flag: string, isBoolean: boolean): Binding {
   const isIt = (word: unknown): boolean => typeof word === 'string' && (word === flag || word.startsWith(`${flag}=`));
   const key = listAt(container, 'command').some(isIt) && !listAt(container, 'args').some(isIt) ? 'command' : 'args';
   const words = listAt(container, key);
@@ -67,7 +67,7 @@ const HELD_IN_WORKLOAD = /^spec\/(selector(\/.*)?|template)$/;
 const HELD_IN_POD =
   /^(metadata(\/(labels|annotations))?|spec(\/(serviceAccountName|volumes|(initC|c)ontainers(\/\d+(\/(name|args|env(\/.*)?|envFrom|volumeMounts))?)?))?)$/;
 
-export function fieldBinding(chart: ChartDraft, tree: Manifest, pointer: string, place: Place): Binding {
+export function bindField(chart: ChartDraft, tree: Manifest, pointer: string, place: Place): Binding {
   const fail = (cause: string, remedy: string): OpsynthError => new OpsynthError(place, cause, remedy);
   if (!/^(\/[^/]+)+$/.test(pointer)) throw fail(`'${pointer}' is not a JSON pointer`, 'write it as /spec/type');
   const inPod = `/${podTemplatePathOf(tree)?.join('/')}/`;
@@ -83,7 +83,7 @@ export function fieldBinding(chart: ChartDraft, tree: Manifest, pointer: string,
       "name a field within it, end with '/-' to add to a list, or use 'env', 'flag' or 'renamedValues'",
     );
   }
-  const keys = stepsOf(pointer);
+  const keys = parsePointer(pointer);
   const appends = keys.at(-1) === '-';
   const steps = appends ? keys.slice(0, -1) : keys;
   let own: unknown = tree;

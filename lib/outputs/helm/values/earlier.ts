@@ -44,7 +44,7 @@ export function addEarlierValues(chart: ChartDraft, options: HelmOptions, isPart
     const isInside = rest.length > 1 && !(entry instanceof Section) && isObject(entry?.default);
     if (entry && (rest.length === 1 || isInside)) {
       const schema = isInside ? {} : entry instanceof Section ? optional(entry.toSchema()) : entry.schema;
-      return [{ old, name, map, holder, rest, schema: map ? settingsOf(old, name, map, schema) : schema }];
+      return [{ old, name, map, holder, rest, schema: map ? makeMapSchema(old, name, map, schema) : schema }];
     }
     if (isPartial) return [];
     const near = nearest(
@@ -59,7 +59,7 @@ export function addEarlierValues(chart: ChartDraft, options: HelmOptions, isPart
     );
   });
   const lines = moves.map(({ old, name, map, holder, rest, schema }) => {
-    const keys = accept(values, old, 'renamedValues', `The earlier name of ${name}.`, {
+    const keys = addEarlierValue(values, old, 'renamedValues', `The earlier name of ${name}.`, {
       anyOf: [schema, { enum: ['', null] }],
     });
     const read = map
@@ -78,14 +78,14 @@ export function addEarlierValues(chart: ChartDraft, options: HelmOptions, isPart
     '{{/* Moves values from the names that an earlier chart had for them to the names that the templates read. */}}';
   return {
     renamed: moves.map(({ old, name }) => [old, name]),
-    ignored: ignored.map((name) => [name, isSet(accept(values, name, 'ignoredValues', IGNORED, {}))]),
+    ignored: ignored.map((name) => [name, isSet(addEarlierValue(values, name, 'ignoredValues', IGNORED, {}))]),
     define: lines.length > 0 ? `\n${about}\n{{- define ${define} -}}\n${lines.join('')}{{- end }}\n` : '',
     call: lines.length > 0 ? `{{ include ${define} . }}` : '',
   };
 }
 
 /** The schema of an earlier value that has a `map`. */
-function settingsOf(old: string, name: string, map: Readonly<JsonObject>, target: JsonObject): JsonObject {
+function makeMapSchema(old: string, name: string, map: Readonly<JsonObject>, target: JsonObject): JsonObject {
   const place = atOption('outputs', 'helm', 'renamedValues', old);
   const settings = Object.keys(map);
   if (settings.length === 0) throw new OpsynthError(place, "its 'map' is empty", 'list what each setting becomes');
@@ -102,7 +102,7 @@ function optional({ required: _required, ...schema }: JsonObject): JsonObject {
   return { ...schema, properties: Object.fromEntries(inner) };
 }
 
-function accept(values: Section, name: string, key: string, about: string, schema: JsonObject): string[] {
+function addEarlierValue(values: Section, name: string, key: string, about: string, schema: JsonObject): string[] {
   const keys = checkName(name, atOption('outputs', 'helm', key), true);
   const { entry, rest } = values.find(keys);
   if (entry) {

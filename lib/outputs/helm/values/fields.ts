@@ -2,7 +2,7 @@
 import { at, equal, isObject, setKey, type JsonObject } from '../../../base/json';
 import type { ChartDraft } from '../draft';
 import type { Marks } from '../template/marks';
-import { Action, Block, grow, isMapping, REST, Spread, when, type Choice } from '../template/tree';
+import { Action, Block, grow, isMapping, REST, Spread, when, type Conditional } from '../template/tree';
 import { listOf, TEXT_MAP, type Section } from './values';
 
 interface Shape {
@@ -64,7 +64,7 @@ export function sharedDefault(holders: readonly JsonObject[], field: string, mar
   return holders.every((holder) => equal(at(holder, field), first)) && isPortable(first, marks) ? first : undefined;
 }
 
-export interface Setting {
+export interface ReplaceableField {
   readonly key: string;
   /** By default, the same as the key. */
   readonly field?: string;
@@ -77,7 +77,7 @@ export function replaceable(
   section: Section,
   holders: readonly JsonObject[],
   shape: keyof typeof SHAPES,
-  setting: Setting,
+  setting: ReplaceableField,
 ): void {
   const { key, field = key } = setting;
   const { empty, schema, fits, helper }: Shape = SHAPES[shape];
@@ -96,7 +96,7 @@ export function extendList(holders: readonly JsonObject[], field: string, expres
 }
 
 /** The items of a value, as a part of a list. */
-export function itemsOf({ helpers }: ChartDraft, expression: string): Choice {
+export function itemsOf({ helpers }: ChartDraft, expression: string): Conditional {
   return when(`with ${expression}`, new Spread(new Block(helpers.call('toYaml'))));
 }
 

@@ -8,13 +8,13 @@ import { containersOf } from '../../../kube/pods';
 import { mainContainerOf } from '../../../operator/infer';
 import type { ChartDraft, DraftForm, ObjectDraft } from '../draft';
 import type { HelmValue } from '../options';
-import { draftsNamed } from '../targets';
-import { fieldBinding, flagBinding, variableBinding, type Binding } from './bindings';
+import { requireDrafts } from '../targets';
+import { bindField, bindFlag, bindVariable, type Binding } from './bindings';
 import { isPortable } from './fields';
 import { addPart } from './parts';
 import { fits, keysOf, member, SCALAR, Section, TEXT_MAP, wantedBy, type Value } from './values';
 
-/** One that is not yet among the chart's values. */
+/** A declared value that has not yet been added to the chart's values. */
 export interface OwnValue {
   readonly name: string;
   readonly declared: HelmValue;
@@ -65,7 +65,7 @@ export function bindOwnValues(
       throw new OpsynthError(place, "a value with 'objects' is true or false", "correct its 'default'");
     }
     const free = drafts.filter((draft) => !isCrd(draft.object));
-    const members = [...new Set(objects.flatMap((pattern) => draftsNamed(chart, free, pattern, place)))];
+    const members = [...new Set(objects.flatMap((pattern) => requireDrafts(chart, free, pattern, place)))];
     addPart(chart, drafts, { name, expression, members }, warn);
     const about = `Whether the chart installs ${listed(objects)}.`;
     const isOn = declared.default ?? true;
@@ -81,7 +81,7 @@ function bind(
   place: Place,
 ): Value {
   const { env, flag, field, objects } = declared;
-  const holders = holdersOf(chart, drafts, declared, place);
+  const holders = requireHolders(chart, drafts, declared, place);
   const map = (['annotations', 'labels'] as const).find((key) => field === `/metadata/${key}`);
   if (map) {
     for (const draft of holders) {
@@ -111,11 +111,9 @@ function bind(
   const isBoolean = Boolean(objects) || typeof declared.default === 'boolean' || declared.schema?.type === 'boolean';
   const bindings = holders.flatMap(({ forms }) =>
     forms.map((form): Binding => {
-      if (field !== undefined) return fieldBinding(chart, form.tree, field, place);
-      const container = containerOf(form, declared.container, place);
-      return flag === undefined
-        ? variableBinding(chart, container, env!)
-        : flagBinding(chart, container, flag, isBoolean);
+      if (field !== undefined) return bindField(chart, form.tree, field, place);
+      const container = requireContainer(form, declared.container, place);
+      return flag === undefined ? bindVariable(chart, container, env!) : bindFlag(chart, container, flag, isBoolean);
     }),
   );
   const { own } = bindings[0]!;
@@ -142,7 +140,7 @@ function bind(
   };
 }
 
-function holdersOf(
+function requireHolders(
   chart: ChartDraft,
   drafts: readonly ObjectDraft[],
   { object, field }: HelmValue,
@@ -155,7 +153,7 @@ function holdersOf(
   const canHold = (one: Manifest): boolean => field !== undefined || containersOf(one).length > 0;
   const pattern =
     object ?? `Deployment/${chart.builtIn}/${manager!.deployment.replaceAll(chart.marks.namespace, chart.builtIn)}`;
-  return draftsNamed(
+  return requireDrafts(
     chart,
     drafts.filter((draft) => canHold(draft.object)),
     pattern,
@@ -163,7 +161,7 @@ function holdersOf(
   );
 }
 
-function containerOf({ source, tree, install }: DraftForm, wanted: string | undefined, place: Place): JsonObject {
+function requireContainer({ source, tree, install }: DraftForm, wanted: string | undefined, place: Place): JsonObject {
   const { manager } = install.rendering;
   const isManager = isKind(source, 'Deployment') && source.metadata.name === manager?.deployment;
   const name = wanted ?? (isManager ? manager.container : mainContainerOf(source)?.name);

@@ -21,7 +21,7 @@ const SELECTORS = new Map([
   ['NetworkPolicy', 'podSelector'],
   ['PodDisruptionBudget', 'selector'],
 ]);
-/** So many annotations stay in the workload's own template. */
+/** Up to this many annotations stay in the workload's own template. */
 const FEW = 3;
 
 /** Puts values into the drafts' trees. `added` has the drafts of objects that only values can add. */
@@ -40,7 +40,7 @@ export function addWorkloadValues(
   return { ...result, workloads };
 }
 
-/** The manager's comes first. */
+/** The workloads among the drafts, with the manager's first. */
 function workloadsAmong({ values, installs, marks }: ChartDraft, drafts: readonly ObjectDraft[]): Workload[] {
   const {
     manager,

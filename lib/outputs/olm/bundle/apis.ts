@@ -14,7 +14,7 @@ import { servedVersionsOf, versionsOf, type CrdVersion } from '../../../kube/crd
 import type { Manifest } from '../../../kube/manifest';
 import { resourceOfCrd } from '../../../kube/resources';
 
-export interface Api {
+export interface OwnedApi {
   readonly group: string;
   readonly version: string;
   readonly kind: string;
@@ -26,7 +26,7 @@ function ownedVersionsOf(crd: Manifest): CrdVersion[] {
   return served.length > 0 ? served : versionsOf(crd).slice(0, 1);
 }
 
-export function apisOf(crd: Manifest): Api[] {
+export function apisOf(crd: Manifest): OwnedApi[] {
   const { group, kind } = resourceOfCrd(crd);
   return ownedVersionsOf(crd).map(({ name }) => ({ group, kind, version: name }));
 }

@@ -3,7 +3,7 @@ import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '..
 import { listed } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
 import type { OlmOptions } from '../options';
-import type { Bundle } from './bundle';
+import type { BuiltBundle } from './bundle';
 import { aboutCsv } from './listing-fields';
 
 /** The fields of `spec` that are taken entry by entry, with a warning of their own for one that is not valid. */
@@ -36,7 +36,7 @@ function covers(ours: unknown, theirs: unknown): boolean {
 export function warnOfDroppedFields(
   base: JsonObject,
   hasSamples: boolean,
-  bundles: readonly Bundle[],
+  bundles: readonly BuiltBundle[],
   options: OlmOptions,
   warn: Warn,
 ): void {
@@ -82,8 +82,8 @@ export function warnOfDroppedFields(
     });
   }
   for (const entry of theirs.filter((one) => served.has(nameOfApi(one)))) {
-    const twin = ours.find((one) => nameOfApi(one) === nameOfApi(entry));
-    for (const key of Object.keys(entry).filter((one) => !covers(twin![one], entry[one]))) {
+    const counterpart = ours.find((one) => nameOfApi(one) === nameOfApi(entry));
+    for (const key of Object.keys(entry).filter((one) => !covers(counterpart![one], entry[one]))) {
       dropped(`spec.customresourcedefinitions.owned[${stringAt(entry, 'name')}].${key}`);
     }
   }

@@ -1,4 +1,5 @@
 /** One registry+v1 bundle: its ClusterServiceVersion and its files. */
+import { deflatedSize } from '../../../base/deflate';
 import { atOption, OpsynthError } from '../../../base/errors';
 import { sha256 } from '../../../base/hash';
 import { canonicalJson, clone, equal, objectsAt, stringAt, type JsonObject } from '../../../base/json';
@@ -10,11 +11,10 @@ import { resourceOfCrd } from '../../../kube/resources';
 import type { InstallMode } from '../../../operator/props';
 import type { Rendering } from '../../../operator/rendering';
 import { HEADER, yamlOf } from '../../output';
-import type { Entry } from '../catalog/history';
+import type { ChannelEntry } from '../catalog/history';
 import { BUNDLE_ANNOTATION, bundleName, type Release } from '../release';
-import { packedSize } from '../size/packed';
 import { ownedEntries } from './apis';
-import type { Contents } from './contents';
+import type { BundleContents } from './contents';
 import { withoutGitOps } from './draft';
 import type { Listing } from './listing';
 import { INSTALL_MODES } from './modes';
@@ -29,7 +29,7 @@ interface BundleFile {
   readonly packed: number;
 }
 
-export interface Bundle {
+export interface BuiltBundle {
   readonly package: string;
   readonly csv: Manifest;
   readonly crds: readonly Manifest[];
@@ -43,13 +43,13 @@ export interface Bundle {
 }
 
 /** What all the bundles of a release are made from. */
-export interface Material {
+export interface BundleInputs {
   readonly release: Release;
-  readonly contents: Contents;
+  readonly contents: BundleContents;
   readonly listing: Listing;
   readonly examples: ReadonlyMap<string, readonly JsonObject[]>;
   readonly relatedImages: readonly JsonObject[];
-  readonly entryOf: (packageName: string) => Entry;
+  readonly entryOf: (packageName: string) => ChannelEntry;
   readonly crdFiles: CrdFiles;
   /** Those of metadata/annotations.yaml that OLM does not define. */
   readonly annotations: Readonly<Record<string, string>>;
@@ -92,8 +92,12 @@ function fileOf(path: string, yaml: string): BundleFile {
 }
 
 /** The bundle that runs the operator. It owns `crds`, and requires the packages in `shards` for the others. */
-export function controllerBundle(material: Material, crds: readonly Manifest[], shards: readonly string[]): Bundle {
-  const { release, contents, listing, relatedImages } = material;
+export function controllerBundle(
+  inputs: BundleInputs,
+  crds: readonly Manifest[],
+  shards: readonly string[],
+): BuiltBundle {
+  const { release, contents, listing, relatedImages } = inputs;
   const { rendering, deployments, permissions, clusterPermissions, webhooks, apiServices } = contents;
   const source = rendering.bundle;
   const some = <T>(items: readonly T[]): readonly T[] | undefined => (items.length > 0 ? items : undefined);
@@ -111,7 +115,7 @@ export function controllerBundle(material: Material, crds: readonly Manifest[], 
       containersOf(manager).find(({ name }) => name === rendering.manager!.container),
       'image',
     );
-  const csv = csvOf(material, release.package, crds, contents.modes, apiServices, {
+  const csv = csvOf(inputs, release.package, crds, contents.modes, apiServices, {
     metadata: { labels: listing.labels, annotations: { containerImage, ...listing.annotations } },
     spec: {
       ...listing.spec,
@@ -131,7 +135,7 @@ export function controllerBundle(material: Material, crds: readonly Manifest[], 
     ),
     ...shards.map((packageName) => ({ type: 'olm.package', value: { packageName, version: release.version.text } })),
   ];
-  return bundleOf(material, {
+  return bundleOf(inputs, {
     package: release.package,
     csv,
     crds,
@@ -142,10 +146,10 @@ export function controllerBundle(material: Material, crds: readonly Manifest[], 
 }
 
 /** A bundle of CRDs alone. It runs nothing, so every install mode is true of it. */
-export function shardBundle(material: Material, packageName: string, crds: readonly Manifest[]): Bundle {
-  const { displayName, provider, maintainers, links, minKubeVersion, icon } = material.listing.spec;
-  const description = `CRDs of ${displayName}. The package ${material.release.package} has their controller.`;
-  const csv = csvOf(material, packageName, crds, INSTALL_MODES, [], {
+export function shardBundle(inputs: BundleInputs, packageName: string, crds: readonly Manifest[]): BuiltBundle {
+  const { displayName, provider, maintainers, links, minKubeVersion, icon } = inputs.listing.spec;
+  const description = `CRDs of ${displayName}. The package ${inputs.release.package} has their controller.`;
+  const csv = csvOf(inputs, packageName, crds, INSTALL_MODES, [], {
     metadata: {
       annotations: {
         description,
@@ -160,12 +164,12 @@ export function shardBundle(material: Material, packageName: string, crds: reado
       maintainers,
       links,
       minKubeVersion,
-      icon: material.isForHub ? icon : undefined,
+      icon: inputs.isForHub ? icon : undefined,
       install: { strategy: 'deployment', spec: { deployments: [] } },
-      customresourcedefinitions: { owned: ownedEntries(crds, material.listing.published) },
+      customresourcedefinitions: { owned: ownedEntries(crds, inputs.listing.published) },
     },
   });
-  return bundleOf(material, { package: packageName, csv, crds, objects: crds, dependencies: [], properties: [] });
+  return bundleOf(inputs, { package: packageName, csv, crds, objects: crds, dependencies: [], properties: [] });
 }
 
 interface CsvParts {
@@ -174,7 +178,7 @@ interface CsvParts {
 }
 
 function csvOf(
-  material: Material,
+  inputs: BundleInputs,
   packageName: string,
   crds: readonly Manifest[],
   modes: readonly InstallMode[],
@@ -187,15 +191,15 @@ function csvOf(
       rendering: { namespace },
       home,
     },
-  } = material;
-  const { replaces, skips, skipRange } = material.entryOf(packageName);
+  } = inputs;
+  const { replaces, skips, skipRange } = inputs.entryOf(packageName);
   const kinds = new Set([
     ...crds.map(kindOf),
     ...apiServices.map(({ group, kind }) => `${String(group)}/${String(kind)}`),
   ]);
   let room = EXAMPLES_BUDGET;
   const examples = [...kinds]
-    .flatMap((kind) => material.examples.get(kind) ?? [])
+    .flatMap((kind) => inputs.examples.get(kind) ?? [])
     .map(canonicalJson)
     .filter((text) => (room -= text.length) > 0);
   const template = home && withoutGitOps(home);
@@ -211,7 +215,7 @@ function csvOf(
   return clone({
     apiVersion: 'operators.coreos.com/v1alpha1',
     kind: 'ClusterServiceVersion',
-    metadata: { name: bundleName(material.release, packageName), labels: parts.metadata.labels, annotations },
+    metadata: { name: bundleName(inputs.release, packageName), labels: parts.metadata.labels, annotations },
     spec: {
       ...parts.spec,
       version: version.text,
@@ -222,7 +226,7 @@ function csvOf(
   }) as Manifest;
 }
 
-function bundleOf({ crdFiles }: Material, bundle: Omit<Bundle, 'files' | 'packed'>): Bundle {
+function bundleOf({ crdFiles }: BundleInputs, bundle: Omit<BuiltBundle, 'files' | 'packed'>): BuiltBundle {
   const { csv, dependencies, properties } = bundle;
   const files = [
     fileOf(`manifests/${bundle.package}.clusterserviceversion.yaml`, toYaml(csv)),
@@ -241,7 +245,7 @@ function pathOf(object: Manifest): string {
 }
 
 /** Equal for two builds that install the same. Channels and edges are the catalog's business, and may be added to later. */
-export function digestOf(bundles: readonly Bundle[]): string {
+export function releaseDigest(bundles: readonly BuiltBundle[]): string {
   const parts = bundles.flatMap(({ csv, files }) => [
     canonicalJson(
       edited(csv, (copy) => {
@@ -255,7 +259,7 @@ export function digestOf(bundles: readonly Bundle[]): string {
 }
 
 /** A source bundle's annotations, such as the OpenShift versions, still hold. Those of its builder and tests do not. */
-export function bundleAnnotationsOf(
+export function makeBundleAnnotations(
   { bundle }: Rendering,
   given: Readonly<Record<string, string>> = {},
 ): Record<string, string> {
@@ -271,9 +275,9 @@ export function bundleAnnotationsOf(
 }
 
 /** A bundle's folder, by path. */
-export function folderOf(
-  bundle: Bundle,
-  { release, annotations: more }: Material,
+export function bundleFolder(
+  bundle: BuiltBundle,
+  { release, annotations: more }: BundleInputs,
   defaultChannel: string,
 ): [string, string][] {
   const ours = {
@@ -296,4 +300,13 @@ export function folderOf(
     ['metadata/annotations.yaml', HEADER + toYaml({ annotations: Object.fromEntries(annotations) })],
     ['bundle.Dockerfile', `${HEADER}FROM scratch\n\n${labels}\nCOPY manifests /manifests/\nCOPY metadata /metadata/\n`],
   ];
+}
+
+/** OLM compresses with Go's gzip, whose sizes are within 1% of Node's. */
+const GO_MARGIN = 1.02;
+const GZIP_WRAPPER = 18;
+
+/** What a file takes of the ConfigMap: it is compressed, then written as base64. */
+function packedSize(text: string): number {
+  return 4 * Math.ceil(((deflatedSize(Buffer.from(text), { level: 6 }) + GZIP_WRAPPER) * GO_MARGIN) / 3);
 }

@@ -14,9 +14,9 @@ import type { Rendering } from '../../../operator/rendering';
 import { deploymentEntries, followOlm } from './deployments';
 import { type BundleOptions, BundleDraft } from './draft';
 import { keepUnknownFields } from './legacy-crds';
-import { installModesOf, isAsPublished } from './modes';
-import { takePermissions, type Grants } from './permissions';
-import { modesWithConversion, takeServers, type Servers } from './servers';
+import { chooseInstallModes, isAsPublished } from './modes';
+import { takePermissions, type CsvPermissions } from './permissions';
+import { limitModesForConversion, takeServers, type Servers } from './servers';
 import type { Views } from './views';
 
 /** The kinds that OLM v0 and v1 both install from a bundle, by API group. */
@@ -45,7 +45,7 @@ const DEFAULT_CONSTRAINTS = [
   'nonroot',
 ];
 
-export interface Contents extends Grants, Servers, Pick<BundleDraft, 'changes'> {
+export interface BundleContents extends CsvPermissions, Servers, Pick<BundleDraft, 'changes'> {
   readonly warnings: readonly Problem[];
   readonly rendering: Rendering;
   readonly modes: readonly InstallMode[];
@@ -59,13 +59,13 @@ export interface Contents extends Grants, Servers, Pick<BundleDraft, 'changes'> 
 }
 
 /** With `conversionBarred`, the reason why conversion webhooks cannot be left to OLM. */
-export function contentsOf(views: Views, options: BundleOptions, conversionBarred?: string): Contents {
+export function contentsOf(views: Views, options: BundleOptions, conversionBarred?: string): BundleContents {
   const draft = new BundleDraft(views, options);
   const { namespace, bundle, scope } = views.built;
   for (const other of views.gathered) {
     draft.changes.push(`Namespace/${other}: its objects move to ${namespace}, because a bundle has one namespace`);
   }
-  const wanted = installModesOf(draft);
+  const wanted = chooseInstallModes(draft);
   const servers = takeServers(
     draft,
     conversionBarred ??
@@ -73,7 +73,7 @@ export function contentsOf(views: Views, options: BundleOptions, conversionBarre
         ? undefined
         : 'OLM runs conversion webhooks only in the install mode AllNamespaces'),
   );
-  const modes = modesWithConversion(draft, wanted, servers);
+  const modes = limitModesForConversion(draft, wanted, servers);
   followOlm(
     draft,
     !isAsPublished(draft) &&
@@ -121,7 +121,11 @@ function takeNamespace(draft: BundleDraft): Manifest | undefined {
   const { namespace } = draft.views.built;
   const [own] = draft.leftOf((object) => isKind(object, 'Namespace') && object.metadata.name === namespace);
   if (own) return (draft.left.delete(own), own);
-  const made = draft.views.elsewhere.twinOf({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+  const made = draft.views.placeholder.counterpart({
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    metadata: { name: namespace },
+  });
   return made && !isSharedNamespace(namespace)
     ? edited(made, ({ metadata }) => (metadata.name = namespace))
     : undefined;
@@ -220,12 +224,12 @@ function isRefused(object: Manifest): boolean {
 /** Warns of each object that still names the operator's namespace. */
 function reportPins(draft: BundleDraft, { converted }: Servers): void {
   const { namespace } = draft.views.built;
-  const { elsewhere } = draft.views;
+  const { placeholder } = draft.views;
   for (const [object, form] of [...draft.deployments, ...draft.left]) {
     if (converted.has(object.metadata.name) && isCrd(object)) continue;
-    const fields = elsewhere
+    const fields = placeholder
       .placesIn(object)
-      .filter(({ path, text }) => elsewhere.plain(text) === at(form, ...path))
+      .filter(({ path, text }) => placeholder.plain(text) === at(form, ...path))
       .map(({ path }) => formatPath(path));
     if (fields.length === 0) continue;
     const cause = `the namespace '${namespace}' is written into ${listed(fields, 3)}, and OLM does not change it`;

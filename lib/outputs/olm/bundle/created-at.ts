@@ -17,7 +17,7 @@ export function isTimestamp(text: string): boolean {
   );
 }
 
-export function createdAtOf(options: OlmOptions, { epoch, baseCsv, released }: Times): string | undefined {
+export function readCreatedAt(options: OlmOptions, { epoch, baseCsv, released }: Times): string | undefined {
   if (options.createdAt !== undefined && !isTimestamp(options.createdAt)) {
     throw new OpsynthError(
       atOption('outputs', 'olm', 'createdAt'),

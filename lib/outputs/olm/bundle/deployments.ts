@@ -14,7 +14,7 @@ import { listed } from '../../../base/words';
 import { nameOf, type Manifest } from '../../../kube/manifest';
 import { commandLineOf, containersOf, podSpecOf, podTemplateOf } from '../../../kube/pods';
 import { TARGET_NAMESPACES } from '../../../operator/stages/scope/watch';
-import type { Elsewhere } from '../../elsewhere';
+import type { PlaceholderRender } from '../../placeholder-render';
 import type { BundleDraft } from './draft';
 import { WATCHED } from './views';
 
@@ -27,13 +27,13 @@ interface Setting {
   readonly placeOf: (word: string, position: number, ours: readonly unknown[], theirs: readonly unknown[]) => number;
 }
 
-/** The namespace is replaced only where it still stands. */
-function namespaceSetting(elsewhere: Elsewhere): Setting {
+/** Replaces the namespace only where the text still holds it. */
+function namespaceSetting(placeholder: PlaceholderRender): Setting {
   const placeOf = (word: string, position: number, ours: readonly unknown[]): number => {
-    const before = elsewhere.plain(word);
+    const before = placeholder.plain(word);
     return ours[position] === before ? position : ours.indexOf(before);
   };
-  return { marker: elsewhere.namespace, fieldPath: 'metadata.namespace', variable: 'OLM_INSTALL_NAMESPACE', placeOf };
+  return { marker: placeholder.namespace, fieldPath: 'metadata.namespace', variable: 'OLM_INSTALL_NAMESPACE', placeOf };
 }
 
 /** A watch flag replaces ours, in either spelling, or is added. */
@@ -59,7 +59,7 @@ export function readsTargets(deployment: Manifest): boolean {
 }
 
 export function followOlm(draft: BundleDraft, followTargets: boolean): void {
-  const home = namespaceSetting(draft.views.elsewhere);
+  const home = namespaceSetting(draft.views.placeholder);
   for (const [deployment, copy] of draft.deployments) {
     const tell = (fields: readonly string[], source: string): void => {
       if (fields.length > 0) {
@@ -69,7 +69,7 @@ export function followOlm(draft: BundleDraft, followTargets: boolean): void {
       }
     };
     if (followTargets) tell(follow(copy, draft.views.whenWatching(deployment), TARGETS), TARGET_NAMESPACES);
-    tell(follow(copy, draft.views.elsewhere.twinOf(deployment), home), 'the namespace that OLM installs into');
+    tell(follow(copy, draft.views.placeholder.counterpart(deployment), home), 'the namespace that OLM installs into');
     dropInherited(copy, objectAt(draft.views.built.bundle?.listing, 'metadata', 'annotations') ?? {});
     const lost = Object.keys(copy.metadata.annotations ?? {});
     if (lost.length > 0) {
@@ -84,10 +84,10 @@ export function followOlm(draft: BundleDraft, followTargets: boolean): void {
   }
 }
 
-/** Wherever the twin's containers have the marker, reads the pod's field. Gives the names of what changed. */
+/** Wherever the counterpart's containers have the marker, reads the pod's field. Gives the names of what changed. */
 function follow(
   deployment: Manifest,
-  twin: Manifest | undefined,
+  counterpart: Manifest | undefined,
   { marker, fieldPath, variable, placeOf }: Setting,
 ): string[] {
   const changed: string[] = [];
@@ -95,7 +95,7 @@ function follow(
   const isMarked = (text: unknown): text is string => typeof text === 'string' && text.includes(marker);
   const expanded = (text: string): string => text.replaceAll(marker, () => `$(${variable})`);
   for (const container of containersOf(deployment)) {
-    const other = twin && containersOf(twin).find(({ name }) => name === container.name);
+    const other = counterpart && containersOf(counterpart).find(({ name }) => name === container.name);
     const env = objectsAt(container, 'env');
     for (const { name, value } of objectsAt(other, 'env')) {
       const index = env.findIndex((one) => one.name === name);

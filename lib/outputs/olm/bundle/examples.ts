@@ -6,13 +6,13 @@ import type { Warn } from '../../../diagnostics/warning';
 import type { Manifest } from '../../../kube/manifest';
 import { groupKindOf } from '../../../kube/needs';
 import { apisOf, exampleOf } from './apis';
-import type { Contents } from './contents';
+import type { BundleContents } from './contents';
 import { withoutGitOps } from './draft';
 import { aboutCsv } from './listing-fields';
 
 /** Examples by `group/kind`: those given, else those of `csv`, else the install's own custom resources or one made from the schema. */
-export function examplesOf(
-  { rendering, crds, apiServices }: Contents,
+export function chooseExamples(
+  { rendering, crds, apiServices }: BundleContents,
   given: readonly JsonObject[] | undefined,
   csv: JsonObject | undefined,
   warn: Warn,

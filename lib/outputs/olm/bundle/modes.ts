@@ -31,7 +31,7 @@ export function isAsPublished({ views: { built } }: BundleDraft): boolean {
   );
 }
 
-export function installModesOf(draft: BundleDraft): InstallMode[] {
+export function chooseInstallModes(draft: BundleDraft): InstallMode[] {
   const { installModes } = draft.options;
   if (installModes?.length === 0) {
     throw new OpsynthError(

@@ -26,9 +26,9 @@ import { WATCHED } from './views';
 
 type Field = 'permissions' | 'clusterPermissions';
 
-export type Grants = Record<Field, JsonObject[]>;
+export type CsvPermissions = Record<Field, JsonObject[]>;
 
-export function takePermissions(draft: BundleDraft, modes: readonly InstallMode[]): Grants {
+export function takePermissions(draft: BundleDraft, modes: readonly InstallMode[]): CsvPermissions {
   return new Permissions(draft, modes).take();
 }
 
@@ -62,7 +62,7 @@ class Permissions {
     );
   }
 
-  public take(): Grants {
+  public take(): CsvPermissions {
     const { draft } = this;
     const { scope, bundle } = draft.views.built;
     const isWork = scope === 'namespaced' ? this.workBindings() : (): boolean => false;
@@ -110,8 +110,8 @@ class Permissions {
     const [names, grants] = [new Set(there.map(({ metadata }) => metadata.name)), new Set(there.map(grantOf))];
     return (binding) => {
       // In the operator's namespace, a binding that each watched namespace gets may share its name with a fixed one, so compare rules.
-      const twin = views.isHome(binding) ? views.whenWatching(binding) : undefined;
-      return twin ? grants.has(grantOf(twin)) : isWatched(binding) && names.has(binding.metadata.name);
+      const counterpart = views.isHome(binding) ? views.whenWatching(binding) : undefined;
+      return counterpart ? grants.has(grantOf(counterpart)) : isWatched(binding) && names.has(binding.metadata.name);
     };
   }
 

@@ -10,7 +10,7 @@ import type { Rendering } from '../../../operator/rendering';
 import type { OlmOptions } from '../options';
 
 /** Every image that a mirror needs: those of containers, those that settings name, a source bundle's, and the options'. */
-export function relatedImagesOf(
+export function collectRelatedImages(
   { objects, bundle, options: { images: mirror } }: Rendering,
   options: OlmOptions,
   baseCsv: JsonObject | undefined,

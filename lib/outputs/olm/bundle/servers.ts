@@ -30,7 +30,7 @@ import { isBinding, roleRefOf } from '../../../kube/rbac/rules';
 import type { InstallMode } from '../../../operator/props';
 import { describing } from './apis';
 import type { BundleDraft } from './draft';
-import { handOverCertificates, injectCa, serviceNameOf, type Call } from './serving';
+import { handOverCertificates, injectCa, serviceNameOf, type ApiServerCall } from './serving';
 
 export interface Servers {
   readonly webhooks: JsonObject[];
@@ -87,7 +87,7 @@ export function takeServers(draft: BundleDraft, conversionBarred: string | undef
 }
 
 /** The modes that remain for a bundle in which OLM runs a conversion webhook. */
-export function modesWithConversion(
+export function limitModesForConversion(
   draft: BundleDraft,
   modes: readonly InstallMode[],
   { converted }: Servers,
@@ -102,12 +102,12 @@ export function modesWithConversion(
   );
 }
 
-function callsOf(draft: BundleDraft): Call[] {
+function callsOf(draft: BundleDraft): ApiServerCall[] {
   const services = draft.leftOf((object) => isKind(object, 'Service') && draft.views.isHome(object));
   return draft
     .leftOf((object) => clientConfigsOf(object).length > 0)
     .flatMap((caller) =>
-      clientConfigsOf(caller).map((config): Call => {
+      clientConfigsOf(caller).map((config): ApiServerCall => {
         const webhook = isWebhookConfiguration(caller)
           ? objectsAt(caller, 'webhooks').find(({ clientConfig }) => clientConfig === config)
           : undefined;
@@ -115,12 +115,12 @@ function callsOf(draft: BundleDraft): Call[] {
         const service = services.find(
           ({ metadata }) => metadata.name === name && (metadata.namespace ?? namespace) === namespace,
         );
-        return { caller, config, webhook, service, deployment: service && serverOf(draft, service) };
+        return { caller, config, webhook, service, deployment: service && findServer(draft, service) };
       }),
     );
 }
 
-function serverOf(draft: BundleDraft, service: Manifest): Manifest | undefined {
+function findServer(draft: BundleDraft, service: Manifest): Manifest | undefined {
   const servers = [...draft.deployments.keys()].filter((deployment) => servesPodsOf(service, deployment));
   const named =
     draft.views.built.bundle && servers.find((deployment) => serviceNameOf(deployment) === service.metadata.name);
@@ -136,7 +136,7 @@ function serverOf(draft: BundleDraft, service: Manifest): Manifest | undefined {
 /** For each caller that OLM cannot manage, why. A pod has one certificate, so all that it serves goes the same way. */
 function reasonsToKeep(
   draft: BundleDraft,
-  calls: readonly Call[],
+  calls: readonly ApiServerCall[],
   conversionBarred: string | undefined,
 ): Map<Manifest, string> {
   const reasons = new Map<Manifest, string>();
@@ -168,7 +168,7 @@ function reasonsToKeep(
 
 function obstacleTo(
   draft: BundleDraft,
-  { caller, webhook, deployment }: Call,
+  { caller, webhook, deployment }: ApiServerCall,
   conversionBarred: string | undefined,
 ): string | undefined {
   if (!deployment) return 'no Deployment of the bundle serves it';
@@ -212,7 +212,7 @@ function publishedApis(draft: BundleDraft, apiService: Manifest): JsonObject[] {
 class Ports {
   private readonly targets = new Map<string, unknown>();
 
-  public of({ config, service, deployment }: Call): {
+  public of({ config, service, deployment }: ApiServerCall): {
     deploymentName: string;
     containerPort: number;
     targetPort: unknown;
@@ -237,7 +237,7 @@ function freeName(wanted: string, names: Set<string>): string {
   return name;
 }
 
-function admissionDefinition(draft: BundleDraft, call: Call, ports: Ports, names: Set<string>): JsonObject {
+function admissionDefinition(draft: BundleDraft, call: ApiServerCall, ports: Ports, names: Set<string>): JsonObject {
   const { caller, config } = call;
   const {
     name,
@@ -293,7 +293,7 @@ function narrowsFurther({ views: { built } }: BundleDraft, selector: unknown): b
 /** One definition for all the CRDs that are converted at one address. */
 function conversionDefinitions(
   draft: BundleDraft,
-  calls: readonly Call[],
+  calls: readonly ApiServerCall[],
   ports: Ports,
   names: Set<string>,
 ): JsonObject[] {

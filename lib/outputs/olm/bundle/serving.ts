@@ -28,7 +28,7 @@ import {
 import type { BundleDraft } from './draft';
 
 /** One place where the API server calls the operator. */
-export interface Call {
+export interface ApiServerCall {
   /** The webhook configuration, CRD or APIService. */
   readonly caller: Manifest;
   readonly config: JsonObject;
@@ -75,7 +75,7 @@ export function injectCa(draft: BundleDraft, crd: Manifest, service: Manifest): 
   }
 }
 
-export function handOverCertificates(draft: BundleDraft, deployment: Manifest, calls: readonly Call[]): void {
+export function handOverCertificates(draft: BundleDraft, deployment: Manifest, calls: readonly ApiServerCall[]): void {
   const services = new Set(calls.map(({ service }) => service!));
   const certificates = certificatesOf(draft, [...services]);
   const secrets = new Set(
@@ -158,7 +158,7 @@ function remount(draft: BundleDraft, deployment: Manifest, secrets: ReadonlySet<
 function warnOfOwnCertificates(
   draft: BundleDraft,
   deployment: Manifest,
-  calls: readonly Call[],
+  calls: readonly ApiServerCall[],
   mounted: boolean,
 ): void {
   const { objects, namespace } = draft.views.built;
@@ -187,7 +187,7 @@ function warnOfOwnCertificates(
 }
 
 /** Whether a name occurs in any object that OLM does not replace. */
-function isNamed(draft: BundleDraft, name: string, owner: Manifest, calls: readonly Call[]): boolean {
+function isNamed(draft: BundleDraft, name: string, owner: Manifest, calls: readonly ApiServerCall[]): boolean {
   const replaced = new Set([owner, ...calls.map(({ caller }) => caller)]);
   const others = [...draft.left]
     .filter(
@@ -200,7 +200,12 @@ function isNamed(draft: BundleDraft, name: string, owner: Manifest, calls: reado
 }
 
 /** Keeps a Service only for what it does besides webhooks. */
-function trimService(draft: BundleDraft, service: Manifest, deployment: Manifest, calls: readonly Call[]): void {
+function trimService(
+  draft: BundleDraft,
+  service: Manifest,
+  deployment: Manifest,
+  calls: readonly ApiServerCall[],
+): void {
   const called = new Set<unknown>(
     calls.filter((call) => call.service === service).map(({ config }) => at(config, 'service', 'port') ?? 443),
   );

@@ -10,7 +10,7 @@ import { Resources } from '../../../kube/resources';
 import type { CertificateProvider } from '../../../operator/options';
 import type { Renderable, Rendering, Variant } from '../../../operator/rendering';
 import { moveNamespace } from '../../../operator/stages/namespace/move';
-import { Elsewhere, twinAmong } from '../../elsewhere';
+import { PlaceholderRender, counterpartAmong } from '../../placeholder-render';
 
 /** A namespace that no source names. */
 export const WATCHED = 'zq0-watched-0qz';
@@ -24,7 +24,7 @@ export class Views {
   public readonly watching?: Rendering;
   public readonly warnings: Problem[] = [];
   /** The install in a namespace that OLM chooses. */
-  public readonly elsewhere: Elsewhere;
+  public readonly placeholder: PlaceholderRender;
   private readonly told: ReadonlyMap<string, Manifest>;
 
   constructor(
@@ -44,7 +44,7 @@ export class Views {
       keepClusterRules: rendering.keepClusterRules,
     });
     this.told = new Map(this.watching?.objects.map((object) => [identityOf(object), object]));
-    this.elsewhere = new Elsewhere(operator.render(), (namespace) => this.variant({ namespace }));
+    this.placeholder = new PlaceholderRender(operator.render(), (namespace) => this.variant({ namespace }));
   }
 
   /** The same operator in another install; undefined where it has none. */
@@ -59,7 +59,7 @@ export class Views {
 
   /** An object as it is when the operator watches WATCHED. */
   public whenWatching(object: Manifest): Manifest | undefined {
-    return twinAmong(this.told, object, this.built.namespace);
+    return counterpartAmong(this.told, object, this.built.namespace);
   }
 
   public isHome({ metadata }: Manifest): boolean {

@@ -15,11 +15,11 @@ import { toYaml } from '../../../base/write-yaml';
 import { isDnsLabel } from '../../../kube/names';
 import { HEADER } from '../../output';
 import { apisOf } from '../bundle/apis';
-import { digestOf, kindOf, type Bundle, type Material } from '../bundle/bundle';
+import { releaseDigest, kindOf, type BuiltBundle, type BundleInputs } from '../bundle/bundle';
 import { bundleImage, type Release } from '../release';
 import type { Listed } from '../size/budget';
 import { checkChannel } from './channels';
-import { entriesOf, RECORD_FORMAT, RECORD_SCHEMA, type Entry, type History } from './history';
+import { channelEntries, RECORD_FORMAT, RECORD_SCHEMA, type ChannelEntry, type History } from './history';
 import { isPinOf, withImage } from './pushed';
 
 /** The fields of a ClusterServiceVersion's `spec` that `olm.csv.metadata` repeats under the same names. */
@@ -39,7 +39,11 @@ const LISTED_FIELDS = [
 const SCHEMA_ORDER = ['olm.package', 'olm.channel', 'olm.bundle'];
 
 /** A bundle with its properties, as `opm render` gives them. `withApis` adds one for each API that it serves. */
-export function listedOf(bundle: Bundle, release: Pick<Release, 'version' | 'repository'>, withApis: boolean): Listed {
+export function listedOf(
+  bundle: BuiltBundle,
+  release: Pick<Release, 'version' | 'repository'>,
+  withApis: boolean,
+): Listed {
   const { csv } = bundle;
   const spec = objectAt(csv, 'spec')!;
   const api = (type: string, { group, kind, version }: JsonObject): JsonObject => ({
@@ -65,7 +69,7 @@ export function listedOf(bundle: Bundle, release: Pick<Release, 'version' | 'rep
     ),
     { type: 'olm.package', value: { packageName: bundle.package, version: release.version.text } },
     ...bundle.dependencies.map(requirementOf),
-    ...[...bundle.properties, ...declaredProperties(csv.metadata.annotations?.['olm.properties'])].filter(
+    ...[...bundle.properties, ...parseDeclaredProperties(csv.metadata.annotations?.['olm.properties'])].filter(
       ({ type }) => type !== 'olm.package',
     ),
     { type: 'olm.csv.metadata', value: metadata },
@@ -92,7 +96,7 @@ function requirementOf({ type, value }: JsonObject): JsonObject {
   return { type: type === 'olm.gvk' || type === 'olm.label' ? `${type}.required` : type, value };
 }
 
-function declaredProperties(text: string | undefined): JsonObject[] {
+function parseDeclaredProperties(text: string | undefined): JsonObject[] {
   try {
     return [JSON.parse(text ?? '[]') as unknown].flat().filter(isObject);
   } catch {
@@ -105,8 +109,8 @@ function declaredProperties(text: string | undefined): JsonObject[] {
 }
 
 /** The blob that lets the next release keep each CRD's owner, and see a clash or a changed release. */
-function recordOf(bundles: readonly Bundle[], objects: readonly string[]): JsonObject {
-  const [controller] = bundles as [Bundle];
+function recordOf(bundles: readonly BuiltBundle[], objects: readonly string[]): JsonObject {
+  const [controller] = bundles as [BuiltBundle];
   const crds = bundles
     .filter((bundle) => bundle.crds.length > 0)
     .map((bundle) => ({ package: bundle.package, kinds: bundle.crds.map(kindOf).sort() }));
@@ -115,17 +119,17 @@ function recordOf(bundles: readonly Bundle[], objects: readonly string[]): JsonO
     format: RECORD_FORMAT,
     package: controller.package,
     name: controller.csv.metadata.name,
-    digest: digestOf(bundles),
+    digest: releaseDigest(bundles),
     crds,
     objects,
   };
 }
 
 interface Addition {
-  readonly material: Material;
+  readonly inputs: BundleInputs;
   /** The controller's bundle first. */
   readonly bundles: readonly Listed[];
-  readonly entryIn: (channel: string, packageName: string) => Entry;
+  readonly entryIn: (channel: string, packageName: string) => ChannelEntry;
   /** The objects that the release installs, by name. */
   readonly objects: readonly string[];
 }
@@ -137,8 +141,8 @@ export function defaultChannelOf(packageName: string, { defaultChannel, channels
     : channels[0]!;
 }
 
-export function catalogBlobs({ material, bundles, entryIn, objects }: Addition, history: History): JsonObject[] {
-  const { release, listing } = material;
+export function makeCatalogBlobs({ inputs, bundles, entryIn, objects }: Addition, history: History): JsonObject[] {
+  const { release, listing } = inputs;
   const record = recordOf(
     bundles.map(({ bundle }) => bundle),
     objects,
@@ -174,7 +178,7 @@ export function catalogBlobs({ material, bundles, entryIn, objects }: Addition, 
         schema: 'olm.channel',
         package: name,
         name: channel,
-        entries: [...new Set([...entriesOf(old), entryIn(channel, name)])],
+        entries: [...new Set([...channelEntries(old), entryIn(channel, name)])],
       });
     }
     const present = history.bundle(name, csv.metadata.name)?.blob;
@@ -200,7 +204,7 @@ function checkCatalog(blobs: readonly JsonObject[]): void {
   const channels = blobs.filter(({ schema }) => schema === 'olm.channel');
   const entered = new Set(
     channels.flatMap((channel) =>
-      entriesOf(channel).map(({ name }) => `olm.bundle ${String(channel.package)}/${name}`),
+      channelEntries(channel).map(({ name }) => `olm.bundle ${String(channel.package)}/${name}`),
     ),
   );
   const needed = [
@@ -215,7 +219,7 @@ function checkCatalog(blobs: readonly JsonObject[]): void {
   const unlisted = [...keys].find((key) => key.startsWith('olm.bundle ') && !entered.has(key));
   if (unlisted) throw fail(`its ${unlisted} is in no channel`);
   for (const channel of channels) {
-    checkChannel(`channel ${String(channel.name)} of ${String(channel.package)}`, entriesOf(channel));
+    checkChannel(`channel ${String(channel.name)} of ${String(channel.package)}`, channelEntries(channel));
   }
 }
 

@@ -7,12 +7,12 @@ import { listed } from '../../../base/words';
 import type { BundleInfo } from '../../../operator/props';
 import type { OlmOptions } from '../options';
 import { bundleName, type Release } from '../release';
-import { headsOf, type Entry, type History } from './history';
+import { headsOf, type ChannelEntry, type History } from './history';
 
 export type Edges = Pick<OlmOptions, 'replaces' | 'skips' | 'skipRange'>;
 
 /** The edges that the options ask for. A source bundle that is published again as it was, in a new catalog, keeps its own. */
-export function edgesOf(
+export function chooseEdges(
   release: Release,
   options: OlmOptions,
   source: BundleInfo | undefined,
@@ -50,7 +50,13 @@ export function edgesOf(
 }
 
 /** The release's entry in a channel of its own package, or of one of its shards. */
-export function entryIn(channel: string, packageName: string, release: Release, edges: Edges, history: History): Entry {
+export function makeChannelEntry(
+  channel: string,
+  packageName: string,
+  release: Release,
+  edges: Edges,
+  history: History,
+): ChannelEntry {
   const name = bundleName(release, packageName);
   const entries = history.entries(packageName, channel);
   const present = entries.find((entry) => entry.name === name);
@@ -87,7 +93,7 @@ export function entryIn(channel: string, packageName: string, release: Release, 
 }
 
 /** Checks a channel as opm does, and gives its head, if it has entries. */
-export function checkChannel(place: string, entries: readonly Entry[]): Entry[] {
+export function checkChannel(place: string, entries: readonly ChannelEntry[]): ChannelEntry[] {
   if (entries.length === 0) return [];
   const heads = headsOf(entries);
   if (heads.length !== 1) {

@@ -5,7 +5,7 @@ import { parseCatalogRange } from '../../../base/version-range';
 import { listed } from '../../../base/words';
 import type { OlmOptions } from '../options';
 import type { Release } from '../release';
-import { entriesOf, headsOf, type Earlier, type Entry, type History } from './history';
+import { channelEntries, headsOf, type EarlierBundle, type ChannelEntry, type History } from './history';
 
 /** What a release takes for itself in a cluster. */
 export interface Claims {
@@ -17,11 +17,11 @@ export interface Claims {
   readonly packages: ReadonlySet<string>;
 }
 
-export function isOtherGeneration({ owners }: Earlier, { kinds }: Claims): boolean {
+export function isOtherGeneration({ owners }: EarlierBundle, { kinds }: Claims): boolean {
   return owners.size > 0 && kinds.size > 0 && ![...owners.keys()].some((kind) => kinds.has(kind));
 }
 
-export function upgradesFrom(entry: Entry, { name, version }: Earlier): boolean {
+export function upgradesFrom(entry: ChannelEntry, { name, version }: EarlierBundle): boolean {
   const range = entry.skipRange === undefined ? undefined : parseCatalogRange(entry.skipRange);
   return entry.replaces === name || Boolean(entry.skips?.includes(name) || (version && range?.(version)));
 }
@@ -29,7 +29,7 @@ export function upgradesFrom(entry: Entry, { name, version }: Earlier): boolean 
 /** An upgrade removes the old Deployment, so an edge between generations would leave the old custom resources with no controller. */
 export function checkEdges(
   release: Release,
-  entries: ReadonlyMap<string, Entry>,
+  entries: ReadonlyMap<string, ChannelEntry>,
   claims: Claims,
   options: OlmOptions,
   history: History,
@@ -63,7 +63,7 @@ export function checkClashes(release: Release, claims: Claims, history: History)
   }
   for (const channel of history.channels()) {
     const owner = String(channel.package);
-    const head = history.bundle(owner, headsOf(entriesOf(channel))[0]?.name ?? '');
+    const head = history.bundle(owner, headsOf(channelEntries(channel))[0]?.name ?? '');
     if (!head) continue;
     const beside =
       owner === release.package

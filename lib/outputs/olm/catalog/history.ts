@@ -9,7 +9,7 @@ import { fitName } from '../../../kube/names';
 export const RECORD_SCHEMA = 'opsynth.release';
 export const RECORD_FORMAT = 1;
 
-export interface Entry {
+export interface ChannelEntry {
   readonly name: string;
   readonly replaces?: string;
   readonly skips?: readonly string[];
@@ -17,7 +17,7 @@ export interface Entry {
 }
 
 /** A bundle of the previous catalog. */
-export interface Earlier {
+export interface EarlierBundle {
   readonly package: string;
   readonly name: string;
   readonly version?: Version;
@@ -38,7 +38,7 @@ function propertiesOf(blob: JsonObject, type: string): unknown[] {
 }
 
 /** What the catalog says of a bundle's ClusterServiceVersion, in the form of `olm.csv.metadata`. Older catalogs hold the object itself. */
-export function metadataOf({ blob }: Pick<Earlier, 'blob'>): JsonObject {
+export function csvMetadata({ blob }: Pick<EarlierBundle, 'blob'>): JsonObject {
   const [stated] = propertiesOf(blob, 'olm.csv.metadata');
   if (isObject(stated)) return stated;
   const csv = propertiesOf(blob, 'olm.bundle.object')
@@ -49,8 +49,8 @@ export function metadataOf({ blob }: Pick<Earlier, 'blob'>): JsonObject {
   return { annotations: at(csv, 'metadata', 'annotations'), installModes: at(csv, 'spec', 'installModes') };
 }
 
-export function installModesOf(bundle: Earlier): string[] {
-  return objectsAt(metadataOf(bundle), 'installModes').flatMap(({ type, supported }) =>
+export function installModesOf(bundle: EarlierBundle): string[] {
+  return objectsAt(csvMetadata(bundle), 'installModes').flatMap(({ type, supported }) =>
     supported ? [String(type)] : [],
   );
 }
@@ -65,7 +65,7 @@ function kindsOf(blob: JsonObject): string[] {
 }
 
 export class History {
-  private readonly bundles = new Map<string, Earlier[]>();
+  private readonly bundles = new Map<string, EarlierBundle[]>();
 
   constructor(public readonly blobs: readonly JsonObject[]) {
     const records = new Map(
@@ -107,11 +107,11 @@ export class History {
   }
 
   /** A package's bundles, oldest first. */
-  public bundlesOf(packageName: string): readonly Earlier[] {
+  public bundlesOf(packageName: string): readonly EarlierBundle[] {
     return this.bundles.get(packageName) ?? [];
   }
 
-  public bundle(packageName: string, name: string): Earlier | undefined {
+  public bundle(packageName: string, name: string): EarlierBundle | undefined {
     return this.bundlesOf(packageName).find((one) => one.name === name);
   }
 
@@ -123,17 +123,17 @@ export class History {
     return this.blobs.filter((blob) => blob.schema === 'olm.channel' && (packageName ?? blob.package) === blob.package);
   }
 
-  public entries(packageName: string, channel: string): Entry[] {
-    return entriesOf(this.channels(packageName).find(({ name }) => name === channel));
+  public entries(packageName: string, channel: string): ChannelEntry[] {
+    return channelEntries(this.channels(packageName).find(({ name }) => name === channel));
   }
 }
 
-export function entriesOf(channel: JsonObject | undefined): Entry[] {
-  return objectsAt(channel, 'entries') as unknown as Entry[];
+export function channelEntries(channel: JsonObject | undefined): ChannelEntry[] {
+  return objectsAt(channel, 'entries') as unknown as ChannelEntry[];
 }
 
 /** The entries that no other replaces or skips. A `skipRange` does not count. */
-export function headsOf(entries: readonly Entry[]): Entry[] {
+export function headsOf(entries: readonly ChannelEntry[]): ChannelEntry[] {
   const passed = new Set(entries.flatMap((entry) => [entry.replaces, ...stringsAt(entry, 'skips')]));
   return entries.filter(({ name }) => !passed.has(name));
 }

@@ -4,7 +4,7 @@ import type { Warn } from '../../../diagnostics/warning';
 import { aboutNamed } from '../../../kube/about';
 import type { Manifest } from '../../../kube/manifest';
 import { fitName } from '../../../kube/names';
-import type { Material } from '../bundle/bundle';
+import type { BundleInputs } from '../bundle/bundle';
 import { catalogRepository } from '../release';
 import type { Listed } from '../size/budget';
 
@@ -17,11 +17,11 @@ const GROUPS = new Map([
   ['openshift-operator-lifecycle-manager', false],
 ]);
 
-export function catalogImage({ release }: Material, folder: string): string {
+export function catalogImage({ release }: BundleInputs, folder: string): string {
   return `${catalogRepository(release, folder)}:latest`;
 }
 
-function namespaceOf({ contents: { home } }: Material): Manifest[] {
+function namespaceOf({ contents: { home } }: BundleInputs): Manifest[] {
   return home && !GROUPS.has(home.metadata.name) ? [home] : [];
 }
 
@@ -31,7 +31,7 @@ function targetsOf({
     modes,
     rendering: { namespace, watchNamespaces },
   },
-}: Material): readonly string[] | undefined {
+}: BundleInputs): readonly string[] | undefined {
   const wanted =
     watchNamespaces.length > 1
       ? 'MultiNamespace'
@@ -44,23 +44,23 @@ function targetsOf({
   return modes.includes('SingleNamespace') ? ['default'] : ['default', 'kube-public'];
 }
 
-function channelOf({ release: { channels, defaultChannel } }: Material): string {
+function channelOf({ release: { channels, defaultChannel } }: BundleInputs): string {
   return channels.includes(defaultChannel) ? defaultChannel : channels[0]!;
 }
 
-export function installForV0(material: Material, warn: Warn): Manifest[] {
+export function installForV0(inputs: BundleInputs, warn: Warn): Manifest[] {
   const {
     release,
     listing,
     contents: {
       rendering: { name, namespace },
     },
-  } = material;
+  } = inputs;
   const source = fitName(`${release.package}-catalog`, 50);
   const object = (version: string, kind: string, objectName: string, spec: JsonObject): Manifest =>
     clone({ apiVersion: `operators.coreos.com/${version}`, kind, metadata: { name: objectName, namespace }, spec });
   // OpenShift's own namespace for operators is the one whose OperatorGroup is sure to exist.
-  if (GROUPS.has(namespace) && (namespace !== 'openshift-operators' || targetsOf(material))) {
+  if (GROUPS.has(namespace) && (namespace !== 'openshift-operators' || targetsOf(inputs))) {
     warn({
       id: 'olm-operator-group-exists',
       ...aboutNamed('Namespace', namespace),
@@ -69,10 +69,10 @@ export function installForV0(material: Material, warn: Warn): Manifest[] {
     });
   }
   return [
-    ...namespaceOf(material),
+    ...namespaceOf(inputs),
     object('v1alpha1', 'CatalogSource', source, {
       sourceType: 'grpc',
-      image: catalogImage(material, 'catalog'),
+      image: catalogImage(inputs, 'catalog'),
       displayName: listing.spec.displayName,
       grpcPodConfig: { securityContextConfig: 'restricted' },
       updateStrategy: { registryPoll: { interval: '30m' } },
@@ -80,10 +80,10 @@ export function installForV0(material: Material, warn: Warn): Manifest[] {
     // A namespace may have one OperatorGroup, so two operators that share one must give it the same name.
     ...(GROUPS.has(namespace)
       ? []
-      : [object('v1', 'OperatorGroup', namespace, { targetNamespaces: targetsOf(material) })]),
+      : [object('v1', 'OperatorGroup', namespace, { targetNamespaces: targetsOf(inputs) })]),
     object('v1alpha1', 'Subscription', name, {
       name: release.package,
-      channel: channelOf(material),
+      channel: channelOf(inputs),
       source,
       sourceNamespace: namespace,
       installPlanApproval: 'Automatic',
@@ -92,26 +92,26 @@ export function installForV0(material: Material, warn: Warn): Manifest[] {
 }
 
 /** Why OLM v1 would refuse the release, if it would. */
-export function obstacleToV1(material: Material, [controller, ...shards]: readonly Listed[]): string | undefined {
-  if (material.contents.apiServices.length > 0) return 'it owns APIServices';
+export function obstacleToV1(inputs: BundleInputs, [controller, ...shards]: readonly Listed[]): string | undefined {
+  if (inputs.contents.apiServices.length > 0) return 'it owns APIServices';
   const needs = controller!.properties.filter(({ type }) => /\.required$|^olm\.constraint$/.test(String(type)));
   if (needs.length > shards.length) return 'it depends on other packages or APIs';
-  if (targetsOf(material)) return 'it does not watch all namespaces';
-  if (!/^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/.test(channelOf(material))) {
-    return `the name of the channel '${channelOf(material)}' is not a DNS subdomain`;
+  if (targetsOf(inputs)) return 'it does not watch all namespaces';
+  if (!/^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/.test(channelOf(inputs))) {
+    return `the name of the channel '${channelOf(inputs)}' is not a DNS subdomain`;
   }
-  const mountsLongName = /"[\w-]{51,}-service-cert"/.test(canonicalJson(material.contents.deployments));
+  const mountsLongName = /"[\w-]{51,}-service-cert"/.test(canonicalJson(inputs.contents.deployments));
   return mountsLongName ? "it mounts OLM's certificate Secret by a name that OLM v1 shortens" : undefined;
 }
 
 /** One ClusterExtension for each package, since OLM v1 installs no dependency. */
-export function installForV1(material: Material, bundles: readonly Listed[], catalogFolder: string): Manifest[] {
+export function installForV1(inputs: BundleInputs, bundles: readonly Listed[], catalogFolder: string): Manifest[] {
   const {
     release,
     contents: {
       rendering: { name, namespace },
     },
-  } = material;
+  } = inputs;
   const catalog = fitName(`${release.package}-catalog`);
   const object = (kind: string, objectName: string, spec: JsonObject): Manifest =>
     clone({ apiVersion: 'olm.operatorframework.io/v1', kind, metadata: { name: objectName }, spec });
@@ -122,14 +122,14 @@ export function installForV1(material: Material, bundles: readonly Listed[], cat
     const isController = packageName === release.package;
     return object('ClusterExtension', isController ? name : packageName, {
       namespace,
-      source: { sourceType: 'Catalog', catalog: { packageName, channels: [channelOf(material)], version, selector } },
+      source: { sourceType: 'Catalog', catalog: { packageName, channels: [channelOf(inputs)], version, selector } },
     });
   };
   const packages = bundles.map(({ bundle }) => bundle.package);
   return [
-    ...namespaceOf(material),
+    ...namespaceOf(inputs),
     object('ClusterCatalog', catalog, {
-      source: { type: 'Image', image: { ref: catalogImage(material, catalogFolder), pollIntervalMinutes: 30 } },
+      source: { type: 'Image', image: { ref: catalogImage(inputs, catalogFolder), pollIntervalMinutes: 30 } },
     }),
     ...[...packages.slice(1), release.package].map(extension),
   ];

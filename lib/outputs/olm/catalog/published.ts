@@ -3,12 +3,12 @@ import { atOption, OpsynthError } from '../../../base/errors';
 import { clone, equal, groupBy, stringAt, stringsAt, unique, type JsonObject } from '../../../base/json';
 import { compareBundleVersions, parseVersion, type Version } from '../../../base/version';
 import { identityOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
-import type { Bundle } from '../bundle/bundle';
+import type { BuiltBundle } from '../bundle/bundle';
 import { commaSeparated } from '../bundle/listing-fields';
 import { BUNDLE_ANNOTATION, type Release } from '../release';
 import { bundleBlob, listedOf } from './catalog';
 import { checkChannel } from './channels';
-import type { Entry } from './history';
+import type { ChannelEntry } from './history';
 
 /** A bundle's folder, read. */
 export interface PublishedFolder {
@@ -19,7 +19,7 @@ export interface PublishedFolder {
   readonly properties?: readonly JsonObject[];
 }
 
-export interface Published extends Omit<Bundle, 'files' | 'packed'> {
+export interface Published extends Omit<BuiltBundle, 'files' | 'packed'> {
   readonly place: string;
   readonly version: Version;
   readonly channels: readonly string[];
@@ -72,7 +72,7 @@ export function blobsOf(all: readonly Published[], repository: string): JsonObje
         schema: 'olm.channel',
         package: name,
         name: channel,
-        entries: entriesOf(bundles.filter((one) => one.channels.includes(channel))),
+        entries: inferEntries(bundles.filter((one) => one.channels.includes(channel))),
       })),
       ...bundles.map((one) =>
         bundleBlob(listedOf({ ...one, files: [], packed: 0 }, { repository, version: one.version }, true)),
@@ -82,8 +82,8 @@ export function blobsOf(all: readonly Published[], repository: string): JsonObje
 }
 
 /** The edges that the bundles declare, where those make a channel. Otherwise each replaces the version before it, as in OperatorHub's semver mode. */
-function entriesOf(bundles: readonly Published[]): Entry[] {
-  const declared = bundles.map(({ csv }): Entry => {
+function inferEntries(bundles: readonly Published[]): ChannelEntry[] {
+  const declared = bundles.map(({ csv }): ChannelEntry => {
     const skips = stringsAt(csv, 'spec', 'skips');
     return clone({
       name: csv.metadata.name,
@@ -105,8 +105,8 @@ export function isOfRelease({ version }: Release, published: Published): boolean
 }
 
 /** Building a published version again must give what was published. */
-export function checkUnchanged(published: readonly Published[], bundles: readonly Bundle[]): void {
-  const contentOf = ({ csv, objects }: Pick<Bundle, 'csv' | 'objects'>): JsonObject =>
+export function checkUnchanged(published: readonly Published[], bundles: readonly BuiltBundle[]): void {
+  const contentOf = ({ csv, objects }: Pick<BuiltBundle, 'csv' | 'objects'>): JsonObject =>
     clone(Object.fromEntries([csv, ...objects].map((object) => [identityOf(object), object])));
   for (const one of published) {
     const ours = bundles.find((bundle) => bundle.package === one.package);

@@ -2,7 +2,7 @@
 import { equal, objectsAt, type JsonObject } from '../../../base/json';
 import { parseImage, repositoryOf } from '../../../kube/image-reference';
 import { upgradesFrom } from './generations';
-import { entriesOf, type History } from './history';
+import { channelEntries, type History } from './history';
 
 /** Whether `image` is `tagged`, or a digest in its repository. */
 export function isPinOf(image: string, tagged: string): boolean {
@@ -24,7 +24,7 @@ function entriesWhere(
   test: (packageName: string, channel: string, name: string) => boolean,
 ): string[] {
   return before.channels().flatMap((channel) =>
-    entriesOf(channel)
+    channelEntries(channel)
       .filter(({ name }) => test(String(channel.package), String(channel.name), name))
       .map(({ name }) => `${name} in the channel ${String(channel.name)}`),
   );

@@ -6,11 +6,11 @@ import { aboutNamed } from '../../../kube/about';
 import type { InstallMode } from '../../../operator/props';
 import type { Release } from '../release';
 import { isOtherGeneration, upgradesFrom, type Claims } from './generations';
-import { installModesOf, type Entry, type History } from './history';
+import { installModesOf, type ChannelEntry, type History } from './history';
 
 export function warnOfStranding(
   release: Release,
-  entries: readonly Entry[],
+  entries: readonly ChannelEntry[],
   claims: Claims & { readonly modes: readonly InstallMode[] },
   history: History,
   warn: Warn,

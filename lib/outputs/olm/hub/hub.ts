@@ -5,8 +5,8 @@ import { listed } from '../../../base/words';
 import { toYaml } from '../../../base/write-yaml';
 import type { Warn } from '../../../diagnostics/warning';
 import { about } from '../../../kube/about';
-import type { Bundle, Material } from '../bundle/bundle';
-import type { Entry, History } from '../catalog/history';
+import type { BuiltBundle, BundleInputs } from '../bundle/bundle';
+import type { ChannelEntry, History } from '../catalog/history';
 import type { Published } from '../catalog/published';
 import type { OperatorHubOptions } from '../options';
 import { advisedOf, isWider, OPENSHIFT_VERSIONS, requiredOf } from './requirements';
@@ -14,11 +14,11 @@ import { advisedOf, isWider, OPENSHIFT_VERSIONS, requiredOf } from './requiremen
 const PLACE = atOption('outputs', 'olm', 'operatorHub');
 
 interface Submission {
-  readonly material: Material;
+  readonly inputs: BundleInputs;
   /** The controller's first. */
-  readonly bundles: readonly Bundle[];
+  readonly bundles: readonly BuiltBundle[];
   /** The controller's entry in each channel. */
-  readonly entries: ReadonlyMap<string, Entry>;
+  readonly entries: ReadonlyMap<string, ChannelEntry>;
   /** Undefined where `previous` is not set. */
   readonly history?: History;
   /** Those of `previous`, where it names folders. */
@@ -27,9 +27,9 @@ interface Submission {
 
 /** Stops with all that the pipeline would refuse, and warns of what it would remark on. */
 export function checkForHub(submission: Submission, warn: Warn): void {
-  const { material, bundles, history, published } = submission;
-  const [controller] = bundles as [Bundle];
-  const required = [...requiredOf(controller, material), ...edgesLack(submission)];
+  const { inputs, bundles, history, published } = submission;
+  const [controller] = bundles as [BuiltBundle];
+  const required = [...requiredOf(controller, inputs), ...edgesLack(submission)];
   const advised = advisedOf(controller);
   if (required.length > 0) {
     const more = advised.length > 0 ? `. It also asks for ${advised.join(', ')}` : '';
@@ -50,7 +50,7 @@ export function checkForHub(submission: Submission, warn: Warn): void {
   const replaces = stringAt(controller.csv, 'spec', 'replaces');
   const replaced = published?.find(({ csv }) => csv.metadata.name === replaces);
   const range = stringAt(replaced?.annotations, OPENSHIFT_VERSIONS);
-  if (isWider(material.annotations[OPENSHIFT_VERSIONS], range)) {
+  if (isWider(inputs.annotations[OPENSHIFT_VERSIONS], range)) {
     warn({
       id: 'operatorhub-versions-widened',
       ...atOption('outputs', 'olm', 'bundleAnnotations'),
@@ -67,7 +67,7 @@ export function checkForHub(submission: Submission, warn: Warn): void {
         "unless this is the first, set 'outputs.olm.previous' to the operator's folder in OperatorHub's repository",
     });
   }
-  for (const object of material.contents.extras) {
+  for (const object of inputs.contents.extras) {
     warn({
       id: 'operatorhub-object-missing',
       ...about(object),
@@ -78,7 +78,7 @@ export function checkForHub(submission: Submission, warn: Warn): void {
 }
 
 /** OperatorHub builds every channel from the one `replaces` of the ClusterServiceVersion. */
-function edgesLack({ material: { release }, bundles, entries, history }: Submission): string[] {
+function edgesLack({ inputs: { release }, bundles, entries, history }: Submission): string[] {
   const replaces = stringAt(bundles[0]!.csv, 'spec', 'replaces');
   const heads = [...entries.values()].flatMap((entry) => entry.replaces ?? []).filter((name) => name !== replaces);
   return [

@@ -3,7 +3,7 @@ import { objectsAt, stringAt, stringsAt } from '../../../base/json';
 import { parseVersion } from '../../../base/version';
 import { listed } from '../../../base/words';
 import { isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import type { Bundle, Material } from '../bundle/bundle';
+import type { BuiltBundle, BundleInputs } from '../bundle/bundle';
 import { isTimestamp } from '../bundle/created-at';
 
 export const OPENSHIFT_VERSIONS = 'com.redhat.openshift.versions';
@@ -40,7 +40,7 @@ const ADVISED: readonly Lack[] = [
 /** The versions of the kinds in a bundle that Kubernetes has removed. */
 const REMOVED = /^(apiextensions\.k8s\.io|rbac\.authorization\.k8s\.io|policy|scheduling\.k8s\.io)\/v1beta1$/;
 
-export function requiredOf({ csv, objects }: Bundle, { release, annotations }: Material): string[] {
+export function requiredOf({ csv, objects }: BuiltBundle, { release, annotations }: BundleInputs): string[] {
   const policies = objects.filter((object) => isKind(object, 'NetworkPolicy')).map(nameOf);
   const legacy = objects.filter(({ apiVersion }) => REMOVED.test(apiVersion)).map(nameOf);
   return [
@@ -53,7 +53,7 @@ export function requiredOf({ csv, objects }: Bundle, { release, annotations }: M
   ].filter((lack) => lack !== false);
 }
 
-export function advisedOf({ csv }: Bundle): string[] {
+export function advisedOf({ csv }: BuiltBundle): string[] {
   return ADVISED.map((lack) => lack(csv)).filter((lack) => lack !== false);
 }
 

@@ -4,7 +4,7 @@ import { canonicalJson, objectsAt, unique, type JsonObject } from '../../../base
 import type { Warn } from '../../../diagnostics/warning';
 import { about } from '../../../kube/about';
 import { groupOf, nameOf, type Manifest } from '../../../kube/manifest';
-import type { Bundle } from '../bundle/bundle';
+import type { BuiltBundle } from '../bundle/bundle';
 
 /** The ConfigMap that OLM v0 unpacks a bundle into. */
 export const BUNDLE_LIMIT = 1_048_576;
@@ -20,7 +20,7 @@ function jsonSize(value: unknown): number {
 
 /** A bundle with what the catalog says of it. */
 export interface Listed {
-  readonly bundle: Bundle;
+  readonly bundle: BuiltBundle;
   readonly image: string;
   readonly properties: readonly JsonObject[];
 }

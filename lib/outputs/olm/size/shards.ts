@@ -5,7 +5,7 @@ import type { Warn } from '../../../diagnostics/warning';
 import { about } from '../../../kube/about';
 import type { Manifest } from '../../../kube/manifest';
 import { resourceOfCrd } from '../../../kube/resources';
-import { controllerBundle, kindOf, shardBundle, type Bundle, type Material } from '../bundle/bundle';
+import { controllerBundle, kindOf, shardBundle, type BuiltBundle, type BundleInputs } from '../bundle/bundle';
 import type { History } from '../catalog/history';
 import { shardName } from '../release';
 import { BUNDLE_LIMIT, SAFE } from './budget';
@@ -17,8 +17,8 @@ const FILL_OWN_GROUP = 0.8 * BUNDLE_LIMIT;
 const LISTED = 400;
 
 /** The package that last owned each `group/kind`, without those that may move. A release that is built again keeps its own. */
-export function earlierOwners(
-  { release, contents }: Material,
+export function findEarlierOwners(
+  { release, contents }: BundleInputs,
   history: History,
   moveCrds: readonly string[] = [],
 ): Map<string, string> {
@@ -40,11 +40,11 @@ export function earlierOwners(
 }
 
 /** Whether the CRDs that OLM converts can all be in the bundle of their server, as OLM demands. */
-export function conversionsFit(material: Material, owners: ReadonlyMap<string, string>): boolean {
+export function conversionsFit(inputs: BundleInputs, owners: ReadonlyMap<string, string>): boolean {
   const {
     contents: { crds, converted },
     release,
-  } = material;
+  } = inputs;
   if (converted.size === 0) return true;
   const isConverted = (crd: Manifest): boolean => converted.has(crd.metadata.name);
   if (crds.some((crd) => isConverted(crd) && (owners.get(kindOf(crd)) ?? release.package) !== release.package)) {
@@ -54,22 +54,22 @@ export function conversionsFit(material: Material, owners: ReadonlyMap<string, s
   // Where they are all in it already, taking conversion from OLM would make no room.
   if (crds.filter(isConverted).every((crd) => owners.has(kindOf(crd)))) return true;
   return (
-    controllerBundle(material, [...new Set([...kept, ...crds.filter(isConverted)])], []).packed <= BUNDLE_LIMIT * SAFE
+    controllerBundle(inputs, [...new Set([...kept, ...crds.filter(isConverted)])], []).packed <= BUNDLE_LIMIT * SAFE
   );
 }
 
 /** The controller's bundle, then its shards, if it needs any. */
-export function bundlesOf(material: Material, owners: ReadonlyMap<string, string>): Bundle[] {
+export function bundlesOf(inputs: BundleInputs, owners: ReadonlyMap<string, string>): BuiltBundle[] {
   const {
     contents: { crds, converted },
     release,
     crdFiles,
-  } = material;
+  } = inputs;
   const sizeOf = (some: readonly Manifest[]): number =>
     some.reduce((sum, crd) => sum + crdFiles.of(crd).packed + LISTED, 0);
   const neverSharded = crds.every((crd) => (owners.get(kindOf(crd)) ?? release.package) === release.package);
   if (neverSharded && sizeOf(crds) - crds.length * LISTED <= BUNDLE_LIMIT * SAFE) {
-    const whole = controllerBundle(material, crds, []);
+    const whole = controllerBundle(inputs, crds, []);
     if (whole.packed <= BUNDLE_LIMIT * SAFE) return [whole];
   }
 
@@ -92,13 +92,13 @@ export function bundlesOf(material: Material, owners: ReadonlyMap<string, string
 
   const names = shards.names();
   return [
-    controllerBundle(material, shards.crdsOf(release.package), names),
-    ...names.map((name) => shardBundle(material, name, shards.crdsOf(name))),
+    controllerBundle(inputs, shards.crdsOf(release.package), names),
+    ...names.map((name) => shardBundle(inputs, name, shards.crdsOf(name))),
   ];
 }
 
 export function warnOfMoves(
-  bundles: readonly Bundle[],
+  bundles: readonly BuiltBundle[],
   owners: ReadonlyMap<string, string>,
   hasPrevious: boolean,
   warn: Warn,

@@ -11,19 +11,19 @@ import type { Reference, Targets } from '../../../kube/references';
 import { isBuiltInGroup } from '../../../kube/resources';
 import { isCommandLine, isVariable, visitText } from '../../../kube/text';
 import type { Rendering } from '../../../operator/rendering';
-import type { Elsewhere } from '../../elsewhere';
+import type { PlaceholderRender } from '../../placeholder-render';
 import { isFixed, isNeverRenamed, type FixedName } from './fixed-names';
 import { expand, foreignSelectorsOf, type ForeignSelector } from './selectors';
-import type { Template, ValueMarks } from './values';
+import type { TextPattern, ValueMarks } from './choices';
 
 /** A field of all objects of one kind. */
-export interface Field {
+export interface KindField {
   readonly holder: Manifest;
   readonly path: Path;
 }
 
 /** A string that `relocate/` writes anew. */
-export interface Rewrite extends Field, Template {
+export interface Rewrite extends KindField, TextPattern {
   /** Whether kustomize's own `namespace` writes the field too, so that it need not hold what was built. */
   readonly forced: boolean;
 }
@@ -37,11 +37,11 @@ export interface Limit extends Place {
 
 export interface Needs {
   /** The fields that kustomize's name references can keep up to date, with the kind that each names. */
-  readonly nameFields: (Field & Pick<Reference, 'kind' | 'group'>)[];
+  readonly nameFields: (KindField & Pick<Reference, 'kind' | 'group'>)[];
   /** The fields that hold one whole image. */
-  readonly imageFields: Field[];
+  readonly imageFields: KindField[];
   readonly rewrites: Rewrite[];
-  readonly selectors: (ForeignSelector & Field)[];
+  readonly selectors: (ForeignSelector & KindField)[];
   readonly limits: Limit[];
   /** The objects whose names it gives to a program. A role's rules tell a program nothing. */
   readonly tells: Manifest[];
@@ -52,11 +52,11 @@ export interface Needs {
 /** What is known of one install, whichever of its objects a base holds. */
 export interface Facts {
   readonly install: Rendering;
-  readonly elsewhere: Elsewhere;
+  readonly placeholder: PlaceholderRender;
   readonly marks: ValueMarks;
   readonly targets: Targets;
   /** The same objects in the placeholder namespace, which is how marked texts name them. */
-  readonly twins: Targets;
+  readonly counterparts: Targets;
   readonly repositories: ReadonlySet<string>;
   readonly fixedNames: readonly FixedName[];
   readonly workloads: readonly Manifest[];
@@ -84,14 +84,14 @@ class Inspection {
   ) {}
 
   public of(object: Manifest): Needs {
-    const { marks, elsewhere, workloads } = this.facts;
+    const { marks, placeholder, workloads } = this.facts;
     const marked = this.withNamespaceMarked(object);
     // Both kinds of setter keep the text that they were made from, so images are looked for once names are set.
     const settled = this.markNames(object, marked);
     this.markImages(object, marked);
     visitText(marked, (text, path) => {
       if (!marks.within(text) || settled.has(formatPath(path))) return;
-      const template = marks.templateOf(text, (part) => elsewhere.plain(part));
+      const template = marks.templateOf(text, (part) => placeholder.plain(part));
       const forced = isSetByNamespace(object, path);
       if (template.values.length > 0) {
         this.needs.rewrites.push({ holder: object, path: [...path], ...template, forced });
@@ -102,7 +102,7 @@ class Inspection {
     }
     this.checkEncoded(object);
     const isShared = !object.metadata.namespace && !isKind(object, 'Namespace');
-    if (isShared && marks.within(elsewhere.twinOf(object)?.metadata.name ?? '')) {
+    if (isShared && marks.within(placeholder.counterpart(object)?.metadata.name ?? '')) {
       const cause = 'it keeps the namespace that it was built for, so give each install in one cluster its own prefix';
       this.limit(object, ['metadata', 'name'], cause);
     }
@@ -121,8 +121,8 @@ class Inspection {
 
   private withNamespaceMarked(object: Manifest): Manifest {
     const copy = copyOf(object);
-    for (const { path, text } of this.facts.elsewhere.placesIn(object)) {
-      if (this.facts.elsewhere.plain(text) === at(object, ...path)) setAt(copy, path, text);
+    for (const { path, text } of this.facts.placeholder.placesIn(object)) {
+      if (this.facts.placeholder.plain(text) === at(object, ...path)) setAt(copy, path, text);
       else if (at(object, ...path) === undefined && path.at(-1) === 'namespace') continue;
       else this.limit(object, path, 'a build for another namespace has another value here');
     }
@@ -132,8 +132,8 @@ class Inspection {
   /** Gives the paths of the namespaces that kustomize sets along with a name. */
   private markNames(object: Manifest, marked: Manifest): Set<string> {
     const settled = new Set<string>();
-    const plain = (text: string): string => this.facts.elsewhere.plain(text);
-    const references = this.facts.twins.referencesIn(marked);
+    const plain = (text: string): string => this.facts.placeholder.plain(text);
+    const references = this.facts.counterparts.referencesIn(marked);
     for (const reference of references) {
       const { path, kind, namespace } = reference;
       const name = plain(reference.name);

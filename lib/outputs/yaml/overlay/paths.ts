@@ -8,7 +8,7 @@ const QUOTE = String.raw`(?:"|')?`;
 const GAP = String.raw`(?:\s|"|'|\\(?:n|r|t)?)`;
 
 /** kustomize also matches the name and namespace that an object had in the base. */
-export function selectorOf(object: Manifest): JsonObject {
+export function targetOf(object: Manifest): JsonObject {
   const { name, namespace } = object.metadata;
   return { group: groupOf(object) || undefined, kind: object.kind, name, namespace };
 }
@@ -27,7 +27,7 @@ export function fieldPathOf(path: Path): string {
 }
 
 /** All that a `matcher` compares. */
-export function wordsOf(text: string): string[] {
+export function comparedWords(text: string): string[] {
   return text.split(/[ \t\r\n"'\\]+/).filter(Boolean);
 }
 
@@ -37,7 +37,7 @@ export function wordsOf(text: string): string[] {
  */
 export function matcher(key: string, text: string): string {
   const code = (char: string): string => `\\x{${char.codePointAt(0)!.toString(16)}}`;
-  const parts = wordsOf(text);
+  const parts = comparedWords(text);
   const escaped = parts.map((part) =>
     part.replace(/[^\w/:@-]/gu, (char) => (/[!-~]/.test(char) ? code(char) : `(?:${code(char)}|\\\\\\w+)`)),
   );

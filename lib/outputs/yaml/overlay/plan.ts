@@ -5,10 +5,10 @@ import { isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { podSpecOf } from '../../../kube/pods';
 import { Targets } from '../../../kube/references';
 import type { Rendering } from '../../../operator/rendering';
-import { markPrefixOf, type Elsewhere } from '../../elsewhere';
+import { markPrefixOf, type PlaceholderRender } from '../../placeholder-render';
 import { fixedNamesOf, isFixed } from './fixed-names';
 import { needsOf, type Facts, type Limit, type Needs } from './needs';
-import { ValueMarks } from './values';
+import { ValueMarks } from './choices';
 
 export interface OverlayPlan extends Omit<Needs, 'beside' | 'tells'>, Pick<Facts, 'install' | 'fixedNames'> {
   readonly objects: readonly Manifest[];
@@ -23,9 +23,9 @@ export class Planner {
     private readonly known: Map<Manifest, Needs>,
   ) {}
 
-  public static of(install: Rendering, elsewhere: Elsewhere): Planner {
+  public static of(install: Rendering, placeholder: PlaceholderRender): Planner {
     const { objects } = install;
-    const lookups = lookupsOf(objects, elsewhere);
+    const lookups = lookupsOf(objects, placeholder);
     const facts = {
       ...lookups,
       install,
@@ -38,8 +38,8 @@ export class Planner {
   }
 
   /** For the same install with its roles divided otherwise. */
-  public over(objects: readonly Manifest[], elsewhere: Elsewhere): Planner {
-    return new Planner({ ...this.facts, ...lookupsOf(objects, elsewhere) }, this.known);
+  public over(objects: readonly Manifest[], placeholder: PlaceholderRender): Planner {
+    return new Planner({ ...this.facts, ...lookupsOf(objects, placeholder) }, this.known);
   }
 
   /** @param objects those of one base: the whole install, or a part of it */
@@ -80,7 +80,10 @@ export class Planner {
   }
 }
 
-function lookupsOf(objects: readonly Manifest[], elsewhere: Elsewhere): Pick<Facts, 'targets' | 'twins' | 'elsewhere'> {
-  const twins = objects.map((object) => elsewhere.twinOf(object) ?? object);
-  return { elsewhere, targets: new Targets(objects), twins: new Targets(twins) };
+function lookupsOf(
+  objects: readonly Manifest[],
+  placeholder: PlaceholderRender,
+): Pick<Facts, 'targets' | 'counterparts' | 'placeholder'> {
+  const counterparts = objects.map((object) => placeholder.counterpart(object) ?? object);
+  return { placeholder, targets: new Targets(objects), counterparts: new Targets(counterparts) };
 }

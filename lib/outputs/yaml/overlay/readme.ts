@@ -9,7 +9,7 @@ const bullets = (lines: readonly string[]): string =>
     .map((line) => `- ${markdown(line)}`)
     .join('\n');
 
-export function readmeOf({ install, outsiders, fixedNames, selectors, limits }: OverlayPlan): string {
+export function overlayReadme({ install, outsiders, fixedNames, selectors, limits }: OverlayPlan): string {
   return paragraphs([
     '# Overlays',
     'List this folder in the last overlay that sets `namespace`, `namePrefix`, `nameSuffix`, labels or `images`. It updates what kustomize does not know of, such as DNS names. If kustomize then fails on a `test` or a missing field, a patch has changed a text that this folder rewrites: put that patch in a file as a PatchTransformer, and list the file after this folder.',

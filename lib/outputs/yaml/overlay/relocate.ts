@@ -5,12 +5,12 @@ import { groupOf, identityOf, isKind, type Manifest } from '../../../kube/manife
 import { longestNameOf } from '../../../kube/names';
 import { isBuiltInGroup } from '../../../kube/resources';
 import { isFixed } from './fixed-names';
-import { patternOf, type Field, type Rewrite } from './needs';
-import { byNames, fieldPathOf, hasFieldPath, matcher, pointerOf, positionsOf, selectorOf, wordsOf } from './paths';
+import { patternOf, type KindField, type Rewrite } from './needs';
+import { byNames, fieldPathOf, hasFieldPath, matcher, pointerOf, positionsOf, targetOf, comparedWords } from './paths';
 import type { OverlayPlan } from './plan';
 import { expand, type ForeignSelector } from './selectors';
-import { alone, constant, type Template } from './values';
-import { LOCAL_CONFIG, type Workbench } from './workbench';
+import { alone, constant, type TextPattern } from './choices';
+import { LOCAL_CONFIG, type OverlayValues } from './overlay-values';
 
 /** kustomize's note that a generated object is to get a hash in its name. */
 const NEEDS_HASH = 'internal.config.kubernetes.io/needsHashSuffix';
@@ -30,17 +30,17 @@ class Transformers {
   private readonly labelled = new Map<Manifest, JsonObject[]>();
   private readonly after = new Map<Manifest, JsonObject[]>();
 
-  constructor(private readonly bench: Workbench) {}
+  constructor(private readonly overlayValues: OverlayValues) {}
 
   public get all(): JsonObject[] {
     // An overlay may list the `relocate/` of several bases, whose transformers must differ in name.
-    const metadata = (name: string): JsonObject => ({ name: `${this.bench.name}-${name}` });
+    const metadata = (name: string): JsonObject => ({ name: `${this.overlayValues.name}-${name}` });
     const patches = (name: string, ops: Map<Manifest, JsonObject[]>, annotationSelector?: string): JsonObject[] =>
       [...ops].map(([object, patch], index) => ({
         apiVersion: 'builtin',
         kind: 'PatchTransformer',
         metadata: metadata(`${name}-${index}`),
-        target: { ...selectorOf(object), annotationSelector },
+        target: { ...targetOf(object), annotationSelector },
         // A `test` compares JSON by its bytes. Given YAML, kustomize spells both sides alike.
         // It also trims the patch, so an end mark keeps the last line break of a value.
         patch: `${toYaml(patch)}...`,
@@ -54,21 +54,21 @@ class Transformers {
     return [
       ...(this.undone.length > 0 ? [replace('undo', this.undone)] : []),
       ...patches('before', this.before),
-      replace('relocate', [...this.bench.steps, ...this.writes]),
+      replace('relocate', [...this.overlayValues.steps, ...this.writes]),
       ...patches('labelled', this.labelled, `${LABELLED}=added`),
       ...patches('after', this.after),
     ];
   }
 
-  public write(template: Template, select: JsonObject, fieldPath: string, options?: JsonObject): void {
-    const source = this.bench.source(this.bench.spotOf(template));
+  public write(template: TextPattern, select: JsonObject, fieldPath: string, options?: JsonObject): void {
+    const source = this.overlayValues.source(this.overlayValues.spotOf(template));
     const target = { select, fieldPaths: [fieldPath], options };
     const last = this.writes.at(-1);
     if (last && equal(last.source, source)) (last.targets as unknown[]).push(target);
     else this.writes.push({ source, targets: [target] });
   }
 
-  public annotate(template: Template, select: JsonObject, key: string): void {
+  public annotate(template: TextPattern, select: JsonObject, key: string): void {
     this.write(template, select, `metadata.annotations.[${key}]`, { create: true });
   }
 
@@ -85,15 +85,15 @@ class Transformers {
     const moving = rewrites.filter(({ forced, values }) => !forced && values.some(({ of }) => of === 'namespace'));
     const targets = moving.flatMap(({ holder, path }) =>
       positionsOf(namespace, at(holder, ...path) as string).map((options) => ({
-        select: { ...selectorOf(holder), annotationSelector: `${VISITED}=relocated` },
+        select: { ...targetOf(holder), annotationSelector: `${VISITED}=relocated` },
         fieldPaths: [fieldPathOf(byNames(holder, path))],
         options,
       })),
     );
     if (targets.length === 0) return;
-    this.undone.push({ source: this.bench.source(this.bench.spotOf(constant(namespace))), targets });
+    this.undone.push({ source: this.overlayValues.source(this.overlayValues.spotOf(constant(namespace))), targets });
     for (const holder of new Set(moving.map((one) => one.holder))) {
-      this.annotate(constant('relocated'), selectorOf(holder), VISITED);
+      this.annotate(constant('relocated'), targetOf(holder), VISITED);
     }
   }
 
@@ -108,29 +108,31 @@ class Transformers {
     const text = at(holder, ...path) as string;
     const yields = values.every((value) => 'image' in value) && !forced;
     const list = path.findLastIndex((step) => typeof step === 'number');
-    const words = wordsOf(text);
-    const all = expand(holder, patternOf(path)).filter((one) => equal(wordsOf(String(at(holder, ...one))), words));
+    const words = comparedWords(text);
+    const all = expand(holder, patternOf(path)).filter((one) =>
+      equal(comparedWords(String(at(holder, ...one))), words),
+    );
     // Patches reorder lists, so an item is found by its value where that is enough.
     if (!forced && hasFieldPath(path) && list >= Math.max(0, path.length - 2) && all.length === alike.length) {
       const key = path.slice(list + 1);
       if (yields) this.addDecoy(holder, path, text);
       this.write(
         first,
-        selectorOf(holder),
+        targetOf(holder),
         fieldPathOf([...patternOf(path.slice(0, list)), matcher(key.join(), text), ...key]),
       );
     } else {
       for (const one of alike) {
         if (yields || !hasFieldPath(path)) this.writeIfUnchanged(one, text);
-        else this.write(one, selectorOf(holder), fieldPathOf(one.path));
+        else this.write(one, targetOf(holder), fieldPathOf(one.path));
         if (!yields && !forced) this.patch('before', holder, { op: 'test', path: pointerOf(one.path), value: text });
       }
     }
   }
 
   /** Takes the overlay's labels out of a selector. Where the overlay adds none, a patch of the selector stands. */
-  public restore({ holder, path, labels }: ForeignSelector & Field): void {
-    if (!this.labelled.has(holder)) this.annotate(alone({ of: 'labels' }), selectorOf(holder), LABELLED);
+  public restore({ holder, path, labels }: ForeignSelector & KindField): void {
+    if (!this.labelled.has(holder)) this.annotate(alone({ of: 'labels' }), targetOf(holder), LABELLED);
     for (const [key, value] of Object.entries(labels ?? {})) {
       this.patch('labelled', holder, { op: 'test', path: pointerOf([...path, key]), value });
     }
@@ -147,7 +149,7 @@ class Transformers {
       { op: 'add', path: `/${list}`, value: [] },
       { op: 'copy', from: '/metadata/name', path: `/${list}/0` },
     );
-    this.write(constant(''), selectorOf(object), `${list}.[=^\\S{1,${most}}$]`);
+    this.write(constant(''), targetOf(object), `${list}.[=^\\S{1,${most}}$]`);
     this.patch('after', object, { op: 'remove', path: `/${list}` });
   }
 
@@ -172,15 +174,15 @@ class Transformers {
       { op: 'add', path: `/${spare}`, value: [text] },
       { op: 'copy', from: path, path: `/${spare}/0` },
     );
-    this.write(rewrite, selectorOf(holder), `${spare}.${matcher('', text)}`);
+    this.write(rewrite, targetOf(holder), `${spare}.${matcher('', text)}`);
     // In a list, a move inserts.
     if (typeof rewrite.path.at(-1) === 'number') this.patch('after', holder, { op: 'remove', path });
     this.patch('after', holder, { op: 'move', from: `/${spare}/0`, path }, { op: 'remove', path: `/${spare}` });
   }
 }
 
-export function transformersOf(plan: OverlayPlan, bench: Workbench): JsonObject[] {
-  const transformers = new Transformers(bench);
+export function transformersOf(plan: OverlayPlan, overlayValues: OverlayValues): JsonObject[] {
+  const transformers = new Transformers(overlayValues);
   const key = ({ holder, path, literals, values, forced }: Rewrite): string =>
     canonicalJson([identityOf(holder), patternOf(path), at(holder, ...path), literals, values, forced]);
   for (const alike of groupBy(plan.rewrites, key).values()) transformers.rewrite(alike);
@@ -194,16 +196,16 @@ export function transformersOf(plan: OverlayPlan, bench: Workbench): JsonObject[
   }
   for (const object of plan.outsiders) {
     const field = isKind(object, 'Namespace') ? 'name' : 'namespace';
-    transformers.write(constant(object.metadata[field]!), selectorOf(object), `metadata.${field}`);
+    transformers.write(constant(object.metadata[field]!), targetOf(object), `metadata.${field}`);
   }
   // For an overlay that moves the operator with a patch, and not with `namespace`.
   const own = plan.objects.find((object) => isKind(object, 'Namespace') && !plan.outsiders.includes(object));
-  if (own) transformers.write(alone({ of: 'namespace' }), selectorOf(own), 'metadata.name');
+  if (own) transformers.write(alone({ of: 'namespace' }), targetOf(own), 'metadata.name');
   for (const { kind, name } of plan.fixedNames) {
     transformers.write(constant(name), { kind, name }, 'metadata.name');
     if (/^(Secret|ConfigMap)$/.test(kind)) transformers.annotate(constant('disabled'), { kind, name }, NEEDS_HASH);
   }
   // A patch for every object may have replaced its annotations.
-  transformers.annotate(constant('true'), bench.selector, LOCAL_CONFIG);
+  transformers.annotate(constant('true'), overlayValues.selector, LOCAL_CONFIG);
   return transformers.all;
 }

@@ -3,22 +3,22 @@
  * The overlay gives it the namespace, prefix, suffix and images like any other, and replacements join new texts in it.
  */
 import { canonicalJson, groupBy, type JsonObject } from '../../../base/json';
-import { constant, type Template, type Value } from './values';
+import { constant, type TextPattern, type OverlayChoice } from './choices';
 
-export const WORKBENCH_KIND = 'OverlayValues';
+export const OVERLAY_VALUES_KIND = 'OverlayValues';
 export const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
 /** An index past the end makes a replacement append. */
 const END = 1_000_000;
 
-/** A part of a field of the workbench. */
-export interface Spot {
+/** A field of the OverlayValues object, or a part of one. */
+export interface FieldRef {
   readonly path: string;
   readonly options?: { readonly delimiter: string; readonly index: number };
 }
 
-type Copy = readonly [from: Spot, to: Spot];
+type Copy = readonly [from: FieldRef, to: FieldRef];
 
-export class Workbench {
+export class OverlayValues {
   /** What makes the values, in order. */
   private readonly copies: Copy[] = [];
   /** What joins them into texts. The nth list holds the nth step of every text. */
@@ -26,7 +26,7 @@ export class Workbench {
   private readonly images: Record<string, string>[] = [];
   private readonly texts: string[] = [];
   private labels: JsonObject = {};
-  private readonly known = new Map<string, Spot>();
+  private readonly known = new Map<string, FieldRef>();
 
   constructor(
     public readonly name: string,
@@ -37,7 +37,7 @@ export class Workbench {
     const { name, namespace, images, texts } = this;
     return {
       apiVersion: 'opsynth/v1',
-      kind: WORKBENCH_KIND,
+      kind: OVERLAY_VALUES_KIND,
       metadata: { name, namespace, annotations: { [LOCAL_CONFIG]: 'true' } },
       spec: { images, texts, ...this.labels },
     };
@@ -60,19 +60,19 @@ export class Workbench {
   }
 
   /** The source of a replacement. */
-  public source({ path, options }: Spot): JsonObject {
+  public source({ path, options }: FieldRef): JsonObject {
     return { ...this.selector, fieldPath: path, options };
   }
 
   /** Where a template's text will be, once `steps` have run. */
-  public spotOf({ literals, values }: Template): Spot {
+  public spotOf({ literals, values }: TextPattern): FieldRef {
     return this.once({ literals, values }, () => {
       if (values.length === 0) return this.text(literals[0]!);
       if (values.length === 1 && literals.join('') === '') return this.valueOf(values[0]!);
       const result = this.text('');
-      const empty = (): Spot => this.spotOf(constant(''));
+      const empty = (): FieldRef => this.spotOf(constant(''));
       // A replacement can only append after a delimiter, so each literal is the delimiter before a value.
-      const after = (delimiter: string): Spot =>
+      const after = (delimiter: string): FieldRef =>
         delimiter ? { ...result, options: { delimiter, index: END } } : result;
       const copies = values.map((value, index): Copy => [this.valueOf(value), after(literals[index]!)]);
       // An earlier run of `relocate/` may have left its text here.
@@ -84,10 +84,10 @@ export class Workbench {
   }
 
   public get selector(): JsonObject {
-    return { kind: WORKBENCH_KIND, name: this.name, namespace: this.namespace };
+    return { kind: OVERLAY_VALUES_KIND, name: this.name, namespace: this.namespace };
   }
 
-  private valueOf(value: Value): Spot {
+  private valueOf(value: OverlayChoice): FieldRef {
     if (value.of === 'labels') return this.labelsAdded();
     if (!('image' in value)) {
       const options = { delimiter: this.name, index: value.of === 'prefix' ? 0 : 1 };
@@ -99,7 +99,7 @@ export class Workbench {
   }
 
   /** Only list items can be picked by their value. The second always matches, since a replacement fails if none does. */
-  private labelsAdded(): Spot {
+  private labelsAdded(): FieldRef {
     const labels = { as: 'built' };
     this.labels = { labels, checks: [0, 1].map(() => ({ labels, result: '' })) };
     const result = { path: 'spec.checks.0.result' };
@@ -110,7 +110,7 @@ export class Workbench {
   }
 
   /** The name or the tag of an image. Its host may hold a colon too, so that is set aside first. */
-  private partOf(image: Spot, part: 'repository' | 'tag'): Spot {
+  private partOf(image: FieldRef, part: 'repository' | 'tag'): FieldRef {
     const host = { delimiter: '/', index: 0 };
     const beforeTag = { delimiter: ':', index: 0 };
     const word = this.spotOf(constant('NAME'));
@@ -127,15 +127,15 @@ export class Workbench {
     return result;
   }
 
-  private text(initial: string): Spot {
+  private text(initial: string): FieldRef {
     return { path: `spec.texts.${this.texts.push(initial) - 1}` };
   }
 
-  private copy(from: Spot, to: Spot): void {
+  private copy(from: FieldRef, to: FieldRef): void {
     this.copies.push([from, to]);
   }
 
-  private once(key: unknown, make: () => Spot): Spot {
+  private once(key: unknown, make: () => FieldRef): FieldRef {
     const text = canonicalJson(key);
     if (!this.known.has(text)) this.known.set(text, make());
     return this.known.get(text)!;

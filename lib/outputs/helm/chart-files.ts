@@ -4,9 +4,14 @@ import { toYaml } from '../../base/write-yaml';
 import { HEADER } from '../output';
 import type { ChartDraft } from './draft';
 import { notesOf, type Guide } from './guides';
-import type { Stored, Template } from './size/size';
+import type { ChartFiles, Template } from './size/size';
 
-export function stored(chart: ChartDraft, guide: Guide, readme: string, templates: readonly Template[]): Stored {
+export function toChartFiles(
+  chart: ChartDraft,
+  guide: Guide,
+  readme: string,
+  templates: readonly Template[],
+): ChartFiles {
   const { values, helpers } = chart;
   const schema = values.toSchema();
   // A parent chart passes the first, and turns its subcharts on and off with the second.

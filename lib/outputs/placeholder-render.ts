@@ -1,6 +1,6 @@
 /**
- * Finds where the operator's namespace stands, for the outputs that leave the choice of it to someone else. The operator
- * is rendered into a namespace that its source does not mention: wherever that shows, the namespace stands.
+ * Finds the fields that hold the operator's namespace, for the outputs that let someone else choose it. The operator is
+ * rendered into a placeholder namespace that its source does not mention, and the placeholder then marks those fields.
  */
 import type { Path } from '../base/json';
 import { remembered } from '../base/remember';
@@ -16,12 +16,12 @@ const unusedPrefixOf = remembered((objects: readonly Manifest[]): string => {
   }
 });
 
-/** A start for placeholders, which stands nowhere in these objects. */
+/** A prefix for placeholders that occurs nowhere in the install's objects. */
 export function markPrefixOf({ objects }: Rendering): string {
   return unusedPrefixOf(objects);
 }
 
-/** A valid name, so that an operator can be rendered into it. */
+/** The placeholder namespace. Its name is valid, so that an operator can be rendered into it. */
 export function placeholderOf(base: Rendering): string {
   return `${markPrefixOf(base)}0x`;
 }
@@ -36,7 +36,7 @@ export function inPlaceholder(operator: Renderable, base: Rendering): Rendering 
 }
 
 /** An object among those of another install, by identity. That install gives a namespace to objects that had none. */
-export function twinAmong(
+export function counterpartAmong(
   objects: ReadonlyMap<string, Manifest>,
   object: Manifest,
   namespace: string,
@@ -45,10 +45,11 @@ export function twinAmong(
   return objects.get(identityOf(object)) ?? objects.get(identityOf(placed));
 }
 
-export class Elsewhere {
+/** An install in the placeholder namespace, paired object by object with the install as it is built. */
+export class PlaceholderRender {
   /** The placeholder. */
   public readonly namespace: string;
-  private readonly twins: ReadonlyMap<string, Manifest>;
+  private readonly counterparts: ReadonlyMap<string, Manifest>;
 
   constructor(
     private readonly base: Rendering,
@@ -56,7 +57,7 @@ export class Elsewhere {
   ) {
     this.namespace = placeholderOf(base);
     const objects = render(this.namespace)?.objects ?? [];
-    this.twins = new Map(objects.map((object) => [this.plain(identityOf(object)), object]));
+    this.counterparts = new Map(objects.map((object) => [this.plain(identityOf(object)), object]));
   }
 
   /** A text of the other install, with the namespace that the operator is built for. */
@@ -65,16 +66,16 @@ export class Elsewhere {
   }
 
   /** An object as it is in the other install. */
-  public twinOf(object: Manifest): Manifest | undefined {
-    return twinAmong(this.twins, object, this.base.namespace);
+  public counterpart(object: Manifest): Manifest | undefined {
+    return counterpartAmong(this.counterparts, object, this.base.namespace);
   }
 
-  /** The strings of an object's twin that hold the placeholder, apart from its own name and namespace. */
+  /** The strings of an object's counterpart that hold the placeholder, apart from its own name and namespace. */
   public placesIn(object: Manifest): { readonly path: Path; readonly text: string }[] {
     const places: { path: Path; text: string }[] = [];
-    const twin = this.twinOf(object);
-    if (!twin) return places;
-    visitText(twin, (text, path) => {
+    const counterpart = this.counterpart(object);
+    if (!counterpart) return places;
+    visitText(counterpart, (text, path) => {
       const isOwn = path[0] === 'metadata' && path.length === 2;
       if (!isOwn && text.includes(this.namespace)) places.push({ path: [...path], text });
     });
