@@ -1,4 +1,6 @@
 #!/usr/bin/env node
 // The bundled command starts faster, but its stack traces name no file or function.
-const bundle = process.argv[2] === 'render' ? 'bundled-render' : 'bundled';
-require(`../build/lib/cli/${process.env.OPSYNTH_DEBUG ? 'main' : bundle}.js`).main(process.argv);
+const { main } = process.env.OPSYNTH_DEBUG
+  ? require('../build/lib/cli/main.js')
+  : require('./load-bundle.js').loadBundle();
+main(process.argv);

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readTree, scratch, writeFiles } from './support/files';
 import { objectsOf, WIDGET } from './support/operators';
@@ -54,6 +54,63 @@ test.each(INSTALLS)(
   },
   600_000,
 );
+
+describe('the bundled command', () => {
+  const RENDER = ['render', WIDGET, '-n', 'moved'];
+  const expected = () =>
+    runOk(process.execPath, [join(ROOT, 'bin/opsynth.js'), ...RENDER], { env: { OPSYNTH_DEBUG: '1' } });
+
+  /** The command alone, with no package that it could load. */
+  function copy() {
+    const cwd = scratch();
+    const folder = join(cwd, 'build/lib/cli');
+    const names = readdirSync(join(ROOT, 'build/lib/cli')).filter((name) => name.startsWith('bundled'));
+    for (const path of ['package.json', 'bin', ...names.map((name) => `build/lib/cli/${name}`)]) {
+      cpSync(join(ROOT, path), join(cwd, path), { recursive: true });
+    }
+    chmodSync(folder, 0o755);
+    return {
+      folder,
+      bundle: join(folder, 'bundled.js'),
+      cache: join(
+        folder,
+        names.find((name) => name.endsWith('.cache')),
+      ),
+      render: () => runOk(process.execPath, ['bin/opsynth.js', ...RENDER], { cwd }),
+      isCached: () =>
+        runOk(process.execPath, ['-p', "require('./bin/load-bundle').loadBundle().isCached"], { cwd }).trim(),
+    };
+  }
+
+  test('renders from its code cache, and loads no package', () => {
+    const { render, isCached } = copy();
+    expect(isCached()).toBe('true');
+    expect(render()).toBe(expected());
+  });
+
+  test('has the licences of the packages in it', () => {
+    const text = readFileSync(join(ROOT, 'build/lib/cli/bundled.js'), 'utf8');
+    for (const name of ['commander', 'js-yaml']) {
+      expect(text.includes(readFileSync(join(ROOT, 'node_modules', name, 'LICENSE'), 'utf8').trim())).toBe(true);
+    }
+  });
+
+  test.each<[string, (files: ReturnType<typeof copy>) => void]>([
+    ['of another Node.js', ({ cache }) => renameSync(cache, cache.replace(process.version, 'v1.0.0'))],
+    [
+      'of another bundle of the same length',
+      ({ bundle }) => writeFileSync(bundle, readFileSync(bundle, 'utf8').replace('This file', 'THIS FILE')),
+    ],
+    ['that is cut short', ({ cache }) => writeFileSync(cache, readFileSync(cache).subarray(0, -1000))],
+    ['that others can write', ({ cache }) => chmodSync(cache, 0o666)],
+    ['in a folder that others can write', ({ folder }) => chmodSync(folder, 0o777)],
+  ])('does without a code cache %s', (_name, change) => {
+    const files = copy();
+    change(files);
+    expect(files.isCached()).toBe('false');
+    expect(files.render()).toBe(expected());
+  });
+});
 
 describeWith('actionlint')('the workflows', () => {
   test('pass actionlint', () => {
