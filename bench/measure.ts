@@ -18,6 +18,8 @@ export interface Cost {
 /** Only the parent of a process can ask for its peak memory, and Node cannot: GNU time does. */
 const TIME = '/usr/bin/time';
 
+const MOST_ROUNDS = Number(process.env.OPSYNTH_BENCH_ROUNDS) || Infinity;
+
 function once({ command, env, before }: Job, scratch: string): Cost {
   before?.();
   const report = join(scratch, 'time.txt');
@@ -33,8 +35,7 @@ function once({ command, env, before }: Job, scratch: string): Cost {
   });
   const seconds = (performance.now() - start) / 1000;
   closeSync(stdout);
-  // Exit 1 is a review with findings.
-  if (error || status! > 1) throw new Error(`${command.join(' ')} failed: ${error?.message ?? stderr}`);
+  if (error || status !== 0) throw new Error(`${command.join(' ')} failed: ${error?.message ?? stderr}`);
   return {
     seconds,
     mebibytes: program === TIME ? Number(readFileSync(report, 'utf8').trim().split('\n').at(-1)) / 1024 : NaN,
@@ -47,7 +48,7 @@ function median(values: readonly number[]): number {
 
 /** Runs the jobs in turns, as whole processes, so that a busy moment falls on all alike. Gives each one's medians. */
 export function inTurns(jobs: readonly Job[], rounds: number, scratch: string): Cost[] {
-  const costs = Array.from({ length: rounds }, () => jobs.map((job) => once(job, scratch)));
+  const costs = Array.from({ length: Math.min(rounds, MOST_ROUNDS) }, () => jobs.map((job) => once(job, scratch)));
   return jobs.map((_, index) => ({
     seconds: median(costs.map((round) => round[index]!.seconds)),
     mebibytes: median(costs.map((round) => round[index]!.mebibytes)),

@@ -16,6 +16,6 @@ export function program(name: string): string {
     .PATH!.split(delimiter)
     .map((folder) => join(folder, name))
     .find((path) => existsSync(path));
-  if (!found) throw new Error(`the benchmark needs ${name}: put it on PATH, or run 'npm test', which installs it`);
+  if (!found) throw new Error(`the benchmark needs ${name}: put it on PATH. 'npm test' installs all but helmfile`);
   return found;
 }

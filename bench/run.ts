@@ -1,12 +1,13 @@
-/** `npm run bench [-- render|outputs|scale|upgrades|platform|verify]`. docs/performance.md has the method and the current figures. */
+/** `npm run bench [-- PART...]` runs the PARTS below. docs/performance.md has the method and the current figures. */
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { toYaml } from '../lib/base/write-yaml';
+import { withCharts } from './charts';
 import { compareGrowth } from './growth';
 import { comparisonInputs, makeInput, writeCrds, writeSmallObjects, writeWidget, type Input } from './inputs';
 import { inTurns, type Cost, type Job } from './measure';
-import { comparePlatform } from './platform';
+import { compareHelmfile, measureMemory } from './platform';
 import { opsynth, program } from './programs';
 import { heading, ratio, row, shown } from './table';
 import { compareUpgrades } from './upgrades';
@@ -70,7 +71,7 @@ function compareOutputs(inputs: readonly Input[]): void {
       build(input, {}),
       build(input, { outputs: ALL_OUTPUTS }),
       opsynth('render', input.folder),
-      opsynth('review', input.folder, nextRelease(input)),
+      opsynth('review', input.folder, nextRelease(input), '--fail-on', 'never'),
     ];
     const [yaml, all, render, review] = inTurns(jobs, 3, scratch) as [Cost, Cost, Cost, Cost];
     row(
@@ -113,16 +114,24 @@ function compareSizes(): void {
   ]);
 }
 
-try {
-  const wanted = (part: string): boolean => process.argv.length === 2 || process.argv.includes(part);
+let inputs: Input[] | undefined;
+const PARTS: Record<string, () => void | Promise<void>> = {
+  render: () => compareRender((inputs ??= comparisonInputs(scratch))),
+  outputs: () => compareOutputs((inputs ??= comparisonInputs(scratch))),
+  scale: compareSizes,
+  upgrades: () => compareUpgrades(scratch),
+  platform: () => withCharts(scratch, (releases) => compareHelmfile(scratch, releases)),
+  memory: () => withCharts(scratch, (releases) => measureMemory(scratch, releases)),
+  verify: () => compareVerify(scratch),
+};
+
+async function runParts(names: readonly string[]): Promise<void> {
+  const unknown = names.find((name) => !Object.hasOwn(PARTS, name));
+  if (unknown) throw new Error(`the benchmark has no part '${unknown}': choose from ${Object.keys(PARTS).join(', ')}`);
   console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}. Medians. Peak memory needs GNU time.`);
-  const inputs = comparisonInputs(scratch);
-  if (wanted('render')) compareRender(inputs);
-  if (wanted('outputs')) compareOutputs(inputs);
-  if (wanted('scale')) compareSizes();
-  if (wanted('upgrades')) compareUpgrades(scratch);
-  if (wanted('platform')) comparePlatform(scratch);
-  if (wanted('verify')) compareVerify(scratch);
-} finally {
-  rmSync(scratch, { recursive: true, force: true });
+  for (const name of names) await PARTS[name]!();
 }
+
+void runParts(process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)).finally(() =>
+  rmSync(scratch, { recursive: true, force: true }),
+);
