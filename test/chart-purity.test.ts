@@ -50,6 +50,7 @@ test.each<Row>([
   ['a template that nothing includes', 'a', {}, helpers(`{{ define "unused" }}${CHANCE}{{ end }}`)],
   ['a value that no tpl runs', '{{ .Values.a }}', { a: CHANCE }],
   ['tpl on values', '{{ with .Values.a }}{{ tpl (toYaml .) $ }}{{ end }}', { a: { b: '{{ .Release.Name | upper }}' } }],
+  ['tpl on defaults', '{{ tpl .Values.a . }}', {}, { 'values.yaml': "# Kiln\n---\na: '{{ .Chart.Name }}'" }],
   ['tpl within tpl', '{{ tpl (print .Values.a .Values.b) . }}', { a: '{{ tpl .Values.b . }}', b: '{{ add 1 2 }}' }],
   [
     'tpl in a named template, beside a computed argument',
@@ -108,6 +109,8 @@ test.each<Row>([
   ],
   ['a file', '{{ $files := .Files }}{{ tpl ($files.Get "a.txt") . }}', {}, { 'a.txt': CHANCE }],
   ['a file that a value runs', RUN_A, { a: '{{ tpl (.Files.Get "a.txt") . }}' }, { 'a.txt': CHANCE }],
+  ['a file through a method', '{{ tpl ($.AsMap.Files.Get "a.txt") . }}', {}, { 'a.txt': CHANCE }],
+  ['a name with a number', '{{ include (print "x" 0x10) . }}', {}, helpers(`{{ define "x16" }}${CHANCE}{{ end }}`)],
   ['files by a pattern', '{{ range .Files.Glob "*.txt" }}{{ tpl (toString .) $ }}{{ end }}', {}, { 'a.txt': CHANCE }],
   ['a line of a comment', '{{ tpl (index (.Files.Lines "a") 1) . }}', {}, { a: `{{/*\n${CHANCE}\n*/}}` }],
   ['a string in the template', `{{ tpl "${CHANCE}" . }}`],
@@ -154,6 +157,7 @@ test.each<Row>([
   ['a function of a later Helm', '{{ mustInvent }}'],
   ['an action without an end', '{{ "'],
   ['two files of one name', '{{ (.Files.Glob "*/a").AsConfig }}', {}, { 'x/a': '1', 'y/a': '2' }],
+  ['values after an empty document', RUN_A, {}, { 'values.yaml': `---\n---\na: '${CHANCE}'` }],
   ['a second document of values', RUN_A, {}, { 'values.yaml': `a: b\n---\na: '${CHANCE}'` }],
 ])('not known, though two renders may agree: %s', (...row) => {
   expect(chartWith(row).isPure).toBe(false);

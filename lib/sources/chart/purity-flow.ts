@@ -27,6 +27,9 @@ export interface Judge {
 const LONGEST_PATH = 16;
 const MOST_STEPS = 200_000;
 
+/** These methods of the mapping that holds the built-in objects can give any of them. */
+const METHODS = /^(?:AsMap|Table|PathValue|YAML)$/;
+
 type Step = readonly [template: Template, value: Expression, path: readonly string[]];
 
 export function comesOnlyFrom(uses: readonly Use[], program: Program, judge: Judge): boolean {
@@ -54,7 +57,7 @@ export function comesOnlyFrom(uses: readonly Use[], program: Program, judge: Jud
       for (const one of writesOf(template).local.get(value.name) ?? []) steps.push([template, one, path]);
     } else if (value.kind === 'input') {
       if (!isNew(template, path)) continue;
-      if (program.files.has(template) && !judge.builtIn(path)) return false;
+      if (program.files.has(template) && !judge.builtIn(METHODS.test(path[0] ?? '') ? [] : path)) return false;
       for (const use of program.inputs.get(template)!) steps.push([use.template, use.value, path]);
     } else if (isNew(value, path)) {
       const parts = partsOf(value, path);

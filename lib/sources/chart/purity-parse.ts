@@ -4,7 +4,7 @@
 export const ANY = '*';
 
 export type Expression =
-  /** `text` is missing where a string has an escape that is not decoded here. */
+  /** `text` is missing where the spelling is one that is not decoded here. */
   | { readonly kind: 'literal'; readonly text?: string }
   /** What the template was given: its first dot. */
   | { readonly kind: 'input' }
@@ -66,7 +66,10 @@ function* actionsIn(text: string): Generator<string[]> {
 
 function literalOf(token: string): Expression {
   if (token.startsWith('`')) return { kind: 'literal', text: token.slice(1, -1).replaceAll('\r', '') };
-  if (!token.startsWith('"')) return { kind: 'literal', text: token };
+  // Go prints 0x10 as 16, and 'a' as 97.
+  if (!token.startsWith('"')) {
+    return { kind: 'literal', text: /^(?:0|[1-9]\d*|true|false)$/.test(token) ? token : undefined };
+  }
   try {
     return { kind: 'literal', text: JSON.parse(token) as string };
   } catch {

@@ -1,8 +1,6 @@
 /** Whether a chart is known to print the same on every render, so that one run of Helm is enough. In doubt, it is not. */
 import { posix } from 'node:path';
-import { OpsynthError } from '../../base/errors';
 import { groupBy, type JsonObject } from '../../base/json';
-import { parseYaml } from '../../base/read-yaml';
 import { remembered } from '../../base/remember';
 import type { Chart } from './chart';
 import type { Files } from './files';
@@ -147,8 +145,9 @@ const STABLE: Judge = {
   builtIn: ([object = ANY, field = ANY, ...rest]) => {
     if (object === 'Subcharts') return STABLE.builtIn(rest);
     if (object === 'Capabilities') return field === 'APIVersions' ? rest[0] === 'Has' : field !== ANY;
-    if (object === 'Chart')
-      {return /^(?:Maintainers|Dependencies)$/.test(field) ? rest.length > 1 : !/^(?:\*|Metadata)$/.test(field);}
+    if (object === 'Chart') {
+      return /^(?:Maintainers|Dependencies)$/.test(field) ? rest.length > 1 : !/^(?:\*|Metadata)$/.test(field);
+    }
     return object !== ANY;
   },
   literal: () => true,
@@ -181,7 +180,7 @@ function textsForTpl(program: Program, charts: readonly Chart[], given: readonly
     },
   });
   if (!isWhole || (paths.size > 0 && callsMethod(program, 'Lines'))) return undefined;
-  const defaults = charts.map(({ files }) => defaultsOf(files));
+  const defaults = charts.map(defaultsOf);
   if (!defaults.every((one) => one !== undefined)) return undefined;
   const files = charts
     .flatMap((chart) => [...chart.files])
@@ -197,17 +196,13 @@ function textsForTpl(program: Program, charts: readonly Chart[], given: readonly
   return texts.filter((text) => text.includes('{{'));
 }
 
-/** The strings with a brace in values.yaml, of which Helm 4 reads every document. Helm decodes what has the tag `binary`. */
-const defaultsOf = remembered((files: Files): string[] | undefined => {
+/** The strings with a brace in values.yaml, unless Helm may find more: it reads a second document, and decodes the tag `binary`. */
+function defaultsOf({ files, defaults }: Chart): string[] | undefined {
   const text = files.get('values.yaml')?.toString() ?? '';
-  if (/![^\s!]*!?binary\b/.test(text)) return undefined;
-  try {
-    return stringsIn([...parseYaml(text, 'values.yaml')].map(({ value }) => value));
-  } catch (error) {
-    if (error instanceof OpsynthError) return undefined;
-    throw error;
-  }
-});
+  const body = text.replace(/^[ \t]*#.*/gm, '').trimStart();
+  const hasMore = /![^\s!]*!?binary\b/.test(text) || /[\r\n](?:---|\.\.\.)/.test(body);
+  return hasMore ? undefined : stringsIn(defaults);
+}
 
 /** The keys and strings that have an opening brace. */
 function stringsIn(root: unknown): string[] {
