@@ -7,8 +7,8 @@ const { BUNDLE } = require('../bin/load-bundle');
 
 const ROOT = join(__dirname, '..');
 const FOLDER = dirname(BUNDLE);
-/** Every run needs these packages, so they are part of the bundle. */
-const INCLUDED = ['commander', 'js-yaml'];
+/** These small packages would be loaded by every run, so they are part of the bundle. */
+const INCLUDED = ['commander', 'ignore', 'js-yaml'];
 /** Node.js has loaded these before the command starts. */
 const LOADED = /^node:(?:events|fs|path|process|util)$/;
 
@@ -44,7 +44,9 @@ const ownFiles = {
 };
 
 function noticeOf(name) {
-  const licence = readFileSync(join(ROOT, 'node_modules', name, 'LICENSE'), 'utf8');
+  const folder = join(ROOT, 'node_modules', name);
+  const file = readdirSync(folder).find((one) => one.startsWith('LICENSE'));
+  const licence = readFileSync(join(folder, file), 'utf8');
   return `/*! This file includes ${name}.\n\n${licence.trim()}\n*/\n`;
 }
 

@@ -90,8 +90,8 @@ describe('the bundled command', () => {
 
   test('has the licences of the packages in it', () => {
     const text = readFileSync(join(ROOT, 'build/lib/cli/bundled.js'), 'utf8');
-    for (const name of ['commander', 'js-yaml']) {
-      expect(text.includes(readFileSync(join(ROOT, 'node_modules', name, 'LICENSE'), 'utf8').trim())).toBe(true);
+    for (const file of ['commander/LICENSE', 'ignore/LICENSE-MIT', 'js-yaml/LICENSE']) {
+      expect(text.includes(readFileSync(join(ROOT, 'node_modules', file), 'utf8').trim())).toBe(true);
     }
   });
 
