@@ -1,7 +1,7 @@
 /** Lists the fields in which two values differ. */
 import { at, canonicalJson, equal, formatPath, isObject, type JsonObject, type Path } from './json';
 
-export interface Change {
+export interface FieldChange {
   /** In the new value; a removed list item has the index that it had. */
   readonly path: Path;
   /** The path for people, with list items by name: `spec.containers[manager].image`. Stored waivers depend on its form. */
@@ -20,10 +20,10 @@ export interface Secrecy {
   readonly ofItem: (previous: unknown, item: unknown) => boolean;
 }
 
-type Place = Pick<Change, 'path' | 'label' | 'secret'>;
+type Place = Pick<FieldChange, 'path' | 'label' | 'secret'>;
 
 interface Walk {
-  readonly changes: Change[];
+  readonly changes: FieldChange[];
   readonly secrecy?: Secrecy;
 }
 
@@ -31,8 +31,8 @@ interface Walk {
 const ITEM_KEYS = ['name', 'mountPath', 'containerPort', 'port', 'key'];
 
 /** A null counts as absent, as it does to the API server. */
-export function diff(before: unknown, after: unknown, secrecy?: Secrecy): Change[] {
-  const changes: Change[] = [];
+export function diff(before: unknown, after: unknown, secrecy?: Secrecy): FieldChange[] {
+  const changes: FieldChange[] = [];
   if (differ(before, after)) compare(before, after, { path: [], label: '', secret: false }, { changes, secrecy });
   return changes;
 }
@@ -119,6 +119,6 @@ function identifies(key: string, list: readonly unknown[]): boolean {
 }
 
 /** Whether a change is at a path or below it. */
-export function isUnder({ path }: Pick<Change, 'path'>, ...prefix: Path): boolean {
+export function isUnder({ path }: Pick<FieldChange, 'path'>, ...prefix: Path): boolean {
   return prefix.every((step, index) => path[index] === step);
 }

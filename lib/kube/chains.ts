@@ -40,7 +40,7 @@ export function targetPortOf({ port, targetPort }: JsonObject, workload: Manifes
 }
 
 /** A call that the API server makes to a Service of the install. */
-export interface Call {
+export interface ServiceCall {
   readonly caller: Manifest;
   readonly service: Manifest;
   readonly port: unknown;
@@ -94,7 +94,7 @@ export class Chains {
     return this.targets.of(target) ?? this.makers.get(formatObjectName(target));
   }
 
-  public calls(): Call[] {
+  public calls(): ServiceCall[] {
     return this.objects.filter(isCalling).flatMap((caller) =>
       clientConfigsOf(caller).flatMap((config) => {
         const [name = '', namespace] = ['name', 'namespace'].map((key) => stringAt(config, 'service', key));
@@ -165,7 +165,7 @@ export class Chains {
       });
   }
 
-  private breaksOfCall({ caller, service, port, entry }: Call): Break[] {
+  private breaksOfCall({ caller, service, port, entry }: ServiceCall): Break[] {
     if (entry) {
       const behind = this.breaksBehind(caller, service, entry);
       return behind.length > 0 ? behind : this.breaksOfCertificate(caller, service);

@@ -1,3 +1,4 @@
+/** A Kubernetes object as plain data: its names, its origin and its copies. */
 import { formatObjectName } from '../base/errors';
 import { clone, ensureObject, isObject, objectsAt, stringAt, type JsonObject } from '../base/json';
 

@@ -4,7 +4,7 @@ import { groupOf, type Manifest } from './manifest';
 import { byName } from './references/by-name';
 import { inField } from './references/fields';
 import { inText } from './references/in-text';
-import type { Sighting, Site, Span } from './references/site';
+import type { Match, StringField, Span } from './references/site';
 import { knownKind } from './resources';
 import { escapeRegExp, visitText } from './text';
 
@@ -54,18 +54,18 @@ function find(object: Manifest, known?: Targets): Reference[] {
       if (text === '') return;
       const site = { text, path, parent };
       const inFields = inField(object, site);
-      const sightings = inFields.length > 0 ? inFields : inWords(object, site, known);
-      if (sightings.length === 0) return;
+      const matches = inFields.length > 0 ? inFields : inWords(object, site, known);
+      if (matches.length === 0) return;
       const kept = { ...site, path: [...path] };
       const edit = editorOf(kept);
-      for (const sighting of sightings) references.push(referenceOf(object, kept, sighting, edit));
+      for (const match of matches) references.push(referenceOf(object, kept, match, edit));
     },
     (key, path) => path.length === 0 && key === 'status',
   );
   return references;
 }
 
-function inWords(object: Manifest, site: Site, known?: Targets): Sighting[] {
+function inWords(object: Manifest, site: StringField, known?: Targets): Match[] {
   const found = inText(site);
   if (!known) return found;
   const taken = new Set(found.flatMap(({ span, namespaceSpan }) => [span?.[0], namespaceSpan?.[0]]));
@@ -75,7 +75,7 @@ function inWords(object: Manifest, site: Site, known?: Targets): Sighting[] {
 type Edit = (span: Span, text: string) => void;
 
 /** Spans stay those of the first text, however many of its parts have been replaced. */
-function editorOf({ text, path, parent }: Site): Edit {
+function editorOf({ text, path, parent }: StringField): Edit {
   const edits = new Map<number, [end: number, text: string]>();
   return ([from, to], replacement) => {
     edits.set(from, [to, replacement]);
@@ -88,9 +88,9 @@ function editorOf({ text, path, parent }: Site): Edit {
   };
 }
 
-function referenceOf(holder: Manifest, { text, path, parent }: Site, sighting: Sighting, edit: Edit): Reference {
-  const { kind, span = [0, text.length], namespaceSpan, namespaceKey, ambiguous = false } = sighting;
-  const known = knownKind(kind, sighting.group);
+function referenceOf(holder: Manifest, { text, path, parent }: StringField, match: Match, edit: Edit): Reference {
+  const { kind, span = [0, text.length], namespaceSpan, namespaceKey, ambiguous = false } = match;
+  const known = knownKind(kind, match.group);
   const given = namespaceSpan ? text.slice(...namespaceSpan) : namespaceKey && stringAt(parent, namespaceKey);
   const namespaced = known?.namespaced ?? true;
   const add = (name: string): void => void (Array.isArray(parent) && !parent.includes(name) && parent.push(name));
@@ -104,13 +104,13 @@ function referenceOf(holder: Manifest, { text, path, parent }: Site, sighting: S
     span,
     inText: span[1] - span[0] < text.length,
     kind,
-    group: sighting.group ?? known?.group,
+    group: match.group ?? known?.group,
     name: text.slice(...span),
-    namespace: namespaced ? given || (sighting.namespace ?? holder.metadata.namespace) : undefined,
+    namespace: namespaced ? given || (match.namespace ?? holder.metadata.namespace) : undefined,
     qualified: namespaced && !!given,
-    optional: sighting.optional ?? false,
-    certainty: sighting.certainty ?? 'certain',
-    creates: sighting.creates ?? false,
+    optional: match.optional ?? false,
+    certainty: match.certainty ?? 'certain',
+    creates: match.creates ?? false,
     ambiguous,
     setName: ambiguous ? add : (name): void => edit(span, name),
     setNamespace: namespaced ? setNamespace : undefined,

@@ -1,7 +1,7 @@
 /** Reads what an object tells a program, as named values: keys, environment variables, flags, and the words of longer text. */
 import { setKey, stringAt, visitStrings, type JsonObject, type Path } from '../base/json';
 
-export interface Setting {
+export interface ProgramSetting {
   /** The key, variable or flag. Empty for a word of a text that no key precedes. */
   readonly name: string;
   /** For a word of a longer text, the name of the setting that holds the text. */
@@ -34,8 +34,8 @@ function keyBefore(parts: readonly string[], index: number): string {
 }
 
 /** @param skip the keys that are not entered */
-export function settingsOf(object: JsonObject, skip: (key: string, path: Path) => boolean): Setting[] {
-  const settings: Setting[] = [];
+export function settingsOf(object: JsonObject, skip: (key: string, path: Path) => boolean): ProgramSetting[] {
+  const settings: ProgramSetting[] = [];
   const groups = new Map<string, object>();
   const visit = (text: string, current: Path, parent: JsonObject | unknown[]): void => {
     const path = [...current];

@@ -1,5 +1,5 @@
 /** Tells a change that the API server does not see, because it stores both sides alike. */
-import type { Change } from '../base/diff';
+import type { FieldChange } from '../base/diff';
 import { at, listAt, stringAt, type Path } from '../base/json';
 import { remembered } from '../base/remember';
 import type { Manifest } from './manifest';
@@ -53,7 +53,7 @@ function storedAt(manifest: Manifest, path: Path): unknown {
 }
 
 /** Whether an empty or default value is spelled out, or a quantity has another unit. */
-export function isOnlySpelling({ path, before, after }: Change, old: Manifest, manifest: Manifest): boolean {
+export function isOnlySpelling({ path, before, after }: FieldChange, old: Manifest, manifest: Manifest): boolean {
   if (before !== undefined && after !== undefined) {
     return (
       /^(requests|limits)\.|\.(sizeLimit|divisor)$/.test(path.slice(-2).join('.')) &&

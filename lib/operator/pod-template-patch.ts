@@ -13,6 +13,6 @@ export interface PodTemplatePatch {
  * The patches to apply in turn: one, or the `Chain` that the layers of a project file made.
  * @internal
  */
-export function stepsOf(patch: PodTemplatePatch | undefined): PodTemplatePatch[] {
+export function patchesInTurn(patch: PodTemplatePatch | undefined): PodTemplatePatch[] {
   return [patch ?? []].flat();
 }

@@ -52,7 +52,7 @@ export interface Fold {
 }
 
 /** A finding as a check gives it to `judge`. */
-export interface Draft extends Finding, Pick<Observation, 'fold' | 'minor'> {}
+export interface Draft extends Finding, Pick<CheckResult, 'fold' | 'minor'> {}
 
 export interface WaivedFinding extends Finding {
   readonly reason: string;
@@ -76,7 +76,7 @@ export interface UnusedWaiver extends Warning {
 }
 
 /** What a check says about an object. */
-export interface Observation {
+export interface CheckResult {
   readonly rule: Rule;
   readonly message: string;
   /** What tells this change from any other of its rule and object. Never a Secret's value, and never wording. */
@@ -91,7 +91,7 @@ export function idOf(rule: Rule, object: string, facts: unknown): string {
   return `${rule}:${sha256(canonicalJson([object, facts])).slice(0, 12)}`;
 }
 
-export function findingOf(manifest: Manifest, observation: Observation, object = nameOf(manifest)): Draft {
+export function findingOf(manifest: Manifest, observation: CheckResult, object = nameOf(manifest)): Draft {
   const { rule, message, facts, path, fold, minor } = observation;
   const [severity, remedy] = RULES[rule];
   const finding = { id: idOf(rule, object, facts), rule, severity, object, message, remedy };

@@ -19,7 +19,7 @@ import type { Waiver } from './waivers';
 export function judge(all: readonly Draft[], waivers: readonly Waiver[], command: Judge): Review {
   const own = waivers.filter(({ id, rule }) => commandOf(rule ?? id?.split(':')[0] ?? '') === command);
   const distinct = [...groupBy(all, ({ id }) => id).values()].map((same) => same[0]!).sort(worstFirst);
-  const entries = entriesOf(distinct);
+  const entries = foldedEntriesOf(distinct);
   const findings = distinct.map((draft): Finding => {
     const { fold: _fold, minor: _minor, ...rest } = draft;
     return entries.has(draft) ? { ...rest, entry: entries.get(draft) } : rest;
@@ -73,7 +73,7 @@ function foldOf({ fold, severity, object, message }: Draft): Fold | undefined {
 }
 
 /** An entry's id is made of its findings' ids, so a waiver of it covers no finding that joins it later. */
-function entriesOf(drafts: readonly Draft[]): Map<Draft, Finding['entry']> {
+function foldedEntriesOf(drafts: readonly Draft[]): Map<Draft, Finding['entry']> {
   const groups = groupBy(drafts.filter(foldOf), (draft) => canonicalJson([draft.rule, foldOf(draft)!.key]));
   const entries = new Map<Draft, Finding['entry']>();
   for (const group of [...groups.values()].filter(({ length }) => length > 1)) {

@@ -1,9 +1,9 @@
-import { diff, isUnder, type Change } from '../base/diff';
+import { diff, isUnder, type FieldChange } from '../base/diff';
 import { equal, type Path } from '../base/json';
 import { holdsSecrets, precedesSecret } from '../diagnostics/secrets/names';
 import { HIDDEN } from '../diagnostics/secrets/text';
 import { identityOf, isKind, type Manifest } from '../kube/manifest';
-import { findingOf, type Draft, type Fold, type Observation } from './finding';
+import { findingOf, type Draft, type Fold, type CheckResult } from './finding';
 import type { Rule } from './rules';
 import type { Secrets } from './secrets';
 import { showChange } from './show';
@@ -15,8 +15,8 @@ const SECRECY = { ofField: holdsSecrets, ofItem: precedesSecret };
  * reported as it is, so that none is left out.
  */
 export class Pair {
-  private readonly observations: Observation[] = [];
-  private readonly unexplained: Set<Change>;
+  private readonly observations: CheckResult[] = [];
+  private readonly unexplained: Set<FieldChange>;
 
   constructor(
     public readonly before: Manifest | undefined,
@@ -28,17 +28,17 @@ export class Pair {
   }
 
   /** The changes at or below a path that no check has explained yet. */
-  public changes(...path: Path): Change[] {
+  public changes(...path: Path): FieldChange[] {
     return [...this.unexplained].filter((change) => isUnder(change, ...path));
   }
 
-  public report(observation: Observation, explained: readonly Change[] = []): void {
+  public report(observation: CheckResult, explained: readonly FieldChange[] = []): void {
     this.observations.push(observation);
     for (const change of explained) this.unexplained.delete(change);
   }
 
   /** Reports a change with its field and values. */
-  public explain(change: Change, rule: Rule, note?: string): void {
+  public explain(change: FieldChange, rule: Rule, note?: string): void {
     const secret = change.secret || (isKind(this.after, 'Secret') && isUnder(change, 'metadata', 'annotations'));
     const [before, after] = [change.before, change.after].map((value) =>
       secret && value !== undefined ? HIDDEN : this.masked(value),
@@ -55,7 +55,7 @@ export class Pair {
     this.report({ rule, message, facts: [label, before, after], path, ...this.foldOf(change, rule, text) }, [change]);
   }
 
-  private foldOf({ path }: Change, rule: Rule, text: string): { fold?: Fold; minor?: boolean } {
+  private foldOf({ path }: FieldChange, rule: Rule, text: string): { fold?: Fold; minor?: boolean } {
     if (rule === 'immutable-field') return { fold: { key: identityOf(this.after), text: '' } };
     const [holder, map, key] = path.slice(-3);
     if (holder !== 'metadata' || (map !== 'labels' && map !== 'annotations') || rule !== 'field-changed') return {};
@@ -78,7 +78,7 @@ export class Pair {
   }
 }
 
-function verbOf({ before, after }: Change): string {
+function verbOf({ before, after }: FieldChange): string {
   if (before === undefined) return 'added';
   return after === undefined ? 'removed' : 'changed';
 }

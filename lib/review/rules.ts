@@ -1,6 +1,6 @@
-import { REVIEW_RULES } from './review-rules';
-import { UPGRADE_RULES } from './upgrade-rules';
-import { VERIFY_RULES } from './verify-rules';
+import { REVIEW_RULES } from './rules/review';
+import { UPGRADE_RULES } from './rules/compare-chart';
+import { VERIFY_RULES } from './rules/verify';
 
 export const SEVERITIES = ['breaking', 'risky', 'info'] as const;
 

@@ -3,13 +3,13 @@ import { objectsAt, type JsonObject } from '../base/json';
 import { isCrd, isKind, type Manifest } from '../kube/manifest';
 import { crdGroupKind, groupKindOf } from '../kube/needs';
 import { inApplyOrder } from '../kube/order';
-import { INSTALLER, type Actor, type Api, type Outcome } from './server/api';
+import { INSTALLER, type Actor, type ApiClient, type ApplyOutcome } from './server/api';
 import { ensureNamespace, openQuota } from './server/controllers';
 import { isAdmissionPolicy } from './server/harmless';
 import { settleCrds, settlePolicies } from './server/settle';
 
-export interface Installed {
-  readonly outcomes: Map<Manifest, Outcome>;
+export interface InstallResult {
+  readonly outcomes: Map<Manifest, ApplyOutcome>;
   /** The CRDs that were accepted and are not served as they ask, each with the server's reason. */
   readonly unestablished: Map<Manifest, string>;
 }
@@ -21,7 +21,7 @@ export interface InstallOptions {
    * Applies one object.
    * @default - one server-side apply
    */
-  readonly apply?: (object: Manifest) => Promise<Outcome>;
+  readonly apply?: (object: Manifest) => Promise<ApplyOutcome>;
 }
 
 export class Installer {
@@ -29,14 +29,14 @@ export class Installer {
   public readonly madeNamespaces = new Set<string>();
 
   constructor(
-    public readonly api: Api,
+    public readonly api: ApiClient,
     public readonly progress: (done: number, total: number) => void,
   ) {}
 
   /** One at a time, as kubectl does, so that of two objects that clash the same one always loses. */
-  public async install(objects: readonly Manifest[], options: InstallOptions = {}): Promise<Installed> {
-    const { actor = INSTALLER, apply = (object): Promise<Outcome> => this.api.apply(object, actor) } = options;
-    const installed: Installed = { outcomes: new Map(), unestablished: new Map() };
+  public async install(objects: readonly Manifest[], options: InstallOptions = {}): Promise<InstallResult> {
+    const { actor = INSTALLER, apply = (object): Promise<ApplyOutcome> => this.api.apply(object, actor) } = options;
+    const installed: InstallResult = { outcomes: new Map(), unestablished: new Map() };
     const ordered = inApplyOrder(objects);
     const lastCrd = ordered.findLast(isCrd);
     const lastPolicy = ordered.findLast(({ kind }) => /AdmissionPolicy(Binding)?$/.test(kind));
@@ -69,7 +69,7 @@ export class Installer {
     if (policy) await settlePolicies(this.api, policy.apiVersion);
   }
 
-  private async establish({ outcomes, unestablished }: Installed): Promise<void> {
+  private async establish({ outcomes, unestablished }: InstallResult): Promise<void> {
     await settleCrds(this.api);
     for (const [crd, { state }] of outcomes) {
       if (!isCrd(crd) || state !== 'accepted') continue;

@@ -1,7 +1,7 @@
 import type { Path } from '../base/json';
 import type { Manifest } from '../kube/manifest';
 
-/** lib/review/verify-rules.ts gives each its severity and its remedy. */
+/** lib/review/rules/verify.ts gives each its severity and its remedy. */
 export type VerifyRule =
   | 'apply-refused'
   | 'crd-not-established'

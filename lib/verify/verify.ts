@@ -4,17 +4,17 @@ import { identityOf, isEncrypted, type Manifest } from '../kube/manifest';
 import { crdsByKind } from '../kube/needs';
 import { checkManagers, type Operated } from './checks/manager';
 import { observeAggregation, observeInstall } from './checks/objects';
-import { checkPods } from './checks/pods';
+import { checkPodAdmission } from './checks/pods';
 import { TeamResources } from './checks/resources';
 import { checkTenant, type Split } from './checks/tenant';
-import { updating } from './checks/upgrade';
-import { Installer, type Installed } from './installer';
+import { updateObserver } from './checks/upgrade';
+import { Installer, type InstallResult } from './installer';
 import type { Observation, Observe } from './observation';
-import { Api, type Actor } from './server/api';
+import { ApiClient, type Actor } from './server/api';
 import { ControlPlane, type ControlPlaneOptions } from './server/control-plane';
 import { aggregateRoles } from './server/controllers';
 import type { Programs } from './server/programs';
-import { told } from './server/refusal';
+import { describeRefusal } from './server/refusal';
 import { settleRoles } from './server/settle';
 
 export const POD_SECURITY_LEVELS = ['privileged', 'baseline', 'restricted'] as const;
@@ -68,7 +68,7 @@ export async function runTrial(trial: Trial, options: TrialOptions): Promise<Tri
     const version = stringAt((await plane.request('GET', '/version')).body, 'gitVersion') ?? 'of an unknown version';
     return {
       version,
-      ...(await new Run(new Api(plane), trial, (text) => progress(`Kubernetes ${version}: ${text}`)).run()),
+      ...(await new Run(new ApiClient(plane), trial, (text) => progress(`Kubernetes ${version}: ${text}`)).run()),
     };
   } finally {
     signal?.removeEventListener('abort', stop);
@@ -104,7 +104,7 @@ class Run {
   private stage = '';
 
   constructor(
-    private readonly api: Api,
+    private readonly api: ApiClient,
     private readonly trial: Trial,
     private readonly progress: (text: string) => void,
   ) {
@@ -127,7 +127,7 @@ class Run {
     this.begin('checking pods and permissions');
     observeAggregation(objects, await aggregateRoles(api), observe);
     await settleRoles(api);
-    await checkPods(api, objects.filter(isAccepted), observe);
+    await checkPodAdmission(api, objects.filter(isAccepted), observe);
     const operators = trial.subjects.map((subject) => ({ ...subject, objects: subject.objects.filter(isAccepted) }));
     await checkManagers(api, operators, observe);
 
@@ -155,9 +155,12 @@ class Run {
   }
 
   /** Gives the identities of the objects that the server took. */
-  private async installNew(stages: readonly (readonly Manifest[])[], old: Installed | undefined): Promise<Set<string>> {
+  private async installNew(
+    stages: readonly (readonly Manifest[])[],
+    old: InstallResult | undefined,
+  ): Promise<Set<string>> {
     const { api, installer, observe } = this;
-    const apply = old && updating(api, old, observe);
+    const apply = old && updateObserver(api, old, observe);
     const accepted = new Set<string>();
     for (const [index, stage] of stages.entries()) {
       this.begin(stages.length > 1 ? `applying part ${index + 1} of ${stages.length}` : 'applying');
@@ -176,7 +179,10 @@ class Run {
       this.observe({
         object,
         rule: 'not-checked',
-        ...told('this prerequisite is missing from the checks, because it is refused', outcome.refusal.causes),
+        ...describeRefusal(
+          'this prerequisite is missing from the checks, because it is refused',
+          outcome.refusal.causes,
+        ),
       });
     }
   }
@@ -186,7 +192,7 @@ class Run {
     before: readonly Manifest[],
     after: readonly Manifest[],
     resources: TeamResources,
-  ): Promise<Installed> {
+  ): Promise<InstallResult> {
     this.begin('installing the old side');
     const old = await this.installer.install(distinct(before));
     await resources.store();

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { explain } from '../../lib/explain';
-import { entriesOf } from '../../lib/review/format/entries';
+import { reportEntriesOf } from '../../lib/review/format/entries';
 import { formatJson, formatText } from '../../lib/review/format/format';
 import { reviewObjects } from '../../lib/review/review';
-import { REVIEW_RULES } from '../../lib/review/review-rules';
+import { REVIEW_RULES } from '../../lib/review/rules/review';
 import { ROOT } from '../support/tools';
 import { changed, crd, deployment, inApp, object, podTemplate, version } from './fixtures';
 
@@ -14,14 +14,14 @@ const strings = (names, rest = {}) => struct(Object.fromEntries(names.split(' ')
 const crds = (spec) =>
   ['a', 'b', 'c'].map((group) => crd([version('v1', spec), version('v2', spec)], {}, `${group}.example.com`));
 const waiving = (...ids) => ({ waivers: ids.map((id) => ({ id, reason: 'known', place: id })) });
-const summary = ({ findings }) => entriesOf(findings).map(({ first, count }) => `${count} ${first.rule}`);
+const summary = ({ findings }) => reportEntriesOf(findings).map(({ first, count }) => `${count} ${first.rule}`);
 
 describe('a struct that stands at several places of several CRDs', () => {
   const side = (fields, own = 'a b') =>
     crds(struct({ in: struct({ tls: strings(fields) }), out: struct({ tls: strings(fields) }), own: strings(own) }));
   const [before, after] = [side('ca cert key'), side('cert key')];
   const review = reviewObjects(before, after);
-  const [{ id }] = entriesOf(review.findings);
+  const [{ id }] = reportEntriesOf(review.findings);
 
   test('is one entry, whose findings --all and JSON still give', () => {
     expect(summary(review)).toEqual(['6 field-removed']);
@@ -59,7 +59,7 @@ test("an upgraded Kubernetes type is one entry for each rule, after the author's
 
   const review = reviewObjects(side(false), side(true));
 
-  expect(entriesOf(review.findings).map(({ count, message }) => `${count} ${message}`)).toEqual([
+  expect(reportEntriesOf(review.findings).map(({ count, message }) => `${count} ${message}`)).toEqual([
     expect.stringMatching(/^3 spec.postgres .*"13"/),
     expect.stringMatching(/^6 HostAlias.ip is now required/),
     expect.stringMatching(/^6 spec.one.priorityClassName .* is removed$/),
@@ -90,7 +90,7 @@ test('the bounds that one field gets are one entry, which shows each', () => {
     crds(struct({ name: { ...string, minLength: 1, maxLength: 9 } })),
   );
 
-  expect(entriesOf(review.findings)).toMatchObject([
+  expect(reportEntriesOf(review.findings)).toMatchObject([
     { count: 6, message: 'spec.name (v1, v2) maxLength set to 9, minLength set to 1' },
   ]);
 });

@@ -4,7 +4,7 @@ import { formatImage, parseImage, type ImageReference } from '../image-reference
 import { groupOf, isCrd, isKind, type Manifest } from '../manifest';
 import { podTemplateOf } from '../pods';
 import { isBuiltInGroup } from '../resources';
-import { settingsOf, type Setting } from '../settings';
+import { settingsOf, type ProgramSetting } from '../settings';
 import type { ImageSite } from './site';
 import { splitImagesAmong } from './split';
 
@@ -23,19 +23,19 @@ const LOOKALIKE = /\.(png|jpe?g|gif|svg|ico|webp)$|:(NoSchedule|PreferNoSchedule
 /** A tag that a variable or a template fills in, as in `example.com/app:$(TAG)`. The word ends at the bracket. */
 const OPEN_TAG = /[:@](\$\w*|%s)?$/;
 
-function imageIn(setting: Setting): ImageReference | undefined {
+function imageIn(setting: ProgramSetting): ImageReference | undefined {
   const { value } = setting;
   // Most values are a plain word, which is an image only where the kubelet pulls it.
   if (!/[/:@]/.test(value) && !isPulled(setting)) return undefined;
   return LOOKALIKE.test(value) ? undefined : parseImage(value.replace(OPEN_TAG, ''));
 }
 
-function registryIn({ name, value }: Setting): ImageReference | undefined {
+function registryIn({ name, value }: ProgramSetting): ImageReference | undefined {
   const inside = REGISTRY_NAME.test(name) ? parseImage(`${value.replace(/\/$/, '')}/x`) : undefined;
   return inside?.host ? { host: inside.host, path: inside.path.slice(0, -1) } : undefined;
 }
 
-function isPulled({ name, path, within }: Setting): boolean {
+function isPulled({ name, path, within }: ProgramSetting): boolean {
   const key = path.at(-1);
   return (
     within === undefined &&
@@ -47,7 +47,7 @@ function isPulled({ name, path, within }: Setting): boolean {
 
 /** How sure it is that a setting holds an image, given that its value has the form of one. */
 function judge(
-  setting: Setting,
+  setting: ProgramSetting,
   image: ImageReference,
   repositories?: ReadonlySet<string>,
 ): ImageSite['certainty'] | 'possible' | undefined {
@@ -67,9 +67,9 @@ function judge(
   return named || full ? 'possible' : undefined;
 }
 
-function scan(settings: readonly Setting[], repositories?: ReadonlySet<string>): [ImageSite[], ImageHint[]] {
+function scan(settings: readonly ProgramSetting[], repositories?: ReadonlySet<string>): [ImageSite[], ImageHint[]] {
   const [sites, hints]: [ImageSite[], ImageHint[]] = [[], []];
-  const groups = new Map<object, Setting[]>();
+  const groups = new Map<object, ProgramSetting[]>();
   for (const setting of settings) {
     if (!groups.has(setting.group)) groups.set(setting.group, []);
     groups.get(setting.group)!.push(setting);

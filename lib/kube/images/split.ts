@@ -1,11 +1,11 @@
 /** Finds the images whose registry, name and tag stand in settings of their own, which a program joins. */
 import { wordsOfName } from '../../base/name-words';
 import { formatImage, parseImage, qualified, type ImageReference } from '../image-reference';
-import type { Setting } from '../settings';
+import type { ProgramSetting } from '../settings';
 import type { ImageSite } from './site';
 
 type Part = 'registry' | 'repository' | 'image' | 'tag' | 'version' | 'digest';
-type Parts = Partial<Record<Part, Setting>>;
+type Parts = Partial<Record<Part, ProgramSetting>>;
 
 /** What a setting holds, by the last word of its name. */
 const PARTS = new Map<string, Part>([
@@ -21,12 +21,12 @@ const PARTS = new Map<string, Part>([
   ['digest', 'digest'],
 ]);
 
-function saysImage({ name, path }: Setting): boolean {
+function saysImage({ name, path }: ProgramSetting): boolean {
   return /image|img/i.test(`${name} ${String(path.at(-2))}`);
 }
 
 /** The settings of one group, by what their names share: `AGENT_IMAGE_REGISTRY` and `AGENT_TAG` belong together. */
-function partsAmong(group: readonly Setting[]): Parts[] {
+function partsAmong(group: readonly ProgramSetting[]): Parts[] {
   const found = new Map<string, Parts>();
   for (const setting of group) {
     const words = wordsOfName(setting.name);
@@ -41,7 +41,7 @@ function partsAmong(group: readonly Setting[]): Parts[] {
 }
 
 /** Writes an image's name over its fields. The later ones keep their values where the new name still ends in them. */
-function setName(fields: readonly Setting[], image: ImageReference, suffix: string): void {
+function setName(fields: readonly ProgramSetting[], image: ImageReference, suffix: string): void {
   const { host, path } = fields.length > 1 ? qualified(image) : image;
   const steps = formatImage({ host, path }).split('/');
   const values = fields.map(() => '');
@@ -59,7 +59,7 @@ function setName(fields: readonly Setting[], image: ImageReference, suffix: stri
 function siteOf(
   parts: Parts,
   repositories?: ReadonlySet<string>,
-): { site: ImageSite; settings: Setting[] } | undefined {
+): { site: ImageSite; settings: ProgramSetting[] } | undefined {
   const names = [parts.registry, parts.repository, parts.image].filter((field) => field !== undefined);
   // A field that names a host needs none of those before it.
   const fields = names.slice(
@@ -101,8 +101,8 @@ function siteOf(
 
 /** The split images of one group of settings, each with the settings that hold its name. */
 export function splitImagesAmong(
-  group: readonly Setting[],
+  group: readonly ProgramSetting[],
   repositories?: ReadonlySet<string>,
-): { site: ImageSite; settings: Setting[] }[] {
+): { site: ImageSite; settings: ProgramSetting[] }[] {
   return partsAmong(group).flatMap((parts) => siteOf(parts, repositories) ?? []);
 }

@@ -3,7 +3,7 @@ import { groupOf, isKind, type Manifest } from '../manifest';
 import { isBuiltInGroup } from '../resources';
 import { isCommandLine, isVariable, settingOf } from '../text';
 import { kindsNamedBy } from './in-text';
-import type { Sighting, Site } from './site';
+import type { Match, StringField } from './site';
 
 const WORD = /(?<![\w-])[a-z][a-z0-9-]*(?![\w-])/g;
 const NOT_SETTINGS = /^(apiVersion|kind|metadata|labels|\w*[sS]elector|description|message|summary|image)$/;
@@ -18,13 +18,13 @@ interface Word {
   readonly setting?: string;
 }
 
-function isSetting(object: Manifest, { path }: Site): boolean {
+function isSetting(object: Manifest, { path }: StringField): boolean {
   if (isCommandLine(path) || isVariable(path)) return true;
   if (isKind(object, 'ConfigMap', 'Secret')) return path[0] === (object.kind === 'Secret' ? 'stringData' : 'data');
   return !isBuiltInGroup(groupOf(object)) && !path.some((step) => NOT_SETTINGS.test(String(step)));
 }
 
-function wordAt({ text, path, parent }: Site, start: number, end: number): Word {
+function wordAt({ text, path, parent }: StringField, start: number, end: number): Word {
   const [before, after] = [text.slice(Math.max(0, start - REACH), start), text.slice(end, end + REACH)];
   if (!/^(["'\s,;}\]]|$)/.test(after)) return { before, after };
   const key = /([\w.-]+)["']?[ \t]*(?:=|: |:")[ \t]*["']?(?:[^\s,=]+,)*$|(?:^|\s)(--[\w.-]+) $/.exec(before);
@@ -62,24 +62,24 @@ function means(word: Word, target: Manifest): boolean {
   );
 }
 
-export function byName(object: Manifest, site: Site, named: (name: string) => readonly Manifest[]): Sighting[] {
+export function byName(object: Manifest, site: StringField, named: (name: string) => readonly Manifest[]): Match[] {
   if (!isSetting(object, site)) return [];
-  return [...site.text.matchAll(WORD)].flatMap(({ 0: text, index }): Sighting[] => {
-    const sighting = (target: Manifest, certainty: Sighting['certainty']): Sighting[] => {
+  return [...site.text.matchAll(WORD)].flatMap(({ 0: text, index }): Match[] => {
+    const match = (target: Manifest, certainty: Match['certainty']): Match[] => {
       const { name, namespace } = target.metadata;
       const span = [index, index + name.length] as const;
       return [{ kind: target.kind, group: groupOf(target), namespace, span, optional: true, certainty }];
     };
     // A StatefulSet's pod, in a host name.
     const set = /-\d+$/.test(text) && named(text.replace(/-\d+$/, '')).find(({ kind }) => kind === 'StatefulSet');
-    if (set && site.text[index + text.length] === '.') return sighting(set, 'likely');
+    if (set && site.text[index + text.length] === '.') return match(set, 'likely');
     const targets = named(text).filter((one) => !isKind(one, 'Namespace'));
     if (targets.length === 0) return [];
     const word = wordAt(site, index, index + text.length);
     const meant = targets.find((target) => means(word, target));
-    if (meant) return sighting(meant, 'likely');
+    if (meant) return match(meant, 'likely');
     const isOpen =
       word.setting && kindsNamedBy(word.setting).length === 0 && !/namespace|^command$/i.test(word.setting);
-    return isOpen && text !== 'default' ? sighting(targets[0]!, 'possible') : [];
+    return isOpen && text !== 'default' ? match(targets[0]!, 'possible') : [];
   });
 }

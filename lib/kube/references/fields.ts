@@ -2,7 +2,7 @@
 import { at, stringAt, stringsAt } from '../../base/json';
 import { groupOf, isKind, type Manifest } from '../manifest';
 import { isBuiltInGroup, KNOWN_RESOURCES } from '../resources';
-import type { Sighting, Site } from './site';
+import type { Match, StringField } from './site';
 
 const SECRET = { kind: 'Secret' };
 const CONFIG_MAP = { kind: 'ConfigMap' };
@@ -15,7 +15,7 @@ const BESIDE = { namespaceKey: 'namespace' };
  * By the last keys of the path, with no list index, and `Kind:` before those that count in one kind alone. Custom
  * resources borrow these fields from Kubernetes' own, so they are looked for in every object. The longest match counts.
  */
-const FIELDS = new Map<string, Sighting>(
+const FIELDS = new Map<string, Match>(
   Object.entries({
     serviceAccountName: ACCOUNT,
     serviceAccount: ACCOUNT,
@@ -60,7 +60,7 @@ const FIELDS = new Map<string, Sighting>(
 );
 
 /** Labels and annotations. */
-const KEYS = new Map<string, Sighting>(
+const KEYS = new Map<string, Match>(
   Object.entries({
     'kubernetes.io/service-account.name': ACCOUNT,
     'kubernetes.io/service-name': SERVICE,
@@ -81,7 +81,7 @@ const LAST_KEYS = new Set([
   ...[...FIELDS.keys()].map((path) => path.split(/[.:]/).at(-1)),
 ]);
 
-export function inField(object: Manifest, site: Site): Sighting[] {
+export function inField(object: Manifest, site: StringField): Match[] {
   const { path, parent } = site;
   const key = path.findLast((step) => typeof step === 'string')!;
   if (!LAST_KEYS.has(key) && !key.endsWith('secret-name')) return [];
@@ -96,7 +96,7 @@ export function inField(object: Manifest, site: Site): Sighting[] {
   return [{ optional, certainty: likely ? 'likely' : undefined, ...found }];
 }
 
-function listed({ kind }: Manifest, keys: readonly string[]): Sighting | undefined {
+function listed({ kind }: Manifest, keys: readonly string[]): Match | undefined {
   const key = keys.at(-1)!;
   const two = keys.slice(-2).join('.');
   if (/[sS]ecretRef\.name$/.test(two)) return { ...SECRET, ...BESIDE };
@@ -106,7 +106,7 @@ function listed({ kind }: Manifest, keys: readonly string[]): Sighting | undefin
 }
 
 /** A name with its kind beside it: a role, a subject, the target of an autoscaler. */
-function typed({ parent }: Site, keys: readonly string[]): Sighting | undefined {
+function typed({ parent }: StringField, keys: readonly string[]): Match | undefined {
   const kind = keys.at(-1) === 'name' ? stringAt(parent, 'kind') : undefined;
   if (!kind || !/^[A-Z]/.test(kind) || kind === 'User' || kind === 'Group') return undefined;
   const apiVersion = stringAt(parent, 'apiVersion');
@@ -116,7 +116,7 @@ function typed({ parent }: Site, keys: readonly string[]): Sighting | undefined 
 }
 
 /** A rule's `resourceNames` name an object of each of its resources. */
-function inRule(rule: unknown): Sighting[] {
+function inRule(rule: unknown): Match[] {
   const groups = stringsAt(rule, 'apiGroups');
   const plurals = new Set(stringsAt(rule, 'resources').map((resource) => resource.split('/')[0]));
   const known = KNOWN_RESOURCES.filter(

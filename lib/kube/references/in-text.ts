@@ -1,6 +1,6 @@
 /** The names that stand inside text: host names, user names, and the values of flags and variables. */
 import { isCommandLine, isVariable, settingOf } from '../text';
-import type { Sighting, Site } from './site';
+import type { Match, StringField } from './site';
 
 /** Forms that can mean nothing else. */
 const FORMS = [
@@ -40,7 +40,7 @@ const SETTINGS: readonly (readonly [RegExp, ...kinds: string[]])[] = [
   [/storage[-_]?class/i, 'StorageClass'],
 ];
 
-export function inText(site: Site): Sighting[] {
+export function inText(site: StringField): Match[] {
   const { text, path } = site;
   const kind = QUALIFIED.get(String(path.at(-1)));
   const slash = text.indexOf('/');
@@ -56,7 +56,7 @@ export function inText(site: Site): Sighting[] {
   return forms.length > 0 ? forms : inSetting(site);
 }
 
-function inSetting({ text, path, parent }: Site): Sighting[] {
+function inSetting({ text, path, parent }: StringField): Match[] {
   if (!isCommandLine(path) && !isVariable(path)) return [];
   const [, flag = '', name] = /^(-[^=]*=)?([a-z0-9][\w.:-]*)$/.exec(text) ?? [];
   if (name === undefined) return [];

@@ -1,14 +1,14 @@
 import type { JsonObject, Path } from '../../base/json';
 
 /** One string of an object. */
-export interface Site {
+export interface StringField {
   readonly text: string;
   readonly path: Path;
   readonly parent: JsonObject | unknown[];
 }
 
 /** What a string says of another object. */
-export interface Sighting {
+export interface Match {
   readonly kind: string;
   /** @default - that of the well-known kind of this name, if there is one */
   readonly group?: string;

@@ -8,7 +8,7 @@ export const USUAL_BYTES = 4800;
 export const MOST_BYTES = 14_500;
 const USUAL_LINES = 40;
 
-export interface Entry<T extends Finding = Finding> {
+export interface ReportEntry<T extends Finding = Finding> {
   /** The id that waives all of it. */
   readonly id: string;
   /** Its first finding, which has the rule, the severity and the place of all. */
@@ -19,34 +19,34 @@ export interface Entry<T extends Finding = Finding> {
 }
 
 /** As many items as fit in `width` characters, at least one, and a count of the rest. */
-export function fitting(items: readonly string[], width: number): string {
+export function listedWithin(items: readonly string[], width: number): string {
   let [count, used] = [1, items[0]?.length ?? 0];
   while (count < items.length && (used += items[count]!.length + 2) <= width) count++;
   return items.slice(0, count).join(', ') + (count < items.length ? ` and ${items.length - count} more` : '');
 }
 
-export function entryOf<T extends Finding>(finding: T): Entry<T> {
+export function reportEntryOf<T extends Finding>(finding: T): ReportEntry<T> {
   return { id: finding.id, first: finding, count: 1, objects: titleOf(finding), message: finding.message };
 }
 
-export function entriesOf<T extends Finding>(findings: readonly T[]): Entry<T>[] {
+export function reportEntriesOf<T extends Finding>(findings: readonly T[]): ReportEntry<T>[] {
   // Folders may hold one change in different words, which `joinReviews` keeps apart.
   const groups = groupBy(
     findings,
     ({ id, message, entry, folders }) => `${entry?.id ?? `${id} ${message}`} ${folders?.join() ?? ''}`,
   );
-  return [...groups.values()].map((group): Entry<T> => {
+  return [...groups.values()].map((group): ReportEntry<T> => {
     const first = group[0]!;
     if (group.length === 1) {
       const fields = first.parts?.map(({ message }) => message);
-      return fields ? { ...entryOf(first), message: fitting(fields, 300) } : entryOf(first);
+      return fields ? { ...reportEntryOf(first), message: listedWithin(fields, 300) } : reportEntryOf(first);
     }
     const parts = unique(group.flatMap(({ entry }) => entry!.parts ?? []));
     const { alike, text } = first.entry!;
-    const message = [fitting(parts, alike ? 80 : 240), text]
+    const message = [listedWithin(parts, alike ? 80 : 240), text]
       .filter(Boolean)
       .join(alike && parts.length > 1 ? ': ' : ' ');
-    const objects = fitting(unique(group.map(({ object }) => object)), message.length < 40 ? 260 : 120);
+    const objects = listedWithin(unique(group.map(({ object }) => object)), message.length < 40 ? 260 : 120);
     return {
       id: first.entry!.id,
       first,
@@ -58,7 +58,7 @@ export function entriesOf<T extends Finding>(findings: readonly T[]): Entry<T>[]
 }
 
 /** The first entry of each rule, then the second of each, and so on, so that no rule crowds out another. */
-function inTurns(entries: readonly Entry[]): { entry: Entry; turn: number }[] {
+function inTurns(entries: readonly ReportEntry[]): { entry: ReportEntry; turn: number }[] {
   return [...groupBy(entries, ({ first }) => first.rule).values()]
     .flatMap((group) => group.map((entry, turn) => ({ entry, turn })))
     .sort((a, b) => a.turn - b.turn);
@@ -66,7 +66,7 @@ function inTurns(entries: readonly Entry[]): { entry: Entry; turn: number }[] {
 
 interface Room {
   /** The size of an entry, with its rule's heading if it is the first of that rule to be shown. */
-  readonly sizeOf: (entry: Entry, isFirst: boolean) => number;
+  readonly sizeOf: (entry: ReportEntry, isFirst: boolean) => number;
   /** What the report takes with no entry. */
   readonly bytes: number;
   readonly lines: number;
@@ -75,11 +75,11 @@ interface Room {
 }
 
 /** The entries that a report shows, in their order. */
-export function chosen(entries: readonly Entry[], room: Room): Entry[] {
+export function shownEntries(entries: readonly ReportEntry[], room: Room): ReportEntry[] {
   const { sizeOf, mostBytes = MOST_BYTES, mostLines = Infinity } = room;
   let { bytes, lines } = room;
-  const [shown, rules] = [new Set<Entry>(), new Set<string>()];
-  const take = (candidates: readonly { entry: Entry }[], byteLimit: number, lineLimit: number): void => {
+  const [shown, rules] = [new Set<ReportEntry>(), new Set<string>()];
+  const take = (candidates: readonly { entry: ReportEntry }[], byteLimit: number, lineLimit: number): void => {
     for (const { entry } of candidates.filter((one) => !shown.has(one.entry))) {
       const isFirst = !rules.has(entry.first.rule);
       const [size, height] = [sizeOf(entry, isFirst), isFirst ? 2 : 1];
@@ -115,12 +115,12 @@ export function chosen(entries: readonly Entry[], room: Room): Entry[] {
 }
 
 /** How many findings these entries stand for. */
-export function totalOf(entries: readonly Entry[]): number {
+export function totalOf(entries: readonly ReportEntry[]): number {
   return entries.reduce((total, { count }) => total + count, 0);
 }
 
 /** "2 breaking (2 field-removed); 9 info (7 field-added, 2 image-changed)", for the findings of these entries. */
-export function countsOf(entries: readonly Entry[]): string[] {
+export function countsOf(entries: readonly ReportEntry[]): string[] {
   return [...groupBy(entries, ({ first }) => first.severity)].map(([severity, some]) => {
     const byRule = [...groupBy(some, ({ first }) => first.rule)].map(([rule, group]) => `${totalOf(group)} ${rule}`);
     return `${totalOf(some)} ${severity} (${byRule.join(', ')})`;

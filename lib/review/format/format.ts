@@ -4,7 +4,15 @@ import { printable } from '../../base/printable';
 import { counted, type Finding, type Review, type WaivedFinding } from '../finding';
 import { groupBy } from '../../base/json';
 import { SEVERITIES, type Severity } from '../rules';
-import { chosen, countsOf, entriesOf, entryOf, remediesOf, USUAL_BYTES, type Entry } from './entries';
+import {
+  shownEntries,
+  countsOf,
+  reportEntriesOf,
+  reportEntryOf,
+  remediesOf,
+  USUAL_BYTES,
+  type ReportEntry,
+} from './entries';
 
 const SUMMARY_LINES = 40;
 const LONGEST_LINE = 440;
@@ -23,7 +31,7 @@ export function verdictOf({ verdict, waived, command }: Review): string {
 }
 
 /** The id that waives an entry, and how many findings it stands for. */
-export function idsOf({ id, count }: Entry): string {
+export function idsOf({ id, count }: ReportEntry): string {
   return count > 1 ? `${id}, ${count} findings` : id;
 }
 
@@ -63,11 +71,11 @@ class TextReport {
   /** What fits. The choice is made without colours, so that they change nothing else. */
   public brief(hint: string, mostLines = Infinity): string {
     const plain = new TextReport(this.review, PLAIN, false);
-    const [entries, waived] = [entriesOf(this.review.findings), entriesOf(this.review.waived)];
+    const [entries, waived] = [reportEntriesOf(this.review.findings), reportEntriesOf(this.review.waived)];
     const frame = plain.lines([], [], entries, waived, hint, mostLines);
-    const sizeOf = (entry: Entry, isFirst: boolean): number =>
+    const sizeOf = (entry: ReportEntry, isFirst: boolean): number =>
       bytesOf([...(isFirst ? [plain.heading(entry)] : []), plain.item(entry)]);
-    const shown = chosen(entries, { sizeOf, bytes: bytesOf(frame), lines: frame.length, mostLines });
+    const shown = shownEntries(entries, { sizeOf, bytes: bytesOf(frame), lines: frame.length, mostLines });
     const listed = new Set(shown);
     const rest = entries.filter((entry) => !listed.has(entry));
     const whole = plain.lines(shown, waived, rest, [], hint, mostLines);
@@ -76,14 +84,16 @@ class TextReport {
   }
 
   public full(): string {
-    return textOf(this.lines(this.review.findings.map(entryOf), this.review.waived.map(entryOf), [], [], '', Infinity));
+    return textOf(
+      this.lines(this.review.findings.map(reportEntryOf), this.review.waived.map(reportEntryOf), [], [], '', Infinity),
+    );
   }
 
   private lines(
-    shown: readonly Entry[],
-    waived: readonly Entry<WaivedFinding>[],
-    rest: readonly Entry[],
-    restWaived: readonly Entry[],
+    shown: readonly ReportEntry[],
+    waived: readonly ReportEntry<WaivedFinding>[],
+    rest: readonly ReportEntry[],
+    restWaived: readonly ReportEntry[],
     hint: string,
     mostLines: number,
   ): string[] {
@@ -106,11 +116,11 @@ class TextReport {
     ];
   }
 
-  private heading({ first: { severity, rule } }: Entry): string {
+  private heading({ first: { severity, rule } }: ReportEntry): string {
     return this.paint(severity, `${severity} ${rule}`);
   }
 
-  private item(entry: Entry, note = ''): string {
+  private item(entry: ReportEntry, note = ''): string {
     const text = `${entry.objects}: ${entry.message}${note}`;
     // The middle goes, since a permission's reach and alerts come last.
     const half = LONGEST_LINE / 2;
@@ -158,7 +168,7 @@ export function formatGithub(review: Review, workspace?: string, all = false): s
   const data = (text: string): string => printable(text).replaceAll('%', '%25').replaceAll('::', ':\\u003a');
   const property = (text: string): string =>
     printable(text).replaceAll('%', '%25').replaceAll(':', '%3A').replaceAll(',', '%2C');
-  const commands = (all ? review.findings.map(entryOf) : entriesOf(review.findings)).map((entry) => {
+  const commands = (all ? review.findings.map(reportEntryOf) : reportEntriesOf(review.findings)).map((entry) => {
     const { severity, rule, remedy, file, line } = entry.first;
     const place = file === undefined ? '' : `file=${property(located(file))},line=${line ?? 1},`;
     return `::${LEVELS[severity]} ${place}title=${property(`${severity}: ${rule}`)}::${data(`${entry.objects}: ${entry.message}`)}%0A${data(`${remedy} (${idsOf(entry)})`)}\n`;

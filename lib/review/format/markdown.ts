@@ -2,9 +2,9 @@
 import { printable } from '../../base/printable';
 import { counted, type Review, type WaivedFinding } from '../finding';
 import { groupBy } from '../../base/json';
-import { reachOf, targetOf } from '../rbac/rows';
+import { reachOf, targetOf } from '../checks/rbac/rows';
 import { shortened } from '../show';
-import { chosen, entriesOf, remediesOf, totalOf, type Entry } from './entries';
+import { shownEntries, reportEntriesOf, remediesOf, totalOf, type ReportEntry } from './entries';
 import { tally, verdictOf } from './format';
 
 /** GitHub refuses a comment of more than 65,536 characters. This leaves room for a heading and a link. */
@@ -39,19 +39,19 @@ function prose(text: string): string {
 
 const TABLE_HEAD = '\n| Subject | Where | On | Verbs | Alerts | Id |\n|---|---|---|---|---|---|\n';
 
-function isGain({ first }: Entry): boolean {
+function isGain({ first }: ReportEntry): boolean {
   return first.rule === 'permission-gained';
 }
 
-function idOf({ id, count }: Entry): string {
+function idOf({ id, count }: ReportEntry): string {
   return `\`${id}\`${count > 1 ? ` (${count} findings)` : ''}`;
 }
 
-function item(entry: Entry, note = ''): string {
+function item(entry: ReportEntry, note = ''): string {
   return `- ${code(entry.objects)}: ${prose(entry.message)}${note}${entry.first.severity === 'info' ? '' : ` ${idOf(entry)}`}\n`;
 }
 
-function row(entry: Entry): string {
+function row(entry: ReportEntry): string {
   if (!isGain(entry)) return item(entry);
   const { object, permission } = entry.first;
   if (entry.count > 1 && entry.first.entry!.parts) {
@@ -68,20 +68,20 @@ function row(entry: Entry): string {
   return `| ${cells.join(' | ')} |\n`;
 }
 
-function heading(entry: Entry): string {
+function heading(entry: ReportEntry): string {
   const { severity, rule } = entry.first;
   return isGain(entry)
     ? `\n### New permissions\n${TABLE_HEAD}`
     : `\n### ${severity[0]!.toUpperCase()}${severity.slice(1)}: ${rule}\n\n`;
 }
 
-function listOf(entries: readonly Entry[]): string {
+function listOf(entries: readonly ReportEntry[]): string {
   return [...groupBy(entries, ({ first }) => first.rule).values()]
     .map((group) => heading(group[0]!) + group.map(row).join(''))
     .join('');
 }
 
-function sizeOf(entry: Entry, isFirst: boolean): number {
+function sizeOf(entry: ReportEntry, isFirst: boolean): number {
   return Buffer.byteLength((isFirst ? heading(entry) : '') + row(entry));
 }
 
@@ -102,7 +102,11 @@ function topOf(review: Review, maxBytes: number): string {
 }
 
 /** The first of these that fit in `room` bytes. */
-function within<T extends Entry>(entries: readonly T[], room: number, size: (entry: T, index: number) => number): T[] {
+function within<T extends ReportEntry>(
+  entries: readonly T[],
+  room: number,
+  size: (entry: T, index: number) => number,
+): T[] {
   let used = 0;
   const end = entries.findIndex((entry, index) => (used += size(entry, index)) > room);
   return end === -1 ? [...entries] : entries.slice(0, end);
@@ -113,17 +117,22 @@ const FRAME_BYTES = 330;
 
 /** Shows as much as the text report does, folds the rest, and past `maxBytes` leaves out the mildest and says how many. */
 export function formatMarkdown(review: Review, maxBytes = COMMENT_BYTES): string {
-  const entries = entriesOf(review.findings);
+  const entries = reportEntriesOf(review.findings);
   const top = topOf(review, maxBytes);
   const serious = entries.filter(({ first }) => first.severity !== 'info');
-  const shown = chosen(serious, { sizeOf, bytes: Buffer.byteLength(top) + FRAME_BYTES, lines: 0, mostBytes: maxBytes });
+  const shown = shownEntries(serious, {
+    sizeOf,
+    bytes: Buffer.byteLength(top) + FRAME_BYTES,
+    lines: 0,
+    mostBytes: maxBytes,
+  });
   const visible = top + listOf(shown);
   const listed = new Set(shown);
   const rest = entries.filter((entry) => !listed.has(entry));
 
   const room = maxBytes - Buffer.byteLength(visible) - FRAME_BYTES;
-  const reasoned = (entry: Entry<WaivedFinding>): string => item(entry, `. Reason: ${prose(entry.first.reason)}`);
-  const waived = within(entriesOf(review.waived), room / 2, (entry) => Buffer.byteLength(reasoned(entry)));
+  const reasoned = (entry: ReportEntry<WaivedFinding>): string => item(entry, `. Reason: ${prose(entry.first.reason)}`);
+  const waived = within(reportEntriesOf(review.waived), room / 2, (entry) => Buffer.byteLength(reasoned(entry)));
   const reasons = waived.map(reasoned).join('');
   const more = within(rest, room - Buffer.byteLength(reasons), (entry, index) =>
     sizeOf(entry, entry.first.rule !== rest[index - 1]?.first.rule),

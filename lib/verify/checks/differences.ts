@@ -1,7 +1,7 @@
 /** Compares an object with what the API server made of it. */
 import { at, isObject, type Path } from '../../base/json';
 
-export interface Difference {
+export interface StoredDifference {
   readonly path: Path;
   readonly sent: unknown;
   /** Undefined where the field was dropped. */
@@ -9,7 +9,7 @@ export interface Difference {
 }
 
 /** The outermost values that were sent and are not stored as they were. The server may add to them, and null asks for nothing. */
-export function differences(sent: unknown, stored: unknown, path: Path = []): Difference[] {
+export function differences(sent: unknown, stored: unknown, path: Path = []): StoredDifference[] {
   if (sent == null || sent === stored) return [];
   if (Array.isArray(sent) && Array.isArray(stored)) {
     return sent.flatMap((item, index) => differences(item, stored[index], [...path, index]));

@@ -9,7 +9,7 @@ import { findManager, findManagerWorkload } from '../../operator/infer';
 import type { OperatorOptions } from '../../operator/options';
 import { hasWatchSetting, watchedBy } from '../../operator/stages/scope/watch';
 import type { Observe, VerifyRule } from '../observation';
-import { type Actor, type Api } from '../server/api';
+import { type Actor, type ApiClient } from '../server/api';
 import { actorOf, mayDo } from '../server/access';
 
 const VERBS = ['list', 'watch'];
@@ -34,7 +34,7 @@ export interface Operated {
   readonly isShared?: boolean;
 }
 
-export async function checkManagers(api: Api, installs: readonly Operated[], observe: Observe): Promise<void> {
+export async function checkManagers(api: ApiClient, installs: readonly Operated[], observe: Observe): Promise<void> {
   const bound = unique(
     [...api.held.values()]
       .filter((one) => isKind(one, 'RoleBinding'))
@@ -49,7 +49,8 @@ export async function checkManagers(api: Api, installs: readonly Operated[], obs
       (one) => isCrd(one) && api.crds.get(crdGroupKind(one))?.metadata.name === one.metadata.name,
     );
     const watchers = (install.isShared ? installs : [install]).flatMap(watchersOf);
-    if (watchers.length > 0 && crds.length > 0) observeLacks(await lacksOf(install, crds, watchers, observe), observe);
+    if (watchers.length > 0 && crds.length > 0)
+      {observeLacks(await findMissingAccess(install, crds, watchers, observe), observe);}
   }
 }
 
@@ -61,7 +62,7 @@ function managerAmong(watchers: readonly Watcher[], { objects, options = {} }: O
   return watchers.find(({ workload }) => workload === named) ?? watchers[0]!;
 }
 
-async function lacksOf(
+async function findMissingAccess(
   install: Operated,
   crds: readonly Manifest[],
   watchers: readonly Watcher[],
@@ -124,7 +125,7 @@ class Watcher {
 
   /** @param bound the namespaces that hold a RoleBinding */
   constructor(
-    private readonly api: Api,
+    private readonly api: ApiClient,
     public readonly workload: Manifest,
     { watch = {} }: OperatorOptions,
     private readonly bound: readonly string[],

@@ -5,16 +5,16 @@ import { isKind, type Manifest } from '../../kube/manifest';
 import { groupKindOf } from '../../kube/needs';
 import type { PolicyRule } from '../../kube/rbac/rules';
 import { asStored } from '../../kube/stored';
-import type { Installed } from '../installer';
+import type { InstallResult } from '../installer';
 import type { Observe, VerifyRule } from '../observation';
-import type { Api } from '../server/api';
-import { told, type Refusal } from '../server/refusal';
+import type { ApiClient } from '../server/api';
+import { describeRefusal, type Refusal } from '../server/refusal';
 import { differences } from './differences';
 
 /** These refusals depend on how a cluster is set up. */
 const CLUSTER_SETTING = /not in the valid range|does not match the current range|not configured on this cluster/;
 
-export function observeInstall(api: Api, { outcomes, unestablished }: Installed, observe: Observe): void {
+export function observeInstall(api: ApiClient, { outcomes, unestablished }: InstallResult, observe: Observe): void {
   for (const [object, reason] of unestablished) {
     observe({
       object,
@@ -39,7 +39,7 @@ export function observeUnknown(object: Manifest, observe: Observe): void {
 }
 
 /** Whether storing the object takes a conversion webhook. The schema of its own version has judged it, and no more. */
-export function observeConversion(api: Api, object: Manifest, observe: Observe): boolean {
+export function observeConversion(api: ApiClient, object: Manifest, observe: Observe): boolean {
   const crd = api.crds.get(groupKindOf(object));
   const stored = crd && convertsByWebhook(crd) ? versionsOf(crd).find(({ storage }) => storage)?.name : undefined;
   if (stored === undefined || object.apiVersion.endsWith(`/${stored}`)) return false;
@@ -53,12 +53,12 @@ function observeRefusal(object: Manifest, { status, causes }: Refusal, observe: 
     observe({
       object,
       rule: 'not-checked',
-      ...told("was not checked, because it depends on the cluster's network ranges", causes),
+      ...describeRefusal("was not checked, because it depends on the cluster's network ranges", causes),
     });
     return;
   }
   const rule: VerifyRule = groupKindOf(object) === '/Pod' && status === 403 ? 'pod-not-admitted' : 'apply-refused';
-  observe({ object, rule, ...told('is refused', causes) });
+  observe({ object, rule, ...describeRefusal('is refused', causes) });
 }
 
 /** Argo CD and Flux compare no status, and both know that a Secret's stringData is stored as its data. */

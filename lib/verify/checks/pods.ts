@@ -4,12 +4,12 @@ import { nameOf, type Manifest } from '../../kube/manifest';
 import { podSpecOf, podTemplateOf, podTemplatePathOf } from '../../kube/pods';
 import type { Observe } from '../observation';
 import { actorOf, mayDo } from '../server/access';
-import type { Actor, Api } from '../server/api';
-import { told, type Cause } from '../server/refusal';
+import type { Actor, ApiClient } from '../server/api';
+import { describeRefusal, type Cause } from '../server/refusal';
 
 const CONTROLLER: Actor = { user: 'system:kube-controller-manager', groups: ['system:masters'] };
 
-export async function checkPods(api: Api, objects: readonly Manifest[], observe: Observe): Promise<void> {
+export async function checkPodAdmission(api: ApiClient, objects: readonly Manifest[], observe: Observe): Promise<void> {
   const admitted: Manifest[] = [];
   const refused = new Map<Manifest, readonly Cause[]>();
   for (const workload of objects.filter((one) => podTemplateOf(one) && one.kind !== 'Pod')) {
@@ -19,11 +19,11 @@ export async function checkPods(api: Api, objects: readonly Manifest[], observe:
   }
   for (const [object, causes] of refused) {
     // An operator may make the class that its other workloads wait for.
-    const maker = causes[0]!.text.startsWith('no PriorityClass') ? await classMakerAmong(api, admitted) : undefined;
+    const maker = causes[0]!.text.startsWith('no PriorityClass') ? await findClassMaker(api, admitted) : undefined;
     const lead = maker
       ? `was not checked, because its pods are refused until ${nameOf(maker)} makes what they need`
       : 'its pods are refused';
-    const { path = ['spec'], ...rest } = told(lead, causes);
+    const { path = ['spec'], ...rest } = describeRefusal(lead, causes);
     observe({
       object,
       rule: maker ? 'not-checked' : 'pod-not-admitted',
@@ -33,7 +33,7 @@ export async function checkPods(api: Api, objects: readonly Manifest[], observe:
   }
 }
 
-async function classMakerAmong(api: Api, workloads: readonly Manifest[]): Promise<Manifest | undefined> {
+async function findClassMaker(api: ApiClient, workloads: readonly Manifest[]): Promise<Manifest | undefined> {
   const access = { verb: 'create', group: 'scheduling.k8s.io', resource: 'priorityclasses' };
   for (const workload of workloads) if (await mayDo(api, actorOf(workload), access)) return workload;
   return undefined;

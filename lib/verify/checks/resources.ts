@@ -5,8 +5,8 @@ import { edited, identityOf, type Manifest } from '../../kube/manifest';
 import { groupKindOf } from '../../kube/needs';
 import type { Installer } from '../installer';
 import type { Observe } from '../observation';
-import { INSTALLER, type Api, type Outcome } from '../server/api';
-import { pathOfField, told, type Cause } from '../server/refusal';
+import { INSTALLER, type ApiClient, type ApplyOutcome } from '../server/api';
+import { pathOfField, describeRefusal, type Cause } from '../server/refusal';
 import { differences } from './differences';
 import { observeConversion, observeUnknown } from './objects';
 
@@ -15,9 +15,9 @@ const AT_ONCE = 64;
 
 export class TeamResources {
   private readonly resources: readonly Manifest[];
-  private readonly api: Api;
+  private readonly api: ApiClient;
   /** What the old CRDs said of each resource that they were asked about. */
-  private readonly before = new Map<Manifest, Outcome>();
+  private readonly before = new Map<Manifest, ApplyOutcome>();
   private readonly oldKinds = new Set<string>();
 
   constructor(
@@ -108,7 +108,9 @@ export class TeamResources {
     const before = this.before.get(object);
     const known = before?.state === 'refused' ? before.refusal.causes.map(({ text }) => text) : [];
     for (const cause of causes) {
-      const said = told(known.includes(cause.text) ? `${lead}, as it was before the upgrade` : lead, [cause]);
+      const said = describeRefusal(known.includes(cause.text) ? `${lead}, as it was before the upgrade` : lead, [
+        cause,
+      ]);
       this.observe({ object, rule: 'resource-refused', ...said });
     }
   }

@@ -6,7 +6,7 @@ import type { Installer } from '../installer';
 import type { Observe } from '../observation';
 import type { Actor } from '../server/api';
 import { aggregateRoles } from '../server/controllers';
-import { told } from '../server/refusal';
+import { describeRefusal } from '../server/refusal';
 import { mustApply, settleRoles } from '../server/settle';
 import { observeUnknown } from './objects';
 
@@ -41,7 +41,11 @@ export async function checkTenant(
   const admin = await installer.install(split.admin.filter((object) => isFresh(object) && !isApplied(object)));
   for (const [object, outcome] of admin.outcomes) {
     if (outcome.state === 'refused') {
-      observe({ object, rule: 'apply-refused', ...told('is refused in the admin half', outcome.refusal.causes) });
+      observe({
+        object,
+        rule: 'apply-refused',
+        ...describeRefusal('is refused in the admin half', outcome.refusal.causes),
+      });
     }
   }
 
@@ -58,7 +62,7 @@ export async function checkTenant(
     observe({
       object,
       rule: 'tenant-refused',
-      ...told(`the admin of ${split.namespace} cannot apply it`, outcome.refusal.causes),
+      ...describeRefusal(`the admin of ${split.namespace} cannot apply it`, outcome.refusal.causes),
     });
   }
   await api.remove(binding);

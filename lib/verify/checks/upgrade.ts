@@ -3,16 +3,20 @@ import { at } from '../../base/json';
 import { isReplacedHook } from '../../kube/hooks';
 import { identityOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
 import { groupKindOf } from '../../kube/needs';
-import type { Installed } from '../installer';
+import type { InstallResult } from '../installer';
 import type { Observe } from '../observation';
-import { INSTALLER, type Api, type Outcome } from '../server/api';
-import { told } from '../server/refusal';
+import { INSTALLER, type ApiClient, type ApplyOutcome } from '../server/api';
+import { describeRefusal } from '../server/refusal';
 
 /**
  * Gives the outcome of a fresh install, and leaves the new version stored where it can be, for the checks that follow.
  * An update that is refused where a fresh install is not is observed here.
  */
-export function updating(api: Api, old: Installed, observe: Observe): (object: Manifest) => Promise<Outcome> {
+export function updateObserver(
+  api: ApiClient,
+  old: InstallResult,
+  observe: Observe,
+): (object: Manifest) => Promise<ApplyOutcome> {
   const olds = new Map([...old.outcomes].map(([object, outcome]) => [identityOf(object), outcome]));
   return async (object) => {
     const before = olds.get(identityOf(object));
@@ -25,7 +29,13 @@ export function updating(api: Api, old: Installed, observe: Observe): (object: M
     const updated = await api.apply(object, INSTALLER);
     if (before?.state === 'refused' && updated.state === 'accepted') {
       const lead = 'its update was not checked, because this server refuses the old version';
-      observe({ object, rule: 'not-checked', ...told(lead, before.refusal.causes), facts: 'update', path: undefined });
+      observe({
+        object,
+        rule: 'not-checked',
+        ...describeRefusal(lead, before.refusal.causes),
+        facts: 'update',
+        path: undefined,
+      });
     }
     if (before?.state !== 'accepted' || isKind(object, 'Namespace')) return updated;
     // An update of a custom resource is not checked in the fields that it leaves alone.
@@ -38,13 +48,13 @@ export function updating(api: Api, old: Installed, observe: Observe): (object: M
       if (isClaim && causes.every(({ text }) => text.includes('must support resize')) && !hasClassOf(api, object)) {
         const message = 'its growth was not checked, because only its StorageClass, which is not here, can allow that';
         observe({ object, rule: 'not-checked', message, facts: 'growth' });
-      } else observe({ object, rule: 'update-refused', ...told('cannot be updated', causes) });
+      } else observe({ object, rule: 'update-refused', ...describeRefusal('cannot be updated', causes) });
     }
     return created;
   };
 }
 
-function hasClassOf(api: Api, claim: Manifest): boolean {
+function hasClassOf(api: ApiClient, claim: Manifest): boolean {
   const name = at(claim, 'spec', 'storageClassName');
   return [...api.held.values()].some(({ kind, metadata }) => kind === 'StorageClass' && metadata.name === name);
 }

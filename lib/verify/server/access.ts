@@ -2,7 +2,7 @@ import { at, type JsonObject } from '../../base/json';
 import type { Manifest } from '../../kube/manifest';
 import { serviceAccountOf } from '../../kube/pods';
 import { groupsOf, subjectOfPods } from '../../kube/rbac/grants';
-import type { Actor, Api } from './api';
+import type { Actor, ApiClient } from './api';
 
 /** Who a workload's pods are to the API server. */
 export function actorOf(workload: Manifest): Actor {
@@ -13,7 +13,7 @@ export function actorOf(workload: Manifest): Actor {
 }
 
 /** Asks the server's authorizer. */
-export async function mayDo(api: Api, { user, groups }: Actor, resourceAttributes: JsonObject): Promise<boolean> {
+export async function mayDo(api: ApiClient, { user, groups }: Actor, resourceAttributes: JsonObject): Promise<boolean> {
   const { body } = await api.plane.request('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', {
     spec: { user, groups, resourceAttributes },
   });

@@ -5,7 +5,7 @@ import { servedVersionsOf } from '../../kube/crds';
 import { groupOf, identityOf, isCrd, nameOf, type Manifest } from '../../kube/manifest';
 import { crdGroupKind, groupKindOf } from '../../kube/needs';
 import { isBuiltInGroup, resourceOfCrd } from '../../kube/resources';
-import type { Answer, ControlPlane } from './control-plane';
+import type { ServerReply, ControlPlane } from './control-plane';
 import { harmlessForm } from './harmless';
 import { refusalOf, type Refusal } from './refusal';
 
@@ -18,21 +18,21 @@ export interface Actor {
 /** A cluster administrator, to whom admission policies apply. A request with no actor is made by the root user. */
 export const INSTALLER: Actor = { user: 'installer', groups: ['system:masters'] };
 
-export type Outcome =
+export type ApplyOutcome =
   /** `stored` is the object as the server keeps it, or would. */
   | { readonly state: 'accepted'; readonly stored: JsonObject; readonly warnings: readonly string[] }
   | { readonly state: 'refused'; readonly refusal: Refusal; readonly warnings: readonly string[] }
   /** Nothing here defines the object's kind. */
   | { readonly state: 'unknown' };
 
-export interface Location {
+export interface Collection {
   /** The path of the object's collection. */
   readonly path: string;
   /** Absent for a cluster-scoped kind. */
   readonly namespace?: string;
 }
 
-export class Api {
+export class ApiClient {
   /** The objects that are stored, as they were given, by identity. */
   public readonly held = new Map<string, Manifest>();
   /** The established CRDs, as they were given, by the `groupKindOf` their instances. */
@@ -42,9 +42,9 @@ export class Api {
   constructor(public readonly plane: ControlPlane) {}
 
   /** Undefined when the server does not serve the object's kind in its version. */
-  public async locate(object: Manifest): Promise<Location | undefined> {
+  public async locate(object: Manifest): Promise<Collection | undefined> {
     const base = `/${groupOf(object) ? 'apis' : 'api'}/${object.apiVersion.split('/').map(segment).join('/')}`;
-    const resource = this.customResourceOf(object) ?? (await this.builtInResourceOf(object, base));
+    const resource = this.customResourceOf(object) ?? (await this.discoverResource(object, base));
     if (!resource) return undefined;
     if (!resource.namespaced) return { path: `${base}/${resource.plural}` };
     const namespace = object.metadata.namespace || 'default';
@@ -52,13 +52,13 @@ export class Api {
   }
 
   /** Server-side apply with strict validation. The outcome is that of the object as given, whatever is stored for it. */
-  public async apply(object: Manifest, actor?: Actor): Promise<Outcome> {
+  public async apply(object: Manifest, actor?: Actor): Promise<ApplyOutcome> {
     const location = await this.locate(object);
     if (!location) return this.unserved(object);
-    const send = (form: Manifest, query = ''): Promise<Outcome> => {
+    const send = (form: Manifest, query = ''): Promise<ApplyOutcome> => {
       const path = `${pathOf(location, object)}?fieldManager=${actor?.user ?? 'opsynth'}&force=true&fieldValidation=Strict`;
       const headers = { ...headersOf(actor), 'content-type': 'application/apply-patch+yaml' };
-      return this.outcomeOf(object, this.plane.request('PATCH', path + query, form, headers));
+      return this.readOutcome(object, this.plane.request('PATCH', path + query, form, headers));
     };
     const form = harmlessForm(object);
     const tried = form === object ? undefined : await send(object, '&dryRun=All');
@@ -70,11 +70,11 @@ export class Api {
   }
 
   /** Asks whether the object could be created. Unknown fields are dropped, with a warning for each. */
-  public async tryCreate(object: Manifest, actor: Actor): Promise<Outcome> {
+  public async tryCreate(object: Manifest, actor: Actor): Promise<ApplyOutcome> {
     const location = await this.locate(object);
     if (!location) return this.unserved(object);
     const path = `${location.path}?dryRun=All&fieldValidation=Warn`;
-    return this.outcomeOf(object, this.plane.request('POST', path, object, headersOf(actor)));
+    return this.readOutcome(object, this.plane.request('POST', path, object, headersOf(actor)));
   }
 
   public async get(object: Manifest): Promise<JsonObject | undefined> {
@@ -124,7 +124,7 @@ export class Api {
     return isServed ? resourceOfCrd(crd) : undefined;
   }
 
-  private async builtInResourceOf(
+  private async discoverResource(
     object: Manifest,
     base: string,
   ): Promise<{ plural: string; namespaced: boolean } | undefined> {
@@ -139,7 +139,7 @@ export class Api {
   }
 
   /** No cluster of this version would serve a kind of Kubernetes' own groups, or a version that the CRD here lacks. */
-  private unserved(object: Manifest): Outcome {
+  private unserved(object: Manifest): ApplyOutcome {
     const crd = this.crds.get(groupKindOf(object));
     if (!crd && !belongsToKubernetes(object)) return { state: 'unknown' };
     const text = crd
@@ -153,7 +153,7 @@ export class Api {
     return { state: 'refused', refusal: { status: 404, causes }, warnings: [] };
   }
 
-  private async outcomeOf(object: Manifest, request: Promise<Answer>): Promise<Outcome> {
+  private async readOutcome(object: Manifest, request: Promise<ServerReply>): Promise<ApplyOutcome> {
     const { status, body, warnings } = await request;
     if (status < 300) return { state: 'accepted', stored: body as JsonObject, warnings };
     const message = stringAt(body, 'message') ?? '';
@@ -182,7 +182,7 @@ function segment(text: string): string {
   return encodeURIComponent(Buffer.from(text).toString());
 }
 
-function pathOf({ path }: Location, object: Manifest): string {
+function pathOf({ path }: Collection, object: Manifest): string {
   return `${path}/${segment(object.metadata.name)}`;
 }
 

@@ -35,7 +35,7 @@ export interface ControlPlaneOptions {
   readonly files?: Readonly<Record<string, string>>;
 }
 
-export interface Answer {
+export interface ServerReply {
   readonly status: number;
   readonly headers: IncomingHttpHeaders;
   /** The text of each Warning header. */
@@ -122,7 +122,7 @@ export class ControlPlane {
   }
 
   /** One request as the root user. A body that is no string is sent as JSON. */
-  public async request(method: string, path: string, body?: unknown, headers: object = {}): Promise<Answer> {
+  public async request(method: string, path: string, body?: unknown, headers: object = {}): Promise<ServerReply> {
     try {
       return await this.send(method, path, body, headers);
     } catch (error) {
@@ -182,7 +182,7 @@ export class ControlPlane {
   }
 
   /** The token goes only to a server that holds the key in our folder, and never through a proxy. */
-  private async send(method: string, path: string, body?: unknown, more: object = {}): Promise<Answer> {
+  private async send(method: string, path: string, body?: unknown, more: object = {}): Promise<ServerReply> {
     const headers = { authorization: `Bearer ${this.token}`, 'content-type': 'application/json', ...more };
     const ca = this.authority ?? readFileSync(this.caFile);
     const options = { host: '127.0.0.1', port: this.port, path, method, headers, ca, agent: this.agent };

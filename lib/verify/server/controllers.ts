@@ -2,13 +2,13 @@
 import { canonicalJson, objectAt, objectsAt } from '../../base/json';
 import { identityOf, type Manifest } from '../../kube/manifest';
 import { RBAC_GROUP, Roles, type PolicyRule } from '../../kube/rbac/rules';
-import type { Api } from './api';
+import type { ApiClient } from './api';
 
 /** Those that every cluster has. */
 const NAMESPACES = ['default', 'kube-node-lease', 'kube-public', 'kube-system'];
 
 /** Makes a namespace if it is missing, and its default account. True if no object and no cluster would have made it. */
-export async function ensureNamespace(api: Api, name: string): Promise<boolean> {
+export async function ensureNamespace(api: ApiClient, name: string): Promise<boolean> {
   const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
   const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default', namespace: name } };
   const isMissing = !api.held.has(identityOf(namespace));
@@ -18,7 +18,7 @@ export async function ensureNamespace(api: Api, name: string): Promise<boolean> 
 }
 
 /** A quota is enforced only once its status is filled in. */
-export async function openQuota(api: Api, quota: Manifest): Promise<void> {
+export async function openQuota(api: ApiClient, quota: Manifest): Promise<void> {
   const hard = objectAt(quota, 'spec', 'hard') ?? {};
   const used = Object.fromEntries(Object.keys(hard).map((resource) => [resource, '0']));
   await api.patch(quota, { status: null }, '/status');
@@ -26,7 +26,7 @@ export async function openQuota(api: Api, quota: Manifest): Promise<void> {
 }
 
 /** Fills in each aggregated ClusterRole, `admin` among them, and returns their rules by name. */
-export async function aggregateRoles(api: Api): Promise<Map<string, PolicyRule[]>> {
+export async function aggregateRoles(api: ApiClient): Promise<Map<string, PolicyRule[]>> {
   const { body } = await api.plane.request('GET', `/apis/${RBAC_GROUP}/v1/clusterroles`);
   const all = objectsAt(body, 'items').map(
     (item) => ({ ...item, apiVersion: `${RBAC_GROUP}/v1`, kind: 'ClusterRole' }) as Manifest,

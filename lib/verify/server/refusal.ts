@@ -55,7 +55,10 @@ export function pathOfField(field: string | undefined): Path | undefined {
 }
 
 /** The parts of an observation that tell of a refusal. */
-export function told(lead: string, causes: readonly Cause[]): { message: string; facts?: unknown; path?: Path } {
+export function describeRefusal(
+  lead: string,
+  causes: readonly Cause[],
+): { message: string; facts?: unknown; path?: Path } {
   return {
     message: `${lead}: ${causes.map(({ text }) => text).join('; ')}`,
     facts: causes.every(({ field, reason }) => field && reason)

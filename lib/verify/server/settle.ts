@@ -6,7 +6,7 @@ import { randomUUID } from 'node:crypto';
 import { nameOf, type Manifest } from '../../kube/manifest';
 import { newBinding, newRole } from '../../kube/rbac/rules';
 import { mayDo } from './access';
-import { INSTALLER, type Api } from './api';
+import { INSTALLER, type ApiClient } from './api';
 
 const GROUP = 'verify.opsynth.invalid';
 
@@ -15,12 +15,12 @@ function newName(): string {
 }
 
 /** For an object of ours, which any server takes. */
-export async function mustApply(api: Api, object: Manifest): Promise<void> {
+export async function mustApply(api: ApiClient, object: Manifest): Promise<void> {
   const outcome = await api.apply(object);
   if (outcome.state !== 'accepted') throw new Error(`${nameOf(object)} was not accepted: ${JSON.stringify(outcome)}`);
 }
 
-export async function settleCrds(api: Api): Promise<void> {
+export async function settleCrds(api: ApiClient): Promise<void> {
   const plural = newName();
   await mustApply(api, {
     apiVersion: 'apiextensions.k8s.io/v1',
@@ -39,7 +39,7 @@ export async function settleCrds(api: Api): Promise<void> {
   });
 }
 
-export async function settleRoles(api: Api): Promise<void> {
+export async function settleRoles(api: ApiClient): Promise<void> {
   const name = newName();
   for (const namespace of [undefined, 'default']) {
     const resource = namespace ?? 'cluster';
@@ -51,7 +51,7 @@ export async function settleRoles(api: Api): Promise<void> {
   }
 }
 
-export async function settlePolicies(api: Api, apiVersion: string): Promise<void> {
+export async function settlePolicies(api: ApiClient, apiVersion: string): Promise<void> {
   const name = newName();
   const rule = {
     apiGroups: [''],

@@ -5,7 +5,7 @@ import { at, clone, ensureList, equal, objectsAt, type JsonObject } from '../../
 import { listed } from '../../../base/words';
 import { edited, isKind, type Manifest } from '../../../kube/manifest';
 import { containersOf, podSpecOf } from '../../../kube/pods';
-import { stepsOf, type PodTemplatePatch } from '../../pod-template-patch';
+import { patchesInTurn, type PodTemplatePatch } from '../../pod-template-patch';
 import type { Context, Transform } from '../../rendering';
 import { checkPodFields } from './check-pods';
 import { patchPodTemplate, requireServices } from './pod-template';
@@ -25,7 +25,7 @@ function containersFor(workload: Manifest, list: string, items: readonly JsonObj
 
 /** All of `allPods` but the lists that are appended. It runs before the changes to single workloads, so that those win. */
 export const withAllPods: Transform = (objects, context) =>
-  stepsOf(context.options.allPods).reduce((before, step) => patchAll(before, step, context), objects);
+  patchesInTurn(context.options.allPods).reduce((before, step) => patchAll(before, step, context), objects);
 
 function patchAll(
   objects: readonly Manifest[],
@@ -68,7 +68,7 @@ function append(holder: JsonObject, key: string, items: readonly unknown[]): voi
 /** Tolerations and pull secrets. It runs after the changes to single workloads, which may replace those lists. */
 export const withAppendedToPods: Transform = (objects, { options: { allPods, images } }) => {
   const secrets = (images?.pullSecrets ?? []).map((name) => ({ name }));
-  const steps = stepsOf(allPods).map(({ spec }) => spec);
+  const steps = patchesInTurn(allPods).map(({ spec }) => spec);
   const itemsOf = (key: string): JsonObject[] =>
     steps.slice(steps.findLastIndex((spec) => at(spec, key) === null) + 1).flatMap((spec) => objectsAt(spec, key));
   if (secrets.length === 0 && APPENDED.flatMap(itemsOf).length === 0) return objects;

@@ -1,6 +1,6 @@
 import type { Manifest } from '../../../kube/manifest';
 import type { OperatorOptions } from '../../options';
-import { stepsOf, type PodTemplatePatch } from '../../pod-template-patch';
+import { patchesInTurn, type PodTemplatePatch } from '../../pod-template-patch';
 
 /** The patches that will be applied to the manager's pods, for a stage that runs before them. The one that wins is first. */
 export function patchesOfManager(
@@ -8,5 +8,5 @@ export function patchesOfManager(
   { metadata }: Manifest,
 ): PodTemplatePatch[] {
   const own = Object.hasOwn(deployments, metadata.name) ? deployments[metadata.name]!.podTemplate : undefined;
-  return [allPods, podTemplate, own].flatMap(stepsOf).reverse();
+  return [allPods, podTemplate, own].flatMap(patchesInTurn).reverse();
 }

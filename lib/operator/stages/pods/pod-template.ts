@@ -7,7 +7,7 @@ import { edited, isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { podTemplateOf, servesPodsOf } from '../../../kube/pods';
 import { strategicMerge } from '../../../kube/strategic-merge';
 import { deploymentNamed, findManagerWorkload, requireManager } from '../../infer';
-import { stepsOf, type PodTemplatePatch } from '../../pod-template-patch';
+import { patchesInTurn, type PodTemplatePatch } from '../../pod-template-patch';
 import type { Transform } from '../../rendering';
 import { checkPodFields, checkPods } from './check-pods';
 
@@ -45,7 +45,7 @@ export function patchPodTemplate(
   place: string | Place,
   warn: Warn,
 ): Manifest {
-  return stepsOf(patch).reduce((before, step) => patchOnce(before, step, place, warn), workload);
+  return patchesInTurn(patch).reduce((before, step) => patchOnce(before, step, place, warn), workload);
 }
 
 function patchOnce(workload: Manifest, patch: PodTemplatePatch, place: string | Place, warn: Warn): Manifest {

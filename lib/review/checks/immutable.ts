@@ -1,24 +1,24 @@
 /** Finds the updates that the API server refuses. A test checks each kind against a real one. */
-import { isUnder, type Change } from '../base/diff';
-import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '../base/json';
-import { type Manifest } from '../kube/manifest';
-import { versionsOf } from '../kube/crds';
-import { isReplacedHook } from '../kube/hooks';
-import { groupKindOf } from '../kube/needs';
-import { amountOf } from '../kube/quantity';
-import { isOnlySpelling } from '../kube/spelling';
-import type { Pair } from './pair';
-import { numberOf, textOf } from './values';
+import { isUnder, type FieldChange } from '../../base/diff';
+import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '../../base/json';
+import { type Manifest } from '../../kube/manifest';
+import { versionsOf } from '../../kube/crds';
+import { isReplacedHook } from '../../kube/hooks';
+import { groupKindOf } from '../../kube/needs';
+import { amountOf } from '../../kube/quantity';
+import { isOnlySpelling } from '../../kube/spelling';
+import type { Pair } from '../pair';
+import { numberOf, textOf } from '../values';
 
-type Refuses = (change: Change, before: Manifest, after: Manifest) => boolean;
+type Refuses = (change: FieldChange, before: Manifest, after: Manifest) => boolean;
 
 /** Whether a change is in one of these fields, given as dotted paths. */
-function fields(...paths: readonly string[]): (change: Change) => boolean {
+function fields(...paths: readonly string[]): (change: FieldChange) => boolean {
   const split = paths.map((path) => path.split('.'));
   return (change) => split.some((path) => isUnder(change, ...path));
 }
 
-function below(parent: string, names: string): (change: Change) => boolean {
+function below(parent: string, names: string): (change: FieldChange) => boolean {
   return fields(...names.split(' ').map((name) => `${parent}.${name}`));
 }
 
@@ -144,7 +144,7 @@ const REFUSED = new Map<string, Refuses>(
 );
 
 /** Whether a CRD fixes a changed field with the usual CEL rule, which applies only where both sides have a value. */
-function isFixedByCrd({ path, before, after }: Change, { before: old, after: now }: Pair, crd: Manifest): boolean {
+function isFixedByCrd({ path, before, after }: FieldChange, { before: old, after: now }: Pair, crd: Manifest): boolean {
   let schema: JsonObject | undefined = versionsOf(crd).find(({ name }) => now.apiVersion.endsWith(`/${name}`))?.schema;
   for (let depth = 0; schema && depth <= path.length; depth++) {
     const rules = objectsAt(schema, 'x-kubernetes-validations').map(({ rule }) => textOf(rule).replace(/\s/g, ''));

@@ -1,9 +1,9 @@
 /** Finds what a pod may newly do on its node. */
-import { at, objectAt, objectsAt, stringsAt, type JsonObject } from '../../base/json';
-import { isKind, type Manifest } from '../../kube/manifest';
-import { containersOf, podSpecOf, podTemplateOf, podTemplatePathOf, serviceAccountOf } from '../../kube/pods';
-import type { Pair } from '../pair';
-import { numberOf, textOf } from '../values';
+import { at, objectAt, objectsAt, stringsAt, type JsonObject } from '../../../base/json';
+import { isKind, type Manifest } from '../../../kube/manifest';
+import { containersOf, podSpecOf, podTemplateOf, podTemplatePathOf, serviceAccountOf } from '../../../kube/pods';
+import type { Pair } from '../../pair';
+import { numberOf, textOf } from '../../values';
 
 /** A container's setting, or else its pod's. */
 function setting(pod: unknown, container: JsonObject, ...path: string[]): unknown {

@@ -1,22 +1,22 @@
 /** The two sides of a review, each as a whole install. */
-import { groupBy, stringAt } from '../../base/json';
-import { Chains } from '../../kube/chains';
-import { identityOf, type Manifest } from '../../kube/manifest';
-import { containersOf } from '../../kube/pods';
-import { Grants } from '../../kube/rbac/grants';
+import { groupBy, stringAt } from '../../../base/json';
+import { Chains } from '../../../kube/chains';
+import { identityOf, type Manifest } from '../../../kube/manifest';
+import { containersOf } from '../../../kube/pods';
+import { Grants } from '../../../kube/rbac/grants';
 
 export class Side {
-  public readonly chains: Chains;
+  public readonly graph: Chains;
   private readonly byIdentity: Map<string, Manifest>;
   private known?: Grants;
 
   constructor(public readonly objects: readonly Manifest[]) {
-    this.chains = new Chains(objects);
+    this.graph = new Chains(objects);
     this.byIdentity = new Map(objects.map((object) => [identityOf(object), object]));
   }
 
   public get workloads(): readonly Manifest[] {
-    return this.chains.workloads.all;
+    return this.graph.workloads.all;
   }
 
   public get grants(): Grants {

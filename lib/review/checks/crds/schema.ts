@@ -10,11 +10,11 @@ import {
   objectsAt,
   stringsAt,
   unique,
-} from '../../base/json';
-import type { JsonObject, Path } from '../../base/json';
-import { severityOf, type Rule } from '../rules';
-import { show, showChange } from '../show';
-import { numberOf, textOf } from '../values';
+} from '../../../base/json';
+import type { JsonObject, Path } from '../../../base/json';
+import { severityOf, type Rule } from '../../rules';
+import { show, showChange } from '../../show';
+import { numberOf, textOf } from '../../values';
 import { alwaysHas, listsIntAndString, neverHas, PRESERVE, refusesNothing } from './values';
 
 export interface SchemaChange {

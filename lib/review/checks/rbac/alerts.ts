@@ -1,6 +1,6 @@
 /** Why some access deserves a second look. */
-import type { Access } from '../../kube/rbac/access';
-import { RBAC_GROUP } from '../../kube/rbac/rules';
+import type { Access } from '../../../kube/rbac/access';
+import { RBAC_GROUP } from '../../../kube/rbac/rules';
 
 const WRITE = ['create', 'update', 'patch'];
 

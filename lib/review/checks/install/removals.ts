@@ -1,14 +1,14 @@
 /** Judges the objects that are removed, and finds the data that no pod uses any more. */
-import { at, objectsAt, stringAt } from '../../base/json';
-import { listed } from '../../base/words';
-import { groupOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
-import { crdsByKind, groupKindOf } from '../../kube/needs';
-import { removedIn } from '../../kube/removed-apis';
-import { containersOf, podSpecOf } from '../../kube/pods';
-import { isBuiltInGroup, knownKind } from '../../kube/resources';
-import { findingOf, type Draft, type Observation } from '../finding';
-import type { Rule } from '../rules';
-import { textOf } from '../values';
+import { at, objectsAt, stringAt } from '../../../base/json';
+import { listed } from '../../../base/words';
+import { groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { crdsByKind, groupKindOf } from '../../../kube/needs';
+import { removedIn } from '../../../kube/removed-apis';
+import { containersOf, podSpecOf } from '../../../kube/pods';
+import { isBuiltInGroup, knownKind } from '../../../kube/resources';
+import { findingOf, type Draft, type CheckResult } from '../../finding';
+import type { Rule } from '../../rules';
+import { textOf } from '../../values';
 import type { Side, Upgrade } from './upgrade';
 
 /** The well-known custom kinds that own workloads or data. The others, such as a ServiceMonitor, are only settings. */
@@ -43,8 +43,8 @@ export function removalFindings(upgrade: Upgrade): Draft[] {
   });
 }
 
-function removalOf(object: Manifest, goesWithCrd: boolean): Observation {
-  const removal = (rule: Rule, loss: string): Observation => ({
+function removalOf(object: Manifest, goesWithCrd: boolean): CheckResult {
+  const removal = (rule: Rule, loss: string): CheckResult => ({
     rule,
     message: `is removed${loss}`,
     facts: groupOf(object),
@@ -101,7 +101,7 @@ function abandonedClaims({ before, after }: Upgrade): Map<Manifest, string[]> {
   const abandoned = new Map<Manifest, string[]>();
   for (const workload of before.workloads.filter(({ kind }) => kind !== 'Job')) {
     const isShipped = (side: Side, name: string): boolean =>
-      side.chains.targets.of({
+      side.graph.targets.of({
         kind: 'PersistentVolumeClaim',
         group: '',
         name,

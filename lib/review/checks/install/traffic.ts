@@ -1,13 +1,13 @@
 /** Finds pods that NetworkPolicies newly cut off from the API server, from DNS or from their callers. */
-import { at, canonicalJson, objectAt, objectsAt, unique, type JsonObject } from '../../base/json';
-import { listed } from '../../base/words';
-import { targetPortOf } from '../../kube/chains';
-import { isKind, nameOf, type Manifest } from '../../kube/manifest';
-import { DIRECTIONS, flowsOf, isolates, podsOf, portIncludes, type Direction } from '../../kube/network-policies';
-import { containersOf, podLabelsOf, podSpecOf } from '../../kube/pods';
-import { subjectOfPods } from '../../kube/rbac/grants';
-import { selects } from '../../kube/selectors';
-import { findingOf, type Draft } from '../finding';
+import { at, canonicalJson, objectAt, objectsAt, unique, type JsonObject } from '../../../base/json';
+import { listed } from '../../../base/words';
+import { targetPortOf } from '../../../kube/chains';
+import { isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { DIRECTIONS, flowsOf, isolates, podsOf, portIncludes, type Direction } from '../../../kube/network-policies';
+import { containersOf, podLabelsOf, podSpecOf } from '../../../kube/pods';
+import { subjectOfPods } from '../../../kube/rbac/grants';
+import { selects } from '../../../kube/selectors';
+import { findingOf, type Draft } from '../../finding';
 import type { Side, Upgrade } from './upgrade';
 
 const [INGRESS, EGRESS] = DIRECTIONS;
@@ -54,18 +54,18 @@ class Network {
   private readonly needs = new Map<Manifest, Need[]>();
 
   constructor(private readonly side: Side) {
-    const { chains } = side;
+    const { graph } = side;
     for (const policy of side.objects.filter((object) => isKind(object, 'NetworkPolicy'))) {
-      for (const workload of chains.workloads.selectedBy(podsOf(policy), policy.metadata.namespace)) {
+      for (const workload of graph.workloads.selectedBy(podsOf(policy), policy.metadata.namespace)) {
         append(this.policies, workload, policy);
       }
     }
     if (this.policies.size === 0) return;
-    const calls = chains.calls();
+    const calls = graph.calls();
     const called = new Set(calls.map(({ entry }) => entry));
     for (const service of side.objects.filter((object) => isKind(object, 'Service'))) {
       for (const entry of objectsAt(service, 'spec', 'ports')) {
-        for (const server of chains.workloads.behind(service)) {
+        for (const server of graph.workloads.behind(service)) {
           this.addServed(server, service, entry, called.has(entry));
         }
       }
@@ -108,12 +108,12 @@ class Network {
 
   /** A pod that names a Service in its settings is taken to call it, on some port. */
   private addCalls(client: Manifest): void {
-    const { chains } = this.side;
-    const named = chains
+    const { graph } = this.side;
+    const named = graph
       .referencesOf(client)
       .filter(({ kind, path }) => kind === 'Service' && path.includes('template'));
-    for (const service of unique(named.flatMap((reference) => chains.targets.of(reference) ?? []))) {
-      for (const server of chains.workloads.behind(service).filter((one) => one !== client)) {
+    for (const service of unique(named.flatMap((reference) => graph.targets.of(reference) ?? []))) {
+      for (const server of graph.workloads.behind(service).filter((one) => one !== client)) {
         const ports = objectsAt(service, 'spec', 'ports').flatMap((entry) => portsBehind(entry, server));
         if (ports.length === 0) continue;
         append(this.needs, client, {
@@ -136,7 +136,7 @@ class Network {
 
   private isPod(workload: Manifest): Need['mayBe'] {
     const { namespace = '' } = workload.metadata;
-    const known = this.side.chains.targets.of({ kind: 'Namespace', group: '', name: namespace });
+    const known = this.side.graph.targets.of({ kind: 'Namespace', group: '', name: namespace });
     const labels = { ...known?.metadata.labels, 'kubernetes.io/metadata.name': namespace };
     return ({ ipBlock, namespaceSelector, podSelector }, policy) =>
       ipBlock != null ||

@@ -1,11 +1,11 @@
 /** Judges images, and the resources of workloads. */
-import { stringAt } from '../../base/json';
-import { formatImage, qualified } from '../../kube/image-reference';
-import { imagesOf } from '../../kube/images/images';
-import type { Manifest } from '../../kube/manifest';
-import { podTemplatePathOf } from '../../kube/pods';
-import type { Pair } from '../pair';
-import { textOf } from '../values';
+import { stringAt } from '../../../base/json';
+import { formatImage, qualified } from '../../../kube/image-reference';
+import { imagesOf } from '../../../kube/images/images';
+import type { Manifest } from '../../../kube/manifest';
+import { podTemplatePathOf } from '../../../kube/pods';
+import type { Pair } from '../../pair';
+import { textOf } from '../../values';
 
 /** What the old side pulls. */
 export class OldImages {

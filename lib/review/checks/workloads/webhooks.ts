@@ -1,11 +1,20 @@
 /** Finds admission webhooks that see more requests, or that block more when they are down. */
-import { at, canonicalJson, groupBy, objectsAt, stringAt, stringsAt, unique, type JsonObject } from '../../base/json';
-import { listed } from '../../base/words';
-import { groupOf, isWebhookConfiguration, type Manifest } from '../../kube/manifest';
-import type { Pair } from '../pair';
-import { show } from '../show';
-import { textOf } from '../values';
-import { isWithin } from '../../kube/selectors';
+import {
+  at,
+  canonicalJson,
+  groupBy,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  unique,
+  type JsonObject,
+} from '../../../base/json';
+import { listed } from '../../../base/words';
+import { groupOf, isWebhookConfiguration, type Manifest } from '../../../kube/manifest';
+import type { Pair } from '../../pair';
+import { show } from '../../show';
+import { textOf } from '../../values';
+import { isWithin } from '../../../kube/selectors';
 
 /** One operation on one resource. Any part may be a wildcard. */
 interface Request {

@@ -1,16 +1,16 @@
 /** Finds a manager that can no longer do its work: watch its own kinds, write them and their status, or hold its lease. */
-import { groupBy, objectsAt, stringsAt, unique } from '../../base/json';
-import { listed } from '../../base/words';
-import { versionsOf } from '../../kube/crds';
-import { isCrd, type Manifest } from '../../kube/manifest';
-import { commandLineOf, containersOf } from '../../kube/pods';
-import type { Access } from '../../kube/rbac/access';
-import { subjectOfPods } from '../../kube/rbac/grants';
-import type { SubjectAccess } from '../../kube/rbac/held-access';
-import { rulesOf } from '../../kube/rbac/rules';
-import { resourceOfCrd } from '../../kube/resources';
-import { watchedBy } from '../../operator/stages/scope/watch';
-import { findingOf, type Draft } from '../finding';
+import { groupBy, objectsAt, stringsAt, unique } from '../../../base/json';
+import { listed } from '../../../base/words';
+import { versionsOf } from '../../../kube/crds';
+import { isCrd, type Manifest } from '../../../kube/manifest';
+import { commandLineOf, containersOf } from '../../../kube/pods';
+import type { Access } from '../../../kube/rbac/access';
+import { subjectOfPods } from '../../../kube/rbac/grants';
+import type { SubjectAccess } from '../../../kube/rbac/held-access';
+import { rulesOf } from '../../../kube/rbac/rules';
+import { resourceOfCrd } from '../../../kube/resources';
+import { watchedBy } from '../../../operator/stages/scope/watch';
+import { findingOf, type Draft } from '../../finding';
 import type { Side, Upgrade } from './upgrade';
 
 /** Something that a manager does, for which any one of the verbs is enough. */

@@ -1,9 +1,9 @@
 /** Finds ports and routes that newly take traffic. */
-import { at, equal, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from '../../base/json';
-import { groupOf, isKind, type Manifest } from '../../kube/manifest';
-import { podSpecOf, podTemplatePathOf } from '../../kube/pods';
-import type { Pair } from '../pair';
-import { textOf } from '../values';
+import { at, equal, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from '../../../base/json';
+import { groupOf, isKind, type Manifest } from '../../../kube/manifest';
+import { podSpecOf, podTemplatePathOf } from '../../../kube/pods';
+import type { Pair } from '../../pair';
+import { textOf } from '../../values';
 import { rangeIncludes } from './network-policies';
 
 interface Opening {

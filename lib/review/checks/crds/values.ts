@@ -1,6 +1,6 @@
 /** Tells when a stricter keyword refuses nothing, because the rest of the old schema already ruled those values out. */
-import { at, equal, listAt, objectAt, objectsAt, stringsAt, type JsonObject } from '../../base/json';
-import { numberOf, textOf } from '../values';
+import { at, equal, listAt, objectAt, objectsAt, stringsAt, type JsonObject } from '../../../base/json';
+import { numberOf, textOf } from '../../values';
 
 /** The keywords that concern values of one type only. */
 const CONCERNS: readonly (readonly [RegExp, ...types: string[]])[] = [

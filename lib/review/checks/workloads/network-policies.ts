@@ -1,7 +1,7 @@
 /** Finds traffic that the new NetworkPolicies allow and the old ones did not. Policies add up, so all of a namespace's count. */
 import { BlockList, isIP } from 'node:net';
-import { at, equal, groupBy, objectAt, stringAt, stringsAt, type JsonObject } from '../../base/json';
-import { identityOf, isKind, type Manifest } from '../../kube/manifest';
+import { at, equal, groupBy, objectAt, stringAt, stringsAt, type JsonObject } from '../../../base/json';
+import { identityOf, isKind, type Manifest } from '../../../kube/manifest';
 import {
   DIRECTIONS,
   flowsOf,
@@ -10,12 +10,12 @@ import {
   portIncludes,
   type Direction,
   type Flow,
-} from '../../kube/network-policies';
-import { findingOf, type Draft } from '../finding';
+} from '../../../kube/network-policies';
+import { findingOf, type Draft } from '../../finding';
 import type { Side, Upgrade } from '../install/upgrade';
-import { show } from '../show';
-import { textOf } from '../values';
-import { exactLabelsOf, isWithin, overlap } from '../../kube/selectors';
+import { show } from '../../show';
+import { textOf } from '../../values';
+import { exactLabelsOf, isWithin, overlap } from '../../../kube/selectors';
 
 /** Whether one CIDR range holds all of another. */
 export function rangeIncludes(outer: string, inner: string): boolean {
@@ -103,8 +103,8 @@ export function networkPolicyFindings(upgrade: Upgrade): Draft[] {
     [...side]
       .filter(([identity, policy]) => isolates(policy, direction) && !equal(policy.spec, other.get(identity)?.spec))
       .map(([, policy]) => policy);
-  const selected = ({ chains }: Side, policy: Manifest): Manifest[] =>
-    chains.workloads.selectedBy(podsOf(policy), policy.metadata.namespace);
+  const selected = ({ graph }: Side, policy: Manifest): Manifest[] =>
+    graph.workloads.selectedBy(podsOf(policy), policy.metadata.namespace);
   const continuing = new Set(upgrade.continued.values());
   /** A policy for all pods also guards those that the operator starts. */
   const podsAreGone = (policy: Manifest): boolean => {

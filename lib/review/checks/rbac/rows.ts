@@ -1,10 +1,10 @@
 /** Joins single accesses into the rows that a person reads. */
-import { canonicalJson, groupBy, unique } from '../../base/json';
-import type { Manifest } from '../../kube/manifest';
-import { accessesOf, AccessSet, beyond, keyOf, type Access } from '../../kube/rbac/access';
-import { isRole } from '../../kube/rbac/rules';
-import type { Permission } from '../finding';
-import type { Pair } from '../pair';
+import { canonicalJson, groupBy, unique } from '../../../base/json';
+import type { Manifest } from '../../../kube/manifest';
+import { accessesOf, AccessSet, beyond, keyOf, type Access } from '../../../kube/rbac/access';
+import { isRole } from '../../../kube/rbac/rules';
+import type { Permission } from '../../finding';
+import type { Pair } from '../../pair';
 
 /** One role's written rules, or the name of a role whose rules cannot be seen, as a subject holds it. */
 export interface Grant {

@@ -1,14 +1,14 @@
 /** Finds the chains of references that held on the old side and do not on the new, and what the install newly needs. */
-import { formatObjectName } from '../../base/errors';
-import { groupBy } from '../../base/json';
-import { listed } from '../../base/words';
-import { INJECT_OPENSHIFT, SERVING_SECRET } from '../../kube/certificates';
-import { type Break } from '../../kube/chains';
-import { annotationOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
-import { neededCrds } from '../../kube/needs';
-import { resourceOfCrd } from '../../kube/resources';
-import { findingOf, type Draft } from '../finding';
-import type { Rule } from '../rules';
+import { formatObjectName } from '../../../base/errors';
+import { groupBy } from '../../../base/json';
+import { listed } from '../../../base/words';
+import { INJECT_OPENSHIFT, SERVING_SECRET } from '../../../kube/certificates';
+import { type Break } from '../../../kube/chains';
+import { annotationOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { neededCrds } from '../../../kube/needs';
+import { resourceOfCrd } from '../../../kube/resources';
+import { findingOf, type Draft } from '../../finding';
+import type { Rule } from '../../rules';
 import type { Upgrade } from './upgrade';
 
 export function referenceFindings(upgrade: Upgrade): Draft[] {
@@ -21,8 +21,8 @@ function keyOf({ link, target, detail }: Break): string {
 }
 
 function newBreaks(upgrade: Upgrade): Draft[] {
-  const breaks = upgrade.after.chains.breaks();
-  const known = new Set(breaks.length > 0 ? upgrade.before.chains.breaks().map(keyOf) : []);
+  const breaks = upgrade.after.graph.breaks();
+  const known = new Set(breaks.length > 0 ? upgrade.before.graph.breaks().map(keyOf) : []);
   return breaks
     .filter((one) => !known.has(keyOf(one)))
     .flatMap((one) => {
@@ -33,7 +33,7 @@ function newBreaks(upgrade: Upgrade): Draft[] {
 }
 
 function ruleFor({ holder, link, target, doubtful }: Break, { before, continued }: Upgrade): Rule | undefined {
-  const existed = before.chains.providerOf(target) !== undefined;
+  const existed = before.graph.providerOf(target) !== undefined;
   const worked = continued.has(holder) || before.find(holder) !== undefined;
   if (link === 'object') {
     // Users supply Secrets, classes and issuers, but seldom an operator's own account or Service.
@@ -50,7 +50,7 @@ function takenOverSecrets({ before, after }: Upgrade): Draft[] {
     .flatMap((service) => {
       const name = SERVING_SECRET.map((key) => annotationOf(service, key)).find(Boolean);
       const maker =
-        name && before.chains.providerOf({ kind: 'Secret', group: '', name, namespace: service.metadata.namespace });
+        name && before.graph.providerOf({ kind: 'Secret', group: '', name, namespace: service.metadata.namespace });
       if (!maker || !isKind(maker, 'Certificate')) return [];
       const message = `asks OpenShift for a certificate in the Secret ${name}, which OpenShift will not overwrite, because ${nameOf(maker)} made it; delete that Secret`;
       return [

@@ -1,15 +1,15 @@
 /** Finds the access that each subject gains and loses. */
-import { canonicalJson, compareText, equal, objectsAt, unique, type JsonObject } from '../../base/json';
-import { listed } from '../../base/words';
-import { identityOf, isCrd, nameOf, originOf, type Manifest } from '../../kube/manifest';
-import { isBinding, isRole, rulesOf } from '../../kube/rbac/rules';
-import { findingOf, type Draft, type Observation, type Permission } from '../finding';
+import { canonicalJson, compareText, equal, objectsAt, unique, type JsonObject } from '../../../base/json';
+import { listed } from '../../../base/words';
+import { identityOf, isCrd, nameOf, originOf, type Manifest } from '../../../kube/manifest';
+import { isBinding, isRole, rulesOf } from '../../../kube/rbac/rules';
+import { findingOf, type Draft, type CheckResult, type Permission } from '../../finding';
 import type { Upgrade } from '../install/upgrade';
-import { show } from '../show';
-import { isWithin } from '../../kube/selectors';
-import { accessesOf, AccessSet, beyond, type Access } from '../../kube/rbac/access';
-import { Grants, groupsOf, type Holding } from '../../kube/rbac/grants';
-import { USER_FACING_ROLES } from '../../kube/rbac/built-in';
+import { show } from '../../show';
+import { isWithin } from '../../../kube/selectors';
+import { accessesOf, AccessSet, beyond, type Access } from '../../../kube/rbac/access';
+import { Grants, groupsOf, type Holding } from '../../../kube/rbac/grants';
+import { USER_FACING_ROLES } from '../../../kube/rbac/built-in';
 import { alertsOf, WIDENED } from './alerts';
 import { reachOf, rowsOf, targetOf, type Grant, type Item } from './rows';
 
@@ -145,7 +145,7 @@ class Comparison {
   }
 
   /** One change to a role reaches all its subjects. Opening an operator's kinds to the user-facing roles takes several rules. */
-  private foldOf(subject: string, permission: Permission, message: string): Pick<Observation, 'fold' | 'minor'> {
+  private foldOf(subject: string, permission: Permission, message: string): Pick<CheckResult, 'fold' | 'minor'> {
     const { apiGroup = '', resources = [], resourceNames, verbs } = permission;
     const readsCrds = resources.join() === 'customresourcedefinitions' && verbs.join() === 'get';
     const crds = readsCrds

@@ -1,12 +1,12 @@
 /** Judges a changed CRD: its scope, its versions and their schemas. */
-import type { Change } from '../../base/diff';
-import { canonicalJson, compareText, groupBy, isObject, objectsAt, stringsAt, unique } from '../../base/json';
-import { convertsByWebhook, preservesUnknownFields, versionsOf, type CrdVersion } from '../../kube/crds';
-import { identityOf, isCrd, type Manifest } from '../../kube/manifest';
-import { counted } from '../finding';
-import type { Pair } from '../pair';
-import { severityOf } from '../rules';
-import { foldOf } from './fold';
+import type { FieldChange } from '../../../base/diff';
+import { canonicalJson, compareText, groupBy, isObject, objectsAt, stringsAt, unique } from '../../../base/json';
+import { convertsByWebhook, preservesUnknownFields, versionsOf, type CrdVersion } from '../../../kube/crds';
+import { identityOf, isCrd, type Manifest } from '../../../kube/manifest';
+import { counted } from '../../finding';
+import type { Pair } from '../../pair';
+import { severityOf } from '../../rules';
+import { schemaFoldOf } from './fold';
 import { SchemaComparison, type SchemaChange } from './schema';
 
 /** An object without what `checkCrd` compares by meaning. */
@@ -45,7 +45,7 @@ function byName(versions: readonly CrdVersion[]): Map<string, CrdVersion> {
 function checkVersions(pair: Pair, before: Manifest): void {
   const [olds, news] = [versionsOf(before), versionsOf(pair.after)];
   const changes = groupBy(pair.changes('spec', 'versions'), ({ label }) => label);
-  const changesAt = (name: string, field = ''): Change[] => changes.get(`spec.versions[${name}]${field}`) ?? [];
+  const changesAt = (name: string, field = ''): FieldChange[] => changes.get(`spec.versions[${name}]${field}`) ?? [];
   const [oldByName, newByName] = [byName(olds), byName(news)];
   const storedVersions = stringsAt(before, 'status', 'storedVersions');
   for (const name of unique([...olds.map((version) => version.name), ...storedVersions])) {
@@ -136,7 +136,7 @@ function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
       message,
       facts,
       path,
-      ...foldOf(whole, version.schema, pair.after, `(${names.join(', ')})`),
+      ...schemaFoldOf(whole, version.schema, pair.after, `(${names.join(', ')})`),
     });
   }
   if (descriptions > 0) {

@@ -1,8 +1,35 @@
-/** Recognises Kubernetes' own types inside a CRD's schema, and the changes that a newer Kubernetes library brings to them. */
-import { objectAt, type JsonObject, type Path } from '../../base/json';
-import { remembered } from '../../base/remember';
-import { builtInFields } from '../../kube/built-in-types';
+/** Finds the one edit that shows at many places of an operator's CRDs: to a type of its own, or to a Kubernetes type that it embeds. */
+import { objectAt, type JsonObject, type Path } from '../../../base/json';
+import { remembered } from '../../../base/remember';
+import { builtInFields } from '../../../kube/built-in-types';
+import { identityOf, type Manifest } from '../../../kube/manifest';
+import type { CheckResult } from '../../finding';
 import type { SchemaChange } from './schema';
+
+/** @param versions the versions that have the change, in words */
+export function schemaFoldOf(
+  change: SchemaChange,
+  schema: JsonObject | undefined,
+  crd: Manifest,
+  versions: string,
+): Pick<CheckResult, 'fold' | 'minor'> {
+  const { rule, field, text, facts, path } = change;
+  const embedded = embeddedFieldOf(schema, change);
+  if (embedded) {
+    const part = `${embedded} ${text}`.replace('x-kubernetes-', '');
+    return { fold: { key: 'embedded', parts: [part], text: '(in embedded Kubernetes types)' }, minor: true };
+  }
+  // The operator writes the status, so a change there breaks nobody's manifests. A first enum mostly writes down what was true already.
+  const minor = field.startsWith('status') || (rule === 'enum-narrowed' && facts[1] === undefined);
+  const parts = [`${field} ${versions}`];
+  if (rule === 'field-added') return { fold: { key: identityOf(crd), parts, text: 'are added' }, minor };
+  // A struct that is used in several places has the same fields in each.
+  const steps = fieldsOn(path);
+  const last = steps.at(-1);
+  const siblings = last ? Object.keys(objectAt(schema, ...path.slice(0, last.depth), 'properties') ?? {}).sort() : [];
+  const place = steps.length > 2 && siblings.length > 1 ? [siblings, path.slice(last!.depth)] : field;
+  return { fold: { key: [place, facts], parts, text, alike: true }, minor };
+}
 
 /** The types that CRDs embed. Those inside them are found through their fields. */
 const TYPES = [
@@ -32,7 +59,7 @@ const typeOf = remembered((schema: JsonObject): string | undefined => {
 const UPSTREAM = /^(added|removed|required|default|x-kubernetes-(list-type|list-map-keys|map-type))$/;
 
 /** `Type.field` for a change that makes an embedded type more like today's Kubernetes. Undefined for the author's own. */
-export function embeddedFieldOf(
+function embeddedFieldOf(
   root: JsonObject | undefined,
   { path, facts: [keyword, value] }: SchemaChange,
 ): string | undefined {
@@ -56,7 +83,7 @@ export function embeddedFieldOf(
 }
 
 /** The names of the fields on a path through a schema, each with the length of the path to the schema that has it. */
-export function fieldsOn(path: Path): { name: string; depth: number }[] {
+function fieldsOn(path: Path): { name: string; depth: number }[] {
   const steps = [];
   for (let depth = 0; depth < path.length; depth++) {
     if (path[depth] === 'properties') steps.push({ name: String(path[depth + 1]), depth: depth++ });
