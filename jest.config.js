@@ -4,8 +4,7 @@ module.exports = {
   transform: { '^.+\\.ts$': ['@swc/jest', { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } }] },
   moduleNameMapper: {
     // It runs in a child process, which cannot load TypeScript.
-    '/registry/puller$': '<rootDir>/build/lib/registry/puller.js',
-    '/sources/task-runner$': '<rootDir>/build/lib/sources/task-runner.js',
+    '/waited$': '<rootDir>/build/lib/build/waited.js',
     // The build writes it.
     '/program-text$': '<rootDir>/build/lib/operator/proxy/program-text.js',
   },

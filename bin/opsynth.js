@@ -3,4 +3,5 @@
 const { main } = process.env.OPSYNTH_DEBUG
   ? require('../build/lib/cli/main.js')
   : require('./load-bundle.js').loadBundle();
-main(process.argv);
+// All output is written by then, and a server's open connection must not keep the process alive.
+main(process.argv).then(() => process.exit());

@@ -15,13 +15,17 @@ export type { OlmOptions } from './outputs/olm/options';
 export type { GitOpsOptions } from './outputs/gitops/options';
 export {
   writeEnvironment,
+  writeOutputs,
+  type WriteOptions,
+  type WriteResult,
   type EnvironmentOperator,
   type EnvironmentOptions,
   type EnvironmentResult,
-} from './project/platform/write-environment';
-export { writeOutputs, type WriteOptions, type WriteResult } from './project/outputs';
+} from './build/write';
 export type { CatalogSource, PrioritizedCatalog } from './sources/catalog/source';
 export type { PullOptions } from './registry/options';
-export { loadSource, type LoadOptions } from './sources/load';
-export type { ChartSource, SourceSpec, UrlSource } from './sources/spec';
+export { loadSource, type LoadOptions } from './build/load-source';
+export type { ChartSource } from './sources/chart/source';
+export type { SourceSpec } from './sources/kinds';
+export type { UrlSource } from './sources/url/kind';
 export type { Source } from './sources/source';

@@ -1,3 +1,5 @@
 /** The types that `validateAs` knows, with all that they refer to. Run `npm run schema` after a change to any of them. */
-export type { ProjectSchema } from './project/config';
 export type { WaiverFile } from './review/waivers';
+export type { ProjectSchema } from './config/file';
+export type { ImagePin, LockOwner } from './lock/format';
+export type { KnownPin } from './sources/kinds';

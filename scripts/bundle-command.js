@@ -8,7 +8,7 @@ const { BUNDLE } = require('../bin/load-bundle');
 const ROOT = join(__dirname, '..');
 const FOLDER = dirname(BUNDLE);
 /** These small packages would be loaded by every run, so they are part of the bundle. */
-const INCLUDED = ['commander', 'ignore', 'js-yaml'];
+const INCLUDED = ['commander', 'ignore', 'js-yaml', 'p-limit', 'yocto-queue'];
 /** Node.js has loaded these before the command starts. */
 const LOADED = /^node:(?:events|fs|path|process|util)$/;
 
@@ -45,7 +45,7 @@ const ownFiles = {
 
 function noticeOf(name) {
   const folder = join(ROOT, 'node_modules', name);
-  const file = readdirSync(folder).find((one) => one.startsWith('LICENSE'));
+  const file = readdirSync(folder).find((one) => /^license/i.test(one));
   const licence = readFileSync(join(folder, file), 'utf8');
   return `/*! This file includes ${name}.\n\n${licence.trim()}\n*/\n`;
 }

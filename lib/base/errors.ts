@@ -30,6 +30,13 @@ export function atOption(...option: Path): Place {
   return { place: steps.join(''), option };
 }
 
+/** The place of a field in an option's value, or in a patch. */
+export function within(outer: string | Place, ...path: Path): Place {
+  const given: Place = typeof outer === 'string' ? { place: outer } : outer;
+  const place = [given.place, formatPath(path)].filter(Boolean).join('.');
+  return { ...given, place, ...(given.option && { option: [...given.option, ...path] }) };
+}
+
 /** The place `file:line`. */
 export function atLine(file: string, line: number): Place {
   return { place: `${file}:${line}`, file, line };

@@ -22,20 +22,11 @@ interface Chunk {
   readonly repeats?: readonly RepeatedKey[];
 }
 
-let parsedBefore: Map<string, Chunk> | undefined;
-
-/** Runs `action` so that a document which occurs twice, as most do in two versions of an operator, is parsed once. */
-export function sharingDocuments<T>(action: () => T): T {
-  parsedBefore = new Map();
-  try {
-    return action();
-  } finally {
-    parsedBefore = undefined;
-  }
-}
+/** Documents by their text, so that one which occurs twice, as most do in two versions of an operator, is parsed once. */
+export type ParsedChunks = Map<string, Chunk>;
 
 /** Parses a stream of YAML documents as kubectl does, and leaves out the empty ones. */
-export function* parseYaml(text: string, file: string, used = new Used()): Generator<ParsedDocument> {
+export function* parseYaml(text: string, file: string, used = new Used(), parsedBefore?: ParsedChunks): Generator<ParsedDocument> {
   let line = 1;
   // One document at a time, so that the parser's events for a large file are never all in memory.
   for (let start = 0; start < text.length;) {

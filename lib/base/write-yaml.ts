@@ -5,6 +5,7 @@
 import { OpsynthError } from './errors';
 import { isObject, type JsonObject } from './json';
 import { LIMITS, mebibytes } from './limits';
+import { Memo, remembered } from './remember';
 import { isReservedWord } from './yaml-schema';
 
 const LEADING_KEYS = ['apiVersion', 'kind', 'metadata'];
@@ -85,8 +86,8 @@ function writeMapping(out: string[], object: JsonObject, keys: readonly string[]
     const head = name.length > LONGEST_SIMPLE_KEY ? `${start}? ${name}\n${indent}:` : `${start}${name}:`;
     const value = object[key];
     const innerKeys = isObject(value) ? keysOf(value) : [];
-    if (innerKeys.length > 0 && constants.has(value as JsonObject)) {
-      out.push(`${head}\n`, constantText(value as JsonObject, inner));
+    if (innerKeys.length > 0 && Object.isFrozen(value)) {
+      out.push(`${head}\n`, frozenText(value as JsonObject, inner));
     } else if (innerKeys.length > 0) writeMapping(out, value as JsonObject, innerKeys, `${head}\n${inner}`, inner);
     else if (Array.isArray(value) && value.length > 0) writeValue(out, value, `${head}\n${indent}`, indent);
     else writeValue(out, value, `${head} `, inner);
@@ -94,24 +95,15 @@ function writeMapping(out: string[], object: JsonObject, keys: readonly string[]
   }
 }
 
-const constants = new WeakMap<JsonObject, { readonly indent?: string; readonly text: string }>();
+const frozenTexts = remembered<JsonObject, Memo>(() => new Memo());
 
-/** Promises that a mapping is never changed, so that its text is made once for all the documents that hold it. */
-export function markConstant(object: JsonObject): void {
-  if (!constants.has(object)) constants.set(object, { text: '' });
-}
-
-export function isConstant(object: JsonObject): boolean {
-  return constants.has(object);
-}
-
-function constantText(object: JsonObject, indent: string): string {
-  if (constants.get(object)!.indent !== indent) {
+/** A frozen mapping, such as a CRD's schema, never changes, so its text is made once for all the documents that hold it. */
+function frozenText(object: JsonObject, indent: string): string {
+  return frozenTexts(object).once(indent, () => {
     const out: string[] = [];
     writeMapping(out, object, keysOf(object), indent, indent);
-    constants.set(object, { indent, text: joined(out) });
-  }
-  return constants.get(object)!.text;
+    return joined(out);
+  });
 }
 
 function joined(lines: readonly string[]): string {
@@ -121,11 +113,6 @@ function joined(lines: readonly string[]): string {
 
 /** One YAML document, ending in a newline. Keys are sorted, except that apiVersion, kind and metadata lead. */
 export function toYaml(value: unknown): string {
-  return joined(toYamlPieces(value));
-}
-
-/** The same text in pieces of whole lines, among which each constant's text is not copied. */
-export function toYamlPieces(value: unknown): string[] {
   const out: string[] = [];
   if (isObject(value)) {
     const keys = keysOf(value);
@@ -139,7 +126,7 @@ export function toYamlPieces(value: unknown): string[] {
   } else {
     writeValue(out, value, '', '');
   }
-  return out;
+  return joined(out);
 }
 
 /** The objects as one YAML stream. */

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { printable } from '../base/printable';
 import { STRICT_REMEDY, strictCause } from '../diagnostics/report';
-import { build } from '../project/build';
-import { CONFIG_FILE } from '../project/config';
-import { releaseFromFlags } from '../project/release-values';
+import { build } from '../build/build';
+import { CONFIG_FILE } from '../config/file';
+import { releaseFromFlags } from '../config/release-values';
 import { print, reporting } from './print';
 
 const EXAMPLES = `
@@ -51,11 +51,11 @@ export function register(program: Command): void {
     ])
     .option('-v, --verbose', 'also print size budgets and the commands that install each output')
     .addHelpText('after', EXAMPLES)
-    .action((operators: string[], { config, env, output, check, strict, verbose, ...flags }: Flags) => {
+    .action(async (operators: string[], { config, env, output, check, strict, verbose, ...flags }: Flags) => {
       const release = releaseFromFlags(flags.release, flags.image);
-      const { outdir, files, drift, warnings } = reporting(
-        (report) => ({
-          ...build({ configFile: config, outdir: output, environment: env, operators, check, strict, release }, report),
+      const { outdir, files, drift, warnings } = await reporting(
+        async (report) => ({
+          ...(await build({ configFile: config, outdir: output, environment: env, operators, check, strict, release }, report)),
           warnings: report.warnings,
         }),
         verbose,

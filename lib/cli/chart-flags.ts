@@ -2,8 +2,8 @@
 import type { Command } from 'commander';
 import { OpsynthError } from '../base/errors';
 import { clone } from '../base/json';
-import { kindOf } from '../sources/drivers';
-import type { ChartSource } from '../sources/spec';
+import { chart as chartKind } from '../sources/chart/kind';
+import type { ChartSource } from '../sources/chart/source';
 
 export interface ChartFlags {
   readonly repo?: string;
@@ -32,7 +32,7 @@ export function withChartFlags(sources: readonly string[], flags: ChartFlags): (
   const settings = clone({ repo, version, valuesFiles, releaseName, kubeVersion });
   const [chart = '', ...others] = sources;
   if (Object.keys(settings).length === 0) return [...sources];
-  if (repo === undefined && !chart.startsWith('oci://') && kindOf(chart) !== 'chart') {
+  if (repo === undefined && !chartKind.takes(chart)) {
     throw new OpsynthError(
       chart,
       "a chart's flags are given, but this is not a Helm chart",

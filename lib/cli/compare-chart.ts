@@ -42,7 +42,7 @@ export function register(program: Command): void {
     .option('--take-ownership', "the upgrade is run with Helm's flag of this name");
   withFindingFlags(command)
     .addHelpText('after', EXAMPLES)
-    .action((chart: string, ours: string[], flags: Flags) => {
+    .action(async (chart: string, ours: string[], flags: Flags) => {
       const {
         repo,
         version,
@@ -64,7 +64,7 @@ export function register(program: Command): void {
         waivers,
       };
       printFindings(
-        reporting((report) => compareCharts(options, report)),
+        await reporting((report) => compareCharts(options, report)),
         flags,
       );
     });

@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import { unique } from '../base/json';
 import { listed } from '../base/words';
 import type { Reporter } from '../diagnostics/report';
-import { CONFIG_FILE } from '../project/config';
+import { CONFIG_FILE } from '../config/file';
 import { listImages, type ListedImage } from '../project/images';
 import { print, reporting } from './print';
 
@@ -41,9 +41,9 @@ export function register(program: Command): void {
     .option('--env <name>', 'only this environment')
     .addOption(new Option('--format <format>', 'how to print the list').choices(['text', 'json']).default('text'))
     .addHelpText('after', EXAMPLES)
-    .action(({ config, env, format }: { config: string; env?: string; format: string }) => {
-      const lines = reporting((report) => {
-        const images = listImages(config, env, report);
+    .action(async ({ config, env, format }: { config: string; env?: string; format: string }) => {
+      const lines = await reporting(async (report) => {
+        const images = await listImages(config, env, report);
         return format === 'json' ? [JSON.stringify({ images }, null, 2)] : linesOf(images, config, report);
       });
       print(lines.map((line) => `${line}\n`).join(''));

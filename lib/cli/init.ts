@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
-import { CONFIG_FILE } from '../project/config';
+import { CONFIG_FILE } from '../config/file';
 import { init, type InitSource } from '../project/init';
-import type * as Starter from '../project/starter/starter';
+import { initStarter } from '../project/starter/starter';
 import { chartFlags, withChartFlags, type ChartFlags } from './chart-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { print, reporting } from './print';
@@ -39,7 +39,7 @@ export function register(program: Command): void {
     .option('--channel <name>', "the package's channel (default: all)")
     .option('-c, --config <file>', 'the file to write', CONFIG_FILE)
     .addHelpText('after', EXAMPLES)
-    .action((source: string | undefined, flags: Flags, command: Command) => {
+    .action(async (source: string | undefined, flags: Flags, command: Command) => {
       const { package: name, channel } = flags;
       if (channel !== undefined && name === undefined) command.error("error: '--channel' needs '--package'");
       const [spec] =
@@ -50,15 +50,13 @@ export function register(program: Command): void {
       const isPorter = flags.cdk8s && name === undefined && flags.primaryDeployment === undefined;
       if (spec === undefined && !isPorter) command.error("error: missing required argument 'source'");
       if (flags.cdk8s || spec === undefined) return startCdk8s(spec, flags);
-      reporting((report) => init(flags.config, spec, optionsOf(flags), report));
+      await reporting((report) => init(flags.config, spec, optionsOf(flags), report));
       print(`Wrote ${flags.config}. Edit it, then run 'opsynth build'.\n`);
     });
 }
 
-function startCdk8s(source: InitSource | undefined, flags: Flags): void {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  const { initStarter } = require('../project/starter/starter') as typeof Starter;
-  const files = reporting((report) => initStarter(source, optionsOf(flags), report));
+async function startCdk8s(source: InitSource | undefined, flags: Flags): Promise<void> {
+  const files = await reporting((report) => initStarter(source, optionsOf(flags), report));
   const list = files.map((file) => `  ${file}\n`).join('');
   print(`Wrote:\n${list}Run 'npm install', then 'npm run synth' and 'npm test'. Commit dist/ with the rest.\n`);
 }

@@ -1,7 +1,7 @@
 /** The flags that `render` and `init` share. */
 import { Option, type Command } from 'commander';
 import type { OperatorOptions } from '../operator/options';
-import { optionsFromFlags } from '../project/operator';
+import { optionsFromFlags } from '../build/operator';
 
 export interface OperatorFlags {
   readonly namespace?: string;

@@ -39,10 +39,10 @@ export function printError(text: string): void {
 }
 
 /** Runs an action, and prints what it reports even if it then fails. */
-export function reporting<T>(action: (report: Report) => T, verbose = false): T {
+export async function reporting<T>(action: (report: Report) => T | Promise<T>, verbose = false): Promise<T> {
   const report = new Report(verbose);
   try {
-    return action(report);
+    return await action(report);
   } finally {
     printError(report.text());
   }

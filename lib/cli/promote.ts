@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
-import { CONFIG_FILE } from '../project/config';
+import { CONFIG_FILE } from '../config/file';
 import { formatMove, MOVE_FORMATS } from '../project/format-move';
+import type { LockMove } from '../project/lock-move';
 import { promote } from '../project/promote';
 import { print, reporting } from './print';
 
@@ -24,18 +25,14 @@ export function register(program: Command): void {
     .addOption(new Option('--format <format>', 'how to print the change').choices(MOVE_FORMATS).default('text'))
     .addHelpText('after', EXAMPLES)
     .action(
-      (
+      async (
         from: string,
         to: string,
         operators: string[],
         flags: { config: string; format: (typeof MOVE_FORMATS)[number] },
       ) => {
-        print(
-          formatMove(
-            reporting((report) => promote({ configFile: flags.config, from, to, operators }, report)),
-            flags.format,
-          ),
-        );
+        const show = (move: LockMove): void => void print(formatMove(move, flags.format));
+        await reporting((report) => promote({ configFile: flags.config, from, to, operators, show }, report));
       },
     );
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { printable } from '../base/printable';
 import { Report } from '../diagnostics/report';
-import { CONFIG_FILE } from '../project/config';
+import { CONFIG_FILE } from '../config/file';
 import { planPush } from '../project/push/push';
 import { print, printError } from './print';
 

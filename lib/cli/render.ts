@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { toYaml } from '../base/write-yaml';
-import { HEADER } from '../outputs/output';
-import { operatorOf } from '../project/operator';
-import { loadSource } from '../sources/load';
+import { HEADER } from '../outputs/layout';
+import { makeOperator } from '../build/operator';
+import { loadUnlocked } from '../sources/load';
 import { chartFlags, withChartFlags, type ChartFlags } from './chart-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { print, reporting } from './print';
@@ -26,13 +26,13 @@ export function register(program: Command): void {
       'a file, folder, URL, kustomization, Helm chart, bundle folder or oci:// image; - reads standard input',
     )
     .addHelpText('after', EXAMPLES)
-    .action((sources: string[], flags: OperatorFlags & ChartFlags) => {
+    .action(async (sources: string[], flags: OperatorFlags & ChartFlags) => {
       const options = optionsOf(flags);
-      const { objects, warnings } = operatorOf(
-        loadSource(withChartFlags(sources, flags), { namespace: options.namespace }),
+      const { objects, warnings } = makeOperator(
+        await loadUnlocked(withChartFlags(sources, flags), { namespace: options.namespace }),
         options,
       ).render();
-      reporting((report) => report.relay(warnings));
+      await reporting((report) => report.relay(warnings));
       objects.every((object, index) => print((index === 0 ? HEADER : '---\n') + toYaml(object)));
     });
 }

@@ -50,14 +50,14 @@ export function register(program: Command): void {
     .addOption(new Option('--format <format>', 'how to print it').choices(['text', 'json']).default('text'))
     .addHelpText('after', EXAMPLES)
     .action(
-      (
+      async (
         first: string,
         name: string,
         { catalog = [], channel = [], installedRelease, namespace, format, ...flags }: Flags,
       ) => {
         const helmRelease = installedRelease === undefined ? undefined : { name: installedRelease, namespace };
         const question = { ...flags, catalogs: [first, ...catalog], package: name, channels: channel, helmRelease };
-        const result = reporting((report) => answer(question, report.warn));
+        const result = await reporting((report) => answer(question, report.warn));
         if (format === 'json') print(`${JSON.stringify(result, undefined, 2)}\n`);
         else {
           print(

@@ -26,14 +26,14 @@ export function register(program: Command): void {
     .argument('<new>', 'the side after it');
   withOperatorFlags(withFindingFlags(command))
     .addHelpText('after', EXAMPLES)
-    .action((oldSide: string, newSide: string, flags: OperatorFlags & FindingFlags) => {
+    .action(async (oldSide: string, newSide: string, flags: OperatorFlags & FindingFlags) => {
       const options = {
         install: optionsOf(flags),
         waivers: flags.waivers,
         environment: flags.env,
         fieldLines: flags.format === 'github',
       };
-      const review = reporting((report) => reviewSides(oldSide, newSide, options, report.warn));
+      const review = await reporting((report) => reviewSides(oldSide, newSide, options, report.warn));
       printFindings(review, flags);
     });
 }

@@ -22,8 +22,8 @@ export function register(program: Command): void {
     .option('-o, --output <folder>', "the output folder (default: CDK8S_OUTDIR, 'output' of cdk8s.yaml, or dist)")
     .option('--check', 'write nothing, and report what differs')
     .addHelpText('after', EXAMPLES)
-    .action((flags: Omit<SynthOptions, 'show'>) => {
-      const { outdir, files, drift } = reporting((report) => synth({ ...flags, show: printError }, report));
+    .action(async (flags: Omit<SynthOptions, 'show'>) => {
+      const { outdir, files, drift } = await reporting((report) => synth({ ...flags, show: printError }, report));
       const lines = [...drift];
       if (drift.length > 0) lines.push(`${outdir} has drifted. Run 'opsynth synth', and commit the result.`);
       else lines.push(flags.check ? `${outdir} is up to date.` : `Wrote ${files.length} files to ${outdir}.`);

@@ -1,7 +1,8 @@
 import { Option, type Command } from 'commander';
-import { CONFIG_FILE } from '../project/config';
+import { CONFIG_FILE } from '../config/file';
 import { formatMove, MOVE_FORMATS } from '../project/format-move';
-import { operatorsIn, update, type UpdateOptions } from '../project/update';
+import type { LockMove } from '../project/lock-move';
+import { listOperators, update, type UpdateOptions } from '../project/update';
 import { print, printTo, reporting } from './print';
 
 const EXAMPLES = `
@@ -36,15 +37,17 @@ export function register(program: Command): void {
     .addOption(new Option('--format <format>', 'how to print the change').choices(MOVE_FORMATS).default('text'))
     .option('--latest', 'take every hop, not just the next')
     .option('--to <range>', `the version or range to move to, within that of ${CONFIG_FILE}`)
-    .addOption(new Option('--force', 'ignore the upgrade graph').conflicts('latest'))
+    .addOption(new Option('--force', 'ignore the upgrade graph, and allow a move to an older version').conflicts('latest'))
     .option('--no-review', 'give only the versions and the images')
     .option('--summary <file>', 'also append the change to this file, as Markdown')
     .option('--list', "print the names of the file's operators, and move nothing")
     .addHelpText('after', EXAMPLES)
-    .action((names: string[], { config, env, format, summary, list, ...flags }: Flags) => {
-      if (list) return operatorsIn(config, env).forEach((name) => print(`${name}\n`));
-      const move = reporting((report) => update({ ...flags, configFile: config, environment: env, names }, report));
-      print(formatMove(move, format));
-      if (summary) printTo(summary, formatMove(move, 'markdown'));
+    .action(async (names: string[], { config, env, format, summary, list, ...flags }: Flags) => {
+      if (list) return listOperators(config, env).forEach((name) => print(`${name}\n`));
+      const show = (move: LockMove): void => {
+        if (summary) printTo(summary, formatMove(move, 'markdown'));
+        print(formatMove(move, format));
+      };
+      await reporting((report) => update({ ...flags, configFile: config, environment: env, names, show }, report));
     });
 }

@@ -1,4 +1,7 @@
+/** Collects what a run has to tell the user: each warning once, without those that are accepted. */
+import { posix } from 'node:path';
 import { formatProblem, redacted, type Problem } from '../base/errors';
+import { groupBy, unique } from '../base/json';
 import { printable } from '../base/printable';
 import { withoutPasswords } from '../base/redact';
 import { listed } from '../base/words';
@@ -16,35 +19,63 @@ export interface Reporter {
   readonly detail: (text: string) => void;
 }
 
-/** Collects what a run has to tell the user. */
+/** The warnings of one output folder. */
+interface Folder {
+  readonly warnings: Problem[];
+  accept: readonly Acceptance[];
+  /** Where an entry of `accept` is written, which is the same for all the operators that it applies to. */
+  placeOf?: (index: number) => string;
+}
+
 export class Report implements Reporter {
-  private readonly problems = new Map<string, Problem>();
+  /** By their paths below the output folder. '' has the warnings of the run itself, and of an operator that is alone. */
+  private readonly folders = new Map<string, Folder>();
   private readonly notes: string[] = [];
-  private accepted: readonly Acceptance[] = [];
 
   constructor(private readonly verbose = false) {}
 
   public readonly warn: Warn = (warning) => this.relay([warning]);
 
-  public readonly relay = (warnings: readonly Problem[]): void => {
-    for (const warning of warnings.map(redacted)) this.problems.set(formatProblem(warning), warning);
-  };
+  public readonly relay = (warnings: readonly Problem[]): void => this.add('', warnings);
 
   public readonly note = (text: string): void => void this.notes.push(withoutPasswords(text));
 
   public readonly detail = (text: string): void => void (this.verbose && this.note(text));
 
-  /** Runs a whole build. The warnings that `entries` match are left out, and entries that match none are reported. */
-  public accepting<T>(entries: readonly Acceptance[] = [], build: () => T): T {
-    this.accepted = entries;
-    const result = build();
-    unusedAcceptances([...this.problems.values()], entries).forEach(this.warn);
-    return result;
+  /** Where the operator of one folder reports, with the warnings that it accepts. */
+  public forFolder(folder: string, accept: readonly Acceptance[] = [], placeOf?: Folder['placeOf']): Reporter {
+    Object.assign(this.folder(folder), { accept, placeOf });
+    const named = (text: string): string => (folder ? `${folder}: ${text}` : text);
+    return {
+      warn: (warning) => this.add(folder, [warning]),
+      relay: (warnings) => this.add(folder, warnings),
+      note: (text) => this.note(named(text)),
+      detail: (text) => this.detail(named(text)),
+    };
   }
 
-  /** Those that are not accepted. */
+  /** Call it once every operator is built: an entry of `accept` that none of them has used is then known to be unused. */
+  public warnOfUnusedAcceptances(): void {
+    const uses = [...this.folders.values()].flatMap(({ warnings, accept, placeOf }) =>
+      accept.map((entry, index) => ({ entry, warnings, place: placeOf?.(index) ?? `accept[${index}]` })),
+    );
+    for (const same of groupBy(uses, ({ entry, place }) => JSON.stringify([place, entry])).values()) {
+      const { entry, place } = same[0]!;
+      const said = same.flatMap(({ warnings }) => warnings);
+      this.relay(unusedAcceptances(said, [entry]).map((warning) => ({ ...warning, place })));
+    }
+  }
+
+  /** Those that are not accepted. One that several folders have is given once, and its place names them. */
   public get warnings(): Problem[] {
-    return notAccepted([...this.problems.values()], this.accepted);
+    const open = [...this.folders].flatMap(([folder, { warnings, accept }]) =>
+      notAccepted(warnings, accept).map((warning) => ({ folder, warning })),
+    );
+    return [...groupBy(open, ({ warning }) => formatProblem(warning)).values()].map((same) => {
+      const { warning } = same[0]!;
+      const owners = listed(this.shortened(new Set(same.map(({ folder }) => folder))), 3);
+      return owners ? { ...warning, place: `${warning.place} (${owners})` } : warning;
+    });
   }
 
   /** A line for each warning, where those that differ only in their place share one, and then the notes. */
@@ -60,6 +91,22 @@ export class Report implements Reporter {
     return [...warnings, ...this.notes.flatMap((note) => note.split('\n').map(printable))]
       .map((line) => `${line}\n`)
       .join('');
+  }
+
+  private folder(path: string): Folder {
+    if (!this.folders.has(path)) this.folders.set(path, { warnings: [], accept: [] });
+    return this.folders.get(path)!;
+  }
+
+  private add(folder: string, warnings: readonly Problem[]): void {
+    for (const warning of warnings) this.folder(folder).warnings.push(redacted(warning));
+  }
+
+  /** An operator's name stands for its folders in all the environments. */
+  private shortened(folders: ReadonlySet<string>): string[] {
+    const lacking = new Set([...this.folders.keys()].flatMap((one) => (folders.has(one) ? [] : posix.basename(one))));
+    const names = [...folders].map((folder) => (lacking.has(posix.basename(folder)) ? folder : posix.basename(folder)));
+    return unique(names).filter(Boolean);
   }
 }
 

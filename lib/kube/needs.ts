@@ -3,8 +3,6 @@ import { groupKindOf, groupOf, isCrd, type Manifest } from './manifest';
 import { removedIn } from './removed-apis';
 import { isBuiltInGroup, resourceOfCrd } from './resources';
 
-export { groupKindOf };
-
 /** The `groupKindOf` a CRD's instances. */
 export function crdGroupKind(crd: Manifest): string {
   return groupKindOf(resourceOfCrd(crd));

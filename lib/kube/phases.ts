@@ -3,7 +3,8 @@ import { stringAt } from '../base/json';
 import { refusedBy } from './admission';
 import { convertsByWebhook, servedVersionsOf } from './crds';
 import { clientConfigsOf, groupOf, isKind, isWebhookConfiguration, type Manifest } from './manifest';
-import { crdsByKind, groupKindOf } from './needs';
+import { groupKindOf } from './manifest';
+import { crdsByKind,  } from './needs';
 import { podLabelsOf, podSpecOf } from './pods';
 import { isCustom, Prerequisites } from './prerequisites';
 

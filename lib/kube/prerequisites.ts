@@ -1,7 +1,8 @@
 /** What each object of an install cannot become healthy without. */
 import { groupBy, objectAt, stringAt, unique } from '../base/json';
 import { groupOf, isCrd, isKind, type Manifest } from './manifest';
-import { crdsByKind, groupKindOf } from './needs';
+import { groupKindOf } from './manifest';
+import { crdsByKind,  } from './needs';
 import { podSpecOf, servesPodsOf } from './pods';
 import { referencesOf, Targets, type Reference } from './references';
 import { isBuiltInGroup } from './resources';

@@ -2,14 +2,14 @@ import { atLine, OpsynthError, type Place } from '../base/errors';
 import { at, equal, formatPath, isObject, type JsonObject } from '../base/json';
 import { LIMITS, Used } from '../base/limits';
 import { parseJsonStream } from '../base/read-json';
-import { parseYaml, type ParsedDocument } from '../base/read-yaml';
+import { parseYaml, type ParsedChunks, type ParsedDocument } from '../base/read-yaml';
 import type { RepeatedKey } from '../base/repeated-keys';
 import type { Warning } from '../diagnostics/warning';
 import { identityOf, nameOf, placeOf, withOrigin, type Manifest, type Origin } from './manifest';
 
 /** The non-empty documents of a YAML or JSON text, with the values that kubectl would read. */
-export function parseDocuments(text: string, file: string, used = new Used()): Iterable<ParsedDocument> {
-  return (/^\s*[{[]/.test(text) ? parseJsonStream(text, file, used) : undefined) ?? parseYaml(text, file, used);
+export function parseDocuments(text: string, file: string, used = new Used(), parsed?: ParsedChunks): Iterable<ParsedDocument> {
+  return (/^\s*[{[]/.test(text) ? parseJsonStream(text, file, used) : undefined) ?? parseYaml(text, file, used, parsed);
 }
 
 /** The Kubernetes objects of a YAML or JSON text. Lists are flattened, and each object knows its file and line. */

@@ -1,7 +1,7 @@
 /** Kubernetes' strategic merge, with the merge keys of every built-in kind. In any other kind, each list is replaced whole. */
 import { OpsynthError, type Place } from '../base/errors';
 import { at, clone, equal, isObject, listAt, setKey, unique, type JsonObject, type Path } from '../base/json';
-import { within } from '../base/within';
+import { within } from '../base/errors';
 import { builtInFields, type Field } from './built-in-types';
 
 export interface MergeOptions {

@@ -1,13 +1,13 @@
 /** What a schema cannot say about the options. */
 import { OpsynthError } from '../base/errors';
 import { formatPath, type Path } from '../base/json';
+import type { Document } from '../base/validate';
 import { parseImage } from '../kube/image-reference';
 import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue, toDnsLabel } from '../kube/names';
 import { parseSelector } from '../kube/selectors';
 import type { Target } from './change-options';
 import type { GrpcServerOptions } from './grpc/options';
 import type { ImageOptions, OperatorOptions } from './options';
-import type { Document } from './validate';
 
 function checkLabel(value: string | undefined, path: Path, document: Document): void {
   if (value === undefined || isDnsLabel(value)) return;

@@ -2,8 +2,6 @@
 import { schemaNamed } from '../base/schema';
 import { validateAs, type Document } from '../base/validate';
 
-export { validateAs, type Document };
-
 const ROOT = schemaNamed('ProjectSchema');
 /** The keys of a project file that has several operators. */
 export const PLATFORM_KEYS = ['operators', 'defaults', 'environments', 'gitops'];

@@ -2,20 +2,22 @@
 import { join } from 'node:path';
 import { diff } from '../base/diff';
 import { OpsynthError } from '../base/errors';
+import { readIfThere } from '../base/files';
 import { equal, formatPath, unique } from '../base/json';
 import { formatOutputIndex, parseOutputIndex } from '../base/output-index';
 import { listed } from '../base/words';
 import { identityOf, nameOf, type Manifest } from '../kube/manifest';
 import { parseManifests } from '../kube/read';
-import { isIndex, type Plan } from './plan';
+import { bytesOf, isIndex, type Plan } from './plan';
 
 /** One line for each file or object that differs. No value is shown, since it could be a Secret's. */
 export function driftOf({ root, changes }: Plan): string[] {
-  return changes.flatMap(({ path, old, content }) => {
+  return changes.flatMap(({ path, content }) => {
     const file = join(root, path);
+    const old = readIfThere(file);
     if (content === undefined) return [`${file}: no longer built`];
     if (old === undefined) return [`${file}: missing`];
-    const [found, wanted] = [old.toString().replaceAll('\r\n', '\n'), content.toString()];
+    const [found, wanted] = [old.toString().replaceAll('\r\n', '\n'), bytesOf(content).toString()];
     // An index from opsynth 0.1.0 does not name its project file.
     if (isIndex(path) && found === formatOutputIndex(parseOutputIndex(wanted, file).paths)) return [];
     const objects = driftedObjects(found, wanted);

@@ -2,10 +2,8 @@
 import { join, posix } from 'node:path';
 import { namesIn, readIfThere, statIfThere } from '../base/files';
 import { isCombined, OUTPUT_INDEX, parseOutputIndex } from '../base/output-index';
-import { isGenerated } from './output';
-
-/** Where a build writes, in an output folder. The rest may be a whole repository, and is not searched. */
-const SUBFOLDERS = ['helm', 'olm', 'ordered', 'relocate', 'split'];
+import { runSync } from '../base/run';
+import { isGenerated, OUTPUT_FOLDERS } from './layout';
 
 /** The files below one of the root's folders. Links and hidden folders are not followed. */
 export function filesBelow(root: string, folder = '.'): string[] {
@@ -16,6 +14,7 @@ export function filesBelow(root: string, folder = '.'): string[] {
   });
 }
 
+/** An output folder may also hold a whole repository, so only the places where a build writes are searched. */
 export function unlistedFiles(
   root: string,
   folders: readonly string[],
@@ -24,7 +23,7 @@ export function unlistedFiles(
   const hasIndex = (folder: string): boolean => statIfThere(join(root, folder, OUTPUT_INDEX)) !== undefined;
   const files = folders.filter(hasIndex).flatMap((folder) => {
     const names = namesIn(join(root, folder));
-    const subfolders = names.filter((name) => SUBFOLDERS.includes(name)).map((name) => posix.join(folder, name));
+    const subfolders = names.filter((name) => OUTPUT_FOLDERS.includes(name)).map((name) => posix.join(folder, name));
     return [
       ...names.filter(isCombined).map((name) => posix.join(folder, name)),
       ...subfolders
@@ -41,11 +40,10 @@ export function unlistedFiles(
 
 /** While git is merging, rebasing or picking a commit, what the two sides have in an index. Otherwise nothing. */
 export function listedByMerge(root: string, indexPath: string): string[] {
-  const { spawnSync } = process.getBuiltinModule('node:child_process');
   const listedAt = (revision: string): readonly string[] | undefined => {
     const name = `${revision}:./${indexPath}`;
-    const { status, stdout } = spawnSync('git', ['cat-file', 'blob', name], { cwd: root, encoding: 'utf8' });
-    return status === 0 ? parseOutputIndex(stdout, name).paths : undefined;
+    const { end, stdout } = runSync('git', ['cat-file', 'blob', name], { cwd: root });
+    return end === 'done' ? parseOutputIndex(String(stdout), name).paths : undefined;
   };
   const theirs = listedAt('MERGE_HEAD') ?? listedAt('REBASE_HEAD') ?? listedAt('CHERRY_PICK_HEAD');
   return theirs ? [...theirs, ...(listedAt('HEAD') ?? [])] : [];

@@ -7,12 +7,12 @@ import { remembered } from '../base/remember';
 import { identityOf, type Manifest } from '../kube/manifest';
 import { visitText } from '../kube/text';
 import type { Renderable, Rendering } from '../operator/rendering';
-import { piecesOf } from './output';
+import { yamlOf } from './output';
 
 const unusedPrefixOf = remembered((objects: readonly Manifest[]): string => {
   for (let serial = 0; ; serial++) {
     const prefix = `opsynth${serial}mark`;
-    if (!objects.some((object) => piecesOf(object).some((piece) => piece.includes(prefix)))) return prefix;
+    if (!objects.some((object) => yamlOf(object).includes(prefix))) return prefix;
   }
 });
 

@@ -4,15 +4,18 @@ import { readIfThere, statIfThere } from '../base/files';
 import { formatOutputIndex, indexIn, OUTPUT_INDEX, type OutputIndex } from '../base/output-index';
 import { listedByMerge, unlistedFiles } from './leftovers';
 
+/** A function reads content that is too much to keep in memory. */
+export type Content = string | Buffer | (() => Buffer);
+
 /** Every file to write, indexes included, by its path below the root. */
-export type Tree = ReadonlyMap<string, string | Buffer>;
+export type Tree = ReadonlyMap<string, Content>;
 
 export interface Change {
   readonly path: string;
-  /** Absent if there is no plain file yet. */
-  readonly old?: Buffer;
+  /** Whether there is a plain file already. */
+  readonly exists: boolean;
   /** Absent if the file is to be deleted. */
-  readonly content?: string | Buffer;
+  readonly content?: Content;
 }
 
 export interface Plan {
@@ -25,6 +28,10 @@ export interface Plan {
   readonly changes: readonly Change[];
   /** Files that look like ours, but are on no list, and so stay. */
   readonly unlisted: readonly string[];
+}
+
+export function bytesOf(content: Content): Buffer {
+  return typeof content === 'function' ? content() : typeof content === 'string' ? Buffer.from(content) : content;
 }
 
 export function isIndex(path: string): boolean {
@@ -58,7 +65,7 @@ export function obstacleTo(root: string, path: string): string | undefined {
  * A folder without files is left as it is. One that an earlier build wrote, and that is not given, is deleted.
  */
 export function treeOf(folders: ReadonlyMap<string, Tree | undefined>, project?: string): Tree {
-  const tree = new Map<string, string | Buffer>();
+  const tree = new Map<string, Content>();
   const nested = [...folders].filter(([folder]) => folder !== '');
   for (const [folder, files] of nested) {
     for (const [path, content] of files ?? []) tree.set(`${folder}/${path}`, content);
@@ -67,6 +74,11 @@ export function treeOf(folders: ReadonlyMap<string, Tree | undefined>, project?:
   const own = folders.get('') ?? new Map<string, string>();
   const listed = [...own.keys(), ...nested.map(([folder]) => `${folder}/${OUTPUT_INDEX}`)];
   return new Map([...own, ...tree, [OUTPUT_INDEX, formatOutputIndex(listed, project)]]);
+}
+
+/** The output folders that earlier builds wrote below the root. After a merge, those of both sides. */
+export function foldersBuiltIn(root: string): string[] {
+  return (indexIn(root)?.paths ?? []).filter(isIndex).map(posix.dirname);
 }
 
 /** `claimed` are paths that count as written by an earlier build, though no index lists them. */
@@ -90,18 +102,19 @@ export function planChanges(root: string, tree: Tree, claimed: readonly string[]
 
   const written = [...tree].flatMap(([path, content]) => {
     const old = readIfThere(join(root, path));
-    return isSame(old, content) ? [] : [{ path, content, old }];
+    return isSame(old, content) ? [] : [{ path, content, exists: old !== undefined }];
   });
   const deleted = [...ours]
     .filter((path) => !tree.has(path) && !obstacleTo(root, path))
-    .map((path) => ({ path, old: readIfThere(join(root, path)) }));
-  const changes = [...written, ...deleted.filter(({ old }) => old)];
+    .map((path) => ({ path, exists: statIfThere(join(root, path))?.isFile() ?? false }));
+  const changes = [...written, ...deleted.filter(({ exists }) => exists)];
   return { root, tree, indexes, ours, changes, unlisted: unlisted.filter(isUnknown) };
 }
 
 /** git may check text out with CRLF. Writing it again with LF would make git list the file as modified. */
-function isSame(old: Buffer | undefined, content: string | Buffer): boolean {
-  const bytes = typeof content === 'string' ? Buffer.from(content) : content;
+function isSame(old: Buffer | undefined, content: Content): boolean {
+  if (old === undefined) return false;
+  const bytes = bytesOf(content);
   const withLf = (buffer: Buffer): string => buffer.toString('latin1').replaceAll('\r\n', '\n');
-  return old !== undefined && (old.equals(bytes) || (old.includes('\r\n') && withLf(old) === withLf(bytes)));
+  return old.equals(bytes) || (old.includes('\r\n') && withLf(old) === withLf(bytes));
 }

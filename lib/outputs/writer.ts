@@ -1,31 +1,50 @@
 /** Replaces our files in an output folder, or in a folder of them, and no one else's. */
-import { mkdirSync, renameSync, rmdirSync, unlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, rmdirSync, statSync, unlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { onFile, OpsynthError } from '../base/errors';
-import { statIfThere } from '../base/files';
+import { readIfThere, statIfThere } from '../base/files';
 import { formatOutputIndex, isSafePath, parseOutputIndex } from '../base/output-index';
 import { withFolderLock } from './folder-lock';
-import { isGenerated } from './output';
-import { isIndex, obstacleTo, parentsOf, planChanges, type Change, type Plan, type Tree } from './plan';
+import { isGenerated } from './layout';
+import { bytesOf, isIndex, obstacleTo, parentsOf, planChanges, type Content, type Plan, type Tree } from './plan';
 
 export interface WriteTreeOptions {
   /** Paths that count as written by an earlier build, though no index lists them. */
   readonly claimed?: readonly string[];
+  /** When this run began to read its inputs, by `performance.now()`. A file that has changed since then is not replaced. */
+  readonly began?: number;
   /** Called before anything changes, while no other run can write. It throws to refuse the plan. */
   readonly approve?: (plan: Plan) => void;
 }
 
-/** Writes all of the tree, or else changes nothing. */
-export function writeTree(root: string, tree: Tree, { claimed, approve }: WriteTreeOptions = {}): void {
-  checkPaths(root, tree);
+/** A file's time may lag the clock by this many milliseconds. */
+const CLOCK_TICK = 20;
+
+/**
+ * Writes all of the tree, or else changes nothing.
+ * @param makeTree is called while no other run can write, since a tree lists the folders that other runs have built
+ */
+export function writeTree(root: string, makeTree: () => Tree, { claimed, began, approve }: WriteTreeOptions = {}): void {
+  checkPaths(root, makeTree());
   onFile(root, () =>
     withFolderLock(root, (staging) => {
-      const plan = planChanges(root, tree, claimed);
+      // The file system's own clock, which on a network may differ from ours.
+      const since = began === undefined ? Infinity : statSync(staging).ctimeMs - (performance.now() - began) + CLOCK_TICK;
+      const plan = planChanges(root, makeTree(), claimed);
       approve?.(plan);
       checkRoom(plan);
+      checkUntouched(plan, since);
       apply(root, stepsOf(plan), staging);
     }),
   );
+}
+
+/** Another run that began later has read newer inputs, and this one must not undo its work. */
+function checkUntouched({ root, changes }: Plan, since: number): void {
+  const touched = changes.find(({ path, exists }) => exists && !isIndex(path) && statSync(join(root, path)).ctimeMs > since);
+  if (!touched) return;
+  const cause = 'something else has written this since the run began, so nothing is replaced';
+  throw new OpsynthError(join(root, touched.path), cause, 'run again once no other build is running');
 }
 
 function checkPaths(root: string, tree: Tree): void {
@@ -52,27 +71,35 @@ function checkRoom({ root, tree, ours, changes }: Plan): void {
     const obstacle = obstacleTo(root, path);
     if (obstacle) refuse(obstacle, 'it is a link or a file, where opsynth needs a folder of its own');
   }
-  for (const { path, old } of changes) {
-    if (old ? !ours.has(path) && !isGenerated(old) : statIfThere(join(root, path))) {
+  for (const { path, exists } of changes) {
+    if (exists ? !ours.has(path) && !isGenerated(readIfThere(join(root, path))) : statIfThere(join(root, path))) {
       refuse(path, 'opsynth did not write this, and will not replace it');
     }
   }
+}
+
+/** One file's content before and after. Absent where there is no file. */
+interface Step {
+  readonly path: string;
+  readonly old?: Content;
+  readonly content?: Content;
 }
 
 /**
  * While files change, each index lists both the old ones and the new. So if the run is killed, the next one knows them all
  * and finishes the job. An outer index is the first to grow and the last to shrink, since it leads to the inner ones.
  */
-function stepsOf({ changes, indexes }: Plan): Change[] {
-  const lists = changes
+function stepsOf({ root, changes, indexes }: Plan): Step[] {
+  const steps = changes.map(({ path, exists, content }) => ({ path, content, old: exists ? () => readFileSync(join(root, path)) : undefined }));
+  const lists = steps
     .filter(({ path }) => isIndex(path))
     .sort((a, b) => parentsOf(a.path).length - parentsOf(b.path).length)
     .map(({ path, old, content }) => {
-      const { paths, project } = content ? parseOutputIndex(String(content), path) : indexes.get(path)!;
+      const { paths, project } = content ? parseOutputIndex(String(bytesOf(content)), path) : indexes.get(path)!;
       const both = formatOutputIndex([...paths, ...(indexes.get(path)?.paths ?? [])], project);
-      return { first: { path, old, content: both }, last: { path, old: Buffer.from(both), content } };
+      return { first: { path, old, content: both }, last: { path, old: both, content } };
     });
-  const files = changes.filter(({ path }) => !isIndex(path));
+  const files = steps.filter(({ path }) => !isIndex(path));
   return [
     ...lists.map(({ first }) => first),
     // On a file system that ignores case, a stale name may be a new file's too, so the stale ones go first.
@@ -83,12 +110,12 @@ function stepsOf({ changes, indexes }: Plan): Change[] {
 }
 
 /** Stages the new and the old content of every step, so that neither doing nor undoing one needs room on the disk. */
-function apply(root: string, steps: readonly Change[], staging: string): void {
+function apply(root: string, steps: readonly Step[], staging: string): void {
   const staged = steps.map(({ path, old, content }, number) => {
-    const stage = (name: string, data: string | Buffer | undefined): string | undefined => {
+    const stage = (name: string, data: Content | undefined): string | undefined => {
       if (data === undefined) return undefined;
       // Only an index is flushed: given that, the next run repairs any file that a power cut has spoilt.
-      writeFileSync(join(staging, name), data, { flush: isIndex(path) });
+      writeFileSync(join(staging, name), bytesOf(data), { flush: isIndex(path) });
       return join(staging, name);
     };
     return { path, before: stage(`${number}.old`, old), after: stage(`${number}.new`, content) };

@@ -3,7 +3,7 @@ import { groupBy } from '../base/json';
 import { printable } from '../base/printable';
 import { formatJson, formatSummary } from '../review/format/format';
 import { code, formatMarkdown } from '../review/format/markdown';
-import { folderOf } from './failures';
+import { folderOf } from '../config/failures';
 import type { LockMove } from './lock-move';
 
 export const MOVE_FORMATS = ['text', 'markdown', 'json'] as const;

@@ -3,11 +3,11 @@ import { compareText, groupBy, objectsAt, unique } from '../base/json';
 import { formatImage, parseImage, qualified, type ImageReference } from '../kube/image-reference';
 import { imagesOf } from '../kube/images/images';
 import { mirrored, replaced } from '../operator/mirror';
-import { Loader, type Loaded } from './load';
-import { lockChangesOf } from './lock-changes';
+import { Loader, type LoadedOperator } from '../build/load';
+import { sourcesChange } from '../lock/changes';
 import type { Reporter } from '../diagnostics/report';
-import { membersOf } from './project-file';
-import { clustersOf, readProject } from './read-project';
+import { operatorsIn } from '../config/project';
+import { chooseEnvironments, readProject } from '../config/read';
 
 export interface ListedImage {
   /** By its digest where it has one, and else by its tag. */
@@ -18,9 +18,9 @@ export interface ListedImage {
 }
 
 /** Those of the output, and those that a bundle says its manager pulls. */
-function sourcesOf({ member: { config }, operator, with: changed }: Loaded): ImageReference[] {
+function sourcesOf({ config: { settings }, operator, with: changed }: LoadedOperator): ImageReference[] {
   const { objects, bundle } = (
-    config.images?.registry ? changed({ images: { ...config.images, registry: undefined } }) : operator
+    settings.images?.registry ? changed({ images: { ...settings.images, registry: undefined } }) : operator
   ).render();
   // A setting with no tag is a repository, to which the manager adds one.
   const sites = objects
@@ -29,20 +29,20 @@ function sourcesOf({ member: { config }, operator, with: changed }: Loaded): Ima
   const used = new Set(sites.map(({ image }) => formatImage({ ...qualified(image), digest: undefined })));
   const related = objectsAt(bundle?.listing, 'spec', 'relatedImages')
     .flatMap(({ image }) => parseImage(String(image)) ?? [])
-    .map((image) => replaced(image, config.images))
+    .map((image) => replaced(image, settings.images))
     .filter((image) => !used.has(formatImage(qualified(image))));
   return [...sites.map(({ image }) => image), ...related];
 }
 
-export function imagesAmong(loaded: readonly Loaded[]): ListedImage[] {
+export function imagesAmong(loaded: readonly LoadedOperator[]): ListedImage[] {
   const all = loaded.flatMap((one) =>
     sourcesOf(one).map((image) => {
       const { digest, tag = digest ? undefined : 'latest' } = image;
-      const copy = mirrored(image, one.member.config.images);
+      const copy = mirrored(image, one.config.settings.images);
       return {
         source: formatImage({ ...qualified(image), tag: digest ? undefined : tag }),
         target: copy === image ? null : formatImage({ ...copy, tag, digest: tag ? undefined : digest }),
-        operator: one.member.operator ?? one.operator.render().name,
+        operator: one.config.operator ?? one.operator.render().name,
       };
     }),
   );
@@ -55,12 +55,12 @@ export function imagesAmong(loaded: readonly Loaded[]): ListedImage[] {
     }));
 }
 
-export function listImages(configFile: string, environment: string | undefined, { warn }: Reporter): ListedImage[] {
+export async function listImages(configFile: string, environment: string | undefined, { warn }: Reporter): Promise<ListedImage[]> {
   const loader = new Loader(readProject(configFile));
-  const loaded = loader.load(membersOf({ clusters: clustersOf(loader.project, environment) }));
-  if (lockChangesOf(loader.pins, loaded).lockChange) {
+  const loaded = await loader.load(operatorsIn(chooseEnvironments(loader.project, environment)));
+  if (sourcesChange(loader.pins, loaded, configFile)) {
     const cause = 'the lock does not hold all that this list was made from, so a later build may use other images';
-    warn({ id: 'images-not-locked', place: loader.pins!.file.path, cause, remedy: "run 'opsynth build' first" });
+    warn({ id: 'images-not-locked', place: loader.pins.file.path, cause, remedy: "run 'opsynth build' first" });
   }
   return imagesAmong(loaded);
 }

@@ -9,10 +9,10 @@ import type { OperatorOptions } from '../operator/options';
 import { warningsOf, type PlainOperator } from '../operator/plain-operator';
 import type { Rendering } from '../operator/rendering';
 import type { CatalogSource } from '../sources/catalog/source';
-import { loadSource } from '../sources/load';
-import type { ChartSource } from '../sources/spec';
-import { CONFIG_VERSION } from './config';
-import { operatorOf } from './operator';
+import { loadUnlocked } from '../sources/load';
+import type { ChartSource } from '../sources/chart/source';
+import { CONFIG_VERSION } from '../config/file';
+import { makeOperator } from '../build/operator';
 
 /** A source as the command line gives it. */
 export type InitSource = string | (CatalogSource & { readonly catalog: string }) | ChartSource;
@@ -20,9 +20,9 @@ export type InitSource = string | (CatalogSource & { readonly catalog: string })
 const INSTALLED_SCHEMA = 'node_modules/opsynth/opsynth.schema.json';
 
 /** Writes a short opsynth.yaml for a source, once that is known to render. It never replaces a file. */
-export function init(file: string, source: InitSource, options: OperatorOptions, reporter: Reporter): void {
+export async function init(file: string, source: InitSource, options: OperatorOptions, reporter: Reporter): Promise<void> {
   if (existsSync(file)) throw new OpsynthError(file, 'it exists already', 'edit it, or name another file with -c');
-  const operator = loadOperator(source, options);
+  const operator = await loadOperator(source, options);
   try {
     reporter.relay(warningsOf(operator));
   } catch (error) {
@@ -52,13 +52,13 @@ export function init(file: string, source: InitSource, options: OperatorOptions,
 }
 
 /** Fails if the source does not render, and reports its warnings. */
-export function checkedInstall(source: InitSource, options: OperatorOptions, reporter: Reporter): Rendering {
-  const operator = loadOperator(source, options);
+export async function checkedInstall(source: InitSource, options: OperatorOptions, reporter: Reporter): Promise<Rendering> {
+  const operator = await loadOperator(source, options);
   reporter.relay(warningsOf(operator));
   return operator.render();
 }
 
-function loadOperator(source: InitSource, options: OperatorOptions): PlainOperator {
+async function loadOperator(source: InitSource, options: OperatorOptions): Promise<PlainOperator> {
   if (source === '-') {
     throw new OpsynthError(
       'stdin',
@@ -66,7 +66,7 @@ function loadOperator(source: InitSource, options: OperatorOptions): PlainOperat
       'save it to a file, and name that',
     );
   }
-  return operatorOf(loadSource(source, { namespace: options.namespace }), options);
+  return makeOperator(await loadUnlocked(source, { namespace: options.namespace }), options);
 }
 
 function sourceLines(source: InitSource, folder: string): string[] {

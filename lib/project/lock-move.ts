@@ -1,20 +1,20 @@
 /** Moves pins in opsynth.lock, and reviews what that changes. `update` and `promote` say where to. */
 import { OpsynthError } from '../base/errors';
-import type { Reporter } from '../diagnostics/report';
+import { commit } from '../build/commit';
+import type { LoadedOperator, Loader, Moves } from '../build/load';
+import { folderOf, type Owner } from '../config/failures';
+import type { OperatorConfig } from '../config/project';
+import type { Report, Reporter } from '../diagnostics/report';
 import type { Manifest } from '../kube/manifest';
-import { warningsOf } from '../operator/plain-operator';
+import { entriesWith } from '../lock/changes';
+import type { LockedSource } from '../lock/locked-sources';
+import type { OperatorPins } from '../lock/pins';
 import type { Review } from '../review/finding';
 import { joinReviews } from '../review/join';
 import { reviewObjects } from '../review/review';
-import type { PinChange, Resolved } from '../sources/driver';
-import { nameOfPin, versionOfPin } from '../sources/pin';
-import { folderOf, type Owner } from './failures';
+import { comparePins, isSamePin, kindOfPin, nameOfPin, versionOfPin } from '../sources/kinds';
+import type { PinChange, Resolved } from '../sources/source-kind';
 import { imagesAmong, type ListedImage } from './images';
-import type { Loaded, Loader, Moves } from './load';
-import type { Slot } from './lock';
-import { entriesWith } from './lock-changes';
-import { describeMove, isSamePin } from './moves';
-import type { Member } from './project-file';
 
 /** A source or an image whose content has changed. */
 export interface Moved extends Owner {
@@ -36,84 +36,107 @@ export interface LockMove {
   readonly images: readonly ListedImage[];
 }
 
+export interface MoveOptions {
+  /** @default true */
+  readonly review?: boolean;
+  /** Is given the move just before the lock is replaced. If it cannot show it and throws, the lock stays as it is. */
+  readonly show?: (move: LockMove) => void;
+}
+
+export interface PlannedMoves extends Moves {
+  /** How a source was asked to move; undefined for one that was not. */
+  changeOf(config: OperatorConfig, locked: LockedSource): PinChange | undefined;
+}
+
 const short = (digest: string): string => digest.slice(0, 19);
 
-function movedIn(
-  { member: { environment, operator }, slots, pinned, images }: Loaded,
-  held: readonly { image: string; digest: string }[],
-): Moved[] {
+function movedIn({ config: { environment, operator }, pinned, images }: LoadedOperator, held: OperatorPins): Moved[] {
   const sources = pinned.flatMap(({ pin }, index) => {
-    const old = slots[index]!.pin;
+    const old = held.sources[index]!.pin;
     return old && isSamePin(old, pin)
       ? []
       : { name: nameOfPin(pin), from: old ? versionOfPin(old) : null, to: versionOfPin(pin) };
   });
   const digests = images.flatMap(({ image, digest }) => {
-    const old = held.find((one) => one.image === image);
+    const old = held.images.find((one) => one.image === image);
     return old && old.digest !== digest ? { name: image, from: short(old.digest), to: short(digest) } : [];
   });
   return [...sources, ...digests].map((move) => ({ environment, operator, ...move }));
 }
 
-/**
- * The lock is written last, once the new sources are in the cache and are known to render.
- * @param changeOf how a source was asked to move; undefined for one that was not
- */
-export function moveLock(
+/** The lock is written last, once the new sources are in the cache and are known to render. */
+export async function moveLock(
   loader: Loader,
-  members: readonly Member[],
-  moves: Moves,
-  changeOf: (member: Member, slot: Slot) => PinChange | undefined,
-  reporter: Reporter,
-  wantsReview = true,
-): LockMove {
-  const pins = loader.pins!;
-  const after = loader.load(members, moves);
-  if (!loader.project.operators) reporter.relay(warningsOf(after[0]!.operator));
-  const moved = new Map(after.map((one) => [one, movedIn(one, pins.of(one.member).images)]));
+  configs: readonly OperatorConfig[],
+  moves: PlannedMoves,
+  { review: wantsReview = true, show }: MoveOptions,
+  report: Report,
+): Promise<LockMove> {
+  const { pins } = loader;
+  const after = await loader.load(configs, moves);
+  for (const { config, operator } of after) {
+    report.forFolder(folderOf(config), config.settings.accept).relay(operator.render().warnings);
+  }
+  const moved = new Map(after.map((one) => [one, movedIn(one, pins.of(one.config))]));
   const changed = after.filter((one) => moved.get(one)!.some(({ from }) => from !== null));
-  const before = changed.length > 0 ? loadedBefore(loader, changed, wantsReview ? reporter : undefined) : undefined;
-  const objectsOf = ({ operator }: Loaded): readonly Manifest[] => operator.render().objects;
+  const before = changed.length > 0 ? await loadBefore(loader, changed, wantsReview ? report : undefined) : undefined;
+  const objectsOf = ({ operator }: LoadedOperator): readonly Manifest[] => operator.render().objects;
   const reviews = (wantsReview ? before : undefined)?.map(
-    (old, index) => [folderOf(old.member) || '.', reviewObjects(objectsOf(old), objectsOf(changed[index]!))] as const,
+    (old, index) => [folderOf(old.config) || '.', reviewObjects(objectsOf(old), objectsOf(changed[index]!))] as const,
   );
   const pulled = new Set(imagesAmong(before ?? []).map(({ source, target }) => `${source} ${target}`));
   const images = imagesAmong(changed).filter(({ source, target }) => !pulled.has(`${source} ${target}`));
 
-  const entries = entriesWith(pins, after);
-  const { file } = pins;
-  const outcome = file.holds(entries) ? `${file.path} is unchanged.` : `Wrote ${file.path}. Run 'opsynth build' next.`;
-  file.write(entries);
   const lines = after.flatMap((one) => {
-    const { member, slots, pinned } = one;
-    const sources = slots.flatMap((slot, index) => {
-      const change = changeOf(member, slot);
+    const { config, pinned } = one;
+    const sources = pins.of(config).sources.flatMap((locked, index) => {
+      const change = moves.changeOf(config, locked);
       return change ? describeMove(pinned[index]!, change) : [];
     });
     const digests = moved.get(one)!.filter(({ name }) => one.images.some(({ image }) => image === name));
     return [...sources, ...digests.map(({ name, from, to }) => `${name}: ${from} -> ${to}`)].map((line) =>
-      member.operator ? `${folderOf(member)}: ${line}` : line,
+      config.operator ? `${folderOf(config)}: ${line}` : line,
     );
   });
-  return {
-    lines: [...lines, outcome],
+  const { file } = pins;
+  const entries = entriesWith(pins, after, { settles: changed.length > 0 });
+  const isSame = file.holds(entries);
+  const move = {
+    lines: [...lines, isSame ? `${file.path} is unchanged.` : `Wrote ${file.path}. Run 'opsynth build' next.`],
     moved: [...moved.values()].flat(),
     review: reviews && joinReviews(new Map(reviews)),
     lacksReview: wantsReview && !reviews,
     images,
   };
+  commit({ lock: isSame ? [] : [{ file, entries }] }, { beforeLock: () => show?.(move) }, report);
+  return move;
 }
 
-function loadedBefore(loader: Loader, changed: readonly Loaded[], reporter?: Reporter): Loaded[] | undefined {
-  const source = (member: Member, { spec, pin }: Slot): Resolved => {
-    const { slots, pinned } = changed.find((one) => one.member === member)!;
-    return pin ? { pin } : pinned[slots.findIndex((slot) => slot.spec === spec)]!;
+/** A line for the move of one source, and any that its kind adds. */
+function describeMove(after: Resolved, change: PinChange): string[] {
+  const [{ pin, beyondRange, notes = [] }, { from }] = [after, change];
+  const [name, version] = [nameOfPin(pin), versionOfPin(pin)];
+  const isReplaced = from && (from.kind !== pin.kind || nameOfPin(from) !== name);
+  const move = (): string => {
+    const own = kindOfPin(pin).describeMove(after, isReplaced ? {} : change);
+    if (own !== undefined) return own;
+    if (!from) return `locked at ${version}`;
+    if (isReplaced) return `locked at ${version}, in place of ${nameOfPin(from)} ${versionOfPin(from)}`;
+    if (isSamePin(from, pin)) {
+      return `${version} is up to date${beyondRange ? ` within its version range, which keeps out ${beyondRange}` : ''}`;
+    }
+    return `${versionOfPin(from)} -> ${version}${(comparePins(pin, from) ?? 0) < 0 ? ' (a downgrade)' : ''}`;
   };
+  return [move(), ...notes].map((text) => `${name}: ${text}`);
+}
+
+async function loadBefore(loader: Loader, changed: readonly LoadedOperator[], reporter?: Reporter): Promise<LoadedOperator[] | undefined> {
+  const source = async (config: OperatorConfig, locked: LockedSource): Promise<Resolved> =>
+    locked.pin
+      ? { pin: locked.pin }
+      : changed.find((one) => one.config === config)!.pinned[loader.pins.of(config).sources.indexOf(locked)]!;
   try {
-    return loader.load(
-      changed.map(({ member }) => member),
-      { source },
-    );
+    return await loader.load(changed.map(({ config }) => config), { source, areDecisive: true });
   } catch (error) {
     if (!(error instanceof OpsynthError)) throw error;
     const cause = `the change is not reviewed, since the old version did not load: ${error.problem.cause}`;

@@ -1,18 +1,16 @@
 /** Gives one environment the pins of another. */
 import { OpsynthError } from '../base/errors';
-import type { Reporter } from '../diagnostics/report';
-import type { Resolved, SourceContext } from '../sources/driver';
-import { driverOf, resolvePin, standsFor } from '../sources/drivers';
-import { isRemotePin, nameOfPin, versionOfPin, type Pin } from '../sources/pin';
-import { Loader } from './load';
-import { isOnServer, type Slot } from './lock';
-import type { ImagePin } from './lock-file';
-import { moveLock, type LockMove } from './lock-move';
-import { isSamePin } from './moves';
-import { membersOf, type Member } from './project-file';
-import { clustersOf, readProject, requireOperators } from './read-project';
+import { Loader } from '../build/load';
+import { operatorsIn, type OperatorConfig } from '../config/project';
+import { chooseEnvironments, readProject, requireOperators } from '../config/read';
+import type { Report } from '../diagnostics/report';
+import type { ImagePin } from '../lock/format';
+import { isOnServer, type LockedSource } from '../lock/locked-sources';
+import { isSamePin, kindOfPin, nameOfPin, resolvePin, standsFor, versionOfPin } from '../sources/kinds';
+import { isRemotePin, type Pin, type Resolved, type SourceContext } from '../sources/source-kind';
+import { moveLock, type LockMove, type MoveOptions, type PlannedMoves } from './lock-move';
 
-export interface PromoteOptions {
+export interface PromoteOptions extends MoveOptions {
   readonly configFile: string;
   readonly from: string;
   readonly to: string;
@@ -20,21 +18,19 @@ export interface PromoteOptions {
   readonly operators: readonly string[];
 }
 
-export function promote({ configFile, from, to, operators }: PromoteOptions, reporter: Reporter): LockMove {
+export async function promote(options: PromoteOptions, report: Report): Promise<LockMove> {
+  const { configFile, from, to, operators } = options;
   const loader = new Loader(readProject(configFile));
   const { project, pins } = loader;
-  const [givers, takers] = [from, to].map((name) => membersOf({ clusters: clustersOf(project, name) })) as [
-    Member[],
-    Member[],
-  ];
+  const [givers, takers] = [operatorsIn(chooseEnvironments(project, from)), operatorsIn(chooseEnvironments(project, to))];
   requireOperators(project, operators);
   if (from === to) throw new OpsynthError(to, 'an environment cannot be promoted to itself', 'name two environments');
-  const giverOf = ({ operator }: Pick<Member, 'operator'>): Member | undefined =>
+  const giverOf = ({ operator }: Pick<OperatorConfig, 'operator'>): OperatorConfig | undefined =>
     givers.find((one) => one.operator === operator);
-  const members = takers.filter(
-    (member) => giverOf(member) && (operators.length === 0 || operators.includes(member.operator!)),
+  const chosen = takers.filter(
+    (config) => giverOf(config) && (operators.length === 0 || operators.includes(config.operator!)),
   );
-  const absent = operators.find((name) => !members.some(({ operator }) => operator === name));
+  const absent = operators.find((name) => !chosen.some(({ operator }) => operator === name));
   if (absent) {
     throw new OpsynthError(
       configFile,
@@ -42,7 +38,7 @@ export function promote({ configFile, from, to, operators }: PromoteOptions, rep
       'enable it there, or leave it out',
     );
   }
-  if (!pins) {
+  if (!takers.some((config) => pins.of(config).sources.length > 0 || config.settings.images?.pin)) {
     throw new OpsynthError(
       configFile,
       'no operator has a version in opsynth.lock, so there is nothing to promote',
@@ -50,13 +46,14 @@ export function promote({ configFile, from, to, operators }: PromoteOptions, rep
     );
   }
 
-  const source = (member: Member, slot: Slot, context: SourceContext): Resolved | undefined => {
-    const given = loader.lockOf(giverOf(member)!)!.slots;
-    const own = loader.lockOf(member)!.slots;
-    const same = given.find(({ pin }) => pin && standsFor(pin, slot.spec, project.baseDir));
-    const { pin } =
-      same ?? (given.length === own.length ? given[own.findIndex(({ spec }) => spec === slot.spec)] : undefined) ?? {};
-    if (!isOnServer(slot.spec)) return same && pin ? { pin } : undefined;
+  const ambiguity = chosen.map((config) => pins.of(giverOf(config)!).ambiguity).find(Boolean);
+  if (ambiguity) throw ambiguity;
+
+  const source = (config: OperatorConfig, locked: LockedSource, context: SourceContext): Promise<Resolved> | undefined => {
+    const [given, own] = [pins.of(giverOf(config)!).sources, pins.of(config).sources];
+    const same = given.find(({ pin }) => pin && standsFor(pin, locked.spec, project.baseDir));
+    const { pin } = same ?? (given.length === own.length ? given[own.indexOf(locked)] : undefined) ?? {};
+    if (!isOnServer(locked.spec, project.baseDir)) return same && pin ? Promise.resolve({ pin }) : undefined;
     if (!pin || !isRemotePin(pin)) {
       throw new OpsynthError(
         pins.file.path,
@@ -64,33 +61,34 @@ export function promote({ configFile, from, to, operators }: PromoteOptions, rep
         `run 'opsynth build --env ${from}' first`,
       );
     }
-    return promoted(pin, slot, context, { configFile, from, to, operators: [member.operator!] });
+    return promoted(pin, locked, context, { ...options, operators: [config.operator!] });
   };
   // An image that the other environment does not pin keeps the digest that it has.
-  const images = (member: Member): ImagePin[] => [...pins.of(member).images, ...pins.of(giverOf(member)!).images];
-  return moveLock(loader, members, { source, images }, (_member, { pin }) => ({ from: pin }), reporter);
+  const images = (config: OperatorConfig): ImagePin[] => [...pins.of(config).images, ...pins.of(giverOf(config)!).images];
+  const moves: PlannedMoves = { source, images, changeOf: (_config, { pin }) => ({ from: pin }), areDecisive: true };
+  return moveLock(loader, chosen, moves, options, report);
 }
 
 /** The pin itself where the target's source allows it. A bundle is looked up again, since its upgrade graph must allow the step. */
-function promoted(pin: Pin, { spec, pin: old }: Slot, context: SourceContext, options: PromoteOptions): Resolved {
+async function promoted(pin: Pin, { spec, pin: old }: LockedSource, context: SourceContext, options: PromoteOptions): Promise<Resolved> {
   const { configFile, from, to, operators } = options;
   const wanted = `${nameOfPin(pin)} ${versionOfPin(pin)}`;
   const refuse = (cause: string, remedy: string): OpsynthError =>
     new OpsynthError('source', `'${from}' has ${wanted}, ${cause}`, remedy);
   const isSameSource = standsFor(pin, spec, context.baseDir);
-  const difference = isSameSource ? driverOf(pin.kind).difference(spec, pin, configFile) : undefined;
-  const isPackage = pin.kind === undefined && pin.catalog !== undefined;
-  if (old && isSamePin(old, pin) && !(isSameSource && driverOf(old.kind).difference(spec, old, configFile))) {
+  const difference = isSameSource ? kindOfPin(pin).difference(spec, pin, configFile) : undefined;
+  const isPackage = kindOfPin(pin).followsGraph?.(pin);
+  if (old && isSamePin(old, pin) && !(isSameSource && kindOfPin(old).difference(spec, old, configFile))) {
     return { pin: old };
   }
   if (isSameSource && !difference && !(isPackage && old)) return { pin };
-  if (difference?.asked.startsWith('version ')) {
+  if (difference?.kind === 'version') {
     throw refuse(`but '${to}' asks for ${difference.asked}`, `change the source of '${to}' first`);
   }
   const step = `move '${to}' one step at a time, with 'opsynth update ${operators[0]} --env ${to}'`;
   let resolved: Resolved;
   try {
-    resolved = resolvePin(spec, context, { from: old, to: pin.kind === 'url' ? undefined : `=${pin.version}` });
+    resolved = await resolvePin(spec, context, { from: old, to: kindOfPin(pin).compare && `=${versionOfPin(pin)}` });
   } catch (error) {
     if (!(error instanceof OpsynthError)) throw error;
     throw refuse(`which '${to}' cannot move to: ${error.problem.cause}`, isPackage ? step : error.problem.remedy);
@@ -103,7 +101,7 @@ function promoted(pin: Pin, { spec, pin: old }: Slot, context: SourceContext, op
   }
   if (isSameSource && !difference) return { pin };
   const digestsOf = (one: Pin): string[] =>
-    [one.digest ?? [], ('contentDigest' in one && one.contentDigest) || []].flat();
+    [one.digest ?? [], one.contentDigest ?? []].flat();
   if (digestsOf(resolved.pin).some((digest) => digestsOf(pin).includes(digest))) return resolved;
   throw refuse(
     `but the source of '${to}' has other content for that version`,

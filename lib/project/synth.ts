@@ -9,13 +9,12 @@ import { stringAt } from '../base/json';
 import { indexIn, OUTPUT_INDEX } from '../base/output-index';
 import { parseYaml } from '../base/read-yaml';
 import { readText } from '../base/text';
-import type { Reporter } from '../diagnostics/report';
-import { driftOf } from '../outputs/drift';
+import { commit } from '../build/commit';
+import type { Report } from '../diagnostics/report';
 import { filesBelow } from '../outputs/leftovers';
-import { filesOf, isIndex, parentsOf, planChanges, type Tree } from '../outputs/plan';
-import { writeTree } from '../outputs/writer';
-import { CONFIG_FILE } from './config';
-import { noteDeleted, SYNTH_OUTPUT } from './guards';
+import { filesOf, isIndex, parentsOf, type Plan, type Tree } from '../outputs/plan';
+import { CONFIG_FILE } from '../config/file';
+import { SYNTH_OUTPUT } from '../build/guards';
 
 const CDK8S_FILE = 'cdk8s.yaml';
 
@@ -37,7 +36,7 @@ export interface SynthResult {
   readonly drift: readonly string[];
 }
 
-export function synth(options: SynthOptions, reporter: Reporter): SynthResult {
+export function synth(options: SynthOptions, report: Report): SynthResult {
   const [settings] = statIfThere(CDK8S_FILE) ? parseYaml(readText(CDK8S_FILE), CDK8S_FILE) : [];
   const app = options.app ?? stringAt(settings?.value, 'app');
   if (!app) {
@@ -45,30 +44,29 @@ export function synth(options: SynthOptions, reporter: Reporter): SynthResult {
     throw new OpsynthError(CDK8S_FILE, statIfThere(CDK8S_FILE) ? 'it names no app' : 'there is no such file', remedy);
   }
   const outdir = options.output || process.env.CDK8S_OUTDIR || stringAt(settings?.value, 'output') || 'dist';
+  const began = performance.now();
   const tree = runApp(app, outdir, options.show);
   const present = filesBelow(outdir);
   const claimed = [
     ...filesOf(tree).filter((path) => !isListed(tree, path)),
     ...present.filter((path) => isAppsIndex(outdir, path)),
   ];
-  const plan = planChanges(outdir, tree, claimed);
-  const others = present.filter((path) => !tree.has(path) && !plan.ours.has(path)).map((path) => join(outdir, path));
+  const others = new Set<string>();
+  const guard = ({ ours }: Plan): void => {
+    for (const path of present.filter((one) => !tree.has(one) && !ours.has(one))) others.add(join(outdir, path));
+  };
+  const output = { outdir, began, claimed, makeTree: () => tree };
+  const { files, drift } = commit({ output }, { check: options.check, guard }, report);
   for (const place of others) {
-    reporter.warn({
+    report.warn({
       id: 'output-not-synthesized',
       place,
       cause: "the app does not write this, so 'cdk8s synth' would delete it",
       remedy: 'delete it, or move it out of the output folder',
     });
   }
-  const files = filesOf(tree);
-  if (options.check) {
-    const stale = others.filter((file) => file.endsWith('.k8s.yaml')).map((file) => `${file}: not built; delete it`);
-    return { outdir, files, drift: [...driftOf(plan), ...stale] };
-  }
-  writeTree(outdir, tree, { claimed });
-  noteDeleted(plan, reporter);
-  return { outdir, files, drift: [] };
+  const stale = [...others].filter((file) => options.check && file.endsWith('.k8s.yaml'));
+  return { outdir, files, drift: [...drift, ...stale.map((file) => `${file}: not built; delete it`)] };
 }
 
 /** Whether a file is in an output folder. The rest come from stock `app.synth()`, which replaces whatever is there. */

@@ -2,18 +2,16 @@
 import { OpsynthError } from '../base/errors';
 import { unique } from '../base/json';
 import { listed, nearest } from '../base/words';
-import type { Reporter } from '../diagnostics/report';
+import { Loader } from '../build/load';
+import { operatorsIn, type OperatorConfig } from '../config/project';
+import { chooseEnvironments, readProject } from '../config/read';
+import type { Report } from '../diagnostics/report';
+import type { LockedSource } from '../lock/locked-sources';
 import { parseRange } from '../sources/catalog/range';
-import type { PinChange } from '../sources/driver';
-import { resolvePin } from '../sources/drivers';
-import { nameOfPin } from '../sources/pin';
-import { Loader, type Moves } from './load';
-import { isOnServer, type Slot } from './lock';
-import { moveLock, type LockMove } from './lock-move';
-import { membersOf, type Member } from './project-file';
-import { clustersOf, readProject } from './read-project';
+import { isOfKind, kindOfPin, kindsOfSource, nameOfPin, resolvePin } from '../sources/kinds';
+import { moveLock, type LockMove, type MoveOptions, type PlannedMoves } from './lock-move';
 
-export interface UpdateOptions {
+export interface UpdateOptions extends MoveOptions {
   readonly configFile: string;
   /** The operators, or the packages, charts or URLs, to move. Empty for all. */
   readonly names: readonly string[];
@@ -23,59 +21,56 @@ export interface UpdateOptions {
   readonly latest?: boolean;
   /** A version or range to move to, within the project's own. */
   readonly to?: string;
-  /** Ignore the upgrade graph. */
+  /** Ignore the upgrade graph, and allow a move to an older version. */
   readonly force?: boolean;
-  /** @default true */
-  readonly review?: boolean;
 }
 
 /** Those that are enabled in the environment, or else in any. A file with `source` has none. */
-export function operatorsIn(configFile: string, environment?: string): string[] {
-  const members = membersOf({ clusters: clustersOf(readProject(configFile), environment) });
-  return unique(members.flatMap(({ operator }) => operator ?? []));
+export function listOperators(configFile: string, environment?: string): string[] {
+  const configs = operatorsIn(chooseEnvironments(readProject(configFile), environment));
+  return unique(configs.flatMap(({ operator }) => operator ?? []));
 }
 
-export function update(options: UpdateOptions, reporter: Reporter): LockMove {
+export async function update(options: UpdateOptions, report: Report): Promise<LockMove> {
   const { names, latest, to, force } = options;
   const loader = new Loader(readProject(options.configFile));
-  const { operators = [] } = loader.project;
-  const all = membersOf({ clusters: clustersOf(loader.project, options.environment) });
-  const slots = new Map(all.map((member) => [member, loader.lockOf(member)?.slots ?? []]));
-  const isWhole = ({ operator }: Member): boolean => names.length === 0 || names.includes(operator ?? '');
-  const isNamed = (member: Member, slot: Slot): boolean =>
-    isWhole(member) || (names.includes(nameOfSlot(slot)) && !operators.includes(nameOfSlot(slot)));
-  const isChosen = (member: Member, slot: Slot): boolean =>
-    isNamed(member, slot) && (to === undefined || hasVersions(slot));
-  const named = all.flatMap((member) => slots.get(member)!.filter((slot) => isNamed(member, slot)));
-  const members = all.filter(
-    (member) =>
-      slots.get(member)!.some((slot) => isChosen(member, slot)) || (isWhole(member) && member.config.images?.pin),
+  const { operatorNames } = loader.project;
+  const all = operatorsIn(chooseEnvironments(loader.project, options.environment));
+  const sourcesOf = (config: OperatorConfig): readonly LockedSource[] => loader.pins.of(config).sources;
+  const isWhole = ({ operator }: OperatorConfig): boolean => names.length === 0 || names.includes(operator ?? '');
+  const isNamed = (config: OperatorConfig, locked: LockedSource): boolean =>
+    isWhole(config) || (names.includes(nameOfSource(locked)) && !operatorNames.includes(nameOfSource(locked)));
+  const isChosen = (config: OperatorConfig, locked: LockedSource): boolean =>
+    isNamed(config, locked) && (to === undefined || hasVersions(locked));
+  const chosen = all.filter(
+    (config) => sourcesOf(config).some((locked) => isChosen(config, locked)) || (isWhole(config) && config.settings.images?.pin),
   );
-  checkNames(options, unique([...operators, ...[...slots.values()].flat().map(nameOfSlot)]), operators.length > 0);
-  if (to !== undefined) checkTo(options, to, named);
-  if (members.length === 0) {
+  checkNames(options, unique([...operatorNames, ...all.flatMap(sourcesOf).map(nameOfSource)]), operatorNames.length > 0);
+  if (to !== undefined) checkTo(options, to, all.flatMap((config) => sourcesOf(config).filter((locked) => isNamed(config, locked))));
+  if (chosen.length === 0) {
     const cause = 'no source is a catalog, an image, a chart or a URL, so there is nothing to update';
-    if (operators.length === 0) throw new OpsynthError(options.configFile, cause, "run 'opsynth build'");
-    return { lines: ['Nothing that was chosen has a version in the lock.'], moved: [], images: [] };
+    if (operatorNames.length === 0) throw new OpsynthError(options.configFile, cause, "run 'opsynth build'");
+    const nothing = { lines: ['Nothing that was chosen has a version in the lock.'], moved: [], images: [] };
+    options.show?.(nothing);
+    return nothing;
   }
-  const changeOf = (member: Member, slot: Slot): PinChange | undefined =>
-    isChosen(member, slot) ? { latest, to, force, from: slot.pin } : undefined;
-  const moves: Moves = {
-    source: (member, slot, context) =>
-      isChosen(member, slot) ? resolvePin(slot.spec, context, changeOf(member, slot)) : undefined,
-    images: (member) => (isWhole(member) ? [] : undefined),
+  const moves: PlannedMoves = {
+    changeOf: (config, locked) => (isChosen(config, locked) ? { latest, to, force, from: locked.pin } : undefined),
+    source: (config, locked, context) =>
+      isChosen(config, locked) ? resolvePin(locked.spec, context, moves.changeOf(config, locked)) : undefined,
+    images: (config) => (isWhole(config) ? [] : undefined),
   };
-  return moveLock(loader, members, moves, changeOf, reporter, options.review);
+  return moveLock(loader, chosen, moves, options, report);
 }
 
-function nameOfSlot({ spec, pin }: Slot): string {
+function nameOfSource({ spec, pin }: LockedSource): string {
   if (typeof spec === 'string') return pin ? nameOfPin(pin) : spec;
-  if ('chart' in spec) return nameOfPin({ kind: 'chart', chart: spec.chart });
-  return 'url' in spec ? spec.url : spec.package;
+  return kindsOfSource(spec)[0]!.nameOfSpec(spec);
 }
 
-function hasVersions({ spec, pin }: Slot): boolean {
-  return isOnServer(spec) && (typeof spec === 'string' ? pin?.kind === 'chart' : !('url' in spec));
+function hasVersions({ spec, pin }: LockedSource): boolean {
+  const kind = pin && isOfKind(spec, pin) ? kindOfPin(pin) : kindsOfSource(spec)[0];
+  return kind?.hasVersions(spec) ?? false;
 }
 
 function checkNames({ configFile, names }: UpdateOptions, known: readonly string[], hasOperators: boolean): void {
@@ -86,9 +81,9 @@ function checkNames({ configFile, names }: UpdateOptions, known: readonly string
   throw new OpsynthError(configFile, cause, near ? `did you mean '${near}'?` : `name one of ${listed(known)}`);
 }
 
-function checkTo({ configFile }: UpdateOptions, to: string, slots: readonly Slot[]): void {
+function checkTo({ configFile }: UpdateOptions, to: string, sources: readonly LockedSource[]): void {
   parseRange(to, '--to');
-  const [first, second] = unique(slots.filter(hasVersions).map(nameOfSlot));
+  const [first, second] = unique(sources.filter(hasVersions).map(nameOfSource));
   if (!first) {
     throw new OpsynthError(
       '--to',

@@ -11,7 +11,7 @@ import { TransientError } from './failures';
 import { tooMuch } from './layer';
 import type { PullRequest } from './options';
 import { Progress } from './progress';
-import { parseReference } from './pull';
+import { parseReference } from './reference';
 
 export const MANIFEST_TYPES = [
   'application/vnd.oci.image.manifest.v1+json',

@@ -4,7 +4,7 @@ import { objectsAt, stringAt } from '../base/json';
 import { findCredentials, parseOrNothing, type Credentials } from './credentials';
 import { excerpt, isNotTls, networkError, withRetries } from './failures';
 import { Http, isRedirect, MOST_REDIRECTS, MOST_REPLY_BYTES, type Headers, type Reply, type Sending } from './http';
-import { NO_SUCH_IMAGE, type PullRequest } from './options';
+import type { PullRequest } from './options';
 import { isLoopback } from './transport';
 
 export interface Call extends Sending {
@@ -178,8 +178,10 @@ export class RegistryClient {
       return new OpsynthError(image, `the upload was refused: ${said}`, remedy);
     }
     if (status === 404 && call) {
-      const missing = String(call.to).startsWith('blobs/') ? 'a part of the image is missing' : NO_SUCH_IMAGE;
-      return new OpsynthError(image, `${missing}: ${said}`, 'check the name and the tag or digest, or push it again');
+      const remedy = 'check the name and the tag or digest, or push it again';
+      return String(call.to).startsWith('blobs/')
+        ? new OpsynthError(image, `a part of the image is missing: ${said}`, remedy)
+        : new OpsynthError(image, `there is no such image: ${said}`, remedy, 'no-such-image');
     }
     if (!isDenied) return new OpsynthError(image, said, 'check that it is a registry');
     if (call && url.origin !== this.base.origin) {

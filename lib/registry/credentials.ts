@@ -1,10 +1,10 @@
 /** Finds a registry's credentials where Docker, Podman and Helm keep them. No message here may quote what a file or a helper holds. */
-import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { codeOf, OpsynthError } from '../base/errors';
 import { objectAt, stringAt } from '../base/json';
+import { runSync } from '../base/run';
 import { readText } from '../base/text';
 import { helmRegistryFile } from './helm-config';
 import type { ImageKind } from './options';
@@ -75,14 +75,10 @@ function lookUp(config: unknown, section: string, host: string, repository: stri
 function askHelper(name: string, host: string): Credentials {
   const program = `docker-credential-${name}`;
   const input = host === 'docker.io' ? DOCKER_HUB : host;
-  const { status, stdout, error } = spawnSync(program, ['get'], {
-    input,
-    env: process.env,
-    encoding: 'utf8',
-    timeout: HELPER_TIMEOUT_MS,
-  });
-  if (codeOf(error) === 'ENOENT') return { trouble: `${program} is not on PATH` };
-  if (status !== 0) return /credentials not found/i.test(stdout ?? '') ? {} : { trouble: `'${program} get' failed` };
+  const { end, stdout: printed } = runSync(program, ['get'], { input, timeout: HELPER_TIMEOUT_MS });
+  const stdout = String(printed);
+  if (end === 'missing') return { trouble: `${program} is not on PATH` };
+  if (end !== 'done') return /credentials not found/i.test(stdout) ? {} : { trouble: `'${program} get' failed` };
   const answer = parseOrNothing(stdout);
   const [username, secret] = [stringAt(answer, 'Username'), stringAt(answer, 'Secret')];
   if (!secret) return answer === undefined ? { trouble: `'${program} get' did not print JSON` } : {};

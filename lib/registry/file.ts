@@ -9,8 +9,8 @@ import type { FileRequest } from './options';
 import { Progress } from './progress';
 import { isLoopback } from './transport';
 
-/** Gives the file's digest. With `request.digest`, content that has another is not kept. */
-export async function downloadFile(request: FileRequest): Promise<string> {
+/** With `request.digest`, content that has another is not kept. */
+export async function downloadFile(request: FileRequest): Promise<Buffer> {
   const { place, repository } = request;
   const start = new URL(repository ?? request.url);
   const login = repository === undefined ? undefined : repositoryLogin(repository);
@@ -44,7 +44,7 @@ export async function downloadFile(request: FileRequest): Promise<string> {
   }).finally(() => progress.clear());
   const digest = digestOf(content);
   if (digest === (request.digest ?? digest)) new Cache(request.cacheDir).writeBlob(digest, content);
-  return digest;
+  return content;
 }
 
 function refusal(

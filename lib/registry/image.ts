@@ -6,7 +6,7 @@ import { Artifact, MOST_MANIFEST_BYTES } from './artifact';
 import { parseOrNothing } from './credentials';
 import { excerpt } from './failures';
 import { tooMuch } from './layer';
-import { IS_A_CHART, type PulledImage, type PullRequest } from './options';
+import type { PulledImage, PullRequest } from './options';
 import { unpack } from './unpack';
 
 export const CATALOG_LABEL = 'operators.operatorframework.io.index.configs.v1';
@@ -30,7 +30,8 @@ async function fetchAndUnpack(artifact: Artifact, digest: string, manifest: unkn
     throw new OpsynthError(image, 'the registry did not send an OCI or Docker schema 2 manifest', remedy);
   }
   if (stringAt(manifest, 'config', 'mediaType') === CHART_CONFIG) {
-    throw new OpsynthError(image, IS_A_CHART, "write 'source: {chart: oci://...}' in opsynth.yaml");
+    const remedy = "write 'source: {chart: oci://...}' in opsynth.yaml";
+    throw new OpsynthError(image, 'the image is a Helm chart', remedy, 'image-is-chart');
   }
   const config = artifact.descriptor(at(manifest, 'config'), MOST_MANIFEST_BYTES * 4);
   await artifact.download(config);

@@ -1,5 +1,3 @@
-import type { Problem } from '../base/errors';
-
 /** How bundle and catalog images, charts and URLs are downloaded. */
 export interface PullOptions {
   /**
@@ -40,10 +38,6 @@ export interface PullContext {
 
 export type ImageKind = 'bundle' | 'catalog' | 'chart';
 
-/** Causes that tell a caller to try a reference as a chart. */
-export const IS_A_CHART = 'the image is a Helm chart';
-export const NO_SUCH_IMAGE = 'there is no such image';
-
 /** How servers are reached, and where what they send is kept. */
 export interface Connection {
   readonly cacheDir: string;
@@ -77,17 +71,6 @@ export interface PulledChart {
   /** Of the archive, which is a blob in the cache. */
   readonly contentDigest: string;
 }
-
-/** What the process that uses the network can be asked. */
-export interface Jobs {
-  readonly image: { request: PullRequest; result: PulledImage };
-  readonly chart: { request: PullRequest; result: PulledChart };
-  readonly digests: { request: readonly PullRequest[]; result: string[] };
-  readonly tags: { request: PullRequest; result: string[] };
-  readonly file: { request: FileRequest; result: string };
-}
-
-export type Answer<Result> = { readonly result: Result } | { readonly problem: Problem };
 
 export interface PulledImage {
   /** Of the manifest or index that the reference names. */

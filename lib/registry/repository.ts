@@ -9,7 +9,7 @@ import type { Reply } from './http';
 import type { PullRequest } from './options';
 import type { Blob, Image } from './pack';
 import { Progress } from './progress';
-import { parseReference } from './pull';
+import { parseReference } from './reference';
 
 export class Repository {
   private readonly client: RegistryClient;

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import { Agent, buildConnector, Pool, ProxyAgent, type Dispatcher } from 'undici';
 import { codeOf, OpsynthError } from '../base/errors';
+import { Memo } from '../base/remember';
 import { encodingOf, readBytes } from '../base/text';
 import type { Connection } from './options';
 
@@ -38,6 +39,9 @@ function covers(exception: string, url: URL): boolean {
   return `.${url.hostname}`.endsWith(`.${domain}`) && (port ?? ownPort) === ownPort;
 }
 
+/** Reading the system's certificates takes longer than most downloads, so it is done once for each set of them. */
+const secureContexts = new Memo();
+
 export class Transport {
   private readonly dispatchers = new Map<string | undefined, Dispatcher>();
   private readonly secureContext: SecureContext;
@@ -46,7 +50,8 @@ export class Transport {
     private readonly request: Connection,
     host: string,
   ) {
-    this.secureContext = createSecureContext({ ca: authorities(host, request.caFile) });
+    const ca = authorities(host, request.caFile);
+    this.secureContext = secureContexts.once(ca.join(), () => createSecureContext({ ca }));
   }
 
   public dispatcherFor(url: URL): Dispatcher {

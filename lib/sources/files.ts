@@ -4,7 +4,7 @@ import { isAbsolute, join } from 'node:path';
 import { onFile, OpsynthError } from '../base/errors';
 import { at, compareText, isObject, objectAt, stringAt, type JsonObject } from '../base/json';
 import { LIMITS, tooLarge, Used } from '../base/limits';
-import type { ParsedDocument } from '../base/read-yaml';
+import type { ParsedChunks, ParsedDocument } from '../base/read-yaml';
 import { decodeText, readBytes } from '../base/text';
 import type { Warn } from '../diagnostics/warning';
 import type { Manifest } from '../kube/manifest';
@@ -14,7 +14,7 @@ import { collectManifests, lostValues, parseDocuments } from '../kube/read';
 export class Reader {
   private readonly used = new Used();
 
-  constructor(public readonly warn: Warn) {}
+  constructor(public readonly warn: Warn, private readonly parsed?: ParsedChunks) {}
 
   public documents(path: string): Iterable<ParsedDocument> {
     return this.parse(readBytes(path), path === '-' ? 'stdin' : path);
@@ -23,7 +23,7 @@ export class Reader {
   public parse(bytes: Uint8Array, file: string): Iterable<ParsedDocument> {
     this.used.bytes += bytes.length;
     if (this.used.bytes > LIMITS.sourceBytes) throw tooLarge(file);
-    return parseDocuments(decodeText(bytes, file), file, this.used);
+    return parseDocuments(decodeText(bytes, file), file, this.used, this.parsed);
   }
 
   /** The objects among some documents. In a folder, a document that does not even try to be one is passed over. */

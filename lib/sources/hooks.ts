@@ -1,6 +1,7 @@
 /** Helm's hooks, in output that Helm does not install. kubectl and Flux apply a hook like any other object. */
 import { at, equal, groupBy, unique } from '../base/json';
 import type { Warn } from '../diagnostics/warning';
+import { about } from '../kube/about';
 import { FLUX_FORCE, HOOK, runsOnce } from '../kube/hooks';
 import { annotate, annotationOf, edited, identityOf, isKind, nameOf, type Manifest } from '../kube/manifest';
 import { podSpecOf } from '../kube/pods';
@@ -31,7 +32,7 @@ export function withHooksSettled(objects: readonly Manifest[], warn: Warn): read
   for (const object of [...hooks, ...helpers].filter((one) => !remaining.has(identityOf(one)))) {
     warn({
       id: 'hook-dropped',
-      place: nameOf(object),
+      ...about(object),
       cause: helpers.has(object)
         ? 'only a Helm hook that is left out uses this object, so it is left out too'
         : `this Helm hook (${eventsOf(object).join(', ')}) is left out, because kubectl and Flux would run it at install`,
@@ -47,7 +48,7 @@ function warnOfArgoHooks(objects: readonly Manifest[], warn: Warn): void {
     if (eventsOf(object).length > 0 || !/Delete/.test(annotationOf(object, 'argocd.argoproj.io/hook') ?? '')) continue;
     warn({
       id: 'hook-argo-delete',
-      place: nameOf(object),
+      ...about(object),
       cause: 'Argo CD runs this hook when the application is deleted, but kubectl and Flux would run it at install',
       remedy: "unless only Argo CD applies this output, leave it out with 'exclude'",
     });
@@ -105,7 +106,7 @@ function installHook(hook: Manifest, warn: Warn): Manifest {
         : ', and Flux runs it again each time ttlSecondsAfterFinished has deleted it';
     warn({
       id: 'hook-order',
-      place: nameOf(hook),
+      ...about(hook),
       cause: `Argo CD runs this Helm hook in its turn (${events.join(', ')}), but kubectl and Flux apply it along with everything else${reruns}`,
       remedy: "check that it can run at any time, or turn it off with the chart's values or 'exclude'",
     });

@@ -1,10 +1,11 @@
 /** Builds a kustomization with the real program, since only that gives the result that its authors see. */
 import { existsSync } from 'node:fs';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
-import { codeOf, OpsynthError } from '../base/errors';
-import { objectsAt, stringAt, stringsAt, type JsonObject } from '../base/json';
-import { LIMITS, tooLarge } from '../base/limits';
+import { OpsynthError } from '../base/errors';
+import { isObject, objectsAt, stringAt, stringsAt, type JsonObject } from '../base/json';
+import { tooLarge } from '../base/limits';
 import { parseYaml } from '../base/read-yaml';
+import { runSync } from '../base/run';
 import { readText } from '../base/text';
 import { withOrigin, type Manifest } from '../kube/manifest';
 import { pathFrom, realPath, type Reader } from './files';
@@ -14,7 +15,13 @@ const BUILDERS = [
   ['kustomize', 'build'],
   ['kubectl', 'kustomize'],
 ] as const;
-const TIMEOUT_MINUTES = 10;
+/** The keys of a kustomization that may name another. */
+const BASE_KEYS = ['resources', 'bases', 'components', 'generators', 'transformers'];
+/** The keys of a kustomization and its entries whose values may be paths. */
+const PATH_KEYS = [
+  ...[...BASE_KEYS, 'crds', 'configurations', 'replacements', 'patches', 'patchesStrategicMerge', 'patchesJson6902'],
+  ...['configMapGenerator', 'secretGenerator', 'path', 'files', 'envs'],
+];
 
 export function isKustomizationFile(path: string): boolean {
   return FILE_NAMES.includes(basename(path));
@@ -35,11 +42,27 @@ export function kustomizationsBelow(path: string, seen = new Set<string>()): { f
   if (!file || seen.has(realPath(file))) return [];
   seen.add(realPath(file));
   const [first] = parseYaml(readText(file), file);
-  const bases = ['resources', 'bases', 'components'].flatMap((key) => stringsAt(first?.value, key));
+  const bases = BASE_KEYS.flatMap((key) => stringsAt(first?.value, key));
   return [
     { file, content: first?.value },
     ...bases.flatMap((base) => kustomizationsBelow(pathFrom(dirname(file), base), seen)),
   ];
+}
+
+/** The paths in a value, or below those of its keys that kustomize reads files from. Addresses and inline text are none. */
+export function pathsIn(value: unknown, baseDir: string): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => pathsIn(item, baseDir));
+  if (isObject(value)) return PATH_KEYS.flatMap((key) => pathsIn(value[key], baseDir));
+  return typeof value !== 'string' || /^-?$|:\/\/|[\n{]/.test(value) ? [] : [pathFrom(baseDir, value)];
+}
+
+/** What is read for a path: the path itself or, for a kustomization, its file and all that it names, to any depth. */
+export function inputsOfPath(path: string): string[] {
+  if (!kustomizationOf(path)) return [path];
+  return kustomizationsBelow(path).flatMap(({ file, content }) => [
+    file,
+    ...pathsIn(content, dirname(file)).filter((one) => !kustomizationOf(one)),
+  ]);
 }
 
 /** An item of `helmCharts`. */
@@ -80,19 +103,14 @@ export function readBuilt(output: Buffer, file: string, reader: Reader): Manifes
 }
 
 export function buildKustomization(file: string, reader: Reader): Manifest[] {
-  const { spawnSync } = process.getBuiltinModule('node:child_process');
   const [program, verb] = builder(file);
-  const options = { env: process.env, maxBuffer: LIMITS.sourceBytes, timeout: TIMEOUT_MINUTES * 60_000 };
-  const { error, status, stdout, stderr } = spawnSync(program, [verb, resolve(file, '..')], options);
-  if (codeOf(error) === 'ENOBUFS') throw tooLarge(file);
-  if (status === 0) return readBuilt(stdout, file, reader);
-  const said =
-    error?.message ??
-    stderr
-      .toString()
-      .split('\n')
-      .filter((line) => line && !line.startsWith('# Warning'))
-      .join(' ');
+  const { end, stdout, stderr } = runSync(program, [verb, resolve(file, '..')]);
+  if (end === 'too-large') throw tooLarge(file);
+  if (end === 'done') return readBuilt(stdout, file, reader);
+  const said = stderr
+    .split('\n')
+    .filter((line) => line && !line.startsWith('# Warning'))
+    .join(' ');
   if (said.includes('--enable-helm')) {
     const remedy = "list the kustomization that has 'helmCharts', or the chart itself, as a source of its own";
     throw new OpsynthError(file, 'it renders a Helm chart, which opsynth cannot pin from here', remedy);

@@ -1,66 +1,44 @@
+/** Loads a source, or a list of them, as one operator. */
 import { existsSync } from 'node:fs';
 import { OpsynthError } from '../base/errors';
+import { Memo } from '../base/remember';
+import { together } from '../base/run';
 import { parseImage } from '../kube/image-reference';
-import type { PullOptions } from '../registry/options';
 import { combineSources } from './combine';
-import type { SourceContext } from './driver';
-import { kindOf, loadPin, resolvePin } from './drivers';
 import { pathFrom } from './files';
+import { kindsOfSource, loadPin, resolvePin, SOURCE_KINDS, type OneSource, type SourceSpec } from './kinds';
 import { loadLocal } from './local';
 import type { LoadedSource } from './source';
-import type { OneSource, SourceSpec } from './spec';
-import { finish, Memo, together } from './task';
+import type { SourceContext } from './source-kind';
 
-export interface LoadOptions {
-  /**
-   * The folder that relative paths start from.
-   * @default - the working directory
-   */
-  readonly baseDir?: string;
-  /**
-   * How images, charts and URLs are downloaded.
-   * @default - over HTTPS, with the credentials of Docker and Helm
-   */
-  readonly pull?: PullOptions;
-  /**
-   * The namespace that a Helm chart is rendered for. Give the one that the `Operator` is installed in.
-   * @default - `<release name>-system`
-   */
-  readonly namespace?: string;
-}
-
-/**
- * Reads an operator from wherever it is published. Spread the result into the props of an `Operator`.
- * There is no lock here: a tag is looked up, and a range is resolved, on every call.
- */
-export function loadSource(spec: SourceSpec, options: LoadOptions = {}): LoadedSource {
-  const context = { ...options, memo: new Memo() };
-  const tasks = pinnedOf(spec, options.baseDir).map((one) => loadPin(one, resolvePin(one, context), context));
-  return loadWith(
-    spec,
-    context,
-    finish(together(tasks)).map(({ source }) => source),
-  );
+/** Loads with no lock: a tag is looked up, and a range is resolved, on every call. */
+export async function loadUnlocked(spec: SourceSpec, options: Omit<SourceContext, 'memo'> = {}): Promise<LoadedSource> {
+  const context = { memo: new Memo(), ...options };
+  const load = async (one: OneSource): Promise<LoadedSource> =>
+    (await loadPin(one, await resolvePin(one, context), context)).source;
+  return loadWith(spec, context, await together(pinnedOf(spec, context.baseDir).map(load)));
 }
 
 /** The sources that have an entry in a lock. */
 export function pinnedOf(spec: SourceSpec, baseDir?: string): OneSource[] {
-  return [spec].flat().filter((one) => kindOf(one, baseDir));
+  return [spec].flat().filter((one) => kindsOfSource(one, baseDir).length > 0);
 }
 
-/** `pinned` holds, loaded and in order, the sources that `pinnedOf` gives. */
+/** Reads the plain files among the sources. `pinned` holds the others, loaded and in the order of `pinnedOf`. */
 export function loadWith(spec: SourceSpec, context: SourceContext, pinned: readonly LoadedSource[]): LoadedSource {
   const all = [spec].flat();
   if (all.length === 0) throw new OpsynthError('source', 'the list is empty', 'name a file, a folder or a bundle');
   const waiting = [...pinned];
   return combineSources(
-    all.map((one) =>
-      typeof one !== 'string' || kindOf(one, context.baseDir) ? waiting.shift()! : loadPath(one, context),
-    ),
+    all.map((one) => (kindsOfSource(one, context.baseDir).length > 0 ? waiting.shift()! : loadPath(one, context))),
   );
 }
 
-function loadPath(spec: string, { baseDir, memo }: SourceContext): LoadedSource {
+function loadPath(spec: OneSource, { baseDir, memo, parsed }: SourceContext): LoadedSource {
+  if (typeof spec !== 'string') {
+    const keys = SOURCE_KINDS.map(({ key }) => `'${key}'`).join(', ');
+    throw new OpsynthError('source', 'it does not say where the operator is', `give a path, or one of ${keys}`);
+  }
   if (spec === '') throw new OpsynthError('source', 'the path is empty', 'name a file, a folder or a bundle');
   if (spec.startsWith('docker://')) {
     throw new OpsynthError(spec, 'this is not a path', `for a bundle image, write ${spec.replace('docker', 'oci')}`);
@@ -77,5 +55,5 @@ function loadPath(spec: string, { baseDir, memo }: SourceContext): LoadedSource 
   if (image?.host && (image.tag ?? image.digest) && !existsSync(path)) {
     throw new OpsynthError(spec, 'no such file or folder', `for a bundle image or a chart, write oci://${spec}`);
   }
-  return memo.once(`path ${path}`, () => loadLocal(path));
+  return memo.once(`path ${path}`, () => loadLocal(path, parsed));
 }

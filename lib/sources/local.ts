@@ -3,8 +3,10 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { objectsAt } from '../base/json';
-import { readOutputIndex } from '../base/output-index';
+import { indexIn, readOutputIndex } from '../base/output-index';
+import type { ParsedChunks } from '../base/read-yaml';
 import type { Warning } from '../diagnostics/warning';
+import { about } from '../kube/about';
 import { isKind, nameOf, type Manifest } from '../kube/manifest';
 import { convertBundle } from './bundle/convert';
 import { isBundleFolder, readBundleFolder } from './bundle/read';
@@ -14,9 +16,9 @@ import { buildKustomization, isKustomizationFile, kustomizationIn } from './kust
 import type { LoadedSource } from './source';
 
 /** Reads a file, a folder, a kustomization, a bundle or an output folder; `-` is standard input. */
-export function loadLocal(path: string): LoadedSource {
+export function loadLocal(path: string, parsed?: ParsedChunks): LoadedSource {
   const warnings: Warning[] = [];
-  const reader = new Reader((problem) => void warnings.push(problem));
+  const reader = new Reader((problem) => void warnings.push(problem), parsed);
   const folder = path !== '-' && isFolder(path);
   if (folder && isBundleFolder(path)) return convertBundle({ ...readBundleFolder(path, reader), warnings });
   const objects = folder
@@ -52,7 +54,7 @@ function sourceOf(objects: readonly Manifest[], place: string, warnings: Warning
   if (objectsAt(csv, 'spec', 'install', 'spec', 'deployments').length === 0) {
     warnings.push({
       id: 'source-is-bundle-input',
-      place: nameOf(csv),
+      ...about(csv),
       cause:
         "this ClusterServiceVersion has no deployments, so the source looks like operator-sdk's config/manifests, which is not meant to be applied",
       remedy: "use config/default as the source, and name the rest in 'outputs.olm.baseCsv' and 'outputs.olm.examples'",
@@ -78,7 +80,7 @@ function readFolder(folder: string, reader: Reader, visited: Set<string>): Manif
   if (kustomization) return buildKustomization(kustomization, reader);
   return entriesOf(folder).flatMap((path) => {
     if (!existsSync(path) || !isFolder(path)) return isManifestName(path) ? readFile(path, reader, true) : [];
-    if (readOutputIndex(path)) return [];
+    if (indexIn(path)) return [];
     if (!isBundleFolder(path) && !isChartFolder(path)) return readFolder(path, reader, visited);
     reader.warn({
       id: 'folder-skipped',

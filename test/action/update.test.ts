@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { toYaml } from '../../lib/base/write-yaml';
 import { Report } from '../../lib/diagnostics/report';
-import { build } from '../../lib/project/build';
+import { build } from '../../lib/build/build';
 import { GIT_ENV, repository } from '../review/repository';
 import { inlineProperties, jsonStream, packageBlobs, widgetObjects } from '../sources/catalog/fixtures';
 import { scratch, writeFiles } from '../support/files';
@@ -33,12 +33,12 @@ beforeEach(async () => (github = await new GitHub().start()));
 afterEach(() => github.stop());
 
 /** A project that is built and on GitHub. Its catalogs lie outside it, as a server's would. */
-function published(configOf: (source: (name: string) => object) => object, files: object = {}, within = '.') {
+async function published(configOf: (source: (name: string) => object) => object, files: object = {}, within = '.') {
   const catalogs = scratch({ ...catalog('gadget', '1.0.0'), ...catalog('widget', '1.0.0') });
   const config = configOf((name) => ({ catalog: join(catalogs, name), package: name }));
   const repo = repository({ [`${within}/opsynth.yaml`]: toYaml(config), ...files });
   const OPSYNTH_CACHE_DIR = (process.env.OPSYNTH_CACHE_DIR = scratch());
-  build({ configFile: join(repo.folder, within, 'opsynth.yaml') }, new Report());
+  await build({ configFile: join(repo.folder, within, 'opsynth.yaml') }, new Report());
   const push = (more = {}) => {
     const sha = repo.commit(more);
     repo.git('push', '--quiet', '--force', github.bare, 'HEAD');
@@ -83,7 +83,7 @@ const single = (within?: string) => published((source) => ({ source: source('wid
 const OPENING = ['push', 'POST pulls', 'POST statuses'];
 
 test('an upgrade opens one pull request, which is left alone until it changes, and closed when it is gone', async () => {
-  const project = single('ops/a b');
+  const project = await single('ops/a b');
   expect(await project.run()).toMatchObject({ status: 0, writes: [], output: 'verdict=none\npull-requests=[]\n' });
 
   project.release('widget', '1.1.0');
@@ -115,7 +115,7 @@ test('an upgrade opens one pull request, which is left alone until it changes, a
 });
 
 test("a person's commit is never overwritten, and a pull request that a person closed stays closed", async () => {
-  const project = single();
+  const project = await single();
   project.release('widget', '1.1.0');
   await project.run();
   const [pull] = github.pulls;
@@ -171,7 +171,7 @@ const changedBy = ({ head }) => [
 ];
 
 test('each operator has its own pull request, in the chosen environment, though another fails', async () => {
-  const project = platform();
+  const project = await platform();
   project.release('gadget', '1.1.0');
   project.release('widget', '1.1.0');
   github.beforePush = () => (github.mayCreate = github.writes.length > 0);
@@ -189,7 +189,7 @@ test('each operator has its own pull request, in the chosen environment, though 
 });
 
 test('a release that does not load stops no other, and a version that is not plain reaches no title or branch', async () => {
-  const project = platform();
+  const project = await platform();
   const [[file, text]] = Object.entries(catalog('gadget', '1.0.0', '1.1.0'));
   const [, last] = [...text.matchAll(/"data": ?"(.*?)"/g)].at(-1);
   const broken = { apiVersion: 'v1', kind: 'ConfigMap' };
@@ -206,7 +206,7 @@ test('a release that does not load stops no other, and a version that is not pla
 });
 
 test('it refuses what it cannot do, and keeps the changes of an earlier step', async () => {
-  const project = platform();
+  const project = await platform();
   const refusal = async (...args: Parameters<typeof project.run>) => {
     const { status, writes, stdout } = await project.run(...args);
     return status === 2 && writes.length === 0 && stdout;
@@ -228,7 +228,7 @@ describeVerify()('by default it verifies', () => {
       metadata: { name: 'large', namespace: 'shop' },
       spec: { size: 50 },
     };
-    const project = platform({ 'apps/widget.yaml': toYaml(large) });
+    const project = await platform({ 'apps/widget.yaml': toYaml(large) });
     project.release('widget', '2.0.0');
 
     const result = await project.run(

@@ -35,8 +35,8 @@ async function ask(port: number, method: string, ...fields: string[]) {
 
   test("is served by opm with the image's own command, and gives OLM the next release by digest", async () => {
     const made = project(registry.host, await pushBase(registry.host), { helm: false });
-    await made.build('1.4.0').push();
-    const pushed = await made.build('1.5.0').push();
+    await (await made.build('1.4.0')).push();
+    const pushed = await (await made.build('1.5.0')).push();
     const [root, state, [port]] = [exported(made.catalog), scratch(), await freePorts(1)];
     const { Cmd } = JSON.parse(crane('config', made.catalog)).config;
     const args = Cmd.map((arg) => arg.replace(/(?<=^|=)\//, `${root}/`));

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { loadSource } from '../../lib/api';
-import { parseDocument } from '../../lib/project/config';
+import { parseDocument } from '../../lib/config/file';
 import { parseWaivers } from '../../lib/review/waivers';
 import { scratch } from '../support/files';
 import { warned } from '../support/operators';

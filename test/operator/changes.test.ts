@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSource, writeOutputs } from '../../lib/api';
-import { loadProject } from '../../lib/project/project';
+import { Loader } from '../../lib/build/load';
+import { readProject } from '../../lib/config/read';
 import { scratch, writeFiles } from '../support/files';
 import { newOperator, objectsOf, rendered, view, WIDGET } from '../support/operators';
 
@@ -155,7 +156,7 @@ describe('patches', () => {
     });
   });
 
-  test("a file starts from the project file's folder, and may hold several, one of which deletes", () => {
+  test("a file starts from the project file's folder, and may hold several, one of which deletes", async () => {
     const folder = scratch();
     writeFiles(folder, {
       'opsynth.yaml': `source: ${JSON.stringify(WIDGET)}\npatches: [{path: patches/a.yaml}]\n`,
@@ -163,7 +164,9 @@ describe('patches', () => {
         '\uFEFFkind: Deployment\r\nmetadata: {name: widget-controller}\r\nspec: {replicas: 3}\r\n---\r\n' +
         'kind: Namespace\r\nmetadata: {name: widget-system}\r\n$patch: delete\r\n',
     });
-    const result = view(loadProject(join(folder, 'opsynth.yaml')).operator.render());
+    const project = readProject(join(folder, 'opsynth.yaml'));
+    const [{ operator }] = await new Loader(project).load(project.environments[0].operators);
+    const result = view(operator.render());
     expect(result.one('Deployment').spec.replicas).toBe(3);
     expect(result.all('Namespace')).toEqual([]);
   });

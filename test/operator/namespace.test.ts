@@ -1,5 +1,5 @@
 import { toYamlStream } from '../../lib/base/write-yaml';
-import { loadSource } from '../../lib/sources/load';
+import { loadSource } from '../../lib/build/load-source';
 import { objectsOf, rendered, WIDGET } from '../support/operators';
 
 const widget = loadSource(WIDGET).objects;

@@ -1,4 +1,4 @@
-import { loadSource } from '../../lib/sources/load';
+import { loadSource } from '../../lib/build/load-source';
 import { objectsOf, rendered, WIDGET } from '../support/operators';
 
 const widget = loadSource(WIDGET).objects;

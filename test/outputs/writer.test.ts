@@ -12,7 +12,7 @@ import { opsynth, ROOT, run, UNIT_TIER } from '../support/tools';
 
 const files = (contents) => new Map<string, string>(Object.entries(contents));
 const tree = (folders) => treeOf(new Map(Object.entries(folders).map(([name, one]) => [name, one && files(one)])));
-const writeFolder = (folder, contents) => writeTree(folder, treeOf(new Map([['', contents]])));
+const writeFolder = (folder, contents) => writeTree(folder, () => treeOf(new Map([['', contents]])));
 const visible = (folder) =>
   Object.fromEntries(Object.entries(readTree(folder)).filter(([path]) => !path.includes('.opsynth-')));
 
@@ -74,11 +74,11 @@ describe('writing a folder of output folders', () => {
     const [root, fresh] = [scratch({ 'dev/b/notes.md': 'mine' }), scratch({ 'dev/b/notes.md': 'mine' })];
     const next = tree({ 'dev/a': { 'a.k8s.yaml': '2' }, dev2: { 'c.k8s.yaml': '2' } });
     for (const folder of [root, fresh]) writeFolder(join(folder, 'other'), files({ 'o.k8s.yaml': '1' }));
-    writeTree(root, tree({ '': { 'one.k8s.yaml': '0' } }));
-    writeTree(root, tree(FIRST));
+    writeTree(root, () => tree({ '': { 'one.k8s.yaml': '0' } }));
+    writeTree(root, () => tree(FIRST));
     expect(driftOf(planChanges(root, next))).toContain(`${root}/eu/prod/a/x/y.txt: no longer built`);
 
-    for (const folder of [root, fresh]) writeTree(folder, next);
+    for (const folder of [root, fresh]) writeTree(folder, () => next);
 
     expect(readTree(root)).toEqual(readTree(fresh));
     expect(readdirSync(root).sort()).toEqual(['.opsynth-files', 'dev', 'dev2', 'other']);
@@ -87,10 +87,10 @@ describe('writing a folder of output folders', () => {
 
   test('a folder that is given without files stays as it is', () => {
     const root = scratch();
-    writeTree(root, tree(FIRST));
+    writeTree(root, () => tree(FIRST));
     const partly = tree({ 'dev/a': { 'a.k8s.yaml': '2' }, 'dev/b': undefined, 'eu/prod/a': undefined });
 
-    writeTree(root, partly);
+    writeTree(root, () => partly);
 
     expect(visible(root)).toEqual({ 'dev/a/a.k8s.yaml': '2', 'dev/b/b.k8s.yaml': '1', 'eu/prod/a/x/y.txt': '1' });
     expect(planChanges(root, partly)).toMatchObject({ changes: [], unlisted: [] });
@@ -98,12 +98,12 @@ describe('writing a folder of output folders', () => {
 
   test('a failure at the last file undoes every folder', () => {
     const root = scratch();
-    writeTree(root, tree(FIRST));
+    writeTree(root, () => tree(FIRST));
     const before = readTree(root);
     // The file 'x' is in the way of the folder 'x' only once it is written.
     const next = tree({ 'dev/a': { 'a.k8s.yaml': '2' }, 'new/a': { x: '2', 'x/y': '2' } });
 
-    expect(() => writeTree(root, next)).toThrow(join(root, 'new/a/x'));
+    expect(() => writeTree(root, () => next)).toThrow(join(root, 'new/a/x'));
     expect([readTree(root), readdirSync(root).sort()]).toEqual([before, ['.opsynth-files', 'dev', 'eu']]);
   });
 });

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { App, Chart } from 'cdk8s';
 import { loadSource, Operator, writeOutputs } from '../../lib';
 import { Report } from '../../lib/diagnostics/report';
-import { build } from '../../lib/project/build';
+import { build } from '../../lib/build/build';
 import { repository } from '../review/repository';
 import { readTree, scratch, writeFiles } from '../support/files';
 import { WIDGET } from '../support/operators';
@@ -13,22 +13,22 @@ import { describeWith, ROOT, run } from '../support/tools';
 const install = readFileSync(WIDGET, 'utf8');
 const settings = (name) => `{apiVersion: v1, kind: ConfigMap, metadata: {name: ${name}, namespace: a}}`;
 
-function built(cwd, { config = 'opsynth.yaml', out = 'dist', check = false } = {}) {
+async function built(cwd, { config = 'opsynth.yaml', out = 'dist', check = false } = {}) {
   const report = new Report();
-  const { drift } = build({ configFile: join(cwd, config), outdir: join(cwd, out), check }, report);
+  const { drift } = await build({ configFile: join(cwd, config), outdir: join(cwd, out), check }, report);
   const unlisted = report.warnings.filter(({ id }) => id === 'output-not-listed').map(({ place }) => place);
   return { drift, unlisted, said: report.text() };
 }
 
-function builtOnce(more = '') {
+async function builtOnce(more = '') {
   const cwd = scratch({ 'in.yaml': install, 'opsynth.yaml': `source: in.yaml\nname: one\n${more}` });
-  built(cwd);
+  await built(cwd);
   return cwd;
 }
 
 describe('its own input', () => {
-  function expectRefused(config) {
-    const cwd = builtOnce('scope: namespaced');
+  async function expectRefused(config) {
+    const cwd = await builtOnce('scope: namespaced');
     symlinkSync('dist', join(cwd, 'link'));
     writeFiles(cwd, {
       'opsynth.yaml': config,
@@ -38,7 +38,7 @@ describe('its own input', () => {
     symlinkSync('../dist/one.k8s.yaml', join(cwd, 'linked/b.yaml'));
     const before = readTree(cwd);
 
-    expect(() => built(cwd)).toThrow(/the build reads this|also the source/);
+    await expect(() => built(cwd)).rejects.toThrow(/the build reads this|also the source/);
     expect(readTree(cwd)).toEqual(before);
   }
 
@@ -55,15 +55,15 @@ describe('its own input', () => {
     test('is not replaced', () => expectRefused('source: base\nnamespace: b'));
   });
 
-  test('may lie beside the output', () => {
+  test('may lie beside the output', async () => {
     const cwd = scratch({ 'in.yaml': install, 'opsynth.yaml': 'source: in.yaml' });
-    built(cwd, { out: '.' });
+    await built(cwd, { out: '.' });
 
-    expect(built(cwd, { out: '.', check: true })).toMatchObject({ drift: [], unlisted: [] });
+    expect(await built(cwd, { out: '.', check: true })).toMatchObject({ drift: [], unlisted: [] });
   });
 
-  test('is safe from the library too', () => {
-    const outdir = join(builtOnce(), 'dist');
+  test('is safe from the library too', async () => {
+    const outdir = join(await builtOnce(), 'dist');
     const operator = new Operator(new Chart(new App(), 'a'), 'A', { ...loadSource(outdir), name: 'two' });
 
     expect(() => writeOutputs(operator, { outdir, quiet: true })).toThrow('would also delete');
@@ -81,34 +81,34 @@ describe("another project's output", () => {
     { 'opsynth.yaml': config('kiln'), 'prod.yaml': `${config('kiln')}\nnamespace: prod` },
     { 'dev é.yaml': config('kiln'), 'opsynth.yaml': `${config('kiln')}\nnamespace: prod` },
     { 'a/opsynth.yaml': config('kiln', '../'), 'b/opsynth.yaml': config('glaze', '../') },
-  ])('is not replaced: %j', (configs) => {
+  ])('is not replaced: %j', async (configs) => {
     const [cwd, [first, second]] = [scratch({ ...FILES, ...configs }), Object.keys(configs)];
-    built(cwd, { config: first });
+    await built(cwd, { config: first });
     const before = readTree(cwd);
 
-    expect(() => built(cwd, { config: second })).toThrow(/another project file.*kiln\.k8s\.yaml/);
+    await expect(() => built(cwd, { config: second })).rejects.toThrow(/another project file.*kiln\.k8s\.yaml/);
     expect(readTree(cwd)).toEqual(before);
   });
 
-  test('a renamed project file or operator keeps its folder', () => {
+  test('a renamed project file or operator keeps its folder', async () => {
     const cwd = scratch({ ...FILES, 'a/kiln.yaml': config('kiln', '../') });
-    built(cwd, { config: 'a/kiln.yaml' });
+    await built(cwd, { config: 'a/kiln.yaml' });
     renameSync(join(cwd, 'a/kiln.yaml'), join(cwd, 'a/oven.yaml'));
-    built(cwd, { config: 'a/oven.yaml' });
+    await built(cwd, { config: 'a/oven.yaml' });
     writeFiles(cwd, { 'a/oven.yaml': 'source: ../kiln.in.yaml\nname: oven' });
 
-    expect(built(cwd, { config: 'a/oven.yaml' }).said).toContain('kiln.k8s.yaml');
+    expect((await built(cwd, { config: 'a/oven.yaml' })).said).toContain('kiln.k8s.yaml');
     expect(Object.keys(readTree(cwd)).filter((path) => /^dist.[^/]*k8s/.test(path))).toEqual(['dist/oven.k8s.yaml']);
   });
 
-  test('a folder whose index names no project file is current, and can be built', () => {
+  test('a folder whose index names no project file is current, and can be built', async () => {
     const cwd = scratch({ ...FILES, 'kiln.yaml': config('kiln') });
-    built(cwd, { config: 'kiln.yaml' });
+    await built(cwd, { config: 'kiln.yaml' });
     const first = readTree(cwd);
     writeFiles(cwd, { 'dist/.opsynth-files': first['dist/.opsynth-files'].replace(' Project file: kiln.yaml', '') });
 
-    expect(built(cwd, { config: 'kiln.yaml', check: true }).drift).toEqual([]);
-    built(cwd, { config: 'kiln.yaml' });
+    expect((await built(cwd, { config: 'kiln.yaml', check: true })).drift).toEqual([]);
+    await built(cwd, { config: 'kiln.yaml' });
     expect(readTree(cwd)).toEqual(first);
   });
 
@@ -135,8 +135,8 @@ describe('a folder that it may not use', () => {
     { path: 'dist/one.k8s.yaml', mode: 0, args: ['build', '--check'] },
     { path: 'dist/relocate', mode: 0o555, args: ['build'] },
     { path: 'dist/helm/one/templates', mode: 0o555, args: ['build'] },
-  ])('$args with $path at mode $mode exits 2, names it and changes nothing', ({ path, mode, args }) => {
-    const cwd = builtOnce('outputs: {helm: {}}');
+  ])('$args with $path at mode $mode exits 2, names it and changes nothing', async ({ path, mode, args }) => {
+    const cwd = await builtOnce('outputs: {helm: {}}');
     writeFiles(cwd, { 'opsynth.yaml': 'source: in.yaml\nname: one\nscope: namespaced\nnamespace: b' });
     writeFiles(cwd, { 'in.yaml': settings('a') });
     const before = readTree(cwd);
@@ -151,28 +151,28 @@ describe('a folder that it may not use', () => {
 });
 
 describe('git', () => {
-  test('files that it checked out with CRLF are current, and stay as they are', () => {
-    const cwd = builtOnce('outputs: {helm: {}, olm: {}}');
+  test('files that it checked out with CRLF are current, and stay as they are', async () => {
+    const cwd = await builtOnce('outputs: {helm: {}, olm: {}}');
     const converted = Object.entries(readTree(cwd)).map(([path, text]) => [path, text.replaceAll('\n', '\r\n')]);
     writeFiles(cwd, Object.fromEntries(converted));
 
-    expect(built(cwd, { check: true }).drift).toEqual([]);
-    built(cwd);
+    expect((await built(cwd, { check: true })).drift).toEqual([]);
+    await built(cwd);
     expect(readTree(cwd)).toEqual(Object.fromEntries(converted));
   });
 
-  function merging() {
+  async function merging() {
     const repo = repository({ 'in.yaml': install });
-    const as = (name) => {
+    const as = async (name) => {
       writeFiles(repo.folder, { 'opsynth.yaml': `source: in.yaml\nname: ${name}\noutputs: {helm: {}}\n` });
-      built(repo.folder);
+      await built(repo.folder);
       repo.commit();
     };
-    as('base');
+    await as('base');
     repo.git('checkout', '--quiet', '-b', 'side');
-    as('blue');
+    await as('blue');
     repo.git('checkout', '--quiet', 'main');
-    as('amber');
+    await as('amber');
     const wanted = readTree(join(repo.folder, 'dist'));
     expect(() => repo.git('-c', 'merge.conflictStyle=diff3', 'merge', 'side')).toThrow('CONFLICT');
     repo.git('checkout', '--ours', 'opsynth.yaml');
@@ -182,21 +182,21 @@ describe('git', () => {
   test.each([
     { index: 'conflicted', restored: 'opsynth.yaml' },
     { index: 'taken from one side', restored: 'dist/.opsynth-files' },
-  ])('in a merge with the index $index, a build leaves nothing of the other side', ({ restored }) => {
-    const { folder, git, wanted } = merging();
+  ])('in a merge with the index $index, a build leaves nothing of the other side', async ({ restored }) => {
+    const { folder, git, wanted } = await merging();
     git('checkout', '--ours', restored);
 
-    expect(built(folder).unlisted).toEqual([]);
+    expect((await built(folder)).unlisted).toEqual([]);
     expect(readTree(join(folder, 'dist'))).toEqual(wanted);
   });
 
-  test('what a committed merge left behind is named, and kept', () => {
-    const { folder, git, commit } = merging();
+  test('what a committed merge left behind is named, and kept', async () => {
+    const { folder, git, commit } = await merging();
     git('checkout', '--ours', 'dist/.opsynth-files');
     git('checkout', 'side', '--', 'dist/blue.k8s.yaml');
     commit();
 
-    expect(built(folder).unlisted).toContain(join(folder, 'dist/blue.k8s.yaml'));
-    expect(built(folder, { check: true }).unlisted).toContain(join(folder, 'dist/blue.k8s.yaml'));
+    expect((await built(folder)).unlisted).toContain(join(folder, 'dist/blue.k8s.yaml'));
+    expect((await built(folder, { check: true })).unlisted).toContain(join(folder, 'dist/blue.k8s.yaml'));
   });
 });

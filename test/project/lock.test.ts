@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { App, Chart, Testing } from 'cdk8s';
 import { loadSource, Operator } from '../../lib/api';
 import { Report } from '../../lib/diagnostics/report';
-import { build } from '../../lib/project/build';
-import { formatLock, parseLock } from '../../lib/project/lock-file';
+import { build } from '../../lib/build/build';
+import { formatLock, parseLock } from '../../lib/lock/format';
 import { update } from '../../lib/project/update';
 import { formatSummary } from '../../lib/review/format/format';
 import {
@@ -36,10 +36,10 @@ function project(source, files = {}, name = 'opsynth.yaml', folder = scratch()) 
     report: new Report(),
     setSource: (next) => writeFiles(folder, { [name]: JSON.stringify({ source: next }) }),
     setCatalog: (blobs) => writeFiles(folder, { 'catalog/index.json': jsonStream(blobs) }),
-    build: (check = false) =>
-      build({ configFile, check, outdir: name === 'next.yaml' ? join(folder, 'next') : undefined }, self.report).drift,
-    update({ package: name, ...options }: any = {}) {
-      const { lines, review } = update({ configFile, names: name ? [name] : [], ...options }, self.report);
+    build: async (check = false) =>
+      (await build({ configFile, check, outdir: name === 'next.yaml' ? join(folder, 'next') : undefined }, self.report)).drift,
+    async update({ package: name, ...options }: any = {}) {
+      const { lines, review } = await update({ configFile, names: name ? [name] : [], ...options }, self.report);
       return { lines, summary: review ? formatSummary(review) : '' };
     },
     pins: () => parseLock(readFileSync(lockFile, 'utf8'), lockFile),
@@ -52,17 +52,17 @@ function project(source, files = {}, name = 'opsynth.yaml', folder = scratch()) 
 }
 
 /** Locked at 1.0.0, in a catalog that has since gained two versions. */
-function behind(source: object = INLINE) {
+async function behind(source: object = INLINE) {
   const made = project(source);
   made.setCatalog(inlineBlobs(['1.0.0']));
-  made.build();
+  await made.build();
   made.setCatalog(inlineBlobs(VERSIONS));
   return made;
 }
 
 describe('build', () => {
-  test('writes the lock once, and then keeps to it', () => {
-    const made = behind();
+  test('writes the lock once, and then keeps to it', async () => {
+    const made = await behind();
     const before = readTree(made.folder);
     expect(made.pins()).toEqual([
       { ...INLINE, name: 'widget.v1.0.0', version: '1.0.0', contentDigest: expect.stringMatching(/^sha256:/) },
@@ -70,22 +70,22 @@ describe('build', () => {
     expect(made.output()['widget.k8s.yaml']).toContain('olm.operatorframework.io/bundle-version: "1.0.0"');
     expect(made.report.text()).toContain('opsynth.lock now holds widget 1.0.0');
     emptyCache();
-    expect([made.build(), made.build(true), readTree(made.folder)]).toEqual([[], [], before]);
+    expect([await made.build(), await made.build(true), readTree(made.folder)]).toEqual([[], [], before]);
   });
 
-  test('warns of a version that was edited in the lock, since the digest decides', () => {
-    const made = behind();
+  test('warns of a version that was edited in the lock, since the digest decides', async () => {
+    const made = await behind();
     writeFiles(made.folder, { 'opsynth.lock': formatLock([{ ...made.pins()[0], version: '2.0.0' }]) });
-    made.build();
+    await made.build();
     expect(made.report.warnings).toContainEqual(
       expect.objectContaining({ id: 'version-mismatch', cause: expect.stringMatching(/2\.0\.0.*1\.0\.0/) }),
     );
   });
 
-  test('needs no catalog while the cache has the bundle, and says so when neither has it', () => {
-    const made = behind();
+  test('needs no catalog while the cache has the bundle, and says so when neither has it', async () => {
+    const made = await behind();
     rmSync(join(made.folder, 'catalog'), { recursive: true });
-    expect(made.build(true)).toEqual([]);
+    expect(await made.build(true)).toEqual([]);
     emptyCache();
     made.setCatalog(inlineBlobs(['1.1.0']));
     expect(made.build).toThrow('the locked bundle widget.v1.0.0 is gone');
@@ -95,9 +95,9 @@ describe('build', () => {
     expect(made.build).toThrow('the locked bundle widget.v1.0.0 has changed');
   });
 
-  test('of an inline bundle works where the cache cannot be written', () => {
+  test('of an inline bundle works where the cache cannot be written', async () => {
     process.env.OPSYNTH_CACHE_DIR = join(scratch({ file: '' }), 'file');
-    expect(behind().build(true)).toEqual([]);
+    expect((await await behind()).build(true)).toEqual([]);
   });
 
   test.each([
@@ -106,51 +106,51 @@ describe('build', () => {
     [{ ...INLINE, package: 'gadget' }, /it holds package widget, but .* asks for package gadget/],
     [{ ...INLINE, catalog: './other' }, /from \.\/catalog, but .* asks for \.\/other/],
     ['oci://127.0.0.1:1/widget:1', /it holds package widget, but .* asks for oci:/],
-  ])('with the source changed to %j fails, --check reports drift, and nothing is written', (source, message) => {
-    const made = behind();
+  ])('with the source changed to %j fails, --check reports drift, and nothing is written', async (source, message) => {
+    const made = await behind();
     made.setSource(source);
     const before = readTree(made.folder);
     expect(made.build).toThrow(message);
-    expect([made.build(true), readTree(made.folder)]).toEqual([[expect.stringMatching(message)], before]);
+    expect([await made.build(true), readTree(made.folder)]).toEqual([[expect.stringMatching(message)], before]);
   });
 
-  test('accepts another spelling of the source, and a range that still holds the version', () => {
-    const made = behind();
+  test('accepts another spelling of the source, and a range that still holds the version', async () => {
+    const made = await behind();
     made.setSource([
       { ...INLINE, catalog: [{ location: 'catalog/', priority: 3 }], channel: ['stable'], version: '1.x' },
     ]);
-    expect(made.build(true)).toEqual([]);
+    expect(await made.build(true)).toEqual([]);
   });
 
-  test('with --check reports a missing lock and a stale one, and writes neither', () => {
-    const made = behind({ ...INLINE, version: '1.0.0' });
+  test('with --check reports a missing lock and a stale one, and writes neither', async () => {
+    const made = await behind({ ...INLINE, version: '1.0.0' });
     rmSync(made.lockFile);
-    expect([made.build(true), existsSync(made.lockFile)]).toEqual([[`${made.lockFile}: missing`], false]);
-    made.build();
+    expect([await made.build(true), existsSync(made.lockFile)]).toEqual([[`${made.lockFile}: missing`], false]);
+    await made.build();
     writeFiles(made.folder, widgetBundleFiles('1.0.0'));
     made.setSource('.');
-    expect(made.build(true)[0]).toContain('does not list the sources');
-    expect([made.build(), existsSync(made.lockFile)]).toEqual([[], false]);
+    expect((await made.build(true))[0]).toContain('does not list the sources');
+    expect([await made.build(), existsSync(made.lockFile)]).toEqual([[], false]);
   });
 
-  test('keeps the entries of two project files apart, and follows a renamed one', () => {
-    const first = behind();
+  test('keeps the entries of two project files apart, and follows a renamed one', async () => {
+    const first = await behind();
     const second = project(INLINE, {}, 'next.yaml', first.folder);
-    second.build();
-    first.build();
+    await second.build();
+    await first.build();
     expect(first.pins().map(({ config, version }) => [config, version])).toEqual([
       [undefined, '1.0.0'],
       ['next.yaml', '2.0.0'],
     ]);
     renameSync(join(first.folder, 'opsynth.yaml'), join(first.folder, 'old.yaml'));
-    project(INLINE, {}, 'old.yaml', first.folder).build();
+    await project(INLINE, {}, 'old.yaml', first.folder).build();
     expect(first.pins().map(({ config, version }) => [config, version])).toEqual([
       ['next.yaml', '2.0.0'],
       ['old.yaml', '1.0.0'],
     ]);
   });
 
-  test('names the version of each required package, and warns of a deprecation', () => {
+  test('names the version of each required package, and warns of a deprecation', async () => {
     const needs = { type: 'olm.package.required', value: { packageName: 'store', versionRange: '<2.0.0' } };
     const made = project(INLINE);
     made.setCatalog([
@@ -159,22 +159,22 @@ describe('build', () => {
       }),
       ...packageBlobs('store', { '1.5.0': {}, '2.0.0': {} }),
     ]);
-    made.build();
+    await made.build();
     expect(made.report.text()).toMatch(/install package store at version 1\.5\.0[^]*is deprecated: "It loses data\."/);
   });
 });
 
 describe('update', () => {
-  test('takes one hop at a time, and ends with the review', () => {
-    const made = behind();
+  test('takes one hop at a time, and ends with the review', async () => {
+    const made = await behind();
     const output = made.output();
-    expect(made.update().lines.slice(0, 2)).toEqual([
+    expect((await made.update()).lines.slice(0, 2)).toEqual([
       'widget: 1.0.0 -> 1.1.0',
       expect.stringContaining('further hops: 1.1.0 -> 2.0.0'),
     ]);
     expect([made.versions(), made.output()]).toEqual([['1.1.0'], output]);
-    expect(made.update().summary).toMatch(/Verdict: risky[^]*gains get, list on secrets/);
-    expect(made.update()).toEqual({
+    expect((await made.update()).summary).toMatch(/Verdict: risky[^]*gains get, list on secrets/);
+    expect(await made.update()).toEqual({
       lines: ['widget: 2.0.0 is up to date', `${made.lockFile} is unchanged.`],
       summary: '',
     });
@@ -185,13 +185,13 @@ describe('update', () => {
     [{ latest: true, to: '<2' }, '1.1.0', '1.0.0 -> 1.1.0'],
     [{ force: true }, '2.0.0', '1.0.0 -> 2.0.0 (forced'],
     [{ to: '1.0.0' }, '1.0.0', 'up to date within its version range, which keeps out 2.0.0'],
-  ])('with %j goes to %s', (options, version, line) => {
-    const made = behind();
-    expect([made.update(options).lines[0], made.versions()]).toEqual([expect.stringContaining(line), [version]]);
+  ])('with %j goes to %s', async (options, version, line) => {
+    const made = await behind();
+    expect([(await made.update(options)).lines[0], made.versions()]).toEqual([expect.stringContaining(line), [version]]);
   });
 
-  test("says so when OLM's hop leads into a dead end", () => {
-    const made = behind();
+  test("says so when OLM's hop leads into a dead end", async () => {
+    const made = await behind();
     const release = (version, replaces) => ({
       [version]: { replaces, image: '', properties: inlineProperties(widgetObjects(version)) },
     });
@@ -202,29 +202,29 @@ describe('update', () => {
         ...release('2.0.0', '1.1.0'),
       }),
     );
-    expect(made.update().lines.slice(0, 2)).toEqual([
+    expect((await made.update()).lines.slice(0, 2)).toEqual([
       'widget: 1.0.0 -> 1.5.0',
       expect.stringContaining('another way goes further: 1.1.0 -> 2.0.0'),
     ]);
   });
 
-  test('leaves the graph only by force, and the range never', () => {
-    const made = behind();
-    expect(() => made.update({ to: '2.0.0' })).toThrow('it takes 2 hops (1.0.0 -> 1.1.0 -> 2.0.0)');
-    made.update({ latest: true });
+  test('leaves the graph only by force, and the range never', async () => {
+    const made = await behind();
+    await expect(() => made.update({ to: '2.0.0' })).rejects.toThrow('it takes 2 hops (1.0.0 -> 1.1.0 -> 2.0.0)');
+    await made.update({ latest: true });
     made.setSource({ ...INLINE, version: '1.x' });
     expect(made.update).toThrow(
       "no path leads from 2.0.0 to them: choose another version or channel, or leave the graph with 'opsynth update --force'",
     );
-    expect(() => made.update({ force: true, to: '2.0.0' })).toThrow(
+    await expect(() => made.update({ force: true, to: '2.0.0' })).rejects.toThrow(
       "version range '1.x' and '2.0.0' removed the last 3",
     );
-    made.update({ force: true, to: '1.0.0' });
-    expect([made.versions(), made.build(true)]).toEqual([['1.0.0'], []]);
+    await made.update({ force: true, to: '1.0.0' });
+    expect([made.versions(), await made.build(true)]).toEqual([['1.0.0'], []]);
   });
 
-  test('keeps the lock when the new bundle does not load, and moves it when only the old one is lost', () => {
-    const made = behind();
+  test('keeps the lock when the new bundle does not load, and moves it when only the old one is lost', async () => {
+    const made = await behind();
     made.setCatalog(packageBlobs('widget', { '1.1.0': { replaces: '1.0.0', image: '' } }));
     expect(made.update).toThrow('has neither an image nor an inline ClusterServiceVersion');
     expect(made.versions()).toEqual(['1.0.0']);
@@ -234,14 +234,14 @@ describe('update', () => {
         '1.1.0': { replaces: '1.0.0', image: '', properties: inlineProperties(widgetObjects('1.1.0')) },
       }),
     );
-    expect([made.update().summary, made.versions(), made.report.text()]).toEqual([
+    expect([(await made.update()).summary, made.versions(), made.report.text()]).toEqual([
       '',
       ['1.1.0'],
       expect.stringContaining('the change is not reviewed'),
     ]);
   });
 
-  test('moves only the package that is named', () => {
+  test('moves only the package that is named', async () => {
     const objects = (version) =>
       JSON.parse(JSON.stringify(widgetObjects(version)).replaceAll('widget', 'gadget').replaceAll('Widget', 'Gadget'));
     const release = (version, index) => [
@@ -251,12 +251,12 @@ describe('update', () => {
     const gadget = (versions) => packageBlobs('gadget', Object.fromEntries(versions.map(release)));
     const made = project([INLINE, { ...INLINE, package: 'gadget' }]);
     made.setCatalog([...inlineBlobs(['1.0.0']), ...gadget(['1.0.0'])]);
-    made.build();
+    await made.build();
     made.setCatalog([...inlineBlobs(VERSIONS), ...gadget(VERSIONS)]);
-    expect(() => made.update({ to: '1.1.0' })).toThrow('there are several packages');
-    expect(() => made.update({ package: 'other' })).toThrow('name one of widget, gadget');
-    made.update({ package: 'gadget' });
-    made.build();
+    await expect(() => made.update({ to: '1.1.0' })).rejects.toThrow('there are several packages');
+    await expect(() => made.update({ package: 'other' })).rejects.toThrow('name one of widget, gadget');
+    await made.update({ package: 'gadget' });
+    await made.build();
     const yaml = made.output()['widget.k8s.yaml'];
     const recorded = yaml.match(/(?<=bundle-name: ).*/g).sort();
     expect([made.versions(), recorded]).toEqual([
@@ -296,12 +296,12 @@ describe('the lock file', () => {
     expect(() => parseLock(damaged, 'lock')).toThrow(message);
   });
 
-  test('checked out with CRLF and a mark is not drift', () => {
-    const made = behind();
+  test('checked out with CRLF and a mark is not drift', async () => {
+    const made = await behind();
     writeFiles(made.folder, {
       'opsynth.lock': `\uFEFF${readFileSync(made.lockFile, 'utf8').replaceAll('\n', '\r\n')}`,
     });
-    expect(made.build(true)).toEqual([]);
+    expect(await made.build(true)).toEqual([]);
   });
 });
 
@@ -312,23 +312,23 @@ describeWith('crane')('images', () => {
     const image = `${registry.host}/moving:stable`;
     const { digest } = await pushImage(image, [widgetBundleFiles('1.0.0')]);
     const made = project(`oci://${image}`);
-    made.build();
+    await made.build();
     expect(made.output()['widget.k8s.yaml']).toContain(`${image}@${digest}`);
     await pushImage(image, [widgetBundleFiles('1.1.0')]);
     emptyCache();
-    expect(made.build(true)).toEqual([]);
-    expect(made.update().lines[0]).toBe('widget: 1.0.0 -> 1.1.0');
+    expect(await made.build(true)).toEqual([]);
+    expect((await made.update()).lines[0]).toBe('widget: 1.0.0 -> 1.1.0');
     await pushImage(image, [{ ...widgetBundleFiles('1.1.0'), note: 'rebuilt' }]);
-    expect(made.update().lines[0]).toMatch(/^widget: 1\.1\.0 has new content \(sha256:\w+ -> sha256:\w+\)$/);
+    expect((await made.update()).lines[0]).toMatch(/^widget: 1\.1\.0 has new content \(sha256:\w+ -> sha256:\w+\)$/);
   });
 
   test('an inline bundle comes from the catalog image that it was locked in', async () => {
     await pushCatalog(registry.host, inlineBlobs(['1.0.0']));
     const made = project({ ...INLINE, catalog: `oci://${registry.host}/catalog:latest` });
-    made.build();
+    await made.build();
     await pushCatalog(registry.host, inlineBlobs(['3.0.0']));
     emptyCache();
-    expect(made.build(true)).toEqual([]);
+    expect(await made.build(true)).toEqual([]);
   });
 
   test('a bundle whose inline copy lacks its CRDs is pulled, and one that is not what the catalog says is told', async () => {
@@ -338,7 +338,7 @@ describeWith('crane')('images', () => {
     made.setCatalog(
       packageBlobs('widget', { '1.0.0': { image, properties: inlineProperties(widgetObjects('1.0.0').slice(1)) } }),
     );
-    made.build();
+    await made.build();
     expect([made.pins()[0].digest, made.report.text()]).toEqual([
       digest,
       expect.stringContaining('the catalog says widget 1.0.0, but the bundle is widget 1.1.0'),
@@ -370,16 +370,16 @@ describeWith('crane')('images', () => {
 });
 
 describeCorpus()('a real catalog of inline bundles', () => {
-  test('is locked, rebuilt from the cache, and followed to its head', () => {
+  test('is locked, rebuilt from the cache, and followed to its head', async () => {
     const source = {
       catalog: corpus('catalogs/multiarch-tuning'),
       package: 'multiarch-tuning-operator',
       channel: 'stable',
     };
     const made = project({ ...source, version: '1.2.2' });
-    made.build();
+    await made.build();
     made.setSource(source);
-    expect(made.build(true)).toEqual([]);
-    expect(made.update({ latest: true }).lines[0]).toContain('1.2.2 -> 1.3.0 -> 1.3.1 -> 1.3.2 -> 1.3.3');
+    expect(await made.build(true)).toEqual([]);
+    expect((await made.update({ latest: true })).lines[0]).toContain('1.2.2 -> 1.3.0 -> 1.3.1 -> 1.3.2 -> 1.3.3');
   });
 });

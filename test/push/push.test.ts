@@ -53,8 +53,8 @@ describeWith(
     let made, first, second;
     beforeAll(async () => {
       made = widget();
-      first = await made.build('v1.4.0').push();
-      second = await made.build('1.5.0', 'manager=example.com/widget/manager:1.5.0').push();
+      first = await (await made.build('v1.4.0')).push();
+      second = await (await made.build('1.5.0', 'manager=example.com/widget/manager:1.5.0')).push();
     });
 
     test('go out with the catalog last, under the digests that are reported', () => {
@@ -131,7 +131,7 @@ describeWith(
   });
 
   test('the same content gives the same digests in another folder, at another time', async () => {
-    const made = widget().build('1.4.0');
+    const made = await widget().build('1.4.0');
     const digests = async () => (await made.plan()).steps.map(({ digest }) => digest);
     const before = await digests();
     const copy = { ...made, cwd: scratch() };
@@ -143,13 +143,13 @@ describeWith(
 
   test('a released version with other content is refused before anything is pushed', async () => {
     const made = widget({ olm: { previous: undefined }, helm: { version: '1.0.0' } });
-    await made.build('1.4.0').push();
-    await expect(made.build('1.5.0').plan()).rejects.toThrow(
+    await (await made.build('1.4.0')).push();
+    await expect((await made.build('1.5.0')).plan()).rejects.toThrow(
       /charts\/widget:1.0.0: this version is released already.*raise 'outputs.helm.version'/,
     );
 
     made.config.outputs.helm.version = '1.0.1';
-    const { status, stdout, stderr } = await made.build('1.4.0', 'manager=example.com/other:1').command('push');
+    const { status, stdout, stderr } = await (await made.build('1.4.0', 'manager=example.com/other:1')).command('push');
     expect({ status, stdout }).toEqual({ status: 2, stdout: '' });
     expect(stderr).toContain(
       'widget-bundle:v1.4.0: this version is released already, with other content in manifests/widget.clusterserviceversion.yaml',
@@ -158,7 +158,7 @@ describeWith(
   });
 
   test('the same files, as helm and another packer pushed them, count as released', async () => {
-    const made = widget().build('1.4.0+build.7');
+    const made = await widget().build('1.4.0+build.7');
     const folder = scratch();
     helm('helm4', 'package', made.dist('helm/widget'), '-d', folder);
     helm('helm4', 'push', '--plain-http', join(folder, readdirSync(folder)[0]), `oci://${made.repository}/charts`);
@@ -172,7 +172,7 @@ describeWith(
   test('a stale output folder is refused', async () => {
     const made = widget();
     await expect(made.plan()).rejects.toThrow("there is no such folder; run 'opsynth build' first");
-    made.build('1.4.0').config.labels = { team: 'a' };
+    (await made.build('1.4.0')).config.labels = { team: 'a' };
     made.save();
     expect(await made.command('push')).toMatchObject({
       status: 1,
@@ -180,10 +180,10 @@ describeWith(
       stderr: expect.stringContaining('Nothing was pushed'),
     });
 
-    appendFileSync(made.build('1.4.0').dist('helm/widget/values.yaml'), 'more: 1\n');
+    appendFileSync((await made.build('1.4.0')).dist('helm/widget/values.yaml'), 'more: 1\n');
     expect(await made.plan()).toMatchObject({ steps: [], drift: [expect.stringContaining('values.yaml')] });
     rmSync(made.dist(), { recursive: true });
-    writeFiles(made.build('1.4.0').dist(), { 'helm/widget/templates/mine.yaml': 'kind: ConfigMap\n' });
+    writeFiles((await made.build('1.4.0')).dist(), { 'helm/widget/templates/mine.yaml': 'kind: ConfigMap\n' });
     expect(await made.plan()).toMatchObject({ steps: [], drift: [expect.stringContaining('mine.yaml')] });
     expect(exists(`${made.chart}:1.4.0`)).toBe(false);
   });
@@ -202,7 +202,7 @@ describeWith(
 
   test('a push that stops at any manifest leaves nothing that points at a missing image, and the next finishes it', async () => {
     const gate = await kept(startGate(registry.host));
-    const made = project(gate.host, base, { olm: { previous: undefined } }).build('1.4.0');
+    const made = await project(gate.host, base, { olm: { previous: undefined } }).build('1.4.0');
     const direct = (image) => image.replace(gate.host, registry.host);
     const { steps } = await made.plan();
     const stops = new Set();
@@ -224,17 +224,17 @@ describeWith(
     const gate = await kept(startGate(registry.host));
     const faults = [(response) => response.destroy(), (response) => response.writeHead(503).end()];
     gate.fault = (call, response) => /^PUT .*uploads/.test(call) && faults.shift()?.(response);
-    const made = project(gate.host, base, { olm: false, labels: { retried: 'yes' } }).build('1.4.0');
+    const made = await project(gate.host, base, { olm: false, labels: { retried: 'yes' } }).build('1.4.0');
     expect([Object.keys(await made.push()), faults]).toEqual([['charts/widget:1.4.0'], []]);
   });
 
   test("'latest' never loses a release unasked, nor one that a rival job pushed meanwhile", async () => {
     const made = widget({ helm: false, olm: { previous: undefined } });
-    const slow = await made.build('1.3.0').plan();
-    await made.build('1.4.0').push();
+    const slow = await (await made.build('1.3.0')).plan();
+    await (await made.build('1.4.0')).push();
     await expect(slow.take(slow.steps.at(-1))).rejects.toThrow('something else pushed to this tag in the meantime');
 
-    await expect(made.build('1.5.0').plan()).rejects.toThrow(
+    await expect((await made.build('1.5.0')).plan()).rejects.toThrow(
       /it has widget.v1.4.0 in the channel stable.*set 'outputs.olm.previous'/,
     );
     await made.push({ dropReleases: true });
@@ -243,9 +243,9 @@ describeWith(
 
   test("a release is promoted to another channel by moving 'latest' alone", async () => {
     const made = widget({ olm: { channels: ['fast'] } });
-    await made.build('1.4.0').push();
+    await (await made.build('1.4.0')).push();
     made.config.outputs.olm.channels = ['fast', 'stable'];
-    expect(Object.keys(await made.build('1.4.0').push())).toEqual(['widget-catalog:latest']);
+    expect(Object.keys(await (await made.build('1.4.0')).push())).toEqual(['widget-catalog:latest']);
     expect(
       blobsOf(made.catalog)
         .filter(({ schema }) => schema === 'olm.channel')
@@ -254,16 +254,16 @@ describeWith(
   });
 
   test('an earlier release must have its image, and one that was kept as a folder gets it', async () => {
-    const made = widget({ helm: false, olm: { previous: undefined } }).build('1.4.0');
+    const made = await widget({ helm: false, olm: { previous: undefined } }).build('1.4.0');
     cpSync(made.dist('olm/catalog'), join(made.cwd, 'catalog'), { recursive: true });
     cpSync(made.dist('olm/bundles/widget'), join(made.cwd, 'bundles/1.4.0'), { recursive: true });
     made.config.outputs.olm.previous = './catalog';
-    await expect(made.build('1.5.0').plan()).rejects.toThrow(
+    await expect((await made.build('1.5.0')).plan()).rejects.toThrow(
       'widget-bundle:v1.4.0: the catalog names this image for widget.v1.4.0, and the registry does not have it',
     );
 
     made.config.outputs.olm.previous = './bundles';
-    const pushed = await made.build('1.5.0').push();
+    const pushed = await (await made.build('1.5.0')).push();
     expect(imagesIn(made.catalog)).toEqual(
       ['1.4.0', '1.5.0'].map((version) => `${made.bundle}@${pushed[`widget-bundle:v${version}`]}`),
     );
@@ -279,7 +279,7 @@ describeWith(
       { [CATALOG_LABEL]: '/configs' },
     );
     const made = widget({ helm: false, olm: { catalogBaseImage: image } });
-    await made.build('1.4.0').push();
+    await (await made.build('1.4.0')).push();
     expect(manifestOf(made.catalog).layers).toHaveLength(2);
     expect((await made.command('resolve', `oci://${made.catalog}`, 'other')).stderr).toMatch(/no package .*other/);
   });
@@ -288,7 +288,7 @@ describeWith(
     const made = widget({ source: ['./install.yaml', './crds.json'], helm: { separateCrds: true } });
     const items = ['a', 'b', 'c', 'd'].map((group) => crdOf('Part', `${group}.example.com`, 250));
     writeFiles(made.cwd, { 'crds.json': JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) });
-    const names = Object.keys(await made.build('1.4.0').push());
+    const names = Object.keys(await (await made.build('1.4.0')).push());
     expect(names.join(' ')).toMatch(
       /^(charts\/widget-crds\S+ )+charts\/widget:1.4.0 (widget-crds-\d-bundle\S+ )+widget-bundle\S+ widget-catalog-v1:v1.4.0 widget-catalog:v1.4.0 widget-catalog-v1:latest widget-catalog:latest$/,
     );
@@ -315,20 +315,20 @@ describeWith(
   test("of the build's warnings, only that of a made-up version is repeated", async () => {
     const made = widget();
     writeFiles(made.cwd, { 'install.yaml': readTree(made.cwd)['install.yaml'].replaceAll('1.4.0', 'main') });
-    const { stderr } = await made.build().command('push', '--dry-run');
+    const { stderr } = await (await made.build()).command('push', '--dry-run');
     expect(stderr.match(/\[[\w-]+\]$/gm)).toEqual(['[helm-version-unknown]', '[olm-version-unknown]']);
   });
 
   test('a missing destination or base is named', async () => {
     await expect(
-      widget({ helm: { repository: undefined }, olm: false })
-        .build()
+      (await widget({ helm: { repository: undefined }, olm: false })
+        .build())
         .plan(),
     ).rejects.toThrow('it does not say where to push');
-    expect(() => widget({ helm: { repository: 'https://example.com/charts' }, olm: false }).build()).toThrow(
+    await expect(() => widget({ helm: { repository: 'https://example.com/charts' }, olm: false }).build()).rejects.toThrow(
       'is not a path in an OCI registry',
     );
-    const made = widget({ olm: { catalogBaseImage: `${registry.host}/base/absent:1` } }).build('1.4.0');
+    const made = await widget({ olm: { catalogBaseImage: `${registry.host}/base/absent:1` } }).build('1.4.0');
     await expect(made.plan()).rejects.toThrow(/outputs.olm.catalogBaseImage: .*there is no such image/);
   });
 });
@@ -344,7 +344,7 @@ describeDockerRegistry()('with docker-registry', () => {
   test('the logins of crane and helm are used, over TLS, and never shown', async () => {
     const { host } = await kept(startDockerRegistry(storage, { basic: true, tls }));
     process.env.SSL_CERT_FILE = tls.certificate;
-    const made = project(host, `${host}/base/opm:v1`, { olm: { previous: undefined } }).build('1.4.0');
+    const made = await project(host, `${host}/base/opm:v1`, { olm: { previous: undefined } }).build('1.4.0');
     await expect(made.plan()).rejects.toThrow(
       `there are no credentials: ${host} answered 401; run 'helm registry login ${host}'`,
     );
@@ -359,7 +359,7 @@ describeDockerRegistry()('with docker-registry', () => {
     crane('auth', 'login', host, '-u', USER.name, '-p', USER.password);
     expect(Object.keys(await made.push())).toEqual(TAGS('1.4.0'));
     made.config.outputs.olm.previous = `oci://${made.catalog}`;
-    expect(Object.keys(await made.build('1.5.0').push())).toEqual(TAGS('1.5.0'));
+    expect(Object.keys(await (await made.build('1.5.0')).push())).toEqual(TAGS('1.5.0'));
 
     expect(helm('helm4', 'show', 'values', `oci://${made.chart}`)).toContain(
       readFileSync(made.dist('helm/widget/values.yaml'), 'utf8'),
@@ -376,7 +376,7 @@ describeDockerRegistry()('with docker-registry', () => {
     const { tokens, token } = await startTokenServer(tls);
     const { host } = await kept(startDockerRegistry(storage, { token }));
     logIn({ auths: { [host]: { auth: basic() } } });
-    const made = project(host, `${host}/base/opm:v1`, { olm: { previous: undefined } }).build('1.4.0');
+    const made = await project(host, `${host}/base/opm:v1`, { olm: { previous: undefined } }).build('1.4.0');
     const scopes = () =>
       tokens.requests.splice(0).map(({ url }) => new URLSearchParams(url.split('?')[1]).get('scope'));
     await made.plan({ dryRun: true });

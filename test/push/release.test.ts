@@ -1,4 +1,4 @@
-import { recordedRelease, releaseFromFlags } from '../../lib/project/release-values';
+import { recordedRelease, releaseFromFlags } from '../../lib/config/release-values';
 import { changed } from '../outputs/olm/support';
 import { readTree, writeFiles } from '../support/files';
 import { newOperator } from '../support/operators';
@@ -9,10 +9,10 @@ const NEW = `example.com/new/manager:2.0.0@sha256:${'a'.repeat(64)}`;
 const widget = (config = {}) =>
   project('example.com', 'example.com/opm:v1', { olm: { previous: undefined }, ...config });
 
-test('the version and the image reach every output, and the project file stays as it is', () => {
+test('the version and the image reach every output, and the project file stays as it is', async () => {
   const made = widget({ version: '1.4.0' });
-  const plain = readTree(made.build().cwd);
-  const files = readTree(made.build('v2.0.0', `manager=${NEW}`).dist());
+  const plain = readTree((await made.build()).cwd);
+  const files = readTree((await made.build('v2.0.0', `manager=${NEW}`)).dist());
 
   expect(Object.keys(files).filter((path) => files[path].includes(OLD))).toEqual([]);
   expect(files['widget.k8s.yaml']).toContain(`image: ${NEW}`);
@@ -22,7 +22,7 @@ test('the version and the image reach every output, and the project file stays a
   expect(csv).toContain(`containerImage: ${NEW}`);
   expect(csv).toContain('name: widget.v2.0.0');
   expect(files['olm/catalog.Dockerfile']).toContain('FROM example.com/opm:v1\n');
-  expect(readTree(made.build().cwd)).toEqual(plain);
+  expect(readTree((await made.build()).cwd)).toEqual(plain);
 });
 
 test.each([
@@ -36,8 +36,8 @@ test.each([
   expect(() => releaseFromFlags(version, images)).toThrow(message);
 });
 
-test('a record of the flags that is damaged asks for a new build', () => {
-  const made = widget().build('2.0.0');
+test('a record of the flags that is damaged asks for a new build', async () => {
+  const made = await widget().build('2.0.0');
   writeFiles(made.dist(), { '.opsynth-release': 'format: 2\n' });
   expect(() => recordedRelease(made.dist())).toThrow("another version of opsynth wrote it; run 'opsynth build' again");
 });

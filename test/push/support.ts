@@ -6,9 +6,9 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { parseYaml } from '../../lib/base/read-yaml';
 import { Report } from '../../lib/diagnostics/report';
-import { build } from '../../lib/project/build';
+import { build } from '../../lib/build/build';
 import { planPush } from '../../lib/project/push/push';
-import { releaseFromFlags } from '../../lib/project/release-values';
+import { releaseFromFlags } from '../../lib/config/release-values';
 import { readTree, scratch, writeFiles } from '../support/files';
 import { WIDGET } from '../support/operators';
 import { pushImage, pushManifest, sha256Of, startHttp, tarOf } from '../support/registry';
@@ -90,9 +90,9 @@ export function project(host: string, catalogBaseImage: string, { helm = {}, olm
     chart: `${repository}/charts/widget`,
     bundle: `${repository}/widget-bundle`,
     dist: (...parts: string[]) => join(cwd, 'dist', ...parts),
-    build(version?: string, ...images: string[]) {
+    async build(version?: string, ...images: string[]) {
       save();
-      build({ configFile, release: releaseFromFlags(version, images) }, new Report());
+      await build({ configFile, release: releaseFromFlags(version, images) }, new Report());
       return self;
     },
     plan: (options = {}) => planPush({ configFile, ...options }, new Report()),

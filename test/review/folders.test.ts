@@ -24,15 +24,15 @@ describe('a folder of output folders', () => {
   const BEFORE = { ...output('dev/w', WITH), ...output('eu/prod/w', WITH), ...output('test', WITH) };
   const AFTER = { ...BEFORE, ...output('dev/w', WITHOUT), ...output('eu/prod/w', WITHOUT) };
 
-  test('a change that several share is one finding, which names them in every format', () => {
-    const result = review(BEFORE, AFTER);
+  test('a change that several share is one finding, which names them in every format', async () => {
+    const result = await review(BEFORE, AFTER);
 
     expect([result.verdict, briefly(result.findings)]).toEqual(['breaking', ['crd-removed dev/w eu/prod/w']]);
     for (const format of [formatText, formatMarkdown, formatGithub]) expect(format(result)).toContain('eu/prod/w');
   });
 
-  test('a deleted folder is removals and an added one additions, though others hold the same objects', () => {
-    const { findings } = review(BEFORE, { ...output('dev/w', WITH), ...output('test', WITH), ...output('us', WITH) });
+  test('a deleted folder is removals and an added one additions, though others hold the same objects', async () => {
+    const { findings } = await review(BEFORE, { ...output('dev/w', WITH), ...output('test', WITH), ...output('us', WITH) });
 
     expect(briefly(findings)).toEqual([
       'crd-removed eu/prod/w',
@@ -42,7 +42,7 @@ describe('a folder of output folders', () => {
     ]);
   });
 
-  test('manifests and projects among them are read too, each folder by itself', () => {
+  test('manifests and projects among them are read too, each folder by itself', async () => {
     const side = (text) => ({
       ...output('w', WITH),
       'crds.yaml': text,
@@ -52,7 +52,7 @@ describe('a folder of output folders', () => {
       'team/in/install.yaml': text,
     });
 
-    expect(briefly(review(side(WITH), side(WITHOUT)).findings)).toEqual(['crd-removed . dev team']);
+    expect(briefly((await review(side(WITH), side(WITHOUT))).findings)).toEqual(['crd-removed . dev team']);
   });
 
   describeWith('kustomize')('with overlays', () => {
@@ -71,20 +71,20 @@ describe('a folder of output folders', () => {
     });
   });
 
-  test('a waiver counts in every folder, and is unused only if it is so in all', () => {
-    const [{ id }] = review(BEFORE, AFTER).findings;
+  test('a waiver counts in every folder, and is unused only if it is so in all', async () => {
+    const [{ id }] = (await review(BEFORE, AFTER)).findings;
     const text = `waivers: [{id: "${id}", reason: a}, {rule: crd-removed, object: A/b, reason: b}]`;
 
-    const result = review(BEFORE, AFTER, { waivers: join(scratch({ w: text }), 'w') });
+    const result = await review(BEFORE, AFTER, { waivers: join(scratch({ w: text }), 'w') });
 
     expect([result.verdict, briefly(result.waived)]).toEqual(['none', ['crd-removed dev/w eu/prod/w']]);
     expect(result.unusedWaivers.map(({ place }) => place)).toEqual([expect.stringContaining('waivers[1]')]);
   });
 
-  test('an index that a merge left with two builds is refused', () => {
+  test('an index that a merge left with two builds is refused', async () => {
     const merged = { ...BEFORE, 'test/.opsynth-files': formatOutputIndex(['w.k8s.yaml', 'z.k8s.yaml']) };
 
-    expect(() => review(BEFORE, merged)).toThrow('test/.opsynth-files');
+    await expect(() => review(BEFORE, merged)).rejects.toThrow('test/.opsynth-files');
   });
 });
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { toYamlStream } from '../../lib/base/write-yaml';
-import { loadSource } from '../../lib/sources/load';
+import { loadSource } from '../../lib/build/load-source';
 import { scratch } from '../support/files';
 import { view } from '../support/operators';
 

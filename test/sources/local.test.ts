@@ -1,7 +1,7 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeOutputs } from '../../lib/api';
-import { loadSource } from '../../lib/sources/load';
+import { loadSource } from '../../lib/build/load-source';
 import { scratch } from '../support/files';
 import { newOperator, newOperator, WIDGET } from '../support/operators';
 import { describeWith, opsynth, tool } from '../support/tools';

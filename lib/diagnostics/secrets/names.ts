@@ -1,6 +1,6 @@
 /** Tells a password, token or key by the name of the variable, flag or field that holds it. */
 import { at, type JsonObject } from '../../base/json';
-import { wordsOfName } from '../../base/name-words';
+import { wordsOfName } from '../../base/words';
 
 const SECRET_WORD =
   /^(pass|pwd|pw|creds?|credentials?|authorization|bearer|pat|salt|masterauth)$|(password|passwd|passcode|passphrase|token|secret|apikey|accesskey|secretkey|privatekey)s?$|^(pg|db|require|store|key|ssh)pass$/;

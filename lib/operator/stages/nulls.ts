@@ -4,7 +4,8 @@ import { listed } from '../../base/words';
 import { about } from '../../kube/about';
 import { versionsOf } from '../../kube/crds';
 import { groupOf, originOf, withOrigin, type Manifest } from '../../kube/manifest';
-import { crdsByKind, groupKindOf } from '../../kube/needs';
+import { groupKindOf } from '../../kube/manifest';
+import { crdsByKind,  } from '../../kube/needs';
 import { isBuiltInGroup } from '../../kube/resources';
 import type { Transform } from '../rendering';
 

@@ -2,7 +2,8 @@
 import { stringAt } from '../../base/json';
 import { convertsByWebhook } from '../../kube/crds';
 import { groupOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
-import { crdsByKind, groupKindOf } from '../../kube/needs';
+import { groupKindOf } from '../../kube/manifest';
+import { crdsByKind,  } from '../../kube/needs';
 import { referencesOf, Targets } from '../../kube/references';
 
 export interface Need {

@@ -1,6 +1,7 @@
 import { toYaml } from '../../base/write-yaml';
 import type { Manifest } from '../../kube/manifest';
-import { HEADER, manifestFile, type Files } from '../output';
+import { HEADER } from '../layout';
+import { manifestFile, type Files } from '../output';
 
 /** A kustomize base with one file of objects. */
 export function plainBase(name: string, objects: readonly Manifest[]): Files {

@@ -2,7 +2,7 @@
 import { unique } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
 import { groupOf, nameOf, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/needs';
+import { groupKindOf } from '../../kube/manifest';
 import { isBuiltInGroup } from '../../kube/resources';
 import { namespaceMarksOf, refusedAtFirst } from './cautions';
 import type { ChartDraft, ObjectDraft } from './draft';

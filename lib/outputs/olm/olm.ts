@@ -4,6 +4,7 @@ import { objectAt, type JsonObject } from '../../base/json';
 import type { Reporter } from '../../diagnostics/report';
 import type { Warn } from '../../diagnostics/warning';
 import { clientConfigsOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { crdGroupKind } from '../../kube/needs';
 import { Resources } from '../../kube/resources';
 import type { Renderable, Rendering } from '../../operator/rendering';
 import { hasInjectedCa } from '../../operator/stages/certificates';
@@ -13,8 +14,7 @@ import {
   makeBundleAnnotations,
   CrdFiles,
   bundleFolder,
-  kindOf,
-  type BuiltBundle,
+    type BuiltBundle,
   type BundleInputs,
 } from './bundle/bundle';
 import { contentsOf, type BundleContents } from './bundle/contents';
@@ -140,7 +140,7 @@ function build(operator: Renderable, options: OlmOptions, loaded: OlmInputs, rep
     examples: chooseExamples(contents, loaded.examples, listing.published, warn),
     relatedImages: collectRelatedImages(combined, options, baseCsv),
     entryOf: (packageName) => entry(release.channels[0]!, packageName),
-    crdFiles: new CrdFiles(combined),
+    crdFiles: new CrdFiles(),
     annotations: makeBundleAnnotations(combined, options.bundleAnnotations),
     isForHub: options.operatorHub !== undefined,
   };
@@ -158,7 +158,7 @@ function build(operator: Renderable, options: OlmOptions, loaded: OlmInputs, rep
 
   const entries = new Map(release.channels.map((channel) => [channel, entry(channel, release.package)]));
   const claims = {
-    kinds: new Set(contents.crds.map(kindOf)),
+    kinds: new Set(contents.crds.map(crdGroupKind)),
     objects: installedNames(inputs.contents),
     packages: new Set([...owners.values(), ...bundles.map((bundle) => bundle.package)]),
     modes: inputs.contents.modes,

@@ -2,6 +2,8 @@
 import { OpsynthError } from '../../base/errors';
 import type { JsonObject } from '../../base/json';
 import { parseYaml } from '../../base/read-yaml';
+import { Memo } from '../../base/remember';
+import { together } from '../../base/run';
 import { decodeText, readText } from '../../base/text';
 import { toYaml } from '../../base/write-yaml';
 import type { Reporter } from '../../diagnostics/report';
@@ -11,14 +13,12 @@ import { findingOf, type Finding, type Review } from '../../review/finding';
 import { judge } from '../../review/judge';
 import { parseWaivers } from '../../review/waivers';
 import type { Chart } from '../../sources/chart/chart';
-import { driver, openChart } from '../../sources/chart/driver';
+import { chart as chartKind, openChart } from '../../sources/chart/kind';
 import { renderChart } from '../../sources/chart/render';
 import { Downloads } from '../../sources/chart/subcharts';
 import { mergeValues, valuesOf } from '../../sources/chart/values';
-import type { SourceContext } from '../../sources/driver';
-import type { ChartPin } from '../../sources/pin';
-import type { ChartSource } from '../../sources/spec';
-import { finish, Memo, together } from '../../sources/task';
+import type { SourceContext } from '../../sources/source-kind';
+import type { ChartSource } from '../../sources/chart/source';
 import { objectFindings } from './objects';
 import { proposalFor } from './proposal';
 import { accepted, offeredBy, valuesReadIn, type ValueFate } from './values';
@@ -39,14 +39,14 @@ export interface CompareOptions {
 /** What the rendering of the published chart says that bears on the comparison. */
 const RELEVANT = ['chart-lookup', 'chart-may-vary'];
 
-export function compareCharts(options: CompareOptions, reporter: Reporter): Review {
+export async function compareCharts(options: CompareOptions, reporter: Reporter): Promise<Review> {
   const { release, namespace, apiVersions, takesOwnership } = options;
   const waivers = options.waivers === undefined ? [] : parseWaivers(readText(options.waivers), options.waivers);
   const context: SourceContext = { namespace, memo: new Memo() };
-  const open = (spec: ChartSource): Chart =>
-    openChart(spec, driver.resolve(spec, context, {}).pin as ChartPin, context);
-  const old = open(options.published);
-  const { main, others } = sorted(options.ours.map((chart) => open({ chart })));
+  const open = async (spec: ChartSource): Promise<Chart> =>
+    openChart(spec, (await chartKind.resolve(spec, context, {})).pin, context);
+  const old = await open(options.published);
+  const { main, others } = sorted(await together(options.ours.map((chart) => open({ chart }))));
 
   const given = valuesOf({ chart: old.place, valuesFiles: options.valuesFiles });
   const fates: ValueFate[] = [];
@@ -58,16 +58,14 @@ export function compareCharts(options: CompareOptions, reporter: Reporter): Revi
   });
   const render = (chart: Chart, values: JsonObject): ReturnType<typeof renderChart> =>
     renderChart(chart, { chart: chart.place, releaseName: release, values, apiVersions }, new Downloads([], context));
-  const [before, after, ...beside] = finish(
-    together([
+  const [before, after, ...beside] = (await together([
       render(old, given),
       render(
         main,
         accepted(given, known, () => {}),
       ),
       ...others.map((chart) => render(chart, {})),
-    ]),
-  ).map(({ source }) => source);
+    ])).map(({ source }) => source);
   reporter.relay(before!.warnings.filter(({ id }) => RELEVANT.includes(id ?? '')));
 
   const change = {

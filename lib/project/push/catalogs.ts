@@ -9,7 +9,7 @@ import { isPinOf, rewrittenBy, strandedBy, withImage } from '../../outputs/olm/c
 import type { BasePlatform } from '../../registry/base-image';
 import { CATALOG_LABEL } from '../../registry/image';
 import { imageOn, indexOf, layerOf, type Image } from '../../registry/pack';
-import { parseReference } from '../../registry/pull';
+import { parseReference } from '../../registry/reference';
 import type { CatalogFolder } from './contents';
 import { byDigest, type Remote, type Step } from './remote';
 import { RAISE } from './versions';

@@ -6,14 +6,15 @@ import { Report } from '../../diagnostics/report';
 import type { Published } from '../../outputs/olm/catalog/published';
 import type { OlmOptions } from '../../outputs/olm/options';
 import { catalogBaseOf, repositoryOf } from '../../outputs/olm/release';
+import { bytesOf } from '../../outputs/plan';
 import type { Contents } from '../../registry/pack';
-import { build, type BuildOptions } from '../build';
-import { folderOf } from '../failures';
-import { readPublishedFolders } from '../olm-previous';
-import type { OutputOptions } from '../output-options';
-import { readProject } from '../read-project';
-import { memberToRelease } from '../release-member';
-import { recordedRelease, type ReleaseValues } from '../release-values';
+import { build, type BuildOptions } from '../../build/build';
+import { folderOf } from '../../config/failures';
+import { readPublishedFolders } from '../../build/olm-previous';
+import type { OutputOptions } from '../../config/output-options';
+import { readProject } from '../../config/read';
+import { chooseReleased } from '../../config/release';
+import { recordedRelease, type ReleaseValues } from '../../config/release-values';
 import { latestOf, pinsOf, planCatalog, type CatalogPlan } from './catalogs';
 import { below, chartsIn, olmIn } from './contents';
 import { filesIn, Remote, type Step } from './remote';
@@ -40,10 +41,10 @@ export interface PushPlan {
 export async function planPush(options: PushOptions, report: Report): Promise<PushPlan> {
   const { configFile, outdir = join(dirname(configFile), 'dist') } = options;
   const project = readProject(configFile);
-  const member = memberToRelease(project, options);
-  const { outputs = {}, pull } = member.config;
+  const released = chooseReleased(project, options);
+  const { outputs = {}, pull } = released.settings;
   requireDestination(outputs, configFile, report);
-  const folder = join(outdir, folderOf(member));
+  const folder = join(outdir, folderOf(released));
   if (!statIfThere(folder)) {
     throw new OpsynthError(
       folder,
@@ -54,14 +55,14 @@ export async function planPush(options: PushOptions, report: Report): Promise<Pu
 
   const release = recordedRelease(folder);
   const rebuilt = new Report();
-  const { tree = new Map(), drift } = build({ ...options, outdir, release, check: true }, rebuilt);
+  const { tree, drift } = await build({ ...options, outdir, release, check: true }, rebuilt);
   // 'opsynth build' has shown its warnings. Only a made-up version, which can never be taken back, is worth saying twice.
   report.relay(rebuilt.warnings.filter(({ id }) => id === 'helm-version-unknown' || id === 'olm-version-unknown'));
   const remote = new Remote({ baseDir: project.baseDir, pull }, !options.dryRun);
   const plan = { outdir, release, steps: [], take: (step: Step) => take(step, remote) };
   if (drift.length > 0) return { ...plan, drift };
   // What is packed is the build, and not the files on disk, which git may have checked out with other line ends.
-  const output = below(tree, folderOf(member));
+  const output = below(new Map([...tree].map(([path, content]) => [path, bytesOf(content)])), folderOf(released));
   const [charts, { bundles, catalogs }] = [chartsIn(output, outputs.helm), olmIn(output, outputs.olm)];
   const strays = [...charts, ...bundles, ...catalogs].flatMap(({ path }) =>
     straysIn(join(folder, path), below(output, path)),

@@ -10,9 +10,10 @@ import { pullChartArchive } from '../../registry/chart';
 import { pullAndUnpack } from '../../registry/image';
 import type { ImageKind, PullContext, PullRequest } from '../../registry/options';
 import type { Contents, Image } from '../../registry/pack';
-import { parseReference, requestFor } from '../../registry/pull';
+import { parseReference } from '../../registry/reference';
+import { requestFor } from '../../registry/request';
 import { Repository } from '../../registry/repository';
-import { readCatalogBlobs } from '../../sources/catalog/open';
+import { findCatalogFiles, readCatalogBlobs } from '../../sources/catalog/open';
 import { ArchiveReader } from '../../sources/chart/files';
 
 /** One tag to publish. */
@@ -65,7 +66,7 @@ export class Remote {
   }
 
   public async catalogAt(image: string): Promise<History> {
-    return new History(readCatalogBlobs((await pullAndUnpack(this.requestFor(image, 'catalog'))).folder));
+    return new History(readCatalogBlobs(findCatalogFiles((await pullAndUnpack(this.requestFor(image, 'catalog'))).folder)));
   }
 
   public push(name: string, kind: ImageKind, image: Image): Promise<void> {

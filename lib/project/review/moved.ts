@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { groupBy } from '../../base/json';
 import { identityOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
+import { SHARED_FOLDER } from '../../outputs/layout';
 import type { Part } from './parts';
 
 /**
@@ -23,7 +24,7 @@ export function withSharedMoved(before: readonly Part[], after: readonly Part[])
   for (const [key, [old, ...others]] of olds) {
     const [next, ...more] = news.get(key) ?? [];
     // Folders that lie side by side may be alternatives, each for a cluster of its own. Only `_shared` shows that they are not.
-    const isShared = [old, next].some((one) => one && posix.basename(one.part.folder) === '_shared');
+    const isShared = [old, next].some((one) => one && posix.basename(one.part.folder) === SHARED_FOLDER);
     if (!old || !next || !isShared || others.length + more.length > 0 || old.part.folder === next.part.folder) continue;
     const from = parts.get(old.part.folder)!;
     from.objects = from.objects.filter((one) => one !== old.object);

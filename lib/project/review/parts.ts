@@ -3,6 +3,7 @@ import { existsSync, statSync } from 'node:fs';
 import { basename, join, posix } from 'node:path';
 import { followLinks } from '../../base/files';
 import { isCombined, readOutputIndex } from '../../base/output-index';
+import type { ParsedChunks } from '../../base/read-yaml';
 import { readText } from '../../base/text';
 import type { Warn } from '../../diagnostics/warning';
 import type { Manifest } from '../../kube/manifest';
@@ -12,15 +13,15 @@ import type { Rendering } from '../../operator/rendering';
 import { isBundleFolder } from '../../sources/bundle/read';
 import { entriesOf, isChartFolder, isFolder, isManifestName, Reader } from '../../sources/files';
 import { kustomizationIn } from '../../sources/kustomize';
-import { loadSource } from '../../sources/load';
-import { isArchiveName } from '../../sources/spec';
-import { CONFIG_FILE, LOCK_FILE } from '../config';
-import { operatorOf } from '../operator';
-import { Loader } from '../load';
-import { lockChangesOf } from '../lock-changes';
-import type * as Platform from '../platform/plan';
-import { membersOf } from '../project-file';
-import { readProject } from '../read-project';
+import { loadUnlocked } from '../../sources/load';
+import { isArchiveName } from '../../sources/chart/source';
+import { CONFIG_FILE, LOCK_FILE } from '../../config/file';
+import { makeOperator } from '../../build/operator';
+import { Loader } from '../../build/load';
+import { sourcesChange } from '../../lock/changes';
+import { environmentOutput } from '../../build/environment';
+import type { Environment } from '../../config/project';
+import { readProject } from '../../config/read';
 
 /** Something in a side that is installed by itself. */
 export interface Place {
@@ -85,26 +86,44 @@ function isProjectFile(path: string): boolean {
   return /^(source|operators)\s*:/m.test(text) && !/^kind\s*:/m.test(text);
 }
 
+/** Parts that are not loaded yet, so that a side of many environments need not be in memory at once. */
+export interface Pending {
+  /** The folder that they lie in. Parts that lie side by side may be installed in one cluster. */
+  readonly within: string;
+  /** @param parsed documents that the other side may have too */
+  load(parsed?: ParsedChunks): Promise<Part[]>;
+}
+
+/** One for each environment of a project, and one for any other place. */
+export function pendingIn(place: Place, install: OperatorOptions | undefined, warn: Warn, environment?: string): Pending[] {
+  if (place.kind !== 'project') {
+    const load = (parsed?: ParsedChunks): Promise<Part[]> => loadPlace(place, install, warn, parsed);
+    return isIn(place.folder, environment) ? [{ within: posix.dirname(place.folder), load }] : [];
+  }
+  const loader = new Loader(readProject(place.path));
+  const { environments, operatorNames } = loader.project;
+  const folderOf = ({ name = '' }: Environment): string => posix.join(place.folder, name);
+  return environments
+    .filter((one) => isIn(folderOf(one), environment))
+    .map((one) => ({
+      within: operatorNames.length > 0 ? folderOf(one) : posix.dirname(place.folder),
+      load: () => loadEnvironment(loader, one, { ...place, folder: folderOf(one) }, warn),
+    }));
+}
+
 /** An output folder is taken as it is, since rendering it again could undo an edit. */
-export function loadPlace(
-  place: Place,
-  install: OperatorOptions | undefined,
-  warn: Warn,
-  environment?: string,
-): Part[] {
+async function loadPlace(place: Place, install: OperatorOptions | undefined, warn: Warn, parsed?: ParsedChunks): Promise<Part[]> {
   const { kind, path } = place;
-  if (kind !== 'project' && !isIn(place.folder, environment)) return [];
   if (kind === 'manifests') {
-    const reader = new Reader(warn);
+    const reader = new Reader(warn, parsed);
     const files = entriesOf(path).filter((one) => isManifestName(one) && !isFolderThere(one));
     const objects = withoutRepeats(files.flatMap((file) => reader.manifests(reader.documents(file), file, true)));
     return objects.length > 0 ? [{ ...place, objects }] : [];
   }
-  if (kind === 'project') return loadProjectFile(place, warn, environment);
-  const source = loadSource(path, { namespace: install?.namespace });
+  const source = await loadUnlocked(path, { namespace: install?.namespace, parsed });
   source.warnings.forEach(warn);
   if (kind === 'output') return [{ ...place, objects: source.objects }];
-  const rendering = operatorOf(source, install).render();
+  const rendering = makeOperator(source, install).render();
   return [{ ...place, objects: rendering.objects, rendering }];
 }
 
@@ -113,12 +132,9 @@ function isIn(folder: string, environment: string | undefined): boolean {
   return environment === undefined || folder.split('/').includes(environment);
 }
 
-function loadProjectFile(place: Place, warn: Warn, environment: string | undefined): Part[] {
-  const loader = new Loader(readProject(place.path));
-  const { project } = loader;
-  const clusters = project.clusters.filter((one) => isIn(posix.join(place.folder, one.environment ?? ''), environment));
-  const loaded = loader.load(membersOf({ clusters }));
-  if (lockChangesOf(loader.pins, loaded).lockChange) {
+async function loadEnvironment(loader: Loader, environment: Environment, place: Place, warn: Warn): Promise<Part[]> {
+  const loaded = await loader.load(environment.operators);
+  if (sourcesChange(loader.pins, loaded, place.path)) {
     warn({
       id: 'review-not-locked',
       place: place.path,
@@ -126,26 +142,10 @@ function loadProjectFile(place: Place, warn: Warn, environment: string | undefin
       remedy: 'build and commit the lock, or compare the output folders',
     });
   }
-  if (!project.operators) {
-    return loaded
-      .map(({ operator }) => operator.render())
-      .map((rendering) => ({ ...place, objects: rendering.objects, rendering }));
-  }
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  const { clusterOutputOf } = require('../platform/plan') as typeof Platform;
-  return clusters.flatMap((cluster) => {
-    const output = clusterOutputOf(project, cluster, loaded);
-    const within = (folder: string): Place => ({
-      ...place,
-      folder: posix.join(place.folder, cluster.environment ?? '', folder),
-    });
-    return [
-      ...[...output.renderings].map(([name, rendering]) => ({
-        ...within(name),
-        objects: rendering.objects,
-        rendering,
-      })),
-      ...[...output.commonObjects()].map(([folder, objects]) => ({ ...within(folder), objects })),
-    ];
-  });
+  const output = environmentOutput(loader.project, environment, loaded);
+  const within = (folder: string): Place => ({ ...place, folder: posix.join(place.folder, folder) });
+  return [
+    ...[...output.renderings].map(([name, rendering]) => ({ ...within(name), objects: rendering.objects, rendering })),
+    ...[...output.commonObjects()].map(([folder, objects]) => ({ ...within(folder), objects })),
+  ];
 }

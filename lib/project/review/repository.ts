@@ -1,7 +1,7 @@
 /** Finds the git repository that the command runs in, and asks git about it. */
-import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
-import { codeOf, OpsynthError } from '../../base/errors';
+import { OpsynthError } from '../../base/errors';
+import { runSync } from '../../base/run';
 import { namesIn, statIfThere } from '../../base/files';
 import { parseImage } from '../../kube/image-reference';
 
@@ -130,12 +130,11 @@ export class Repository {
   }
 
   private run(args: readonly string[], cwd: string, env: Env, input?: string): Answer {
-    const options = { cwd, input, env: { ...process.env, ...env }, encoding: 'utf8', maxBuffer: 1 << 30 } as const;
-    const { error, status, stdout, stderr } = spawnSync('git', args, options);
-    if (codeOf(error) === 'ENOENT') {
+    const { end, stdout, stderr } = runSync('git', args, { cwd, input, env: { ...process.env, ...env }, maxBuffer: 1 << 30 });
+    if (end === 'missing') {
       const cause = 'there is no such file, and reading a revision needs git';
       throw new OpsynthError(this.side, cause, 'check the path, or install git');
     }
-    return { ok: status === 0, stdout: stdout ?? '', stderr: stderr ?? String(error) };
+    return { ok: end === 'done', stdout: String(stdout), stderr };
   }
 }

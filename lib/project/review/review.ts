@@ -1,5 +1,5 @@
 /** Judges the change between two sides, folder by folder. */
-import { unique } from '../../base/json';
+import { compareText, unique } from '../../base/json';
 import { readText } from '../../base/text';
 import type { Warn } from '../../diagnostics/warning';
 import type { OperatorOptions } from '../../operator/options';
@@ -52,15 +52,18 @@ export function pairParts(before: readonly Part[], after: readonly Part[]): Part
   return folders.map((folder) => ({ folder, before: olds!.get(folder), after: news!.get(folder) }));
 }
 
-export function reviewSides(oldSide: string, newSide: string, options: SidesOptions, warn: Warn): Review {
+export async function reviewSides(oldSide: string, newSide: string, options: SidesOptions, warn: Warn): Promise<Review> {
   const waivers = options.waivers === undefined ? [] : parseWaivers(readText(options.waivers), options.waivers);
   const sides = new Sides(options.install, warn, options.environment);
   try {
-    const reviews = pairParts(...withSharedMoved(...sides.loadPair(oldSide, newSide))).map(
-      ({ folder, before, after }) =>
-        [folder, reviewObjects(before?.objects ?? [], after?.objects ?? [], { waivers })] as const,
+    const reviews = await sides.mapPairs(oldSide, newSide, (olds, news) =>
+      pairParts(...withSharedMoved(olds, news)).map(({ folder, before, after }) => {
+        const review = reviewObjects(before?.objects ?? [], after?.objects ?? [], { waivers });
+        // A copy, since a parsed string keeps the whole text that it was cut from in memory.
+        return [folder, structuredClone(review)] as const;
+      }),
     );
-    const review = joinReviews(new Map(reviews));
+    const review = joinReviews(new Map(reviews.flat().sort(([a], [b]) => compareText(a, b))));
     // A waiver may be meant for another environment.
     if (options.environment === undefined) review.unusedWaivers.forEach(warn);
     return sides.located(review, options.fieldLines);

@@ -2,18 +2,20 @@
 import { join, resolve } from 'node:path';
 import { OpsynthError, type Problem } from '../../base/errors';
 import { followLinks, holds, statIfThere } from '../../base/files';
+import { groupBy, unique } from '../../base/json';
 import { OUTPUT_INDEX } from '../../base/output-index';
-import { sharingDocuments } from '../../base/read-yaml';
+import type { ParsedChunks } from '../../base/read-yaml';
+import { together } from '../../base/run';
 import type { Warn } from '../../diagnostics/warning';
 import type { OperatorOptions } from '../../operator/options';
 import { filesBelow } from '../../outputs/leftovers';
 import type { Finding, Review } from '../../review/finding';
 import { isManifestName } from '../../sources/files';
-import { isKustomizationFile } from '../../sources/kustomize';
-import { inputsOfProject, withBases } from '../inputs';
-import { readProject } from '../read-project';
+import { inputsOfPath, isKustomizationFile } from '../../sources/kustomize';
+import { inputsOfProject } from '../../config/inputs';
+import { readProject } from '../../config/read';
 import { atFieldLines } from './lines';
-import { isFolderThere, loadPlace, placesIn, type Part, type Place } from './parts';
+import { isFolderThere, pendingIn, placesIn, type Part, type Pending, type Place } from './parts';
 import type { Gap } from './repository';
 import { namesRevision, Revision } from './revision';
 
@@ -39,18 +41,42 @@ export class Sides {
     private readonly environment?: string,
   ) {}
 
-  public load(name: string): Part[] {
-    const parts = this.inWords(() => this.partsOf(this.open(name)));
-    this.requireEnvironment(name, parts);
+  public async load(name: string): Promise<Part[]> {
+    const parts = await this.inWords(() => loadAll(this.pendingIn(this.open(name))));
+    this.requireEnvironment(name, parts.length);
     return parts;
   }
 
+  public async loadPair(oldName: string, newName: string): Promise<[before: Part[], after: Part[]]> {
+    const pairs = await this.mapPairs(oldName, newName, (before, after) => ({ before, after }));
+    return [pairs.flatMap(({ before }) => before), pairs.flatMap(({ after }) => after)];
+  }
+
+  /** Loads both sides of one folder of parts, such as an environment, after another. Only what `use` returns stays in memory. */
+  public mapPairs<T>(oldName: string, newName: string, use: (before: Part[], after: Part[]) => T): Promise<T[]> {
+    return this.inWords(async () => {
+      const sides = this.openPair(oldName, newName);
+      // A side that is one install is compared with the other side's only one, wherever that is.
+      const folderOf = ({ within }: Pending): string => (sides.every(({ length }) => length === 1) ? '.' : within);
+      const [olds, news] = [groupBy(sides[0], folderOf), groupBy(sides[1], folderOf)];
+      const results: T[] = [];
+      let count = 0;
+      for (const folder of unique([...olds.keys(), ...news.keys()]).sort()) {
+        const parsed: ParsedChunks = new Map();
+        const [before, after] = await together([olds, news].map((side) => loadAll(side.get(folder) ?? [], parsed)));
+        count += before!.length + after!.length;
+        results.push(use(before!, after!));
+      }
+      this.requireEnvironment(newName, count);
+      return results;
+    });
+  }
+
   /** A side has no parts where git shows that the path was added or deleted. Any other missing path is a typing mistake. */
-  public loadPair(oldName: string, newName: string): [before: Part[], after: Part[]] {
+  private openPair(oldName: string, newName: string): [before: Pending[], after: Pending[]] {
     if (oldName === '-' && newName === '-') {
       throw new OpsynthError('stdin', 'both sides are standard input', 'name a file for one of them');
     }
-    return this.inWords(() => {
       const [old, next] = [this.open(oldName), this.open(newName)];
       const isSame = isSamePath(old, next);
       const wasEmpty = (isSame || (!next.revision && isInWorkingTree(old))) && this.isEmpty(old);
@@ -61,13 +87,7 @@ export class Sides {
         const cause = 'there is nothing at this path, so every object of the old side counts as removed';
         this.warn({ id: 'review-side-missing', place: newName, cause, remedy: 'if it was moved, name its new path' });
       }
-      const pair = sharingDocuments((): [Part[], Part[]] => [
-        added ? [] : this.partsOf(old),
-        deleted ? [] : this.partsOf(next),
-      ]);
-      this.requireEnvironment(newName, pair.flat());
-      return pair;
-    });
+    return [added ? [] : this.pendingIn(old), deleted ? [] : this.pendingIn(next)];
   }
 
   /** Gives findings the files of the working tree and, with `fieldLines`, the worst of them the line of their field. */
@@ -84,8 +104,8 @@ export class Sides {
     for (const revision of this.revisions) revision.remove();
   }
 
-  private requireEnvironment(name: string, parts: readonly Part[]): void {
-    if (this.environment === undefined || parts.length > 0) return;
+  private requireEnvironment(name: string, parts: number): void {
+    if (this.environment === undefined || parts > 0) return;
     const remedy = 'check the spelling of --env; name the project file or the folder that holds the environments';
     throw new OpsynthError(name, `it has no environment '${this.environment}' with an operator in it`, remedy);
   }
@@ -119,7 +139,7 @@ export class Sides {
     return empty;
   }
 
-  private partsOf(side: Side): Part[] {
+  private pendingIn(side: Side): Pending[] {
     const { name, path, revision } = side;
     const isLocal = name !== '-' && !path.includes('://');
     if (isLocal && !statIfThere(followLinks(path))) {
@@ -137,7 +157,7 @@ export class Sides {
       this.refuseGaps(side, referring.flatMap(namedBy));
     }
     return places.flatMap((place) =>
-      loadPlace(place, this.install, (warning) => this.warn(this.reworded(warning)), this.environment),
+      pendingIn(place, this.install, (warning) => this.warn(this.reworded(warning)), this.environment),
     );
   }
 
@@ -161,15 +181,19 @@ export class Sides {
     return { ...problem, place: say(problem.place), cause: say(problem.cause), remedy: say(problem.remedy) };
   }
 
-  private inWords<T>(action: () => T): T {
+  private async inWords<T>(action: () => Promise<T>): Promise<T> {
     try {
-      return action();
+      return await action();
     } catch (error) {
       if (!(error instanceof OpsynthError)) throw error;
       const { place, cause, remedy } = this.reworded(error.problem);
       throw new OpsynthError(place, cause, remedy);
     }
   }
+}
+
+async function loadAll(pending: readonly Pending[], parsed?: ParsedChunks): Promise<Part[]> {
+  return (await together(pending.map((one) => one.load(parsed)))).flat();
 }
 
 /** Whether the old side is a revision of the new side's path. */
@@ -191,6 +215,6 @@ function referringFiles({ kind, path }: Place): string[] {
 }
 
 function namedBy(file: string): string[] {
-  if (isKustomizationFile(file)) return withBases([file]);
+  if (isKustomizationFile(file)) return inputsOfPath(file);
   return inputsOfProject(readProject(file));
 }

@@ -15,7 +15,7 @@ import { CDK8S_FILE, GITATTRIBUTES, GITIGNORE, overlayFiles, TSCONFIG, workflowF
 const WORKFLOW = '.github/workflows/opsynth.yml';
 
 /** Without a source, the project is for Porter. Returns the files that it wrote. It replaces none, and only adds to package.json. */
-export function initStarter(source: InitSource | undefined, options: OperatorOptions, reporter: Reporter): string[] {
+export async function initStarter(source: InitSource | undefined, options: OperatorOptions, reporter: Reporter): Promise<string[]> {
   const required = (main: string): Map<string, string> =>
     new Map(
       Object.entries({
@@ -31,7 +31,7 @@ export function initStarter(source: InitSource | undefined, options: OperatorOpt
     throw new OpsynthError(taken, 'it exists already, and the project needs its own', remedy);
   }
   if (source !== undefined) checkLocation(locationOf(source));
-  const rendering = source === undefined ? undefined : checkedInstall(source, options, reporter);
+  const rendering = source === undefined ? undefined : await checkedInstall(source, options, reporter);
   const spec = source === undefined ? undefined : pinned(source, rendering?.version, reporter);
   const namespaces = new Set(rendering?.objects.flatMap(({ metadata }) => metadata.namespace ?? []));
   const prefix = pathInRepository();

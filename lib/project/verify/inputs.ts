@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { OpsynthError } from '../../base/errors';
+import { together } from '../../base/run';
 import { readText } from '../../base/text';
 import type { Warn } from '../../diagnostics/warning';
 import type { Manifest } from '../../kube/manifest';
@@ -14,7 +15,7 @@ import { GITOPS_FOLDER } from '../../outputs/gitops/units';
 import { loadLocal } from '../../sources/local';
 import type { Split } from '../../verify/checks/tenant';
 import type { Subject } from '../../verify/verify';
-import { CONFIG_FILE } from '../config';
+import { CONFIG_FILE } from '../../config/file';
 import type { Part } from '../review/parts';
 import { Sides } from '../review/sides';
 import { isShared } from './order';
@@ -65,7 +66,7 @@ export interface Inputs {
   readonly sides: Sides;
 }
 
-export function loadInputs(paths: VerifyPaths, warn: Warn): Inputs {
+export async function loadInputs(paths: VerifyPaths, warn: Warn): Promise<Inputs> {
   const { path = defaultPath(), upgradeFrom, resources = [], with: prerequisites = [] } = paths;
   if ([path, upgradeFrom, ...resources, ...prerequisites].filter((one) => one === '-').length > 1) {
     throw new OpsynthError('stdin', 'it is named twice, and can be read only once', 'name a file for one of them');
@@ -73,7 +74,7 @@ export function loadInputs(paths: VerifyPaths, warn: Warn): Inputs {
   const [sides, others] = [new Sides(paths.install, warn, paths.environment), new Sides(undefined, warn)];
   try {
     const [before, after] =
-      upgradeFrom === undefined ? [undefined, sides.load(path)] : sides.loadPair(upgradeFrom, path);
+      upgradeFrom === undefined ? [undefined, await sides.load(path)] : await sides.loadPair(upgradeFrom, path);
     const installs = after.filter(isInstalled);
     if (installs.length === 0) {
       throw new OpsynthError(path, 'there is nothing to verify', 'check the path, or build first');
@@ -86,8 +87,8 @@ export function loadInputs(paths: VerifyPaths, warn: Warn): Inputs {
         isShared: isShared(part),
       })),
       before: before?.filter(isInstalled),
-      prerequisites: prerequisites
-        .flatMap((one) => others.load(one))
+      prerequisites: (await together(prerequisites.map((one) => others.load(one))))
+        .flat()
         .filter(isInstalled)
         .flatMap(({ objects }) => objects),
       resources: resources.flatMap((one) => {

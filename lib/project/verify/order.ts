@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { OpsynthError } from '../../base/errors';
 import { identityOf, type Manifest } from '../../kube/manifest';
 import { orderOf } from '../../outputs/gitops/order';
-import { SHARED_FOLDER } from '../platform/cluster';
+import { SHARED_FOLDER } from '../../outputs/layout';
 import type { Part } from '../review/parts';
 
 export function isShared({ folder }: Pick<Part, 'folder'>): boolean {

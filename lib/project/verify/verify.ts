@@ -5,7 +5,8 @@ import { readText } from '../../base/text';
 import { listed } from '../../base/words';
 import type { Reporter } from '../../diagnostics/report';
 import { identityOf, type Manifest } from '../../kube/manifest';
-import { crdsByKind, groupKindOf } from '../../kube/needs';
+import { groupKindOf } from '../../kube/manifest';
+import { crdsByKind,  } from '../../kube/needs';
 import { counted, findingOf, type Finding, type Review } from '../../review/finding';
 import { joinReviews } from '../../review/join';
 import { judge } from '../../review/judge';
@@ -35,7 +36,7 @@ export interface VerifyOptions extends VerifyPaths, Omit<TrialOptions, 'programs
 export async function verify(options: VerifyOptions, { warn, note }: Reporter): Promise<Review> {
   const programs = findPrograms();
   const waivers = options.waivers === undefined ? [] : parseWaivers(readText(options.waivers), options.waivers);
-  const { installs, before, prerequisites, resources, sides } = loadInputs(options, warn);
+  const { installs, before, prerequisites, resources, sides } = await loadInputs(options, warn);
   const secrets = new Secrets([...objectsOf(installs), ...objectsOf(before ?? []), ...prerequisites, ...resources]);
 
   const found: { folder: string; finding: Finding }[] = [];

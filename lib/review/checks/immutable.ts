@@ -4,7 +4,7 @@ import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '..
 import { type Manifest } from '../../kube/manifest';
 import { versionsOf } from '../../kube/crds';
 import { isReplacedHook } from '../../kube/hooks';
-import { groupKindOf } from '../../kube/needs';
+import { groupKindOf } from '../../kube/manifest';
 import { amountOf } from '../../kube/quantity';
 import { isOnlySpelling } from '../../kube/spelling';
 import type { Pair } from '../pair';

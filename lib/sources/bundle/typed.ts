@@ -1,6 +1,7 @@
 /** OLM decodes most of a bundle into Go types. So it takes objects that the API server would refuse as they are written. */
 import { equal, formatPath, isObject, objectAt, objectsAt, setKey, stringAt, type JsonObject } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
+import { about } from '../../kube/about';
 import {
   builtInFields,
   builtInType,
@@ -129,7 +130,7 @@ export function withoutUnknownFields(object: Manifest, warn: Warn): Manifest {
     if (field) return value;
     warn({
       id: 'bundle-field-dropped',
-      place: `${nameOf(object)} ${formatPath(path)}`,
+      ...about(object, path),
       cause: `Kubernetes ${KUBERNETES_VERSION} has no such field here, so it is left out, as it is under OLM`,
       remedy: "if the operator needs it, put it in the right place with 'patches'",
     });
@@ -150,7 +151,7 @@ export function lastOfEach(objects: readonly Manifest[], warn: Warn): Manifest[]
     if (earlier && !equal(earlier, object)) {
       warn({
         id: 'bundle-object-repeated',
-        place: nameOf(object),
+        ...about(object),
         cause: `the bundle defines it twice, so the one at ${placeOf(object)} replaces the one at ${placeOf(earlier)}`,
         remedy: 'check that the later one is the right one',
       });

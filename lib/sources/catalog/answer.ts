@@ -1,4 +1,5 @@
 /** What `opsynth resolve` says. */
+import { together } from '../../base/run';
 import type { Warn } from '../../diagnostics/warning';
 import { channelsOf, deprecationOf, type Bundle } from './catalog';
 import { installedByHelm } from './helm-release';
@@ -41,17 +42,17 @@ interface Answer extends BundleSummary {
   }[];
 }
 
-export function answer(
+export async function answer(
   { package: name, channels, version, helmRelease, latest, ...question }: Question,
   warn: Warn,
-): Answer {
+): Promise<Answer> {
   const ranges = version ? [version] : [];
   for (const range of ranges) parseRange(range, '--version');
   const released = helmRelease && installedByHelm(helmRelease.name, helmRelease.namespace, name);
-  const catalogs = question.catalogs.map((text) => {
+  const catalogs = await together(question.catalogs.map((text) => {
     const [, location = text, priority = 0] = /^(.+)=(-?\d+)$/.exec(text) ?? [];
     return openCatalog(location, { warn }, Number(priority));
-  });
+  }));
   const installed = question.installed === undefined ? released : findInstalled(catalogs, name, question.installed);
   const { bundle, path, warnings } = resolve(catalogs, { package: name, channels, ranges, installed, latest });
   warnings.forEach(warn);

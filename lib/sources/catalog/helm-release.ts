@@ -1,6 +1,6 @@
-import { spawnSync } from 'node:child_process';
-import { codeOf, OpsynthError } from '../../base/errors';
+import { OpsynthError } from '../../base/errors';
 import { objectsAt, stringAt } from '../../base/json';
+import { runSync } from '../../base/run';
 import { parseVersion } from '../../base/version';
 import type { Installed } from './graph';
 
@@ -44,21 +44,16 @@ export function installedByHelm(release: string, namespace: string | undefined, 
 }
 
 function runHelm(place: string, args: readonly string[]): unknown {
-  const { status, stdout, stderr, error } = spawnSync('helm', args, {
-    env: process.env,
-    encoding: 'utf8',
-    maxBuffer: 1 << 26,
-  });
-  if (codeOf(error) === 'ENOENT') {
+  const { end, stdout, stderr } = runSync('helm', args);
+  if (end === 'missing') {
     throw new OpsynthError(place, 'helm is not on PATH', 'install it, or give the version with --installed');
   }
   try {
-    if (status === 0) return JSON.parse(stdout);
+    if (end === 'done') return JSON.parse(String(stdout));
   } catch {
     // Told below, as a failure of helm.
   }
   const reason =
-    error?.message ??
     stderr
       .trim()
       .split('\n')

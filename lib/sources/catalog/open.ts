@@ -5,7 +5,8 @@ import type { JsonObject } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
 import { parseImage } from '../../kube/image-reference';
 import type { PullContext } from '../../registry/options';
-import { isImageLocation, pullImage, withDigest } from '../../registry/pull';
+import { pullImage } from '../../registry/pull';
+import { isImageLocation, withDigest } from '../../registry/reference';
 import { readBlobs, type CatalogFile } from './blobs';
 import { Catalog } from './catalog';
 import { catalogFiles } from './files';
@@ -15,23 +16,26 @@ export interface CatalogContext extends PullContext {
 }
 
 /** `location` is a folder, a file or `oci://image`. With `digest`, an image is pulled by that and not by its tag. */
-export function openCatalog(location: string, context: CatalogContext, priority = 0, digest?: string): Catalog {
-  return new Catalog({ location, priority, warn: context.warn, ...locate(location, context, digest) });
+export async function openCatalog(location: string, context: CatalogContext, priority = 0, digest?: string): Promise<Catalog> {
+  const found = isImageLocation(location)
+    ? await pullCatalog(location, context, digest)
+    : { files: findCatalogFiles(location, context) };
+  return new Catalog({ location, priority, warn: context.warn, ...found });
 }
 
 /** Every blob of a catalog, in the order of its files. Unlike resolution, this holds them all in memory. */
-export function readCatalogBlobs(location: string, context: PullContext = {}): JsonObject[] {
-  return Array.from(readBlobs(locate(location, context).files), (blob) => blob.value);
+export function readCatalogBlobs(files: readonly CatalogFile[]): JsonObject[] {
+  return Array.from(readBlobs(files), (blob) => blob.value);
 }
 
-function locate(location: string, context: PullContext, pinned?: string): { files: CatalogFile[]; digest?: string } {
-  if (isImageLocation(location)) {
-    const { folder, digest } = pullImage(pinned ? withDigest(location, pinned) : location, 'catalog', context);
-    return {
-      digest,
-      files: catalogFiles(folder).map((file) => ({ path: join(folder, file), name: `${location}/${file}` })),
-    };
-  }
+/** Unpacks a catalog image into the cache. */
+export async function pullCatalog(location: string, context: PullContext, pinned?: string): Promise<{ files: CatalogFile[]; digest: string }> {
+  const { folder, digest } = await pullImage(pinned ? withDigest(location, pinned) : location, 'catalog', context);
+  return { digest, files: catalogFiles(folder).map((file) => ({ path: join(folder, file), name: `${location}/${file}` })) };
+}
+
+/** The files of a catalog on this machine. */
+export function findCatalogFiles(location: string, context: PullContext = {}): CatalogFile[] {
   const root = isAbsolute(location) ? location : join(context.baseDir ?? '.', location);
   const image = location.replace(/^docker:\/\//, '');
   if (!existsSync(root) && parseImage(image)?.host) {
@@ -40,5 +44,5 @@ function locate(location: string, context: PullContext, pinned?: string): { file
   const paths = onFile(root, () => statSync(root)).isDirectory()
     ? catalogFiles(root).map((file) => join(root, file))
     : [root];
-  return { files: paths.map((path) => ({ path, name: path })) };
+  return paths.map((path) => ({ path, name: path }));
 }

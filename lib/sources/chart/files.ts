@@ -5,7 +5,7 @@ import { gunzipSync } from 'node:zlib';
 import { Parser } from 'tar';
 import { codeOf, onFile, OpsynthError } from '../../base/errors';
 import { LIMITS, mebibytes } from '../../base/limits';
-import { readOutputIndex } from '../../base/output-index';
+import { indexIn } from '../../base/output-index';
 import { decodeText, readBytes, readText } from '../../base/text';
 import { realPath } from '../files';
 
@@ -33,7 +33,7 @@ export function readChartFolder(root: string): Files {
       const stats = onFile(full, () => statSync(full, { throwIfNoEntry: false }));
       if (name === '.git' || path === '.helmignore' || isIgnored(path, stats?.isDirectory() ?? false)) continue;
       if (stats?.isDirectory()) {
-        if (!readOutputIndex(full)) walk(`${path}/`, [...above, folder]);
+        if (!indexIn(full)) walk(`${path}/`, [...above, folder]);
       } else if (stats?.isFile() ?? true) {
         if ((bytes += stats?.size ?? 0) > LIMITS.sourceBytes || files.size === MOST_FILES) {
           const cause = `the chart is larger than the limit of ${mebibytes(LIMITS.sourceBytes)} or ${MOST_FILES} files`;

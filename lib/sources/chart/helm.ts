@@ -1,13 +1,14 @@
-/** Renders charts more than once, and compares the results, so that nothing which a chart leaves to chance passes as fixed. */
+/** Renders charts so that nothing which they leave to chance passes as fixed. */
 import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { onFile, OpsynthError } from '../../base/errors';
+import type { Memo } from '../../base/remember';
 import type { Warn } from '../../diagnostics/warning';
 import { withoutRepeats } from '../../kube/read';
 import type { Manifest } from '../../kube/manifest';
 import { withHooksSettled } from '../hooks';
-import type { Memo, Task } from '../task';
 import { templateUses, warnOfChance, warnOfTemplates, type Use } from './cautions';
 import type { Chart } from './chart';
 import { withInventedMarked } from './invented';
@@ -18,6 +19,8 @@ import { PROBED, type Probe } from './templates';
 export interface Renderer extends Printer {
   /** The charts and subcharts that are turned on. */
   readonly enabled: readonly Chart[];
+  /** Whether the templates are known to give the same objects every time. */
+  readonly isPure?: boolean;
   /** The objects in what the program printed. */
   read(printed: Buffer, warn: Warn): readonly Manifest[];
 }
@@ -28,14 +31,22 @@ export interface Rendered {
   readonly helm: string;
 }
 
-/** Renders at least twice, so that a value which the chart makes up is found. */
-export function* render(renderer: Renderer, memo: Memo, warn: Warn): Task<Rendered> {
+/** One chart is read while Helm renders others on every core. With more, what Helm printed would pile up in memory. */
+const inTurn = pLimit(availableParallelism() + 1);
+
+/** Unless the templates are known to be pure, renders at least twice, so that a value which the chart makes up is found. */
+export function render(renderer: Renderer, memo: Memo, warn: Warn): Promise<Rendered> {
+  return inTurn(renderNow, renderer, memo, warn);
+}
+
+async function renderNow(renderer: Renderer, memo: Memo, warn: Warn): Promise<Rendered> {
   const scratch = onFile(tmpdir(), () => mkdtempSync(join(tmpdir(), 'opsynth-')));
   try {
-    const helm = yield* memo.shared('helm version', findHelm(scratch, renderer.place));
+    const helm = await memo.once('helm version', () => findHelm(scratch, renderer.place));
     const uses = templateUses(renderer.enabled);
     warnOfTemplates(renderer.enabled, uses, warn);
-    const [plain, ...others] = yield* renders(new Runs(renderer, helm, scratch), uses, warn);
+    const runs = new Runs(renderer, helm, scratch);
+    const [plain, ...others] = renderer.isPure ? [outputOf(await runs.printOne('plain'))] : await renders(runs, uses, warn);
     const objectsOf = (printed: Buffer, tell: Warn = () => {}): readonly Manifest[] =>
       withHooksSettled(renderer.read(printed, tell), tell);
     let objects = objectsOf(plain, warn);
@@ -49,13 +60,13 @@ export function* render(renderer: Renderer, memo: Memo, warn: Warn): Task<Render
 }
 
 /** What the program prints for the charts as they are, and then what it could as well have printed. */
-function* renders(runs: Runs, uses: readonly Use[], warn: Warn): Task<[Buffer, ...Buffer[]]> {
+async function renders(runs: Runs, uses: readonly Use[], warn: Warn): Promise<[Buffer, ...Buffer[]]> {
   const usersOf = (probe: Probe): Use[] =>
     uses.filter(({ functions }) => [...functions].some((name) => PROBED[probe].test(name)));
   const needed = (...probes: Probe[]): Probe[] => probes.filter((probe) => usersOf(probe).length > 0);
   const extremes = needed('low', 'high');
   const others: Run[] = extremes.length > 0 ? extremes : ['again'];
-  const printed = yield* runs.print(['plain', ...others, ...needed('single')]);
+  const printed = await runs.print(['plain', ...others, ...needed('single')]);
   const [plain, single] = [outputOf(printed.get('plain')!), printed.get('single')];
   if (!Buffer.isBuffer(single) || !single.equals(plain)) {
     for (const { file } of usersOf('single')) warnOfChance(file, warn);
@@ -64,7 +75,7 @@ function* renders(runs: Runs, uses: readonly Use[], warn: Warn): Task<[Buffer, .
   if (outputs.every((one) => Buffer.isBuffer(one))) return [plain, ...outputs];
   // A template may refuse the changed result of a function, so chance alone must show whether it varies.
   for (const { file } of usersOf('low')) warnOfChance(file, warn);
-  return [plain, outputOf((yield* runs.print(['again'])).get('again')!)];
+  return [plain, outputOf(await runs.printOne('again'))];
 }
 
 function outputOf(printed: Buffer | OpsynthError): Buffer {

@@ -3,7 +3,7 @@ import { cpSync, existsSync, rmSync } from 'node:fs';
 import { basename, dirname, join, parse, resolve } from 'node:path';
 import { at, objectAt, stringAt, stringsAt, unique } from '../../base/json';
 import type { Warn, Warning } from '../../diagnostics/warning';
-import { mostUnpackedBytes } from '../../registry/pull';
+import { mostUnpackedBytes } from '../../registry/request';
 import { isChartFolder, Reader } from '../files';
 import {
   builder,
@@ -13,7 +13,6 @@ import {
   readBuilt,
   type ChartEntry,
 } from '../kustomize';
-import type { Task } from '../task';
 import { apiVersionsOf, DEFAULT_KUBE_VERSION } from './capabilities';
 import { chartOfFolder } from './chart';
 import { render, type Renderer } from './helm';
@@ -22,12 +21,13 @@ import { locationOf } from './repository';
 import { assemble, type Assembly, type Downloads } from './subcharts';
 import { valuesOf } from './values';
 
-export function* renderKustomization(path: string, downloads: Downloads): Task<RenderedSource> {
+export async function renderKustomization(path: string, downloads: Downloads): Promise<RenderedSource> {
   const warnings: Warning[] = [];
   const warn: Warn = (warning) => void warnings.push(warning);
   const file = kustomizationOf(path)!;
   const entries = chartsOfKustomization(path);
-  const charts = entries.map((entry) => chartOfEntry(entry, downloads, warn));
+  const charts: (Assembly & { folder: string })[] = [];
+  for (const entry of entries) charts.push(await openEntry(entry, downloads, warn));
   // kustomize lets its flags override the entries' own settings.
   const isSet = (key: string): boolean => entries.some(({ entry }) => entry[key] !== undefined);
   const flags = [
@@ -59,27 +59,27 @@ export function* renderKustomization(path: string, downloads: Downloads): Task<R
         ? 'install kustomize 5.5 or later'
         : "check the chart's values, and the files that the kustomization names",
   };
-  const { objects, helm } = yield* render(renderer, downloads.context.memo, warn);
+  const { objects, helm } = await render(renderer, downloads.context.memo, warn);
   return { helm, source: { objects, warnings } };
 }
 
 /** The chart, and the folder where kustomize looks for it. */
-function chartOfEntry(
+async function openEntry(
   { file, entry, home }: ChartEntry,
   downloads: Downloads,
   warn: Warn,
-): Assembly & { folder: string } {
+): Promise<Assembly & { folder: string }> {
   const [name, repo] = [stringAt(entry, 'name') ?? '', stringAt(entry, 'repo')];
   const version = entry.version == null ? undefined : String(entry.version);
   const folder = join(home, repo && version ? `${name}-${version}` : '', name);
   const chart =
     repo && !isChartFolder(folder)
-      ? downloads.open(locationOf(name, repo), version, file)
+      ? await downloads.open(locationOf(name, repo), version, file)
       : chartOfFolder(folder, mostUnpackedBytes('chart', downloads.context));
   const valuesFiles = [stringAt(entry, 'valuesFile') ?? [], stringsAt(entry, 'additionalValuesFiles')]
     .flat()
     .filter((one) => !one.includes('://'));
-  const assembly = assemble(
+  const assembly = await assemble(
     chart,
     valuesOf({ chart: name, valuesFiles, values: objectAt(entry, 'valuesInline') }, dirname(file)),
     downloads,

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { OpsynthError } from '../../base/errors';
 import { at, isObject, stringAt, type JsonObject } from '../../base/json';
 import { Used } from '../../base/limits';
-import { remembered } from '../../base/remember';
+import { remembered, type Memo } from '../../base/remember';
 import { decodeText } from '../../base/text';
 import { parseVersion } from '../../base/version';
 import { toYaml } from '../../base/write-yaml';
@@ -17,11 +17,11 @@ import { Resources } from '../../kube/resources';
 import { inferVersion } from '../../operator/infer';
 import { digestOf } from '../../registry/cache';
 import type { LoadedSource } from '../source';
-import type { ChartSource } from '../spec';
-import type { Memo, Task } from '../task';
 import { apiVersionsOf, kubeVersionOf } from './capabilities';
 import type { Chart } from './chart';
 import { render, type Renderer } from './helm';
+import { isKnownPure } from './purity';
+import type { ChartSource } from './source';
 import { assemble, type Downloads } from './subcharts';
 import { valuesOf, warnOfUnknownValues } from './values';
 
@@ -31,12 +31,12 @@ export interface RenderedSource {
   readonly helm: string;
 }
 
-export function* renderChart(root: Chart, spec: ChartSource, downloads: Downloads): Task<RenderedSource> {
+export async function renderChart(root: Chart, spec: ChartSource, downloads: Downloads): Promise<RenderedSource> {
   const { baseDir, memo, namespace: asked } = downloads.context;
   const warnings: Warning[] = [];
   const warn: Warn = (warning) => void warnings.push(warning);
   const values = valuesOf(spec, baseDir);
-  const { chart, enabled } = assemble(root, values, downloads, warn);
+  const { chart, enabled } = await assemble(root, values, downloads, warn);
   warnOfUnknownValues(chart, values, warn);
   const release = releaseNameOf(spec, chart);
   const name = toDnsLabel(release);
@@ -54,6 +54,7 @@ export function* renderChart(root: Chart, spec: ChartSource, downloads: Download
     place: chart.place,
     inputs: { chart, settings: [release, valuesText, ...flags] },
     enabled,
+    isPure: isKnownPure(enabled, values),
     prepare: (folder, write) => {
       write(chart, join(folder, 'chart'));
       writeFileSync(join(folder, 'values.yaml'), valuesText);
@@ -65,7 +66,7 @@ export function* renderChart(root: Chart, spec: ChartSource, downloads: Download
         ? "set 'kubeVersion' to your cluster's version"
         : "check the values against the chart's values.yaml and README",
   };
-  const { objects, helm } = yield* render(renderer, memo, warn);
+  const { objects, helm } = await render(renderer, memo, warn);
   if (objects.length === 0) {
     throw new OpsynthError(
       chart.place,

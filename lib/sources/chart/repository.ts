@@ -1,27 +1,20 @@
 /** Finds and downloads packaged charts: from a repository with an index.yaml, from a registry, or from their own URL. */
 import { OpsynthError } from '../../base/errors';
-import { objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../base/json';
+import { objectAt, objectsAt, stringAt, stringsAt, unique, type JsonObject } from '../../base/json';
 import { withoutPasswords } from '../../base/redact';
 import { decodeText } from '../../base/text';
 import { compareVersions, type Version } from '../../base/version';
 import { listed, nearest } from '../../base/words';
 import { parseDocuments } from '../../kube/read';
 import { Cache, cacheDir, digestOf, isDigest } from '../../registry/cache';
-import {
-  chartTags,
-  isImageLocation,
-  mostUnpackedBytes,
-  parseReference,
-  pullChart,
-  pullFile,
-  withDigest,
-} from '../../registry/pull';
+import { listChartTags, pullChart, pullFile } from '../../registry/pull';
+import { isImageLocation, parseReference, withDigest } from '../../registry/reference';
+import { mostUnpackedBytes } from '../../registry/request';
 import { parseRange } from '../catalog/range';
-import type { SourceContext } from '../driver';
-import type { ChartRelease } from '../pin';
-import { isWebAddress } from '../spec';
-import { checkAddress, contentOf } from '../url';
+import type { SourceContext } from '../source-kind';
+import { checkAddress, download, isWebAddress } from '../url/download';
 import { chartOfArchive, parseChartVersion, type Chart } from './chart';
+import type { ChartRelease } from './source';
 
 export type Location = Pick<ChartRelease, 'chart' | 'repo'>;
 
@@ -46,59 +39,68 @@ export function isInRange(version: string, range: string, place: string): boolea
   return version === range || (parsed !== undefined && parseRange(range, place)(parsed));
 }
 
-/** The newest version that is in all the ranges, and a newer one that they keep out. */
-export function findRelease(
+/**
+ * The newest version that is in all the ranges, and a newer one that they keep out.
+ * @param locked is never given up for an older version, unless the ranges ask for that: a server's list may be stale
+ */
+export async function findRelease(
   location: Location,
   ranges: readonly string[],
   context: SourceContext,
-): { release: ChartRelease; beyondRange?: string } {
+  locked?: ChartRelease,
+): Promise<{ release: ChartRelease; beyondRange?: string; notes?: string[] }> {
   const { chart, repo } = location;
   const place = describeLocation(location);
   if (repo === undefined && (isWebAddress(chart) || (parseReference(chart).tag ?? parseReference(chart).digest))) {
-    const release = namedRelease(chart, context);
+    const release = await findNamedRelease(chart, context);
     choose([release.version], ranges, place);
     return { release };
   }
   const offered =
-    repo === undefined ? tagsOf(chart, context) : entriesOf(chart, repo, context).map(({ version }) => String(version));
-  const version = choose(offered, ranges, place);
+    repo === undefined
+      ? await listVersions(chart, context)
+      : (await readEntries(chart, repo, context)).map(({ version }) => String(version));
+  const floor = locked && ranges.every((range) => isInRange(locked.version, range, place)) ? locked.version : undefined;
+  const version = choose(unique([...offered, floor ?? []].flat()), ranges, place, floor);
+  if (!offered.includes(version)) {
+    const fact = `the server lists neither the locked version, ${version}, nor a newer one`;
+    const remedy = "to go back to an older version, run 'opsynth update --force'";
+    if (describeLocation(locked!) !== place) throw new OpsynthError(place, fact, remedy);
+    return { release: locked!, notes: [`${fact}, so its list may be stale; ${remedy}`] };
+  }
   const newest = newestFirst(offered).find(({ prerelease }) => prerelease.length === 0);
   const beyondRange = newest && compareVersions(newest, parseChartVersion(version)!) > 0 ? newest.text : undefined;
   if (repo !== undefined) {
-    return {
-      beyondRange,
-      release: { chart, repo, version, digest: digestOf(fromRepository(chart, repo, version, context)) },
-    };
+    const digest = digestOf(await downloadFromRepository(chart, repo, version, context));
+    return { beyondRange, release: { chart, repo, version, digest } };
   }
   // A tag cannot hold '+', so Helm writes '_'.
   const tagged = `${chart}:${version.replace('+', '_')}`;
-  return {
-    beyondRange,
-    release: { chart, version, ...context.memo.once(`pull ${tagged}`, () => pullChart(tagged, context)) },
-  };
+  const digests = await context.memo.once(`pull ${tagged}`, () => pullChart(tagged, context));
+  return { beyondRange, release: { chart, version, ...digests } };
 }
 
 /** A URL, or a reference with a tag or a digest, names one archive, and only that tells the version. */
-function namedRelease(chart: string, context: SourceContext): ChartRelease {
+async function findNamedRelease(chart: string, context: SourceContext): Promise<ChartRelease> {
   const digests = isWebAddress(chart)
-    ? { digest: digestOf(contentOf(chart, undefined, context, ACCEPT)) }
-    : pullChart(chart, context);
+    ? { digest: digestOf(await download(chart, undefined, context, ACCEPT)) }
+    : await context.memo.once(`pull ${chart}`, () => pullChart(chart, context));
   const release = { chart: withoutPasswords(chart), version: '', ...digests };
-  return { ...release, version: openRelease(release, context).version };
+  return { ...release, version: (await openRelease(release, context)).version };
 }
 
 /** Needs no network while the archive is in the cache. `address` is the URL with its token, which the lock does not hold. */
-export function openRelease(release: ChartRelease, context: SourceContext, address = release.chart): Chart {
+export function openRelease(release: ChartRelease, context: SourceContext, address = release.chart): Promise<Chart> {
   const { chart, repo, version, digest, contentDigest = digest } = release;
-  return context.memo.once(`chart ${chart} ${version} ${digest}`, () => {
+  return context.memo.once(`chart ${chart} ${version} ${digest}`, async () => {
     const cache = new Cache(cacheDir());
-    const download = (): Buffer => {
-      if (repo !== undefined) return fromRepository(chart, repo, version, context, digest);
-      if (isWebAddress(chart)) return contentOf(address, digest, context, ACCEPT);
-      return cache.readBlob(pullChart(withDigest(chart, digest), context).contentDigest)!;
+    const pull = async (): Promise<Buffer> => {
+      if (repo !== undefined) return downloadFromRepository(chart, repo, version, context, digest);
+      if (isWebAddress(chart)) return download(address, digest, context, ACCEPT);
+      return cache.readBlob((await pullChart(withDigest(chart, digest), context)).contentDigest)!;
     };
     // Without the version, so that an entry of 'accept' that names a template outlasts an update.
-    return chartOfArchive(cache.readBlob(contentDigest) ?? download(), chart, mostUnpackedBytes('chart', context));
+    return chartOfArchive(cache.readBlob(contentDigest) ?? (await pull()), chart, mostUnpackedBytes('chart', context));
   });
 }
 
@@ -106,11 +108,11 @@ function newestFirst(versions: readonly string[]): Version[] {
   return versions.flatMap((text) => parseChartVersion(text) ?? []).sort((a, b) => compareVersions(b, a));
 }
 
-function choose(offered: readonly string[], ranges: readonly string[], place: string): string {
+function choose(offered: readonly string[], ranges: readonly string[], place: string, locked?: string): string {
   const tests = (ranges.length > 0 ? ranges : ['*']).map((range) => parseRange(range, place));
   const versions = newestFirst(offered);
   const isOnlyOne = ranges.length === 0 && versions.length === 1;
-  const fitting = versions.filter((version) => isOnlyOne || tests.every((test) => test(version)));
+  const fitting = versions.filter((version) => isOnlyOne || version.text === locked || tests.every((test) => test(version)));
   // Ranges ignore build metadata, and an exact version does not.
   const chosen = fitting.find(({ text }) => ranges.includes(text)) ?? fitting[0];
   if (chosen) return chosen.text;
@@ -130,17 +132,17 @@ function choose(offered: readonly string[], ranges: readonly string[], place: st
   );
 }
 
-function tagsOf(chart: string, context: SourceContext): string[] {
-  const tags = context.memo.once(`tags ${chart}`, () => chartTags(chart, context));
+async function listVersions(chart: string, context: SourceContext): Promise<string[]> {
+  const tags = await context.memo.once(`tags ${chart}`, () => listChartTags(chart, context));
   // As in Helm, a tag such as '1' is no version.
   return tags.filter((tag) => /^v?\d+\.\d+\.\d/.test(tag)).map((tag) => tag.replace('_', '+'));
 }
 
-function entriesOf(chart: string, repo: string, context: SourceContext): JsonObject[] {
+async function readEntries(chart: string, repo: string, context: SourceContext): Promise<JsonObject[]> {
   checkAddress(repo, "store the login with 'helm repo add NAME URL --username USER'");
   const url = `${repo}/index.yaml`;
-  const text = context.memo.once(`index ${repo}`, () =>
-    decodeText(pullFile({ url, place: url, repository: repo }, context).content!, url),
+  const text = await context.memo.once(`index ${repo}`, async () =>
+    decodeText(await pullFile({ url, place: url, repository: repo }, context), url),
   );
   if (!/^entries *:|"entries"/m.test(text)) {
     throw new OpsynthError(
@@ -171,9 +173,9 @@ function entriesOf(chart: string, repo: string, context: SourceContext): JsonObj
 }
 
 /** `locked` is the digest in the lock. Without it, the archive is checked against the one in the index. */
-function fromRepository(chart: string, repo: string, version: string, context: SourceContext, locked?: string): Buffer {
+async function downloadFromRepository(chart: string, repo: string, version: string, context: SourceContext, locked?: string): Promise<Buffer> {
   const place = `${chart} ${version} from ${repo}`;
-  const entry = entriesOf(chart, repo, context).find((one) => String(one.version) === version);
+  const entry = (await readEntries(chart, repo, context)).find((one) => String(one.version) === version);
   const [address] = stringsAt(entry, 'urls');
   if (address === undefined || !URL.canParse(address, `${repo}/`)) {
     throw new OpsynthError(
@@ -184,9 +186,11 @@ function fromRepository(chart: string, repo: string, version: string, context: S
   }
   const indexed = `sha256:${stringAt(entry, 'digest')?.replace(/^sha256:/, '')}`;
   const digest = locked ?? (isDigest(indexed) ? indexed : undefined);
-  const found = pullFile({ url: new URL(address, `${repo}/`).href, place, repository: repo, digest }, context);
-  if (found.content) return found.content;
-  const cause = `the archive has the digest ${found.digest}, but ${locked ? 'the lock holds' : 'the index says'} ${digest}`;
+  const file = { url: new URL(address, `${repo}/`).href, place, repository: repo, digest };
+  const content = await context.memo.once(`archive ${file.url} ${digest}`, () => pullFile(file, context));
+  const found = digestOf(content);
+  if (found === (digest ?? found)) return content;
+  const cause = `the archive has the digest ${found}, but ${locked ? 'the lock holds' : 'the index says'} ${digest}`;
   throw new OpsynthError(
     place,
     cause,

@@ -5,9 +5,8 @@ import { join } from 'node:path';
 import { onFile, OpsynthError } from '../../base/errors';
 import { LIMITS, mebibytes } from '../../base/limits';
 import { remembered } from '../../base/remember';
-import { readBytes, readText } from '../../base/text';
+import { run as runProgram, together, type Outcome } from '../../base/run';
 import { Cache, cacheDir, digestOf } from '../../registry/cache';
-import type { Command, Outcome, Task } from '../task';
 import { refersElsewhere, SCHEMA } from './cautions';
 import { filesOfChart, writeChart, type Change, type Chart } from './chart';
 import { isTemplate, probeOf, type Probe } from './templates';
@@ -33,16 +32,13 @@ export interface Helm {
   readonly build: string;
 }
 
-export function* findHelm(scratch: string, place: string): Task<Helm> {
-  const output = join(scratch, 'version');
-  const [outcome] = yield [
-    { program: 'helm', args: ['version', '--short'], env: environmentOf(join(scratch, 'home')), output },
-  ];
-  const build = outcome!.end === 'done' ? readText(output) : '';
+export async function findHelm(scratch: string, place: string): Promise<Helm> {
+  const { end, stdout } = await runProgram('helm', ['version', '--short'], { env: environmentOf(join(scratch, 'home')) });
+  const build = end === 'done' ? String(stdout) : '';
   const version = /v(\d+\.\d+(?:\.\d+)?)/.exec(build)?.[1];
   if (version !== undefined && parseInt(version) >= 3) return { version, build };
   const cause =
-    outcome!.end === 'missing' ? 'helm is not on PATH' : "the helm on PATH is older, or 'helm version' fails";
+    end === 'missing' ? 'helm is not on PATH' : "the helm on PATH is older, or 'helm version' fails";
   throw new OpsynthError(
     place,
     `rendering a chart needs Helm 3 or 4, and ${cause}`,
@@ -52,7 +48,7 @@ export function* findHelm(scratch: string, place: string): Task<Helm> {
 
 export class Runs {
   private readonly cache = new Cache(cacheDir());
-  private readonly prepared = new Map<Run, Omit<Command, 'output'>>();
+  private readonly prepared = new Map<Run, readonly [program: string, ...args: string[]]>();
 
   constructor(
     private readonly printer: Printer,
@@ -61,25 +57,19 @@ export class Runs {
   ) {}
 
   /** What each run printed, or why it failed. Those that the cache does not have go side by side. */
-  public *print(runs: readonly Run[]): Task<Map<Run, Buffer | OpsynthError>> {
-    const all = runs.map((run) => {
-      const key = this.keyOf(run);
-      return { run, key, kept: key === undefined ? undefined : this.cache.readResult(key) };
-    });
-    const open = all.filter(({ kept }) => !kept);
-    const commands = open.map(({ run }) => this.commandOf(run));
-    // A yield lets every other source read its cached output first, and all of those would be in memory at once.
-    const outcomes = commands.length > 0 ? yield commands : [];
-    return new Map(
-      all.map((one): [Run, Buffer | OpsynthError] => {
-        if (one.kept) return [one.run, one.kept];
-        const [command, outcome] = [commands[open.indexOf(one)]!, outcomes[open.indexOf(one)]!];
-        if (outcome.end !== 'done') return [one.run, this.failure(command, outcome)];
-        const printed = readBytes(command.output);
-        if (one.key !== undefined) this.cache.keepResult(one.key, printed);
-        return [one.run, printed];
-      }),
-    );
+  public async print(runs: readonly Run[]): Promise<Map<Run, Buffer | OpsynthError>> {
+    return new Map(await together(runs.map(async (run) => [run, await this.printOne(run)] as const)));
+  }
+
+  public async printOne(run: Run): Promise<Buffer | OpsynthError> {
+    const key = this.keyOf(run);
+    const kept = key && this.cache.readResult(key);
+    if (kept) return kept;
+    const [program, ...args] = this.prepare(run === 'again' ? 'plain' : run);
+    const outcome = await runProgram(program, args, { env: environmentOf(join(this.scratch, `${run}-home`)) });
+    if (outcome.end !== 'done') return this.failure(program, outcome);
+    if (key) this.cache.keepResult(key, outcome.stdout);
+    return outcome.stdout;
   }
 
   private keyOf(run: Run): string | undefined {
@@ -89,22 +79,22 @@ export class Runs {
     return digestOf(JSON.stringify([this.helm.build, run, inputs.settings, files]));
   }
 
-  private commandOf(run: Run): Command {
-    const copy = run === 'again' ? 'plain' : run;
-    if (!this.prepared.has(copy)) {
-      const folder = join(this.scratch, copy);
-      const [program, ...args] = onFile(tmpdir(), () => {
+  /** Writes the charts for a run, and gives its command line. */
+  private prepare(run: Run): readonly [program: string, ...args: string[]] {
+    if (!this.prepared.has(run)) {
+      const folder = join(this.scratch, run);
+      const command = onFile(tmpdir(), () => {
         mkdirSync(folder);
         return this.printer.prepare(folder, (chart, into) => writeChart(chart, into, changeFor(run)));
       });
-      this.prepared.set(copy, { program, args, env: environmentOf(`${folder}-home`) });
+      this.prepared.set(run, command);
     }
-    return { ...this.prepared.get(copy)!, output: join(this.scratch, `${run}-output`) };
+    return this.prepared.get(run)!;
   }
 
-  private failure({ program }: Command, { end, stderr }: Outcome): OpsynthError {
+  private failure(program: string, { end, stderr }: Outcome): OpsynthError {
     const { printer } = this;
-    if (end === 'stopped') {
+    if (end === 'too-long' || end === 'too-large') {
       const cause = `${program} ran for more than ten minutes, or printed more than the limit of ${mebibytes(LIMITS.sourceBytes)}`;
       return new OpsynthError(printer.place, cause, 'look for a loop in the templates');
     }

@@ -4,12 +4,12 @@ import { at, equal, type JsonObject } from '../../base/json';
 import { toYaml } from '../../base/write-yaml';
 import type { Warn } from '../../diagnostics/warning';
 import { repositoryNamed } from '../../registry/helm-config';
-import { mostUnpackedBytes } from '../../registry/pull';
-import type { SourceContext } from '../driver';
+import { mostUnpackedBytes } from '../../registry/request';
+import type { SourceContext } from '../source-kind';
 import { pathFrom } from '../files';
-import type { ChartRelease } from '../pin';
 import { chartOfFolder, type Chart, type Dependency } from './chart';
 import { findRelease, isInRange, locationOf, openRelease, type Location } from './repository';
+import type { ChartRelease } from './source';
 import { isEnabled, mergeValues } from './values';
 
 const MOST_DEPTH = 20;
@@ -18,17 +18,19 @@ const MOST_DEPTH = 20;
 export class Downloads {
   public readonly used: ChartRelease[] = [];
 
+  /** @param former what an update starts from */
   constructor(
     private readonly pinned: readonly ChartRelease[],
     public readonly context: SourceContext,
+    private readonly former: readonly ChartRelease[] = [],
   ) {}
 
-  public open(location: Location, range: string | undefined, place: string): Chart {
+  public async open(location: Location, range: string | undefined, place: string): Promise<Chart> {
     const fits = ({ chart, repo, version }: ChartRelease): boolean =>
       chart === location.chart && repo === location.repo && (range === undefined || isInRange(version, range, place));
     const release =
       [...this.used, ...this.pinned].find(fits) ??
-      findRelease(location, range === undefined ? [] : [range], this.context).release;
+      (await findRelease(location, range === undefined ? [] : [range], this.context, this.former.find(fits))).release;
     if (!this.used.some((other) => equal(other, release))) this.used.push(release);
     return openRelease(release, this.context);
   }
@@ -40,15 +42,15 @@ export interface Assembly {
   readonly enabled: readonly Chart[];
 }
 
-export function assemble(root: Chart, given: JsonObject, downloads: Downloads, warn: Warn): Assembly {
+export async function assemble(root: Chart, given: JsonObject, downloads: Downloads, warn: Warn): Promise<Assembly> {
   const enabled: Chart[] = [];
   const tags = mergeValues(root.defaults, given).tags;
-  const complete = (chart: Chart, own: unknown, depth: number): Chart => {
+  const complete = async (chart: Chart, own: unknown, depth: number): Promise<Chart> => {
     if (depth > MOST_DEPTH) {
       throw new OpsynthError(chart.place, 'the chart depends on itself', 'remove that dependency');
     }
     const values = mergeValues(chart.defaults, own);
-    const inner = (subchart: Chart, key: string): Chart =>
+    const inner = (subchart: Chart, key: string): Promise<Chart> =>
       complete(subchart, mergeValues(at(values, key), { global: values.global }), depth + 1);
     const [on, off, absent]: [Chart[], Chart[], Dependency[]] = [[], [], []];
     for (const dependency of chart.dependencies) {
@@ -56,17 +58,17 @@ export function assemble(root: Chart, given: JsonObject, downloads: Downloads, w
         isEnabled(dependency, mergeValues({ [dependency.key]: subchart?.defaults }, values), tags);
       const vendored = vendoredOf(chart, dependency);
       const wanted = isOn(vendored);
-      const subchart = vendored ?? (wanted ? obtain(chart, dependency, downloads, warn) : undefined);
-      if (subchart && isOn(subchart)) on.push(inner(subchart, dependency.key));
+      const subchart = vendored ?? (wanted ? await obtain(chart, dependency, downloads, warn) : undefined);
+      if (subchart && isOn(subchart)) on.push(await inner(subchart, dependency.key));
       else if (subchart) off.push(subchart);
       else if (!wanted) absent.push(dependency);
     }
     const isListed = ({ name }: Chart): boolean => chart.dependencies.some((dependency) => dependency.name === name);
-    on.push(...chart.subcharts.filter((one) => !isListed(one)).map((one) => inner(one, one.name)));
+    for (const one of chart.subcharts) if (!isListed(one)) on.push(await inner(one, one.name));
     enabled.push(chart);
     return { ...chart, subcharts: withoutTwins([...on, ...off], absent) };
   };
-  return { chart: complete(root, given, 0), enabled };
+  return { chart: await complete(root, given, 0), enabled };
 }
 
 /** One chart under two aliases is there once. A subchart that is turned off and absent gets a stand-in, and no download. */
@@ -108,7 +110,7 @@ function vendoredOf(chart: Chart, dependency: Dependency): Chart | undefined {
   );
 }
 
-function obtain(chart: Chart, dependency: Dependency, downloads: Downloads, warn: Warn): Chart | undefined {
+async function obtain(chart: Chart, dependency: Dependency, downloads: Downloads, warn: Warn): Promise<Chart | undefined> {
   const { name, repository } = dependency;
   const [wanted, other] = [wantedOf(chart, dependency), chart.subcharts.find((one) => one.name === name)];
   const place = `${chart.place}/${dependency.locked.includes(wanted) ? 'Chart.lock' : 'Chart.yaml'}`;
@@ -129,7 +131,7 @@ function obtain(chart: Chart, dependency: Dependency, downloads: Downloads, warn
           pathFrom(chart.folder, repository.slice('file://'.length)),
           mostUnpackedBytes('chart', downloads.context),
         )
-      : downloads.open(locationOf(name, addressOf(repository)), wanted, place);
+      : await downloads.open(locationOf(name, addressOf(repository)), wanted, place);
   } catch (error) {
     if (!(error instanceof OpsynthError)) throw error;
     throw fail(`${repository} did not give it: ${error.problem.cause}`, error.problem.remedy);

@@ -7,8 +7,8 @@ import { readText } from '../../base/text';
 import { nearest } from '../../base/words';
 import type { Warn } from '../../diagnostics/warning';
 import { pathFrom } from '../files';
-import type { ChartSource } from '../spec';
 import { chartsIn, type Chart, type Dependency } from './chart';
+import type { ChartSource } from './source';
 
 /** As Helm merges: mappings key by key, and anything else replaces. A null stays, to delete the chart's default. */
 export function mergeValues(base: unknown, over: unknown): JsonObject {

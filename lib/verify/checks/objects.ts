@@ -2,7 +2,7 @@
 import { at, canonicalJson, formatPath, objectsAt, type JsonObject } from '../../base/json';
 import { convertsByWebhook, versionsOf } from '../../kube/crds';
 import { isKind, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/needs';
+import { groupKindOf } from '../../kube/manifest';
 import type { PolicyRule } from '../../kube/rbac/rules';
 import { asStored } from '../../kube/stored';
 import type { InstallResult } from '../installer';

@@ -2,7 +2,7 @@
 import { at, formatPath, isObject, type JsonObject, type Path } from '../../base/json';
 import { convertsByWebhook } from '../../kube/crds';
 import { edited, identityOf, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/needs';
+import { groupKindOf } from '../../kube/manifest';
 import type { Installer } from '../installer';
 import type { Observe } from '../observation';
 import { INSTALLER, type ApiClient, type ApplyOutcome } from '../server/api';

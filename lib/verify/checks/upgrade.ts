@@ -2,7 +2,7 @@
 import { at } from '../../base/json';
 import { isReplacedHook } from '../../kube/hooks';
 import { identityOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/needs';
+import { groupKindOf } from '../../kube/manifest';
 import type { InstallResult } from '../installer';
 import type { Observe } from '../observation';
 import { INSTALLER, type ApiClient, type ApplyOutcome } from '../server/api';

@@ -2,7 +2,7 @@
 import { ensureList, ensureObject } from '../../base/json';
 import { convertsByWebhook } from '../../kube/crds';
 import { edited, groupOf, isCrd, isKind, isWebhookConfiguration, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/needs';
+import { groupKindOf } from '../../kube/manifest';
 import { ROOT_USER } from './control-plane';
 
 const ENDPOINTS = ['/Endpoints', 'discovery.k8s.io/EndpointSlice'];

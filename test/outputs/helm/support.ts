@@ -5,7 +5,7 @@ import { toYaml } from '../../../lib/base/write-yaml';
 import { identityOf, isKind } from '../../../lib/kube/manifest';
 import { helmCharts } from '../../../lib/outputs/helm/chart';
 import type { HelmOptions } from '../../../lib/outputs/helm/options';
-import { helmInputs } from '../../../lib/project/helm-output';
+import { readHelmInputs } from '../../../lib/build/helm-output';
 import { scratch, writeFiles } from '../../support/files';
 import { objectsOf, warned } from '../../support/operators';
 import { describeWith, run, tool } from '../../support/tools';
@@ -56,7 +56,7 @@ export function chartsOf(operator, options: HelmOptions = {}) {
       detail: (text) => notes.push(text),
       relay: (problems) => warnings.push(...problems),
     },
-    helmInputs(options, { outdir: folder }),
+    readHelmInputs(options, { outdir: folder }),
   ).map((chart) => ({ ...chart, path: join(folder, chart.name) }));
   for (const { path, files } of charts) writeFiles(path, Object.fromEntries(files));
   return {

@@ -2,8 +2,8 @@ import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { toYaml } from '../../../lib/base/write-yaml';
 import { Report } from '../../../lib/diagnostics/report';
-import { olmOutput } from '../../../lib/project/olm-output';
-import { readCatalogBlobs } from '../../../lib/sources/catalog/open';
+import { olmOutput } from '../../../lib/build/olm-output';
+import { findCatalogFiles, readCatalogBlobs } from '../../../lib/sources/catalog/open';
 import { corpus, describeCorpus } from '../../support/corpus';
 import { scratch } from '../../support/files';
 import { newOperator } from '../../support/operators';
@@ -90,7 +90,7 @@ describe('a release', () => {
     const again = scratch({ 'all.json': runOk(OPM, ['render', last.path('catalog')]) });
 
     expect(validatorErrors(last.path())).toEqual([]);
-    expect(readCatalogBlobs(again).filter(({ schema }) => schema === 'opsynth.release')).toEqual(
+    expect(readCatalogBlobs(findCatalogFiles(again)).filter(({ schema }) => schema === 'opsynth.release')).toEqual(
       last.blobs('opsynth.release'),
     );
   });
@@ -183,10 +183,10 @@ describeCorpus()('a published catalog', () => {
     built(widget(), { previous: corpus('catalogs', name), ...olm }, { version: '99.0.0' });
 
   test.each(['gatekeeper', 'mtv', 'multiarch-tuning', 'okderators'])('%s keeps every blob', (name) => {
-    const before = readCatalogBlobs(corpus('catalogs', name));
+    const before = readCatalogBlobs(findCatalogFiles(corpus('catalogs', name)));
     const output = added(name);
     const key = ({ schema, package: owner, name: own }: any) => `${schema} ${owner} ${own}`;
-    const after = new Map(readCatalogBlobs(output.path('catalog')).map((blob) => [key(blob), blob]));
+    const after = new Map(readCatalogBlobs(findCatalogFiles(output.path('catalog'))).map((blob) => [key(blob), blob]));
 
     expect(before.map((blob) => after.get(key(blob)))).toEqual(before);
     expect(after.size).toBe(before.length + 4);

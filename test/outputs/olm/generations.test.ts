@@ -2,8 +2,8 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSource } from '../../../lib/api';
 import { Report } from '../../../lib/diagnostics/report';
-import { build } from '../../../lib/project/build';
-import { readCatalogBlobs } from '../../../lib/sources/catalog/open';
+import { build } from '../../../lib/build/build';
+import { findCatalogFiles, readCatalogBlobs } from '../../../lib/sources/catalog/open';
 import { scratch } from '../../support/files';
 import { rendered } from '../../support/operators';
 import { ROOT } from '../../support/tools';
@@ -17,8 +17,8 @@ describe('the examples', () => {
   const folder = scratch();
   const output = (example: string) => join(folder, example, 'dist/olm');
   const blobs = (example: string, schema: string) =>
-    readCatalogBlobs(join(output(example), 'catalog')).filter((blob) => blob.schema === schema);
-  beforeAll(() => {
+    readCatalogBlobs(findCatalogFiles(join(output(example), 'catalog'))).filter((blob) => blob.schema === schema);
+  beforeAll(async () => {
     cpSync(join(ROOT, 'examples'), folder, { recursive: true });
     for (const example of [
       'olm-separate/v1',
@@ -27,7 +27,7 @@ describe('the examples', () => {
       'olm-channels/v2',
       'olm-combined',
     ]) {
-      build({ configFile: join(folder, example, 'opsynth.yaml') }, new Report());
+      await build({ configFile: join(folder, example, 'opsynth.yaml') }, new Report());
     }
   });
 

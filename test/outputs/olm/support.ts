@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { loadSource } from '../../../lib/api';
 import { parseYaml } from '../../../lib/base/read-yaml';
 import { Report } from '../../../lib/diagnostics/report';
-import { olmOutput } from '../../../lib/project/olm-output';
+import { olmOutput } from '../../../lib/build/olm-output';
 import { largeCrds } from '../../support/corpus';
 import { scratch, writeFiles } from '../../support/files';
 import { newOperator, objectsOf, view, warned, WIDGET } from '../../support/operators';

@@ -13,16 +13,16 @@ const environments = { dev: {}, prod: {} };
 const two = (more = {}) => platform({ operators, environments, ...more }, FILES);
 const podOf = (made, folder) => made.one(folder, 'Deployment').spec.template.spec;
 
-test('each operator gets the folder that a file of its own would give', () => {
+test('each operator gets the folder that a file of its own would give', async () => {
   const [several, single] = [platform({ operators }, FILES), platform({ source: 'a.yaml' }, FILES)];
-  several.build();
-  single.build();
+  await several.build();
+  await single.build();
   expect(several.folders()).toEqual(['a', 'b']);
   expect(several.output()).toMatchObject(below('a', single.output()));
 });
 
 describe('settings merge', () => {
-  test("in the order: defaults, the operator's, the environment's defaults, its entry", () => {
+  test("in the order: defaults, the operator's, the environment's defaults, its entry", async () => {
     const labels = (name, ...keys) => ({ labels: Object.fromEntries(keys.map((key) => [key, name])) });
     const made = platform(
       {
@@ -35,12 +35,12 @@ describe('settings merge', () => {
       },
       FILES,
     );
-    made.build();
+    await made.build();
     expect(made.one('dev/a', 'Deployment').metadata.labels).toEqual({ w: 'defaults', x: 'own', y: 'dev', z: 'entry' });
     expect(made.one('prod/a', 'Deployment').metadata.labels).toEqual({ w: 'defaults', x: 'own', y: 'own', z: 'own' });
   });
 
-  test('lists replace, but patches append, and those in defaults may match nothing', () => {
+  test('lists replace, but patches append, and those in defaults may match nothing', async () => {
     const patch = (spec) => ({ target: { kind: 'Deployment' }, patch: { spec } });
     const made = two({
       defaults: {
@@ -55,13 +55,13 @@ describe('settings merge', () => {
         dev: { operators: { a: { images: { pullSecrets: ['two'] }, patches: [patch({ minReadySeconds: 5 })] } } },
       },
     });
-    made.build();
+    await made.build();
     expect(made.one('dev/a', 'Deployment').spec).toMatchObject({ replicas: 2, minReadySeconds: 5 });
     expect(podOf(made, 'dev/a').imagePullSecrets).toEqual([{ name: 'two' }]);
     expect(made.one('dev/b', 'Deployment').spec.paused).toBe(true);
   });
 
-  test('pod templates apply layer by layer', () => {
+  test('pod templates apply layer by layer', async () => {
     const manager = (fields) => ({ containers: [{ name: 'manager', ...fields }] });
     const made = two({
       defaults: {
@@ -88,7 +88,7 @@ describe('settings merge', () => {
         prod: { defaults: { allPods: { spec: { tolerations: [{ key: 'prod' }] } } } },
       },
     });
-    made.build();
+    await made.build();
     expect(podOf(made, 'dev/a')).toEqual(
       manager({
         image: 'example.com/a:1.0.0',
@@ -113,16 +113,16 @@ describeWith('helm4')("a chart's values", () => {
       ),
     );
 
-  test('that it invents are errors that name each operator and its line', () => {
+  test('that it invents are errors that name each operator and its line', async () => {
     const inventing = (name) => below(name, chartFiles({ 'templates/a.yaml': configMap('randAlpha 20') }, { name }));
     const made = platform(
       { operators: { k: { source: './kiln' }, o: { source: './other' } }, environments },
       { ...inventing('kiln'), ...inventing('other') },
     );
-    expect(() => made.build()).toThrow(/^dev\/k, prod\/k: \S+opsynth\.yaml:\d+: .*\ndev\/o, prod\/o: /);
+    await expect(() => made.build()).rejects.toThrow(/^dev\/k, prod\/k: \S+opsynth\.yaml:\d+: .*\ndev\/o, prod\/o: /);
   });
 
-  test('apply layer by layer, and another chart replaces them', () => {
+  test('apply layer by layer, and another chart replaces them', async () => {
     const made = platform(
       {
         operators: {
@@ -141,14 +141,14 @@ describeWith('helm4')("a chart's values", () => {
       },
       { ...chart('kiln'), ...chart('other'), 'dev.yaml': 'x: {a: 2}' },
     );
-    made.build();
+    await made.build();
     const valuesIn = (folder) => JSON.parse(Object.values<string>(made.one(folder, 'ConfigMap').data)[0]);
     expect(['dev/k', 'dev/s', 'prod/k'].map(valuesIn)).toEqual([
       { a: 2, b: 1 },
       { a: 3, b: 0, c: 0 },
       { a: 0, b: 0, c: 0 },
     ]);
-    expect(made.build({ check: true }).drift).toEqual([]);
+    expect((await made.build({ check: true })).drift).toEqual([]);
   });
 });
 
@@ -180,9 +180,9 @@ describe('errors', () => {
     ).toEqual([1, 3, 4, 6, 9, 10]);
   });
 
-  test('of operators name the environments, the operator and the line, and leave every folder as it was', () => {
+  test('of operators name the environments, the operator and the line, and leave every folder as it was', async () => {
     const made = two();
-    made.build();
+    await made.build();
     const before = made.output();
     made.set(
       [
@@ -202,8 +202,8 @@ describe('errors', () => {
         '',
       ].join('\n'),
     );
-    expect(() => made.build()).toThrow(/^dev\/b, prod\/b: \S+opsynth\.yaml:5: \S+gone\.yaml: no such/m);
-    expect(() => made.build()).toThrow(/^prod\/a: \S+opsynth\.yaml:13: exclude\[0\]: /m);
+    await expect(() => made.build()).rejects.toThrow(/^dev\/b, prod\/b: \S+opsynth\.yaml:5: \S+gone\.yaml: no such/m);
+    await expect(() => made.build()).rejects.toThrow(/^prod\/a: \S+opsynth\.yaml:13: exclude\[0\]: /m);
     expect(made.output()).toEqual(before);
   });
 
@@ -215,89 +215,89 @@ describe('errors', () => {
     [{ operators: { a: { namespace: 'x' } } }, /'source' is missing/],
     [{ operators: { a: { source: 'a.yaml', dependsOn: ['aa'] } } }, /did you mean 'a'/],
     [{ operators, gitops: { flux: { path: 'dist' } } }, /gitops\.flux\.sourceRef\.name/],
-  ])('%j', (config, message) => {
-    expect(() => platform(config, FILES).build()).toThrow(message);
+  ])('%j', async (config, message) => {
+    await expect(() => platform(config, FILES).build()).rejects.toThrow(message);
   });
 });
 
 describe('folders', () => {
-  test('go when their operator or environment does, and a check says so first', () => {
+  test('go when their operator or environment does, and a check says so first', async () => {
     const made = two();
-    made.build();
+    await made.build();
     made.set({ operators, environments: { dev: { operators: { b: { enabled: false } } } } });
-    expect(made.build({ check: true }).drift.join('\n')).toMatch(/dev\/b\/b\.k8s\.yaml[^]*prod\/a/);
-    made.build();
+    expect((await made.build({ check: true })).drift.join('\n')).toMatch(/dev\/b\/b\.k8s\.yaml[^]*prod\/a/);
+    await made.build();
     expect(made.folders()).toEqual(['dev/a']);
-    expect(made.build({ check: true }).drift).toEqual([]);
+    expect((await made.build({ check: true })).drift).toEqual([]);
   });
 
-  test('that are not chosen stay as they are', () => {
+  test('that are not chosen stay as they are', async () => {
     const made = two();
-    made.build();
+    await made.build();
     made.set({ defaults: { labels: { x: 'new' } }, operators, environments });
     const changed = () => made.folders().filter((folder) => made.one(folder, 'Deployment').metadata.labels);
-    made.build({ environment: 'dev', operators: ['b'] });
+    await made.build({ environment: 'dev', operators: ['b'] });
     expect(changed()).toEqual(['dev/b']);
-    expect(made.build({ environment: 'dev', operators: ['b'], check: true }).drift).toEqual([]);
-    made.build({ environment: 'dev' });
+    expect((await made.build({ environment: 'dev', operators: ['b'], check: true })).drift).toEqual([]);
+    await made.build({ environment: 'dev' });
     expect([changed(), made.folders().length]).toEqual([['dev/a', 'dev/b'], 4]);
-    expect(made.build({ check: true }).drift.join()).toContain('prod/a');
-    expect(() => made.build({ environment: 'prd' })).toThrow(/did you mean 'prod'/);
+    expect((await made.build({ check: true })).drift.join()).toContain('prod/a');
+    await expect(() => made.build({ environment: 'prd' })).rejects.toThrow(/did you mean 'prod'/);
   });
 });
 
-test('a warning is given once for all environments, and an entry of accept is unused only if no operator uses it', () => {
+test('a warning is given once for all environments, and an entry of accept is unused only if no operator uses it', async () => {
   const files = {
     ...FILES,
     'b.yaml': operator('b', { apiVersion: 'x.example.com/v1', kind: 'X', metadata: { name: 'x' } }),
   };
   const made = platform({ operators, environments }, files);
-  made.build();
+  await made.build();
   expect(warned(made.report.warnings, 'crd-needed')).toEqual([expect.stringContaining('(b)')]);
   made.set({ operators, environments: { dev: {}, prod: { defaults: { exclude: [{ kind: 'X' }] } } } });
-  made.build();
+  await made.build();
   expect(warned(made.report.warnings, 'crd-needed')).toEqual([expect.stringContaining('(dev/b)')]);
   made.set({
     defaults: { accept: ['crd-needed', 'grant-dropped'].map((rule) => ({ rule, reason: 'Known.' })) },
     operators,
     environments,
   });
-  made.build();
+  await made.build();
   expect(made.report.warnings).toMatchObject([
     { id: 'accept-unused', cause: expect.stringContaining('grant-dropped') },
   ]);
 });
 
 describe('review', () => {
-  function reviewed(made, next, files = {}, options = {}) {
+  async function reviewed(made, next, files = {}, options = {}) {
     made.build();
     const old = scratch();
     cpSync(made.folder, old, { recursive: true });
     made.set(next);
     writeFiles(made.folder, files);
     made.build();
-    const summary = (side) =>
-      reviewSides(join(old, side), join(made.folder, side), options, () => undefined).findings.map(
+    const summary = async (side) =>
+      (await reviewSides(join(old, side), join(made.folder, side), options, () => undefined)).findings.map(
         ({ rule, folders }) => `${rule} ${folders}`,
       );
-    expect(summary('opsynth.yaml')).toEqual(summary('dist'));
+    expect(await summary('opsynth.yaml')).toEqual(await summary('dist'));
     return summary('dist');
   }
 
-  test('says once what removing an operator deletes', () => {
-    expect(reviewed(two(), { operators: { b: operators.b }, environments })).toContain('crd-removed dev/a,prod/a');
+  test('says once what removing an operator deletes', async () => {
+    expect(await reviewed(two(), { operators: { b: operators.b }, environments })).toContain('crd-removed dev/a,prod/a');
   });
 
-  test('of one environment leaves the others out', () => {
-    const findings = reviewed(two(), { operators: { b: operators.b }, environments }, {}, { environment: 'prod' });
+  test('of one environment leaves the others out', async () => {
+    const findings = await reviewed(two(), { operators: { b: operators.b }, environments }, {}, { environment: 'prod' });
     expect(findings).toContain('crd-removed prod/a');
     expect(findings.join()).not.toContain('dev/');
   });
 
-  test('takes a CRD that becomes shared as unchanged', () => {
+  test('takes a CRD that becomes shared as unchanged', async () => {
     const made = two();
     const files = { 'b.yaml': operator('b', crd('a.example.com', 'Anvil')) };
-    expect(reviewed(made, readFileSync(made.configFile, 'utf8'), files)).toEqual([]);
+    expect(await reviewed(made, readFileSync(made.configFile, 'utf8'), files)).toEqual([]);
     expect(made.folders()).toContain('dev/_shared');
   });
 });

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { toYaml } from '../../../lib/base/write-yaml';
 import { Report } from '../../../lib/diagnostics/report';
-import { build } from '../../../lib/project/build';
+import { build } from '../../../lib/build/build';
 import { readTree, scratch, writeFiles } from '../../support/files';
 import { objectsOf } from '../../support/operators';
 

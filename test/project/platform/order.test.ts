@@ -16,7 +16,7 @@ const certificate = (where, issuerRef = undefined) =>
   instance('cert-manager.io', 'Certificate', where, { secretName: 'tls', issuerRef });
 const monitor = (where) => instance('monitoring.example.com', 'Monitor', where);
 
-function built(sources: Record<string, string>, settings = {}) {
+async function built(sources: Record<string, string>, settings = {}) {
   const operators = Object.fromEntries(
     Object.keys(sources).map((name) => [name, { source: `${name}.yaml`, ...settings[name] }]),
   );
@@ -25,7 +25,7 @@ function built(sources: Record<string, string>, settings = {}) {
     { operators, gitops, environments: { prod: { gitops: { argocd: { destination: { name: 'prod' } } } } } },
     files,
   );
-  made.build();
+  await made.build();
   const flux = made.objects('prod/_gitops/flux');
   const after = Object.fromEntries(
     flux.map(({ metadata, spec }) => [metadata.name, (spec.dependsOn ?? []).map(({ name }) => name)]),
@@ -33,9 +33,9 @@ function built(sources: Record<string, string>, settings = {}) {
   return { ...made, flux, after, argo: made.objects('prod/_gitops/argocd') };
 }
 
-test('an operator comes after those that define its kinds, its issuer and its namespace, and those that it names', () => {
+test('an operator comes after those that define its kinds, its issuer and its namespace, and those that it names', async () => {
   const issuer = { apiVersion: 'cert-manager.io/v1', kind: 'ClusterIssuer', metadata: { name: 'ca' } };
-  const made = built(
+  const made = await built(
     {
       app: operator('app', certificate('app', { kind: 'ClusterIssuer', name: 'ca' })),
       certs: operator('certs', CERTIFICATE, crd('cert-manager.io', 'ClusterIssuer')),
@@ -64,8 +64,8 @@ test('an operator comes after those that define its kinds, its issuer and its na
 });
 
 describeWith('kustomize')('a Namespace or a CRD that several hold alike', () => {
-  test('has one owner, comes first, and is never deleted', () => {
-    const made = built({ a: operator('a', MONITOR), b: yamlOf(namespace('a'), deployment('b', 'a'), MONITOR) });
+  test('has one owner, comes first, and is never deleted', async () => {
+    const made = await built({ a: operator('a', MONITOR), b: yamlOf(namespace('a'), deployment('b', 'a'), MONITOR) });
     const kindsIn = (folder) =>
       objectsOf(runOk(tool('kustomize'), ['build', join(made.folder, 'dist/prod', folder)])).map(({ kind }) => kind);
     expect(['_shared', 'a', 'b', '_gitops/flux', '_gitops/argocd'].map(kindsIn)).toEqual([
@@ -91,12 +91,12 @@ test.each([
     operator('b', { ...MONITOR, spec: { ...MONITOR.spec, scope: 'Cluster' } }),
     /monitors\.monitoring\.example\.com: .* a and b .*different content/,
   ],
-])('anything else that two hold is an error that names both', (b, message) => {
-  expect(() => built({ a: operator('a', MONITOR), b })).toThrow(message);
+])('anything else that two hold is an error that names both', async (b, message) => {
+  await expect(() => built({ a: operator('a', MONITOR), b })).rejects.toThrow(message);
 });
 
-test('a cycle is broken where a CRD alone is needed, by applying that CRD first', () => {
-  const made = built({
+test('a cycle is broken where a CRD alone is needed, by applying that CRD first', async () => {
+  const made = await built({
     certs: operator('certs', CERTIFICATE, monitor('certs')),
     metrics: operator('metrics', MONITOR, certificate('metrics')),
   });
@@ -105,14 +105,14 @@ test('a cycle is broken where a CRD alone is needed, by applying that CRD first'
   expect(made.one('prod/metrics', 'CustomResourceDefinition')).toBeUndefined();
 });
 
-test('a cycle that cannot be broken is an error that shows it', () => {
+test('a cycle that cannot be broken is an error that shows it', async () => {
   const sources = { app: operator('app', certificate('app')), certs: operator('certs', CERTIFICATE) };
-  expect(() => built(sources, { certs: { dependsOn: ['app'] } })).toThrow(
+  await expect(() => built(sources, { certs: { dependsOn: ['app'] } })).rejects.toThrow(
     /^prod: .*app needs certs, since Certificate\/app\/main .*certs needs app, since 'dependsOn'/,
   );
 });
 
-test('under Flux, an operator whose own webhook covers its resource is a chain of bases that ends in its name', () => {
+test('under Flux, an operator whose own webhook covers its resource is a chain of bases that ends in its name', async () => {
   const [service, webhook] = objectsOf(`
 {apiVersion: v1, kind: Service, metadata: {name: a, namespace: a}, spec: {selector: {app: a}, ports: [{port: 443}]}}
 ---
@@ -122,7 +122,7 @@ metadata: {name: a}
 webhooks:
 - {name: a.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {caBundle: YQ==, service: {name: a, namespace: a}},
    rules: [{apiGroups: [monitoring.example.com], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [monitors]}]}`);
-  const made = built({ a: operator('a', MONITOR, service, webhook, monitor('a')), b: operator('b', monitor('b')) });
+  const made = await built({ a: operator('a', MONITOR, service, webhook, monitor('a')), b: operator('b', monitor('b')) });
   expect(made.after).toEqual({ 'a.operator': [], a: ['a.operator'], b: ['a'] });
   expect(made.flux.filter(({ spec }) => spec.deletionPolicy)).toMatchObject([
     { metadata: { name: 'a' }, spec: { deletionPolicy: 'Orphan' } },
@@ -133,7 +133,7 @@ webhooks:
   expect(made.report.warnings.map(({ id }) => id)).not.toContain('flux-needs-ordered-bases');
 });
 
-test('a cdk8s app gets the same folders from writeEnvironment', () => {
+test('a cdk8s app gets the same folders from writeEnvironment', async () => {
   const sources = {
     app: operator('app', certificate('app')),
     certs: operator('certs', CERTIFICATE),
@@ -150,7 +150,7 @@ test('a cdk8s app gets the same folders from writeEnvironment', () => {
       quiet: true,
     },
   );
-  const { '.opsynth-files': _index, ...expected } = built(sources, { last: { dependsOn: ['app'] } }).output();
+  const { '.opsynth-files': _index, ...expected } = (await built(sources, { last: { dependsOn: ['app'] } })).output();
   expect(order).toEqual(['certs', 'app', 'last']);
   expect(readTree(outdir)).toMatchObject(expected);
 });

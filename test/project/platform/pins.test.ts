@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Report } from '../../../lib/diagnostics/report';
 import { formatMove } from '../../../lib/project/format-move';
-import { parseLock } from '../../../lib/project/lock-file';
+import { parseLock } from '../../../lib/lock/format';
 import { promote } from '../../../lib/project/promote';
 import { update } from '../../../lib/project/update';
 import { inlineBlobs, jsonStream } from '../../sources/catalog/fixtures';
@@ -25,73 +25,73 @@ const promoted = ({ configFile }, operators = []) =>
 beforeEach(() => void (process.env.OPSYNTH_CACHE_DIR = scratch()));
 
 /** Locked at 1.0.0, in a catalog that has since gained two versions. */
-function behind(config: object = { operators: { w: { source } }, environments }) {
+async function behind(config: object = { operators: { w: { source } }, environments }) {
   const made = platform(config, catalog('1.0.0'));
-  made.build();
+  await made.build();
   writeFiles(made.folder, catalog('1.0.0', '1.1.0', '2.0.0'));
   return made;
 }
 
 describe('each environment has its own pins', () => {
-  test('which update moves in one, and promote gives to another', () => {
-    const made = behind();
-    expect(updated(made, { environment: 'dev', names: ['w'] }).moved).toEqual([
+  test('which update moves in one, and promote gives to another', async () => {
+    const made = await behind();
+    expect((await updated(made, { environment: 'dev', names: ['w'] })).moved).toEqual([
       { environment: 'dev', operator: 'w', name: 'widget', from: '1.0.0', to: '1.1.0' },
     ]);
     expect(versions(made)).toEqual(['dev/w 1.1.0', 'prod/w 1.0.0']);
-    expect(made.build({ check: true, environment: 'prod' }).drift).toEqual([]);
-    expect(made.build({ check: true, environment: 'dev' }).drift).not.toEqual([]);
+    expect((await made.build({ check: true, environment: 'prod' })).drift).toEqual([]);
+    expect((await made.build({ check: true, environment: 'dev' })).drift).not.toEqual([]);
 
-    const move = promoted(made);
+    const move = await promoted(made);
     expect(move.lines[0]).toBe('prod/w: widget: 1.0.0 -> 1.1.0');
     expect(move.review.findings[0].folders).toEqual(['prod/w']);
-    made.build();
+    await made.build();
     expect(made.objects('prod/w')).toEqual(made.objects('dev/w'));
-    expect(promoted(made).moved).toEqual([]);
+    expect((await promoted(made)).moved).toEqual([]);
   });
 
-  test('a promotion keeps to the upgrade graph', () => {
-    const made = behind();
-    updated(made, { environment: 'dev', latest: true });
-    expect(() => promoted(made)).toThrow(/^prod\/w: .*widget 2\.0\.0.*update w --env prod/);
+  test('a promotion keeps to the upgrade graph', async () => {
+    const made = await behind();
+    await updated(made, { environment: 'dev', latest: true });
+    await expect(() => promoted(made)).rejects.toThrow(/^prod\/w: .*widget 2\.0\.0.*update w --env prod/);
     expect(versions(made)).toEqual(['dev/w 2.0.0', 'prod/w 1.0.0']);
   });
 
-  test("a promotion keeps to the target's range", () => {
-    const made = behind({
+  test("a promotion keeps to the target's range", async () => {
+    const made = await behind({
       operators: { w: { source } },
       environments: { dev: {}, prod: { operators: { w: { source: { version: '~1.0' } } } } },
     });
-    updated(made, { environment: 'dev' });
-    expect(() => promoted(made)).toThrow(/widget 1\.1\.0.*'~1\.0'/);
+    await updated(made, { environment: 'dev' });
+    await expect(() => promoted(made)).rejects.toThrow(/widget 1\.1\.0.*'~1\.0'/);
   });
 
-  test('a new layout or a new name moves no version', () => {
-    const made = behind({ source });
+  test('a new layout or a new name moves no version', async () => {
+    const made = await behind({ source });
     made.set({ operators: { w: { source } }, environments });
-    made.build();
+    await made.build();
     expect(versions(made)).toEqual(['dev/w 1.0.0', 'prod/w 1.0.0']);
-    updated(made, { environment: 'dev' });
+    await updated(made, { environment: 'dev' });
     made.set({ operators: { renamed: { source } }, environments });
-    made.build({ environment: 'dev' });
+    await made.build({ environment: 'dev' });
     expect(versions(made)).toEqual(['dev/renamed 1.1.0', 'prod/renamed 1.0.0']);
   });
 });
 
-test("the body of a pull request has the versions, the new permissions and the images to mirror, and a catalog's text stays text", () => {
-  const made = behind({
+test("the body of a pull request has the versions, the new permissions and the images to mirror, and a catalog's text stays text", async () => {
+  const made = await behind({
     defaults: { images: { registry: 'mirror.test' } },
     operators: { w: { source } },
     environments,
   });
-  const move = updated(made, { latest: true });
+  const move = await updated(made, { latest: true });
   const body = formatMove(move, 'markdown');
   expect(body).toContain('| `dev/w, prod/w` | `widget` | `1.0.0` | `2.0.0` |');
   expect(body).toMatch(/secrets[^]*## Images to mirror[^]*`mirror\.test\/\S+:v?2\.0\.0`/);
   expect(body).not.toMatch(/mirror\.test\/\S+1\.0\.0` \|/);
   const hostile = formatMove({ ...move, moved: [{ name: '`|<b>@all\n# x', from: null, to: '1' }] }, 'markdown');
   expect(hostile).toContain('| <code>&#96;&#124;&#60;b&#62;&#64;all&#92;u000a&#35; x</code> |');
-  expect(JSON.parse(formatMove(updated(made), 'json'))).toEqual({ moved: [], images: [], review: null });
+  expect(JSON.parse(formatMove(await updated(made), 'json'))).toEqual({ moved: [], images: [], review: null });
 });
 
 describeWith('crane')('images.pin', () => {
@@ -128,16 +128,16 @@ describeWith('crane')('images.pin', () => {
       { 'a.yaml': yamlOf(manager) },
     );
     const containerIn = (folder) => made.one(folder, 'Deployment').spec.template.spec.containers[0];
-    made.build();
+    await made.build();
     expect(containerIn('dev/a').image).toBe(`${origin.host}/acme/a:1@${first}`);
 
     const second = await publish('acme/a:1', 'two');
-    expect(made.build({ check: true }).drift).toEqual([]);
-    expect(updated(made, { environment: 'dev' }).images.map((image) => image.source)).toEqual([
+    expect((await made.build({ check: true })).drift).toEqual([]);
+    expect((await updated(made, { environment: 'dev' })).images.map((image) => image.source)).toEqual([
       `${origin.host}/acme/a@${second}`,
     ]);
-    promoted(made);
-    made.build();
+    await promoted(made);
+    await made.build();
 
     const listed = opsynth(['images', '--env', 'prod'], { cwd: made.folder });
     expect(listed).toMatchObject({

@@ -7,7 +7,7 @@ import { decodeText } from '../../../lib/base/text';
 import { parseVersion } from '../../../lib/base/version';
 import { parseCatalogRange } from '../../../lib/base/version-range';
 import { formatImage } from '../../../lib/kube/image-reference';
-import { formatLock, parseLock } from '../../../lib/project/lock-file';
+import { formatLock, parseLock } from '../../../lib/lock/format';
 import { parseReference } from '../../../lib/registry/pull';
 import { answer } from '../../../lib/sources/catalog/answer';
 import { inlineObjects } from '../../../lib/sources/catalog/inline';
@@ -50,12 +50,12 @@ function mutants(samples: string[]) {
 }
 
 /** Also checks that the mutants are neither all refused nor all accepted. */
-function expectOnlyOurErrors(samples: string[], parse: (text: string) => unknown) {
+async function expectOnlyOurErrors(samples: string[], parse: (text: string) => unknown) {
   const outcomes = new Set();
-  fc.assert(
-    fc.property(mutants(samples), (text) => {
+  await fc.assert(
+    fc.asyncProperty(mutants(samples), async (text) => {
       try {
-        outcomes.add(parse(text) !== undefined);
+        outcomes.add((await parse(text)) !== undefined);
       } catch (error) {
         if (!(error instanceof OpsynthError)) throw error;
         outcomes.add(false);
@@ -68,22 +68,22 @@ function expectOnlyOurErrors(samples: string[], parse: (text: string) => unknown
 
 const RANGES = ['>=1.2.3 <2.0.0 || 3.x', '~1.2, !=1.2.5', '1.0.0-rc.1+2 - 2', '<=1.2.x', '^0.0.1'];
 
-test("users' ranges", () => {
-  expectOnlyOurErrors(RANGES, (text) => parseRange(text, 'range')(parseVersion('1.2.4')));
+test("users' ranges", async () => {
+  await expectOnlyOurErrors(RANGES, (text) => parseRange(text, 'range')(parseVersion('1.2.4')));
 });
 
-test("catalogs' ranges", () => {
-  expectOnlyOurErrors(RANGES, (text) => parseCatalogRange(text)?.(parseVersion('1.2.4')));
+test("catalogs' ranges", async () => {
+  await expectOnlyOurErrors(RANGES, (text) => parseCatalogRange(text)?.(parseVersion('1.2.4')));
 });
 
-test('image references, which also read back as they were written', () => {
-  expectOnlyOurErrors(['a.test:5000/team/b:1.0', `b:1@${DIGEST}`, '[::1]:80/a__b', 'localhost/a-b'], (text) => {
+test('image references, which also read back as they were written', async () => {
+  await expectOnlyOurErrors(['a.test:5000/team/b:1.0', `b:1@${DIGEST}`, '[::1]:80/a__b', 'localhost/a-b'], (text) => {
     expect(formatImage(parseReference(text))).toBe(text);
     return true;
   });
 });
 
-test('catalog streams', () => {
+test('catalog streams', async () => {
   const properties = [
     { type: 'olm.package.required', value: { packageName: 'store', versionRange: '1.x' } },
     { type: 'olm.gvk.required', value: { group: 'a', version: 'v1', kind: 'B' } },
@@ -98,18 +98,18 @@ test('catalog streams', () => {
     ...packageBlobs('store', { '1.0.0': {} }),
   ];
   const file = join(scratch(), 'catalog');
-  expectOnlyOurErrors([jsonStream(blobs), yamlStream(blobs)], (text) => {
+  await expectOnlyOurErrors([jsonStream(blobs), yamlStream(blobs)], async (text) => {
     writeFileSync(file, text, 'latin1');
-    answer({ catalogs: [file], package: 'widget', channels: ['stable'], installed: '1.0.0' }, () => undefined);
-    return openCatalog(file, {}).package('widget').bundles.map(inlineObjects);
+    await answer({ catalogs: [file], package: 'widget', channels: ['stable'], installed: '1.0.0' }, () => undefined);
+    return (await openCatalog(file, {})).package('widget').bundles.map(inlineObjects);
   });
 });
 
-test('the lock file', () => {
+test('the lock file', async () => {
   const pin = { package: 'widget', name: 'widget.v1.0.0', version: '1.0.0' };
   const lock = formatLock([
     { ...pin, image: 'a.test/b:1', digest: DIGEST },
     { ...pin, config: 'b.yaml', catalog: './c', channel: ['a'], contentDigest: DIGEST },
   ]);
-  expectOnlyOurErrors([lock], (text) => parseLock(decodeText(Buffer.from(text, 'latin1'), 'lock'), 'lock'));
+  await expectOnlyOurErrors([lock], (text) => parseLock(decodeText(Buffer.from(text, 'latin1'), 'lock'), 'lock'));
 });

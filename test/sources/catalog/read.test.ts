@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { catalogFiles } from '../../../lib/sources/catalog/files';
-import { openCatalog, readCatalogBlobs } from '../../../lib/sources/catalog/open';
+import { openCatalog, findCatalogFiles, readCatalogBlobs } from '../../../lib/sources/catalog/open';
 import { resolve } from '../../../lib/sources/catalog/resolve';
 import { scratch } from '../../support/files';
 import { jsonStream, packageBlobs, yamlStream } from './fixtures';
@@ -15,7 +15,7 @@ const blobs = JSON.parse(
   ]),
 );
 const utf16 = (text) => Buffer.from(`\uFEFF${text}`, 'utf16le');
-const newest = (files, warn?) => resolve([openCatalog(scratch(files), { warn })], { package: 'widget' }).bundle.name;
+const newest = async (files, warn?) => resolve([await openCatalog(scratch(files), { warn })], { package: 'widget' }).bundle.name;
 
 test.each([
   ['pretty JSON', jsonStream(blobs)],
@@ -32,14 +32,14 @@ test.each([
     'YAML that starts with a brace',
     `{schema: olm.package, name: other, defaultChannel: stable}\n${yamlStream(blobs.slice(1))}`,
   ],
-])('%s gives the same blobs', (_name, content) => {
-  expect(readCatalogBlobs(scratch({ 'deep/index': content, empty: '' }))).toEqual(blobs);
-  expect(newest({ 'deep/index': content })).toBe('widget.v1.1.0');
+])('%s gives the same blobs', async (_name, content) => {
+  expect(readCatalogBlobs(findCatalogFiles(scratch({ 'deep/index': content, empty: '' })))).toEqual(blobs);
+  expect(await newest({ 'deep/index': content })).toBe('widget.v1.1.0');
 });
 
-test('keys are matched in any case, as in OLM', () => {
+test('keys are matched in any case, as in OLM', async () => {
   expect(
-    newest({ 'c.json': jsonStream(blobs).replace(/"(schema|package|name|properties)":/g, (key) => key.toUpperCase()) }),
+    await newest({ 'c.json': jsonStream(blobs).replace(/"(schema|package|name|properties)":/g, (key) => key.toUpperCase()) }),
   ).toBe('widget.v1.1.0');
 });
 
@@ -61,19 +61,19 @@ test.each([
   ],
   ['no package', { 'c.yaml': 'schema: olm.bundle\nname: a\n' }, /the olm\.bundle has no 'package'/],
   ['no files', {}, /the catalog has no packages/],
-])('%s is an error that names the place', (_name, files, message) => {
-  expect(() => newest(files)).toThrow(message);
+])('%s is an error that names the place', async (_name, files, message) => {
+  await expect(() => newest(files)).rejects.toThrow(message);
 });
 
-test('an image named without oci:// is not pulled', () => {
-  expect(() => openCatalog('registry.test/catalog:1', {})).toThrow(
+test('an image named without oci:// is not pulled', async () => {
+  await expect(() => openCatalog('registry.test/catalog:1', {})).rejects.toThrow(
     'for a catalog image, write oci://registry.test/catalog:1',
   );
 });
 
-test('a bundle with no valid version is left out, with a warning', () => {
+test('a bundle with no valid version is left out, with a warning', async () => {
   const warn = jest.fn();
-  expect(newest({ 'c.json': jsonStream(packageBlobs('widget', { '1.0.0': {}, '2.0': {} })) }, warn)).toBe(
+  expect(await newest({ 'c.json': jsonStream(packageBlobs('widget', { '1.0.0': {}, '2.0': {} })) }, warn)).toBe(
     'widget.v1.0.0',
   );
   expect(warn.mock.calls).toEqual([
@@ -81,9 +81,9 @@ test('a bundle with no valid version is left out, with a warning', () => {
   ]);
 });
 
-test('a stray copy of a file is a warning', () => {
+test('a stray copy of a file is a warning', async () => {
   const [warn, text] = [jest.fn(), jsonStream(packageBlobs('widget', { '1.0.0': {} }))];
-  newest({ 'c.json': text, 'c.json.orig': text }, warn);
+  await newest({ 'c.json': text, 'c.json.orig': text }, warn);
   expect(warn.mock.calls.map(([{ id, cause }]) => `${id} ${cause}`)).toEqual([
     expect.stringMatching(/^catalog-entry-repeated olm.channel stable .*c\.json:\d+/),
     expect.stringMatching(/^catalog-entry-repeated olm.bundle widget.v1.0.0 /),

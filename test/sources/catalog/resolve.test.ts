@@ -22,16 +22,16 @@ describeCorpus()("the corpus catalogs, against the answers of OLM v1's resolver"
 
   test.each(answers.rows)(
     '%s %s channels=%j range=%j installed=%j gives %s',
-    (folder: string, name, channels, range, from, expected) => {
-      const catalogs = (opened[folder] ??= [openCatalog(corpus('catalogs', folder), {})]);
+    async (folder: string, name, channels, range, from, expected) => {
+      const catalogs = (opened[folder] ??= [await openCatalog(corpus('catalogs', folder), {})]);
       const chosen = () => ask(catalogs, { package: name, channels, range, from }).bundle.name;
       if (expected === null) expect(chosen).toThrow(/no bundle matches/);
       else expect(chosen()).toBe(expected);
     },
   );
 
-  test('the packages that odf-operator requires are resolved, and the one that no bundle meets is named', () => {
-    const catalogs = [openCatalog(corpus('catalogs/okderators'), {})];
+  test('the packages that odf-operator requires are resolved, and the one that no bundle meets is named', async () => {
+    const catalogs = [await openCatalog(corpus('catalogs/okderators'), {})];
     const { bundle } = ask(catalogs, { package: 'odf-operator', range: '4.15.0-2024-05-30-210839' });
     expect(
       resolveRequirements(catalogs, bundle)
@@ -55,7 +55,7 @@ describe('one catalog', () => {
     '1.3.0': { replaces: '1.2.0', deprecated: true },
     '2.0.0-rc.1': { replaces: '1.0.0', channels: ['fast'] },
   });
-  const widget = () => [catalogOf(blobs)];
+  const widget = async () => [await catalogOf(blobs)];
 
   test.each([
     ['every channel counts, not the default one', {}, '2.0.0-rc.1'],
@@ -70,33 +70,33 @@ describe('one catalog', () => {
     ['the installed bundle may be named', { channels: ['fast'], from: 'widget.v1.0.0' }, '2.0.0-rc.1'],
     ['latest goes as far as the graph', { channels: ['stable'], from: '1.0.0', latest: true }, '1.2.0'],
     ['latest passes through versions outside the range', { range: '1.3.0', from: '1.0.0', latest: true }, '1.3.0'],
-  ])('%s', (_name, query, expected) => {
-    expect(ask(widget(), query).bundle.version.text).toBe(expected);
+  ])('%s', async (_name, query, expected) => {
+    expect(ask(await widget(), query).bundle.version.text).toBe(expected);
   });
 
-  test('of bundles with one version, the highest release field wins', () => {
+  test('of bundles with one version, the highest release field wins', async () => {
     const released = [undefined, '10', '2'].map((release) => ({
       schema: 'olm.bundle',
       package: 'widget',
       name: `widget-v1.0.0-${release}`,
       properties: [{ type: 'olm.package', value: { version: '1.0.0', release } }],
     }));
-    expect(ask([catalogOf(released)]).bundle.name).toBe('widget-v1.0.0-10');
+    expect(ask([await catalogOf(released)]).bundle.name).toBe('widget-v1.0.0-10');
   });
 
-  test('the path has every hop', () => {
-    expect(versions(ask(widget(), { channels: ['stable'], from: '1.0.0' }).path)).toEqual([
+  test('the path has every hop', async () => {
+    expect(versions(ask(await widget(), { channels: ['stable'], from: '1.0.0' }).path)).toEqual([
       '1.1.0',
       '1.1.0+2',
       '1.1.0+10',
       '1.2.0',
     ]);
-    expect(ask(widget(), { from: '1.2.0' }).path).toEqual([]);
+    expect(ask(await widget(), { from: '1.2.0' }).path).toEqual([]);
   });
 
-  test("the path goes round a dead end that OLM's next hop leads into, and ends in a cycle", () => {
+  test("the path goes round a dead end that OLM's next hop leads into, and ends in a cycle", async () => {
     const catalogs = [
-      catalogOf(
+      await catalogOf(
         packageBlobs('widget', {
           '1.0.0': { replaces: '2.0.0' },
           '1.1.0': { replaces: '1.0.0' },
@@ -131,16 +131,16 @@ describe('one catalog', () => {
     [{ range: '1.0.0', from: '1.2.0' }, 'no path leads from 1.2.0'],
     [{ from: '0.5.1' }, 'no path leads from 0.5.1'],
     [{ from: '1.2' }, "the installed '1.2' is not a version"],
-  ])('%j is explained', (query, message) => {
-    expect(() => ask(widget(), query)).toThrow(message);
+  ])('%j is explained', async (query, message) => {
+    await expect(async () => ask(await widget(), query)).rejects.toThrow(message);
   });
 
-  test('deprecations of the package, the channel and the bundle are all told', () => {
+  test('deprecations of the package, the channel and the bundle are all told', async () => {
     const entries = [
       { reference: { schema: 'olm.package' }, message: 'Use gadget.' },
       { reference: { schema: 'olm.channel', name: 'stable' }, message: 'Use fast.' },
     ];
-    const catalogs = [catalogOf([...blobs, { schema: 'olm.deprecations', package: 'widget', entries }])];
+    const catalogs = [await catalogOf([...blobs, { schema: 'olm.deprecations', package: 'widget', entries }])];
     const told = (range, channels) =>
       ask(catalogs, { range, channels }).warnings.map(({ id, cause }) => `${id} ${cause}`);
     expect(told('1.3.0', ['stable'])).toEqual([
@@ -156,24 +156,24 @@ describe('several catalogs', () => {
   const offering = (version, priority, deprecated = false) =>
     catalogOf(packageBlobs('widget', { [version]: { deprecated } }), priority);
 
-  test('priority beats version', () => {
-    expect(ask([offering('2.0.0', 0), offering('1.0.0', 5)]).bundle.version.text).toBe('1.0.0');
+  test('priority beats version', async () => {
+    expect(ask([await offering('2.0.0', 0), await offering('1.0.0', 5)]).bundle.version.text).toBe('1.0.0');
   });
 
-  test('not being deprecated beats priority', () => {
-    expect(ask([offering('2.0.0', 5, true), offering('1.0.0', -1)]).bundle.version.text).toBe('1.0.0');
+  test('not being deprecated beats priority', async () => {
+    expect(ask([await offering('2.0.0', 5, true), await offering('1.0.0', -1)]).bundle.version.text).toBe('1.0.0');
   });
 
-  test('a catalog with no match takes no part', () => {
+  test('a catalog with no match takes no part', async () => {
     expect(
-      ask([offering('2.0.0', 5), offering('1.0.0', 0), catalogOf(packageBlobs('other', { '1.0.0': {} }))], {
+      ask([await offering('2.0.0', 5), await offering('1.0.0', 0), await catalogOf(packageBlobs('other', { '1.0.0': {} }))], {
         range: '1',
       }).bundle.version.text,
     ).toBe('1.0.0');
   });
 
-  test('a tie is an error, whatever the versions', () => {
-    expect(() => ask([offering('2.0.0', 0), offering('1.0.0', 0)])).toThrow(
+  test('a tie is an error, whatever the versions', async () => {
+    await expect(async () => ask([await offering('2.0.0', 0), await offering('1.0.0', 0)])).rejects.toThrow(
       /\(2\.0\.0\) and .* \(1\.0\.0\) have the same priority/,
     );
   });
@@ -182,8 +182,8 @@ describe('several catalogs', () => {
 describe('requirements', () => {
   const needs = (packageName, versionRange) => ({ type: 'olm.package.required', value: { packageName, versionRange } });
   const gear = { group: 'example.com', version: 'v1', kind: 'Gear' };
-  const required = (blobs) => {
-    const catalogs = [catalogOf(blobs)];
+  const required = async (blobs) => {
+    const catalogs = [await catalogOf(blobs)];
     return resolveRequirements(catalogs, ask(catalogs).bundle).map((asked) => [
       asked.requiredBy,
       asked.package ?? asked.api,
@@ -191,9 +191,9 @@ describe('requirements', () => {
     ]);
   };
 
-  test('are followed through packages and APIs, round a cycle, to one version that suits all', () => {
+  test('are followed through packages and APIs, round a cycle, to one version that suits all', async () => {
     expect(
-      required([
+      await required([
         ...packageBlobs('widget', {
           '1.0.0': {
             properties: [needs('store', '>=1.0.0'), needs('absent', '1.x'), { type: 'olm.gvk.required', value: gear }],
@@ -216,18 +216,18 @@ describe('requirements', () => {
     ]);
   });
 
-  test('that contradict each other leave one unmet', () => {
+  test('that contradict each other leave one unmet', async () => {
     expect(
-      required([
+      (await required([
         ...packageBlobs('widget', { '1.0.0': { properties: [needs('store', '>=2.0.0'), needs('store', '<2.0.0')] } }),
         ...packageBlobs('store', { '1.0.0': {}, '2.0.0': {} }),
-      ]).map((row) => row[2]),
+      ])).map((row) => row[2]),
     ).toEqual(['store.v2.0.0', undefined]);
   });
 
-  test('in an olm.constraint are reported as not evaluated', () => {
+  test('in an olm.constraint are reported as not evaluated', async () => {
     const { warnings } = ask([
-      catalogOf(
+      await catalogOf(
         packageBlobs('widget', {
           '1.0.0': { properties: [{ type: 'olm.constraint', value: { failureMessage: 'needs a GPU' } }] },
         }),
@@ -237,16 +237,16 @@ describe('requirements', () => {
   });
 });
 
-test('a channel that names another package is a warning, and bundles that do are an error', () => {
-  const misnamed = (schema) => [
-    catalogOf(
+test('a channel that names another package is a warning, and bundles that do are an error', async () => {
+  const misnamed = async (schema) => [
+    await catalogOf(
       packageBlobs('widget', { '1.0.0': {}, '1.1.0': { replaces: '1.0.0' } }).map((blob) =>
         blob.schema === schema ? { ...blob, package: 'Widget' } : blob,
       ),
     ),
   ];
-  expect(ask(misnamed('olm.channel'), { from: '1.0.0' }).warnings).toMatchObject([
+  expect(ask(await misnamed('olm.channel'), { from: '1.0.0' }).warnings).toMatchObject([
     { id: 'catalog-bundle-unlisted', cause: expect.stringContaining('widget.v1.0.0') },
   ]);
-  expect(() => ask(misnamed('olm.bundle'))).toThrow('it has no bundles; check that the catalog has olm.bundle blobs');
+  await expect(async () => ask(await misnamed('olm.bundle'))).rejects.toThrow('it has no bundles; check that the catalog has olm.bundle blobs');
 });

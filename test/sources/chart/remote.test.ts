@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { formatLock, parseLock } from '../../../lib/project/lock-file';
+import { formatLock, parseLock } from '../../../lib/lock/format';
 import { readTree, scratch, writeFiles } from '../../support/files';
 import { WIDGET } from '../../support/operators';
 import {

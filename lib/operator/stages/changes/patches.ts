@@ -59,7 +59,7 @@ function applyPatch(object: Manifest, { change, place }: ReadPatch, warn: Warn):
       remedy: 'set the one that you do not want to null in the patch',
     });
   const result = isObject(change)
-    ? strategicMerge(object, change, builtInType(object), { place: place.place, style: 'kubectl', onClash })
+    ? strategicMerge(object, change, builtInType(object), { place, style: 'kubectl', onClash })
     : applyJsonPatch(object, change, place, nameOf(object));
   if (result === null) return undefined;
   // '$patch: replace' takes these away, since a merge patch does not keep its own.
@@ -103,7 +103,7 @@ function checkPatched(before: Manifest, after: Manifest, place: Place, warn: War
   for (const fault of fieldFaultsOf(after).filter((one) => !old.has(keyOf(one)))) {
     const field = `${formatPath(fault.path)} of ${nameOf(before)}`;
     if ('wanted' in fault) {
-      throw new OpsynthError(place, `${field} must be ${fault.wanted}`, fault.remedy.replace(/ in the source.*/, ''));
+      throw new OpsynthError(place, `${field} must be ${fault.wanted}`, fault.patchRemedy);
     }
     const meant = fault.known.find((name) => isTypoOf(String(fault.path.at(-1)), name));
     if (meant) {
@@ -111,5 +111,5 @@ function checkPatched(before: Manifest, after: Manifest, place: Place, warn: War
     }
   }
   const podsOf = (workload: Manifest): unknown => [podTemplateOf(workload), at(workload, 'spec', 'selector')];
-  if (podTemplateOf(before) && !equal(podsOf(before), podsOf(after))) checkPods(before, after, place.place, warn);
+  if (podTemplateOf(before) && !equal(podsOf(before), podsOf(after))) checkPods(before, after, place, warn);
 }

@@ -1,7 +1,7 @@
 /** Refuses a change to a workload that the API server would refuse, or after which its pods could not run. */
 import { OpsynthError, type Place } from '../../../base/errors';
 import { at, objectAt, objectsAt } from '../../../base/json';
-import { within } from '../../../base/within';
+import { within } from '../../../base/errors';
 import { isTypoOf, listed, nearest } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
 import { KUBERNETES_VERSION } from '../../../kube/built-in-types';

@@ -1,7 +1,7 @@
 /** Applies `podTemplate` and `deployments`, and refuses a result that cannot run. */
 import { atOption, OpsynthError, type Place } from '../../../base/errors';
 import { ensureObject } from '../../../base/json';
-import { within } from '../../../base/within';
+import { within } from '../../../base/errors';
 import type { Warn } from '../../../diagnostics/warning';
 import { edited, isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { podTemplateOf, servesPodsOf } from '../../../kube/pods';

@@ -2,7 +2,7 @@
 import { at, canonicalJson, equal, objectAt, unique, type JsonObject } from '../../../base/json';
 import { isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
 import { fitName } from '../../../kube/names';
-import { groupKindOf } from '../../../kube/needs';
+import { groupKindOf } from '../../../kube/manifest';
 import { isBinding, isRole } from '../../../kube/rbac/rules';
 import { resourceOfCrd } from '../../../kube/resources';
 import type { ChartDraft, ObjectDraft, DraftForm } from '../draft';

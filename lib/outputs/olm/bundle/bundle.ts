@@ -6,11 +6,13 @@ import { canonicalJson, clone, equal, objectsAt, stringAt, type JsonObject } fro
 import { toYaml } from '../../../base/write-yaml';
 import { edited, groupOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
 import { fitName, isSharedNamespace } from '../../../kube/names';
+import { crdGroupKind } from '../../../kube/needs';
 import { containersOf } from '../../../kube/pods';
 import { resourceOfCrd } from '../../../kube/resources';
 import type { InstallMode } from '../../../operator/props';
 import type { Rendering } from '../../../operator/rendering';
-import { HEADER, yamlOf } from '../../output';
+import { HEADER } from '../../layout';
+import { yamlOf } from '../../output';
 import type { ChannelEntry } from '../catalog/history';
 import { BUNDLE_ANNOTATION, bundleName, type Release } from '../release';
 import { ownedEntries } from './apis';
@@ -56,32 +58,15 @@ export interface BundleInputs {
   readonly isForHub: boolean;
 }
 
-export function kindOf(crd: Manifest): string {
-  const { group, kind } = resourceOfCrd(crd);
-  return `${group}/${kind}`;
-}
-
-/** Writes and compresses each CRD once. Where only the metadata differs from the combined YAML's, it takes the rest from there. */
+/** Writes and compresses each CRD once, however many ways of sharding are tried. */
 export class CrdFiles {
-  private readonly written: Map<string, Manifest>;
   private readonly made = new Map<string, { crd: Manifest; file: BundleFile }>();
-
-  constructor(combined: Rendering) {
-    this.written = new Map(combined.objects.filter(isCrd).map((crd) => [crd.metadata.name, crd]));
-  }
 
   public of(crd: Manifest): BundleFile {
     const { name } = crd.metadata;
     const before = this.made.get(name);
     if (before && equal(before.crd, crd)) return before.file;
-    const { apiVersion, kind, metadata } = crd;
-    const same = this.written.get(name);
-    const whole = same && equal({ ...same, metadata }, crd) ? yamlOf(same) : '';
-    const body = whole.search(/^(?!apiVersion:|kind:|metadata:)[^\s-]/m);
-    const file = fileOf(
-      `manifests/${fitName(name, 200)}.crd.yaml`,
-      body < 0 ? toYaml(crd) : toYaml({ apiVersion, kind, metadata }) + whole.slice(body),
-    );
+    const file = fileOf(`manifests/${fitName(name, 200)}.crd.yaml`, toYaml(crd));
     this.made.set(name, { crd, file });
     return file;
   }
@@ -194,7 +179,7 @@ function csvOf(
   } = inputs;
   const { replaces, skips, skipRange } = inputs.entryOf(packageName);
   const kinds = new Set([
-    ...crds.map(kindOf),
+    ...crds.map(crdGroupKind),
     ...apiServices.map(({ group, kind }) => `${String(group)}/${String(kind)}`),
   ]);
   let room = EXAMPLES_BUDGET;

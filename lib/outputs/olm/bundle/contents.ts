@@ -4,7 +4,8 @@ import { at, formatPath, objectsAt, stringsAt, type JsonObject } from '../../../
 import { listed } from '../../../base/words';
 import { edited, groupOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
 import { isSharedNamespace } from '../../../kube/names';
-import { crdsByKind, groupKindOf } from '../../../kube/needs';
+import { groupKindOf } from '../../../kube/manifest';
+import { crdsByKind,  } from '../../../kube/needs';
 import { inApplyOrder } from '../../../kube/order';
 import { podLabelsOf, podSpecOf, selects, serviceAccountOf } from '../../../kube/pods';
 import { isRole, RBAC_GROUP } from '../../../kube/rbac/rules';

@@ -4,7 +4,7 @@ import { clone, isObject, stringAt, unique, type JsonObject } from '../../../bas
 import { listed } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
 import type { Manifest } from '../../../kube/manifest';
-import { groupKindOf } from '../../../kube/needs';
+import { groupKindOf } from '../../../kube/manifest';
 import { apisOf, exampleOf } from './apis';
 import type { BundleContents } from './contents';
 import { withoutGitOps } from './draft';

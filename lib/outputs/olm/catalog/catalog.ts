@@ -13,9 +13,10 @@ import {
 } from '../../../base/json';
 import { toYaml } from '../../../base/write-yaml';
 import { isDnsLabel } from '../../../kube/names';
-import { HEADER } from '../../output';
+import { crdGroupKind } from '../../../kube/needs';
+import { HEADER } from '../../layout';
 import { apisOf } from '../bundle/apis';
-import { releaseDigest, kindOf, type BuiltBundle, type BundleInputs } from '../bundle/bundle';
+import { releaseDigest, type BuiltBundle, type BundleInputs } from '../bundle/bundle';
 import { bundleImage, type Release } from '../release';
 import type { Listed } from '../size/budget';
 import { checkChannel } from './channels';
@@ -113,7 +114,7 @@ function recordOf(bundles: readonly BuiltBundle[], objects: readonly string[]): 
   const [controller] = bundles as [BuiltBundle];
   const crds = bundles
     .filter((bundle) => bundle.crds.length > 0)
-    .map((bundle) => ({ package: bundle.package, kinds: bundle.crds.map(kindOf).sort() }));
+    .map((bundle) => ({ package: bundle.package, kinds: bundle.crds.map(crdGroupKind).sort() }));
   return {
     schema: RECORD_SCHEMA,
     format: RECORD_FORMAT,

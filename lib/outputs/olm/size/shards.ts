@@ -4,8 +4,9 @@ import { compareText } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
 import { about } from '../../../kube/about';
 import type { Manifest } from '../../../kube/manifest';
+import { crdGroupKind } from '../../../kube/needs';
 import { resourceOfCrd } from '../../../kube/resources';
-import { controllerBundle, kindOf, shardBundle, type BuiltBundle, type BundleInputs } from '../bundle/bundle';
+import { controllerBundle, shardBundle, type BuiltBundle, type BundleInputs } from '../bundle/bundle';
 import type { History } from '../catalog/history';
 import { shardName } from '../release';
 import { BUNDLE_LIMIT, SAFE } from './budget';
@@ -34,7 +35,7 @@ export function findEarlierOwners(
         "give a CRD's name or an API group",
       );
     }
-    for (const crd of moved) owners.delete(kindOf(crd));
+    for (const crd of moved) owners.delete(crdGroupKind(crd));
   }
   return new Map([...owners, ...same.flatMap((one) => [...one.owners])]);
 }
@@ -47,12 +48,12 @@ export function conversionsFit(inputs: BundleInputs, owners: ReadonlyMap<string,
   } = inputs;
   if (converted.size === 0) return true;
   const isConverted = (crd: Manifest): boolean => converted.has(crd.metadata.name);
-  if (crds.some((crd) => isConverted(crd) && (owners.get(kindOf(crd)) ?? release.package) !== release.package)) {
+  if (crds.some((crd) => isConverted(crd) && (owners.get(crdGroupKind(crd)) ?? release.package) !== release.package)) {
     return false;
   }
-  const kept = crds.filter((crd) => owners.get(kindOf(crd)) === release.package);
+  const kept = crds.filter((crd) => owners.get(crdGroupKind(crd)) === release.package);
   // Where they are all in it already, taking conversion from OLM would make no room.
-  if (crds.filter(isConverted).every((crd) => owners.has(kindOf(crd)))) return true;
+  if (crds.filter(isConverted).every((crd) => owners.has(crdGroupKind(crd)))) return true;
   return (
     controllerBundle(inputs, [...new Set([...kept, ...crds.filter(isConverted)])], []).packed <= BUNDLE_LIMIT * SAFE
   );
@@ -67,7 +68,7 @@ export function bundlesOf(inputs: BundleInputs, owners: ReadonlyMap<string, stri
   } = inputs;
   const sizeOf = (some: readonly Manifest[]): number =>
     some.reduce((sum, crd) => sum + crdFiles.of(crd).packed + LISTED, 0);
-  const neverSharded = crds.every((crd) => (owners.get(kindOf(crd)) ?? release.package) === release.package);
+  const neverSharded = crds.every((crd) => (owners.get(crdGroupKind(crd)) ?? release.package) === release.package);
   if (neverSharded && sizeOf(crds) - crds.length * LISTED <= BUNDLE_LIMIT * SAFE) {
     const whole = controllerBundle(inputs, crds, []);
     if (whole.packed <= BUNDLE_LIMIT * SAFE) return [whole];
@@ -76,7 +77,7 @@ export function bundlesOf(inputs: BundleInputs, owners: ReadonlyMap<string, stri
   const shards = new Shards(release.package, sizeOf);
   const groups = new Map<string, Manifest[]>();
   for (const crd of crds) {
-    const owner = owners.get(kindOf(crd)) ?? (converted.has(crd.metadata.name) ? release.package : undefined);
+    const owner = owners.get(crdGroupKind(crd)) ?? (converted.has(crd.metadata.name) ? release.package : undefined);
     const { group } = resourceOfCrd(crd);
     if (owner) shards.put(owner, [crd]);
     else (groups.get(group) ?? groups.set(group, []).get(group)!).push(crd);
@@ -114,7 +115,7 @@ export function warnOfMoves(
   }
   const remedy = "try the upgrade on a test cluster, and remove 'outputs.olm.moveCrds' after this release";
   for (const { package: name, crds } of bundles) {
-    for (const crd of crds.filter((one) => (owners.get(kindOf(one)) ?? name) !== name)) {
+    for (const crd of crds.filter((one) => (owners.get(crdGroupKind(one)) ?? name) !== name)) {
       warn({ id: 'olm-crd-moved', ...about(crd), cause: `this CRD moves to the package ${name}`, remedy });
     }
   }

@@ -2,7 +2,8 @@
 import { at, objectsAt, stringAt } from '../../../base/json';
 import { listed } from '../../../base/words';
 import { groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import { crdsByKind, groupKindOf } from '../../../kube/needs';
+import { groupKindOf } from '../../../kube/manifest';
+import { crdsByKind,  } from '../../../kube/needs';
 import { removedIn } from '../../../kube/removed-apis';
 import { containersOf, podSpecOf } from '../../../kube/pods';
 import { isBuiltInGroup, knownKind } from '../../../kube/resources';

@@ -1,0 +1,146 @@
+/** Makes the folders of one environment: one for each operator, one for what they share, and those for Flux and Argo CD. */
+import { formatObjectName, OpsynthError, type Problem } from '../base/errors';
+import type { Path } from '../base/json';
+import { isCombined } from '../base/output-index';
+import type { Environment, ProjectFile } from '../config/project';
+import type { Reporter } from '../diagnostics/report';
+import { nameOf, type Manifest } from '../kube/manifest';
+import { groupKindOf } from '../kube/manifest';
+import { crdsByKind,  } from '../kube/needs';
+import { phasesOf } from '../kube/phases';
+import { parseManifests } from '../kube/read';
+import type { Renderable, Rendering } from '../operator/rendering';
+import { blockedInOneBase, orderedBases } from '../outputs/gitops/bases';
+import { controllerFolders } from '../outputs/gitops/controllers';
+import type { GitOpsOptions } from '../outputs/gitops/options';
+import { orderOf, type Order } from '../outputs/gitops/order';
+import { plainBase } from '../outputs/gitops/plain-base';
+import type { Unit } from '../outputs/gitops/units';
+import { SHARED_FOLDER } from '../outputs/layout';
+import { type Files } from '../outputs/output';
+import type { LoadedOperator } from './load';
+import type { OutputContext } from './output-context';
+import type { OutputOptions } from '../config/output-options';
+import { outputFiles } from './outputs';
+
+/** What Flux and Argo CD call the folder of shared objects. */
+const SHARED_NAME = 'shared';
+
+export interface PlannedOperator {
+  readonly operator: Renderable;
+  readonly dependsOn: readonly string[];
+  readonly outputs: OutputOptions;
+  readonly context: Omit<OutputContext, 'outdir'>;
+  /** The file and line of a path of its settings. */
+  readonly placeOf?: (path: Path) => string;
+}
+
+export class EnvironmentOutput {
+  public readonly order: Order;
+  /** Each operator's install, without the objects that are shared. */
+  public readonly renderings = new Map<string, Rendering>();
+  private readonly kinds: ReadonlySet<string>;
+
+  /**
+   * @param operators by their folders; '' is an operator that has the output folder to itself
+   * @param place where errors are
+   */
+  constructor(
+    public readonly operators: ReadonlyMap<string, PlannedOperator>,
+    private readonly gitops: GitOpsOptions,
+    private readonly environment: string | undefined,
+    private readonly place: string,
+  ) {
+    const whole = new Map([...operators].map(([name, { operator }]) => [name, operator.render()]));
+    const given = [...operators].map(
+      ([name, { dependsOn }]) => [name, { dependsOn, objects: whole.get(name)!.objects }] as const,
+    );
+    this.order = orderOf(new Map(given), place);
+    for (const { name, objects } of this.order.steps) this.renderings.set(name, { ...whole.get(name)!, objects });
+    this.kinds = new Set(crdsByKind([...whole.values()].flatMap(({ objects }) => objects)).keys());
+  }
+
+  /** Whether Flux or Argo CD objects are written. */
+  public get hasControllers(): boolean {
+    return (this.gitops.flux ?? this.gitops.argocd) !== undefined;
+  }
+
+  /** One operator's files. A warning about something that the environment takes care of is left out. */
+  public filesOf(name: string, outdir: string, reporter: Reporter): Files {
+    const { operator, outputs, context } = this.operators.get(name)!;
+    const rendering = this.renderings.get(name)!;
+    const provided = new Set(rendering.objects.filter((object) => this.kinds.has(groupKindOf(object))).map(nameOf));
+    const isOpen = ({ id, object }: Problem): boolean =>
+      id === 'crd-needed'
+        ? !object || !provided.has(formatObjectName(object))
+        : id !== 'flux-needs-ordered-bases' || !this.hasControllers;
+    const relay = (warnings: readonly Problem[]): void => reporter.relay(warnings.filter(isOpen));
+    const filtered = { ...reporter, relay, warn: (warning: Problem) => relay([warning]) };
+    return outputFiles(operator, rendering, outputs, filtered, { ...context, outdir });
+  }
+
+  /** The folders that are no operator's own, by their paths below the environment's. */
+  public commonFolders(): Map<string, Files> {
+    const { shared } = this.order;
+    const folders = new Map(shared.length > 0 ? [[SHARED_FOLDER, plainBase(SHARED_NAME, shared)]] : []);
+    if (!this.hasControllers) return folders;
+    return new Map([...folders, ...controllerFolders(this.units(), this.gitops, this.environment)]);
+  }
+
+  /** The objects in those folders. They are copied, so that no finding points at a file that may not exist. */
+  public commonObjects(): Map<string, Manifest[]> {
+    const objectsIn = (files: Files): Manifest[] =>
+      [...files].filter(([path]) => isCombined(path)).flatMap(([path, text]) => parseManifests(text, path));
+    return new Map(
+      [...this.commonFolders()].map(([folder, files]) => [folder, objectsIn(files).map((one) => ({ ...one }))]),
+    );
+  }
+
+  /** The folders as Flux and Argo CD are given them. */
+  public units(): Unit[] {
+    const hasShared = this.order.shared.length > 0;
+    if (hasShared && this.operators.has(SHARED_NAME)) {
+      const cause = `the operator '${SHARED_NAME}' has the name that Flux and Argo CD need for ${SHARED_FOLDER}`;
+      throw new OpsynthError(this.place, cause, 'give it another key');
+    }
+    const first = hasShared ? [[SHARED_NAME, 'it holds Namespaces and CRDs that several operators use'] as const] : [];
+    const units = this.order.steps.map(({ name, objects, after, wave }): Unit => {
+      const rendering = this.renderings.get(name)!;
+      const phases = phasesOf(objects);
+      const bases =
+        blockedInOneBase(phases).length > 0 ? orderedBases(this.operators.get(name)!.operator, rendering, phases) : [];
+      const targetNamespace = objects.some(hasNamespace) ? undefined : rendering.namespace;
+      return {
+        name,
+        folder: name,
+        bases,
+        after: new Map([...first, ...after]),
+        wave: wave + first.length,
+        targetNamespace,
+      };
+    });
+    return [
+      ...first.map(([name]) => ({ name, folder: SHARED_FOLDER, bases: [], after: new Map(), wave: 0 })),
+      ...units,
+    ];
+  }
+}
+
+/** An environment of a project file. An operator that is not enabled in it is taken to be part of the cluster already. */
+export function environmentOutput(
+  { file, baseDir }: ProjectFile,
+  { name, gitops }: Environment,
+  loaded: readonly LoadedOperator[],
+): EnvironmentOutput {
+  const enabled = new Set(loaded.map(({ config }) => config.operator));
+  const operators = loaded.map(({ config: { operator: key = '', settings, dependsOn, release, placeOf }, operator }) => {
+    const context = { baseDir, pull: settings.pull, release };
+    const planned = { operator, dependsOn: dependsOn.filter((one) => enabled.has(one)), outputs: settings.outputs ?? {}, context, placeOf };
+    return [key, planned] as const;
+  });
+  return new EnvironmentOutput(new Map(operators), gitops, name, file);
+}
+
+function hasNamespace({ kind, metadata }: Manifest): boolean {
+  return metadata.namespace !== undefined || kind === 'Namespace';
+}

@@ -1,0 +1,37 @@
+/** Which operator of a project file a release is of. */
+import { OpsynthError } from '../base/errors';
+import { listed } from '../base/words';
+import { folderOf } from './failures';
+import { operatorsIn, type Choice, type OperatorConfig, type ProjectFile } from './project';
+import { chooseEnvironments, requireOperators } from './read';
+import type { ReleaseValues } from './release-values';
+
+/** A version has one content, so a release is of one operator as one environment has it. */
+export function chooseReleased(project: ProjectFile, { environment, operators = [] }: Choice): OperatorConfig {
+  requireOperators(project, operators);
+  const chosen = operatorsIn(chooseEnvironments(project, environment)).filter(
+    ({ operator }) => operators.length === 0 || operators.includes(operator!),
+  );
+  if (chosen.length === 1) return chosen[0]!;
+  const cause = `a release is of one operator, and this chooses ${listed(chosen.map(folderOf)) || 'none that is enabled'}`;
+  throw new OpsynthError(project.file, cause, "name the operator, and with 'environments' also give --env");
+}
+
+export function withRelease(project: ProjectFile, released: OperatorConfig, release: ReleaseValues): ProjectFile {
+  const { settings } = released;
+  const containers = { ...settings.images?.containers, ...release.images };
+  const changed: OperatorConfig = {
+    ...released,
+    release,
+    settings: {
+      ...settings,
+      version: release.version ?? settings.version,
+      images: release.images ? { ...settings.images, containers } : settings.images,
+    },
+  };
+  const environments = project.environments.map((environment) => ({
+    ...environment,
+    operators: environment.operators.map((one) => (one === released ? changed : one)),
+  }));
+  return { ...project, environments };
+}
