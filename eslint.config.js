@@ -5,9 +5,12 @@ const ts = require('typescript-eslint');
 /** The folders of lib/, from the top down. Each may import those in the rows below its own. */
 const ROWS = [
   ['cli'],
-  ['project'],
+  ['commands'],
+  ['build'],
+  ['lock'],
+  ['config'],
   ['sources', 'outputs', 'review', 'verify'],
-  ['operator', 'registry'],
+  ['operator', 'registry', 'folder'],
   ['kube'],
   ['diagnostics'],
   ['base'],

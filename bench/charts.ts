@@ -3,7 +3,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { toYaml } from '../lib/base/write-yaml';
+import { toYaml } from '../lib/base/yaml/write';
 import { chartOfFolder } from '../lib/sources/chart/chart';
 import { writeCrds } from './inputs';
 import { program } from './programs';

@@ -3,8 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { JsonObject } from '../lib/base/json';
-import { toYaml, toYamlStream } from '../lib/base/write-yaml';
-import type { Manifest } from '../lib/kube/manifest';
+import { toYaml, toYamlStream } from '../lib/base/yaml/write';
+import type { Manifest } from '../lib/kube/object/manifest';
 
 export const ROOT = resolve(__dirname, '../..');
 const CORPUS = resolve(process.env.OPSYNTH_CORPUS ?? join(ROOT, '../shared/corpus'));

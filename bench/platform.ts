@@ -2,7 +2,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
-import { toYaml } from '../lib/base/write-yaml';
+import { toYaml } from '../lib/base/yaml/write';
 import type { Release } from './charts';
 import { inTurns, type Cost, type Job } from './measure';
 import { opsynth, program } from './programs';

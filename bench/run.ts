@@ -2,7 +2,7 @@
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { toYaml } from '../lib/base/write-yaml';
+import { toYaml } from '../lib/base/yaml/write';
 import { withCharts } from './charts';
 import { compareGrowth } from './growth';
 import { comparisonInputs, makeInput, writeCrds, writeSmallObjects, writeWidget, type Input } from './inputs';

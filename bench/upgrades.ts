@@ -1,8 +1,8 @@
 /** Reviews whose cost must grow no faster than their size. `next` asks for the new side. */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Manifest } from '../lib/kube/manifest';
-import { newBinding, newRole, rulesOf } from '../lib/kube/rbac/rules';
+import type { Manifest } from '../lib/kube/object/manifest';
+import { newBinding, newRole, readRules } from '../lib/kube/rbac/rules';
 import { compareGrowth } from './growth';
 import type { Job } from './measure';
 import { opsynth } from './programs';
@@ -66,7 +66,7 @@ function aggregatedRoles(count: number, next: boolean): Manifest[] {
 
 /** One role has many rules and many subjects, and gains a verb in one rule. */
 function manySubjects(count: number, next: boolean): Manifest[] {
-  const rules = times(count, (index) => rulesOf(roleOf(index, next && index === 0))).flat();
+  const rules = times(count, (index) => readRules(roleOf(index, next && index === 0))).flat();
   return [newRole('all', undefined, rules), ...times(count, (index) => bindingOf(index, 'all'))];
 }
 

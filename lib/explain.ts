@@ -3,7 +3,7 @@ import { OpsynthError } from './base/errors';
 import { nearest } from './base/words';
 import { WARNINGS } from './diagnostics/warning';
 import { PORTER_WARNINGS } from './porter/warning-kinds';
-import { explainRule, RULES, type Rule } from './review/rules';
+import { explainRule, RULES, type Rule } from './review/rules/rules';
 
 /** @internal */
 export function explanations(): Map<string, string> {

@@ -5,7 +5,7 @@ const ts = require('typescript');
 
 /** These, and every type that they hold. */
 const ROOTS = ['Condition', 'LabelSelector', 'ObjectReference', 'PodTemplateSpec', 'SecretReference', 'ServiceSpec'];
-/** Types that lib/kube/types.ts spells out itself. */
+/** Types that lib/kube/schema/embedded-types.ts spells out itself. */
 const LEAVES = ['IntOrString', 'ObjectMeta', 'Quantity', 'Time'];
 
 const core = dirname(require.resolve('kubernetes-models/v1/Volume'));

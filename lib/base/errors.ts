@@ -1,4 +1,4 @@
-import type { Path } from './json';
+import { formatPath, type Path } from './json';
 import { withoutPasswords } from './redact';
 
 /** The kind, namespace and name of an object. */

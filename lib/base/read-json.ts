@@ -1,9 +1,9 @@
 import { parseEvents } from 'js-yaml';
 import { checkSize, LIMITS, tooDeep, Used } from './limits';
-import type { ParsedDocument } from './read-yaml';
-import { findRepeatedKeys } from './repeated-keys';
 import { lineAt } from './text';
-import { exactInteger } from './yaml-schema';
+import type { ParsedDocument } from './yaml/read';
+import { findRepeatedKeys } from './yaml/repeated-keys';
+import { exactInteger } from './yaml/schema';
 
 /** Parses JSON values that follow one another, with exact 64-bit integers. Undefined when the text is not that. */
 export function parseJsonStream(text: string, file: string, used = new Used()): ParsedDocument[] | undefined {

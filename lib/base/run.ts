@@ -46,7 +46,11 @@ export function run(program: string, args: readonly string[], options: RunOption
 }
 
 /** For a program whose answer is needed before anything else can go on. */
-export function runSync(program: string, args: readonly string[], options: RunOptions & { input?: string } = {}): Outcome {
+export function runSync(
+  program: string,
+  args: readonly string[],
+  options: RunOptions & { input?: string } = {},
+): Outcome {
   const { error, status, stdout, stderr } = spawnSync(program, args, withDefaults(options));
   const end = ENDS[codeOf(error) ?? ''] ?? (status === 0 ? 'done' : 'failed');
   return { end, stdout: stdout ?? Buffer.alloc(0), stderr: String(stderr ?? '') || (error?.message ?? '') };

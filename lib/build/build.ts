@@ -9,8 +9,8 @@ import { chooseEnvironments, readProject, requireOperators } from '../config/rea
 import { chooseReleased, withRelease } from '../config/release';
 import type { ReleaseValues } from '../config/release-values';
 import type { Report } from '../diagnostics/report';
+import { foldersBuiltIn } from '../folder/plan';
 import { helmChange, sourcesChange, type UsedPins } from '../lock/changes';
-import { foldersBuiltIn } from '../outputs/plan';
 import { Progress } from '../registry/progress';
 import { commit, type CommitOptions, type Committed } from './commit';
 import { environmentOutput, type EnvironmentOutput } from './environment';
@@ -51,7 +51,12 @@ export async function build(options: BuildOptions, report: Report): Promise<Buil
 }
 
 /** The order and the shared objects depend on all of an environment's operators, so those are loaded even where one is chosen. */
-async function planProject(loader: Loader, outdir: string, choice: Choice, report: Report): Promise<{ plan: BuildPlan; used: UsedPins[] }> {
+async function planProject(
+  loader: Loader,
+  outdir: string,
+  choice: Choice,
+  report: Report,
+): Promise<{ plan: BuildPlan; used: UsedPins[] }> {
   const { project } = loader;
   const environments = chooseEnvironments(project, choice.environment);
   requireOperators(project, choice.operators ?? []);
@@ -68,11 +73,15 @@ async function planProject(loader: Loader, outdir: string, choice: Choice, repor
       const output = environmentOutput(project, environment, loaded);
       const names = chooseOperators(output, environment, choice, outdir, report);
       for (const { operator, outputs, context } of names.map((name) => output.operators.get(name)!)) {
-        if (previousImageOf(outputs.olm)) context.previousImage = await pullPrevious(outputs.olm!, operator.render().name, context);
+        if (previousImageOf(outputs.olm)) {
+          context.previousImage = await pullPrevious(outputs.olm!, operator.render().name, context);
+        }
       }
       plan.add(output, environment.name, names);
     };
-    if (loaded.length === environment.operators.length) await plan.failures.settle({ environment: environment.name }, add());
+    if (loaded.length === environment.operators.length) {
+      await plan.failures.settle({ environment: environment.name }, add());
+    }
     progress.clear();
   }
   plan.failures.throwAny();
@@ -80,17 +89,27 @@ async function planProject(loader: Loader, outdir: string, choice: Choice, repor
 }
 
 /** For a partial build, whether a folder of an earlier build is no part of it. */
-function keptBy({ environment, operators = [] }: Choice, { environments }: ProjectFile): ((folder: string) => boolean) | undefined {
+function keptBy(
+  { environment, operators = [] }: Choice,
+  { environments }: ProjectFile,
+): ((folder: string) => boolean) | undefined {
   if (environment === undefined && operators.length === 0) return undefined;
   return (folder) => {
     const [first = '', second = ''] = folder.split('/');
     const [within, name] = environments[0]!.name === undefined ? [undefined, first] : [first, second];
-    const isBuilt = environment === undefined ? environments.some((one) => one.name === within) : within === environment;
+    const isBuilt =
+      environment === undefined ? environments.some((one) => one.name === within) : within === environment;
     return !isBuilt || !(operators.length === 0 || operators.includes(name) || name.startsWith('_'));
   };
 }
 
-function chooseOperators(output: EnvironmentOutput, { name = '' }: Environment, { operators = [] }: Choice, outdir: string, report: Report): string[] {
+function chooseOperators(
+  output: EnvironmentOutput,
+  { name = '' }: Environment,
+  { operators = [] }: Choice,
+  outdir: string,
+  report: Report,
+): string[] {
   const all = [...output.operators.keys()];
   if (operators.length === 0) return all;
   const removed = foldersBuiltIn(outdir)

@@ -1,9 +1,9 @@
 /** The last step of every command and function that writes: guards, then either a comparison or the writing. */
 import type { Report } from '../diagnostics/report';
+import { driftOf } from '../folder/drift';
+import { filesOf, planChanges, type Plan, type Tree } from '../folder/plan';
+import { writeTree } from '../folder/writer';
 import type { LockChange } from '../lock/changes';
-import { driftOf } from '../outputs/drift';
-import { filesOf, planChanges, type Plan, type Tree } from '../outputs/plan';
-import { writeTree } from '../outputs/writer';
 import { noteDeleted, protectInputs, protectInputsFromSynth, warnOfUnlisted } from './guards';
 
 export interface PlannedOutput {
@@ -51,7 +51,9 @@ export function commit({ output, lock = [] }: Changes, options: CommitOptions, r
   const tree = plan?.tree ?? new Map();
   const result = { tree, files: filesOf(tree).sort(), drift: [] };
   const lockChanges = lock.filter(({ onlyWithOutput }) => !onlyWithOutput || plan?.changes.length);
-  if (check) return { ...result, drift: [...lockChanges.flatMap(({ drift }) => drift ?? []), ...(plan ? driftOf(plan) : [])] };
+  if (check) {
+    return { ...result, drift: [...lockChanges.flatMap(({ drift }) => drift ?? []), ...(plan ? driftOf(plan) : [])] };
+  }
   if (strict && report.warnings.length > 0) return { ...result, files: [] };
   // The lock goes first: an output without one could change version at the next build.
   const last = lockChanges.at(-1);

@@ -1,26 +1,25 @@
 /** Makes the folders of one environment: one for each operator, one for what they share, and those for Flux and Argo CD. */
 import { formatObjectName, OpsynthError, type Problem } from '../base/errors';
 import type { Path } from '../base/json';
-import { isCombined } from '../base/output-index';
+import type { OutputOptions } from '../config/output-options';
 import type { Environment, ProjectFile } from '../config/project';
 import type { Reporter } from '../diagnostics/report';
-import { nameOf, type Manifest } from '../kube/manifest';
-import { groupKindOf } from '../kube/manifest';
-import { crdsByKind,  } from '../kube/needs';
-import { phasesOf } from '../kube/phases';
-import { parseManifests } from '../kube/read';
-import type { Renderable, Rendering } from '../operator/rendering';
+import { SHARED_FOLDER } from '../folder/layout';
+import { isCombined } from '../folder/output-index';
+import { groupKindOf, nameOf, type Manifest } from '../kube/object/manifest';
+import { parseManifests } from '../kube/object/read';
+import { crdsByKind } from '../kube/ordering/needs';
+import { phasesOf } from '../kube/ordering/phases';
+import type { Renderable, Rendering } from '../operator/pipeline/rendering';
 import { blockedInOneBase, orderedBases } from '../outputs/gitops/bases';
 import { controllerFolders } from '../outputs/gitops/controllers';
 import type { GitOpsOptions } from '../outputs/gitops/options';
-import { orderOf, type Order } from '../outputs/gitops/order';
+import { orderOperators, type Order } from '../outputs/gitops/order';
 import { plainBase } from '../outputs/gitops/plain-base';
 import type { Unit } from '../outputs/gitops/units';
-import { SHARED_FOLDER } from '../outputs/layout';
-import { type Files } from '../outputs/output';
+import type { Files } from '../outputs/output';
 import type { LoadedOperator } from './load';
 import type { OutputContext } from './output-context';
-import type { OutputOptions } from '../config/output-options';
 import { outputFiles } from './outputs';
 
 /** What Flux and Argo CD call the folder of shared objects. */
@@ -55,7 +54,7 @@ export class EnvironmentOutput {
     const given = [...operators].map(
       ([name, { dependsOn }]) => [name, { dependsOn, objects: whole.get(name)!.objects }] as const,
     );
-    this.order = orderOf(new Map(given), place);
+    this.order = orderOperators(new Map(given), place);
     for (const { name, objects } of this.order.steps) this.renderings.set(name, { ...whole.get(name)!, objects });
     this.kinds = new Set(crdsByKind([...whole.values()].flatMap(({ objects }) => objects)).keys());
   }
@@ -133,11 +132,19 @@ export function environmentOutput(
   loaded: readonly LoadedOperator[],
 ): EnvironmentOutput {
   const enabled = new Set(loaded.map(({ config }) => config.operator));
-  const operators = loaded.map(({ config: { operator: key = '', settings, dependsOn, release, placeOf }, operator }) => {
-    const context = { baseDir, pull: settings.pull, release };
-    const planned = { operator, dependsOn: dependsOn.filter((one) => enabled.has(one)), outputs: settings.outputs ?? {}, context, placeOf };
-    return [key, planned] as const;
-  });
+  const operators = loaded.map(
+    ({ config: { operator: key = '', settings, dependsOn, release, placeOf }, operator }) => {
+      const context = { baseDir, pull: settings.pull, release };
+      const planned = {
+        operator,
+        dependsOn: dependsOn.filter((one) => enabled.has(one)),
+        outputs: settings.outputs ?? {},
+        context,
+        placeOf,
+      };
+      return [key, planned] as const;
+    },
+  );
   return new EnvironmentOutput(new Map(operators), gitops, name, file);
 }
 

@@ -2,11 +2,11 @@
 import { basename, dirname, join, posix, resolve } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { followLinks, holds, readIfThere, statIfThere } from '../base/files';
-import { isCombined, OUTPUT_INDEX, parseOutputIndex } from '../base/output-index';
-import type { Reporter } from '../diagnostics/report';
-import { objectsIn } from '../outputs/drift';
-import { bytesOf, pathsFrom, type Plan } from '../outputs/plan';
 import { CONFIG_FILE } from '../config/file';
+import type { Reporter } from '../diagnostics/report';
+import { objectsIn } from '../folder/drift';
+import { isCombined, OUTPUT_INDEX, parseOutputIndex } from '../folder/output-index';
+import { bytesOf, pathsFrom, type Plan } from '../folder/plan';
 
 /** A source folder may hold the output folder, since it is read without that. */
 export function protectInputs({ root, tree, ours }: Plan, inputs: Iterable<string>): void {

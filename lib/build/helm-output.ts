@@ -6,7 +6,7 @@ import { readText } from '../base/text';
 import type { HelmOptions } from '../outputs/helm/options';
 import type { HelmInputs } from '../outputs/helm/own-files';
 import type { Files } from '../outputs/output';
-import { isFolder } from '../sources/files';
+import { isFolder } from '../sources/local/files';
 import { inputPath, type OutputContext } from './output-context';
 
 export function readHelmInputs({ templates, readme }: HelmOptions, context: OutputContext): HelmInputs {

@@ -1,6 +1,6 @@
 /** The library's way to load a source. */
 import { Memo } from '../base/remember';
-import { withOrigin } from '../kube/manifest';
+import { withOrigin } from '../kube/object/manifest';
 import type { PullOptions } from '../registry/options';
 import type { SourceSpec } from '../sources/kinds';
 import { loadWith, pinnedOf } from '../sources/load';
@@ -32,6 +32,12 @@ export interface LoadOptions {
 export function loadSource(spec: SourceSpec, { baseDir, pull, namespace }: LoadOptions = {}): LoadedSource {
   const specs = pinnedOf(spec, baseDir);
   const pinned = specs.length > 0 ? waitFor('loadSources', specs, { baseDir, pull, namespace }) : [];
-  for (const { source, origins } of pinned) source.objects.forEach((object, index) => withOrigin(object, origins[index]));
-  return loadWith(spec, { baseDir, memo: new Memo() }, pinned.map(({ source }) => source));
+  for (const { source, origins } of pinned) {
+    source.objects.forEach((object, index) => withOrigin(object, origins[index]));
+  }
+  return loadWith(
+    spec,
+    { baseDir, memo: new Memo() },
+    pinned.map(({ source }) => source),
+  );
 }

@@ -8,11 +8,11 @@ import type { ImagePin } from '../lock/format';
 import { pinImages } from '../lock/image-pins';
 import { resolveLocked, type LockedSource } from '../lock/locked-sources';
 import { Pins } from '../lock/pins';
-import type { OperatorOptions } from '../operator/options';
-import type { Renderable } from '../operator/rendering';
-import { pathFrom } from '../sources/files';
+import type { OperatorOptions } from '../operator/options/options';
+import type { Renderable } from '../operator/pipeline/rendering';
 import { loadPin } from '../sources/kinds';
 import { loadWith } from '../sources/load';
+import { pathFrom } from '../sources/local/files';
 import type { PinnedSource, Resolved, SourceContext } from '../sources/source-kind';
 import { makeOperator } from './operator';
 
@@ -52,14 +52,20 @@ export class Loader {
   }
 
   /** Starts the downloads and the runs of Helm. The result waits for them, and gives the operators that did not fail. */
-  public start(configs: readonly OperatorConfig[], moves: Moves = {}): (failures: Failures) => Promise<LoadedOperator[]> {
+  public start(
+    configs: readonly OperatorConfig[],
+    moves: Moves = {},
+  ): (failures: Failures) => Promise<LoadedOperator[]> {
     const started = configs.map((config) => this.loadSources(config, moves));
     const ended = Promise.allSettled(started);
     return async (failures) => {
       await ended;
       const loaded: LoadedOperator[] = [];
       for (const [index, config] of configs.entries()) {
-        const one = await failures.settle(config, started[index]!.then((pinned) => this.make(config, pinned, moves)));
+        const one = await failures.settle(
+          config,
+          started[index]!.then((pinned) => this.make(config, pinned, moves)),
+        );
         if (one) loaded.push(one);
       }
       return loaded;
@@ -85,14 +91,24 @@ export class Loader {
   private async make(config: OperatorConfig, pinned: readonly PinnedSource[], moves: Moves): Promise<LoadedOperator> {
     const context = this.contextOf(config);
     const { apiVersion: _format, source: spec, pull: _pull, outputs: _outputs, ...given } = config.settings;
-    const source = loadWith(spec, context, pinned.map((one) => one.source));
-    const patches = given.patches?.map((patch) => ({ ...patch, path: patch.path && pathFrom(context.baseDir, patch.path) }));
+    const source = loadWith(
+      spec,
+      context,
+      pinned.map((one) => one.source),
+    );
+    const patches = given.patches?.map((patch) => ({
+      ...patch,
+      path: patch.path && pathFrom(context.baseDir, patch.path),
+    }));
     const make = (options: OperatorOptions): Renderable => makeOperator(source, { ...given, patches, ...options });
     const known = moves.images?.(config) ?? this.pins.of(config).images;
     const images = given.images?.pin
       ? await pinImages(make({ images: { ...given.images, pin: false, registry: undefined } }), known, context)
       : [];
-    const digests = { ...Object.fromEntries(images.map(({ image, digest }) => [image, digest])), ...given.images?.digests };
+    const digests = {
+      ...Object.fromEntries(images.map(({ image, digest }) => [image, digest])),
+      ...given.images?.digests,
+    };
     const makePinned = (options: OperatorOptions): Renderable =>
       make(given.images?.pin ? { ...options, images: { ...given.images, ...options.images, digests } } : options);
     const operator = makePinned({});

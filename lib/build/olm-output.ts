@@ -3,16 +3,16 @@ import { OpsynthError } from '../base/errors';
 import type { JsonObject } from '../base/json';
 import { decodeText, readBytes } from '../base/text';
 import type { Reporter } from '../diagnostics/report';
-import { groupKindOf, groupOf, isCrd, isKind, type Manifest } from '../kube/manifest';
-import { crdGroupKind } from '../kube/needs';
-import type { Renderable } from '../operator/rendering';
+import { groupKindOf, groupOf, isCrd, isKind, type Manifest } from '../kube/object/manifest';
+import { crdGroupKind } from '../kube/ordering/needs';
+import type { Renderable } from '../operator/pipeline/rendering';
 import type { Icon } from '../outputs/olm/bundle/listing';
 import { olmFiles } from '../outputs/olm/olm';
 import type { OlmOptions } from '../outputs/olm/options';
 import type { Files } from '../outputs/output';
-import { entriesOf, isFolder, isManifestName, Reader } from '../sources/files';
-import { buildKustomization, isKustomizationFile, kustomizationIn } from '../sources/kustomize';
-import { loadLocal } from '../sources/local';
+import { buildKustomization, isKustomizationFile, kustomizationIn } from '../sources/kustomize/kustomize';
+import { entriesOf, isFolder, isManifestName, Reader } from '../sources/local/files';
+import { loadLocal } from '../sources/local/load';
 import { readPrevious } from './olm-previous';
 import { inputPath, type OutputContext } from './output-context';
 
@@ -32,11 +32,7 @@ export function olmOutput(
   const previous =
     options.previous === undefined
       ? undefined
-      : readPrevious(
-          options.previous,
-          options.package ?? operator.render().name,
-          context,
-        );
+      : readPrevious(options.previous, options.package ?? operator.render().name, context);
   const icon = options.icon === undefined ? undefined : readIcon(pathOf('icon', options.icon));
   const base =
     options.baseCsv === undefined

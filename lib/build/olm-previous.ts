@@ -3,23 +3,27 @@ import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { codeOf, OpsynthError } from '../base/errors';
 import { followLinks, holds } from '../base/files';
-import { parseImage, repositoryOf } from '../kube/image-reference';
+import { parseImage, repositoryOf } from '../kube/images/image-reference';
+import { isShardOf } from '../outputs/olm/catalog/history';
 import { publishedOf, type Published } from '../outputs/olm/catalog/published';
 import type { Previous } from '../outputs/olm/olm';
-import { isShardOf } from '../outputs/olm/catalog/history';
-import { catalogRepository, parseImageRepository } from '../outputs/olm/release';
 import type { OlmOptions } from '../outputs/olm/options';
+import { catalogRepository, parseImageRepository } from '../outputs/olm/release';
+import { isImageLocation } from '../registry/oci/reference';
 import type { PullContext } from '../registry/options';
-import { isImageLocation } from '../registry/reference';
 import { isBundleFolder, readBundleFolder } from '../sources/bundle/read';
 import type { CatalogFile } from '../sources/catalog/blobs';
 import { findCatalogFiles, pullCatalog, readCatalogBlobs } from '../sources/catalog/open';
-import { entriesOf, isFolder, Reader } from '../sources/files';
+import { entriesOf, isFolder, Reader } from '../sources/local/files';
 import type { OutputContext } from './output-context';
 
 const PLACE = 'outputs.olm.previous';
 
-export function readPrevious(previous: string | readonly string[], packageName: string, context: OutputContext): Previous {
+export function readPrevious(
+  previous: string | readonly string[],
+  packageName: string,
+  context: OutputContext,
+): Previous {
   const folders = readPublishedFolders(previous, packageName, context);
   if (folders) return { folders };
   return { blobs: readCatalogBlobs(context.previousImage ?? findCatalogFiles([previous].flat()[0]!, context)) };
@@ -64,7 +68,10 @@ export async function pullPrevious(options: OlmOptions, name: string, context: P
   try {
     return (await pullCatalog(location, context)).files;
   } catch (error) {
-    const own = catalogRepository({ package: options.package ?? name, repository: parseImageRepository(options) }, 'catalog');
+    const own = catalogRepository(
+      { package: options.package ?? name, repository: parseImageRepository(options) },
+      'catalog',
+    );
     const image = parseImage(location.replace(/^oci:\/\/|:latest$/g, ''));
     const isOwn = image && !image.tag && !image.digest && repositoryOf(image) === repositoryOf(parseImage(own)!);
     if (isOwn && codeOf(error) === 'no-such-image') return [];

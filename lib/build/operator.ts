@@ -1,15 +1,15 @@
-import { originOf, withOrigin } from '../kube/manifest';
-import { asManifest } from '../kube/read';
-import { checkOptions } from '../operator/check-options';
-import type { OperatorOptions } from '../operator/options';
-import { checkedProps, PlainOperator } from '../operator/plain-operator';
+import { originOf, withOrigin } from '../kube/object/manifest';
+import { asManifest } from '../kube/object/read';
+import { checkOptions } from '../operator/options/check-options';
+import type { OperatorOptions } from '../operator/options/options';
+import { validateOptions } from '../operator/options/validate';
+import { checkOperatorProps, PlainOperator } from '../operator/pipeline/plain-operator';
 import { readPatches } from '../operator/stages/changes/read-patches';
-import { validateOptions } from '../operator/validate';
 import type { Source } from '../sources/source';
 
 /** What the construct makes of the same source and options. */
 export function makeOperator(source: Source, options: OperatorOptions = {}): PlainOperator {
-  const props = checkedProps({ ...source, ...options }, 'source');
+  const props = checkOperatorProps({ ...source, ...options }, 'source');
   return new PlainOperator({
     props,
     loaded: source.objects.map((object, index) =>

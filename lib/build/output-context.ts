@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { followLinks, holds } from '../base/files';
-import { OUTPUT_FOLDERS } from '../outputs/layout';
+import type { ReleaseValues } from '../config/release-values';
+import { OUTPUT_FOLDERS } from '../folder/layout';
 import type { PullContext } from '../registry/options';
 import type { CatalogFile } from '../sources/catalog/blobs';
-import { pathFrom } from '../sources/files';
-import type { ReleaseValues } from '../config/release-values';
+import { pathFrom } from '../sources/local/files';
 
 /** Where an output is going, and how it loads any input of its own. */
 export interface OutputContext extends PullContext {

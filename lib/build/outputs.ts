@@ -2,7 +2,7 @@
 import type { OutputOptions } from '../config/output-options';
 import { releaseFiles } from '../config/release-values';
 import type { Reporter } from '../diagnostics/report';
-import type { Renderable, Rendering } from '../operator/rendering';
+import type { Renderable, Rendering } from '../operator/pipeline/rendering';
 import { orderedFiles } from '../outputs/gitops/ordered';
 import { helmFiles } from '../outputs/helm/chart';
 import { manifestFile, type Files } from '../outputs/output';

@@ -2,12 +2,12 @@
 import { join, posix } from 'node:path';
 import { Failures } from '../config/failures';
 import type { Report } from '../diagnostics/report';
-import { originOf, sharedPartsOf } from '../kube/manifest';
+import { foldersBuiltIn, treeOf, type Tree } from '../folder/plan';
+import { Spool } from '../folder/spool';
+import { originOf, sharedPartsOf } from '../kube/object/manifest';
 import type { Files } from '../outputs/output';
-import { foldersBuiltIn, treeOf, type Tree } from '../outputs/plan';
-import { Spool } from '../outputs/spool';
-import { isImageLocation } from '../registry/reference';
-import { pathFrom } from '../sources/files';
+import { isImageLocation } from '../registry/oci/reference';
+import { pathFrom } from '../sources/local/files';
 import type { PlannedOutput } from './commit';
 import type { EnvironmentOutput } from './environment';
 

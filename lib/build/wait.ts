@@ -4,7 +4,10 @@ import { deserialize, serialize } from 'node:v8';
 import { OpsynthError } from '../base/errors';
 import type { Answer, Calls } from './waited';
 
-export function waitFor<Name extends keyof Calls>(name: Name, ...args: Parameters<Calls[Name]>): Awaited<ReturnType<Calls[Name]>> {
+export function waitFor<Name extends keyof Calls>(
+  name: Name,
+  ...args: Parameters<Calls[Name]>
+): Awaited<ReturnType<Calls[Name]>> {
   // The answer has a pipe of its own, which nothing that NODE_OPTIONS loads can print into.
   const { output, error, signal, status } = spawnSync(process.execPath, [require.resolve('./waited')], {
     input: serialize([name, ...args]),

@@ -4,7 +4,7 @@ import { deserialize, serialize } from 'node:v8';
 import { OpsynthError, type Problem } from '../base/errors';
 import { Memo } from '../base/remember';
 import { together } from '../base/run';
-import { originOf, type Origin } from '../kube/manifest';
+import { originOf, type Origin } from '../kube/object/manifest';
 import { loadPin, resolvePin, type OneSource } from '../sources/kinds';
 import type { LoadedSource } from '../sources/source';
 import type { SourceContext } from '../sources/source-kind';

@@ -2,16 +2,16 @@
 import { join, posix } from 'node:path';
 import { OpsynthError, type Problem } from '../base/errors';
 import { followLinks } from '../base/files';
-import { OUTPUT_INDEX } from '../base/output-index';
 import { remembered } from '../base/remember';
 import { validateAs } from '../base/validate';
 import type { OutputOptions } from '../config/output-options';
 import { Report, STRICT_REMEDY, strictCause } from '../diagnostics/report';
-import { isDnsLabel } from '../kube/names';
-import { Operator } from '../operator/operator';
+import { OUTPUT_INDEX } from '../folder/output-index';
+import type { Plan } from '../folder/plan';
+import { isDnsLabel } from '../kube/object/names';
+import { Operator } from '../operator/construct/operator';
 import { checkGitOps } from '../outputs/gitops/controllers';
 import type { GitOpsOptions } from '../outputs/gitops/options';
-import type { Plan } from '../outputs/plan';
 import { commit } from './commit';
 import { EnvironmentOutput, type PlannedOperator } from './environment';
 import { previousImageOf } from './olm-previous';
@@ -78,8 +78,15 @@ export interface EnvironmentResult {
 }
 
 /** Writes an operator's output folder. If anything fails, the folder stays as it was. */
-export function writeOutputs(operator: Operator, { outdir, quiet, verbose, strict, ...outputs }: WriteOptions): WriteResult {
-  const { files, warnings } = write(new Map([['', { ...outputs, operator }]]), { outdir, quiet, verbose, strict }, 'writeOutputs');
+export function writeOutputs(
+  operator: Operator,
+  { outdir, quiet, verbose, strict, ...outputs }: WriteOptions,
+): WriteResult {
+  const { files, warnings } = write(
+    new Map([['', { ...outputs, operator }]]),
+    { outdir, quiet, verbose, strict },
+    'writeOutputs',
+  );
   return { files, warnings };
 }
 
@@ -103,27 +110,39 @@ export function writeEnvironment(
   return write(entries, options, place);
 }
 
-function write(entries: ReadonlyMap<string, EnvironmentOperator>, options: EnvironmentOptions, place: string): EnvironmentResult {
+function write(
+  entries: ReadonlyMap<string, EnvironmentOperator>,
+  options: EnvironmentOptions,
+  place: string,
+): EnvironmentResult {
   const { environment, quiet, verbose, strict } = options;
   const document = { placeOf: (): string => place };
   const gitops = validateAs('GitOpsOptions', options.gitops ?? {}, document) as GitOpsOptions;
   checkGitOps(gitops, document.placeOf);
   const operators = [...entries].map(([name, { operator, dependsOn = [], ...given }]): [string, PlannedOperator] => {
     const outputs = validateAs('OutputOptions', given, document) as OutputOptions;
-    const previousImage = previousImageOf(outputs.olm) ? waitFor('pullPrevious', outputs.olm!, operator.render().name, {}) : undefined;
+    const previousImage = previousImageOf(outputs.olm)
+      ? waitFor('pullPrevious', outputs.olm!, operator.render().name, {})
+      : undefined;
     return [name, { operator, dependsOn, outputs, context: { previousImage } }];
   });
   const [outdir, report] = [environment ? join(options.outdir, environment) : options.outdir, new Report(verbose)];
   const output = new EnvironmentOutput(new Map(operators), gitops, environment, place);
   const plan = new BuildPlan(outdir, report);
   plan.add(output);
-  const { files } = commit({ output: plan }, { strict, guard: (changes) => protectEarlierCalls(changes, entries) }, report);
+  const { files } = commit(
+    { output: plan },
+    { strict, guard: (changes) => protectEarlierCalls(changes, entries) },
+    report,
+  );
   const { warnings } = report;
   if (!quiet) process.stderr.write(report.text());
   if (strict && warnings.length > 0) {
     throw new OpsynthError(outdir, `nothing was written, since ${strictCause(warnings)}`, STRICT_REMEDY);
   }
-  for (const [name, { operator }] of entries) writtenBy(operator.node.root).set(followLinks(join(outdir, name)), operator);
+  for (const [name, { operator }] of entries) {
+    writtenBy(operator.node.root).set(followLinks(join(outdir, name)), operator);
+  }
   return { order: output.order.steps.map(({ name }) => name), files, warnings };
 }
 

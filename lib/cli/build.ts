@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { printable } from '../base/printable';
-import { STRICT_REMEDY, strictCause } from '../diagnostics/report';
 import { build } from '../build/build';
 import { CONFIG_FILE } from '../config/file';
 import { releaseFromFlags } from '../config/release-values';
+import { STRICT_REMEDY, strictCause } from '../diagnostics/report';
 import { print, reporting } from './print';
 
 const EXAMPLES = `
@@ -55,7 +55,10 @@ export function register(program: Command): void {
       const release = releaseFromFlags(flags.release, flags.image);
       const { outdir, files, drift, warnings } = await reporting(
         async (report) => ({
-          ...(await build({ configFile: config, outdir: output, environment: env, operators, check, strict, release }, report)),
+          ...(await build(
+            { configFile: config, outdir: output, environment: env, operators, check, strict, release },
+            report,
+          )),
           warnings: report.warnings,
         }),
         verbose,

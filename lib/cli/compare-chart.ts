@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { compareCharts } from '../project/chart-upgrade/compare';
+import { compareCharts } from '../commands/compare-chart/compare';
 import { printFindings, withFindingFlags, type FindingFlags } from './finding-flags';
 import { reporting } from './print';
 
@@ -63,9 +63,6 @@ export function register(program: Command): void {
         takesOwnership: takeOwnership,
         waivers,
       };
-      printFindings(
-        await reporting((report) => compareCharts(options, report)),
-        flags,
-      );
+      printFindings(await reporting((report) => compareCharts(options, report)), flags);
     });
 }

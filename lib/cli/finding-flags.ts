@@ -1,9 +1,9 @@
 /** How `review` and `verify` print their findings, and when those fail the command. */
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { reaches, type Review } from '../review/finding';
-import { formatGithub, formatJson, formatText } from '../review/format/format';
-import { COMMENT_BYTES, formatMarkdown, LEAST_BYTES } from '../review/format/markdown';
-import { SEVERITIES, type Severity } from '../review/rules';
+import { formatGithub, formatJson, formatText } from '../review/report/format';
+import { COMMENT_BYTES, formatMarkdown, LEAST_BYTES } from '../review/report/markdown';
+import { SEVERITIES, type Severity } from '../review/rules/rules';
 import { print } from './print';
 
 export interface FindingFlags {

@@ -1,9 +1,9 @@
 import { Option, type Command } from 'commander';
 import { unique } from '../base/json';
 import { listed } from '../base/words';
-import type { Reporter } from '../diagnostics/report';
+import { listImages, type ListedImage } from '../commands/images';
 import { CONFIG_FILE } from '../config/file';
-import { listImages, type ListedImage } from '../project/images';
+import type { Reporter } from '../diagnostics/report';
 import { print, reporting } from './print';
 
 const EXAMPLES = `

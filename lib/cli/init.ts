@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
+import { init, type InitSource } from '../commands/init/init';
+import { initStarter } from '../commands/init/starter';
 import { CONFIG_FILE } from '../config/file';
-import { init, type InitSource } from '../project/init';
-import { initStarter } from '../project/starter/starter';
 import { chartFlags, withChartFlags, type ChartFlags } from './chart-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { print, reporting } from './print';

@@ -23,7 +23,23 @@ import * as verify from './verify';
 // eslint-disable-next-line @typescript-eslint/no-require-imports
 const { version } = require('../../../package.json') as { version: string };
 
-const COMMANDS = [render, init, build, push, synth, resolve, update, promote, images, review, verify, compareChart, explain, schema, cache];
+const COMMANDS = [
+  render,
+  init,
+  build,
+  push,
+  synth,
+  resolve,
+  update,
+  promote,
+  images,
+  review,
+  verify,
+  compareChart,
+  explain,
+  schema,
+  cache,
+];
 
 const EXAMPLES = `
 Examples:

@@ -1,7 +1,7 @@
 /** The flags that `render` and `init` share. */
 import { Option, type Command } from 'commander';
-import type { OperatorOptions } from '../operator/options';
 import { optionsFromFlags } from '../build/operator';
+import type { OperatorOptions } from '../operator/options/options';
 
 export interface OperatorFlags {
   readonly namespace?: string;

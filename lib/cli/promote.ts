@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
+import { formatMove, MOVE_FORMATS } from '../commands/update/format-move';
+import type { LockMove } from '../commands/update/lock-move';
+import { promote } from '../commands/update/promote';
 import { CONFIG_FILE } from '../config/file';
-import { formatMove, MOVE_FORMATS } from '../project/format-move';
-import type { LockMove } from '../project/lock-move';
-import { promote } from '../project/promote';
 import { print, reporting } from './print';
 
 const EXAMPLES = `

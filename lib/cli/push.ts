@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { printable } from '../base/printable';
-import { Report } from '../diagnostics/report';
+import { planPush } from '../commands/push/push';
 import { CONFIG_FILE } from '../config/file';
-import { planPush } from '../project/push/push';
+import { Report } from '../diagnostics/report';
 import { print, printError } from './print';
 
 const EXAMPLES = `

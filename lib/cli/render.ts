@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { toYaml } from '../base/write-yaml';
-import { HEADER } from '../outputs/layout';
+import { toYaml } from '../base/yaml/write';
 import { makeOperator } from '../build/operator';
+import { HEADER } from '../folder/layout';
 import { loadUnlocked } from '../sources/load';
 import { chartFlags, withChartFlags, type ChartFlags } from './chart-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';

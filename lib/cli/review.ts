@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { reviewSides } from '../project/review/review';
+import { reviewSides } from '../commands/review/review';
 import { printFindings, withFindingFlags, type FindingFlags } from './finding-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { reporting } from './print';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { printable } from '../base/printable';
-import { synth, type SynthOptions } from '../project/synth';
+import { synth, type SynthOptions } from '../commands/synth';
 import { print, printError, reporting } from './print';
 
 const EXAMPLES = `

@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
+import { formatMove, MOVE_FORMATS } from '../commands/update/format-move';
+import type { LockMove } from '../commands/update/lock-move';
+import { listOperators, update, type UpdateOptions } from '../commands/update/update';
 import { CONFIG_FILE } from '../config/file';
-import { formatMove, MOVE_FORMATS } from '../project/format-move';
-import type { LockMove } from '../project/lock-move';
-import { listOperators, update, type UpdateOptions } from '../project/update';
 import { print, printTo, reporting } from './print';
 
 const EXAMPLES = `
@@ -37,7 +37,9 @@ export function register(program: Command): void {
     .addOption(new Option('--format <format>', 'how to print the change').choices(MOVE_FORMATS).default('text'))
     .option('--latest', 'take every hop, not just the next')
     .option('--to <range>', `the version or range to move to, within that of ${CONFIG_FILE}`)
-    .addOption(new Option('--force', 'ignore the upgrade graph, and allow a move to an older version').conflicts('latest'))
+    .addOption(
+      new Option('--force', 'ignore the upgrade graph, and allow a move to an older version').conflicts('latest'),
+    )
     .option('--no-review', 'give only the versions and the images')
     .option('--summary <file>', 'also append the change to this file, as Markdown')
     .option('--list', "print the names of the file's operators, and move nothing")

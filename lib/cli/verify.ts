@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
+import { verify, type VerifyOptions } from '../commands/verify/verify';
 import { Report } from '../diagnostics/report';
-import { verify, type VerifyOptions } from '../project/verify/verify';
 import { Progress } from '../registry/progress';
-import { formatMarkdown } from '../review/format/markdown';
+import { formatMarkdown } from '../review/report/markdown';
 import { POD_SECURITY_LEVELS } from '../verify/verify';
 import { printFindings, withFindingFlags, type FindingFlags } from './finding-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';

@@ -60,7 +60,9 @@ export class Failures {
     const errors = [...groupBy(this.found, ({ problem }) => formatProblem(problem)).values()].map((same) => {
       const { error, problem } = same[0]!;
       const owners = listed(unique(same.map(({ owner }) => folderOf(owner))).filter(Boolean));
-      return owners ? new OpsynthError({ ...problem, place: `${owners}: ${problem.place}` }, problem.cause, problem.remedy) : error;
+      return owners
+        ? new OpsynthError({ ...problem, place: `${owners}: ${problem.place}` }, problem.cause, problem.remedy)
+        : error;
     });
     if (errors.length > 0) throw errors.length === 1 ? errors[0]! : new SeveralErrors(errors);
   }

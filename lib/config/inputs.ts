@@ -1,7 +1,7 @@
 /** Finds the files and folders on this machine that a project file reads. */
 import { unique, visitStrings } from '../base/json';
 import { schemasAt } from '../base/schema';
-import { inputsOfPath, pathsIn } from '../sources/kustomize';
+import { inputsOfPath, pathsIn } from '../sources/kustomize/kustomize';
 import { operatorsIn, type ProjectFile } from './project';
 
 /** The paths that a project file names, and those that its kustomizations name. They need not exist. */

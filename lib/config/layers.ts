@@ -1,9 +1,9 @@
 /** Merges the settings that a project file gives one operator in up to four places. */
 import { at, isObject, listAt, setKey, unique, type JsonObject, type Path } from '../base/json';
 import { Chain, schemasAt, type Schema } from '../base/schema';
+import type { ChartSource } from '../sources/chart/source';
 import { mergeValues, valuesOf } from '../sources/chart/values';
 import { kindsOfSource } from '../sources/kinds';
-import type { ChartSource } from '../sources/chart/source';
 import type { OperatorSettings } from './platform-options';
 
 export interface Layer {

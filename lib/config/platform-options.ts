@@ -1,6 +1,6 @@
 /** The keys of a project file that has several operators. */
 import type { GrpcServerOptions } from '../operator/grpc/options';
-import type { OperatorOptions } from '../operator/options';
+import type { OperatorOptions } from '../operator/options/options';
 import type { GitOpsOptions } from '../outputs/gitops/options';
 import type { PullOptions } from '../registry/options';
 import type { OneSource, PartialSource } from '../sources/kinds';

@@ -2,16 +2,16 @@
 import { dirname } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { at, formatPath, isObject, objectAt, type JsonObject, type Path } from '../base/json';
-import { listed, nearest } from '../base/words';
-import { isDnsLabel, toDnsLabel } from '../kube/names';
 import { validateAs, type Document } from '../base/validate';
+import { listed, nearest } from '../base/words';
+import { isDnsLabel, toDnsLabel } from '../kube/object/names';
 import { checkGitOps } from '../outputs/gitops/controllers';
 import type { GitOpsOptions } from '../outputs/gitops/options';
-import { checkConfig } from './file';
 import { Failures } from './failures';
-import type { DisabledOperator, Environment, OperatorConfig, ProjectFile } from './project';
+import { checkConfig } from './file';
 import { mergeAs, mergeLayers, originOf, type Layer } from './layers';
 import type { OperatorSettings } from './platform-options';
+import type { DisabledOperator, Environment, OperatorConfig, ProjectFile } from './project';
 
 const KEYS = ['apiVersion', 'operators', 'defaults', 'environments', 'gitops', 'pull'];
 const ENVIRONMENT_KEYS = ['defaults', 'operators', 'gitops'];
@@ -53,7 +53,11 @@ export function readPlatform(value: JsonObject, file: string, document: Document
       const placeOf = (path: Path): string =>
         document.placeOf(originOf(path, layers.get(operator)!) ?? ['operators', operator]);
       const owner = { environment, operator, placeOf };
-      return failures.attempt(owner, () => readOperator(owner, mergeLayers(layers.get(operator)!, dirname(file)), operators)) ?? [];
+      return (
+        failures.attempt(owner, () =>
+          readOperator(owner, mergeLayers(layers.get(operator)!, dirname(file)), operators),
+        ) ?? []
+      );
     });
     const enabled = all.filter((one) => 'dependsOn' in one);
     return { name: environment, operators: enabled, disabled: all.filter((one) => !('dependsOn' in one)), gitops };
@@ -73,7 +77,11 @@ function readOperator(
   }
   if (!enabled) return { ...owner, settings };
   // What stands in 'defaults' is said of the operator that it names, too.
-  return { ...owner, settings: checkConfig(rest, owner), dependsOn: dependsOn.filter((name) => name !== owner.operator) };
+  return {
+    ...owner,
+    settings: checkConfig(rest, owner),
+    dependsOn: dependsOn.filter((name) => name !== owner.operator),
+  };
 }
 
 function noSuchOperator(place: string, name: string, operators: readonly string[]): OpsynthError {

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { isObject } from '../base/json';
 import { listed, nearest } from '../base/words';
-import { PLATFORM_KEYS } from '../operator/validate';
+import { PLATFORM_KEYS } from '../operator/options/validate';
 import { checkConfig, readDocument } from './file';
 import { readPlatform } from './platform';
 import type { Environment, ProjectFile } from './project';
@@ -17,7 +17,12 @@ export function readProject(file: string): ProjectFile {
     throw new OpsynthError(document.placeOf([stray]), `'${stray}' needs 'operators'`, remedy);
   }
   const operator = { settings: checkConfig(value, document), dependsOn: [], placeOf: document.placeOf };
-  return { file, baseDir: dirname(file), environments: [{ operators: [operator], disabled: [], gitops: {} }], operatorNames: [] };
+  return {
+    file,
+    baseDir: dirname(file),
+    environments: [{ operators: [operator], disabled: [], gitops: {} }],
+    operatorNames: [],
+  };
 }
 
 function requireAmong(name: string, names: readonly string[], what: string, { file }: ProjectFile): void {

@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { statIfThere } from '../base/files';
 import { at, clone, objectAt, stringAt } from '../base/json';
-import { parseYaml } from '../base/read-yaml';
+import { parseVersion } from '../base/semver/version';
 import { readText } from '../base/text';
-import { parseVersion } from '../base/version';
-import { toYaml } from '../base/write-yaml';
-import { parseImage } from '../kube/image-reference';
-import { HEADER } from '../outputs/layout';
+import { parseYaml } from '../base/yaml/read';
+import { toYaml } from '../base/yaml/write';
+import { HEADER } from '../folder/layout';
+import { parseImage } from '../kube/images/image-reference';
 
 /** With no extension, so that nothing that applies the folder takes it for a manifest. */
 const RELEASE_FILE = '.opsynth-release';

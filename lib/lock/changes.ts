@@ -28,7 +28,11 @@ export interface LockChange {
 }
 
 /** The lock's entries with those that were used. Another Helm is no change to the lock until it changes the output. */
-export function entriesWith(pins: Pins, used: readonly UsedPins[], { keepHelm = true, settles = false } = {}): LockEntry[] {
+export function entriesWith(
+  pins: Pins,
+  used: readonly UsedPins[],
+  { keepHelm = true, settles = false } = {},
+): LockEntry[] {
   const changed = used.map(({ config, pinned, images }) => {
     const sources = pinned.map(({ pin }, index) => {
       const helm = keepHelm && pin.helm && pins.of(config).sources[index]!.pin?.helm;

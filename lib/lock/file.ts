@@ -5,7 +5,7 @@ import { onFile, OpsynthError } from '../base/errors';
 import { groupBy, unique } from '../base/json';
 import { readText } from '../base/text';
 import { folderOf } from '../config/failures';
-import { withFolderLock } from '../outputs/folder-lock';
+import { withFolderLock } from '../folder/folder-lock';
 import { formatLock, ownerKey, parseLock, type LockEntry } from './format';
 
 /** A conflict as git marks it: our lines, those of the common ancestor if git shows them, and their lines. */

@@ -1,10 +1,10 @@
 /** The text of opsynth.lock. */
 import { atLine, OpsynthError } from '../base/errors';
 import { compareText, isObject, listAt, visitStrings, type JsonObject, type Path } from '../base/json';
-import { locate, parseYaml } from '../base/read-yaml';
-import { refuseRepeatedKeys } from '../base/repeated-keys';
 import { validateAs } from '../base/validate';
-import { toYaml } from '../base/write-yaml';
+import { locate, parseYaml } from '../base/yaml/read';
+import { refuseRepeatedKeys } from '../base/yaml/repeated-keys';
+import { toYaml } from '../base/yaml/write';
 import type { Owner } from '../config/failures';
 import { isDigest } from '../registry/cache';
 import { SOURCE_KINDS } from '../sources/kinds';
@@ -93,6 +93,7 @@ export function formatLock(entries: readonly LockEntry[]): string {
     return own.length > 0 ? [[section.lock.section, own] as const] : [];
   });
   const needsSecond =
-    lists.some(([name]) => name !== FIRST_SECTION) || entries.some(({ environment, operator }) => environment ?? operator);
+    lists.some(([name]) => name !== FIRST_SECTION) ||
+    entries.some(({ environment, operator }) => environment ?? operator);
   return HEADER + toYaml({ apiVersion: needsSecond ? FORMAT : FIRST_FORMAT, ...Object.fromEntries(lists) });
 }

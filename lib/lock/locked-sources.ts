@@ -1,6 +1,14 @@
 /** Holds an operator's sources at what opsynth.lock says. */
 import { OpsynthError } from '../base/errors';
-import { kindOfPin, kindsOfSource, resolvePin, standsFor, versionOfPin, type OneSource, type SourceSpec } from '../sources/kinds';
+import {
+  kindOfPin,
+  kindsOfSource,
+  resolvePin,
+  standsFor,
+  versionOfPin,
+  type OneSource,
+  type SourceSpec,
+} from '../sources/kinds';
 import { pinnedOf } from '../sources/load';
 import { isRemotePin, type Difference, type Pin, type Resolved, type SourceContext } from '../sources/source-kind';
 
@@ -34,7 +42,11 @@ export function matchPins(source: SourceSpec, pins: readonly Pin[], baseDir?: st
  * What is locked stays as it is locked; only a source that has no entry yet is resolved.
  * @param asker the project file or the app that names the source
  */
-export async function resolveLocked({ spec, pin, startAt }: LockedSource, context: SourceContext, asker: string): Promise<Resolved> {
+export async function resolveLocked(
+  { spec, pin, startAt }: LockedSource,
+  context: SourceContext,
+  asker: string,
+): Promise<Resolved> {
   if (!pin) return resolvePin(spec, context, { to: startAt && `=${versionOfPin(startAt)}` });
   const kind = kindOfPin(pin);
   const difference: Omit<Difference, 'kind'> | undefined = standsFor(pin, spec, context.baseDir)

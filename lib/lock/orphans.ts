@@ -11,7 +11,9 @@ export type AnyOperator = OperatorConfig | DisabledOperator;
 /** Whether a pin is of this source, or of the same chart or package from another server. */
 export function isPinOf(pin: Pin, spec: OneSource, baseDir: string): boolean {
   if (!isOfKind(spec, pin, baseDir)) return false;
-  return standsFor(pin, spec, baseDir) || (typeof spec !== 'string' && kindOfPin(pin).nameOfSpec(spec) === nameOfPin(pin));
+  return (
+    standsFor(pin, spec, baseDir) || (typeof spec !== 'string' && kindOfPin(pin).nameOfSpec(spec) === nameOfPin(pin))
+  );
 }
 
 export interface Names {
@@ -26,8 +28,12 @@ export interface Names {
 }
 
 /** The entries that may have been this operator's. They are of several owners where the names do not tell which. */
-export function formerEntries(operator: AnyOperator, { operators, owned, orphans, baseDir, config }: Names): LockEntry[] {
-  const isLocked = ({ environment }: Owner): boolean => [...owned, ...orphans].some((one) => one.environment === environment);
+export function formerEntries(
+  operator: AnyOperator,
+  { operators, owned, orphans, baseDir, config }: Names,
+): LockEntry[] {
+  const isLocked = ({ environment }: Owner): boolean =>
+    [...owned, ...orphans].some((one) => one.environment === environment);
   const isGone = (owner: Owner, key: keyof Owner): boolean => !operators.some((one) => one[key] === owner[key]);
   // An environment that the lock knows was not renamed. Any other may be one that is gone.
   const near = orphans.filter((entry) =>
@@ -45,7 +51,8 @@ export function formerEntries(operator: AnyOperator, { operators, owned, orphans
   const namesakes = fitting.filter((entry) => entry.operator === operator.operator);
   const found = namesakes.length > 0 ? namesakes : fitting;
   // Of several new environments, only one can be the renamed one, and the others must not start ahead of production.
-  const isOneOfMany = !isLocked(operator) && unique(operators.filter((one) => !isLocked(one)).map((one) => one.environment)).length > 1;
+  const isOneOfMany =
+    !isLocked(operator) && unique(operators.filter((one) => !isLocked(one)).map((one) => one.environment)).length > 1;
   const isBehind = (entry: LockEntry): boolean =>
     entry.operator === operator.operator && found.some((pin) => !isImagePin(pin) && (comparePins(pin, entry) ?? 0) > 0);
   return isOneOfMany ? [...found, ...owned.filter(isBehind)] : found;

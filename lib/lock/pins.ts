@@ -8,7 +8,15 @@ import { listed } from '../base/words';
 import { folderOf } from '../config/failures';
 import { CONFIG_FILE, LOCK_FILE, projectNameOf } from '../config/file';
 import type { OperatorConfig, ProjectFile } from '../config/project';
-import { comparePins, isSamePin, kindOfPin, nameOfPin, standsFor, versionOfPin, type OneSource } from '../sources/kinds';
+import {
+  comparePins,
+  isSamePin,
+  kindOfPin,
+  nameOfPin,
+  standsFor,
+  versionOfPin,
+  type OneSource,
+} from '../sources/kinds';
 import type { Pin } from '../sources/source-kind';
 import { LockFile } from './file';
 import { isImagePin, ownerKey, type ImagePin, type LockEntry } from './format';
@@ -59,13 +67,18 @@ export class Pins {
       .flatMap(this.entriesOf);
     const starts: LockEntry[] = [];
     const pins = distinct(entries).map(withoutOwner);
-    const sources = matchPins(operator.settings.source, pins.filter((pin) => !isImagePin(pin)), this.project.baseDir).map((source) => {
+    const sources = matchPins(
+      operator.settings.source,
+      pins.filter((pin) => !isImagePin(pin)),
+      this.project.baseDir,
+    ).map((source) => {
       const oldest = source.pin ? [] : this.oldestAmong(others, source.spec);
       starts.push(...oldest);
       const fitting = oldest.find((pin) => this.satisfies(pin, source.spec));
       return { ...source, ...(fitting ? { pin: withoutOwner(fitting) } : { startAt: oldest[0] }) };
     });
-    const isModel = (entry: LockEntry): boolean => starts.length === 0 || starts.some((one) => ownerKey(one) === ownerKey(entry));
+    const isModel = (entry: LockEntry): boolean =>
+      starts.length === 0 || starts.some((one) => ownerKey(one) === ownerKey(entry));
     const lent = entries.length === 0 && operator.settings.images?.pin ? others.filter(isImagePin).filter(isModel) : [];
     const images = [...pins, ...distinct(lent).map(withoutOwner)].filter(isImagePin);
     return { sources, images, ambiguity: this.ambiguityOf(operator, [entries, starts, lent]) };
@@ -77,10 +90,12 @@ export class Pins {
    */
   public with(changed: ReadonlyMap<OperatorConfig, readonly Pin[]>, settles = false): LockEntry[] {
     const { operators, orphans, config } = this.names;
-    const isOpen = (one: AnyOperator): boolean => !changed.has(one as OperatorConfig) && rivalsIn(this.entriesOf(one)).length > 0;
+    const isOpen = (one: AnyOperator): boolean =>
+      !changed.has(one as OperatorConfig) && rivalsIn(this.entriesOf(one)).length > 0;
     const own = operators.flatMap((one) => {
       const held = 'dependsOn' in one && settles && this.entriesOf(one).length === 0 ? this.of(one) : undefined;
-      const start = held && !held.ambiguity ? [...held.sources.flatMap(({ pin }) => pin ?? []), ...held.images] : undefined;
+      const start =
+        held && !held.ambiguity ? [...held.sources.flatMap(({ pin }) => pin ?? []), ...held.images] : undefined;
       const kept = this.byOwner.get(folderOf(one)) ?? (isOpen(one) ? [] : distinct(this.entriesOf(one)));
       const pins = changed.get(one as OperatorConfig) ?? start ?? kept;
       return pins.map((pin) => ({ ...pin, config, environment: one.environment, operator: one.operator }));
@@ -100,7 +115,10 @@ export class Pins {
       (pin) =>
         !isImagePin(pin) &&
         (this.satisfies(pin, spec) ||
-          (isPinOf(pin, spec, baseDir) && kindOfPin(pin).hasVersions(spec) && comparePins(pin, pin) === 0 && kindOfPin(pin).difference(spec, pin, file)?.kind !== 'version')),
+          (isPinOf(pin, spec, baseDir) &&
+            kindOfPin(pin).hasVersions(spec) &&
+            comparePins(pin, pin) === 0 &&
+            kindOfPin(pin).difference(spec, pin, file)?.kind !== 'version')),
     );
     const oldest = allowed.filter((pin) => !allowed.some((other) => (comparePins(other, pin) ?? 0) < 0));
     const fitting = oldest.filter((pin) => this.satisfies(pin, spec));
@@ -111,7 +129,10 @@ export class Pins {
     return standsFor(pin, spec, this.project.baseDir) && !kindOfPin(pin).difference(spec, pin, this.project.file);
   }
 
-  private ambiguityOf({ environment }: OperatorConfig, [former, ...lent]: readonly (readonly LockEntry[])[]): OpsynthError | undefined {
+  private ambiguityOf(
+    { environment }: OperatorConfig,
+    [former, ...lent]: readonly (readonly LockEntry[])[],
+  ): OpsynthError | undefined {
     const renamed = rivalsIn(former!);
     const rivals = renamed.length > 0 ? renamed : lent.flatMap(rivalsIn);
     if (rivals.length === 0) return undefined;

@@ -1,7 +1,7 @@
 import { remembered } from '../base/remember';
-import { toYaml } from '../base/write-yaml';
-import type { Manifest } from '../kube/manifest';
-import { HEADER } from './layout';
+import { toYaml } from '../base/yaml/write';
+import { HEADER } from '../folder/layout';
+import type { Manifest } from '../kube/object/manifest';
 
 /** File contents, by their path below the output folder, with '/' between its parts. */
 export type Files = Map<string, string>;

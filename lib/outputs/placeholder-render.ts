@@ -4,9 +4,9 @@
  */
 import type { Path } from '../base/json';
 import { remembered } from '../base/remember';
-import { identityOf, type Manifest } from '../kube/manifest';
-import { visitText } from '../kube/text';
-import type { Renderable, Rendering } from '../operator/rendering';
+import { identityOf, type Manifest } from '../kube/object/manifest';
+import { visitText } from '../kube/object/text';
+import type { Renderable, Rendering } from '../operator/pipeline/rendering';
 import { yamlOf } from './output';
 
 const unusedPrefixOf = remembered((objects: readonly Manifest[]): string => {

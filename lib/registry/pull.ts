@@ -1,12 +1,12 @@
 /** All that sources download. Any number may be asked for at once, and a few run side by side. */
 import pLimit from 'p-limit';
-import { Artifact } from './artifact';
 import { Cache, cacheDir } from './cache';
-import { listTags, pullChartArchive } from './chart';
-import { downloadFile } from './file';
-import { pullAndUnpack } from './image';
+import { downloadFile } from './http/file';
+import { Artifact } from './oci/artifact';
+import { listTags, pullChartArchive } from './oci/chart';
+import { pullAndUnpack } from './oci/image';
+import { parseReference } from './oci/reference';
 import type { ImageKind, PullContext, PulledChart, PulledImage, RemoteFile } from './options';
-import { parseReference } from './reference';
 import { connectionOf, requestFor } from './request';
 
 const inTurn = pLimit(6);

@@ -1,9 +1,9 @@
 /** Applies the user's `pull` options to a download. */
 import { resolve } from 'node:path';
-import { formatImage, qualified, type ImageReference } from '../kube/image-reference';
+import { formatImage, qualified, type ImageReference } from '../kube/images/image-reference';
 import { cacheDir } from './cache';
+import { parseReference } from './oci/reference';
 import type { Connection, ImageKind, PullContext, PullOptions, PullRequest } from './options';
-import { parseReference } from './reference';
 
 const MOST_MEBIBYTES: Readonly<Record<ImageKind, number>> = { chart: 128, bundle: 512, catalog: 8192 };
 

@@ -1,8 +1,8 @@
 import { sha256 } from '../base/hash';
 import { canonicalJson, type Path } from '../base/json';
 import type { Warning } from '../diagnostics/warning';
-import { nameOf, originOf, type Manifest } from '../kube/manifest';
-import { RULES, SEVERITIES, type Rule, type Severity } from './rules';
+import { nameOf, originOf, type Manifest } from '../kube/object/manifest';
+import { RULES, SEVERITIES, type Rule, type Severity } from './rules/rules';
 
 /** Access that a subject gains or loses: each of the verbs on each of the resources or URLs. */
 export interface Permission {

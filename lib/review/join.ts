@@ -1,7 +1,7 @@
 /** Puts the reviews of several folders under one verdict. */
 import { groupBy } from '../base/json';
 import type { Finding, Review } from './finding';
-import { RULES } from './rules';
+import { RULES } from './rules/rules';
 
 /** `reviews` are by folder, where '.' is the side itself. A change that several folders share is one finding, which names them all. */
 export function joinReviews(reviews: ReadonlyMap<string, Review>): Review {

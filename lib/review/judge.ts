@@ -12,7 +12,7 @@ import {
   type UnusedWaiver,
   type WaivedFinding,
 } from './finding';
-import { commandOf, RULES, type Judge } from './rules';
+import { commandOf, RULES, type Judge } from './rules/rules';
 import type { Waiver } from './waivers';
 
 /** One file may hold waivers for several commands, so only those of this one's own rules can be unused. */

@@ -1,11 +1,11 @@
 import { diff, isUnder, type FieldChange } from '../base/diff';
 import { equal, type Path } from '../base/json';
 import { holdsSecrets, precedesSecret } from '../diagnostics/secrets/names';
+import type { Secrets } from '../diagnostics/secrets/secrets';
 import { HIDDEN } from '../diagnostics/secrets/text';
-import { identityOf, isKind, type Manifest } from '../kube/manifest';
-import { findingOf, type Draft, type Fold, type CheckResult } from './finding';
-import type { Rule } from './rules';
-import type { Secrets } from './secrets';
+import { identityOf, isKind, type Manifest } from '../kube/object/manifest';
+import { findingOf, type CheckResult, type Draft, type Fold } from './finding';
+import type { Rule } from './rules/rules';
 import { showChange } from './show';
 
 const SECRECY = { ofField: holdsSecrets, ofItem: precedesSecret };

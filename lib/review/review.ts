@@ -1,25 +1,25 @@
 import { equal } from '../base/json';
-import { groupOf, type Manifest } from '../kube/manifest';
-import { crdsByKind } from '../kube/needs';
+import { Secrets } from '../diagnostics/secrets/secrets';
+import { groupOf, type Manifest } from '../kube/object/manifest';
+import { crdsByKind } from '../kube/ordering/needs';
 import { checkCrd, withoutSchemas } from './checks/crds/crds';
-import type { Draft, Review } from './finding';
 import { checkImmutable } from './checks/immutable';
 import { accessFindings } from './checks/install/access';
 import { referenceFindings } from './checks/install/references';
 import { removalFindings } from './checks/install/removals';
 import { trafficFindings } from './checks/install/traffic';
 import { Upgrade } from './checks/install/upgrade';
-import { judge } from './judge';
-import { Pair } from './pair';
 import { permissionFindings } from './checks/rbac/permissions';
 import { checkRole } from './checks/rbac/rows';
-import { Secrets } from './secrets';
-import type { Waiver } from './waivers';
 import { checkExposure } from './checks/workloads/exposure';
 import { checkImages, OldImages } from './checks/workloads/images';
 import { networkPolicyFindings } from './checks/workloads/network-policies';
 import { checkPrivileges } from './checks/workloads/privileges';
 import { checkWebhooks, OldWebhooks } from './checks/workloads/webhooks';
+import type { Draft, Review } from './finding';
+import { judge } from './judge';
+import { Pair } from './pair';
+import type { Waiver } from './waivers';
 
 interface ReviewOptions {
   /**

@@ -1,12 +1,12 @@
 /** Reads the file of accepted findings. */
 import { OpsynthError } from '../base/errors';
 import type { Path } from '../base/json';
-import { locate } from '../base/read-yaml';
-import { refuseRepeatedKeys } from '../base/repeated-keys';
 import { validateAs, type Document } from '../base/validate';
 import { nearest } from '../base/words';
-import { parseDocuments } from '../kube/read';
-import { RULES } from './rules';
+import { locate } from '../base/yaml/read';
+import { refuseRepeatedKeys } from '../base/yaml/repeated-keys';
+import { parseDocuments } from '../kube/object/read';
+import { RULES } from './rules/rules';
 
 export interface WaiverFile {
   readonly apiVersion?: string;

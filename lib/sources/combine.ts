@@ -1,7 +1,7 @@
 import { unique } from '../base/json';
-import { withoutRepeats } from '../kube/read';
-import { Resources } from '../kube/resources';
-import { inferNamespace } from '../operator/infer';
+import { withoutRepeats } from '../kube/object/read';
+import { Resources } from '../kube/schema/resources';
+import { inferNamespace } from '../operator/pipeline/infer';
 import { moveNamespace } from '../operator/stages/namespace/move';
 import { withProvenance } from '../operator/stages/provenance';
 import type { LoadedSource } from './source';

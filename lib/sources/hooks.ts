@@ -1,12 +1,12 @@
 /** Helm's hooks, in output that Helm does not install. kubectl and Flux apply a hook like any other object. */
 import { at, equal, groupBy, unique } from '../base/json';
 import type { Warn } from '../diagnostics/warning';
-import { about } from '../kube/about';
-import { FLUX_FORCE, HOOK, runsOnce } from '../kube/hooks';
-import { annotate, annotationOf, edited, identityOf, isKind, nameOf, type Manifest } from '../kube/manifest';
-import { podSpecOf } from '../kube/pods';
+import { about } from '../kube/object/about';
+import { annotate, annotationOf, edited, identityOf, isKind, type Manifest } from '../kube/object/manifest';
+import { FLUX_FORCE, HOOK, runsOnce } from '../kube/ordering/hooks';
 import { aggregatesToOthers, isBinding, isRole, subjectsOf } from '../kube/rbac/rules';
-import { referencesOf, Targets } from '../kube/references';
+import { referencesOf, Targets } from '../kube/references/references';
+import { podSpecOf } from '../kube/workloads/pods';
 
 const NEVER_AT_INSTALL = /^(?:(?:pre|post)-(?:delete|rollback)|test(?:-success|-failure)?)$/;
 

@@ -1,6 +1,6 @@
 /** The kinds of source that opsynth.lock pins. To add one, write its `SourceKind` in a folder of its own, and name it here. */
 import { codeOf } from '../base/errors';
-import { isImageLocation } from '../registry/reference';
+import { isImageLocation } from '../registry/oci/reference';
 import { bundle } from './bundle/kind';
 import type { BundlePin } from './bundle/pin';
 import type { CatalogSource } from './catalog/source';

@@ -3,11 +3,11 @@ import { existsSync } from 'node:fs';
 import { OpsynthError } from '../base/errors';
 import { Memo } from '../base/remember';
 import { together } from '../base/run';
-import { parseImage } from '../kube/image-reference';
+import { parseImage } from '../kube/images/image-reference';
 import { combineSources } from './combine';
-import { pathFrom } from './files';
 import { kindsOfSource, loadPin, resolvePin, SOURCE_KINDS, type OneSource, type SourceSpec } from './kinds';
-import { loadLocal } from './local';
+import { pathFrom } from './local/files';
+import { loadLocal } from './local/load';
 import type { LoadedSource } from './source';
 import type { SourceContext } from './source-kind';
 

@@ -1,6 +1,6 @@
 /** What a kind of source provides, so that it can be locked, loaded, updated and promoted. kinds.ts lists the kinds. */
-import type { ParsedChunks } from '../base/read-yaml';
 import type { Memo } from '../base/remember';
+import type { ParsedChunks } from '../base/yaml/read';
 import type { PullContext } from '../registry/options';
 import type { LoadedSource } from './source';
 

@@ -1,7 +1,7 @@
 import type { Problem } from '../base/errors';
 import type { Warning } from '../diagnostics/warning';
-import type { Manifest } from '../kube/manifest';
-import type { SourceInfo } from '../operator/props';
+import type { Manifest } from '../kube/object/manifest';
+import type { SourceInfo } from '../operator/construct/props';
 
 /** A loaded operator. Spread it into the props of an `Operator`. */
 export interface Source {

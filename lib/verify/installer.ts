@@ -1,9 +1,8 @@
 /** Applies objects in order, with what each needs first: its namespace, its CRD, and the policies that judge it. */
 import { objectsAt, type JsonObject } from '../base/json';
-import { isCrd, isKind, type Manifest } from '../kube/manifest';
-import { groupKindOf } from '../kube/manifest';
-import { crdGroupKind,  } from '../kube/needs';
-import { inApplyOrder } from '../kube/order';
+import { groupKindOf, isCrd, isKind, type Manifest } from '../kube/object/manifest';
+import { crdGroupKind } from '../kube/ordering/needs';
+import { inApplyOrder } from '../kube/ordering/order';
 import { INSTALLER, type Actor, type ApiClient, type ApplyOutcome } from './server/api';
 import { ensureNamespace, openQuota } from './server/controllers';
 import { isAdmissionPolicy } from './server/harmless';

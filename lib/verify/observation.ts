@@ -1,5 +1,5 @@
 import type { Path } from '../base/json';
-import type { Manifest } from '../kube/manifest';
+import type { Manifest } from '../kube/object/manifest';
 
 /** lib/review/rules/verify.ts gives each its severity and its remedy. */
 export type VerifyRule =

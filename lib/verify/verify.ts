@@ -1,7 +1,7 @@
 /** Installs objects on an API server of their own, and tells what that showed. */
 import { stringAt } from '../base/json';
-import { identityOf, isEncrypted, type Manifest } from '../kube/manifest';
-import { crdsByKind } from '../kube/needs';
+import { identityOf, isEncrypted, type Manifest } from '../kube/object/manifest';
+import { crdsByKind } from '../kube/ordering/needs';
 import { checkManagers, type Operated } from './checks/manager';
 import { observeAggregation, observeInstall } from './checks/objects';
 import { checkPodAdmission } from './checks/pods';
@@ -19,13 +19,13 @@ import { settleRoles } from './server/settle';
 
 export const POD_SECURITY_LEVELS = ['privileged', 'baseline', 'restricted'] as const;
 
-export interface Subject extends Operated {
+export interface TrialOperator extends Operated {
   readonly split?: Split;
 }
 
 /** What one cluster would get. */
 export interface Trial {
-  readonly subjects: readonly Subject[];
+  readonly subjects: readonly TrialOperator[];
   /** The subjects' objects, in lists that are applied one after the other. Without it they are applied together. */
   readonly stages?: readonly (readonly Manifest[])[];
   /** Installed first, and not judged. */

@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseDocuments } from '../../lib/kube/read';
+import { parseDocuments } from '../../lib/kube/object/read';
 import { GIT_ENV } from '../review/repository';
 import { scratch } from '../support/files';
 import { ROOT, run } from '../support/tools';

@@ -1,9 +1,9 @@
 /** The Action's update mode, with real git against a stand-in for GitHub. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { toYaml } from '../../lib/base/write-yaml';
-import { Report } from '../../lib/diagnostics/report';
+import { toYaml } from '../../lib/base/yaml/write';
 import { build } from '../../lib/build/build';
+import { Report } from '../../lib/diagnostics/report';
 import { GIT_ENV, repository } from '../review/repository';
 import { inlineProperties, jsonStream, packageBlobs, widgetObjects } from '../sources/catalog/fixtures';
 import { scratch, writeFiles } from '../support/files';

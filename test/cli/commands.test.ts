@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { toYamlStream } from '../../lib/base/write-yaml';
+import { toYamlStream } from '../../lib/base/yaml/write';
 import { inlineBlobs, yamlStream } from '../sources/catalog/fixtures';
 import { readTree, scratch, writeFiles } from '../support/files';
 import { objectsOf, rendered, WIDGET } from '../support/operators';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { loadSource } from '../../lib/api';
-import { parseYaml } from '../../lib/base/read-yaml';
+import { parseYaml } from '../../lib/base/yaml/read';
 import { HAND_WRITTEN, TAKEOVER } from '../outputs/helm/hand-written';
 import { chartsOf, describeHelm, valuesFile } from '../outputs/helm/support';
 import { scratch } from '../support/files';

@@ -1,6 +1,6 @@
 import { Testing } from 'cdk8s';
 import { loadSource, PorterOperator } from '../../lib/index';
-import { isCrd } from '../../lib/kube/manifest';
+import { isCrd } from '../../lib/kube/object/manifest';
 import { halvesOf } from '../../lib/operator/tenant/halves';
 import {
   chartsOf,

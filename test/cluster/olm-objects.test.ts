@@ -1,7 +1,7 @@
 /** The real API server, with OLM's own CRDs, judges what we write for OLM. */
 import { Testing } from 'cdk8s';
 import { PorterOperator } from '../../lib';
-import { Resources } from '../../lib/kube/resources';
+import { Resources } from '../../lib/kube/schema/resources';
 import { built, largeCase, widget, withConversions } from '../outputs/olm/support';
 import { describeCluster, useCluster } from '../support/cluster';
 import { corpus, corpusOperators, describeCorpus } from '../support/corpus';

@@ -1,4 +1,4 @@
-import { BUILT_IN_RESOURCES } from '../../lib/kube/resources';
+import { BUILT_IN_RESOURCES } from '../../lib/kube/schema/resources';
 import { describeCluster, useCluster } from '../support/cluster';
 
 for (const version of ['1.29', '1.34'] as const) {

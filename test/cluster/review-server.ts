@@ -1,5 +1,5 @@
 /** A real API server, to judge the review's claims about it. */
-import { BUILT_IN_RESOURCES } from '../../lib/kube/resources';
+import { BUILT_IN_RESOURCES } from '../../lib/kube/schema/resources';
 import { object } from '../review/fixtures';
 import { useCluster } from '../support/cluster';
 import { waitFor } from '../support/processes';

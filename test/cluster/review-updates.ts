@@ -1,6 +1,6 @@
 /** Updates of built-in kinds, and whether the API server refuses each. */
 import { at, clone, ensureObject } from '../../lib/base/json';
-import type { Manifest } from '../../lib/kube/manifest';
+import type { Manifest } from '../../lib/kube/object/manifest';
 import { binding, crd, inApp, object, podTemplate, version } from '../review/fixtures';
 
 const selector = { matchLabels: { app: 'a' } };

@@ -1,7 +1,7 @@
 /** What review calls refused, verify does too, and the other way round. OPSYNTH_REVIEW_RUNS multiplies the cases. */
 import fc from 'fast-check';
 import { groupBy } from '../../lib/base/json';
-import { isCrd } from '../../lib/kube/manifest';
+import { isCrd } from '../../lib/kube/object/manifest';
 import { reviewObjects } from '../../lib/review/review';
 import { runTrial } from '../../lib/verify/verify';
 import { changed, crd, version } from '../review/fixtures';

@@ -2,12 +2,12 @@
 import { join } from 'node:path';
 import { Testing } from 'cdk8s';
 import { loadSource, PorterOperator, writeOutputs } from '../../lib';
-import { toYamlStream } from '../../lib/base/write-yaml';
-import { identityOf, nameOf } from '../../lib/kube/manifest';
-import { Resources } from '../../lib/kube/resources';
+import { toYamlStream } from '../../lib/base/yaml/write';
+import { identityOf, nameOf } from '../../lib/kube/object/manifest';
+import { ADMIN_RULES } from '../../lib/kube/rbac/built-in';
+import { Resources } from '../../lib/kube/schema/resources';
 import { WITHOUT_STATUS } from '../../lib/operator/stages/scope/absent-grants';
 import { halvesOf } from '../../lib/operator/tenant/halves';
-import { ADMIN_RULES } from '../../lib/kube/rbac/built-in';
 import { splitFiles } from '../../lib/outputs/yaml/split';
 import { describeCluster, useCluster } from '../support/cluster';
 import { corpus, corpusOperators, describeCorpus } from '../support/corpus';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { toYamlStream } from '../../lib/base/write-yaml';
+import { toYamlStream } from '../../lib/base/yaml/write';
 import { binding, inApp, object, podTemplate, role, rule } from '../review/fixtures';
 import { readTree, scratch } from '../support/files';
 import { objectsOf, WIDGET } from '../support/operators';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { chmodSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { toYamlStream } from '../../lib/base/write-yaml';
+import { toYamlStream } from '../../lib/base/yaml/write';
 import { inApp, object } from '../review/fixtures';
 import { scratch } from '../support/files';
 import { WIDGET } from '../support/operators';

@@ -1,4 +1,4 @@
-import { crd, deployment, instance, namespace, operator, platform, yamlOf } from '../project/platform/fixtures';
+import { crd, deployment, instance, namespace, operator, platform, yamlOf } from '../build/platform/fixtures';
 import { describeVerify, verified } from '../verify/support';
 
 describeVerify()('a platform', () => {

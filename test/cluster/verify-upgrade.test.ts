@@ -1,4 +1,4 @@
-import { toYamlStream } from '../../lib/base/write-yaml';
+import { toYamlStream } from '../../lib/base/yaml/write';
 import { binding, inApp, object, role, rule } from '../review/fixtures';
 import { GIT_ENV, repository } from '../review/repository';
 import { writeFiles } from '../support/files';

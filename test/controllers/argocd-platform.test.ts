@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { deployment, namespace } from '../project/platform/fixtures';
+import { deployment, namespace } from '../build/platform/fixtures';
 import { useCluster } from '../support/cluster';
 import { ArgoCd } from '../support/controllers/argocd';
 import { objectsInReadme } from '../support/controllers/installs';

@@ -1,4 +1,4 @@
-import { containersOf } from '../../lib/kube/pods';
+import { containersOf } from '../../lib/kube/workloads/pods';
 import { useCluster } from '../support/cluster';
 import { ArgoCd } from '../support/controllers/argocd';
 import { CertManager } from '../support/controllers/cert-manager';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { containersOf } from '../../lib/kube/pods';
+import { containersOf } from '../../lib/kube/workloads/pods';
 import { useCluster } from '../support/cluster';
 import { CertManager } from '../support/controllers/cert-manager';
 import { Flux } from '../support/controllers/flux';

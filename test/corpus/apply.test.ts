@@ -1,7 +1,7 @@
 import { loadSource } from '../../lib/api';
-import { toYaml } from '../../lib/base/write-yaml';
-import { nameOf } from '../../lib/kube/manifest';
-import { Resources } from '../../lib/kube/resources';
+import { toYaml } from '../../lib/base/yaml/write';
+import { nameOf } from '../../lib/kube/object/manifest';
+import { Resources } from '../../lib/kube/schema/resources';
 import { describeCluster, useCluster } from '../support/cluster';
 import { corpus, corpusOperators, describeCorpus } from '../support/corpus';
 import { newOperator } from '../support/operators';

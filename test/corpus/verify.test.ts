@@ -3,9 +3,9 @@
  * the roles. OPSYNTH_THOROUGH=1 takes every operator and both versions of Kubernetes.
  */
 import { loadSource } from '../../lib/api';
-import { toYamlStream } from '../../lib/base/write-yaml';
-import { isCrd, isWebhookConfiguration, nameOf } from '../../lib/kube/manifest';
-import { podTemplateOf } from '../../lib/kube/pods';
+import { toYamlStream } from '../../lib/base/yaml/write';
+import { isCrd, isWebhookConfiguration, nameOf } from '../../lib/kube/object/manifest';
+import { podTemplateOf } from '../../lib/kube/workloads/pods';
 import { Cluster, describeCluster } from '../support/cluster';
 import { corpus, corpusOperators, describeCorpus } from '../support/corpus';
 import { scratch } from '../support/files';

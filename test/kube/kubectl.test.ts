@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { clone } from '../../lib/base/json';
 import { parseJson } from '../../lib/base/read-json';
-import { toYaml } from '../../lib/base/write-yaml';
-import { parseManifests } from '../../lib/kube/read';
+import { toYaml } from '../../lib/base/yaml/write';
+import { parseManifests } from '../../lib/kube/object/read';
 import { describeWith, run, tool } from '../support/tools';
 
 const HEAD = 'apiVersion: example.com/v1\nkind: Sample\nmetadata: {name: sample}\n';

@@ -1,10 +1,10 @@
 import { LIMITS } from '../../lib/base/limits';
 import { decodeText } from '../../lib/base/text';
-import { toYaml } from '../../lib/base/write-yaml';
-import { formatImage, parseImage } from '../../lib/kube/image-reference';
-import { originOf } from '../../lib/kube/manifest';
-import { fitName } from '../../lib/kube/names';
-import { parseManifests, withoutRepeats } from '../../lib/kube/read';
+import { toYaml } from '../../lib/base/yaml/write';
+import { formatImage, parseImage } from '../../lib/kube/images/image-reference';
+import { originOf } from '../../lib/kube/object/manifest';
+import { fitName } from '../../lib/kube/object/names';
+import { parseManifests, withoutRepeats } from '../../lib/kube/object/read';
 
 const CLEAN = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: café\ndata:\n  script: |\n    one\n    two\n';
 const read = (bytes) => parseManifests(decodeText(Buffer.from(bytes), 'in.yaml'), 'in.yaml');

@@ -1,5 +1,5 @@
 import { formatPath } from '../../lib/base/json';
-import { mentionsName, referencesOf, Targets } from '../../lib/kube/references';
+import { mentionsName, referencesOf, Targets } from '../../lib/kube/references/references';
 
 const object = (apiVersion, kind, rest, metadata = {}) => ({
   apiVersion,

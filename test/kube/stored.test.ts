@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { at } from '../../lib/base/json';
-import { canonicalQuantity } from '../../lib/kube/quantity';
+import { canonicalQuantity } from '../../lib/kube/schema/quantity';
 import { describeCluster, useCluster } from '../support/cluster';
 import { objectsOf, rendered } from '../support/operators';
 

@@ -1,7 +1,7 @@
 /** Random objects of built-in kinds and random patches, made from the table of types, and judged by kubectl. */
 import fc from 'fast-check';
-import { builtInFields, builtInType } from '../../lib/kube/built-in-types';
-import { strategicMerge } from '../../lib/kube/strategic-merge';
+import { strategicMerge } from '../../lib/kube/object/strategic-merge';
+import { builtInFields, builtInType } from '../../lib/kube/schema/built-in-types';
 import { describeWith, runOk, runsOf, tool } from '../support/tools';
 
 const KINDS = [

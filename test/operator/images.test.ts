@@ -1,4 +1,4 @@
-import { formatImage } from '../../lib/kube/image-reference';
+import { formatImage } from '../../lib/kube/images/image-reference';
 import { imagesOf } from '../../lib/kube/images/images';
 import { objectsOf, rendered } from '../support/operators';
 

@@ -1,4 +1,4 @@
-import { toYamlStream } from '../../lib/base/write-yaml';
+import { toYamlStream } from '../../lib/base/yaml/write';
 import { loadSource } from '../../lib/build/load-source';
 import { objectsOf, rendered, WIDGET } from '../support/operators';
 

@@ -1,5 +1,5 @@
-import { identityOf } from '../../lib/kube/manifest';
 import { loadSource } from '../../lib/build/load-source';
+import { identityOf } from '../../lib/kube/object/manifest';
 import { newOperator, objectsOf, rendered, WIDGET } from '../support/operators';
 
 const widget = loadSource(WIDGET).objects;

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { loadSource } from '../../lib/api';
-import { identityOf, nameOf } from '../../lib/kube/manifest';
-import { halvesOf } from '../../lib/operator/tenant/halves';
+import { identityOf, nameOf } from '../../lib/kube/object/manifest';
 import { divideRules } from '../../lib/kube/rbac/divide';
+import { halvesOf } from '../../lib/operator/tenant/halves';
 import { splitFiles } from '../../lib/outputs/yaml/split';
 import { corpus, corpusOperators, describeCorpus } from '../support/corpus';
 import { newOperator, objectsOf, rendered, view } from '../support/operators';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeOutputs } from '../../lib/api';
-import { identityOf, nameOf } from '../../lib/kube/manifest';
+import { identityOf, nameOf } from '../../lib/kube/object/manifest';
 import { readTree, scratch } from '../support/files';
 import { newOperator, objectsOf, warned, WIDGET } from '../support/operators';
 

@@ -1,6 +1,6 @@
 import { Testing } from 'cdk8s';
-import { selects } from '../../lib/kube/selectors';
 import { PorterOperator, type PorterOperatorProps } from '../../lib';
+import { selects } from '../../lib/kube/workloads/selectors';
 import { view } from '../support/operators';
 
 export const SYSTEM = 'porter-operator-system';

@@ -1,6 +1,6 @@
 import { App, Chart, JsonPatch, Testing } from 'cdk8s';
 import { OpsynthError, PorterOperator } from '../../lib';
-import { toYamlStream } from '../../lib/base/write-yaml';
+import { toYamlStream } from '../../lib/base/yaml/write';
 import { PROXY_IMAGE } from '../../lib/operator/proxy/sidecar';
 import { view } from '../support/operators';
 import { containerOf, MANAGER, mayConnect, newPorter, porter, SYSTEM } from './fixtures';

@@ -1,5 +1,5 @@
-import { servesPodsOf } from '../../lib/kube/pods';
-import { selects } from '../../lib/kube/selectors';
+import { servesPodsOf } from '../../lib/kube/workloads/pods';
+import { selects } from '../../lib/kube/workloads/selectors';
 import { MANAGER, porter } from './fixtures';
 
 test.each([{}, { server: { placement: 'deployment' } }] as const)(

@@ -2,7 +2,7 @@ import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync } from 'node:
 import { join } from 'node:path';
 import { loadSource } from '../../lib/api';
 import { crdOf, OPM } from '../outputs/olm/support';
-import { kept, logIn, basic, startTokenServer } from '../registry/fixtures';
+import { basic, kept, logIn, startTokenServer } from '../registry/fixtures';
 import { readTree, scratch, writeFiles } from '../support/files';
 import {
   CATALOG_LABEL,
@@ -10,8 +10,8 @@ import {
   makeCertificate,
   pushImage,
   startDockerRegistry,
-  useRegistry,
   USER,
+  useRegistry,
 } from '../support/registry';
 import { describeWith, runOk, tool } from '../support/tools';
 import {
@@ -320,14 +320,12 @@ describeWith(
   });
 
   test('a missing destination or base is named', async () => {
-    await expect(
-      (await widget({ helm: { repository: undefined }, olm: false })
-        .build())
-        .plan(),
-    ).rejects.toThrow('it does not say where to push');
-    await expect(() => widget({ helm: { repository: 'https://example.com/charts' }, olm: false }).build()).rejects.toThrow(
-      'is not a path in an OCI registry',
+    await expect((await widget({ helm: { repository: undefined }, olm: false }).build()).plan()).rejects.toThrow(
+      'it does not say where to push',
     );
+    await expect(() =>
+      widget({ helm: { repository: 'https://example.com/charts' }, olm: false }).build(),
+    ).rejects.toThrow('is not a path in an OCI registry');
     const made = await widget({ olm: { catalogBaseImage: `${registry.host}/base/absent:1` } }).build('1.4.0');
     await expect(made.plan()).rejects.toThrow(/outputs.olm.catalogBaseImage: .*there is no such image/);
   });

@@ -4,7 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { cacheDir } from '../../lib/registry/cache';
-import { pullAndUnpack } from '../../lib/registry/image';
+import { pullAndUnpack } from '../../lib/registry/oci/image';
 import { readTree, scratch } from '../support/files';
 import { startHttp, USER } from '../support/registry';
 

@@ -1,6 +1,6 @@
 import { chmodSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { findCredentials } from '../../lib/registry/credentials';
+import { findCredentials } from '../../lib/registry/auth/credentials';
 import { scratch } from '../support/files';
 import { describeDockerRegistry, makeCertificate, pushImage, startDockerRegistry, USER } from '../support/registry';
 import {

@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Cache, cacheDir } from '../../lib/registry/cache';
-import { proxyFor } from '../../lib/registry/transport';
+import { proxyFor } from '../../lib/registry/http/transport';
 import { scratch } from '../support/files';
 import { faults, pushImage, startHttp, startRelay, useRegistry } from '../support/registry';
 import { describeWith } from '../support/tools';

@@ -170,9 +170,9 @@ describeWith('crane')('a registry without login', () => {
   test('pulls synchronously, from a mirror, and reports errors the same way', async () => {
     await pushImage(`${registry.host}/copy/team/widget:1`, [FILES]);
     const mirrors = { '127.0.0.1:1': `${registry.host}/wrong`, '127.0.0.1:1/acme': `${registry.host}/copy/team` };
-    expect(readTree((await pullImage('oci://127.0.0.1:1/acme/widget:1', 'bundle', { pull: { mirrors } })).folder)).toEqual(
-      FILES,
-    );
+    expect(
+      readTree((await pullImage('oci://127.0.0.1:1/acme/widget:1', 'bundle', { pull: { mirrors } })).folder),
+    ).toEqual(FILES);
     await expect(() => pullImage(`oci://${registry.host}/absent:1`, 'bundle', {})).rejects.toThrow(
       /absent:1: there is no such image/,
     );

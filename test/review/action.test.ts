@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { toYamlStream } from '../../lib/base/write-yaml';
+import { toYamlStream } from '../../lib/base/yaml/write';
 import { runStep, TOKEN } from '../action/step';
 import { scratch, writeFiles } from '../support/files';
 import { describeWith, opsynth, ROOT, run, tool } from '../support/tools';

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { toYamlStream } from '../../lib/base/write-yaml';
+import { toYamlStream } from '../../lib/base/yaml/write';
 import { corpus, describeCorpus } from '../support/corpus';
 import { scratch, writeFiles } from '../support/files';
 import { describeWith, opsynth } from '../support/tools';

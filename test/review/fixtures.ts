@@ -1,6 +1,6 @@
 /** Small objects for the review's tests. */
 import { clone } from '../../lib/base/json';
-import type { Manifest } from '../../lib/kube/manifest';
+import type { Manifest } from '../../lib/kube/object/manifest';
 import { reviewObjects } from '../../lib/review/review';
 
 const RBAC = 'rbac.authorization.k8s.io';

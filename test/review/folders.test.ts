@@ -1,11 +1,11 @@
 /** Folders of output folders, and the ways in which git can hide what a side holds. */
 import { chmodSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { formatOutputIndex } from '../../lib/base/output-index';
-import { toYamlStream } from '../../lib/base/write-yaml';
-import { reviewSides } from '../../lib/project/review/review';
-import { formatGithub, formatText } from '../../lib/review/format/format';
-import { formatMarkdown } from '../../lib/review/format/markdown';
+import { toYamlStream } from '../../lib/base/yaml/write';
+import { reviewSides } from '../../lib/commands/review/review';
+import { formatOutputIndex } from '../../lib/folder/output-index';
+import { formatGithub, formatText } from '../../lib/review/report/format';
+import { formatMarkdown } from '../../lib/review/report/markdown';
 import { scratch, writeFiles } from '../support/files';
 import { describeWith, opsynth, ROOT, run } from '../support/tools';
 import { crd, inApp, version } from './fixtures';
@@ -32,7 +32,11 @@ describe('a folder of output folders', () => {
   });
 
   test('a deleted folder is removals and an added one additions, though others hold the same objects', async () => {
-    const { findings } = await review(BEFORE, { ...output('dev/w', WITH), ...output('test', WITH), ...output('us', WITH) });
+    const { findings } = await review(BEFORE, {
+      ...output('dev/w', WITH),
+      ...output('test', WITH),
+      ...output('us', WITH),
+    });
 
     expect(briefly(findings)).toEqual([
       'crd-removed eu/prod/w',

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { explain } from '../../lib/explain';
-import { reportEntriesOf } from '../../lib/review/format/entries';
-import { formatJson, formatText } from '../../lib/review/format/format';
+import { reportEntriesOf } from '../../lib/review/report/entries';
+import { formatJson, formatText } from '../../lib/review/report/format';
 import { reviewObjects } from '../../lib/review/review';
 import { REVIEW_RULES } from '../../lib/review/rules/review';
 import { ROOT } from '../support/tools';

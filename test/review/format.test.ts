@@ -1,6 +1,6 @@
-import { withOrigin } from '../../lib/kube/manifest';
-import { formatGithub, formatJson, formatSummary, formatText } from '../../lib/review/format/format';
-import { formatMarkdown, LEAST_BYTES } from '../../lib/review/format/markdown';
+import { withOrigin } from '../../lib/kube/object/manifest';
+import { formatGithub, formatJson, formatSummary, formatText } from '../../lib/review/report/format';
+import { formatMarkdown, LEAST_BYTES } from '../../lib/review/report/markdown';
 import { reviewObjects } from '../../lib/review/review';
 import { binding, crd, deployment, inApp, object, role, rule, version } from './fixtures';
 

@@ -1,8 +1,8 @@
 /** The CRD upgrades in the tests of crdify and OLM v1, read from checkouts that the environment names. */
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isCrd } from '../../lib/kube/manifest';
-import { parseManifests } from '../../lib/kube/read';
+import { isCrd } from '../../lib/kube/object/manifest';
+import { parseManifests } from '../../lib/kube/object/read';
 import { reviewObjects } from '../../lib/review/review';
 
 function checkout(variable: string, repository: string) {

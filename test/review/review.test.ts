@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { OpsynthError } from '../../lib/base/errors';
 import { at, clone, equal, type JsonObject } from '../../lib/base/json';
-import { nameOf, type Manifest } from '../../lib/kube/manifest';
+import { nameOf, type Manifest } from '../../lib/kube/object/manifest';
 import type { Review } from '../../lib/review/finding';
-import { formatGithub, formatJson, formatText } from '../../lib/review/format/format';
-import { formatMarkdown } from '../../lib/review/format/markdown';
+import { formatGithub, formatJson, formatText } from '../../lib/review/report/format';
+import { formatMarkdown } from '../../lib/review/report/markdown';
 import { reviewObjects } from '../../lib/review/review';
 import { runsOf } from '../support/tools';
 import { binding, changed, crd, deployment, inApp, object, role, rule, said, version } from './fixtures';

@@ -1,7 +1,7 @@
-import { toYaml } from '../../lib/base/write-yaml';
+import { toYaml } from '../../lib/base/yaml/write';
+import { loadSource } from '../../lib/build/load-source';
 import { convertBundle } from '../../lib/sources/bundle/convert';
 import { combineSources } from '../../lib/sources/combine';
-import { loadSource } from '../../lib/build/load-source';
 import { scratch } from '../support/files';
 import { grantsOf } from '../support/grants';
 import { newOperator, objectsOf, rendered, view } from '../support/operators';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { toYamlStream } from '../../lib/base/write-yaml';
+import { toYamlStream } from '../../lib/base/yaml/write';
 import { loadSource } from '../../lib/build/load-source';
 import { scratch } from '../support/files';
 import { view } from '../support/operators';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { writeOutputs } from '../../lib/api';
 import { loadSource } from '../../lib/build/load-source';
 import { scratch } from '../support/files';
-import { newOperator, newOperator, WIDGET } from '../support/operators';
+import { newOperator, WIDGET } from '../support/operators';
 import { describeWith, opsynth, tool } from '../support/tools';
 
 const configMap = (name) => `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ${name}, namespace: a}\n`;

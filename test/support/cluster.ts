@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { toYamlStream } from '../../lib/base/write-yaml';
+import { toYamlStream } from '../../lib/base/yaml/write';
 import { ControlPlane } from '../../lib/verify/server/control-plane';
 import { writeFiles } from './files';
 import { startProcess, waitFor, type Server } from './processes';

@@ -3,7 +3,7 @@ import { Testing } from 'cdk8s';
 import { loadSource, Operator, type OperatorProps } from '../../lib/api';
 import { formatProblem } from '../../lib/base/errors';
 import { explain } from '../../lib/explain';
-import { parseManifests } from '../../lib/kube/read';
+import { parseManifests } from '../../lib/kube/object/read';
 import { ROOT } from './tools';
 
 export const WIDGET = join(ROOT, 'examples/widget/install.yaml');

@@ -1,5 +1,5 @@
-import { groupOf } from '../../lib/kube/manifest';
-import { isBuiltInGroup, Resources } from '../../lib/kube/resources';
+import { groupOf } from '../../lib/kube/object/manifest';
+import { isBuiltInGroup, Resources } from '../../lib/kube/schema/resources';
 
 /** CRDs that accept anything, for the kinds of other projects (cert-manager, Prometheus, OpenShift) among some objects. */
 export function standInCrds(objects) {

@@ -1,4 +1,4 @@
-import { clustersOf, formerInstalls } from '../../lib/project/verify/clusters';
+import { clustersOf, formerInstalls } from '../../lib/commands/verify/clusters';
 import { inApp } from '../review/fixtures';
 
 /** `a=1` is an object named a with the content 1. */

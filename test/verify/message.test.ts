@@ -1,5 +1,5 @@
-import { safeMessage } from '../../lib/project/verify/message';
-import { Secrets } from '../../lib/review/secrets';
+import { Secrets } from '../../lib/diagnostics/secrets/secrets';
+import { safeMessage } from '../../lib/diagnostics/secrets/server-message';
 
 test.each([
   [

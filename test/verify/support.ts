@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { formatOutputIndex, OUTPUT_INDEX } from '../../lib/base/output-index';
-import { toYamlStream } from '../../lib/base/write-yaml';
+import { toYamlStream } from '../../lib/base/yaml/write';
+import { formatOutputIndex, OUTPUT_INDEX } from '../../lib/folder/output-index';
 import type { KubernetesVersion } from '../support/cluster';
 import { scratch } from '../support/files';
 import { describeWith, ROOT, tool } from '../support/tools';

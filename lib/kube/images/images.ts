@@ -1,10 +1,10 @@
 /** Where images stand in an object. */
 import { at, isObject, type JsonObject, type Path } from '../../base/json';
-import { formatImage, parseImage, type ImageReference } from '../image-reference';
-import { groupOf, isCrd, isKind, type Manifest } from '../manifest';
-import { podTemplateOf } from '../pods';
-import { isBuiltInGroup } from '../resources';
-import { settingsOf, type ProgramSetting } from '../settings';
+import { groupOf, isCrd, isKind, type Manifest } from '../object/manifest';
+import { isBuiltInGroup } from '../schema/resources';
+import { podTemplateOf } from '../workloads/pods';
+import { formatImage, parseImage, type ImageReference } from './image-reference';
+import { settingsOf, type ProgramSetting } from './settings';
 import type { ImageSite } from './site';
 import { splitImagesAmong } from './split';
 

@@ -1,5 +1,5 @@
 import type { Path } from '../../base/json';
-import type { ImageReference } from '../image-reference';
+import type { ImageReference } from './image-reference';
 
 /** A place in an object that names an image. */
 export interface ImageSite {

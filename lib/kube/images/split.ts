@@ -1,7 +1,7 @@
 /** Finds the images whose registry, name and tag stand in settings of their own, which a program joins. */
 import { wordsOfName } from '../../base/words';
-import { formatImage, parseImage, qualified, type ImageReference } from '../image-reference';
-import type { ProgramSetting } from '../settings';
+import { formatImage, parseImage, qualified, type ImageReference } from './image-reference';
+import type { ProgramSetting } from './settings';
 import type { ImageSite } from './site';
 
 type Part = 'registry' | 'repository' | 'image' | 'tag' | 'version' | 'digest';

@@ -1,6 +1,6 @@
 /** RBAC rules as single accesses, and which of those include which. */
 import { at, stringsAt } from '../../base/json';
-import { RBAC_GROUP, rulesOf, type PolicyRule } from './rules';
+import { RBAC_GROUP, readRules, type PolicyRule } from './rules';
 
 /** One verb on one resource or URL. Any part may be a wildcard. */
 export interface Access {
@@ -13,7 +13,7 @@ export interface Access {
 }
 
 export function accessesOf(role: unknown, namespace: string | undefined): Access[] {
-  return rulesOf(role).flatMap((rule) => {
+  return readRules(role).flatMap((rule) => {
     const names = at(rule, 'resourceNames', 0) === undefined ? [undefined] : stringsAt(rule, 'resourceNames');
     const targets = stringsAt(rule, 'apiGroups').flatMap((group) =>
       stringsAt(rule, 'resources').flatMap((resource) => names.map((name) => ({ group, resource, name }))),

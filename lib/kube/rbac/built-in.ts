@@ -1,6 +1,6 @@
 /** The roles that every cluster has. */
-import type { Manifest } from '../manifest';
-import { newRole, RBAC_GROUP, rulesOf, type PolicyRule } from './rules';
+import type { Manifest } from '../object/manifest';
+import { newRole, RBAC_GROUP, readRules, type PolicyRule } from './rules';
 
 export const AUTH_DELEGATOR = 'system:auth-delegator';
 /** A Role in kube-system. */
@@ -55,7 +55,7 @@ export const BUILT_IN_ROLES = [
 /** The rules of a built-in ClusterRole, where they are the same on every cluster. */
 export function fixedRulesOf(name: string): PolicyRule[] | undefined {
   const role = BUILT_IN_ROLES.find(({ kind, metadata }) => kind === 'ClusterRole' && metadata.name === name);
-  return rulesOf(role).length > 0 ? rulesOf(role) : undefined;
+  return readRules(role).length > 0 ? readRules(role) : undefined;
 }
 
 const READ = 'get list watch';

@@ -1,7 +1,7 @@
 /** Splits RBAC rules into what a Role can grant and what only a ClusterRole can. */
 import { equal, groupBy, stringsAt, unique } from '../../base/json';
 import { listed } from '../../base/words';
-import { isBuiltInGroup, type Resources } from '../resources';
+import { isBuiltInGroup, type Resources } from '../schema/resources';
 import { AccessSet } from './access';
 import type { PolicyRule } from './rules';
 

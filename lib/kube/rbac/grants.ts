@@ -1,7 +1,7 @@
 /** Works out what each subject may do, from the roles and bindings among some objects. */
 import { stringAt } from '../../base/json';
-import { isKind, nameOf, type Manifest } from '../manifest';
-import { serviceAccountOf } from '../pods';
+import { isKind, nameOf, type Manifest } from '../object/manifest';
+import { serviceAccountOf } from '../workloads/pods';
 import { BUILT_IN_ROLES, CLUSTERS_OWN, CLUSTERS_PART } from './built-in';
 import { AccessSets, HeldAccess, SubjectAccess } from './held-access';
 import { isBinding, roleRefOf, Roles, subjectsOf, type Subject } from './rules';

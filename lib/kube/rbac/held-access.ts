@@ -1,8 +1,8 @@
 /** Answers for the roles that a subject holds. A role that many subjects hold is expanded once. */
 import { groupBy, unique } from '../../base/json';
-import type { Manifest } from '../manifest';
+import type { Manifest } from '../object/manifest';
 import { accessesOf, AccessSet, type Access } from './access';
-import { rulesOf } from './rules';
+import { readRules } from './rules';
 
 /** The roles whose written rules make up one bound role. */
 type Sources = readonly Manifest[];
@@ -22,7 +22,7 @@ export class AccessSets {
   }
 
   private about(role: Sources): { readonly id: number; readonly size: number } {
-    if (!this.known.has(role)) this.known.set(role, { id: this.known.size, size: role.flatMap(rulesOf).length });
+    if (!this.known.has(role)) this.known.set(role, { id: this.known.size, size: role.flatMap(readRules).length });
     return this.known.get(role)!;
   }
 

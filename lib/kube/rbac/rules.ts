@@ -1,8 +1,8 @@
 /** Reads roles and bindings. */
 import { OpsynthError } from '../../base/errors';
 import { at, objectsAt, stringAt } from '../../base/json';
-import { isKind, nameOf, type Manifest } from '../manifest';
-import { LabelIndex } from '../selectors';
+import { isKind, nameOf, type Manifest } from '../object/manifest';
+import { LabelIndex } from '../workloads/selectors';
 
 export const RBAC_GROUP = 'rbac.authorization.k8s.io';
 
@@ -33,7 +33,7 @@ export function isBinding(manifest: Manifest): boolean {
 }
 
 /** The rules written in a role, or in a bundle's permissions. */
-export function rulesOf(role: unknown): PolicyRule[] {
+export function readRules(role: unknown): PolicyRule[] {
   const rules = objectsAt(role, 'rules');
   for (const [index, rule] of rules.entries()) {
     const field = RULE_LISTS.find((key) => rule[key] != null && !Array.isArray(rule[key]));
@@ -122,7 +122,7 @@ export class Roles {
 
   /** A role's rules, with aggregation carried out among the roles here. */
   public rules(role: Manifest): PolicyRule[] {
-    return this.sourcesOf(role).flatMap(rulesOf);
+    return this.sourcesOf(role).flatMap(readRules);
   }
 
   /** The roles whose written rules a role has. Aggregation replaces its own, unless it finds none. */
@@ -144,8 +144,8 @@ export class Roles {
       .flatMap((selector) => this.selectedBy(selector))
       .filter((other) => other !== role);
     const found = selected.flatMap((other) => this.gather(other, seen));
-    const replaced = found.length > 0 || selected.some((other) => rulesOf(other).length > 0);
-    return !replaced && (rulesOf(role).length > 0 || this.opaque.has(role)) ? [role] : found;
+    const replaced = found.length > 0 || selected.some((other) => readRules(other).length > 0);
+    return !replaced && (readRules(role).length > 0 || this.opaque.has(role)) ? [role] : found;
   }
 }
 

@@ -1,9 +1,9 @@
 /** Words of a program's settings that are the name of a known object, where what stands around them says what they mean. */
-import { groupOf, isKind, type Manifest } from '../manifest';
-import { isBuiltInGroup } from '../resources';
-import { isCommandLine, isVariable, settingOf } from '../text';
+import { groupOf, isKind, type Manifest } from '../object/manifest';
+import { isCommandLine, isVariable, settingOf } from '../object/text';
+import { isBuiltInGroup } from '../schema/resources';
 import { kindsNamedBy } from './in-text';
-import type { Match, StringField } from './site';
+import type { Match, StringField } from './match';
 
 const WORD = /(?<![\w-])[a-z][a-z0-9-]*(?![\w-])/g;
 const NOT_SETTINGS = /^(apiVersion|kind|metadata|labels|\w*[sS]elector|description|message|summary|image)$/;

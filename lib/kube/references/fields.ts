@@ -1,8 +1,8 @@
 /** The fields whose whole value is the name of another object. */
 import { at, stringAt, stringsAt } from '../../base/json';
-import { groupOf, isKind, type Manifest } from '../manifest';
-import { isBuiltInGroup, KNOWN_RESOURCES } from '../resources';
-import type { Match, StringField } from './site';
+import { groupOf, isKind, type Manifest } from '../object/manifest';
+import { isBuiltInGroup, KNOWN_RESOURCES } from '../schema/resources';
+import type { Match, StringField } from './match';
 
 const SECRET = { kind: 'Secret' };
 const CONFIG_MAP = { kind: 'ConfigMap' };

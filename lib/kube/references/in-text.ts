@@ -1,6 +1,6 @@
 /** The names that stand inside text: host names, user names, and the values of flags and variables. */
-import { isCommandLine, isVariable, settingOf } from '../text';
-import type { Match, StringField } from './site';
+import { isCommandLine, isVariable, settingOf } from '../object/text';
+import type { Match, StringField } from './match';
 
 /** Forms that can mean nothing else. */
 const FORMS = [

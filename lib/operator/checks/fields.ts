@@ -1,12 +1,12 @@
 /** Warns of fields of built-in kinds that the API server refuses. */
 import { stringAt, type Path } from '../../base/json';
 import { nearest } from '../../base/words';
-import { about } from '../../kube/about';
-import { KUBERNETES_VERSION } from '../../kube/built-in-types';
-import { fieldFaultsOf } from '../../kube/field-faults';
-import { repeatsIn } from '../../kube/list-keys';
-import type { Manifest } from '../../kube/manifest';
-import type { Check } from '../rendering';
+import { about } from '../../kube/object/about';
+import type { Manifest } from '../../kube/object/manifest';
+import { KUBERNETES_VERSION } from '../../kube/schema/built-in-types';
+import { fieldFaultsOf } from '../../kube/schema/field-faults';
+import { repeatsIn } from '../../kube/schema/list-keys';
+import type { Check } from '../pipeline/rendering';
 
 export const checkFields: Check = (objects, { warn }) => {
   for (const object of objects) {

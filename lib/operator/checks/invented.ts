@@ -1,9 +1,9 @@
 /** A chart's loader puts a mark in place of each value that changes from one render to the next. None may reach the output. */
 import { OpsynthError } from '../../base/errors';
 import { listed } from '../../base/words';
-import { about } from '../../kube/about';
-import { visitText } from '../../kube/text';
-import type { Check } from '../rendering';
+import { about } from '../../kube/object/about';
+import { visitText } from '../../kube/object/text';
+import type { Check } from '../pipeline/rendering';
 
 export const INVENTED = '(invented by the chart)';
 /** It passes for a certificate, so that only the stages that replace one remove it. */

@@ -1,12 +1,12 @@
 /** Warns of kinds that a current cluster does not serve, or serves only with another project installed. */
 import { nearest } from '../../base/words';
-import { about } from '../../kube/about';
-import { KUBERNETES_VERSION } from '../../kube/built-in-types';
-import { groupOf } from '../../kube/manifest';
-import { neededCrds } from '../../kube/needs';
-import { removedIn } from '../../kube/removed-apis';
-import { BUILT_IN_RESOURCES, isBuiltInGroup } from '../../kube/resources';
-import type { Check } from '../rendering';
+import { about } from '../../kube/object/about';
+import { groupOf } from '../../kube/object/manifest';
+import { neededCrds } from '../../kube/ordering/needs';
+import { KUBERNETES_VERSION } from '../../kube/schema/built-in-types';
+import { removedIn } from '../../kube/schema/removed-apis';
+import { BUILT_IN_RESOURCES, isBuiltInGroup } from '../../kube/schema/resources';
+import type { Check } from '../pipeline/rendering';
 
 export const checkRemovedApis: Check = (objects, { warn }) => {
   for (const object of objects.filter(removedIn)) {

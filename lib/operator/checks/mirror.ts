@@ -1,11 +1,11 @@
 import { formatPath, unique } from '../../base/json';
 import { listed } from '../../base/words';
-import { about } from '../../kube/about';
-import { formatImage } from '../../kube/image-reference';
+import { formatImage } from '../../kube/images/image-reference';
 import { imageHintsOf, imagesOf } from '../../kube/images/images';
-import type { Manifest } from '../../kube/manifest';
-import { isOutsideMirror } from '../mirror';
-import type { Context } from '../rendering';
+import { about } from '../../kube/object/about';
+import type { Manifest } from '../../kube/object/manifest';
+import { isOutsideMirror } from '../pipeline/mirror';
+import type { Context } from '../pipeline/rendering';
 
 /** Finds what would still be pulled from outside the mirror: what was not safe to change, and what a patch has added since. */
 export function checkMirror(objects: readonly Manifest[], { options: { images }, warn }: Context): void {

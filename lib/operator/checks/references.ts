@@ -1,16 +1,16 @@
-import { about } from '../../kube/about';
-import { Chains, type Break } from '../../kube/chains';
-import { podSpecOf } from '../../kube/pods';
-import type { Check } from '../rendering';
+import { about } from '../../kube/object/about';
+import { ReferenceGraph, type BrokenReference } from '../../kube/references/graph';
+import { podSpecOf } from '../../kube/workloads/pods';
+import type { Check } from '../pipeline/rendering';
 
 /** Classes, claims and cluster-wide issuers are the cluster's to supply, and so is the certificate of an Ingress. */
-function isOursToSupply({ holder, target: { kind } }: Break, hasWorkloads: boolean): boolean {
+function isOursToSupply({ holder, target: { kind } }: BrokenReference, hasWorkloads: boolean): boolean {
   if (kind === 'Secret' || kind === 'ConfigMap') return podSpecOf(holder) !== undefined;
   return kind === 'ServiceAccount' || (hasWorkloads && ['Service', 'Certificate', 'Issuer'].includes(kind));
 }
 
 export const checkReferences: Check = (objects, { warn, namespace }) => {
-  const chains = new Chains(objects, namespace);
+  const chains = new ReferenceGraph(objects, namespace);
   for (const broken of chains.breaks().filter(({ doubtful }) => !doubtful)) {
     const [place, cause] = [about(broken.holder), `it ${broken.text}`];
     if (broken.link === 'object' || broken.link === 'key') {

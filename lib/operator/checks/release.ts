@@ -1,8 +1,8 @@
 import { atOption } from '../../base/errors';
-import { about } from '../../kube/about';
-import { formatImage } from '../../kube/image-reference';
-import { findManagerWorkload, mainImageOf } from '../infer';
-import type { Check } from '../rendering';
+import { formatImage } from '../../kube/images/image-reference';
+import { about } from '../../kube/object/about';
+import { findManagerWorkload, mainImageOf } from '../pipeline/infer';
+import type { Check } from '../pipeline/rendering';
 
 /** What is easy to forget at a release: the manager's image, which is set apart from the version. */
 export const checkRelease: Check = (objects, context) => {

@@ -1,10 +1,10 @@
 /** The output is committed to git, so a credential in it is published to whoever can read the repository. */
 import { formatPath, objectAt } from '../../base/json';
 import { listed } from '../../base/words';
-import { about } from '../../kube/about';
-import { isKind, type Manifest } from '../../kube/manifest';
-import { visitText } from '../../kube/text';
-import type { Check } from '../rendering';
+import { about } from '../../kube/object/about';
+import { isKind, type Manifest } from '../../kube/object/manifest';
+import { visitText } from '../../kube/object/text';
+import type { Check } from '../pipeline/rendering';
 
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)+\w/;
 /** `-----BEGIN` in base64. */

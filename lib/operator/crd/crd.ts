@@ -3,7 +3,7 @@ import type { Construct } from 'constructs';
 import { OpsynthError } from '../../base/errors';
 import { clone, objectAt, type JsonObject } from '../../base/json';
 import { nearest } from '../../base/words';
-import { pluralOf } from '../../kube/resources';
+import { pluralOf } from '../../kube/schema/resources';
 import { jsonOf, type Schema } from './schema';
 
 /** A column of `kubectl get`. */

@@ -1,7 +1,7 @@
 /** A builder of structural OpenAPI schemas that also knows the TypeScript type of their values. */
 import { OpsynthError } from '../../base/errors';
 import { at, clone, listAt, type JsonObject } from '../../base/json';
-import { kubernetesSchema, type KubernetesType } from '../../kube/types';
+import { kubernetesSchema, type KubernetesType } from '../../kube/schema/embedded-types';
 
 export interface StringLimits {
   /** A format that the API server checks, such as `date-time` or `byte`. */

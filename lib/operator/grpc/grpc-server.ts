@@ -1,6 +1,6 @@
 import { Construct } from 'constructs';
-import { checkGrpcOptions } from '../check-options';
-import { validateAs } from '../validate';
+import { validateAs } from '../../base/validate';
+import { checkGrpcOptions } from '../options/check-options';
 import type { GrpcServerOptions } from './options';
 
 /**

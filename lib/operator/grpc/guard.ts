@@ -1,12 +1,12 @@
 /** Checks a gRPC server's ports against the rest of its pod, and keeps strangers off them. */
 import { OpsynthError } from '../../base/errors';
 import { at, clone, listAt, objectAt, unique, type JsonObject } from '../../base/json';
-import { isKind, nameOf, type Manifest } from '../../kube/manifest';
-import { podLabelsOf, podSpecOf } from '../../kube/pods';
-import { selects } from '../../kube/selectors';
-import { portsOfPod } from '../../kube/ports';
-import { deploymentNamed } from '../infer';
-import type { Context, Transform } from '../rendering';
+import { isKind, nameOf, type Manifest } from '../../kube/object/manifest';
+import { podLabelsOf, podSpecOf } from '../../kube/workloads/pods';
+import { portsOfPod } from '../../kube/workloads/ports';
+import { selects } from '../../kube/workloads/selectors';
+import { requireDeployment } from '../pipeline/infer';
+import type { Context, Transform } from '../pipeline/rendering';
 import { placeOfServer, selectorOf, withDefaults, type Server } from './objects';
 
 export const guardGrpcServers: Transform = (objects, context) => {
@@ -14,7 +14,7 @@ export const guardGrpcServers: Transform = (objects, context) => {
     const { deployment, namespace } = placeOfServer(options, context);
     return {
       server: withDefaults(options, context),
-      host: deploymentNamed(objects, deployment, namespace, 'grpcServer'),
+      host: requireDeployment(objects, deployment, namespace, 'grpcServer'),
     };
   });
   const policies = placed.flatMap(({ server, host }) => {
@@ -71,7 +71,7 @@ function policyOf(
   context: Context,
 ): Manifest {
   const manager =
-    context.manager && deploymentNamed(objects, context.manager.deployment, context.namespace, 'grpcServer');
+    context.manager && requireDeployment(objects, context.manager.deployment, context.namespace, 'grpcServer');
   const elsewhere =
     server.namespace === context.namespace
       ? {}

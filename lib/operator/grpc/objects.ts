@@ -2,12 +2,12 @@
 import { OpsynthError } from '../../base/errors';
 import { sha256 } from '../../base/hash';
 import { canonicalJson, clone, ensureList, ensureObject, objectAt, type JsonObject } from '../../base/json';
-import { edited, nameOf, type Manifest } from '../../kube/manifest';
-import { fitName } from '../../kube/names';
-import { containersOf, podLabelsOf, podSpecOf, podTemplateOf } from '../../kube/pods';
-import { requireManager } from '../infer';
-import { restrictedSecurityContext, withPlus } from '../plus';
-import type { Context, Rendering, Transform } from '../rendering';
+import { edited, nameOf, type Manifest } from '../../kube/object/manifest';
+import { fitName } from '../../kube/object/names';
+import { containersOf, podLabelsOf, podSpecOf, podTemplateOf } from '../../kube/workloads/pods';
+import { restrictedSecurityContext, withPlus } from '../construct/plus';
+import { requireManager } from '../pipeline/infer';
+import type { Context, Rendering, Transform } from '../pipeline/rendering';
 import { patchPodTemplate } from '../stages/pods/pod-template';
 import type { GrpcServerOptions } from './options';
 

@@ -1,4 +1,4 @@
-import type { PodTemplatePatch } from '../pod-template-patch';
+import type { PodTemplatePatch } from '../options/pod-template-patch';
 
 export interface GrpcConfig {
   /** The folder in the container that holds the files. */

@@ -1,16 +1,16 @@
 /** What the watch proxy cannot do, as far as the objects show it. */
 import { atOption, OpsynthError } from '../../base/errors';
-import { listed } from '../../base/words';
 import { at, objectsAt, stringsAt, type JsonObject } from '../../base/json';
-import { about } from '../../kube/about';
-import { isCrd, isKind, type Manifest } from '../../kube/manifest';
-import { commandLineOf, containersOf, podSpecOf, serviceAccountOf } from '../../kube/pods';
-import { bindsAccount, isBinding, Roles, type PolicyRule } from '../../kube/rbac/rules';
+import { listed } from '../../base/words';
+import { about } from '../../kube/object/about';
+import { isCrd, isKind, type Manifest } from '../../kube/object/manifest';
 import { allows } from '../../kube/rbac/access';
-import { resourceOfCrd } from '../../kube/resources';
-import { mainContainerOf } from '../infer';
+import { bindsAccount, isBinding, Roles, type PolicyRule } from '../../kube/rbac/rules';
+import { resourceOfCrd } from '../../kube/schema/resources';
+import { commandLineOf, containersOf, podSpecOf, serviceAccountOf } from '../../kube/workloads/pods';
+import { mainContainerOf } from '../pipeline/infer';
+import type { Context } from '../pipeline/rendering';
 import { patchesOfManager } from '../stages/pods/manager-patches';
-import type { Context } from '../rendering';
 import { watchedBy } from '../stages/scope/watch';
 
 export const ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';

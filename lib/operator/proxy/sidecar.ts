@@ -1,14 +1,14 @@
 /** `watch.proxy`: a sidecar that narrows the manager's lists and watches to one namespace. */
-import { at, clone, ensureList, ensureObject, objectAt, objectsAt, stringAt, type JsonObject } from '../../base/json';
-import { edited, isKind, type Manifest } from '../../kube/manifest';
-import { fitName } from '../../kube/names';
 import { sha256 } from '../../base/hash';
-import { podSpecOf, podTemplateOf } from '../../kube/pods';
-import { toYaml } from '../../base/write-yaml';
-import { mainContainerOf, requireManager } from '../infer';
-import { portsOfContainer, portsOfPod } from '../../kube/ports';
+import { at, clone, ensureList, ensureObject, objectAt, objectsAt, stringAt, type JsonObject } from '../../base/json';
+import { toYaml } from '../../base/yaml/write';
+import { edited, isKind, type Manifest } from '../../kube/object/manifest';
+import { fitName } from '../../kube/object/names';
+import { podSpecOf, podTemplateOf } from '../../kube/workloads/pods';
+import { portsOfContainer, portsOfPod } from '../../kube/workloads/ports';
+import { mainContainerOf, requireManager } from '../pipeline/infer';
+import type { Context, Transform } from '../pipeline/rendering';
 import { patchesOfManager } from '../stages/pods/manager-patches';
-import type { Context, Transform } from '../rendering';
 import { ACCOUNT_FOLDER, accountMountsOf, checkLimits, checkOneNamespace } from './limits';
 import { PROXY_SCRIPT } from './program-text';
 

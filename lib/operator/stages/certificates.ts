@@ -1,6 +1,8 @@
 /** Gives the Services that the API server calls their certificates, from cert-manager or OpenShift. */
 import { at, canonicalJson, ensureList, objectsAt, stringAt, type JsonObject } from '../../base/json';
-import { about } from '../../kube/about';
+import { about } from '../../kube/object/about';
+import { annotate, clientConfigsOf, copyOf, isKind, nameOf, type Manifest } from '../../kube/object/manifest';
+import { fitName } from '../../kube/object/names';
 import {
   CERTIFICATE_MOUNTS,
   dropInjection,
@@ -8,17 +10,15 @@ import {
   servedAmong,
   SERVING_SECRET,
   type Served,
-} from '../../kube/certificates';
-import { idleChainOf } from '../../kube/issuers';
-import { annotate, clientConfigsOf, copyOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
-import { fitName } from '../../kube/names';
-import { containersOf, podSpecOf, servesPodsOf } from '../../kube/pods';
+} from '../../kube/references/certificates';
+import { idleChainOf } from '../../kube/references/issuers';
+import { containersOf, podSpecOf, servesPodsOf } from '../../kube/workloads/pods';
 import { INVENTED_CERTIFICATE } from '../checks/invented';
-import type { Context, Transform } from '../rendering';
+import type { Context, Transform } from '../pipeline/rendering';
 import { shareAuthorities } from './certificates/authority';
 import { useCertManager, useOpenShift, type Provider } from './certificates/providers';
 
-export * from '../../kube/certificates';
+export * from '../../kube/references/certificates';
 
 export const withCertificates: Transform = (given, context) => {
   const { options, bundle, rulesRole } = context;

@@ -1,9 +1,9 @@
 import { at, formatPath, isObject, type Path } from '../../base/json';
 import { listed } from '../../base/words';
-import { about } from '../../kube/about';
-import { allocationsOf, isMadeByCluster, recordsOf } from '../../kube/cluster-state';
-import { edited, type Manifest } from '../../kube/manifest';
-import type { SourceStage } from '../rendering';
+import { about } from '../../kube/object/about';
+import { allocationsOf, isMadeByCluster, recordsOf } from '../../kube/object/cluster-state';
+import { edited, type Manifest } from '../../kube/object/manifest';
+import type { SourceStage } from '../pipeline/rendering';
 
 /** Lets the output of `kubectl get -o yaml` be a source. */
 export const withoutClusterState: SourceStage = (objects, warn) => {

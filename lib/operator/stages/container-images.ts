@@ -2,10 +2,10 @@
 import { OpsynthError } from '../../base/errors';
 import { unique, type JsonObject } from '../../base/json';
 import { listed, nearest } from '../../base/words';
-import { formatImage, parseImage } from '../../kube/image-reference';
+import { formatImage, parseImage } from '../../kube/images/image-reference';
 import { imagesOf } from '../../kube/images/images';
-import { edited, isCrd, type Manifest } from '../../kube/manifest';
-import { containersOf } from '../../kube/pods';
+import { edited, isCrd, type Manifest } from '../../kube/object/manifest';
+import { containersOf } from '../../kube/workloads/pods';
 
 const PLACE = '--image or images.containers';
 

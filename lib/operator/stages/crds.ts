@@ -4,13 +4,12 @@ import { matchesGlob } from '../../base/glob';
 import { isObject, objectAt, objectsAt, setKey, stringsAt, unique, type JsonObject } from '../../base/json';
 import { remembered } from '../../base/remember';
 import { listed } from '../../base/words';
-import { about } from '../../kube/about';
-import { edited, isCrd, isKind, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/manifest';
-import { crdsByKind,  } from '../../kube/needs';
-import { rulesOf } from '../../kube/rbac/rules';
-import { resourceOfCrd } from '../../kube/resources';
-import type { Context, Transform } from '../rendering';
+import { about } from '../../kube/object/about';
+import { edited, groupKindOf, isCrd, isKind, type Manifest } from '../../kube/object/manifest';
+import { crdsByKind } from '../../kube/ordering/needs';
+import { readRules } from '../../kube/rbac/rules';
+import { resourceOfCrd } from '../../kube/schema/resources';
+import type { Context, Transform } from '../pipeline/rendering';
 
 export const withChosenCrds: Transform = (objects, context) => {
   const { include, descriptions } = context.options.crds ?? {};
@@ -46,7 +45,7 @@ function withoutOtherCrds(
     (object) =>
       isKind(object, 'ClusterRole') &&
       bundle?.userRoles.includes(object.metadata.name) &&
-      rulesOf(object).some((rule) =>
+      readRules(object).some((rule) =>
         [...stringsAt(rule, 'resourceNames'), `${rule.resources?.[0]}.${rule.apiGroups?.[0]}`].some((name) =>
           names.has(name),
         ),

@@ -1,7 +1,7 @@
 /** What keeps Argo CD, Flux and Helm in sync with the output, and keeps them from deleting data. docs/gitops.md lists each rule. */
 import { at, canonicalJson, objectAt, objectsAt, type JsonObject } from '../../base/json';
 import { remembered } from '../../base/remember';
-import { about } from '../../kube/about';
+import { about } from '../../kube/object/about';
 import {
   annotate,
   annotationOf,
@@ -12,10 +12,10 @@ import {
   isKind,
   sharedPartsOf,
   type Manifest,
-} from '../../kube/manifest';
-import { isBuiltInGroup } from '../../kube/resources';
-import { asStored } from '../../kube/stored';
-import type { Transform } from '../rendering';
+} from '../../kube/object/manifest';
+import { asStored } from '../../kube/object/stored';
+import { isBuiltInGroup } from '../../kube/schema/resources';
+import type { Transform } from '../pipeline/rendering';
 import { hasInjectedCa, isCaBundle } from './certificates';
 
 const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';

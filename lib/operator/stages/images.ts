@@ -2,15 +2,15 @@
 import { atOption, OpsynthError } from '../../base/errors';
 import { unique } from '../../base/json';
 import { listed, nearest } from '../../base/words';
-import { formatImage, parseImage, repositoryOf, type ImageReference } from '../../kube/image-reference';
+import { formatImage, parseImage, repositoryOf, type ImageReference } from '../../kube/images/image-reference';
 import { imagesOf, repositoriesOf } from '../../kube/images/images';
 import type { ImageSite } from '../../kube/images/site';
-import { edited, isCrd, type Manifest } from '../../kube/manifest';
-import { canBePinned, pinKeyOf } from '../digests';
-import { findManagerWorkload, mainImageOf } from '../infer';
-import { mirrored, replaced, replaceKeyOf } from '../mirror';
-import type { ImageOptions } from '../options';
-import type { Context, Transform } from '../rendering';
+import { edited, isCrd, type Manifest } from '../../kube/object/manifest';
+import type { ImageOptions } from '../options/options';
+import { canBePinned, pinKeyOf } from '../pipeline/digests';
+import { findManagerWorkload, mainImageOf } from '../pipeline/infer';
+import { mirrored, replaced, replaceKeyOf } from '../pipeline/mirror';
+import type { Context, Transform } from '../pipeline/rendering';
 import { withContainerImages } from './container-images';
 
 export const withImages: Transform = (given, context) => {

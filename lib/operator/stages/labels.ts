@@ -1,10 +1,10 @@
 /** Labels for every object. */
 import { atOption, OpsynthError } from '../../base/errors';
 import { at, ensureObject, isObject, objectAt, type JsonObject } from '../../base/json';
-import { edited, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
-import { podLabelsOf, podTemplateOf } from '../../kube/pods';
-import { selects } from '../../kube/selectors';
-import type { Transform } from '../rendering';
+import { edited, isCrd, isKind, nameOf, type Manifest } from '../../kube/object/manifest';
+import { podLabelsOf, podTemplateOf } from '../../kube/workloads/pods';
+import { selects } from '../../kube/workloads/selectors';
+import type { Transform } from '../pipeline/rendering';
 
 /** The labels of the cdk8s chart, which cdk8s gives every object that does not have its own. */
 export const withChartLabels: Transform = (objects, { chartLabels }) => {

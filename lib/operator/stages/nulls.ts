@@ -1,13 +1,12 @@
 /** A template's empty `key:` is a null. A create, as Helm makes it, prunes that from a custom resource; server-side apply refuses it. */
 import { at, equal, formatPath, isObject, objectAt, type JsonObject, type Path } from '../../base/json';
 import { listed } from '../../base/words';
-import { about } from '../../kube/about';
-import { versionsOf } from '../../kube/crds';
-import { groupOf, originOf, withOrigin, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/manifest';
-import { crdsByKind,  } from '../../kube/needs';
-import { isBuiltInGroup } from '../../kube/resources';
-import type { Transform } from '../rendering';
+import { about } from '../../kube/object/about';
+import { groupKindOf, groupOf, originOf, withOrigin, type Manifest } from '../../kube/object/manifest';
+import { crdsByKind } from '../../kube/ordering/needs';
+import { versionsOf } from '../../kube/schema/crds';
+import { isBuiltInGroup } from '../../kube/schema/resources';
+import type { Transform } from '../pipeline/rendering';
 
 /** Charts often use these APIs without holding their CRDs. A null means nothing in them. */
 const GROUPS_WITHOUT_NULLS = ['cert-manager.io', 'monitoring.coreos.com'];

@@ -1,5 +1,5 @@
-import { annotate, annotationOf, edited, isKind, type Manifest } from '../../kube/manifest';
-import type { BundleInfo } from '../props';
+import { annotate, annotationOf, edited, isKind, type Manifest } from '../../kube/object/manifest';
+import type { BundleInfo } from '../construct/props';
 
 /** The annotations that say which bundle is installed, under the keys that OLM v1 uses for its releases. */
 export function provenanceOf(

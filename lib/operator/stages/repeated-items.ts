@@ -11,12 +11,12 @@ import {
   visitStrings,
   type JsonObject,
 } from '../../base/json';
-import { about } from '../../kube/about';
-import { repeatsIn, type Repeat } from '../../kube/list-keys';
-import { copyOf, isKind, type Manifest } from '../../kube/manifest';
-import { podSpecOf, servesPodsOf } from '../../kube/pods';
-import { mentionsName } from '../../kube/references';
-import type { SourceStage } from '../rendering';
+import { about } from '../../kube/object/about';
+import { copyOf, isKind, type Manifest } from '../../kube/object/manifest';
+import { mentionsName } from '../../kube/references/references';
+import { repeatsIn, type Repeat } from '../../kube/schema/list-keys';
+import { podSpecOf, servesPodsOf } from '../../kube/workloads/pods';
+import type { SourceStage } from '../pipeline/rendering';
 
 export const withoutRepeatedItems: SourceStage = (given, warn) => {
   if (given.every((object) => repeatsIn(object).length === 0)) return given;

@@ -1,11 +1,11 @@
 /** Argo CD starts a sync wave only when the one before is healthy, so no object may come after something that needs it. */
-import { about } from '../../kube/about';
-import { isHook } from '../../kube/hooks';
-import { annotate, annotationOf, edited, nameOf, type Manifest } from '../../kube/manifest';
-import { phasesOf } from '../../kube/phases';
-import { podSpecOf } from '../../kube/pods';
-import { isCustom, Prerequisites } from '../../kube/prerequisites';
-import type { Check, Transform } from '../rendering';
+import { about } from '../../kube/object/about';
+import { annotate, annotationOf, edited, nameOf, type Manifest } from '../../kube/object/manifest';
+import { isHook } from '../../kube/ordering/hooks';
+import { phasesOf } from '../../kube/ordering/phases';
+import { isCustom, Prerequisites } from '../../kube/ordering/prerequisites';
+import { podSpecOf } from '../../kube/workloads/pods';
+import type { Check, Transform } from '../pipeline/rendering';
 
 const SYNC_WAVE = 'argocd.argoproj.io/sync-wave';
 

@@ -1,15 +1,15 @@
 /** Divides a namespaced install between a cluster administrator and someone who holds only `admin` in its namespace. */
 import { clone, compareText, ensureObject, unique } from '../../base/json';
 import { remembered } from '../../base/remember';
-import { edited, identityOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
-import { fitName } from '../../kube/names';
-import { inApplyOrder } from '../../kube/order';
+import { edited, identityOf, isCrd, isKind, type Manifest } from '../../kube/object/manifest';
+import { fitName } from '../../kube/object/names';
+import { inApplyOrder } from '../../kube/ordering/order';
 import { AccessSet } from '../../kube/rbac/access';
 import { ADMIN_RULES, USER_FACING_ROLES } from '../../kube/rbac/built-in';
-import { newRole, RBAC_GROUP, roleRefOf, Roles, rulesOf, type PolicyRule } from '../../kube/rbac/rules';
-import { isBuiltInGroup, resourceOfCrd, Resources } from '../../kube/resources';
-import type { Rendering } from '../rendering';
 import { divideRules, type Divided } from '../../kube/rbac/divide';
+import { newRole, RBAC_GROUP, readRules, roleRefOf, Roles, type PolicyRule } from '../../kube/rbac/rules';
+import { isBuiltInGroup, resourceOfCrd, Resources } from '../../kube/schema/resources';
+import type { Rendering } from '../pipeline/rendering';
 
 /** Applied in this order, the halves give each account the rights that the whole install does. */
 export interface Halves {
@@ -75,7 +75,7 @@ class Division {
   }
 
   private placeRole(role: Manifest, isBound: boolean): void {
-    const { inside, outside } = this.divide(rulesOf(role));
+    const { inside, outside } = this.divide(readRules(role));
     if (outside.length === 0) return void this.tenant.push(role);
     // Whoever binds an unbound role later expects all of it under its name.
     const whole = inside.length === 0 || !isBound;
@@ -98,7 +98,7 @@ class Division {
     const { kind, name } = roleRefOf(binding);
     // An aggregated role may hold anything, as may one from elsewhere.
     const mayBind = role
-      ? !role.aggregationRule && this.divide(rulesOf(role)).outside.length === 0
+      ? !role.aggregationRule && this.divide(readRules(role)).outside.length === 0
       : kind === 'ClusterRole' && USER_FACING_ROLES.includes(name);
     (this.mayManage(binding) && (extra !== undefined || mayBind) ? this.tenant : this.admin).push(binding);
   }

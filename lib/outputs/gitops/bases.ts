@@ -1,12 +1,12 @@
 /** Divides an install into kustomize bases that are applied one after another, each once the one before is healthy. */
-import { identityOf, isKind, isWebhookConfiguration, type Manifest } from '../../kube/manifest';
-import { refusedBy } from '../../kube/admission';
-import { phasesOf, type Phases } from '../../kube/phases';
-import { podSpecOf } from '../../kube/pods';
-import { isCustom } from '../../kube/prerequisites';
-import type { Renderable, Rendering } from '../../operator/rendering';
+import { identityOf, isKind, isWebhookConfiguration, type Manifest } from '../../kube/object/manifest';
+import { refusedBy } from '../../kube/ordering/admission';
+import { phasesOf, type Phases } from '../../kube/ordering/phases';
+import { isCustom } from '../../kube/ordering/prerequisites';
+import { podSpecOf } from '../../kube/workloads/pods';
+import type { Renderable, Rendering } from '../../operator/pipeline/rendering';
 import { halvesOf } from '../../operator/tenant/halves';
-import { PlaceholderRender, inPlaceholder } from '../placeholder-render';
+import { inPlaceholder, PlaceholderRender } from '../placeholder-render';
 
 export interface OrderedBase {
   /** Below the output folder. A base has the same path whichever others there are, since users point at it. */

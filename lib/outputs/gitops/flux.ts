@@ -1,15 +1,15 @@
 /** The Kustomizations that install the operators of one cluster in order. */
 import { posix } from 'node:path';
 import { clone } from '../../base/json';
-import { toYaml } from '../../base/write-yaml';
-import type { Manifest } from '../../kube/manifest';
-import { fitName } from '../../kube/names';
+import { toYaml } from '../../base/yaml/write';
+import type { Manifest } from '../../kube/object/manifest';
+import { fitName } from '../../kube/object/names';
 import { commands } from '../markdown';
 import type { Files } from '../output';
 import { RESOURCES_BASE } from './bases';
 import type { FluxOptions } from './options';
 import { plainBase } from './plain-base';
-import { GITOPS_FOLDER, controllerReadme, type Unit } from './units';
+import { controllerReadme, GITOPS_FOLDER, type Unit } from './units';
 
 export const FLUX_FOLDER = `${GITOPS_FOLDER}/flux`;
 

@@ -1,10 +1,9 @@
 /** Finds what one operator needs of the others in its cluster. */
 import { stringAt } from '../../base/json';
-import { convertsByWebhook } from '../../kube/crds';
-import { groupOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/manifest';
-import { crdsByKind,  } from '../../kube/needs';
-import { referencesOf, Targets } from '../../kube/references';
+import { groupKindOf, groupOf, isKind, nameOf, type Manifest } from '../../kube/object/manifest';
+import { crdsByKind } from '../../kube/ordering/needs';
+import { referencesOf, Targets } from '../../kube/references/references';
+import { convertsByWebhook } from '../../kube/schema/crds';
 
 export interface Need {
   /** The operator that has what is needed. */

@@ -2,8 +2,8 @@
 import { OpsynthError } from '../../base/errors';
 import { compareText, equal, groupBy, unique } from '../../base/json';
 import { listed } from '../../base/words';
-import { identityOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
-import { inApplyOrder } from '../../kube/order';
+import { identityOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/object/manifest';
+import { inApplyOrder } from '../../kube/ordering/order';
 import { needsAmong, type Need } from './needs';
 
 export interface OperatorToOrder {
@@ -28,7 +28,7 @@ export interface Order {
 }
 
 /** @param place where errors are, such as the project file and the environment */
-export function orderOf(operators: ReadonlyMap<string, OperatorToOrder>, place: string): Order {
+export function orderOperators(operators: ReadonlyMap<string, OperatorToOrder>, place: string): Order {
   const shared = new Map(findSharedObjects(operators, place).map((object) => [identityOf(object), object]));
   const ownOf = (name: string): Manifest[] =>
     operators.get(name)!.objects.filter((one) => !shared.has(identityOf(one)));

@@ -1,19 +1,18 @@
 /** Writes ordered/, and says what Flux or Argo CD could not apply while the operator is down. */
-import { toYaml } from '../../base/write-yaml';
+import { toYaml } from '../../base/yaml/write';
 import type { Reporter } from '../../diagnostics/report';
-import { about } from '../../kube/about';
-import { convertsByWebhook, preferredVersionOf, servedVersionsOf } from '../../kube/crds';
-import { isCrd, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../kube/manifest';
-import { fitName } from '../../kube/names';
-import { groupKindOf } from '../../kube/manifest';
-import { crdsByKind,  } from '../../kube/needs';
-import { phasesOf, type Phases } from '../../kube/phases';
-import type { Renderable, Rendering } from '../../operator/rendering';
+import { about } from '../../kube/object/about';
+import { groupKindOf, isCrd, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../kube/object/manifest';
+import { fitName } from '../../kube/object/names';
+import { crdsByKind } from '../../kube/ordering/needs';
+import { phasesOf, type Phases } from '../../kube/ordering/phases';
+import { convertsByWebhook, preferredVersionOf, servedVersionsOf } from '../../kube/schema/crds';
+import type { Renderable, Rendering } from '../../operator/pipeline/rendering';
 import { commands, paragraphs } from '../markdown';
 import type { Files } from '../output';
 import type { KustomizeBases } from '../yaml/kustomize';
 import { orderedBases, type OrderedBase } from './bases';
-import { inOrder, fluxKustomization } from './flux';
+import { fluxKustomization, inOrder } from './flux';
 
 export function orderedFiles(
   operator: Renderable,

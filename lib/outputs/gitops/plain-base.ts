@@ -1,6 +1,6 @@
-import { toYaml } from '../../base/write-yaml';
-import type { Manifest } from '../../kube/manifest';
-import { HEADER } from '../layout';
+import { toYaml } from '../../base/yaml/write';
+import { HEADER } from '../../folder/layout';
+import type { Manifest } from '../../kube/object/manifest';
 import { manifestFile, type Files } from '../output';
 
 /** A kustomize base with one file of objects. */

@@ -2,11 +2,11 @@
 import { at, objectAt, objectsAt, stringAt } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Warn } from '../../diagnostics/warning';
-import { about, aboutNamed } from '../../kube/about';
-import { refusedBy } from '../../kube/admission';
-import { annotationOf, groupOf, isKind, isWebhookConfiguration, type Manifest } from '../../kube/manifest';
-import { isBuiltInGroup } from '../../kube/resources';
-import type { Rendering } from '../../operator/rendering';
+import { about, aboutNamed } from '../../kube/object/about';
+import { annotationOf, groupOf, isKind, isWebhookConfiguration, type Manifest } from '../../kube/object/manifest';
+import { refusedBy } from '../../kube/ordering/admission';
+import { isBuiltInGroup } from '../../kube/schema/resources';
+import type { Rendering } from '../../operator/pipeline/rendering';
 import type { Guide } from './guides';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';

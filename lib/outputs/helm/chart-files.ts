@@ -1,7 +1,7 @@
 /** Turns a finished draft into a chart's files. */
 import { objectAt, type JsonObject } from '../../base/json';
-import { toYaml } from '../../base/write-yaml';
-import { HEADER } from '../layout';
+import { toYaml } from '../../base/yaml/write';
+import { HEADER } from '../../folder/layout';
 import type { ChartDraft } from './draft';
 import { notesOf, type Guide } from './guides';
 import type { ChartFiles, Template } from './size/size';

@@ -4,25 +4,25 @@ import { unique } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Reporter } from '../../diagnostics/report';
 import type { Warn } from '../../diagnostics/warning';
-import { identityOf, isCrd, nameOf, type Manifest } from '../../kube/manifest';
-import { fitName } from '../../kube/names';
-import { groupKindOf } from '../../kube/manifest';
-import { crdsByKind,  } from '../../kube/needs';
-import { resourceOfCrd } from '../../kube/resources';
-import type { Renderable, Rendering } from '../../operator/rendering';
-import { markPrefixOf } from '../placeholder-render';
+import { groupKindOf, identityOf, isCrd, nameOf, type Manifest } from '../../kube/object/manifest';
+import { fitName } from '../../kube/object/names';
+import { crdsByKind } from '../../kube/ordering/needs';
+import { resourceOfCrd } from '../../kube/schema/resources';
+import type { Renderable, Rendering } from '../../operator/pipeline/rendering';
 import type { Files } from '../output';
+import { markPrefixOf } from '../placeholder-render';
 import { warnOfHelm } from './cautions';
+import { toChartFiles } from './chart-files';
 import { ChartDraft, draftsOf, type ObjectDraft } from './draft';
 import { crdReadme, installCommand, sizeSentence, withSize, type Guide } from './guides';
-import { renderInstalls, relocatable, type ChartInstall } from './installs';
-import { hasVersion, chartMetadata, type ChartMetadata } from './metadata';
+import { relocatable, renderInstalls, type ChartInstall } from './installs';
+import { chartMetadata, hasVersion, type ChartMetadata } from './metadata';
 import { Names } from './names/names';
 import { keepSelectors } from './names/selectors';
 import { operatorChart } from './operator-chart';
 import type { HelmOptions } from './options';
 import { withTemplates, type HelmInputs } from './own-files';
-import { joinShards, packShards, measureCrds, type Shard } from './size/shards';
+import { joinShards, measureCrds, packShards, type Shard } from './size/shards';
 import {
   kibibytes,
   MOST_FILE_BYTES,
@@ -31,7 +31,6 @@ import {
   type ChartFiles,
   type Template,
 } from './size/size';
-import { toChartFiles } from './chart-files';
 import { prepareCrd } from './template/crds';
 import { Marks } from './template/marks';
 import { fileNamer, templateOf } from './template/objects';

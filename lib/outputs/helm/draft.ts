@@ -1,6 +1,6 @@
 /** A chart whose templates and values are still being written. */
 import type { JsonObject } from '../../base/json';
-import { identityOf, type Manifest } from '../../kube/manifest';
+import { identityOf, type Manifest } from '../../kube/object/manifest';
 import type { ChartInstall } from './installs';
 import { Helpers } from './template/helpers';
 import type { Marks } from './template/marks';

@@ -2,7 +2,7 @@
 import { formatProblem } from '../../base/errors';
 import { canonicalJson, unique } from '../../base/json';
 import { listed } from '../../base/words';
-import { fitName } from '../../kube/names';
+import { fitName } from '../../kube/object/names';
 import { commands, markdown, onOneLine, paragraphs } from '../markdown';
 import type { ChartDraft } from './draft';
 import type { ChartMetadata } from './metadata';

@@ -2,12 +2,12 @@
 import { atOption, formatProblem, OpsynthError, type Problem } from '../../base/errors';
 import { at, equal, isObject, objectAt, setKey, unique, type JsonObject } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
-import { about } from '../../kube/about';
-import { copyOf, identityOf, isKind, nameOf, type Manifest } from '../../kube/manifest';
+import { about } from '../../kube/object/about';
+import { copyOf, identityOf, isKind, nameOf, type Manifest } from '../../kube/object/manifest';
+import { visitText } from '../../kube/object/text';
 import { isBinding, roleRefOf } from '../../kube/rbac/rules';
-import { visitText } from '../../kube/text';
-import type { Renderable, Rendering } from '../../operator/rendering';
-import { PlaceholderRender, inPlaceholder } from '../placeholder-render';
+import type { Renderable, Rendering } from '../../operator/pipeline/rendering';
+import { inPlaceholder, PlaceholderRender } from '../placeholder-render';
 import type { Marks } from './template/marks';
 import { Action } from './template/tree';
 

@@ -1,10 +1,10 @@
 /** What Chart.yaml says. */
 import { atOption, OpsynthError } from '../../base/errors';
 import { stringAt, stringsAt, type JsonObject } from '../../base/json';
-import { parseVersion } from '../../base/version';
-import { parseImage } from '../../kube/image-reference';
-import { isDnsLabel, toDnsLabel } from '../../kube/names';
-import type { Rendering } from '../../operator/rendering';
+import { parseVersion } from '../../base/semver/version';
+import { parseImage } from '../../kube/images/image-reference';
+import { isDnsLabel, toDnsLabel } from '../../kube/object/names';
+import type { Rendering } from '../../operator/pipeline/rendering';
 import { provenanceOf } from '../../operator/stages/provenance';
 import type { HelmOptions } from './options';
 
@@ -26,7 +26,7 @@ function semverOf(text: string | undefined): string | undefined {
 
 export function chartMetadata({ name, version, bundle }: Rendering, options: HelmOptions): ChartMetadata {
   checkOptions(options);
-  chartRepositoryOf(options);
+  parseChartRepository(options);
   const known = semverOf(version) ?? UNKNOWN_VERSION;
   const summary = stringAt(bundle?.listing, 'metadata', 'annotations', 'description')?.replace(/\s+/g, ' ').trim();
   const keywords = options.keywords ?? stringsAt(bundle?.listing, 'spec', 'keywords').filter(Boolean);
@@ -51,7 +51,7 @@ export function chartMetadata({ name, version, bundle }: Rendering, options: Hel
 }
 
 /** `HOST/PATH`, where the charts are to be pushed. */
-export function chartRepositoryOf({ repository }: HelmOptions): string | undefined {
+export function parseChartRepository({ repository }: HelmOptions): string | undefined {
   const [, path] = /^oci:\/\/(.+?)\/?$/.exec(repository ?? '') ?? [];
   if (repository === undefined || (path !== undefined && parseImage(`${path}/chart:1`)?.host)) return path;
   const remedy = "write 'oci://HOST/PATH' in lower case, without the chart's name or a tag";

@@ -1,10 +1,10 @@
 /** The templates and values of everything but the CRDs. */
 import { unique } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
-import { groupOf, nameOf, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/manifest';
-import { isBuiltInGroup } from '../../kube/resources';
+import { groupKindOf, groupOf, nameOf, type Manifest } from '../../kube/object/manifest';
+import { isBuiltInGroup } from '../../kube/schema/resources';
 import { namespaceMarksOf, refusedAtFirst } from './cautions';
+import { toChartFiles } from './chart-files';
 import type { ChartDraft, ObjectDraft } from './draft';
 import { operatorReadme, type Guide } from './guides';
 import type { Names } from './names/names';
@@ -12,7 +12,6 @@ import { addOverrides } from './names/placeholders';
 import type { HelmOptions } from './options';
 import { callHelpers, KEPT_NAMESPACE, KEPT_NAMESPACE_TEMPLATE, warnOfUndeclared, type HelmInputs } from './own-files';
 import type { ChartFiles, Template } from './size/size';
-import { toChartFiles } from './chart-files';
 import { guardAgainstNameClashes, templateOf } from './template/objects';
 import { addDisruptionBudgets } from './values/disruption';
 import { addEarlierValues } from './values/earlier';

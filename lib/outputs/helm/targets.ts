@@ -3,8 +3,8 @@ import { OpsynthError, type Place } from '../../base/errors';
 import { matchesGlob } from '../../base/glob';
 import { unique, type Path } from '../../base/json';
 import { nearest } from '../../base/words';
-import { about } from '../../kube/about';
-import { nameOf, type Manifest } from '../../kube/manifest';
+import { about } from '../../kube/object/about';
+import { nameOf, type Manifest } from '../../kube/object/manifest';
 import type { ChartDraft, ObjectDraft } from './draft';
 
 /** `Kind/name` and `Kind/namespace/name`, as the combined YAML has them. */

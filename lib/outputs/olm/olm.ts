@@ -3,20 +3,14 @@ import { atOption, OpsynthError } from '../../base/errors';
 import { objectAt, type JsonObject } from '../../base/json';
 import type { Reporter } from '../../diagnostics/report';
 import type { Warn } from '../../diagnostics/warning';
-import { clientConfigsOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
-import { crdGroupKind } from '../../kube/needs';
-import { Resources } from '../../kube/resources';
-import type { Renderable, Rendering } from '../../operator/rendering';
+import { clientConfigsOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/object/manifest';
+import { crdGroupKind } from '../../kube/ordering/needs';
+import { Resources } from '../../kube/schema/resources';
+import type { Renderable, Rendering } from '../../operator/pipeline/rendering';
 import { hasInjectedCa } from '../../operator/stages/certificates';
 import { manifestFile, type Files } from '../output';
 import { warnOfDroppedFields } from './bundle/base';
-import {
-  makeBundleAnnotations,
-  CrdFiles,
-  bundleFolder,
-    type BuiltBundle,
-  type BundleInputs,
-} from './bundle/bundle';
+import { bundleFolder, CrdFiles, makeBundleAnnotations, type BuiltBundle, type BundleInputs } from './bundle/bundle';
 import { contentsOf, type BundleContents } from './bundle/contents';
 import { readCreatedAt } from './bundle/created-at';
 import type { BundleOptions } from './bundle/draft';
@@ -25,23 +19,23 @@ import { listingOf, type Icon } from './bundle/listing';
 import { collectRelatedImages } from './bundle/related-images';
 import { Views } from './bundle/views';
 import {
-  makeCatalogBlobs,
   catalogDockerfile,
-  catalogFiles,
+  catalogFolderFiles,
   defaultChannelOf,
   listedOf,
+  makeCatalogBlobs,
   withoutShardRequirements,
 } from './catalog/catalog';
 import { chooseEdges, makeChannelEntry } from './catalog/channels';
 import { checkClashes, checkEdges } from './catalog/generations';
-import { History, installModesOf, csvMetadata, type ChannelEntry } from './catalog/history';
+import { csvMetadata, History, installModesOf, type ChannelEntry } from './catalog/history';
 import { installForV0, installForV1, obstacleToV1 } from './catalog/install';
 import { blobsOf, checkUnchanged, isOfRelease, type Published } from './catalog/published';
 import { warnOfStranding } from './catalog/strands';
 import { detailsOf, olmReadme } from './guide';
 import { checkForHub, hubFiles } from './hub/hub';
 import type { OlmOptions } from './options';
-import { catalogBaseOf, planRelease, repositoryOf, warnOfPlaceholder } from './release';
+import { parseCatalogBase, parseImageRepository, planRelease, warnOfPlaceholder } from './release';
 import { checkBudget, installPlanSize, OBJECT_LIMIT, SAFE, type Listed } from './size/budget';
 import { bundlesOf, conversionsFit, findEarlierOwners, warnOfMoves } from './size/shards';
 
@@ -109,7 +103,7 @@ function build(operator: Renderable, options: OlmOptions, loaded: OlmInputs, rep
   const { previous, baseCsv, epoch } = loaded;
   const combined = operator.render();
   const historyOf = (folders: readonly Published[]): History =>
-    new History(previous?.blobs ?? blobsOf(folders, repositoryOf(options)));
+    new History(previous?.blobs ?? blobsOf(folders, parseImageRepository(options)));
   const whole = historyOf(previous?.folders ?? []);
   const release = planRelease(combined, options, whole, warn);
   // A folder of this very version is made again and compared, since it has no record to compare with.
@@ -186,9 +180,9 @@ function catalogOf(
   const untied = withoutShardRequirements(blobs);
   const catalogs = ['catalog', ...(untied ? ['catalog-v1'] : [])];
   const files: [string, string][] = [
-    ...catalogFiles('catalog', blobs),
-    ...(untied ? catalogFiles('catalog-v1', untied) : []),
-    ...catalogs.map((folder) => catalogDockerfile(folder, catalogBaseOf(options))),
+    ...catalogFolderFiles('catalog', blobs),
+    ...(untied ? catalogFolderFiles('catalog-v1', untied) : []),
+    ...catalogs.map((folder) => catalogDockerfile(folder, parseCatalogBase(options))),
     ['install/v0.k8s.yaml', manifestFile(installForV0(inputs, warn))],
   ];
   const obstacle = obstacleToV1(inputs, bundles);

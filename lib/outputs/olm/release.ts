@@ -1,11 +1,11 @@
 /** The names of a release: its package, version, channels and images. */
 import { atOption, OpsynthError } from '../../base/errors';
 import { stringAt, unique } from '../../base/json';
-import { parseVersion, type Version } from '../../base/version';
+import { parseVersion, type Version } from '../../base/semver/version';
 import type { Warn } from '../../diagnostics/warning';
-import { parseImage } from '../../kube/image-reference';
-import { fitName, isDnsLabel } from '../../kube/names';
-import type { Rendering } from '../../operator/rendering';
+import { parseImage } from '../../kube/images/image-reference';
+import { fitName, isDnsLabel } from '../../kube/object/names';
+import type { Rendering } from '../../operator/pipeline/rendering';
 import { commaSeparated } from './bundle/listing-fields';
 import type { History } from './catalog/history';
 import type { OlmOptions } from './options';
@@ -68,7 +68,7 @@ export function planRelease(rendering: Rendering, options: OlmOptions, history: 
     version: parseReleaseVersion(rendering, warn),
     channels,
     defaultChannel,
-    repository: repositoryOf(options),
+    repository: parseImageRepository(options),
   };
 }
 
@@ -107,7 +107,7 @@ export function warnOfPlaceholder(warn: Warn): void {
   });
 }
 
-export function repositoryOf({ imageRepository }: OlmOptions): string {
+export function parseImageRepository({ imageRepository }: OlmOptions): string {
   const place = atOption('outputs', 'olm', 'imageRepository');
   const repository = (imageRepository ?? PLACEHOLDER_REPOSITORY).replace(/\/$/, '');
   if (!parseImage(`${repository}/bundle:v1`)) {
@@ -120,7 +120,7 @@ export function repositoryOf({ imageRepository }: OlmOptions): string {
   return repository;
 }
 
-export function catalogBaseOf({ catalogBaseImage = OPM_IMAGE }: OlmOptions): string {
+export function parseCatalogBase({ catalogBaseImage = OPM_IMAGE }: OlmOptions): string {
   const image = catalogBaseImage.replace(/^oci:\/\//, '');
   if (parseImage(image) && image !== 'scratch') return image;
   const cause = `'${catalogBaseImage}' is not an image that can serve a catalog`;

@@ -1,20 +1,20 @@
 /** Makes the output folder a kustomize base that an overlay can move, rename and relabel without leaving a reference behind. */
 import { atOption } from '../../base/errors';
 import { canonicalJson, groupBy, type JsonObject } from '../../base/json';
-import { toYaml } from '../../base/write-yaml';
+import { toYaml } from '../../base/yaml/write';
 import type { Reporter } from '../../diagnostics/report';
-import { groupOf, type Manifest } from '../../kube/manifest';
-import { fitName } from '../../kube/names';
-import type { Renderable, Rendering } from '../../operator/rendering';
+import { HEADER } from '../../folder/layout';
+import { groupOf, type Manifest } from '../../kube/object/manifest';
+import { fitName } from '../../kube/object/names';
+import type { Renderable, Rendering } from '../../operator/pipeline/rendering';
 import { halvesOf } from '../../operator/tenant/halves';
-import { PlaceholderRender, inPlaceholder } from '../placeholder-render';
-import { HEADER } from '../layout';
 import { manifestFile, type Files } from '../output';
+import { inPlaceholder, PlaceholderRender } from '../placeholder-render';
 import type { KindField } from './overlay/needs';
+import { OVERLAY_VALUES_KIND, OverlayValues } from './overlay/overlay-values';
 import { Planner, type OverlayPlan } from './overlay/plan';
 import { overlayReadme } from './overlay/readme';
 import { transformersOf } from './overlay/relocate';
-import { OVERLAY_VALUES_KIND, OverlayValues } from './overlay/overlay-values';
 
 export function kustomizationFile(resources: readonly string[], more: JsonObject = {}): string {
   return HEADER + toYaml({ apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', resources, ...more });

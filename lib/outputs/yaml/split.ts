@@ -2,13 +2,20 @@
 import { stringsAt, unique } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Reporter } from '../../diagnostics/report';
-import { about } from '../../kube/about';
-import { refusedBy } from '../../kube/admission';
-import { clientConfigsOf, groupOf, isKind, isWebhookConfiguration, nameOf, type Manifest } from '../../kube/manifest';
+import { about } from '../../kube/object/about';
+import {
+  clientConfigsOf,
+  groupOf,
+  isKind,
+  isWebhookConfiguration,
+  nameOf,
+  type Manifest,
+} from '../../kube/object/manifest';
+import { visitText } from '../../kube/object/text';
+import { refusedBy } from '../../kube/ordering/admission';
 import type { PolicyRule } from '../../kube/rbac/rules';
-import { isBuiltInGroup } from '../../kube/resources';
-import { visitText } from '../../kube/text';
-import type { Rendering } from '../../operator/rendering';
+import { isBuiltInGroup } from '../../kube/schema/resources';
+import type { Rendering } from '../../operator/pipeline/rendering';
 import { halvesOf, type Halves } from '../../operator/tenant/halves';
 import { commands, paragraphs } from '../markdown';
 import { manifestFile, type Files } from '../output';

@@ -1,12 +1,11 @@
 /** Finds the updates that the API server refuses. A test checks each kind against a real one. */
 import { isUnder, type FieldChange } from '../../base/diff';
 import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '../../base/json';
-import { type Manifest } from '../../kube/manifest';
-import { versionsOf } from '../../kube/crds';
-import { isReplacedHook } from '../../kube/hooks';
-import { groupKindOf } from '../../kube/manifest';
-import { amountOf } from '../../kube/quantity';
-import { isOnlySpelling } from '../../kube/spelling';
+import { groupKindOf, type Manifest } from '../../kube/object/manifest';
+import { isOnlySpelling } from '../../kube/object/spelling';
+import { isReplacedHook } from '../../kube/ordering/hooks';
+import { versionsOf } from '../../kube/schema/crds';
+import { amountOf } from '../../kube/schema/quantity';
 import type { Pair } from '../pair';
 import { numberOf, textOf } from '../values';
 

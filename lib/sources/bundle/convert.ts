@@ -23,23 +23,31 @@ import {
   placeOf,
   withOrigin,
   type Manifest,
-} from '../../kube/manifest';
-import { fitName, isDnsLabel, toDnsLabel } from '../../kube/names';
-import { serviceAccountOf } from '../../kube/pods';
-import { isBinding, newBinding, newRole, roleRefOf, rulesOf, subjectsOf, type PolicyRule } from '../../kube/rbac/rules';
-import { asManifest, withoutRepeats } from '../../kube/read';
-import { referencesOf, Targets } from '../../kube/references';
-import { Resources } from '../../kube/resources';
-import type { InstallMode } from '../../operator/props';
+} from '../../kube/object/manifest';
+import { fitName, isDnsLabel, toDnsLabel } from '../../kube/object/names';
+import { asManifest, withoutRepeats } from '../../kube/object/read';
+import { AUTH_READER } from '../../kube/rbac/built-in';
+import {
+  isBinding,
+  newBinding,
+  newRole,
+  readRules,
+  roleRefOf,
+  subjectsOf,
+  type PolicyRule,
+} from '../../kube/rbac/rules';
+import { referencesOf, Targets } from '../../kube/references/references';
+import { Resources } from '../../kube/schema/resources';
+import { serviceAccountOf } from '../../kube/workloads/pods';
+import type { InstallMode } from '../../operator/construct/props';
+import { READ_NAMESPACES, userRolesOfCsv } from '../../operator/pipeline/user-roles';
 import { moveNamespace } from '../../operator/stages/namespace/move';
 import { TARGET_NAMESPACES } from '../../operator/stages/scope/watch';
-import { READ_NAMESPACES, userRolesOfCsv } from '../../operator/user-roles';
 import type { LoadedSource } from '../source';
 import { warnOfNeeds } from './needs';
 import { ANNOTATION_PREFIX, type BundleContent } from './read';
 import { withServers } from './servers';
 import { asOlmCreates, lastOfEach, withoutSamples, withoutUnknownFields } from './typed';
-import { AUTH_READER } from '../../kube/rbac/built-in';
 
 export function convertBundle(given: BundleContent): LoadedSource {
   const warnings: Warning[] = [...(given.warnings ?? [])];
@@ -175,7 +183,7 @@ function grantsOf(
   const byAccount = new Map<string, PolicyRule[]>();
   for (const entry of objectsAt(csv, 'spec', 'install', 'spec', field)) {
     const account = stringAt(entry, 'serviceAccountName') || 'default';
-    byAccount.set(account, [...(byAccount.get(account) ?? []), ...rulesOf(entry)]);
+    byAccount.set(account, [...(byAccount.get(account) ?? []), ...readRules(entry)]);
   }
   return [...byAccount].flatMap(([account, rules]) => {
     const stem = account.startsWith(operator) ? account : `${operator}-${account}`;

@@ -1,10 +1,10 @@
 /** Bundle images, and packages of catalogs. */
 import { posix } from 'node:path';
 import { canonicalJson, equal } from '../../base/json';
-import { compareVersions, parseVersion } from '../../base/version';
-import { parseImage } from '../../kube/image-reference';
-import { isImageLocation } from '../../registry/reference';
-import { parseRange } from '../catalog/range';
+import { parseRange } from '../../base/semver/range';
+import { compareVersions, parseVersion } from '../../base/semver/version';
+import { parseImage } from '../../kube/images/image-reference';
+import { isImageLocation } from '../../registry/oci/reference';
 import { catalogsOf, channelList, type CatalogSource } from '../catalog/source';
 import type { Difference, PinChange, Resolved, SourceKind } from '../source-kind';
 import { loadCurrent, loadPinned } from './load';
@@ -66,11 +66,16 @@ function difference(spec: string | CatalogSource, pin: BundlePin, place: string)
   return { kind: 'origin', held: `${held} from ${inWords(locked)}`, asked: inWords(asked) };
 }
 
-function describeMove({ pin, hops }: Resolved<BundlePin>, { from, force, latest }: PinChange<BundlePin>): string | undefined {
+function describeMove(
+  { pin, hops }: Resolved<BundlePin>,
+  { from, force, latest }: PinChange<BundlePin>,
+): string | undefined {
   if (!from || bundle.isSame(from, pin)) return undefined;
   if (from.name === pin.name) {
     const [old, now] = [from, pin].map(({ contentDigest, digest }) => contentDigest ?? digest);
-    return old === now ? `${pin.version} is now named ${pin.image}` : `${pin.version} has new content (${old} -> ${now})`;
+    return old === now
+      ? `${pin.version} is now named ${pin.image}`
+      : `${pin.version} has new content (${old} -> ${now})`;
   }
   if (latest && hops && hops.length > 1) {
     return `${[from.version, ...hops].join(' -> ')} (${hops.length} hops at once; a cluster will skip the versions between)`;

@@ -3,23 +3,23 @@ import { OpsynthError } from '../../base/errors';
 import { at, canonicalJson, objectsAt } from '../../base/json';
 import { parseJson } from '../../base/read-json';
 import { together } from '../../base/run';
-import { compareVersions, parseVersion } from '../../base/version';
+import { compareVersions, parseVersion } from '../../base/semver/version';
 import type { Warning } from '../../diagnostics/warning';
-import { originOf, withOrigin } from '../../kube/manifest';
-import { asManifest } from '../../kube/read';
+import { originOf, withOrigin } from '../../kube/object/manifest';
+import { asManifest } from '../../kube/object/read';
 import { Cache, cacheDir, digestOf } from '../../registry/cache';
+import { parseReference, withDigest } from '../../registry/oci/reference';
 import type { PullContext } from '../../registry/options';
 import { pullImage } from '../../registry/pull';
-import { parseReference, withDigest } from '../../registry/reference';
 import type { Bundle, Catalog } from '../catalog/catalog';
 import { inlineObjects } from '../catalog/inline';
 import { openCatalog, type CatalogContext } from '../catalog/open';
 import { requirementProblem, resolveRequirements, type Requirement } from '../catalog/requirements';
 import { formatHops, resolve, type Resolution } from '../catalog/resolve';
 import { catalogsOf, channelList, type CatalogSource } from '../catalog/source';
-import type { PinChange, Resolved, SourceContext } from '../source-kind';
-import { Reader } from '../files';
+import { Reader } from '../local/files';
 import type { LoadedSource } from '../source';
+import type { PinChange, Resolved, SourceContext } from '../source-kind';
 import { convertBundle } from './convert';
 import type { BundlePin } from './pin';
 import { readBundleFolder, type BundleContent } from './read';
@@ -78,7 +78,9 @@ function hopsAhead({ bundle, path }: Resolution): string[] {
     return [`this is OLM's choice, but another way goes further: ${hops}. Take that from the old lock, with --to.`];
   }
   const rest = path.slice(path.indexOf(bundle) + 1);
-  return rest.length === 0 ? [] : [`further hops: ${formatHops(bundle, rest)}. Apply this one first, then update again.`];
+  return rest.length === 0
+    ? []
+    : [`further hops: ${formatHops(bundle, rest)}. Apply this one first, then update again.`];
 }
 
 /** Loads the pinned bundle, and nothing else. With the bundle in the cache, this needs no registry and no catalog. */
@@ -126,7 +128,14 @@ async function loadImage(image: string, context: PullContext): Promise<{ source:
   try {
     content = readBundleFolder(
       folder,
-      new Reader((problem) => void warnings.push({ ...problem, place: renamed(problem.place), file: problem.file && renamed(problem.file) })),
+      new Reader(
+        (problem) =>
+          void warnings.push({
+            ...problem,
+            place: renamed(problem.place),
+            file: problem.file && renamed(problem.file),
+          }),
+      ),
     );
   } catch (error) {
     if (!(error instanceof OpsynthError)) throw error;

@@ -2,8 +2,8 @@
 import { at, canonicalJson, objectsAt, stringsAt, unique, type JsonObject } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Warn } from '../../diagnostics/warning';
-import { nameOf, type Manifest } from '../../kube/manifest';
-import { rulesOf } from '../../kube/rbac/rules';
+import { nameOf, type Manifest } from '../../kube/object/manifest';
+import { readRules } from '../../kube/rbac/rules';
 import type { BundleContent } from './read';
 
 function describeDependency({ type, value }: JsonObject): string {
@@ -56,7 +56,7 @@ export function warnOfNeeds(
 
   const rules = ['permissions', 'clusterPermissions']
     .flatMap((field) => objectsAt(csv, 'spec', 'install', 'spec', field))
-    .flatMap(rulesOf);
+    .flatMap(readRules);
   const used = unique(
     rules
       .filter((rule) => stringsAt(rule, 'apiGroups').includes('operators.coreos.com'))

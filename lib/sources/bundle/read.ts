@@ -4,8 +4,8 @@ import { basename, join } from 'node:path';
 import { OpsynthError } from '../../base/errors';
 import { objectAt, objectsAt, type JsonObject } from '../../base/json';
 import type { Warning } from '../../diagnostics/warning';
-import type { Manifest } from '../../kube/manifest';
-import { entriesOf, isFolder, isManifestName, type Reader } from '../files';
+import type { Manifest } from '../../kube/object/manifest';
+import { entriesOf, isFolder, isManifestName, type Reader } from '../local/files';
 import { withApiVersion } from './typed';
 
 export const ANNOTATION_PREFIX = 'operators.operatorframework.io.bundle.';

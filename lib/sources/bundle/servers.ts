@@ -2,11 +2,11 @@
 import { OpsynthError } from '../../base/errors';
 import { clone, ensureObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../base/json';
 import { listed } from '../../base/words';
-import { edited, identityOf, isCrd, isKind, placeOf, type Manifest } from '../../kube/manifest';
-import { fitName } from '../../kube/names';
-import { serviceAccountOf } from '../../kube/pods';
+import { edited, identityOf, isCrd, isKind, placeOf, type Manifest } from '../../kube/object/manifest';
+import { fitName } from '../../kube/object/names';
 import { AUTH_DELEGATOR, AUTH_READER } from '../../kube/rbac/built-in';
 import { newBinding } from '../../kube/rbac/rules';
+import { serviceAccountOf } from '../../kube/workloads/pods';
 
 const CONFIGURATION_KINDS = new Map([
   ['ValidatingAdmissionWebhook', 'ValidatingWebhookConfiguration'],

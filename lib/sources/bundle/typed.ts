@@ -1,27 +1,26 @@
 /** OLM decodes most of a bundle into Go types. So it takes objects that the API server would refuse as they are written. */
-import { equal, formatPath, isObject, objectAt, objectsAt, setKey, stringAt, type JsonObject } from '../../base/json';
+import { equal, isObject, objectAt, objectsAt, setKey, stringAt, type JsonObject } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
-import { about } from '../../kube/about';
+import { about } from '../../kube/object/about';
+import {
+  edited,
+  groupOf,
+  identityOf,
+  isCrd,
+  originOf,
+  placeOf,
+  withOrigin,
+  type Manifest,
+} from '../../kube/object/manifest';
+import { RBAC_GROUP } from '../../kube/rbac/rules';
 import {
   builtInFields,
   builtInType,
   KUBERNETES_VERSION,
   mapFields,
   type FieldVisitor,
-} from '../../kube/built-in-types';
-import {
-  edited,
-  groupOf,
-  identityOf,
-  isCrd,
-  nameOf,
-  originOf,
-  placeOf,
-  withOrigin,
-  type Manifest,
-} from '../../kube/manifest';
-import { RBAC_GROUP } from '../../kube/rbac/rules';
-import { resourceOfCrd } from '../../kube/resources';
+} from '../../kube/schema/built-in-types';
+import { resourceOfCrd } from '../../kube/schema/resources';
 
 /** The kinds that OLM tells by `kind` alone, and creates in this version whatever their apiVersion says. */
 const API_VERSIONS = new Map([

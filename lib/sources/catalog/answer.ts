@@ -1,10 +1,10 @@
 /** What `opsynth resolve` says. */
 import { together } from '../../base/run';
+import { parseRange } from '../../base/semver/range';
 import type { Warn } from '../../diagnostics/warning';
 import { channelsOf, deprecationOf, type Bundle } from './catalog';
 import { installedByHelm } from './helm-release';
 import { openCatalog } from './open';
-import { parseRange } from './range';
 import { describeRequirement, resolveRequirements } from './requirements';
 import { findInstalled, resolve } from './resolve';
 
@@ -49,10 +49,12 @@ export async function answer(
   const ranges = version ? [version] : [];
   for (const range of ranges) parseRange(range, '--version');
   const released = helmRelease && installedByHelm(helmRelease.name, helmRelease.namespace, name);
-  const catalogs = await together(question.catalogs.map((text) => {
-    const [, location = text, priority = 0] = /^(.+)=(-?\d+)$/.exec(text) ?? [];
-    return openCatalog(location, { warn }, Number(priority));
-  }));
+  const catalogs = await together(
+    question.catalogs.map((text) => {
+      const [, location = text, priority = 0] = /^(.+)=(-?\d+)$/.exec(text) ?? [];
+      return openCatalog(location, { warn }, Number(priority));
+    }),
+  );
   const installed = question.installed === undefined ? released : findInstalled(catalogs, name, question.installed);
   const { bundle, path, warnings } = resolve(catalogs, { package: name, channels, ranges, installed, latest });
   warnings.forEach(warn);

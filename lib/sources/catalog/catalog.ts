@@ -1,6 +1,6 @@
 /** What resolution needs of a catalog. The bulk, which is descriptions, icons and inline manifests, is never kept. */
 import { OpsynthError } from '../../base/errors';
-import { parseVersion, type Version } from '../../base/version';
+import { parseVersion, type Version } from '../../base/semver/version';
 import type { Warn } from '../../diagnostics/warning';
 import {
   asText,

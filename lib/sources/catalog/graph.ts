@@ -1,6 +1,6 @@
 /** One package across catalogs: its upgrade edges, and OLM v1's choice among its bundles. */
-import { compareBundleVersions, type Version } from '../../base/version';
-import { parseCatalogRange, type VersionRange } from '../../base/version-range';
+import { compareBundleVersions, type Version } from '../../base/semver/version';
+import { parseCatalogRange, type VersionRange } from '../../base/semver/version-range';
 import { deprecationOf, type Bundle, type Catalog, type CatalogPackage } from './catalog';
 import { Skips, type Skip } from './skips';
 

@@ -1,7 +1,7 @@
 import { OpsynthError } from '../../base/errors';
 import { objectsAt, stringAt } from '../../base/json';
 import { runSync } from '../../base/run';
-import { parseVersion } from '../../base/version';
+import { parseVersion } from '../../base/semver/version';
 import type { Installed } from './graph';
 
 const PREFIX = 'olm.operatorframework.io/';
@@ -53,12 +53,11 @@ function runHelm(place: string, args: readonly string[]): unknown {
   } catch {
     // Told below, as a failure of helm.
   }
-  const reason =
-    stderr
-      .trim()
-      .split('\n')
-      .at(-1)!
-      .replace(/^Error: /, '');
+  const reason = stderr
+    .trim()
+    .split('\n')
+    .at(-1)!
+    .replace(/^Error: /, '');
   throw new OpsynthError(
     place,
     `helm failed: ${reason}`,

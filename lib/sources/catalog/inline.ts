@@ -1,8 +1,8 @@
 import { OpsynthError } from '../../base/errors';
 import { objectsAt, stringAt } from '../../base/json';
 import { decodeText } from '../../base/text';
-import type { Manifest } from '../../kube/manifest';
-import { collectManifests, parseDocuments } from '../../kube/read';
+import type { Manifest } from '../../kube/object/manifest';
+import { collectManifests, parseDocuments } from '../../kube/object/read';
 import { withApiVersion } from '../bundle/typed';
 import { field, propertiesOf, readBlobs } from './blobs';
 import type { Bundle } from './catalog';

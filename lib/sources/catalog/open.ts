@@ -3,10 +3,10 @@ import { isAbsolute, join } from 'node:path';
 import { onFile, OpsynthError } from '../../base/errors';
 import type { JsonObject } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
-import { parseImage } from '../../kube/image-reference';
+import { parseImage } from '../../kube/images/image-reference';
+import { isImageLocation, withDigest } from '../../registry/oci/reference';
 import type { PullContext } from '../../registry/options';
 import { pullImage } from '../../registry/pull';
-import { isImageLocation, withDigest } from '../../registry/reference';
 import { readBlobs, type CatalogFile } from './blobs';
 import { Catalog } from './catalog';
 import { catalogFiles } from './files';
@@ -16,7 +16,12 @@ export interface CatalogContext extends PullContext {
 }
 
 /** `location` is a folder, a file or `oci://image`. With `digest`, an image is pulled by that and not by its tag. */
-export async function openCatalog(location: string, context: CatalogContext, priority = 0, digest?: string): Promise<Catalog> {
+export async function openCatalog(
+  location: string,
+  context: CatalogContext,
+  priority = 0,
+  digest?: string,
+): Promise<Catalog> {
   const found = isImageLocation(location)
     ? await pullCatalog(location, context, digest)
     : { files: findCatalogFiles(location, context) };
@@ -29,9 +34,16 @@ export function readCatalogBlobs(files: readonly CatalogFile[]): JsonObject[] {
 }
 
 /** Unpacks a catalog image into the cache. */
-export async function pullCatalog(location: string, context: PullContext, pinned?: string): Promise<{ files: CatalogFile[]; digest: string }> {
+export async function pullCatalog(
+  location: string,
+  context: PullContext,
+  pinned?: string,
+): Promise<{ files: CatalogFile[]; digest: string }> {
   const { folder, digest } = await pullImage(pinned ? withDigest(location, pinned) : location, 'catalog', context);
-  return { digest, files: catalogFiles(folder).map((file) => ({ path: join(folder, file), name: `${location}/${file}` })) };
+  return {
+    digest,
+    files: catalogFiles(folder).map((file) => ({ path: join(folder, file), name: `${location}/${file}` })),
+  };
 }
 
 /** The files of a catalog on this machine. */

@@ -1,6 +1,6 @@
 /** Finds what a bundle requires. OLM v1 refuses such a bundle; we name the packages, so that the user can add them. */
 import { compareText } from '../../base/json';
-import { parseCatalogRange } from '../../base/version-range';
+import { parseCatalogRange } from '../../base/semver/version-range';
 import type { Warning } from '../../diagnostics/warning';
 import type { Bundle, Catalog } from './catalog';
 import { bestOf } from './graph';

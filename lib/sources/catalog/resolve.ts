@@ -1,13 +1,13 @@
 /** Chooses a bundle as OLM v1 does, and says why when there is none. */
 import { OpsynthError } from '../../base/errors';
 import { unique } from '../../base/json';
-import { compareBundleVersions, parseVersion } from '../../base/version';
-import type { VersionRange } from '../../base/version-range';
+import { parseRange } from '../../base/semver/range';
+import { compareBundleVersions, parseVersion } from '../../base/semver/version';
+import type { VersionRange } from '../../base/semver/version-range';
 import { listed, nearest } from '../../base/words';
 import type { Warning } from '../../diagnostics/warning';
 import { channelsOf, deprecationOf, type Bundle, type Catalog, type CatalogPackage } from './catalog';
 import { bestOf, UpgradeGraph, type Installed } from './graph';
-import { parseRange } from './range';
 
 export interface Query {
   readonly package: string;

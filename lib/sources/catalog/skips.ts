@@ -1,6 +1,6 @@
 /** Finds the bundles whose skipRange covers a version, without trying every range. */
-import { compareVersions, type Version } from '../../base/version';
-import type { CatalogRange } from '../../base/version-range';
+import { compareVersions, type Version } from '../../base/semver/version';
+import type { CatalogRange } from '../../base/semver/version-range';
 import type { Bundle } from './catalog';
 
 export interface Skip {

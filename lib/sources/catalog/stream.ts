@@ -3,8 +3,8 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { onFile, OpsynthError } from '../../base/errors';
 import { checkSize, LIMITS, mebibytes, tooDeep } from '../../base/limits';
 import { parseJson } from '../../base/read-json';
-import { parseYaml, type ParsedDocument } from '../../base/read-yaml';
 import { decodeText, encodingOf, lineAt } from '../../base/text';
+import { parseYaml, type ParsedDocument } from '../../base/yaml/read';
 
 const CHUNK_BYTES = 1 << 18;
 const [NEWLINE, QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('\n"\\{}[]');

@@ -2,9 +2,9 @@
 import { KIND_TYPES } from '../../../imports/built-in-types';
 import { OpsynthError } from '../../base/errors';
 import { unique } from '../../base/json';
-import { servedVersionsOf } from '../../kube/crds';
-import { groupOf, type Manifest } from '../../kube/manifest';
-import { isBuiltInGroup, resourceOfCrd, Resources } from '../../kube/resources';
+import { groupOf, type Manifest } from '../../kube/object/manifest';
+import { servedVersionsOf } from '../../kube/schema/crds';
+import { isBuiltInGroup, resourceOfCrd, Resources } from '../../kube/schema/resources';
 import { parseChartVersion } from './chart';
 
 /** Changing it changes users' output. */

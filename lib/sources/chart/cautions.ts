@@ -2,7 +2,7 @@
 import { at, visitStrings, type JsonObject } from '../../base/json';
 import { remembered } from '../../base/remember';
 import type { Warn } from '../../diagnostics/warning';
-import { parseOrNothing } from '../../registry/credentials';
+import { parseOrNothing } from '../../registry/auth/credentials';
 import type { Chart } from './chart';
 import { functionsIn, isTemplate } from './templates';
 

@@ -3,9 +3,9 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { OpsynthError } from '../../base/errors';
 import { at, groupBy, isObject, objectsAt, type JsonObject, type Path } from '../../base/json';
-import { locate, parseYaml } from '../../base/read-yaml';
+import { parseVersion, type Version } from '../../base/semver/version';
 import { decodeText } from '../../base/text';
-import { parseVersion, type Version } from '../../base/version';
+import { locate, parseYaml } from '../../base/yaml/read';
 import { ArchiveReader, readChartFolder, type Files } from './files';
 
 export interface Chart {

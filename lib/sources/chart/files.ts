@@ -5,9 +5,9 @@ import { gunzipSync } from 'node:zlib';
 import { Parser } from 'tar';
 import { codeOf, onFile, OpsynthError } from '../../base/errors';
 import { LIMITS, mebibytes } from '../../base/limits';
-import { indexIn } from '../../base/output-index';
 import { decodeText, readBytes, readText } from '../../base/text';
-import { realPath } from '../files';
+import { indexIn } from '../../folder/output-index';
+import { realPath } from '../local/files';
 
 /** By their paths from the chart's folder, with forward slashes. */
 export type Files = ReadonlyMap<string, Buffer>;

@@ -6,8 +6,8 @@ import pLimit from 'p-limit';
 import { onFile, OpsynthError } from '../../base/errors';
 import type { Memo } from '../../base/remember';
 import type { Warn } from '../../diagnostics/warning';
-import { withoutRepeats } from '../../kube/read';
-import type { Manifest } from '../../kube/manifest';
+import type { Manifest } from '../../kube/object/manifest';
+import { withoutRepeats } from '../../kube/object/read';
 import { withHooksSettled } from '../hooks';
 import { templateUses, warnOfChance, warnOfTemplates, type Use } from './cautions';
 import type { Chart } from './chart';
@@ -46,7 +46,9 @@ async function renderNow(renderer: Renderer, memo: Memo, warn: Warn): Promise<Re
     const uses = templateUses(renderer.enabled);
     warnOfTemplates(renderer.enabled, uses, warn);
     const runs = new Runs(renderer, helm, scratch);
-    const [plain, ...others] = renderer.isPure ? [outputOf(await runs.printOne('plain'))] : await renders(runs, uses, warn);
+    const [plain, ...others] = renderer.isPure
+      ? [outputOf(await runs.printOne('plain'))]
+      : await renders(runs, uses, warn);
     const objectsOf = (printed: Buffer, tell: Warn = () => {}): readonly Manifest[] =>
       withHooksSettled(renderer.read(printed, tell), tell);
     let objects = objectsOf(plain, warn);

@@ -1,8 +1,17 @@
 /** Compares two renders of a chart, and puts a mark in place of each value that differs. A mark that reaches the output stops the build. */
 import { OpsynthError } from '../../base/errors';
 import { at, equal, isObject, objectAt, setKey, unique, type JsonObject } from '../../base/json';
-import { edited, identityOf, isCrd, isKind, nameOf, originOf, withOrigin, type Manifest } from '../../kube/manifest';
-import { podTemplateOf } from '../../kube/pods';
+import {
+  edited,
+  identityOf,
+  isCrd,
+  isKind,
+  nameOf,
+  originOf,
+  withOrigin,
+  type Manifest,
+} from '../../kube/object/manifest';
+import { podTemplateOf } from '../../kube/workloads/pods';
 import { INVENTED, INVENTED_CERTIFICATE } from '../../operator/checks/invented';
 
 /** Objects whose names differ are paired in order, since Helm sorts by kind and then by template. */

@@ -4,18 +4,26 @@ import { posix } from 'node:path';
 import { OpsynthError } from '../../base/errors';
 import { canonicalJson, equal } from '../../base/json';
 import { withoutPasswords } from '../../base/redact';
+import { compareVersions } from '../../base/semver/version';
 import { readBytes } from '../../base/text';
-import { compareVersions } from '../../base/version';
-import { isImageLocation } from '../../registry/reference';
+import { isImageLocation } from '../../registry/oci/reference';
 import { mostUnpackedBytes } from '../../registry/request';
-import { isChartFolder, isFolder, pathFrom } from '../files';
-import { chartsOfKustomization } from '../kustomize';
+import { chartsOfKustomization } from '../kustomize/kustomize';
+import { renderKustomization } from '../kustomize/with-charts';
+import { isChartFolder, isFolder, pathFrom } from '../local/files';
 import type { PinChange, PinnedSource, Resolved, SourceContext, SourceKind } from '../source-kind';
 import { isWebAddress } from '../url/download';
 import { chartOfArchive, chartOfFolder, parseChartVersion, type Chart } from './chart';
-import { renderKustomization } from './kustomize';
 import { renderChart } from './render';
-import { describeLocation, findRelease, isInRange, isRemote, locationOf, openRelease, type Location } from './repository';
+import {
+  describeLocation,
+  findRelease,
+  isInRange,
+  isRemote,
+  locationOf,
+  openRelease,
+  type Location,
+} from './repository';
 import { isArchiveName, type ChartPin, type ChartRelease, type ChartSource } from './source';
 import { Downloads } from './subcharts';
 
@@ -26,13 +34,16 @@ function locationOfSpec(spec: string | ChartSource): Location {
   return isRemote(location) ? location : { chart: posix.join(location.chart, '.') };
 }
 
-const nameOf = ({ chart: name }: Location): string => (isImageLocation(name) ? name.replace(/^.*\/|[:@].*$/g, '') : name);
+const nameOf = ({ chart: name }: Location): string =>
+  isImageLocation(name) ? name.replace(/^.*\/|[:@].*$/g, '') : name;
 
 export const chart: SourceKind<ChartSource, ChartPin> = {
   kind: 'chart',
   key: 'chart',
   takes: (location, baseDir) => {
-    if (location.includes('://')) return isImageLocation(location) || (isWebAddress(location) && isArchiveName(location));
+    if (location.includes('://')) {
+      return isImageLocation(location) || (isWebAddress(location) && isArchiveName(location));
+    }
     if (location === '' || location === '-') return false;
     const path = pathFrom(baseDir, location);
     return isArchiveName(location) ? existsSync(path) : isChartFolder(path) || chartsOfKustomization(path).length > 0;
@@ -76,10 +87,17 @@ async function resolve(
   // Only loading a chart on this machine shows which subcharts it downloads.
   if (!isRemote(location)) {
     const downloads = new Downloads([], context, force ? [] : from?.dependencies);
-    return from ? load(specOf(spec), { kind: 'chart', ...location }, downloads) : { pin: { kind: 'chart', ...location } };
+    return from
+      ? load(specOf(spec), { kind: 'chart', ...location }, downloads)
+      : { pin: { kind: 'chart', ...location } };
   }
   const locked = !force && from?.digest && nameOf(from) === nameOf(location) ? (from as ChartRelease) : undefined;
-  const { release, ...facts } = await findRelease(location, [specOf(spec).version || [], to ?? []].flat(), context, locked);
+  const { release, ...facts } = await findRelease(
+    location,
+    [specOf(spec).version || [], to ?? []].flat(),
+    context,
+    locked,
+  );
   return { pin: { kind: 'chart', ...release }, ...facts };
 }
 

@@ -2,15 +2,15 @@
 import { OpsynthError } from '../../base/errors';
 import { objectAt, objectsAt, stringAt, stringsAt, unique, type JsonObject } from '../../base/json';
 import { withoutPasswords } from '../../base/redact';
+import { parseRange } from '../../base/semver/range';
+import { compareVersions, type Version } from '../../base/semver/version';
 import { decodeText } from '../../base/text';
-import { compareVersions, type Version } from '../../base/version';
 import { listed, nearest } from '../../base/words';
-import { parseDocuments } from '../../kube/read';
+import { parseDocuments } from '../../kube/object/read';
 import { Cache, cacheDir, digestOf, isDigest } from '../../registry/cache';
+import { isImageLocation, parseReference, withDigest } from '../../registry/oci/reference';
 import { listChartTags, pullChart, pullFile } from '../../registry/pull';
-import { isImageLocation, parseReference, withDigest } from '../../registry/reference';
 import { mostUnpackedBytes } from '../../registry/request';
-import { parseRange } from '../catalog/range';
 import type { SourceContext } from '../source-kind';
 import { checkAddress, download, isWebAddress } from '../url/download';
 import { chartOfArchive, parseChartVersion, type Chart } from './chart';
@@ -112,7 +112,9 @@ function choose(offered: readonly string[], ranges: readonly string[], place: st
   const tests = (ranges.length > 0 ? ranges : ['*']).map((range) => parseRange(range, place));
   const versions = newestFirst(offered);
   const isOnlyOne = ranges.length === 0 && versions.length === 1;
-  const fitting = versions.filter((version) => isOnlyOne || version.text === locked || tests.every((test) => test(version)));
+  const fitting = versions.filter(
+    (version) => isOnlyOne || version.text === locked || tests.every((test) => test(version)),
+  );
   // Ranges ignore build metadata, and an exact version does not.
   const chosen = fitting.find(({ text }) => ranges.includes(text)) ?? fitting[0];
   if (chosen) return chosen.text;
@@ -173,7 +175,13 @@ async function readEntries(chart: string, repo: string, context: SourceContext):
 }
 
 /** `locked` is the digest in the lock. Without it, the archive is checked against the one in the index. */
-async function downloadFromRepository(chart: string, repo: string, version: string, context: SourceContext, locked?: string): Promise<Buffer> {
+async function downloadFromRepository(
+  chart: string,
+  repo: string,
+  version: string,
+  context: SourceContext,
+  locked?: string,
+): Promise<Buffer> {
   const place = `${chart} ${version} from ${repo}`;
   const entry = (await readEntries(chart, repo, context)).find((one) => String(one.version) === version);
   const [address] = stringsAt(entry, 'urls');

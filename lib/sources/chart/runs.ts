@@ -33,12 +33,13 @@ export interface Helm {
 }
 
 export async function findHelm(scratch: string, place: string): Promise<Helm> {
-  const { end, stdout } = await runProgram('helm', ['version', '--short'], { env: environmentOf(join(scratch, 'home')) });
+  const { end, stdout } = await runProgram('helm', ['version', '--short'], {
+    env: environmentOf(join(scratch, 'home')),
+  });
   const build = end === 'done' ? String(stdout) : '';
   const version = /v(\d+\.\d+(?:\.\d+)?)/.exec(build)?.[1];
   if (version !== undefined && parseInt(version) >= 3) return { version, build };
-  const cause =
-    end === 'missing' ? 'helm is not on PATH' : "the helm on PATH is older, or 'helm version' fails";
+  const cause = end === 'missing' ? 'helm is not on PATH' : "the helm on PATH is older, or 'helm version' fails";
   throw new OpsynthError(
     place,
     `rendering a chart needs Helm 3 or 4, and ${cause}`,

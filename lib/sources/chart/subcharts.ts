@@ -1,12 +1,12 @@
 /** Gives a chart the subcharts that its Chart.yaml and Chart.lock ask for, as `helm dependency build` would. */
 import { OpsynthError } from '../../base/errors';
 import { at, equal, type JsonObject } from '../../base/json';
-import { toYaml } from '../../base/write-yaml';
+import { toYaml } from '../../base/yaml/write';
 import type { Warn } from '../../diagnostics/warning';
-import { repositoryNamed } from '../../registry/helm-config';
+import { repositoryNamed } from '../../registry/auth/helm-config';
 import { mostUnpackedBytes } from '../../registry/request';
+import { pathFrom } from '../local/files';
 import type { SourceContext } from '../source-kind';
-import { pathFrom } from '../files';
 import { chartOfFolder, type Chart, type Dependency } from './chart';
 import { findRelease, isInRange, locationOf, openRelease, type Location } from './repository';
 import type { ChartRelease } from './source';
@@ -110,7 +110,12 @@ function vendoredOf(chart: Chart, dependency: Dependency): Chart | undefined {
   );
 }
 
-async function obtain(chart: Chart, dependency: Dependency, downloads: Downloads, warn: Warn): Promise<Chart | undefined> {
+async function obtain(
+  chart: Chart,
+  dependency: Dependency,
+  downloads: Downloads,
+  warn: Warn,
+): Promise<Chart | undefined> {
   const { name, repository } = dependency;
   const [wanted, other] = [wantedOf(chart, dependency), chart.subcharts.find((one) => one.name === name)];
   const place = `${chart.place}/${dependency.locked.includes(wanted) ? 'Chart.lock' : 'Chart.yaml'}`;

@@ -1,12 +1,12 @@
 /** The values that the user gives, and which subcharts they turn on. */
 import { OpsynthError } from '../../base/errors';
 import { at, isObject, setKey, stringAt, stringsAt, type JsonObject } from '../../base/json';
-import { parseYaml } from '../../base/read-yaml';
-import { refuseRepeatedKeys } from '../../base/repeated-keys';
 import { readText } from '../../base/text';
 import { nearest } from '../../base/words';
+import { parseYaml } from '../../base/yaml/read';
+import { refuseRepeatedKeys } from '../../base/yaml/repeated-keys';
 import type { Warn } from '../../diagnostics/warning';
-import { pathFrom } from '../files';
+import { pathFrom } from '../local/files';
 import { chartsIn, type Chart, type Dependency } from './chart';
 import type { ChartSource } from './source';
 

@@ -19,7 +19,12 @@ export function checkAddress(url: string, howToLogIn: string): void {
 }
 
 /** With `digest`, any other content is an error with that `remedy`. */
-export async function download(url: string, digest: string | undefined, context: SourceContext, remedy: string): Promise<Buffer> {
+export async function download(
+  url: string,
+  digest: string | undefined,
+  context: SourceContext,
+  remedy: string,
+): Promise<Buffer> {
   checkAddress(url, 'download the file, and name its path');
   const content = await context.memo.once(`url ${url} ${digest}`, () => pullFile({ url, place: url, digest }, context));
   const found = digestOf(content);

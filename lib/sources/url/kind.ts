@@ -3,7 +3,7 @@ import { OpsynthError } from '../../base/errors';
 import { withoutPasswords } from '../../base/redact';
 import { digestOf } from '../../registry/cache';
 import { isArchiveName } from '../chart/source';
-import { loadBytes } from '../local';
+import { loadBytes } from '../local/load';
 import type { PinnedSource, SourceContext, SourceKind } from '../source-kind';
 import { download, isWebAddress } from './download';
 
@@ -41,7 +41,9 @@ export const url: SourceKind<UrlSource, UrlPin> = {
   held: (pin) => pin.url,
   difference: (spec, { digest }) => {
     const asked = askedDigest(specOf(spec));
-    return asked === undefined || asked === digest ? undefined : { kind: 'origin', held: `the content ${digest}`, asked };
+    return asked === undefined || asked === digest
+      ? undefined
+      : { kind: 'origin', held: `the content ${digest}`, asked };
   },
   resolve: (spec, context) => {
     const remedy = "if the new content is expected, change 'sha256'";

@@ -1,16 +1,16 @@
 /** Whether the operator may list and watch the kinds that it defines, where it is told to watch them. */
 import { groupBy, objectsAt, stringAt, unique } from '../../base/json';
 import { listed } from '../../base/words';
-import { groupOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/manifest';
-import { crdGroupKind } from '../../kube/needs';
-import { commandLineOf, containersOf, podSpecOf, serviceAccountOf } from '../../kube/pods';
-import { resourceOfCrd, type ResourceInfo } from '../../kube/resources';
-import { findManager, findManagerWorkload } from '../../operator/infer';
-import type { OperatorOptions } from '../../operator/options';
+import { groupOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/object/manifest';
+import { crdGroupKind } from '../../kube/ordering/needs';
+import { resourceOfCrd, type ResourceInfo } from '../../kube/schema/resources';
+import { commandLineOf, containersOf, podSpecOf, serviceAccountOf } from '../../kube/workloads/pods';
+import type { OperatorOptions } from '../../operator/options/options';
+import { findManager, findManagerWorkload } from '../../operator/pipeline/infer';
 import { hasWatchSetting, watchedBy } from '../../operator/stages/scope/watch';
 import type { Observe, VerifyRule } from '../observation';
-import { type Actor, type ApiClient } from '../server/api';
 import { actorOf, mayDo } from '../server/access';
+import type { Actor, ApiClient } from '../server/api';
 
 const VERBS = ['list', 'watch'];
 
@@ -49,8 +49,9 @@ export async function checkManagers(api: ApiClient, installs: readonly Operated[
       (one) => isCrd(one) && api.crds.get(crdGroupKind(one))?.metadata.name === one.metadata.name,
     );
     const watchers = (install.isShared ? installs : [install]).flatMap(watchersOf);
-    if (watchers.length > 0 && crds.length > 0)
-      {observeLacks(await findMissingAccess(install, crds, watchers, observe), observe);}
+    if (watchers.length > 0 && crds.length > 0) {
+      observeLacks(await findMissingAccess(install, crds, watchers, observe), observe);
+    }
   }
 }
 

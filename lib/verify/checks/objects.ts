@@ -1,10 +1,9 @@
 /** What the API server's answer says about one object of an install. */
 import { at, canonicalJson, formatPath, objectsAt, type JsonObject } from '../../base/json';
-import { convertsByWebhook, versionsOf } from '../../kube/crds';
-import { isKind, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/manifest';
+import { groupKindOf, isKind, type Manifest } from '../../kube/object/manifest';
+import { asStored } from '../../kube/object/stored';
 import type { PolicyRule } from '../../kube/rbac/rules';
-import { asStored } from '../../kube/stored';
+import { convertsByWebhook, versionsOf } from '../../kube/schema/crds';
 import type { InstallResult } from '../installer';
 import type { Observe, VerifyRule } from '../observation';
 import type { ApiClient } from '../server/api';

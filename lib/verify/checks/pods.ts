@@ -1,7 +1,7 @@
 /** A workload is accepted whether or not its pods would be. This asks about a pod, as the workload's controller would. */
 import { clone, ensureList, objectAt, objectsAt, stringAt } from '../../base/json';
-import { nameOf, type Manifest } from '../../kube/manifest';
-import { podSpecOf, podTemplateOf, podTemplatePathOf } from '../../kube/pods';
+import { nameOf, type Manifest } from '../../kube/object/manifest';
+import { podSpecOf, podTemplateOf, podTemplatePathOf } from '../../kube/workloads/pods';
 import type { Observe } from '../observation';
 import { actorOf, mayDo } from '../server/access';
 import type { Actor, ApiClient } from '../server/api';

@@ -1,12 +1,11 @@
 /** Tries a team's own custom resources against the CRDs. */
 import { at, formatPath, isObject, type JsonObject, type Path } from '../../base/json';
-import { convertsByWebhook } from '../../kube/crds';
-import { edited, identityOf, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/manifest';
+import { edited, groupKindOf, identityOf, type Manifest } from '../../kube/object/manifest';
+import { convertsByWebhook } from '../../kube/schema/crds';
 import type { Installer } from '../installer';
 import type { Observe } from '../observation';
 import { INSTALLER, type ApiClient, type ApplyOutcome } from '../server/api';
-import { pathOfField, describeRefusal, type Cause } from '../server/refusal';
+import { describeRefusal, pathOfField, type Cause } from '../server/refusal';
 import { differences } from './differences';
 import { observeConversion, observeUnknown } from './objects';
 

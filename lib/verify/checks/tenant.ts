@@ -1,6 +1,6 @@
 /** Whether someone who holds only `admin` in a namespace can apply the tenant half of an install. */
 import { equal } from '../../base/json';
-import { identityOf, type Manifest } from '../../kube/manifest';
+import { identityOf, type Manifest } from '../../kube/object/manifest';
 import { newBinding } from '../../kube/rbac/rules';
 import type { Installer } from '../installer';
 import type { Observe } from '../observation';

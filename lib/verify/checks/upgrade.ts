@@ -1,8 +1,7 @@
 /** Applies an object over its old version. */
 import { at } from '../../base/json';
-import { isReplacedHook } from '../../kube/hooks';
-import { identityOf, isCrd, isKind, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/manifest';
+import { groupKindOf, identityOf, isCrd, isKind, type Manifest } from '../../kube/object/manifest';
+import { isReplacedHook } from '../../kube/ordering/hooks';
 import type { InstallResult } from '../installer';
 import type { Observe } from '../observation';
 import { INSTALLER, type ApiClient, type ApplyOutcome } from '../server/api';

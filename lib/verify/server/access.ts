@@ -1,7 +1,7 @@
 import { at, type JsonObject } from '../../base/json';
-import type { Manifest } from '../../kube/manifest';
-import { serviceAccountOf } from '../../kube/pods';
+import type { Manifest } from '../../kube/object/manifest';
 import { groupsOf, subjectOfPods } from '../../kube/rbac/grants';
+import { serviceAccountOf } from '../../kube/workloads/pods';
 import type { Actor, ApiClient } from './api';
 
 /** Who a workload's pods are to the API server. */

@@ -1,12 +1,11 @@
 /** Objects on a control plane: applying, reading and removing them, and what it holds. */
 import { OpsynthError } from '../../base/errors';
 import { at, listAt, objectsAt, stringAt, type JsonObject } from '../../base/json';
-import { servedVersionsOf } from '../../kube/crds';
-import { groupOf, identityOf, isCrd, nameOf, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/manifest';
-import { crdGroupKind,  } from '../../kube/needs';
-import { isBuiltInGroup, resourceOfCrd } from '../../kube/resources';
-import type { ServerReply, ControlPlane } from './control-plane';
+import { groupKindOf, groupOf, identityOf, isCrd, nameOf, type Manifest } from '../../kube/object/manifest';
+import { crdGroupKind } from '../../kube/ordering/needs';
+import { servedVersionsOf } from '../../kube/schema/crds';
+import { isBuiltInGroup, resourceOfCrd } from '../../kube/schema/resources';
+import type { ControlPlane, ServerReply } from './control-plane';
 import { harmlessForm } from './harmless';
 import { refusalOf, type Refusal } from './refusal';
 

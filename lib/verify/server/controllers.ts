@@ -1,6 +1,6 @@
 /** The little of kube-controller-manager's work that admission and authorization depend on. */
 import { canonicalJson, objectAt, objectsAt } from '../../base/json';
-import { identityOf, type Manifest } from '../../kube/manifest';
+import { identityOf, type Manifest } from '../../kube/object/manifest';
 import { RBAC_GROUP, Roles, type PolicyRule } from '../../kube/rbac/rules';
 import type { ApiClient } from './api';
 

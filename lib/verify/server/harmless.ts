@@ -1,8 +1,15 @@
 /** What may be stored. An object that would make the API server call some address never is. */
 import { ensureList, ensureObject } from '../../base/json';
-import { convertsByWebhook } from '../../kube/crds';
-import { edited, groupOf, isCrd, isKind, isWebhookConfiguration, type Manifest } from '../../kube/manifest';
-import { groupKindOf } from '../../kube/manifest';
+import {
+  edited,
+  groupKindOf,
+  groupOf,
+  isCrd,
+  isKind,
+  isWebhookConfiguration,
+  type Manifest,
+} from '../../kube/object/manifest';
+import { convertsByWebhook } from '../../kube/schema/crds';
 import { ROOT_USER } from './control-plane';
 
 const ENDPOINTS = ['/Endpoints', 'discovery.k8s.io/EndpointSlice'];

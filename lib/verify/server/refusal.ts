@@ -1,6 +1,6 @@
 /** Reads why the API server refused a request. */
 import { objectsAt, stringAt, type Path } from '../../base/json';
-import { isKind, type Manifest } from '../../kube/manifest';
+import { isKind, type Manifest } from '../../kube/object/manifest';
 
 export interface Cause {
   /** As the server spells it. Absent where the cause is about the whole object. */

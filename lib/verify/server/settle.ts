@@ -3,7 +3,7 @@
  * written. So each function here writes a marker of the same kind, and waits until that has its effect.
  */
 import { randomUUID } from 'node:crypto';
-import { nameOf, type Manifest } from '../../kube/manifest';
+import { nameOf, type Manifest } from '../../kube/object/manifest';
 import { newBinding, newRole } from '../../kube/rbac/rules';
 import { mayDo } from './access';
 import { INSTALLER, type ApiClient } from './api';

@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { JsonPatch } from 'cdk8s';
 import { loadSource, writeOutputs } from '../../../lib/api';
-import { parseDocuments } from '../../../lib/kube/read';
+import { parseDocuments } from '../../../lib/kube/object/read';
 import { readTree, scratch } from '../../support/files';
 import { newOperator, objectsOf, view, WIDGET } from '../../support/operators';
-import { chartsOf, describeHelm, expectSameObjects, helm, helmOk, HELMS, noisyCrd, noise } from './support';
+import { chartsOf, describeHelm, expectSameObjects, helm, helmOk, HELMS, noise, noisyCrd } from './support';
 
 const source = loadSource(WIDGET);
 const plus = (yaml: string) => ({ objects: [...source.objects, ...objectsOf(yaml)] });

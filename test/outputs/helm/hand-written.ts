@@ -1,7 +1,7 @@
 /** A chart for the example operator as a maintainer would write it, and the settings that let ours replace it. */
 import { loadSource } from '../../../lib/api';
-import { toYaml } from '../../../lib/base/write-yaml';
-import { isCrd } from '../../../lib/kube/manifest';
+import { toYaml } from '../../../lib/base/yaml/write';
+import { isCrd } from '../../../lib/kube/object/manifest';
 import { WIDGET } from '../../support/operators';
 
 export const HAND_WRITTEN = {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { loadSource } from '../../../lib/api';
-import { parseYaml } from '../../../lib/base/read-yaml';
+import { parseYaml } from '../../../lib/base/yaml/read';
 import { scratch } from '../../support/files';
 import { newOperator, objectsOf, view, WIDGET } from '../../support/operators';
 import { chartsOf, describeHelm, expectSameObjects, helm, helmOk, HELMS, valuesFile, type Helm } from './support';

@@ -1,6 +1,6 @@
 import { Testing } from 'cdk8s';
 import { PorterOperator } from '../../../lib/index';
-import { nameOf } from '../../../lib/kube/manifest';
+import { nameOf } from '../../../lib/kube/object/manifest';
 import { chartsOf, describeHelm, expectSameObjects, helmOk, HELMS } from './support';
 
 const porter = (props = {}) => new PorterOperator(Testing.chart(), 'Porter', props);

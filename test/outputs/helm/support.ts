@@ -1,11 +1,11 @@
 /** Writes charts, runs the real Helm on them, and reads what it renders. */
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { toYaml } from '../../../lib/base/write-yaml';
-import { identityOf, isKind } from '../../../lib/kube/manifest';
+import { toYaml } from '../../../lib/base/yaml/write';
+import { readHelmInputs } from '../../../lib/build/helm-output';
+import { identityOf, isKind } from '../../../lib/kube/object/manifest';
 import { helmCharts } from '../../../lib/outputs/helm/chart';
 import type { HelmOptions } from '../../../lib/outputs/helm/options';
-import { readHelmInputs } from '../../../lib/build/helm-output';
 import { scratch, writeFiles } from '../../support/files';
 import { objectsOf, warned } from '../../support/operators';
 import { describeWith, run, tool } from '../../support/tools';

@@ -1,8 +1,8 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { toYaml } from '../../../lib/base/write-yaml';
-import { Report } from '../../../lib/diagnostics/report';
+import { toYaml } from '../../../lib/base/yaml/write';
 import { olmOutput } from '../../../lib/build/olm-output';
+import { Report } from '../../../lib/diagnostics/report';
 import { findCatalogFiles, readCatalogBlobs } from '../../../lib/sources/catalog/open';
 import { corpus, describeCorpus } from '../../support/corpus';
 import { scratch } from '../../support/files';

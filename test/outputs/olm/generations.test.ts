@@ -1,8 +1,8 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSource } from '../../../lib/api';
-import { Report } from '../../../lib/diagnostics/report';
 import { build } from '../../../lib/build/build';
+import { Report } from '../../../lib/diagnostics/report';
 import { findCatalogFiles, readCatalogBlobs } from '../../../lib/sources/catalog/open';
 import { scratch } from '../../support/files';
 import { rendered } from '../../support/operators';

@@ -1,6 +1,6 @@
 import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { toYaml } from '../../../lib/base/write-yaml';
+import { toYaml } from '../../../lib/base/yaml/write';
 import { scratch, writeFiles } from '../../support/files';
 import { objectsOf, WIDGET } from '../../support/operators';
 import { describeWith, onPath, run } from '../../support/tools';

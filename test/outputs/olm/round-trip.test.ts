@@ -1,8 +1,8 @@
 /** Every operator goes to a bundle and back. What comes back, with the extras, must do the same, or the build must have said so. */
 import { loadSource } from '../../../lib/api';
 import { canonicalJson, clone, equal } from '../../../lib/base/json';
-import { clientConfigsOf } from '../../../lib/kube/manifest';
-import { podSpecOf, servesPodsOf } from '../../../lib/kube/pods';
+import { clientConfigsOf } from '../../../lib/kube/object/manifest';
+import { podSpecOf, servesPodsOf } from '../../../lib/kube/workloads/pods';
 import { CERTIFICATE_MOUNTS } from '../../../lib/operator/stages/certificates';
 import { corpus, corpusOperators, describeCorpus, hasCorpus } from '../../support/corpus';
 import { grantsOf } from '../../support/grants';

@@ -1,5 +1,5 @@
 import { loadSource } from '../../../lib/api';
-import { inApplyOrder } from '../../../lib/kube/order';
+import { inApplyOrder } from '../../../lib/kube/ordering/order';
 import { newPorter } from '../../porter/fixtures';
 import { corpus, corpusOperators, describeCorpus } from '../../support/corpus';
 import { newOperator, WIDGET } from '../../support/operators';

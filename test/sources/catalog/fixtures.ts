@@ -1,7 +1,7 @@
 /** Small catalogs and bundles of an invented operator. */
 import type { JsonObject } from '../../../lib/base/json';
-import { toYaml } from '../../../lib/base/write-yaml';
-import type { Manifest } from '../../../lib/kube/manifest';
+import { toYaml } from '../../../lib/base/yaml/write';
+import type { Manifest } from '../../../lib/kube/object/manifest';
 import { openCatalog } from '../../../lib/sources/catalog/open';
 import { scratch } from '../../support/files';
 import { CATALOG_LABEL, pushImage } from '../../support/registry';

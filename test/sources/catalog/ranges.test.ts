@@ -1,6 +1,6 @@
-import { compareBundleVersions, parseVersion } from '../../../lib/base/version';
-import { parseCatalogRange } from '../../../lib/base/version-range';
-import { parseRange } from '../../../lib/sources/catalog/range';
+import { parseRange } from '../../../lib/base/semver/range';
+import { compareBundleVersions, parseVersion } from '../../../lib/base/semver/version';
+import { parseCatalogRange } from '../../../lib/base/semver/version-range';
 import answers from './answers/ranges.json';
 
 const matching = (range) => answers.versions.filter((version) => range(parseVersion(version)));

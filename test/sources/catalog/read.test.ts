@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { catalogFiles } from '../../../lib/sources/catalog/files';
-import { openCatalog, findCatalogFiles, readCatalogBlobs } from '../../../lib/sources/catalog/open';
+import { findCatalogFiles, openCatalog, readCatalogBlobs } from '../../../lib/sources/catalog/open';
 import { resolve } from '../../../lib/sources/catalog/resolve';
 import { scratch } from '../../support/files';
 import { jsonStream, packageBlobs, yamlStream } from './fixtures';
@@ -15,7 +15,8 @@ const blobs = JSON.parse(
   ]),
 );
 const utf16 = (text) => Buffer.from(`\uFEFF${text}`, 'utf16le');
-const newest = async (files, warn?) => resolve([await openCatalog(scratch(files), { warn })], { package: 'widget' }).bundle.name;
+const newest = async (files, warn?) =>
+  resolve([await openCatalog(scratch(files), { warn })], { package: 'widget' }).bundle.name;
 
 test.each([
   ['pretty JSON', jsonStream(blobs)],
@@ -39,7 +40,9 @@ test.each([
 
 test('keys are matched in any case, as in OLM', async () => {
   expect(
-    await newest({ 'c.json': jsonStream(blobs).replace(/"(schema|package|name|properties)":/g, (key) => key.toUpperCase()) }),
+    await newest({
+      'c.json': jsonStream(blobs).replace(/"(schema|package|name|properties)":/g, (key) => key.toUpperCase()),
+    }),
   ).toBe('widget.v1.1.0');
 });
 

@@ -166,9 +166,16 @@ describe('several catalogs', () => {
 
   test('a catalog with no match takes no part', async () => {
     expect(
-      ask([await offering('2.0.0', 5), await offering('1.0.0', 0), await catalogOf(packageBlobs('other', { '1.0.0': {} }))], {
-        range: '1',
-      }).bundle.version.text,
+      ask(
+        [
+          await offering('2.0.0', 5),
+          await offering('1.0.0', 0),
+          await catalogOf(packageBlobs('other', { '1.0.0': {} })),
+        ],
+        {
+          range: '1',
+        },
+      ).bundle.version.text,
     ).toBe('1.0.0');
   });
 
@@ -218,10 +225,12 @@ describe('requirements', () => {
 
   test('that contradict each other leave one unmet', async () => {
     expect(
-      (await required([
-        ...packageBlobs('widget', { '1.0.0': { properties: [needs('store', '>=2.0.0'), needs('store', '<2.0.0')] } }),
-        ...packageBlobs('store', { '1.0.0': {}, '2.0.0': {} }),
-      ])).map((row) => row[2]),
+      (
+        await required([
+          ...packageBlobs('widget', { '1.0.0': { properties: [needs('store', '>=2.0.0'), needs('store', '<2.0.0')] } }),
+          ...packageBlobs('store', { '1.0.0': {}, '2.0.0': {} }),
+        ])
+      ).map((row) => row[2]),
     ).toEqual(['store.v2.0.0', undefined]);
   });
 
@@ -248,5 +257,7 @@ test('a channel that names another package is a warning, and bundles that do are
   expect(ask(await misnamed('olm.channel'), { from: '1.0.0' }).warnings).toMatchObject([
     { id: 'catalog-bundle-unlisted', cause: expect.stringContaining('widget.v1.0.0') },
   ]);
-  await expect(async () => ask(await misnamed('olm.bundle'))).rejects.toThrow('it has no bundles; check that the catalog has olm.bundle blobs');
+  await expect(async () => ask(await misnamed('olm.bundle'))).rejects.toThrow(
+    'it has no bundles; check that the catalog has olm.bundle blobs',
+  );
 });

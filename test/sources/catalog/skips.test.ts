@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { parseVersion } from '../../../lib/base/version';
-import { parseCatalogRange } from '../../../lib/base/version-range';
+import { parseVersion } from '../../../lib/base/semver/version';
+import { parseCatalogRange } from '../../../lib/base/semver/version-range';
 import { Skips } from '../../../lib/sources/catalog/skips';
 
 const version = fc

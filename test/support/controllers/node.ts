@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { containersOf } from '../../../lib/kube/pods';
+import { containersOf } from '../../../lib/kube/workloads/pods';
 import type { Cluster } from '../cluster';
 import { startProcess, waitFor, type Server } from '../processes';
 

@@ -1,8 +1,8 @@
 /** Platforms of cert-manager and four operators, and the tests that Flux and Argo CD must both pass on them. */
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { toYaml, toYamlStream } from '../../../lib/base/write-yaml';
-import { deployment, namespace } from '../../project/platform/fixtures';
+import { toYaml, toYamlStream } from '../../../lib/base/yaml/write';
+import { deployment, namespace } from '../../build/platform/fixtures';
 import type { Cluster } from '../cluster';
 import { corpus, hasCorpus } from '../corpus';
 import { readTree, writeFiles } from '../files';

@@ -2,12 +2,12 @@
 import { OpsynthError } from '../../../base/errors';
 import { clone, ensureObject, objectAt, unique } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { about } from '../../../kube/about';
-import { INJECT_FROM, servedAmong } from '../../../kube/certificates';
-import { isSelfSigned, issuerOf } from '../../../kube/issuers';
-import { annotationOf, nameOf, type Manifest } from '../../../kube/manifest';
-import { fitName } from '../../../kube/names';
-import { Targets } from '../../../kube/references';
+import { about } from '../../../kube/object/about';
+import { annotationOf, nameOf, type Manifest } from '../../../kube/object/manifest';
+import { fitName } from '../../../kube/object/names';
+import { INJECT_FROM, servedAmong } from '../../../kube/references/certificates';
+import { isSelfSigned, issuerOf } from '../../../kube/references/issuers';
+import { Targets } from '../../../kube/references/references';
 
 /** Gives self-signed Certificates that share a caller one issuer. Returns them as they were. */
 export function shareAuthorities(objects: Set<Manifest>, name: string): Manifest[] {

@@ -1,12 +1,18 @@
 /** What each provider needs in order to fill a Service's Secret. */
 import { OpsynthError } from '../../../base/errors';
 import { canonicalJson, ensureList, ensureObject, stringAt } from '../../../base/json';
-import { about } from '../../../kube/about';
-import { coversService, INJECT_FROM, INJECT_OPENSHIFT, SERVING_SECRET, type Served } from '../../../kube/certificates';
-import { annotate, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import { fitName } from '../../../kube/names';
-import { referencesOf } from '../../../kube/references';
-import type { Context } from '../../rendering';
+import { about } from '../../../kube/object/about';
+import { annotate, isCrd, isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
+import { fitName } from '../../../kube/object/names';
+import {
+  coversService,
+  INJECT_FROM,
+  INJECT_OPENSHIFT,
+  SERVING_SECRET,
+  type Served,
+} from '../../../kube/references/certificates';
+import { referencesOf } from '../../../kube/references/references';
+import type { Context } from '../../pipeline/rendering';
 
 const OPENSHIFT_SUFFIX = '-openshift';
 

@@ -1,7 +1,7 @@
 /** Leaves out the objects that `exclude` names. */
 import { atOption } from '../../../base/errors';
-import type { Manifest } from '../../../kube/manifest';
-import type { Context, Transform } from '../../rendering';
+import type { Manifest } from '../../../kube/object/manifest';
+import type { Context, Transform } from '../../pipeline/rendering';
 import { matcherOf, noMatchError } from './targets';
 
 type Known = Pick<Context, 'options' | 'sourceNamespace' | 'builtNamespace'>;

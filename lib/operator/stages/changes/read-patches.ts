@@ -1,10 +1,10 @@
 /** Reads each entry of `patches`, from its value, its text or its file. */
 import { atLine, atOption, OpsynthError, type Place } from '../../../base/errors';
 import { isObject, objectAt, stringAt, type JsonObject } from '../../../base/json';
-import { parseYaml } from '../../../base/read-yaml';
 import { readText } from '../../../base/text';
-import { groupOf } from '../../../kube/manifest';
-import type { Patch, Target } from '../../change-options';
+import { parseYaml } from '../../../base/yaml/read';
+import { groupOf } from '../../../kube/object/manifest';
+import type { Patch, Target } from '../../options/change-options';
 
 export interface ReadPatch {
   readonly place: Place;

@@ -3,9 +3,9 @@ import { OpsynthError, type Place } from '../../../base/errors';
 import { matchesGlob } from '../../../base/glob';
 import { unique } from '../../../base/json';
 import { listed, nearest } from '../../../base/words';
-import { groupOf, type Manifest } from '../../../kube/manifest';
-import { parseSelector, selects } from '../../../kube/selectors';
-import type { Target } from '../../change-options';
+import { groupOf, type Manifest } from '../../../kube/object/manifest';
+import { parseSelector, selects } from '../../../kube/workloads/selectors';
+import type { Target } from '../../options/change-options';
 
 /** @param own the names of the operator's namespace, in the source and in the output, which stand for each other */
 export function matcherOf(target: Target, own: readonly (string | undefined)[]): (object: Manifest) => boolean {

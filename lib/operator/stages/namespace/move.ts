@@ -13,17 +13,17 @@ import {
 } from '../../../base/json';
 import { listed } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
-import { about } from '../../../kube/about';
-import { clientConfigsOf, edited, groupOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
-import { isSharedNamespace } from '../../../kube/names';
-import { podLabelsOf, serviceAccountOf } from '../../../kube/pods';
-import { selects } from '../../../kube/selectors';
+import { about } from '../../../kube/object/about';
+import { clientConfigsOf, edited, groupOf, isCrd, isKind, type Manifest } from '../../../kube/object/manifest';
+import { isSharedNamespace } from '../../../kube/object/names';
+import { settingOf, visitText } from '../../../kube/object/text';
 import { isBinding, roleRefOf, Roles } from '../../../kube/rbac/rules';
-import { referencesOf, type Reference } from '../../../kube/references';
-import { isBuiltInGroup, type Resources } from '../../../kube/resources';
-import { settingOf, visitText } from '../../../kube/text';
-import type { OperatorOptions } from '../../options';
-import type { Transform } from '../../rendering';
+import { referencesOf, type Reference } from '../../../kube/references/references';
+import { isBuiltInGroup, type Resources } from '../../../kube/schema/resources';
+import { podLabelsOf, serviceAccountOf } from '../../../kube/workloads/pods';
+import { selects } from '../../../kube/workloads/selectors';
+import type { OperatorOptions } from '../../options/options';
+import type { Transform } from '../../pipeline/rendering';
 import { hasInjectedCa, isCaBundle } from '../certificates';
 import {
   mentions,

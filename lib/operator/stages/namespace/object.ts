@@ -1,8 +1,8 @@
 import { visitStrings } from '../../../base/json';
-import { about } from '../../../kube/about';
-import { isCrd, isKind, type Manifest } from '../../../kube/manifest';
-import { isSharedNamespace } from '../../../kube/names';
-import type { Transform } from '../../rendering';
+import { about } from '../../../kube/object/about';
+import { isCrd, isKind, type Manifest } from '../../../kube/object/manifest';
+import { isSharedNamespace } from '../../../kube/object/names';
+import type { Transform } from '../../pipeline/rendering';
 import { NAME_LABEL } from './move';
 
 /** Adds the Namespace to an operator that is given a new one, and takes it away where it is not the operator's to own. */

@@ -1,5 +1,5 @@
 /** Finds and moves the mentions of a namespace inside text: arguments, variables, configuration files. */
-import { escapeRegExp } from '../../../kube/text';
+import { escapeRegExp } from '../../../kube/object/text';
 
 /** What the package owns in its namespace, by name. */
 export interface Owned {

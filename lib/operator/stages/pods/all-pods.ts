@@ -3,10 +3,10 @@ import { atOption, OpsynthError } from '../../../base/errors';
 import { matchesGlob } from '../../../base/glob';
 import { at, clone, ensureList, equal, objectsAt, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { edited, isKind, type Manifest } from '../../../kube/manifest';
-import { containersOf, podSpecOf } from '../../../kube/pods';
-import { patchesInTurn, type PodTemplatePatch } from '../../pod-template-patch';
-import type { Context, Transform } from '../../rendering';
+import { edited, isKind, type Manifest } from '../../../kube/object/manifest';
+import { containersOf, podSpecOf } from '../../../kube/workloads/pods';
+import { patchesInTurn, type PodTemplatePatch } from '../../options/pod-template-patch';
+import type { Context, Transform } from '../../pipeline/rendering';
 import { checkPodFields } from './check-pods';
 import { patchPodTemplate, requireServices } from './pod-template';
 

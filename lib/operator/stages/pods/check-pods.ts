@@ -1,14 +1,13 @@
 /** Refuses a change to a workload that the API server would refuse, or after which its pods could not run. */
-import { OpsynthError, type Place } from '../../../base/errors';
+import { OpsynthError, within, type Place } from '../../../base/errors';
 import { at, objectAt, objectsAt } from '../../../base/json';
-import { within } from '../../../base/errors';
 import { isTypoOf, listed, nearest } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
-import { KUBERNETES_VERSION } from '../../../kube/built-in-types';
-import { patchFaultsOf } from '../../../kube/field-faults';
-import { nameOf, type Manifest } from '../../../kube/manifest';
-import { containersOf, podLabelsOf, podSpecOf } from '../../../kube/pods';
-import { selects } from '../../../kube/selectors';
+import { nameOf, type Manifest } from '../../../kube/object/manifest';
+import { KUBERNETES_VERSION } from '../../../kube/schema/built-in-types';
+import { patchFaultsOf } from '../../../kube/schema/field-faults';
+import { containersOf, podLabelsOf, podSpecOf } from '../../../kube/workloads/pods';
+import { selects } from '../../../kube/workloads/selectors';
 
 /** An unknown name that is no misspelling may be that of a newer Kubernetes, and so is only a warning. */
 export function checkPodFields(patch: unknown, option: string | Place, warn: Warn): void {

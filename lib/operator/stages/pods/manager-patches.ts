@@ -1,6 +1,6 @@
-import type { Manifest } from '../../../kube/manifest';
-import type { OperatorOptions } from '../../options';
-import { patchesInTurn, type PodTemplatePatch } from '../../pod-template-patch';
+import type { Manifest } from '../../../kube/object/manifest';
+import type { OperatorOptions } from '../../options/options';
+import { patchesInTurn, type PodTemplatePatch } from '../../options/pod-template-patch';
 
 /** The patches that will be applied to the manager's pods, for a stage that runs before them. The one that wins is first. */
 export function patchesOfManager(

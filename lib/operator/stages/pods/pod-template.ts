@@ -1,14 +1,13 @@
 /** Applies `podTemplate` and `deployments`, and refuses a result that cannot run. */
-import { atOption, OpsynthError, type Place } from '../../../base/errors';
+import { atOption, OpsynthError, within, type Place } from '../../../base/errors';
 import { ensureObject } from '../../../base/json';
-import { within } from '../../../base/errors';
 import type { Warn } from '../../../diagnostics/warning';
-import { edited, isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import { podTemplateOf, servesPodsOf } from '../../../kube/pods';
-import { strategicMerge } from '../../../kube/strategic-merge';
-import { deploymentNamed, findManagerWorkload, requireManager } from '../../infer';
-import { patchesInTurn, type PodTemplatePatch } from '../../pod-template-patch';
-import type { Transform } from '../../rendering';
+import { edited, isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
+import { strategicMerge } from '../../../kube/object/strategic-merge';
+import { podTemplateOf, servesPodsOf } from '../../../kube/workloads/pods';
+import { patchesInTurn, type PodTemplatePatch } from '../../options/pod-template-patch';
+import { findManagerWorkload, requireDeployment, requireManager } from '../../pipeline/infer';
+import type { Transform } from '../../pipeline/rendering';
 import { checkPodFields, checkPods } from './check-pods';
 
 export const withPodTemplates: Transform = (given, context) => {
@@ -30,7 +29,7 @@ export const withPodTemplates: Transform = (given, context) => {
   }
   for (const [name, options] of Object.entries(deployments)) {
     change(
-      deploymentNamed(objects, name, context.namespace, 'deployments'),
+      requireDeployment(objects, name, context.namespace, 'deployments'),
       options.podTemplate,
       atOption('deployments', name, 'podTemplate'),
       options.replicas,

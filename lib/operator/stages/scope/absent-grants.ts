@@ -1,13 +1,13 @@
 /** Drops grants on resources that do not exist. They allow nothing, yet nobody below a cluster administrator may give them. */
 import { stringsAt, unique } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { about } from '../../../kube/about';
-import { edited, isKind } from '../../../kube/manifest';
-import { RBAC_GROUP, rulesOf, type PolicyRule } from '../../../kube/rbac/rules';
+import { about } from '../../../kube/object/about';
+import { edited, isKind } from '../../../kube/object/manifest';
 import { allows } from '../../../kube/rbac/access';
-import { BUILT_IN_RESOURCES, isBuiltInGroup, type Resources } from '../../../kube/resources';
-import type { Transform } from '../../rendering';
 import { divideRules } from '../../../kube/rbac/divide';
+import { RBAC_GROUP, readRules, type PolicyRule } from '../../../kube/rbac/rules';
+import { BUILT_IN_RESOURCES, isBuiltInGroup, type Resources } from '../../../kube/schema/resources';
+import type { Transform } from '../../pipeline/rendering';
 
 /** Kinds that generated rules give a status, although they have none. */
 export const WITHOUT_STATUS = [
@@ -32,8 +32,8 @@ const VIRTUAL = ['users', 'groups'];
 export const withoutAbsentGrants: Transform = (objects, { scope, scopeAsked, bundle, options, resources, warn }) => {
   if (scope !== 'namespaced' || !scopeAsked || (bundle && options.scope === undefined)) return objects;
   return objects.map((object) => {
-    if (!isKind(object, 'Role') || passesRightsOn(rulesOf(object))) return object;
-    const { inside: absent, outside: kept } = divideRules(rulesOf(object), (_verb, group, resource) =>
+    if (!isKind(object, 'Role') || passesRightsOn(readRules(object))) return object;
+    const { inside: absent, outside: kept } = divideRules(readRules(object), (_verb, group, resource) =>
       isAbsent(group, resource, resources),
     );
     if (absent.length === 0) return object;

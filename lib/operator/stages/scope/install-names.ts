@@ -1,8 +1,8 @@
 /** Names for the cluster-scoped objects of a namespaced install, so that two installs do not collide. */
-import { edited, type Manifest } from '../../../kube/manifest';
-import { fitName } from '../../../kube/names';
-import { referencesOf, type Reference } from '../../../kube/references';
-import type { Context } from '../../rendering';
+import { edited, type Manifest } from '../../../kube/object/manifest';
+import { fitName } from '../../../kube/object/names';
+import { referencesOf, type Reference } from '../../../kube/references/references';
+import type { Context } from '../../pipeline/rendering';
 
 /** A name without the namespace that an earlier namespaced render gave it. */
 export function sharedName(name: string, { sourceScope, sourceNamespace, bundle }: Context): string {

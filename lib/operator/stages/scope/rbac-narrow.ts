@@ -1,26 +1,26 @@
 /** Turns cluster-wide RBAC into Roles in the watched namespaces. */
 import { at, clone, ensureObject, stringsAt, unique } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { about } from '../../../kube/about';
-import { edited, identityOf, isKind, type Manifest } from '../../../kube/manifest';
-import { isSharedNamespace } from '../../../kube/names';
-import { serviceAccountOf } from '../../../kube/pods';
+import { about } from '../../../kube/object/about';
+import { edited, identityOf, isKind, type Manifest } from '../../../kube/object/manifest';
+import { isSharedNamespace } from '../../../kube/object/names';
+import { allows, makesBindings } from '../../../kube/rbac/access';
 import { AUTH_DELEGATOR, USER_FACING_ROLES } from '../../../kube/rbac/built-in';
+import { splitRules, type SplitRules } from '../../../kube/rbac/by-scope';
 import {
   aggregatesToOthers,
   isAggregationLabel,
   isBinding,
+  readRules,
   roleRefOf,
   Roles,
-  rulesOf,
   subjectsOf,
   type PolicyRule,
 } from '../../../kube/rbac/rules';
-import { allows, makesBindings } from '../../../kube/rbac/access';
-import type { Context, Transform } from '../../rendering';
-import { withoutOlmsRule } from '../../user-roles';
+import { serviceAccountOf } from '../../../kube/workloads/pods';
+import type { Context, Transform } from '../../pipeline/rendering';
+import { withoutOlmsRule } from '../../pipeline/user-roles';
 import { followRenames, installName } from './install-names';
-import { splitRules, type SplitRules } from '../../../kube/rbac/by-scope';
 
 export const narrowRbac: Transform = (objects, context) => new Narrowing(objects, context).run();
 
@@ -108,7 +108,7 @@ class Narrowing {
     if (!this.splits.has(role)) {
       const { bundle, keepClusterRules, resources, namespace, watchNamespaces } = this.context;
       const promoted = bundle?.permissionRoles.includes(role.metadata.name);
-      const rules = promoted ? withoutOlmsRule(rulesOf(role)) : this.roles.rules(role);
+      const rules = promoted ? withoutOlmsRule(readRules(role)) : this.roles.rules(role);
       // OLM puts `permissions` in the Role as they are. Only a rule on URLs would be refused there.
       const asWritten = promoted && keepClusterRules ? rules.filter((rule) => !rule.nonResourceURLs?.length) : [];
       const split = splitRules(
@@ -312,7 +312,7 @@ class Narrowing {
     const roles = new Roles(this.made);
     const leasing = this.made.filter(isBinding).filter((binding) => {
       const role = roles.boundBy(binding);
-      return role && allows(rulesOf(role), 'update', 'coordination.k8s.io', 'leases');
+      return role && allows(readRules(role), 'update', 'coordination.k8s.io', 'leases');
     });
     if (
       !bundle ||

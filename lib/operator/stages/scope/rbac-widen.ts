@@ -1,14 +1,14 @@
 /** Extends the Roles of a manager that was written for one namespace: to the whole cluster, or to other namespaces. */
 import { clone, ensureObject, objectsAt, stringsAt } from '../../../base/json';
-import { about } from '../../../kube/about';
-import { edited, identityOf, isKind, type Manifest } from '../../../kube/manifest';
-import { podSpecOf, serviceAccountOf } from '../../../kube/pods';
-import { bindsAccount, roleRefOf, Roles, rulesOf } from '../../../kube/rbac/rules';
-import type { Context, Transform } from '../../rendering';
+import { about } from '../../../kube/object/about';
+import { edited, identityOf, isKind, type Manifest } from '../../../kube/object/manifest';
+import { bindsAccount, readRules, roleRefOf, Roles } from '../../../kube/rbac/rules';
+import { podSpecOf, serviceAccountOf } from '../../../kube/workloads/pods';
+import type { Context, Transform } from '../../pipeline/rendering';
 
 /** A Role that is named for leader election, or that grants a lock and nothing else. */
 function isForLeaderElection(role: Manifest): boolean {
-  const resources = rulesOf(role).flatMap((rule) => stringsAt(rule, 'resources'));
+  const resources = readRules(role).flatMap((rule) => stringsAt(rule, 'resources'));
   const lockOnly = resources.every((name) =>
     ['leases', 'configmaps', 'configmaps/status', 'endpoints', 'events'].includes(name),
   );

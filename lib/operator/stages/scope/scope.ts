@@ -1,15 +1,15 @@
 /** Changes an install's scope: its RBAC, its watch setting and the reach of its webhooks, together. */
-import { about, aboutNamed } from '../../../kube/about';
-import { convertsByWebhook } from '../../../kube/crds';
-import { annotate, annotationOf, edited, isCrd, isKind, type Manifest } from '../../../kube/manifest';
-import { serviceAccountOf } from '../../../kube/pods';
+import { about, aboutNamed } from '../../../kube/object/about';
+import { annotate, annotationOf, edited, isCrd, isKind, type Manifest } from '../../../kube/object/manifest';
 import { AccessSet } from '../../../kube/rbac/access';
 import { AUTH_DELEGATOR } from '../../../kube/rbac/built-in';
 import { isBinding, roleRefOf, Roles, subjectsOf } from '../../../kube/rbac/rules';
-import { resourceOfCrd } from '../../../kube/resources';
-import type { Scope, WatchOptions } from '../../options';
-import type { BundleInfo, InstallMode } from '../../props';
-import type { Context, Transform } from '../../rendering';
+import { convertsByWebhook } from '../../../kube/schema/crds';
+import { resourceOfCrd } from '../../../kube/schema/resources';
+import { serviceAccountOf } from '../../../kube/workloads/pods';
+import type { BundleInfo, InstallMode } from '../../construct/props';
+import type { Scope, WatchOptions } from '../../options/options';
+import type { Context, Transform } from '../../pipeline/rendering';
 import { INJECT_FROM } from '../certificates';
 import { narrowRbac } from './rbac-narrow';
 import { spreadRoles, widenRbac } from './rbac-widen';

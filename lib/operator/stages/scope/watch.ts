@@ -1,12 +1,12 @@
 /** Reads and sets which namespaces the manager watches. */
 import { OpsynthError } from '../../../base/errors';
 import { ensureList, objectAt, objectsAt, stringAt, type JsonObject } from '../../../base/json';
-import { about } from '../../../kube/about';
-import { edited, type Manifest } from '../../../kube/manifest';
-import { commandLineOf, containersOf, podTemplateOf } from '../../../kube/pods';
-import { findManagerWorkload, mainContainerOf, requireManager } from '../../infer';
-import type { WatchOptions } from '../../options';
-import type { Context, Transform } from '../../rendering';
+import { about } from '../../../kube/object/about';
+import { edited, type Manifest } from '../../../kube/object/manifest';
+import { commandLineOf, containersOf, podTemplateOf } from '../../../kube/workloads/pods';
+import type { WatchOptions } from '../../options/options';
+import { findManagerWorkload, mainContainerOf, requireManager } from '../../pipeline/infer';
+import type { Context, Transform } from '../../pipeline/rendering';
 
 /** The pod annotation in which OLM gives the watched namespaces. */
 export const TARGET_NAMESPACES = 'olm.targetNamespaces';

@@ -1,9 +1,9 @@
 /** Makes admission webhooks see the namespaces that their operator watches, and no others. */
 import { ensureObject, objectAt, objectsAt, stringsAt, unique, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { about } from '../../../kube/about';
-import { clientConfigsOf, edited, isWebhookConfiguration, type Manifest } from '../../../kube/manifest';
-import type { Context, Transform } from '../../rendering';
+import { about } from '../../../kube/object/about';
+import { clientConfigsOf, edited, isWebhookConfiguration, type Manifest } from '../../../kube/object/manifest';
+import type { Context, Transform } from '../../pipeline/rendering';
 import { hasInjectedCa } from '../certificates';
 import { followRenames, installName, sharedName } from './install-names';
 

@@ -2,12 +2,12 @@
 import { atOption, OpsynthError } from '../../../base/errors';
 import { at, groupBy, type Path } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
-import { identityOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
-import { referencesOf, Targets } from '../../../kube/references';
-import { escapeRegExp, isCommandLine, isVariable, visitText } from '../../../kube/text';
+import { identityOf, isCrd, isKind, type Manifest } from '../../../kube/object/manifest';
+import { escapeRegExp, isCommandLine, isVariable, visitText } from '../../../kube/object/text';
+import { referencesOf, Targets } from '../../../kube/references/references';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import type { ChartInstall } from '../installs';
-import { aboutBuilt, requireDrafts, namesOf } from '../targets';
+import { aboutBuilt, namesOf, requireDrafts } from '../targets';
 import { withMarks } from './placeholders';
 
 const PLACE = atOption('outputs', 'helm', 'names');

@@ -1,11 +1,11 @@
 /** Gives workloads the selectors that an earlier chart gave them, since Kubernetes cannot change one. */
 import { atOption, OpsynthError } from '../../../base/errors';
 import { ensureObject, isObject, objectAt, objectsAt, setKey, stringsAt, type JsonObject } from '../../../base/json';
-import { isCrd, isKind, type Manifest } from '../../../kube/manifest';
-import { podLabelsOf, podTemplateOf, servesPodsOf } from '../../../kube/pods';
-import { selects } from '../../../kube/selectors';
+import { isCrd, isKind, type Manifest } from '../../../kube/object/manifest';
+import { podLabelsOf, podTemplateOf, servesPodsOf } from '../../../kube/workloads/pods';
+import { selects } from '../../../kube/workloads/selectors';
 import type { ChartDraft, ObjectDraft } from '../draft';
-import { requireDrafts, namesOf } from '../targets';
+import { namesOf, requireDrafts } from '../targets';
 import { withMarks } from './placeholders';
 
 const PLACE = atOption('outputs', 'helm', 'selectors');

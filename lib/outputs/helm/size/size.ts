@@ -4,7 +4,7 @@
  */
 import { deflatedSize } from '../../../base/deflate';
 import { compareText, type JsonObject } from '../../../base/json';
-import type { Manifest } from '../../../kube/manifest';
+import type { Manifest } from '../../../kube/object/manifest';
 import { yamlOf, type Files } from '../../output';
 
 export const MOST_SECRET_BYTES = 1024 * 1024;

@@ -1,6 +1,6 @@
 /** The templates of CRDs. Their schemas are most of any operator's bytes, and are taken as the combined YAML has written them. */
 import { at, canonicalJson, equal, objectAt } from '../../../base/json';
-import { annotationOf, type Manifest } from '../../../kube/manifest';
+import { annotationOf, type Manifest } from '../../../kube/object/manifest';
 import { yamlOf } from '../../output';
 import type { ObjectDraft } from '../draft';
 import { MOST_FILE_BYTES } from '../size/size';

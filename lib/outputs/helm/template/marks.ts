@@ -1,5 +1,5 @@
 /** Words that stand in an object's text for what only Helm knows, such as the release's namespace. */
-import { inlineString } from '../../../base/write-yaml';
+import { inlineString } from '../../../base/yaml/write';
 
 export const RELEASE_NAMESPACE = '.Release.Namespace';
 

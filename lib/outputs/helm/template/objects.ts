@@ -1,11 +1,10 @@
 /** One template file for each object: what surrounds it, and what its name is. */
 import { at, canonicalJson, equal, objectAt, unique, type JsonObject } from '../../../base/json';
-import { isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import { fitName } from '../../../kube/names';
-import { groupKindOf } from '../../../kube/manifest';
+import { groupKindOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
+import { fitName } from '../../../kube/object/names';
 import { isBinding, isRole } from '../../../kube/rbac/rules';
-import { resourceOfCrd } from '../../../kube/resources';
-import type { ChartDraft, ObjectDraft, DraftForm } from '../draft';
+import { resourceOfCrd } from '../../../kube/schema/resources';
+import type { ChartDraft, DraftForm, ObjectDraft } from '../draft';
 import { COMMON_ANNOTATIONS, COMMON_LABELS, commonEntries, extendMap } from '../values/fields';
 import { CHART_LABEL } from './helpers';
 import { quoted, RELEASE_NAMESPACE, type Marks } from './marks';

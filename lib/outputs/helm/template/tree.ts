@@ -1,6 +1,6 @@
 /** A template as a tree: plain JSON with a few further kinds of node. It is written in the style of the combined YAML. */
 import { at, isObject, setKey, unique, type JsonObject } from '../../../base/json';
-import { inlineString, toYaml } from '../../../base/write-yaml';
+import { inlineString, toYaml } from '../../../base/yaml/write';
 import { needsEscapes, quoted, type Marks } from './marks';
 
 /** A scalar that a pipeline prints. */
@@ -110,8 +110,9 @@ class Writer {
   }
 
   private entry(key: string, node: unknown, lead: string, indent: string): void {
-    if (node instanceof Conditional)
-      {return this.choice(node, indent, (value) => this.entry(key, value, indent, indent));}
+    if (node instanceof Conditional) {
+      return this.choice(node, indent, (value) => this.entry(key, value, indent, indent));
+    }
     if (node instanceof Spread) return this.spread(node, indent);
     const name = this.inline(key);
     const head = name.length > LONGEST_SIMPLE_KEY ? `${lead}? ${name}\n${indent}:` : `${lead}${name}:`;

@@ -1,7 +1,7 @@
 /** The `serviceAccount` values. An account belongs to the first workload that runs as it, and a new name reaches every reference. */
-import { copyOf, isKind, type Manifest } from '../../../kube/manifest';
-import { podSpecOf, serviceAccountOf } from '../../../kube/pods';
-import { referencesOf } from '../../../kube/references';
+import { copyOf, isKind, type Manifest } from '../../../kube/object/manifest';
+import { referencesOf } from '../../../kube/references/references';
+import { podSpecOf, serviceAccountOf } from '../../../kube/workloads/pods';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import { quoted } from '../template/marks';
 import { when } from '../template/tree';

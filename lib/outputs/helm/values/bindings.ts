@@ -2,8 +2,8 @@
 import { OpsynthError, type Place } from '../../../base/errors';
 import { at, ensureList, equal, listAt, setKey, stringAt, type JsonObject } from '../../../base/json';
 import { parsePointer } from '../../../base/json-patch';
-import { isCrd, type Manifest } from '../../../kube/manifest';
-import { podTemplatePathOf } from '../../../kube/pods';
+import { isCrd, type Manifest } from '../../../kube/object/manifest';
+import { podTemplatePathOf } from '../../../kube/workloads/pods';
 import type { ChartDraft } from '../draft';
 import { quoted } from '../template/marks';
 import { Action, grow, isMapping, Spread, when } from '../template/tree';

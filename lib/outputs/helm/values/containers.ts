@@ -1,7 +1,7 @@
 /** The values of one container. */
 import { listAt, objectsAt, setKey, type JsonObject } from '../../../base/json';
-import { formatImage, parseImage } from '../../../kube/image-reference';
-import { podSpecOf } from '../../../kube/pods';
+import { formatImage, parseImage } from '../../../kube/images/image-reference';
+import { podSpecOf } from '../../../kube/workloads/pods';
 import type { ChartDraft, DraftForm } from '../draft';
 import { quoted } from '../template/marks';
 import { Action, Block, when } from '../template/tree';

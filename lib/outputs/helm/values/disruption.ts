@@ -1,8 +1,8 @@
 /** The `podDisruptionBudget` values of Deployments and StatefulSets. */
 import { at, clone, objectAt, type JsonObject } from '../../../base/json';
-import { isKind, type Manifest } from '../../../kube/manifest';
-import { podLabelsOf } from '../../../kube/pods';
-import { selects } from '../../../kube/selectors';
+import { isKind, type Manifest } from '../../../kube/object/manifest';
+import { podLabelsOf } from '../../../kube/workloads/pods';
+import { selects } from '../../../kube/workloads/selectors';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import { Action, when } from '../template/tree';
 import type { Workload } from './accounts';

@@ -1,7 +1,7 @@
 /** The value `certManager.issuerRef`. */
 import { at, objectAt } from '../../../base/json';
-import { identityOf, isKind, type Manifest } from '../../../kube/manifest';
-import { referencesOf, Targets } from '../../../kube/references';
+import { identityOf, isKind, type Manifest } from '../../../kube/object/manifest';
+import { referencesOf, Targets } from '../../../kube/references/references';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import { Block, when } from '../template/tree';
 

@@ -1,9 +1,9 @@
 /** Objects that a value of the maintainer's own turns on and off. */
 import { at, listAt, type JsonObject } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
-import type { Manifest } from '../../../kube/manifest';
-import { containersOf, podSpecOf, podTemplatePathOf } from '../../../kube/pods';
-import { referencesOf, Targets, type Reference } from '../../../kube/references';
+import type { Manifest } from '../../../kube/object/manifest';
+import { referencesOf, Targets, type Reference } from '../../../kube/references/references';
+import { containersOf, podSpecOf, podTemplatePathOf } from '../../../kube/workloads/pods';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import { aboutBuilt } from '../targets';
 import { grow, isMapping, when } from '../template/tree';

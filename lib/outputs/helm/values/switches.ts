@@ -1,5 +1,5 @@
 /** The values that say which objects a release holds. */
-import { groupOf, isCrd, type Manifest } from '../../../kube/manifest';
+import { groupOf, isCrd, type Manifest } from '../../../kube/object/manifest';
 import { isBinding, isRole } from '../../../kube/rbac/rules';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import { isKept } from '../template/crds';

@@ -1,6 +1,6 @@
 /** Lets a namespace's admin install the chart: without `adminObjects`, a namespaced release is split/tenant.k8s.yaml. */
 import { clone, equal } from '../../../base/json';
-import { identityOf, nameOf } from '../../../kube/manifest';
+import { identityOf, nameOf } from '../../../kube/object/manifest';
 import { halvesOf } from '../../../operator/tenant/halves';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import type { Names } from '../names/names';

@@ -1,6 +1,6 @@
 /** A chart's values. values.yaml, its schema and the README's table are all written from this one list. */
 import { equal, setKey, type JsonObject } from '../../../base/json';
-import { inlineString, toYaml } from '../../../base/write-yaml';
+import { inlineString, toYaml } from '../../../base/yaml/write';
 import { onOneLine } from '../../markdown';
 
 export interface Value {

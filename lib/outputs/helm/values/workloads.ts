@@ -1,8 +1,8 @@
 /** The values of Deployments, StatefulSets and DaemonSets. */
 import { at, objectAt, objectsAt, setKey, unique, type JsonObject } from '../../../base/json';
-import { groupOf, isKind, type Manifest } from '../../../kube/manifest';
-import { containersOf, podLabelsOf, podSpecOf, podTemplateOf } from '../../../kube/pods';
-import { mainContainerOf } from '../../../operator/infer';
+import { groupOf, isKind, type Manifest } from '../../../kube/object/manifest';
+import { containersOf, podLabelsOf, podSpecOf, podTemplateOf } from '../../../kube/workloads/pods';
+import { mainContainerOf } from '../../../operator/pipeline/infer';
 import { onOneLine } from '../../markdown';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import { quoted } from '../template/marks';

@@ -10,9 +10,9 @@ import {
   stringsAt,
   type JsonObject,
 } from '../../../base/json';
-import { servedVersionsOf, versionsOf, type CrdVersion } from '../../../kube/crds';
-import type { Manifest } from '../../../kube/manifest';
-import { resourceOfCrd } from '../../../kube/resources';
+import type { Manifest } from '../../../kube/object/manifest';
+import { servedVersionsOf, versionsOf, type CrdVersion } from '../../../kube/schema/crds';
+import { resourceOfCrd } from '../../../kube/schema/resources';
 
 export interface OwnedApi {
   readonly group: string;

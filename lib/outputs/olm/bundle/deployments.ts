@@ -11,8 +11,8 @@ import {
   type JsonObject,
 } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { nameOf, type Manifest } from '../../../kube/manifest';
-import { commandLineOf, containersOf, podSpecOf, podTemplateOf } from '../../../kube/pods';
+import { nameOf, type Manifest } from '../../../kube/object/manifest';
+import { commandLineOf, containersOf, podSpecOf, podTemplateOf } from '../../../kube/workloads/pods';
 import { TARGET_NAMESPACES } from '../../../operator/stages/scope/watch';
 import type { PlaceholderRender } from '../../placeholder-render';
 import type { BundleDraft } from './draft';

@@ -1,7 +1,7 @@
 /** A bundle while it is being derived: each step takes the objects that the ClusterServiceVersion will stand for. */
 import type { Warning, WarningId } from '../../../diagnostics/warning';
-import { about } from '../../../kube/about';
-import { annotate, copyOf, edited, isKind, type Manifest } from '../../../kube/manifest';
+import { about } from '../../../kube/object/about';
+import { annotate, copyOf, edited, isKind, type Manifest } from '../../../kube/object/manifest';
 import type { OlmOptions } from '../options';
 import { holdsData, type Views } from './views';
 

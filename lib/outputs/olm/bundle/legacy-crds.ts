@@ -1,6 +1,6 @@
 /** OLM's validator refuses a CRD that preserves unknown fields as a whole, which is the default of apiextensions.k8s.io/v1beta1. */
 import { at, ensureObject, isObject, objectAt, objectsAt, setKey, type JsonObject } from '../../../base/json';
-import { nameOf, type Manifest } from '../../../kube/manifest';
+import { nameOf, type Manifest } from '../../../kube/object/manifest';
 import type { BundleDraft } from './draft';
 
 const PRESERVE = 'x-kubernetes-preserve-unknown-fields';

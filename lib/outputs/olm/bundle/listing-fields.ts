@@ -1,10 +1,10 @@
 /** The fields of a listing that OLM's validators check. */
 import { atOption, OpsynthError, type Place } from '../../../base/errors';
 import { objectsAt, stringAt, type JsonObject } from '../../../base/json';
-import { parseVersion } from '../../../base/version';
+import { parseVersion } from '../../../base/semver/version';
 import { nearest } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
-import { aboutNamed } from '../../../kube/about';
+import { aboutNamed } from '../../../kube/object/about';
 import type { OlmOptions } from '../options';
 
 /** What is wrong with an entry, if anything. */

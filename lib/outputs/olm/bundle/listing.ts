@@ -2,9 +2,9 @@
 import { clone, objectAt, objectsAt, stringAt, unique, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
-import { isCrd } from '../../../kube/manifest';
-import { resourceOfCrd } from '../../../kube/resources';
-import type { Rendering } from '../../../operator/rendering';
+import { isCrd } from '../../../kube/object/manifest';
+import { resourceOfCrd } from '../../../kube/schema/resources';
+import type { Rendering } from '../../../operator/pipeline/rendering';
 import type { OlmOptions } from '../options';
 import { aboutCsv, checkedFields } from './listing-fields';
 

@@ -1,10 +1,10 @@
 /** The install modes that are true of an operator. */
 import { atOption, OpsynthError } from '../../../base/errors';
 import { canonicalJson, objectsAt, unique } from '../../../base/json';
-import { aboutNamed } from '../../../kube/about';
-import { commandLineOf, containersOf } from '../../../kube/pods';
+import { aboutNamed } from '../../../kube/object/about';
 import { isBinding, isRole } from '../../../kube/rbac/rules';
-import type { InstallMode } from '../../../operator/props';
+import { commandLineOf, containersOf } from '../../../kube/workloads/pods';
+import type { InstallMode } from '../../../operator/construct/props';
 import { TARGET_NAMESPACES, watchVariablesOf } from '../../../operator/stages/scope/watch';
 import { readsTargets } from './deployments';
 import type { BundleDraft } from './draft';

@@ -1,10 +1,10 @@
 /** Turns bindings into a ClusterServiceVersion's `permissions` and `clusterPermissions`. */
 import { at, canonicalJson, clone, compareText, objectsAt, visitStrings, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import { podSpecOf, serviceAccountOf } from '../../../kube/pods';
-import { selects } from '../../../kube/selectors';
+import { isCrd, isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
+import { allows, makesBindings } from '../../../kube/rbac/access';
 import { fixedRulesOf } from '../../../kube/rbac/built-in';
+import { splitRules } from '../../../kube/rbac/by-scope';
 import {
   aggregatesToOthers,
   isBinding,
@@ -14,11 +14,11 @@ import {
   type PolicyRule,
   type Subject,
 } from '../../../kube/rbac/rules';
-import { allows, makesBindings } from '../../../kube/rbac/access';
-import { Resources } from '../../../kube/resources';
-import type { InstallMode } from '../../../operator/props';
-import { splitRules } from '../../../kube/rbac/by-scope';
-import { withoutOlmsRule } from '../../../operator/user-roles';
+import { Resources } from '../../../kube/schema/resources';
+import { podSpecOf, serviceAccountOf } from '../../../kube/workloads/pods';
+import { selects } from '../../../kube/workloads/selectors';
+import type { InstallMode } from '../../../operator/construct/props';
+import { withoutOlmsRule } from '../../../operator/pipeline/user-roles';
 import { readsTargets } from './deployments';
 import type { BundleDraft } from './draft';
 import { isAsPublished } from './modes';

@@ -1,12 +1,12 @@
 /** The images that a mirror must copy for a bundle. */
 import { atOption, OpsynthError } from '../../../base/errors';
 import { compareText, objectsAt, type JsonObject } from '../../../base/json';
-import { formatImage, parseImage } from '../../../kube/image-reference';
+import { formatImage, parseImage } from '../../../kube/images/image-reference';
 import { imagesOf } from '../../../kube/images/images';
-import { toDnsLabel } from '../../../kube/names';
-import { containersOf } from '../../../kube/pods';
-import { mirrored, replaced } from '../../../operator/mirror';
-import type { Rendering } from '../../../operator/rendering';
+import { toDnsLabel } from '../../../kube/object/names';
+import { containersOf } from '../../../kube/workloads/pods';
+import { mirrored, replaced } from '../../../operator/pipeline/mirror';
+import type { Rendering } from '../../../operator/pipeline/rendering';
 import type { OlmOptions } from '../options';
 
 /** Every image that a mirror needs: those of containers, those that settings name, a source bundle's, and the options'. */

@@ -13,7 +13,7 @@ import {
   type JsonObject,
 } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { about } from '../../../kube/about';
+import { about } from '../../../kube/object/about';
 import {
   annotate,
   clientConfigsOf,
@@ -23,11 +23,11 @@ import {
   isWebhookConfiguration,
   nameOf,
   type Manifest,
-} from '../../../kube/manifest';
-import { fitName } from '../../../kube/names';
-import { podLabelsOf, selects, servesPodsOf } from '../../../kube/pods';
+} from '../../../kube/object/manifest';
+import { fitName } from '../../../kube/object/names';
 import { isBinding, roleRefOf } from '../../../kube/rbac/rules';
-import type { InstallMode } from '../../../operator/props';
+import { podLabelsOf, selects, servesPodsOf } from '../../../kube/workloads/pods';
+import type { InstallMode } from '../../../operator/construct/props';
 import { describing } from './apis';
 import type { BundleDraft } from './draft';
 import { handOverCertificates, injectCa, serviceNameOf, type ApiServerCall } from './serving';

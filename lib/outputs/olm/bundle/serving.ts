@@ -1,6 +1,5 @@
 /** Hands a webhook server's Service and certificate over to OLM, which makes its own. */
 import { at, ensureObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../../base/json';
-import { idleChainOf } from '../../../kube/issuers';
 import { listed } from '../../../base/words';
 import {
   annotate,
@@ -11,13 +10,14 @@ import {
   isKind,
   nameOf,
   type Manifest,
-} from '../../../kube/manifest';
-import { containersOf, podSpecOf, serviceAccountOf } from '../../../kube/pods';
-import { selects } from '../../../kube/selectors';
-import { bindsAccount, isBinding, Roles } from '../../../kube/rbac/rules';
+} from '../../../kube/object/manifest';
 import { allows } from '../../../kube/rbac/access';
-import { mentionsName } from '../../../kube/references';
-import { pluralOf } from '../../../kube/resources';
+import { bindsAccount, isBinding, Roles } from '../../../kube/rbac/rules';
+import { idleChainOf } from '../../../kube/references/issuers';
+import { mentionsName } from '../../../kube/references/references';
+import { pluralOf } from '../../../kube/schema/resources';
+import { containersOf, podSpecOf, serviceAccountOf } from '../../../kube/workloads/pods';
+import { selects } from '../../../kube/workloads/selectors';
 import {
   CERTIFICATE_MOUNTS,
   hasInjectedCa,

@@ -2,15 +2,15 @@
 import { OpsynthError, type Problem } from '../../../base/errors';
 import { objectsAt, unique } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
-import { identityOf, isKind, type Manifest } from '../../../kube/manifest';
-import { isSharedNamespace } from '../../../kube/names';
-import { podSpecOf } from '../../../kube/pods';
-import { withoutRepeats } from '../../../kube/read';
-import { Resources } from '../../../kube/resources';
-import type { CertificateProvider } from '../../../operator/options';
-import type { Renderable, Rendering, Variant } from '../../../operator/rendering';
+import { identityOf, isKind, type Manifest } from '../../../kube/object/manifest';
+import { isSharedNamespace } from '../../../kube/object/names';
+import { withoutRepeats } from '../../../kube/object/read';
+import { Resources } from '../../../kube/schema/resources';
+import { podSpecOf } from '../../../kube/workloads/pods';
+import type { CertificateProvider } from '../../../operator/options/options';
+import type { Renderable, Rendering, Variant } from '../../../operator/pipeline/rendering';
 import { moveNamespace } from '../../../operator/stages/namespace/move';
-import { PlaceholderRender, counterpartAmong } from '../../placeholder-render';
+import { counterpartAmong, PlaceholderRender } from '../../placeholder-render';
 
 /** A namespace that no source names. */
 export const WATCHED = 'zq0-watched-0qz';

@@ -11,10 +11,10 @@ import {
   stringAt,
   type JsonObject,
 } from '../../../base/json';
-import { toYaml } from '../../../base/write-yaml';
-import { isDnsLabel } from '../../../kube/names';
-import { crdGroupKind } from '../../../kube/needs';
-import { HEADER } from '../../layout';
+import { toYaml } from '../../../base/yaml/write';
+import { HEADER } from '../../../folder/layout';
+import { isDnsLabel } from '../../../kube/object/names';
+import { crdGroupKind } from '../../../kube/ordering/needs';
 import { apisOf } from '../bundle/apis';
 import { releaseDigest, type BuiltBundle, type BundleInputs } from '../bundle/bundle';
 import { bundleImage, type Release } from '../release';
@@ -245,7 +245,7 @@ export function withoutShardRequirements(blobs: readonly JsonObject[]): JsonObje
 }
 
 /** A catalog's folder, with a file for each package. */
-export function catalogFiles(folder: string, blobs: readonly JsonObject[]): [string, string][] {
+export function catalogFolderFiles(folder: string, blobs: readonly JsonObject[]): [string, string][] {
   const rank = ({ schema }: JsonObject): number => SCHEMA_ORDER.indexOf(String(schema)) + 1 || SCHEMA_ORDER.length + 1;
   const sorted = blobs.toSorted(
     (a, b) =>

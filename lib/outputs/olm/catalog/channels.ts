@@ -1,10 +1,10 @@
 /** Where a release goes in each channel's upgrade graph. */
 import { atOption, OpsynthError } from '../../../base/errors';
 import { clone, stringAt, stringsAt, unique, type JsonObject } from '../../../base/json';
-import { compareBundleVersions, parseVersion } from '../../../base/version';
-import { parseCatalogRange } from '../../../base/version-range';
+import { compareBundleVersions, parseVersion } from '../../../base/semver/version';
+import { parseCatalogRange } from '../../../base/semver/version-range';
 import { listed } from '../../../base/words';
-import type { BundleInfo } from '../../../operator/props';
+import type { BundleInfo } from '../../../operator/construct/props';
 import type { OlmOptions } from '../options';
 import { bundleName, type Release } from '../release';
 import { headsOf, type ChannelEntry, type History } from './history';

@@ -1,11 +1,11 @@
 /** Keeps two generations of an operator apart: releases that have no CRD in common, and must run side by side. */
 import { OpsynthError } from '../../../base/errors';
 import { stringsAt } from '../../../base/json';
-import { parseCatalogRange } from '../../../base/version-range';
+import { parseCatalogRange } from '../../../base/semver/version-range';
 import { listed } from '../../../base/words';
 import type { OlmOptions } from '../options';
 import type { Release } from '../release';
-import { channelEntries, headsOf, type EarlierBundle, type ChannelEntry, type History } from './history';
+import { channelEntries, headsOf, type ChannelEntry, type EarlierBundle, type History } from './history';
 
 /** What a release takes for itself in a cluster. */
 export interface Claims {

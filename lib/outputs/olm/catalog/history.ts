@@ -1,9 +1,9 @@
 /** What the previous catalog holds. */
 import { atOption, OpsynthError } from '../../../base/errors';
 import { at, isObject, objectsAt, stringAt, stringsAt, type JsonObject } from '../../../base/json';
-import { parseYaml } from '../../../base/read-yaml';
-import { compareBundleVersions, parseVersion, type Version } from '../../../base/version';
-import { fitName } from '../../../kube/names';
+import { compareBundleVersions, parseVersion, type Version } from '../../../base/semver/version';
+import { parseYaml } from '../../../base/yaml/read';
+import { fitName } from '../../../kube/object/names';
 
 /** The schema of the blob that opsynth adds for each release. OLM and opm keep such a blob, and otherwise ignore it. */
 export const RECORD_SCHEMA = 'opsynth.release';

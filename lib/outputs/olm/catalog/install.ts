@@ -1,9 +1,9 @@
 /** The objects that make OLM v0 or v1 install a release from its catalog. */
 import { canonicalJson, clone, type JsonObject } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
-import { aboutNamed } from '../../../kube/about';
-import type { Manifest } from '../../../kube/manifest';
-import { fitName } from '../../../kube/names';
+import { aboutNamed } from '../../../kube/object/about';
+import type { Manifest } from '../../../kube/object/manifest';
+import { fitName } from '../../../kube/object/names';
 import type { BundleInputs } from '../bundle/bundle';
 import { catalogRepository } from '../release';
 import type { Listed } from '../size/budget';

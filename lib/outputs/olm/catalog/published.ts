@@ -1,8 +1,8 @@
 /** Makes a catalog of bundles that were published as folders, such as those in OperatorHub's repository. */
 import { atOption, OpsynthError } from '../../../base/errors';
 import { clone, equal, groupBy, stringAt, stringsAt, unique, type JsonObject } from '../../../base/json';
-import { compareBundleVersions, parseVersion, type Version } from '../../../base/version';
-import { identityOf, isCrd, isKind, type Manifest } from '../../../kube/manifest';
+import { compareBundleVersions, parseVersion, type Version } from '../../../base/semver/version';
+import { identityOf, isCrd, isKind, type Manifest } from '../../../kube/object/manifest';
 import type { BuiltBundle } from '../bundle/bundle';
 import { commaSeparated } from '../bundle/listing-fields';
 import { BUNDLE_ANNOTATION, type Release } from '../release';

@@ -1,6 +1,6 @@
 /** A catalog as it is pushed, with its bundles named by digest, and what it must keep of one that was pushed before. */
 import { equal, objectsAt, type JsonObject } from '../../../base/json';
-import { parseImage, repositoryOf } from '../../../kube/image-reference';
+import { parseImage, repositoryOf } from '../../../kube/images/image-reference';
 import { upgradesFrom } from './generations';
 import { channelEntries, type History } from './history';
 

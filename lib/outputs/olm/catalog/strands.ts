@@ -2,8 +2,8 @@
 import { atOption } from '../../../base/errors';
 import { listed } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
-import { aboutNamed } from '../../../kube/about';
-import type { InstallMode } from '../../../operator/props';
+import { aboutNamed } from '../../../kube/object/about';
+import type { InstallMode } from '../../../operator/construct/props';
 import type { Release } from '../release';
 import { isOtherGeneration, upgradesFrom, type Claims } from './generations';
 import { installModesOf, type ChannelEntry, type History } from './history';

@@ -2,9 +2,9 @@
 import { atOption, OpsynthError } from '../../../base/errors';
 import { stringAt } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { toYaml } from '../../../base/write-yaml';
+import { toYaml } from '../../../base/yaml/write';
 import type { Warn } from '../../../diagnostics/warning';
-import { about } from '../../../kube/about';
+import { about } from '../../../kube/object/about';
 import type { BuiltBundle, BundleInputs } from '../bundle/bundle';
 import type { ChannelEntry, History } from '../catalog/history';
 import type { Published } from '../catalog/published';

@@ -1,8 +1,8 @@
 /** What the pipeline of OperatorHub's community catalogs checks, beyond what every bundle of ours passes. */
 import { objectsAt, stringAt, stringsAt } from '../../../base/json';
-import { parseVersion } from '../../../base/version';
+import { parseVersion } from '../../../base/semver/version';
 import { listed } from '../../../base/words';
-import { isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
 import type { BuiltBundle, BundleInputs } from '../bundle/bundle';
 import { isTimestamp } from '../bundle/created-at';
 

@@ -2,8 +2,8 @@
 import { OpsynthError, type Place } from '../../../base/errors';
 import { canonicalJson, objectsAt, unique, type JsonObject } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
-import { about } from '../../../kube/about';
-import { groupOf, nameOf, type Manifest } from '../../../kube/manifest';
+import { about } from '../../../kube/object/about';
+import { groupOf, nameOf, type Manifest } from '../../../kube/object/manifest';
 import type { BuiltBundle } from '../bundle/bundle';
 
 /** The ConfigMap that OLM v0 unpacks a bundle into. */

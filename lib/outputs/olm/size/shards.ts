@@ -2,10 +2,10 @@
 import { atOption, OpsynthError } from '../../../base/errors';
 import { compareText } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
-import { about } from '../../../kube/about';
-import type { Manifest } from '../../../kube/manifest';
-import { crdGroupKind } from '../../../kube/needs';
-import { resourceOfCrd } from '../../../kube/resources';
+import { about } from '../../../kube/object/about';
+import type { Manifest } from '../../../kube/object/manifest';
+import { crdGroupKind } from '../../../kube/ordering/needs';
+import { resourceOfCrd } from '../../../kube/schema/resources';
 import { controllerBundle, shardBundle, type BuiltBundle, type BundleInputs } from '../bundle/bundle';
 import type { History } from '../catalog/history';
 import { shardName } from '../release';

@@ -1,13 +1,13 @@
 /** The objects that must keep their names under an overlay's prefix or suffix. */
 import { at } from '../../../base/json';
-import { hasInjectedCa } from '../../../kube/certificates';
-import { clientConfigsOf, groupOf, isKind, isWebhookConfiguration, type Manifest } from '../../../kube/manifest';
-import { podSpecOf } from '../../../kube/pods';
-import { isRole, rulesOf } from '../../../kube/rbac/rules';
+import { clientConfigsOf, groupOf, isKind, isWebhookConfiguration, type Manifest } from '../../../kube/object/manifest';
 import { allows } from '../../../kube/rbac/access';
-import type { Targets } from '../../../kube/references';
-import { isBuiltInGroup, pluralOf } from '../../../kube/resources';
-import type { Rendering } from '../../../operator/rendering';
+import { isRole, readRules } from '../../../kube/rbac/rules';
+import { hasInjectedCa } from '../../../kube/references/certificates';
+import type { Targets } from '../../../kube/references/references';
+import { isBuiltInGroup, pluralOf } from '../../../kube/schema/resources';
+import { podSpecOf } from '../../../kube/workloads/pods';
+import type { Rendering } from '../../../operator/pipeline/rendering';
 
 export interface FixedName {
   readonly kind: string;
@@ -37,7 +37,7 @@ function isConventional(object: Manifest): boolean {
 function selfCertified(objects: readonly Manifest[], targets: Targets): Manifest[] {
   const rules = objects
     .filter(isRole)
-    .flatMap(rulesOf)
+    .flatMap(readRules)
     .map((rule) => ({ ...rule, resourceNames: [] }));
   const callers = objects.filter(
     (object) =>

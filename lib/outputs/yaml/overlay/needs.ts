@@ -1,20 +1,20 @@
 /** Works out what in an object must follow an overlay's namespace, names, labels and images, and by which of kustomize's means. */
 import type { Place } from '../../../base/errors';
 import { at, formatPath, objectAt, setKey, type JsonObject, type Path } from '../../../base/json';
-import { about } from '../../../kube/about';
-import { formatImage } from '../../../kube/image-reference';
+import { formatImage } from '../../../kube/images/image-reference';
 import { imageHintsOf, imagesOf } from '../../../kube/images/images';
 import type { ImageSite } from '../../../kube/images/site';
-import { clientConfigsOf, copyOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
+import { about } from '../../../kube/object/about';
+import { clientConfigsOf, copyOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
+import { isCommandLine, isVariable, visitText } from '../../../kube/object/text';
 import { isBinding, isRole } from '../../../kube/rbac/rules';
-import type { Reference, Targets } from '../../../kube/references';
-import { isBuiltInGroup } from '../../../kube/resources';
-import { isCommandLine, isVariable, visitText } from '../../../kube/text';
-import type { Rendering } from '../../../operator/rendering';
+import type { Reference, Targets } from '../../../kube/references/references';
+import { isBuiltInGroup } from '../../../kube/schema/resources';
+import type { Rendering } from '../../../operator/pipeline/rendering';
 import type { PlaceholderRender } from '../../placeholder-render';
+import type { TextPattern, ValueMarks } from './choices';
 import { isFixed, isNeverRenamed, type FixedName } from './fixed-names';
 import { expand, foreignSelectorsOf, type ForeignSelector } from './selectors';
-import type { TextPattern, ValueMarks } from './choices';
 
 /** A field of all objects of one kind. */
 export interface KindField {

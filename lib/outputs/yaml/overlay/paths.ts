@@ -1,6 +1,6 @@
 /** How kustomize's transformers name an object, and a place in it. */
 import { stringAt, type JsonObject, type Path } from '../../../base/json';
-import { groupOf, type Manifest } from '../../../kube/manifest';
+import { groupOf, type Manifest } from '../../../kube/object/manifest';
 
 const DELIMITERS = ['.', '/', '=', ':', ',', ' ', '"', "'", '\n'];
 const QUOTE = String.raw`(?:"|')?`;

@@ -1,14 +1,14 @@
 /** Gathers what the objects of one kustomize base need of an overlay. */
-import { about } from '../../../kube/about';
 import { repositoriesOf } from '../../../kube/images/images';
-import { isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import { podSpecOf } from '../../../kube/pods';
-import { Targets } from '../../../kube/references';
-import type { Rendering } from '../../../operator/rendering';
+import { about } from '../../../kube/object/about';
+import { isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
+import { Targets } from '../../../kube/references/references';
+import { podSpecOf } from '../../../kube/workloads/pods';
+import type { Rendering } from '../../../operator/pipeline/rendering';
 import { markPrefixOf, type PlaceholderRender } from '../../placeholder-render';
+import { ValueMarks } from './choices';
 import { fixedNamesOf, isFixed } from './fixed-names';
 import { needsOf, type Facts, type Limit, type Needs } from './needs';
-import { ValueMarks } from './choices';
 
 export interface OverlayPlan extends Omit<Needs, 'beside' | 'tells'>, Pick<Facts, 'install' | 'fixedNames'> {
   readonly objects: readonly Manifest[];

@@ -1,6 +1,6 @@
 /** The README of `relocate/`: how to use it, which names stay, and what an overlay does not reach. */
 import { formatPath, unique } from '../../../base/json';
-import { nameOf } from '../../../kube/manifest';
+import { nameOf } from '../../../kube/object/manifest';
 import { commands, markdown, paragraphs } from '../../markdown';
 import type { OverlayPlan } from './plan';
 

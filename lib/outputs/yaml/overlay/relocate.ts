@@ -1,16 +1,16 @@
 /** The transformers of `relocate/`, which run after an overlay's own changes. */
 import { at, canonicalJson, equal, groupBy, type JsonObject, type Path } from '../../../base/json';
-import { toYaml } from '../../../base/write-yaml';
-import { groupOf, identityOf, isKind, type Manifest } from '../../../kube/manifest';
-import { longestNameOf } from '../../../kube/names';
-import { isBuiltInGroup } from '../../../kube/resources';
+import { toYaml } from '../../../base/yaml/write';
+import { groupOf, identityOf, isKind, type Manifest } from '../../../kube/object/manifest';
+import { longestNameOf } from '../../../kube/object/names';
+import { isBuiltInGroup } from '../../../kube/schema/resources';
+import { alone, constant, type TextPattern } from './choices';
 import { isFixed } from './fixed-names';
 import { patternOf, type KindField, type Rewrite } from './needs';
-import { byNames, fieldPathOf, hasFieldPath, matcher, pointerOf, positionsOf, targetOf, comparedWords } from './paths';
+import { LOCAL_CONFIG, type OverlayValues } from './overlay-values';
+import { byNames, comparedWords, fieldPathOf, hasFieldPath, matcher, pointerOf, positionsOf, targetOf } from './paths';
 import type { OverlayPlan } from './plan';
 import { expand, type ForeignSelector } from './selectors';
-import { alone, constant, type TextPattern } from './choices';
-import { LOCAL_CONFIG, type OverlayValues } from './overlay-values';
 
 /** kustomize's note that a generated object is to get a hash in its name. */
 const NEEDS_HASH = 'internal.config.kubernetes.io/needsHashSuffix';

@@ -1,8 +1,8 @@
 /** The selectors that an overlay's common labels would break, since the pods that they select do not get those labels. */
 import { at, isObject, listAt, objectAt, type JsonObject, type Path } from '../../../base/json';
-import { isKind, type Manifest } from '../../../kube/manifest';
-import { podLabelsOf } from '../../../kube/pods';
-import { selects } from '../../../kube/selectors';
+import { isKind, type Manifest } from '../../../kube/object/manifest';
+import { podLabelsOf } from '../../../kube/workloads/pods';
+import { selects } from '../../../kube/workloads/selectors';
 
 export interface ForeignSelector {
   /** Of the map of labels. */

@@ -1,11 +1,11 @@
 /** Judges a changed CRD: its scope, its versions and their schemas. */
 import type { FieldChange } from '../../../base/diff';
 import { canonicalJson, compareText, groupBy, isObject, objectsAt, stringsAt, unique } from '../../../base/json';
-import { convertsByWebhook, preservesUnknownFields, versionsOf, type CrdVersion } from '../../../kube/crds';
-import { identityOf, isCrd, type Manifest } from '../../../kube/manifest';
+import { identityOf, isCrd, type Manifest } from '../../../kube/object/manifest';
+import { convertsByWebhook, preservesUnknownFields, versionsOf, type CrdVersion } from '../../../kube/schema/crds';
 import { counted } from '../../finding';
 import type { Pair } from '../../pair';
-import { severityOf } from '../../rules';
+import { severityOf } from '../../rules/rules';
 import { schemaFoldOf } from './fold';
 import { SchemaComparison, type SchemaChange } from './schema';
 

@@ -1,8 +1,8 @@
 /** Finds the one edit that shows at many places of an operator's CRDs: to a type of its own, or to a Kubernetes type that it embeds. */
 import { objectAt, type JsonObject, type Path } from '../../../base/json';
 import { remembered } from '../../../base/remember';
-import { builtInFields } from '../../../kube/built-in-types';
-import { identityOf, type Manifest } from '../../../kube/manifest';
+import { identityOf, type Manifest } from '../../../kube/object/manifest';
+import { builtInFields } from '../../../kube/schema/built-in-types';
 import type { CheckResult } from '../../finding';
 import type { SchemaChange } from './schema';
 

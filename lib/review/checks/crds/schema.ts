@@ -10,9 +10,10 @@ import {
   objectsAt,
   stringsAt,
   unique,
+  type JsonObject,
+  type Path,
 } from '../../../base/json';
-import type { JsonObject, Path } from '../../../base/json';
-import { severityOf, type Rule } from '../../rules';
+import { severityOf, type Rule } from '../../rules/rules';
 import { show, showChange } from '../../show';
 import { numberOf, textOf } from '../../values';
 import { alwaysHas, listsIntAndString, neverHas, PRESERVE, refusesNothing } from './values';

@@ -1,14 +1,14 @@
 /** Finds a manager that can no longer do its work: watch its own kinds, write them and their status, or hold its lease. */
 import { groupBy, objectsAt, stringsAt, unique } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { versionsOf } from '../../../kube/crds';
-import { isCrd, type Manifest } from '../../../kube/manifest';
-import { commandLineOf, containersOf } from '../../../kube/pods';
+import { isCrd, type Manifest } from '../../../kube/object/manifest';
 import type { Access } from '../../../kube/rbac/access';
 import { subjectOfPods } from '../../../kube/rbac/grants';
 import type { SubjectAccess } from '../../../kube/rbac/held-access';
-import { rulesOf } from '../../../kube/rbac/rules';
-import { resourceOfCrd } from '../../../kube/resources';
+import { readRules } from '../../../kube/rbac/rules';
+import { versionsOf } from '../../../kube/schema/crds';
+import { resourceOfCrd } from '../../../kube/schema/resources';
+import { commandLineOf, containersOf } from '../../../kube/workloads/pods';
 import { watchedBy } from '../../../operator/stages/scope/watch';
 import { findingOf, type Draft } from '../../finding';
 import type { Side, Upgrade } from './upgrade';
@@ -64,7 +64,7 @@ class Abilities {
     const names = (): string[] =>
       this.side.grants
         .heldBy(this.subject)
-        .flatMap(({ sources }) => sources.flatMap(rulesOf))
+        .flatMap(({ sources }) => sources.flatMap(readRules))
         .flatMap((rule) => stringsAt(rule, 'resourceNames'));
     return this.access.allows(access) || names().some((name) => this.access.allows({ ...access, name }));
   }

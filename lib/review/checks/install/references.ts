@@ -2,13 +2,13 @@
 import { formatObjectName } from '../../../base/errors';
 import { groupBy } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { INJECT_OPENSHIFT, SERVING_SECRET } from '../../../kube/certificates';
-import { type Break } from '../../../kube/chains';
-import { annotationOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import { neededCrds } from '../../../kube/needs';
-import { resourceOfCrd } from '../../../kube/resources';
+import { annotationOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
+import { neededCrds } from '../../../kube/ordering/needs';
+import { INJECT_OPENSHIFT, SERVING_SECRET } from '../../../kube/references/certificates';
+import type { BrokenReference } from '../../../kube/references/graph';
+import { resourceOfCrd } from '../../../kube/schema/resources';
 import { findingOf, type Draft } from '../../finding';
-import type { Rule } from '../../rules';
+import type { Rule } from '../../rules/rules';
 import type { Upgrade } from './upgrade';
 
 export function referenceFindings(upgrade: Upgrade): Draft[] {
@@ -16,7 +16,7 @@ export function referenceFindings(upgrade: Upgrade): Draft[] {
 }
 
 /** The same whoever holds it, so that renaming the holder does not make an old break new. */
-function keyOf({ link, target, detail }: Break): string {
+function keyOf({ link, target, detail }: BrokenReference): string {
   return `${link} ${formatObjectName(target)} ${detail ?? ''}`;
 }
 
@@ -32,7 +32,10 @@ function newBreaks(upgrade: Upgrade): Draft[] {
     });
 }
 
-function ruleFor({ holder, link, target, doubtful }: Break, { before, continued }: Upgrade): Rule | undefined {
+function ruleFor(
+  { holder, link, target, doubtful }: BrokenReference,
+  { before, continued }: Upgrade,
+): Rule | undefined {
   const existed = before.graph.providerOf(target) !== undefined;
   const worked = continued.has(holder) || before.find(holder) !== undefined;
   if (link === 'object') {

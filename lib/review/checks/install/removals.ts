@@ -1,14 +1,13 @@
 /** Judges the objects that are removed, and finds the data that no pod uses any more. */
 import { at, objectsAt, stringAt } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import { groupKindOf } from '../../../kube/manifest';
-import { crdsByKind,  } from '../../../kube/needs';
-import { removedIn } from '../../../kube/removed-apis';
-import { containersOf, podSpecOf } from '../../../kube/pods';
-import { isBuiltInGroup, knownKind } from '../../../kube/resources';
-import { findingOf, type Draft, type CheckResult } from '../../finding';
-import type { Rule } from '../../rules';
+import { groupKindOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
+import { crdsByKind } from '../../../kube/ordering/needs';
+import { removedIn } from '../../../kube/schema/removed-apis';
+import { isBuiltInGroup, knownKind } from '../../../kube/schema/resources';
+import { containersOf, podSpecOf } from '../../../kube/workloads/pods';
+import { findingOf, type CheckResult, type Draft } from '../../finding';
+import type { Rule } from '../../rules/rules';
 import { textOf } from '../../values';
 import type { Side, Upgrade } from './upgrade';
 

@@ -1,12 +1,19 @@
 /** Finds pods that NetworkPolicies newly cut off from the API server, from DNS or from their callers. */
 import { at, canonicalJson, objectAt, objectsAt, unique, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { targetPortOf } from '../../../kube/chains';
-import { isKind, nameOf, type Manifest } from '../../../kube/manifest';
-import { DIRECTIONS, flowsOf, isolates, podsOf, portIncludes, type Direction } from '../../../kube/network-policies';
-import { containersOf, podLabelsOf, podSpecOf } from '../../../kube/pods';
+import { isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
 import { subjectOfPods } from '../../../kube/rbac/grants';
-import { selects } from '../../../kube/selectors';
+import { targetPortOf } from '../../../kube/references/graph';
+import {
+  DIRECTIONS,
+  flowsOf,
+  isolates,
+  podsOf,
+  portIncludes,
+  type Direction,
+} from '../../../kube/workloads/network-policies';
+import { containersOf, podLabelsOf, podSpecOf } from '../../../kube/workloads/pods';
+import { selects } from '../../../kube/workloads/selectors';
 import { findingOf, type Draft } from '../../finding';
 import type { Side, Upgrade } from './upgrade';
 

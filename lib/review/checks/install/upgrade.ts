@@ -1,17 +1,17 @@
 /** The two sides of a review, each as a whole install. */
 import { groupBy, stringAt } from '../../../base/json';
-import { Chains } from '../../../kube/chains';
-import { identityOf, type Manifest } from '../../../kube/manifest';
-import { containersOf } from '../../../kube/pods';
+import { identityOf, type Manifest } from '../../../kube/object/manifest';
 import { Grants } from '../../../kube/rbac/grants';
+import { ReferenceGraph } from '../../../kube/references/graph';
+import { containersOf } from '../../../kube/workloads/pods';
 
 export class Side {
-  public readonly graph: Chains;
+  public readonly graph: ReferenceGraph;
   private readonly byIdentity: Map<string, Manifest>;
   private known?: Grants;
 
   constructor(public readonly objects: readonly Manifest[]) {
-    this.graph = new Chains(objects);
+    this.graph = new ReferenceGraph(objects);
     this.byIdentity = new Map(objects.map((object) => [identityOf(object), object]));
   }
 

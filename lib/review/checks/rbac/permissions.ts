@@ -1,15 +1,15 @@
 /** Finds the access that each subject gains and loses. */
 import { canonicalJson, compareText, equal, objectsAt, unique, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { identityOf, isCrd, nameOf, originOf, type Manifest } from '../../../kube/manifest';
-import { isBinding, isRole, rulesOf } from '../../../kube/rbac/rules';
-import { findingOf, type Draft, type CheckResult, type Permission } from '../../finding';
-import type { Upgrade } from '../install/upgrade';
-import { show } from '../../show';
-import { isWithin } from '../../../kube/selectors';
+import { identityOf, isCrd, nameOf, originOf, type Manifest } from '../../../kube/object/manifest';
 import { accessesOf, AccessSet, beyond, type Access } from '../../../kube/rbac/access';
-import { Grants, groupsOf, type Holding } from '../../../kube/rbac/grants';
 import { USER_FACING_ROLES } from '../../../kube/rbac/built-in';
+import { Grants, groupsOf, type Holding } from '../../../kube/rbac/grants';
+import { isBinding, isRole, readRules } from '../../../kube/rbac/rules';
+import { isWithin } from '../../../kube/workloads/selectors';
+import { findingOf, type CheckResult, type Draft, type Permission } from '../../finding';
+import { show } from '../../show';
+import type { Upgrade } from '../install/upgrade';
 import { alertsOf, WIDENED } from './alerts';
 import { reachOf, rowsOf, targetOf, type Grant, type Item } from './rows';
 
@@ -96,7 +96,7 @@ class Comparison {
 
   private givenBeyond(sources: Sources, others: Sources | undefined): Given {
     if (!this.compared.has(others)) {
-      this.compared.set(others, { allowed: AccessSet.of(others?.flatMap(rulesOf) ?? []), beyond: new Map() });
+      this.compared.set(others, { allowed: AccessSet.of(others?.flatMap(readRules) ?? []), beyond: new Map() });
     }
     const { allowed, beyond: known } = this.compared.get(others)!;
     if (!known.has(sources)) {
@@ -197,7 +197,7 @@ class Comparison {
 function pathOfRule(role: Manifest, { verbs, apiGroup, resources }: Permission): (string | number)[] {
   const gives = ({ verb, group, resource }: Access): boolean =>
     verb === verbs[0] && group === apiGroup && resource === resources?.[0];
-  const index = rulesOf(role).findIndex((rule) => accessesOf({ rules: [rule] }, undefined).some(gives));
+  const index = readRules(role).findIndex((rule) => accessesOf({ rules: [rule] }, undefined).some(gives));
   return index === -1 ? ['rules'] : ['rules', index];
 }
 

@@ -1,6 +1,6 @@
 /** Joins single accesses into the rows that a person reads. */
 import { canonicalJson, groupBy, unique } from '../../../base/json';
-import type { Manifest } from '../../../kube/manifest';
+import type { Manifest } from '../../../kube/object/manifest';
 import { accessesOf, AccessSet, beyond, keyOf, type Access } from '../../../kube/rbac/access';
 import { isRole } from '../../../kube/rbac/rules';
 import type { Permission } from '../../finding';

@@ -1,7 +1,7 @@
 /** Finds ports and routes that newly take traffic. */
 import { at, equal, objectsAt, stringAt, stringsAt, type JsonObject, type Path } from '../../../base/json';
-import { groupOf, isKind, type Manifest } from '../../../kube/manifest';
-import { podSpecOf, podTemplatePathOf } from '../../../kube/pods';
+import { groupOf, isKind, type Manifest } from '../../../kube/object/manifest';
+import { podSpecOf, podTemplatePathOf } from '../../../kube/workloads/pods';
 import type { Pair } from '../../pair';
 import { textOf } from '../../values';
 import { rangeIncludes } from './network-policies';

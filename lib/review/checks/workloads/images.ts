@@ -1,9 +1,9 @@
 /** Judges images, and the resources of workloads. */
 import { stringAt } from '../../../base/json';
-import { formatImage, qualified } from '../../../kube/image-reference';
+import { formatImage, qualified } from '../../../kube/images/image-reference';
 import { imagesOf } from '../../../kube/images/images';
-import type { Manifest } from '../../../kube/manifest';
-import { podTemplatePathOf } from '../../../kube/pods';
+import type { Manifest } from '../../../kube/object/manifest';
+import { podTemplatePathOf } from '../../../kube/workloads/pods';
 import type { Pair } from '../../pair';
 import { textOf } from '../../values';
 

@@ -1,7 +1,7 @@
 /** Finds traffic that the new NetworkPolicies allow and the old ones did not. Policies add up, so all of a namespace's count. */
 import { BlockList, isIP } from 'node:net';
 import { at, equal, groupBy, objectAt, stringAt, stringsAt, type JsonObject } from '../../../base/json';
-import { identityOf, isKind, type Manifest } from '../../../kube/manifest';
+import { identityOf, isKind, type Manifest } from '../../../kube/object/manifest';
 import {
   DIRECTIONS,
   flowsOf,
@@ -10,12 +10,12 @@ import {
   portIncludes,
   type Direction,
   type Flow,
-} from '../../../kube/network-policies';
+} from '../../../kube/workloads/network-policies';
+import { exactLabelsOf, isWithin, overlap } from '../../../kube/workloads/selectors';
 import { findingOf, type Draft } from '../../finding';
-import type { Side, Upgrade } from '../install/upgrade';
 import { show } from '../../show';
 import { textOf } from '../../values';
-import { exactLabelsOf, isWithin, overlap } from '../../../kube/selectors';
+import type { Side, Upgrade } from '../install/upgrade';
 
 /** Whether one CIDR range holds all of another. */
 export function rangeIncludes(outer: string, inner: string): boolean {

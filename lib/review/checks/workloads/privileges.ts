@@ -1,7 +1,13 @@
 /** Finds what a pod may newly do on its node. */
 import { at, objectAt, objectsAt, stringsAt, type JsonObject } from '../../../base/json';
-import { isKind, type Manifest } from '../../../kube/manifest';
-import { containersOf, podSpecOf, podTemplateOf, podTemplatePathOf, serviceAccountOf } from '../../../kube/pods';
+import { isKind, type Manifest } from '../../../kube/object/manifest';
+import {
+  containersOf,
+  podSpecOf,
+  podTemplateOf,
+  podTemplatePathOf,
+  serviceAccountOf,
+} from '../../../kube/workloads/pods';
 import type { Pair } from '../../pair';
 import { numberOf, textOf } from '../../values';
 

@@ -10,11 +10,11 @@ import {
   type JsonObject,
 } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { groupOf, isWebhookConfiguration, type Manifest } from '../../../kube/manifest';
+import { groupOf, isWebhookConfiguration, type Manifest } from '../../../kube/object/manifest';
+import { isWithin } from '../../../kube/workloads/selectors';
 import type { Pair } from '../../pair';
 import { show } from '../../show';
 import { textOf } from '../../values';
-import { isWithin } from '../../../kube/selectors';
 
 /** One operation on one resource. Any part may be a wildcard. */
 interface Request {

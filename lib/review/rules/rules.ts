@@ -1,0 +1,33 @@
+import { UPGRADE_RULES } from './compare-chart';
+import { REVIEW_RULES } from './review';
+import { VERIFY_RULES } from './verify';
+
+export const SEVERITIES = ['breaking', 'risky', 'info'] as const;
+
+export type Severity = (typeof SEVERITIES)[number];
+
+type RuleText = readonly [severity: Severity, remedy: string, meaning?: string];
+
+/** Every kind of finding. Those of one command are in order, worst first. Waiver files hold these names: never rename one. */
+export const RULES = { ...REVIEW_RULES, ...VERIFY_RULES, ...UPGRADE_RULES } satisfies Record<string, RuleText>;
+
+export type Rule = keyof typeof RULES;
+
+export type Judge = 'review' | 'verify' | 'compare-chart';
+
+/** The command that makes findings of this rule. */
+export function commandOf(rule: string): Judge {
+  if (Object.hasOwn(UPGRADE_RULES, rule)) return 'compare-chart';
+  return Object.hasOwn(VERIFY_RULES, rule) ? 'verify' : 'review';
+}
+
+export function severityOf(rule: Rule): Severity {
+  return RULES[rule][0];
+}
+
+export function explainRule(rule: Rule): string {
+  const [severity, remedy, meaning]: RuleText = RULES[rule];
+  const kind = `This is a finding of 'opsynth ${commandOf(rule)}', with the severity '${severity}'.`;
+  const waiving = severity === 'info' ? '' : 'To accept one, put its id and a reason in the file that --waivers names.';
+  return [kind, meaning?.replaceAll('`', "'"), remedy, waiving].filter(Boolean).join(' ');
+}
