@@ -58,6 +58,11 @@ export interface Problem extends Place {
    * @default - the warning cannot be accepted
    */
   readonly id?: string;
+  /**
+   * Whether this warning blocks a build until it is accepted, since the output is known to be refused, not to run or to leak.
+   * @default false
+   */
+  readonly stops?: boolean;
   /** The kind of error, such as `no-such-image`. Only errors that a caller must tell from others have one. */
   readonly code?: string;
 }

@@ -20,7 +20,7 @@ import { previousImageOf, pullPrevious } from './olm-previous';
 import { alsoNeeded } from './partial';
 import { BuildPlan } from './plan';
 
-export interface BuildOptions extends Choice, Pick<CommitOptions, 'check' | 'strict'> {
+export interface BuildOptions extends Choice, Pick<CommitOptions, 'check'> {
   readonly configFile: string;
   /** @default - `dist` beside the file */
   readonly outdir?: string;
@@ -33,7 +33,7 @@ export interface BuildResult extends Committed {
 }
 
 export async function build(options: BuildOptions, report: Report): Promise<BuildResult> {
-  const { configFile, outdir = join(dirname(configFile), 'dist'), check, strict, release } = options;
+  const { configFile, outdir = join(dirname(configFile), 'dist'), check, release } = options;
   try {
     const written = readProject(configFile);
     const project = release ? withRelease(written, chooseReleased(written, options), release) : written;
@@ -42,7 +42,7 @@ export async function build(options: BuildOptions, report: Report): Promise<Buil
     for (const input of [configFile, ...inputsOfProject(project)]) plan.inputs.add(input);
     const lock = [sourcesChange(loader.pins, used, configFile) ?? [], helmChange(loader.pins, used) ?? []].flat();
     const guard: CommitOptions['guard'] = (changes) => protectOtherProjects(changes, configFile);
-    return { outdir, ...commit({ output: plan, lock }, { check, strict, guard }, report) };
+    return { outdir, ...commit({ output: plan, lock }, { check, guard }, report) };
   } catch (error) {
     const errors = check && error instanceof OpsynthError ? errorsOf(error) : [];
     if (errors.length === 0 || errors.some(({ code }) => code !== 'lock-mismatch')) throw error;

@@ -1,4 +1,4 @@
-/** The last step of every command and function that writes: guards, then either a comparison or the writing. */
+/** The last step of all that writes: the guards, and then a comparison, or else the writing, unless the report refuses that. */
 import type { Report } from '../diagnostics/report';
 import { driftOf } from '../folder/drift';
 import { filesOf, planChanges, type Plan, type Tree } from '../folder/plan';
@@ -29,8 +29,6 @@ export interface Changes {
 export interface CommitOptions {
   /** Compare, and write nothing. */
   readonly check?: boolean;
-  /** Write nothing if there is a warning that is not accepted. */
-  readonly strict?: boolean;
   /** Throws to refuse what would happen to the output folder. */
   readonly guard?: (plan: Plan) => void;
   /** Called just before the lock is replaced. If it throws, nothing is written. */
@@ -46,7 +44,7 @@ export interface Committed {
 }
 
 export function commit({ output, lock = [] }: Changes, options: CommitOptions, report: Report): Committed {
-  const { check, strict, guard, beforeLock } = options;
+  const { check, guard, beforeLock } = options;
   const plan = output && approve(output, report, guard);
   const tree = plan?.tree ?? new Map();
   const result = { tree, files: filesOf(tree).sort(), drift: [] };
@@ -54,7 +52,7 @@ export function commit({ output, lock = [] }: Changes, options: CommitOptions, r
   if (check) {
     return { ...result, drift: [...lockChanges.flatMap(({ drift }) => drift ?? []), ...(plan ? driftOf(plan) : [])] };
   }
-  if (strict && report.warnings.length > 0) return { ...result, files: [] };
+  if (report.refusal) return { ...result, files: [] };
   // The lock goes first: an output without one could change version at the next build.
   const last = lockChanges.at(-1);
   if (last) last.file.write(last.entries, beforeLock);

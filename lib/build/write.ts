@@ -5,7 +5,7 @@ import { followLinks } from '../base/files';
 import { remembered } from '../base/remember';
 import { validateAs } from '../base/validate';
 import type { OutputOptions } from '../config/output-options';
-import { Report, STRICT_REMEDY, strictCause } from '../diagnostics/report';
+import { Report } from '../diagnostics/report';
 import { OUTPUT_INDEX } from '../folder/output-index';
 import type { Plan } from '../folder/plan';
 import { isDnsLabel } from '../kube/object/names';
@@ -126,20 +126,17 @@ function write(
       : undefined;
     return [name, { operator, dependsOn, outputs, context: { previousImage } }];
   });
-  const [outdir, report] = [environment ? join(options.outdir, environment) : options.outdir, new Report(verbose)];
+  const [outdir, report] = [
+    environment ? join(options.outdir, environment) : options.outdir,
+    new Report({ verbose, strict, blocks: true }),
+  ];
   const output = new EnvironmentOutput(new Map(operators), gitops, environment, place);
   const plan = new BuildPlan(outdir, report);
   plan.add(output);
-  const { files } = commit(
-    { output: plan },
-    { strict, guard: (changes) => protectEarlierCalls(changes, entries) },
-    report,
-  );
-  const { warnings } = report;
+  const { files } = commit({ output: plan }, { guard: (changes) => protectEarlierCalls(changes, entries) }, report);
+  const { warnings, refusal } = report;
   if (!quiet) process.stderr.write(report.text());
-  if (strict && warnings.length > 0) {
-    throw new OpsynthError(outdir, `nothing was written, since ${strictCause(warnings)}`, STRICT_REMEDY);
-  }
+  if (refusal) throw new OpsynthError(outdir, `nothing was written, since ${refusal.cause}`, refusal.remedy, 'stopped');
   for (const [name, { operator }] of entries) {
     writtenBy(operator.node.root).set(followLinks(join(outdir, name)), operator);
   }

@@ -3,7 +3,7 @@ import { printable } from '../base/printable';
 import { build } from '../build/build';
 import { CONFIG_FILE } from '../config/file';
 import { releaseFromFlags } from '../config/release-values';
-import { STRICT_REMEDY, strictCause } from '../diagnostics/report';
+import { acceptOption } from './operator-flags';
 import { print, reporting } from './print';
 
 const EXAMPLES = `
@@ -29,6 +29,7 @@ interface Flags {
   readonly output?: string;
   readonly check?: boolean;
   readonly strict?: boolean;
+  readonly accept?: string[];
   readonly release?: string;
   readonly image?: string[];
   readonly verbose?: boolean;
@@ -44,6 +45,7 @@ export function register(program: Command): void {
     .option('-o, --output <folder>', 'the output folder (default: dist beside the project file)')
     .option('--check', 'write nothing, and report what differs')
     .option('--strict', "exit 1, and write nothing, if there is a warning that 'accept' does not list")
+    .addOption(acceptOption())
     .option('--release <version>', "the operator's version, in place of 'version' in the project file")
     .option('--image <container=image>', 'the image of a container; may be repeated', (one, before: string[] = []) => [
       ...before,
@@ -51,25 +53,21 @@ export function register(program: Command): void {
     ])
     .option('-v, --verbose', 'also print size budgets and the commands that install each output')
     .addHelpText('after', EXAMPLES)
-    .action(async (operators: string[], { config, env, output, check, strict, verbose, ...flags }: Flags) => {
+    .action(async (operators: string[], { config, env, output, check, strict, verbose, accept, ...flags }: Flags) => {
       const release = releaseFromFlags(flags.release, flags.image);
-      const { outdir, files, drift, warnings } = await reporting(
+      const { outdir, files, drift, refusal } = await reporting(
         async (report) => ({
-          ...(await build(
-            { configFile: config, outdir: output, environment: env, operators, check, strict, release },
-            report,
-          )),
-          warnings: report.warnings,
+          ...(await build({ configFile: config, outdir: output, environment: env, operators, check, release }, report)),
+          refusal: report.refusal,
         }),
-        verbose,
+        { verbose, strict, accept, blocks: true },
       );
-      const refused = strict && warnings.length > 0;
       const lines = [...drift];
       if (drift.length > 0) lines.push(`${outdir} has drifted. Run 'opsynth build', and commit the result.`);
       else if (check) lines.push(`${outdir} is up to date.`);
-      else lines.push(refused ? `Wrote nothing to ${outdir}.` : `Wrote ${files.length} files to ${outdir}.`);
-      if (refused) lines.push(`${strictCause(warnings)}: ${STRICT_REMEDY}.`);
+      else lines.push(refusal ? `Wrote nothing to ${outdir}.` : `Wrote ${files.length} files to ${outdir}.`);
+      if (refusal) lines.push(`${refusal.cause}: ${refusal.remedy}.`);
       print(lines.map((line) => `${printable(line)}\n`).join(''));
-      if (drift.length > 0 || refused) process.exitCode = 1;
+      if (drift.length > 0) process.exitCode = 1;
     });
 }

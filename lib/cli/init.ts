@@ -2,8 +2,9 @@ import { Option, type Command } from 'commander';
 import { init, type InitSource } from '../commands/init/init';
 import { initStarter } from '../commands/init/starter';
 import { CONFIG_FILE } from '../config/file';
+import type { OperatorOptions } from '../operator/options/options';
 import { chartFlags, withChartFlags, type ChartFlags } from './chart-flags';
-import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
+import { acceptOption, optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { print, reporting } from './print';
 
 const EXAMPLES = `
@@ -25,6 +26,7 @@ Examples:
 
 interface Flags extends OperatorFlags, ChartFlags {
   readonly config: string;
+  readonly accept?: string[];
   readonly cdk8s?: boolean;
   readonly package?: string;
   readonly channel?: string;
@@ -38,6 +40,7 @@ export function register(program: Command): void {
     .option('--package <name>', 'the source is a catalog: take this package')
     .option('--channel <name>', "the package's channel (default: all)")
     .option('-c, --config <file>', 'the file to write', CONFIG_FILE)
+    .addOption(acceptOption())
     .addHelpText('after', EXAMPLES)
     .action(async (source: string | undefined, flags: Flags, command: Command) => {
       const { package: name, channel } = flags;
@@ -50,13 +53,18 @@ export function register(program: Command): void {
       const isPorter = flags.cdk8s && name === undefined && flags.primaryDeployment === undefined;
       if (spec === undefined && !isPorter) command.error("error: missing required argument 'source'");
       if (flags.cdk8s || spec === undefined) return startCdk8s(spec, flags);
-      await reporting((report) => init(flags.config, spec, optionsOf(flags), report));
+      await reporting((report) => init(flags.config, spec, settingsOf(flags), report), { blocks: true });
       print(`Wrote ${flags.config}. Edit it, then run 'opsynth build'.\n`);
     });
 }
 
+function settingsOf(flags: Flags): OperatorOptions {
+  const accept = flags.accept?.map((rule) => ({ rule, reason: 'Accepted when the project was started.' }));
+  return { ...optionsOf(flags), ...(accept && { accept }) };
+}
+
 async function startCdk8s(source: InitSource | undefined, flags: Flags): Promise<void> {
-  const files = await reporting((report) => initStarter(source, optionsOf(flags), report));
+  const files = await reporting((report) => initStarter(source, settingsOf(flags), report), { blocks: true });
   const list = files.map((file) => `  ${file}\n`).join('');
   print(`Wrote:\n${list}Run 'npm install', then 'npm run synth' and 'npm test'. Commit dist/ with the rest.\n`);
 }

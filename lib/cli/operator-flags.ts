@@ -1,6 +1,7 @@
 /** The flags that `render` and `init` share. */
 import { Option, type Command } from 'commander';
 import { optionsFromFlags } from '../build/operator';
+import { explain } from '../explain';
 import type { OperatorOptions } from '../operator/options/options';
 
 export interface OperatorFlags {
@@ -63,4 +64,15 @@ export function optionsOf({
     primaryDeployment,
     images: registry === undefined ? undefined : { registry },
   });
+}
+
+/** `--accept ID`, for the commands that a stop blocks. */
+export function acceptOption(): Option {
+  return new Option('--accept <id>', 'go on despite a stop or a warning with this id; may be repeated').argParser(
+    (id: string, all: string[] = []) => {
+      // It throws for an id that does not exist.
+      explain(id);
+      return [...all, id];
+    },
+  );
 }

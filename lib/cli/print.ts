@@ -2,7 +2,7 @@ import { appendFileSync, writeSync } from 'node:fs';
 import { codeOf, onFile } from '../base/errors';
 import { withoutPasswords } from '../base/redact';
 import { sleep } from '../base/text';
-import { Report } from '../diagnostics/report';
+import { Report, type ReportOptions } from '../diagnostics/report';
 
 /** Writes all of a text before it returns. False when the reader has gone, as `head` does. */
 function write(descriptor: number, text: string): boolean {
@@ -38,12 +38,13 @@ export function printError(text: string): void {
   }
 }
 
-/** Runs an action, and prints what it reports even if it then fails. */
-export async function reporting<T>(action: (report: Report) => T | Promise<T>, verbose = false): Promise<T> {
-  const report = new Report(verbose);
+/** Runs an action, and prints what it reports even if it then fails. A stop gives the exit code 1. */
+export async function reporting<T>(action: (report: Report) => T | Promise<T>, options?: ReportOptions): Promise<T> {
+  const report = new Report(options);
   try {
     return await action(report);
   } finally {
     printError(report.text());
+    if (report.refusal) process.exitCode = 1;
   }
 }

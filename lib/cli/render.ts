@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
 import { toYaml } from '../base/yaml/write';
 import { makeOperator } from '../build/operator';
+import type { Report } from '../diagnostics/report';
 import { HEADER } from '../folder/layout';
 import { loadUnlocked } from '../sources/load';
 import { chartFlags, withChartFlags, type ChartFlags } from './chart-flags';
-import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
+import { acceptOption, optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { print, reporting } from './print';
 
 const EXAMPLES = `
@@ -25,14 +26,19 @@ export function register(program: Command): void {
       '<source...>',
       'a file, folder, URL, kustomization, Helm chart, bundle folder or oci:// image; - reads standard input',
     )
+    .addOption(acceptOption())
     .addHelpText('after', EXAMPLES)
-    .action(async (sources: string[], flags: OperatorFlags & ChartFlags) => {
+    .action(async (sources: string[], flags: OperatorFlags & ChartFlags & { accept?: string[] }) => {
       const options = optionsOf(flags);
       const { objects, warnings } = makeOperator(
         await loadUnlocked(withChartFlags(sources, flags), { namespace: options.namespace }),
         options,
       ).render();
-      await reporting((report) => report.relay(warnings));
+      const mayPrint = (report: Report): boolean => {
+        report.relay(warnings);
+        return !report.refusal;
+      };
+      if (!(await reporting(mayPrint, { blocks: true, accept: flags.accept }))) return;
       objects.every((object, index) => print((index === 0 ? HEADER : '---\n') + toYaml(object)));
     });
 }

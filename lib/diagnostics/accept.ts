@@ -1,5 +1,6 @@
 /** Leaves out the warnings that the user has accepted. */
 import { atOption, formatObjectName, type ObjectName, type Place, type Problem } from '../base/errors';
+import { groupBy, unique } from '../base/json';
 import { nearest } from '../base/words';
 import { WARNINGS, type Warning } from './warning';
 
@@ -60,5 +61,16 @@ export function unusedAcceptances(warnings: readonly Problem[], entries: readonl
         remedy: meant ? `did you mean '${meant}'?` : 'delete the entry',
       },
     ];
+  });
+}
+
+/** The entries of `accept` for some warnings, in a form that is both YAML and TypeScript. Many of one kind share an entry. */
+export function acceptancesFor(warnings: readonly Problem[]): string[] {
+  return [...groupBy(warnings, ({ id }) => id ?? '')].flatMap(([rule, same]) => {
+    const objects = unique(
+      same.map(({ object }) => (object ? `object: ${JSON.stringify(formatObjectName(object))}, ` : '')),
+    );
+    const isEach = objects.length <= 3 && !objects.includes('');
+    return (isEach ? objects : ['']).map((object) => `{ rule: "${rule}", ${object}reason: "Say why here." }`);
   });
 }

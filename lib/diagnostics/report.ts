@@ -5,7 +5,7 @@ import { groupBy, unique } from '../base/json';
 import { printable } from '../base/printable';
 import { withoutPasswords } from '../base/redact';
 import { listed } from '../base/words';
-import { notAccepted, unusedAcceptances, type Acceptance } from './accept';
+import { acceptancesFor, notAccepted, unusedAcceptances, type Acceptance } from './accept';
 import type { Warn } from './warning';
 
 /** Where an output says what the user should know. */
@@ -17,6 +17,16 @@ export interface Reporter {
   readonly note: (text: string) => void;
   /** For what only `--verbose` shows: a size budget, how to install. */
   readonly detail: (text: string) => void;
+}
+
+export interface ReportOptions {
+  readonly verbose?: boolean;
+  /** Whether the run writes or prints an operator, so that a stop blocks it. Other runs show a stop as a warning. */
+  readonly blocks?: boolean;
+  /** Whether every warning blocks. */
+  readonly strict?: boolean;
+  /** The ids of warnings that are accepted in every folder. */
+  readonly accept?: readonly string[];
 }
 
 /** The warnings of one output folder. */
@@ -32,7 +42,7 @@ export class Report implements Reporter {
   private readonly folders = new Map<string, Folder>();
   private readonly notes: string[] = [];
 
-  constructor(private readonly verbose = false) {}
+  constructor(private readonly options: ReportOptions = {}) {}
 
   public readonly warn: Warn = (warning) => this.relay([warning]);
 
@@ -40,7 +50,7 @@ export class Report implements Reporter {
 
   public readonly note = (text: string): void => void this.notes.push(withoutPasswords(text));
 
-  public readonly detail = (text: string): void => void (this.verbose && this.note(text));
+  public readonly detail = (text: string): void => void (this.options.verbose && this.note(text));
 
   /** Where the operator of one folder reports, with the warnings that it accepts. */
   public forFolder(folder: string, accept: readonly Acceptance[] = [], placeOf?: Folder['placeOf']): Reporter {
@@ -68,29 +78,61 @@ export class Report implements Reporter {
 
   /** Those that are not accepted. One that several folders have is given once, and its place names them. */
   public get warnings(): Problem[] {
+    return this.open().map(({ warning, owners }) =>
+      owners ? { ...warning, place: `${warning.place} (${owners})` } : warning,
+    );
+  }
+
+  /** Why nothing may be written: there is a stop or, in a strict run, any warning that is not accepted. */
+  public get refusal(): { cause: string; remedy: string } | undefined {
+    const { length } = this.warnings.filter((warning) => this.options.strict || this.isStop(warning));
+    const what = this.options.strict ? 'warning' : 'stop';
+    const cause = length === 1 ? `1 ${what} is not accepted` : `${length} ${what}s are not accepted`;
+    return length > 0 ? { cause, remedy: "fix what is warned of, or list it under 'accept' with a reason" } : undefined;
+  }
+
+  /** A line for each warning, where those that differ only in their place share one; then how to accept the stops; then the notes. */
+  public text(): string {
+    const message = ({ cause, remedy, id }: Problem): string =>
+      `${cause}; ${remedy}${id === undefined ? '' : ` [${id}]`}`;
+    const most = this.options.verbose ? Infinity : undefined;
+    const sorted = this.warnings.toSorted((a, b) => Number(this.isStop(a)) - Number(this.isStop(b)));
+    const warnings = [...groupBy(sorted, message)].map(([text, same]) => {
+      const places = listed(
+        same.map(({ place }) => place),
+        most,
+      );
+      return `${same.some((one) => this.isStop(one)) ? 'stop' : 'warning'}: ${places}: ${text}`;
+    });
+    const entries = acceptancesFor(this.open().flatMap(({ warning }) => (this.isStop(warning) ? warning : [])));
+    const howTo =
+      entries.length > 0
+        ? [
+            "To go on all the same, add this to the operator's settings:",
+            '  accept: [',
+            ...entries.map((entry) => `    ${entry},`),
+            '  ]',
+          ]
+        : [];
+    return [...warnings, ...howTo, ...this.notes.flatMap((note) => note.split('\n'))]
+      .map((line) => `${printable(line)}\n`)
+      .join('');
+  }
+
+  private isStop({ stops }: Problem): boolean {
+    return Boolean(this.options.blocks && stops);
+  }
+
+  private open(): { warning: Problem; owners: string }[] {
+    const everywhere = (this.options.accept ?? []).map((rule) => ({ rule, reason: '' }));
     const open = [...this.folders].flatMap(([folder, { warnings, accept }]) =>
-      notAccepted(warnings, accept).map((warning) => ({ folder, warning })),
+      notAccepted(warnings, [...accept, ...everywhere]).map((warning) => ({ folder, warning })),
     );
     return [...groupBy(open, ({ warning }) => formatProblem(warning)).values()].map((same) => {
       const { warning } = same[0]!;
       const owners = listed(this.shortened(new Set(same.map(({ folder }) => folder))), 3);
-      return owners ? { ...warning, place: `${warning.place} (${owners})` } : warning;
+      return { warning, owners };
     });
-  }
-
-  /** A line for each warning, where those that differ only in their place share one, and then the notes. */
-  public text(): string {
-    const places = new Map<string, string[]>();
-    for (const { place, cause, remedy, id } of this.warnings) {
-      const message = `${cause}; ${remedy}${id === undefined ? '' : ` [${id}]`}`;
-      if (!places.has(message)) places.set(message, []);
-      places.get(message)!.push(place);
-    }
-    const most = this.verbose ? Infinity : undefined;
-    const warnings = [...places].map(([message, all]) => printable(`warning: ${listed(all, most)}: ${message}`));
-    return [...warnings, ...this.notes.flatMap((note) => note.split('\n').map(printable))]
-      .map((line) => `${line}\n`)
-      .join('');
   }
 
   private folder(path: string): Folder {
@@ -109,10 +151,3 @@ export class Report implements Reporter {
     return unique(names).filter(Boolean);
   }
 }
-
-/** Why `--strict` fails a build. */
-export function strictCause({ length }: readonly Problem[]): string {
-  return length === 1 ? '1 warning is not accepted' : `${length} warnings are not accepted`;
-}
-
-export const STRICT_REMEDY = "fix what is warned of, or list it under 'accept' with a reason";

@@ -66,7 +66,13 @@ describe('build', () => {
     const made = await behind();
     const before = readTree(made.folder);
     expect(made.pins()).toEqual([
-      { ...INLINE, name: 'widget.v1.0.0', version: '1.0.0', contentDigest: expect.stringMatching(/^sha256:/) },
+      {
+        kind: 'bundle',
+        ...INLINE,
+        name: 'widget.v1.0.0',
+        version: '1.0.0',
+        contentDigest: expect.stringMatching(/^sha256:/),
+      },
     ]);
     expect(made.output()['widget.k8s.yaml']).toContain('olm.operatorframework.io/bundle-version: "1.0.0"');
     expect(made.report.text()).toContain('opsynth.lock now holds widget 1.0.0');
@@ -89,16 +95,16 @@ describe('build', () => {
     expect(await made.build(true)).toEqual([]);
     emptyCache();
     made.setCatalog(inlineBlobs(['1.1.0']));
-    expect(made.build).toThrow('the locked bundle widget.v1.0.0 is gone');
+    await expect(made.build).rejects.toThrow('the locked bundle widget.v1.0.0 is gone');
     made.setCatalog(
       packageBlobs('widget', { '1.0.0': { image: '', properties: inlineProperties(widgetObjects('1.0.1')) } }),
     );
-    expect(made.build).toThrow('the locked bundle widget.v1.0.0 has changed');
+    await expect(made.build).rejects.toThrow('the locked bundle widget.v1.0.0 has changed');
   });
 
   test('of an inline bundle works where the cache cannot be written', async () => {
     process.env.OPSYNTH_CACHE_DIR = join(scratch({ file: '' }), 'file');
-    expect((await await behind()).build(true)).toEqual([]);
+    expect(await (await behind()).build(true)).toEqual([]);
   });
 
   test.each([
@@ -111,7 +117,7 @@ describe('build', () => {
     const made = await behind();
     made.setSource(source);
     const before = readTree(made.folder);
-    expect(made.build).toThrow(message);
+    await expect(made.build).rejects.toThrow(message);
     expect([await made.build(true), readTree(made.folder)]).toEqual([[expect.stringMatching(message)], before]);
   });
 
@@ -217,7 +223,7 @@ describe('update', () => {
     await expect(() => made.update({ to: '2.0.0' })).rejects.toThrow('it takes 2 hops (1.0.0 -> 1.1.0 -> 2.0.0)');
     await made.update({ latest: true });
     made.setSource({ ...INLINE, version: '1.x' });
-    expect(made.update).toThrow(
+    await expect(made.update).rejects.toThrow(
       "no path leads from 2.0.0 to them: choose another version or channel, or leave the graph with 'opsynth update --force'",
     );
     await expect(() => made.update({ force: true, to: '2.0.0' })).rejects.toThrow(
@@ -230,7 +236,7 @@ describe('update', () => {
   test('keeps the lock when the new bundle does not load, and moves it when only the old one is lost', async () => {
     const made = await behind();
     made.setCatalog(packageBlobs('widget', { '1.1.0': { replaces: '1.0.0', image: '' } }));
-    expect(made.update).toThrow('has neither an image nor an inline ClusterServiceVersion');
+    await expect(made.update).rejects.toThrow('has neither an image nor an inline ClusterServiceVersion');
     expect(made.versions()).toEqual(['1.0.0']);
     emptyCache();
     made.setCatalog(
@@ -272,6 +278,7 @@ describe('update', () => {
 
 describe('the lock file', () => {
   const pin = {
+    kind: 'bundle',
     package: 'widget',
     name: 'widget.v1.0.0',
     version: '1.0.0',
@@ -292,7 +299,7 @@ describe('the lock file', () => {
       "lock: this opsynth does not read the format 'opsynth/v3'; upgrade opsynth",
     ],
     ['', "lock: it is not one document with 'apiVersion' and lists"],
-    [`<<<<<<< HEAD\n${text}`, 'lock: it has a merge conflict'],
+    [`<<<<<<< HEAD\n${text}`, 'resolve the merge conflict'],
     [text.replace('sha256:0', 'sha256:../'), "lock:6: 'digest' is not valid"],
     [text.replace(/ {2}digest.*\n/, ''), "'digest' is missing"],
     [text.replace('"1.0.0"', '"1.0"'), "lock:10: 'version' is not valid"],

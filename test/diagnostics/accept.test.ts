@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { explain, writeOutputs } from '../../lib';
+import { parseYaml } from '../../lib/base/yaml/read';
+import { Report } from '../../lib/diagnostics/report';
 import { explanations } from '../../lib/explain';
 import { scratch, writeFiles } from '../support/files';
 import { newOperator, objectsOf, warned } from '../support/operators';
@@ -126,5 +128,36 @@ describe('explain', () => {
     expect(opsynth(['explain', rule]).stdout.replaceAll('\n', ' ').trim()).toBe(explain(rule));
     expect(opsynth(['explain']).stdout.split('\n')).toContain(rule);
     expect(opsynth(['explain', 'nothing']).status).toBe(2);
+  });
+});
+
+describe('a stop', () => {
+  const object = { kind: 'Secret', namespace: 'a', name: 'login' };
+  const stop = {
+    id: 'secret-in-output',
+    place: 'Secret/a/login',
+    object,
+    cause: 'it leaks',
+    remedy: 'hide it',
+    stops: true,
+  };
+
+  test('blocks a run until the entry that it shows is pasted', () => {
+    const report = new Report({ blocks: true });
+    report.relay([stop]);
+    expect(report.refusal.cause).toBe('1 stop is not accepted');
+    const [first, , ...entry] = report.text().split('\n');
+    expect(first).toBe('stop: Secret/a/login: it leaks; hide it [secret-in-output]');
+
+    const again = new Report({ blocks: true });
+    again.forFolder('', ([...parseYaml(entry.join('\n'), 'pasted')][0].value as any).accept).relay([stop]);
+    expect([again.refusal, again.text()]).toEqual([undefined, '']);
+  });
+
+  test('is lifted by its id, and is a warning in a run that writes nothing', () => {
+    const [accepting, reading] = [new Report({ blocks: true, accept: [stop.id] }), new Report()];
+    for (const report of [accepting, reading]) report.relay([stop]);
+    expect([accepting.refusal, accepting.text(), reading.refusal]).toEqual([undefined, '', undefined]);
+    expect(reading.text()).toMatch(/^warning: /);
   });
 });

@@ -154,8 +154,8 @@ describe('a build that is disturbed', () => {
       ['old', 'new', 'old', 'new'].map(async (name) => (await once(start(cwd, name), 'exit'))[0]),
     );
 
-    expect(codes).toEqual([0, 0, 0, 0]);
-    expect([whole.old, whole.new]).toContainEqual(readTree(join(cwd, 'dist')));
+    const succeeded = ['old', 'new', 'old', 'new'].filter((_name, index) => codes[index] === 0);
+    expect(succeeded.map((name) => whole[name])).toContainEqual(readTree(join(cwd, 'dist')));
   });
 
   const canMount = !UNIT_TIER && run('sh', ['-c', 'unshare -rm mount -t tmpfs none /tmp']).status === 0;

@@ -270,12 +270,12 @@ test('a warning is given once for all environments, and an entry of accept is un
 
 describe('review', () => {
   async function reviewed(made, next, files = {}, options = {}) {
-    made.build();
+    await made.build();
     const old = scratch();
     cpSync(made.folder, old, { recursive: true });
     made.set(next);
     writeFiles(made.folder, files);
-    made.build();
+    await made.build();
     const summary = async (side) =>
       (await reviewSides(join(old, side), join(made.folder, side), options, () => undefined)).findings.map(
         ({ rule, folders }) => `${rule} ${folders}`,

@@ -42,7 +42,7 @@ export function built(source: any, olm: any = {}, props: any = {}) {
   const operator = source.render
     ? source
     : newOperator({ ...(typeof source === 'string' ? loadSource(source) : { objects: source }), ...props });
-  const report = new Report(true);
+  const report = new Report({ verbose: true });
   const outdir = scratch();
   const files = olmOutput(operator, { imageRepository: 'example.com/bundles', ...olm }, report, { outdir });
   const documents = (path: string): any[] =>

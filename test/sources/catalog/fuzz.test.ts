@@ -9,7 +9,7 @@ import { parseCatalogRange } from '../../../lib/base/semver/version-range';
 import { decodeText } from '../../../lib/base/text';
 import { formatImage } from '../../../lib/kube/images/image-reference';
 import { formatLock, parseLock } from '../../../lib/lock/format';
-import { parseReference } from '../../../lib/registry/pull';
+import { parseReference } from '../../../lib/registry/oci/reference';
 import { answer } from '../../../lib/sources/catalog/answer';
 import { inlineObjects } from '../../../lib/sources/catalog/inline';
 import { openCatalog } from '../../../lib/sources/catalog/open';
@@ -106,7 +106,7 @@ test('catalog streams', async () => {
 });
 
 test('the lock file', async () => {
-  const pin = { package: 'widget', name: 'widget.v1.0.0', version: '1.0.0' };
+  const pin = { kind: 'bundle', package: 'widget', name: 'widget.v1.0.0', version: '1.0.0' };
   const lock = formatLock([
     { ...pin, image: 'a.test/b:1', digest: DIGEST },
     { ...pin, config: 'b.yaml', catalog: './c', channel: ['a'], contentDigest: DIGEST },

@@ -283,7 +283,7 @@ describeWith('helm4', 'kustomize')('a URL', () => {
 
 test('a lock is of the second format only if it needs to be', () => {
   const digest = sha256Of('');
-  const bundle = { package: 'a', name: 'a.v1', version: '1.0.0', image: 'example.com/a:1', digest };
+  const bundle = { kind: 'bundle', package: 'a', name: 'a.v1', version: '1.0.0', image: 'example.com/a:1', digest };
   const others = [
     { ...bundle, environment: 'prod', operator: 'a' },
     { kind: 'url', url: 'https://example.com/a', digest },
