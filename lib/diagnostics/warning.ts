@@ -4,6 +4,7 @@ import { CERTIFICATES } from './kinds/certificates';
 import { CHANGES } from './kinds/changes';
 import { GITOPS } from './kinds/gitops';
 import { HELM } from './kinds/helm';
+import { HOOKS } from './kinds/hooks';
 import { IMAGES } from './kinds/images';
 import { INSTALL } from './kinds/install';
 import { NAMESPACES } from './kinds/namespaces';
@@ -20,6 +21,7 @@ export const WARNINGS = {
   ...CHANGES,
   ...GITOPS,
   ...HELM,
+  ...HOOKS,
   ...IMAGES,
   ...INSTALL,
   ...NAMESPACES,

@@ -38,12 +38,6 @@ export const SOURCES = {
     "The catalog or opsynth.lock gives one package and version, but the content that was loaded says another. Either a tag was moved, or the lock was edited by hand; the digest decides what is built. To choose a version, run 'opsynth update --force --to VERSION'.",
   'update-not-reviewed':
     "'opsynth update' moved the lock, but could not load the old version, so it could not show what changes. Run 'opsynth build', and then compare the output with the committed one: 'opsynth review HEAD:dist dist'.",
-  'hook-dropped':
-    'Helm runs this hook only when a release is deleted, rolled back or tested. kubectl and Flux know nothing of hooks and would run it at install, where a clean-up Job can delete data. So the hook is left out, with the accounts, roles and scripts that only it uses. Read what it does, note what you must do by hand when you uninstall, and accept the warning.',
-  'hook-argo-delete':
-    "The object has Argo CD's annotation for a hook that runs when the application is deleted. Argo CD honours it, but kubectl and Flux would apply the object at install, where a clean-up Job can delete data. Accept the warning if only Argo CD applies this output; otherwise leave the object out with 'exclude'.",
-  'hook-order':
-    "Helm runs this hook before or after the other objects, and so does Argo CD. kubectl and Flux apply it along with them, also on a first install where Helm would run it only on upgrades. Most such Jobs retry until they succeed. Accept the warning if you use Argo CD or the order does not matter; otherwise turn the hook off with the chart's values or 'exclude'.",
   'chart-lookup':
     "A template calls 'lookup' to read an object from the cluster. A build has no cluster, so the template finds nothing and renders as it would for a first install. If it is meant to keep a password or a certificate from an earlier install, give that through the chart's values, usually as the name of an existing Secret. Accept the warning if the lookup is only a check, or is turned off by your values.",
   'chart-may-vary':
