@@ -82,7 +82,7 @@ test.each([
   [{ exclude: [{ kind: 'Secret' }] }, 'exclude[0]', ['exclude', 0]],
   [{ crds: { include: ['none'] } }, 'crds.include', ['crds', 'include']],
 ])('the error for %j carries the path of its option', (props, place, option) => {
-  expect(() => newOperator({ objects: objectsOf(SOURCE), ...props })).toThrow(
+  expect(() => newOperator({ objects: objectsOf(SOURCE), ...props }).render()).toThrow(
     expect.objectContaining({ problem: expect.objectContaining({ place, option }) }),
   );
 });

@@ -291,6 +291,6 @@ test.each([
   [{ server: { placement: 'pod' } }, 'sidecar, deployment'],
   [{ scop: 'cluster' }, "did you mean 'scope'?"],
 ])('%j is refused', (props, message) => {
-  expect(() => newPorter(props)).toThrow(message);
-  expect(() => newPorter(props)).toThrow(OpsynthError);
+  expect(() => newPorter(props).render()).toThrow(message);
+  expect(() => newPorter(props).render()).toThrow(OpsynthError);
 });

@@ -44,4 +44,6 @@ export const ACCESS = {
     "The watch proxy is added only to the operator's main Deployment. Another Deployment may watch resources too, and with only Roles its lists across the cluster are forbidden. Give it a watch setting of its own under 'deployments', or accept the warning if it lists only within its namespace.",
   'proxy-cluster-kinds':
     'The watch proxy confines lists of namespaced resources to one namespace, but it cannot divide cluster-scoped ones. Every install sees and reconciles all objects of those kinds. Accept the warning if there is one install, or if only one of them manages those kinds.',
+  'token-not-mounted':
+    "A workload from cdk8s-plus runs as an account that is bound to a role, but its pods get no token, since cdk8s-plus turns that off by default. They cannot call the API server. Set 'automountServiceAccountToken: true' on the workload. Accept this if it never calls the API server.",
 } as const;

@@ -12,4 +12,6 @@ export const CERTIFICATES = {
     "With 'certificates: none', the output has nothing that issues the certificate of a Service that needs one. Its pods do not start until the Secret exists, and the API server cannot call it until the callers hold the CA. Accept this if you supply both in another way.",
   'certificate-secret-dropped':
     'The source holds the Secret that the certificate provider is to write, usually empty or with a sample certificate. If it stayed in the output, each sync would overwrite the issued certificate, so it is left out. Accept this unless the Secret held other keys that the operator needs.',
+  'webhook-blocks-manager':
+    "A Webhook is called for new pods, refuses them while the manager does not answer, and covers the manager's own. Once no pod of the manager runs, none can be created until someone deletes the webhook configuration. Leave out the operator's namespace with 'namespaceSelector', or its pods with 'objectSelector', or set 'failurePolicy' to 'Ignore'.",
 } as const;

@@ -41,8 +41,11 @@ export const checkUnknownKinds: Check = (objects, { resources, warn }) => {
   }
 };
 
-export const checkNeededCrds: Check = (objects, { warn }) => {
+export const checkNeededCrds: Check = (objects, { warn, added, servers }) => {
+  // Whoever asks for a webhook or for TLS asks for the provider of its certificate too.
+  const asksForCertificates = Boolean(added?.hooks.length) || servers.some(({ tls }) => tls);
   for (const { group, objects: instances } of neededCrds(objects)) {
+    if (group === 'cert-manager.io' && asksForCertificates) continue;
     const cause = `the cluster must have the CRDs of ${group}, which are not in the output`;
     const remedy = group.endsWith('openshift.io')
       ? 'they exist only on OpenShift'

@@ -1,141 +1,164 @@
-import { Chart, type ApiObject } from 'cdk8s';
+import { Chart, DependencyGraph, type ApiObject } from 'cdk8s';
+import type { IApiResource, IServiceAccount } from 'cdk8s-plus-28';
 import { Construct, type IConstruct } from 'constructs';
 import { OpsynthError, type Problem } from '../../base/errors';
-import { equal } from '../../base/json';
-import { listed, nearest } from '../../base/words';
-import { identityOf, nameOf, type Manifest } from '../../kube/object/manifest';
+import { notAccepted, type Acceptance } from '../../diagnostics/accept';
+import type { WarningId } from '../../diagnostics/warning';
+import type { PolicyRule } from '../../kube/rbac/rules';
 import type { Scope } from '../options/options';
-import { checkOperatorProps, PlainOperator, warningsOf } from '../pipeline/plain-operator';
+import type { PlainOperator } from '../pipeline/plain-operator';
 import type { Rendering, Variant } from '../pipeline/rendering';
-import { readPatches } from '../stages/changes/read-patches';
-import { constructsAmong, manifestsAmong, perInstallOf, readConstructs } from './adopt';
-import { ManifestObject } from './manifest-object';
-import type { OperatorProps } from './props';
+import { allIn, neighboursIn, readObject, requireValid } from './adopt';
+import { inDependencyOrder, madeFor } from './dependencies';
+import type { Verb } from './grants';
+import { Handles } from './handles';
+import type { EnvValue, OperatorProps } from './props';
+import { ManagerAccount } from './service-account';
+import { joinSynth, type ChartContent } from './stock-synth';
+import { OperatorTree } from './tree';
 
-/** A Kubernetes operator: its workloads, CRDs, RBAC and any further objects, in one namespace and one scope. It reads no file but those of `patches`. */
-export class Operator extends Construct {
-  private readonly adopted = new Set<IConstruct>();
-  private readonly handles = new Map<string, ManifestObject>();
-  private plain: PlainOperator;
-  private made = 0;
+/**
+ * `Given` where it is among `Words`, or known only as a `string`, as in a list that was declared apart. Otherwise `Words`,
+ * which the compiler's message then lists.
+ */
+type Known<Given extends string, Words extends string> = string extends Given
+  ? Given
+  : Given extends Words
+    ? Given
+    : Words;
 
-  constructor(scope: Construct, id: string, props: OperatorProps) {
+/** The props whose words the compiler checks. A program that gives warnings of its own may accept any id. */
+type Spelling<Verbs extends string, Ids extends string> = {
+  readonly rules?: readonly (Omit<PolicyRule, 'verbs'> & { readonly verbs: readonly Known<Verbs, Verb>[] })[];
+} & (
+  | { readonly accept?: readonly (Omit<Acceptance, 'rule'> & { readonly rule: Known<Ids, WarningId> })[] }
+  | Required<Pick<OperatorProps, 'warnings'>>
+  | Required<Pick<OperatorProps, 'perInstall'>>
+);
+
+/**
+ * A Kubernetes operator: its workloads, CRDs, RBAC and any further objects, in one namespace and one scope. It renders at
+ * synth, so its parts can be made and changed in any order. It reads no file but those of `patches`.
+ *
+ * The type parameters are inferred from the props, and serve only to refuse a misspelt verb or warning id.
+ */
+export class Operator<Verbs extends string = string, Ids extends string = string> extends Construct {
+  private readonly tree: OperatorTree;
+  private readonly handles = new Handles(this);
+  private account?: ManagerAccount;
+
+  constructor(scope: Construct, id: string, props: OperatorProps & Spelling<Verbs, Ids>) {
     super(scope, id);
-    const chart = Chart.of(this);
-    const checked = checkOperatorProps({ ...props, namespace: props.namespace ?? chart.namespace }, this.node.path);
-    for (const construct of constructsAmong(props.objects)) this.adopt(construct);
-    const { objects: adopted, servers } = readConstructs(this.adopted);
-    const loaded = manifestsAmong(props.objects, this.node.path);
-    this.plain = new PlainOperator({
-      props: checked,
-      loaded,
-      adopted,
-      servers,
-      patches: readPatches(checked.patches),
-      labels: chart.labels,
-      perInstall: perInstallOf(checked, this.node.path),
-    });
-    this.updateHandles();
-    // Validation is the one step of a stock synth that runs after the app is complete and before objects are collected.
-    this.node.addValidation({ validate: () => (this.refresh(), []) });
+    this.tree = new OperatorTree(this, { ...props, namespace: props.namespace ?? Chart.of(this).namespace });
+    for (const root of this.tree.roots) joinSynth(Chart.of(root), contentOf);
   }
 
   public get name(): string {
-    return this.plain.base.context.name;
+    return this.tree.name;
   }
 
   public get namespace(): string {
-    return this.plain.base.context.namespace;
+    return this.tree.namespace;
   }
 
   public get scope(): Scope {
-    return this.plain.base.context.scope;
+    return this.tree.scope;
   }
 
-  /**
-   * What was dropped or changed, and what may not work, apart from what `accept` lists. `writeOutputs` prints these;
-   * a stock `app.synth()` does not.
-   */
+  /** The manager's account, for cdk8s-plus: `secret.permissions.grantRead(operator.serviceAccount)`. */
+  public get serviceAccount(): IServiceAccount {
+    return (this.account ??= new ManagerAccount(this, 'ServiceAccount#', () => this.tree.account()));
+  }
+
+  /** What was dropped or changed, and what may not work, apart from what `accept` lists. A synth prints these. */
   public get warnings(): readonly Problem[] {
-    return warningsOf(this);
+    return unaccepted(this.renderUnvalidated());
+  }
+
+  /** Every object that the operator has by now, each as `object` gives it. */
+  public get apiObjects(): ApiObject[] {
+    return this.handles.all(this.plain().base);
+  }
+
+  /** Lets the manager read, update and patch these resources, their status and their finalizers, wherever it watches. */
+  public reconciles(...resources: IApiResource[]): void {
+    for (const resource of resources) {
+      this.tree.grant(['get', 'list', 'watch', 'update', 'patch'], resource);
+      this.tree.grant(['get', 'update', 'patch'], resource, ['status', 'finalizers']);
+    }
+  }
+
+  /** Lets the manager do this to resources wherever it watches; or to one object of cdk8s-plus, in that object's namespace. */
+  public allow<Given extends string>(verbs: readonly Known<Given, Verb>[], ...resources: IApiResource[]): void {
+    for (const resource of resources) this.tree.grant(verbs, resource);
+  }
+
+  /** Sets a variable in the manager's container, in place of any of that name. */
+  public addEnv(name: string, value: EnvValue): void {
+    this.tree.env[name] = value;
   }
 
   /**
-   * One of the operator's objects, to read, to patch, or to remove with `node.tryRemoveChild`. Each reaches every output.
+   * One of the objects that the operator has by now: to read, to patch, or to remove with `node.tryRemoveChild`. Each
+   * reaches every output.
    * @param namespace where several objects have this kind and name; by default the operator's
    */
   public object(kind: string, name: string, namespace?: string): ApiObject {
-    this.refresh();
-    const all = [...this.handles.values()].filter((handle) => this.holds(handle));
-    const named = all.filter((handle) => handle.kind === kind && handle.name === name);
-    const found = named.find(({ manifest }) => manifest.metadata.namespace === (namespace ?? this.namespace));
-    if (found ?? (namespace === undefined && named.length === 1)) return found ?? named[0]!;
-    const alike = named.length > 0 ? named : all.filter((handle) => handle.kind === kind);
-    const near =
-      named.length === 0 &&
-      nearest(
-        `${kind}/${name}`,
-        (alike.length > 0 ? alike : all).map((handle) => `${handle.kind}/${handle.name}`),
-      );
-    const others = listed((alike.length > 0 ? alike : all).map(({ manifest }) => nameOf(manifest)));
-    const cause = `there is no ${kind} '${name}'${named.length > 0 ? ` in '${namespace ?? this.namespace}'` : ''}`;
-    throw new OpsynthError(
-      this.node.path,
-      cause,
-      near ? `did you mean ${near}?` : `the operator has ${others || 'no objects'}`,
-    );
+    return this.handles.find(this.plain().base, kind, name, namespace);
   }
 
   /**
-   * This install, or the same operator in another, with what the user has patched or removed.
+   * All that the chart gives for this install, or for the same operator in another. The validations must pass.
    * @internal
    */
   public render(variant?: Variant): Rendering {
-    this.refresh();
-    const edits = this.plain.base.objects.flatMap((before) => {
-      const handle = this.handles.get(identityOf(before))!;
-      const after = this.holds(handle) ? handle.current() : undefined;
-      return after === before ? [] : [{ before, after }];
-    });
-    return this.plain.render(variant, edits);
-  }
-
-  /**
-   * Takes in the constructs that were made in this scope since the last look, and changes to those taken in before.
-   * @internal
-   */
-  public refresh(): void {
-    // Not `instanceof`, which cdk8s makes true for every ApiObject.
-    for (const child of this.node.children) if (child.constructor !== ManifestObject) this.adopt(child);
-    const { objects: adopted, servers } = readConstructs(this.adopted);
-    const { definition } = this.plain;
-    if (equal(adopted, definition.adopted) && equal(servers, definition.servers)) return;
-    this.plain = new PlainOperator({ ...definition, adopted, servers });
-    this.updateHandles();
-  }
-
-  /** False once the user has taken the object out with `node.tryRemoveChild`. */
-  private holds(handle: ManifestObject): boolean {
-    return this.node.tryFindChild(handle.node.id) === handle;
-  }
-
-  /** Takes a construct out of its chart, so that it comes out once, and transformed. */
-  private adopt(construct: IConstruct): void {
-    this.adopted.add(construct);
-    construct.node.scope?.node.tryRemoveChild(construct.node.id);
-  }
-
-  private updateHandles(): void {
-    const objects = new Map<string, Manifest>(this.plain.base.objects.map((object) => [identityOf(object), object]));
-    for (const [identity, handle] of this.handles) {
-      if (objects.has(identity)) continue;
-      this.node.tryRemoveChild(handle.node.id);
-      this.handles.delete(identity);
+    const chart = Chart.of(this);
+    const constructs = allIn([chart, ...this.tree.roots]);
+    if (!variant) {
+      requireValid(constructs);
+      // It throws on a cycle.
+      new DependencyGraph(chart.node);
     }
-    for (const [identity, object] of objects) {
-      const handle = this.handles.get(identity);
-      if (handle) handle.manifest = object;
-      else this.handles.set(identity, new ManifestObject(this, `Object#${this.made++}`, object));
-    }
+    const rendering = this.renderUnvalidated(variant);
+    const objects = inDependencyOrder(rendering.objects, constructs, (one) => madeFor(one, this, rendering));
+    return objects === rendering.objects ? rendering : { ...rendering, objects };
   }
+
+  private renderUnvalidated(variant?: Variant): Rendering {
+    const plain = this.plain();
+    this.tree.checkAnswers(plain.base.context);
+    return plain.render(variant, this.handles.editsOf(plain.base));
+  }
+
+  private plain(): PlainOperator {
+    for (const one of allIn(this.tree.roots)) {
+      if (Chart.isChart(one)) joinSynth(one, contentOf);
+      if (one === this || !(one instanceof Operator)) continue;
+      throw new OpsynthError(
+        one.node.path,
+        `it is a part of the Operator ${this.node.path}`,
+        'give each a place of its own in a chart',
+      );
+    }
+    return this.tree.plain(operatorsIn(Chart.of(this)));
+  }
+}
+
+function unaccepted({ warnings, options }: Rendering): Problem[] {
+  return notAccepted(warnings, options.accept);
+}
+
+function operatorsIn(chart: Chart): Operator[] {
+  return chart.node.findAll().filter((one): one is Operator => one instanceof Operator && Chart.of(one) === chart);
+}
+
+function contentOf(chart: Chart): ReturnType<ChartContent> {
+  const renderings = new Map<IConstruct, Rendering>(operatorsIn(chart).map((one) => [one, one.render()]));
+  const all = [...renderings.values()];
+  const objects = all.length > 0 ? all.flatMap((one) => one.objects) : neighboursIn(chart).flatMap(readObject);
+  const made = (one: IConstruct): Rendering['objects'] => {
+    const rendering = renderings.get(one);
+    return rendering ? madeFor(one, one, rendering) : [];
+  };
+  return { objects: inDependencyOrder(objects, chart.node.findAll(), made), warnings: all.flatMap(unaccepted) };
 }

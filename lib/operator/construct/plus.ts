@@ -8,9 +8,9 @@ const lazily = { cdk8s: () => require('cdk8s') as typeof Cdk8s, plus: () => requ
 /* eslint-enable @typescript-eslint/no-require-imports */
 
 /** A chart that is never synthesized, for constructs that are read into plain data. */
-export function scratchChart(): Cdk8s.Chart {
+export function scratchChart(resolvers: Cdk8s.IResolver[] = []): Cdk8s.Chart {
   const { App, Chart } = lazily.cdk8s();
-  return new Chart(new App(), 'scratch', { disableResourceNameHashes: true });
+  return new Chart(new App({ resolvers }), 'scratch', { disableResourceNameHashes: true });
 }
 
 /** Builds one object with cdk8s-plus. */

@@ -1,10 +1,30 @@
 /** What defines an operator, apart from the options that opsynth.yaml can also give. */
 import type { Construct, IConstruct } from 'constructs';
+import type {
+  EnvFromSource,
+  EnvVarSource,
+  ResourceRequirements,
+  Volume,
+  VolumeMount,
+} from '../../../imports/pod-types';
 import type { Problem } from '../../base/errors';
 import type { JsonObject } from '../../base/json';
 import type { Manifest } from '../../kube/object/manifest';
 import type { PolicyRule } from '../../kube/rbac/rules';
 import type { OperatorOptions, Scope } from '../options/options';
+import type { Hook } from '../webhook/options';
+
+/** A variable's text, or where it comes from. An `EnvValue` of cdk8s-plus is one. */
+export type EnvValue =
+  | string
+  | {
+      readonly value?: string;
+      /** @asType object */
+      readonly valueFrom?: EnvVarSource;
+    };
+
+/** Variables by name. */
+export type Env = Readonly<Record<string, EnvValue>>;
 
 /** The manager of an operator that is written from scratch. Use `podTemplate` for anything else about its pod. */
 export interface ManagerProps {
@@ -14,7 +34,29 @@ export interface ManagerProps {
   /** @default - the image's */
   readonly args?: readonly string[];
   /** @default - none */
-  readonly env?: Readonly<Record<string, string>>;
+  readonly env?: Env;
+  /**
+   * Secrets and ConfigMaps whose keys all become variables.
+   * @default - none
+   * @asType array
+   */
+  readonly envFrom?: readonly EnvFromSource[];
+  /**
+   * @default - it requests 10m of CPU and 64Mi of memory, and has no limits
+   * @asType object
+   */
+  readonly resources?: ResourceRequirements;
+  /**
+   * The pod's volumes.
+   * @default - none
+   * @asType array
+   */
+  readonly volumes?: readonly Volume[];
+  /**
+   * @default - none
+   * @asType array
+   */
+  readonly volumeMounts?: readonly VolumeMount[];
   /**
    * The ports that it listens on, by name.
    * @default - none
@@ -37,8 +79,8 @@ export interface ManagerProps {
 /** The parts of an operator that are written in code. */
 export interface OperatorParts {
   /**
-   * Any objects: plain data, or constructs such as `Crd`, `GrpcServer` and those of cdk8s-plus. A construct is taken
-   * out of its chart and comes out through the operator, as does one that is made with the operator as its scope.
+   * Any objects: plain data, or constructs such as `Crd`, `GrpcServer` and those of cdk8s-plus. Such a construct
+   * comes out once, through the operator, as does one that is made with the operator as its scope.
    * @default - none
    */
   readonly objects?: readonly (Manifest | IConstruct)[];
@@ -62,6 +104,29 @@ export interface OperatorParts {
    * @default - none
    */
   readonly warnings?: readonly Problem[];
+}
+
+/**
+ * What the construct's methods and its tree add to its props.
+ * @internal
+ */
+export interface Added {
+  readonly grants: readonly Grant[];
+  readonly env: Env;
+  readonly hooks: readonly Hook[];
+  /** The objects of the chart that belong to no operator. */
+  readonly neighbours: readonly Manifest[];
+  /** Whether the chart has further operators, so that the neighbours follow the namespace of none. */
+  readonly sharesChart: boolean;
+  /** Whether the manager comes from someone's manifest, chart or bundle, which has settled its account and its lease. */
+  readonly isPublished: boolean;
+}
+
+/** @internal */
+export interface Grant {
+  readonly rule: PolicyRule;
+  /** Set where the rule is for one object. With no namespace, that is in the operator's. */
+  readonly object?: { readonly namespace?: string };
 }
 
 /** Where and how an operator is being installed. */

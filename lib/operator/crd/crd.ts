@@ -1,9 +1,12 @@
 import { ApiObject, type ApiObjectMetadata } from 'cdk8s';
+import type { IApiEndpoint, IApiResource } from 'cdk8s-plus-28';
 import type { Construct } from 'constructs';
 import { OpsynthError } from '../../base/errors';
 import { clone, objectAt, type JsonObject } from '../../base/json';
 import { nearest } from '../../base/words';
 import { pluralOf } from '../../kube/schema/resources';
+import { validateOwned } from '../construct/owner';
+import { checkPath, type Hook } from '../webhook/options';
 import { jsonOf, type Schema } from './schema';
 
 /** A column of `kubectl get`. */
@@ -59,6 +62,11 @@ export interface CrdVersion {
   readonly deprecated?: string;
 }
 
+export interface CrdConversion {
+  /** The path at which the manager converts objects. kubebuilder's is `/convert`. */
+  readonly path: string;
+}
+
 export interface CrdProps {
   /** The API group, such as `example.com`. */
   readonly group: string;
@@ -74,6 +82,11 @@ export interface CrdProps {
   readonly categories?: readonly string[];
   /** @default "Namespaced" */
   readonly scope?: 'Namespaced' | 'Cluster';
+  /**
+   * Has the manager convert between the versions. The operator gains the Service, the certificate and the CA injection for that.
+   * @default - the API server changes only `apiVersion`
+   */
+  readonly conversion?: CrdConversion;
   /** @default - none */
   readonly metadata?: Pick<ApiObjectMetadata, 'labels' | 'annotations'>;
 }
@@ -84,12 +97,48 @@ const LABEL = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const GROUP = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+$/;
 
 /** A CustomResourceDefinition, written as typed schemas. It works alone in a chart, or as a part of an `Operator`. */
-export class Crd extends ApiObject {
+export class Crd extends ApiObject implements IApiResource, IApiEndpoint {
+  /** The group that it defines, and not that of CustomResourceDefinition. */
+  public override readonly apiGroup: string;
+  /** The plural of its kind. */
+  public readonly resourceType: string;
+  /** @internal */
+  public readonly storageVersion: string;
+  private readonly conversion?: CrdConversion;
+
+  /**
+   * Stands for `instanceof`, which cdk8s makes true for every ApiObject.
+   * @internal
+   */
+  public static isCrd(value: unknown): value is Crd {
+    return Object.prototype.isPrototypeOf.call(Crd.prototype, value as object);
+  }
+
   constructor(scope: Construct, id: string, props: CrdProps) {
     const fail: Fail = (cause, remedy) => {
       throw new OpsynthError([scope.node.path, id].filter(Boolean).join('/'), cause, remedy);
     };
     super(scope, id, definitionOf(props, fail));
+    this.apiGroup = props.group;
+    this.resourceType = this.name.split('.')[0]!;
+    this.storageVersion = (props.versions.find(({ storage }) => storage) ?? props.versions[0]!).name;
+    this.conversion = props.conversion;
+    if (!props.conversion) return;
+    checkPath(props.conversion.path, this.node.path);
+    validateOwned(this, "a Crd with 'conversion'");
+  }
+
+  public asApiResource(): IApiResource {
+    return this;
+  }
+
+  public asNonApiResource(): undefined {
+    return undefined;
+  }
+
+  /** @internal */
+  public hooks(): Hook[] {
+    return this.conversion ? [{ type: 'conversion', crd: this.name, path: this.conversion.path }] : [];
   }
 
   /** cdk8s gives every object its chart's namespace, and a CRD has none. */

@@ -1,7 +1,12 @@
 import { Construct } from 'constructs';
+import { OpsynthError } from '../../base/errors';
 import { validateAs } from '../../base/validate';
+import { requireOwner, validateOwned } from '../construct/owner';
+import { checkedLater, resolveTokens } from '../construct/tokens';
 import { checkGrpcOptions } from '../options/check-options';
+import { withDefaults, type Server } from './objects';
 import type { GrpcServerOptions } from './options';
+import { caFolderOf } from './tls';
 
 /**
  * A gRPC server beside an operator's manager, with its Service, probes, configuration and NetworkPolicy. Make it with
@@ -9,26 +14,42 @@ import type { GrpcServerOptions } from './options';
  */
 export class GrpcServer extends Construct {
   /** @internal */
-  public readonly options: GrpcServerOptions;
+  public readonly options: () => GrpcServerOptions;
+  /** The props that give its address. Others may hold a `Lazy` that asks for it. */
+  private readonly naming: GrpcServerOptions;
 
   constructor(scope: Construct, id: string, props: GrpcServerOptions) {
     super(scope, id);
-    const document = { placeOf: (): string => this.node.path };
-    this.options = validateAs('GrpcServerOptions', props, document) as GrpcServerOptions;
-    checkGrpcOptions(this.options, [], document);
-    // An operator takes its constructs out of the tree, so one that is still there belongs to none.
-    const inTree = (): boolean =>
-      this.node.scopes.every((one) => !one.node.scope || one.node.scope.node.tryFindChild(one.node.id) === one);
-    this.node.addValidation({
-      validate: () =>
-        inTree() && !this.inOperator()
-          ? ['a GrpcServer belongs to an operator; make it with the Operator as its scope']
-          : [],
+    this.options = checkedLater(props, this, (resolved) => {
+      const document = { placeOf: (): string => this.node.path };
+      const options = validateAs('GrpcServerOptions', resolved, document) as GrpcServerOptions;
+      checkGrpcOptions(options, [], document);
+      return options;
     });
-    (scope as { refresh?: () => void }).refresh?.();
+    const { name, serviceName, namespace, port, tls } = props;
+    this.naming = { image: '', name, serviceName, namespace, port, tls };
+    validateOwned(this, 'a GrpcServer');
   }
 
-  private inOperator(): boolean {
-    return this.node.scopes.some((one) => 'refresh' in one);
+  /**
+   * `HOST:PORT`, for pods in the operator's namespace. The host is the Service's short name, which holds in any namespace,
+   * unless the server is in another one or has a certificate from OpenShift, which lacks that name.
+   */
+  public get address(): string {
+    const owner = requireOwner(this, 'a GrpcServer');
+    const { serviceName, namespace, port, tls } = this.resolved();
+    const isShort = namespace === owner.namespace && !(tls && owner.certificates === 'openshift');
+    return `${isShort ? serviceName : `${serviceName}.${namespace}.svc`}:${port}`;
+  }
+
+  /** With `tls`, the file in the manager's container that holds the CA of the server's certificate. */
+  public get caFile(): string {
+    if (!this.naming.tls) throw new OpsynthError(this.node.path, 'a server without TLS has no CA', "set 'tls: true'");
+    return `${caFolderOf(this.resolved())}/ca.crt`;
+  }
+
+  private resolved(): Server {
+    const owner = requireOwner(this, 'a GrpcServer');
+    return withDefaults(resolveTokens(this.naming, this), owner);
   }
 }

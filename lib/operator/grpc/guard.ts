@@ -45,11 +45,7 @@ function checkPorts(server: Server, host: Manifest, objects: readonly Manifest[]
   const clash = portsOfPod(host, objects).find(({ port, user }) => {
     // Another Service on an extra port exposes the server. On the gRPC port, it meant something else in the pod.
     if (user.startsWith('Service')) {
-      return (
-        port === server.port &&
-        server.placement !== 'deployment' &&
-        user !== `Service '${server.serviceName ?? server.name}'`
-      );
+      return port === server.port && server.placement !== 'deployment' && user !== `Service '${server.serviceName}'`;
     }
     return own.includes(port) && user !== `container '${server.containerName}'`;
   });

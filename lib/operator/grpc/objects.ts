@@ -14,15 +14,21 @@ import type { GrpcServerOptions } from './options';
 /** A server's options with their defaults. */
 export interface Server extends GrpcServerOptions {
   readonly name: string;
+  readonly serviceName: string;
   readonly containerName: string;
   readonly namespace: string;
   readonly port: number;
 }
 
-export function withDefaults(server: GrpcServerOptions, { name, namespace }: Context): Server {
+export function withDefaults(
+  server: GrpcServerOptions,
+  { name, namespace }: Pick<Context, 'name' | 'namespace'>,
+): Server {
+  const own = server.name ?? fitName(`${name}-grpc`);
   return {
     ...server,
-    name: server.name ?? fitName(`${name}-grpc`),
+    name: own,
+    serviceName: server.serviceName ?? own,
     containerName: server.containerName ?? 'grpc-server',
     namespace: server.namespace ?? namespace,
     port: server.port ?? 3001,
@@ -127,18 +133,18 @@ function addContainer(workload: Manifest, server: Server, operatorNamespace: str
   ensureObject(podTemplateOf(workload)!, 'metadata', 'annotations')[`checksum/${volume}`] = sha256(placeless);
 }
 
-function serviceOf({ name, serviceName, namespace, port }: Server, selector: Record<string, string>): Manifest {
-  if (/^\d/.test(serviceName ?? name)) {
+function serviceOf({ serviceName, namespace, port }: Server, selector: Record<string, string>): Manifest {
+  if (/^\d/.test(serviceName)) {
     throw new OpsynthError(
       'grpcServer',
-      `a Service cannot be called '${serviceName ?? name}'`,
+      `a Service cannot be called '${serviceName}'`,
       "set 'serviceName' to one that starts with a letter",
     );
   }
   return withPlus(
     (plus, scope) =>
       new plus.k8s.KubeService(scope, 'Service', {
-        metadata: { name: serviceName ?? name, namespace },
+        metadata: { name: serviceName, namespace },
         spec: {
           selector,
           ports: [

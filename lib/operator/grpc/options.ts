@@ -1,4 +1,8 @@
+import type { NetworkPolicyPeer } from '../../../imports/pod-types';
 import type { PodTemplatePatch } from '../options/pod-template-patch';
+
+/** @asType object */
+type Peer = NetworkPolicyPeer;
 
 export interface GrpcConfig {
   /** The folder in the container that holds the files. */
@@ -69,10 +73,16 @@ export interface GrpcServerOptions {
    */
   readonly extraPorts?: Readonly<Record<string, number>>;
   /**
-   * How it is probed. `grpc` needs a server that implements the gRPC health service.
+   * How it is probed. `grpc` needs a server that implements the gRPC health service, without TLS.
    * @default "tcp"
    */
   readonly probe?: 'tcp' | 'grpc';
+  /**
+   * Whether it gets a certificate for its Service from the operator's `certificates`, as `tls.crt` and `tls.key` in
+   * `/etc/grpc/tls`. The manager gets the CA, as `/etc/grpc/ca/SERVICE/ca.crt`.
+   * @default false
+   */
+  readonly tls?: boolean;
   /**
    * Configuration files.
    * @default - none
@@ -87,7 +97,7 @@ export interface GrpcServerOptions {
    * Further clients, each a NetworkPolicy peer such as `{podSelector: {matchLabels: {app: client}}}`.
    * @default - only the manager
    */
-  readonly allowFrom?: readonly Readonly<Record<string, unknown>>[];
+  readonly allowFrom?: readonly Peer[];
   /**
    * Changes to the pod that it runs in: resources, volumes, init containers.
    * @default - none

@@ -104,6 +104,13 @@ export function checkGrpcOptions(server: GrpcServerOptions, path: Path, document
       throw fail(key, `a sidecar has the manager's ${key}`, `remove '${key}', or set 'placement: deployment'`);
     }
   }
+  if (server.tls && server.probe === 'grpc') {
+    throw fail(
+      'probe',
+      "the kubelet's gRPC probe cannot speak TLS, so the pods would never be ready",
+      "use 'probe: tcp'",
+    );
+  }
   for (const [name, port] of Object.entries(server.extraPorts ?? {})) {
     if (
       !isDnsLabel(name) ||

@@ -1,12 +1,20 @@
+import type { ObjectMeta, PodSpec } from '../../../imports/pod-types';
+
 /**
  * Any part of a PodTemplateSpec. Lists merge by their keys, as in a strategic merge patch, and `null` removes.
  * @merge chain
  */
 export interface PodTemplatePatch {
-  /** Labels and annotations of the pods. */
-  readonly metadata?: Readonly<Record<string, unknown>>;
-  /** Any part of a PodSpec. */
-  readonly spec?: Readonly<Record<string, unknown>>;
+  /**
+   * Labels and annotations of the pods.
+   * @asType object
+   */
+  readonly metadata?: ObjectMeta;
+  /**
+   * Any part of a PodSpec.
+   * @asType object
+   */
+  readonly spec?: PodSpec;
 }
 
 /**

@@ -2,14 +2,15 @@
 import { atOption, OpsynthError } from '../../base/errors';
 import { unique } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
-import type { Manifest } from '../../kube/object/manifest';
+import { isKind, type Manifest } from '../../kube/object/manifest';
 import { fitName } from '../../kube/object/names';
 import { Resources } from '../../kube/schema/resources';
+import { podTemplateOf } from '../../kube/workloads/pods';
 import { managerDeployment, rulesRoleName } from '../construct/manager';
 import type { Install, OperatorParts, OperatorProps } from '../construct/props';
 import type { OperatorOptions, Scope } from '../options/options';
 import { withoutExcluded } from '../stages/changes/exclude';
-import { movePodTemplates } from '../stages/namespace/move';
+import { moveOptions } from '../stages/namespace/move';
 import { inferScope } from '../stages/scope/scope';
 import { findManager, findManagerWorkload, inferName, inferNamespace, inferVersion } from './infer';
 import type { Context, Definition, Input, Staged, Variant } from './rendering';
@@ -18,35 +19,42 @@ type Placement = Install &
   Pick<Context, 'options' | 'sourceNamespace' | 'sourceScope' | 'sourceWatched' | 'scopeAsked'>;
 
 export function makeContext(definition: Definition, variant: Variant, warn: Warn, builtInstall?: Staged): Context {
-  const { props, loaded, adopted } = definition;
+  const { props, loaded, adopted, added } = definition;
   const bundle = props.sourceInfo?.bundle;
   const given = [...loaded, ...adopted];
+  // A construct's namespace says where the operator is only if the manager is a construct too.
+  const telling = (props.manager ?? loaded.some(podTemplateOf)) ? loaded : given;
   const sourceNamespace =
-    props.sourceInfo?.namespace ?? inferNamespace(given, new Resources(given), props.primaryDeployment);
+    props.sourceInfo?.namespace ?? inferNamespace(telling, new Resources(given), props.primaryDeployment);
   const built =
     props.namespace ??
     sourceNamespace ??
     (isFromScratch(props) && props.name ? fitName(`${props.name}-system`) : 'default');
-  const placement = placementOf(props, optionsFor(props, variant, built, given), given, sourceNamespace, built);
+  // An address may name a Service that a stage makes.
+  const among = [...given, ...(builtInstall?.objects.filter((object) => isKind(object, 'Service')) ?? [])];
+  const moved = <T>(value: T): T => moveOptions(value, built, variant.namespace ?? built, among);
+  const placement = placementOf(props, optionsFor(props, variant, built, moved), given, sourceNamespace, built);
   const { options, namespace, scope, watchNamespaces, keepClusterRules } = placement;
 
   const {
     objects: made,
     servers,
+    hooks = [],
     ...madeParts
   } = definition.perInstall({ namespace, scope, watchNamespaces, keepClusterRules });
-  const parts = { ...props, ...madeParts, warnings: [...(props.warnings ?? []), ...(madeParts.warnings ?? [])] };
+  const warnings = [...(props.warnings ?? []), ...(madeParts.warnings ?? [])];
+  const parts = { ...props, manager: moved(props.manager), ...madeParts, warnings };
   // With no options, a source that gives no object its namespace stays so: `kubectl apply -n` may be meant to choose it.
   const placed =
     isPartlyPlaced(loaded, sourceNamespace) ||
     Boolean(options.namespace ?? options.grpcServer) ||
     placement.scopeAsked ||
     isFromScratch(props) ||
-    adopted.length > 0;
+    Boolean(adopted.length || definition.servers.length || added?.grants.length || added?.hooks.length);
   const reissued = Boolean(options.certificates ?? bundle);
   const inputs: Input[] = [
     { objects: loaded, move: placed ? { from: sourceNamespace, among: given, reissued } : undefined },
-    { objects: adopted, move: { from: built, among: given } },
+    { objects: adopted, move: { from: built, among } },
     { objects: made, move: { from: namespace, among: made } },
     { objects: parts.manager ? [managerDeployment(requireName(props), namespace, parts.manager)] : [] },
   ];
@@ -65,8 +73,9 @@ export function makeContext(definition: Definition, variant: Variant, warn: Warn
     isChart: props.sourceInfo?.isChart,
     chartLabels: definition.labels,
     rulesRole: parts.rules && rulesRoleName(identity.name),
-    servers: [...(options.grpcServer ? [options.grpcServer] : []), ...definition.servers, ...servers],
-    resources: new Resources(objects),
+    servers: [...(options.grpcServer ? [options.grpcServer] : []), ...moved(definition.servers), ...servers],
+    added: added && { ...added, env: moved(added.env), hooks: [...moved(added.hooks), ...hooks] },
+    resources: new Resources([...objects, ...(added?.neighbours ?? [])]),
     warn,
   };
 }
@@ -121,19 +130,16 @@ function identify(
 }
 
 /** The options of another install. Where they mention the namespace that the operator is built for, that moves too. */
-function optionsFor(
-  props: OperatorProps,
-  variant: Variant,
-  built: string,
-  among: readonly Manifest[],
-): OperatorOptions {
+function optionsFor(props: OperatorProps, variant: Variant, built: string, moved: <T>(value: T) => T): OperatorOptions {
+  const { podTemplate, allPods, deployments, grpcServer } = props;
   const namespace = variant.namespace ?? built;
   const watched =
     variant.scope === 'cluster'
       ? undefined
       : (variant.watchNamespaces ?? props.watch?.namespaces?.map((one) => (one === built ? namespace : one)));
   return {
-    ...(namespace === built ? props : movePodTemplates(props, built, namespace, among)),
+    ...props,
+    ...moved({ podTemplate, allPods, deployments, grpcServer }),
     namespace: variant.namespace ?? props.namespace,
     scope: variant.scope ?? props.scope,
     keepClusterRules: variant.keepClusterRules ?? props.keepClusterRules,

@@ -142,7 +142,7 @@ export function findManagerWorkload(
 /** The manager's Deployment, for an option that cannot do without it. */
 export function requireManager(
   objects: readonly Manifest[],
-  { manager, namespace }: Pick<Context, 'manager' | 'namespace'>,
+  { manager, namespace, added }: Pick<Context, 'manager' | 'namespace' | 'added'>,
   ...option: Path
 ): Manifest {
   if (manager) return requireDeployment(objects, manager.deployment, namespace, ...option);
@@ -151,7 +151,9 @@ export function requireManager(
     throw new OpsynthError(
       atOption(...option),
       'it applies to the manager, and there is no Deployment',
-      'add one to the source, or remove the option',
+      added
+        ? "give the operator a 'manager', or make a Deployment with the operator as its scope"
+        : 'add one to the source, or remove the option',
     );
   }
   const remedy = `set 'primaryDeployment' (or --primary-deployment) to one of ${listed(names, 20)}`;

@@ -4,6 +4,7 @@ import type { Warn } from '../../diagnostics/warning';
 import { isKind, type Manifest } from '../../kube/object/manifest';
 import { withoutRepeats } from '../../kube/object/read';
 import { inApplyOrder } from '../../kube/ordering/order';
+import { checkCustomResources } from '../checks/custom-resources';
 import { checkFields } from '../checks/fields';
 import { checkInvented } from '../checks/invented';
 import { checkNeededCrds, checkRemovedApis, checkUnknownKinds } from '../checks/kinds';
@@ -11,9 +12,11 @@ import { checkMirror, checkPins } from '../checks/mirror';
 import { checkReferences } from '../checks/references';
 import { checkRelease } from '../checks/release';
 import { checkSecrets } from '../checks/secrets';
-import { withPermissions } from '../construct/manager';
+import { checkTokens } from '../checks/tokens';
+import { withEnv, withPermissions } from '../construct/manager';
 import { guardGrpcServers } from '../grpc/guard';
 import { placeOfServer, withGrpcServers } from '../grpc/objects';
+import { withGrpcCertificates } from '../grpc/tls';
 import { withWatchProxy } from '../proxy/sidecar';
 import { withCertificates } from '../stages/certificates';
 import { withoutExcluded, withoutExcludedAdditions } from '../stages/changes/exclude';
@@ -25,6 +28,7 @@ import { withImages } from '../stages/images';
 import { withChartLabels, withLabels } from '../stages/labels';
 import { withNamespaceMoved } from '../stages/namespace/move';
 import { withNamespaceObject } from '../stages/namespace/object';
+import { withNeighbours } from '../stages/neighbours';
 import { withoutPrunedNulls } from '../stages/nulls';
 import { withAllPods, withAppendedToPods } from '../stages/pods/all-pods';
 import { withPodTemplates } from '../stages/pods/pod-template';
@@ -33,6 +37,8 @@ import { withoutRepeatedItems } from '../stages/repeated-items';
 import { withoutAbsentGrants } from '../stages/scope/absent-grants';
 import { withScope } from '../stages/scope/scope';
 import { checkSyncWaves, withSyncWaves } from '../stages/waves';
+import { checkOwnPods } from '../webhook/check';
+import { withWebhooks } from '../webhook/objects';
 import { makeContext } from './context';
 import { applyEdits } from './edits';
 import type { Check, Definition, Rendering, SourceStage, Staged, Transform, Variant } from './rendering';
@@ -45,14 +51,17 @@ const STAGES_BEFORE_PATCHES: readonly Transform[] = [
   withoutExcluded,
   withNamespaceMoved,
   withPermissions,
+  withEnv,
   withoutRepeats,
   withoutStrayNamespaces,
   withChosenCrds,
   withCertificates,
+  withWebhooks,
   withScope,
   withoutAbsentGrants,
   withWatchProxy,
   withGrpcServers,
+  withGrpcCertificates,
   withAllPods,
   withPodTemplates,
   withAppendedToPods,
@@ -66,6 +75,7 @@ const STAGES_BEFORE_PATCHES: readonly Transform[] = [
 const STAGES_AFTER_PATCHES: readonly Transform[] = [
   withImages,
   withProvenance,
+  withNeighbours,
   withoutPrunedNulls,
   withHygiene,
   withSyncWaves,
@@ -79,8 +89,11 @@ const CHECKS: readonly Check[] = [
   checkRemovedApis,
   checkUnknownKinds,
   checkFields,
+  checkCustomResources,
   checkNeededCrds,
   checkReferences,
+  checkOwnPods,
+  checkTokens,
   checkRelease,
   checkSecrets,
   checkSyncWaves,

@@ -2,10 +2,11 @@ import type { Problem } from '../../base/errors';
 import type { Warn } from '../../diagnostics/warning';
 import type { Manifest } from '../../kube/object/manifest';
 import type { Resources } from '../../kube/schema/resources';
-import type { BundleInfo, Install, OperatorParts, OperatorProps } from '../construct/props';
+import type { Added, BundleInfo, Install, OperatorParts, OperatorProps } from '../construct/props';
 import type { GrpcServerOptions } from '../grpc/options';
 import type { CertificateProvider, OperatorOptions, Scope } from '../options/options';
 import type { ReadPatch } from '../stages/changes/read-patches';
+import type { Hook } from '../webhook/options';
 
 /** An operator's props, with its constructs read into plain data. */
 export interface Definition {
@@ -18,9 +19,11 @@ export interface Definition {
   readonly patches: readonly ReadPatch[];
   /** The chart's labels. */
   readonly labels: Readonly<Record<string, string>>;
+  /** Absent where there is no construct. */
+  readonly added?: Added;
   readonly perInstall: (
     install: Install,
-  ) => Omit<OperatorParts, 'objects'> & { objects: Manifest[]; servers: GrpcServerOptions[] };
+  ) => Omit<OperatorParts, 'objects'> & { objects: Manifest[]; servers: GrpcServerOptions[]; hooks?: Hook[] };
 }
 
 /** A change that the user has made to one object. */
@@ -87,6 +90,7 @@ export interface Context extends Install {
   readonly inputs: readonly Input[];
   /** The parts that are written in code, with those of this install. */
   readonly parts: OperatorParts;
+  readonly added?: Added;
   readonly chartLabels: Readonly<Record<string, string>>;
   readonly options: OperatorOptions;
   /** The namespace that the source was written for, if any. */

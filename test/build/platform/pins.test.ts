@@ -160,6 +160,6 @@ describeWith('crane')('images.pin', () => {
     const [objects, digest] = [[deployment('a', 'a', 'redis:7')], `sha256:${'a'.repeat(64)}`];
     const pinned = newOperator({ objects, images: { pin: true, digests: { 'docker.io/library/redis:7': digest } } });
     expect(JSON.stringify(pinned.render().objects)).toContain(`"redis:7@${digest}"`);
-    expect(() => newOperator({ objects, images: { pin: true } })).toThrow(/^images\.pin: .*redis:7/);
+    expect(() => newOperator({ objects, images: { pin: true } }).render()).toThrow(/^images\.pin: .*redis:7/);
   });
 });

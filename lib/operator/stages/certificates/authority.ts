@@ -56,7 +56,8 @@ function groupsAmong(objects: readonly Manifest[]): Group[] {
   return groups;
 }
 
-function newAuthority(name: string, namespace: string | undefined): Manifest[] {
+/** A self-signed CA that lasts ten years, and an Issuer of that name which signs with it. */
+export function newAuthority(name: string, namespace: string | undefined): Manifest[] {
   const root = fitName(`${name}-selfsigned-issuer`);
   const made = (kind: string, objectName: string, spec: object): Manifest => ({
     apiVersion: 'cert-manager.io/v1',

@@ -2,7 +2,6 @@
 import {
   at,
   clone,
-  ensureObject,
   formatPath,
   isObject,
   objectAt,
@@ -22,7 +21,6 @@ import { referencesOf, type Reference } from '../../../kube/references/reference
 import { isBuiltInGroup, type Resources } from '../../../kube/schema/resources';
 import { podLabelsOf, serviceAccountOf } from '../../../kube/workloads/pods';
 import { selects } from '../../../kube/workloads/selectors';
-import type { OperatorOptions } from '../../options/options';
 import type { Transform } from '../../pipeline/rendering';
 import { hasInjectedCa, isCaBundle } from '../certificates';
 import {
@@ -259,37 +257,20 @@ function reportLeftovers(object: Manifest, from: string, to: string, warn: Warn)
   });
 }
 
-/** The options with their pod templates moved, for another install of the same operator. */
-export function movePodTemplates<T extends OperatorOptions>(
-  options: T,
-  from: string,
-  to: string,
-  among: readonly Manifest[],
-): T {
-  const { podTemplate, allPods, deployments, grpcServer } = options;
+/** Options or props with the addresses and settings in their text moved, for another install of the same operator. */
+export function moveOptions<T>(value: T, from: string, to: string, among: readonly Manifest[]): T {
+  if (from === to) return value;
   const holder: Manifest = {
-    apiVersion: 'v1',
+    apiVersion: 'opsynth.invalid/v1',
     kind: 'Options',
     metadata: { name: '' },
-    spec: clone({ podTemplate, allPods, deployments, grpcServer }),
+    spec: clone(value),
   };
-  const move = {
-    from,
-    to,
-    shared: isSharedNamespace(from),
-    owned: ownedIn(
-      among.map((object) => ({ ...object, metadata: { name: object.metadata.name } })),
-      from,
-    ),
-  };
+  const unplaced = among.map((object) => ({ ...object, metadata: { name: object.metadata.name } }));
+  const move = { from, to, shared: isSharedNamespace(from), owned: ownedIn(unplaced, from) };
+  moveSelectors(holder, move, among);
   moveText(holder, move);
-  const server = objectAt(holder, 'spec', 'grpcServer');
-  if (server) {
-    visitStrings(server, (text, path) =>
-      path[0] === 'args' || path[0] === 'command' ? moveSettings(text, move) : text,
-    );
-  }
-  return { ...options, ...ensureObject(holder, 'spec') };
+  return holder.spec as T;
 }
 
 /** Takes the objects of each input from the namespace that they were written for to that of the install. */

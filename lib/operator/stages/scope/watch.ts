@@ -78,9 +78,7 @@ export const checkSourceWatch: Transform = (objects, context) => {
 
 export const withWatchSetting: Transform = (objects, context) => {
   const {
-    watchNamespaces,
     scope,
-    rulesRole,
     warn,
     options: { watch = {} },
   } = context;
@@ -92,7 +90,7 @@ export const withWatchSetting: Transform = (objects, context) => {
   const asUnderOlm = !known && context.bundle !== undefined && !context.scopeAsked;
   const mustAdd = scope === 'namespaced' && running && !shown && !watch.proxy && !asUnderOlm;
   const primary = known ?? (mustAdd ? requireManager(objects, context, 'scope') : undefined);
-  if (mustAdd && !watch.env && !watch.arg && !rulesRole) {
+  if (mustAdd && !watch.env && !watch.arg && !isWrittenHere(context)) {
     warn({
       id: 'watch-setting-unknown',
       ...about(primary!),
@@ -114,7 +112,7 @@ export const withWatchSetting: Transform = (objects, context) => {
     if (!workloads.has(object)) return object;
     return edited(object, (copy) => {
       updateSettings(copy, primary !== undefined && object !== primary, context);
-      if (mustAdd && object === primary) addSetting(copy, watch, watchNamespaces.join(','));
+      if (mustAdd && object === primary) addSetting(copy, context);
     });
   });
 };
@@ -142,10 +140,19 @@ function updateSettings(
   }
 }
 
-function addSetting(workload: Manifest, watch: WatchOptions, value: string): void {
+/** The author of such a manager is told to read the variable. */
+function isWrittenHere({ rulesRole, parts }: Context): boolean {
+  return Boolean(rulesRole ?? parts.manager);
+}
+
+function addSetting(workload: Manifest, context: Context): void {
+  const [{ watch = {} }, value] = [context.options, context.watchNamespaces.join(',')];
   const container = mainContainerOf(workload);
   if (!container) throw new OpsynthError(about(workload), 'it has no container', 'add one');
-  if (!watch.arg) return void ensureList(container, 'env').push({ name: watch.env ?? 'WATCH_NAMESPACE', value });
+  // The downward API needs no rewriting when an overlay or Helm chooses the namespace.
+  const isOwn = isWrittenHere(context) && value === workload.metadata.namespace;
+  const source = isOwn ? { valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } } : { value };
+  if (!watch.arg) return void ensureList(container, 'env').push({ name: watch.env ?? 'WATCH_NAMESPACE', ...source });
   const [program = '', option] = commandLineOf(container);
   if (/(^|\/)(ba|da|a|z)?sh$/.test(program) && /^-\w*c$/.test(option ?? '')) {
     throw new OpsynthError(

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { App, Chart, JsonPatch, Testing } from 'cdk8s';
 import * as plus from 'cdk8s-plus-28';
-import { GrpcServer, loadSource, Operator } from '../../lib/api';
-import { scratch } from '../support/files';
-import { newOperator, objectsOf, rendered, view, WIDGET } from '../support/operators';
+import { GrpcServer, loadSource, Operator } from '../../../lib/api';
+import { scratch } from '../../support/files';
+import { newOperator, objectsOf, rendered, view, WIDGET } from '../../support/operators';
 
 const RULES = [{ apiGroups: ['example.com'], resources: ['widgets'], verbs: ['list', 'watch'] }];
 const FROM_SCRATCH = {
