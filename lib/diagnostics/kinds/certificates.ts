@@ -13,5 +13,5 @@ export const CERTIFICATES = {
   'certificate-secret-dropped':
     'The source holds the Secret that the certificate provider is to write, usually empty or with a sample certificate. If it stayed in the output, each sync would overwrite the issued certificate, so it is left out. Accept this unless the Secret held other keys that the operator needs.',
   'webhook-blocks-manager':
-    "A Webhook is called for new pods, refuses them while the manager does not answer, and covers the manager's own. Once no pod of the manager runs, none can be created until someone deletes the webhook configuration. Leave out the operator's namespace with 'namespaceSelector', or its pods with 'objectSelector', or set 'failurePolicy' to 'Ignore'.",
+    "A Webhook is called for new pods, refuses them while the manager does not answer, and covers the manager's own. Once no pod of the manager runs, none can be created until someone deletes the webhook configuration, so this stops the build. Leave out the operator's namespace with 'namespaceSelector', or its pods with 'objectSelector', or set 'failurePolicy' to 'Ignore'.",
 } as const;

@@ -3,7 +3,7 @@ export const OBJECTS = {
   'api-removed':
     'An object uses an API version that Kubernetes has stopped serving, so a current cluster refuses it. Use a newer release of the operator, or convert the object. Accept this only if all your clusters are older than the release that the warning names.',
   'custom-resource-invalid':
-    "A custom resource does not fit its CRD, which is in the same output: its version is not served, or a field is unknown, missing, of the wrong type or out of range. The API server refuses the object; Helm drops an unknown field instead. Correct the resource or the schema. Patterns, formats and CEL rules are judged only by 'opsynth verify'. Accept this if a mutating webhook mends the object.",
+    "A custom resource does not fit its CRD, which is in the same output: its version is not served, or a field is unknown, missing, of the wrong type or out of range. The API server refuses the object; Helm drops an unknown field instead. Correct the resource or the schema. Patterns, formats and CEL rules are judged only by 'opsynth verify'. It stops the build of an operator that is written in constructs and has no mutating webhook. Accept this if something mends the object before the API server judges it.",
   'field-type':
     "A field of a built-in kind holds a value of the wrong type, so the API server refuses the object. This is usually a slip of YAML's quoting: an unquoted 'yes' or '8080' where text is wanted, or a quoted number. Correct it in the source, or with a patch.",
   'kind-unknown':

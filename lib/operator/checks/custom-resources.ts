@@ -2,7 +2,7 @@
 import { at, equal, isObject, listAt, objectAt, stringsAt, type JsonObject, type Path } from '../../base/json';
 import { listed, nearest } from '../../base/words';
 import { about } from '../../kube/object/about';
-import { groupKindOf, isEncrypted } from '../../kube/object/manifest';
+import { groupKindOf, isEncrypted, isKind } from '../../kube/object/manifest';
 import { crdsByKind } from '../../kube/ordering/needs';
 import { preservesUnknownFields, servedVersionsOf } from '../../kube/schema/crds';
 import type { Check } from '../pipeline/rendering';
@@ -13,7 +13,9 @@ interface Fault {
   readonly remedy: string;
 }
 
-export const checkCustomResources: Check = (objects, { warn }) => {
+export const checkCustomResources: Check = (objects, { warn, added }) => {
+  // A mutating webhook sees an object first, and a published operator's may be completed by whatever installs it.
+  const stops = added?.isPublished === false && !objects.some((one) => isKind(one, 'MutatingWebhookConfiguration'));
   const crds = crdsByKind(objects);
   for (const object of objects) {
     const crd = crds.get(groupKindOf(object));
@@ -34,6 +36,7 @@ export const checkCustomResources: Check = (objects, { warn }) => {
     for (const { path, cause, remedy } of faults) {
       warn({
         id: 'custom-resource-invalid',
+        stops,
         ...about(object, path),
         cause: `its CRD ${cause}, so the API server refuses the object`,
         remedy,

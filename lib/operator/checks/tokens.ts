@@ -1,15 +1,13 @@
 import { at } from '../../base/json';
 import { about } from '../../kube/object/about';
 import { bindsAccount, isBinding } from '../../kube/rbac/rules';
-import { podLabelsOf, podSpecOf, serviceAccountOf } from '../../kube/workloads/pods';
+import { podSpecOf, serviceAccountOf } from '../../kube/workloads/pods';
+import { isPlusWorkload } from '../construct/plus';
 import type { Check } from '../pipeline/rendering';
-
-/** cdk8s-plus gives every pod this label, and no token unless it is asked to. */
-const PLUS_LABEL = 'cdk8s.io/metadata.addr';
 
 /** The manager is given its token. Another workload may be meant to have none. */
 export const checkTokens: Check = (objects, { warn }) => {
-  for (const workload of objects.filter((object) => PLUS_LABEL in podLabelsOf(object))) {
+  for (const workload of objects.filter(isPlusWorkload)) {
     const account = serviceAccountOf(workload) ?? 'default';
     const isBound = objects.some((one) => isBinding(one) && bindsAccount(one, workload.metadata.namespace, account));
     if (!isBound || at(podSpecOf(workload), 'automountServiceAccountToken') !== false) continue;

@@ -123,11 +123,8 @@ export function chooseManager(
   if (name === undefined || !names.includes(name)) return undefined;
   const usual = names.find((one) => one.endsWith('controller-manager'));
   if (usual ?? names[0] === name) return usual;
-  if (
-    [names[0], ...containersOf(deployments[0]!).map((one) => one.name)].some((one) => /\bmanager\b/.test(String(one)))
-  ) {
-    return names[0];
-  }
+  const firsts = [names[0], ...containersOf(deployments[0]!).map((container) => container.name)];
+  if (firsts.some((one) => /\bmanager\b/.test(String(one)))) return names[0];
   throw new OpsynthError(
     place,
     'the rules are for the manager, which cannot be told from the other Deployments',

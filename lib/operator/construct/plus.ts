@@ -2,6 +2,7 @@ import type * as Cdk8s from 'cdk8s';
 import type * as Plus from 'cdk8s-plus-28';
 import type { Construct, IConstruct } from 'constructs';
 import type { Manifest } from '../../kube/object/manifest';
+import { podLabelsOf } from '../../kube/workloads/pods';
 
 /* eslint-disable @typescript-eslint/no-require-imports -- Loading either takes as long as rendering a small operator, and most need neither. */
 const lazily = { cdk8s: () => require('cdk8s') as typeof Cdk8s, plus: () => require('cdk8s-plus-28') as typeof Plus };
@@ -16,6 +17,11 @@ export function scratchChart(resolvers: Cdk8s.IResolver[] = []): Cdk8s.Chart {
 /** Builds one object with cdk8s-plus. */
 export function withPlus(build: (plus: typeof Plus, scope: Construct) => IConstruct): Manifest {
   return lazily.cdk8s().ApiObject.of(build(lazily.plus(), scratchChart())).toJson() as Manifest;
+}
+
+/** cdk8s-plus gives the pods of each of its workloads this label. */
+export function isPlusWorkload(object: Manifest): boolean {
+  return 'cdk8s.io/metadata.addr' in podLabelsOf(object);
 }
 
 /** What the `restricted` Pod Security level asks of a container, and a read-only root. */

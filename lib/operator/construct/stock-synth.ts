@@ -47,11 +47,13 @@ export function joinSynth(chart: Chart, contentOf: ChartContent): void {
     if (inFolders) objects.forEach(requireOwnFiles);
     // In this one layout, cdk8s collects a chart's objects without its toJson.
     if (inFolders) charts.forEach((one) => one.toJson());
-    const result = inFolders ? showing(objects, writer) : writer();
-    const report = new Report();
+    const report = new Report({ blocks: true });
     for (const { warnings } of contents.values()) report.relay(warnings);
-    if (report.text()) process.stderr.write(report.text());
-    return result;
+    const [text, { refusal }] = [report.text(), report];
+    if (text) process.stderr.write(text);
+    if (refusal)
+      {throw new OpsynthError(app.outdir, `nothing was written, since ${refusal.cause}`, refusal.remedy, 'stopped');}
+    return inFolders ? showing(objects, writer) : writer();
   };
   app.synth = (): void => write(() => synth.call(app), app.yamlOutputType);
   app.synthYaml = (): string => write(() => synthYaml.call(app), YamlOutputType.FILE_PER_APP);

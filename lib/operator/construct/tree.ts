@@ -29,8 +29,9 @@ import {
   requireValid,
 } from './adopt';
 import { checkVerbs, ruleOf } from './grants';
-import { accountOf, checkManager } from './manager';
+import { checkManager } from './manager';
 import { claim, ownerOf, type Owner } from './owner';
+import { accountOf } from './permissions';
 import { scratchChart } from './plus';
 import type { EnvValue, Grant, Install, OperatorProps } from './props';
 import { checkedLater, ownResolversOf, resolveTokens } from './tokens';
@@ -143,13 +144,13 @@ export class OperatorTree implements Owner {
       context,
     );
     const settled = { name: context.name, namespace: context.namespace, serviceAccount };
-    for (const [key, value] of this.answers.filter(([one, told]) => settled[one] !== told)) {
-      throw new OpsynthError(
-        this.operator.node.path,
-        `its ${key} was read as '${value}', and a later statement made it '${settled[key]}'`,
-        key === 'serviceAccount' ? 'read its name after the manager is made' : `give the operator a '${key}'`,
-      );
-    }
+    const [key, value] = this.answers.find(([one, told]) => settled[one] !== told) ?? [];
+    if (!key) return;
+    throw new OpsynthError(
+      this.operator.node.path,
+      `its ${key} was read as '${value}', and a later statement made it '${settled[key]}'`,
+      key === 'serviceAccount' ? 'read its name after the manager is made' : `give the operator a '${key}'`,
+    );
   }
 
   private answer(key: 'name' | 'namespace' | 'serviceAccount', value: string): string {
@@ -160,9 +161,9 @@ export class OperatorTree implements Owner {
   /** Which install this is. It can be asked while the tree is not complete, and from within a `Lazy`. */
   private outline(): Context {
     const { name, namespace, scope, watch, exclude, primaryDeployment, sourceInfo } = this.props;
-    const { objects = [], manager, rules, perInstall } = this.props;
+    const { objects = [], manager, rules, leaderElection, perInstall } = this.props;
     const props: OperatorProps = {
-      ...resolveTokens({ name, namespace, scope, watch, exclude }, this.operator),
+      ...resolveTokens({ name, namespace, scope, watch, exclude, leaderElection }, this.operator),
       sourceInfo,
       manager: manager && { image: 'manager' },
       rules: (rules ?? perInstall) && [],

@@ -18,6 +18,7 @@ export const checkOwnPods: Check = (objects, context) => {
     if (refusedBy([configuration], [pod], objects).length === 0) continue;
     context.warn({
       id: 'webhook-blocks-manager',
+      stops: true,
       ...about(configuration),
       cause: "it is called for the manager's own pods, so once none of them runs, no new one can be created",
       remedy: "leave those pods out with 'namespaceSelector' or 'objectSelector', or set 'failurePolicy' to 'Ignore'",

@@ -60,6 +60,16 @@ describe('permissions', () => {
     },
   );
 
+  test('a source that is namespaced unasked gains a Role, and is refused what no Role gives', () => {
+    const { objects } = newOperator({ ...loadSource(WIDGET), scope: 'namespaced' }).render();
+    const operator = newOperator({ objects });
+    operator.allow(['get'], kplus.ApiResource.PODS);
+
+    expect(view(operator.render()).all('Role').at(0).metadata.name).toBe('widget-controller-added-role');
+    operator.allow(['get'], kplus.ApiResource.NODES);
+    expect(() => operator.render()).toThrow('no Role can give access to nodes');
+  });
+
   test("a Crd is a resource to cdk8s-plus' roles", () => {
     const { operator, firings } = kiln(scratch(), { scope: 'cluster' });
     new kplus.ClusterRole(operator, 'Viewer', { metadata: { name: 'viewer' } }).allowRead(firings);

@@ -80,6 +80,25 @@ describe('both writers', () => {
     expect(readdirSync(made.app.outdir)).toEqual([]);
   });
 
+  test('write nothing while a stop is not accepted', () => {
+    const synthWith = (accept) => {
+      const { app, operator, firings } = kiln(scratch(), { accept });
+      new ApiObject(operator, 'Sample', { apiVersion: `${firings.apiGroup}/v1`, kind: 'Firing', spec: { cone: 0 } });
+      return { app, operator };
+    };
+    const [{ app, operator }, accepted] = [
+      synthWith([]),
+      synthWith([{ rule: 'custom-resource-invalid', reason: 'a' }]),
+    ];
+
+    for (const write of [() => app.synth(), () => writeOutputs(operator, { outdir: app.outdir })]) {
+      expect(printedBy(() => expect(write).toThrow('1 stop is not accepted'))).toMatch(/^stop: Firing/m);
+    }
+    accepted.app.synth();
+
+    expect([readdirSync(app.outdir), readdirSync(accepted.app.outdir)]).toEqual([[], ['kiln.k8s.yaml']]);
+  });
+
   test('run the validations of perInstall, and one that reads the warnings', () => {
     const failing = start({ perInstall: (scope) => (scope.node.addValidation({ validate: () => ['no'] }), {}) });
     const { operator } = start({ warnings: [{ place: 'a', cause: 'doubt', remedy: 'c' }] });
@@ -385,6 +404,23 @@ describe('a manager from cdk8s-plus', () => {
     if (bound) new kplus.ClusterRole(operator, 'Role').bind(serviceAccount);
 
     expect(tokenOf(synth(chart).one('Deployment'))).toBe(bound);
+  });
+
+  test.each([
+    { written: undefined, token: true },
+    { written: false, token: false },
+  ])('a plain Deployment whose setting is $written, with an account from cdk8s-plus', ({ written, token }) => {
+    const { chart, operator } = start({ manager: undefined });
+    const account = new kplus.ServiceAccount(operator, 'Account');
+    new kplus.ClusterRole(operator, 'Role').bind(account);
+    const spec = {
+      serviceAccountName: account.name,
+      automountServiceAccountToken: written,
+      containers: [{ name: 'a', image: 'a' }],
+    };
+    new kplus.k8s.KubeDeployment(operator, 'Manager', { spec: { selector: {}, template: { spec } } });
+
+    expect(tokenOf(synth(chart).one('Deployment'))).toBe(token);
   });
 
   test('another workload that lacks its token is warned of', () => {
