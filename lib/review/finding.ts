@@ -52,7 +52,10 @@ export interface Fold {
 }
 
 /** A finding as a check gives it to `judge`. */
-export interface Draft extends Finding, Pick<CheckResult, 'fold' | 'minor'> {}
+export interface Draft extends Finding, Pick<CheckResult, 'fold' | 'minor'> {
+  /** The object whose folder the finding is in. */
+  readonly holder?: Manifest;
+}
 
 export interface WaivedFinding extends Finding {
   readonly reason: string;
@@ -82,6 +85,9 @@ export interface CheckResult {
   /** What tells this change from any other of its rule and object. Never a Secret's value, and never wording. */
   readonly facts: unknown;
   readonly path?: Path;
+  /** Where this occurrence is milder or worse than its rule. Neither enters the id. */
+  readonly severity?: Severity;
+  readonly remedy?: string;
   readonly fold?: Fold;
   /** Whether it comes after the others of its rule, because it seldom concerns anyone. */
   readonly minor?: boolean;
@@ -93,9 +99,21 @@ export function idOf(rule: Rule, object: string, facts: unknown): string {
 
 export function findingOf(manifest: Manifest, observation: CheckResult, object = nameOf(manifest)): Draft {
   const { rule, message, facts, path, fold, minor } = observation;
-  const [severity, remedy] = RULES[rule];
+  const { severity = RULES[rule][0], remedy = RULES[rule][1] } = observation;
   const finding = { id: idOf(rule, object, facts), rule, severity, object, message, remedy };
-  return { ...finding, ...originOf(manifest), ...(path && { path }), fold, minor };
+  return { ...finding, ...originOf(manifest), ...(path && { path }), fold, minor, holder: manifest };
+}
+
+const RANKS = new Map(Object.keys(RULES).map((rule, index) => [rule, index]));
+
+/** Worst first, and then in the order of the rules. */
+export function compareKinds(a: Finding, b: Finding): number {
+  return SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || RANKS.get(a.rule)! - RANKS.get(b.rule)!;
+}
+
+/** What a report lists findings under. */
+export function headingOf({ severity, rule }: Finding): string {
+  return `${severity} ${rule}`;
 }
 
 /** The object, and the folders that it is in. */

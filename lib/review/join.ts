@@ -1,18 +1,16 @@
 /** Puts the reviews of several folders under one verdict. */
 import { groupBy } from '../base/json';
-import type { Finding, Review } from './finding';
-import { RULES } from './rules/rules';
+import { compareKinds, type Finding, type Review } from './finding';
 
 /** `reviews` are by folder, where '.' is the side itself. A change that several folders share is one finding, which names them all. */
 export function joinReviews(reviews: ReadonlyMap<string, Review>): Review {
   const only = reviews.size === 1 && reviews.get('.');
   if (only) return only;
-  const rules = Object.keys(RULES);
   const joined = <T extends Finding>(listOf: (review: Review) => readonly T[]): T[] => {
     const all = [...reviews].flatMap(([folder, review]) => listOf(review).map((finding) => ({ folder, finding })));
-    return [...groupBy(all, ({ finding }) => `${finding.id} ${finding.message}`).values()]
+    return [...groupBy(all, ({ finding }) => `${finding.id} ${finding.severity} ${finding.message}`).values()]
       .map((same) => ({ ...same[0]!.finding, folders: same.map(({ folder }) => folder) }))
-      .sort((a, b) => rules.indexOf(a.rule) - rules.indexOf(b.rule));
+      .sort(compareKinds);
   };
   const findings = joined((review) => review.findings);
   const unused = [...reviews.values()].flatMap((review) => review.unusedWaivers);

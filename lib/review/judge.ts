@@ -4,6 +4,8 @@ import { canonicalJson, compareText, groupBy, unique } from '../base/json';
 import { nearest } from '../base/words';
 import { namesObject, subjectOf } from '../diagnostics/accept';
 import {
+  compareKinds,
+  headingOf,
   idOf,
   type Draft,
   type Finding,
@@ -12,7 +14,7 @@ import {
   type UnusedWaiver,
   type WaivedFinding,
 } from './finding';
-import { commandOf, RULES, type Judge } from './rules/rules';
+import { commandOf, type Judge } from './rules/rules';
 import type { Waiver } from './waivers';
 
 /** One file may hold waivers for several commands, so only those of this one's own rules can be unused. */
@@ -21,7 +23,7 @@ export function judge(all: readonly Draft[], waivers: readonly Waiver[], command
   const distinct = [...groupBy(all, ({ id }) => id).values()].map((same) => same[0]!).sort(worstFirst);
   const entries = foldedEntriesOf(distinct);
   const findings = distinct.map((draft): Finding => {
-    const { fold: _fold, minor: _minor, ...rest } = draft;
+    const { fold: _fold, minor: _minor, holder: _holder, ...rest } = draft;
     return entries.has(draft) ? { ...rest, entry: entries.get(draft) } : rest;
   });
   const byTarget = groupBy(
@@ -48,12 +50,10 @@ export function judge(all: readonly Draft[], waivers: readonly Waiver[], command
   };
 }
 
-const RANKS = new Map(Object.keys(RULES).map((rule, index) => [rule, index]));
-
 function worstFirst(a: Draft, b: Draft): number {
   const alerts = ({ permission }: Draft): number => permission?.alerts.length ?? 0;
   return (
-    RANKS.get(a.rule)! - RANKS.get(b.rule)! ||
+    compareKinds(a, b) ||
     Number(a.minor ?? false) - Number(b.minor ?? false) ||
     alerts(b) - alerts(a) ||
     compareText(a.object, b.object) ||
@@ -74,7 +74,7 @@ function foldOf({ fold, severity, object, message }: Draft): Fold | undefined {
 
 /** An entry's id is made of its findings' ids, so a waiver of it covers no finding that joins it later. */
 function foldedEntriesOf(drafts: readonly Draft[]): Map<Draft, Finding['entry']> {
-  const groups = groupBy(drafts.filter(foldOf), (draft) => canonicalJson([draft.rule, foldOf(draft)!.key]));
+  const groups = groupBy(drafts.filter(foldOf), (draft) => canonicalJson([headingOf(draft), foldOf(draft)!.key]));
   const entries = new Map<Draft, Finding['entry']>();
   for (const group of [...groups.values()].filter(({ length }) => length > 1)) {
     const id = idOf(group[0]!.rule, '', group.map((draft) => draft.id).sort());

@@ -56,7 +56,11 @@ describe('a folder of output folders', () => {
       'team/in/install.yaml': text,
     });
 
-    expect(briefly((await review(side(WITH), side(WITHOUT))).findings)).toEqual(['crd-removed . dev team']);
+    // What a project builds is annotated against pruning.
+    expect(briefly((await review(side(WITH), side(WITHOUT))).findings)).toEqual([
+      'crd-removed . dev',
+      'crd-removed team',
+    ]);
   });
 
   describeWith('kustomize')('with overlays', () => {

@@ -12,11 +12,11 @@ import type { Environment } from '../../config/project';
 import { readProject } from '../../config/read';
 import type { Warn } from '../../diagnostics/warning';
 import { isCombined, readOutputIndex } from '../../folder/output-index';
-import type { Manifest } from '../../kube/object/manifest';
 import { withoutRepeats } from '../../kube/object/read';
 import { sourcesChange } from '../../lock/changes';
 import type { OperatorOptions } from '../../operator/options/options';
 import type { Rendering } from '../../operator/pipeline/rendering';
+import type { ReviewedPart } from '../../review/part';
 import { isBundleFolder } from '../../sources/bundle/read';
 import { isArchiveName } from '../../sources/chart/source';
 import { kustomizationIn } from '../../sources/kustomize/kustomize';
@@ -27,15 +27,16 @@ import { entriesOf, isChartFolder, isFolder, isManifestName, Reader } from '../.
 export interface Place {
   /** Its path below the side, with '/' between the names. '.' is the side itself. */
   readonly folder: string;
-  /** 'manifests' are the files of a folder that lies among output folders, without its subfolders. */
-  readonly kind: 'output' | 'project' | 'source' | 'manifests';
+  /**
+   * 'manifests' are the files of a folder that lies among output folders, without its subfolders. A 'chart' is the YAML that
+   * stock `cdk8s synth` writes for one.
+   */
+  readonly kind: 'output' | 'project' | 'source' | 'manifests' | 'chart';
   /** Where it is on the disk, until the sides are closed. For a project, its file. */
   readonly path: string;
 }
 
-export interface Part extends Place {
-  /** What a cluster would get. */
-  readonly objects: readonly Manifest[];
+export interface Part extends Place, ReviewedPart {
   /** Present for a project and a source. */
   readonly rendering?: Rendering;
 }
@@ -51,7 +52,7 @@ export function placesIn(path: string): Place[] {
   // A project stands for the output that it builds, which may not be current.
   if (own?.kind === 'project') return [own];
   const all = placesBelow(path, '.', false, []);
-  return all.some(({ kind }) => kind === 'output' || kind === 'project') ? all : [whole];
+  return all.some(({ kind }) => kind === 'output' || kind === 'project' || kind === 'chart') ? all : [whole];
 }
 
 /** Within a source or an output, other files are its own business. Only further outputs and projects count there. */
@@ -61,13 +62,24 @@ function placesBelow(path: string, folder: string, within: boolean, above: reado
   const own = placeAt(path, folder);
   const entries = entriesOf(path);
   const plain: Place[] = entries.some(isManifestName) ? [{ folder, path, kind: 'manifests' }] : [];
-  const here = own ? [own] : plain;
+  const files = manifestFilesIn(path);
+  const isSynthesized = files.length > 0 && files.every((file) => isCombined(basename(file)));
+  const charts = files.map((file): Place => ({
+    folder: posix.join(folder, basename(file)),
+    path: file,
+    kind: 'chart',
+  }));
+  const here = own ? [own] : isSynthesized ? charts : plain;
   return [
     ...here.filter(({ kind }) => !within || kind === 'output' || kind === 'project'),
     ...entries
       .filter(isFolderThere)
       .flatMap((one) => placesBelow(one, posix.join(folder, basename(one)), within || !!own, [...above, real])),
   ];
+}
+
+function manifestFilesIn(folder: string): string[] {
+  return entriesOf(folder).filter((one) => isManifestName(one) && !isFolderThere(one));
 }
 
 function placeAt(path: string, folder: string): Place | undefined {
@@ -124,9 +136,10 @@ async function loadPlace(
   parsed?: ParsedChunks,
 ): Promise<Part[]> {
   const { kind, path } = place;
-  if (kind === 'manifests') {
+  const isInstalledAnew = Object.values(install ?? {}).some((value) => value !== undefined);
+  if (kind === 'manifests' || (kind === 'chart' && !isInstalledAnew)) {
     const reader = new Reader(warn, parsed);
-    const files = entriesOf(path).filter((one) => isManifestName(one) && !isFolderThere(one));
+    const files = kind === 'chart' ? [path] : manifestFilesIn(path);
     const objects = withoutRepeats(files.flatMap((file) => reader.manifests(reader.documents(file), file, true)));
     return objects.length > 0 ? [{ ...place, objects }] : [];
   }
@@ -134,7 +147,7 @@ async function loadPlace(
   source.warnings.forEach(warn);
   if (kind === 'output') return [{ ...place, objects: source.objects }];
   const rendering = makeOperator(source, install).render();
-  return [{ ...place, objects: rendering.objects, rendering }];
+  return [{ ...place, objects: rendering.objects, asWritten: source.objects, rendering }];
 }
 
 /** Whether a folder belongs to an environment. Every folder belongs to none in particular. */

@@ -1,13 +1,12 @@
-/** Judges the change between two sides, folder by folder. */
-import { compareText, unique } from '../../base/json';
+/** Judges the change between two sides, cluster by cluster. */
+import { compareText } from '../../base/json';
 import { readText } from '../../base/text';
 import type { Warn } from '../../diagnostics/warning';
 import type { OperatorOptions } from '../../operator/options/options';
 import type { Review } from '../../review/finding';
 import { joinReviews } from '../../review/join';
-import { reviewObjects } from '../../review/review';
+import { reviewParts } from '../../review/review';
 import { parseWaivers } from '../../review/waivers';
-import { withSharedMoved } from './moved';
 import type { Part } from './parts';
 import { Sides } from './sides';
 
@@ -34,22 +33,10 @@ interface SidesOptions {
   readonly fieldLines?: boolean;
 }
 
-export interface PartPair {
-  readonly folder: string;
-  /** Absent for a folder that is added. */
-  readonly before?: Part;
-  /** Absent for a folder that is deleted. */
-  readonly after?: Part;
-}
-
-/** Pairs the parts by their folders. A side that is one install is paired with the other side's only part, wherever that is. */
-export function pairParts(before: readonly Part[], after: readonly Part[]): PartPair[] {
-  const folders = unique([...before, ...after].map(({ folder }) => folder)).sort();
-  if (before.length === 1 && after.length === 1 && folders.includes('.')) {
-    return [{ folder: '.', before: before[0], after: after[0] }];
-  }
-  const [olds, news] = [before, after].map((parts) => new Map(parts.map((part) => [part.folder, part])));
-  return folders.map((folder) => ({ folder, before: olds!.get(folder), after: news!.get(folder) }));
+/** A side that is one install is compared with the other side's only part, wherever that is. */
+function aligned(before: readonly Part[], after: readonly Part[]): [readonly Part[], readonly Part[]] {
+  const isOne = before.length === 1 && after.length === 1 && [...before, ...after].some(({ folder }) => folder === '.');
+  return isOne ? [[{ ...before[0]!, folder: '.' }], [{ ...after[0]!, folder: '.' }]] : [before, after];
 }
 
 export async function reviewSides(
@@ -61,12 +48,9 @@ export async function reviewSides(
   const waivers = options.waivers === undefined ? [] : parseWaivers(readText(options.waivers), options.waivers);
   const sides = new Sides(options.install, warn, options.environment);
   try {
+    // A copy, since a parsed string keeps the whole text that it was cut from in memory.
     const reviews = await sides.mapPairs(oldSide, newSide, (olds, news) =>
-      pairParts(...withSharedMoved(olds, news)).map(({ folder, before, after }) => {
-        const review = reviewObjects(before?.objects ?? [], after?.objects ?? [], { waivers });
-        // A copy, since a parsed string keeps the whole text that it was cut from in memory.
-        return [folder, structuredClone(review)] as const;
-      }),
+      structuredClone([...reviewParts(...aligned(olds, news), { waivers })]),
     );
     const review = joinReviews(new Map(reviews.flat().sort(([a], [b]) => compareText(a, b))));
     // A waiver may be meant for another environment.

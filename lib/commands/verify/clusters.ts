@@ -1,11 +1,8 @@
 /** Decides which installs of a side are verified together, on one API server. */
-import { posix } from 'node:path';
-import { equal } from '../../base/json';
 import { identityOf, type Manifest } from '../../kube/object/manifest';
+import { areNeighbours, clustersAmong, fitting, type InFolder } from '../../review/clusters';
 
-interface Install {
-  /** Its path below the side. '.' is the side itself. */
-  readonly folder: string;
+interface Install extends InFolder {
   readonly objects: readonly Manifest[];
 }
 
@@ -14,16 +11,7 @@ interface Install {
  * with different content are alternatives, so each gets a cluster of its own, with all the neighbours that it fits.
  */
 export function clustersOf<T extends Install>(installs: readonly T[]): T[][] {
-  const clusters: T[][] = [];
-  for (const install of installs) {
-    if (clusters.some((cluster) => cluster.includes(install))) continue;
-    const members = fitting([
-      install,
-      ...installs.filter((other) => other !== install && areNeighbours(other, install)),
-    ]);
-    clusters.push(installs.filter((one) => members.includes(one)));
-  }
-  return clusters;
+  return clustersAmong(installs, contentsOf);
 }
 
 /**
@@ -44,19 +32,9 @@ export function formerInstalls<T extends Install>(
       areNeighbours(old, cluster[0]!) ||
       (same.length === 0 && old.objects.some((object) => identities.has(identityOf(object)))),
   );
-  return [...same, ...fitting([...same, ...related]).filter((old) => !same.includes(old))];
+  return [...same, ...fitting([...same, ...related], contentsOf).filter((old) => !same.includes(old))];
 }
 
-function areNeighbours(a: Install, b: Install): boolean {
-  return a.folder !== '.' && b.folder !== '.' && posix.dirname(a.folder) === posix.dirname(b.folder);
-}
-
-/** Each install that agrees with those taken before it. */
-function fitting<T extends Install>(installs: readonly T[]): T[] {
-  const held = new Map<string, Manifest>();
-  return installs.filter(({ objects }) => {
-    if (objects.some((object) => !equal(held.get(identityOf(object)) ?? object, object))) return false;
-    for (const object of objects) held.set(identityOf(object), object);
-    return true;
-  });
+function contentsOf({ objects }: Install): [string, Manifest][] {
+  return objects.map((object) => [identityOf(object), object]);
 }

@@ -3,11 +3,13 @@ import { isUnder, type FieldChange } from '../../base/diff';
 import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '../../base/json';
 import { groupKindOf, type Manifest } from '../../kube/object/manifest';
 import { isOnlySpelling } from '../../kube/object/spelling';
-import { isReplacedHook } from '../../kube/ordering/hooks';
+import { isReplacedHook, runsOnce } from '../../kube/ordering/hooks';
 import { versionsOf } from '../../kube/schema/crds';
 import { amountOf } from '../../kube/schema/quantity';
+import { isRecreated, type Applier } from '../applier';
 import type { Pair } from '../pair';
 import { numberOf, textOf } from '../values';
+import { holdsData } from './install/removals';
 
 type Refuses = (change: FieldChange, before: Manifest, after: Manifest) => boolean;
 
@@ -181,7 +183,7 @@ function checkDefaults(pair: Pair, before: Manifest): void {
 }
 
 /** `crds` holds the new side's, by `group/Kind`. */
-export function checkImmutable(pair: Pair, crds: ReadonlyMap<string, Manifest>): void {
+export function checkImmutable(pair: Pair, crds: ReadonlyMap<string, Manifest>, applier?: Applier): void {
   const { before, after } = pair;
   if (!before) return;
   const type = groupKindOf(after);
@@ -190,11 +192,13 @@ export function checkImmutable(pair: Pair, crds: ReadonlyMap<string, Manifest>):
     const refused = refuses
       ? refuses(change, before, after) && !isOnlySpelling(change, before, after)
       : isFixedByCrd(change, pair, crd!);
-    if (refused && isReplacedHook(after)) {
+    if (refused && (applier ? isRecreated(after, applier) && runsOnce(after) : isReplacedHook(after))) {
       // What changes in it is left to the other checks.
       return pair.report({ rule: 'hook-replaced', message: 'is a hook that changes, so it is made anew', facts: [] });
     }
-    if (refused) pair.explain(change, 'immutable-field');
+    if (refused && applier && isRecreated(after, applier) && !holdsData(after)) {
+      pair.explain(change, 'object-recreated');
+    } else if (refused) pair.explain(change, 'immutable-field');
   }
   checkDefaults(pair, before);
 }

@@ -1,6 +1,6 @@
 /** What a report shows of a review: one entry for each cause, and as many entries as a person will read. */
 import { groupBy, unique } from '../../base/json';
-import { titleOf, type Finding, type Review } from '../finding';
+import { headingOf, titleOf, type Finding, type Review } from '../finding';
 import { SEVERITIES } from '../rules/rules';
 
 /** A report stays within the first size unless what is urgent needs more, and always within the second. */
@@ -33,7 +33,8 @@ export function reportEntriesOf<T extends Finding>(findings: readonly T[]): Repo
   // Folders may hold one change in different words, which `joinReviews` keeps apart.
   const groups = groupBy(
     findings,
-    ({ id, message, entry, folders }) => `${entry?.id ?? `${id} ${message}`} ${folders?.join() ?? ''}`,
+    ({ id, severity, message, entry, folders }) =>
+      `${severity} ${entry?.id ?? `${id} ${message}`} ${folders?.join() ?? ''}`,
   );
   return [...groups.values()].map((group): ReportEntry<T> => {
     const first = group[0]!;
@@ -59,7 +60,7 @@ export function reportEntriesOf<T extends Finding>(findings: readonly T[]): Repo
 
 /** The first entry of each rule, then the second of each, and so on, so that no rule crowds out another. */
 function inTurns(entries: readonly ReportEntry[]): { entry: ReportEntry; turn: number }[] {
-  return [...groupBy(entries, ({ first }) => first.rule).values()]
+  return [...groupBy(entries, ({ first }) => headingOf(first)).values()]
     .flatMap((group) => group.map((entry, turn) => ({ entry, turn })))
     .sort((a, b) => a.turn - b.turn);
 }
@@ -81,12 +82,12 @@ export function shownEntries(entries: readonly ReportEntry[], room: Room): Repor
   const [shown, rules] = [new Set<ReportEntry>(), new Set<string>()];
   const take = (candidates: readonly { entry: ReportEntry }[], byteLimit: number, lineLimit: number): void => {
     for (const { entry } of candidates.filter((one) => !shown.has(one.entry))) {
-      const isFirst = !rules.has(entry.first.rule);
+      const isFirst = !rules.has(headingOf(entry.first));
       const [size, height] = [sizeOf(entry, isFirst), isFirst ? 2 : 1];
       if (bytes + size > Math.min(byteLimit, mostBytes) || lines + height > Math.min(lineLimit, mostLines)) return;
       [bytes, lines] = [bytes + size, lines + height];
       shown.add(entry);
-      rules.add(entry.first.rule);
+      rules.add(headingOf(entry.first));
     }
   };
   const [breaking, risky, info] = SEVERITIES.map((severity) =>

@@ -2,7 +2,7 @@
 import { relative, sep } from 'node:path';
 import { groupBy } from '../../base/json';
 import { printable } from '../../base/printable';
-import { counted, type Finding, type Review, type WaivedFinding } from '../finding';
+import { counted, headingOf, type Finding, type Review, type WaivedFinding } from '../finding';
 import { SEVERITIES, type Severity } from '../rules/rules';
 import {
   countsOf,
@@ -106,7 +106,7 @@ class TextReport {
     return [
       paint(review.verdict, `Verdict: ${verdictOf(review)}`) + counts,
       ...(remedies.length > 0 ? [`${review.command ? 'What to do' : 'Before merging'}:`, ...remedies] : []),
-      ...[...groupBy(shown, ({ first }) => first.rule).values()].flatMap((group) => [
+      ...[...groupBy(shown, ({ first }) => headingOf(first)).values()].flatMap((group) => [
         this.heading(group[0]!),
         ...group.map((entry) => this.item(entry)),
       ]),
@@ -116,8 +116,8 @@ class TextReport {
     ];
   }
 
-  private heading({ first: { severity, rule } }: ReportEntry): string {
-    return this.paint(severity, `${severity} ${rule}`);
+  private heading({ first }: ReportEntry): string {
+    return this.paint(first.severity, headingOf(first));
   }
 
   private item(entry: ReportEntry, note = ''): string {

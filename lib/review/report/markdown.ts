@@ -2,7 +2,7 @@
 import { groupBy } from '../../base/json';
 import { printable } from '../../base/printable';
 import { reachOf, targetOf } from '../checks/rbac/rows';
-import { counted, type Review, type WaivedFinding } from '../finding';
+import { counted, headingOf, type Review, type WaivedFinding } from '../finding';
 import { shortened } from '../show';
 import { remediesOf, reportEntriesOf, shownEntries, totalOf, type ReportEntry } from './entries';
 import { tally, verdictOf } from './format';
@@ -76,7 +76,7 @@ function heading(entry: ReportEntry): string {
 }
 
 function listOf(entries: readonly ReportEntry[]): string {
-  return [...groupBy(entries, ({ first }) => first.rule).values()]
+  return [...groupBy(entries, ({ first }) => headingOf(first)).values()]
     .map((group) => heading(group[0]!) + group.map(row).join(''))
     .join('');
 }
@@ -135,7 +135,7 @@ export function formatMarkdown(review: Review, maxBytes = COMMENT_BYTES): string
   const waived = within(reportEntriesOf(review.waived), room / 2, (entry) => Buffer.byteLength(reasoned(entry)));
   const reasons = waived.map(reasoned).join('');
   const more = within(rest, room - Buffer.byteLength(reasons), (entry, index) =>
-    sizeOf(entry, entry.first.rule !== rest[index - 1]?.first.rule),
+    sizeOf(entry, index === 0 || headingOf(entry.first) !== headingOf(rest[index - 1]!.first)),
   );
 
   const left = review.findings.length + review.waived.length - totalOf([...shown, ...more, ...waived]);

@@ -6,12 +6,12 @@ export const REVIEW_RULES = {
   'crd-removed': [
     'breaking',
     'Deleting a CRD deletes every object of its kind. Migrate or back them up first, or keep the CRD.',
-    'The new side does not hold a CRD that the old side did. A tool that prunes deletes it, and the API server then deletes every object of its kind.',
+    'The new side does not hold a CRD that the old side did. A tool that prunes deletes it, and the API server then deletes every object of its kind. It is risky where annotations keep the CRD from being pruned.',
   ],
   'data-removed': [
     'breaking',
     'Deleting it deletes what it holds. Move the data first, or keep the object.',
-    'A Namespace, a PersistentVolumeClaim or a PersistentVolume is removed, or a StatefulSet whose retention policy deletes its claims.',
+    'A Namespace, a PersistentVolumeClaim or a PersistentVolume is removed, or a StatefulSet whose retention policy deletes its claims. It is milder where annotations keep the object from being pruned.',
   ],
   'data-left-behind': [
     'breaking',
@@ -83,6 +83,21 @@ export const REVIEW_RULES = {
     'risky',
     'Its operator deletes what it made for it. Back that up first, or keep the resource.',
     'A custom resource is removed. Once it is pruned, its operator or the garbage collector deletes what it owns, which may be a database and its volumes. Well-known kinds that are only settings, such as a ServiceMonitor, are not reported so.',
+  ],
+  'data-moved': [
+    'risky',
+    'Annotate it against pruning first, and move it in a later change.',
+    'A CRD, a Namespace, a claim or a custom resource goes from one folder of a cluster to another, and nothing keeps the controller of the first from pruning it.',
+  ],
+  'change-not-applied': [
+    'risky',
+    "Apply it by hand, or let the controller upgrade it, as with a HelmRelease's upgrade.crds: CreateReplace.",
+    "An object changes that its controller creates and never upgrades, such as a CRD in a chart's crds/ folder. The rest of the review takes the old version to stay.",
+  ],
+  'object-recreated': [
+    'risky',
+    'Check that you can do without it for a moment.',
+    'A field changes that cannot be updated, and the controller is set to delete such an object and create it again.',
   ],
   'prerequisite-added': [
     'risky',
@@ -186,6 +201,7 @@ export const REVIEW_RULES = {
     'Delete it from the cluster if your tool does not prune.',
     'An object is removed, and no other rule finds that data goes with it.',
   ],
+  'object-moved': ['info', 'Nothing to do.', 'An object goes from one folder of a cluster to another.'],
   'object-added': ['info', 'Nothing to do.', 'An object is new. Other rules report what it permits, exposes or needs.'],
   'permission-lost': [
     'info',

@@ -36,11 +36,29 @@ export function removalFindings(upgrade: Upgrade): Draft[] {
     const unused = `no pod uses its ${claims?.length === 1 ? 'claim' : 'claims'} ${listed(claims ?? [], 4)} any more`;
     if (kept) return left ? [findingOf(kept, { ...left, message: unused, path: ['spec'] })] : [];
     const removal = removalOf(object, goesWithCrd(object));
+    if (after.left.has(object)) return [findingOf(object, asLeft(removal, object))];
     if (!left || removal.rule === 'data-removed') return [findingOf(object, removal)];
     const successor = successors.get(object);
     const message = `is ${successor ? `replaced by ${nameOf(successor)}` : 'removed'}, and ${unused}`;
     return [findingOf(object, { ...left, message })];
   });
+}
+
+/** Whether deleting it deletes data. */
+export function holdsData(object: Manifest): boolean {
+  return ['crd-removed', 'data-removed', 'resource-removed'].includes(removalOf(object, false).rule);
+}
+
+/** The removal of an object that the controller does not delete. */
+function asLeft(removal: CheckResult, object: Manifest): CheckResult {
+  const isStranded = isCrd(object) || (removal.rule === 'data-removed' && !isKind(object, 'Namespace'));
+  return {
+    ...removal,
+    message: 'is removed from the manifests, but is not pruned, so it stays in the cluster',
+    severity: isStranded ? 'risky' : 'info',
+    remedy:
+      'Nothing is deleted, but nothing may look after what it holds. Migrate that, and delete the object by hand.',
+  };
 }
 
 function removalOf(object: Manifest, goesWithCrd: boolean): CheckResult {

@@ -1,18 +1,35 @@
-/** The two sides of a review, each as a whole install. */
-import { groupBy, stringAt } from '../../../base/json';
+/** The two sides of a review, each as all that one cluster holds. */
+import { equal, groupBy, stringAt } from '../../../base/json';
 import { identityOf, type Manifest } from '../../../kube/object/manifest';
 import { Grants } from '../../../kube/rbac/grants';
 import { ReferenceGraph } from '../../../kube/references/graph';
 import { containersOf } from '../../../kube/workloads/pods';
+import { isKept, isNeverUpgraded } from '../../applier';
+import type { ReviewedPart } from '../../part';
+
+interface Holding {
+  readonly part: ReviewedPart;
+  readonly object: Manifest;
+}
+
+/** By the identity of each object. Several parts may hold one, such as a Namespace. */
+function holdingsOf(parts: readonly ReviewedPart[]): Map<string, Holding[]> {
+  const all = parts.flatMap((part) => part.objects.map((object) => ({ part, object })));
+  return groupBy(all, ({ object }) => identityOf(object));
+}
 
 export class Side {
+  public readonly objects: readonly Manifest[];
   public readonly graph: ReferenceGraph;
-  private readonly byIdentity: Map<string, Manifest>;
   private known?: Grants;
 
-  constructor(public readonly objects: readonly Manifest[]) {
-    this.graph = new ReferenceGraph(objects);
-    this.byIdentity = new Map(objects.map((object) => [identityOf(object), object]));
+  /** @param left the objects that no part holds, and that the cluster still has */
+  constructor(
+    private readonly holdings: ReadonlyMap<string, readonly Holding[]>,
+    public readonly left: ReadonlySet<Manifest> = new Set(),
+  ) {
+    this.objects = [...holdings.values()].map((same) => same.at(-1)!.object);
+    this.graph = new ReferenceGraph([...this.objects, ...left]);
   }
 
   public get workloads(): readonly Manifest[] {
@@ -20,12 +37,16 @@ export class Side {
   }
 
   public get grants(): Grants {
-    return (this.known ??= new Grants(this.objects));
+    return (this.known ??= new Grants([...this.objects, ...this.left]));
   }
 
   /** This side's version of an object of either side. */
   public find(object: Manifest): Manifest | undefined {
-    return this.byIdentity.get(identityOf(object));
+    return this.holdings.get(identityOf(object))?.at(-1)!.object;
+  }
+
+  public partsOf(object: Manifest): ReviewedPart[] {
+    return this.holdings.get(identityOf(object))?.map(({ part }) => part) ?? [];
   }
 }
 
@@ -34,9 +55,27 @@ export class Upgrade {
   public readonly after: Side;
   /** For each workload that goes on, under its name or a new one, what it was. */
   public readonly continued = new Map<Manifest, Manifest>();
+  /** The new side's objects whose change no controller applies. `after` has their old versions. */
+  public readonly unapplied: Manifest[] = [];
+  private readonly olds: ReadonlyMap<string, readonly Holding[]>;
+  private readonly newFolders: ReadonlySet<string>;
 
-  constructor(oldObjects: readonly Manifest[], newObjects: readonly Manifest[]) {
-    [this.before, this.after] = [new Side(oldObjects), new Side(newObjects)];
+  constructor(oldParts: readonly ReviewedPart[], newParts: readonly ReviewedPart[]) {
+    this.olds = holdingsOf(oldParts);
+    this.newFolders = new Set(newParts.map(({ folder }) => folder));
+    this.before = new Side(this.olds);
+    const news = holdingsOf(newParts);
+    for (const [identity, same] of news) {
+      const applied = same.filter(({ object, part }) => !isNeverUpgraded(object, part.applier));
+      const [{ object }, old] = [same.at(-1)!, this.olds.get(identity)?.at(-1)!.object];
+      if (applied.length > 0) news.set(identity, applied);
+      else if (old && !equal(old, object)) {
+        this.unapplied.push(object);
+        news.set(identity, [{ ...same.at(-1)!, object: old }]);
+      }
+    }
+    const left = this.before.objects.filter((object) => !news.has(identityOf(object)) && this.keeps(object));
+    this.after = new Side(news, new Set(left));
     const gone = groupBy(
       this.before.workloads.filter((workload) => !this.after.find(workload)),
       programOf,
@@ -45,6 +84,18 @@ export class Upgrade {
       const old = this.before.find(workload) ?? gone.get(programOf(workload))?.shift();
       if (old) this.continued.set(workload, old);
     }
+  }
+
+  /** Whether an old object stays in the cluster when it leaves the parts that held it. */
+  public keeps(old: Manifest): boolean {
+    const identity = identityOf(old);
+    return this.olds.get(identity)!.every(({ part: { folder, applier, asWritten }, object }) => {
+      const withPart = !this.newFolders.has(folder);
+      if (!isKept(object, applier, withPart)) return false;
+      const isNamesake = ({ kind, metadata }: Manifest): boolean =>
+        kind === object.kind && metadata.name === object.metadata.name;
+      return isKept(asWritten?.find(isNamesake) ?? object, applier, withPart);
+    });
   }
 }
 

@@ -1,9 +1,9 @@
 /** Finds the access that each subject gains and loses. */
 import { canonicalJson, compareText, equal, objectsAt, unique, type JsonObject } from '../../../base/json';
 import { listed } from '../../../base/words';
-import { identityOf, isCrd, nameOf, originOf, type Manifest } from '../../../kube/object/manifest';
+import { identityOf, isCrd, nameOf, type Manifest } from '../../../kube/object/manifest';
 import { accessesOf, AccessSet, beyond, type Access } from '../../../kube/rbac/access';
-import { USER_FACING_ROLES } from '../../../kube/rbac/built-in';
+import { BUILT_IN_ROLES, USER_FACING_ROLES } from '../../../kube/rbac/built-in';
 import { Grants, groupsOf, type Holding } from '../../../kube/rbac/grants';
 import { isBinding, isRole, readRules } from '../../../kube/rbac/rules';
 import { isWithin } from '../../../kube/workloads/selectors';
@@ -175,7 +175,7 @@ class Comparison {
     const rule = this.gains ? (permission.role ? 'permission-unknown' : 'permission-gained') : 'permission-lost';
     // Point at what was edited: the role, unless only its binding changed.
     const { role, binding } = grants[0]!;
-    const edited = role && originOf(role) && !equal(role, this.otherObjects.get(identityOf(role)));
+    const edited = role && !BUILT_IN_ROLES.includes(role) && !equal(role, this.otherObjects.get(identityOf(role)));
     const source = (edited ? role : binding) ?? role!;
     return {
       ...findingOf(
