@@ -3,31 +3,14 @@ import { PorterOperator, writeOutputs } from './lib';
 
 const app = new App(); // Its outdir is CDK8S_OUTDIR, or else dist.
 
-// One manager for the whole cluster, also as a Helm chart and as OLM bundles.
+// One manager for the whole cluster.
 const cluster = new PorterOperator(new Chart(app, 'cluster'), 'Porter', {
   scope: 'cluster',
   accept: [
     { rule: 'porter-sensitive-outputs', reason: 'Teams that need sensitive outputs use the namespaced install.' },
-    {
-      rule: 'olm-object-outside-bundle',
-      reason: 'The store, the network policies and the two configs are applied from olm/extras.k8s.yaml.',
-    },
-    {
-      rule: 'olm-fixed-namespace',
-      object: 'ConfigMap/porter-grpc-server',
-      reason: "It holds the store's address, and olm/extras.k8s.yaml puts the store in that namespace.",
-    },
   ],
 });
-writeOutputs(cluster, {
-  outdir: `${app.outdir}/cluster`,
-  helm: {},
-  olm: {
-    imageRepository: 'registry.example.com/porter',
-    networkPolicies: 'extras',
-    description: 'Runs Porter bundles from custom resources, and reports their outputs.',
-  },
-});
+writeOutputs(cluster, { outdir: `${app.outdir}/cluster` });
 
 // A manager confined to its own namespace, with no ClusterRole.
 const accept = [

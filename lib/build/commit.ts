@@ -22,7 +22,7 @@ export interface PlannedOutput {
 
 export interface Changes {
   readonly output?: PlannedOutput;
-  /** Each holds what those before it change. */
+  /** Of several changes to one file, the last holds them all. */
   readonly lock?: readonly (Pick<LockChange, 'file' | 'entries'> & Partial<LockChange>)[];
 }
 
@@ -54,9 +54,9 @@ export function commit({ output, lock = [] }: Changes, options: CommitOptions, r
   }
   if (report.refusal) return { ...result, files: [] };
   // The lock goes first: an output without one could change version at the next build.
-  const last = lockChanges.at(-1);
-  if (last) last.file.write(last.entries, beforeLock);
-  else beforeLock?.();
+  const locks = [...new Map(lockChanges.map(({ file, entries }) => [file, entries]))];
+  for (const [index, [file, entries]] of locks.entries()) file.write(entries, index === 0 ? beforeLock : undefined);
+  if (locks.length === 0) beforeLock?.();
   for (const { note } of lockChanges) if (note) report.note(note);
   if (!output || !plan) return result;
   // Another project may have got there since the plan was made.

@@ -75,7 +75,12 @@ export class EnvironmentOutput {
         : id !== 'flux-needs-ordered-bases' || !this.hasControllers;
     const relay = (warnings: readonly Problem[]): void => reporter.relay(warnings.filter(isOpen));
     const filtered = { ...reporter, relay, warn: (warning: Problem) => relay([warning]) };
-    return outputFiles(operator, rendering, outputs, filtered, { ...context, outdir });
+    return outputFiles(operator, rendering, outputs, filtered, {
+      ...context,
+      outdir,
+      isOneOfSeveral: name !== '',
+      isUnderFlux: this.gitops.flux !== undefined,
+    });
   }
 
   /** The folders that are no operator's own, by their paths below the environment's. */

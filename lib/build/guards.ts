@@ -1,12 +1,14 @@
 /** What a build must not do to the folder that it writes: destroy its own input, or another project's output. */
-import { basename, dirname, join, posix, resolve } from 'node:path';
-import { OpsynthError } from '../base/errors';
+import { basename, dirname, join, posix, relative, resolve } from 'node:path';
+import { atOption, OpsynthError } from '../base/errors';
 import { followLinks, holds, readIfThere, statIfThere } from '../base/files';
 import { CONFIG_FILE } from '../config/file';
+import type { OutputOptions } from '../config/output-options';
 import type { Reporter } from '../diagnostics/report';
 import { objectsIn } from '../folder/drift';
-import { isCombined, OUTPUT_INDEX, parseOutputIndex } from '../folder/output-index';
+import { indexIn, isCombined, OUTPUT_INDEX, parseOutputIndex } from '../folder/output-index';
 import { bytesOf, pathsFrom, type Plan } from '../folder/plan';
+import type { Files } from '../outputs/output';
 
 /** A source folder may hold the output folder, since it is read without that. */
 export function protectInputs({ root, tree, ours }: Plan, inputs: Iterable<string>): void {
@@ -37,6 +39,28 @@ export function protectInputsFromSynth(inputs: Iterable<string>): void {
   if (input) {
     const cause = "the app reads this, and it is in the app's output folder, which 'cdk8s synth' empties";
     throw new OpsynthError(input, cause, 'move it out of that folder');
+  }
+}
+
+/** Where a folder that an app writes will be in the end, which under `opsynth synth` is not where it is written. */
+function destinationOf(folder: string): string {
+  const { [SYNTH_OUTPUT]: output, CDK8S_OUTDIR: aside } = process.env;
+  return output && aside && holds(aside, resolve(folder)) ? join(output, relative(aside, folder)) : folder;
+}
+
+/** A GitOps controller may be syncing one of these folders, so only its key may take it away. */
+export function protectSyncedFolders(files: Files, options: OutputOptions, outdir: string, { warn }: Reporter): void {
+  const [old, built] = [indexIn(destinationOf(outdir))?.paths ?? [], [...files.keys()]];
+  for (const key of ['split', 'ordered', 'relocate'] as const) {
+    const isInside = (path: string): boolean => path.startsWith(`${key}/`);
+    if (options[key] !== undefined || !old.some(isInside) || built.some(isInside)) continue;
+    warn({
+      id: 'output-folder-dropped',
+      ...atOption('outputs', key),
+      cause: `this build would delete the folder ${key}/, which a GitOps controller or an overlay may be using`,
+      remedy: `set '${key}: true' among the outputs to keep writing it, or '${key}: false' to delete it`,
+      stops: true,
+    });
   }
 }
 

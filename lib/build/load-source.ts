@@ -4,6 +4,7 @@ import { withOrigin } from '../kube/object/manifest';
 import type { PullOptions } from '../registry/options';
 import type { SourceSpec } from '../sources/kinds';
 import { loadWith, pinnedOf } from '../sources/load';
+import { pathFrom } from '../sources/local/files';
 import type { LoadedSource } from '../sources/source';
 import { waitFor } from './wait';
 
@@ -23,15 +24,18 @@ export interface LoadOptions {
    * @default - `<release name>-system`
    */
   readonly namespace?: string;
+  /**
+   * The file, usually `opsynth.lock`, that holds the version of each remote source until `opsynth update` moves it. Commit it.
+   * @default - there is no lock: a tag is looked up, and a range is resolved, on every call
+   */
+  readonly lock?: string;
 }
 
-/**
- * Reads an operator from wherever it is published. Spread the result into the props of an `Operator`.
- * There is no lock here: a tag is looked up, and a range is resolved, on every call.
- */
-export function loadSource(spec: SourceSpec, { baseDir, pull, namespace }: LoadOptions = {}): LoadedSource {
+/** Reads an operator from wherever it is published. Spread the result into the props of an `Operator`. */
+export function loadSource(spec: SourceSpec, { baseDir, pull, namespace, lock }: LoadOptions = {}): LoadedSource {
   const specs = pinnedOf(spec, baseDir);
-  const pinned = specs.length > 0 ? waitFor('loadSources', specs, { baseDir, pull, namespace }) : [];
+  const lockFile = lock && pathFrom(baseDir, lock);
+  const pinned = specs.length > 0 ? waitFor('loadSources', specs, { baseDir, pull, namespace, lockFile }) : [];
   for (const { source, origins } of pinned) {
     source.objects.forEach((object, index) => withOrigin(object, origins[index]));
   }

@@ -61,6 +61,12 @@ export class BuildPlan implements PlannedOutput {
     }
   }
 
+  /** Leaves out every file whose path in its folder fails the test. */
+  public keepOnly(test: (path: string) => boolean): void {
+    for (const [folder, files] of this.folders)
+      {this.folders.set(folder, new Map([...files].filter(([path]) => test(path))));}
+  }
+
   public readonly makeTree = (): Tree => {
     this.failures.throwAny();
     const kept = this.keeps ? foldersBuiltIn(this.outdir).filter(this.keeps) : [];

@@ -5,9 +5,10 @@ import { OpsynthError, type Problem } from '../base/errors';
 import { Memo } from '../base/remember';
 import { together } from '../base/run';
 import { originOf, type Origin } from '../kube/object/manifest';
+import { loadLocked } from '../lock/app';
 import { loadPin, resolvePin, type OneSource } from '../sources/kinds';
 import type { LoadedSource } from '../sources/source';
-import type { SourceContext } from '../sources/source-kind';
+import type { PinnedSource, SourceContext } from '../sources/source-kind';
 import { pullPrevious } from './olm-previous';
 
 /** Origins go by an object's identity, which does not cross to another process. */
@@ -16,7 +17,10 @@ async function loadSources(
   options: Omit<SourceContext, 'memo'>,
 ): Promise<{ source: LoadedSource; origins: (Origin | undefined)[] }[]> {
   const context = { ...options, memo: new Memo() };
-  const loaded = await together(specs.map(async (spec) => loadPin(spec, await resolvePin(spec, context), context)));
+  const { lockFile } = options;
+  const load = async (spec: OneSource): Promise<PinnedSource> =>
+    lockFile ? loadLocked(spec, { ...context, lockFile }) : loadPin(spec, await resolvePin(spec, context), context);
+  const loaded = await together(specs.map(load));
   return loaded.map(({ source }) => ({ source, origins: source.objects.map(originOf) }));
 }
 

@@ -1,12 +1,13 @@
 /** The library's ways to write an output folder: for one operator, or for several in order. */
-import { join, posix } from 'node:path';
+import { tmpdir } from 'node:os';
+import { dirname, join, posix } from 'node:path';
 import { OpsynthError, type Problem } from '../base/errors';
 import { followLinks } from '../base/files';
 import { remembered } from '../base/remember';
 import { validateAs } from '../base/validate';
 import type { OutputOptions } from '../config/output-options';
 import { Report } from '../diagnostics/report';
-import { OUTPUT_INDEX } from '../folder/output-index';
+import { isCombined, OUTPUT_INDEX } from '../folder/output-index';
 import type { Plan } from '../folder/plan';
 import { isDnsLabel } from '../kube/object/names';
 import { Operator } from '../operator/construct/operator';
@@ -133,6 +134,7 @@ function write(
   const output = new EnvironmentOutput(new Map(operators), gitops, environment, place);
   const plan = new BuildPlan(outdir, report);
   plan.add(output);
+  if (isForCdk8sToPrint()) plan.keepOnly(isCombined);
   const { files } = commit({ output: plan }, { guard: (changes) => protectEarlierCalls(changes, entries) }, report);
   const { warnings, refusal } = report;
   if (!quiet) process.stderr.write(report.text());
@@ -141,6 +143,12 @@ function write(
     writtenBy(operator.node.root).set(followLinks(join(outdir, name)), operator);
   }
   return { order: output.order.steps.map(({ name }) => name), files, warnings };
+}
+
+/** For `--stdout` and `--format helm`, cdk8s gives the app a temporary folder, and takes every YAML file in it for objects. */
+function isForCdk8sToPrint(): boolean {
+  const { CDK8S_OUTDIR: folder, CDK8S_RECORD_CONSTRUCT_METADATA: isRunByCdk8s } = process.env;
+  return Boolean(isRunByCdk8s && folder?.startsWith(join(tmpdir(), 'cdk8s-')) && dirname(folder) === tmpdir());
 }
 
 /** The operator that an app has written to each folder. */

@@ -1,12 +1,11 @@
 /** The examples for a development cluster, for production and for a tenant, on a real API server. */
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { MANAGER, SYSTEM } from '../porter/fixtures';
 import { describeCluster, useCluster } from '../support/cluster';
-import { scratch } from '../support/files';
+import { synthExample } from '../support/examples';
 import { objectsOf, view } from '../support/operators';
 import { waitFor } from '../support/processes';
-import { ROOT, runOk } from '../support/tools';
+import { ROOT } from '../support/tools';
 
 describeCluster()("Porter's examples", () => {
   const cluster = useCluster();
@@ -38,16 +37,7 @@ describeCluster()("Porter's examples", () => {
   });
 
   test('production has two managers on the second network, and takes all from the mirror and the Secret', async () => {
-    const [folder, main] = [scratch(), 'examples/porter-production/main.ts'];
-    // As 'tsc && node main.js' in a project that has opsynth installed.
-    const flags = ['--ignoreConfig', '--strict', '--skipLibCheck', '--module', 'node20', '--types', 'node'];
-    runOk(join(ROOT, 'node_modules/.bin/tsc'), [...flags, '--rootDir', '.', '--outDir', folder, main], { cwd: ROOT });
-    runOk(process.execPath, ['-'], {
-      cwd: ROOT,
-      env: { CDK8S_OUTDIR: folder },
-      input: readFileSync(join(folder, main.replace(/ts$/, 'js'))),
-    });
-    const output = built(join(folder, 'prod'));
+    const output = built(join(synthExample('porter-production').folder, 'dist/prod'));
 
     cluster.apply(output.objects);
 
@@ -63,9 +53,10 @@ describeCluster()("Porter's examples", () => {
   });
 
   test("the tenant's half is applied by the admin of its namespace", async () => {
-    cluster.apply(built(example('porter-tenant/admin')).objects);
+    const { folder } = synthExample('porter-tenant');
+    cluster.apply(built(join(folder, 'admin')).objects);
     cluster.ok(['create', 'rolebinding', 'owner', '--clusterrole=admin', '--user=owner', '-n', 'team-a']);
-    const { objects } = built(example('porter-tenant/tenant'));
+    const { objects } = built(join(folder, 'tenant'));
     await waitFor(
       "the admin role to cover Porter's kinds",
       () => cluster.kubectl(['auth', 'can-i', 'create', 'agentconfigs', '-n', 'team-a', '--as=owner']).status === 0,

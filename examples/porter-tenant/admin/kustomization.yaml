@@ -5,6 +5,6 @@ namespace: team-a
 # This keeps the names of cluster-scoped objects apart from those of other tenants.
 namePrefix: team-a-
 resources:
-- ../../../dist/namespaced/split/admin
+- ../dist/split/admin
 transformers:
-- ../../../dist/namespaced/split/admin/relocate
+- ../dist/split/admin/relocate

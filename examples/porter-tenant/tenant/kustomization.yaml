@@ -7,6 +7,6 @@ labels:
 - pairs: {team: team-a}
   includeTemplates: true
 resources:
-- ../../../dist/namespaced/split/tenant
+- ../dist/split/tenant
 transformers:
-- ../../../dist/namespaced/split/tenant/relocate
+- ../dist/split/tenant/relocate

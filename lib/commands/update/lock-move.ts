@@ -113,7 +113,7 @@ export async function moveLock(
 }
 
 /** A line for the move of one source, and any that its kind adds. */
-function describeMove(after: Resolved, change: PinChange): string[] {
+export function describeMove(after: Resolved, change: PinChange): string[] {
   const [{ pin, beyondRange, notes = [] }, { from }] = [after, change];
   const [name, version] = [nameOfPin(pin), versionOfPin(pin)];
   const isReplaced = from && (from.kind !== pin.kind || nameOfPin(from) !== name);

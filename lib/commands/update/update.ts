@@ -1,14 +1,18 @@
 /** Moves opsynth.lock: a bundle along its upgrade graph, a chart within its range, and a URL to its present content. */
 import { OpsynthError } from '../../base/errors';
+import { statIfThere } from '../../base/files';
 import { unique } from '../../base/json';
 import { parseRange } from '../../base/semver/range';
 import { listed, nearest } from '../../base/words';
 import { Loader } from '../../build/load';
+import { CONFIG_FILE } from '../../config/file';
 import { operatorsIn, type OperatorConfig } from '../../config/project';
 import { chooseEnvironments, readProject } from '../../config/read';
 import type { Report } from '../../diagnostics/report';
+import { APP_FILE } from '../../lock/app';
 import type { LockedSource } from '../../lock/locked-sources';
 import { isOfKind, kindOfPin, kindsOfSource, nameOfPin, resolvePin } from '../../sources/kinds';
+import { updateApp } from './app';
 import { moveLock, type LockMove, type MoveOptions, type PlannedMoves } from './lock-move';
 
 export interface UpdateOptions extends MoveOptions {
@@ -33,6 +37,8 @@ export function listOperators(configFile: string, environment?: string): string[
 
 export async function update(options: UpdateOptions, report: Report): Promise<LockMove> {
   const { names, latest, to, force } = options;
+  if (options.configFile === CONFIG_FILE && !statIfThere(CONFIG_FILE) && statIfThere(APP_FILE))
+    {return updateApp(options, report);}
   const loader = new Loader(readProject(options.configFile));
   const { operatorNames } = loader.project;
   const all = operatorsIn(chooseEnvironments(loader.project, options.environment));

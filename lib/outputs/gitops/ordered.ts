@@ -1,4 +1,5 @@
 /** Writes ordered/, and says what Flux or Argo CD could not apply while the operator is down. */
+import { atOption, OpsynthError } from '../../base/errors';
 import { toYaml } from '../../base/yaml/write';
 import type { Reporter } from '../../diagnostics/report';
 import { about } from '../../kube/object/about';
@@ -11,20 +12,28 @@ import type { Renderable, Rendering } from '../../operator/pipeline/rendering';
 import { commands, paragraphs } from '../markdown';
 import type { Files } from '../output';
 import type { KustomizeBases } from '../yaml/kustomize';
-import { orderedBases, type OrderedBase } from './bases';
+import { blockedInOneBase, orderedBases, type OrderedBase } from './bases';
 import { fluxKustomization, inOrder } from './flux';
 
+/** @param asked `outputs.ordered`; where it is not set, the bases are written only if Flux is to be given them */
 export function orderedFiles(
   operator: Renderable,
   rendering: Rendering,
   kustomize: KustomizeBases,
   reporter: Reporter,
+  asked: boolean | undefined,
+  isUnderFlux = false,
 ): Files {
   const phases = phasesOf(rendering.objects);
-  const bases = orderedBases(operator, rendering, phases);
+  const isBlocked = blockedInOneBase(phases).length > 0;
+  if (asked === false && isUnderFlux && isBlocked) {
+    const cause = "it is false, but Flux cannot apply this operator in one step, and 'gitops.flux' is set";
+    throw new OpsynthError(atOption('outputs', 'ordered'), cause, 'remove the key');
+  }
+  const bases = asked || isBlocked ? orderedBases(operator, rendering, phases) : [];
   warnOfDeadlocks(phases, bases, reporter);
   warnOfConversions(rendering.objects, reporter);
-  if (bases.length === 0) return new Map();
+  if (bases.length === 0 || !(asked ?? isUnderFlux)) return new Map();
   reporter.detail(`Under Flux, apply ${bases.map(({ path }) => path).join(', then ')}; see ordered/README.md`);
   return new Map([
     ['ordered/README.md', readmeOf(rendering, bases)],
@@ -40,7 +49,7 @@ function warnOfDeadlocks({ blockers, later }: Phases, bases: readonly OrderedBas
         id: 'flux-needs-ordered-bases',
         ...about(object),
         cause: `${needs}, and Flux applies nothing of a base until every object in it passes a dry run`,
-        remedy: `under Flux, use the bases in ordered/ (${bases.map(({ path }) => path.slice('ordered/'.length)).join(', then ')}), not the output folder itself`,
+        remedy: `under Flux, set 'outputs.ordered' and use the bases in ordered/ (${bases.map(({ path }) => path.slice('ordered/'.length)).join(', then ')}), not the output folder itself`,
       });
     } else {
       warn({

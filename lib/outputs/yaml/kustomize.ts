@@ -21,47 +21,60 @@ export function kustomizationFile(resources: readonly string[], more: JsonObject
 }
 
 /** The kustomize bases of one install. */
-export class KustomizeBases {
+export interface KustomizeBases {
+  /** The files that make the output folder a base. */
+  files(combinedFile: string, reporter: Reporter): Files;
+  /**
+   * A base of some of the objects. kustomize loads no file from outside a base, so it has a copy of them.
+   * @param folder ends in a slash
+   */
+  part(folder: string, file: string, objects: readonly Manifest[]): Files;
+}
+
+/** Bases without `relocate/`. */
+export const PLAIN_BASES: KustomizeBases = {
+  files: (combinedFile) => new Map([['kustomization.yaml', kustomizationFile([combinedFile])]]),
+  part: (folder, file, objects) =>
+    new Map([
+      [`${folder}kustomization.yaml`, kustomizationFile([file])],
+      [folder + file, manifestFile(objects)],
+    ]),
+};
+
+export class RelocatableBases implements KustomizeBases {
+  private readonly moved: Rendering;
   private readonly whole: Planner;
-  /** In namespaced scope, the other bases hold the objects of the two halves, in which some roles are divided. */
-  private readonly parts: Planner;
+  private parts?: Planner;
+  private readonly limitsOfParts: OverlayPlan['limits'][number][] = [];
 
   constructor(
     operator: Renderable,
     private readonly install: Rendering,
   ) {
-    const moved = inPlaceholder(operator, install);
-    this.parts = this.whole = Planner.of(install, new PlaceholderRender(install, () => moved));
-    if (install.scope !== 'namespaced') return;
-    const both = (rendering: Rendering): Manifest[] => [...halvesOf(rendering).admin, ...halvesOf(rendering).tenant];
-    this.parts = this.whole.over(
-      both(install),
-      new PlaceholderRender(install, () => ({ ...moved, objects: both(moved) })),
-    );
+    this.moved = inPlaceholder(operator, install);
+    this.whole = Planner.of(install, new PlaceholderRender(install, () => this.moved));
   }
 
-  /** The base of the whole install, and in namespaced scope one for each half. */
+  /** Call it last, since its README also tells the limits of the parts. */
   public files(combinedFile: string, reporter: Reporter): Files {
-    const { install } = this;
-    const plan = this.whole.plan(install.objects);
+    const plan = this.whole.plan(this.install.objects);
     report(plan, reporter);
-    const halves = install.scope === 'namespaced' ? (['admin', 'tenant'] as const) : [];
-    const limits = [plan, ...halves.map((half) => this.parts.plan(halvesOf(install)[half]))].flatMap(
-      (one) => one.limits,
-    );
-    return new Map([
-      ...baseFiles(plan, '', combinedFile),
-      ['relocate/README.md', overlayReadme({ ...plan, limits })],
-      ...halves.flatMap((half) => [...this.part(`split/${half}/`, `${half}.k8s.yaml`, halvesOf(install)[half])]),
-    ]);
+    const readme = overlayReadme({ ...plan, limits: [...plan.limits, ...this.limitsOfParts] });
+    return baseFiles(plan, '', combinedFile).set('relocate/README.md', readme);
   }
 
-  /**
-   * A base of some of the objects. kustomize loads no file from outside a base, so it has a copy of them.
-   * @param folder ends in a slash
-   */
   public part(folder: string, file: string, objects: readonly Manifest[]): Files {
-    return baseFiles(this.parts.plan(objects), folder, file).set(folder + file, manifestFile(objects));
+    const plan = (this.parts ??= this.plannerOfParts()).plan(objects);
+    if (folder.startsWith('split/')) this.limitsOfParts.push(...plan.limits);
+    return baseFiles(plan, folder, file).set(folder + file, manifestFile(objects));
+  }
+
+  /** In namespaced scope, the parts hold the objects of the two halves, in which some roles are divided. */
+  private plannerOfParts(): Planner {
+    const { install, moved, whole } = this;
+    if (install.scope !== 'namespaced') return whole;
+    const both = (rendering: Rendering): Manifest[] => [...halvesOf(rendering).admin, ...halvesOf(rendering).tenant];
+    return whole.over(both(install), new PlaceholderRender(install, () => ({ ...moved, objects: both(moved) })));
   }
 }
 

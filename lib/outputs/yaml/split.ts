@@ -19,11 +19,12 @@ import type { Rendering } from '../../operator/pipeline/rendering';
 import { halvesOf, type Halves } from '../../operator/tenant/halves';
 import { commands, paragraphs } from '../markdown';
 import { manifestFile, type Files } from '../output';
+import type { KustomizeBases } from './kustomize';
 
 const ADMIN_FILE = 'split/admin.k8s.yaml';
 const TENANT_FILE = 'split/tenant.k8s.yaml';
 
-export function splitFiles(rendering: Rendering, reporter: Reporter): Files {
+export function splitFiles(rendering: Rendering, bases: KustomizeBases, reporter: Reporter): Files {
   const halves = halvesOf(rendering);
   const granted = describeAdminHalf(halves, rendering);
   granted.forEach((lines) => reporter.detail(lines));
@@ -40,6 +41,8 @@ export function splitFiles(rendering: Rendering, reporter: Reporter): Files {
   return new Map([
     [ADMIN_FILE, manifestFile(halves.admin)],
     [TENANT_FILE, manifestFile(halves.tenant)],
+    ...bases.part('split/admin/', 'admin.k8s.yaml', halves.admin),
+    ...bases.part('split/tenant/', 'tenant.k8s.yaml', halves.tenant),
     ['split/README.md', readmeOf(rendering, granted)],
   ]);
 }
