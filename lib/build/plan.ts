@@ -63,8 +63,9 @@ export class BuildPlan implements PlannedOutput {
 
   /** Leaves out every file whose path in its folder fails the test. */
   public keepOnly(test: (path: string) => boolean): void {
-    for (const [folder, files] of this.folders)
-      {this.folders.set(folder, new Map([...files].filter(([path]) => test(path))));}
+    for (const [folder, files] of this.folders) {
+      this.folders.set(folder, new Map([...files].filter(([path]) => test(path))));
+    }
   }
 
   public readonly makeTree = (): Tree => {

@@ -28,7 +28,7 @@ async function builtOnce(more = '') {
 
 describe('its own input', () => {
   async function expectRefused(config) {
-    const cwd = await builtOnce('scope: namespaced');
+    const cwd = await builtOnce('scope: namespaced\noutputs: {split: true}');
     symlinkSync('dist', join(cwd, 'link'));
     writeFiles(cwd, {
       'opsynth.yaml': config,

@@ -8,6 +8,7 @@ import { ADMIN_RULES } from '../../lib/kube/rbac/built-in';
 import { Resources } from '../../lib/kube/schema/resources';
 import { WITHOUT_STATUS } from '../../lib/operator/stages/scope/absent-grants';
 import { halvesOf } from '../../lib/operator/tenant/halves';
+import { PLAIN_BASES } from '../../lib/outputs/yaml/kustomize';
 import { splitFiles } from '../../lib/outputs/yaml/split';
 import { describeCluster, useCluster } from '../support/cluster';
 import { corpus, corpusOperators, describeCorpus } from '../support/corpus';
@@ -78,7 +79,7 @@ for (const version of ['1.29', '1.34'] as const) {
     /** Builds the output folder, and has kubectl apply its halves: the second as the namespace's admin. */
     async function install(operator: any) {
       const outdir = scratch();
-      writeOutputs(operator, { outdir, quiet: true });
+      writeOutputs(operator, { outdir, quiet: true, split: true });
       const [adminFile, tenantFile] = ['admin', 'tenant'].map((half) => join(outdir, `split/${half}.k8s.yaml`));
       const files = readTree(outdir);
       const [admin, tenant] = ['admin', 'tenant'].map((half) => objectsOf(files[`split/${half}.k8s.yaml`]));
@@ -238,7 +239,7 @@ for (const version of ['1.29', '1.34'] as const) {
             const { admin, tenant } = halvesOf(rendering);
             // No manager runs here, so a webhook of which the build says that it holds the tenant back is left out.
             const warned = new Set();
-            splitFiles(rendering, {
+            splitFiles(rendering, PLAIN_BASES, {
               warn: ({ id, place }) => id === 'split-webhook-blocks-tenant' && warned.add(place),
               detail: () => undefined,
             });

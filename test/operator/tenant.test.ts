@@ -3,6 +3,7 @@ import { loadSource } from '../../lib/api';
 import { identityOf, nameOf } from '../../lib/kube/object/manifest';
 import { divideRules } from '../../lib/kube/rbac/divide';
 import { halvesOf } from '../../lib/operator/tenant/halves';
+import { PLAIN_BASES } from '../../lib/outputs/yaml/kustomize';
 import { splitFiles } from '../../lib/outputs/yaml/split';
 import { corpus, corpusOperators, describeCorpus } from '../support/corpus';
 import { newOperator, objectsOf, rendered, view } from '../support/operators';
@@ -22,7 +23,10 @@ const withRole = (rules: any[]) => [
 
 function split(objects: any[], options: object = {}) {
   const warnings = [];
-  const files = splitFiles(render(objects, options), { warn: (warning) => warnings.push(warning), detail: () => {} });
+  const files = splitFiles(render(objects, options), PLAIN_BASES, {
+    warn: (warning) => warnings.push(warning),
+    detail: () => {},
+  });
   return { files, ...view({ objects: [], warnings }) };
 }
 
@@ -220,7 +224,7 @@ describeCorpus()('two tenants of a real operator', () => {
       const warned = new Set(
         first.warnings.filter(({ id }) => id === 'shared-object-one-owner').map(({ place }) => place),
       );
-      splitFiles(first, { warn: ({ place }) => warned.add(place), detail: () => undefined });
+      splitFiles(first, PLAIN_BASES, { warn: ({ place }) => warned.add(place), detail: () => undefined });
       const others = new Map(halvesOf(second).admin.map((object) => [identityOf(object), object]));
       const shared = admin.filter((object) => others.has(identityOf(object)) && !warned.has(nameOf(object)));
       expect(

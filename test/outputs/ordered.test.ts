@@ -14,7 +14,11 @@ const edit = (objects, kind, change) => objects.map((one) => (one.kind === kind 
 
 function built(objects, props = {}) {
   const outdir = join(scratch(), 'dist');
-  const { warnings } = writeOutputs(newOperator({ objects, name: 'widget', ...props }), { outdir, quiet: true });
+  const { warnings } = writeOutputs(newOperator({ objects, name: 'widget', ...props }), {
+    outdir,
+    quiet: true,
+    ordered: true,
+  });
   const files = readTree(outdir);
   const bases = Object.keys(files)
     .filter((path) => /^ordered\/.*\.k8s\.yaml$/.test(path))

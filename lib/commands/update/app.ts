@@ -78,8 +78,9 @@ function checkChoice(
   const unknown = names.find(
     (name) => !namesOf(loaded).includes(name) && !loaded.some(({ owner }) => owner.operator === name),
   );
-  if (unknown)
-    {throw new OpsynthError(APP_FILE, `the app has no source '${unknown}'`, `name one of ${listed(namesOf(loaded))}`);}
+  if (unknown) {
+    throw new OpsynthError(APP_FILE, `the app has no source '${unknown}'`, `name one of ${listed(namesOf(loaded))}`);
+  }
   const [first, second] = namesOf(updated);
   if (to !== undefined && second) {
     throw new OpsynthError('--to', 'there are several sources', `name one: 'opsynth update ${first} --to ...'`);

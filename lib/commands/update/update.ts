@@ -37,8 +37,9 @@ export function listOperators(configFile: string, environment?: string): string[
 
 export async function update(options: UpdateOptions, report: Report): Promise<LockMove> {
   const { names, latest, to, force } = options;
-  if (options.configFile === CONFIG_FILE && !statIfThere(CONFIG_FILE) && statIfThere(APP_FILE))
-    {return updateApp(options, report);}
+  if (options.configFile === CONFIG_FILE && !statIfThere(CONFIG_FILE) && statIfThere(APP_FILE)) {
+    return updateApp(options, report);
+  }
   const loader = new Loader(readProject(options.configFile));
   const { operatorNames } = loader.project;
   const all = operatorsIn(chooseEnvironments(loader.project, options.environment));

@@ -14,7 +14,10 @@ const two = (more = {}) => platform({ operators, environments, ...more }, FILES)
 const podOf = (made, folder) => made.one(folder, 'Deployment').spec.template.spec;
 
 test('each operator gets the folder that a file of its own would give', async () => {
-  const [several, single] = [platform({ operators }, FILES), platform({ source: 'a.yaml' }, FILES)];
+  const [several, single] = [
+    platform({ operators }, FILES),
+    platform({ source: 'a.yaml', outputs: { relocate: false } }, FILES),
+  ];
   await several.build();
   await single.build();
   expect(several.folders()).toEqual(['a', 'b']);

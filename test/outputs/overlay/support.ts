@@ -17,7 +17,12 @@ export const BUILDERS = { kustomize: 'build', kubectl: 'kustomize' } as const;
 /** Writes an operator's output, and gives ways to overlay it. Results keep the order of the base. */
 export function baseOf(operator) {
   const folder = scratch();
-  const { files, warnings } = writeOutputs(operator, { outdir: join(folder, 'dist'), quiet: true });
+  const { files, warnings } = writeOutputs(operator, {
+    outdir: join(folder, 'dist'),
+    quiet: true,
+    split: true,
+    ordered: true,
+  });
   const build = (kustomization: object, program: keyof typeof BUILDERS = 'kustomize') => {
     writeFiles(folder, {
       'overlay/kustomization.yaml': JSON.stringify({ sortOptions: { order: 'fifo' }, ...kustomization }),

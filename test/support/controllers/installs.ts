@@ -77,7 +77,7 @@ export const INSTALLS = [
 
 /** Writes an output folder into a repository, and gives its objects and the paths of its ordered bases. */
 export function build(made: Operator, repository: string, folder: string) {
-  const { files } = writeOutputs(made, { outdir: join(repository, folder), quiet: true });
+  const { files } = writeOutputs(made, { outdir: join(repository, folder), quiet: true, split: true, ordered: true });
   const { objects } = made.render();
   return {
     objects,
