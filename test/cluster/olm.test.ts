@@ -5,12 +5,11 @@ import { PorterOperator } from '../../lib';
 import { built, crdOf, largeCase, OPM, widget, withConversions, type Built } from '../outputs/olm/support';
 import { describeCluster, useCluster } from '../support/cluster';
 import { hasCorpus } from '../support/corpus';
-import { canSandbox } from '../support/pod';
 import { standInCrds } from '../support/stand-ins';
-import { ROOT, run } from '../support/tools';
+import { canMakeNetwork, ROOT, run } from '../support/tools';
 import { OLM, OLM_CATALOG, OlmV0 } from './olm-v0';
 
-const able = Boolean(OLM && OLM_CATALOG && OPM && hasCorpus && canSandbox());
+const able = Boolean(OLM && OLM_CATALOG && OPM && hasCorpus && canMakeNetwork());
 const inside = process.env.OPSYNTH_TEST_PRIVATE_NETWORK === 'true';
 if (!able) {
   process.stderr.write(

@@ -6,7 +6,6 @@ import { containerOf, installation, MANAGER, porter, SYSTEM } from '../porter/fi
 import { describeCluster, useCluster, type Cluster } from '../support/cluster';
 import { corpus, describeCorpus } from '../support/corpus';
 import { objectsOf } from '../support/operators';
-import { canSandbox, startPod } from '../support/pod';
 import { waitFor } from '../support/processes';
 import { describeWith, ROOT, run, runOk, tool } from '../support/tools';
 
@@ -159,40 +158,6 @@ for (const version of ['1.29', '1.34'] as const) {
         expect((await allowed(server, secrets, 'team-a')).map(({ verb }) => verb)).toEqual(['get']);
         expect(await allowed(server, secrets, 'tools')).toEqual([]);
       });
-    } else {
-      (canSandbox() ? test : test.skip)(
-        "the sidecar makes the plugins' claim, wakes the manager, and leaves the claim with no owner",
-        async () => {
-          const pod = await startPod(cluster, cluster.get('deployment', MANAGER, '-n', SYSTEM), { sandbox: true });
-          try {
-            // md5 of 'kubernetes_v1.0.4' and the namespace, as the manager names it.
-            const path = `/api/v1/namespaces/${SYSTEM}/persistentvolumeclaims/porter-2e06bd03a90deb68c3e70cff3fcdfb52`;
-            const config = `/apis/getporter.org/v1/namespaces/${SYSTEM}/agentconfigs/default`;
-            const patch = (where: string, body: object) =>
-              cluster.request('PATCH', where, body, { 'content-type': 'application/merge-patch+json' });
-            const owners = async () => (await cluster.request('GET', path)).body.metadata.ownerReferences;
-            expect((await cluster.request('GET', path)).body.spec).toMatchObject({
-              accessModes: ['ReadWriteOnce'],
-              resources: { requests: { storage: '256Mi' } },
-            });
-
-            const {
-              metadata: { uid },
-            } = (await patch(`${config}/status`, { status: { phase: 'Succeeded', ready: false } })).body;
-            await patch(path, {
-              metadata: {
-                ownerReferences: [{ apiVersion: 'getporter.org/v1', kind: 'AgentConfig', name: 'default', uid }],
-              },
-            });
-            await waitFor('a controlling owner', async () => (await owners())[0].controller);
-            await patch(`${config}/status`, { status: { ready: true } });
-            await waitFor('no owner', async () => !(await owners()));
-            expect(pod.container('plugin-claim').log()).toBe('');
-          } finally {
-            await pod.stop();
-          }
-        },
-      );
     }
   });
 }

@@ -1,20 +1,22 @@
-/** The watch proxy as the rendered YAML runs it, between real clients and a real API server. */
+/** The watch proxy in a real pod, between real clients and a real API server. */
 import { readFileSync } from 'node:fs';
 import { createServer as createHttpServer, get } from 'node:http';
 import { Agent as HttpsAgent, createServer, request as httpsRequest } from 'node:https';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
-import { describeCluster, useCluster } from '../support/cluster';
 import { scratch } from '../support/files';
+import { describeNode, NODE_ADDRESS, NODE_JS, useNode } from '../support/node';
 import { rendered, WIDGET } from '../support/operators';
-import { startPod, type LocalPod } from '../support/pod';
-import { freePorts, waitFor } from '../support/processes';
+import { waitFor } from '../support/processes';
 import { call, PROXY_PORT, watch } from '../support/proxy-client';
 import { run, tool } from '../support/tools';
 
-describeCluster()('the watch proxy', () => {
-  const cluster = useCluster({ controllers: false });
-  let pod: LocalPod;
+const PROXY = 'watch-proxy';
+
+describeNode()('the watch proxy', () => {
+  const cluster = useNode();
+  let pod: any;
+  let kubeconfig: string;
   let port: number;
 
   const configMap = (namespace: string, name: string) =>
@@ -24,20 +26,40 @@ describeCluster()('the watch proxy', () => {
     `/api/v1/configmaps?watch=true&resourceVersion=${from}&fieldSelector=metadata.name%3D${name}`;
   const kubectl = (...args: string[]) =>
     run(tool('kubectl'), [`--cache-dir=${scratch()}`, ...args], {
-      env: { KUBECONFIG: join(pod.volume('watch-proxy'), 'kubeconfig') },
+      env: { KUBECONFIG: kubeconfig },
     });
 
-  async function install(options: object) {
-    const output = rendered(WIDGET, { scope: 'namespaced', certificates: 'none', ...options });
-    cluster.apply(
-      output.objects.filter(({ kind }) => !['ValidatingWebhookConfiguration', 'Certificate', 'Issuer'].includes(kind)),
+  const current = async ({ metadata }) => (await cluster.pods(metadata.namespace, 'app=widget'))[0];
+
+  /** Gives the pod, and a port that leads to its proxy. Its manager only sleeps. */
+  async function install(namespace: string, watched: string, edit = (_spec: any) => undefined) {
+    const watch = { proxy: true, namespaces: [watched] };
+    const output = rendered(WIDGET, { namespace, watch, scope: 'namespaced', certificates: 'none' });
+    const objects = structuredClone(output.objects).filter(
+      ({ kind }) => !['ValidatingWebhookConfiguration', 'Certificate', 'Issuer'].includes(kind),
     );
-    return startPod(cluster, output.one('Deployment'), { expose: [PROXY_PORT] });
+    edit(objects.find(({ kind }) => kind === 'Deployment').spec.template.spec);
+    cluster.apply([
+      ...objects,
+      { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'widget-webhook-cert', namespace } },
+    ]);
+    const [pod] = await cluster.ready(namespace, 'widget-controller');
+    return { pod, port: await cluster.forwardInto(pod, PROXY, PROXY_PORT) };
   }
 
   beforeAll(async () => {
-    pod = await install({ namespace: 'team-a', watch: { proxy: true } });
-    port = pod.port(PROXY_PORT);
+    const { initContainers, containers } = rendered(WIDGET, { scope: 'namespaced', watch: { proxy: true } }).one(
+      'Deployment',
+    ).spec.template.spec;
+    await cluster.pushImage(initContainers[0].image, NODE_JS);
+    await cluster.pushImage(containers[0].image, {
+      shell: true,
+      user: '1000',
+      entrypoint: ['sh', '-c', 'sleep 9999', 'sh'],
+    });
+    ({ pod, port } = await install('team-a', 'team-a'));
+    const { stdout } = cluster.exec(pod, 'manager', ['sh', '-c', 'cat $KUBECONFIG']);
+    kubeconfig = join(scratch({ config: stdout.replace(`:${PROXY_PORT}`, `:${port}`) }), 'config');
     cluster.ok(['create', 'namespace', 'team-b']);
     await cluster.established();
     for (const namespace of ['team-a', 'team-b']) {
@@ -49,7 +71,6 @@ describeCluster()('the watch proxy', () => {
       });
     }
   });
-  afterAll(() => pod?.stop());
 
   test('a list across the cluster is forbidden without it, and shows one namespace with it', async () => {
     const direct = cluster.kubectl([
@@ -63,6 +84,7 @@ describeCluster()('the watch proxy', () => {
     expect(names(JSON.parse(stdout).items)).toEqual([
       'team-a/one',
       'team-a/first',
+      'team-a/kube-root-ca.crt',
       'team-a/widget-controller-watch-proxy',
     ]);
   });
@@ -185,63 +207,97 @@ describeCluster()('the watch proxy', () => {
   });
 
   test('it can watch a namespace other than its own', async () => {
-    const other = await install({ namespace: 'operators', watch: { proxy: true, namespaces: ['team-b'] } });
-    try {
-      expect(names((await call(other.port(PROXY_PORT), '/apis/example.com/v1/widgets')).json().items)).toEqual([
-        'team-b/one',
-      ]);
-    } finally {
-      await other.stop();
+    const other = await install('operators', 'team-b');
+    expect(names((await call(other.port, '/apis/example.com/v1/widgets')).json().items)).toEqual(['team-b/one']);
+  });
+
+  test('other pods cannot reach it', async () => {
+    await expect(call(await cluster.forward(pod.status.podIP, PROXY_PORT), '/version')).rejects.toThrow();
+  });
+
+  describe("while the kubelet replaces its account's files", () => {
+    const namespace = 'rotating';
+    const secrets = `/api/v1/namespaces/${namespace}/secrets`;
+    const token = (...flags: string[]) =>
+      cluster.ok(['create', 'token', 'widget-controller', '-n', namespace, ...flags]);
+    const authority = () => readFileSync(cluster.caFile, 'utf8');
+    let port: number;
+
+    /** A real token lasts ten minutes at the least, so these files come from a Secret. */
+    const setFiles = (stringData: object) =>
+      cluster.apply([{ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'account', namespace }, stringData }]);
+    async function replaceFiles(files: object, status: number) {
+      setFiles(files);
+      // A change to the pod spares the wait for the kubelet's next round.
+      cluster.ok(['annotate', 'pods', '--all', '-n', namespace, '--overwrite', `changed=${Date.now()}`]);
+      return cluster.until(`the answer ${status}`, async () => {
+        const answer = await call(port, '/api/v1/configmaps');
+        return answer.status === status && answer;
+      });
     }
-  });
 
-  test('it listens on one loopback address', async () => {
-    await expect(call(port, '/version', { host: '127.0.0.2' })).rejects.toThrow();
-  });
+    beforeAll(async () => {
+      cluster.ok(['create', 'namespace', namespace]);
+      cluster.ok(['create', 'serviceaccount', 'widget-controller', '-n', namespace]);
+      await cluster.request('POST', secrets, { metadata: { name: 'old-token' } });
+      setFiles({ token: token('--bound-object-kind=Secret', '--bound-object-name=old-token'), 'ca.crt': authority() });
+      ({ port } = await install(namespace, namespace, ({ volumes, initContainers: [proxy] }) => {
+        volumes.push({ name: 'account', secret: { secretName: 'account' } });
+        proxy.volumeMounts.push({ name: 'account', mountPath: '/var/run/secrets/kubernetes.io/serviceaccount' });
+      }));
+    });
 
-  test("it verifies the server's certificate, and follows a new CA", async () => {
-    pod.replaceAccountFile('ca.crt', rootCertificates[0]);
-    const refused = await call(port, '/version');
-    pod.replaceAccountFile('ca.crt', readFileSync(cluster.caFile, 'utf8'));
-    expect([refused.status, refused.json().message]).toEqual([
-      502,
-      expect.stringMatching(/^watch proxy: .*certificate/),
-    ]);
-    expect((await call(port, '/version')).status).toBe(200);
+    test('watches survive a new token', async () => {
+      const before = await watch(port, only('rotated'));
+      await cluster.request('DELETE', `${secrets}/old-token`);
+      await waitFor('the old token to be refused', async () => (await call(port, '/api/v1/configmaps')).status === 401);
+
+      await replaceFiles({ token: token(), 'ca.crt': authority() }, 200);
+      const after = await watch(port, only('rotated'));
+      await configMap(namespace, 'rotated');
+      await waitFor('both watches', () => before.count === 1 && after.count === 1);
+      expect([before.ended, after.ended]).toEqual([false, false]);
+      for (const stream of [before, after]) stream.close();
+    });
+
+    test("it verifies the server's certificate, and follows a new CA", async () => {
+      const refused = await replaceFiles({ token: token(), 'ca.crt': rootCertificates[0] }, 502);
+      expect(refused.json().message).toMatch(/^watch proxy: .*certificate/);
+      await replaceFiles({ token: token(), 'ca.crt': authority() }, 200);
+    });
   });
 
   describe('in front of a server that shows what arrives', () => {
     let answer: (request: any, response: any) => void;
-    let behind: LocalPod;
+    let behind: { pod: any; port: number };
     let server: any;
     let strayCalls = 0;
     const elsewhere = createHttpServer((_, response) => response.end(String(++strayCalls)));
-    let elsewhereHost: string;
-    const through = () => behind.port(PROXY_PORT);
+    const elsewhereHost = `${NODE_ADDRESS}:8000`;
+    const through = () => behind.port;
 
     beforeAll(async () => {
-      const [serverPort, otherPort] = await freePorts(2);
-      const identity = { cert: readFileSync(cluster.caFile), key: readFileSync(cluster.caFile.replace(/crt$/, 'key')) };
-      server = createServer(identity, (request, response) => answer(request, response)).listen(serverPort, '127.0.0.1');
-      elsewhere.listen(otherPort, '127.0.0.1');
-      elsewhereHost = `127.0.0.1:${otherPort}`;
+      const identity = { cert: readFileSync(cluster.caFile), key: readFileSync(cluster.keyFile) };
+      server = createServer(identity, (request, response) => answer(request, response));
+      await Promise.all([cluster.serve(server, 8443), cluster.serve(elsewhere, 8000)]);
       const env = {
-        KUBERNETES_SERVICE_PORT: String(serverPort),
+        KUBERNETES_SERVICE_HOST: NODE_ADDRESS,
+        KUBERNETES_SERVICE_PORT: '8443',
         HTTPS_PROXY: `http://${elsewhereHost}`,
         NODE_USE_ENV_PROXY: '1',
       };
-      const deployment = rendered(WIDGET, { namespace: 'team-a', watch: { proxy: true } }).one('Deployment');
-      behind = await startPod(cluster, deployment, { expose: [PROXY_PORT], env: { 'watch-proxy': env } });
+      behind = await install('behind', 'behind', ({ initContainers: [proxy] }) => {
+        proxy.env.push(...Object.entries(env).map(([name, value]) => ({ name, value })));
+      });
     });
-    afterAll(async () => {
-      await behind?.stop();
+    afterAll(() => {
       for (const one of [server, elsewhere]) one.close().closeAllConnections();
     });
 
     test('it talks to no other host', async () => {
       answer = (_, response) => response.writeHead(302, { location: `http://${elsewhereHost}/` }).end();
       expect((await call(through(), '/version')).headers.location).toBe(`http://${elsewhereHost}/`);
-      expect((await call(through(), `//${elsewhereHost}/`, { headers: { host: elsewhereHost } })).status).toBe(302);
+      expect((await call(through(), `//${elsewhereHost}/`, { headers: { host: 'localhost:8000' } })).status).toBe(302);
       expect((await call(through(), `http://${elsewhereHost}/`)).status).toBe(400);
       expect((await call(through(), '/version', { headers: { host: 'other.example' } })).status).toBe(400);
       await expect(call(through(), elsewhereHost, { method: 'CONNECT' })).rejects.toThrow('socket hang up');
@@ -293,37 +349,19 @@ describeCluster()('the watch proxy', () => {
       expect(await call(through(), '/api/v1/pods')).toMatchObject({ status: 429, headers: { 'retry-after': '1' } });
     });
 
-    test('its probe passes only while it listens, and it ends when it is told to', async () => {
-      const { startupProbe } = behind.spec.pod.spec.initContainers[0];
-      expect((await behind.exec('watch-proxy', startupProbe.exec.command)).status).toBe(0);
-      await behind.container('watch-proxy').stop('SIGTERM');
-      expect(await behind.container('watch-proxy').exited).toBe(0);
-      expect((await behind.exec('watch-proxy', startupProbe.exec.command)).status).toBe(1);
+    test('its probe fails where nothing listens, and it ends when it is told to', async () => {
+      const { command } = behind.pod.spec.initContainers[0].startupProbe.exec;
+      expect(cluster.exec(behind.pod, PROXY, command.with(-1, String(PROXY_PORT + 1))).status).toBe(1);
+      cluster.exec(behind.pod, PROXY, ['node', '--eval', 'process.kill(1)']);
+      const ended = async () => (await current(behind.pod)).status.initContainerStatuses[0].lastState.terminated;
+      expect((await cluster.until('it to end', ended)).exitCode).toBe(0);
     });
-  });
-
-  test('watches survive a token rotation', async () => {
-    const secrets = '/api/v1/namespaces/team-a/secrets';
-    await cluster.request('POST', secrets, { metadata: { name: 'old-token' } });
-    const old = await pod.spec.token({ boundObjectRef: { apiVersion: 'v1', kind: 'Secret', name: 'old-token' } });
-    pod.replaceAccountFile('token', old);
-    const before = await watch(port, only('rotated'));
-    await cluster.request('DELETE', `${secrets}/old-token`);
-    await waitFor('the old token to be refused', async () => (await call(port, '/api/v1/configmaps')).status === 401);
-
-    pod.replaceAccountFile('token', await pod.spec.token());
-    const after = await watch(port, only('rotated'));
-    await configMap('team-a', 'rotated');
-    await waitFor('both watches', () => before.count === 1 && after.count === 1);
-    expect([before.ended, after.ended]).toEqual([false, false]);
-    for (const stream of [before, after]) stream.close();
   });
 
   test('a watch breaks with the API server, and resumes where it was once that is back', async () => {
     const before = await watch(port, only('restart'));
     await configMap('team-a', 'restart');
     await waitFor('the first event', () => before.count === 1);
-    const { pid } = pod.container('watch-proxy');
     await cluster.restartApiServer();
     expect([before.ended, before.complete]).toEqual([true, false]);
 
@@ -332,12 +370,12 @@ describeCluster()('the watch proxy', () => {
     await waitFor('the next event', () => after.count === 1);
     after.close();
     expect(after.last.type).toBe('DELETED');
-    expect([pod.container('watch-proxy').pid, pod.container('watch-proxy').running()]).toEqual([pid, true]);
+    expect((await current(pod)).status.initContainerStatuses).toMatchObject([{ restartCount: 0, ready: true }]);
   });
 
   test('its memory stays flat over 10,000 events', async () => {
-    const { pid } = pod.container('watch-proxy');
-    const megabytes = () => Number(run('ps', ['-o', 'rss=', '-p', String(pid)]).stdout) / 1024;
+    const status = cluster.node.pathOf(`/proc/${cluster.pidOf(pod, PROXY)}/status`);
+    const megabytes = () => Number(/VmRSS:\s*(\d+)/.exec(readFileSync(status, 'utf8'))[1]) / 1024;
     await configMap('team-a', 'busy');
     // Five watches see each of 2,500 changes; the first 500 warm the process up.
     const streams = await Promise.all([1, 2, 3, 4, 5].map(() => watch(port, only('busy'))));

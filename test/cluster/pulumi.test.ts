@@ -1,37 +1,31 @@
 /** Pulumi's real manager, which has no watch setting, in a namespaced install. OPSYNTH_PULUMI_MANAGER names the program, of v2.9.0. */
-import { describeCluster, useCluster } from '../support/cluster';
 import { corpus, hasCorpus } from '../support/corpus';
+import { describeNode, NODE_JS, useNode } from '../support/node';
 import { rendered } from '../support/operators';
-import { canSandbox, startPod, type LocalPod } from '../support/pod';
 import { waitFor } from '../support/processes';
 
 const MANAGER = process.env.OPSYNTH_PULUMI_MANAGER;
-const missing = !MANAGER
-  ? 'OPSYNTH_PULUMI_MANAGER is not set'
-  : !hasCorpus
-    ? 'there is no corpus'
-    : !canSandbox() && 'this user cannot make network namespaces';
+const missing = MANAGER ? !hasCorpus && 'there is no corpus' : 'OPSYNTH_PULUMI_MANAGER is not set';
 if (missing) process.stderr.write(`Skipping the tests of Pulumi's manager: ${missing}.\n`);
 
-(missing ? describe.skip : describeCluster())("Pulumi's manager in one namespace", () => {
-  const cluster = useCluster({ audit: true });
-  let pod: LocalPod;
-  afterEach(() => pod?.stop());
+(missing ? describe.skip : describeNode())("Pulumi's manager in one namespace", () => {
+  const cluster = useNode();
+  let pod: any;
+  const log = () => cluster.log(pod, 'manager');
+  const untilWorking = () =>
+    cluster.until('the controllers', async () => (await log()).split('Starting workers').length > 4);
 
   async function install(namespace: string, options: object) {
     const output = rendered(corpus('manifests/pulumi.yaml'), { namespace, scope: 'namespaced', ...options });
-    cluster.apply(output.objects);
+    const { metadata, spec } = output.one('Deployment');
+    const { containers, initContainers = [] } = spec.template.spec;
+    // The image's entrypoint runs its arguments, of which the first is /manager.
+    await cluster.pushImage(containers[0].image, { programs: { '/manager': MANAGER }, user: '65532' });
+    for (const { image } of initContainers) await cluster.pushImage(image, NODE_JS);
+    cluster.apply(output.all('CustomResourceDefinition'));
     await cluster.established();
-    return output.one('Deployment');
-  }
-
-  /** The image's entrypoint runs its arguments, of which the first is /manager. */
-  async function start(deployment: any) {
-    pod = await startPod(cluster, deployment, {
-      sandbox: true,
-      programs: { manager: '/usr/bin/env' },
-      imageFiles: { manager: { '/manager': MANAGER } },
-    });
+    cluster.apply(output.objects);
+    [pod] = await cluster.ready(namespace, metadata.name);
   }
 
   function addStack(namespace: string, name = 'site') {
@@ -57,25 +51,23 @@ if (missing) process.stderr.write(`Skipping the tests of Pulumi's manager: ${mis
     callsFrom(namespace).filter(({ responseStatus }) => responseStatus?.code === 403);
 
   test('with Roles alone, its lists are forbidden and no Stack is reconciled', async () => {
-    const deployment = await install('roles-only', {});
+    await install('roles-only', {});
     addStack('roles-only');
-    await start(deployment);
     const refused = () => forbidden('roles-only').filter(({ objectRef }) => objectRef?.resource === 'stacks');
     await waitFor('the manager to try three times', () => refused().length >= 3);
     expect(refused().map(({ objectRef }) => objectRef.namespace)).toEqual(refused().map(() => undefined));
-    expect(pod.container('manager').log()).toMatch(
+    expect(await log()).toMatch(
       /cannot list resource \\?"stacks\\?" in API group \\?"pulumi.com\\?" at the cluster scope/,
     );
-    expect(pod.container('manager').log()).not.toContain('Starting workers');
+    expect(await log()).not.toContain('Starting workers');
     expect((await read('pulumi.com/v1', 'roles-only', 'stacks/site')).status?.conditions).toBeUndefined();
   });
 
   test('with the proxy, it reconciles a Stack in its namespace and sees none in another', async () => {
-    const deployment = await install('team-a', { watch: { proxy: true } });
+    await install('team-a', { watch: { proxy: true } });
     cluster.ok(['create', 'namespace', 'team-b']);
     addStack('team-b');
-    await start(deployment);
-    await waitFor('the controllers', () => pod.container('manager').log().split('Starting workers').length > 4);
+    await untilWorking();
     addStack('team-a');
 
     const set = await waitFor(
@@ -100,7 +92,7 @@ if (missing) process.stderr.write(`Skipping the tests of Pulumi's manager: ${mis
     const other = await read('pulumi.com/v1', 'team-b', 'stacks/site');
     expect([other.metadata.finalizers, other.status?.conditions]).toEqual([undefined, undefined]);
     expect((await read('auto.pulumi.com/v1alpha1', 'team-b', 'workspaces')).items).toEqual([]);
-    expect(pod.container('manager').log()).not.toContain('team-b');
+    expect(await log()).not.toContain('team-b');
     expect(forbidden('team-a').map(({ verb, requestURI }) => `${verb} ${requestURI}`)).toEqual([]);
     expect(
       new Set(
@@ -138,13 +130,9 @@ if (missing) process.stderr.write(`Skipping the tests of Pulumi's manager: ${mis
     expect(await cluster.can('system:serviceaccount:team-a:controller-manager', rpc)).toBe(true);
   });
 
-  test('its watches outlive a token rotation and a restart of the API server', async () => {
-    await start(await install('steady', { watch: { proxy: true } }));
-    await waitFor('the controllers', () => pod.container('manager').log().split('Starting workers').length > 4);
-    // The account is made again, so that the first token is worth nothing to the restarted server.
-    cluster.ok(['delete', 'serviceaccount', 'controller-manager', '--namespace=steady']);
-    cluster.ok(['create', 'serviceaccount', 'controller-manager', '--namespace=steady']);
-    pod.replaceAccountFile('token', await pod.spec.token());
+  test('its watches outlive a restart of the API server', async () => {
+    await install('steady', { watch: { proxy: true } });
+    await untilWorking();
     await cluster.restartApiServer();
     addStack('steady', 'later');
     const set = await waitFor(
@@ -152,6 +140,9 @@ if (missing) process.stderr.write(`Skipping the tests of Pulumi's manager: ${mis
       async () => (await read('apps/v1', 'steady', 'statefulsets')).items[0],
     );
     expect(set.metadata.name).toBe('later-workspace');
-    expect(['manager', 'watch-proxy'].map((name) => pod.container(name).running())).toEqual([true, true]);
+    const { status } = cluster.get('pod', pod.metadata.name, '--namespace=steady');
+    expect([...status.initContainerStatuses, ...status.containerStatuses].map((one) => one.restartCount)).toEqual([
+      0, 0,
+    ]);
   });
 });

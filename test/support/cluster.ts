@@ -47,7 +47,7 @@ export class Cluster {
   kubeconfig: string;
   caFile: string;
   token: string;
-  private folder: string;
+  protected folder: string;
   private plane: ControlPlane;
   private controllers: Server;
 

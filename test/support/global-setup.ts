@@ -2,6 +2,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CORPUS, hasCorpus } from './corpus';
+import { prepareNode } from './node/programs';
 import { onPath, prepareTools, UNIT_TIER } from './tools';
 
 export default function setUp() {
@@ -18,6 +19,9 @@ export default function setUp() {
     if (process.env.CI === 'true') throw new Error(`Programs that the tests need are ${advice}`);
     console.error(`\nSkipping the tests whose programs are ${advice}`);
   }
+  const obstacle = prepareNode();
+  process.env.OPSYNTH_TEST_NODE = String(!obstacle);
+  if (obstacle) console.error(`\nSkipping the tests on real pods: ${obstacle}.`);
   if (!onPath('opm') || !onPath('operator-sdk')) {
     console.error("\nSkipping OLM's validators: opm and operator-sdk are not both on PATH.");
   }

@@ -11,12 +11,13 @@ export const UNIT_TIER = process.env.OPSYNTH_TEST_TIER === 'unit';
 /** How often a property is tried: a tenth as often in the unit tier, or OPSYNTH_FUZZ times as often. */
 export const runsOf = (runs: number) => Math.ceil(runs * Number(process.env.OPSYNTH_FUZZ ?? (UNIT_TIER ? 0.1 : 1)));
 
+export const KUBERNETES_SERVER = ['kubernetes-server=1.34.3', 'etcd=3.4.16'];
+
 /** One folder under .tools/ for each line, since two versions of a package cannot share one. */
 const PACKAGES = {
   main: [
-    'kubernetes-server=1.34.3',
+    ...KUBERNETES_SERVER,
     'kubernetes-client=1.34.3',
-    'etcd=3.4.16',
     'kustomize=5.8.1',
     'kubernetes-helm=4.2.0',
     'crane=0.21.6',
@@ -73,6 +74,13 @@ function find(name: Tool) {
   return onPath(program, fits) ?? (existsSync(installed) ? installed : undefined);
 }
 
+export function installFromConda(folder: string, packages: readonly string[]) {
+  console.error(`\nInstalling ${packages.join(' ')} into .tools/${folder}`);
+  const flags = ['--quiet', '--yes', '--override-channels', '--channel=conda-forge'];
+  const prefix = `--prefix=${join(ROOT, '.tools', folder)}`;
+  return spawnSync('micromamba', ['create', ...flags, prefix, ...packages], { stdio: ['ignore', 2, 2] }).status === 0;
+}
+
 /** Finds or installs every program, tells the tests where they are, and returns the names of those still missing. */
 export function prepareTools() {
   const paths = {};
@@ -82,18 +90,7 @@ export function prepareTools() {
     paths[name] = find(name);
     if (paths[name] || tried.has(folder) || !onPath('micromamba')) continue;
     tried.add(folder);
-    console.error(`\nInstalling ${PACKAGES[folder].join(' ')} into .tools/${folder}`);
-    const create = [
-      'create',
-      '--quiet',
-      '--yes',
-      '--prefix',
-      join(ROOT, '.tools', folder),
-      '--override-channels',
-      '--channel',
-      'conda-forge',
-    ];
-    spawnSync('micromamba', [...create, ...PACKAGES[folder]], { stdio: ['ignore', 2, 2] });
+    installFromConda(folder, PACKAGES[folder]);
     paths[name] = find(name);
   }
   process.env.OPSYNTH_TEST_TOOLS = JSON.stringify(paths);
@@ -108,6 +105,12 @@ export function tool(name: Tool): string {
 /** `describe`, skipped when one of the programs is missing. */
 export function describeWith(...names: Tool[]) {
   return names.every(tool) ? describe : describe.skip;
+}
+
+/** Whether this machine lets a user make a network namespace. */
+export function canMakeNetwork() {
+  const script = 'PATH=$PATH:/usr/sbin:/sbin; ip link set lo up';
+  return spawnSync('unshare', ['--map-root-user', '--net', 'sh', '-c', script]).status === 0;
 }
 
 /** Runs a program to its end. It sees no kubeconfig unless `env` names one. */
