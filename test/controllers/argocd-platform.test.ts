@@ -1,9 +1,7 @@
-import { join } from 'node:path';
 import { deployment, namespace } from '../build/platform/fixtures';
 import { useCluster } from '../support/cluster';
 import { ArgoCd } from '../support/controllers/argocd';
-import { objectsInReadme } from '../support/controllers/installs';
-import { PlatformRun, PLATFORMS, SMALL } from '../support/controllers/platforms';
+import { PlatformRun, PLATFORMS, SMALL, underArgoCd } from '../support/controllers/platforms';
 import { describeControllers, eventually, using } from '../support/controllers/programs';
 
 describeControllers('argocd', "cert-manager's chart").each(PLATFORMS)(
@@ -11,27 +9,7 @@ describeControllers('argocd', "cert-manager's chart").each(PLATFORMS)(
   (platform) => {
     const cluster = useCluster();
     const argo = using(new ArgoCd(cluster));
-    const folder = join(argo.repository, 'dist/prod/_gitops/argocd');
-    const controller = {
-      repository: argo.repository,
-      gitops: { argocd: { repoURL: argo.repoUrl, path: 'dist' } },
-      generated: { kind: 'applications', namespace: 'argocd', root: 'prod.operators' },
-      commit: () => argo.commit(),
-      bootstrap() {
-        cluster.ok([
-          'patch',
-          'configmap',
-          'argocd-cm',
-          '-n',
-          'argocd',
-          '--type=merge',
-          `--patch-file=${folder}/argocd-cm.patch.yaml`,
-        ]);
-        cluster.apply(objectsInReadme(folder));
-      },
-      rootReady: () => argo.ready('prod.operators'),
-      ready: (name) => argo.ready(`prod-${name}`),
-    };
+    const controller = underArgoCd(cluster, argo);
     const run = new PlatformRun(cluster, controller, platform);
 
     test('installs them in order', () => run.expectInstallInOrder());

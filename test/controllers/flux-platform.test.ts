@@ -1,9 +1,8 @@
-import { join } from 'node:path';
 import { useCluster } from '../support/cluster';
 import { Flux } from '../support/controllers/flux';
-import { live, objectsInReadme } from '../support/controllers/installs';
+import { live } from '../support/controllers/installs';
 import { kiln } from '../support/controllers/kiln';
-import { PlatformRun, PLATFORMS, SMALL } from '../support/controllers/platforms';
+import { PlatformRun, PLATFORMS, SMALL, underFlux } from '../support/controllers/platforms';
 import { describeControllers, using } from '../support/controllers/programs';
 
 describeControllers('flux', "cert-manager's chart").each(PLATFORMS)(
@@ -11,15 +10,7 @@ describeControllers('flux', "cert-manager's chart").each(PLATFORMS)(
   (platform) => {
     const cluster = useCluster();
     const flux = using(new Flux(cluster));
-    const controller = {
-      repository: flux.repository,
-      gitops: { flux: { sourceRef: { name: 'platform' }, path: 'dist' } },
-      generated: { kind: 'kustomizations', namespace: 'flux-system', root: 'all.operators' },
-      commit: () => flux.commit(),
-      bootstrap: () => cluster.apply(objectsInReadme(join(flux.repository, 'dist/prod/_gitops/flux'))),
-      rootReady: () => flux.ready('all.operators'),
-      ready: (name) => flux.ready(name),
-    };
+    const controller = underFlux(cluster, flux);
     const run = new PlatformRun(cluster, controller, platform);
 
     test('installs them in order', () => run.expectInstallInOrder());

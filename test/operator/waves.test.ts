@@ -110,13 +110,10 @@ describe('waves that the source sets', () => {
     });
   });
 
-  test('a manager comes with a late Certificate, and one that is pinned before it is a warning', () => {
+  test('a manager comes with a late Certificate, and one that is pinned before it takes it along', () => {
     const late = certificate('{name: self}', 2);
 
     expect(wavesOf(manager(undefined, MOUNT), late)).toEqual({ 'Deployment/kiln': 2, 'Certificate/site': 2 });
-    expect(render(manager(undefined, MOUNT), late).warned('sync-wave-too-early')).toEqual([]);
-    expect(render(manager(undefined, MOUNT, 1), late).warned('sync-wave-too-early')).toEqual([
-      expect.stringMatching(/^Deployment\/kiln\/kiln: .*Certificate\/kiln\/site/),
-    ]);
+    expect(wavesOf(manager(undefined, MOUNT, 1), late)).toEqual({ 'Deployment/kiln': 1, 'Certificate/site': 1 });
   });
 });

@@ -55,15 +55,6 @@ test.each(['pre-delete', 'post-delete', 'pre-rollback, post-rollback', 'test', '
   },
 );
 
-test('an install hook stays, without its delete event, and Flux may replace it', () => {
-  const { one, warned } = load(job('migrate', 'pre-install,pre-delete'));
-  expect(one('Job').metadata.annotations).toEqual({
-    'helm.sh/hook': 'pre-install',
-    'kustomize.toolkit.fluxcd.io/force': 'enabled',
-  });
-  expect(warned('hook-order')).toEqual([expect.stringMatching(/^Job\/a\/migrate: /)]);
-});
-
 test('an object that is given for several events, or also as no hook, is one object', () => {
   const { objects, ids } = load(
     ...['pre-install', 'post-upgrade', 'pre-delete'].map((hook) => account('a', hook)),
@@ -71,12 +62,4 @@ test('an object that is given for several events, or also as no hook, is one obj
     account('b'),
   );
   expect([objects, ids]).toEqual([[account('a', 'pre-install,post-upgrade'), account('b')], []]);
-});
-
-test("Argo CD's own delete hook stays, with a warning", () => {
-  const wipe = {
-    ...job('wipe', undefined),
-    metadata: { name: 'wipe', annotations: { 'argocd.argoproj.io/hook': 'PostDelete' } },
-  };
-  expect(load(wipe)).toMatchObject({ objects: [wipe], ids: ['hook-argo-delete'] });
 });

@@ -86,7 +86,7 @@ export class Cluster {
 
   private async startControllers() {
     const wanted =
-      'clusterrole-aggregation,serviceaccount,root-ca-cert-publisher,deployment,replicaset,statefulset,daemonset,namespace,garbagecollector,pvc-protection,pv-protection,resourcequota';
+      'clusterrole-aggregation,serviceaccount,root-ca-cert-publisher,deployment,replicaset,statefulset,daemonset,job,namespace,garbagecollector,pvc-protection,pv-protection,resourcequota';
     this.controllers = startProcess(tool(`kube-controller-manager-${this.options.version ?? '1.34'}`), [
       `--kubeconfig=${this.kubeconfig}`,
       '--secure-port=0',

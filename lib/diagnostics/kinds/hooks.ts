@@ -3,7 +3,9 @@ export const HOOKS = {
   'hook-dropped':
     'Helm runs this hook only when a release is deleted, rolled back or tested. kubectl and Flux know nothing of hooks and would run it at install, where a clean-up Job can delete data. So the hook is left out, with the accounts, roles and scripts that only it uses. Read what it does, note what you must do by hand when you uninstall, and accept the warning.',
   'hook-argo-delete':
-    "The object has Argo CD's annotation for a hook that runs when the application is deleted. Argo CD honours it, but kubectl and Flux would apply the object at install, where a clean-up Job can delete data. Accept the warning if only Argo CD applies this output; otherwise leave the object out with 'exclude'.",
+    "The Job or Pod is a hook for deleting an install, rolling it back or a failed sync. Argo CD and Helm run it at that moment, and Flux is told to skip it, but kubectl would run it at install, where a clean-up Job can delete data. This stops the build, unless 'gitops' names only Argo CD. Accept it if kubectl never applies this output; otherwise leave the object out with 'exclude'.",
   'hook-order':
-    "Helm runs this hook before or after the other objects, and so does Argo CD. kubectl and Flux apply it along with them, also on a first install where Helm would run it only on upgrades. Most such Jobs retry until they succeed. Accept the warning if you use Argo CD or the order does not matter; otherwise turn the hook off with the chart's values or 'exclude'.",
+    "Only Helm can tell an install from an upgrade. Argo CD runs a hook at every sync, and kubectl and Flux run it along with the other objects, at the first install and whenever it changes. That may not suit this hook: it is meant for only one of the two, it is not tried again if it starts too early, or another object names it, so that it cannot get a new name for kubectl. Accept the warning if it can run at any time; otherwise turn it off with the chart's values or 'exclude'.",
+  'hook-access-stays':
+    "The source grants these rights only while its hooks run, and Argo CD takes them away afterwards. kubectl and Flux cannot be told to, so the hook's ServiceAccount keeps them, and so does whoever can start a pod with that account. Accept the warning if that is in order; otherwise narrow the role with a patch, or turn the hook off.",
 } as const;

@@ -4,6 +4,7 @@ import type { Warn } from '../../diagnostics/warning';
 import { isKind, type Manifest } from '../../kube/object/manifest';
 import { withoutRepeats } from '../../kube/object/read';
 import { inApplyOrder } from '../../kube/ordering/order';
+import { checkArgoExclusions } from '../checks/argocd';
 import { checkCustomResources } from '../checks/custom-resources';
 import { checkFields } from '../checks/fields';
 import { checkInvented } from '../checks/invented';
@@ -24,6 +25,8 @@ import { withoutExcluded, withoutExcludedAdditions } from '../stages/changes/exc
 import { runPatches } from '../stages/changes/patches';
 import { withoutClusterState } from '../stages/cluster-state';
 import { withChosenCrds } from '../stages/crds';
+import { withHooks } from '../stages/hooks/hooks';
+import { withHooksNamed } from '../stages/hooks/names';
 import { withHygiene, withoutStrayNamespaces } from '../stages/hygiene';
 import { withImages } from '../stages/images';
 import { withChartLabels, withLabels } from '../stages/labels';
@@ -37,7 +40,7 @@ import { withProvenance } from '../stages/provenance';
 import { withoutRepeatedItems } from '../stages/repeated-items';
 import { withoutAbsentGrants } from '../stages/scope/absent-grants';
 import { withScope } from '../stages/scope/scope';
-import { checkSyncWaves, withSyncWaves } from '../stages/waves';
+import { withSyncWaves } from '../stages/waves';
 import { checkOwnPods } from '../webhook/check';
 import { withWebhooks } from '../webhook/objects';
 import { makeContext } from './context';
@@ -78,6 +81,7 @@ const STAGES_AFTER_PATCHES: readonly Transform[] = [
   withProvenance,
   withNeighbours,
   withoutPrunedNulls,
+  withHooks,
   withHygiene,
   withSyncWaves,
   withChartLabels,
@@ -97,7 +101,7 @@ const CHECKS: readonly Check[] = [
   checkTokens,
   checkRelease,
   checkSecrets,
-  checkSyncWaves,
+  checkArgoExclusions,
   checkMirror,
   checkPins,
 ];
@@ -128,10 +132,13 @@ export function runStages(definition: Definition, variant: Variant = {}, built?:
 export function runChecks({ objects, warnings, context }: Staged, { unchecked }: Variant = {}): Rendering {
   const found = [...warnings];
   for (const check of unchecked ? [] : CHECKS) check(objects, { ...context, warn: (warning) => found.push(warning) });
+  // Last, so that patches and warnings know a hook by the name that its source gives it.
+  const named = withHooksNamed(objects, context.built?.objects ?? objects, (warning) => found.push(warning));
   const { name, version, namespace, scope, watchNamespaces, keepClusterRules, options, manager, bundle } = context;
   const deployments = new Set(objects.filter((one) => isKind(one, 'Deployment')).map(({ metadata }) => metadata.name));
   return {
-    ...{ name, version, namespace, scope, watchNamespaces, keepClusterRules, options, manager, bundle, objects },
+    ...{ name, version, namespace, scope, watchNamespaces, keepClusterRules, options, manager, bundle },
+    objects: named,
     ...(unchecked && { check: () => runChecks({ objects, warnings, context }) }),
     warnings: [...new Map(found.map((warning) => [formatProblem(warning), warning])).values()],
     grpcServers: context.servers

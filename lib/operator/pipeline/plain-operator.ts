@@ -43,7 +43,8 @@ export class PlainOperator implements Renderable {
     const staged = runStages(this.definition, variant, this.base);
     const warnings = [...staged.warnings];
     const carried = editsFor(staged, edits, this.base, (warning) => warnings.push(warning));
-    return runChecks(withEdits({ ...staged, warnings }, carried), variant);
+    const context = { ...staged.context, built: withEdits(this.base, edits) };
+    return runChecks(withEdits({ ...staged, warnings, context }, carried), variant);
   }
 }
 

@@ -3,8 +3,6 @@ import { at, canonicalJson, objectAt, objectsAt, type JsonObject } from '../../b
 import { remembered } from '../../base/remember';
 import { about } from '../../kube/object/about';
 import {
-  annotate,
-  annotationOf,
   clientConfigsOf,
   edited,
   groupOf,
@@ -14,11 +12,20 @@ import {
   type Manifest,
 } from '../../kube/object/manifest';
 import { asStored } from '../../kube/object/stored';
+import { runsOnce } from '../../kube/ordering/hooks';
+import {
+  addOptions,
+  annotateIfAbsent,
+  isKeptByHelm,
+  isStore,
+  protectFromPruning,
+  RESOURCE_POLICY,
+  SYNC_OPTIONS,
+} from '../../kube/ordering/pruning';
 import { isBuiltInGroup } from '../../kube/schema/resources';
 import type { Transform } from '../pipeline/rendering';
 import { hasInjectedCa, isCaBundle } from './certificates';
 
-const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
 /** Client-side apply keeps the whole object in an annotation, and an object's annotations may have this many bytes. */
 const ANNOTATION_LIMIT = 262_144;
 
@@ -35,10 +42,11 @@ export const withHygiene: Transform = (objects, context) => {
   const result = objects.map((object) =>
     edited(asStored(object), (copy) => {
       dropNoise(copy);
-      if (isCrd(copy) || isKind(copy, 'Namespace')) protect(copy);
+      if (isStore(copy)) annotateIfAbsent(copy, RESOURCE_POLICY, 'keep');
+      if (isStore(copy) || (isKeptByHelm(copy) && !runsOnce(copy))) protectFromPruning(copy);
       if (!isBuiltInGroup(groupOf(copy))) addOptions(copy, SYNC_OPTIONS, 'SkipDryRunOnMissingResource=true');
       const { bytes, substitutes } = measure(copy);
-      if (substitutes) keepAnnotation(copy, 'kustomize.toolkit.fluxcd.io/substitute', 'disabled');
+      if (substitutes) annotateIfAbsent(copy, 'kustomize.toolkit.fluxcd.io/substitute', 'disabled');
       if (bytes > ANNOTATION_LIMIT) {
         addOptions(copy, SYNC_OPTIONS, 'ServerSideApply=true');
         large.push(copy);
@@ -65,31 +73,6 @@ function dropNoise(object: Manifest): void {
     if (!isCaBundle(config.caBundle) || hasInjectedCa(object)) delete config.caBundle;
   }
   if (isCrd(object)) delete object.status;
-}
-
-/** Deleting a CRD or a Namespace deletes everything in it. */
-function protect(object: Manifest): void {
-  keepAnnotation(object, 'helm.sh/resource-policy', 'keep');
-  keepAnnotation(object, 'kustomize.toolkit.fluxcd.io/prune', 'disabled');
-  addOptions(object, SYNC_OPTIONS, 'Prune=false', 'Delete=false');
-  // Argo CD tracks Namespaces, though not CRDs, and one that it may not prune would keep it out of sync.
-  if (!isCrd(object) && annotationOf(object, SYNC_OPTIONS)!.includes('Prune=false')) {
-    addOptions(object, 'argocd.argoproj.io/compare-options', 'IgnoreExtraneous');
-  }
-}
-
-function keepAnnotation(object: Manifest, key: string, value: string): void {
-  annotate(object, key, annotationOf(object, key) ?? value);
-}
-
-/** Adds the options that the object does not set already, whichever way. */
-function addOptions(object: Manifest, key: string, ...options: string[]): void {
-  const present = (annotationOf(object, key) ?? '')
-    .split(',')
-    .map((option) => option.trim())
-    .filter(Boolean);
-  const added = options.filter((option) => !present.some((other) => other.split('=')[0] === option.split('=')[0]));
-  if (added.length > 0) annotate(object, key, [...present, ...added].join(','));
 }
 
 interface Measure {

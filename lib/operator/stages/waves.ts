@@ -1,23 +1,12 @@
 /** Argo CD starts a sync wave only when the one before is healthy, so no object may come after something that needs it. */
-import { about } from '../../kube/object/about';
-import { annotate, annotationOf, edited, nameOf, type Manifest } from '../../kube/object/manifest';
-import { isHook } from '../../kube/ordering/hooks';
+import { annotate, annotationOf, edited, type Manifest } from '../../kube/object/manifest';
+import { givenWave, isHook, SYNC_WAVE, turnsOf } from '../../kube/ordering/hooks';
 import { phasesOf } from '../../kube/ordering/phases';
-import { isCustom, Prerequisites } from '../../kube/ordering/prerequisites';
-import { podSpecOf } from '../../kube/workloads/pods';
-import type { Check, Transform } from '../pipeline/rendering';
-
-const SYNC_WAVE = 'argocd.argoproj.io/sync-wave';
-
-/** The wave that an object is annotated with. Argo CD reads Helm's hook weight as one too. */
-function givenWave(object: Manifest): number | undefined {
-  const texts = [SYNC_WAVE, 'helm.sh/hook-weight'].map((key) => annotationOf(object, key) ?? '');
-  return texts.filter((text) => /^[-+]?\d+$/.test(text)).map(Number)[0];
-}
+import type { Transform } from '../pipeline/rendering';
 
 export const withSyncWaves: Transform = (objects) => {
-  // A hook runs in a phase of its own, whatever its wave.
-  const synced = objects.filter((object) => !isHook(object));
+  // A hook of another phase comes after all of these, whatever its wave.
+  const synced = objects.filter((object) => !isHook(object) || turnsOf(object).includes('Sync'));
   const { prerequisites, later, lateWebhooks } = phasesOf(synced);
   const waves = new Map(synced.map((object) => [object, givenWave(object) ?? 0]));
   const move = (some: Iterable<Manifest>, to: (wave: number) => number): void => {
@@ -38,30 +27,15 @@ export const withSyncWaves: Transform = (objects) => {
   move(lateWebhooks, () => afterWorkloads);
   const afterWebhooks = last() + 1;
   move(later, (own) => Math.max(own, afterWebhooks));
-  for (const object of synced.filter((one) => givenWave(one) !== undefined)) {
-    move(prerequisites.withAllOf([object]), (own) => Math.min(own, waves.get(object)!));
+  // Even a wave that the source or a patch sets gives way here: the first sync would never end.
+  for (const object of synced.filter((one) => givenWave(one) !== undefined || isHook(one))) {
+    for (const needed of prerequisites.withAllOf([object])) {
+      waves.set(needed, Math.min(waves.get(needed)!, waves.get(object)!));
+    }
   }
   return objects.map((object) => {
     const wave = waves.get(object);
     const stays = wave === undefined || wave === (givenWave(object) ?? 0);
     return stays ? object : edited(object, (copy) => annotate(copy, SYNC_WAVE, String(wave)));
   });
-};
-
-/** Waves that the source or a patch sets are kept, even where they cannot work. */
-export const checkSyncWaves: Check = (objects, { warn }) => {
-  const synced = objects.filter((object) => !isHook(object));
-  if (synced.every((object) => givenWave(object) === undefined)) return;
-  const prerequisites = new Prerequisites(synced);
-  const waveOf = (object: Manifest): number => givenWave(object) ?? 0;
-  for (const object of synced.filter((one) => isCustom(one) || podSpecOf(one))) {
-    for (const needed of prerequisites.of(object).filter((one) => waveOf(one) > waveOf(object))) {
-      warn({
-        id: 'sync-wave-too-early',
-        ...about(object),
-        cause: `it is in Argo CD's sync wave ${waveOf(object)} and needs ${nameOf(needed)}, which is in wave ${waveOf(needed)}, so the first sync may never end`,
-        remedy: `give both the same '${SYNC_WAVE}', or remove that annotation from one`,
-      });
-    }
-  }
 };

@@ -194,7 +194,10 @@ export function checkImmutable(pair: Pair, crds: ReadonlyMap<string, Manifest>, 
       : isFixedByCrd(change, pair, crd!);
     if (refused && (applier ? isRecreated(after, applier) && runsOnce(after) : isReplacedHook(after))) {
       // What changes in it is left to the other checks.
-      return pair.report({ rule: 'hook-replaced', message: 'is a hook that changes, so it is made anew', facts: [] });
+      return pair.report(
+        { rule: 'hook-replaced', message: 'is a hook that changes, so it is made anew', facts: [] },
+        pair.changes('metadata', 'name'),
+      );
     }
     if (refused && applier && isRecreated(after, applier) && !holdsData(after)) {
       pair.explain(change, 'object-recreated');

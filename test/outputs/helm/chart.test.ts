@@ -181,7 +181,6 @@ kind: ConfigMap
 metadata: {name: hook, namespace: widget-system, annotations: {helm.sh/hook: pre-install}}`);
     expectAsBuilt(props, 'a');
     expect(chartsOf(widget(props)).warnings).toEqual([
-      expect.stringMatching(/^helm-hook ConfigMap/),
       expect.stringMatching(/^helm-managed-by-selector ServiceMonitor/),
     ]);
   });

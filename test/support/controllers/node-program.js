@@ -1,7 +1,7 @@
 /**
  * Marks a pod ready once the Secrets that it needs exist, and the object at the path in its annotation 'waits-for'.
  * Behind each Service of a ready pod, it serves the certificate that the pod mounts, and answers as a webhook that
- * allows everything.
+ * allows everything. A Job's pod succeeds at once, and its image is added to the ConfigMap 'finished'. Claims are bound.
  */
 /* global fetch, Buffer */
 const { once } = require('node:events');
@@ -42,8 +42,20 @@ async function report({ metadata: { namespace, name }, status: old }, ready) {
   const status = ready ? 'True' : 'False';
   if (old.conditions?.find(({ type }) => type === 'Ready')?.status === status) return;
   const conditions = [{ type: 'Ready', status, lastTransitionTime: new Date().toISOString() }];
-  const patch = { status: { phase: 'Running', conditions } };
-  await api('PATCH', `/api/v1/namespaces/${namespace}/pods/${name}/status`, patch, 'application/merge-patch+json');
+  await setStatus(`/api/v1/namespaces/${namespace}/pods/${name}`, { phase: 'Running', conditions });
+}
+
+async function finish({ metadata: { namespace, name }, spec, status }) {
+  if (status.phase === 'Succeeded') return;
+  const path = `/api/v1/namespaces/${namespace}/configmaps/finished`;
+  const images = [(await api('GET', path)).data?.images ?? [], spec.containers[0].image].flat().join(' ');
+  const list = { apiVersion: 'v1', kind: 'ConfigMap', data: { images } };
+  await api('PATCH', `${path}?fieldManager=node`, list, 'application/apply-patch+yaml');
+  await setStatus(`/api/v1/namespaces/${namespace}/pods/${name}`, { phase: 'Succeeded' });
+}
+
+function setStatus(path, status) {
+  return api('PATCH', `${path}/status`, { status }, 'application/merge-patch+json');
 }
 
 async function answer(call, response) {
@@ -100,8 +112,8 @@ async function publish({ metadata: { namespace, name, uid }, spec }, running, se
 }
 
 async function step() {
-  const [pods, services, secrets, configmaps] = await Promise.all(
-    ['pods', 'services', 'secrets', 'configmaps'].map(
+  const [pods, services, secrets, configmaps, claims] = await Promise.all(
+    ['pods', 'services', 'secrets', 'configmaps', 'persistentvolumeclaims'].map(
       async (resource) => (await api('GET', `/api/v1/${resource}`)).items,
     ),
   );
@@ -113,7 +125,15 @@ async function step() {
   for (const service of services.filter(({ spec }) => spec.selector && spec.ports)) {
     await publish(service, running, secrets);
   }
-  for (const pod of pods) await report(pod, running.includes(pod));
+  for (const pod of pods) {
+    const isReady = running.includes(pod);
+    await (isReady && pod.spec.restartPolicy !== 'Always' ? finish(pod) : report(pod, isReady));
+  }
+  for (const { metadata } of claims.filter(({ status }) => status.phase !== 'Bound')) {
+    await setStatus(`/api/v1/namespaces/${metadata.namespace}/persistentvolumeclaims/${metadata.name}`, {
+      phase: 'Bound',
+    });
+  }
 }
 
 void (async () => {

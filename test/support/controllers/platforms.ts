@@ -8,8 +8,10 @@ import { corpus, hasCorpus } from '../corpus';
 import { readTree, writeFiles } from '../files';
 import { objectsOf } from '../operators';
 import { opsynth } from '../tools';
+import type { ArgoCd } from './argocd';
 import { CertManagerPods } from './cert-manager-pods';
-import { live, trustedWebhooks } from './installs';
+import type { Flux } from './flux';
+import { live, objectsInReadme, trustedWebhooks } from './installs';
 import { kiln } from './kiln';
 import { StandInNode } from './node';
 import { eventually, using } from './programs';
@@ -59,6 +61,42 @@ export interface Controller {
   ready(operator: string): Promise<unknown>;
   /** The kind and the namespace of the generated objects, and the name of the one that the README gives. */
   readonly generated: { kind: string; namespace: string; root: string };
+}
+
+export function underFlux(cluster: Cluster, flux: Flux): Controller {
+  return {
+    repository: flux.repository,
+    gitops: { flux: { sourceRef: { name: 'platform' }, path: 'dist' } },
+    generated: { kind: 'kustomizations', namespace: 'flux-system', root: 'all.operators' },
+    commit: () => flux.commit(),
+    bootstrap: () => cluster.apply(objectsInReadme(join(flux.repository, 'dist/prod/_gitops/flux'))),
+    rootReady: () => flux.ready('all.operators'),
+    ready: (name) => flux.ready(name),
+  };
+}
+
+export function underArgoCd(cluster: Cluster, argo: ArgoCd): Controller {
+  const folder = join(argo.repository, 'dist/prod/_gitops/argocd');
+  return {
+    repository: argo.repository,
+    gitops: { argocd: { repoURL: argo.repoUrl, path: 'dist' } },
+    generated: { kind: 'applications', namespace: 'argocd', root: 'prod.operators' },
+    commit: () => argo.commit(),
+    bootstrap() {
+      cluster.ok([
+        'patch',
+        'configmap',
+        'argocd-cm',
+        '-n',
+        'argocd',
+        '--type=merge',
+        `--patch-file=${folder}/argocd-cm.patch.yaml`,
+      ]);
+      cluster.apply(objectsInReadme(folder));
+    },
+    rootReady: () => argo.ready('prod.operators'),
+    ready: (name) => argo.ready(`prod-${name}`),
+  };
 }
 
 export class PlatformRun {

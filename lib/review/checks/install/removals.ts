@@ -3,25 +3,13 @@ import { at, objectsAt, stringAt } from '../../../base/json';
 import { listed } from '../../../base/words';
 import { groupKindOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
 import { crdsByKind } from '../../../kube/ordering/needs';
+import { isOwningResource } from '../../../kube/ordering/pruning';
 import { removedIn } from '../../../kube/schema/removed-apis';
-import { isBuiltInGroup, knownKind } from '../../../kube/schema/resources';
 import { containersOf, podSpecOf } from '../../../kube/workloads/pods';
 import { findingOf, type CheckResult, type Draft } from '../../finding';
 import type { Rule } from '../../rules/rules';
 import { textOf } from '../../values';
 import type { Side, Upgrade } from './upgrade';
-
-/** The well-known custom kinds that own workloads or data. The others, such as a ServiceMonitor, are only settings. */
-const OWNERS = [
-  'Alertmanager',
-  'ClusterExtension',
-  'ExternalSecret',
-  'Gateway',
-  'Project',
-  'Prometheus',
-  'VolumeSnapshot',
-  'VolumeSnapshotContent',
-];
 
 export function removalFindings(upgrade: Upgrade): Draft[] {
   const { before, after } = upgrade;
@@ -79,9 +67,7 @@ function removalOf(object: Manifest, goesWithCrd: boolean): CheckResult {
   if (isKind(object, 'PersistentVolumeClaim') || (object.apiVersion === 'v1' && object.kind === 'PersistentVolume')) {
     return removal('data-removed', ', and with it the data, unless the volume is retained');
   }
-  const isCustom = !isBuiltInGroup(groupOf(object)) && !removedIn(object);
-  const isSetting = knownKind(object.kind, groupOf(object)) && !OWNERS.includes(object.kind);
-  if (!isCustom || isSetting || goesWithCrd) return removal('object-removed', '');
+  if (!isOwningResource(object) || removedIn(object) || goesWithCrd) return removal('object-removed', '');
   return removal('resource-removed', ', and with it what its operator made for it');
 }
 

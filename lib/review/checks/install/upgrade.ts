@@ -1,6 +1,7 @@
 /** The two sides of a review, each as all that one cluster holds. */
 import { equal, groupBy, stringAt } from '../../../base/json';
-import { identityOf, type Manifest } from '../../../kube/object/manifest';
+import type { Manifest } from '../../../kube/object/manifest';
+import { lastingIdentityOf } from '../../../kube/ordering/hooks';
 import { Grants } from '../../../kube/rbac/grants';
 import { ReferenceGraph } from '../../../kube/references/graph';
 import { containersOf } from '../../../kube/workloads/pods';
@@ -15,7 +16,7 @@ interface Holding {
 /** By the identity of each object. Several parts may hold one, such as a Namespace. */
 function holdingsOf(parts: readonly ReviewedPart[]): Map<string, Holding[]> {
   const all = parts.flatMap((part) => part.objects.map((object) => ({ part, object })));
-  return groupBy(all, ({ object }) => identityOf(object));
+  return groupBy(all, ({ object }) => lastingIdentityOf(object));
 }
 
 export class Side {
@@ -42,11 +43,11 @@ export class Side {
 
   /** This side's version of an object of either side. */
   public find(object: Manifest): Manifest | undefined {
-    return this.holdings.get(identityOf(object))?.at(-1)!.object;
+    return this.holdings.get(lastingIdentityOf(object))?.at(-1)!.object;
   }
 
   public partsOf(object: Manifest): ReviewedPart[] {
-    return this.holdings.get(identityOf(object))?.map(({ part }) => part) ?? [];
+    return this.holdings.get(lastingIdentityOf(object))?.map(({ part }) => part) ?? [];
   }
 }
 
@@ -74,7 +75,7 @@ export class Upgrade {
         news.set(identity, [{ ...same.at(-1)!, object: old }]);
       }
     }
-    const left = this.before.objects.filter((object) => !news.has(identityOf(object)) && this.keeps(object));
+    const left = this.before.objects.filter((object) => !news.has(lastingIdentityOf(object)) && this.keeps(object));
     this.after = new Side(news, new Set(left));
     const gone = groupBy(
       this.before.workloads.filter((workload) => !this.after.find(workload)),
@@ -88,7 +89,7 @@ export class Upgrade {
 
   /** Whether an old object stays in the cluster when it leaves the parts that held it. */
   public keeps(old: Manifest): boolean {
-    const identity = identityOf(old);
+    const identity = lastingIdentityOf(old);
     return this.olds.get(identity)!.every(({ part: { folder, applier, asWritten }, object }) => {
       const withPart = !this.newFolders.has(folder);
       if (!isKept(object, applier, withPart)) return false;
