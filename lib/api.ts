@@ -36,7 +36,7 @@ export type { WebhookOperation } from './operator/webhook/options';
 export { Webhook, type WebhookProps } from './operator/webhook/webhook';
 export type { HelmMaintainer, HelmOptions, HelmRenamedValue, HelmValue } from './outputs/helm/options';
 export type { OlmLink, OlmMaintainer, OlmOptions, OperatorHubOptions } from './outputs/olm/options';
-export type { ArgoCdOptions, FluxOptions, GitOpsOptions } from './outputs/gitops/options';
+export type { ArgoCdOptions, FluxOptions, GitOpsOptions, OperatorGitOps } from './outputs/gitops/options';
 export {
   writeEnvironment,
   writeOutputs,

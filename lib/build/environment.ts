@@ -12,8 +12,10 @@ import { crdsByKind } from '../kube/ordering/needs';
 import { phasesOf } from '../kube/ordering/phases';
 import type { Renderable, Rendering } from '../operator/pipeline/rendering';
 import { blockedInOneBase, orderedBases } from '../outputs/gitops/bases';
-import { controllerFolders } from '../outputs/gitops/controllers';
-import type { GitOpsOptions } from '../outputs/gitops/options';
+import { controllerFolders, underControllers } from '../outputs/gitops/controllers';
+import { isFluxOwnName } from '../outputs/gitops/flux';
+import { objectsAmong } from '../outputs/gitops/neighbours';
+import type { GitOpsOptions, OperatorGitOps } from '../outputs/gitops/options';
 import { orderOperators, type Order } from '../outputs/gitops/order';
 import { plainBase } from '../outputs/gitops/plain-base';
 import type { Unit } from '../outputs/gitops/units';
@@ -28,6 +30,7 @@ const SHARED_NAME = 'shared';
 export interface PlannedOperator {
   readonly operator: Renderable;
   readonly dependsOn: readonly string[];
+  readonly gitops?: OperatorGitOps;
   readonly outputs: OutputOptions;
   readonly context: Omit<OutputContext, 'outdir'>;
   /** The file and line of a path of its settings. */
@@ -51,9 +54,10 @@ export class EnvironmentOutput {
     private readonly place: string,
   ) {
     const whole = new Map([...operators].map(([name, { operator }]) => [name, operator.render()]));
-    const given = [...operators].map(
-      ([name, { dependsOn }]) => [name, { dependsOn, objects: whole.get(name)!.objects }] as const,
-    );
+    const given = [...operators].map(([name, { dependsOn }]) => {
+      const objects = name ? objectsAmong(name, whole, gitops.argocd !== undefined) : whole.get(name)!.objects;
+      return [name, { dependsOn, objects }] as const;
+    });
     this.order = orderOperators(new Map(given), place);
     for (const { name, objects } of this.order.steps) this.renderings.set(name, { ...whole.get(name)!, objects });
     this.kinds = new Set(crdsByKind([...whole.values()].flatMap(({ objects }) => objects)).keys());
@@ -70,10 +74,9 @@ export class EnvironmentOutput {
     const rendering = this.renderings.get(name)!;
     const provided = new Set(rendering.objects.filter((object) => this.kinds.has(groupKindOf(object))).map(nameOf));
     const isOpen = ({ id, object }: Problem): boolean =>
-      id === 'crd-needed'
-        ? !object || !provided.has(formatObjectName(object))
-        : id !== 'flux-needs-ordered-bases' || !this.hasControllers;
-    const relay = (warnings: readonly Problem[]): void => reporter.relay(warnings.filter(isOpen));
+      id !== 'crd-needed' || !object || !provided.has(formatObjectName(object));
+    const relay = (warnings: readonly Problem[]): void =>
+      reporter.relay(warnings.filter(isOpen).flatMap((warning) => underControllers(warning, this.gitops)));
     const filtered = { ...reporter, relay, warn: (warning: Problem) => relay([warning]) };
     return outputFiles(operator, rendering, outputs, filtered, {
       ...context,
@@ -107,6 +110,11 @@ export class EnvironmentOutput {
       const cause = `the operator '${SHARED_NAME}' has the name that Flux and Argo CD need for ${SHARED_FOLDER}`;
       throw new OpsynthError(this.place, cause, 'give it another key');
     }
+    const taken = [...this.operators.keys()].find((name) => this.gitops.flux && isFluxOwnName(name, this.gitops.flux));
+    if (taken !== undefined) {
+      const cause = `the Kustomization of the operator '${taken}' would replace the one that 'flux bootstrap' makes, and Flux would delete all that that one has applied`;
+      throw new OpsynthError(this.operators.get(taken)!.placeOf?.([]) ?? this.place, cause, 'give it another key');
+    }
     const first = hasShared ? [[SHARED_NAME, 'it holds Namespaces and CRDs that several operators use'] as const] : [];
     const units = this.order.steps.map(({ name, objects, after, wave }): Unit => {
       const rendering = this.renderings.get(name)!;
@@ -121,6 +129,7 @@ export class EnvironmentOutput {
         after: new Map([...first, ...after]),
         wave: wave + first.length,
         targetNamespace,
+        gitops: this.operators.get(name)!.gitops,
       };
     });
     return [
@@ -138,11 +147,12 @@ export function environmentOutput(
 ): EnvironmentOutput {
   const enabled = new Set(loaded.map(({ config }) => config.operator));
   const operators = loaded.map(
-    ({ config: { operator: key = '', settings, dependsOn, release, placeOf }, operator }) => {
+    ({ config: { operator: key = '', settings, dependsOn, gitops: own, release, placeOf }, operator }) => {
       const context = { baseDir, pull: settings.pull, release };
       const planned = {
         operator,
         dependsOn: dependsOn.filter((one) => enabled.has(one)),
+        gitops: own,
         outputs: settings.outputs ?? {},
         context,
         placeOf,

@@ -11,8 +11,8 @@ import { isCombined, OUTPUT_INDEX } from '../folder/output-index';
 import type { Plan } from '../folder/plan';
 import { isDnsLabel } from '../kube/object/names';
 import { Operator } from '../operator/construct/operator';
-import { checkGitOps } from '../outputs/gitops/controllers';
-import type { GitOpsOptions } from '../outputs/gitops/options';
+import { checkGitOps, checkGitOpsPatches, requireControllers } from '../outputs/gitops/controllers';
+import type { GitOpsOptions, OperatorGitOps } from '../outputs/gitops/options';
 import { commit } from './commit';
 import { EnvironmentOutput, type PlannedOperator } from './environment';
 import { previousImageOf } from './olm-previous';
@@ -54,6 +54,11 @@ export interface EnvironmentOperator extends OutputOptions {
    * @default - none
    */
   readonly dependsOn?: readonly string[];
+  /**
+   * Patches for this operator's Flux and Argo CD objects.
+   * @default - none
+   */
+  readonly gitops?: OperatorGitOps;
 }
 
 export interface EnvironmentOptions extends Pick<WriteOptions, 'outdir' | 'quiet' | 'verbose' | 'strict'> {
@@ -120,13 +125,18 @@ function write(
   const document = { placeOf: (): string => place };
   const gitops = validateAs('GitOpsOptions', options.gitops ?? {}, document) as GitOpsOptions;
   checkGitOps(gitops, document.placeOf);
-  const operators = [...entries].map(([name, { operator, dependsOn = [], ...given }]): [string, PlannedOperator] => {
-    const outputs = validateAs('OutputOptions', given, document) as OutputOptions;
-    const previousImage = previousImageOf(outputs.olm)
-      ? waitFor('pullPrevious', outputs.olm!, operator.render().name, {})
-      : undefined;
-    return [name, { operator, dependsOn, outputs, context: { previousImage } }];
-  });
+  const operators = [...entries].map(
+    ([name, { operator, dependsOn = [], gitops: patches = {}, ...given }]): [string, PlannedOperator] => {
+      const own = validateAs('OperatorGitOps', patches, document, ['gitops']) as OperatorGitOps;
+      checkGitOpsPatches(own, document.placeOf);
+      requireControllers(own, Object.keys(gitops), document.placeOf);
+      const outputs = validateAs('OutputOptions', given, document) as OutputOptions;
+      const previousImage = previousImageOf(outputs.olm)
+        ? waitFor('pullPrevious', outputs.olm!, operator.render().name, {})
+        : undefined;
+      return [name, { operator, dependsOn, gitops: own, outputs, context: { previousImage } }];
+    },
+  );
   const [outdir, report] = [
     environment ? join(options.outdir, environment) : options.outdir,
     new Report({ verbose, strict, blocks: true }),

@@ -1,7 +1,7 @@
 /** The keys of a project file that has several operators. */
 import type { GrpcServerOptions } from '../operator/grpc/options';
 import type { OperatorOptions } from '../operator/options/options';
-import type { GitOpsOptions } from '../outputs/gitops/options';
+import type { GitOpsOptions, OperatorGitOps } from '../outputs/gitops/options';
 import type { PullOptions } from '../registry/options';
 import type { OneSource, PartialSource } from '../sources/kinds';
 import type { OutputOptions } from './output-options';
@@ -27,6 +27,8 @@ export interface OperatorSettings extends Omit<OperatorOptions, 'grpcServer'> {
    * @merge append
    */
   readonly dependsOn?: readonly string[];
+  /** Patches for this operator's Flux and Argo CD objects. */
+  readonly gitops?: OperatorGitOps;
 }
 
 /** One cluster, or several that are alike. */

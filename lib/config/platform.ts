@@ -5,7 +5,7 @@ import { at, formatPath, isObject, objectAt, type JsonObject, type Path } from '
 import { validateAs, type Document } from '../base/validate';
 import { listed, nearest } from '../base/words';
 import { isDnsLabel, toDnsLabel } from '../kube/object/names';
-import { checkGitOps } from '../outputs/gitops/controllers';
+import { checkGitOps, checkGitOpsPatches, requireControllers } from '../outputs/gitops/controllers';
 import type { GitOpsOptions } from '../outputs/gitops/options';
 import { Failures } from './failures';
 import { checkConfig } from './file';
@@ -48,6 +48,7 @@ export function readPlatform(value: JsonObject, file: string, document: Document
   });
   failures.throwAny();
 
+  const controllers = layered.flatMap(({ gitops }) => Object.keys(gitops));
   const read = layered.map(({ environment, layers, gitops }): Environment => {
     const all = operators.flatMap((operator) => {
       const placeOf = (path: Path): string =>
@@ -55,7 +56,7 @@ export function readPlatform(value: JsonObject, file: string, document: Document
       const owner = { environment, operator, placeOf };
       return (
         failures.attempt(owner, () =>
-          readOperator(owner, mergeLayers(layers.get(operator)!, dirname(file)), operators),
+          readOperator(owner, mergeLayers(layers.get(operator)!, dirname(file)), operators, controllers),
         ) ?? []
       );
     });
@@ -70,8 +71,12 @@ function readOperator(
   owner: Omit<OperatorConfig, 'settings' | 'dependsOn'>,
   settings: OperatorSettings,
   operators: readonly string[],
+  controllers: readonly string[],
 ): OperatorConfig | DisabledOperator {
-  const { enabled = true, dependsOn = [], ...rest } = settings;
+  const { enabled = true, dependsOn = [], gitops = {}, ...rest } = settings;
+  const placeOf = (path: Path): string => owner.placeOf(['gitops', ...path]);
+  checkGitOpsPatches(gitops, placeOf);
+  requireControllers(gitops, controllers, placeOf);
   for (const [index, name] of dependsOn.entries()) {
     if (!operators.includes(name)) throw noSuchOperator(owner.placeOf(['dependsOn', index]), name, operators);
   }
@@ -81,6 +86,7 @@ function readOperator(
     ...owner,
     settings: checkConfig(rest, owner),
     dependsOn: dependsOn.filter((name) => name !== owner.operator),
+    gitops,
   };
 }
 

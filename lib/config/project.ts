@@ -1,6 +1,6 @@
 /** What a project file defines: its operators in each of its environments. A file with `source` has one of each, with no name. */
 import type { Path } from '../base/json';
-import type { GitOpsOptions } from '../outputs/gitops/options';
+import type { GitOpsOptions, OperatorGitOps } from '../outputs/gitops/options';
 import type { Owner } from './failures';
 import type { ProjectConfig } from './file';
 import type { OperatorSettings } from './platform-options';
@@ -11,6 +11,7 @@ export interface OperatorConfig extends Owner {
   /** What a file of its own would hold. */
   readonly settings: ProjectConfig;
   readonly dependsOn: readonly string[];
+  readonly gitops?: OperatorGitOps;
   /** What a release job has set in `settings`. */
   readonly release?: ReleaseValues;
   /** The file and line of a path of its settings. */

@@ -8,6 +8,7 @@ import { fitName } from '../../kube/object/names';
 import { commands } from '../markdown';
 import type { Files } from '../output';
 import type { ArgoCdOptions } from './options';
+import { patched } from './patch';
 import { plainBase } from './plain-base';
 import { controllerReadme, GITOPS_FOLDER, type Unit } from './units';
 
@@ -66,8 +67,8 @@ export function argoFiles(units: readonly Unit[], options: ArgoCdOptions, enviro
       },
     });
   const cluster = (given?.server ?? given?.name) ? given : OWN_CLUSTER;
-  const objects = units.map(({ name, folder, wave, targetNamespace }) =>
-    applicationOf(
+  const objects = units.map(({ name, folder, wave, targetNamespace, gitops }) => {
+    const made = applicationOf(
       [environment, name].filter(Boolean).join('-'),
       folder,
       { ...cluster, namespace: targetNamespace },
@@ -76,8 +77,9 @@ export function argoFiles(units: readonly Unit[], options: ArgoCdOptions, enviro
         annotations: { 'argocd.argoproj.io/sync-wave': String(wave) },
         finalizers: ['resources-finalizer.argocd.argoproj.io'],
       },
-    ),
-  );
+    );
+    return patched(made, options.patch, gitops?.argocd?.patch);
+  });
   // No operator's Application has a dot in its name.
   const root = applicationOf(
     `${environment || 'all'}.operators`,

@@ -8,10 +8,16 @@ import { commands } from '../markdown';
 import type { Files } from '../output';
 import { RESOURCES_BASE } from './bases';
 import type { FluxOptions } from './options';
+import { patched } from './patch';
 import { plainBase } from './plain-base';
 import { controllerReadme, GITOPS_FOLDER, type Unit } from './units';
 
 export const FLUX_FOLDER = `${GITOPS_FOLDER}/flux`;
+
+/** The Kustomization that `flux bootstrap` makes has the name of its namespace, and so has its source. */
+export function isFluxOwnName(name: string, { namespace = 'flux-system', sourceRef }: FluxOptions): boolean {
+  return name === namespace && ['flux-system', sourceRef?.name].includes(name);
+}
 
 export function fluxKustomization(
   name: string,
@@ -51,14 +57,15 @@ export function inOrder(after: readonly string[], base?: string): object {
 
 export function fluxFiles(units: readonly Unit[], options: FluxOptions, environment: string): Files {
   const pathOf = (...folders: string[]): string => posix.join(options.path!, environment, ...folders);
-  const objects = units.flatMap(({ name, folder, bases, after, targetNamespace }) => {
+  const objects = units.flatMap(({ name, folder, bases, after, targetNamespace, gitops }) => {
     // The last base has the operator's name. So whatever waits for the operator waits for all of it, and the custom
     // resources keep their owner when the operator comes to need ordered bases.
     const names = [...bases.slice(0, -1).map((base) => fitName(`${name}.${base.name}`)), name];
     return names.map((link, index) => {
       const base = bases[index];
       const order = inOrder(index === 0 ? [...after.keys()] : [names[index - 1]!], base?.name);
-      return fluxKustomization(link, pathOf(folder, base?.path ?? ''), options, { targetNamespace, ...order });
+      const made = fluxKustomization(link, pathOf(folder, base?.path ?? ''), options, { targetNamespace, ...order });
+      return patched(made, options.patch, gitops?.flux?.patch);
     });
   });
   // No operator's name has a dot, and no base is named 'operators'.

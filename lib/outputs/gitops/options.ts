@@ -14,7 +14,23 @@ export interface GitOpsOptions {
   readonly argocd?: ArgoCdOptions;
 }
 
-export interface FluxOptions {
+/** Changes to the objects of one operator. They apply after the `patch` that all have. */
+export interface OperatorGitOps {
+  /** For its Kustomizations. */
+  readonly flux?: GitOpsPatch;
+  /** For its Application. */
+  readonly argocd?: GitOpsPatch;
+}
+
+export interface GitOpsPatch {
+  /**
+   * A merge patch for each Kustomization or Application, with `metadata` and `spec`.
+   * @default - none
+   */
+  readonly patch?: Readonly<Record<string, unknown>>;
+}
+
+export interface FluxOptions extends GitOpsPatch {
   /** The Flux source that holds the repository. Required. */
   readonly sourceRef?: {
     /** @default "GitRepository" */
@@ -31,13 +47,13 @@ export interface FluxOptions {
    */
   readonly namespace?: string;
   /**
-   * How often Flux corrects drift.
+   * How often Flux corrects drift, in `h`, `m`, `s` or `ms`.
    * @default "10m"
    */
   readonly interval?: string;
 }
 
-export interface ArgoCdOptions {
+export interface ArgoCdOptions extends GitOpsPatch {
   /** The repository. Required. */
   readonly repoURL?: string;
   /** The output folder, from the root of the repository. Required. */

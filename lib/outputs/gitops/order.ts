@@ -1,10 +1,10 @@
-/** Puts the operators of one cluster in order, and gives each object one owner. */
+/** Puts the operators of one cluster in order. */
 import { OpsynthError } from '../../base/errors';
-import { compareText, equal, groupBy, unique } from '../../base/json';
-import { listed } from '../../base/words';
-import { identityOf, isCrd, isKind, nameOf, type Manifest } from '../../kube/object/manifest';
+import { compareText, groupBy } from '../../base/json';
+import { identityOf, type Manifest } from '../../kube/object/manifest';
 import { inApplyOrder } from '../../kube/ordering/order';
 import { needsAmong, type Need } from './needs';
+import { findSharedObjects } from './shared';
 
 export interface OperatorToOrder {
   readonly objects: readonly Manifest[];
@@ -22,7 +22,7 @@ export interface InstallStep {
 }
 
 export interface Order {
-  /** Namespaces and CRDs that are applied before any operator. */
+  /** Objects, mostly Namespaces and CRDs, that are applied before any operator. */
   readonly shared: readonly Manifest[];
   readonly steps: readonly InstallStep[];
 }
@@ -42,15 +42,17 @@ export function orderOperators(operators: ReadonlyMap<string, OperatorToOrder>, 
   );
   for (let cycle = cycleIn(needs); cycle; cycle = cycleIn(needs)) {
     const links = cycle.map((from, index) => ({ from, all: needs.get(from)!.get(cycle[index + 1] ?? cycle[0]!)! }));
-    const weak = links.find(({ all }) => all.every(({ only }) => only));
+    const yields = ({ only, isSoft }: Need): boolean => Boolean(isSoft ?? only);
+    const weak =
+      links.find(({ all }) => all.every(({ isSoft }) => isSoft)) ?? links.find(({ all }) => all.every(yields));
     if (!weak) {
       const reasons = links.map(
-        ({ from, all }) => `${from} needs ${all[0]!.of}, since ${all.find(({ only }) => !only)!.reason}`,
+        ({ from, all }) => `${from} needs ${all[0]!.of}, since ${all.find((need) => !yields(need))!.reason}`,
       );
       const remedy = "remove one of these needs with 'exclude', a chart's values, or a change to 'dependsOn'";
       throw new OpsynthError(place, `these operators wait for each other: ${reasons.join('; ')}`, remedy);
     }
-    for (const { only } of weak.all) shared.set(identityOf(only!), only!);
+    for (const { only } of weak.all) if (only) shared.set(identityOf(only), only);
     needs.get(weak.from)!.delete(weak.all[0]!.of);
   }
   const waves = new Map<string, number>();
@@ -68,32 +70,6 @@ export function orderOperators(operators: ReadonlyMap<string, OperatorToOrder>, 
     };
   });
   return { shared: inApplyOrder([...shared.values()]), steps: steps.sort((a, b) => a.wave - b.wave) };
-}
-
-/** The Namespaces and CRDs that several operators hold alike. Two owners of anything else would undo each other's work. */
-function findSharedObjects(operators: ReadonlyMap<string, OperatorToOrder>, place: string): Manifest[] {
-  const held = [...operators].flatMap(([name, { objects }]) => objects.map((object) => ({ name, object })));
-  const repeated = [...groupBy(held, ({ object }) => identityOf(object)).values()].filter(({ length }) => length > 1);
-  const canShare = (object: Manifest): boolean => isCrd(object) || isKind(object, 'Namespace');
-  const errors = repeated.flatMap((same) => {
-    const { object } = same[0]!;
-    if (canShare(object) && same.every((other) => equal(other.object, object))) return [];
-    const holders = unique(same.map(({ name }) => name)).sort(compareText);
-    const cause = `the operators ${holders.join(' and ')} ${holders.length > 2 ? 'all' : 'both'} hold it`;
-    return [{ object, cause: canShare(object) ? `${cause}, with different content` : cause }];
-  });
-  if (errors.length === 0) return repeated.map((same) => same[0]!.object);
-  const causes = [...groupBy(errors, ({ cause }) => cause)].map(
-    ([cause, all]) =>
-      `${listed(
-        all.map(({ object }) => nameOf(object)),
-        4,
-      )}: ${cause}`,
-  );
-  const remedy = errors.every(({ object }) => isKind(object, 'Namespace'))
-    ? "set 'createNamespace: false' on all but one of them, or make the Namespaces alike with a patch"
-    : "leave it out of all but one of them with 'exclude', or move one to another namespace";
-  throw new OpsynthError(place, causes.join('; '), remedy);
 }
 
 /** Some operators of which each needs the next, and the last the first. */

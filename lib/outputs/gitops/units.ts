@@ -1,5 +1,6 @@
 /** What Flux and Argo CD are given to install. */
 import { paragraphs } from '../markdown';
+import type { OperatorGitOps } from './options';
 
 /** An output folder that a controller applies. */
 export interface Unit {
@@ -13,6 +14,7 @@ export interface Unit {
   readonly wave: number;
   /** Set where no object says which namespace it is for. */
   readonly targetNamespace?: string;
+  readonly gitops?: OperatorGitOps;
 }
 
 export const GITOPS_FOLDER = '_gitops';
