@@ -9,6 +9,9 @@ import { print, reporting } from './print';
 
 const EXAMPLES = `
 Examples:
+  # A cdk8s project for an operator of your own: a CRD, a manager and a gRPC server, in both scopes
+  opsynth init --cdk8s --new kiln
+
   # A team's cdk8s project, with environments, overlays, a test and a workflow; without a source, for Porter
   opsynth init --cdk8s install.yaml
 
@@ -28,6 +31,7 @@ interface Flags extends OperatorFlags, ChartFlags {
   readonly config: string;
   readonly accept?: string[];
   readonly cdk8s?: boolean;
+  readonly new?: string;
   readonly package?: string;
   readonly channel?: string;
 }
@@ -36,7 +40,22 @@ export function register(program: Command): void {
   chartFlags(withOperatorFlags(program.command('init')))
     .description(`write a short ${CONFIG_FILE}, or a cdk8s project`)
     .argument('[source]', 'a file, folder, URL, kustomization, Helm chart, bundle folder or oci:// image; or a catalog')
-    .addOption(new Option('--cdk8s', 'write a cdk8s project into this folder').conflicts('config'))
+    .addOption(
+      new Option('--cdk8s', 'write a cdk8s project into this folder, or add to the one that is here').conflicts(
+        'config',
+      ),
+    )
+    .addOption(
+      new Option('--new <name>', 'with --cdk8s: start an operator of your own, in place of a source').conflicts([
+        'package',
+        'primaryDeployment',
+        'repo',
+        'chartVersion',
+        'values',
+        'releaseName',
+        'kubeVersion',
+      ]),
+    )
     .option('--package <name>', 'the source is a catalog: take this package')
     .option('--channel <name>', "the package's channel (default: all)")
     .option('-c, --config <file>', 'the file to write', CONFIG_FILE)
@@ -45,6 +64,8 @@ export function register(program: Command): void {
     .action(async (source: string | undefined, flags: Flags, command: Command) => {
       const { package: name, channel } = flags;
       if (channel !== undefined && name === undefined) command.error("error: '--channel' needs '--package'");
+      if (flags.new !== undefined && !flags.cdk8s) command.error("error: '--new' needs '--cdk8s'");
+      if (flags.new !== undefined && source !== undefined) command.error("error: '--new' takes no source");
       const [spec] =
         name === undefined || source === undefined
           ? withChartFlags([source ?? []].flat(), flags)
@@ -64,7 +85,7 @@ function settingsOf(flags: Flags): OperatorOptions {
 }
 
 async function startCdk8s(source: InitSource | undefined, flags: Flags): Promise<void> {
-  const files = await reporting((report) => initStarter(source, settingsOf(flags), report), { blocks: true });
-  const list = files.map((file) => `  ${file}\n`).join('');
-  print(`Wrote:\n${list}Run 'npm install', then 'npm run synth' and 'npm test'. Commit dist/ with the rest.\n`);
+  const starter = { source, name: flags.new, options: settingsOf(flags) };
+  const { files, steps } = await reporting((report) => initStarter(starter, report), { blocks: true });
+  print(`Wrote:\n${files.map((file) => `  ${file}\n`).join('')}${steps}\n`);
 }

@@ -16,7 +16,7 @@ const CASES = [
 
 describeCluster().each(CASES)('the starter, with opsynth installed from $name', ({ spec, args, manager }) => {
   const cluster = useCluster({ controllers: false });
-  const env = { ...GIT_ENV, PATH: [dirname(tool('kubectl') ?? ''), process.env.PATH].join(delimiter) };
+  const env = { ...GIT_ENV, CI: 'false', PATH: [dirname(tool('kubectl') ?? ''), process.env.PATH].join(delimiter) };
 
   test('goes from synth to overlay to the API server to review', async () => {
     const { folder: cwd, commit } = repository({

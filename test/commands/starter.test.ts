@@ -1,11 +1,11 @@
 /** `init --cdk8s`. test/cluster/starter.test.ts installs its project with npm. */
-import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { extract } from 'tar';
 import { repository } from '../review/repository';
 import { inlineBlobs, yamlStream } from '../sources/catalog/fixtures';
-import { readTree, scratch } from '../support/files';
-import { WIDGET } from '../support/operators';
+import { readTree, scratch, writeFiles } from '../support/files';
+import { objectsOf, WIDGET } from '../support/operators';
 import { describeWith, opsynth, ROOT, run, runOk, tool } from '../support/tools';
 
 const install = readFileSync(WIDGET, 'utf8');
@@ -21,6 +21,123 @@ function installed(cwd) {
     symlinkSync(join(ROOT, 'node_modules', name), join(modules, name));
   }
 }
+
+const synth = (cwd, env = {}) => run(process.execPath, ['node_modules/opsynth/bin/opsynth.js', 'synth'], { cwd, env });
+
+describe('an operator of your own', () => {
+  let cwd, git, first;
+  beforeAll(() => {
+    ({ folder: cwd, git } = repository({}));
+    init(cwd, '--new', 'glaze-mixer-operator');
+    installed(cwd);
+    first = synth(cwd);
+  });
+
+  test('is synthesized in both scopes with no warning', () => {
+    const kindsIn = (scope) =>
+      objectsOf(readTree(join(cwd, 'dist', scope))['glaze-mixer-operator.k8s.yaml']).map(({ kind }) => kind);
+
+    expect(first).toMatchObject({ status: 0, stderr: '' });
+    expect(kindsIn('cluster')).toEqual(expect.arrayContaining(['CustomResourceDefinition', 'ClusterRole', 'Service']));
+    expect(kindsIn('namespaced')).not.toContain('ClusterRole');
+  });
+
+  test('has snapshots that git keeps, and runs the tests that exist, in any folder', () => {
+    const failing = "test('fails', () => expect(1).toBe(2));";
+    writeFiles(cwd, { 'test/deep.test.ts': failing });
+    expect(run('npm', ['test'], { cwd, env: { CI: 'false' } })).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/FAIL test\/deep.test.ts[^]*Tests: +1 failed/),
+    });
+    expect(git('ls-files', '--others', '--exclude-standard')).toContain('__snapshots__/main.test.ts.snap');
+
+    rmSync(join(cwd, 'test'), { recursive: true });
+    expect(run('npx', ['jest', '--listTests'], { cwd }).stdout.trim()).toMatch(/^\S*\/main.test.ts$/);
+  });
+
+  test("keeps dist/ under 'cdk8s synth --stdout', where a validation plugin gets the combined YAML", () => {
+    const plugin = `exports.Check = class {
+      async validate({ manifests, report }) {
+        console.error('checked', manifests.map((path) => path.split('/').slice(-2).join('/')).join());
+        report.submit('failure');
+      }
+    };`;
+    const validations = [{ package: scratch({ 'index.js': plugin }), class: 'Check', version: '1.0.0' }];
+    const settings = readFileSync(join(cwd, 'cdk8s.yaml'), 'utf8');
+    writeFiles(cwd, { 'cdk8s.yaml': `${settings}validations: ${JSON.stringify(validations)}` });
+    const before = readTree(join(cwd, 'dist'));
+
+    expect(
+      run('npx', ['cdk8s', 'synth', '--stdout', '--no-check-upgrade', '--app', 'node build/main.js'], { cwd }),
+    ).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining(
+        'checked cluster/glaze-mixer-operator.k8s.yaml,namespaced/glaze-mixer-operator.k8s.yaml\n',
+      ),
+    });
+    expect(readTree(join(cwd, 'dist'))).toEqual(before);
+  });
+});
+
+test('an operator joins a cdk8s project with the lines that init prints, and the rest of that stays', () => {
+  const files = {
+    'cdk8s.yaml': 'language: typescript\napp: npx tsc && node main.js\noutput: ./manifests/\n',
+    'tsconfig.json': JSON.stringify({
+      compilerOptions: { module: 'node20', strict: true, noUnusedLocals: true, skipLibCheck: true, types: ['node'] },
+      files: ['main.ts'],
+    }),
+    'main.ts': "import { App, Chart } from 'cdk8s';\nconst app = new App();\nnew Chart(app, 'shop');\napp.synth();\n",
+    '.gitignore': 'manifests/\n',
+  };
+  const cwd = scratch({
+    ...files,
+    'install.yaml': install,
+    'package.json': '{"type": "module", "scripts": {"test": "x"}}',
+  });
+
+  const { status, stdout, stderr } = init(cwd, 'install.yaml', '-n', 'a');
+
+  const after = readTree(cwd);
+  expect([status, after]).toEqual([0, expect.objectContaining(files)]);
+  expect(stderr).toContain('.gitignore lists manifests');
+  expect(after['.github/workflows/opsynth.yml']).toContain('paths: manifests\n');
+  expect(JSON.parse(after['package.json'])).not.toHaveProperty('devDependencies');
+  const [imported, made] = stdout.match(/^ {2}.*;$/gm);
+  writeFiles(cwd, { 'main.ts': `${imported}\n${files['main.ts'].replace('app.synth', `${made}\napp.synth`)}` });
+  installed(cwd);
+  expect(synth(cwd).status).toBe(0);
+  const written = readTree(join(cwd, 'manifests'));
+  expect(Object.keys(written)).toEqual(['shop.k8s.yaml', 'widget-controller.k8s.yaml']);
+  expect(objectsOf(written['widget-controller.k8s.yaml'])).toEqual(
+    objectsOf(opsynth(['render', WIDGET, '-n', 'a']).stdout),
+  );
+});
+
+test('--accept reaches the options of the app', () => {
+  const secret = 'apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {password: hunter2hunter2}';
+  const [warned, accepted] = [0, 1].map(() => scratch({ 'install.yaml': `${install}\n---\n${secret}` }));
+
+  const { stderr } = init(warned, 'install.yaml');
+  expect(readdirSync(warned)).toContain('main.ts');
+
+  const [, id] = /Secret.*\[(.*)\]$/m.exec(stderr);
+  expect(init(accepted, 'install.yaml', '--accept', id).status).toBe(0);
+  installed(accepted);
+  expect(synth(accepted)).toMatchObject({ status: 0, stderr: expect.not.stringContaining(id) });
+});
+
+test.each([
+  ['git+file:///elsewhere/opsynth', expect.stringMatching(/^file:vendor\//)],
+  ['file:../../opsynth-0.1.0.tgz', expect.stringMatching(/^file:vendor\//)],
+  ['file:../tools/opsynth.tgz', 'file:../tools/opsynth.tgz'],
+])('opsynth from %s is replaced by a copy if CI cannot reach it', (spec, expected) => {
+  const { folder } = repository({ 'app/package.json': JSON.stringify({ devDependencies: { opsynth: spec } }) });
+  init(join(folder, 'app'));
+
+  const files = readTree(join(folder, 'app'));
+  const now = JSON.parse(files['package.json']).devDependencies.opsynth;
+  expect([now, now.slice('file:'.length) in files]).toEqual([expected, now !== spec]);
+});
 
 describeWith('kustomize', 'actionlint')('the project', () => {
   test('in a package of ES modules, with an awkward source and flags, synthesizes what render prints and passes its test', () => {
@@ -65,11 +182,20 @@ test('git shows the combined YAML, collapses its copies, and takes dist/', () =>
   expect(git('check-ignore', 'dist/dev/a.k8s.yaml', 'build/main.js')).toBe('build/main.js');
 });
 
-test('a package of a catalog is held to its version, since an app has no lock', () => {
-  const cwd = scratch({ 'catalog/index.yaml': yamlStream(inlineBlobs(['1.0.0', '1.1.0'])) });
+test("a package of a catalog stays at the version of the first synth, until 'update' moves it", () => {
+  const catalogOf = (...versions) => ({ 'catalog/index.yaml': yamlStream(inlineBlobs(versions)) });
+  const cwd = scratch(catalogOf('1.0.0'));
   init(cwd, 'catalog', '--package', 'widget');
+  installed(cwd);
+  synth(cwd);
+  const before = readTree(join(cwd, 'dist'));
+  // It is compiled by now.
+  writeFiles(cwd, { ...catalogOf('1.0.0', '1.1.0'), 'cdk8s.yaml': 'app: node build/main.js' });
 
-  expect(readTree(cwd)['main.ts']).toContain("{ catalog: './catalog', package: 'widget', version: '1.1.0' }");
+  expect(synth(cwd).status).toBe(0);
+  expect(readTree(join(cwd, 'dist'))).toEqual(before);
+  expect(opsynth(['update'], { cwd }).status).toBe(0);
+  expect(readFileSync(join(cwd, 'opsynth.lock'), 'utf8')).toContain('1.1.0');
 });
 
 describeWith('helm4')('a chart', () => {
@@ -87,6 +213,20 @@ describeWith('helm4')('a chart', () => {
     runOk(process.execPath, ['node_modules/opsynth/bin/opsynth.js', 'synth'], { cwd, env });
 
     expect(readTree(join(cwd, 'dist'))['dev/w.k8s.yaml']).toContain(`given-${btoa('abc')}`);
+  });
+
+  test('that makes up a value gives a project, and a note of what its synth will need', () => {
+    const cwd = scratch({
+      'chart/Chart.yaml': 'apiVersion: v2\nname: w\nversion: 1.0.0',
+      'chart/templates/a.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  id: {{ randAlpha 9 }}',
+    });
+    const env = { PATH: [dirname(tool('helm4')), process.env.PATH].join(delimiter) };
+
+    expect(opsynth(['init', '--cdk8s', 'chart'], { cwd, env })).toMatchObject({
+      status: 0,
+      stderr: expect.stringMatching(/until main.ts settles this.*data.id/),
+    });
+    expect(readdirSync(cwd)).toContain('main.ts');
   });
 });
 
@@ -116,6 +256,11 @@ test('package.json is added to in its own style, and no other file changes', () 
 
 test.each([
   { files: { 'main.ts': 'mine' }, args: [], said: 'main.ts' },
+  { files: { 'cdk8s.yaml': 'language: python' }, args: [], said: 'python' },
+  { files: { 'cdk8s.yaml': 'app: x', 'operator.ts': 'mine' }, args: [], said: 'operator.ts' },
+  { files: { 'cdk8s.yaml': 'app: x', 'main.ts': "import {} from 'opsynth';" }, args: [], said: 'already' },
+  { files: {}, args: ['--new', "Kiln's"], said: 'lower-case' },
+  { files: {}, args: ['--new', 'kiln', 'install.yaml'], said: 'no source' },
   { files: { 'package.json': '{' }, args: [], said: 'package.json' },
   { files: { overlays: 'a file', 'package.json': '{}' }, args: [], said: 'overlays' },
   { files: { 'dist/install.yaml': install }, args: ['dist/install.yaml'], said: 'dist/' },

@@ -9,7 +9,7 @@ import type { Reporter } from '../../diagnostics/report';
 import { InventedValueError } from '../../operator/checks/invented';
 import type { OperatorOptions } from '../../operator/options/options';
 import { warningsOf, type PlainOperator } from '../../operator/pipeline/plain-operator';
-import type { Rendering } from '../../operator/pipeline/rendering';
+import type { Staged } from '../../operator/pipeline/rendering';
 import type { CatalogSource } from '../../sources/catalog/source';
 import type { ChartSource } from '../../sources/chart/source';
 import { loadUnlocked } from '../../sources/load';
@@ -27,15 +27,7 @@ export async function init(
   reporter: Reporter,
 ): Promise<void> {
   if (existsSync(file)) throw new OpsynthError(file, 'it exists already', 'edit it, or name another file with -c');
-  const operator = await loadOperator(source, options);
-  try {
-    reporter.relay(warningsOf(operator));
-  } catch (error) {
-    // The remedies for this one are keys of the file that is about to be written.
-    if (!(error instanceof InventedValueError)) throw error;
-    reporter.note(`The build will stop until ${file} settles this: ${error.message}`);
-  }
-  const found = operator.base.context;
+  const found = (await trySource(file, source, options, reporter)).context;
   const { namespace, scope, ...others } = options;
   const lines = [
     ...(existsSync(join(dirname(file), INSTALLED_SCHEMA))
@@ -56,15 +48,22 @@ export async function init(
   createFiles(new Map([[file, `${lines.join('\n')}\n`]]));
 }
 
-/** Fails if the source does not render, and reports its warnings. */
-export async function checkedInstall(
+/** Fails if the source does not render, and reports its warnings. `file` is about to be written, and will hold the options. */
+export async function trySource(
+  file: string,
   source: InitSource,
   options: OperatorOptions,
   reporter: Reporter,
-): Promise<Rendering> {
+): Promise<Staged> {
   const operator = await loadOperator(source, options);
-  reporter.relay(warningsOf(operator));
-  return operator.render();
+  try {
+    reporter.relay(warningsOf(operator));
+  } catch (error) {
+    // The remedies for this one are options in that file.
+    if (!(error instanceof InventedValueError)) throw error;
+    reporter.note(`The build will stop until ${file} settles this: ${error.message}`);
+  }
+  return operator.base;
 }
 
 async function loadOperator(source: InitSource, options: OperatorOptions): Promise<PlainOperator> {

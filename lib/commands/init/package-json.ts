@@ -1,16 +1,17 @@
-/** Adds what the starter needs to package.json. What is there already stays. */
+/** Adds what the starter needs to package.json. What is there already stays, apart from an opsynth that CI cannot reach. */
 import { chmodSync, readFileSync, renameSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { create } from 'tar';
 import { onFile, OpsynthError } from '../../base/errors';
-import { createFiles, followLinks, statIfThere } from '../../base/files';
+import { createFiles, followLinks, holds, statIfThere } from '../../base/files';
 import { isObject, objectAt, stringAt, type JsonObject } from '../../base/json';
 import { readText } from '../../base/text';
 import type { Reporter } from '../../diagnostics/report';
 
 const FILE = 'package.json';
 const OWN_ROOT = dirname(require.resolve('opsynth/package.json'));
-const TOOLS = ['@types/jest', '@types/node', 'cdk8s-cli', 'jest', 'typescript'];
+const TOOLS = ['@swc/core', '@swc/jest', '@types/jest', '@types/node', 'cdk8s-cli', 'jest', 'typescript'];
+const SCRIPTS = { synth: 'opsynth synth', check: 'opsynth synth --check', test: 'tsc && jest' };
 
 interface OwnManifest {
   readonly version: string;
@@ -23,40 +24,59 @@ export interface PackageChange {
   readonly newFiles: ReadonlyMap<string, string | Buffer>;
   /** Replaces a package.json that exists. */
   readonly write?: () => void;
+  /** Whether package.json holds settings for Jest. */
+  readonly configuresJest: boolean;
+  /** Whether the package's files are ES modules, whose imports need an extension. */
+  readonly isModule: boolean;
 }
 
-export function packageChange(reporter: Reporter): PackageChange {
+/**
+ * @param top the top of the repository
+ * @param isJoining whether this is a cdk8s project already, which has tools and tests of its own
+ */
+export function packageChange(top: string, isJoining: boolean, reporter: Reporter): PackageChange {
   const own = JSON.parse(readText(join(OWN_ROOT, FILE))) as OwnManifest;
   const text = statIfThere(FILE) && readText(FILE);
-  const found = text === undefined ? { name: nameOfFolder(), private: true } : parsed(text);
-  const specOf = (name: string): string | undefined =>
-    stringAt(found, 'dependencies', name) ?? stringAt(found, 'devDependencies', name);
+  const found: JsonObject = text === undefined ? { name: nameOfFolder(), private: true } : parsed(text);
+  const tarball = `vendor/opsynth-${own.version}.tgz`;
+  const holderOf = (name: string): JsonObject | undefined =>
+    [objectAt(found, 'dependencies'), objectAt(found, 'devDependencies')].find((list) => list?.[name]);
+  const spec = stringAt(holderOf('opsynth'), 'opsynth');
+  const isVendored = spec === undefined || isOutside(top, spec);
+  if (spec && isVendored) {
+    holderOf('opsynth')!.opsynth = `file:${tarball}`;
+    reporter.note(`${FILE} took opsynth from ${spec}, which CI cannot reach. It now takes ${tarball}: commit that.`);
+  }
   const adding = (key: string, wanted: Readonly<Record<string, string | undefined>>): JsonObject => {
     const all = [
       ...Object.entries(objectAt(found, key) ?? {}),
-      ...Object.entries(wanted).filter(([name]) => !specOf(name)),
+      ...Object.entries(wanted).filter(([name]) => !holderOf(name)),
     ];
     return Object.fromEntries(all.sort(([a], [b]) => (a < b ? -1 : 1)));
   };
-  const tarball = `vendor/opsynth-${own.version}.tgz`;
+  const tools = Object.fromEntries(TOOLS.map((name) => [name, own.devDependencies[name]]));
   const manifest = {
     ...found,
-    scripts: scriptsOf(found, reporter),
+    scripts: scriptsOf(found, isJoining ? { check: SCRIPTS.check } : SCRIPTS, reporter),
     dependencies: adding('dependencies', { ...own.peerDependencies, opsynth: `file:${tarball}` }),
-    devDependencies: adding(
-      'devDependencies',
-      Object.fromEntries(TOOLS.map((name) => [name, own.devDependencies[name]])),
-    ),
+    ...(isJoining ? {} : { devDependencies: adding('devDependencies', tools) }),
   };
-  const spec = specOf('opsynth');
-  if (spec && /^(git\+file:|file:(\.\.|\/))/.test(spec)) {
-    reporter.note(
-      `${FILE} takes opsynth from ${spec}, which CI cannot reach. Install it from a git server, or from a tarball that you commit.`,
-    );
-  }
-  const newFiles = new Map<string, string | Buffer>(spec || statIfThere(tarball) ? [] : [[tarball, packed(own)]]);
+  const newFiles = new Map<string, string | Buffer>(
+    isVendored && !statIfThere(tarball) ? [[tarball, packed(own)]] : [],
+  );
   const json = `${JSON.stringify(manifest, undefined, /^[ \t]+(?=")/m.exec(text ?? '')?.[0] ?? 2)}\n`;
-  return text === undefined ? { newFiles: newFiles.set(FILE, json) } : { newFiles, write: () => replace(json) };
+  if (text === undefined) newFiles.set(FILE, json);
+  return {
+    newFiles,
+    write: text === undefined ? undefined : () => replace(json),
+    configuresJest: 'jest' in found,
+    isModule: found.type === 'module',
+  };
+}
+
+/** Whether a dependency is on this machine, and not in the repository. */
+function isOutside(top: string, spec: string): boolean {
+  return spec.startsWith('git+file:') || (spec.startsWith('file:') && !holds(top, resolve(spec.slice('file:'.length))));
 }
 
 function nameOfFolder(): string {
@@ -78,9 +98,7 @@ function parsed(text: string): JsonObject {
   throw new OpsynthError(FILE, cause, 'correct it, or delete it to have a new one written');
 }
 
-function scriptsOf(found: JsonObject, { note }: Reporter): JsonObject {
-  const jest = found.type === 'module' ? 'node --experimental-vm-modules node_modules/jest/bin/jest.js' : 'jest';
-  const wanted = { synth: 'opsynth synth', check: 'opsynth synth --check', test: `tsc && ${jest} --rootDir build` };
+function scriptsOf(found: JsonObject, wanted: Readonly<Record<string, string>>, { note }: Reporter): JsonObject {
   const scripts = { ...objectAt(found, 'scripts') };
   for (const [name, command] of Object.entries(wanted)) {
     const present = stringAt(scripts, name);

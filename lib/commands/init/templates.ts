@@ -3,7 +3,6 @@
 export const CDK8S_FILE = `# 'cdk8s synth' empties dist/ before the app runs. 'npm run synth' gives the same folder, and keeps the old one if the app fails.
 language: typescript
 app: npx tsc && node build/main.js
-output: dist
 `;
 
 export const TSCONFIG = `{
@@ -16,7 +15,15 @@ export const TSCONFIG = `{
     "strict": true,
     "skipLibCheck": true
   },
-  "include": ["main.ts", "*.test.ts"]
+  "include": ["main.ts", "**/*.test.ts"]
+}
+`;
+
+/** Jest runs the TypeScript itself, so that snapshots are written beside it, and a deleted test is gone. */
+export const JEST_CONFIG = String.raw`{
+  "testMatch": ["**/*.test.ts"],
+  "transform": { "\\.ts$": "@swc/jest" },
+  "moduleNameMapper": { "^(\\.\\.?/.*)\\.js$": ["$1.js", "$1.ts"] }
 }
 `;
 
@@ -26,28 +33,29 @@ export const GITIGNORE = `# dist/ is committed: it is what gets reviewed and app
 `;
 
 export const GITATTRIBUTES = `dist/** text eol=lf
-# GitHub collapses the diff of a generated file. The combined YAML is there to be read, so only its copies are marked.
+# GitHub collapses the diff of a generated file. The combined YAML is there to be read, so only the rest is marked.
 dist/*/*/** linguist-generated
 `;
 
 const KUSTOMIZATION = 'apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n';
 
 /** These fit any operator, since they name none of its objects. kustomize's `namespace` suits only an install that is all in one. */
-export function overlayFiles(inOneNamespace: boolean): Record<string, string> {
+export function overlayFiles(environments: readonly string[], inOneNamespace: boolean): Record<string, string> {
+  const [first, last] = [environments[0], environments.at(-1)];
   return {
-    'overlays/team-a/kustomization.yaml': `# The dev install${inOneNamespace ? ' in another namespace,' : ''} with a team's label. See it with 'kubectl kustomize overlays/team-a'.
+    'overlays/team-a/kustomization.yaml': `# The ${first} install${inOneNamespace ? ' in another namespace,' : ''} with a team's label. See it with 'kubectl kustomize overlays/team-a'.
 ${KUSTOMIZATION}${inOneNamespace ? 'namespace: team-a\n' : ''}labels:
 - pairs: {example.com/team: team-a}
   includeTemplates: true
 resources:
-- ../../dist/dev
+- ../../dist/${first}
 # This moves the references that kustomize does not know of, such as DNS names and arguments.
 transformers:
-- ../../dist/dev/relocate
+- ../../dist/${first}/relocate
 `,
-    'overlays/prod-eu/kustomization.yaml': `# The prod install, with a patch for one cluster. See it with 'kubectl kustomize overlays/prod-eu'.
+    'overlays/prod-eu/kustomization.yaml': `# The ${last} install, with a patch for one cluster. See it with 'kubectl kustomize overlays/prod-eu'.
 ${KUSTOMIZATION}resources:
-- ../../dist/prod
+- ../../dist/${last}
 patches:
 - target: {group: apps, kind: Deployment}
   patch: |
@@ -61,13 +69,13 @@ patches:
           annotations:
             example.com/region: eu
 transformers:
-- ../../dist/prod/relocate
+- ../../dist/${last}/relocate
 `,
   };
 }
 
 /** `prefix` is the project's folder in the repository, and empty at its top. */
-export function workflowFile(prefix: string): string {
+export function workflowFile(prefix: string, outdir: string, hasTests: boolean): string {
   const text = (value: string): string => (/^[\w./-]+$/.test(value) ? value : JSON.stringify(value));
   const folder = text(`./${prefix}`);
   return `name: opsynth
@@ -99,11 +107,10 @@ jobs:
         with:
           node-version: 22
       - run: npm ci
-      # Fails if dist/ is not what main.ts gives, or if the change is breaking, and posts the review as a comment.
+      # Fails if the committed output is not what the app gives, or if the change is breaking, and posts the review as a comment.
       - uses: ${text(`./${prefix && `${prefix}/`}node_modules/opsynth`)}
         with:
-          paths: dist
+          paths: ${text(outdir)}
           drift-command: opsynth synth --check
-${prefix && `          working-directory: ${folder}\n`}      - run: npm test
-`;
+${prefix && `          working-directory: ${folder}\n`}${hasTests ? '      - run: npm test\n' : ''}`;
 }
