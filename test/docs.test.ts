@@ -1,9 +1,15 @@
 /**
- * Runs the examples of each page in order, in a folder that holds examples/widget. A fence with `title="FILE"` writes that
- * file, and a fence marked `sh run` is run. Links between pages must lead somewhere.
+ * Runs the examples of each page in order, in a folder that holds examples/widget. Links between pages must lead somewhere.
+ * What follows a fence's language says what is done with it, in an HTML comment too:
+ *
+ * - `title="FILE"` writes the file, and `patch="FILE"` changes it by a diff whose hunks are parted by `@@`.
+ * - `run` runs a script, and `output` is what the last one printed.
+ * - `excerpt="FILE"` is YAML, each of whose documents is a part of an object in the file.
  */
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
+import { loadAll } from 'js-yaml';
+import { GIT_ENV } from './review/repository';
 import { scratch, writeFiles } from './support/files';
 import { describeWith, ROOT, run, tool } from './support/tools';
 
@@ -12,7 +18,24 @@ const PAGES = ['README.md', 'CONTRIBUTING.md', ...readdirSync(join(ROOT, 'docs')
 );
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 const fencesOf = (page) =>
-  [...read(page).matchAll(/^```\w+ (?:title="(.+)"|run)\n([^]*?)^```$/gm)].map(([, file, text]) => ({ file, text }));
+  [...read(page).matchAll(/^```\w+ (title|patch|excerpt|run|output)(?:="(.+)")?\n([^]*?)^```$/gm)].map(
+    ([, mark, file, text]) => ({ mark, file, text }),
+  );
+
+function patched(content, diff) {
+  return diff.split(/^@@.*\n/m).reduce((text, hunk) => {
+    const without = (sign) => hunk.replace(new RegExp(`^[${sign}].*\n`, 'gm'), '').replace(/^./gm, '');
+    expect(text).toContain(without('+'));
+    return text.replace(without('+'), () => without('-'));
+  }, content);
+}
+
+/** A part may leave out keys, and the items of a list. */
+function partOf(part) {
+  if (Array.isArray(part)) return expect.arrayContaining(part.map(partOf));
+  if (typeof part !== 'object' || part === null) return part;
+  return expect.objectContaining(Object.fromEntries(Object.entries(part).map(([key, value]) => [key, partOf(value)])));
+}
 
 /** A folder as `npm install` leaves it, without the wait. */
 function project() {
@@ -20,12 +43,13 @@ function project() {
   cpSync(join(ROOT, 'examples/widget'), folder, { recursive: true });
   mkdirSync(join(folder, 'node_modules/.bin'), { recursive: true });
   symlinkSync(ROOT, join(folder, 'node_modules/opsynth'));
-  for (const name of ['cdk8s', 'cdk8s-plus-28', 'constructs', '@types']) {
+  for (const name of ['cdk8s', 'cdk8s-plus-28', 'constructs', '@swc', '@types']) {
     symlinkSync(join(ROOT, 'node_modules', name), join(folder, 'node_modules', name));
   }
   const programs = {
     opsynth: join(ROOT, 'bin/opsynth.js'),
     tsc: join(ROOT, 'node_modules/.bin/tsc'),
+    jest: join(ROOT, 'node_modules/.bin/jest'),
     kubectl: tool('kubectl'),
     kustomize: tool('kustomize'),
     helm: tool('helm4'),
@@ -53,22 +77,33 @@ describeWith(
     );
     const env = {
       ...git,
+      ...GIT_ENV,
+      CI: 'false',
       PATH: [join(cwd, 'node_modules/.bin'), process.env.PATH].join(delimiter),
       HELM_CACHE_HOME: home,
       HELM_CONFIG_HOME: home,
     };
 
-    for (const { file, text } of fencesOf(page)) {
-      if (file) writeFiles(cwd, { [file]: text });
-      else {
-        expect({ text, ...run('bash', ['-e', '-o', 'pipefail', '-c', text], { cwd, env }) }).toEqual({
+    const contentOf = (file) => readFileSync(join(cwd, file), 'utf8');
+    let printed;
+    const steps = {
+      title: (text, file) => writeFiles(cwd, { [file]: text }),
+      patch: (text, file) => writeFiles(cwd, { [file]: patched(contentOf(file), text) }),
+      excerpt: (text, file) => expect(loadAll(contentOf(file))).toEqual(partOf(loadAll(text))),
+      output: (text) => expect(printed).toBe(text),
+      run: (text) => {
+        const result = run('bash', ['-e', '-o', 'pipefail', '-c', text], { cwd, env });
+        expect({ text, ...result }).toEqual({
           text,
           status: 0,
           stdout: expect.any(String),
           stderr: expect.not.stringContaining('error:'),
         });
-      }
-    }
+        printed = result.stdout;
+      },
+    };
+
+    for (const { mark, file, text } of fencesOf(page)) steps[mark](text, file);
   });
 });
 
