@@ -1,5 +1,7 @@
 /** Loads what the OLM output reads: the previous catalog, the icon, the base ClusterServiceVersion and the examples. */
+import { dirname, join } from 'node:path';
 import { OpsynthError } from '../base/errors';
+import { statIfThere } from '../base/files';
 import type { JsonObject } from '../base/json';
 import { decodeText, readBytes } from '../base/text';
 import type { Reporter } from '../diagnostics/report';
@@ -14,6 +16,7 @@ import { buildKustomization, isKustomizationFile, kustomizationIn } from '../sou
 import { entriesOf, isFolder, isManifestName, Reader } from '../sources/local/files';
 import { loadLocal } from '../sources/local/load';
 import { readPrevious } from './olm-previous';
+import { reviewUpgrades } from './olm-upgrade';
 import { inputPath, type OutputContext } from './output-context';
 
 const SIGNATURES = [
@@ -47,8 +50,11 @@ export function olmOutput(
     baseCsv: base?.csv,
     examples: given ?? base?.samples,
     epoch: context.release ? context.release.sourceDateEpoch : process.env.SOURCE_DATE_EPOCH,
+    job: context.release,
   };
-  return olmFiles(operator, options, inputs, reporter);
+  const { files, upgrades } = olmFiles(operator, options, inputs, reporter);
+  reviewUpgrades(upgrades, reporter.warn);
+  return files;
 }
 
 /** operator-sdk's config/manifests also holds the install, which is the source's business, and the samples. */
@@ -66,7 +72,12 @@ function readBase(
   const [csv, ...others] = objects.filter((one) => isKind(one, 'ClusterServiceVersion'));
   if (!csv || others.length > 0) {
     const cause = `it holds ${csv ? 'more than one' : 'no'} ClusterServiceVersion`;
-    throw new OpsynthError(path, cause, "name one in 'outputs.olm.baseCsv'");
+    const bases = join(isFolder(path) ? path : dirname(path), 'bases');
+    const base =
+      !csv &&
+      statIfThere(bases)?.isDirectory() &&
+      entriesOf(bases).find((file) => file.includes('.clusterserviceversion.'));
+    throw new OpsynthError(path, cause, `name ${base || 'one'} in 'outputs.olm.baseCsv'`);
   }
   const kinds = new Set([...objects, ...installed].filter(isCrd).map(crdGroupKind));
   const samples = objects.filter((object) => kinds.has(groupKindOf(object)));

@@ -3,19 +3,22 @@ import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { codeOf, OpsynthError } from '../base/errors';
 import { followLinks, holds } from '../base/files';
+import { unique } from '../base/json';
+import { together } from '../base/run';
 import { parseImage, repositoryOf } from '../kube/images/image-reference';
-import { isShardOf } from '../outputs/olm/catalog/history';
+import { channelEntries, headsOf, History, isShardOf } from '../outputs/olm/catalog/history';
 import { publishedOf, type Published } from '../outputs/olm/catalog/published';
 import type { Previous } from '../outputs/olm/olm';
 import type { OlmOptions } from '../outputs/olm/options';
 import { catalogRepository, parseImageRepository } from '../outputs/olm/release';
-import { isImageLocation } from '../registry/oci/reference';
+import { isImageLocation, parseReference } from '../registry/oci/reference';
 import type { PullContext } from '../registry/options';
+import { pullImage } from '../registry/pull';
 import { isBundleFolder, readBundleFolder } from '../sources/bundle/read';
 import type { CatalogFile } from '../sources/catalog/blobs';
 import { findCatalogFiles, pullCatalog, readCatalogBlobs } from '../sources/catalog/open';
 import { entriesOf, isFolder, Reader } from '../sources/local/files';
-import type { OutputContext } from './output-context';
+import type { OutputContext, PulledCatalog } from './output-context';
 
 const PLACE = 'outputs.olm.previous';
 
@@ -26,7 +29,13 @@ export function readPrevious(
 ): Previous {
   const folders = readPublishedFolders(previous, packageName, context);
   if (folders) return { folders };
-  return { blobs: readCatalogBlobs(context.previousImage ?? findCatalogFiles([previous].flat()[0]!, context)) };
+  const { files = findCatalogFiles([previous].flat()[0]!, context), bundles = [] } = context.previousImage ?? {};
+  return { blobs: readCatalogBlobs(files), pulled: bundles.map(readPublished) };
+}
+
+/** What a published bundle's files warn of is past mending. */
+function readPublished(folder: string): Published {
+  return publishedOf(readBundleFolder(folder, new Reader(() => {})));
 }
 
 /** The image that `previous` names, if it names one. */
@@ -45,10 +54,7 @@ export function readPublishedFolders(
     location.startsWith('oci://') ? [] : bundleFolders(checked(location, context), packageName),
   );
   const catalog = locations.find((_location, index) => found[index]!.length === 0);
-  if (catalog === undefined) {
-    // What a published bundle's files warn of is past mending.
-    return [...new Set(found.flat())].map((folder) => publishedOf(readBundleFolder(folder, new Reader(() => {}))));
-  }
+  if (catalog === undefined) return [...new Set(found.flat())].map(readPublished);
   if (locations.length > 1) {
     throw new OpsynthError(
       PLACE,
@@ -63,10 +69,11 @@ export function readPublishedFolders(
  * Before the first push, the catalog that `opsynth push` publishes is empty. Any other image must exist.
  * @param name the operator's
  */
-export async function pullPrevious(options: OlmOptions, name: string, context: PullContext): Promise<CatalogFile[]> {
+export async function pullPrevious(options: OlmOptions, name: string, context: PullContext): Promise<PulledCatalog> {
   const location = previousImageOf(options)!;
   try {
-    return (await pullCatalog(location, context)).files;
+    const { files } = await pullCatalog(location, context);
+    return { files, bundles: await pullHeads(files, options.package ?? name, location, context) };
   } catch (error) {
     const own = catalogRepository(
       { package: options.package ?? name, repository: parseImageRepository(options) },
@@ -74,7 +81,39 @@ export async function pullPrevious(options: OlmOptions, name: string, context: P
     );
     const image = parseImage(location.replace(/^oci:\/\/|:latest$/g, ''));
     const isOwn = image && !image.tag && !image.digest && repositoryOf(image) === repositoryOf(parseImage(own)!);
-    if (isOwn && codeOf(error) === 'no-such-image') return [];
+    if (isOwn && codeOf(error) === 'no-such-image') return { files: [], bundles: [] };
+    throw error;
+  }
+}
+
+/**
+ * The newest release of each channel, where the catalog has no outline of it. Only the catalog's own registry is asked, since a
+ * release job seldom has a login for another. Without a bundle, the build warns that it cannot review the upgrade.
+ */
+async function pullHeads(
+  files: readonly CatalogFile[],
+  name: string,
+  catalog: string,
+  context: PullContext,
+): Promise<string[]> {
+  const history = new History(readCatalogBlobs(files));
+  const heads = history
+    .channels(name)
+    .flatMap((channel) => headsOf(channelEntries(channel)))
+    .flatMap((entry) => history.bundle(name, entry.name) ?? [])
+    .filter(({ record }) => !record?.outline);
+  const images = heads.flatMap(({ version, owners }) =>
+    unique([name, ...owners.values()])
+      .flatMap((owner) => history.bundlesOf(owner).filter((one) => one.version?.text === version?.text))
+      .map(({ blob }) => String(blob.image))
+      .filter((image) => parseImage(image)?.host === parseReference(catalog).host),
+  );
+  try {
+    return (await together(unique(images).map((image) => pullImage(image, 'bundle', context)))).map(
+      ({ folder }) => folder,
+    );
+  } catch (error) {
+    if (error instanceof OpsynthError) return [];
     throw error;
   }
 }

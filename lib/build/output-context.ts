@@ -7,12 +7,18 @@ import type { PullContext } from '../registry/options';
 import type { CatalogFile } from '../sources/catalog/blobs';
 import { pathFrom } from '../sources/local/files';
 
+export interface PulledCatalog {
+  readonly files: readonly CatalogFile[];
+  /** The folders of those of its bundles that were pulled too. */
+  readonly bundles: readonly string[];
+}
+
 /** Where an output is going, and how it loads any input of its own. */
 export interface OutputContext extends PullContext {
   readonly outdir: string;
   readonly release?: ReleaseValues;
-  /** The files of `olm.previous`, where that is an image. The caller pulls it, since making files is synchronous. */
-  previousImage?: readonly CatalogFile[];
+  /** `olm.previous`, where that is an image. The caller pulls it, since making files is synchronous. */
+  previousImage?: PulledCatalog;
 }
 
 /** The path of a file or folder that an output's options name. */

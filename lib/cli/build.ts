@@ -32,7 +32,13 @@ interface Flags {
   readonly accept?: string[];
   readonly release?: string;
   readonly image?: string[];
+  readonly channel?: string[];
+  readonly chartVersion?: string;
   readonly verbose?: boolean;
+}
+
+function collect(value: string, all: readonly string[] = []): string[] {
+  return [...all, value];
 }
 
 export function register(program: Command): void {
@@ -47,14 +53,16 @@ export function register(program: Command): void {
     .option('--strict', "exit 1, and write nothing, if there is a warning that 'accept' does not list")
     .addOption(acceptOption())
     .option('--release <version>', "the operator's version, in place of 'version' in the project file")
-    .option('--image <container=image>', 'the image of a container; may be repeated', (one, before: string[] = []) => [
-      ...before,
-      one,
-    ])
+    .option('--image <container=image>', 'the image of a container; may be repeated', collect)
+    .option('--channel <name>', "an OLM channel for this release, in place of 'channels'; may be repeated", collect)
+    .option('--chart-version <version>', "the chart's version, where it is not the operator's")
     .option('-v, --verbose', 'also print size budgets and the commands that install each output')
     .addHelpText('after', EXAMPLES)
     .action(async (operators: string[], { config, env, output, check, strict, verbose, accept, ...flags }: Flags) => {
-      const release = releaseFromFlags(flags.release, flags.image);
+      const release = releaseFromFlags(flags.release, flags.image, {
+        channels: flags.channel,
+        chartVersion: flags.chartVersion,
+      });
       const { outdir, files, drift, refusal } = await reporting(
         async (report) => ({
           ...(await build({ configFile: config, outdir: output, environment: env, operators, check, release }, report)),

@@ -47,7 +47,7 @@ export function register(program: Command): void {
         report,
       ).finally(() => printError(report.text()));
       if (plan.drift.length > 0) {
-        const again = `Run 'opsynth build'${plan.release ? ' with --release and --image as before' : ''}, and push again.`;
+        const again = `Run 'opsynth build'${plan.release ? ' with the same flags as before' : ''}, and push again.`;
         const lines = [
           ...plan.drift,
           `Nothing was pushed, since ${plan.outdir} is not what ${config} gives now. ${again}`,

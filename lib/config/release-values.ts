@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { statIfThere } from '../base/files';
-import { at, clone, objectAt, stringAt } from '../base/json';
+import { at, clone, objectAt, stringAt, stringsAt } from '../base/json';
 import { parseVersion } from '../base/semver/version';
 import { readText } from '../base/text';
 import { parseYaml } from '../base/yaml/read';
@@ -18,23 +18,29 @@ export interface ReleaseValues {
   readonly version?: string;
   /** By container. */
   readonly images?: Readonly<Record<string, string>>;
+  readonly channels?: readonly string[];
+  readonly chartVersion?: string;
   readonly sourceDateEpoch?: string;
 }
 
-/** Undefined where neither flag is given. A git tag's `v` is no part of the version. */
+/** A git tag's `v` is no part of the version. */
+function parseVersionFlag(flag: string, text: string | undefined): string | undefined {
+  const version = text?.replace(/^v/, '');
+  if (version === undefined || parseVersion(version)) return version;
+  throw new OpsynthError(
+    flag,
+    `'${text}' is not a semantic version`,
+    'write three numbers, as in 1.4.0, v1.4.0 or 1.4.0-rc.1',
+  );
+}
+
+/** Undefined where none of the flags is given. */
 export function releaseFromFlags(
   release: string | undefined,
   pairs: readonly string[] = [],
+  { channels, chartVersion }: Pick<ReleaseValues, 'channels' | 'chartVersion'> = {},
 ): ReleaseValues | undefined {
-  if (release === undefined && pairs.length === 0) return undefined;
-  const version = release?.replace(/^v/, '');
-  if (version !== undefined && !parseVersion(version)) {
-    throw new OpsynthError(
-      '--release',
-      `'${release}' is not a semantic version`,
-      'write three numbers, as in 1.4.0, v1.4.0 or 1.4.0-rc.1',
-    );
-  }
+  if ((release ?? pairs[0] ?? channels ?? chartVersion) === undefined) return undefined;
   const images = new Map<string, string>();
   for (const pair of pairs) {
     const [, container, image] = /^([^=]+)=(.*)$/.exec(pair) ?? [];
@@ -48,7 +54,9 @@ export function releaseFromFlags(
     images.set(container, image);
   }
   return {
-    version,
+    version: parseVersionFlag('--release', release),
+    channels,
+    chartVersion: parseVersionFlag('--chart-version', chartVersion),
     images: images.size > 0 ? Object.fromEntries([...images].sort()) : undefined,
     sourceDateEpoch: process.env.SOURCE_DATE_EPOCH || undefined,
   };
@@ -69,7 +77,10 @@ export function recordedRelease(folder: string): ReleaseValues | undefined {
   }
   const pairs = Object.entries(objectAt(record, 'images') ?? {}).map(([name, image]) => `${name}=${String(image)}`);
   return {
-    ...releaseFromFlags(stringAt(record, 'version'), pairs),
+    ...releaseFromFlags(stringAt(record, 'version'), pairs, {
+      channels: at(record, 'channels') ? stringsAt(record, 'channels') : undefined,
+      chartVersion: stringAt(record, 'chartVersion'),
+    }),
     sourceDateEpoch: stringAt(record, 'sourceDateEpoch'),
   };
 }

@@ -1,5 +1,6 @@
 /** Which operator of a project file a release is of. */
 import { OpsynthError } from '../base/errors';
+import { parseVersion } from '../base/semver/version';
 import { listed } from '../base/words';
 import { folderOf } from './failures';
 import { operatorsIn, type Choice, type OperatorConfig, type ProjectFile } from './project';
@@ -19,6 +20,10 @@ export function chooseReleased(project: ProjectFile, { environment, operators = 
 
 export function withRelease(project: ProjectFile, released: OperatorConfig, release: ReleaseValues): ProjectFile {
   const { settings } = released;
+  const { helm, olm } = settings.outputs ?? {};
+  if (release.chartVersion && !helm)
+    {throw new OpsynthError('--chart-version', 'no chart is built', "set 'outputs.helm'");}
+  if (release.channels && !olm) throw new OpsynthError('--channel', 'no bundle is built', "set 'outputs.olm'");
   const containers = { ...settings.images?.containers, ...release.images };
   const changed: OperatorConfig = {
     ...released,
@@ -27,6 +32,9 @@ export function withRelease(project: ProjectFile, released: OperatorConfig, rele
       ...settings,
       version: release.version ?? settings.version,
       images: release.images ? { ...settings.images, containers } : settings.images,
+      outputs: helm
+        ? { ...settings.outputs, helm: { ...helm, version: chartVersionOf(helm.version, release) } }
+        : settings.outputs,
     },
   };
   const environments = project.environments.map((environment) => ({
@@ -34,4 +42,13 @@ export function withRelease(project: ProjectFile, released: OperatorConfig, rele
     operators: environment.operators.map((one) => (one === released ? changed : one)),
   }));
   return { ...project, environments };
+}
+
+/** Helm takes the newest version that is no prerelease, so the chart of a prerelease must be one too. */
+function chartVersionOf(
+  written: string | undefined,
+  { version = '', chartVersion }: ReleaseValues,
+): string | undefined {
+  const suffix = parseVersion(version)?.prerelease.join('.');
+  return chartVersion ?? (suffix ? written?.replace(/^[\d.]+(?=\+|$)/, `$&-${suffix}`) : written);
 }

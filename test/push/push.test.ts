@@ -121,12 +121,12 @@ describeWith(
     test('pushing again writes nothing, with or without a new build', async () => {
       expect(await made.push()).toEqual({});
       const before = readTree(made.dist());
-      expect(await made.build('1.5.0', 'manager=example.com/widget/manager:1.5.0').push()).toEqual({});
+      expect(await (await made.build('1.5.0', 'manager=example.com/widget/manager:1.5.0')).push()).toEqual({});
       expect(readTree(made.dist())).toEqual(before);
     });
 
     test('the job of the earlier release can run again, and moves nothing', async () => {
-      expect(await made.build('1.4.0').push()).toEqual({});
+      expect(await (await made.build('1.4.0')).push()).toEqual({});
     });
   });
 
@@ -312,11 +312,30 @@ describeWith(
     expect((await made.command('push', 'widget', '--env', 'prod')).stdout).toContain(`pushed ${made.chart}:2.0.0@`);
   });
 
-  test("of the build's warnings, only that of a made-up version is repeated", async () => {
+  test('a made-up version or a placeholder image is refused, even where the build accepts it', async () => {
+    const accept = ['helm-version-unknown', 'olm-version-unknown', 'image-placeholder'].map((rule) => ({
+      rule,
+      reason: 'Daily.',
+    }));
+    const made = widget({ accept });
+    const source = readTree(made.cwd)['install.yaml'];
+    writeFiles(made.cwd, { 'install.yaml': source.replaceAll('1.4.0', 'main') });
+    await expect((await made.build()).plan()).rejects.toThrow('nothing was pushed; build with --release VERSION');
+    writeFiles(made.cwd, { 'install.yaml': source.replace('example.com/widget/manager:1.4.0', 'controller') });
+    await expect((await made.build('1.4.0')).plan()).rejects.toThrow(/placeholder.*nothing was pushed/);
+  });
+
+  test('a backport, a channel and a chart version need no edit, and push repeats the flags', async () => {
     const made = widget();
-    writeFiles(made.cwd, { 'install.yaml': readTree(made.cwd)['install.yaml'].replaceAll('1.4.0', 'main') });
-    const { stderr } = await (await made.build()).command('push', '--dry-run');
-    expect(stderr.match(/\[[\w-]+\]$/gm)).toEqual(['[helm-version-unknown]', '[olm-version-unknown]']);
+    for (const version of ['1.3.0', '1.4.0', '1.3.1']) await (await made.build(version)).push();
+    expect(await (await made.build('1.4.0')).push()).toEqual({});
+    await made.command('build', '--release', '1.5.0', '--channel', 'fast', '--chart-version', 'v7.0.0');
+    expect(Object.keys(await made.push())).toContain('charts/widget:7.0.0');
+    const channels = blobsOf(`${made.catalog}:latest`).filter(({ schema }) => schema === 'olm.channel');
+    expect(channels.map(({ name, entries }) => [name, entries.length])).toEqual([
+      ['fast', 1],
+      ['stable', 3],
+    ]);
   });
 
   test('a missing destination or base is named', async () => {

@@ -36,6 +36,11 @@ test.each([
   expect(() => releaseFromFlags(version, images)).toThrow(message);
 });
 
+test("the chart of a prerelease is one too, where the project gives the chart's version", async () => {
+  const made = await widget({ helm: { version: '0.5.0' } }).build('2.0.0-rc.1');
+  expect(readTree(made.dist())['helm/widget/Chart.yaml']).toMatch(/^version: "?0.5.0-rc.1/m);
+});
+
 test('a record of the flags that is damaged asks for a new build', async () => {
   const made = await widget().build('2.0.0');
   writeFiles(made.dist(), { '.opsynth-release': 'format: 2\n' });
@@ -58,6 +63,19 @@ describe('images.containers', () => {
     const [{ image, env }] = pod.containers;
     expect([image, pod.initContainers[0].image, env.at(-1).value]).toEqual(Array(3).fill('mirror.example.com/new:2'));
     expect(env.at(-2).value).toBe('mirror.example.com/widget/widget:1.4.0');
+  });
+
+  test('knows an image in any spelling, so that no placeholder is left', () => {
+    const objects = changed(({ pod, container }) => {
+      container.image = 'controller';
+      pod.initContainers = [{ name: 'setup', image: 'docker.io/library/controller:latest' }];
+    });
+    expect(podsOf(objects, { containers: { manager: NEW } })[0].initContainers[0].image).toBe(NEW);
+    const { warnings } = newOperator({
+      objects,
+      images: { containers: { manager: NEW, setup: 'controller' } },
+    }).render();
+    expect(warnings).toContainEqual(expect.objectContaining({ id: 'image-placeholder', stops: true }));
   });
 
   test('needs the workload where a name is shared by different images, and knows a typo', () => {

@@ -1,6 +1,6 @@
 /** Publishes an output folder. Everything that can refuse a release is asked before the first byte is uploaded. */
 import { dirname, join } from 'node:path';
-import { OpsynthError } from '../../base/errors';
+import { OpsynthError, type Problem } from '../../base/errors';
 import { statIfThere } from '../../base/files';
 import { build, type BuildOptions } from '../../build/build';
 import { readPublishedFolders } from '../../build/olm-previous';
@@ -9,7 +9,7 @@ import type { OutputOptions } from '../../config/output-options';
 import { readProject } from '../../config/read';
 import { chooseReleased } from '../../config/release';
 import { recordedRelease, type ReleaseValues } from '../../config/release-values';
-import { Report } from '../../diagnostics/report';
+import { Report, type Reporter } from '../../diagnostics/report';
 import { bytesOf } from '../../folder/plan';
 import type { Published } from '../../outputs/olm/catalog/published';
 import type { OlmOptions } from '../../outputs/olm/options';
@@ -54,10 +54,9 @@ export async function planPush(options: PushOptions, report: Report): Promise<Pu
   }
 
   const release = recordedRelease(folder);
-  const rebuilt = new Report();
+  const rebuilt = new RecordingReport();
   const { tree, drift } = await build({ ...options, outdir, release, check: true }, rebuilt);
-  // 'opsynth build' has shown its warnings. Only a made-up version, which can never be taken back, is worth saying twice.
-  report.relay(rebuilt.warnings.filter(({ id }) => id === 'helm-version-unknown' || id === 'olm-version-unknown'));
+  refuseMadeUp(rebuilt.all, outputs);
   const remote = new Remote({ baseDir: project.baseDir, pull }, !options.dryRun);
   const plan = { outdir, release, steps: [], take: (step: Step) => take(step, remote) };
   if (drift.length > 0) return { ...plan, drift };
@@ -70,7 +69,8 @@ export async function planPush(options: PushOptions, report: Report): Promise<Pu
   if (strays.length > 0) return { ...plan, drift: strays };
 
   const steps: Step[] = [];
-  for (const chart of charts) steps.push(await planChart(chart, remote, outputs.helm?.version !== undefined));
+  for (const chart of charts)
+    {steps.push(await planChart(chart, remote, (release?.chartVersion ?? outputs.helm?.version) !== undefined));}
   if (catalogs.length > 0) {
     const { previous } = outputs.olm!;
     const earlier =
@@ -112,6 +112,31 @@ async function planOlm(
     pairs.push(await planCatalog(catalog, { ...common, latest: latests[index]! }, remote));
   }
   return [...steps, ...pairs.map(([versioned]) => versioned), ...pairs.map(([, latest]) => latest)];
+}
+
+/** Keeps an operator's warnings, accepted or not. */
+class RecordingReport extends Report {
+  public readonly all: Problem[] = [];
+
+  public override forFolder(...args: Parameters<Report['forFolder']>): Reporter {
+    const reporter = super.forFolder(...args);
+    const relay: Reporter['relay'] = (warnings) => {
+      this.all.push(...warnings);
+      reporter.relay(warnings);
+    };
+    return { ...reporter, relay, warn: (warning) => relay([warning]) };
+  }
+}
+
+/** A project may accept these for its daily builds, but a release cannot be taken back. */
+function refuseMadeUp(warnings: readonly Problem[], { helm, olm }: OutputOptions): void {
+  const remedies = new Map<string | undefined, string | undefined>([
+    ['image-placeholder', 'build with --image CONTAINER=IMAGE'],
+    ['helm-version-unknown', helm?.repository && 'build with --release VERSION'],
+    ['olm-version-unknown', olm?.imageRepository && 'build with --release VERSION'],
+  ]);
+  const found = warnings.find(({ id }) => remedies.get(id));
+  if (found) throw new OpsynthError(found, found.cause, `nothing was pushed; ${remedies.get(found.id)}`);
 }
 
 function requireDestination({ helm, olm }: OutputOptions, configFile: string, { note }: Report): void {

@@ -26,7 +26,7 @@ export function planChart(
 ): Promise<Step> {
   // 'helm package' writes Chart.yaml anew.
   const essence: Essence = (some, path) => (path === CHART_FILE ? documentsOf(some, path) : undefined);
-  const remedy = hasOwnVersion ? "raise 'outputs.helm.version'" : RAISE;
+  const remedy = hasOwnVersion ? "raise 'outputs.helm.version', or build with another --chart-version" : RAISE;
   return plan({ kind: 'chart', name, image: chartImageOf(files, metadata), files, essence, remedy }, remote);
 }
 

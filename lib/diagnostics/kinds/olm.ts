@@ -5,7 +5,7 @@ export const OLM = {
   'olm-fixed-namespace':
     "Whoever installs a bundle chooses its namespace, but this field has the namespace's name as text, and OLM does not rewrite it. The operator may not work in any other namespace. Accept the warning if your users install into the suggested namespace, or let the operator read its namespace from an environment variable.",
   'olm-manager-not-deployment':
-    "A ClusterServiceVersion can run only Deployments, and this operator's manager is another kind of workload. OLM reports a successful install although nothing runs. Make the manager a Deployment, or apply olm/extras.k8s.yaml with each release.",
+    "A ClusterServiceVersion can run only Deployments, and this operator's manager is another kind of workload. OLM reports a successful install although nothing runs. Make the manager a Deployment, or apply olm/extras.k8s.yaml with each release. It stops a build.",
   'olm-operator-group-ignored':
     "The bundle supports an install mode that watches chosen namespaces, but opsynth does not know how to pass them to the manager. The operator would watch the same namespaces whatever its OperatorGroup says. Name the manager with 'primaryDeployment', and its setting with 'watch.env' or 'watch.arg'.",
   'olm-install-mode-unsupported':
@@ -13,17 +13,17 @@ export const OLM = {
   'olm-deployment-annotations-dropped':
     "A ClusterServiceVersion holds a Deployment's labels and spec, but not its annotations. Tools that read them, such as a config reloader, do not see them in an OLM install. Accept the warning if nothing depends on them.",
   'olm-crd-preserves-unknown-fields':
-    "OLM's validator refuses a CRD with preserveUnknownFields, which is the default of apiextensions.k8s.io/v1beta1. opsynth could not say the same in the schema, because the schema may not be structural. Convert the CRD to apiextensions.k8s.io/v1 in the source.",
+    "OLM's validator refuses a CRD with preserveUnknownFields, which is the default of apiextensions.k8s.io/v1beta1. opsynth could not say the same in the schema, because the schema may not be structural. Convert the CRD to apiextensions.k8s.io/v1 in the source. It stops a build.",
   'olm-conversion-server-missing':
     'The CRD has a conversion webhook that no Deployment of the bundle serves, so OLM does not set it up. Reading its custom resources fails unless the server and its CA certificate come from elsewhere. Accept the warning if they do.',
   'olm-conversion-ca-missing':
-    "OLM does not manage this conversion webhook, and nothing writes its CA certificate into the CRDs. The API server then refuses to call it. Set 'certificates: cert-manager', or accept the warning if the operator writes the CA certificate itself.",
+    "OLM does not manage this conversion webhook, and nothing writes its CA certificate into the CRDs. The API server then refuses to call it. Set 'certificates: cert-manager', or accept the warning if the operator writes the CA certificate itself. It stops a build unless a pod of the operator may write CRDs.",
   'olm-conversion-outside-bundle':
     "OLM sets up a conversion webhook only when one bundle holds both the CRD and its server, and these CRDs are too large for that. They name the webhook's Service directly, so the operator works only in the namespace that it was built for, with olm/extras.k8s.yaml applied. Shrink the CRDs to let OLM manage the webhook.",
   'olm-webhook-filter-dropped':
-    "A ClusterServiceVersion cannot hold a webhook's namespaceSelector or matchConditions. Under OLM the webhook is called for requests that those would have exempted, and can block them. Set 'outputs.olm.webhooks: extras' to keep the webhook as it is, or accept the warning if the webhook handles those requests.",
+    "A ClusterServiceVersion cannot hold a webhook's namespaceSelector or matchConditions. Under OLM the webhook is called for requests that those would have exempted, and can block them. Set 'outputs.olm.webhooks: extras' to keep the webhook as it is, or accept the warning if the webhook handles those requests. By default such a webhook stays outside the bundle. It is in the bundle with 'webhooks: olm', with 'operatorHub', or when the previous release had its webhooks there.",
   'olm-certificate-key-missing':
-    "The Secret in which OLM issues a webhook's certificate has the keys tls.crt and tls.key. This Deployment mounts another key of it, so its pods cannot start. Stop mounting that key, or set 'outputs.olm.webhooks: extras' to keep the source's certificate.",
+    "The Secret in which OLM issues a webhook's certificate has the keys tls.crt and tls.key. This Deployment mounts another key of it, so its pods cannot start. Stop mounting that key, or set 'outputs.olm.webhooks: extras' to keep the source's certificate. By default such a webhook stays outside the bundle. It is in the bundle with 'webhooks: olm', with 'operatorHub', or when the previous release had its webhooks there. It stops a build.",
   'olm-own-certificate':
     "OLM issues a webhook's certificate, mounts it at a fixed path, and names the webhook configurations itself. This operator seems to make its own certificate, or to read it from elsewhere, so calls to its webhooks may fail. Point it at OLM's certificate, or set 'outputs.olm.webhooks: extras'.",
   'olm-service-name-taken':
@@ -39,9 +39,9 @@ export const OLM = {
   'olm-example-dropped':
     "Examples in the source's alm-examples annotation were left out, because they are not JSON or are of an API that the bundle does not own. A console does not offer them. Give your own in 'outputs.olm.examples', or accept the warning.",
   'olm-version-unknown':
-    "A bundle needs a version above 0.0.0, and the source gives none, so the bundle has the version 0.0.1. OLM upgrades only to a new version. Set 'version' before you publish.",
+    "A bundle needs a version above 0.0.0, and the source gives none, so the bundle has the version 0.0.1. OLM upgrades only to a new version. Set 'version' before you publish. 'opsynth push' refuses such a bundle, even if the warning is accepted.",
   'olm-repository-unset':
-    "A catalog names each bundle's image, and no repository for those images is set. The catalog names a placeholder, so nothing can be installed from it. Set 'outputs.olm.imageRepository'.",
+    "A catalog names each bundle's image, and no repository for those images is set. The bundles are written, but olm/catalog and olm/install are not. Set 'outputs.olm.imageRepository', or accept the warning if another tool makes your catalog.",
   'olm-no-previous-release':
     "The catalog in 'outputs.olm.previous' has no release of this package, so no existing install upgrades to this one. That is expected for a first release. Otherwise the path or the package's name is wrong.",
   'olm-v1-unsupported':
@@ -59,13 +59,11 @@ export const OLM = {
   'olm-base-object-dropped':
     "The kustomization or folder in 'outputs.olm.baseCsv' holds an object that the operator's source does not. operator-sdk would put it in the bundle, but opsynth takes only the ClusterServiceVersion and the samples from there. Add the object to 'source', or accept the warning if it was left out on purpose.",
   'olm-base-crd-missing':
-    "The ClusterServiceVersion in 'outputs.olm.baseCsv' says that the operator owns a CRD, but the source does not hold that CRD in that version. The bundle would install an operator without its API. Usually config/crd is missing from the kustomization that 'source' names.",
+    "The ClusterServiceVersion in 'outputs.olm.baseCsv' says that the operator owns a CRD, but the source does not hold that CRD in that version. The bundle would install an operator without its API. Usually config/crd is missing from the kustomization that 'source' names. It stops a build when a whole CRD is missing, and not for a version.",
   'olm-channel-without-upgrade':
     "The release is only in new channels and replaces nothing, so no existing install can upgrade to it, even after its Subscription changes channel. Add it to the channel that users follow, or set 'outputs.olm.replaces'. Accept the warning if this is meant for new installs only.",
   'olm-install-mode-lost':
-    'An earlier release supports an install mode that this one does not, and this one upgrades it. Where an OperatorGroup asks for that mode, the new ClusterServiceVersion fails with UnsupportedOperatorGroup and the upgrade stays stuck. Keep the mode, or release into a new channel and tell users how to move.',
-  'olm-needs-newer-olm':
-    "The bundle holds a NetworkPolicy, which OLM installs only from v0.32.0 on; an older OLM fails the whole InstallPlan. Set 'outputs.olm.networkPolicies' to 'extras' to apply it beside the bundle, or to 'bundle' if your users' OLM is new enough.",
+    'An earlier release supports an install mode that this one does not, and this one upgrades it. Where an OperatorGroup asks for that mode, the new ClusterServiceVersion fails with UnsupportedOperatorGroup and the upgrade stays stuck. Keep the mode, or release into a new channel and tell users how to move. It stops a build.',
   'olm-operator-group-exists':
     'OLM or OpenShift puts an OperatorGroup in this namespace, and a second one would make every operator there fail. olm/install/v0.k8s.yaml therefore has none. The install waits for ever if the namespace has no OperatorGroup after all, and fails if that asks for an install mode which the bundle lacks.',
   'olm-previous-images-assumed':
@@ -78,4 +76,10 @@ export const OLM = {
     "OperatorHub builds a catalog for each version of OpenShift, and each must hold the release that a bundle replaces. A bundle with no com.redhat.openshift.versions is for all of them. Accept the warning where the operator's ci.yaml has 'fbc.enabled', since the pipeline then skips this rule.",
   'operatorhub-object-missing':
     'OperatorHub publishes the bundle alone, and this object cannot be in a bundle. Its users do not get olm/extras.k8s.yaml. Accept the warning if the operator works without the object, or if its description tells users to create it.',
+  'olm-prerelease-in-final-channel':
+    "--release gives a prerelease, and the project's channels include one that has only final releases. Clusters with automatic approval would upgrade to it. Name its channel with --channel, which may also be that one. It stops a build.",
+  'olm-upgrade-breaks':
+    "The release upgrades one in 'outputs.olm.previous', and changes something that its users have. It stops a build when the API server would refuse the upgrade, as for a changed selector, a changed scope or the removal of a CRD's stored version, and when a CRD is removed. A narrower schema, or the removal of a version that was only served, fails only for those who use it, and does not stop a build. A published upgrade cannot be taken back.",
+  'olm-upgrade-not-reviewed':
+    "The release upgrades one whose objects are not known: the previous catalog has no outline of it, and its bundle could not be pulled from the catalog's registry. Nothing has checked that the upgrade can work. Run 'opsynth review' on the two bundles. The catalog that is written now has the outline for the next release.",
 } as const;

@@ -1,8 +1,17 @@
 import { atOption } from '../../base/errors';
 import { formatImage } from '../../kube/images/image-reference';
+import { imagesOf } from '../../kube/images/images';
+import type { ImageSite } from '../../kube/images/site';
 import { about } from '../../kube/object/about';
+import { podSpecOf } from '../../kube/workloads/pods';
+import { pinKeyOf } from '../pipeline/digests';
 import { findManagerWorkload, mainImageOf } from '../pipeline/infer';
 import type { Check } from '../pipeline/rendering';
+
+/** In any spelling, and in a mirror too. In a setting, the bare word may mean anything. */
+function isPlaceholder({ image, certainty }: ImageSite): boolean {
+  return /\/library\/controller:latest$/.test(pinKeyOf(image)) && (certainty === 'certain' || image.tag !== undefined);
+}
 
 /** What is easy to forget at a release: the manager's image, which is set apart from the version. */
 export const checkRelease: Check = (objects, context) => {
@@ -20,16 +29,18 @@ export const checkRelease: Check = (objects, context) => {
       remedy: "to install another release, change 'source'",
     });
   }
-  if (!workload || !image) return;
-  const remedy = `set it with 'images: {replace: {${formatImage({ host: image.host, path: image.path })}: IMAGE}}'`;
-  if (formatImage(image) === 'controller:latest') {
+  for (const object of objects.filter((one) => podSpecOf(one) && imagesOf(one).some(isPlaceholder))) {
     warn({
       id: 'image-placeholder',
-      ...about(workload),
+      ...about(object),
       cause: "its image is kubebuilder's placeholder, controller:latest",
-      remedy,
+      remedy: "set it with 'images: {replace: {controller: IMAGE}}'",
+      stops: true,
     });
-  } else if (!bundle && release(version) && release(image.tag) && release(version) !== release(image.tag)) {
+  }
+  if (!workload || !image) return;
+  if (!bundle && release(version) && release(image.tag) && release(version) !== release(image.tag)) {
+    const remedy = `set it with 'images: {replace: {${formatImage({ host: image.host, path: image.path })}: IMAGE}}'`;
     const cause = `the version is ${version}, and the manager's image has the tag ${image.tag}`;
     warn({
       id: 'image-tag-differs',

@@ -2,14 +2,21 @@
 import { OpsynthError } from '../../base/errors';
 import { unique, type JsonObject } from '../../base/json';
 import { listed, nearest } from '../../base/words';
-import { formatImage, parseImage } from '../../kube/images/image-reference';
+import { parseImage } from '../../kube/images/image-reference';
 import { imagesOf } from '../../kube/images/images';
 import { edited, isCrd, type Manifest } from '../../kube/object/manifest';
 import { containersOf } from '../../kube/workloads/pods';
+import { pinKeyOf } from '../pipeline/digests';
 
 const PLACE = '--image or images.containers';
 
 const keyOf = (workload: Manifest, { name }: JsonObject): string => `${workload.metadata.name}/${String(name)}`;
+
+/** The same for `controller` and `docker.io/library/controller:latest`. */
+function spellingOf(text: string): string {
+  const image = parseImage(text);
+  return image ? pinKeyOf(image) : text;
+}
 
 /**
  * A manager often names its own image again, for an init container or for the pods that it starts. Those follow, unless
@@ -21,7 +28,11 @@ export function withContainerImages(
 ): readonly Manifest[] {
   if (Object.keys(given).length === 0) return objects;
   const all = objects.flatMap((object) =>
-    containersOf(object).map((one) => ({ key: keyOf(object, one), name: String(one.name), old: String(one.image) })),
+    containersOf(object).map((one) => ({
+      key: keyOf(object, one),
+      name: String(one.name),
+      old: spellingOf(String(one.image)),
+    })),
   );
   const chosen = new Map<string, string>();
   const successors = new Map<string, string | undefined>();
@@ -47,8 +58,10 @@ export function withContainerImages(
     }
   }
   const change = (copy: Manifest): void => {
-    for (const { image, set } of imagesOf(copy)) {
-      const successor = successors.get(formatImage(image));
+    for (const { image, certainty, set } of imagesOf(copy)) {
+      // A setting with no tag is a repository, to which the manager adds one.
+      const isWhole = certainty === 'certain' || (image.tag ?? image.digest) !== undefined;
+      const successor = isWhole ? successors.get(pinKeyOf(image)) : undefined;
       if (successor) set(parseImage(successor)!);
     }
     for (const container of containersOf(copy)) {

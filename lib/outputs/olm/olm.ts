@@ -30,12 +30,13 @@ import { chooseEdges, makeChannelEntry } from './catalog/channels';
 import { checkClashes, checkEdges } from './catalog/generations';
 import { csvMetadata, History, installModesOf, type ChannelEntry } from './catalog/history';
 import { installForV0, installForV1, obstacleToV1 } from './catalog/install';
+import { objectsIn } from './catalog/outline';
 import { blobsOf, checkUnchanged, isOfRelease, type Published } from './catalog/published';
-import { warnOfStranding } from './catalog/strands';
+import { findUpgraded, managedIn, upgradesFromBackport, upgradesOf, type OlmUpgrade } from './catalog/upgrades';
 import { detailsOf, olmReadme } from './guide';
 import { checkForHub, hubFiles } from './hub/hub';
 import type { OlmOptions } from './options';
-import { parseCatalogBase, parseImageRepository, planRelease, warnOfPlaceholder } from './release';
+import { parseCatalogBase, parseImageRepository, planRelease, type ReleaseJob } from './release';
 import { checkBudget, installPlanSize, OBJECT_LIMIT, SAFE, type Listed } from './size/budget';
 import { bundlesOf, conversionsFit, findEarlierOwners, warnOfMoves } from './size/shards';
 
@@ -43,6 +44,8 @@ import { bundlesOf, conversionsFit, findEarlierOwners, warnOfMoves } from './siz
 export interface Previous {
   readonly blobs?: readonly JsonObject[];
   readonly folders?: readonly Published[];
+  /** Some of the bundles that the blobs name. */
+  readonly pulled?: readonly Published[];
 }
 
 /** The contents of the files and catalogs that `outputs.olm` names. */
@@ -53,6 +56,7 @@ interface OlmInputs {
   readonly examples?: readonly JsonObject[];
   /** The content of SOURCE_DATE_EPOCH. */
   readonly epoch?: string;
+  readonly job?: ReleaseJob;
 }
 
 /** A release whose bundles are made, and fit what was published before. */
@@ -62,17 +66,32 @@ interface Built {
   readonly history: History;
   readonly budget: readonly string[];
   readonly entryIn: (channel: string, packageName: string) => ChannelEntry;
+  readonly upgrades: readonly OlmUpgrade[];
 }
 
 const TOO_LARGE = "its server also converts CRDs that do not fit in the operator's bundle";
 
-export function olmFiles(operator: Renderable, options: OlmOptions, loaded: OlmInputs, reporter: Reporter): Files {
+/** `upgrades` are the edges that the release adds, for the caller to review. */
+export function olmFiles(
+  operator: Renderable,
+  options: OlmOptions,
+  loaded: OlmInputs,
+  reporter: Reporter,
+): { files: Files; upgrades: readonly OlmUpgrade[] } {
   const { warn, detail, relay } = reporter;
   const built = build(operator, options, loaded, reporter);
-  const { inputs, bundles, history, budget } = built;
+  const { inputs, bundles, history, budget, upgrades } = built;
   const { release, contents } = inputs;
+  const hasCatalog = options.imageRepository !== undefined;
   // OperatorHub builds its own images and catalog.
-  const hasCatalog = !options.operatorHub || options.imageRepository !== undefined;
+  if (!hasCatalog && !options.operatorHub) {
+    warn({
+      id: 'olm-repository-unset',
+      ...atOption('outputs', 'olm', 'imageRepository'),
+      cause: 'this is not set, so the bundles are written with no catalog to install them from',
+      remedy: 'set it to the repository that you will push the images to',
+    });
+  }
   const catalog = catalogOf(built, options, loaded, hasCatalog ? warn : () => {});
   const files = hasCatalog ? catalog.files : [];
   for (const { bundle } of bundles) {
@@ -95,17 +114,17 @@ export function olmFiles(operator: Renderable, options: OlmOptions, loaded: OlmI
   };
   detailsOf(guide).forEach(detail);
   files.push(['README.md', olmReadme(guide)]);
-  return new Map(files.map(([path, text]) => [`olm/${path}`, text]));
+  return { files: new Map(files.map(([path, text]) => [`olm/${path}`, text])), upgrades };
 }
 
 function build(operator: Renderable, options: OlmOptions, loaded: OlmInputs, reporter: Reporter): Built {
   const { warn } = reporter;
-  const { previous, baseCsv, epoch } = loaded;
+  const { previous, baseCsv, epoch, job = {} } = loaded;
   const combined = operator.render();
   const historyOf = (folders: readonly Published[]): History =>
     new History(previous?.blobs ?? blobsOf(folders, parseImageRepository(options)));
   const whole = historyOf(previous?.folders ?? []);
-  const release = planRelease(combined, options, whole, warn);
+  const release = planRelease(combined, options, whole, job, warn);
   // A folder of this very version is made again and compared, since it has no record to compare with.
   const same = previous?.folders?.filter((one) => isOfRelease(release, one)) ?? [];
   const history = same.length > 0 ? historyOf(previous!.folders!.filter((one) => !same.includes(one))) : whole;
@@ -119,7 +138,15 @@ function build(operator: Renderable, options: OlmOptions, loaded: OlmInputs, rep
   const entry = (channel: string, packageName: string): ChannelEntry =>
     makeChannelEntry(channel, packageName, release, edges, history);
   const current = released ?? whole.bundlesOf(release.package).at(-1);
-  const bundleOptions = { ...options, releasedModes: current ? installModesOf(current) : [] };
+  const published = previous?.folders ?? previous?.pulled ?? [];
+  const managed = managedIn(current, published);
+  const holdsPolicies = !options.operatorHub && (managed.networkPolicies || combined.bundle !== undefined);
+  const bundleOptions: BundleOptions = {
+    ...options,
+    networkPolicies: options.networkPolicies ?? (holdsPolicies ? 'bundle' : 'extras'),
+    keepsWebhooks: options.webhooks === 'olm' || options.operatorHub !== undefined || managed.webhooks,
+    releasedModes: current ? installModesOf(current) : [],
+  };
   const contents = contentsFor(operator, combined, bundleOptions);
   const createdAt = readCreatedAt(options, {
     epoch,
@@ -160,11 +187,16 @@ function build(operator: Renderable, options: OlmOptions, loaded: OlmInputs, rep
   checkEdges(release, entries, claims, options, history);
   checkClashes(release, claims, history);
   checkUnchanged(same, bundles);
-  warnOfStranding(release, [...entries.values()], claims, history, warn);
+  const upgraded = findUpgraded(release, [...entries.values()], claims, history, warn);
+  const objects = objectsIn(bundles);
+  const upgrades = [
+    ...upgradesOf(upgraded, objects, published, warn),
+    ...upgradesFromBackport(release, objects, history, published),
+  ];
   if (options.operatorHub) {
     checkForHub({ inputs, bundles, entries, history: previous && history, published: previous?.folders }, warn);
   }
-  return { inputs, bundles: listed, history, budget, entryIn: entry };
+  return { inputs, bundles: listed, history, budget, entryIn: entry, upgrades };
 }
 
 /** The catalog, and the objects that install from it. */
@@ -195,7 +227,6 @@ function catalogOf(
       remedy: 'use OLM v0, the YAML or the chart',
     });
   } else files.push(['install/v1.k8s.yaml', manifestFile(installForV1(inputs, bundles, catalogs.at(-1)!))]);
-  if (options.imageRepository === undefined) warnOfPlaceholder(warn);
   const latest = previous?.folders && history.bundlesOf(release.package).at(-1);
   if (latest) {
     warn({

@@ -26,7 +26,7 @@ export interface OlmOptions {
   readonly package?: string;
   /**
    * The channels that the release joins.
-   * @default - the source bundle's, else `stable`, or the previous catalog's default channel where it has no `stable`
+   * @default - the source bundle's, else `stable`, or the previous catalog's default channel where it has no `stable`; `candidate` for a prerelease
    */
   readonly channels?: readonly string[];
   /**
@@ -36,7 +36,7 @@ export interface OlmOptions {
   readonly defaultChannel?: string;
   /**
    * Where the images will be pushed: `<imageRepository>/<package>-bundle:v<version>` and `<imageRepository>/<package>-catalog`.
-   * @default - a placeholder, with a warning
+   * @default - only the bundles are written, with a warning
    */
   readonly imageRepository?: string;
   /**
@@ -71,7 +71,7 @@ export interface OlmOptions {
   readonly installModes?: readonly ('AllNamespaces' | 'OwnNamespace' | 'SingleNamespace' | 'MultiNamespace')[];
   /**
    * `olm` lets OLM create the webhooks and their certificates. `extras` keeps both as the YAML has them, outside the bundle.
-   * @default - `olm`, for each Deployment whose webhooks OLM can serve
+   * @default - `olm`, for each Deployment whose webhooks OLM can serve as they are
    */
   readonly webhooks?: 'olm' | 'extras';
   /**
@@ -155,12 +155,12 @@ export interface OlmOptions {
   readonly bundleAnnotations?: Readonly<Record<string, string>>;
   /**
    * When the release was made, such as `2026-01-31T12:00:00Z`.
-   * @default - that of `baseCsv`, else SOURCE_DATE_EPOCH, else none
+   * @default - SOURCE_DATE_EPOCH, else that of `baseCsv`, else none
    */
   readonly createdAt?: string;
   /**
    * Where NetworkPolicies go. OLM before v0.32.0 fails to install a bundle that has one.
-   * @default - `bundle`, with a warning; `extras` with `operatorHub`
+   * @default - `extras`, unless the source bundle or the previous release holds one
    */
   readonly networkPolicies?: 'bundle' | 'extras';
   /**

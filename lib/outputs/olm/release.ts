@@ -2,6 +2,7 @@
 import { atOption, OpsynthError } from '../../base/errors';
 import { stringAt, unique } from '../../base/json';
 import { parseVersion, type Version } from '../../base/semver/version';
+import { listed } from '../../base/words';
 import type { Warn } from '../../diagnostics/warning';
 import { parseImage } from '../../kube/images/image-reference';
 import { fitName, isDnsLabel } from '../../kube/object/names';
@@ -16,17 +17,33 @@ const FIRST_VERSION = '0.0.1';
 const PLACEHOLDER_REPOSITORY = 'registry.example.com/operators';
 const OPM_IMAGE = 'quay.io/operator-framework/opm:v1.73.0';
 
+const [STABLE, CANDIDATE] = ['stable', 'candidate'];
+
+/** What a release job gives on the command line. */
+export interface ReleaseJob {
+  readonly version?: string;
+  readonly channels?: readonly string[];
+}
+
 export interface Release {
   readonly package: string;
   /** What the name of its ClusterServiceVersion has before the version. */
   readonly stem: string;
   readonly version: Version;
   readonly channels: readonly string[];
+  /** Whether a new channel starts from the release before this one. Channels that the project names stand alone. */
+  readonly branches: boolean;
   readonly defaultChannel: string;
   readonly repository: string;
 }
 
-export function planRelease(rendering: Rendering, options: OlmOptions, history: History, warn: Warn): Release {
+export function planRelease(
+  rendering: Rendering,
+  options: OlmOptions,
+  history: History,
+  job: ReleaseJob,
+  warn: Warn,
+): Release {
   const name = options.package ?? rendering.name;
   if (!isDnsLabel(name)) {
     throw new OpsynthError(
@@ -37,22 +54,21 @@ export function planRelease(rendering: Rendering, options: OlmOptions, history: 
   }
   const published = (key: string): string[] =>
     commaSeparated(stringAt(rendering.bundle?.annotations, BUNDLE_ANNOTATION + key));
-  const followed =
-    history.entries(name, 'stable').length > 0 ? undefined : stringAt(history.package(name), 'defaultChannel');
-  const channels = unique(
-    options.channels ?? (published('channels.v1').length > 0 ? published('channels.v1') : [followed ?? 'stable']),
-  );
+  const version = parseReleaseVersion(rendering, warn);
+  const written = options.channels ?? (published('channels.v1').length > 0 ? published('channels.v1') : undefined);
+  const channels = unique(job.channels ?? written ?? usualChannels(name, version, options, history));
+  if (job.version !== undefined && !job.channels && written) checkPrerelease(name, version, written, history, warn);
   const odd = channels.find((channel) => !/^[A-Za-z0-9][\w.+-]*$/.test(channel));
   if (channels.length === 0 || odd !== undefined) {
     throw new OpsynthError(
-      atOption('outputs', 'olm', 'channels'),
+      job.channels ? '--channel' : atOption('outputs', 'olm', 'channels'),
       odd === undefined ? 'the list is empty' : `'${odd}' cannot name a channel`,
       "give names such as 'stable' or 'fast-1.4'",
     );
   }
   const known = unique([...channels, ...history.channels(name).map((channel) => String(channel.name))]);
   const inherited = [stringAt(history.package(name), 'defaultChannel'), ...published('channel.default.v1')].find(
-    (one) => one && known.includes(one),
+    (one) => one && known.includes(one) && !(isForCandidates(name, one, history) && channels.includes(STABLE)),
   );
   const defaultChannel = options.defaultChannel ?? inherited ?? channels[0]!;
   if (!known.includes(defaultChannel)) {
@@ -65,11 +81,65 @@ export function planRelease(rendering: Rendering, options: OlmOptions, history: 
   return {
     package: name,
     stem: (options.operatorHub && sharedStemOf(name, history)) ?? name,
-    version: parseReleaseVersion(rendering, warn),
+    version,
     channels,
+    branches: job.channels !== undefined || !written,
     defaultChannel,
     repository: parseImageRepository(options),
   };
+}
+
+function versionsIn(packageName: string, channel: string, history: History): Version[] {
+  return history.entries(packageName, channel).flatMap(({ name }) => history.bundle(packageName, name)?.version ?? []);
+}
+
+const isPrerelease = ({ prerelease }: Version): boolean => prerelease.length > 0;
+
+function isForCandidates(packageName: string, channel: string, history: History): boolean {
+  return channel === CANDIDATE && versionsIn(packageName, channel, history).some(isPrerelease);
+}
+
+/** A final release also joins the channel of prereleases, whose users would otherwise stay behind. */
+function usualChannels(name: string, version: Version, { operatorHub }: OlmOptions, history: History): string[] {
+  const followed = stringAt(history.package(name), 'defaultChannel') ?? STABLE;
+  const usual =
+    history.entries(name, STABLE).length > 0 || isForCandidates(name, followed, history) ? STABLE : followed;
+  const joined = history
+    .channels(name)
+    .map((channel) => String(channel.name))
+    .filter((channel) => versionsIn(name, channel, history).some(({ text }) => text === version.text));
+  if (joined.length > 0) return joined.includes(usual) ? [usual, ...joined] : joined;
+  if (isPrerelease(version)) {
+    const others = versionsIn(name, usual, history);
+    return [others.length > 0 && others.every(isPrerelease) ? usual : CANDIDATE];
+  }
+  // OperatorHub takes one release to replace for all of a bundle's channels.
+  return !operatorHub && isForCandidates(name, CANDIDATE, history) ? [usual, CANDIDATE] : [usual];
+}
+
+/** The project's channels are written for every release, and a git tag does not change them. */
+function checkPrerelease(
+  name: string,
+  version: Version,
+  channels: readonly string[],
+  history: History,
+  warn: Warn,
+): void {
+  const isForFinals = (channel: string): boolean => {
+    const versions = versionsIn(name, channel, history);
+    if (versions.some(({ text }) => text === version.text)) return false;
+    const hasOnly = (test: (one: Version) => boolean): boolean => versions.length > 0 && versions.every(test);
+    return channel.startsWith(STABLE) ? !hasOnly(isPrerelease) : hasOnly((one) => !isPrerelease(one));
+  };
+  const finals = isPrerelease(version) ? channels.filter(isForFinals) : [];
+  if (finals.length === 0) return;
+  warn({
+    id: 'olm-prerelease-in-final-channel',
+    ...atOption('outputs', 'olm', 'channels'),
+    cause: `${version.text} is a prerelease, and every cluster that follows the channel ${listed(finals)} would upgrade to it`,
+    remedy: `choose its channel with --channel, as in --channel ${CANDIDATE}`,
+    stops: true,
+  });
 }
 
 /** OperatorHub refuses a name that starts otherwise than those of all earlier releases. */
@@ -96,15 +166,6 @@ function parseReleaseVersion({ version: text }: Rendering, warn: Warn): Version 
     throw new OpsynthError(atOption('version'), "it is too long for a bundle's name", 'keep it to 48 characters');
   }
   return version;
-}
-
-export function warnOfPlaceholder(warn: Warn): void {
-  warn({
-    id: 'olm-repository-unset',
-    ...atOption('outputs', 'olm', 'imageRepository'),
-    cause: `this is not set, so the catalog names images under the placeholder ${PLACEHOLDER_REPOSITORY}`,
-    remedy: 'set it to the repository that you will push the images to',
-  });
 }
 
 export function parseImageRepository({ imageRepository }: OlmOptions): string {

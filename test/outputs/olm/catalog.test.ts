@@ -2,14 +2,15 @@ import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { toYaml } from '../../../lib/base/yaml/write';
 import { olmOutput } from '../../../lib/build/olm-output';
+import { pullPrevious } from '../../../lib/build/olm-previous';
 import { Report } from '../../../lib/diagnostics/report';
 import { findCatalogFiles, readCatalogBlobs } from '../../../lib/sources/catalog/open';
 import { corpus, describeCorpus } from '../../support/corpus';
-import { scratch } from '../../support/files';
+import { readTree, scratch } from '../../support/files';
 import { newOperator } from '../../support/operators';
 import { CATALOG_LABEL, pushImage, useRegistry } from '../../support/registry';
 import { describeWith, runOk } from '../../support/tools';
-import { built, OPM, testWithValidators, validatorErrors, widget, type Built } from './support';
+import { built, changed, OPM, testWithValidators, validatorErrors, widget, type Built } from './support';
 
 const release = (version: string, previous?: Built, olm = {}, props = {}) =>
   built(widget(), { package: 'w', previous: previous?.path('catalog'), ...olm }, { version, ...props });
@@ -71,7 +72,6 @@ describe('a release', () => {
       {},
       /a release is never rewritten/,
     ],
-    ['a version below the head', '1.0.5', {}, {}, /would downgrade its users/],
     ['a second head', '1.2.0', { replaces: '1.0.0' }, {}, /2 heads: w\.v1\.1\.0, w\.v1\.2\.0/],
     [
       'a stranded release',
@@ -103,9 +103,17 @@ describe('a release', () => {
     expect(first.blobs('olm.bundle')).toEqual([rendered]);
   });
 
+  test('has no catalog until it has a repository', () => {
+    const { files, ids } = release('1.0.0', undefined, { imageRepository: undefined });
+    expect([[...files.keys()].filter((path) => /^olm\/(catalog|install)/.test(path)), ids]).toEqual([
+      [],
+      ['olm-repository-unset'],
+    ]);
+  });
+
   test('comes with the objects that install it', () => {
     const [, source, group, subscription] = first.documents('install/v0.k8s.yaml');
-    const [, catalog, extension] = first.documents('install/v1.k8s.yaml');
+    const [, catalog, extension, account] = first.documents('install/v1.k8s.yaml');
 
     expect([source.spec.image, catalog.spec.source.image.ref]).toEqual(
       Array(2).fill('example.com/bundles/w-catalog:latest'),
@@ -118,7 +126,8 @@ describe('a release', () => {
       sourceNamespace: source.metadata.namespace,
     });
     expect(extension.spec).toMatchObject({
-      namespace: 'widget-system',
+      namespace: account.metadata.namespace,
+      serviceAccount: { name: account.metadata.name },
       source: { catalog: { packageName: 'w', channels: ['stable'] } },
     });
   });
@@ -166,6 +175,10 @@ describe('the previous catalog', () => {
 
 describeWith('crane')('a previous catalog in a registry', () => {
   const registry = useRegistry();
+  const after = async (image: string, objects) => {
+    const olm = { package: 'w', previous: `oci://${image}` };
+    return built(objects, olm, { version: '1.1.0' }, undefined, await pullPrevious(olm, 'w', {}));
+  };
 
   test('is pulled and added to', async () => {
     const first = release('1.0.0');
@@ -174,7 +187,21 @@ describeWith('crane')('a previous catalog in a registry', () => {
       labels: { [CATALOG_LABEL]: '/configs' },
     });
 
-    expect(release('1.1.0', undefined, { previous: `oci://${image}` }).files).toEqual(release('1.1.0', first).files);
+    expect((await after(image, widget())).files).toEqual(release('1.1.0', first).files);
+  });
+
+  test('that has no outline of its newest release is reviewed by that bundle', async () => {
+    const first = release('1.0.0', undefined, { imageRepository: registry.host });
+    const blobs = first.documents('catalog/w/catalog.yaml').filter(({ schema }) => schema !== 'opsynth.release');
+    const image = `${registry.host}/other-catalog:latest`;
+    await pushImage(image, [{ 'configs/w/catalog.yaml': blobs.map((blob) => toYaml(blob)).join('---\n') }], {
+      labels: { [CATALOG_LABEL]: '/configs' },
+    });
+    const objects = changed(({ one }) => (one('CustomResourceDefinition').spec.scope = 'Cluster'));
+    expect((await after(image, objects)).ids).toContain('olm-upgrade-not-reviewed');
+
+    await pushImage(`${registry.host}/w-bundle:v1.0.0`, [readTree(first.path('bundles/w'))]);
+    expect((await after(image, objects)).stops).toEqual(['olm-upgrade-breaks']);
   });
 });
 

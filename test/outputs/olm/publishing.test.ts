@@ -168,6 +168,13 @@ describe('createdAt', () => {
     expect(() => release('1.0.0', { createdAt: 'today' })).toThrow(/createdAt: 'today'/);
   });
 
+  test('of a base gives way to SOURCE_DATE_EPOCH', () => {
+    const csv =
+      "{apiVersion: operators.coreos.com/v1alpha1, kind: ClusterServiceVersion, metadata: {name: w, annotations: {createdAt: '2019-01-01'}}}";
+    const output = withEpoch('86400', () => release('1.0.0', { baseCsv: scratch({ 'csv.yaml': csv }) }));
+    expect([createdAt(output), output.ids]).toEqual(['1970-01-02T00:00:00Z', []]);
+  });
+
   test.each(['86400', ''])('stays as it was released with the epoch %j', (epoch) => {
     const first = withEpoch(epoch, () => release('1.0.0'));
     expect(withEpoch('99999', () => release('1.0.0', { previous: first.path('catalog') })).csv).toEqual(first.csv);
@@ -328,7 +335,8 @@ describe('the users of an earlier release', () => {
   });
 
   test('are warned for when their install mode goes', () => {
-    const { warned } = release('1.1.0', { previous: alpha() }, changed(unwatched));
+    const { warned, stops } = release('1.1.0', { previous: alpha() }, changed(unwatched));
+    expect(stops).toEqual(['olm-install-mode-lost']);
     expect(warned('olm-install-mode-lost')).toEqual([
       expect.stringMatching(/w\.v1\.0\.0: .*OwnNamespace, SingleNamespace/),
     ]);
@@ -370,7 +378,7 @@ describe('what OLM refuses', () => {
   });
 
   test.each([
-    [undefined, ['olm-needs-newer-olm'], 1],
+    [undefined, ['olm-object-outside-bundle'], 0],
     ['bundle', [], 1],
     ['extras', ['olm-object-outside-bundle'], 0],
   ])('with networkPolicies: %s', (networkPolicies, ids, carried) => {

@@ -54,11 +54,11 @@ describe('an operator that does not fit one bundle', () => {
       first.blobs('olm.bundle', 'catalog-v1').flatMap((blob) => propertiesOf(blob, 'olm.package.required')),
     ).toEqual([]);
     expect(catalog.spec.source.image.ref).toBe('example.com/bundles/w-catalog-v1:latest');
-    expect(extensions.map(({ spec }) => `${spec.source.catalog.packageName} ${spec.source.catalog.version}`)).toEqual([
-      'w-crds-1 1.0.0',
-      'w-crds-2 1.0.0',
-      'w 1.0.0',
-    ]);
+    expect(
+      extensions
+        .filter(({ spec }) => spec)
+        .map(({ spec }) => `${spec.source.catalog.packageName} ${spec.source.catalog.version}`),
+    ).toEqual(['w-crds-1 1.0.0', 'w-crds-2 1.0.0', 'w 1.0.0']);
   });
 
   test('splits only a group that fits no bundle', () => {

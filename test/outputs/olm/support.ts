@@ -38,13 +38,17 @@ export const installOf = ({ csv }) => csv.spec.install.spec;
 export const podOf = (output) => installOf(output).deployments[0].spec.template.spec;
 
 /** Builds the OLM output of a source, given as a path, objects or an operator. */
-export function built(source: any, olm: any = {}, props: any = {}) {
+export function built(source: any, olm: any = {}, props: any = {}, release?: object, previousImage?: any) {
   const operator = source.render
     ? source
     : newOperator({ ...(typeof source === 'string' ? loadSource(source) : { objects: source }), ...props });
   const report = new Report({ verbose: true });
   const outdir = scratch();
-  const files = olmOutput(operator, { imageRepository: 'example.com/bundles', ...olm }, report, { outdir });
+  const files = olmOutput(operator, { imageRepository: 'example.com/bundles', ...olm }, report, {
+    outdir,
+    release,
+    previousImage,
+  });
   const documents = (path: string): any[] =>
     files.has(`olm/${path}`) ? [...parseYaml(files.get(`olm/${path}`), path)].map(({ value }) => value) : [];
   const below = (folder: string) =>
@@ -60,6 +64,7 @@ export function built(source: any, olm: any = {}, props: any = {}) {
     csvOf,
     text: report.text(),
     ids: view({ objects: [], warnings: report.warnings }).ids,
+    stops: report.warnings.filter(({ stops }) => stops).map(({ id }) => id),
     warned: (id: string) => warned(report.warnings, id),
     csv: csvOf(packages[0]),
     extras: view({ objects: files.has('olm/extras.k8s.yaml') ? objectsOf(files.get('olm/extras.k8s.yaml')) : [] }),

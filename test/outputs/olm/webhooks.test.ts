@@ -1,3 +1,4 @@
+import { objectsOf } from '../../support/operators';
 import { built, changed, crdOf, podOf, widget, withConversions } from './support';
 
 describe('webhooks', () => {
@@ -26,9 +27,10 @@ describe('webhooks', () => {
 
   test('a selector that OLM drops is reported', () => {
     expect(
-      built(changed(({ webhook }) => (webhook.namespaceSelector = { matchLabels: { a: 'b' } }))).warned(
-        'olm-webhook-filter-dropped',
-      ),
+      built(
+        changed(({ webhook }) => (webhook.namespaceSelector = { matchLabels: { a: 'b' } })),
+        { webhooks: 'olm' },
+      ).warned('olm-webhook-filter-dropped'),
     ).toEqual([expect.stringMatching(/namespaceSelector.*validate\.widgets\.example\.com/)]);
   });
 
@@ -38,12 +40,26 @@ describe('webhooks', () => {
         webhook.namespaceSelector = { matchLabels: { a: 'b' } };
         one('ValidatingWebhookConfiguration').webhooks.push({ ...webhook, name: 'second.widgets.example.com' });
       }),
+      { webhooks: 'olm' },
     );
     expect(warned('olm-webhook-filter-dropped')).toEqual([expect.stringMatching(/validate\.widgets.*second\.widgets/)]);
   });
 
   test.each([
     ['OLM refuses them', changed(({ webhook }) => (webhook.rules[0].apiGroups = ['*'])), {}],
+    [
+      'OLM would drop a filter',
+      changed(({ webhook }) => (webhook.matchConditions = [{ name: 'a', expression: 'true' }])),
+      {},
+    ],
+    [
+      "OLM's Secret lacks a key",
+      changed(({ pod, container }) => {
+        container.volumeMounts[0].mountPath = '/certs';
+        pod.volumes[0].secret.items = [{ key: 'ca.crt', path: 'ca.crt' }];
+      }),
+      {},
+    ],
     ['the options say so', widget(), { webhooks: 'extras' }],
   ])('keep their certificate and Service, in the extras, when %s', (_, objects, olm) => {
     const output = built(objects, olm);
@@ -82,6 +98,19 @@ describe('webhooks', () => {
       one('ClusterRole').rules.push({ apiGroups: [group], resources: [resource], verbs: ['update'] });
     }, crd).filter(({ apiVersion }) => apiVersion !== 'cert-manager.io/v1');
 
-    expect(built(objects).ids).toContain('olm-own-certificate');
+    expect(built(objects, { webhooks: 'olm' }).ids).toContain('olm-own-certificate');
+  });
+
+  test('stay outside OLM when another workload writes their CA', () => {
+    const signer = objectsOf(`
+{apiVersion: batch/v1, kind: Job, metadata: {name: signer, namespace: widget-system}, spec: {template: {spec: {containers: [{name: a, image: 'a:1'}]}}}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: signer},
+  rules: [{apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [patch]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: signer},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: signer}, subjects: [{kind: ServiceAccount, name: default, namespace: widget-system}]}`);
+    const objects = changed(({ one }) => delete one('ValidatingWebhookConfiguration').metadata.annotations, ...signer);
+    expect(built(objects).extras.all('ValidatingWebhookConfiguration')).toHaveLength(1);
   });
 });

@@ -28,7 +28,7 @@ export function watchVariablesOf(container: JsonObject, name?: string): JsonObje
 }
 
 /** A container's flag that holds the watched namespaces, unless it only passes on such a variable. */
-function watchFlagOf(container: JsonObject, watch: WatchOptions): { flag: string; value: string } | undefined {
+export function watchFlagOf(container: JsonObject, watch: WatchOptions): { flag: string; value: string } | undefined {
   const words = commandLineOf(container);
   const index = words
     .map((word) => word.split('=')[0]!)

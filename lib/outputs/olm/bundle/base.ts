@@ -8,7 +8,7 @@ import { aboutCsv } from './listing-fields';
 
 /** The fields of `spec` that are taken entry by entry, with a warning of their own for one that is not valid. */
 const CHECKED = ['icon', 'links', 'maintainers', 'minKubeVersion', 'relatedImages', 'customresourcedefinitions'];
-const CHECKED_ANNOTATIONS = ['alm-examples', 'capabilities', 'categories'];
+const CHECKED_ANNOTATIONS = ['alm-examples', 'capabilities', 'categories', 'createdAt'];
 
 const REMEDIES = new Map([
   ['spec.version', "the version comes from 'version'"],
@@ -72,13 +72,15 @@ export function warnOfDroppedFields(
   const nameOfApi = (entry: JsonObject): string => `${stringAt(entry, 'name')} ${stringAt(entry, 'version')}`;
   const served = new Set(ours.map(nameOfApi));
   const theirs = objectsAt(base, 'spec', 'customresourcedefinitions', 'owned');
-  const missing = theirs.map(nameOfApi).filter((api) => !served.has(api));
+  const missing = theirs.filter((entry) => !served.has(nameOfApi(entry)));
   if (missing.length > 0) {
     warn({
       id: 'olm-base-crd-missing',
       ...about,
-      cause: `it owns ${listed(missing, 4)}, but the source has no such CRD or version, so the bundle does not install that`,
+      cause: `it owns ${listed(missing.map(nameOfApi), 4)}, but the source has no such CRD or version, so the bundle does not install that`,
       remedy: 'add the CRD to the source, or delete its entry from the base',
+      // A base often keeps the entry of a version that is gone.
+      stops: missing.some(({ name }) => !ours.some((one) => one.name === name)),
     });
   }
   for (const entry of theirs.filter((one) => served.has(nameOfApi(one)))) {

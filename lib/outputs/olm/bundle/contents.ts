@@ -58,8 +58,16 @@ export interface BundleContents extends CsvPermissions, Servers, Pick<BundleDraf
   readonly home?: Manifest;
 }
 
-/** With `conversionBarred`, the reason why conversion webhooks cannot be left to OLM. */
-export function contentsOf(views: Views, options: BundleOptions, conversionBarred?: string): BundleContents {
+/**
+ * @param conversionBarred the reason why conversion webhooks cannot be left to OLM
+ * @param misfits the Deployments whose webhooks stay outside OLM, as a first attempt has found them
+ */
+export function contentsOf(
+  views: Views,
+  options: BundleOptions,
+  conversionBarred?: string,
+  misfits?: ReadonlyMap<Manifest, string>,
+): BundleContents {
   const draft = new BundleDraft(views, options);
   const { namespace, bundle, scope } = views.built;
   for (const other of views.gathered) {
@@ -72,7 +80,11 @@ export function contentsOf(views: Views, options: BundleOptions, conversionBarre
       (wanted.includes('AllNamespaces')
         ? undefined
         : 'OLM runs conversion webhooks only in the install mode AllNamespaces'),
+    misfits,
   );
+  if (!misfits && draft.misfits.size > 0 && !options.keepsWebhooks) {
+    return contentsOf(views, options, conversionBarred, draft.misfits);
+  }
   const modes = limitModesForConversion(draft, wanted, servers);
   followOlm(
     draft,
@@ -89,7 +101,6 @@ export function contentsOf(views: Views, options: BundleOptions, conversionBarre
   }
   placeNetworkPolicies(draft);
   setAside(draft);
-  warnOfNetworkPolicies(draft);
   for (const crd of draft.leftOf(isCrd)) keepUnknownFields(draft, crd);
   reportPins(draft, servers);
   reportIdleBundle(draft);
@@ -144,23 +155,9 @@ function canFollow(draft: BundleDraft): boolean {
 }
 
 function placeNetworkPolicies(draft: BundleDraft): void {
-  const { networkPolicies, operatorHub } = draft.options;
-  if ((networkPolicies ?? (operatorHub && 'extras')) !== 'extras') return;
+  if (draft.options.networkPolicies === 'bundle') return;
   for (const policy of draft.leftOf((object) => isKind(object, 'NetworkPolicy'))) {
     draft.toExtras(policy, 'OperatorHub, and OLM before v0.32.0, refuse a bundle with a NetworkPolicy');
-  }
-}
-
-function warnOfNetworkPolicies(draft: BundleDraft): void {
-  if (draft.options.networkPolicies) return;
-  for (const policy of draft.leftOf((object) => isKind(object, 'NetworkPolicy'))) {
-    const cause = 'a bundle with a NetworkPolicy needs OLM v0.32.0 or later, and fails to install with an older one';
-    draft.warn(
-      'olm-needs-newer-olm',
-      policy,
-      cause,
-      "set 'outputs.olm.networkPolicies' to 'extras', or to 'bundle' to keep it",
-    );
   }
 }
 
@@ -190,6 +187,7 @@ function reportIdleBundle(draft: BundleDraft): void {
     manager,
     'OLM runs only Deployments, so a Subscription succeeds without starting or upgrading the operator',
     'make it a Deployment in the source, or apply olm/extras.k8s.yaml with each release',
+    true,
   );
 }
 

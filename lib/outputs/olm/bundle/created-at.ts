@@ -29,8 +29,8 @@ export function readCreatedAt(options: OlmOptions, { epoch, baseCsv, released }:
   if (given !== undefined) return given;
   // A release is never rewritten, whenever it is built again.
   if (released) return stringAt(released, 'createdAt');
-  const defined = stringAt(baseCsv, 'metadata', 'annotations', 'createdAt');
-  if (defined || !epoch) return defined || undefined;
+  // A base keeps the day on which it was scaffolded.
+  if (!epoch) return stringAt(baseCsv, 'metadata', 'annotations', 'createdAt') || undefined;
   if (!/^\d{1,11}$/.test(epoch)) {
     throw new OpsynthError(
       'SOURCE_DATE_EPOCH',

@@ -11,6 +11,8 @@ const GITOPS_ANNOTATION =
 export interface BundleOptions extends OlmOptions {
   /** The install modes of the release that users have now. */
   readonly releasedModes: readonly string[];
+  /** Whether OLM keeps the webhooks that it would serve badly, since users would not get them from olm/extras.k8s.yaml. */
+  readonly keepsWebhooks: boolean;
 }
 
 export class BundleDraft {
@@ -21,6 +23,8 @@ export class BundleDraft {
   /** Objects that must be applied beside the bundle, each with the reason. */
   public readonly extras = new Map<Manifest, string>();
   public readonly warnings: Warning[] = [];
+  /** The Deployments whose webhooks OLM would serve badly, each with the reason. */
+  public readonly misfits = new Map<Manifest, string>();
   /** What the bundle says in another way than the YAML, to the same effect. */
   public readonly changes: string[] = [];
 
@@ -39,8 +43,8 @@ export class BundleDraft {
     }
   }
 
-  public warn(id: WarningId, object: Manifest, cause: string, remedy: string): void {
-    this.warnings.push({ id, ...about(object), cause, remedy });
+  public warn(id: WarningId, object: Manifest, cause: string, remedy: string, stops = false): void {
+    this.warnings.push({ id, ...about(object), cause, remedy, ...(stops && { stops }) });
   }
 
   public leftOf(test: (object: Manifest) => boolean): Manifest[] {

@@ -19,6 +19,7 @@ export function keepUnknownFields(draft: BundleDraft, crd: Manifest): void {
       crd,
       "this CRD has preserveUnknownFields, which OLM's validator refuses",
       'convert it to apiextensions.k8s.io/v1, with a structural schema',
+      true,
     );
   }
   draft.change(crd, (copy) => {

@@ -5,11 +5,11 @@ import {
   canonicalJson,
   clone,
   ensureObject,
+  groupBy,
   objectAt,
   objectsAt,
   stringAt,
   stringsAt,
-  unique,
   type JsonObject,
 } from '../../../base/json';
 import { listed } from '../../../base/words';
@@ -41,10 +41,14 @@ export interface Servers {
   readonly ownCertificates: boolean;
 }
 
-/** With `conversionBarred`, the reason why OLM cannot be left to run conversion webhooks. */
-export function takeServers(draft: BundleDraft, conversionBarred: string | undefined): Servers {
+/** `conversionBarred` and `misfits` are reasons why OLM cannot be left to run conversion webhooks, and those of some Deployments. */
+export function takeServers(
+  draft: BundleDraft,
+  conversionBarred: string | undefined,
+  misfits?: ReadonlyMap<Manifest, string>,
+): Servers {
   const calls = callsOf(draft);
-  const reasons = reasonsToKeep(draft, calls, conversionBarred);
+  const reasons = reasonsToKeep(draft, calls, conversionBarred, misfits);
   for (const { caller, deployment, service } of calls.filter((call) => reasons.has(call.caller))) {
     if (!isCrd(caller)) draft.toExtras(caller, reasons.get(caller)!);
     else if (deployment) injectCa(draft, caller, service!);
@@ -63,7 +67,7 @@ export function takeServers(draft: BundleDraft, conversionBarred: string | undef
   const webhooks = served
     .filter(({ webhook }) => webhook)
     .map((call) => admissionDefinition(draft, call, ports, names));
-  for (const caller of unique(served.map((call) => call.caller))) reportLostFilters(draft, caller);
+  for (const some of groupBy(served, ({ caller }) => nameOf(caller)).values()) reportLostFilters(draft, some);
   const conversions = served.filter(({ caller }) => isCrd(caller));
   webhooks.push(...conversionDefinitions(draft, conversions, ports, names));
   const apiServices = served
@@ -138,13 +142,14 @@ function reasonsToKeep(
   draft: BundleDraft,
   calls: readonly ApiServerCall[],
   conversionBarred: string | undefined,
+  misfits: ReadonlyMap<Manifest | undefined, string> | undefined,
 ): Map<Manifest, string> {
   const reasons = new Map<Manifest, string>();
   for (const call of calls) {
     const reason =
       draft.options.webhooks === 'extras' && call.deployment
         ? "'outputs.olm.webhooks' is 'extras'"
-        : obstacleTo(draft, call, conversionBarred);
+        : (obstacleTo(draft, call, conversionBarred) ?? misfits?.get(call.deployment));
     if (reason) reasons.set(call.caller, reason);
   }
   for (let size = -1; size !== reasons.size;) {
@@ -264,20 +269,21 @@ function admissionDefinition(draft: BundleDraft, call: ApiServerCall, ports: Por
   });
 }
 
-function reportLostFilters(draft: BundleDraft, caller: Manifest): void {
-  const webhooks = objectsAt(caller, 'webhooks');
+/** @param calls those of one configuration */
+function reportLostFilters(draft: BundleDraft, calls: readonly ApiServerCall[]): void {
   const losing = {
-    namespaceSelector: webhooks.filter(({ namespaceSelector }) => narrowsFurther(draft, namespaceSelector)),
-    matchConditions: webhooks.filter(({ matchConditions }) => at(matchConditions, 0)),
+    namespaceSelector: calls.filter(({ webhook }) => narrowsFurther(draft, webhook?.namespaceSelector)),
+    matchConditions: calls.filter(({ webhook }) => at(webhook, 'matchConditions', 0)),
   };
   for (const [field, some] of Object.entries(losing)) {
     if (some.length === 0) continue;
     const names = listed(
-      some.map(({ name }) => String(name)),
+      some.map(({ webhook }) => String(webhook!.name)),
       3,
     );
     const cause = `OLM drops the ${field} of ${names}, so ${some.length > 1 ? 'these webhooks are' : 'this webhook is'} called in every namespace that the operator watches`;
-    draft.warn('olm-webhook-filter-dropped', caller, cause, "to keep it, set 'outputs.olm.webhooks: extras'");
+    for (const { deployment } of some) draft.misfits.set(deployment!, `OLM would drop the ${field} of ${names}`);
+    draft.warn('olm-webhook-filter-dropped', calls[0]!.caller, cause, "to keep it, set 'outputs.olm.webhooks: extras'");
   }
 }
 

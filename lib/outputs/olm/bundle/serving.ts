@@ -12,7 +12,7 @@ import {
   type Manifest,
 } from '../../../kube/object/manifest';
 import { allows } from '../../../kube/rbac/access';
-import { bindsAccount, isBinding, Roles } from '../../../kube/rbac/rules';
+import { bindsAccount, isBinding, Roles, type PolicyRule } from '../../../kube/rbac/rules';
 import { idleChainOf } from '../../../kube/references/issuers';
 import { mentionsName } from '../../../kube/references/references';
 import { pluralOf } from '../../../kube/schema/resources';
@@ -71,6 +71,7 @@ export function injectCa(draft: BundleDraft, crd: Manifest, service: Manifest): 
       service,
       "nothing writes this conversion webhook's CA certificate into its CRDs",
       "unless the operator does that itself, set 'certificates: cert-manager'",
+      !allowsWriting(rulesOfPods(draft), crd),
     );
   }
 }
@@ -139,7 +140,9 @@ function remount(draft: BundleDraft, deployment: Manifest, secrets: ReadonlySet<
           deployment,
           `it mounts the key ${listed(missing)}, which OLM's certificate Secret does not have, so the pod will not start`,
           "set 'outputs.olm.webhooks: extras'",
+          true,
         );
+        draft.misfits.set(deployment, `OLM's certificate Secret lacks the key ${listed(missing)}`);
       }
       source[key] = certificateSecretOf(deployment);
       draft.changes.push(
@@ -155,27 +158,39 @@ function remount(draft: BundleDraft, deployment: Manifest, secrets: ReadonlySet<
   return found;
 }
 
+/** The rules of every pod of the operator. Any of them, such as a Job, may be the one that makes the certificate. */
+function rulesOfPods({ views: { built } }: BundleDraft): PolicyRule[] {
+  const roles = new Roles(built.objects);
+  const workloads = built.objects.filter(podSpecOf);
+  const isOfPod = (binding: Manifest): boolean =>
+    workloads.some((one) => bindsAccount(binding, one.metadata.namespace ?? built.namespace, serviceAccountOf(one)!));
+  return built.objects
+    .filter((object) => isBinding(object) && isOfPod(object))
+    .flatMap((binding) => roles.boundBy(binding) ?? [])
+    .flatMap((role) => roles.rules(role))
+    .map((rule) => ({ ...rule, resourceNames: [] }));
+}
+
+function allowsWriting(rules: readonly PolicyRule[], caller: Manifest): boolean {
+  return ['update', 'patch'].some((verb) => allows(rules, verb, groupOf(caller), pluralOf(caller.kind)));
+}
+
 function warnOfOwnCertificates(
   draft: BundleDraft,
   deployment: Manifest,
   calls: readonly ApiServerCall[],
   mounted: boolean,
 ): void {
-  const { objects, namespace } = draft.views.built;
-  const roles = new Roles(objects);
-  const bindings = objects.filter(
-    (object) => isBinding(object) && bindsAccount(object, namespace, serviceAccountOf(deployment)!),
-  );
-  const rules = bindings
-    .flatMap((binding) => roles.boundBy(binding) ?? [])
-    .flatMap((role) => roles.rules(role))
-    .map((rule) => ({ ...rule, resourceNames: [] }));
-  const patches = calls.some(({ caller }) =>
-    ['update', 'patch'].some((verb) => allows(rules, verb, groupOf(caller), pluralOf(caller.kind))),
-  );
+  const rules = rulesOfPods(draft);
+  const patches = calls.some(({ caller }) => allowsWriting(rules, caller));
+  // A wildcard, or the right to write CRDs, has many other uses.
+  const named = rules.filter((rule) => !stringsAt(rule, 'apiGroups').includes('*'));
+  if (calls.some(({ caller, webhook }) => webhook && allowsWriting(named, caller))) {
+    draft.misfits.set(deployment, 'the operator writes its own CA into its webhooks, which OLM would give other names');
+  }
   if (mounted && !patches) return;
   const sign = patches
-    ? 'it seems to make its own certificate and write the CA into its webhooks'
+    ? 'the operator seems to make its own certificate and write the CA into its webhooks'
     : 'it mounts no certificate for its webhooks';
   const cause = `${sign}, but OLM names the webhook configurations itself and mounts a certificate at ${CERTIFICATE_MOUNTS[0].mountPath}`;
   draft.warn(

@@ -19,8 +19,9 @@ import { apisOf } from '../bundle/apis';
 import { releaseDigest, type BuiltBundle, type BundleInputs } from '../bundle/bundle';
 import { bundleImage, type Release } from '../release';
 import type { Listed } from '../size/budget';
-import { checkChannel } from './channels';
+import { checkChannel, withEntry } from './channels';
 import { channelEntries, RECORD_FORMAT, RECORD_SCHEMA, type ChannelEntry, type History } from './history';
+import { objectsIn, outlineOf } from './outline';
 import { isPinOf, withImage } from './pushed';
 
 /** The fields of a ClusterServiceVersion's `spec` that `olm.csv.metadata` repeats under the same names. */
@@ -109,7 +110,7 @@ function parseDeclaredProperties(text: string | undefined): JsonObject[] {
   }
 }
 
-/** The blob that lets the next release keep each CRD's owner, and see a clash or a changed release. */
+/** The blob that lets the next release keep each CRD's owner, review the upgrade, and see a clash or a changed release. */
 function recordOf(bundles: readonly BuiltBundle[], objects: readonly string[]): JsonObject {
   const [controller] = bundles as [BuiltBundle];
   const crds = bundles
@@ -123,6 +124,7 @@ function recordOf(bundles: readonly BuiltBundle[], objects: readonly string[]): 
     digest: releaseDigest(bundles),
     crds,
     objects,
+    outline: outlineOf(objectsIn(bundles)),
   };
 }
 
@@ -179,7 +181,7 @@ export function makeCatalogBlobs({ inputs, bundles, entryIn, objects }: Addition
         schema: 'olm.channel',
         package: name,
         name: channel,
-        entries: [...new Set([...channelEntries(old), entryIn(channel, name)])],
+        entries: withEntry(entryIn(channel, name), channel, name, release, history),
       });
     }
     const present = history.bundle(name, csv.metadata.name)?.blob;

@@ -7,7 +7,7 @@ import { listed } from '../../../base/words';
 import type { BundleInfo } from '../../../operator/construct/props';
 import type { OlmOptions } from '../options';
 import { bundleName, type Release } from '../release';
-import { headsOf, type ChannelEntry, type History } from './history';
+import { headsOf, type ChannelEntry, type EarlierBundle, type History } from './history';
 
 export type Edges = Pick<OlmOptions, 'replaces' | 'skips' | 'skipRange'>;
 
@@ -46,7 +46,18 @@ export function chooseEdges(
       'give a version, or remove it',
     );
   }
-  return { replaces, skips, skipRange };
+  // The edges may be written for the newest line, and must not lead its users back to a backport.
+  const later = history
+    .bundlesOf(release.package)
+    .filter(({ version }) => version && compareBundleVersions(version, release.version) > 0);
+  const isLater = (text = ''): boolean =>
+    later.some(({ name, version }) => name === text || version!.text === text.replace(/^v/, ''));
+  const covers = skipRange === undefined ? undefined : parseCatalogRange(skipRange);
+  return {
+    replaces: isLater(replaces) ? undefined : replaces,
+    skips: skips.filter((text) => !isLater(text)),
+    skipRange: later.some(({ version }) => covers?.(version!)) ? undefined : skipRange,
+  };
 }
 
 /** The release's entry in a channel of its own package, or of one of its shards. */
@@ -72,24 +83,60 @@ export function makeChannelEntry(
   const skips = unique((edges.skips ?? []).flatMap(nameOf));
   const [head] = checkChannel(place, entries);
   const latest = head && history.bundle(packageName, head.name)?.version;
-  if (latest && compareBundleVersions(release.version, latest) <= 0) {
+  if (latest && compareBundleVersions(release.version, latest) === 0) {
     throw new OpsynthError(
       place,
-      `its head is ${latest.text}, so adding ${release.version.text} would downgrade its users`,
-      "raise 'version', or give the older line a channel of its own",
+      `OLM takes ${release.version.text} for the same version as ${latest.text}`,
+      "raise 'version'",
     );
   }
+  const earlier = history
+    .bundlesOf(packageName)
+    .filter(({ version }) => version && compareBundleVersions(version, release.version) < 0);
   // opm follows no edge to a release that is skipped, so the chain goes on from the last one that is not.
   let replaces = head?.name;
   while (replaces && skips.includes(replaces)) replaces = entries.find((entry) => entry.name === replaces)?.replaces;
+  if (!head && release.branches) replaces = earlier.at(-1)?.name;
+  const isBackport = successorIn(channel, packageName, release, history) !== undefined;
+  if (isBackport) replaces = earlier.findLast((one) => entries.some((other) => other.name === one.name))?.name;
   const entry = clone({
     name,
     replaces: (edges.replaces && nameOf(edges.replaces)[0]) ?? replaces,
     skips: skips.length > 0 ? skips : undefined,
     skipRange: edges.skipRange,
   });
-  checkChannel(place, [...entries, entry]);
+  checkChannel(place, withEntry(entry, channel, packageName, release, history));
   return entry;
+}
+
+/** Where the release is a backport, the channel's next release, which its users upgrade to. */
+export function successorIn(
+  channel: string,
+  packageName: string,
+  { version }: Pick<Release, 'version'>,
+  history: History,
+): EarlierBundle | undefined {
+  const entries = history.entries(packageName, channel);
+  const skipped = new Set(entries.flatMap((entry) => stringsAt(entry, 'skips')));
+  const chain = new Set(entries.map(({ name }) => name).filter((name) => !skipped.has(name)));
+  return history
+    .bundlesOf(packageName)
+    .find((one) => chain.has(one.name) && one.version && compareBundleVersions(one.version, version) > 0);
+}
+
+/** A channel's entries with the release's. The release after a backport skips it, so that the channel keeps its head. */
+export function withEntry(
+  entry: ChannelEntry,
+  channel: string,
+  packageName: string,
+  release: Release,
+  history: History,
+): ChannelEntry[] {
+  const entries = history.entries(packageName, channel);
+  if (entries.includes(entry)) return entries;
+  const next = successorIn(channel, packageName, release, history)?.name;
+  const skipping = (one: ChannelEntry): ChannelEntry => ({ ...one, skips: [...stringsAt(one, 'skips'), entry.name] });
+  return [...entries.map((one) => (one.name === next ? skipping(one) : one)), entry];
 }
 
 /** Checks a channel as opm does, and gives its head, if it has entries. */

@@ -5,7 +5,7 @@ import { aboutNamed } from '../../../kube/object/about';
 import type { Manifest } from '../../../kube/object/manifest';
 import { fitName } from '../../../kube/object/names';
 import type { BundleInputs } from '../bundle/bundle';
-import { catalogRepository } from '../release';
+import { catalogRepository, type Release } from '../release';
 import type { Listed } from '../size/budget';
 
 /** The namespaces that come with an OperatorGroup, and whether that watches all namespaces. OLM fails every operator in a namespace with two. */
@@ -104,6 +104,11 @@ export function obstacleToV1(inputs: BundleInputs, [controller, ...shards]: read
   return mountsLongName ? "it mounts OLM's certificate Secret by a name that OLM v1 shortens" : undefined;
 }
 
+/** The account that operator-controller installs with, up to v1.10. Later versions accept the field and ignore it. */
+export function installerOf(release: Release): string {
+  return fitName(`${release.package}-installer`);
+}
+
 /** One ClusterExtension for each package, since OLM v1 installs no dependency. */
 export function installForV1(inputs: BundleInputs, bundles: readonly Listed[], catalogFolder: string): Manifest[] {
   const {
@@ -112,7 +117,7 @@ export function installForV1(inputs: BundleInputs, bundles: readonly Listed[], c
       rendering: { name, namespace },
     },
   } = inputs;
-  const catalog = fitName(`${release.package}-catalog`);
+  const [catalog, installer] = [fitName(`${release.package}-catalog`), installerOf(release)];
   const object = (kind: string, objectName: string, spec: JsonObject): Manifest =>
     clone({ apiVersion: 'olm.operatorframework.io/v1', kind, metadata: { name: objectName }, spec });
   const extension = (packageName: string): Manifest => {
@@ -122,6 +127,7 @@ export function installForV1(inputs: BundleInputs, bundles: readonly Listed[], c
     const isController = packageName === release.package;
     return object('ClusterExtension', isController ? name : packageName, {
       namespace,
+      serviceAccount: { name: installer },
       source: { sourceType: 'Catalog', catalog: { packageName, channels: [channelOf(inputs)], version, selector } },
     });
   };
@@ -132,5 +138,6 @@ export function installForV1(inputs: BundleInputs, bundles: readonly Listed[], c
       source: { type: 'Image', image: { ref: catalogImage(inputs, catalogFolder), pollIntervalMinutes: 30 } },
     }),
     ...[...packages.slice(1), release.package].map(extension),
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: installer, namespace } },
   ];
 }

@@ -1,5 +1,5 @@
 /** A catalog as it is pushed, with its bundles named by digest, and what it must keep of one that was pushed before. */
-import { equal, objectsAt, type JsonObject } from '../../../base/json';
+import { equal, objectsAt, stringsAt, type JsonObject } from '../../../base/json';
 import { parseImage, repositoryOf } from '../../../kube/images/image-reference';
 import { upgradesFrom } from './generations';
 import { channelEntries, type History } from './history';
@@ -39,12 +39,13 @@ export function strandedBy(after: History, before: History): string[] {
   });
 }
 
-/** The releases of `before` that `after` lacks, or has with other edges. */
+/** The releases of `before` that `after` lacks, or has with other edges. A backport may have added to their `skips`. */
 export function rewrittenBy(after: History, before: History): string[] {
   return entriesWhere(before, (packageName, channel, name) => {
     const [now, then] = [after, before].map((one) =>
       one.entries(packageName, channel).find((entry) => entry.name === name),
     );
-    return !equal(now, then);
+    const keepsSkips = stringsAt(then, 'skips').every((skipped) => stringsAt(now, 'skips').includes(skipped));
+    return !now || !keepsSkips || !equal({ ...now, skips: [] }, { ...then, skips: [] });
   });
 }

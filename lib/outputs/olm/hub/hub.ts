@@ -6,6 +6,7 @@ import { toYaml } from '../../../base/yaml/write';
 import type { Warn } from '../../../diagnostics/warning';
 import { about } from '../../../kube/object/about';
 import type { BuiltBundle, BundleInputs } from '../bundle/bundle';
+import { successorIn } from '../catalog/channels';
 import type { ChannelEntry, History } from '../catalog/history';
 import type { Published } from '../catalog/published';
 import type { OperatorHubOptions } from '../options';
@@ -81,7 +82,11 @@ export function checkForHub(submission: Submission, warn: Warn): void {
 function edgesLack({ inputs: { release }, bundles, entries, history }: Submission): string[] {
   const replaces = stringAt(bundles[0]!.csv, 'spec', 'replaces');
   const heads = [...entries.values()].flatMap((entry) => entry.replaces ?? []).filter((name) => name !== replaces);
+  const backported = release.channels.filter((one) => history && successorIn(one, release.package, release, history));
   return [
+    ...(backported.length > 0
+      ? [`a channel of its own for a backport, since ${listed(backported)} has a later release`]
+      : []),
     ...(replaces && history && !history.bundle(release.package, replaces)
       ? [`a 'replaces' that is published, which ${replaces} is not`]
       : []),
