@@ -1,5 +1,3 @@
-import { accessSync, constants, existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
 import { formatPath, type Path } from './json';
 import { withoutPasswords } from './redact';
 
@@ -118,26 +116,12 @@ export function codeOf(error: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
-/** Where Node cannot make a folder with its parents, it says ENOENT, whatever the reason was. */
-function reasonOf(error: unknown): string | undefined {
-  const { syscall, path } = (error ?? {}) as NodeJS.ErrnoException;
-  if (codeOf(error) !== 'ENOENT' || syscall !== 'mkdir' || !path) return codeOf(error);
-  let parent = resolve(path);
-  while (!existsSync(parent) && parent !== dirname(parent)) parent = dirname(parent);
-  try {
-    accessSync(parent, constants.W_OK);
-    return 'ENOENT';
-  } catch (reason) {
-    return codeOf(reason);
-  }
-}
-
 /** Runs file operations on `path`, and turns the system's errors into ours. */
 export function onFile<T>(path: string, action: () => T): T {
   try {
     return action();
   } catch (error) {
-    const known = SYSTEM_ERRORS[reasonOf(error) ?? ''];
+    const known = SYSTEM_ERRORS[codeOf(error) ?? ''];
     throw known ? new OpsynthError(path, ...known) : error;
   }
 }

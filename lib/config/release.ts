@@ -21,8 +21,9 @@ export function chooseReleased(project: ProjectFile, { environment, operators = 
 export function withRelease(project: ProjectFile, released: OperatorConfig, release: ReleaseValues): ProjectFile {
   const { settings } = released;
   const { helm, olm } = settings.outputs ?? {};
-  if (release.chartVersion && !helm)
-    {throw new OpsynthError('--chart-version', 'no chart is built', "set 'outputs.helm'");}
+  if (release.chartVersion && !helm) {
+    throw new OpsynthError('--chart-version', 'no chart is built', "set 'outputs.helm'");
+  }
   if (release.channels && !olm) throw new OpsynthError('--channel', 'no bundle is built', "set 'outputs.olm'");
   const containers = { ...settings.images?.containers, ...release.images };
   const changed: OperatorConfig = {

@@ -48,6 +48,13 @@ describeHelm('compare-chart', () => {
     });
   });
 
+  test('finds a value that the new chart puts where Kubernetes has no such field', () => {
+    const values = valuesFile({ securityContext: { fsGroup: 2000 } });
+    expect(compare(TAKEOVER, {}, '--take-ownership', '-f', values).found).toContain(
+      'apply-refused Deployment/my-namespace/my-release-widget',
+    );
+  });
+
   test('finds a selector that cannot change, and proposes it under the name of the source', () => {
     const { found, stderr } = compare({ ...TAKEOVER, selectors: undefined }, {}, '--take-ownership');
     expect(found).toContain('immutable-field Deployment/my-namespace/my-release-widget');

@@ -67,6 +67,26 @@ describeBoth.each(HELMS)('%s on a cluster', (version) => {
     return (...args: string[]) => helm(version, args, kubeconfig);
   }
 
+  test('an upgrade to the other scope replaces a binding whose role it changes', async () => {
+    const objects = objectsOf(`
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: m}, spec: {selector: {matchLabels: {a: b}},
+  template: {metadata: {labels: {a: b}}, spec: {serviceAccountName: m, containers: [{name: m, image: 'm:1'}]}}}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: local}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: local},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: local}, subjects: [{kind: ServiceAccount, name: m}]}`);
+    const { charts } = chartsOf(newOperator({ name: 'rebinding', version: '1.0.0', objects }));
+    const bindingsWith = async (...flags: string[]) => {
+      install(charts, 'rebinding', ...flags);
+      const { items } = await get('/apis/rbac.authorization.k8s.io/v1/namespaces/rebinding/rolebindings');
+      return items.map(({ metadata, roleRef }) => `${metadata.name} ${roleRef.kind}`);
+    };
+    expect(await bindingsWith()).toEqual(['local ClusterRole']);
+    expect(await bindingsWith('--set=scope=namespaced')).toEqual(['local-rebound Role']);
+    expect(await bindingsWith('--set=scope=namespaced')).toEqual(['local Role']);
+  });
+
   test('Porter installs on an empty cluster, and says which version it is', async () => {
     const { charts } = chartsOf(new PorterOperator(Testing.chart(), 'Porter', { version: '1.2.3' }));
     install(charts, 'porter');

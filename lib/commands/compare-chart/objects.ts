@@ -1,6 +1,8 @@
 /** What `helm upgrade` does to the objects of a release when its chart is replaced. */
+import { formatPath } from '../../base/json';
 import { annotationOf, groupOf, identityOf, isKind, originOf, type Manifest } from '../../kube/object/manifest';
 import { HOOK } from '../../kube/ordering/hooks';
+import { fieldFaultsOf } from '../../kube/schema/field-faults';
 import { findingOf, type Finding } from '../../review/finding';
 import { reviewObjects } from '../../review/review';
 import type { Rule } from '../../review/rules/rules';
@@ -53,6 +55,7 @@ export function objectFindings(change: ChartChange): Finding[] {
   const foreign = before.filter((one) => moved.has(identityOf(one)) || (ours.has(identityOf(one)) && isUnowned(one)));
   return [
     ...breaking,
+    ...after.flatMap(invalidFields),
     ...deleted
       .map((object) => finding(object, 'upgrade-deletes', 'is deleted'))
       .filter(({ object }) => !removed.has(object)),
@@ -67,6 +70,16 @@ export function objectFindings(change: ChartChange): Finding[] {
       .filter((object) => !isKind(object, 'Namespace') && !annotationOf(object, HOOK))
       .map((object) => finding(object, 'upgrade-leaves', 'stays in the cluster, outside the release')),
   ];
+}
+
+/** A value may have the same name in both charts, and go to another field in ours. */
+function invalidFields(object: Manifest): Finding[] {
+  return fieldFaultsOf(object).map((fault) => {
+    const message = `${formatPath(fault.path)} ${'wanted' in fault ? `must be ${fault.wanted}` : 'is unknown to Kubernetes'}`;
+    const remedy =
+      "The upgrade fails with these values. If one means another field in the new chart, map it in 'outputs.helm.renamedValues'.";
+    return { ...findingOf(object, { rule: 'apply-refused', message, facts: fault.path, path: fault.path }), remedy };
+  });
 }
 
 function isOfNamespace({ rule, object }: Finding): boolean {

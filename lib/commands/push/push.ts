@@ -69,8 +69,9 @@ export async function planPush(options: PushOptions, report: Report): Promise<Pu
   if (strays.length > 0) return { ...plan, drift: strays };
 
   const steps: Step[] = [];
-  for (const chart of charts)
-    {steps.push(await planChart(chart, remote, (release?.chartVersion ?? outputs.helm?.version) !== undefined));}
+  for (const chart of charts) {
+    steps.push(await planChart(chart, remote, (release?.chartVersion ?? outputs.helm?.version) !== undefined));
+  }
   if (catalogs.length > 0) {
     const { previous } = outputs.olm!;
     const earlier =

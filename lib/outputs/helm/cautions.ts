@@ -1,5 +1,5 @@
 /** What Helm does differently from `kubectl apply`, for the objects that it matters to. */
-import { at, objectAt, objectsAt, stringAt } from '../../base/json';
+import { objectAt } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Warn } from '../../diagnostics/warning';
 import { about, aboutNamed } from '../../kube/object/about';
@@ -9,7 +9,6 @@ import { isBuiltInGroup } from '../../kube/schema/resources';
 import type { Rendering } from '../../operator/pipeline/rendering';
 import type { Guide } from './guides';
 
-const MANAGED_BY = 'app.kubernetes.io/managed-by';
 /** Labels that only describe, and annotations that keep a deployer from deleting the Namespace. */
 const INERT =
   /^(app\.kubernetes\.io\/|control-plane$|kubernetes\.io\/metadata\.name$)|\b(helm\.sh|argoproj\.io|fluxcd\.io)\//;
@@ -41,6 +40,7 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
       remedy: isKind(object, 'Certificate', 'Issuer')
         ? "the operator may need it to start, so exempt it with a patch to the webhook's 'objectSelector'"
         : "run 'helm upgrade --install' again once the operator is ready, or take it out of the source",
+      stops: true,
     });
   }
   const marks = Object.values(namespaceMarksOf(base))
@@ -66,23 +66,5 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
         remedy: "if that is not intended, remove its annotation 'helm.sh/hook'",
       });
     }
-    if (selectsByManager(object)) {
-      const cause = `its selector uses the label '${MANAGED_BY}', which Helm sets to 'Helm' on every object that it installs`;
-      warn({
-        id: 'helm-managed-by-selector',
-        ...about(object),
-        cause,
-        remedy: 'take that label out of its selector',
-      });
-    }
   }
-}
-
-/** Selectors of pods are safe: Helm does not label those. */
-function selectsByManager(object: Manifest): boolean {
-  const selectors =
-    object.kind === 'ServiceMonitor'
-      ? [at(object, 'spec', 'selector')]
-      : objectsAt(object, 'aggregationRule', 'clusterRoleSelectors');
-  return selectors.some((selector) => (stringAt(selector, 'matchLabels', MANAGED_BY) ?? 'Helm') !== 'Helm');
 }

@@ -4,6 +4,7 @@ import { unique } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Reporter } from '../../diagnostics/report';
 import type { Warn } from '../../diagnostics/warning';
+import { about } from '../../kube/object/about';
 import { groupKindOf, identityOf, isCrd, nameOf, type Manifest } from '../../kube/object/manifest';
 import { fitName } from '../../kube/object/names';
 import { crdsByKind } from '../../kube/ordering/needs';
@@ -16,21 +17,14 @@ import { toChartFiles } from './chart-files';
 import { ChartDraft, draftsOf, type ObjectDraft } from './draft';
 import { crdReadme, installCommand, sizeSentence, withSize, type Guide } from './guides';
 import { relocatable, renderInstalls, type ChartInstall } from './installs';
-import { chartMetadata, hasVersion, type ChartMetadata } from './metadata';
-import { Names } from './names/names';
-import { keepSelectors } from './names/selectors';
+import { chartMetadata, hasVersion, parseChartRepository, type ChartMetadata } from './metadata';
+import { nameReboundBindings, Names } from './names/names';
+import { allowHelmAsManager, keepSelectors } from './names/selectors';
 import { operatorChart } from './operator-chart';
 import type { HelmOptions } from './options';
-import { withTemplates, type HelmInputs } from './own-files';
+import { withOwnFiles, type HelmInputs } from './own-files';
 import { joinShards, measureCrds, packShards, type Shard } from './size/shards';
-import {
-  kibibytes,
-  MOST_FILE_BYTES,
-  MOST_SECRET_BYTES,
-  releaseBytes,
-  type ChartFiles,
-  type Template,
-} from './size/size';
+import { kibibytes, MOST_FILE_BYTES, MOST_SECRET_BYTES, releaseBytes, type ChartFiles } from './size/size';
 import { prepareCrd } from './template/crds';
 import { Marks } from './template/marks';
 import { fileNamer, templateOf } from './template/objects';
@@ -70,8 +64,8 @@ export function helmCharts(
   const base = operator.render();
   const metadata = chartMetadata(base, options);
   const marks = new Marks(markPrefixOf(base));
-  const installs = renderInstalls(operator, base, marks, reporter.warn);
-  const { charts, reason } = new Charts(base, installs, marks, metadata, options, reporter.warn).write(inputs);
+  const installs = renderInstalls(operator, base, marks, options, reporter.warn);
+  const { charts, reason } = new Charts(base, installs, marks, metadata, options, inputs, reporter.warn).write();
 
   warnOfHelm(base, reporter.warn);
   if (!hasVersion(base, options)) {
@@ -86,7 +80,9 @@ export function helmCharts(
       `helm/${metadata.name}/README.md lists what does not change when it is installed in another namespace`,
     );
   }
-  const lines = charts.map(({ name }) => installCommand(name, './helm/', base.namespace, name !== metadata.name));
+  const lines = charts.map(({ name }) =>
+    installCommand(name, `./helm/${name}`, base.namespace, name !== metadata.name),
+  );
   const why = reason ? `The CRDs are not in the operator's chart, because ${reason}. ` : '';
   reporter.detail([`${why}To install or upgrade with Helm, run in the output folder:`, ...lines].join('\n  '));
   return charts;
@@ -101,7 +97,8 @@ class Charts {
   private readonly names: Names;
   /** Has the helpers that the CRDs' templates call. They have the same names in every chart, so the templates suit any. */
   private readonly ofCrds: ChartDraft;
-  private readonly crdOf = new Map<Template, ObjectDraft>();
+  /** By the path of its template. */
+  private readonly crdOf = new Map<string, ObjectDraft>();
   private readonly runs: readonly Shard[];
 
   constructor(
@@ -110,6 +107,7 @@ class Charts {
     private readonly marks: Marks,
     private readonly metadata: ChartMetadata,
     private readonly options: HelmOptions,
+    private readonly inputs: HelmInputs,
     private readonly warn: Warn,
   ) {
     this.built = new Map(base.objects.filter(isCrd).map((crd) => [identityOf(crd), crd]));
@@ -121,28 +119,26 @@ class Charts {
     this.names = new Names(this.chart, this.drafts, options.names);
     for (const { forms } of this.drafts) for (const { tree, install } of forms) this.names.apply(tree, install);
     this.names.warnOfOldNames(this.drafts, warn);
+    nameReboundBindings(this.chart, this.drafts);
     keepSelectors(this.chart, this.drafts, options.selectors);
+    allowHelmAsManager(this.drafts);
     this.runs = measureCrds(
       this.crds.map((draft) => {
         const rendered = this.built.get(identityOf(draft.object));
         prepareCrd(draft, rendered);
-        const template = {
-          path: this.pathOf(draft.object),
-          text: templateOf(this.ofCrds, draft),
-          rendered,
-          group: resourceOfCrd(draft.object).group,
-        };
-        this.crdOf.set(template, draft);
-        return template;
+        const path = this.pathOf(draft.object);
+        this.crdOf.set(path, draft);
+        const { group } = resourceOfCrd(draft.object);
+        return { path, text: templateOf(this.ofCrds, draft), rendered, group, home: this.homeOf(path) };
       }),
     );
   }
 
   /** `reason` says why the CRDs are in charts of their own, if they are. */
-  public write(inputs: HelmInputs): { charts: HelmChart[]; reason?: string } {
+  public write(): { charts: HelmChart[]; reason?: string } {
     const kinds = new Set(crdsByKind(this.crds.map(({ object }) => object)).keys());
     const instance = this.drafts.find(({ object }) => kinds.has(groupKindOf(object)));
-    const { options, pathOf, warn } = this;
+    const { options, inputs, pathOf, warn } = this;
     this.chart.helpers.adopt(this.ofCrds.helpers);
     const others = this.drafts.filter(({ object }) => !isCrd(object));
     const store = operatorChart(this.chart, others, {
@@ -157,24 +153,22 @@ class Charts {
       this.finish(
         store(this.draftsIn(shard), { ...this.guide(this.metadata, shard, crdCharts), crdReason }),
         shard,
-        inputs.templates,
+        inputs,
       );
     let reason = options.separateCrds
       ? "'separateCrds' is set"
       : instance &&
         `Helm cannot install a CRD and a custom resource of it (${this.marks.shown(nameOf(instance.object))}) in one release`;
+    const wasSeparate = options.separateCrds === undefined && this.runs.some(({ templates }) => templates[0]!.home);
     if (!reason || this.crds.length === 0) {
       const whole = main(joinShards(this.runs), []);
-      if (whole.bytes + whole.files.size * FILE_TIME_BYTES <= ROOMY || this.crds.length === 0) {
-        return { charts: [checkChart(whole)] };
-      }
-      reason = `one release would take about ${kibibytes(whole.bytes)}`;
+      const fits = whole.bytes + whole.files.size * FILE_TIME_BYTES <= ROOMY;
+      if ((fits && !wasSeparate) || this.crds.length === 0) return { charts: [checkChart(whole)] };
+      reason = fits ? 'an earlier version has them there' : 'one release would be too large for Helm to store';
     }
-    const shards = packShards(this.runs);
-    // The first keeps its name when a second is needed.
-    const names = shards.map(
-      (_shard, index) => `${fitName(this.metadata.name, 44)}-crds${index > 0 ? `-${index + 1}` : ''}`,
-    );
+    const packed = packShards(this.runs);
+    const [shards, names] = [[...packed.values()], [...packed.keys()].map((number) => this.crdChartName(number))];
+    this.warnOfMoves(packed);
     const isAlone = this.crds.length === this.drafts.length;
     const charts = shards.map((shard, index) =>
       this.finish(this.crdChart(names[index]!, shard, names, isAlone), shard),
@@ -183,6 +177,39 @@ class Charts {
       charts: [...charts, ...(isAlone ? [] : [main(joinShards([]), names, reason)])].map(checkChart),
       reason,
     };
+  }
+
+  /** The first keeps its name when a second is needed. */
+  private crdChartName(number: number): string {
+    return `${fitName(this.metadata.name, 44)}-crds${number > 1 ? `-${number}` : ''}`;
+  }
+
+  private homeOf(path: string): number | undefined {
+    const name = this.inputs.crdCharts?.get(path);
+    const number = Number(/-(\d+)$/.exec(name ?? '')?.[1] ?? 1);
+    return name === this.crdChartName(number) ? number : undefined;
+  }
+
+  private warnOfMoves(charts: ReadonlyMap<number, Shard>): void {
+    const { crdCharts, isRelease } = this.inputs;
+    if (isRelease && charts.size > 1 && !crdCharts?.size) {
+      this.warn({
+        id: 'helm-crd-moves',
+        ...atOption('outputs', 'helm'),
+        cause: 'the output folder has no charts of an earlier release, so the CRDs are divided among charts afresh',
+        remedy: "unless this is the first release, build into the last one's output folder, such as by committing it",
+      });
+    }
+    for (const [number, { templates }] of charts) {
+      for (const { path } of templates.filter((one) => (this.homeOf(one.path) ?? number) !== number)) {
+        this.warn({
+          id: 'helm-crd-moves',
+          ...about(this.crdOf.get(path)!.object),
+          cause: `its chart is full, so this CRD moves to ${this.crdChartName(number)}`,
+          remedy: 'tell users to upgrade the CRD charts with --take-ownership',
+        });
+      }
+    }
   }
 
   private newChart(name: string): ChartDraft {
@@ -197,9 +224,10 @@ class Charts {
   }
 
   private guide(metadata: ChartMetadata, shard: Shard, crdCharts: readonly string[]): Omit<Guide, 'earlier'> {
-    const crds = shard.templates.map((template) => this.crdOf.get(template)!.object.metadata.name);
+    const crds = shard.templates.map(({ path }) => this.crdOf.get(path)!.object.metadata.name);
     return {
       metadata,
+      repository: parseChartRepository(this.options),
       namespace: this.base.namespace,
       crdCharts,
       crds,
@@ -229,7 +257,7 @@ class Charts {
   private checkNoReleaseName({ templates }: Shard): void {
     const tied = templates.find(({ text }) => / \$\)? (\| quote )?}}|{{ \$\.Release\.Name /.test(text));
     if (!tied) return;
-    const cause = `${nameOf(this.crdOf.get(tied)!.object)} is in a chart of its own, so it cannot refer to an object that is named for the operator's release`;
+    const cause = `${nameOf(this.crdOf.get(tied.path)!.object)} is in a chart of its own, so it cannot refer to an object that is named for the operator's release`;
     throw new OpsynthError(
       atOption('outputs', 'helm', 'names'),
       cause,
@@ -238,14 +266,14 @@ class Charts {
   }
 
   private draftsIn({ templates }: Shard): ObjectDraft[] {
-    return templates.map((template) => this.crdOf.get(template)!);
+    return templates.map(({ path }) => this.crdOf.get(path)!);
   }
 
-  private finish(chart: ChartFiles, crds: Shard, own?: Files): HelmChart {
+  private finish(chart: ChartFiles, crds: Shard, own?: HelmInputs): HelmChart {
     const templates = [...chart.templates, ...crds.templates].map(({ path, text }) => [path, text] as const);
-    const bytes = releaseBytes({ ...chart, files: withTemplates(chart.files, own) }, crds);
+    const bytes = releaseBytes({ ...chart, files: withOwnFiles(chart.files, own) }, crds);
     const readme = ['README.md', withSize(chart.files.get('README.md')!, bytes)] as const;
-    const files = withTemplates(new Map([...chart.files, readme, ...templates]), own);
+    const files = withOwnFiles(new Map([...chart.files, readme, ...templates]), own);
     for (const [path, text] of files) {
       if (/^templates\/(.*\/)?[^_/][^/]*$/.test(path)) files.set(path, chart.preamble + text);
     }

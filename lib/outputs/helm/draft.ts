@@ -34,6 +34,8 @@ export interface ObjectDraft {
 export class ChartDraft {
   public values = new Section();
   public readonly helpers: Helpers;
+  /** The values that are read where the maintainer's own templates make RoleBindings. */
+  public grantingValues: readonly string[] = [];
 
   constructor(
     public readonly name: string,

@@ -3,11 +3,11 @@ import { atOption, formatProblem, OpsynthError, type Problem } from '../../base/
 import { at, equal, isObject, objectAt, setKey, unique, type JsonObject } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
 import { about } from '../../kube/object/about';
-import { copyOf, identityOf, isKind, nameOf, type Manifest } from '../../kube/object/manifest';
+import { copyOf, isKind, type Manifest } from '../../kube/object/manifest';
 import { visitText } from '../../kube/object/text';
-import { isBinding, roleRefOf } from '../../kube/rbac/rules';
 import type { Renderable, Rendering } from '../../operator/pipeline/rendering';
 import { inPlaceholder, PlaceholderRender } from '../placeholder-render';
+import type { HelmOptions } from './options';
 import type { Marks } from './template/marks';
 import { Action } from './template/tree';
 
@@ -22,7 +22,13 @@ export interface ChartInstall {
 }
 
 /** The operator in each scope that the chart offers, with the default first. */
-export function renderInstalls(operator: Renderable, base: Rendering, marks: Marks, warn: Warn): ChartInstall[] {
+export function renderInstalls(
+  operator: Renderable,
+  base: Rendering,
+  marks: Marks,
+  options: HelmOptions,
+  warn: Warn,
+): ChartInstall[] {
   const { namespace } = marks;
   const built = inPlaceholder(operator, base).check!();
   const installOf = (scope: string, rendering: Rendering, known: Rendering): ChartInstall => {
@@ -36,12 +42,17 @@ export function renderInstalls(operator: Renderable, base: Rendering, marks: Mar
     return { scope, rendering, objects, cautions };
   };
   let first = installOf('', built, base);
-  const others = (['cluster', 'namespaced'] as const).flatMap((scope) => {
+  const offered = at(options.values, 'scope', 'schema', 'enum');
+  const scopes = (['cluster', 'namespaced'] as const).filter(
+    (scope) => scope === base.scope || !Array.isArray(offered) || offered.includes(scope),
+  );
+  const others = scopes.flatMap((scope) => {
     try {
       const rendering = base.options.scope === scope ? built : operator.render({ namespace, scope });
       if (scope !== base.scope || !equal(rendering.objects, built.objects)) {
         const install = installOf(scope, rendering, built);
-        return [{ ...install, cautions: [...reboundIn(rendering, built), ...install.cautions] }];
+        warnOfBrokenScope(install, base.scope, marks, warn);
+        return [install];
       }
       first = { ...first, scope };
     } catch (error) {
@@ -60,16 +71,20 @@ export function renderInstalls(operator: Renderable, base: Rendering, marks: Mar
   return [first, ...others];
 }
 
-/** Kubernetes refuses to change a binding's role, which a change of scope may do under the same name. */
-function reboundIn(rendering: Rendering, built: Rendering): Problem[] {
-  const before = new Map(built.objects.filter(isBinding).map((binding) => [identityOf(binding), roleRefOf(binding)]));
-  const names = rendering.objects
-    .filter((object) => before.has(identityOf(object)) && !equal(before.get(identityOf(object)), roleRefOf(object)))
-    .map(nameOf);
-  const cause =
-    "this binding refers to a different role than in the default scope, and 'helm upgrade' cannot change that";
-  const remedy = 'to change the scope of an installed release, delete the binding just before the upgrade';
-  return names.length > 0 ? [{ id: 'helm-binding-role-changes', place: names.join(', '), cause, remedy }] : [];
+/** The warnings that say that the operator may not run at all, beside those that stop a build. */
+const BREAKING = ['watch-setting-unknown', 'install-mode-unsupported', 'proxy-misses-deployment'];
+
+/** Only the chart's README has the warnings of another scope, and a maintainer seldom reads that. */
+function warnOfBrokenScope({ scope, cautions }: ChartInstall, usual: string, marks: Marks, warn: Warn): void {
+  const fault = cautions.find(({ stops }) => stops) ?? cautions.find(({ id = '' }) => BREAKING.includes(id));
+  if (!fault) return;
+  const withdrawal = `withdraw that scope with 'outputs.helm.values: {scope: {schema: {enum: [${usual}]}}}'`;
+  warn({
+    id: 'helm-scope-broken',
+    ...atOption('outputs', 'helm'),
+    cause: marks.shown(`the chart offers scope=${scope}, where ${fault.cause} (${fault.id})`),
+    remedy: marks.shown(`${fault.remedy}; or ${withdrawal}`),
+  });
 }
 
 /** Code that makes parts for each install may hash, cut or sort by the namespace, which no template can follow. */
@@ -102,6 +117,7 @@ function checkRelocation(placeholder: PlaceholderRender, base: Rendering, marks:
       ...about(object),
       cause,
       remedy: "use the namespace's name unchanged",
+      stops: true,
     });
   }
 }

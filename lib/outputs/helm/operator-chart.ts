@@ -10,7 +10,14 @@ import { operatorReadme, type Guide } from './guides';
 import type { Names } from './names/names';
 import { addOverrides } from './names/placeholders';
 import type { HelmOptions } from './options';
-import { callHelpers, KEPT_NAMESPACE, KEPT_NAMESPACE_TEMPLATE, warnOfUndeclared, type HelmInputs } from './own-files';
+import {
+  callHelpers,
+  KEPT_NAMESPACE,
+  KEPT_NAMESPACE_TEMPLATE,
+  warnOfMissingFiles,
+  warnOfUndeclared,
+  type HelmInputs,
+} from './own-files';
 import type { ChartFiles, Template } from './size/size';
 import { guardAgainstNameClashes, templateOf } from './template/objects';
 import { addDisruptionBudgets } from './values/disruption';
@@ -19,6 +26,7 @@ import { addIssuerRef } from './values/issuer';
 import { addOwnValues, bindOwnValues } from './values/own';
 import { addScopeAndCrds, addSwitches } from './values/switches';
 import { addAdminObjects } from './values/tenant';
+import { valuesReadBy } from './values/values';
 import { addWorkloadValues } from './values/workloads';
 
 export interface ChartInputs {
@@ -37,6 +45,9 @@ export function operatorChart(
   given: readonly ObjectDraft[],
   { options, inputs, names, ownKinds, pathOf, warn }: ChartInputs,
 ): (crds: readonly ObjectDraft[], guide: Omit<Guide, 'earlier'>) => ChartFiles {
+  chart.grantingValues = [...(inputs.templates?.values() ?? [])]
+    .filter((text) => /\bRoleBinding\b/.test(text))
+    .flatMap(valuesReadBy);
   const own = bindOwnValues(chart, given, options.values ?? {}, warn);
   const { accounts, added, workloads } = addWorkloadValues(chart, given);
   addSwitches(chart, [...given, ...added]);
@@ -54,6 +65,7 @@ export function operatorChart(
   });
   if (options.keepNamespace) templates.push({ path: KEPT_NAMESPACE, text: KEPT_NAMESPACE_TEMPLATE });
   callHelpers(chart, inputs.templates);
+  warnOfMissingFiles(inputs, warn);
   addOverrides(chart);
   const more = {
     ...remarksOn(chart, given, ownKinds),

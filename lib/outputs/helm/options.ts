@@ -108,7 +108,7 @@ export interface HelmOptions {
   readonly maintainers?: readonly HelmMaintainer[];
   /**
    * Put the CRDs in a chart of their own even where one chart could hold everything.
-   * @default false
+   * @default - only where that is needed, or where the output folder has them there already
    */
   readonly separateCrds?: boolean;
   /**

@@ -16,7 +16,7 @@ export class Repository {
 
   constructor(
     private readonly request: PullRequest,
-    private readonly isPushing: boolean,
+    isPushing: boolean,
   ) {
     const { host, path } = qualified(parseReference(request.image));
     this.client = new RegistryClient(request, host, path, isPushing);
@@ -28,8 +28,7 @@ export class Repository {
       method: 'GET',
       to: `manifests/${reference}`,
       headers: { accept: MANIFEST_TYPES },
-      // Some registries answer 403 for what is not there yet. If access is denied, the upload says so.
-      expect: this.isPushing ? [200, 403, 404] : [200, 404],
+      expect: [200, 404],
     };
     return withRetries(() =>
       this.client.attempt(call, async (reply) => {
@@ -58,7 +57,7 @@ export class Repository {
 
   private async holds({ digest }: Blob): Promise<boolean> {
     const { status } = await withRetries(() =>
-      this.send({ method: 'HEAD', to: `blobs/${digest}`, expect: [200, 403, 404] }),
+      this.send({ method: 'HEAD', to: `blobs/${digest}`, expect: [200, 404] }),
     );
     return status === 200;
   }

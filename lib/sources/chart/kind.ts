@@ -72,7 +72,7 @@ export const chart: SourceKind<ChartSource, ChartPin> = {
   resolve,
   load: (spec, pin, context) => {
     const own = specOf(spec ?? pin.chart);
-    const key = canonicalJson([own, { ...pin, helm: undefined }, context.baseDir, context.namespace, context.served]);
+    const key = canonicalJson([own, { ...pin, helm: undefined }, context.baseDir, context.namespace]);
     return context.memo.once(key, () => load(own, pin, new Downloads(pin.dependencies ?? [], context)));
   },
   describeMove,
@@ -86,9 +86,9 @@ async function resolve(
   const location = locationOfSpec(spec);
   // Only loading a chart on this machine shows which subcharts it downloads.
   if (!isRemote(location)) {
-    const downloads = new Downloads([], context, force ? [] : from?.dependencies, force);
+    const downloads = new Downloads([], context, force ? [] : from?.dependencies);
     return from
-      ? { ...(await load(specOf(spec), { kind: 'chart', ...location }, downloads)), notes: downloads.notes }
+      ? load(specOf(spec), { kind: 'chart', ...location }, downloads)
       : { pin: { kind: 'chart', ...location } };
   }
   const locked = !force && from?.digest && nameOf(from) === nameOf(location) ? (from as ChartRelease) : undefined;
@@ -97,7 +97,6 @@ async function resolve(
     [specOf(spec).version || [], to ?? []].flat(),
     context,
     locked,
-    force,
   );
   return { pin: { kind: 'chart', ...release }, ...facts };
 }
@@ -105,11 +104,10 @@ async function resolve(
 async function load(spec: ChartSource, pin: ChartPin, downloads: Downloads): Promise<PinnedSource<ChartPin>> {
   const path = pathFrom(downloads.context.baseDir, pin.chart);
   const isKustomization = pin.digest === undefined && !isChartFolder(path) && chartsOfKustomization(path).length > 0;
-  const { source, helm, asks } = isKustomization
+  const { source, helm } = isKustomization
     ? await renderKustomization(path, downloads)
     : await renderChart(await openChart(spec, pin, downloads.context), spec, downloads);
-  const dependencies = downloads.used.length > 0 ? downloads.used : undefined;
-  return { source, asks, pin: { ...pin, helm, dependencies } };
+  return { source, pin: { ...pin, helm, dependencies: downloads.used.length > 0 ? downloads.used : undefined } };
 }
 
 function describeMove({ pin }: Resolved<ChartPin>, { from }: PinChange<ChartPin>): string | undefined {

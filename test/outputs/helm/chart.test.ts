@@ -36,19 +36,6 @@ function expectAsBuilt(props, namespace: string, scope?: string, change = (_oper
 }
 
 describeHelm('a chart', () => {
-  test('names the bindings that an upgrade to another scope cannot change', () => {
-    const { main } = chartsOf(
-      widget(
-        plus(`
-{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: local}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}
----
-{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: local, namespace: widget-system},
-  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: local}, subjects: [{kind: ServiceAccount, name: widget-controller}]}`),
-      ),
-    );
-    expect(main.files.get('README.md')).toContain('\n- RoleBinding/NAMESPACE/local: ');
-  });
-
   test('says when its own webhook refuses one of its objects on the first install', () => {
     const props = plus('{apiVersion: example.com/v1, kind: Widget, metadata: {name: first, namespace: widget-system}}');
     const { warnings, main } = chartsOf(widget(props));
@@ -180,9 +167,21 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: hook, namespace: widget-system, annotations: {helm.sh/hook: pre-install}}`);
     expectAsBuilt(props, 'a');
-    expect(chartsOf(widget(props)).warnings).toEqual([
-      expect.stringMatching(/^helm-managed-by-selector ServiceMonitor/),
-    ]);
+    expect(chartsOf(widget(props)).warnings).toEqual([]);
+  });
+
+  test("a selector on the label that Helm sets finds the chart's objects with either value", () => {
+    const key = 'app.kubernetes.io/managed-by';
+    const props = plus(`
+{apiVersion: monitoring.coreos.com/v1, kind: ServiceMonitor, metadata: {name: m, namespace: widget-system}, spec: {selector: {matchLabels: {a: b, ${key}: kustomize}}}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: m, namespace: widget-system, labels: {a: b, ${key}: kustomize}}}`);
+    expect(
+      view({ objects: chartsOf(widget(props)).template('helm4', 'a') }).one('ServiceMonitor').spec.selector,
+    ).toEqual({
+      matchLabels: { a: 'b' },
+      matchExpressions: [{ key, operator: 'In', values: ['kustomize', 'Helm'] }],
+    });
   });
 
   test('labels that the Namespace needs are reported, with the command that sets them', () => {
@@ -229,7 +228,9 @@ describeHelm('CRD charts', () => {
     expect(groups.length).toBeGreaterThan(3);
     expect(groups.filter((one) => one.includes('a'))).toHaveLength(1);
     expect(Math.max(...charts.map(({ bytes }) => bytes))).toBeLessThan(0.95 * 2 ** 20);
-    expect(notes).toMatch(/one release would take about .*\n.* \.\/helm\/widget-crds .*\n.* \.\/helm\/widget-crds-2 /);
+    expect(notes).toMatch(
+      /one release would be too large .*\n.* \.\/helm\/widget-crds .*\n.* \.\/helm\/widget-crds-2 /,
+    );
     expectSameObjects(template('helm4', 'widget-system'), operator.render().objects, 'widget-system');
   });
 

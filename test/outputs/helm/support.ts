@@ -64,6 +64,7 @@ export function chartsOf(operator, options: HelmOptions = {}) {
     main: charts.at(-1),
     /** `ID PLACE` for each warning. */
     warnings: warnings.map(({ id, place }) => `${id} ${place}`),
+    stops: warnings.filter(({ stops }) => stops).map(({ id }) => id),
     warned: (id: string) => warned(warnings, id),
     notes: notes.join('\n'),
     /** What all the charts render. */

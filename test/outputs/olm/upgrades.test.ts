@@ -96,8 +96,12 @@ describe.each(['catalog', 'bundles'])('the upgrade from a release in a folder of
   const before = release('1.0.0', undefined, { objects: [...widget(), gear(), frozen('a')] });
   const next = (objects) => release('1.1.0', undefined, { objects, olm: { previous: before.path(folder) } });
   const relabelled = ({ one }) => {
-    for (const labels of [one('Deployment').spec.selector.matchLabels, one('Deployment').spec.template.metadata.labels])
-      {labels.part = 'manager';}
+    for (const labels of [
+      one('Deployment').spec.selector.matchLabels,
+      one('Deployment').spec.template.metadata.labels,
+    ]) {
+      labels.part = 'manager';
+    }
   };
 
   test.each([

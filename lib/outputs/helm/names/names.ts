@@ -1,9 +1,10 @@
 /** Gives objects the names that an earlier chart gave them, and changes every reference to match. */
 import { atOption, OpsynthError } from '../../../base/errors';
-import { at, groupBy, type Path } from '../../../base/json';
+import { at, equal, groupBy, type Path } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
 import { identityOf, isCrd, isKind, type Manifest } from '../../../kube/object/manifest';
 import { escapeRegExp, isCommandLine, isVariable, visitText } from '../../../kube/object/text';
+import { isBinding, roleRefOf } from '../../../kube/rbac/rules';
 import { referencesOf, Targets } from '../../../kube/references/references';
 import type { ChartDraft, ObjectDraft } from '../draft';
 import type { ChartInstall } from '../installs';
@@ -101,4 +102,17 @@ export class Names {
 
 function isSetting(path: Path): boolean {
   return isCommandLine(path) || isVariable(path) || path[0] === 'data' || path[0] === 'stringData';
+}
+
+/** Kubernetes refuses to change a binding's role. Under another name, an upgrade to the other scope replaces the binding. */
+export function nameReboundBindings({ marks, helpers }: ChartDraft, drafts: readonly ObjectDraft[]): void {
+  for (const { object, forms } of drafts.filter((draft) => isBinding(draft.object))) {
+    if (forms.every(({ source }) => equal(roleRefOf(source), roleRefOf(object)))) continue;
+    for (const { tree } of forms) {
+      const { kind, metadata } = tree;
+      const role = `${roleRefOf(tree).kind}/${roleRefOf(tree).name}`;
+      const words = [kind, metadata.namespace ?? '', metadata.name, role].map((word) => marks.expression(word));
+      metadata.name = marks.markFor(`(${helpers.call('bindingName', `(list ${words.join(' ')})`)})`);
+    }
+  }
 }

@@ -1,6 +1,16 @@
-/** Gives workloads the selectors that an earlier chart gave them, since Kubernetes cannot change one. */
+/** Where a chart's selectors differ from the YAML's: those of an earlier chart, which cannot change, and those that Helm's label would break. */
 import { atOption, OpsynthError } from '../../../base/errors';
-import { ensureObject, isObject, objectAt, objectsAt, setKey, stringsAt, type JsonObject } from '../../../base/json';
+import {
+  ensureList,
+  ensureObject,
+  isObject,
+  objectAt,
+  objectsAt,
+  setKey,
+  stringsAt,
+  unique,
+  type JsonObject,
+} from '../../../base/json';
 import { isCrd, isKind, type Manifest } from '../../../kube/object/manifest';
 import { podLabelsOf, podTemplateOf, servesPodsOf } from '../../../kube/workloads/pods';
 import { selects } from '../../../kube/workloads/selectors';
@@ -97,5 +107,32 @@ function updateSelector(chart: ChartDraft, holder: Manifest, selector: JsonObjec
     const [key, values] = [String(requirement.key), stringsAt(requirement, 'values')];
     const added = pods.filter(({ before }) => values.includes(before[key] as string)).map(({ after }) => after[key]);
     if (added.length > 0) requirement.values = [...new Set([...values, ...added])];
+  }
+}
+
+/** `helm install` sets this label to Helm on every object but pods, whereas `helm template` leaves the source's. */
+const MANAGED_BY = 'app.kubernetes.io/managed-by';
+
+/** Lets a ServiceMonitor or an aggregated role that finds the chart's objects by that label find them with either value. */
+export function allowHelmAsManager(drafts: readonly ObjectDraft[]): void {
+  for (const { tree, install } of drafts.flatMap(({ forms }) => forms)) {
+    const isMonitor = tree.kind === 'ServiceMonitor';
+    const selectors = isMonitor
+      ? [objectAt(tree, 'spec', 'selector') ?? {}]
+      : objectsAt(tree, 'aggregationRule', 'clusterRoleSelectors');
+    for (const selector of selectors) {
+      const isChosen = (object: Manifest): boolean =>
+        isKind(object, isMonitor ? 'Service' : 'ClusterRole') && selects(selector, object.metadata.labels ?? {});
+      if (!install.objects.some(isChosen)) continue;
+      const exact = objectAt(selector, 'matchLabels') ?? {};
+      if ((exact[MANAGED_BY] ?? 'Helm') !== 'Helm') {
+        ensureList(selector, 'matchExpressions').push({ key: MANAGED_BY, operator: 'In', values: [exact[MANAGED_BY]] });
+        delete exact[MANAGED_BY];
+      }
+      for (const requirement of objectsAt(selector, 'matchExpressions')) {
+        if (requirement.key !== MANAGED_BY || requirement.operator !== 'In') continue;
+        requirement.values = unique([...stringsAt(requirement, 'values'), 'Helm']);
+      }
+    }
   }
 }

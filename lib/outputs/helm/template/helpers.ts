@@ -53,6 +53,23 @@ helm.sh/chart: {{ ${CHART_LABEL} | quote }}
 {{- else if .Values.adminObjects }}true{{ end }}
 {{- end }}`,
 
+  bindingName: String.raw`{{/* From a binding's kind, namespace, name and role: its name, or another while the cluster has it with another role. */}}
+{{- define "CHART.bindingName" -}}
+{{- index . 2 }}
+{{- with (lookup "rbac.authorization.k8s.io/v1" (index . 0) (index . 1) (index . 2)).roleRef }}
+{{- if ne (print .kind "/" .name) (index $ 3) }}-rebound{{ end }}
+{{- end }}
+{{- end }}`,
+
+  watched: String.raw`{{/* Refuses a list of namespaces to watch, unless the release has a Role in each. An empty list means all. */}}
+{{- define "CHART.watched" -}}
+{{- range splitList "," (toString .value) }}
+{{- if not (has (trim .) $.granted) }}
+{{- fail (printf "%s makes the operator watch %s, but it has Roles only in %s; set scope=cluster, or set rbac.create=false and grant it access yourself" $.name (default "every namespace" .) (join ", " $.granted)) }}
+{{- end }}
+{{- end }}
+{{- end }}`,
+
   image: String.raw`{{/* An image's reference, after a flag if one is given. The digest that the chart pins belongs to the chart's own tag. */}}
 {{- define "CHART.image" -}}
 {{- $tag := include "CHART.text" .image.tag | default .tag }}

@@ -7,9 +7,11 @@ import type { HelmOptions } from '../options';
 import { quoted } from '../template/marks';
 import { typed } from './bindings';
 import { checkName } from './own';
-import { fits, keysOf, Section, wantedBy } from './values';
+import { fits, keysOf, Section, wantedBy, type Value } from './values';
 
 const IGNORED = 'An earlier chart had this value. It does nothing.';
+/** Marks the values as moved. Every template asks for that, and a name that both charts have can be moved only once. */
+const MOVED = quoted('renamed values moved');
 
 export interface EarlierValues {
   /** Each old name with the name that it sets. */
@@ -30,8 +32,8 @@ function reach(keys: readonly string[]): string {
   );
 }
 
-function isSet(keys: readonly string[]): string {
-  return `not (has (toJson ${reach(keys)}) (list "null" "\\"\\"" "{}" "[]"))`;
+function isSet(expression: string): string {
+  return `not (has (toJson ${expression}) (list "null" "\\"\\"" "{}" "[]"))`;
 }
 
 /** @param isPartial whether this is a chart of CRDs, which lacks most of the values that old names set */
@@ -58,27 +60,39 @@ export function addEarlierValues(chart: ChartDraft, options: HelmOptions, isPart
       remedy,
     );
   });
-  const lines = moves.map(({ old, name, map, holder, rest, schema }) => {
-    const keys = addEarlierValue(values, old, 'renamedValues', `The earlier name of ${name}.`, {
-      anyOf: [schema, { enum: ['', null] }],
-    });
-    const read = map
-      ? `(index (fromJson ${quoted(JSON.stringify(map))}) (${helpers.call('text', reach(keys))}))`
-      : reach(keys);
+  const takeovers: string[] = [];
+  const changes = moves.map(({ old, name, map, holder, rest, schema }) => {
+    const keys = checkName(old, atOption('outputs', 'helm', 'renamedValues'), true);
+    let given = reach(keys);
+    // Under a name that the chart has too, the user's value is put aside, and the templates find the chart's own default.
+    const own = values.find(keys);
+    const isTaken = own.entry && !(own.entry instanceof Section) && own.rest.length === 1 && old !== name;
+    if (isTaken) {
+      const initial = `(fromJson ${quoted(JSON.stringify({ it: (own.entry as Value).default }))}).it`;
+      given = `$earlier${takeovers.length}`;
+      takeovers.push(
+        `{{- ${given} := ${reach(keys)} }}{{ $_ := set ${own.holder.expression} ${quoted(own.rest[0]!)} ${initial} }}\n`,
+      );
+    } else requireFree(values, keys, 'renamedValues');
+    const about = `The earlier name of ${name}.`;
+    values.addAt(keys, { about, default: null, schema: { anyOf: [schema, { enum: ['', null, {}, []] }] }, idle: true });
+    const read = map ? `(index (fromJson ${quoted(JSON.stringify(map))}) (${helpers.call('text', given)}))` : given;
     const value = rest.slice(1).reduceRight((inner, key) => `(dict ${quoted(key)} ${inner})`, read);
     const move = helpers.call(
       'override',
       `(dict "into" ${holder.expression} "key" ${quoted(rest[0]!)} "value" ${value})`,
     );
-    return `{{- if ${isSet(keys)} }}\n{{- ${move} }}\n{{- end }}\n`;
+    return `{{- if ${isSet(given)} }}\n{{- ${move} }}\n{{- end }}\n`;
   });
+  const once = `{{- if not (hasKey .Values ${MOVED}) }}{{ $_ := set .Values ${MOVED} true }}\n`;
+  const lines = takeovers.length > 0 ? [once, ...takeovers, ...changes, '{{- end }}\n'] : changes;
   const ignored = isPartial ? [] : (options.ignoredValues ?? []);
   const define = quoted(`${chart.name}.renamedValues`);
   const about =
     '{{/* Moves values from the names that an earlier chart had for them to the names that the templates read. */}}';
   return {
     renamed: moves.map(({ old, name }) => [old, name]),
-    ignored: ignored.map((name) => [name, isSet(addEarlierValue(values, name, 'ignoredValues', IGNORED, {}))]),
+    ignored: ignored.map((name) => [name, isSet(reach(addIgnoredValue(values, name)))]),
     define: lines.length > 0 ? `\n${about}\n{{- define ${define} -}}\n${lines.join('')}{{- end }}\n` : '',
     call: lines.length > 0 ? `{{ include ${define} . }}` : '',
   };
@@ -102,17 +116,17 @@ function optional({ required: _required, ...schema }: JsonObject): JsonObject {
   return { ...schema, properties: Object.fromEntries(inner) };
 }
 
-function addEarlierValue(values: Section, name: string, key: string, about: string, schema: JsonObject): string[] {
-  const keys = checkName(name, atOption('outputs', 'helm', key), true);
+function requireFree(values: Section, keys: readonly string[], option: string): void {
   const { entry, rest } = values.find(keys);
-  if (entry) {
-    const taken = keys.slice(0, keys.length - rest.length + 1).join('.');
-    throw new OpsynthError(
-      atOption('outputs', 'helm', key),
-      `the chart has a value '${taken}' already`,
-      `take '${name}' out`,
-    );
-  }
-  values.addAt(keys, { about, default: null, schema, idle: true });
+  if (!entry) return;
+  const taken = keys.slice(0, keys.length - rest.length + 1).join('.');
+  const cause = `the chart has a value '${taken}' already`;
+  throw new OpsynthError(atOption('outputs', 'helm', option), cause, `take '${keys.join('.')}' out`);
+}
+
+function addIgnoredValue(values: Section, name: string): string[] {
+  const keys = checkName(name, atOption('outputs', 'helm', 'ignoredValues'), true);
+  requireFree(values, keys, 'ignoredValues');
+  values.addAt(keys, { about: IGNORED, default: null, schema: {}, idle: true });
   return keys;
 }

@@ -13,6 +13,7 @@ import { bindField, bindFlag, bindVariable, type Binding } from './bindings';
 import { isPortable } from './fields';
 import { addPart } from './parts';
 import { fits, keysOf, member, SCALAR, Section, TEXT_MAP, wantedBy, type Value } from './values';
+import { guardWatch, setsConfinedWatch } from './watch';
 
 /** A declared value that has not yet been added to the chart's values. */
 export interface OwnValue {
@@ -59,7 +60,7 @@ export function bindOwnValues(
       );
     }
     bound.set(target, name);
-    const value = settings.length > 0 ? bind(chart, drafts, declared, expression, place) : undefined;
+    const value = settings.length > 0 ? bind(chart, drafts, name, declared, expression, place) : undefined;
     if (!objects) return { name, declared, value };
     if (typeof (declared.default ?? true) !== 'boolean') {
       throw new OpsynthError(place, "a value with 'objects' is true or false", "correct its 'default'");
@@ -76,6 +77,7 @@ export function bindOwnValues(
 function bind(
   chart: ChartDraft,
   drafts: readonly ObjectDraft[],
+  name: string,
   declared: HelmValue,
   expression: string,
   place: Place,
@@ -109,11 +111,18 @@ function bind(
     );
   }
   const isBoolean = Boolean(objects) || typeof declared.default === 'boolean' || declared.schema?.type === 'boolean';
-  const bindings = holders.flatMap(({ forms }) =>
-    forms.map((form): Binding => {
+  const bindings = holders.flatMap((draft) =>
+    draft.forms.map((form): Binding => {
       if (field !== undefined) return bindField(chart, form.tree, field, place);
       const container = requireContainer(form, declared.container, place);
-      return flag === undefined ? bindVariable(chart, container, env!) : bindFlag(chart, container, flag, isBoolean);
+      const binding =
+        flag === undefined ? bindVariable(chart, container, env!) : bindFlag(chart, container, flag, isBoolean);
+      if (objects || !setsConfinedWatch(form, container, declared)) return binding;
+      // Empty would mean every namespace, so it stands for those that have the Roles.
+      if (!chart.grantingValues.includes(name)) {
+        guardWatch(chart, draft, form, (check) => [`with ${expression}`, check(name, '.'), 'end']);
+      }
+      return { own: binding.own, bind: () => binding.bind(expression, expression, true) };
     }),
   );
   const { own } = bindings[0]!;

@@ -37,6 +37,7 @@ export function addPart(chart: ChartDraft, drafts: readonly ObjectDraft[], part:
             ...aboutBuilt(chart, object),
             cause: `this needs ${kind}/${chart.marks.shown(reference.name)}, which the chart leaves out when '${name}' is false`,
             remedy: "add it to that value's 'objects', or take what it needs out of them",
+            stops: true,
           });
         }
       }

@@ -1,11 +1,15 @@
 /** Lets a namespace's admin install the chart: without `adminObjects`, a namespaced release is split/tenant.k8s.yaml. */
 import { clone, equal } from '../../../base/json';
-import { identityOf, nameOf } from '../../../kube/object/manifest';
+import { identityOf, isCrd, isKind, nameOf } from '../../../kube/object/manifest';
+import { referencesOf, Targets } from '../../../kube/references/references';
+import { podSpecOf } from '../../../kube/workloads/pods';
 import { halvesOf } from '../../../operator/tenant/halves';
 import type { ChartDraft, ObjectDraft } from '../draft';
+import type { ChartInstall } from '../installs';
 import type { Names } from '../names/names';
+import { quoted } from '../template/marks';
 import { scopeTest } from '../template/merge';
-import { when } from '../template/tree';
+import { joinTests, when } from '../template/tree';
 import { renameAccounts, type Accounts } from './accounts';
 
 /** Adds the value `adminObjects`, and gives the names of the objects that it leaves out or cuts down, by scope. */
@@ -23,6 +27,7 @@ export function addAdminObjects(
       new Map(halvesOf(install.rendering).tenant.map((object) => [identityOf(object), object])),
     ]),
   );
+  for (const install of namespaced) guardNames(chart, drafts, install);
   const governed = new Map(namespaced.map(({ scope }): [string, string[]] => [scope, []]));
   for (const { forms, conditions } of drafts) {
     const allowed = forms.filter(({ install, source, tree }) => {
@@ -59,4 +64,34 @@ export function addAdminObjects(
     idle: governed.size === 0,
   });
   return governed;
+}
+
+/** The administrator's objects refer to the tenant's by the names of the YAML, so Helm refuses to give those other names. */
+function guardNames(
+  { marks, helpers, installs }: ChartDraft,
+  drafts: readonly ObjectDraft[],
+  install: ChartInstall,
+): void {
+  const { admin, tenant } = halvesOf(install.rendering);
+  const targets = new Targets(tenant);
+  const references = admin.filter((object) => !isCrd(object)).flatMap(referencesOf);
+  const named = new Set(references.flatMap((reference) => targets.of(reference) ?? []).map(identityOf));
+  const scopes = installs.map(({ scope }) => scope);
+  for (const draft of drafts.filter(({ object }) => named.has(identityOf(object)))) {
+    const form = draft.forms.find((one) => one.install === install);
+    const [name, given] = [draft.object.metadata.name, form?.tree.metadata.name];
+    if (given === undefined || given === name) continue;
+    const isAccount = isKind(draft.object, 'ServiceAccount');
+    const tests = [
+      ...(scopes.length > 1 ? [scopeTest([install.scope], scopes)] : []),
+      ...(isAccount ? ['.Values.rbac.create'] : []),
+      `not (${helpers.call('adminObjects')})`,
+      `ne ${marks.expression(given)} ${marks.expression(name)}`,
+    ];
+    const remedy = isAccount ? `set serviceAccount.name=${name}` : 'give it that name with fullnameOverride if you can';
+    const message = `split/admin.k8s.yaml refers to the ${draft.object.kind} ${name}, which this release calls otherwise; ${remedy}, or have the cluster's administrator install with adminObjects=true`;
+    // The account's own template is off while the user makes the account.
+    const holder = (isAccount && drafts.find(({ object }) => podSpecOf(object))) || draft;
+    holder.prelude.push(`if ${joinTests('and', tests)}`, `fail ${quoted(marks.shown(message))}`, 'end');
+  }
 }

@@ -11,6 +11,7 @@ import { addAccountValues, type Accounts, type Workload } from './accounts';
 import { addContainerValues, type ContainerForm } from './containers';
 import { COMMON_LABELS, extendList, extendMap, itemsOf, replaceable, sharedDefault } from './fields';
 import { listOf, TEXT_MAP, type Section } from './values';
+import { guardExtraSettings } from './watch';
 
 const SECTIONS = new Map([
   ['Deployment', 'deployments'],
@@ -33,6 +34,7 @@ export function addWorkloadValues(
   const result = addAccountValues(chart, workloads, drafts);
   const pairs = selectedPairs(drafts);
   for (const workload of workloads) {
+    if (workload.section === chart.values) guardExtraSettings(chart, workload.draft, workload.main);
     addAllContainers(chart, workload);
     addPodValues(chart, workload);
     addPodMetadata(chart, workload, pairs);
