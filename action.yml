@@ -68,7 +68,12 @@ runs:
     - id: review
       shell: bash
       working-directory: ${{ inputs.working-directory }}
-      run: node "$GITHUB_ACTION_PATH/action/main.js"
+      # A checkout of this repository, unlike the package, comes without its dependencies.
+      run: |
+        if [ -f "$GITHUB_ACTION_PATH/package-lock.json" ] && [ ! -e "$GITHUB_ACTION_PATH/node_modules" ]; then
+          (cd "$GITHUB_ACTION_PATH" && env -u INPUT_TOKEN npm ci --omit=dev --omit=peer --ignore-scripts --no-audit --no-fund)
+        fi
+        node "$GITHUB_ACTION_PATH/action/main.js"
       env:
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_MODE: ${{ inputs.mode }}

@@ -1,4 +1,4 @@
-// The GitHub Action. It may run from a checkout of this repository with nothing installed, so it uses only Node's own modules.
+// The GitHub Action. It may run from a checkout of this repository that is not built, so it uses nothing of lib/.
 const { reviewChange } = require('./review');
 const { annotate, env, Failure, messageOf } = require('./runner');
 const { proposeUpdates } = require('./update');

@@ -11,20 +11,21 @@ const AS_ANNOTATIONS = ['--format', 'github', '--fail-on', env.INPUT_FAIL_ON || 
 const WAIVERS = env.INPUT_WAIVERS ? ['--waivers', env.INPUT_WAIVERS] : [];
 
 /** A command exits with 1 for findings, and with more for faults. `subject` is what the message of a fault names. */
-function opsynth(command, subject, given, { quiet } = {}) {
+function opsynth(command, subject, given, { quiet, keepsLog } = {}) {
   const args = [command, ...given, ...(env.INPUT_ENV ? [`--env=${env.INPUT_ENV}`] : [])];
-  const { status, stdout } = spawnSync(
+  const { status, stdout, stderr } = spawnSync(
     'bash',
     ['-c', `${(env.INPUT_COMMAND || 'opsynth').trim()} "$@"`, 'opsynth', ...args],
-    { env, encoding: 'utf8', maxBuffer: 1 << 30, stdio: ['ignore', 'pipe', quiet ? 'ignore' : 'inherit'] },
+    { env, encoding: 'utf8', maxBuffer: 1 << 30, stdio: ['ignore', 'pipe', quiet || keepsLog ? 'pipe' : 'inherit'] },
   );
+  if (keepsLog) process.stderr.write(stderr);
   if (status === 127) {
     throw new Failure("opsynth is not installed; run 'npm ci' in an earlier step, or set the 'command' input.");
   }
   if (status !== 0 && (status !== 1 || !stdout)) {
     throw new Failure(`opsynth could not ${command} ${subject}; its message is above.`);
   }
-  return { failed: status === 1, text: stdout };
+  return { failed: status === 1, text: stdout, log: stderr };
 }
 
 /** Runs a command that is too costly to run twice, and also gives its answer as Markdown. */

@@ -3,7 +3,7 @@ const { call, keyOf, PAGE, REPOSITORY, RUN_URL } = require('./github');
 const { annotate, env } = require('./runner');
 
 const PULLS = `${REPOSITORY}/pulls`;
-const MARKER = /^<!-- opsynth-update (\w+) (\w+) -->/;
+const MARKER = /^<!-- opsynth-update (\w+) (\w+)(?: (\w+))? -->/;
 const MAY_NOT_CREATE =
   "give the job the permission 'pull-requests: write', and turn on 'Allow GitHub Actions to create and approve pull requests' in the repository's settings";
 
@@ -14,21 +14,29 @@ async function pullsFrom(branch) {
   return pulls.filter((pull) => pull.head.ref === branch);
 }
 
-/** The one with these versions that someone closed without merging it. */
+/**
+ * The one with these versions that someone closed without merging it. GitHub also closes a pull request whose branch is deleted,
+ * which is how a branch that someone has worked on is handed back. So only one that ends in our own commit counts.
+ */
 function declinedAmong(pulls, versions) {
-  return pulls.find(
-    ({ state, merged_at, body }) => state === 'closed' && !merged_at && MARKER.exec(body)?.[1] === versions,
-  );
+  return pulls.find(({ state, merged_at, body, head }) => {
+    const [, proposed, , sha = head.sha] = MARKER.exec(body) ?? [];
+    return state === 'closed' && !merged_at && proposed === versions && sha === head.sha;
+  });
 }
 
-/** Opens or rewrites the pull request. It gives nothing where `open` was last written with the same text. */
-async function writePull(open, { base, branch, versions, title, text }) {
-  const key = keyOf(title, text);
-  if (open && MARKER.exec(open.body)?.[2] === key) return undefined;
-  const body = `<!-- opsynth-update ${versions} ${key} -->\n${text}`;
-  return open
-    ? call('PATCH', `${PULLS}/${open.number}`, { title, body })
-    : call('POST', PULLS, { title, body, base, head: branch }, MAY_NOT_CREATE);
+/** Opens or rewrites the pull request. It gives nothing where `open` was last written with the same text and commit. */
+async function writePull(open, { base, branch, sha, versions, title, text }) {
+  const marker = `<!-- opsynth-update ${versions} ${keyOf(title, text)} ${sha} -->`;
+  if (open?.body?.startsWith(marker)) return undefined;
+  const body = `${marker}\n${text}`;
+  if (open) return call('PATCH', `${PULLS}/${open.number}`, { title, body });
+  return call('POST', PULLS, { title, body, base, head: branch }, MAY_NOT_CREATE).catch(async (error) => {
+    // An earlier try, whose answer was lost, may have opened it.
+    const made = error.status === 422 && (await pullsFrom(branch)).find(({ state }) => state === 'open');
+    if (!made) throw error;
+    return made;
+  });
 }
 
 /** The marker goes, so that this is not taken for a person's refusal. */
@@ -45,6 +53,8 @@ async function setStatus(sha, verdict, failed) {
     description: `Verdict: ${verdict}`,
     target_url: RUN_URL,
   };
+  const { statuses = [] } = await call('GET', `${REPOSITORY}/commits/${sha}/status?per_page=${PAGE}`).catch(() => ({}));
+  if (statuses.some((one) => ['context', 'state', 'description'].every((key) => one[key] === status[key]))) return;
   await call('POST', `${REPOSITORY}/statuses/${sha}`, status, "give the job the permission 'statuses: write'").catch(
     (error) => annotate('warning', `The commit's status was not set: ${error.message}.`),
   );

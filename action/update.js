@@ -72,6 +72,19 @@ function judged({ output, verify }, tables) {
   };
 }
 
+/** A build that stops writes no output, so there is nothing to review, and the commit holds only the lock. */
+function stopped(tables, log) {
+  const stops = log.split(/[\r\n]/).filter((line) => line.startsWith('stop: '));
+  const advice =
+    '**This upgrade does not build, so only the lock has changed.** Check out the branch, mend or accept what stops it, run `opsynth build` and commit the result.\n';
+  // Indented lines are code, whatever they hold.
+  const code = stops
+    .slice(0, 20)
+    .map((line) => `    ${line.slice(0, 500)}\n`)
+    .join('');
+  return { verdict: 'breaking', failed: true, text: [tables, advice, code, '---\n', FOOTER].join('\n') };
+}
+
 /** Gives what happened, in words, and the open pull request and its verdict where it is ours. */
 async function propose(project, operator) {
   const { base, config, output, written } = project;
@@ -98,17 +111,19 @@ async function propose(project, operator) {
   }
 
   // An upgrade can change the order of the operators and what they share, so all are built.
-  opsynth('build', operator ?? config, [`--config=${config}`, `--output=${output}`]);
-  const { verdict, failed, text } = judged(project, shortened(update.markdown));
+  const build = opsynth('build', operator ?? config, [`--config=${config}`, `--output=${output}`], { keepsLog: true });
+  const tables = shortened(update.markdown);
+  const { verdict, failed, text } = build.failed ? stopped(tables, build.log) : judged(project, tables);
   const subject = subjectOf(operator, moved);
   const made = commit(written, subject);
   // A push would dismiss approvals, so the same change is not pushed again for a newer base.
   const isPushed = open && tip?.change === made.change;
   if (!isPushed) push(branch, made.sha, tip);
   const title = ['breaking', 'risky'].includes(verdict) ? `${subject} (${verdict})` : subject;
-  const pull = await writePull(open, { base, branch, versions, title, text });
+  const { sha } = isPushed ? tip : made;
+  const pull = await writePull(open, { base, branch, sha, versions, title, text });
   const isSame = isPushed && !pull;
-  if (!isSame) await setStatus(isPushed ? tip.sha : made.sha, verdict, failed);
+  await setStatus(sha, verdict, failed);
   const { number } = open ?? pull;
   const done = open ? (isSame ? 'is current' : 'was refreshed') : 'was opened';
   return { outcome: `has an upgrade: #${number} ${done} (verdict: ${verdict})`, number, verdict };

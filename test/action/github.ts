@@ -18,6 +18,8 @@ export class GitHub {
   /** Each push, and each call that is no GET. */
   writes: string[] = [];
   mayCreate = true;
+  /** Each is given once, in place of the answer to a route. With `isDone`, the call is carried out all the same. */
+  faults: { route: RegExp; status: number; headers?: Record<string, string>; isDone?: boolean }[] = [];
   /** Runs when a push begins. */
   beforePush = () => {};
   url: string;
@@ -27,6 +29,12 @@ export class GitHub {
     const [url, body] = [new URL(request.url, this.url), Buffer.concat(await request.toArray())];
     if (url.pathname.startsWith('/acme/ops/')) return this.serveGit(request, url, body, response);
     const isKnown = request.headers.authorization === `Bearer ${TOKEN}`;
+    const fault = this.faults.find(({ route }) => route.test(`${request.method} ${url.pathname}`));
+    if (fault) {
+      this.faults.splice(this.faults.indexOf(fault), 1);
+      if (fault.isDone) this.answer(request.method, url, JSON.parse(`${body}`));
+      return response.writeHead(fault.status, fault.headers).end('{"message": "Try again."}');
+    }
     const [status, answer] = isKnown ? this.answer(request.method, url, JSON.parse(`${body}` || '{}')) : [401, {}];
     response.writeHead(status).end(JSON.stringify(answer));
   });
@@ -44,6 +52,15 @@ export class GitHub {
 
   git(...args: string[]) {
     return run('git', args, { cwd: this.bare, env: GIT_ENV }).stdout.trim();
+  }
+
+  /** An open pull request follows its branch, and is closed when that is deleted. */
+  followBranches() {
+    for (const pull of this.pulls.filter(({ state }) => state === 'open')) {
+      const sha = this.git('rev-parse', '--verify', '--quiet', pull.head.ref);
+      if (sha) pull.head.sha = sha;
+      else pull.state = 'closed';
+    }
   }
 
   private serveGit(request: IncomingMessage, url: URL, input: Buffer, response: ServerResponse) {
@@ -73,7 +90,12 @@ export class GitHub {
     const route = `${method} ${url.pathname.replace('/repos/acme/ops/', '')}`;
     const shaOf = (name) => this.git('rev-parse', '--verify', '--quiet', name);
     const invalid: [number, unknown] = [422, { message: 'Validation Failed' }];
-    for (const { head } of this.pulls.filter(({ state }) => state === 'open')) head.sha = shaOf(head.ref);
+    this.followBranches();
+    const [, asked] = /^GET commits\/(\w+)\/status$/.exec(route) ?? [];
+    if (asked) {
+      const latest = new Map(this.statuses.filter(({ sha }) => sha === asked).map((one) => [one.context, one]));
+      return [200, { statuses: [...latest.values()] }];
+    }
     if (route === 'GET pulls') {
       const [state, label] = [url.searchParams.get('state') ?? 'open', url.searchParams.get('head')];
       const fits = (pull) => ['all', pull.state].includes(state) && `acme:${pull.head.ref}` === label;

@@ -157,6 +157,45 @@ test("a person's commit is never overwritten, and a pull request that a person c
   expect(github.pulls[1].title).toBe('Update widget to 1.2.0');
 });
 
+test("deleting a branch that someone has worked on hands it back, and GitHub's passing faults lose nothing", async () => {
+  const project = await single();
+  project.release('widget', '1.1.0');
+  github.faults = [
+    { route: /^GET .*pulls$/, status: 403, headers: { 'retry-after': '1' } },
+    { route: /^POST .*pulls$/, status: 502, isDone: true },
+    { route: /^POST .*statuses/, status: 404 },
+  ];
+  expect(await project.run()).toMatchObject({ status: 0, summary: expect.stringContaining('#1 was opened') });
+  expect([github.faults, github.statuses]).toEqual([[], []]);
+  expect((await project.run()).writes).toEqual(['POST statuses']);
+
+  const branch = github.pulls[0].head.ref;
+  project.take(branch);
+  project.push({ 'fix.txt': 'by hand' });
+  github.followBranches();
+  github.git('branch', '--delete', '--force', branch);
+
+  expect((await project.run()).writes).toEqual(OPENING);
+  expect(github.pulls.map(({ state }) => state)).toEqual(['closed', 'open']);
+});
+
+test('an upgrade that brings a password commits only the lock, with a failed status', async () => {
+  const project = await single();
+  const [[file, text]] = Object.entries(catalog('widget', '1.0.0', '1.1.0'));
+  const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'login' }, stringData: { password: 'hunter2' } };
+  const last = text.lastIndexOf('{', text.lastIndexOf('"olm.bundle.object"'));
+  const property = JSON.stringify(inlineProperties([secret])[0]);
+  writeFiles(project.catalogs, { [file]: `${text.slice(0, last)}${property},${text.slice(last)}` });
+
+  expect(await project.run({ 'fail-on': 'never' })).toMatchObject({ status: 0, writes: OPENING });
+
+  const [{ body, head }] = github.pulls;
+  expect(github.statuses).toMatchObject([{ state: 'failure' }]);
+  expect(github.git('diff', '--name-only', 'main', head.ref)).toBe('opsynth.lock');
+  expect(body).toMatch(/^ {4}stop: Secret.*login.*secret-in-output/m);
+  expect(body).not.toContain('hunter2');
+});
+
 const platform = (files = {}) =>
   published(
     (source) => ({
