@@ -1,7 +1,11 @@
 module.exports = {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
-  transform: { '^.+\\.ts$': ['@swc/jest', { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } }] },
+  // Jest cannot `require` an ES module, as Node.js does.
+  transformIgnorePatterns: ['/node_modules/(?!@secretlint/)'],
+  transform: {
+    '\\.ts$|/@secretlint/.*\\.js$': ['@swc/jest', { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } }],
+  },
   moduleNameMapper: {
     // It runs in a child process, which cannot load TypeScript.
     '/waited$': '<rootDir>/build/lib/build/waited.js',

@@ -1,5 +1,5 @@
 import { formatPath, type Path } from './json';
-import { withoutPasswords } from './redact';
+import { withoutSecrets } from './redact';
 
 /** The kind, namespace and name of an object. */
 export interface ObjectName {
@@ -73,8 +73,8 @@ export function formatProblem({ place, cause, remedy }: Problem): string {
 
 /** The problem with no password in it, wherever its words came from. */
 export function redacted<T extends Problem>(problem: T): T {
-  const [place, cause, remedy] = [problem.place, problem.cause, problem.remedy].map(withoutPasswords);
-  return { ...problem, place, cause, remedy, ...(problem.file && { file: withoutPasswords(problem.file) }) };
+  const [place, cause, remedy] = [problem.place, problem.cause, problem.remedy].map(withoutSecrets);
+  return { ...problem, place, cause, remedy, ...(problem.file && { file: withoutSecrets(problem.file) }) };
 }
 
 /** Bad input, or a machine that cannot do what was asked. Any other error is a fault in opsynth. */

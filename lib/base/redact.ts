@@ -1,4 +1,5 @@
-/** Hides the credentials that URLs and connection strings hold. */
+/** Hides the credentials that URLs and connection strings hold, and well-known tokens. */
+import { tokensIn } from './tokens';
 
 const HIDDEN = '***';
 /** An '@' that does not start an image's digest. */
@@ -19,7 +20,12 @@ const SECRETS = new RegExp(
   'gi',
 );
 
-/** The text with the user, password or token of each URL in it replaced by `***`. */
+/** The text with the user, password or token of each URL in it replaced by `***`. opsynth.lock holds URLs in this form. */
 export function withoutPasswords(text: string): string {
   return /[@=]/.test(text) ? text.replace(SECRETS, HIDDEN) : text;
+}
+
+/** Text that is safe to show: without those, and without any token of a well-known shape. */
+export function withoutSecrets(text: string): string {
+  return withoutPasswords([...new Set(tokensIn(text))].reduce((rest, token) => rest.replaceAll(token, HIDDEN), text));
 }

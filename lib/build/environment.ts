@@ -10,7 +10,9 @@ import { groupKindOf, nameOf, type Manifest } from '../kube/object/manifest';
 import { parseManifests } from '../kube/object/read';
 import { crdsByKind } from '../kube/ordering/needs';
 import { phasesOf } from '../kube/ordering/phases';
+import { mergedImages } from '../operator/checks/mirror';
 import type { Renderable, Rendering } from '../operator/pipeline/rendering';
+import { withNullsAllowedBy } from '../operator/stages/nulls';
 import { blockedInOneBase, orderedBases } from '../outputs/gitops/bases';
 import { controllerFolders, underControllers } from '../outputs/gitops/controllers';
 import { isFluxOwnName } from '../outputs/gitops/flux';
@@ -54,13 +56,15 @@ export class EnvironmentOutput {
     private readonly place: string,
   ) {
     const whole = new Map([...operators].map(([name, { operator }]) => [name, operator.render()]));
+    const crds = crdsByKind([...whole.values()].flatMap(({ objects }) => objects));
+    for (const [name, one] of whole) whole.set(name, { ...one, objects: withNullsAllowedBy(crds, one) });
     const given = [...operators].map(([name, { dependsOn }]) => {
       const objects = name ? objectsAmong(name, whole, gitops.argocd !== undefined) : whole.get(name)!.objects;
       return [name, { dependsOn, objects }] as const;
     });
     this.order = orderOperators(new Map(given), place);
     for (const { name, objects } of this.order.steps) this.renderings.set(name, { ...whole.get(name)!, objects });
-    this.kinds = new Set(crdsByKind([...whole.values()].flatMap(({ objects }) => objects)).keys());
+    this.kinds = new Set(crds.keys());
   }
 
   /** Whether Flux or Argo CD objects are written. */
@@ -78,6 +82,12 @@ export class EnvironmentOutput {
     const relay = (warnings: readonly Problem[]): void =>
       reporter.relay(warnings.filter(isOpen).flatMap((warning) => underControllers(warning, this.gitops)));
     const filtered = { ...reporter, relay, warn: (warning: Problem) => relay([warning]) };
+    relay(
+      mergedImages(
+        rendering.records,
+        [...this.renderings.values()].map(({ records }) => records),
+      ),
+    );
     return outputFiles(operator, rendering, outputs, filtered, {
       ...context,
       outdir,

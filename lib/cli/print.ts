@@ -1,6 +1,6 @@
 import { appendFileSync, writeSync } from 'node:fs';
 import { codeOf, onFile } from '../base/errors';
-import { withoutPasswords } from '../base/redact';
+import { withoutSecrets } from '../base/redact';
 import { sleep } from '../base/text';
 import { Report, type ReportOptions } from '../diagnostics/report';
 
@@ -32,7 +32,7 @@ export function printTo(file: string, text: string): void {
 /** Prints a warning, progress or an error. */
 export function printError(text: string): void {
   try {
-    write(2, withoutPasswords(text));
+    write(2, withoutSecrets(text));
   } catch {
     // There is nowhere left to say so, and the exit code must still tell how the command went.
   }

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { formatProblem, redacted, type Problem } from '../base/errors';
 import { groupBy, unique } from '../base/json';
 import { printable } from '../base/printable';
-import { withoutPasswords } from '../base/redact';
+import { withoutSecrets } from '../base/redact';
 import { listed } from '../base/words';
 import { acceptancesFor, notAccepted, unusedAcceptances, type Acceptance } from './accept';
 import type { Warn } from './warning';
@@ -48,7 +48,7 @@ export class Report implements Reporter {
 
   public readonly relay = (warnings: readonly Problem[]): void => this.add('', warnings);
 
-  public readonly note = (text: string): void => void this.notes.push(withoutPasswords(text));
+  public readonly note = (text: string): void => void this.notes.push(withoutSecrets(text));
 
   public readonly detail = (text: string): void => void (this.options.verbose && this.note(text));
 

@@ -112,7 +112,9 @@ describeCorpus(describeWith('kubectl', 'kustomize'))('the corpus', () => {
     const ours = rendered(corpus('olm-v1/bundles', bundle), props);
 
     expectSameObjects(apartFromRbac(ours), apartFromRbac(theirs));
-    expect(grantsOf(ours.objects)).toEqual(grantsOf(theirs.objects));
+    // OLM v1 leaves an operator that watches only other namespaces without a lease.
+    const asOlm = ours.objects.filter(({ metadata }) => !metadata.name.endsWith('-leader-election'));
+    expect(grantsOf(asOlm)).toEqual(grantsOf(theirs.objects));
     expect(grantsOf(theirs.objects).length).toBeGreaterThan(30);
   });
 });

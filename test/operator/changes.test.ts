@@ -231,13 +231,26 @@ describe('patches', () => {
     expect(() => change({ patches: [patch] })).toThrow(message);
   });
 
+  test('one of several alternatives takes the place of the other, and two at once are an error', () => {
+    const variable = { name: 'LEVEL', valueFrom: { fieldRef: { fieldPath: 'x' } } };
+    const setting = (item) =>
+      change({ patches: [{ target: agent, patch: podPatch({ containers: [{ name: 'agent', env: [item] }] }) }] });
+
+    expect(setting(variable).one(agent.kind).spec.template.spec.containers[0].env).toContainEqual(variable);
+    expect(() => setting({ ...variable, value: 'a' })).toThrow(/sets both/);
+  });
+
+  test('a target may be a regular expression, and one that could also be a glob is never passed over', () => {
+    const labelling = (name) =>
+      change({
+        patches: [{ target: { kind: agent.kind, name }, optional: true, patch: { metadata: { labels: { a: 'b' } } } }],
+      });
+
+    expect(labelling('^.*ag(e|x)nt$').one(agent.kind).metadata.labels.a).toBe('b');
+    expect(() => labelling('.*agent')).toThrow(/regular expression/);
+  });
+
   test.each([
-    [
-      podPatch({
-        containers: [{ name: 'agent', env: [{ name: 'LEVEL', valueFrom: { fieldRef: { fieldPath: 'x' } } }] }],
-      }),
-      'patch-sets-alternatives',
-    ],
     [
       podPatch({ containers: [{ name: 'agent', env: [{ name: 'LEVLE', $patch: 'delete' }] }] }),
       'patch-changes-nothing',

@@ -1,3 +1,5 @@
+import { crdsByKind } from '../../lib/kube/ordering/needs';
+import { withNullsAllowedBy } from '../../lib/operator/stages/nulls';
 import { newOperator, view } from '../support/operators';
 
 const properties = {
@@ -36,8 +38,17 @@ test('a ServiceMonitor loses them with no CRD', () => {
   expect(fromChart([monitor]).one('ServiceMonitor').spec).toEqual({ free: {}, list: [{ b: 'c' }] });
 });
 
-test("an unknown kind keeps them, and a chart's is warned of", () => {
-  const { one, warned } = fromChart([THING]);
+test("a chart's unknown kind loses them, except among Helm values or where they are accepted", () => {
+  const thing = { ...THING, spec: { ...spec, values: { a: null } } };
+  expect(fromChart([thing]).one('Thing').spec).toEqual({ free: {}, list: [{ b: 'c' }], values: { a: null } });
+
+  const { one, warned } = fromChart([THING], { accept: [{ rule: 'null-field', reason: 'They are meant.' }] });
   expect(one('Thing').spec).toEqual(spec);
   expect(warned('null-field')).toEqual([expect.stringContaining('spec.list[0].a')]);
+});
+
+test.each([true, false])("another operator's CRD decides which stay, where isChart is %s", (isChart) => {
+  const rendering = newOperator({ name: 'a', objects: [THING], sourceInfo: { isChart } }).render();
+  const [thing] = withNullsAllowedBy(crdsByKind([CRD]), rendering);
+  expect(thing.spec).toEqual({ optional: null, free: { a: null }, list: [{ b: 'c' }] });
 });

@@ -320,7 +320,7 @@ spec: {insecureSkipTLSVerify: true, caBundle: ${btoa('-----BEGIN CERTIFICATE----
       [],
       { service: { name: 'api', namespace: 'widget-system' } },
     ]);
-    expect(ids).toEqual(expect.arrayContaining(['certificate-not-expected', 'certificate-secret-dropped']));
+    expect(ids).toContain('certificate-not-expected');
     expect(() => rendered(selfMade, { certificates: 'openshift' })).toThrow('OpenShift issues one for each Service');
   });
 

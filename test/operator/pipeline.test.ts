@@ -83,7 +83,10 @@ describe('a removed child', () => {
   });
 
   test('may be the manager', () => {
-    const { operator, manager } = widget({ grpcServer: { image: 'example.com/server:1', port: 3001 } });
+    const { operator, manager } = widget({
+      grpcServer: { image: 'example.com/server:1', port: 3001 },
+      accept: [{ rule: 'service-unreachable', reason: 'The manager runs elsewhere.' }],
+    });
     operator.node.tryRemoveChild(manager.node.id);
     const { files } = writeOutputs(operator, { outdir: scratch(), quiet: true, helm: {} });
     expect(operator.render()).toMatchObject({ manager: undefined, grpcServers: [] });

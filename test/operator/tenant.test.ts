@@ -162,15 +162,12 @@ describe('grants on resources that do not exist', () => {
     verbs: [verb],
   });
 
-  test('are dropped from a rule that crosses groups, with a warning', () => {
+  test('are dropped from a rule that crosses groups', () => {
     const output = rendered(demandingOperator(), NAMESPACED);
     expect(output.one('Role', 'crossed').rules).toEqual([
       { apiGroups: [''], resources: ['configmaps'], verbs: ['get', 'update'] },
       { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['get', 'update'] },
     ]);
-    expect(output.warned('grant-on-absent-resource')).toContainEqual(
-      expect.stringMatching(/^Role\/team\/crossed: .*configmaps\/status in the core group, leases in the core group/),
-    );
   });
 
   test.each([

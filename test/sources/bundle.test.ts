@@ -119,8 +119,9 @@ describe('install modes', () => {
     const result = rendered(bundle({ modes }), { namespace: 'a', watch: { namespaces: watch } });
 
     expect(targetsOf(result)).toBe(targets);
-    expect(scopesOf(result).sort()).toEqual(grants.sort());
-    expect(result.warnings.includes('leader election')).toBe(targets === 'b');
+    // Unlike under OLM v1, it can always take its lease at home.
+    const lease = targets === 'b' ? ['a: update coordination.k8s.io/leases'] : [];
+    expect(scopesOf(result).sort()).toEqual([...grants, ...lease].sort());
     expect(result.warnings).not.toMatch(/install mode|nothing shows/);
   });
 

@@ -23,6 +23,7 @@ const PACKAGES = {
     'crane=0.21.6',
     'actionlint=1.7.12',
   ],
+  secrets: ['go-sops=3.13.1', 'age=1.3.1'],
   older: ['kubernetes-server=1.29.4', 'kubernetes-helm=3.19'],
 };
 
@@ -52,6 +53,8 @@ const TOOLS = {
   helm4: { program: 'helm', folder: 'main', ask: ['version', '--short'], version: /^v4\./ },
   helm3: { program: 'helm', folder: 'older', ask: ['version', '--short'], version: /^v3\.(1[7-9]|[2-9]\d)/ },
   crane: { program: 'crane', folder: 'main', ask: ['version'], version: /./ },
+  sops: { program: 'sops', folder: 'secrets', ask: ['--version', '--disable-version-check'], version: /sops 3\./ },
+  'age-keygen': { program: 'age-keygen', folder: 'secrets', ask: ['--version'], version: /./ },
   actionlint: { program: 'actionlint', folder: 'main', ask: ['-version'], version: /./ },
 };
 

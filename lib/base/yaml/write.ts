@@ -59,25 +59,36 @@ function scalar(value: unknown, indent: string): string {
   }
 }
 
-function keysOf(object: JsonObject): string[] {
-  return Object.keys(object)
-    .filter((key) => object[key] !== undefined)
-    .sort();
+function keysAsRead(object: JsonObject): string[] {
+  return Object.keys(object).filter((key) => object[key] !== undefined);
+}
+
+function sortedKeys(object: JsonObject): string[] {
+  return keysAsRead(object).sort();
 }
 
 /** Writes `value` after `lead`, which is the text of its first line so far. Later lines start with `indent`. */
-function writeValue(out: string[], value: unknown, lead: string, indent: string): void {
+function writeValue(out: string[], value: unknown, lead: string, indent: string, keysOf = sortedKeys): void {
   if (Array.isArray(value)) {
     if (value.length === 0) out.push(`${lead}[]\n`);
-    for (let i = 0; i < value.length; i++) writeValue(out, value[i], `${i === 0 ? lead : indent}- `, `${indent}  `);
+    for (let i = 0; i < value.length; i++) {
+      writeValue(out, value[i], `${i === 0 ? lead : indent}- `, `${indent}  `, keysOf);
+    }
   } else if (isObject(value)) {
-    writeMapping(out, value, keysOf(value), lead, indent);
+    writeMapping(out, value, keysOf(value), lead, indent, keysOf);
   } else {
     out.push(`${lead}${scalar(value, indent || '  ')}\n`);
   }
 }
 
-function writeMapping(out: string[], object: JsonObject, keys: readonly string[], lead: string, indent: string): void {
+function writeMapping(
+  out: string[],
+  object: JsonObject,
+  keys: readonly string[],
+  lead: string,
+  indent: string,
+  keysOf = sortedKeys,
+): void {
   if (keys.length === 0) out.push(`${lead}{}\n`);
   const inner = `${indent}  `;
   let start = lead;
@@ -88,8 +99,9 @@ function writeMapping(out: string[], object: JsonObject, keys: readonly string[]
     const innerKeys = isObject(value) ? keysOf(value) : [];
     if (innerKeys.length > 0 && Object.isFrozen(value)) {
       out.push(`${head}\n`, frozenText(value as JsonObject, inner));
-    } else if (innerKeys.length > 0) writeMapping(out, value as JsonObject, innerKeys, `${head}\n${inner}`, inner);
-    else if (Array.isArray(value) && value.length > 0) writeValue(out, value, `${head}\n${indent}`, indent);
+    } else if (innerKeys.length > 0) {
+      writeMapping(out, value as JsonObject, innerKeys, `${head}\n${inner}`, inner, keysOf);
+    } else if (Array.isArray(value) && value.length > 0) writeValue(out, value, `${head}\n${indent}`, indent, keysOf);
     else writeValue(out, value, `${head} `, inner);
     start = indent;
   }
@@ -101,7 +113,7 @@ const frozenTexts = remembered<JsonObject, Memo>(() => new Memo());
 function frozenText(object: JsonObject, indent: string): string {
   return frozenTexts(object).once(indent, () => {
     const out: string[] = [];
-    writeMapping(out, object, keysOf(object), indent, indent);
+    writeMapping(out, object, sortedKeys(object), indent, indent);
     return joined(out);
   });
 }
@@ -114,8 +126,11 @@ function joined(lines: readonly string[]): string {
 /** One YAML document, ending in a newline. Keys are sorted, except that apiVersion, kind and metadata lead. */
 export function toYaml(value: unknown): string {
   const out: string[] = [];
-  if (isObject(value)) {
-    const keys = keysOf(value);
+  if (isObject(value) && isObject(value.sops) && value.sops.mac) {
+    // The checksum by which SOPS knows that a document is whole depends on the order of its values.
+    writeValue(out, value, '', '', keysAsRead);
+  } else if (isObject(value)) {
+    const keys = sortedKeys(value);
     writeMapping(
       out,
       value,

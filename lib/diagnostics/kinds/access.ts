@@ -2,8 +2,6 @@
 export const ACCESS = {
   'grant-dropped':
     "A namespaced install uses Roles, and a Role cannot give access to cluster-scoped resources such as nodes, or to URLs such as /metrics. Those rules are left out, so the operator is forbidden if it makes such a request. Set 'keepClusterRules' to keep them in a small ClusterRole. Accept the warning if the operator does not make those requests in your setup.",
-  'grant-on-absent-resource':
-    "A Role names a resource that Kubernetes does not have, such as leases in the core group. Such a rule allows nothing, but it stops a namespace's admin from creating the Role, so it is removed. The operator loses no access, and the warning is safe to accept.",
   'grant-widened':
     "With 'scope: cluster', the RoleBindings of an operator that was written for one namespace become ClusterRoleBindings. Their rules, which may include reading Secrets, then apply in every namespace. Accept the warning once you have read those rules.",
   'cluster-role-kept':
@@ -16,30 +14,26 @@ export const ACCESS = {
     "A namespaced install turns ClusterRoles into Roles, and Kubernetes aggregates only ClusterRoles. The source's own roles are folded in, but the cluster's admin, edit and view roles do not gain these rules, and roles that are installed later add none. Bind the Role to whoever needs it, or accept the warning if nobody does.",
   'empty-role-dropped':
     'A ClusterRole has no rules and nothing binds it, so a namespaced install has nothing to make a Role from and leaves it out. Accept the warning unless something outside the source fills or binds that role.',
-  'lease-not-granted':
-    "A bundle's permissions are granted only in the watched namespaces, as OLM v1 does. The operator keeps its leader election lease in its own namespace, which is not watched, so it may never become the leader and start. Watch its own namespace too, or add a Role for leases there. Accept the warning if leader election is turned off.",
   'install-mode-unsupported':
     "The bundle lists the install modes that its authors support, and 'scope' and 'watch.namespaces' ask for another. OLM would refuse this install, and the operator may ignore the setting or be forbidden. Choose a supported mode, or accept the warning once you have tested this one.",
   'shared-object-one-owner':
     'An APIService, or a CRD with a conversion webhook, exists once in a cluster and points at one Service. With several namespaced installs, the one that was applied last serves all of them, and removing it breaks the others. Accept the warning if there is one install, or if one install owns the object and outlives the rest.',
   'policy-not-narrowed':
     "An admission policy binding is cluster-scoped, and a namespaced install does not change what it matches. It therefore acts on every namespace, and all installs overwrite the same object. Narrow its 'matchResources' with a patch, or accept the warning if that reach is intended.",
-  'ca-injection-dropped':
-    "A CRD asks cert-manager to inject a CA, but it has no conversion webhook that would use one. The annotation names one install's namespace, and all namespaced installs share the CRD, so it is removed. Nothing stops working, and the warning is safe to accept.",
   'watched-without-access':
-    "The operator is told to watch a namespace in which no RoleBinding gives it any access, so its requests there will be forbidden. This usually means that opsynth did not recognise the source's own watch setting. Name it with 'watch.env' or 'watch.arg', or add a RoleBinding. Accept the warning if the access is granted elsewhere.",
+    "The operator is told to watch a namespace in which no RoleBinding gives it any access, so its requests there will be forbidden. This usually means that opsynth did not recognise the source's own watch setting. Name it with 'watch.env' or 'watch.arg', or add a RoleBinding. Accept the warning if the access is granted elsewhere. This stops the build.",
   'binding-not-watched':
     "The source has a RoleBinding in a namespace that it watched, and 'watch.namespaces' does not list that namespace. The binding is kept, so the operator has access that it does not need. Leave it out with 'exclude', or accept the warning if the operator still uses that namespace.",
   'watch-exceeds-access':
-    "The operator's watch setting is empty, which means every namespace, but only RoleBindings give it access to its own resources. Its lists across the cluster will be forbidden, and it will reconcile nothing. Set 'scope' to cluster or namespaced, so that the setting and the access agree.",
+    "The operator's watch setting is empty, which means every namespace, but only RoleBindings give it access to its own resources. Its lists across the cluster will be forbidden, and it will reconcile nothing. Set 'scope' to cluster or namespaced, so that the setting and the access agree. This stops the build, unless a RoleBinding refers to a ClusterRole, which you may be meant to bind across the cluster yourself.",
   'watch-setting-unknown':
     "Changing the scope needs the variable or flag that tells the operator which namespaces to watch, and the source shows none that opsynth knows. A namespaced operator that still lists across the cluster is forbidden, and a cluster-wide one may go on watching one namespace. Name the setting with 'watch.env' or 'watch.arg', or use 'watch.proxy' if there is none.",
   'webhook-not-narrowed':
     'A namespaced install limits its webhooks with a namespaceSelector, which Kubernetes does not apply to cluster-scoped objects. The webhook of every install is called for those objects, and one that is down can block them for the whole cluster. Remove those rules with a patch, or accept the warning if every install is kept running.',
   'webhook-sees-nothing':
-    "The webhook's own namespaceSelector excludes every namespace that this install watches, usually because it skips the operator's own namespace. It is therefore never called, and nothing is validated or defaulted. Set 'watch.namespaces' to the namespaces that it should guard.",
+    "The webhook's own namespaceSelector excludes every namespace that this install watches, usually because it skips the operator's own namespace. It is therefore never called, and nothing is validated or defaulted. Set 'watch.namespaces' to the namespaces that it should guard. This stops the build when no webhook of the configuration can ever be called.",
   'webhook-renamed':
-    "A namespaced install adds its namespace to the name of each webhook configuration, so that installs do not collide. This operator seems to write its own caBundle into the configuration, which fails unless it knows the new name and may update it. Let cert-manager supply the certificate, or pass the name and set 'keepClusterRules'. Accept the warning once one of those is done.",
+    "A namespaced install adds its namespace to the name of each webhook configuration, so that installs do not collide. This operator seems to write its own caBundle into the configuration, which fails unless it knows the new name and may update it. Let cert-manager supply the certificate, or pass the name and set 'keepClusterRules'. Accept the warning once one of those is done. It stops the build unless 'keepClusterRules' or 'certificates: none' is set.",
   'proxy-misses-deployment':
     "The watch proxy is added only to the operator's main Deployment. Another Deployment may watch resources too, and with only Roles its lists across the cluster are forbidden. Give it a watch setting of its own under 'deployments', or accept the warning if it lists only within its namespace.",
   'proxy-cluster-kinds':

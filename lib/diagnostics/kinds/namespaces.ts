@@ -7,7 +7,7 @@ export const NAMESPACES = {
   'old-namespace-mentioned':
     "The operator was moved to another namespace, and some text still holds the name of the old one. It was left alone because it may mean something else, such as another program that stays there. If it means the operator's own namespace, change it with 'podTemplate' or a patch; otherwise accept the warning.",
   'certificate-for-old-namespace':
-    "A webhook or an APIService has a fixed CA bundle, and its Service is in a new namespace. A certificate that was issued for the old DNS name is refused, and with it every request that the webhook checks. Set 'certificates' to have one issued, or accept the warning if the operator issues its own.",
+    "A webhook or an APIService has a fixed CA bundle, and its Service is in a new namespace. A certificate that was issued for the old DNS name is refused, and with it every request that the webhook checks. Set 'certificates' to have one issued, or accept the warning if the operator issues its own. It stops the build unless a ClusterRole of the source lets the operator replace the CA bundle.",
   'namespace-object-dropped':
     "The operator is installed into a namespace that every cluster has, such as kube-system. The source's Namespace object is left out, so that removing the operator cannot delete that namespace. If the operator needs its labels, such as a Pod Security level, set them yourself, and then accept the warning.",
   'grpc-port-unguarded':
@@ -15,7 +15,7 @@ export const NAMESPACES = {
   'split-object-shared':
     "An object of split/admin.k8s.yaml has the same name for every tenant, and refers to this tenant's namespace. Applying a second tenant's file overwrites it, and the first tenant loses it. Patch it to suit all tenants or give each its own. Accept the warning if there is only one tenant.",
   'split-webhook-blocks-tenant':
-    "split/admin.k8s.yaml registers a webhook before split/tenant.k8s.yaml starts the manager that answers it. Until then, the API server refuses the tenant's objects that the webhook checks. The warning says whether applying the file twice is enough; if it is, you can accept it.",
+    "split/admin.k8s.yaml registers a webhook before split/tenant.k8s.yaml starts the manager that answers it. Until then, the API server refuses the tenant's objects that the webhook checks. The warning says whether applying the file twice is enough; if it is, you can accept it. If it is not, this stops the build.",
   'overlay-cannot-update':
     "A Secret's 'data' refers to another object of the output, such as a Service by its DNS name. kustomize cannot change text that is in base64, so an overlay that sets a namespace, a prefix or a suffix leaves that reference stale. Move the text to 'stringData' or a ConfigMap, or accept the warning if no overlay does that.",
   'fixed-name-unused':

@@ -1,5 +1,5 @@
 /** Hides the secrets in command lines, configuration files and other text. */
-import { withoutPasswords } from '../../base/redact';
+import { withoutSecrets } from '../../base/redact';
 import { isHarmless, isSecretName, LOGIN } from './names';
 
 export const HIDDEN = '(hidden)';
@@ -14,7 +14,7 @@ const BLOCK = /[|>][+-]?\n([ \t]+).*(?:\n\1.*)*/y;
 
 /** The text without the credentials of its URLs, and without the value of each setting that is named as a secret. */
 export function withoutCredentials(given: string): string {
-  const text = withoutPasswords(given)
+  const text = withoutSecrets(given)
     .replace(/((?<!\S)(?:-u|--user)[ =])(\S+)/g, (all, flag: string, value: string) =>
       LOGIN.test(value) ? flag + HIDDEN : all,
     )

@@ -1,5 +1,5 @@
 /** Where images stand in an object. */
-import { at, isObject, type JsonObject, type Path } from '../../base/json';
+import { at, isObject, visitStrings, type JsonObject, type Path } from '../../base/json';
 import { groupOf, isCrd, isKind, type Manifest } from '../object/manifest';
 import { isBuiltInGroup } from '../schema/resources';
 import { podTemplateOf } from '../workloads/pods';
@@ -63,7 +63,10 @@ function judge(
   if (within === undefined) return named || full ? 'likely' : undefined;
   // The tag, and perhaps the registry, stand on other lines.
   if (/^repo(sitory)?$/i.test(name) && value.includes('/') && !/^git(hub|lab)\./.test(value)) return 'possible';
-  if ((named && (pinned || image.host)) || (full && /image/i.test(within))) return 'likely';
+  // An item of a list or a map of images, whose own key may be a version.
+  const listed = pinned && /image|img/i.test(within) && !/:\d{2,5}$/.test(value);
+  const sure = (full && /image/i.test(within)) || (listed && (value.includes('/') || IMAGE_NAME.test(within)));
+  if ((named && (pinned || image.host)) || sure) return 'likely';
   return named || full ? 'possible' : undefined;
 }
 
@@ -121,6 +124,18 @@ const isAboutTheObject = (key: string): boolean => key === 'metadata' || key ===
  */
 export function imagesOf(object: Manifest, repositories?: ReadonlySet<string>): ImageSite[] {
   return holdsImages(object) ? scan(settingsOf(object, isAboutTheObject), repositories)[0] : [];
+}
+
+/** What stands in the place of an image until a tool builds or fills it in, such as `ko://example.com/cmd` or `${IMAGE}`. */
+export function unbuiltImagesOf(object: Manifest): { path: Path; value: string }[] {
+  const found: { path: Path; value: string }[] = [];
+  const visit = (text: string, path: Path): void => {
+    const isContainers = path.at(-1) === 'image' && /containers$/i.test(String(path.at(-3)));
+    const value = /ko:\/\/[\w./-]+/.exec(text)?.[0] ?? (isContainers && !parseImage(text) && text);
+    if (value) found.push({ path: [...path], value });
+  };
+  if (holdsImages(object)) visitStrings(object, visit, isAboutTheObject);
+  return found;
 }
 
 /** The names, without tag or digest, of all the images among some objects. */

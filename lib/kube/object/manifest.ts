@@ -164,3 +164,8 @@ export function clientConfigsOf(manifest: Manifest): JsonObject[] {
 export function isEncrypted(manifest: Manifest): boolean {
   return manifest.sops !== undefined;
 }
+
+/** Whether a value is one that SOPS has encrypted. */
+export function isCiphertext(value: unknown): boolean {
+  return typeof value === 'string' && value.startsWith('ENC[');
+}

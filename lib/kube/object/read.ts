@@ -5,7 +5,7 @@ import { parseJsonStream } from '../../base/read-json';
 import { parseYaml, type ParsedChunks, type ParsedDocument } from '../../base/yaml/read';
 import type { RepeatedKey } from '../../base/yaml/repeated-keys';
 import type { Warning } from '../../diagnostics/warning';
-import { identityOf, nameOf, placeOf, withOrigin, type Manifest, type Origin } from './manifest';
+import { identityOf, isCiphertext, nameOf, placeOf, withOrigin, type Manifest, type Origin } from './manifest';
 
 /** The non-empty documents of a YAML or JSON text, with the values that kubectl would read. */
 export function parseDocuments(
@@ -87,8 +87,12 @@ export function asManifest(value: unknown, place: string | Place): Manifest {
   }
   for (const path of [['apiVersion'], ['kind'], ['metadata', 'name']]) {
     const field = at(value, ...path);
-    if (typeof field === 'string' && field !== '') continue;
     const name = path.join('.');
+    if (isCiphertext(field)) {
+      const remedy = "encrypt only its values, with sops --encrypted-regex '^(data|stringData)$'";
+      throw new OpsynthError(place, `SOPS has encrypted '${name}', so it is not known which object this is`, remedy);
+    }
+    if (typeof field === 'string' && field !== '') continue;
     if (field != null && field !== '') {
       throw new OpsynthError(place, `'${name}' is not a string`, 'put its value in quotes');
     }

@@ -7,12 +7,10 @@ export interface MergeOptions {
   /** Where the patch was given, for errors. */
   readonly place: string | Place;
   /**
-   * `kubectl` gives what `kubectl patch` does. `pods` differs where that would surprise in a pod template: new items go
-   * last, setting one of several alternatives removes the others, and deleting an absent item is an error.
+   * `kubectl` gives what `kubectl patch` does. With `object`, setting one of several alternatives also removes the others.
+   * `pods` differs further where kubectl would surprise in a pod template: new items go last, and deleting an absent item is an error.
    */
-  readonly style: 'kubectl' | 'pods';
-  /** Told of fields that the result has together, though only one may be set. */
-  readonly onClash?: (path: Path, keys: readonly string[]) => void;
+  readonly style: 'kubectl' | 'object' | 'pods';
 }
 
 const HANDLERS = ['exec', 'httpGet', 'tcpSocket', 'grpc', 'sleep'];
@@ -21,7 +19,9 @@ const DELETE = '$deleteFromPrimitiveList/';
 
 /** Those of a mapping's keys of which only one may be set. */
 function alternativesAmong(keys: readonly string[], type: string | undefined): string[] {
-  if (type === 'core.v1.Volume' || type === 'core.v1.EnvVarSource') return keys.filter((key) => key !== 'name');
+  if (type === 'core.v1.Volume' || type === 'core.v1.EnvVarSource') {
+    return keys.filter((key) => key !== 'name' && !key.startsWith('$'));
+  }
   if (type === 'core.v1.EnvVar') return keys.filter((key) => key === 'value' || key === 'valueFrom');
   return type === 'core.v1.Probe' || type === 'core.v1.LifecycleHandler'
     ? keys.filter((key) => HANDLERS.includes(key))
@@ -52,9 +52,13 @@ class Merge {
     if (directive === 'delete') return null;
     const result = isObject(target) && directive !== 'replace' ? { ...target } : {};
     if (Array.isArray(retained)) for (const key of Object.keys(result)) if (!retained.includes(key)) delete result[key];
-    const chosen = alternativesAmong(Object.keys(fields), type).some((key) => fields[key] != null);
-    if (chosen && this.options.style === 'pods') {
-      for (const key of alternativesAmong(Object.keys(result), type)) if (!(key in fields)) delete result[key];
+    const given = this.options.style === 'kubectl' ? [] : Object.keys(fields).filter((key) => fields[key] != null);
+    const chosen = alternativesAmong(given, type);
+    if (chosen.filter((key) => fields[key] !== '').length > 1) {
+      throw this.error(path, `it sets both ${chosen.join(' and ')}, which the API server refuses`, 'keep one of them');
+    }
+    for (const key of chosen.length > 0 ? alternativesAmong(Object.keys(result), type) : []) {
+      if (!(key in fields)) delete result[key];
     }
     const known = type === undefined ? undefined : builtInFields(type);
     for (const key of unique(Object.keys(fields).map((one) => one.replace(ORDER, '').replace(DELETE, '')))) {
@@ -62,8 +66,6 @@ class Merge {
       if (merged == null) delete result[key];
       else setKey(result, key, merged);
     }
-    const together = alternativesAmong(Object.keys(result), type).filter((key) => result[key] !== '');
-    if (chosen && together.length > 1) this.options.onClash?.(path, together);
     return result;
   }
 

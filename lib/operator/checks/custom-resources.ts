@@ -6,6 +6,7 @@ import { groupKindOf, isEncrypted, isKind } from '../../kube/object/manifest';
 import { crdsByKind } from '../../kube/ordering/needs';
 import { preservesUnknownFields, servedVersionsOf } from '../../kube/schema/crds';
 import type { Check } from '../pipeline/rendering';
+import { holdsVariable } from './fields';
 
 interface Fault {
   readonly path: Path;
@@ -13,9 +14,9 @@ interface Fault {
   readonly remedy: string;
 }
 
-export const checkCustomResources: Check = (objects, { warn, added }) => {
-  // A mutating webhook sees an object first, and a published operator's may be completed by whatever installs it.
-  const stops = added?.isPublished === false && !objects.some((one) => isKind(one, 'MutatingWebhookConfiguration'));
+export const checkCustomResources: Check = (objects, { warn }) => {
+  // A mutating webhook sees an object first.
+  const mayBeMended = objects.some((one) => isKind(one, 'MutatingWebhookConfiguration'));
   const crds = crdsByKind(objects);
   for (const object of objects) {
     const crd = crds.get(groupKindOf(object));
@@ -36,7 +37,7 @@ export const checkCustomResources: Check = (objects, { warn, added }) => {
     for (const { path, cause, remedy } of faults) {
       warn({
         id: 'custom-resource-invalid',
-        stops,
+        stops: !mayBeMended && !holdsVariable(at(object, ...path)),
         ...about(object, path),
         cause: `its CRD ${cause}, so the API server refuses the object`,
         remedy,

@@ -13,6 +13,7 @@ export const checkRemovedApis: Check = (objects, { warn }) => {
     const cause = `Kubernetes ${removedIn(object)} and later refuse ${object.apiVersion}`;
     warn({
       id: 'api-removed',
+      stops: true,
       ...about(object),
       cause,
       remedy: 'use a newer release of the operator, or convert the object to a current API version',
@@ -34,6 +35,7 @@ export const checkUnknownKinds: Check = (objects, { resources, warn }) => {
         : 'check its kind and apiVersion';
     warn({
       id: 'kind-unknown',
+      stops: true,
       ...about(object),
       cause: `Kubernetes ${KUBERNETES_VERSION} has no such kind in ${object.apiVersion}`,
       remedy,

@@ -77,6 +77,7 @@ export function makeContext(definition: Definition, variant: Variant, warn: Warn
     servers: [...(options.grpcServer ? [options.grpcServer] : []), ...moved(definition.servers), ...servers],
     added: added && { ...added, env: moved(added.env), hooks: [...moved(added.hooks), ...hooks] },
     resources: new Resources([...objects, ...(added?.neighbours ?? [])]),
+    records: { copies: [], nulls: new Map() },
     warn,
   };
 }

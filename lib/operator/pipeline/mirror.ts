@@ -10,6 +10,12 @@ import type { ImageOptions } from '../options/options';
 
 const ANY = '*';
 
+/** An image, and its copy in the mirror. */
+export interface ImageCopy {
+  readonly source: ImageReference;
+  readonly target: ImageReference;
+}
+
 /** Each prefix with its mirror, the longest first. What is in a mirror already stays there. */
 function routesOf({ registry = {} }: ImageOptions): (readonly [prefix: string, mirror: string])[] {
   const given = Object.entries(typeof registry === 'string' ? { [ANY]: registry } : registry).map(

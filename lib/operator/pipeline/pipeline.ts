@@ -12,7 +12,7 @@ import { checkNeededCrds, checkRemovedApis, checkUnknownKinds } from '../checks/
 import { checkMirror, checkPins } from '../checks/mirror';
 import { checkReferences } from '../checks/references';
 import { checkRelease } from '../checks/release';
-import { checkSecrets } from '../checks/secrets';
+import { checkEncrypted, checkSecrets } from '../checks/secrets';
 import { checkTokens } from '../checks/tokens';
 import { withEnv } from '../construct/manager';
 import { withPermissions } from '../construct/permissions';
@@ -40,6 +40,7 @@ import { withProvenance } from '../stages/provenance';
 import { withoutRepeatedItems } from '../stages/repeated-items';
 import { withoutAbsentGrants } from '../stages/scope/absent-grants';
 import { withScope } from '../stages/scope/scope';
+import { withoutUnknownChartFields } from '../stages/unknown-fields';
 import { withSyncWaves } from '../stages/waves';
 import { checkOwnPods } from '../webhook/check';
 import { withWebhooks } from '../webhook/objects';
@@ -81,6 +82,7 @@ const STAGES_AFTER_PATCHES: readonly Transform[] = [
   withProvenance,
   withNeighbours,
   withoutPrunedNulls,
+  withoutUnknownChartFields,
   withHooks,
   withHygiene,
   withSyncWaves,
@@ -101,6 +103,7 @@ const CHECKS: readonly Check[] = [
   checkTokens,
   checkRelease,
   checkSecrets,
+  checkEncrypted,
   checkArgoExclusions,
   checkMirror,
   checkPins,
@@ -139,6 +142,7 @@ export function runChecks({ objects, warnings, context }: Staged, { unchecked }:
   return {
     ...{ name, version, namespace, scope, watchNamespaces, keepClusterRules, options, manager, bundle },
     objects: named,
+    records: context.records,
     ...(unchecked && { check: () => runChecks({ objects, warnings, context }) }),
     warnings: [...new Map(found.map((warning) => [formatProblem(warning), warning])).values()],
     grpcServers: context.servers

@@ -1,4 +1,5 @@
 import type { Problem } from '../../base/errors';
+import type { Path } from '../../base/json';
 import type { Warn } from '../../diagnostics/warning';
 import type { Manifest } from '../../kube/object/manifest';
 import type { Resources } from '../../kube/schema/resources';
@@ -7,6 +8,7 @@ import type { GrpcServerOptions } from '../grpc/options';
 import type { CertificateProvider, OperatorOptions, Scope } from '../options/options';
 import type { ReadPatch } from '../stages/changes/read-patches';
 import type { Hook } from '../webhook/options';
+import type { ImageCopy } from './mirror';
 
 /** An operator's props, with its constructs read into plain data. */
 export interface Definition {
@@ -50,6 +52,14 @@ export interface ContainerPlace {
   readonly container: string;
 }
 
+/** What the stages record of an install, since it must be judged beside the other operators of its cluster. */
+export interface Records {
+  /** The images that are now pulled from a mirror. */
+  readonly copies: ImageCopy[];
+  /** The nulls that were dropped from custom resources whose CRD is not known, by `identityOf` the object. */
+  readonly nulls: Map<string, Path[]>;
+}
+
 /** One install of an operator: all that an output is written from. Its objects are shared, so do not change them. */
 export interface Rendering extends Install {
   readonly name: string;
@@ -62,6 +72,7 @@ export interface Rendering extends Install {
   readonly manager?: ContainerPlace;
   readonly grpcServers: readonly (ContainerPlace & { readonly namespace: string })[];
   readonly bundle?: BundleInfo;
+  readonly records?: Records;
   /** Where the variant was `unchecked`, runs the checks on the same objects. */
   readonly check?: () => Rendering;
 }
@@ -113,6 +124,7 @@ export interface Context extends Install {
   readonly manager?: ContainerPlace;
   readonly servers: readonly GrpcServerOptions[];
   readonly resources: Resources;
+  readonly records: Records;
   readonly warn: Warn;
 }
 

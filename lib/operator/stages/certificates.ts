@@ -1,5 +1,5 @@
 /** Gives the Services that the API server calls their certificates, from cert-manager or OpenShift. */
-import { at, canonicalJson, ensureList, objectsAt, stringAt, type JsonObject } from '../../base/json';
+import { at, canonicalJson, ensureList, objectAt, objectsAt, stringAt, type JsonObject } from '../../base/json';
 import { about } from '../../kube/object/about';
 import { annotate, clientConfigsOf, copyOf, isKind, nameOf, type Manifest } from '../../kube/object/manifest';
 import { fitName } from '../../kube/object/names';
@@ -83,6 +83,8 @@ function provide(served: Served, provider: Provider, objects: Set<Manifest>, con
   const replaced = [...objects].filter((object) => isKind(object, 'Secret') && object.metadata.name === asked);
   for (const old of replaced) {
     objects.delete(old);
+    const keys = ['data', 'stringData'].flatMap((field) => Object.keys(objectAt(old, field) ?? {}));
+    if (keys.every((key) => ['tls.crt', 'tls.key', 'ca.crt'].includes(key))) continue;
     context.warn({
       id: 'certificate-secret-dropped',
       ...about(old),

@@ -23,7 +23,9 @@ export const withImages: Transform = (given, context) => {
   const change = (copy: Manifest): void => {
     for (const site of imagesOf(copy, repositories)) {
       const image = chosen.includes(formatImage(site.image)) ? site.image : replaced(site.image, images);
-      const changed = mirrored(pinImage({ ...site, image }, images), images);
+      const source = pinImage({ ...site, image }, images);
+      const changed = mirrored(source, images);
+      if (changed !== source) context.records.copies.push({ source, target: changed });
       if (changed !== site.image) site.set(changed);
     }
   };

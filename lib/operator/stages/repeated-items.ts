@@ -31,15 +31,12 @@ export const withoutRepeatedItems: SourceStage = (given, warn) => {
       if (kept === undefined) continue;
       if (!gone.has(list)) gone.set(list, new Set());
       for (const index of repeat.indexes) if (index !== kept) gone.get(list)!.add(index);
-      if (alike || repeat.type === 'core.v1.HostAlias') continue;
+      if (alike || repeat.type !== 'core.v1.ContainerPort') continue;
       warn({
         id: 'list-item-dropped',
         ...about(object, repeat.path),
         cause: `${items.length} items have ${repeat.key}, which server-side apply refuses, so only item ${kept + 1} of the list is kept`,
-        remedy:
-          repeat.type === 'core.v1.EnvVar'
-            ? 'its value is the one that the container got before'
-            : 'check that nothing outside the output uses the name of a dropped port',
+        remedy: 'check that nothing outside the output uses the name of a dropped port',
       });
     }
     for (const [list, indexes] of gone) list.splice(0, list.length, ...list.filter((_, index) => !indexes.has(index)));

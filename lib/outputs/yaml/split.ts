@@ -106,9 +106,10 @@ function warnOfWebhooks({ admin, tenant }: Halves, { warn }: Reporter): void {
     const blocked = refusedBy([configuration], tenant, admin);
     if (blocked.length === 0) continue;
     const cause = `this webhook is applied before the manager that answers it, so it refuses ${listed(blocked.map(nameOf), 3)} in ${TENANT_FILE}`;
-    const remedy = blocked.some((object) => isBuiltInGroup(groupOf(object)) || isKind(object, 'Certificate'))
+    const stops = blocked.some((object) => isBuiltInGroup(groupOf(object)) || isKind(object, 'Certificate'));
+    const remedy = stops
       ? "leave the operator's own namespace out of 'watch.namespaces', or apply this object after that file"
       : 'apply that file again once the manager is ready';
-    warn({ id: 'split-webhook-blocks-tenant', ...about(configuration), cause, remedy });
+    warn({ id: 'split-webhook-blocks-tenant', stops, ...about(configuration), cause, remedy });
   }
 }

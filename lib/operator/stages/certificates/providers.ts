@@ -1,6 +1,6 @@
 /** What each provider needs in order to fill a Service's Secret. */
 import { OpsynthError } from '../../../base/errors';
-import { canonicalJson, ensureList, ensureObject, stringAt } from '../../../base/json';
+import { at, canonicalJson, ensureList, ensureObject, objectsAt, stringAt } from '../../../base/json';
 import { about } from '../../../kube/object/about';
 import { annotate, isCrd, isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
 import { fitName } from '../../../kube/object/names';
@@ -12,6 +12,7 @@ import {
   type Served,
 } from '../../../kube/references/certificates';
 import { referencesOf } from '../../../kube/references/references';
+import { podSpecOf } from '../../../kube/workloads/pods';
 import type { Context } from '../../pipeline/rendering';
 
 const OPENSHIFT_SUFFIX = '-openshift';
@@ -47,6 +48,7 @@ export function useOpenShift(objects: Set<Manifest>, context: Context): Provider
       if (isCrd(object) || !['"ca.crt"', `"${secret}"`].every((text) => canonicalJson(object).includes(text))) continue;
       context.warn({
         id: 'ca-key-not-written',
+        stops: needsCaKey(object, secret),
         ...about(object),
         cause: `it seems to read 'ca.crt' from the Secret '${secret}', where OpenShift writes only 'tls.crt' and 'tls.key'`,
         remedy: "make it read 'service-ca.crt' from the ConfigMap 'openshift-service-ca.crt'",
@@ -54,6 +56,17 @@ export function useOpenShift(objects: Set<Manifest>, context: Context): Provider
     }
     return { secret, injection: [INJECT_OPENSHIFT, 'true'] };
   };
+}
+
+/** Whether a pod cannot start without that key of the Secret. */
+function needsCaKey(object: Manifest, secret: string): boolean {
+  return (podSpecOf(object) ? referencesOf(object) : [])
+    .filter(
+      ({ kind, name, optional, certainty }) =>
+        kind === 'Secret' && name === secret && !optional && certainty === 'certain',
+    )
+    .map(({ path }) => at(object, ...path.slice(0, -1)))
+    .some((source) => [source, ...objectsAt(source, 'items')].some((one) => at(one, 'key') === 'ca.crt'));
 }
 
 function renameSecret(objects: Iterable<Manifest>, from: string, to: string, namespace: string | undefined): void {
@@ -80,12 +93,15 @@ export function useCertManager(objects: Set<Manifest>, context: Context): Provid
       ensureList(ensureObject(certificate!, 'spec'), 'dnsNames').push(...dnsNames);
     }
     if (isCertManager && callers.length > 0) {
+      for (const webhook of callers.flatMap((caller) => objectsAt(caller, 'webhooks'))) {
+        const others = { key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: [namespace] };
+        ensureList(ensureObject(webhook, 'namespaceSelector'), 'matchExpressions').push(others);
+      }
       context.warn({
         id: 'cert-manager-needs-itself',
         ...about(service),
-        cause: 'the operator is cert-manager itself, which cannot issue a certificate until its own webhook has one',
-        remedy:
-          "use 'certificates: openshift' or 'none', or use the manifest that cert-manager publishes as the source",
+        cause: `the operator is cert-manager itself, so its webhooks skip '${namespace}', where it must issue their certificate before they answer`,
+        remedy: 'to have that namespace checked too, use the manifest that cert-manager publishes as the source',
       });
     }
     return { secret, injection: [INJECT_FROM, `${namespace}/${certificate!.metadata.name}`] };

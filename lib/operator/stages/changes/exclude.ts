@@ -2,13 +2,16 @@
 import { atOption } from '../../../base/errors';
 import type { Manifest } from '../../../kube/object/manifest';
 import type { Context, Transform } from '../../pipeline/rendering';
-import { matcherOf, noMatchError } from './targets';
+import { matcherOf, refuseUnmatched } from './targets';
 
 type Known = Pick<Context, 'options' | 'sourceNamespace' | 'builtNamespace'>;
 
-function matchersOf({ options, sourceNamespace, builtNamespace }: Known): ((object: Manifest) => boolean)[] {
-  const own = [sourceNamespace, builtNamespace, options.namespace ?? builtNamespace];
-  return (options.exclude ?? []).map((target) => matcherOf(target, own));
+function ownNamespaces({ options, sourceNamespace, builtNamespace }: Known): (string | undefined)[] {
+  return [sourceNamespace, builtNamespace, options.namespace ?? builtNamespace];
+}
+
+function matchersOf(context: Known): ((object: Manifest) => boolean)[] {
+  return (context.options.exclude ?? []).map((target) => matcherOf(target, ownNamespaces(context)));
 }
 
 /** It runs first, so that nothing is made for an excluded object, such as a certificate for a webhook. */
@@ -22,7 +25,7 @@ export const withoutExcludedAdditions: Transform = (objects, context) => {
   const all = [...context.inputs.flatMap((input) => input.objects), ...objects];
   for (const [index, matches] of context.built ? [] : matchersOf(context).entries()) {
     const target = context.options.exclude![index]!;
-    if (!target.optional && !all.some(matches)) throw noMatchError(atOption('exclude', index), target, all);
+    if (!all.some(matches)) refuseUnmatched(atOption('exclude', index), target, all, ownNamespaces(context));
   }
   return withoutExcluded(objects, context);
 };

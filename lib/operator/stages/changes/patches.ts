@@ -1,20 +1,20 @@
 /** Works out what `patches` change. */
 import { OpsynthError, type Place } from '../../../base/errors';
-import { at, equal, formatPath, isObject, stringAt, type Path } from '../../../base/json';
+import { at, equal, formatPath, isObject, stringAt } from '../../../base/json';
 import { applyJsonPatch } from '../../../base/json-patch';
 import { isTypoOf } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
-import { about } from '../../../kube/object/about';
 import { nameOf, originOf, withOrigin, type Manifest } from '../../../kube/object/manifest';
 import { strategicMerge } from '../../../kube/object/strategic-merge';
 import { builtInType } from '../../../kube/schema/built-in-types';
-import { fieldFaultsOf, type FieldFault } from '../../../kube/schema/field-faults';
+import { fieldFaultsOf } from '../../../kube/schema/field-faults';
 import { podTemplateOf } from '../../../kube/workloads/pods';
 import { editsFor } from '../../pipeline/edits';
 import type { Context, Edit } from '../../pipeline/rendering';
 import { checkPods } from '../pods/check-pods';
+import { withoutPositions } from '../unknown-fields';
 import type { ReadPatch } from './read-patches';
-import { matcherOf, noMatchError } from './targets';
+import { matcherOf, refuseUnmatched } from './targets';
 
 /**
  * A patch is written for the install that is built, and may count on its names and on the order of its lists. So another
@@ -28,10 +28,18 @@ export function runPatches(objects: readonly Manifest[], context: Context): Edit
     return patched ? editsFor({ objects, context }, patched.edits, { ...built, objects: patched.objects }, warn) : [];
   }
   const results = new Map<Manifest, Manifest | undefined>(objects.map((object) => [object, object]));
+  const own = [context.sourceNamespace, context.namespace];
   for (const patch of patches) {
-    const matches = matcherOf(patch.target, [context.sourceNamespace, context.namespace]);
+    const matches = matcherOf(patch.target, own);
     const chosen = [...results].filter(([, current]) => current && matches(current)) as [Manifest, Manifest][];
-    if (chosen.length === 0 && !patch.optional) throw noMatchError(patch.place, patch.target, objects);
+    if (chosen.length === 0) {
+      refuseUnmatched(
+        patch.place,
+        { ...patch.target, optional: patch.optional },
+        [...results.values()].flatMap((one) => one ?? []),
+        own,
+      );
+    }
     for (const [original, current] of chosen) results.set(original, applyPatch(current, patch, warn));
     if (
       chosen.length > 0 &&
@@ -51,15 +59,8 @@ export function runPatches(objects: readonly Manifest[], context: Context): Edit
 
 /** Undefined where the patch deletes the object. */
 function applyPatch(object: Manifest, { change, place }: ReadPatch, warn: Warn): Manifest | undefined {
-  const onClash = (path: Path, keys: readonly string[]): void =>
-    warn({
-      id: 'patch-sets-alternatives',
-      ...about(object),
-      cause: `after ${place.place}, ${formatPath(path)} has both ${keys.join(' and ')}, which the API server refuses`,
-      remedy: 'set the one that you do not want to null in the patch',
-    });
   const result = isObject(change)
-    ? strategicMerge(object, change, builtInType(object), { place, style: 'kubectl', onClash })
+    ? strategicMerge(object, change, builtInType(object), { place, style: 'object' })
     : applyJsonPatch(object, change, place, nameOf(object));
   if (result === null) return undefined;
   // '$patch: replace' takes these away, since a merge patch does not keep its own.
@@ -89,18 +90,13 @@ function applyPatch(object: Manifest, { change, place }: ReadPatch, warn: Warn):
   return withOrigin(whole as Manifest, originOf(object));
 }
 
-/** A fault's path without list positions, so that it stays the same when a patch moves the item. */
-function keyOf({ path }: FieldFault): string {
-  return path.filter((step) => typeof step === 'string').join('.');
-}
-
 /**
  * Refuses a patch that is surely a mistake, so that it fails the build and not the apply. An unknown field that is no
- * misspelling may be that of a newer Kubernetes, so it only gets a warning, from the checks.
+ * misspelling may be that of a newer Kubernetes, so the checks give it a stop, which can be accepted.
  */
 function checkPatched(before: Manifest, after: Manifest, place: Place, warn: Warn): void {
-  const old = new Set(fieldFaultsOf(before).map(keyOf));
-  for (const fault of fieldFaultsOf(after).filter((one) => !old.has(keyOf(one)))) {
+  const old = new Set(fieldFaultsOf(before).map(({ path }) => withoutPositions(path)));
+  for (const fault of fieldFaultsOf(after).filter((one) => !old.has(withoutPositions(one.path)))) {
     const field = `${formatPath(fault.path)} of ${nameOf(before)}`;
     if ('wanted' in fault) {
       throw new OpsynthError(place, `${field} must be ${fault.wanted}`, fault.patchRemedy);

@@ -16,13 +16,15 @@ import { about } from '../../../kube/object/about';
 import { clientConfigsOf, edited, groupOf, isCrd, isKind, type Manifest } from '../../../kube/object/manifest';
 import { isSharedNamespace } from '../../../kube/object/names';
 import { settingOf, visitText } from '../../../kube/object/text';
-import { isBinding, roleRefOf, Roles } from '../../../kube/rbac/rules';
+import { allows } from '../../../kube/rbac/access';
+import { isBinding, readRules, roleRefOf, Roles } from '../../../kube/rbac/rules';
 import { referencesOf, type Reference } from '../../../kube/references/references';
 import { isBuiltInGroup, type Resources } from '../../../kube/schema/resources';
 import { podLabelsOf, serviceAccountOf } from '../../../kube/workloads/pods';
 import { selects } from '../../../kube/workloads/selectors';
 import type { Transform } from '../../pipeline/rendering';
 import { hasInjectedCa, isCaBundle } from '../certificates';
+import { grantsLeftBehind } from './left-behind';
 import {
   mentions,
   moveList,
@@ -118,6 +120,7 @@ export function moveNamespace(objects: readonly Manifest[], move: NamespaceMove)
           'the Service that it calls is in a new namespace, so a certificate for its old DNS name will be refused';
         warn({
           id: 'certificate-for-old-namespace',
+          stops: !mayWriteCa(copy, move),
           ...about(copy),
           cause,
           remedy: "set 'certificates', unless the operator issues its own certificate",
@@ -134,6 +137,13 @@ function hasFixedCa(object: Manifest, namespace: string): boolean {
       (config) => at(config, 'service', 'namespace') === namespace && isCaBundle(config.caBundle),
     )
   );
+}
+
+/** An operator that issues its own certificate writes the CA into the objects that call it. */
+function mayWriteCa(caller: Manifest, { among, resources }: NamespaceMove): boolean {
+  const rules = among.filter((object) => isKind(object, 'ClusterRole')).flatMap(readRules);
+  const unnamed = rules.map(({ resourceNames: _names, ...rule }) => rule);
+  return ['update', 'patch'].some((verb) => allows(unnamed, verb, groupOf(caller), resources.of(caller)!.plural));
 }
 
 function renameNamespace({ metadata }: Manifest, { from, to }: TextMove): void {
@@ -278,6 +288,10 @@ export const withNamespaceMoved: Transform = (objects, { inputs, namespace: to, 
   const present = new Set(objects);
   return inputs.flatMap(({ objects: all, move }) => {
     const own = all.filter((object) => present.has(object));
-    return move ? moveNamespace(own, { ...move, to, resources, warn }) : own;
+    if (!move) return own;
+    const moved = moveNamespace(own, { ...move, to, resources, warn });
+    const { from, among } = move;
+    if (from === undefined || from === to || !isSharedNamespace(from)) return moved;
+    return [...moved, ...grantsLeftBehind(own, moved, from, ownedIn(among, from).objects, resources)];
   });
 };

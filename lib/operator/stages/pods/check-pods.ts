@@ -9,7 +9,7 @@ import { patchFaultsOf } from '../../../kube/schema/field-faults';
 import { containersOf, podLabelsOf, podSpecOf } from '../../../kube/workloads/pods';
 import { selects } from '../../../kube/workloads/selectors';
 
-/** An unknown name that is no misspelling may be that of a newer Kubernetes, and so is only a warning. */
+/** An unknown name that is no misspelling may be that of a newer Kubernetes, and so can be accepted. `checkFields` stops at an unknown field. */
 export function checkPodFields(patch: unknown, option: string | Place, warn: Warn): void {
   for (const fault of patchFaultsOf(patch, 'core.v1.PodTemplateSpec')) {
     const place = within(option, ...fault.path);
@@ -20,7 +20,7 @@ export function checkPodFields(patch: unknown, option: string | Place, warn: War
     if (meant) throw new OpsynthError(place, cause, `did you mean '${meant}'?`);
     const near = nearest(name, fault.known);
     const remedy = near ? `did you mean '${near}'?` : 'check it, and its indentation';
-    warn({ id: 'pod-field-unknown', ...place, cause, remedy });
+    warn({ id: 'pod-field-unknown', stops: fault.value !== undefined, ...place, cause, remedy });
   }
 }
 

@@ -1,7 +1,4 @@
 /** Drops grants on resources that do not exist. They allow nothing, yet nobody below a cluster administrator may give them. */
-import { stringsAt, unique } from '../../../base/json';
-import { listed } from '../../../base/words';
-import { about } from '../../../kube/object/about';
 import { edited, isKind } from '../../../kube/object/manifest';
 import { allows } from '../../../kube/rbac/access';
 import { divideRules } from '../../../kube/rbac/divide';
@@ -29,7 +26,7 @@ export const WITHOUT_STATUS = [
 /** Names that no object has, and that the API server asks about all the same. */
 const VIRTUAL = ['users', 'groups'];
 
-export const withoutAbsentGrants: Transform = (objects, { scope, scopeAsked, bundle, options, resources, warn }) => {
+export const withoutAbsentGrants: Transform = (objects, { scope, scopeAsked, bundle, options, resources }) => {
   if (scope !== 'namespaced' || !scopeAsked || (bundle && options.scope === undefined)) return objects;
   return objects.map((object) => {
     if (!isKind(object, 'Role') || passesRightsOn(readRules(object))) return object;
@@ -37,13 +34,6 @@ export const withoutAbsentGrants: Transform = (objects, { scope, scopeAsked, bun
       isAbsent(group, resource, resources),
     );
     if (absent.length === 0) return object;
-    const names = unique(absent.flatMap(resourceNamesOf));
-    warn({
-      id: 'grant-on-absent-resource',
-      ...about(object),
-      cause: `its rules for ${listed(names, 6)} are removed, because Kubernetes has no such resources and a namespace's admin could not grant them`,
-      remedy: 'the operator loses no access, so accept this warning or remove those rules from the source',
-    });
     return edited(object, (copy) => (kept.length > 0 ? (copy.rules = kept) : delete copy.rules));
   });
 };
@@ -63,10 +53,4 @@ function isAbsent(group: string, resource: string, resources: Resources): boolea
   if (resources.named(group, plural)) return subresource === 'status' && WITHOUT_STATUS.includes(plural);
   // The groups with a domain still gain resources, so there a name counts as absent only when it belongs to another group.
   return !group.includes('.') || BUILT_IN_RESOURCES.some((other) => other.plural === plural);
-}
-
-function resourceNamesOf(rule: PolicyRule): string[] {
-  return stringsAt(rule, 'apiGroups').flatMap((group) =>
-    stringsAt(rule, 'resources').map((name) => (group ? `${name} in ${group}` : `${name} in the core group`)),
-  );
 }

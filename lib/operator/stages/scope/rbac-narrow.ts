@@ -1,16 +1,18 @@
 /** Turns cluster-wide RBAC into Roles in the watched namespaces. */
-import { at, clone, ensureObject, stringsAt, unique } from '../../../base/json';
+import { at, canonicalJson, clone, ensureObject, stringsAt, unique } from '../../../base/json';
 import { listed } from '../../../base/words';
 import { about } from '../../../kube/object/about';
 import { edited, identityOf, isKind, type Manifest } from '../../../kube/object/manifest';
 import { isSharedNamespace } from '../../../kube/object/names';
-import { allows, makesBindings } from '../../../kube/rbac/access';
+import { AccessSet, allows, makesBindings } from '../../../kube/rbac/access';
 import { AUTH_DELEGATOR, USER_FACING_ROLES } from '../../../kube/rbac/built-in';
 import { splitRules, type SplitRules } from '../../../kube/rbac/by-scope';
 import {
   aggregatesToOthers,
   isAggregationLabel,
   isBinding,
+  newBinding,
+  newRole,
   readRules,
   roleRefOf,
   Roles,
@@ -21,6 +23,13 @@ import { serviceAccountOf } from '../../../kube/workloads/pods';
 import type { Context, Transform } from '../../pipeline/rendering';
 import { withoutOlmsRule } from '../../pipeline/user-roles';
 import { followRenames, installName } from './install-names';
+
+/** Older managers keep their lock in a ConfigMap too. */
+const ELECTION_RESOURCES = [
+  ['coordination.k8s.io', 'leases'],
+  ['', 'configmaps'],
+  ['', 'events'],
+] as const;
 
 export const narrowRbac: Transform = (objects, context) => new Narrowing(objects, context).run();
 
@@ -66,7 +75,7 @@ class Narrowing {
         this.made.push(isKind(object, 'RoleBinding') ? this.narrowBinding(object) : object);
       }
     }
-    this.checkLease();
+    this.grantLeases();
     this.checkOffered(bound);
     return followRenames(this.made, renamed, /^ClusterRole$/);
   }
@@ -307,25 +316,34 @@ class Narrowing {
   }
 
   /** OLM v1 grants a bundle's `permissions` in the watched namespaces only, although leader election happens at home. */
-  private checkLease(): void {
-    const { bundle, namespace, warn } = this.context;
+  private grantLeases(): void {
+    const { bundle, namespace } = this.context;
     const roles = new Roles(this.made);
     const leasing = this.made.filter(isBinding).filter((binding) => {
       const role = roles.boundBy(binding);
       return role && allows(readRules(role), 'update', 'coordination.k8s.io', 'leases');
     });
-    if (
-      !bundle ||
-      leasing.length === 0 ||
-      leasing.some(({ metadata }) => (metadata.namespace ?? namespace) === namespace)
-    ) {
-      return;
+    const served = new Set(
+      leasing
+        .filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace)
+        .map((binding) => canonicalJson(subjectsOf(binding))),
+    );
+    for (const binding of bundle ? leasing : []) {
+      const subjects = subjectsOf(binding);
+      if (served.has(canonicalJson(subjects)) || subjects.length === 0) continue;
+      served.add(canonicalJson(subjects));
+      const held = AccessSet.of(readRules(roles.boundBy(binding)));
+      const rules = ELECTION_RESOURCES.map(([group, resource]) => ({
+        apiGroups: [group],
+        resources: [resource],
+        verbs: ['get', 'create', 'update', 'patch'].filter((verb) => held.can(verb, group, resource)),
+      })).filter(({ verbs }) => verbs.length > 0);
+      const named = { ...binding, metadata: { name: `${subjects[0]!.name}-leader-election` } };
+      const role = { kind: 'Role', name: this.freeName(named, 'Role', namespace) };
+      this.made.push(
+        newRole(role.name, namespace, rules),
+        newBinding(this.freeName(named, 'RoleBinding', namespace), namespace, role, subjects),
+      );
     }
-    warn({
-      id: 'lease-not-granted',
-      ...about(leasing[0]!),
-      cause: `access to leases is granted only in the watched namespaces, as OLM v1 does, so leader election in '${namespace}' will be forbidden`,
-      remedy: `add '${namespace}' to 'watch.namespaces', or add a Role for leases in '${namespace}' to the source`,
-    });
   }
 }

@@ -115,12 +115,7 @@ const settleSharedObjects: Transform = (objects, { warn }) =>
         remedy: "narrow its 'matchResources' with a patch, or let one install own it",
       });
     } else if (isCrd(object) && annotationOf(object, INJECT_FROM) !== undefined) {
-      warn({
-        id: 'ca-injection-dropped',
-        ...place,
-        cause: `the annotation '${INJECT_FROM}' is removed, because this CRD has no conversion webhook to use it and must be the same in every install`,
-        remedy: 'accept this warning, or remove the annotation from the source',
-      });
+      // With no conversion webhook, nothing uses the CA.
       return edited(object, (copy) => annotate(copy, INJECT_FROM, undefined));
     }
     return object;
@@ -135,6 +130,7 @@ const checkGrants: Transform = (objects, { namespace, watchNamespaces, sourceWat
   )) {
     warn({
       id: 'watched-without-access',
+      stops: true,
       ...aboutNamed('Namespace', watched),
       cause: 'the operator watches this namespace, but no RoleBinding gives it access there',
       remedy: "set 'watch.env' or 'watch.arg' to the setting that the source uses, or add a RoleBinding",

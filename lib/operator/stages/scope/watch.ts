@@ -2,7 +2,8 @@
 import { OpsynthError } from '../../../base/errors';
 import { ensureList, objectAt, objectsAt, stringAt, type JsonObject } from '../../../base/json';
 import { about } from '../../../kube/object/about';
-import { edited, type Manifest } from '../../../kube/object/manifest';
+import { edited, isKind, type Manifest } from '../../../kube/object/manifest';
+import { roleRefOf } from '../../../kube/rbac/rules';
 import { commandLineOf, containersOf, podTemplateOf } from '../../../kube/workloads/pods';
 import type { WatchOptions } from '../../options/options';
 import { findManagerWorkload, mainContainerOf, requireManager } from '../../pipeline/infer';
@@ -67,6 +68,8 @@ export const checkSourceWatch: Transform = (objects, context) => {
   if (manager && hasWatchSetting(manager, watch) && watchedBy(manager, watch).length === 0) {
     context.warn({
       id: 'watch-exceeds-access',
+      // A publisher who binds a ClusterRole in one namespace may leave the ClusterRoleBinding to the user.
+      stops: !objects.some((object) => isKind(object, 'RoleBinding') && roleRefOf(object).kind === 'ClusterRole'),
       ...about(manager),
       cause:
         'the operator is set to watch every namespace, but only RoleBindings give it access to its resources, so its requests will be forbidden',

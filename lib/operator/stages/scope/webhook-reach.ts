@@ -86,15 +86,17 @@ function warnOfLimits(configuration: Manifest, context: Context): void {
       remedy: 'keep every install running, or remove those rules with a patch',
     });
   }
-  const exclusions = objectsAt(configuration, 'webhooks').flatMap((webhook) =>
-    objectsAt(webhook, 'namespaceSelector', 'matchExpressions'),
-  );
-  const excluded = exclusions
-    .filter(({ key, operator }) => key === NAME_LABEL && operator === 'NotIn')
-    .flatMap((expression) => stringsAt(expression, 'values'));
-  if (context.watchNamespaces.every((namespace) => excluded.includes(namespace))) {
+  const webhooks = objectsAt(configuration, 'webhooks');
+  const blind = webhooks.filter((webhook) => {
+    const excluded = objectsAt(webhook, 'namespaceSelector', 'matchExpressions')
+      .filter(({ key, operator }) => key === NAME_LABEL && operator === 'NotIn')
+      .flatMap((expression) => stringsAt(expression, 'values'));
+    return context.watchNamespaces.every((namespace) => excluded.includes(namespace));
+  });
+  if (blind.length > 0) {
     warn({
       id: 'webhook-sees-nothing',
+      stops: blind.length === webhooks.length && clusterScoped.length === 0,
       ...place,
       cause: `its namespaceSelector excludes ${listed(context.watchNamespaces)} and no other namespace is watched, so the webhook is never called`,
       remedy: "set 'watch.namespaces' to the namespaces that it should guard",
@@ -107,6 +109,7 @@ function warnOfLimits(configuration: Manifest, context: Context): void {
   ) {
     warn({
       id: 'webhook-renamed',
+      stops: !context.keepClusterRules && context.options.certificates !== 'none',
       ...place,
       cause: `this configuration is renamed to '${installName(configuration.metadata.name, context)}', but the operator seems to write its own caBundle into it, which needs that name and a ClusterRole`,
       remedy:
