@@ -49,7 +49,7 @@ async function finish({ metadata: { namespace, name }, spec, status }) {
   if (status.phase === 'Succeeded') return;
   const path = `/api/v1/namespaces/${namespace}/configmaps/finished`;
   const images = [(await api('GET', path)).data?.images ?? [], spec.containers[0].image].flat().join(' ');
-  const list = { apiVersion: 'v1', kind: 'ConfigMap', data: { images } };
+  const list = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'finished' }, data: { images } };
   await api('PATCH', `${path}?fieldManager=node`, list, 'application/apply-patch+yaml');
   await setStatus(`/api/v1/namespaces/${namespace}/pods/${name}`, { phase: 'Succeeded' });
 }
