@@ -1,3 +1,5 @@
+import { accessSync, constants, existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { formatPath, type Path } from './json';
 import { withoutSecrets } from './redact';
 
@@ -116,12 +118,26 @@ export function codeOf(error: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
+/** Where Node cannot make a folder with its parents, it says ENOENT, whatever the reason was. */
+function reasonOf(error: unknown): string | undefined {
+  const { syscall, path } = (error ?? {}) as NodeJS.ErrnoException;
+  if (codeOf(error) !== 'ENOENT' || syscall !== 'mkdir' || !path) return codeOf(error);
+  let parent = resolve(path);
+  while (!existsSync(parent) && parent !== dirname(parent)) parent = dirname(parent);
+  try {
+    accessSync(parent, constants.W_OK);
+    return 'ENOENT';
+  } catch (reason) {
+    return codeOf(reason);
+  }
+}
+
 /** Runs file operations on `path`, and turns the system's errors into ours. */
 export function onFile<T>(path: string, action: () => T): T {
   try {
     return action();
   } catch (error) {
-    const known = SYSTEM_ERRORS[codeOf(error) ?? ''];
+    const known = SYSTEM_ERRORS[reasonOf(error) ?? ''];
     throw known ? new OpsynthError(path, ...known) : error;
   }
 }

@@ -33,9 +33,11 @@ export interface LoadOptions {
 
 /** Reads an operator from wherever it is published. Spread the result into the props of an `Operator`. */
 export function loadSource(spec: SourceSpec, { baseDir, pull, namespace, lock }: LoadOptions = {}): LoadedSource {
-  const specs = pinnedOf(spec, baseDir);
+  // A chart sees the CRDs of the plain files too. Standard input can be read only here.
+  const specs = [spec].flat().filter((one) => one !== '-');
   const lockFile = lock && pathFrom(baseDir, lock);
-  const pinned = specs.length > 0 ? waitFor('loadSources', specs, { baseDir, pull, namespace, lockFile }) : [];
+  const pinned =
+    pinnedOf(spec, baseDir).length > 0 ? waitFor('loadSources', specs, { baseDir, pull, namespace, lockFile }) : [];
   for (const { source, origins } of pinned) {
     source.objects.forEach((object, index) => withOrigin(object, origins[index]));
   }

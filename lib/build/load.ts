@@ -1,8 +1,11 @@
 /** Loads a project's operators at what opsynth.lock holds. Each source is read once, and downloads and Helm runs go side by side. */
+import { OpsynthError } from '../base/errors';
+import { groupBy } from '../base/json';
 import { Memo } from '../base/remember';
 import { together } from '../base/run';
 import { Failures } from '../config/failures';
 import type { OperatorConfig, ProjectFile } from '../config/project';
+import type { Manifest } from '../kube/object/manifest';
 import type { UsedPins } from '../lock/changes';
 import type { ImagePin } from '../lock/format';
 import { pinImages } from '../lock/image-pins';
@@ -11,8 +14,9 @@ import { Pins } from '../lock/pins';
 import type { OperatorOptions } from '../operator/options/options';
 import type { Renderable } from '../operator/pipeline/rendering';
 import { loadPin } from '../sources/kinds';
-import { loadWith } from '../sources/load';
+import { loadWith, readPlainObjects } from '../sources/load';
 import { pathFrom } from '../sources/local/files';
+import { loadAmong, type Load } from '../sources/neighbours';
 import type { PinnedSource, Resolved, SourceContext } from '../sources/source-kind';
 import { makeOperator } from './operator';
 
@@ -56,7 +60,9 @@ export class Loader {
     configs: readonly OperatorConfig[],
     moves: Moves = {},
   ): (failures: Failures) => Promise<LoadedOperator[]> {
-    const started = configs.map((config) => this.loadSources(config, moves));
+    const byEnvironment = [...groupBy(configs, ({ environment }) => environment ?? '').values()];
+    const sources = new Map(byEnvironment.flatMap((same) => this.loadSources(same, moves)));
+    const started = configs.map((config) => sources.get(config)!);
     const ended = Promise.allSettled(started);
     return async (failures) => {
       await ended;
@@ -78,14 +84,34 @@ export class Loader {
     return { baseDir: this.project.baseDir, pull, namespace, memo: this.memo, alongside, lockFile };
   }
 
-  private async loadSources(config: OperatorConfig, moves: Moves): Promise<PinnedSource[]> {
-    const [{ sources, ambiguity }, context] = [this.pins.of(config), this.contextOf(config)];
-    if (ambiguity && !moves.areDecisive) throw ambiguity;
-    const load = async (locked: LockedSource): Promise<PinnedSource> => {
+  /** @param configs of one environment, whose charts see the APIs of all its operators */
+  private loadSources(configs: readonly OperatorConfig[], moves: Moves): [OperatorConfig, Promise<PinnedSource[]>][] {
+    const loads = configs.map((config) => this.loadsOf(config, moves));
+    const loading = loadAmong(loads.flat(), () => this.readRest(configs));
+    return configs.map((config, index) => [config, together(loading.splice(0, loads[index]!.length))]);
+  }
+
+  private loadsOf(config: OperatorConfig, moves: Moves): Load[] {
+    const { sources, ambiguity } = this.pins.of(config);
+    if (ambiguity && !moves.areDecisive) return [(): Promise<never> => Promise.reject(ambiguity)];
+    return sources.map((locked) => async (served) => {
+      const context = { ...this.contextOf(config), served };
       const resolved = moves.source?.(config, locked, context) ?? resolveLocked(locked, context, this.project.file);
       return loadPin(locked.spec, await resolved, context);
-    };
-    return together(sources.map(load));
+    });
+  }
+
+  /** The environment's plain files, and the sources of its other operators. One that fails is reported where it is built. */
+  private async readRest(configs: readonly OperatorConfig[]): Promise<Manifest[]> {
+    const all = this.project.environments.find(({ name }) => name === configs[0]!.environment)?.operators ?? configs;
+    const others = all.filter(({ operator }) => !configs.some((config) => config.operator === operator));
+    const reads = [
+      ...all.map(async (config) => readPlainObjects(config.settings.source, this.contextOf(config))),
+      ...others.flatMap((config) => this.loadsOf(config, {})).map(async (load) => (await load()).source.objects),
+    ];
+    const orNone = (error: unknown): [] | Promise<never> =>
+      error instanceof OpsynthError ? [] : Promise.reject(error);
+    return (await together(reads.map((read) => read.catch(orNone)))).flat();
   }
 
   private async make(config: OperatorConfig, pinned: readonly PinnedSource[], moves: Moves): Promise<LoadedOperator> {

@@ -3,12 +3,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
 import { OpsynthError, type Problem } from '../base/errors';
 import { Memo } from '../base/remember';
-import { together } from '../base/run';
 import { originOf, type Origin } from '../kube/object/manifest';
 import { loadLocked } from '../lock/app';
-import { loadPin, resolvePin, type OneSource } from '../sources/kinds';
+import type { OneSource } from '../sources/kinds';
+import { loadPinnedOf } from '../sources/load';
 import type { LoadedSource } from '../sources/source';
-import type { PinnedSource, SourceContext } from '../sources/source-kind';
+import type { SourceContext } from '../sources/source-kind';
 import { pullPrevious } from './olm-previous';
 
 /** Origins go by an object's identity, which does not cross to another process. */
@@ -18,10 +18,12 @@ async function loadSources(
 ): Promise<{ source: LoadedSource; origins: (Origin | undefined)[] }[]> {
   const context = { ...options, memo: new Memo() };
   const { lockFile } = options;
-  const load = async (spec: OneSource): Promise<PinnedSource> =>
-    lockFile ? loadLocked(spec, { ...context, lockFile }) : loadPin(spec, await resolvePin(spec, context), context);
-  const loaded = await together(specs.map(load));
-  return loaded.map(({ source }) => ({ source, origins: source.objects.map(originOf) }));
+  const loaded = await loadPinnedOf(
+    specs,
+    context,
+    lockFile ? (spec, own) => loadLocked(spec, { ...own, lockFile }) : undefined,
+  );
+  return loaded.map((source) => ({ source, origins: source.objects.map(originOf) }));
 }
 
 const CALLS = { loadSources, pullPrevious };

@@ -1,6 +1,9 @@
 /** Merges the settings that a project file gives one operator in up to four places. */
-import { at, isObject, listAt, setKey, unique, type JsonObject, type Path } from '../base/json';
+import { atOption, OpsynthError } from '../base/errors';
+import { at, isObject, listAt, setKey, stringAt, unique, type JsonObject, type Path } from '../base/json';
 import { Chain, schemasAt, type Schema } from '../base/schema';
+import { listed } from '../base/words';
+import { isRemote } from '../sources/chart/repository';
 import type { ChartSource } from '../sources/chart/source';
 import { mergeValues, valuesOf } from '../sources/chart/values';
 import { kindsOfSource } from '../sources/kinds';
@@ -47,20 +50,63 @@ export function mergeAs(type: string, base: JsonObject, over: JsonObject, path: 
   return result;
 }
 
+const identityOf = (source: JsonObject): string | undefined => kindsOfSource(source)[0]?.key;
+const isPartial = (source: unknown): source is JsonObject => isObject(source) && !identityOf(source);
+const SOURCE_TYPES: Readonly<Record<string, string>> = {
+  chart: 'ChartSource',
+  catalog: 'CatalogSource',
+  url: 'UrlSource',
+};
+
+/** A path or an address is short for a mapping, which a layer with further keys needs. */
+function spelled(source: unknown, baseDir: string): unknown {
+  const kind = typeof source === 'string' ? kindsOfSource(source, baseDir).at(-1) : undefined;
+  return kind ? { [kind.key]: source } : source;
+}
+
+/** Some keys of a source go to the one item of a list that can have them. What they say of the cluster goes to every chart. */
+function mergeIntoList(list: readonly unknown[], keys: JsonObject, baseDir: string): unknown[] {
+  const takers = list.filter((item) => {
+    const source = spelled(item, baseDir);
+    const type = isObject(source) && SOURCE_TYPES[identityOf(source) ?? ''];
+    return type && Object.keys(keys).every((key) => schemasAt(type, [key]).length > 0);
+  });
+  const isForAll = Object.keys(keys).every((key) => key === 'kubeVersion' || key === 'apiVersions');
+  if (takers.length !== 1 && !isForAll) {
+    throw new OpsynthError(
+      atOption('source'),
+      `${takers.length === 0 ? 'no' : 'more than one'} source of the list can have ${listed(Object.keys(keys).map((key) => `'${key}'`))}`,
+      'write the whole list here, or make each source an operator of its own',
+    );
+  }
+  return list.map((item) => (takers.includes(item) ? mergeSources(item, keys, baseDir) : item));
+}
+
+/** The settings of a chart for its copy in another place. Undefined for another chart. */
+function onMirror({ repo, version, ...old }: JsonObject, next: unknown): JsonObject | undefined {
+  const [from, to] = [stringAt(old, 'chart'), stringAt(next, 'chart')];
+  if (from === undefined || to === undefined || from === to) return undefined;
+  const nameOf = (chart: string): string =>
+    chart.replace(/\/?(?:\?.*)?$/, '').replace(/^.*\/|[:@].*$|-v?\d+\.\d.*\.tgz$/g, '');
+  const [source, target] = [
+    { chart: from, repo: repo as string | undefined },
+    { chart: to, repo: stringAt(next, 'repo') },
+  ];
+  if (nameOf(from) !== nameOf(to) || !(isRemote(source) || isRemote(target))) return undefined;
+  const hasVersions = target.repo !== undefined || /^oci:.*\/[^:@/]+$/.test(to);
+  return hasVersions && version !== undefined ? { ...old, version } : old;
+}
+
 function mergeSources(base: unknown, over: unknown, baseDir: string): unknown {
-  const identityOf = (source: JsonObject): string | undefined => kindsOfSource(source)[0]?.key;
-  // A path or an address is short for a mapping, which a layer with further keys needs.
-  const spelled = (source: unknown): unknown => {
-    const kind = typeof source === 'string' ? kindsOfSource(source, baseDir).at(-1) : undefined;
-    return kind ? { [kind.key]: source } : source;
-  };
-  const isPartial = (source: unknown): boolean => isObject(source) && !identityOf(source);
-  const old = isPartial(over) ? spelled(base) : base;
-  const next = isPartial(base) && !String(over).startsWith('oci://') ? spelled(over) : over;
+  if (Array.isArray(base) && isPartial(over)) return mergeIntoList(base, over, baseDir);
+  if (Array.isArray(over) && isPartial(base)) return over.map((item) => mergeSources(base, item, baseDir));
+  const mirrored = isObject(base) ? onMirror(base, spelled(over, baseDir)) : undefined;
+  const old = mirrored ?? (isPartial(over) ? spelled(base, baseDir) : base);
+  const next = mirrored || (isPartial(base) && !String(over).startsWith('oci://')) ? spelled(over, baseDir) : over;
   if (!isObject(old) || !isObject(next)) return over;
   const [was, is] = [identityOf(old), identityOf(next)];
   const isAnother = is !== undefined && (was ? JSON.stringify(old[is]) !== JSON.stringify(next[is]) : is !== 'chart');
-  if (isAnother) return over;
+  if (isAnother && !mirrored) return over;
   const merged = { ...old, ...next };
   for (const key of next.valuesFiles ? ['valuesFiles'] : []) {
     merged[key] = unique([...listAt(old, key), ...listAt(next, key)]);

@@ -69,13 +69,14 @@ export async function loadLocked(
   const resolved = isUpdated
     ? resolvePin(spec, context, { ...change, from })
     : resolveLocked({ spec, pin: from }, context, 'the app').catch(keep);
-  const { source, ...loaded } = await loadPin(spec, await resolved, context);
+  const { source, asks, ...loaded } = await loadPin(spec, await resolved, context);
   // Which Helm rendered the output is no part of an app's lock, so a machine with another does not change it.
   const pin = clone({ ...loaded.pin, helm: undefined });
   const entries = withEntry(file.entries, owner, pin);
   if (run) {
     const line: LoadedByApp = { ...loaded, pin, lockFile, owner, from, isUpdated, mismatch };
-    appendFileSync(run.log, `${JSON.stringify(line)}\n`);
+    // A chart is loaded again where another source defines an API that it asks for.
+    context.memo.once(`logged ${JSON.stringify(line)}`, () => appendFileSync(run.log, `${JSON.stringify(line)}\n`));
   } else if (!file.holds(entries)) file.write(entries);
-  return { pin, source };
+  return { pin, source, asks };
 }

@@ -1,6 +1,7 @@
 /** Finds the digest of each of an operator's images, in the lock or else in its registry. */
 import { unique } from '../base/json';
 import { together } from '../base/run';
+import { withHubName } from '../kube/images/image-reference';
 import { pinKeyOf, unpinnedImagesOf } from '../operator/pipeline/digests';
 import type { Renderable } from '../operator/pipeline/rendering';
 import { lookUpDigest } from '../registry/pull';
@@ -19,7 +20,7 @@ export async function pinImages(
       .objects.flatMap(unpinnedImagesOf)
       .map(({ image }) => pinKeyOf(image)),
   ).sort();
-  const held = new Map(known.map(({ image, digest }) => [image, digest]));
+  const held = new Map(known.map(({ image, digest }) => [withHubName(image), digest]));
   // A tag that moves during a run must not give two environments different digests.
   const lookUp = (image: string): Promise<string> =>
     context.memo.once(`digest ${image} ${JSON.stringify(context.pull)}`, () => lookUpDigest(image, context));

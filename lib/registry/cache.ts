@@ -3,7 +3,7 @@
  * place, so runs can share the cache without locks, and everything is checked when it is read, so damage is
  * repaired and never used.
  */
-import { createHash, randomUUID, type Hash } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHash, randomBytes, randomUUID, type Hash } from 'node:crypto';
 import {
   closeSync,
   existsSync,
@@ -24,6 +24,8 @@ import { codeOf, onFile, OpsynthError } from '../base/errors';
 import type { ImageKind } from './options';
 
 const FORMAT = 'v1';
+const CIPHER = 'aes-256-gcm';
+const [NONCE_BYTES, TAG_BYTES] = [12, 16];
 const ABANDONED_AFTER_MS = 24 * 3600 * 1000;
 
 export function cacheDir(): string {
@@ -67,6 +69,22 @@ export class Cache {
       : undefined;
   }
 
+  /** A blob that this run has just put there. */
+  public requireBlob(digest: string): Buffer {
+    const content = this.readBlob(digest);
+    if (content) return content;
+    throw this.pruned();
+  }
+
+  public pruned(): OpsynthError {
+    return new OpsynthError(
+      dirname(this.root),
+      'the cache was emptied while this run used it',
+      'run again',
+      'cache-pruned',
+    );
+  }
+
   public writeBlob(digest: string, content: string | Uint8Array): void {
     this.write(this.blobPath(digest), content);
   }
@@ -76,18 +94,33 @@ export class Cache {
     this.adopt(this.blobPath(digest), temporary);
   }
 
-  /** @param key the digest of all that the result was made from */
-  public readResult(key: string): Buffer | undefined {
-    const digest = ifReadable(() => readFileSync(this.resultPath(key), 'utf8'));
-    return isDigest(digest) && markUsed(this.resultPath(key)) ? this.readBlob(digest) : undefined;
+  /** @param inputs all that the result was made from */
+  public readResult(inputs: string): Buffer | undefined {
+    const key = keyOf(inputs);
+    const sealed = ifReadable(() => readFileSync(this.resultPath(key)));
+    if (!sealed) return undefined;
+    try {
+      const decipher = createDecipheriv(CIPHER, key, sealed.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
+      const content = decipher.setAuthTag(sealed.subarray(-TAG_BYTES)).update(sealed.subarray(NONCE_BYTES, -TAG_BYTES));
+      decipher.final();
+      return markUsed(this.resultPath(key)) && content;
+    } catch {
+      return undefined;
+    }
   }
 
-  /** A result can be made again, so it is no error if the cache cannot be written. */
-  public keepResult(key: string, content: Buffer): void {
-    const digest = digestOf(content);
+  /**
+   * A result may hold Secrets, so it is encrypted with a key that only its inputs give. It can be made again, so it is no error if
+   * the cache cannot be written.
+   */
+  public keepResult(inputs: string, content: Buffer): void {
+    const [key, nonce] = [keyOf(inputs), randomBytes(NONCE_BYTES)];
+    const cipher = createCipheriv(CIPHER, key, nonce);
     try {
-      if (!this.hasBlob(digest)) this.writeBlob(digest, content);
-      this.write(this.resultPath(key), digest);
+      this.write(
+        this.resultPath(key),
+        Buffer.concat([nonce, cipher.update(content), cipher.final(), cipher.getAuthTag()]),
+      );
     } catch (error) {
       if (!(error instanceof OpsynthError)) throw error;
     }
@@ -188,13 +221,17 @@ export class Cache {
     });
   }
 
-  private resultPath(key: string): string {
-    return join(this.root, 'results', ...key.split(':'));
+  private resultPath(key: Buffer): string {
+    return join(this.root, 'results', ...digestOf(key).split(':'));
   }
 
   private treePath(kind: ImageKind, digest: string): string {
     return join(this.root, `${kind}s`, ...digest.split(':'));
   }
+}
+
+function keyOf(inputs: string): Buffer {
+  return createHash('sha256').update(inputs).digest();
 }
 
 /** False when the target is taken. */

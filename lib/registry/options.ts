@@ -70,6 +70,7 @@ export interface PulledChart {
   readonly digest: string;
   /** Of the archive, which is a blob in the cache. */
   readonly contentDigest: string;
+  readonly archive: Buffer;
 }
 
 export interface PulledImage {

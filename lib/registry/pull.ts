@@ -1,7 +1,9 @@
 /** All that sources download. Any number may be asked for at once, and a few run side by side. */
 import pLimit from 'p-limit';
+import { qualified } from '../kube/images/image-reference';
 import { Cache, cacheDir } from './cache';
 import { downloadFile } from './http/file';
+import { Http } from './http/http';
 import { Artifact } from './oci/artifact';
 import { listTags, pullChartArchive } from './oci/chart';
 import { pullAndUnpack } from './oci/image';
@@ -18,14 +20,18 @@ export async function pullImage(location: string, kind: ImageKind, context: Pull
   return folder ? { digest, folder } : inTurn(pullAndUnpack, requestFor(location, kind, context));
 }
 
-/** Puts the archive of a chart into the cache. */
-export function pullChart(location: string, context: PullContext): Promise<PulledChart> {
+/** Puts the archive of a chart into the cache. `repository` is the one whose index names it, which may not send us just anywhere. */
+export async function pullChart(location: string, context: PullContext, repository?: string): Promise<PulledChart> {
+  if (repository !== undefined) {
+    const [from, { host }] = [new URL(repository), qualified(parseReference(location))];
+    new Http(connectionOf(context), location, from.host).destination(`https://${host}`, from, from);
+  }
   return inTurn(pullChartArchive, requestFor(location, 'chart', context));
 }
 
 /** The digest that an image's tag stands for. That of an index covers every platform, so no manifest inside it is chosen. */
 export function lookUpDigest(image: string, context: PullContext): Promise<string> {
-  return inTurn(() => new Artifact(requestFor(image, 'bundle', context)).pull(async (digest) => digest));
+  return inTurn(() => new Artifact(requestFor(image, 'bundle', context)).lookUp());
 }
 
 export function listChartTags(location: string, context: PullContext): Promise<string[]> {

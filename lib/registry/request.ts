@@ -1,6 +1,6 @@
 /** Applies the user's `pull` options to a download. */
 import { resolve } from 'node:path';
-import { formatImage, qualified, type ImageReference } from '../kube/images/image-reference';
+import { formatImage, qualified, withHubName, type ImageReference } from '../kube/images/image-reference';
 import { cacheDir } from './cache';
 import { parseReference } from './oci/reference';
 import type { Connection, ImageKind, PullContext, PullOptions, PullRequest } from './options';
@@ -30,7 +30,7 @@ function mirrored(image: ImageReference, mirrors: PullOptions['mirrors'] = {}): 
   const { host, path, tag, digest } = qualified(image);
   const repository = `${host}/${path}`;
   const pairs = Object.entries(mirrors).map(
-    (pair) => pair.map((side) => side.replace(/^oci:\/\/|\/$/g, '')) as [string, string],
+    (pair) => pair.map((side) => withHubName(side.replace(/^oci:\/\/|\/$/g, ''))) as [string, string],
   );
   const [from, to] =
     pairs.sort(([a], [b]) => b.length - a.length).find(([prefix]) => `${repository}/`.startsWith(`${prefix}/`)) ?? [];

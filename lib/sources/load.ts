@@ -4,19 +4,41 @@ import { OpsynthError } from '../base/errors';
 import { Memo } from '../base/remember';
 import { together } from '../base/run';
 import { parseImage } from '../kube/images/image-reference';
+import type { Manifest } from '../kube/object/manifest';
 import { combineSources } from './combine';
 import { kindsOfSource, loadPin, resolvePin, SOURCE_KINDS, type OneSource, type SourceSpec } from './kinds';
 import { pathFrom } from './local/files';
 import { loadLocal } from './local/load';
+import { loadAmong, type Load } from './neighbours';
 import type { LoadedSource } from './source';
-import type { SourceContext } from './source-kind';
+import type { PinnedSource, SourceContext } from './source-kind';
 
 /** Loads with no lock: a tag is looked up, and a range is resolved, on every call. */
 export async function loadUnlocked(spec: SourceSpec, options: Omit<SourceContext, 'memo'> = {}): Promise<LoadedSource> {
   const context = { memo: new Memo(), ...options };
-  const load = async (one: OneSource): Promise<LoadedSource> =>
-    (await loadPin(one, await resolvePin(one, context), context)).source;
-  return loadWith(spec, context, await together(pinnedOf(spec, context.baseDir).map(load)));
+  return loadWith(spec, context, await loadPinnedOf(spec, context));
+}
+
+/** Loads those of the sources that have an entry in a lock, by default with no lock. */
+export async function loadPinnedOf(
+  spec: SourceSpec,
+  context: SourceContext,
+  load = async (one: OneSource, own: SourceContext): Promise<PinnedSource> =>
+    loadPin(one, await resolvePin(one, own), own),
+): Promise<LoadedSource[]> {
+  const loads = pinnedOf(spec, context.baseDir).map(
+    (one): Load =>
+      (served) =>
+        load(one, { ...context, served }),
+  );
+  const loaded = await together(loadAmong(loads, async () => readPlainObjects(spec, context)));
+  return loaded.map(({ source }) => source);
+}
+
+/** The objects of the plain files among the sources. */
+export function readPlainObjects(spec: SourceSpec, context: SourceContext): Manifest[] {
+  const plain = [spec].flat().filter((one) => kindsOfSource(one, context.baseDir).length === 0);
+  return plain.flatMap((one) => loadPath(one, context).objects);
 }
 
 /** The sources that have an entry in a lock. */

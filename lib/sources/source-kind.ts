@@ -1,4 +1,5 @@
 /** What a kind of source provides, so that it can be locked, loaded, updated and promoted. kinds.ts lists the kinds. */
+import { OpsynthError } from '../base/errors';
 import type { Memo } from '../base/remember';
 import type { ParsedChunks } from '../base/yaml/read';
 import type { PullContext } from '../registry/options';
@@ -18,6 +19,8 @@ export interface Pin {
 export interface SourceContext extends PullContext {
   /** The namespace that the operator is installed in, where the user chose one. Charts are rendered for it. */
   readonly namespace?: string;
+  /** APIs that other sources of the same cluster define. */
+  readonly served?: readonly string[];
   /** All the sources of the operator that the lock has entries for, each with its pin. */
   readonly alongside?: readonly { readonly spec: string | object; readonly pin?: Pin }[];
   /** The file that the pins are from. */
@@ -39,10 +42,27 @@ export interface PinChange<P extends Pin = Pin> {
   readonly force?: boolean;
 }
 
+/** Whether a chart may give other objects in a cluster that has this API. */
+export type Asks = (api: string) => boolean;
+
+/** A chart failed that may render in a cluster which has the APIs that it asks for. */
+export class NeedsApisError extends OpsynthError {
+  constructor(
+    place: string,
+    cause: string,
+    remedy: string,
+    public readonly asks?: Asks,
+  ) {
+    super(place, cause, remedy);
+  }
+}
+
 export interface Resolved<P extends Pin = Pin> {
   readonly pin: P;
   /** Present where finding the pin meant loading it. */
   readonly source?: LoadedSource;
+  /** Present for a chart that asks which APIs the cluster has. */
+  readonly asks?: Asks;
   /** A newer version that the source's range keeps out. */
   readonly beyondRange?: string;
   /** The versions that an upgrade graph leads through. */

@@ -1,6 +1,8 @@
 import { chmodSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { parseImage, qualified } from '../../lib/kube/images/image-reference';
 import { findCredentials } from '../../lib/registry/auth/credentials';
+import { requestFor } from '../../lib/registry/request';
 import { scratch } from '../support/files';
 import { describeDockerRegistry, makeCertificate, pushImage, startDockerRegistry, USER } from '../support/registry';
 import {
@@ -14,6 +16,14 @@ import {
   startProxy,
   startTokenServer,
 } from './fixtures';
+
+test.each(['index.docker.io', 'registry-1.docker.io'])('%s is Docker Hub, for logins and for mirrors', (name) => {
+  logIn({ auths: { 'https://index.docker.io/v1/': { auth: basic() } } });
+  const { host, path } = qualified(parseImage(`${name}/acme/kiln`));
+  expect(findCredentials(host, path, 'chart').basic).toBe(basic());
+  const mirrored = (image, key) => requestFor(image, 'chart', { pull: { mirrors: { [key]: 'example.com' } } }).image;
+  expect([mirrored(`${name}/a/b`, 'docker.io'), mirrored('a/b', name)]).toEqual(['example.com/a/b', 'example.com/a/b']);
+});
 
 describeDockerRegistry()('docker-registry', () => {
   let storage, tls;

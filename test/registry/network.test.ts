@@ -2,8 +2,11 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Cache, cacheDir } from '../../lib/registry/cache';
 import { proxyFor } from '../../lib/registry/http/transport';
+import { Repository } from '../../lib/registry/oci/repository';
+import { lookUpDigest } from '../../lib/registry/pull';
+import { requestFor } from '../../lib/registry/request';
 import { scratch } from '../support/files';
-import { faults, pushImage, startHttp, startRelay, useRegistry } from '../support/registry';
+import { faults, pushImage, sha256Of, startHttp, startRelay, useRegistry } from '../support/registry';
 import { describeWith } from '../support/tools';
 import { basic, expectNothingUnpacked, FILES, kept, logIn, pull, pulled, servers, startProxy } from './fixtures';
 
@@ -67,6 +70,34 @@ describeWith('crane')('a registry behind a relay', () => {
     expectNothingUnpacked();
     relay.fault = undefined;
     expect(await pulled(image)).toEqual(FILES);
+  });
+
+  test('a digest is looked up without a pull, where the registry allows', async () => {
+    const methods = [];
+    const site = await kept(
+      startHttp(({ method, url }, response) => {
+        methods.push(method);
+        const headers = url.endsWith('told') ? { 'docker-content-digest': top.digest } : {};
+        response.writeHead(200, headers).end('{}');
+      }),
+    );
+    expect([await lookUpDigest(`${site.host}/a:told`, {}), methods.splice(0)]).toEqual([top.digest, ['HEAD']]);
+    expect([await lookUpDigest(`${site.host}/a:1`, {}), methods]).toEqual([sha256Of('{}'), ['HEAD', 'GET']]);
+  });
+
+  test('a 403 for a tag means that it is absent, but only to a push', async () => {
+    relay.fault = ({ response }) => response.writeHead(403).end();
+    const lookUp = (isPushing) => new Repository(requestFor(image, 'bundle', {}), isPushing).lookUp('2');
+    expect(await lookUp(true)).toBeUndefined();
+    await expect(lookUp(false)).rejects.toThrow('access is denied');
+  });
+
+  test('a pull starts again when the cache is emptied under it', async () => {
+    const two = await pushImage(`${registry.host}/relayed:2`, [FILES, { 'manifests/more.yaml': '' }]);
+    relay.fault = ({ url }) => {
+      if (url.endsWith(two.layers[1].digest)) relay.fault = void new Cache(cacheDir()).prune(Infinity);
+    };
+    expect(await pulled(`${relay.host}/relayed:2`)).toMatchObject(FILES);
   });
 
   test('a manifest other than the one asked for by digest is refused, whatever the header says', async () => {

@@ -386,9 +386,8 @@ describe('what OLM takes is taken', () => {
       'manifests/sample.yaml': '{apiVersion: example.com/v1, kind: Secret, metadata: {name: sample}}',
       'manifests/other.yaml': '{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: other}}',
     };
-    const { all, one, warned } = rendered(bundle({ files }));
+    const { all, one } = rendered(bundle({ files }));
     expect([all('Secret'), one('Service', 'other').apiVersion]).toEqual([[], 'serving.knative.dev/v1']);
-    expect(warned('bundle-sample-dropped')).toEqual([expect.stringContaining('sample.yaml')]);
   });
 
   test('an unknown field in a rule', () => {

@@ -5,7 +5,7 @@ export const SOURCES = {
   'folder-skipped':
     'A subfolder of the source was not read. It holds a bundle or a Helm chart, which cannot be read as plain manifests, or it lies inside the manifests folder of a bundle, where OLM would not read it either. List it as a source of its own to include it, or accept the warning if it is not part of the operator.',
   'source-is-bundle-input':
-    "The source holds Deployments and a ClusterServiceVersion that installs nothing. That is what operator-sdk's config/manifests gives: input for making a bundle, with sample resources that would be created if it were applied. Use config/default as the source, and name the ClusterServiceVersion and the samples under 'outputs.olm'.",
+    "The source holds Deployments and a ClusterServiceVersion that installs nothing. That is what operator-sdk's config/manifests gives: input for making a bundle, with sample resources that would be created if it were applied, so this always stops the build. Use config/default as the source, and name the ClusterServiceVersion and the samples under 'outputs.olm'.",
   'bundle-no-install-mode':
     "The bundle's ClusterServiceVersion marks no install mode as supported, so OLM would refuse to install it. opsynth sets the operator to watch only its own namespace. Set 'scope' or 'watch.namespaces' if it should watch others.",
   'bundle-dependency':
@@ -18,8 +18,6 @@ export const SOURCES = {
     "An object of the bundle has a field that its kind does not have, usually because it is indented wrongly. OLM drops such a field without a word, so the operator has always run without it, and server-side apply would refuse it. Accept the warning to get what OLM installs, or add the field in its right place with 'patches'.",
   'bundle-object-repeated':
     "Two files of the bundle define one object differently, usually because an old file was left behind. OLM creates the object and then updates it, so one replaces the other; opsynth keeps the one whose file sorts last. Accept the warning if that is the right one, or correct it with 'patches'.",
-  'bundle-sample-dropped':
-    'The operator defines a kind with the name of a built-in one, such as Secret or Service, and a sample of it was packed into the bundle by mistake. OLM goes by the name of the kind, so it never creates that resource. Applying it would make the operator act on the sample, so opsynth leaves it out. Accept the warning.',
   'bundle-metadata-broken':
     "A file in the bundle's metadata folder is not valid YAML. OLM ignores such a file, and so does opsynth. It usually lists the operator's dependencies, so read it, install what it names, and accept the warning.",
   'catalog-entry-repeated':
@@ -41,13 +39,17 @@ export const SOURCES = {
   'chart-lookup':
     "A template calls 'lookup' to read an object from the cluster. A build has no cluster, so the template finds nothing and renders as it would for a first install. If it is meant to keep a password or a certificate from an earlier install, give that through the chart's values, usually as the name of an existing Secret. Accept the warning if the lookup is only a check, or is turned off by your values.",
   'chart-may-vary':
-    "A template uses the time, a random value or the order of a mapping in a way that opsynth cannot test. Two renders gave the same objects, but a later one may not, and 'opsynth build --check' would then report drift. Set the values that the template reads, or accept the warning if your values turn that part off.",
+    "A template uses the time, a random value or the order of a mapping in a way that opsynth cannot test. Two renders gave the same objects, but a later one may not, and 'opsynth build --check' would then report drift. Such a render is never cached. Set the values that the template reads, or accept the warning if your values turn that part off.",
   'chart-schema-skipped':
     "The chart's values.schema.json refers to another schema, which Helm would download at each render. A locked build uses no network, so the values are not checked against this schema, and a wrong value may go unnoticed. Run 'helm lint' with your values when you change them, and accept the warning.",
   'chart-value-unknown':
     "A top-level key of your values is not in the chart's values.yaml, and none of its files mentions it. Helm ignores such a key, so the setting has no effect. It is usually misspelt, or a new version of the chart has renamed it.",
-  'chart-crds-left-out':
-    "A chart in a kustomization's helmCharts has a crds folder, which kustomize leaves out unless the entry has 'includeCRDs: true'. The operator will not start without its CRDs. Set it to true, or to false if they are installed in another way.",
+  'chart-api-absent':
+    "A template asks whether the cluster has an API, and with that API the chart would give further or other objects, such as a ServiceMonitor. Templates see the APIs of Kubernetes and of the CRDs of every operator in the environment, and this one is not among them. If your cluster has it, list it under the source's 'apiVersions'. If it does not, accept the warning.",
+  'chart-upgrade-differs':
+    "A template reads .Release.IsUpgrade, .Release.IsInstall or .Release.Revision, and 'helm upgrade' would create or change the objects that the warning names. One output serves both to install and to upgrade, so it is always that of a first install. If a new version needs what is left out, such as a migration Job, add it as a source of its own or with a patch, or run it by hand. Then accept the warning.",
+  'chart-variable-closed':
+    "Your values hold a ${VARIABLE}, and it ends up in an object where the chart has a '${' or a '$$' of its own, often in a script. Flux substitutes in all of an object or in none of it, so this object is closed to substitution. If the variable is Flux's, write its value in the values of each environment. If it is for the program in the pod, accept the warning.",
   'subchart-version':
     "The charts folder holds another version of a subchart than Chart.lock or Chart.yaml asks for, which Helm would use without a word. For a chart in a folder, opsynth uses the version that is asked for; run 'helm dependency build' so that Helm agrees. A packaged chart is used as it was packed.",
 } as const;

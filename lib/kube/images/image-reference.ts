@@ -32,9 +32,14 @@ export function formatImage({ host, path, tag, digest }: ImageReference): string
   return `${host ? `${host}/` : ''}${path}${tag ? `:${tag}` : ''}${digest ? `@${digest}` : ''}`;
 }
 
+/** A host, or a prefix of repositories, with any of Docker Hub's names written as `docker.io`. */
+export function withHubName(prefix: string): string {
+  return prefix.replace(/^(?:(?:index|registry-1)\.docker\.io|registry\.hub\.docker\.com)(?=$|\/)/, 'docker.io');
+}
+
 /** The same image with Docker Hub's defaults spelled out: `mongo` is `docker.io/library/mongo`. */
 export function qualified(image: ImageReference): ImageReference & { readonly host: string } {
-  const host = image.host === undefined || image.host === 'index.docker.io' ? 'docker.io' : image.host;
+  const host = withHubName(image.host ?? 'docker.io');
   return {
     ...image,
     host,

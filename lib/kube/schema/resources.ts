@@ -11,7 +11,7 @@ export interface ResourceInfo {
 
 type Table = Readonly<Record<string, readonly [namespaced: string, clusterScoped: string]>>;
 
-/** Every group that Kubernetes 1.29 to 1.34 serves, alpha ones included. A test checks it against the real server. */
+/** Every group that Kubernetes 1.29 to 1.36 serves, alpha ones included. A test checks it against the real server. */
 const BUILT_IN: Table = {
   '': [
     'Binding ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret Service ServiceAccount',
@@ -41,8 +41,11 @@ const BUILT_IN: Table = {
   'node.k8s.io': ['', 'RuntimeClass'],
   policy: ['PodDisruptionBudget', ''],
   'rbac.authorization.k8s.io': ['Role RoleBinding', 'ClusterRole ClusterRoleBinding'],
-  'resource.k8s.io': ['ResourceClaim ResourceClaimTemplate', 'DeviceClass DeviceTaintRule ResourceSlice'],
-  'scheduling.k8s.io': ['', 'PriorityClass'],
+  'resource.k8s.io': [
+    'ResourceClaim ResourceClaimTemplate',
+    'DeviceClass DeviceTaintRule ResourcePoolStatusRequest ResourceSlice',
+  ],
+  'scheduling.k8s.io': ['PodGroup Workload', 'PriorityClass'],
   'storage.k8s.io': ['CSIStorageCapacity', 'CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass'],
   'storagemigration.k8s.io': ['', 'StorageVersionMigration'],
 };

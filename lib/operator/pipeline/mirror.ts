@@ -4,6 +4,7 @@ import {
   parseImage,
   qualified,
   repositoryOf,
+  withHubName,
   type ImageReference,
 } from '../../kube/images/image-reference';
 import type { ImageOptions } from '../options/options';
@@ -19,8 +20,7 @@ export interface ImageCopy {
 /** Each prefix with its mirror, the longest first. What is in a mirror already stays there. */
 function routesOf({ registry = {} }: ImageOptions): (readonly [prefix: string, mirror: string])[] {
   const given = Object.entries(typeof registry === 'string' ? { [ANY]: registry } : registry).map(
-    (pair) =>
-      pair.map((side) => side.replace(/\/$/, '').replace(/^index\.docker\.io/, 'docker.io')) as [string, string],
+    (pair) => pair.map((side) => withHubName(side.replace(/\/$/, ''))) as [string, string],
   );
   return [...given, ...given.map(([, mirror]) => [mirror, mirror] as const)].sort(([a], [b]) => b.length - a.length);
 }

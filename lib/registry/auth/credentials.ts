@@ -6,6 +6,7 @@ import { OpsynthError } from '../../base/errors';
 import { objectAt, stringAt } from '../../base/json';
 import { runSync } from '../../base/run';
 import { readText } from '../../base/text';
+import { withHubName } from '../../kube/images/image-reference';
 import type { ImageKind } from '../options';
 import { helmRegistryFile } from './helm-config';
 
@@ -65,16 +66,21 @@ function configFiles(kind: ImageKind): string[] {
 function lookUp(config: unknown, section: string, host: string, repository: string): unknown {
   const entries = Object.entries(objectAt(config, section) ?? {}).map(([key, value]) => {
     const scope = /^https?:\/\/([^/]+)/.exec(key)?.[1] ?? key.replace(/\/$/, '');
-    return { scope: scope.replace(/^(?:index|registry-1)\.docker\.io/, 'docker.io'), value };
+    return { scope: withHubName(scope), value };
   });
   return entries
     .sort((a, b) => b.scope.length - a.scope.length)
     .find(({ scope }) => `${host}/${repository}/`.startsWith(`${scope}/`))?.value;
 }
 
+/** Docker stores Docker Hub's login under a URL, and older versions of Helm under the host that they were given. */
 function askHelper(name: string, host: string): Credentials {
+  const found = askFor(name, host === 'docker.io' ? DOCKER_HUB : host);
+  return host !== 'docker.io' || (found.origin ?? found.trouble) ? found : askFor(name, 'registry-1.docker.io');
+}
+
+function askFor(name: string, input: string): Credentials {
   const program = `docker-credential-${name}`;
-  const input = host === 'docker.io' ? DOCKER_HUB : host;
   const { end, stdout: printed } = runSync(program, ['get'], { input, timeout: HELPER_TIMEOUT_MS });
   const stdout = String(printed);
   if (end === 'missing') return { trouble: `${program} is not on PATH` };

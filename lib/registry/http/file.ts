@@ -55,9 +55,11 @@ function refusal(
   login?: RepositoryLogin,
 ): OpsynthError {
   const said = `${reply.url.host} answered ${reply.status}`;
+  const busy = http.busy(reply, said);
+  if (busy) return busy;
   if (reply.status !== 401 && reply.status !== 403) {
     const cause = reply.status === 404 ? `there is no such file: ${said}` : said;
-    return http.busy(reply, said) ?? new OpsynthError(place, cause, 'check the address');
+    return new OpsynthError(place, cause, 'check the address');
   }
   if (!isOwnHost) {
     const cause = `access is denied: ${said}, and credentials are never sent on to another host`;

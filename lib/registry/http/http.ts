@@ -1,7 +1,8 @@
 /** Requests to one server and to wherever it redirects, with the same guards for images, charts and files. */
 import type { Readable } from 'node:stream';
+import { gunzipSync } from 'node:zlib';
 import { request as send, type Dispatcher } from 'undici';
-import { OpsynthError } from '../../base/errors';
+import { codeOf, OpsynthError } from '../../base/errors';
 import { mebibytes } from '../../base/limits';
 import type { Connection } from '../options';
 import { networkError, retryAfterMs, TransientError } from './failures';
@@ -85,7 +86,20 @@ export class Http {
       chunks.push(chunk);
       report?.(size);
     }
-    return Buffer.concat(chunks);
+    const body = Buffer.concat(chunks);
+    if (size === 0 || !/^(?:x-)?gzip$/i.test(reply.header('content-encoding') ?? '')) return body;
+    try {
+      const decoded = gunzipSync(body, { maxOutputLength: most });
+      // Servers also give this header to a .tgz that they send as it is.
+      return decoded.toString('latin1', 257, 262) === 'ustar' ? body : decoded;
+    } catch (error) {
+      if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw tooLarge();
+      throw new OpsynthError(
+        this.place,
+        `${reply.url.host} says that it sent gzip, and did not`,
+        "tell the server's owner",
+      );
+    }
   }
 
   /** The text of a reply that is not the one we wanted. Reading it frees the connection. */
@@ -118,8 +132,9 @@ export class Http {
 
   /** The error for a status that says to try again; undefined for any other. */
   public busy({ status, header }: Reply, said: string): TransientError | undefined {
-    if (status !== 429 && status !== 408 && status < 500) return undefined;
-    const remedy = status === 429 ? 'run again later, or log in for a higher rate limit' : 'run again later';
+    const isLimited = status === 429 || (status === 403 && header('retry-after') !== undefined);
+    if (!isLimited && status !== 408 && status < 500) return undefined;
+    const remedy = isLimited ? 'run again later, or log in for a higher rate limit' : 'run again later';
     return new TransientError(this.place, said, remedy, retryAfterMs(header('retry-after')));
   }
 

@@ -50,6 +50,7 @@ export class Transport {
     private readonly request: Connection,
     host: string,
   ) {
+    requireWebAssembly();
     const ca = authorities(host, request.caFile);
     this.secureContext = secureContexts.once(ca.join(), () => createSecureContext({ ca }));
   }
@@ -72,6 +73,22 @@ export class Transport {
     }
     const clientFactory = (origin: URL): Dispatcher => tunnels(origin, timeouts, buildConnector(tls));
     return new ProxyAgent({ ...timeouts, uri: proxy, requestTls: tls, clientFactory });
+  }
+}
+
+declare const WebAssembly: { Memory: new (pages: { initial: number }) => unknown };
+let hasWebAssembly = false;
+
+/** undici parses HTTP in WebAssembly, for which Node.js reserves 10 GB of addresses. */
+function requireWebAssembly(): void {
+  try {
+    hasWebAssembly ||= Boolean(new WebAssembly.Memory({ initial: 1 }));
+  } catch {
+    throw new OpsynthError(
+      'ulimit -v',
+      'the limit on virtual memory is too low for Node.js to download anything',
+      'lift it, or set NODE_OPTIONS=--disable-wasm-trap-handler',
+    );
   }
 }
 

@@ -1,15 +1,15 @@
 /** The manifests and blobs of one reference. Every byte is checked against a digest before it is used. */
 import { createHash } from 'node:crypto';
 import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
-import { OpsynthError } from '../../base/errors';
+import { codeOf, OpsynthError } from '../../base/errors';
 import { at } from '../../base/json';
 import { qualified } from '../../kube/images/image-reference';
 import { parseOrNothing } from '../auth/credentials';
 import { algorithmOf, Cache, digestOf, isDigest } from '../cache';
-import { TransientError } from '../http/failures';
+import { TransientError, withRetries } from '../http/failures';
 import type { PullRequest } from '../options';
 import { Progress } from '../progress';
-import { RegistryClient } from './client';
+import { RegistryClient, type Call } from './client';
 import { tooMuch } from './layer';
 import { parseReference } from './reference';
 
@@ -43,12 +43,34 @@ export class Artifact {
     const reference = parseReference(this.request.image);
     this.cache.sweep();
     this.progress.step('pulling');
-    try {
+    const attempt = async (): Promise<T> => {
       const { digest, content } = await this.manifest(reference.digest ?? reference.tag ?? 'latest');
-      return await use(digest, content);
+      return use(digest, content);
+    };
+    try {
+      return await attempt().catch((error: unknown) =>
+        codeOf(error) === 'cache-pruned' ? attempt() : Promise.reject(error),
+      );
     } finally {
       this.progress.clear();
     }
+  }
+
+  /** The digest that the reference stands for. Docker Hub counts a GET of a manifest as a pull, and not a HEAD. */
+  public async lookUp(): Promise<string> {
+    const { digest, tag = 'latest' } = parseReference(this.request.image);
+    const call: Call = {
+      method: 'HEAD',
+      to: `manifests/${digest ?? tag}`,
+      headers: { accept: MANIFEST_TYPES },
+      // A GET then gives the digest, or the reason.
+      expect: [200, 400, 403, 404, 405],
+    };
+    const reply = await withRetries(() =>
+      this.client.attempt(call, async (one) => (await this.client.http.rest(one), one)),
+    );
+    const told = reply.header('docker-content-digest');
+    return reply.status === 200 && isDigest(told) ? told : this.pull(async (found) => found);
   }
 
   public async manifest(tagOrDigest: string): Promise<{ digest: string; content: unknown }> {

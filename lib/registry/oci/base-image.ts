@@ -46,7 +46,7 @@ async function readAll(
 async function readOne(artifact: Artifact, manifest: unknown, platform?: JsonObject): Promise<BasePlatform> {
   const described = artifact.descriptor(at(manifest, 'config'), MOST_MANIFEST_BYTES);
   await artifact.download(described);
-  const config = parseOrNothing(String(artifact.cache.readBlob(described.digest)));
+  const config = parseOrNothing(String(artifact.cache.requireBlob(described.digest)));
   const layers = objectsAt(manifest, 'layers').map((layer) => blobOf(artifact, layer));
   if (!isObject(config) || stringsAt(config, 'rootfs', 'diff_ids').length !== layers.length) {
     const cause = 'it is not a container image: its configuration does not list its layers';

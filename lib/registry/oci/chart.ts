@@ -23,7 +23,7 @@ export function pullChartArchive(request: PullRequest): Promise<PulledChart> {
     }
     const archive = artifact.descriptor(layer, request.maxUnpackedBytes);
     await artifact.download(archive, (bytes) => artifact.progress.received(bytes, archive.size));
-    return { digest, contentDigest: archive.digest };
+    return { digest, contentDigest: archive.digest, archive: artifact.cache.requireBlob(archive.digest) };
   });
 }
 

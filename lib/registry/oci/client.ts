@@ -56,7 +56,7 @@ export class RegistryClient {
   public async attempt<T>(call: Call, read: (reply: Reply) => Promise<T>): Promise<T> {
     const reply = await this.follow(call);
     try {
-      if (!call.expect.includes(reply.status)) throw await this.refusal(reply, call);
+      if (!call.expect.includes(reply.status) || this.http.busy(reply, '')) throw await this.refusal(reply, call);
       return await read(reply);
     } catch (error) {
       throw networkError(error, this.request.image, reply.url);

@@ -36,7 +36,7 @@ async function fetchAndUnpack(artifact: Artifact, digest: string, manifest: unkn
   const config = artifact.descriptor(at(manifest, 'config'), MOST_MANIFEST_BYTES * 4);
   await artifact.download(config);
   const catalogRoot = stringAt(
-    parseOrNothing(String(artifact.cache.readBlob(config.digest))),
+    parseOrNothing(String(artifact.cache.requireBlob(config.digest))),
     'config',
     'Labels',
     CATALOG_LABEL,

@@ -5,8 +5,9 @@ import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { Decompress } from 'fzstd';
 import { Parser, type ReadEntry } from 'tar';
-import { OpsynthError } from '../../base/errors';
+import { codeOf, OpsynthError } from '../../base/errors';
 import { mebibytes } from '../../base/limits';
+import { Cache } from '../cache';
 import { excerpt } from '../http/failures';
 import type { PullRequest } from '../options';
 
@@ -75,6 +76,7 @@ export async function readLayer(
     return size;
   } catch (error) {
     if (error instanceof OpsynthError) throw error;
+    if (codeOf(error) === 'ENOENT') throw new Cache(request.cacheDir).pruned();
     const cause = `layer ${layer.digest} is not a tar archive: ${excerpt((error as Error).message)}`;
     throw new OpsynthError(request.image, cause, `check that the image is an OLM ${request.kind}, or build it again`);
   }

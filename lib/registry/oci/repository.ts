@@ -16,7 +16,7 @@ export class Repository {
 
   constructor(
     private readonly request: PullRequest,
-    isPushing: boolean,
+    private readonly isPushing: boolean,
   ) {
     const { host, path } = qualified(parseReference(request.image));
     this.client = new RegistryClient(request, host, path, isPushing);
@@ -28,7 +28,8 @@ export class Repository {
       method: 'GET',
       to: `manifests/${reference}`,
       headers: { accept: MANIFEST_TYPES },
-      expect: [200, 404],
+      // Some registries answer 403 for what is not there yet. If access is denied, the upload says so.
+      expect: this.isPushing ? [200, 403, 404] : [200, 404],
     };
     return withRetries(() =>
       this.client.attempt(call, async (reply) => {
@@ -57,7 +58,7 @@ export class Repository {
 
   private async holds({ digest }: Blob): Promise<boolean> {
     const { status } = await withRetries(() =>
-      this.send({ method: 'HEAD', to: `blobs/${digest}`, expect: [200, 404] }),
+      this.send({ method: 'HEAD', to: `blobs/${digest}`, expect: [200, 403, 404] }),
     );
     return status === 200;
   }

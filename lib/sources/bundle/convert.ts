@@ -52,7 +52,7 @@ import { asOlmCreates, lastOfEach, withoutSamples, withoutUnknownFields } from '
 export function convertBundle(given: BundleContent): LoadedSource {
   const warnings: Warning[] = [...(given.warnings ?? [])];
   const warn: Warn = (problem) => void warnings.push(problem);
-  const content = { ...given, objects: withoutSamples(given.objects, warn).map(asOlmCreates) };
+  const content = { ...given, objects: withoutSamples(given.objects).map(asOlmCreates) };
   const { annotations = {}, dependencies = [], properties = [] } = content;
   const csv = onlyCsv(content);
   const packageName =

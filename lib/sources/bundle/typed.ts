@@ -39,18 +39,11 @@ export function withApiVersion(value: unknown): unknown {
  * operator-sdk picks a bundle's objects by `kind`, so a sample of the operator's own `Secret` or `Service` ends up among them.
  * OLM makes an empty built-in object of it. Applied as it is written, it would set the operator to work.
  */
-export function withoutSamples(objects: readonly Manifest[], warn: Warn): Manifest[] {
+export function withoutSamples(objects: readonly Manifest[]): Manifest[] {
   const own = objects.filter(isCrd).map(resourceOfCrd);
   return objects.filter((object) => {
     if (object.kind === 'ClusterServiceVersion' || !API_VERSIONS.has(object.kind)) return true;
-    if (!own.some(({ group, kind }) => group === groupOf(object) && kind === object.kind)) return true;
-    warn({
-      id: 'bundle-sample-dropped',
-      place: placeOf(object),
-      cause: `this is a resource of the operator's own kind ${object.kind}, which OLM would never create, so it is left out`,
-      remedy: 'if you want it, list its file as a source of its own',
-    });
-    return false;
+    return !own.some(({ group, kind }) => group === groupOf(object) && kind === object.kind);
   });
 }
 

@@ -4,7 +4,6 @@ import { remembered } from '../../base/remember';
 import type { Warn } from '../../diagnostics/warning';
 import { parseOrNothing } from '../../registry/auth/credentials';
 import type { Chart } from './chart';
-import { functionsIn, isTemplate } from './templates';
 
 export const SCHEMA = 'values.schema.json';
 
@@ -22,32 +21,16 @@ export const refersElsewhere = remembered((content: Buffer): boolean => {
   return references.some((address) => !ids.has(address)) || !/^$|^https?:\/\/json-schema\.org\//.test(dialect);
 });
 
-export interface Use {
-  readonly file: string;
-  readonly functions: ReadonlySet<string>;
+export function warnOfLookup(file: string, warn: Warn): void {
+  warn({
+    id: 'chart-lookup',
+    place: file,
+    cause: "this template calls 'lookup', which finds nothing without a cluster, so it renders as for a first install",
+    remedy: 'if it would keep or reuse something from the cluster, give that in the values',
+  });
 }
 
-const functionsOf = remembered((template: Buffer) => functionsIn(template.toString('latin1')));
-
-export function templateUses(charts: readonly Chart[]): Use[] {
-  return charts.flatMap(({ place, files }) =>
-    [...files]
-      .filter(([path]) => isTemplate(path))
-      .map(([path, content]) => ({ file: `${place}/${path}`, functions: functionsOf(content) })),
-  );
-}
-
-export function warnOfTemplates(charts: readonly Chart[], uses: readonly Use[], warn: Warn): void {
-  for (const { file, functions } of uses) {
-    if (!functions.has('lookup')) continue;
-    warn({
-      id: 'chart-lookup',
-      place: file,
-      cause:
-        "this template calls 'lookup', which finds nothing without a cluster, so it renders as for a first install",
-      remedy: 'if it would keep or reuse something from the cluster, give that in the values',
-    });
-  }
+export function warnOfSchemas(charts: readonly Chart[], warn: Warn): void {
   for (const { place } of charts.filter(({ files }) => files.has(SCHEMA) && refersElsewhere(files.get(SCHEMA)!))) {
     warn({
       id: 'chart-schema-skipped',

@@ -28,6 +28,7 @@ export interface Dependency {
   readonly name: string;
   /** The key of its values in its parent's: its alias, or else its name. */
   readonly key: string;
+  /** Empty where it names no version. */
   readonly range: string;
   readonly repository: string;
   /** The versions that Chart.lock holds for this name. */
@@ -102,13 +103,13 @@ function dependenciesOf(files: Files, place: string): Dependency[] {
   const stem = files.has('requirements.yaml') ? 'requirements' : 'Chart';
   const [list, lock] = [documentOf(files, `${stem}.yaml`, place), documentOf(files, `${stem}.lock`, place)];
   return objectsAt(list.value, 'dependencies').map((entry, index) => {
-    const [name = '', alias, range, repository = ''] = ['name', 'alias', 'version', 'repository'].map((key) =>
+    const [name = '', alias, range = '', repository = ''] = ['name', 'alias', 'version', 'repository'].map((key) =>
       list.text('dependencies', index, key),
     );
     const locked = objectsAt(lock.value, 'dependencies').flatMap((one, position) =>
       one.name === name ? lock.text('dependencies', position, 'version') : [],
     );
-    return { name, key: alias || name, range: range || '*', repository, locked, entry };
+    return { name, key: alias || name, range, repository, locked, entry };
   });
 }
 

@@ -72,7 +72,7 @@ export const chart: SourceKind<ChartSource, ChartPin> = {
   resolve,
   load: (spec, pin, context) => {
     const own = specOf(spec ?? pin.chart);
-    const key = canonicalJson([own, { ...pin, helm: undefined }, context.baseDir, context.namespace]);
+    const key = canonicalJson([own, { ...pin, helm: undefined }, context.baseDir, context.namespace, context.served]);
     return context.memo.once(key, () => load(own, pin, new Downloads(pin.dependencies ?? [], context)));
   },
   describeMove,
@@ -86,9 +86,9 @@ async function resolve(
   const location = locationOfSpec(spec);
   // Only loading a chart on this machine shows which subcharts it downloads.
   if (!isRemote(location)) {
-    const downloads = new Downloads([], context, force ? [] : from?.dependencies);
+    const downloads = new Downloads([], context, force ? [] : from?.dependencies, force);
     return from
-      ? load(specOf(spec), { kind: 'chart', ...location }, downloads)
+      ? { ...(await load(specOf(spec), { kind: 'chart', ...location }, downloads)), notes: downloads.notes }
       : { pin: { kind: 'chart', ...location } };
   }
   const locked = !force && from?.digest && nameOf(from) === nameOf(location) ? (from as ChartRelease) : undefined;
@@ -97,6 +97,7 @@ async function resolve(
     [specOf(spec).version || [], to ?? []].flat(),
     context,
     locked,
+    force,
   );
   return { pin: { kind: 'chart', ...release }, ...facts };
 }
@@ -104,10 +105,11 @@ async function resolve(
 async function load(spec: ChartSource, pin: ChartPin, downloads: Downloads): Promise<PinnedSource<ChartPin>> {
   const path = pathFrom(downloads.context.baseDir, pin.chart);
   const isKustomization = pin.digest === undefined && !isChartFolder(path) && chartsOfKustomization(path).length > 0;
-  const { source, helm } = isKustomization
+  const { source, helm, asks } = isKustomization
     ? await renderKustomization(path, downloads)
     : await renderChart(await openChart(spec, pin, downloads.context), spec, downloads);
-  return { source, pin: { ...pin, helm, dependencies: downloads.used.length > 0 ? downloads.used : undefined } };
+  const dependencies = downloads.used.length > 0 ? downloads.used : undefined;
+  return { source, asks, pin: { ...pin, helm, dependencies } };
 }
 
 function describeMove({ pin }: Resolved<ChartPin>, { from }: PinChange<ChartPin>): string | undefined {

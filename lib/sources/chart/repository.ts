@@ -1,6 +1,6 @@
 /** Finds and downloads packaged charts: from a repository with an index.yaml, from a registry, or from their own URL. */
-import { OpsynthError } from '../../base/errors';
-import { objectAt, objectsAt, stringAt, stringsAt, unique, type JsonObject } from '../../base/json';
+import { codeOf, OpsynthError } from '../../base/errors';
+import { listAt, objectAt, objectsAt, stringAt, stringsAt, unique, type JsonObject } from '../../base/json';
 import { withoutPasswords } from '../../base/redact';
 import { parseRange } from '../../base/semver/range';
 import { compareVersions, type Version } from '../../base/semver/version';
@@ -9,6 +9,7 @@ import { listed, nearest } from '../../base/words';
 import { parseDocuments } from '../../kube/object/read';
 import { Cache, cacheDir, digestOf, isDigest } from '../../registry/cache';
 import { isImageLocation, parseReference, withDigest } from '../../registry/oci/reference';
+import type { PulledChart } from '../../registry/options';
 import { listChartTags, pullChart, pullFile } from '../../registry/pull';
 import { mostUnpackedBytes } from '../../registry/request';
 import type { SourceContext } from '../source-kind';
@@ -22,7 +23,7 @@ const ACCEPT = "run 'opsynth update' to accept the change";
 
 /** In one spelling: a chart in an `oci://` repository is named by its reference alone. */
 export function locationOf(chart: string, repository?: string): Location {
-  const repo = repository?.replace(/\/(?:index\.yaml)?$/, '');
+  const repo = repository?.replace(/^([^?]*?)\/(?:index\.yaml)?(?=$|\?)/, '$1');
   return repo === undefined ? { chart } : isImageLocation(repo) ? { chart: `${repo}/${chart}` } : { chart, repo };
 }
 
@@ -34,21 +35,30 @@ export function describeLocation({ chart, repo }: Location): string {
   return withoutPasswords(repo === undefined ? chart : `${chart} from ${repo}`);
 }
 
+/** An empty range takes any version, a prerelease too. */
 export function isInRange(version: string, range: string, place: string): boolean {
   const parsed = parseChartVersion(version);
-  return version === range || (parsed !== undefined && parseRange(range, place)(parsed));
+  return range === '' || version === range || (parsed !== undefined && parseRange(range, place)(parsed));
+}
+
+export interface Found {
+  readonly release: ChartRelease;
+  readonly beyondRange?: string;
+  readonly notes?: string[];
 }
 
 /**
  * The newest version that is in all the ranges, and a newer one that they keep out.
  * @param locked is never given up for an older version, unless the ranges ask for that: a server's list may be stale
+ * @param force takes an archive whose digest is not the one in the index
  */
 export async function findRelease(
   location: Location,
   ranges: readonly string[],
   context: SourceContext,
   locked?: ChartRelease,
-): Promise<{ release: ChartRelease; beyondRange?: string; notes?: string[] }> {
+  force = false,
+): Promise<Found> {
   const { chart, repo } = location;
   const place = describeLocation(location);
   if (repo === undefined && (isWebAddress(chart) || (parseReference(chart).tag ?? parseReference(chart).digest))) {
@@ -58,7 +68,7 @@ export async function findRelease(
   }
   const offered =
     repo === undefined
-      ? await listVersions(chart, context)
+      ? await listVersions(chart, ranges, context)
       : (await readEntries(chart, repo, context)).map(({ version }) => String(version));
   const floor = locked && ranges.every((range) => isInRange(locked.version, range, place)) ? locked.version : undefined;
   const version = choose(unique([...offered, floor ?? []].flat()), ranges, place, floor);
@@ -71,20 +81,26 @@ export async function findRelease(
   const newest = newestFirst(offered).find(({ prerelease }) => prerelease.length === 0);
   const beyondRange = newest && compareVersions(newest, parseChartVersion(version)!) > 0 ? newest.text : undefined;
   if (repo !== undefined) {
-    const digest = digestOf(await downloadFromRepository(chart, repo, version, context));
+    const digest = digestOf(await downloadFromRepository(chart, repo, version, context, { force }));
     return { beyondRange, release: { chart, repo, version, digest } };
   }
+  const { digest, contentDigest } = await pullVersion(chart, version, context);
+  return { beyondRange, release: { chart, version, digest, contentDigest } };
+}
+
+/** A reference that has a tag or a digest is pulled as it is. `repo` is the repository whose index names it. */
+function pullVersion(chart: string, version: string, context: SourceContext, repo?: string): Promise<PulledChart> {
+  const { tag, digest } = parseReference(chart);
   // A tag cannot hold '+', so Helm writes '_'.
-  const tagged = `${chart}:${version.replace('+', '_')}`;
-  const digests = await context.memo.once(`pull ${tagged}`, () => pullChart(tagged, context));
-  return { beyondRange, release: { chart, version, ...digests } };
+  const reference = (tag ?? digest) ? chart : `${chart}:${version.replace('+', '_')}`;
+  return context.memo.once(`pull ${reference}`, () => pullChart(reference, context, repo));
 }
 
 /** A URL, or a reference with a tag or a digest, names one archive, and only that tells the version. */
 async function findNamedRelease(chart: string, context: SourceContext): Promise<ChartRelease> {
   const digests = isWebAddress(chart)
     ? { digest: digestOf(await download(chart, undefined, context, ACCEPT)) }
-    : await context.memo.once(`pull ${chart}`, () => pullChart(chart, context));
+    : await pullVersion(chart, '', context).then(({ digest, contentDigest }) => ({ digest, contentDigest }));
   const release = { chart: withoutPasswords(chart), version: '', ...digests };
   return { ...release, version: (await openRelease(release, context)).version };
 }
@@ -95,9 +111,9 @@ export function openRelease(release: ChartRelease, context: SourceContext, addre
   return context.memo.once(`chart ${chart} ${version} ${digest}`, async () => {
     const cache = new Cache(cacheDir());
     const pull = async (): Promise<Buffer> => {
-      if (repo !== undefined) return downloadFromRepository(chart, repo, version, context, digest);
+      if (repo !== undefined) return downloadFromRepository(chart, repo, version, context, { locked: digest });
       if (isWebAddress(chart)) return download(address, digest, context, ACCEPT);
-      return cache.readBlob((await pullChart(withDigest(chart, digest), context)).contentDigest)!;
+      return (await pullChart(withDigest(chart, digest), context)).archive;
     };
     // Without the version, so that an entry of 'accept' that names a template outlasts an update.
     return chartOfArchive(cache.readBlob(contentDigest) ?? (await pull()), chart, mostUnpackedBytes('chart', context));
@@ -134,15 +150,48 @@ function choose(offered: readonly string[], ranges: readonly string[], place: st
   );
 }
 
-async function listVersions(chart: string, context: SourceContext): Promise<string[]> {
-  const tags = await context.memo.once(`tags ${chart}`, () => listChartTags(chart, context));
+/** An exact version needs no list: a pull-through cache lists only what it holds, and some registries list nothing. */
+async function listVersions(chart: string, ranges: readonly string[], context: SourceContext): Promise<string[]> {
+  const [exact] = ranges.flatMap((range) => /^[\s=]*(v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?)\s*$/.exec(range)?.[1] ?? []);
+  const tags = await context.memo
+    .once(`tags ${chart}`, () => listChartTags(chart, context))
+    .catch((error: unknown) => (exact && error instanceof OpsynthError ? [] : Promise.reject(error)));
   // As in Helm, a tag such as '1' is no version.
-  return tags.filter((tag) => /^v?\d+\.\d+\.\d/.test(tag)).map((tag) => tag.replace('_', '+'));
+  const versions = tags.filter((tag) => /^v?\d+\.\d+\.\d/.test(tag)).map((tag) => tag.replace('_', '+'));
+  if (!exact || versions.includes(exact)) return versions;
+  try {
+    await pullVersion(chart, exact, context);
+    return [...versions, exact];
+  } catch (error) {
+    const isAbsent = codeOf(error) === 'no-such-image' && versions.length > 0;
+    if (isAbsent || versions.some((version) => isInRange(version, exact, chart))) return versions;
+    throw error;
+  }
+}
+
+/** A relative address keeps the repository's query, which may be what grants access. */
+function addressIn(repo: string, address: string): string {
+  if (URL.canParse(address)) return address;
+  const base = new URL(repo);
+  base.pathname = base.pathname.replace(/\/?$/, '/');
+  const url = new URL(address, base);
+  if (url.origin === base.origin) url.search ||= base.search;
+  return url.href;
+}
+
+/** Helm passes over an entry of an index whose metadata it would refuse in a chart. */
+function isValid(entry: JsonObject): boolean {
+  return (
+    /^[^/]+$/.test(String(entry.name ?? '')) &&
+    ['', 'application', 'library'].includes(String(entry.type ?? '')) &&
+    ![...listAt(entry, 'maintainers'), ...listAt(entry, 'dependencies')].includes(null) &&
+    objectsAt(entry, 'dependencies').every(({ alias }) => /^[\w-]*$/.test(String(alias ?? '')))
+  );
 }
 
 async function readEntries(chart: string, repo: string, context: SourceContext): Promise<JsonObject[]> {
   checkAddress(repo, "store the login with 'helm repo add NAME URL --username USER'");
-  const url = `${repo}/index.yaml`;
+  const url = addressIn(repo, 'index.yaml');
   const text = await context.memo.once(`index ${repo}`, async () =>
     decodeText(await pullFile({ url, place: url, repository: repo }, context), url),
   );
@@ -164,7 +213,7 @@ async function readEntries(chart: string, repo: string, context: SourceContext):
       ? []
       : context.memo.once(`entries ${repo} ${chart}`, () => [...parseDocuments(part, url)]);
   const entries = objectsAt(index?.value, 'entries', chart);
-  if (entries.length > 0) return entries;
+  if (entries.length > 0) return entries.filter(isValid);
   const names = index ? Object.keys(objectAt(index.value, 'entries') ?? {}) : named;
   const near = nearest(chart, names);
   throw new OpsynthError(
@@ -180,7 +229,7 @@ async function downloadFromRepository(
   repo: string,
   version: string,
   context: SourceContext,
-  locked?: string,
+  { locked, force }: { locked?: string; force?: boolean },
 ): Promise<Buffer> {
   const place = `${chart} ${version} from ${repo}`;
   const entry = (await readEntries(chart, repo, context)).find((one) => String(one.version) === version);
@@ -193,15 +242,20 @@ async function downloadFromRepository(
     );
   }
   const indexed = `sha256:${stringAt(entry, 'digest')?.replace(/^sha256:/, '')}`;
-  const digest = locked ?? (isDigest(indexed) ? indexed : undefined);
-  const file = { url: new URL(address, `${repo}/`).href, place, repository: repo, digest };
-  const content = await context.memo.once(`archive ${file.url} ${digest}`, () => pullFile(file, context));
+  // For a chart in a registry, an index may hold the digest of the archive or of the manifest. The registry has its own.
+  const digest = locked ?? (isDigest(indexed) && !force && !isImageLocation(address) ? indexed : undefined);
+  const file = { url: addressIn(repo, address), place, repository: repo, digest };
+  const content = isImageLocation(address)
+    ? (await pullVersion(address, version, context, repo)).archive
+    : await context.memo.once(`archive ${file.url} ${digest}`, () => pullFile(file, context));
   const found = digestOf(content);
   if (found === (digest ?? found)) return content;
   const cause = `the archive has the digest ${found}, but ${locked ? 'the lock holds' : 'the index says'} ${digest}`;
   throw new OpsynthError(
     place,
     cause,
-    locked ? `it was published again: ${ACCEPT}` : "nothing of it was kept; tell the repository's owner",
+    locked
+      ? `it was published again: ${ACCEPT}`
+      : "nothing of it was kept; if the index is only stale, 'opsynth update --force' locks the archive as it is",
   );
 }

@@ -1,30 +1,28 @@
 /** Runs the real Helm on copies of charts, with no cluster, no network and none of the user's settings. */
-import { mkdirSync } from 'node:fs';
-import { devNull, tmpdir } from 'node:os';
+import { randomUUID } from 'node:crypto';
+import { devNull } from 'node:os';
 import { join } from 'node:path';
-import { onFile, OpsynthError } from '../../base/errors';
+import { OpsynthError } from '../../base/errors';
+import type { JsonObject } from '../../base/json';
 import { LIMITS, mebibytes } from '../../base/limits';
 import { remembered } from '../../base/remember';
-import { run as runProgram, together, type Outcome } from '../../base/run';
+import { inScratch, run as runProgram, type Outcome } from '../../base/run';
+import { toYaml } from '../../base/yaml/write';
 import { Cache, cacheDir, digestOf } from '../../registry/cache';
 import { refersElsewhere, SCHEMA } from './cautions';
 import { filesOfChart, writeChart, type Change, type Chart } from './chart';
-import { isTemplate, probeOf, type Probe } from './templates';
+import { isTemplate } from './templates';
+import { withoutValues } from './values';
 
-/** A program that prints the objects of some charts: `helm template`, or kustomize. */
-export interface Printer {
-  /** What messages name. */
-  readonly place: string;
-  /** All that decides what it prints, beside Helm's version. Where that is known, the cache keeps what it printed. */
-  readonly inputs?: { readonly chart: Chart; readonly settings: readonly string[] };
-  /** Puts what the program needs into an empty folder, writing each chart with `write`, and gives its command line. */
-  prepare(folder: string, write: (chart: Chart, into: string) => void): readonly [program: string, ...args: string[]];
-  /** What to do about an error that the program printed. */
-  remedyFor(said: string): string;
+/** One run of `helm template`. With Helm's version, it is all that decides what is printed. */
+export interface Job {
+  readonly chart: Chart;
+  readonly release: string;
+  readonly values: JsonObject;
+  readonly flags: readonly string[];
+  /** Each gives the content that a template has in the copy, one after the other. */
+  readonly edits: readonly ((template: Buffer) => Buffer)[];
 }
-
-/** The charts as they are, the same once more, or with a probe in their templates. */
-export type Run = 'plain' | 'again' | Probe;
 
 export interface Helm {
   readonly version: string;
@@ -32,10 +30,10 @@ export interface Helm {
   readonly build: string;
 }
 
-export async function findHelm(scratch: string, place: string): Promise<Helm> {
-  const { end, stdout } = await runProgram('helm', ['version', '--short'], {
-    env: environmentOf(join(scratch, 'home')),
-  });
+export async function findHelm(place: string): Promise<Helm> {
+  // Helm only looks into its home here, so one that does not exist will do.
+  const env = environmentOf(`/opsynth-${randomUUID()}`);
+  const { end, stdout } = await runProgram('helm', ['version', '--short'], { env });
   const build = end === 'done' ? String(stdout) : '';
   const version = /v(\d+\.\d+(?:\.\d+)?)/.exec(build)?.[1];
   if (version !== undefined && parseInt(version) >= 3) return { version, build };
@@ -49,81 +47,60 @@ export async function findHelm(scratch: string, place: string): Promise<Helm> {
 
 export class Runs {
   private readonly cache = new Cache(cacheDir());
-  private readonly prepared = new Map<Run, readonly [program: string, ...args: string[]]>();
+  private readonly fresh = new Map<string, Buffer>();
 
-  constructor(
-    private readonly printer: Printer,
-    private readonly helm: Helm,
-    private readonly scratch: string,
-  ) {}
+  constructor(private readonly helm: Helm) {}
 
-  /** What each run printed, or why it failed. Those that the cache does not have go side by side. */
-  public async print(runs: readonly Run[]): Promise<Map<Run, Buffer | OpsynthError>> {
-    return new Map(await together(runs.map(async (run) => [run, await this.printOne(run)] as const)));
-  }
-
-  public async printOne(run: Run): Promise<Buffer | OpsynthError> {
-    const key = this.keyOf(run);
-    const kept = key && this.cache.readResult(key);
+  /** What Helm printed, or why it failed. Another `attempt` at the same job is another run. */
+  public async print(job: Job, attempt = 'first'): Promise<Buffer | OpsynthError> {
+    const { chart, release, flags, edits } = job;
+    const change: Change = (path, content) => {
+      if (path === SCHEMA && refersElsewhere(content)) return undefined;
+      return isTemplate(path) ? edits.reduce((template, edit) => edit(template), content) : content;
+    };
+    const files = filesOfChart(chart, change).map(([path, content]) => [path, digestOfFile(content)]);
+    const input = toYaml(job.values);
+    const inputs = JSON.stringify([this.helm.build, attempt, release, input, flags, files]);
+    const kept = this.cache.readResult(inputs);
     if (kept) return kept;
-    const [program, ...args] = this.prepare(run === 'again' ? 'plain' : run);
-    const outcome = await runProgram(program, args, { env: environmentOf(join(this.scratch, `${run}-home`)) });
-    if (outcome.end !== 'done') return this.failure(program, outcome);
-    if (key) this.cache.keepResult(key, outcome.stdout);
-    return outcome.stdout;
-  }
-
-  private keyOf(run: Run): string | undefined {
-    const { inputs } = this.printer;
-    if (!inputs) return undefined;
-    const files = filesOfChart(inputs.chart, changeFor(run)).map(([path, content]) => [path, digestOfFile(content)]);
-    return digestOf(JSON.stringify([this.helm.build, run, inputs.settings, files]));
-  }
-
-  /** Writes the charts for a run, and gives its command line. */
-  private prepare(run: Run): readonly [program: string, ...args: string[]] {
-    if (!this.prepared.has(run)) {
-      const folder = join(this.scratch, run);
-      const command = onFile(tmpdir(), () => {
-        mkdirSync(folder);
-        return this.printer.prepare(folder, (chart, into) => writeChart(chart, into, changeFor(run)));
-      });
-      this.prepared.set(run, command);
-    }
-    return this.prepared.get(run)!;
-  }
-
-  private failure(program: string, { end, stderr }: Outcome): OpsynthError {
-    const { printer } = this;
-    if (end === 'too-long' || end === 'too-large') {
-      const cause = `${program} ran for more than ten minutes, or printed more than the limit of ${mebibytes(LIMITS.sourceBytes)}`;
-      return new OpsynthError(printer.place, cause, 'look for a loop in the templates');
-    }
-    const said = stderr
-      .slice(Math.max(0, stderr.search(/^Error: /m)))
-      .replace(/^Error: |^Use --debug.*/gm, '')
-      .replaceAll(this.scratch, '')
-      .replace(/\s+/g, ' ')
-      .trim();
-    return new OpsynthError(
-      printer.place,
-      `${program} could not render it: ${said.slice(0, 1500)}`,
-      printer.remedyFor(said),
+    return inScratch(
+      (folder) => writeChart(chart, join(folder, 'chart'), change),
+      async (folder) => {
+        // The values may hold passwords, so they are never written to a file.
+        const args = ['template', release, join(folder, 'chart'), '--values=-', ...flags];
+        const outcome = await runProgram('helm', args, { env: environmentOf(join(folder, 'home')), input });
+        if (outcome.end !== 'done') return failureOf(job, outcome, folder);
+        this.fresh.set(inputs, outcome.stdout);
+        return outcome.stdout;
+      },
     );
+  }
+
+  /** Puts what was printed into the cache. */
+  public keep(): void {
+    for (const [inputs, printed] of this.fresh) this.cache.keepResult(inputs, printed);
   }
 }
 
 const digestOfFile = remembered((content: Buffer) => digestOf(content));
 
-const probing = (probe: Probe): ((template: Buffer) => Buffer) =>
-  remembered((template) => Buffer.from(probeOf(template.toString('latin1'), probe), 'latin1'));
-const WITH_PROBE = { low: probing('low'), high: probing('high'), single: probing('single') };
-
-function changeFor(run: Run): Change {
-  return (path, content) => {
-    if (path === SCHEMA && refersElsewhere(content)) return undefined;
-    return run === 'plain' || run === 'again' || !isTemplate(path) ? content : WITH_PROBE[run](content);
-  };
+function failureOf({ chart, values }: Job, { end, stderr }: Outcome, folder: string): OpsynthError {
+  if (end === 'too-long' || end === 'too-large') {
+    const cause = `helm ran for more than ten minutes, or printed more than the limit of ${mebibytes(LIMITS.sourceBytes)}`;
+    return new OpsynthError(chart.place, cause, 'look for a loop in the templates');
+  }
+  const error = stderr
+    .slice(Math.max(0, stderr.search(/^Error: /m)))
+    .replace(/^Error: |^Use --debug.*/gm, '')
+    .replaceAll(folder, '');
+  const said = withoutValues(error, values, chart).replace(/\s+/g, ' ').trim();
+  return new OpsynthError(
+    chart.place,
+    `helm could not render it: ${said.slice(0, 1500)}`,
+    said.includes('requires kubeVersion')
+      ? "set 'kubeVersion' to your cluster's version"
+      : "check the values against the chart's values.yaml and README",
+  );
 }
 
 /** HELM_NAMESPACE and its like, plugins and the time zone would all reach the output. */

@@ -40,7 +40,7 @@ export interface ChartSource {
   readonly kubeVersion?: string;
   /**
    * Further APIs that the templates see in the cluster, as `group/version` or `group/version/Kind`.
-   * @default - those of Kubernetes, and of the chart's `crds` folder
+   * @default - those of Kubernetes, and of the CRDs of every operator in the environment
    */
   readonly apiVersions?: readonly string[];
 }

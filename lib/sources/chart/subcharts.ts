@@ -8,7 +8,7 @@ import { mostUnpackedBytes } from '../../registry/request';
 import { pathFrom } from '../local/files';
 import type { SourceContext } from '../source-kind';
 import { chartOfFolder, type Chart, type Dependency } from './chart';
-import { findRelease, isInRange, locationOf, openRelease, type Location } from './repository';
+import { findRelease, isInRange, locationOf, openRelease, type Found, type Location } from './repository';
 import type { ChartRelease } from './source';
 import { isEnabled, mergeValues } from './values';
 
@@ -18,19 +18,28 @@ const MOST_DEPTH = 20;
 export class Downloads {
   public readonly used: ChartRelease[] = [];
 
-  /** @param former what an update starts from */
+  /** For the account of an update. */
+  public readonly notes: string[] = [];
+
+  /**
+   * @param former what an update starts from
+   * @param force takes an archive whose digest is not the one in the index
+   */
   constructor(
     private readonly pinned: readonly ChartRelease[],
     public readonly context: SourceContext,
     private readonly former: readonly ChartRelease[] = [],
+    private readonly force = false,
   ) {}
 
   public async open(location: Location, range: string | undefined, place: string): Promise<Chart> {
     const fits = ({ chart, repo, version }: ChartRelease): boolean =>
-      chart === location.chart && repo === location.repo && (range === undefined || isInRange(version, range, place));
-    const release =
-      [...this.used, ...this.pinned].find(fits) ??
-      (await findRelease(location, range === undefined ? [] : [range], this.context, this.former.find(fits))).release;
+      chart === location.chart && repo === location.repo && (!range || isInRange(version, range, place));
+    const held = [...this.used, ...this.pinned].find(fits);
+    const { release, beyondRange }: Found = held
+      ? { release: held }
+      : await findRelease(location, range ? [range] : [], this.context, this.former.find(fits), this.force);
+    if (beyondRange) this.notes.push(`${place} keeps out ${location.chart} ${beyondRange}`);
     if (!this.used.some((other) => equal(other, release))) this.used.push(release);
     return openRelease(release, this.context);
   }
@@ -40,10 +49,12 @@ export interface Assembly {
   readonly chart: Chart;
   /** The chart, and the subcharts that the values leave on. */
   readonly enabled: readonly Chart[];
+  /** The values of each of those, with its defaults. */
+  readonly values: readonly JsonObject[];
 }
 
 export async function assemble(root: Chart, given: JsonObject, downloads: Downloads, warn: Warn): Promise<Assembly> {
-  const enabled: Chart[] = [];
+  const [enabled, merged]: [Chart[], JsonObject[]] = [[], []];
   const tags = mergeValues(root.defaults, given).tags;
   const complete = async (chart: Chart, own: unknown, depth: number): Promise<Chart> => {
     if (depth > MOST_DEPTH) {
@@ -66,9 +77,10 @@ export async function assemble(root: Chart, given: JsonObject, downloads: Downlo
     const isListed = ({ name }: Chart): boolean => chart.dependencies.some((dependency) => dependency.name === name);
     for (const one of chart.subcharts) if (!isListed(one)) on.push(await inner(one, one.name));
     enabled.push(chart);
+    merged.push(values);
     return { ...chart, subcharts: withoutTwins([...on, ...off], absent) };
   };
-  return { chart: await complete(root, given, 0), enabled };
+  return { chart: await complete(root, given, 0), enabled, values: merged };
 }
 
 /** One chart under two aliases is there once. A subchart that is turned off and absent gets a stand-in, and no download. */
@@ -119,7 +131,7 @@ async function obtain(
   const { name, repository } = dependency;
   const [wanted, other] = [wantedOf(chart, dependency), chart.subcharts.find((one) => one.name === name)];
   const place = `${chart.place}/${dependency.locked.includes(wanted) ? 'Chart.lock' : 'Chart.yaml'}`;
-  const fact = `it asks for the subchart ${name} ${wanted}, but the charts folder has ${other ? other.version : 'none'}`;
+  const fact = `it asks for the subchart ${`${name} ${wanted}`.trim()}, but the charts folder has ${other ? other.version : 'none'}`;
   const fail = (reason: string, remedy: string): OpsynthError =>
     new OpsynthError(place, `${fact}, and ${reason}`, remedy);
   // A published archive is used as its authors packed it, and cannot send us to other servers or to this machine's files.

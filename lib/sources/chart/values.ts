@@ -1,6 +1,6 @@
 /** The values that the user gives, and which subcharts they turn on. */
 import { OpsynthError } from '../../base/errors';
-import { at, isObject, setKey, stringAt, stringsAt, type JsonObject } from '../../base/json';
+import { at, isObject, setKey, stringAt, stringsAt, visitStrings, type JsonObject } from '../../base/json';
 import { readText } from '../../base/text';
 import { nearest } from '../../base/words';
 import { parseYaml } from '../../base/yaml/read';
@@ -20,20 +20,60 @@ export function mergeValues(base: unknown, over: unknown): JsonObject {
 }
 
 export function valuesOf({ valuesFiles = [], values }: ChartSource, baseDir?: string): JsonObject {
-  return [...valuesFiles.flatMap((file) => readValues(pathFrom(baseDir, file))), values].reduce<JsonObject>(
-    mergeValues,
-    {},
-  );
+  refuseEncrypted(values, 'source.values');
+  const files = valuesFiles.map((file) => pathFrom(baseDir, file)).map((file) => parseValues(readText(file), file));
+  return [...files, values].reduce<JsonObject>(mergeValues, {});
 }
 
-function readValues(file: string): JsonObject[] {
-  return [...parseYaml(readText(file), file)].map((document) => {
+export function parseValues(text: string, file: string): JsonObject {
+  const documents = [...parseYaml(text, file)].map((document) => {
     if (!isObject(document.value)) {
       throw new OpsynthError(`${file}:${document.line}`, 'the values are not a mapping', "write 'key: value' lines");
     }
     refuseRepeatedKeys(document, file);
+    refuseEncrypted(document.value, file);
     return document.value;
   });
+  return documents.reduce<JsonObject>(mergeValues, {});
+}
+
+/** A whole encrypted object among the values has a `sops` key of its own, and is decrypted in the cluster. */
+export function refuseEncrypted(values: unknown, place: string): void {
+  const hasCiphertext = (value: unknown): boolean =>
+    typeof value === 'string'
+      ? value.startsWith('ENC[AES256_GCM,')
+      : typeof value === 'object' &&
+        value !== null &&
+        !at(value, 'sops', 'mac') &&
+        Object.values(value).some(hasCiphertext);
+  if (!at(values, 'sops', 'mac') && !hasCiphertext(values)) return;
+  throw new OpsynthError(
+    place,
+    'these values are encrypted with SOPS, and the chart would take the ciphertext for the value',
+    'put the secret values into a Secret that SOPS encrypts, list that as a source, and name it in plain values',
+  );
+}
+
+/** Helm's message without the user's values, any of which may be a password. A word that the chart itself holds is none. */
+export function withoutValues(message: string, values: JsonObject, chart: Chart): string {
+  const given: string[] = [];
+  visitStrings(values, (text) => {
+    const forms = [text, JSON.stringify(text).slice(1, -1), Buffer.from(text).toString('base64'), ...text.split('\n')];
+    given.push(...forms.map((form) => form.trim()).filter((form) => form.length > 3 && message.includes(form)));
+  });
+  const files = chartsIn(chart).flatMap(({ files: all }) =>
+    [...all].filter(([path]) => /^templates\/|^Chart\.yaml$|\.schema\.json$/.test(path)),
+  );
+  return given
+    .filter((text) => !files.some(([path, content]) => path.includes(text) || content.includes(text)))
+    .sort((a, b) => b.length - a.length)
+    .reduce(
+      (rest, text) => rest.replaceAll(text, '***'),
+      message
+        .replace(/(?<=at '.*': )'.*' (?=does not match pattern)/g, 'the value ')
+        .replace(/(?<=at '.*': )'.*' (is not valid [\w-]+).*/g, 'the value $1')
+        .replace(/(?<=(?:imum|multipleOf): got )\S+(?=, want)/g, 'another number'),
+    );
 }
 
 /** As Helm decides: by the first condition that is true or false, or else by the tags. `values` are the parent's. */

@@ -2,9 +2,9 @@
 import { existsSync } from 'node:fs';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { OpsynthError } from '../../base/errors';
-import { isObject, objectsAt, stringAt, stringsAt, type JsonObject } from '../../base/json';
+import { isObject, objectsAt, stringAt, stringsAt, unique, type JsonObject } from '../../base/json';
 import { tooLarge } from '../../base/limits';
-import { runSync } from '../../base/run';
+import { runSync, type Outcome } from '../../base/run';
 import { readText } from '../../base/text';
 import { parseYaml } from '../../base/yaml/read';
 import { withOrigin, type Manifest } from '../../kube/object/manifest';
@@ -42,11 +42,12 @@ export function kustomizationsBelow(path: string, seen = new Set<string>()): { f
   if (!file || seen.has(realPath(file))) return [];
   seen.add(realPath(file));
   const [first] = parseYaml(readText(file), file);
-  const bases = BASE_KEYS.flatMap((key) => stringsAt(first?.value, key));
-  return [
-    { file, content: first?.value },
-    ...bases.flatMap((base) => kustomizationsBelow(pathFrom(dirname(file), base), seen)),
-  ];
+  const own = { file, content: first?.value };
+  return [own, ...basesOf(own).flatMap((base) => kustomizationsBelow(base, seen))];
+}
+
+function basesOf({ file, content }: { file: string; content: unknown }): string[] {
+  return BASE_KEYS.flatMap((key) => stringsAt(content, key)).map((base) => pathFrom(dirname(file), base));
 }
 
 /** The paths in a value, or below those of its keys that kustomize reads files from. Addresses and inline text are none. */
@@ -72,12 +73,32 @@ export interface ChartEntry {
   readonly entry: JsonObject;
   /** The folder that kustomize keeps charts in. */
   readonly home: string;
+  /** The release's: the entry's own, or else that of the nearest kustomization which has one. */
+  readonly namespace?: string;
 }
 
 export function chartsOfKustomization(path: string): ChartEntry[] {
-  return kustomizationsBelow(path).flatMap(({ file, content }) => {
+  const all = kustomizationsBelow(path);
+  // Undefined for a base that overlays take to several namespaces.
+  const namespaceOf = ({ file, content }: (typeof all)[number], above: readonly string[]): string | undefined => {
+    const isUser = (other: (typeof all)[number]): boolean =>
+      !above.includes(other.file) &&
+      basesOf(other).some((base) => realPath(kustomizationOf(base) ?? other.file) === realPath(file));
+    const inherited = (): (string | undefined)[] =>
+      unique(
+        all.filter((other) => other.file !== file && isUser(other)).map((user) => namespaceOf(user, [...above, file])),
+      );
+    const [namespace, ...others] = stringAt(content, 'namespace') ? [stringAt(content, 'namespace')] : inherited();
+    return others.length === 0 ? namespace : undefined;
+  };
+  return all.flatMap(({ file, content }) => {
     const home = pathFrom(dirname(file), stringAt(content, 'helmGlobals', 'chartHome') ?? 'charts');
-    return objectsAt(content, 'helmCharts').map((entry) => ({ file, entry, home }));
+    return objectsAt(content, 'helmCharts').map((entry) => ({
+      file,
+      entry,
+      home,
+      namespace: stringAt(entry, 'namespace') || namespaceOf({ file, content }, []),
+    }));
   });
 }
 
@@ -95,18 +116,18 @@ export function builder(file: string): (typeof BUILDERS)[number] {
   );
 }
 
-export function readBuilt(output: Buffer, file: string, reader: Reader): Manifest[] {
-  const built = `${file} (as built)`;
-  return reader
-    .manifests(reader.parse(output, built), built, false)
-    .map((manifest) => withOrigin(manifest, { file, line: 1 }));
-}
-
 export function buildKustomization(file: string, reader: Reader): Manifest[] {
   const [program, verb] = builder(file);
-  const { end, stdout, stderr } = runSync(program, [verb, resolve(file, '..')]);
+  return readBuilt(runSync(program, [verb, resolve(file, '..')]), file, reader);
+}
+
+/** The objects that a run of the builder printed. */
+export function readBuilt({ end, stdout, stderr }: Outcome, file: string, reader: Reader): Manifest[] {
   if (end === 'too-large') throw tooLarge(file);
-  if (end === 'done') return readBuilt(stdout, file, reader);
+  if (end === 'done') {
+    const built = `${file} (as built)`;
+    return reader.manifests(reader.parse(stdout, built), built, false).map((one) => withOrigin(one, { file, line: 1 }));
+  }
   const said = stderr
     .split('\n')
     .filter((line) => line && !line.startsWith('# Warning'))
@@ -115,5 +136,5 @@ export function buildKustomization(file: string, reader: Reader): Manifest[] {
     const remedy = "list the kustomization that has 'helmCharts', or the chart itself, as a source of its own";
     throw new OpsynthError(file, 'it renders a Helm chart, which opsynth cannot pin from here', remedy);
   }
-  throw new OpsynthError(file, `'${program} ${verb}' failed: ${said}`, 'correct the kustomization');
+  throw new OpsynthError(file, `'${builder(file).join(' ')}' failed: ${said}`, 'correct the kustomization');
 }

@@ -1,17 +1,40 @@
-/** A kustomization that has `helmCharts`. kustomize builds a copy that holds the locked charts, so it downloads nothing. */
-import { cpSync, existsSync, rmSync } from 'node:fs';
-import { basename, dirname, join, parse, resolve } from 'node:path';
-import { at, objectAt, stringAt, stringsAt, unique } from '../../base/json';
+/**
+ * A kustomization that has `helmCharts`. Each chart is rendered like any other, and kustomize builds a copy in which the chart's
+ * objects are among the resources. So it downloads nothing, and need not know the Helm on PATH.
+ */
+import { cpSync, existsSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, parse, relative, resolve, sep } from 'node:path';
+import { OpsynthError } from '../../base/errors';
+import { followLinks, holds } from '../../base/files';
+import {
+  groupBy,
+  isObject,
+  listAt,
+  objectAt,
+  setKey,
+  stringAt,
+  stringsAt,
+  unique,
+  type JsonObject,
+} from '../../base/json';
+import { inScratch, run, together } from '../../base/run';
+import { decodeText, readBytes } from '../../base/text';
+import { toYaml, toYamlStream } from '../../base/yaml/write';
 import type { Warn, Warning } from '../../diagnostics/warning';
+import { annotate, annotationOf, edited, identityOf, type Manifest } from '../../kube/object/manifest';
+import { withoutRepeats } from '../../kube/object/read';
+import { HOOK } from '../../kube/ordering/hooks';
 import { mostUnpackedBytes } from '../../registry/request';
-import { apiVersionsOf, DEFAULT_KUBE_VERSION } from '../chart/capabilities';
-import { chartOfFolder } from '../chart/chart';
-import { render, type Renderer } from '../chart/helm';
+import { chartOfFolder, type Chart } from '../chart/chart';
+import { inNamespace, withConversionsFollowing } from '../chart/printed';
+import { renderRelease, type RenderedRelease } from '../chart/release';
 import type { RenderedSource } from '../chart/render';
 import { locationOf } from '../chart/repository';
-import { assemble, type Assembly, type Downloads } from '../chart/subcharts';
-import { valuesOf } from '../chart/values';
-import { isChartFolder, Reader } from '../local/files';
+import type { Downloads } from '../chart/subcharts';
+import { mergeValues, parseValues, refuseEncrypted } from '../chart/values';
+import { withHooksSettled } from '../hooks';
+import { isChartFolder, pathFrom, Reader } from '../local/files';
+import { download, isWebAddress } from '../url/download';
 import {
   builder,
   chartsOfKustomization,
@@ -21,80 +44,141 @@ import {
   type ChartEntry,
 } from './kustomize';
 
+/** From 5.8 on, a kustomization's `namespace` passes over the objects that have this annotation. */
+const FROM_HELM = 'internal.config.kubernetes.io/helm-generated';
+/** Carries the release's namespace through kustomize. Patches must still find an object that names none. */
+const RELEASE_NAMESPACE = 'internal.opsynth/release-namespace';
+
 export async function renderKustomization(path: string, downloads: Downloads): Promise<RenderedSource> {
   const warnings: Warning[] = [];
   const warn: Warn = (warning) => void warnings.push(warning);
   const file = kustomizationOf(path)!;
-  const entries = chartsOfKustomization(path);
-  const charts: (Assembly & { folder: string })[] = [];
-  for (const entry of entries) charts.push(await openEntry(entry, downloads, warn));
-  // kustomize lets its flags override the entries' own settings.
-  const isSet = (key: string): boolean => entries.some(({ entry }) => entry[key] !== undefined);
-  const flags = [
-    ...(isSet('kubeVersion') ? [] : [`--helm-kube-version=${DEFAULT_KUBE_VERSION}`]),
-    ...(isSet('kubeVersion') || isSet('apiVersions')
-      ? []
-      : apiVersionsOf(DEFAULT_KUBE_VERSION, [], []).map((api) => `--helm-api-versions=${api}`)),
-  ];
-  const renderer: Renderer = {
-    place: file,
-    enabled: charts.flatMap(({ enabled }) => enabled),
-    prepare: (folder, write) => {
-      const copyOf = (original: string): string =>
-        join(folder, resolve(original).slice(parse(resolve(original)).root.length));
-      const filter = (one: string): boolean =>
-        !['.git', 'node_modules'].includes(basename(one)) && existsSync(one) && !one.startsWith(dirname(folder));
-      for (const root of unique(kustomizationsBelow(path).map((one) => resolve(one.file, '..')))) {
-        cpSync(root, copyOf(root), { recursive: true, dereference: true, filter });
-      }
-      for (const { chart, folder: home } of charts) {
-        rmSync(copyOf(home), { recursive: true, force: true });
-        write(chart, copyOf(home));
-      }
-      return [...builder(file), copyOf(dirname(file)), '--enable-helm', ...flags];
+  const releases: (RenderedRelease & ChartEntry)[] = [];
+  for (const entry of chartsOfKustomization(path))
+    {releases.push({ ...entry, ...(await renderEntry(entry, downloads, warn)) });}
+  const built = await inScratch(
+    (folder) => writeCopy(path, releases, folder),
+    async (folder) => {
+      const [program, verb] = builder(file);
+      const outcome = await run(program, [verb, copyOf(dirname(file), folder)]);
+      return readBuilt({ ...outcome, stderr: outcome.stderr.replaceAll(folder, '') }, file, new Reader(warn));
     },
-    read: (printed, tell) => readBuilt(printed, file, new Reader(tell)),
-    remedyFor: (said) =>
-      said.includes('unknown flag')
-        ? 'install kustomize 5.5 or later'
-        : "check the chart's values, and the files that the kustomization names",
+  );
+  // kustomize leaves a crds folder out by default, so many kustomizations list those CRDs themselves.
+  const seen = new Set(built.map(identityOf));
+  const crds = releases
+    .flatMap(({ entry, crds: own }) => (entry.includeCRDs === undefined ? own : []))
+    .filter((crd) => !seen.has(identityOf(crd)) && seen.add(identityOf(crd)));
+  const placed = inNamespace([...crds, ...built], (object) => annotationOf(object, RELEASE_NAMESPACE));
+  const objects = withoutRepeats(withHooksSettled(withConversionsFollowing(placed.map(unmarked)), warn));
+  const asking = releases.flatMap(({ asks }) => asks ?? []);
+  return {
+    helm: releases[0]!.helm,
+    source: { objects, warnings },
+    asks: asking.length > 0 ? (api): boolean => asking.some((asks) => asks(api)) : undefined,
   };
-  const { objects, helm } = await render(renderer, downloads.context.memo, warn);
-  return { helm, source: { objects, warnings } };
 }
 
-/** The chart, and the folder where kustomize looks for it. */
-async function openEntry(
-  { file, entry, home }: ChartEntry,
-  downloads: Downloads,
-  warn: Warn,
-): Promise<Assembly & { folder: string }> {
+function copyOf(original: string, folder: string): string {
+  return join(folder, resolve(original).slice(parse(resolve(original)).root.length));
+}
+
+function writeCopy(path: string, releases: readonly (RenderedRelease & ChartEntry)[], folder: string): void {
+  const kustomizations = kustomizationsBelow(path);
+  const filter = (one: string): boolean =>
+    !['.git', 'node_modules'].includes(basename(one)) && existsSync(one) && !one.startsWith(folder);
+  for (const root of unique(kustomizations.map(({ file }) => resolve(file, '..')))) {
+    cpSync(root, copyOf(root, folder), { recursive: true, dereference: true, filter });
+  }
+  for (const [file, own] of groupBy(releases, (one) => one.file)) {
+    const {
+      helmCharts: _charts,
+      helmGlobals: _globals,
+      ...content
+    } = kustomizations.find((one) => one.file === file)!.content as JsonObject;
+    const name = '.helm-charts.yaml';
+    writeFileSync(join(copyOf(dirname(file), folder), name), toYamlStream(own.flatMap(({ objects }) => objects)));
+    writeFileSync(copyOf(file, folder), toYaml({ ...content, resources: [...listAt(content, 'resources'), name] }));
+  }
+}
+
+async function renderEntry(chartEntry: ChartEntry, downloads: Downloads, warn: Warn): Promise<RenderedRelease> {
+  const { file, entry, home, namespace } = chartEntry;
   const [name, repo] = [stringAt(entry, 'name') ?? '', stringAt(entry, 'repo')];
   const version = entry.version == null ? undefined : String(entry.version);
   const folder = join(home, repo && version ? `${name}-${version}` : '', name);
   const chart =
     repo && !isChartFolder(folder)
       ? await downloads.open(locationOf(name, repo), version, file)
-      : chartOfFolder(folder, mostUnpackedBytes('chart', downloads.context));
-  const valuesFiles = [stringAt(entry, 'valuesFile') ?? [], stringsAt(entry, 'additionalValuesFiles')]
-    .flat()
-    .filter((one) => !one.includes('://'));
-  const assembly = await assemble(
-    chart,
-    valuesOf({ chart: name, valuesFiles, values: objectAt(entry, 'valuesInline') }, dirname(file)),
-    downloads,
-    warn,
-  );
-  if (
-    at(entry, 'includeCRDs') === undefined &&
-    assembly.enabled.some(({ files }) => [...files.keys()].some((path) => path.startsWith('crds/')))
-  ) {
-    warn({
-      id: 'chart-crds-left-out',
-      place: file,
-      cause: `the chart ${name} has a crds folder, which kustomize leaves out by default`,
-      remedy: "set 'includeCRDs' to true or false in its entry of helmCharts",
-    });
+      : downloads.context.memo.once(`chart ${folder}`, () =>
+          chartOfFolder(folder, mostUnpackedBytes('chart', downloads.context)),
+        );
+  const release = {
+    name: stringAt(entry, 'releaseName') || stringAt(entry, 'nameTemplate') || 'release-name',
+    namespace: namespace ?? 'default',
+    values: await readValues(chartEntry, chart, folder, downloads),
+    kubeVersion: entry.kubeVersion == null ? undefined : String(entry.kubeVersion),
+    apiVersions: stringsAt(entry, 'apiVersions'),
+    skipCrds: entry.includeCRDs !== true,
+  };
+  const rendered = await renderRelease(chart, release, downloads, warn);
+  const isSkipped = (hook?: string): boolean =>
+    hook !== undefined && Boolean(entry.skipHooks || (entry.skipTests && /\btest\b/.test(hook)));
+  const mark = (copy: Manifest): void => {
+    if (namespace === undefined) return;
+    annotate(copy, FROM_HELM, 'true');
+    annotate(copy, RELEASE_NAMESPACE, namespace);
+  };
+  const kept = rendered.objects.filter((object) => !isSkipped(annotationOf(object, HOOK)));
+  return { ...rendered, objects: kept.map((object) => edited(object, mark)) };
+}
+
+function unmarked(object: Manifest): Manifest {
+  if (annotationOf(object, RELEASE_NAMESPACE) === undefined) return object;
+  return edited(object, (copy) => [FROM_HELM, RELEASE_NAMESPACE].forEach((key) => annotate(copy, key, undefined)));
+}
+
+/** As kustomize merges them. `folder` is where it would have unpacked the chart, whose own files may be named. */
+async function readValues(
+  { file, entry }: ChartEntry,
+  chart: Chart,
+  folder: string,
+  { context }: Downloads,
+): Promise<JsonObject> {
+  const read = async (name: string): Promise<JsonObject> => {
+    const path = pathFrom(dirname(file), name);
+    if (!isWebAddress(name) && !holds(followLinks(dirname(file)), followLinks(path))) {
+      throw new OpsynthError(
+        file,
+        `kustomize reads no values from outside its folder, such as ${name}`,
+        'move that file',
+      );
+    }
+    const content = isWebAddress(name)
+      ? await download(name, undefined, context, '')
+      : (chart.files.get(relative(folder, path).replaceAll(sep, '/')) ?? readBytes(path));
+    return parseValues(decodeText(content, name), isWebAddress(name) ? name : path);
+  };
+  const [main, inline = {}] = [stringAt(entry, 'valuesFile'), objectAt(entry, 'valuesInline')];
+  refuseEncrypted(inline, file);
+  const base = main ? await read(main) : entry.valuesMerge === 'merge' ? chart.defaults : {};
+  const merged =
+    Object.keys(inline).length === 0
+      ? base
+      : entry.valuesMerge === 'replace'
+        ? inline
+        : entry.valuesMerge === 'merge'
+          ? overlaid(inline, base)
+          : overlaid(base, inline);
+  return (await together(stringsAt(entry, 'additionalValuesFiles').map(read))).reduce(mergeValues, merged);
+}
+
+/** In kustomize's merge a null takes the key away, so that Helm gives it its default. */
+function overlaid(base: JsonObject, over: JsonObject): JsonObject {
+  const result = { ...base };
+  for (const [key, value] of Object.entries(over)) {
+    if (value === null) delete result[key];
+    else setKey(result, key, isObject(value) ? overlaid(objectAt(base, key) ?? {}, value) : value);
   }
-  return { ...assembly, folder };
+  return result;
 }

@@ -54,6 +54,7 @@ function sourceOf(objects: readonly Manifest[], place: string, warnings: Warning
   if (objectsAt(csv, 'spec', 'install', 'spec', 'deployments').length === 0) {
     warnings.push({
       id: 'source-is-bundle-input',
+      stops: true,
       ...about(csv),
       cause:
         "this ClusterServiceVersion has no deployments, so the source looks like operator-sdk's config/manifests, which is not meant to be applied",

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { formatLock, parseLock } from '../../../lib/lock/format';
 import { readTree, scratch, writeFiles } from '../../support/files';
 import { WIDGET } from '../../support/operators';
@@ -8,6 +9,7 @@ import {
   sha256Of,
   startDockerRegistry,
   startHttp,
+  startRelay,
   USER,
   useRegistry,
 } from '../../support/registry';
@@ -151,6 +153,40 @@ describeWith(
     expect(readTree(join(made.cwd, 'base'))).toEqual({ 'kustomization.yaml': kustomization });
   });
 
+  test('keeps the query of its repository, and passes over an entry that Helm would', async () => {
+    const repo = await serve(scratch(), ({ url }, response) => !url.endsWith('?sv=1') && response.writeHead(404).end());
+    for (const version of ['1.0.0', '1.1.0']) repo.publish(kiln(version));
+    const index = readTree(repo.folder)['index.yaml'];
+    writeFiles(repo.folder, { 'index.yaml': index.replace('version: 1.1.0', '$&\n    type: other') });
+    const made = project({ chart: 'kiln', repo: `${repo.url}/?sv=1` });
+    expect([await made.opsynth('build'), made.pins()]).toMatchObject([done, [{ version: '1.0.0' }]]);
+  });
+
+  test('comes through gzip and a rate limit, and past a stale index only by force', async () => {
+    let isLimited = true;
+    const repo = await serve(scratch(), ({ url }, response) => {
+      if (isLimited) return [(isLimited = false), response.writeHead(403, { 'retry-after': '0' }).end()];
+      const content = readFileSync(join(repo.folder, url));
+      return response
+        .writeHead(200, { 'content-encoding': 'gzip' })
+        .end(url.endsWith('.tgz') ? content : gzipSync(content));
+    });
+    repo.publish(kiln('1.0.0'));
+    const digest = sha256Of(readFileSync(pack(kiln('1.0.0', { 'new.txt': '' }), repo.folder)));
+    const made = project({ chart: 'kiln', repo: repo.url });
+    expect(await made.opsynth('build')).toMatchObject(refused(/but the index says.*update --force/));
+    expect([await made.opsynth('update', '--force'), made.pins()]).toMatchObject([done, [{ digest }]]);
+  });
+
+  test("names a subchart's newer version at an update", async () => {
+    const repo = await serve();
+    for (const version of ['1.0.0', '2.0.0']) repo.publish(subchartFiles('sub', version));
+    const dependencies = [{ name: 'sub', version: '1.0.0', repository: repo.url }];
+    const made = project('./kiln', below('kiln', chartFiles({}, { dependencies })));
+    await made.opsynth('build');
+    expect((await made.opsynth('update')).stdout).toContain('Chart.yaml keeps out sub 2.0.0');
+  });
+
   test('downloads no schema while it is rendered', async () => {
     const site = await serve(scratch({ 'schema.json': '{}' }));
     const schema = JSON.stringify({ properties: { replicas: { $ref: `${site.url}/schema.json` } } });
@@ -186,6 +222,23 @@ describeWith(
   'crane',
 )('a chart in a registry', () => {
   const registry = useRegistry();
+
+  test('is found through an index, and at an exact version where no tags are listed', async () => {
+    const relay = await startRelay(registry.host);
+    started.push(relay);
+    relay.fault = ({ url, response }) => url.includes('/tags/') && response.writeHead(403).end();
+    const chart = `oci://${relay.host}/listed/kiln`;
+    const exact = project({ chart, version: '1.4.2' });
+    await exact.helm('push', pack(kiln('1.4.2')), `oci://${registry.host}/listed`, '--plain-http');
+    expect(await exact.opsynth('build')).toMatchObject(done);
+
+    const entries = { kiln: [{ name: 'kiln', version: '1.4.2', urls: [`${chart}:1.4.2`] }] };
+    const repo = await serve(scratch({ 'index.yaml': JSON.stringify({ entries }) }));
+    const made = project({ chart: 'kiln', repo: repo.url });
+    expect([await made.opsynth('build'), made.output()]).toMatchObject([done, exact.output()]);
+    made.forget();
+    expect(await made.opsynth('build', '--check')).toMatchObject(done);
+  });
 
   test('is chosen among its tags, locked by digest, and recognised in a bare reference', async () => {
     const chart = `oci://${registry.host}/charts/kiln`;

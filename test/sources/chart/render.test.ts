@@ -82,6 +82,62 @@ describeWith('helm4', 'kustomize')('a chart', () => {
     expect([one('ConfigMap').data.value, ids]).toEqual(['given [a c]', []]);
   });
 
+  test.each([
+    ['a default', 'tpl .Values.text .', { 'values.yaml': 'text: "on {{ now | date \\"2006\\" }}"' }, {}],
+    ['a value', 'tpl (toYaml .Values.labels) $', {}, { labels: { a: '{{ now.Year }}' } }],
+    ['a file', 'tpl (.Files.Get "files/a") .', { 'files/a': '{{- randInt 0 2 }}' }, {}],
+  ])('is stopped by chance in %s that goes through tpl', (_name, expression, files, values) => {
+    expect(() => render({ ...withFacts(expression), ...files }, { values })).toThrow('data.value: the chart makes up');
+  });
+
+  test("leaves another program's template alone", () => {
+    const { one, ids } = render(withFacts('print .Values.text (tpl .Values.other .)'), {
+      values: { text: '{{ now }}', other: '!' },
+    });
+    expect([one('ConfigMap').data.value, ids]).toEqual(['{{ now }}!', []]);
+  });
+
+  test("keeps Flux's variables in the values open, unless the chart has its own beside them", () => {
+    const files = chartFiles({
+      'templates/a.yaml': configMap('.Values.site', 'open'),
+      'templates/b.yaml': configMap('print .Values.site " ${HOME}"', 'mixed'),
+      'templates/c.yaml': configMap('"${HOME}"', 'script'),
+      'templates/d.yaml': 'apiVersion: v1\nkind: Secret\nmetadata: {name: a}\ndata: {a: {{ b64enc .Values.site }} }',
+    });
+    const { one, warned } = render(files, { values: { site: '${SITE:=here}' } });
+    const isClosed = (object) => object.metadata.annotations?.['kustomize.toolkit.fluxcd.io/substitute'] === 'disabled';
+    expect(['open', 'mixed', 'script'].map((name) => isClosed(one('ConfigMap', name)))).toEqual([false, true, true]);
+    expect([isClosed(one('Secret')), one('Secret').stringData]).toEqual([false, { a: '${SITE:=here}' }]);
+    expect(warned('chart-variable-closed')).toEqual([expect.stringMatching(/mixed.*SITE/)]);
+  });
+
+  test.each([
+    { 'values.schema.json': '{"properties": {"password": {"pattern": "^a$"}}}' },
+    { 'templates/a.yaml': '{{ fail (printf "bad: %q %s" .Values.password (b64enc .Values.password)) }}' },
+  ])("that Helm refuses does not show the user's values: %#", (files) => {
+    const refuse = () => load(chartFiles(files), { values: { password: `hun'ter"2` } });
+    expect(refuse).toThrow(/the value does not match pattern|bad: "\*\*\*" \*\*\*;/);
+  });
+
+  test("has its CRD call the chart's Service in the release's namespace", () => {
+    const service = '{name: hook, namespace: usual}';
+    const { objects } = load({
+      ...chartFiles({ 'templates/service.yaml': '{apiVersion: v1, kind: Service, metadata: {name: hook}}' }),
+      'crds/kiln.yaml': `${CRD.replace('com}', 'com, annotations: {cert-manager.io/inject-ca-from: usual/ca}}')}  conversion: {strategy: Webhook, webhook: {clientConfig: {service: ${service}}}}`,
+    });
+    expect(objects[0]).toMatchObject({
+      metadata: { annotations: { 'cert-manager.io/inject-ca-from': 'ovens/ca' } },
+      spec: { conversion: { webhook: { clientConfig: { service: { namespace: 'ovens' } } } } },
+    });
+  });
+
+  test('takes a subchart of any version where it names none', () => {
+    const files = chartFiles(below('charts/sub', subchartFiles('sub', '0.0.0-dev')), {
+      dependencies: [{ name: 'sub' }],
+    });
+    expect(view(load(files)).one('ConfigMap').data.value).toBe('0.0.0-dev');
+  });
+
   test('gets its Namespace, which Helm leaves to a flag', () => {
     expect(render(chartFiles(), {}, { namespace: 'ovens' }).one('Namespace').metadata.name).toBe('ovens');
   });
@@ -164,6 +220,8 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: "ex
     ],
     [{ 'templates/a.yaml': '{{ required "give a size" .Values.size }}' }, {}, /templates\/a.yaml:1.*give a size/],
     [{ 'v.yaml': 'a: [' }, { valuesFiles: ['v.yaml'] }, /v.yaml:\d: the YAML is broken/],
+    [{ 'v.yaml': 'a: b\nsops: {mac: x}' }, { valuesFiles: ['v.yaml'] }, /v.yaml: these values are encrypted/],
+    [{}, { values: { a: ['ENC[AES256_GCM,data:x]'] } }, /^source.values: these values are encrypted/],
     [{}, { releaseName: '--debug' }, /^source.releaseName: /],
     [{}, { kubeVersion: 'new' }, /^source.kubeVersion: /],
     [{}, { version: '2' }, /has version 1.0.0/],
@@ -212,6 +270,34 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: "ex
     expect(() => load(files)).toThrow(/Chart.lock: .*sub 1.1.0, but the charts folder has 1.0.0/);
   });
 
+  test("in a kustomization gives kustomize's objects, each in its release's namespace", () => {
+    const facts = withFacts('list .Release.Name .Release.Namespace .Capabilities.KubeVersion.Minor .Values | toJson');
+    const entry = {
+      name: 'kiln',
+      kubeVersion: '1.31.0',
+      valuesInline: { labels: { a: null, e: 'inline' }, replicas: 2 },
+    };
+    const helmCharts = [
+      { releaseName: 'a' },
+      { releaseName: 'b', namespace: 'b', valuesFile: 'one.yaml', valuesMerge: 'merge' },
+      { releaseName: 'c', namespace: 'c', valuesFile: 'one.yaml', valuesMerge: 'replace' },
+      { releaseName: 'd', namespace: 'd', valuesFile: 'one.yaml', additionalValuesFiles: ['two.yaml'] },
+    ].map((own) => ({ ...entry, ...own }));
+    const patch = '{apiVersion: apps/v1, kind: Deployment, metadata: {name: b}, spec: {paused: true}}';
+    const folder = scratch({
+      'kustomization.yaml': JSON.stringify({ namespace: 'a', helmCharts, patches: [{ patch }] }),
+      'one.yaml': 'labels: {e: one, f: one}',
+      'two.yaml': 'replicas: 4',
+      ...below('charts/kiln', {
+        ...facts,
+        'templates/facts.yaml': facts['templates/facts.yaml'].replace('facts', '{{ .Release.Name }}'),
+      }),
+    });
+    const expected = objectsOf(runOk(tool('kustomize'), ['build', '--enable-helm', folder]));
+    for (const { metadata } of expected) metadata.namespace = metadata.name;
+    expect(loadSource(folder).objects).toEqual(expected);
+  });
+
   test('in a kustomization is rendered and checked alike', () => {
     const withChart = (files) =>
       scratch({
@@ -219,9 +305,9 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: "ex
         'prod/kustomization.yaml': 'resources: [../base]\nnamePrefix: prod-',
         ...below('base/charts/kiln', files),
       });
-    const { one, warned } = view(loadSource('prod', { baseDir: withChart(chartFiles({ 'crds/kiln.yaml': CRD })) }));
+    const { one } = view(loadSource('prod', { baseDir: withChart(chartFiles({ 'crds/kiln.yaml': CRD })) }));
     expect(one('Deployment', 'prod-hot').spec.replicas).toBe(2);
-    expect(warned('chart-crds-left-out')).toHaveLength(1);
+    expect(one('CustomResourceDefinition').metadata.name).toBe('kilns.example.com');
     expect(() => newOperator(loadSource('prod', { baseDir: withChart(withFacts('uuidv4')) })).render()).toThrow(
       'prod-facts data.value',
     );
