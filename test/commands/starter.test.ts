@@ -113,17 +113,21 @@ test('an operator joins a cdk8s project with the lines that init prints, and the
   );
 });
 
-test('--accept reaches the options of the app', () => {
-  const secret = 'apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {password: hunter2hunter2}';
-  const [warned, accepted] = [0, 1].map(() => scratch({ 'install.yaml': `${install}\n---\n${secret}` }));
+test('a stop does not keep the project from being written, and --accept lifts it for the app too', () => {
+  const hook = {
+    apiVersion: 'batch/v1',
+    kind: 'Job',
+    metadata: { name: 'clean-up', annotations: { 'argocd.argoproj.io/hook': 'PostDelete' } },
+    spec: { template: { spec: { restartPolicy: 'Never', containers: [{ name: 'a', image: 'example.com/a:1' }] } } },
+  };
+  const [stopped, accepted] = [0, 1].map(() => scratch({ 'in.yaml': `${install}\n---\n${JSON.stringify(hook)}` }));
 
-  const { stderr } = init(warned, 'install.yaml');
-  expect(readdirSync(warned)).toContain('main.ts');
+  expect(init(stopped, 'in.yaml')).toMatchObject({ status: 1, stderr: expect.stringMatching(/^stop: .*clean-up/m) });
+  expect(readdirSync(stopped)).toContain('main.ts');
 
-  const [, id] = /Secret.*\[(.*)\]$/m.exec(stderr);
-  expect(init(accepted, 'install.yaml', '--accept', id).status).toBe(0);
+  expect(init(accepted, 'in.yaml', '--accept', 'hook-argo-delete').status).toBe(0);
   installed(accepted);
-  expect(synth(accepted)).toMatchObject({ status: 0, stderr: expect.not.stringContaining(id) });
+  expect(synth(accepted)).toMatchObject({ status: 0, stderr: expect.not.stringContaining('hook-argo-delete') });
 });
 
 test.each([
