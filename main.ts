@@ -4,12 +4,7 @@ import { PorterOperator, writeOutputs } from './lib';
 const app = new App(); // Its outdir is CDK8S_OUTDIR, or else dist.
 
 // One manager for the whole cluster.
-const cluster = new PorterOperator(new Chart(app, 'cluster'), 'Porter', {
-  scope: 'cluster',
-  accept: [
-    { rule: 'porter-sensitive-outputs', reason: 'Teams that need sensitive outputs use the namespaced install.' },
-  ],
-});
+const cluster = new PorterOperator(new Chart(app, 'cluster'), 'Porter', { scope: 'cluster' });
 writeOutputs(cluster, { outdir: `${app.outdir}/cluster` });
 
 // A manager confined to its own namespace, with no ClusterRole.

@@ -2130,6 +2130,208 @@ data:
       ]
     }
 ---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: porter-operator-output-writer
+  namespace: porter-operator-system
+data:
+  main.mjs: |
+    // Takes the calls of Porter's manager for outputs, asks the server of the namespace, and writes the InstallationOutput there.
+    import { once } from 'node:events';
+    import { connect, createServer } from 'node:http2';
+    import { buffer } from 'node:stream/consumers';
+
+    const { OWN_NAMESPACE, SIDECAR_PORT, SERVED = '' } = process.env;
+    const METHOD = '/porter.v1alpha1.Porter/ListInstallationLatestOutputs';
+    const [FIRST_DELAY, LONGEST_DELAY] = [2000, 60000];
+    const [queues, queued, retries] = [new Map(), new Set(), new Map()];
+
+    // The values of a protobuf message, as a list for each field number.
+    function fieldsOf(bytes = []) {
+      const fields = {};
+      let at = 0;
+      const number = (byte = bytes.readUInt8(at++)) => (byte < 128 ? byte : byte - 128 + 128 * number());
+      const take = (size) => bytes.subarray(at, (at += size));
+      while (at < bytes.length) {
+        const tag = number();
+        const type = tag & 7;
+        (fields[tag >> 3] ??= []).push(type === 0 ? number() : take(type === 2 ? number() : type === 1 ? 8 : 4));
+      }
+      return fields;
+    }
+    const messageOf = (frame) => fieldsOf(frame.subarray(5));
+    const textOf = (values) => String(values?.at(-1) ?? '');
+
+    function serverOf(namespace) {
+      const hasOwn = SERVED.split(' ').includes(namespace);
+      if (!hasOwn && SIDECAR_PORT) return '127.0.0.1:' + SIDECAR_PORT;
+      return 'porter-grpc-service.' + (hasOwn ? namespace : OWN_NAMESPACE) + '.svc:3001';
+    }
+
+    async function fetchOutputs(server, frame) {
+      const session = connect('http://' + server).on('error', () => undefined);
+      try {
+        const headers = { ':method': 'POST', ':path': METHOD, 'content-type': 'application/grpc', te: 'trailers' };
+        const stream = session.request(headers, { signal: AbortSignal.timeout(45000) }).end(frame);
+        const said = {};
+        for (const part of ['response', 'trailers']) stream.on(part, (more) => Object.assign(said, more));
+        const answer = await buffer(stream);
+        if (said['grpc-status'] !== '0') throw new Error(said['grpc-message'] ?? 'no answer');
+        return (messageOf(answer)[1] ?? []).map(fieldsOf).map((output) => ({
+          name: textOf(output[1]),
+          type: textOf(output[2]),
+          sensitive: Boolean(output[3]?.at(-1)),
+          value: textOf(fieldsOf(output[4]?.at(-1))[3]),
+        }));
+      } catch (error) {
+        throw new Error('the server ' + server + ' gave no outputs: ' + error.message);
+      } finally {
+        session.destroy();
+      }
+    }
+
+    function report(owner, namespace, type, message) {
+      console.log(namespace + '/' + owner.name + ': ' + message);
+      const now = new Date().toISOString();
+      const event = { type, reason: 'CreatingInstallationOutputs', message, firstTimestamp: now, lastTimestamp: now, source: { component: 'output-writer' } };
+      return call('POST', '/api/v1/namespaces/' + namespace + '/events', { ...event, involvedObject: { ...owner, namespace }, metadata: { generateName: 'outputs-' } });
+    }
+
+    async function deliver({ namespace, name, frame, delay }) {
+      const base = '/apis/getporter.org/v1/namespaces/' + namespace;
+      const { items } = await call('GET', base + '/installations');
+      const named = items.filter(({ spec }) => spec.name === name && spec.namespace === namespace);
+      if (named.length === 0) console.log(namespace + '/' + name + ': an Installation gets outputs only if its spec.namespace is its own namespace');
+      const { apiVersion, kind, metadata } = named.find(({ status }) => status?.phase === 'Succeeded') ?? {};
+      if (!metadata) return;
+      const owner = { apiVersion, kind, name: metadata.name, uid: metadata.uid };
+      try {
+        const outputs = await fetchOutputs(serverOf(namespace), frame);
+        if (outputs.length === 0) return;
+        const condition = { type: 'InstallationOutputSucceeded', status: 'True', reason: 'InstallationOutputCreatedSuccess', message: '', lastTransitionTime: new Date().toISOString() };
+        const status = { phase: 'Succeeded', conditions: [condition], outputs, outputNames: outputs.map((one) => one.name).join() };
+        await call('POST', base + '/installationoutputs', { apiVersion, kind: 'InstallationOutput', metadata: { name, ownerReferences: [owner] }, spec: { name, namespace } });
+        await call('PATCH', base + '/installationoutputs/' + name + '/status', { status });
+        const annotations = { 'getporter.org/installationoutput': 'true' };
+        await call('PATCH', base + '/installations/' + owner.name, { metadata: { annotations } });
+        await report(owner, namespace, 'Normal', 'created installation outputs for ' + owner.name);
+      } catch (error) {
+        if (delay === FIRST_DELAY) await report(owner, namespace, 'Warning', error.message + '; it is asked again until it does');
+        throw error;
+      }
+    }
+
+    // Each namespace has a queue of its own, and a call that fails joins it again.
+    function enqueue(request) {
+      const key = request.namespace + '/' + request.name;
+      if (queued.has(key)) return;
+      queued.add(key);
+      const run = () => {
+        queued.delete(key);
+        clearTimeout(retries.get(key));
+        return deliver(request).catch((error) => {
+          console.error(key + ': ' + error.message);
+          retries.set(key, setTimeout(enqueue, request.delay, { ...request, delay: Math.min(2 * request.delay, LONGEST_DELAY) }));
+        });
+      };
+      queues.set(request.namespace, (queues.get(request.namespace) ?? Promise.resolve()).then(run));
+    }
+
+    async function take(stream, headers) {
+      const frame = await buffer(stream.on('error', () => undefined).iterator({ destroyOnReturn: false }));
+      const { 1: names, 2: namespaces } = messageOf(frame);
+      const [name, namespace] = [textOf(names), textOf(namespaces)];
+      if (headers[':path'] === METHOD && namespace && !/[^a-z0-9-]/.test(namespace)) enqueue({ name, namespace, frame, delay: FIRST_DELAY });
+      const status = { 'grpc-status': '9', 'grpc-message': 'the container output-writer writes the InstallationOutput' };
+      stream.respond({ 'content-type': 'application/grpc', ...status }, { endStream: true });
+    }
+
+    process.on('SIGTERM', () => process.exit());
+    if (process.argv[2] === 'probe') await once(connect('http://127.0.0.1:3001'), 'connect').then(() => process.exit());
+    createServer().on('stream', (stream, headers) => take(stream, headers).catch(() => stream.destroy())).listen(3001, '127.0.0.1');
+
+    // Calls the API server as the pod's account. It gives nothing where a read finds no object, or a write meets a conflict.
+    async function call(method, path, body) {
+      const [fs, https, { json }] = await Promise.all([import('node:fs'), import('node:https'), import('node:stream/consumers')]);
+      const read = (file) => fs.readFileSync('/var/run/secrets/kubernetes.io/serviceaccount/' + file, 'utf8').trim();
+      const headers = { authorization: 'Bearer ' + read('token'), 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' };
+      const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+      const options = { host, port, method, path, headers, ca: read('ca.crt'), signal: AbortSignal.timeout(20000) };
+      const response = await new Promise((done, fail) => https.request(options, done).on('error', fail).end(JSON.stringify(body)));
+      if (response.statusCode === 409 || (response.statusCode === 404 && method === 'GET')) return void response.resume();
+      const answer = await json(response);
+      if (response.statusCode >= 300) throw new Error(answer.message);
+      return answer;
+    }
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: porter-operator-store-guard
+  namespace: porter-operator-system
+data:
+  main.mjs: |
+    // Fails if an Installation has its record in another store than the one that it would use from now on.
+    import { readFileSync } from 'node:fs';
+
+    const { FIRST_NAMESPACE, SCOPE, ON_NEW_STORE = '' } = process.env;
+    const OVERRIDE = 'porter-store-copied';
+    const within = SCOPE === 'cluster' ? '' : '/namespaces/' + FIRST_NAMESPACE;
+    const list = async (api, resource) => (await call('GET', api + within + '/' + resource))?.items ?? [];
+    const configOf = ({ data }) => atob(data?.['config.yaml'] ?? '');
+    const timeOf = ({ metadata }) => Date.parse(metadata.creationTimestamp);
+
+    // An overlay may have renamed our store or named another, so its address is read from the server's file.
+    const addressIn = (config) => /[\w-]*porter-operator-mongodb[\w-]*\.[\w-]+\.svc/.exec(config)?.[0];
+    const ours = addressIn(readFileSync('/etc/store-guard-config/config.yaml', 'utf8'));
+    const isOurs = (secret) => (ours ? addressIn(configOf(secret)) === ours : addressIn(configOf(secret)));
+
+    const configs = (await list('/apis/getporter.org/v1', 'porterconfigs')).filter(({ metadata }) => metadata.name === 'default');
+    const configIn = (namespace) => configs.find(({ metadata }) => metadata.namespace === namespace);
+    if (configIn(FIRST_NAMESPACE)?.metadata.annotations?.[OVERRIDE] === 'true') process.exit();
+    const prepared = [...ON_NEW_STORE.split(' '), ...(ours ? [FIRST_NAMESPACE] : [])];
+    const willUseOurs = (namespace) => prepared.includes(namespace) || (ours && !configIn(namespace)?.spec?.storage?.length);
+
+    const installations = (await list('/apis/getporter.org/v1', 'installations')).filter(({ metadata }) => willUseOurs(metadata.namespace));
+    const runs = (await list('/api/v1', 'secrets?labelSelector=getporter.org/secretType%3Dporter-config')).sort((a, b) => timeOf(a) - timeOf(b));
+    const lastRuns = new Map(runs.map((one) => [one.metadata.namespace + '/' + one.metadata.labels['getporter.org/resourceName'], one]));
+    const firstOnOurs = runs.find(isOurs);
+
+    const strays = installations.flatMap(({ metadata: { namespace, name }, status }) => {
+      const run = lastRuns.get(namespace + '/' + status?.action?.name);
+      if (run ? isOurs(run) : firstOnOurs || status?.phase !== 'Succeeded') return [];
+      // What another namespace did with its own PorterConfig since then must not stop the manager for everyone.
+      if (firstOnOurs && timeOf(run) > timeOf(firstOnOurs) && !prepared.includes(namespace)) return [];
+      // A user, a password and options are left out.
+      const [, scheme, host] = /(mongodb[+a-z]*:\/\/)(?:\S*@)?([^\s'"?]+)/.exec(configOf(run ?? {})) ?? [];
+      return [namespace + '/' + name + (host ? ' (in ' + scheme + host + ')' : '')];
+    });
+    if (strays.length > 0) {
+      console.error([
+        'The manager does not start: these Installations have their records in another store, and Porter would install them again from the new one.',
+        ...strays.slice(0, 5).map((one) => '  ' + one),
+        ...(strays.length > 5 ? ['  and ' + (strays.length - 5) + ' more'] : []),
+        "To keep that store, set 'storage.url' to it, or apply an overlay like examples/porter-adoption.",
+        'If you have copied the records to the new store, run: kubectl annotate porterconfig default -n ' + FIRST_NAMESPACE + ' ' + OVERRIDE + '=true',
+      ].join('\n'));
+      process.exitCode = 1;
+    }
+
+    // Calls the API server as the pod's account. It gives nothing where a read finds no object, or a write meets a conflict.
+    async function call(method, path, body) {
+      const [fs, https, { json }] = await Promise.all([import('node:fs'), import('node:https'), import('node:stream/consumers')]);
+      const read = (file) => fs.readFileSync('/var/run/secrets/kubernetes.io/serviceaccount/' + file, 'utf8').trim();
+      const headers = { authorization: 'Bearer ' + read('token'), 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' };
+      const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+      const options = { host, port, method, path, headers, ca: read('ca.crt'), signal: AbortSignal.timeout(20000) };
+      const response = await new Promise((done, fail) => https.request(options, done).on('error', fail).end(JSON.stringify(body)));
+      if (response.statusCode === 409 || (response.statusCode === 404 && method === 'GET')) return void response.resume();
+      const answer = await json(response);
+      if (response.statusCode >= 300) throw new Error(answer.message);
+      return answer;
+    }
+---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -2143,7 +2345,7 @@ spec:
           app.kubernetes.io/name: porter-operator
           control-plane: controller-manager
     ports:
-    - port: 3001
+    - port: 3002
       protocol: TCP
   - ports:
     - port: 8080
@@ -2152,11 +2354,11 @@ spec:
       protocol: TCP
     - port: 9092
       protocol: TCP
-    - endPort: 3000
+    - endPort: 3001
       port: 1
       protocol: TCP
     - endPort: 65535
-      port: 3002
+      port: 3003
       protocol: TCP
     - protocol: UDP
   podSelector:
@@ -2204,6 +2406,22 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
+  name: porter-grpc-server
+  namespace: porter-operator-system
+spec:
+  ports:
+  - appProtocol: grpc
+    name: grpc
+    port: 3002
+    protocol: TCP
+    targetPort: 3002
+  selector:
+    app.kubernetes.io/name: porter-operator
+    control-plane: controller-manager
+---
+apiVersion: v1
+kind: Service
+metadata:
   name: porter-grpc-service
   namespace: porter-operator-system
 spec:
@@ -2212,7 +2430,7 @@ spec:
     name: grpc
     port: 3001
     protocol: TCP
-    targetPort: 3001
+    targetPort: grpc
   selector:
     app.kubernetes.io/name: porter-operator
     control-plane: controller-manager
@@ -2313,6 +2531,7 @@ spec:
       - args:
         - api-server
         - run
+        - --port=3002
         command:
         - /app/.porter/porter
         env:
@@ -2326,10 +2545,10 @@ spec:
         livenessProbe:
           periodSeconds: 20
           tcpSocket:
-            port: 3001
+            port: 3002
         name: grpc-server
         ports:
-        - containerPort: 3001
+        - containerPort: 3002
           name: grpc
           protocol: TCP
         - containerPort: 9092
@@ -2337,7 +2556,7 @@ spec:
           protocol: TCP
         readinessProbe:
           tcpSocket:
-            port: 3001
+            port: 3002
         resources:
           limits:
             memory: 512Mi
@@ -2357,7 +2576,7 @@ spec:
           failureThreshold: 60
           periodSeconds: 2
           tcpSocket:
-            port: 3001
+            port: 3002
         volumeMounts:
         - mountPath: /porter-config
           name: grpc-server-config
@@ -2376,6 +2595,78 @@ spec:
         - porter-grpc-service
         ip: "127.0.0.1"
       initContainers:
+      - command:
+        - node
+        - /etc/store-guard/main.mjs
+        env:
+        - name: FIRST_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: SCOPE
+          value: cluster
+        - name: SCRIPT_CHECKSUM
+          value: sha256-9c59ede2e7b8474b
+        image: docker.io/library/node:24.21.0-alpine3.24
+        name: store-guard
+        resources:
+          limits:
+            memory: 192Mi
+          requests:
+            cpu: 5m
+            memory: 48Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsUser: 65532
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /etc/store-guard
+          name: store-guard
+          readOnly: true
+        - mountPath: /etc/store-guard-config
+          name: store-guard-config
+          readOnly: true
+      - command:
+        - node
+        - /etc/output-writer/main.mjs
+        env:
+        - name: SIDECAR_PORT
+          value: "3002"
+        - name: SCRIPT_CHECKSUM
+          value: sha256-db6d27a09dc08451
+        image: docker.io/library/node:24.21.0-alpine3.24
+        name: output-writer
+        resources:
+          limits:
+            memory: 192Mi
+          requests:
+            cpu: 5m
+            memory: 48Mi
+        restartPolicy: Always
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsUser: 65532
+        startupProbe:
+          exec:
+            command:
+            - node
+            - /etc/output-writer/main.mjs
+            - probe
+          failureThreshold: 30
+          periodSeconds: 2
+          timeoutSeconds: 30
+        volumeMounts:
+        - mountPath: /etc/output-writer
+          name: output-writer
+          readOnly: true
       - args:
         - plugins
         - install
@@ -2415,6 +2706,15 @@ spec:
           type: RuntimeDefault
       serviceAccountName: porter-operator-controller-manager
       volumes:
+      - configMap:
+          name: porter-operator-store-guard
+        name: store-guard
+      - configMap:
+          name: porter-grpc-server
+        name: store-guard-config
+      - configMap:
+          name: porter-operator-output-writer
+        name: output-writer
       - configMap:
           name: porter-grpc-server
         name: grpc-server-config

@@ -2309,28 +2309,15 @@ metadata:
   name: porter-operator-plugin-claim
   namespace: porter-operator-system
 data:
-  claim.mjs: |
+  main.mjs: |
     // Keeps the claim that Porter's manager installs plugins on, so that it needs no rights on PersistentVolumes.
     import { createHash } from 'node:crypto';
-    import { readFileSync } from 'node:fs';
-    import { request } from 'node:https';
-    import { json } from 'node:stream/consumers';
     import { setTimeout } from 'node:timers/promises';
 
-    const { CLAIM_NAMESPACE: namespace, CLAIM_SPEC, PLUGINS, KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+    const { CLAIM_NAMESPACE: namespace, CLAIM_SPEC, PLUGINS } = process.env;
     const md5 = (text) => createHash('md5').update(text).digest('hex');
-    const read = (file) => readFileSync('/var/run/secrets/kubernetes.io/serviceaccount/' + file, 'utf8').trim();
     const name = 'porter-' + md5(PLUGINS + namespace);
     const claims = '/api/v1/namespaces/' + namespace + '/persistentvolumeclaims';
-
-    async function call(method, path, body) {
-      const headers = { authorization: 'Bearer ' + read('token'), 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' };
-      const options = { host, port, method, path, headers, ca: read('ca.crt'), signal: AbortSignal.timeout(10000) };
-      const response = await new Promise((done, fail) => request(options, done).on('error', fail).end(JSON.stringify(body)));
-      const answer = await json(response);
-      if (response.statusCode < 300) return answer;
-      if (response.statusCode !== 409 && !(response.statusCode === 404 && method === 'GET')) throw new Error(answer.message);
-    }
 
     async function tend() {
       const claim = await call('GET', claims + '/' + name);
@@ -2346,8 +2333,90 @@ data:
       return call('PATCH', claims + '/' + name, { metadata: { resourceVersion, ownerReferences } });
     }
 
-    if (process.argv[2] === 'once') await tend();
+    // The probe passes once the claim exists.
+    if (process.argv[2] === 'probe') await tend();
     else for (process.on('SIGTERM', () => process.exit()); ; await setTimeout(3000)) await tend().catch((error) => console.error(error.message));
+
+    // Calls the API server as the pod's account. It gives nothing where a read finds no object, or a write meets a conflict.
+    async function call(method, path, body) {
+      const [fs, https, { json }] = await Promise.all([import('node:fs'), import('node:https'), import('node:stream/consumers')]);
+      const read = (file) => fs.readFileSync('/var/run/secrets/kubernetes.io/serviceaccount/' + file, 'utf8').trim();
+      const headers = { authorization: 'Bearer ' + read('token'), 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' };
+      const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+      const options = { host, port, method, path, headers, ca: read('ca.crt'), signal: AbortSignal.timeout(20000) };
+      const response = await new Promise((done, fail) => https.request(options, done).on('error', fail).end(JSON.stringify(body)));
+      if (response.statusCode === 409 || (response.statusCode === 404 && method === 'GET')) return void response.resume();
+      const answer = await json(response);
+      if (response.statusCode >= 300) throw new Error(answer.message);
+      return answer;
+    }
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: porter-operator-store-guard
+  namespace: porter-operator-system
+data:
+  main.mjs: |
+    // Fails if an Installation has its record in another store than the one that it would use from now on.
+    import { readFileSync } from 'node:fs';
+
+    const { FIRST_NAMESPACE, SCOPE, ON_NEW_STORE = '' } = process.env;
+    const OVERRIDE = 'porter-store-copied';
+    const within = SCOPE === 'cluster' ? '' : '/namespaces/' + FIRST_NAMESPACE;
+    const list = async (api, resource) => (await call('GET', api + within + '/' + resource))?.items ?? [];
+    const configOf = ({ data }) => atob(data?.['config.yaml'] ?? '');
+    const timeOf = ({ metadata }) => Date.parse(metadata.creationTimestamp);
+
+    // An overlay may have renamed our store or named another, so its address is read from the server's file.
+    const addressIn = (config) => /[\w-]*porter-operator-mongodb[\w-]*\.[\w-]+\.svc/.exec(config)?.[0];
+    const ours = addressIn(readFileSync('/etc/store-guard-config/config.yaml', 'utf8'));
+    const isOurs = (secret) => (ours ? addressIn(configOf(secret)) === ours : addressIn(configOf(secret)));
+
+    const configs = (await list('/apis/getporter.org/v1', 'porterconfigs')).filter(({ metadata }) => metadata.name === 'default');
+    const configIn = (namespace) => configs.find(({ metadata }) => metadata.namespace === namespace);
+    if (configIn(FIRST_NAMESPACE)?.metadata.annotations?.[OVERRIDE] === 'true') process.exit();
+    const prepared = [...ON_NEW_STORE.split(' '), ...(ours ? [FIRST_NAMESPACE] : [])];
+    const willUseOurs = (namespace) => prepared.includes(namespace) || (ours && !configIn(namespace)?.spec?.storage?.length);
+
+    const installations = (await list('/apis/getporter.org/v1', 'installations')).filter(({ metadata }) => willUseOurs(metadata.namespace));
+    const runs = (await list('/api/v1', 'secrets?labelSelector=getporter.org/secretType%3Dporter-config')).sort((a, b) => timeOf(a) - timeOf(b));
+    const lastRuns = new Map(runs.map((one) => [one.metadata.namespace + '/' + one.metadata.labels['getporter.org/resourceName'], one]));
+    const firstOnOurs = runs.find(isOurs);
+
+    const strays = installations.flatMap(({ metadata: { namespace, name }, status }) => {
+      const run = lastRuns.get(namespace + '/' + status?.action?.name);
+      if (run ? isOurs(run) : firstOnOurs || status?.phase !== 'Succeeded') return [];
+      // What another namespace did with its own PorterConfig since then must not stop the manager for everyone.
+      if (firstOnOurs && timeOf(run) > timeOf(firstOnOurs) && !prepared.includes(namespace)) return [];
+      // A user, a password and options are left out.
+      const [, scheme, host] = /(mongodb[+a-z]*:\/\/)(?:\S*@)?([^\s'"?]+)/.exec(configOf(run ?? {})) ?? [];
+      return [namespace + '/' + name + (host ? ' (in ' + scheme + host + ')' : '')];
+    });
+    if (strays.length > 0) {
+      console.error([
+        'The manager does not start: these Installations have their records in another store, and Porter would install them again from the new one.',
+        ...strays.slice(0, 5).map((one) => '  ' + one),
+        ...(strays.length > 5 ? ['  and ' + (strays.length - 5) + ' more'] : []),
+        "To keep that store, set 'storage.url' to it, or apply an overlay like examples/porter-adoption.",
+        'If you have copied the records to the new store, run: kubectl annotate porterconfig default -n ' + FIRST_NAMESPACE + ' ' + OVERRIDE + '=true',
+      ].join('\n'));
+      process.exitCode = 1;
+    }
+
+    // Calls the API server as the pod's account. It gives nothing where a read finds no object, or a write meets a conflict.
+    async function call(method, path, body) {
+      const [fs, https, { json }] = await Promise.all([import('node:fs'), import('node:https'), import('node:stream/consumers')]);
+      const read = (file) => fs.readFileSync('/var/run/secrets/kubernetes.io/serviceaccount/' + file, 'utf8').trim();
+      const headers = { authorization: 'Bearer ' + read('token'), 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' };
+      const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+      const options = { host, port, method, path, headers, ca: read('ca.crt'), signal: AbortSignal.timeout(20000) };
+      const response = await new Promise((done, fail) => https.request(options, done).on('error', fail).end(JSON.stringify(body)));
+      if (response.statusCode === 409 || (response.statusCode === 404 && method === 'GET')) return void response.resume();
+      const answer = await json(response);
+      if (response.statusCode >= 300) throw new Error(answer.message);
+      return answer;
+    }
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -2603,7 +2672,42 @@ spec:
       initContainers:
       - command:
         - node
-        - /etc/plugin-claim/claim.mjs
+        - /etc/store-guard/main.mjs
+        env:
+        - name: FIRST_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: SCOPE
+          value: namespaced
+        - name: SCRIPT_CHECKSUM
+          value: sha256-9c59ede2e7b8474b
+        image: docker.io/library/node:24.21.0-alpine3.24
+        name: store-guard
+        resources:
+          limits:
+            memory: 192Mi
+          requests:
+            cpu: 5m
+            memory: 48Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsUser: 65532
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /etc/store-guard
+          name: store-guard
+          readOnly: true
+        - mountPath: /etc/store-guard-config
+          name: store-guard-config
+          readOnly: true
+      - command:
+        - node
+        - /etc/plugin-claim/main.mjs
         env:
         - name: CLAIM_NAMESPACE
           valueFrom:
@@ -2614,7 +2718,7 @@ spec:
         - name: PLUGINS
           value: kubernetes_v1.0.4
         - name: SCRIPT_CHECKSUM
-          value: sha256-682dd2b4b043dc96
+          value: sha256-03023264442df842
         image: docker.io/library/node:24.21.0-alpine3.24
         name: plugin-claim
         resources:
@@ -2635,8 +2739,8 @@ spec:
           exec:
             command:
             - node
-            - /etc/plugin-claim/claim.mjs
-            - once
+            - /etc/plugin-claim/main.mjs
+            - probe
           failureThreshold: 30
           periodSeconds: 2
           timeoutSeconds: 30
@@ -2726,6 +2830,12 @@ spec:
           type: RuntimeDefault
       serviceAccountName: porter-operator-controller-manager
       volumes:
+      - configMap:
+          name: porter-operator-store-guard
+        name: store-guard
+      - configMap:
+          name: porter-grpc-server
+        name: store-guard-config
       - configMap:
           name: porter-operator-plugin-claim
         name: plugin-claim

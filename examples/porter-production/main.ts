@@ -18,9 +18,6 @@ const porter = new PorterOperator(new Chart(app, 'prod'), 'Porter', {
       plugins: { kubernetes: { version: 'v1.0.4', url: 'https://files.example.com/kubernetes' } },
     },
   },
-  accept: [
-    { rule: 'porter-sensitive-outputs', reason: 'The bundles in apps have no sensitive outputs.' },
-    { rule: 'reference-missing', reason: 'The Secret porter-env is created outside git.' },
-  ],
+  accept: [{ rule: 'reference-missing', reason: 'The Secret porter-env is created outside git.' }],
 });
 writeOutputs(porter, { outdir: `${app.outdir}/prod`, strict: true });

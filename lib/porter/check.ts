@@ -27,6 +27,7 @@ export function checkProps(props: PorterOperatorProps, home: string, place: stri
   };
   checkShapes(props, fail);
   checkVersions(props, fail);
+  checkMirrors(props, fail);
   const names = listedNamespaces(props).map(({ name }) => name);
   for (const [index, name] of names.entries()) {
     if (!NAMESPACE.test(name)) {
@@ -141,6 +142,24 @@ function checkVersions(props: PorterOperatorProps, fail: Fail): void {
   const serverTag = /:([^/:]+)$/.exec(server.replace(/@.*/, ''))?.[1];
   if (serverTag !== undefined && !serverTag.startsWith(porterVersion)) {
     fail('images.replace', `the server would be ${serverTag} and the agents ${porterVersion}`, together);
+  }
+}
+
+function checkMirrors(props: PorterOperatorProps, fail: Fail): void {
+  for (const { agentConfig } of [props, ...listedNamespaces(props)]) {
+    for (const [name, { mirror, url, feedUrl }] of Object.entries(agentConfig?.pluginConfigFile?.plugins ?? {})) {
+      const key = `agentConfig.pluginConfigFile.plugins.${name}.mirror`;
+      if (mirror && (url || feedUrl)) {
+        fail(key, `it has no effect beside '${url ? 'url' : 'feedUrl'}'`, 'remove one of them');
+      }
+      if (mirror && !/^https?:\/\/[^?#]+$/.test(mirror)) {
+        fail(
+          key,
+          'it is not the address of a folder on a web server',
+          "write it as 'https://files.example.com/porter'",
+        );
+      }
+    }
   }
 }
 

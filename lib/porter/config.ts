@@ -68,7 +68,7 @@ export function sitesOf(
       ...entry,
       porterConfig: merge(porterDefaults, props.porterConfig, system?.porterConfig, entry.porterConfig),
       agentConfig: {
-        ...merge(AGENT_DEFAULTS, props.agentConfig, system?.agentConfig, entry.agentConfig),
+        ...withMirrorsAsUrls(merge(AGENT_DEFAULTS, props.agentConfig, system?.agentConfig, entry.agentConfig)),
         porterVersion: props.porterVersion ?? PORTER_VERSION,
       },
     };
@@ -76,6 +76,17 @@ export function sitesOf(
 }
 
 export type Plugin = NonNullable<NonNullable<AgentSettings['pluginConfigFile']>['plugins']>[string];
+
+/** Agents ignore a plugin's `mirror`. A mirror of cdn.porter.sh has each plugin's versions under plugins/NAME. */
+function withMirrorsAsUrls(settings: AgentSettings): AgentSettings {
+  const file = settings.pluginConfigFile;
+  if (!file?.plugins) return settings;
+  const plugins = Object.entries(file.plugins).map(([name, { mirror, ...plugin }]): [string, Plugin] => [
+    name,
+    mirror ? { ...plugin, url: `${mirror.replace(/\/$/, '')}/plugins/${name}` } : plugin,
+  ]);
+  return { ...settings, pluginConfigFile: { ...file, plugins: Object.fromEntries(plugins) } };
+}
 
 /** The plugins that agents get, in the manager's order. */
 export function pluginsOf({ agentConfig }: Site): [name: string, plugin: Plugin][] {

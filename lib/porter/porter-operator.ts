@@ -7,20 +7,25 @@ import { pluginsOf, sitesOf, storeOf } from './config';
 import { porterCrds } from './crds';
 import { addManager, MANAGER_RULES, VOLUME_RULE } from './manager';
 import { addMongoDb, mongoUrl } from './mongodb';
-import { addPluginClaim, NODE_IMAGE } from './plugin-claim';
+import { outputWriter } from './output-writer';
+import { pluginClaim } from './plugin-claim';
 import type { PorterOperatorProps } from './props';
 import { protectReplicas } from './replicas';
-import { addServer, serverPodLabels, type ServerPlace } from './server';
+import { addScripts, NODE_IMAGE } from './script';
+import { addServer, placesOf, serverPodLabels } from './server';
 import { addAgentRole, addSite } from './sites';
+import { storeGuard } from './store-guard';
 import {
   AGENT_LABELS,
   FIXED_NAMES,
+  GRPC_SERVICE,
   MANAGER,
   MANAGER_LABELS,
   NAME,
   OPERATOR_VERSION,
   SYSTEM_NAMESPACE,
 } from './upstream';
+import { RETIRED_WARNINGS } from './warning-kinds';
 import { warningsFor } from './warnings';
 
 /** kustomize adds an overlay's labels to `matchLabels`, and the agents' pods, which the manager makes, do not get them. */
@@ -47,6 +52,9 @@ function operatorPropsOf(props: PorterOperatorProps, home: string): OperatorProp
     scope: options.scope ?? (options.watch?.namespaces?.length ? 'namespaced' : 'cluster'),
     watch: { ...options.watch, proxy: options.watch?.proxy ?? true },
     primaryDeployment: MANAGER,
+    ...(Array.isArray(options.accept) && {
+      accept: options.accept.filter((one) => !RETIRED_WARNINGS.includes(one?.rule)),
+    }),
     fixedNames: [...FIXED_NAMES, ...(options.fixedNames ?? [])],
     objects: [...porterCrds(), ...(options.objects ?? [])],
     perInstall: (scope, install) => addInstall(scope, props, home, install),
@@ -59,20 +67,26 @@ function addInstall(scope: Construct, props: PorterOperatorProps, home: string, 
   const served = sites[0]!;
   const hasVolumeRights = install.scope === 'cluster' || install.keepClusterRules;
   const needsClaim = !hasVolumeRights && pluginsOf(served).length > 0;
-  const servers: ServerPlace[] = [{ ...props.server, namespace, site: served }];
-  for (const site of sites.filter(({ name, server }) => server && name !== namespace)) {
-    servers.push({ namespace: site.name, site, placement: 'deployment', allowFrom: [{ podSelector: {} }] });
-  }
+  const servers = placesOf(props, install, sites);
+  const users =
+    props.storage?.url === undefined ? sites.filter((site) => storeOf(site)?.config?.url === mongoUrl(namespace)) : [];
+  const others = sites.slice(1).map(({ name }) => name);
+  const scripts = [
+    ...(users.length > 0 ? [storeGuard(install, served, users)] : []),
+    ...(needsClaim ? [pluginClaim(namespace, served)] : []),
+    ...(install.scope === 'cluster' ? [outputWriter(namespace, others, servers[0]!.port)] : []),
+  ];
+  // The manager does not repeat a failed call. Through a Service, its calls to its own pod would fail until that is ready.
+  const callsOwnPod = install.scope === 'cluster' || props.server?.placement !== 'deployment';
 
   addManager(scope, namespace, served, {
-    ...(needsClaim && addPluginClaim(scope, namespace, served, props.watch?.proxyImage ?? NODE_IMAGE)),
+    ...addScripts(scope, namespace, scripts, props.watch?.proxyImage ?? NODE_IMAGE),
+    ...(callsOwnPod && { hostAliases: [{ ip: '127.0.0.1', hostnames: [GRPC_SERVICE] }] }),
     ...protectReplicas(scope, props, { name: MANAGER, namespace }, MANAGER_LABELS),
   });
   addAgentRole(scope);
   for (const site of sites) addSite(scope, site, site.name === namespace);
   for (const server of servers) addServer(scope, server, props);
-  const users =
-    props.storage?.url === undefined ? sites.filter((site) => storeOf(site)?.config?.url === mongoUrl(namespace)) : [];
   if (users.length > 0) {
     const peer = (from: string, podSelector: k8s.LabelSelector): k8s.NetworkPolicyPeer => ({
       namespaceSelector: from === namespace ? undefined : { matchLabels: { 'kubernetes.io/metadata.name': from } },

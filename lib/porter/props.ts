@@ -41,7 +41,7 @@ export interface PorterNamespace {
    */
   readonly agentConfig?: AgentSettings;
   /**
-   * Whether it gets a gRPC server of its own, which every pod in it may call, and which gives out sensitive outputs.
+   * Whether every pod in it may call its gRPC server, which gives out sensitive outputs. The manager's pod always may.
    * @default false
    */
   readonly server?: boolean;
@@ -70,7 +70,7 @@ export interface PorterOperatorProps
    */
   readonly agentConfig?: AgentSettings;
   /**
-   * The namespaces to prepare for Installations.
+   * The namespaces to prepare for Installations. In cluster scope, each gets a gRPC server.
    * @default - the operator's own, or in namespaced scope the watched one
    */
   readonly namespaces?: readonly (string | PorterNamespace)[];

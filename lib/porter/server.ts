@@ -2,7 +2,7 @@
 import { k8s } from 'cdk8s-plus-28';
 import { Construct } from 'constructs';
 import { toJson_PorterConfigSpec } from '../../imports/getporter.org';
-import { GrpcServer, type GrpcServerOptions, type PodTemplatePatch } from '../api';
+import { GrpcServer, type GrpcServerOptions, type Install, type PodTemplatePatch } from '../api';
 import { pluginsOf, pluginsUsedBy, type Site } from './config';
 import type { PorterOperatorProps } from './props';
 import { protectReplicas } from './replicas';
@@ -21,6 +21,27 @@ export interface ServerPlace extends Pick<GrpcServerOptions, 'placement' | 'allo
   readonly namespace: string;
   /** Whose configuration and Secrets it reads. */
   readonly site: Site;
+  /** For a sidecar that must leave the usual port to the output writer: the one that it listens on. */
+  readonly port?: number;
+}
+
+/** One server for each site. The first runs in the operator's namespace, and the others each in their own. */
+export function placesOf(
+  props: PorterOperatorProps,
+  { namespace, scope }: Install,
+  sites: readonly Site[],
+): ServerPlace[] {
+  const port = scope === 'cluster' && props.server?.placement !== 'deployment' ? GRPC_PORT + 1 : undefined;
+  return sites.map((site, index) =>
+    index === 0
+      ? { ...props.server, namespace, site, port }
+      : {
+          namespace: site.name,
+          site,
+          placement: 'deployment',
+          allowFrom: site.server ? [{ podSelector: {} }] : undefined,
+        },
+  );
 }
 
 export function serverPodLabels({ placement }: ServerPlace): Record<string, string> {
@@ -28,27 +49,42 @@ export function serverPodLabels({ placement }: ServerPlace): Record<string, stri
 }
 
 export function addServer(parent: Construct, place: ServerPlace, props: PorterOperatorProps): void {
-  const { namespace, site, placement, allowFrom } = place;
+  const { namespace, site, placement, allowFrom, port } = place;
   const scope = new Construct(parent, `Server:${namespace}`);
   if (placement === 'deployment') addAccount(scope, place);
   const spread =
     placement === 'deployment' && protectReplicas(scope, props, { name: SERVER, namespace }, serverPodLabels(place));
   new GrpcServer(scope, 'Server', {
     name: SERVER,
-    serviceName: GRPC_SERVICE,
+    serviceName: port ? SERVER : GRPC_SERVICE,
     containerName: CONTAINER,
     placement,
     ...(placement === 'deployment' ? { namespace, serviceAccountName: SERVER } : {}),
     allowFrom,
     image: imageOf(site),
     command: COMMAND,
-    args: ['api-server', 'run'],
-    port: GRPC_PORT,
+    args: ['api-server', 'run', ...(port ? [`--port=${port}`] : [])],
+    port: port ?? GRPC_PORT,
     extraPorts: { 'grpc-metrics': 9092 },
     // It never registers the gRPC health service.
     probe: 'tcp',
     config: { mountPath: '/porter-config', files: { 'config.yaml': configFileOf(site) } },
     podTemplate: { spec: { ...podTemplateOf(place).spec, ...spread } },
+  });
+  if (!port) return;
+  // The clients of `allowFrom` find the server at the usual name and port.
+  const ports = [
+    {
+      name: 'grpc',
+      port: GRPC_PORT,
+      targetPort: k8s.IntOrString.fromString('grpc'),
+      protocol: 'TCP',
+      appProtocol: 'grpc',
+    },
+  ];
+  new k8s.KubeService(scope, 'Service', {
+    metadata: { name: GRPC_SERVICE, namespace },
+    spec: { selector: MANAGER_LABELS, ports },
   });
 }
 
@@ -65,7 +101,7 @@ function flagsOf(values: Record<string, string | undefined>): string[] {
   return Object.entries(values).flatMap(([flag, value]) => (value ? [`--${flag}=${value}`] : []));
 }
 
-function podTemplateOf({ namespace, site, placement }: ServerPlace): PodTemplatePatch {
+function podTemplateOf({ namespace, site }: ServerPlace): PodTemplatePatch {
   const plugins = pluginsOf(site).filter(([name]) => pluginsUsedBy(site).includes(name));
   // With nothing to install, the image's own home stays in use, and with it any plugin that a derived image holds.
   const home = plugins.length > 0 ? '/porter-home' : IMAGE_HOME;
@@ -76,11 +112,11 @@ function podTemplateOf({ namespace, site, placement }: ServerPlace): PodTemplate
   const env = [{ name: 'PORTER_HOME', value: home }];
   // Porter reads a missing variable as empty, so where one is needed the pod waits for the Secret.
   const envFrom = [{ secretRef: { name: ENV_SECRET, optional: !/\$\{\s*env\b/.test(configFileOf(site)) } }];
-  const installers = plugins.map(([name, { version, url, feedUrl, mirror }]) => ({
+  const installers = plugins.map(([name, { version, url, feedUrl }]) => ({
     name: `install-${name}-plugin`,
     image: imageOf(site),
     command: COMMAND,
-    args: ['plugins', 'install', name, ...flagsOf({ version, url, 'feed-url': feedUrl, mirror })],
+    args: ['plugins', 'install', name, ...flagsOf({ version, url, 'feed-url': feedUrl })],
     env,
     envFrom,
     resources: RESOURCES,
@@ -102,8 +138,6 @@ function podTemplateOf({ namespace, site, placement }: ServerPlace): PodTemplate
     spec: {
       // Porter takes any PORTER_* variable as a setting, and Services called porter-* would give it some.
       enableServiceLinks: false,
-      // The manager does not repeat a failed call. Through the Service, its calls would fail until the pod is ready.
-      ...(placement === 'deployment' ? {} : { hostAliases: [{ ip: '127.0.0.1', hostnames: [GRPC_SERVICE] }] }),
       ...(installers.length > 0 ? { initContainers: installers } : {}),
       containers: [container],
       volumes: scratch.map(({ name }) => ({ name, emptyDir: {} })),

@@ -1,23 +1,20 @@
 /** Porter's own kinds of warning, with what `opsynth explain` says of each. */
 export const PORTER_WARNINGS = {
-  'porter-sensitive-outputs':
-    "Porter keeps a sensitive output in a Secret in the Installation's namespace, and the manager's gRPC server reads Secrets in its own namespace alone. So an Installation in another namespace that has a sensitive output gets no InstallationOutput at all, although it installs. Use a namespaced install for each such namespace, or accept the warning if you do not need those outputs.",
   'porter-proxy-off':
     "Porter's manager lists objects in all namespaces, whatever WATCH_NAMESPACE says. With Roles alone and no proxy, the API server refuses that, and the manager exits after two minutes. Remove 'watch.proxy: false', or accept the warning if your own build of the manager reads that variable.",
   'porter-plugins-fixed':
     "To install a set of plugins, the manager edits a PersistentVolume, which no Role can allow. The install works around that for the plugins in 'agentConfig'. An AgentConfig that names any other set blocks the manager's work on all AgentConfigs. Accept the warning if nobody will create one, or set 'keepClusterRules'.",
   'porter-namespace-not-watched':
     "A namespace is listed in 'namespaces', but this namespaced install does not watch it. It gets no agent account and no configuration, and Installations in it do nothing. Give it an install of its own, or use 'scope: cluster'.",
-  'porter-store-differs':
-    "A namespace's agents write to another store than the one that the manager's gRPC server reads. Its Installations run, but get no InstallationOutput. Use one store, or give the namespace 'server: true', call that server yourself, and accept the warning.",
   'porter-jobs-expire':
     "The manager runs an action again when its Job has been deleted. With a short 'ttlSecondsAfterFinished', every install and upgrade is repeated at that interval. Remove the setting, unless that is what you want.",
   'porter-plugin-missing':
     "Porter's configuration uses a plugin that 'agentConfig.pluginConfigFile' does not install, so agents fail when they need it. Add the plugin there. Accept the warning if both your agent image and your server image hold it.",
-  'porter-plugin-mirror-ignored':
-    "Porter's agents ignore the 'mirror' of a plugin, and download it from cdn.porter.sh. Give the plugin a 'url' or a 'feedUrl' on your mirror instead.",
   'porter-download-not-mirrored':
-    "'images.registry' mirrors images, and a plugin is not one: the agents and the gRPC server download it from cdn.porter.sh. In a cluster that cannot reach that host, the manager's pod never starts. Copy the plugin to a web server and give it as the plugin's 'url', or accept the warning if the cluster can reach cdn.porter.sh.",
+    "'images.registry' mirrors images, and a plugin is not one: the agents and the gRPC server download it from cdn.porter.sh. In a cluster that cannot reach that host, the manager's pod never starts. Copy the plugin to a web server and give it as the plugin's 'url' or 'mirror', or accept the warning if the cluster can reach cdn.porter.sh.",
   'porter-pull-secret-missing':
     "Some of Porter's pods have a pull secret and others have none, so those cannot pull from a private registry. The manager makes the agents' pods, which get a pull secret only from their ServiceAccount. Use 'images.pullSecrets', which reaches every pod and account of the output. Accept the warning if only the manager's image is private.",
 } as const;
+
+/** Warnings of an earlier release whose cause is gone. An `accept` entry for one is passed over, or it would fail a strict build. */
+export const RETIRED_WARNINGS = ['porter-sensitive-outputs', 'porter-store-differs', 'porter-plugin-mirror-ignored'];

@@ -1,6 +1,6 @@
 /** The limits of an install that its YAML does not show. */
 import type { Install, Problem } from '../api';
-import { listedNamespaces, pluginsOf, pluginsUsedBy, storeOf, type Site } from './config';
+import { listedNamespaces, pluginsOf, pluginsUsedBy, type Site } from './config';
 import { MONGODB } from './mongodb';
 import type { PorterOperatorProps } from './props';
 import { SERVER } from './server';
@@ -10,7 +10,6 @@ type PorterWarning = Problem & { readonly id: keyof typeof PORTER_WARNINGS };
 
 const YEAR = 365 * 24 * 60 * 60;
 
-/** @param sites the first is the one that the manager's server reads */
 export function warningsFor(
   props: PorterOperatorProps,
   home: string,
@@ -20,7 +19,7 @@ export function warningsFor(
   return [
     ...scopeWarnings(props, home, install, sites),
     ...mirrorWarnings(props, sites),
-    ...sites.flatMap((site) => [...siteWarnings(site, sites[0]!)]),
+    ...sites.flatMap((site) => [...siteWarnings(site)]),
   ];
 }
 
@@ -31,15 +30,7 @@ function* scopeWarnings(
   sites: readonly Site[],
 ): Generator<PorterWarning> {
   const { namespace, scope, keepClusterRules } = install;
-  if (scope === 'cluster') {
-    yield {
-      id: 'porter-sensitive-outputs',
-      place: 'scope',
-      cause: `the gRPC server reads Secrets only in '${namespace}', so an Installation in another namespace gets no InstallationOutput if one of its outputs is sensitive`,
-      remedy: 'if you need those outputs, use a namespaced install for each namespace',
-    };
-    return;
-  }
+  if (scope === 'cluster') return;
   if (props.watch?.proxy === false) {
     yield {
       id: 'porter-proxy-off',
@@ -89,7 +80,7 @@ function* mirrorWarnings(props: PorterOperatorProps, sites: readonly Site[]): Ge
       yield { id, place: 'agentConfig.serviceAccount', cause, remedy: 'name another account' };
     }
   } else if (allPods?.spec?.imagePullSecrets ?? podTemplate?.spec?.imagePullSecrets) {
-    const hasServer = server?.placement === 'deployment' || sites.some((site) => site.server);
+    const hasServer = server?.placement === 'deployment' || sites.length > 1;
     const pods = allPods?.spec?.imagePullSecrets
       ? []
       : [...(storage?.url ? [] : [MONGODB]), ...(hasServer ? [SERVER] : [])];
@@ -106,16 +97,7 @@ function* mirrorWarnings(props: PorterOperatorProps, sites: readonly Site[]): Ge
   }
 }
 
-function* siteWarnings(site: Site, served: Site): Generator<PorterWarning> {
-  if (JSON.stringify(storeOf(site)) !== JSON.stringify(storeOf(served))) {
-    yield {
-      id: 'porter-store-differs',
-      place: `PorterConfig/${site.name}/default`,
-      cause:
-        "it names another store than the one that the manager's gRPC server reads, so Installations in this namespace get no InstallationOutput",
-      remedy: "use one store, or give the namespace a server of its own with 'server: true', and call that",
-    };
-  }
+function* siteWarnings(site: Site): Generator<PorterWarning> {
   const place = `AgentConfig/${site.name}/default`;
   const { ttlSecondsAfterFinished: seconds = Infinity } = site.agentConfig;
   if (seconds < YEAR) {
@@ -131,9 +113,5 @@ function* siteWarnings(site: Site, served: Site): Generator<PorterWarning> {
       cause: `the configuration uses the plugin '${name}', which is not installed`,
       remedy,
     };
-  }
-  for (const [name] of [...plugins].filter(([, { mirror }]) => mirror)) {
-    const cause = `agents ignore the 'mirror' of the plugin '${name}', and download it from Porter's site`;
-    yield { id: 'porter-plugin-mirror-ignored', place, cause, remedy: "use 'url' or 'feedUrl'" };
   }
 }

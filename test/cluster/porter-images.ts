@@ -42,10 +42,9 @@ export const outputsOf = (namespace: string) => [
 ];
 
 const MIRROR = `http://${NODE_ADDRESS}:8000`;
-export const PLUGIN_URL = `${MIRROR}/plugins/kubernetes`;
 /** It has the plugin come from this test, since nothing can reach cdn.porter.sh. */
 export const agentConfig = {
-  pluginConfigFile: { schemaVersion: '1.0.0', plugins: { kubernetes: { version: 'v1.0.4', url: PLUGIN_URL } } },
+  pluginConfigFile: { schemaVersion: '1.0.0', plugins: { kubernetes: { version: 'v1.0.4', mirror: MIRROR } } },
 };
 
 /** Serves the images, the bundle and the plugin to the tests of the enclosing `describe`. */
@@ -80,12 +79,15 @@ async function pushImages(cluster: NodeCluster) {
     env: { PORTER_HOME: '/app/.porter' },
     entrypoint: ['/app/.porter/agent'],
   });
+  const manager = { programs: { '/app/manager': program('manager') }, user: '65532', workdir: '/app' };
   const images = {
-    [imageOf('manager')]: { programs: { '/app/manager': program('manager') }, user: '65532', workdir: '/app' },
+    [imageOf('manager')]: manager,
     [imageOf('grpc-server')]: home('server'),
     [`${porterRepository}:${porterVersion}`]: home('porter'),
     [containerOf(output.one('StatefulSet'), 'mongodb').image]: { programs: { '/usr/bin/mongod': program('mongod') } },
     [imageOf('watch-proxy')]: NODE_JS,
+    // What upstream's manifest calls the manager's image, before its installer replaces the name.
+    'manager:latest': manager,
   };
   for (const [reference, image] of Object.entries(images)) await cluster.pushImage(reference, image);
 }

@@ -48,6 +48,13 @@ export class PorterRun {
     return this.cluster.until(`the outputs in ${namespace}`, read);
   }
 
+  untilWarned(namespace: string, text: string) {
+    return this.cluster.until(`a warning '${text}' in ${namespace}`, async () => {
+      const { items } = await this.cluster.read(`/api/v1/namespaces/${namespace}/events?fieldSelector=type%3DWarning`);
+      return items.some(({ message }) => message.includes(text));
+    });
+  }
+
   /** The actions that the bundle has carried out in a namespace, by its own account. */
   async actions(namespace: string) {
     const pods = await this.cluster.pods(namespace, 'getporter.org/jobType=bundle-installer');

@@ -1,7 +1,9 @@
 import { App, Chart, JsonPatch, Testing } from 'cdk8s';
-import { OpsynthError, PorterOperator } from '../../lib';
+import { OpsynthError, PorterOperator, writeOutputs } from '../../lib';
 import { toYamlStream } from '../../lib/base/yaml/write';
 import { PROXY_IMAGE } from '../../lib/operator/proxy/sidecar';
+import { RETIRED_WARNINGS } from '../../lib/porter/warning-kinds';
+import { scratch } from '../support/files';
 import { view } from '../support/operators';
 import { containerOf, MANAGER, mayConnect, newPorter, porter, SYSTEM } from './fixtures';
 
@@ -9,6 +11,9 @@ const AGENT = { 'getporter.org/managed': 'true', 'getporter.org/jobType': 'porte
 const BUNDLE = { ...AGENT, 'getporter.org/jobType': 'bundle-installer' };
 const configOf = (output, namespace: string) =>
   JSON.parse(output.one('ConfigMap', 'porter-grpc-server', namespace).data['config.yaml']);
+const withPlugin = (kubernetes: object) => ({
+  agentConfig: { pluginConfigFile: { schemaVersion: '1.0.0', plugins: { kubernetes } } },
+});
 const podOf = (workload) => ({
   namespace: workload.metadata.namespace,
   labels: workload.spec.template.metadata.labels,
@@ -95,14 +100,31 @@ describe('configuration', () => {
       porterConfig,
       agentConfig: { pluginConfigFile: { schemaVersion: '1.0.0', plugins } },
     }).one('Deployment').spec.template.spec;
-    expect(initContainers.map(({ args }) => args)).toEqual([
+    expect(initContainers.map(({ args }) => args).filter(Boolean)).toEqual([
       ['plugins', 'install', 'azure', '--version=v1.2.0', '--feed-url=https://example.com/atom.xml'],
     ]);
   });
 
+  test('a mirror becomes the URL that the agents and the servers download from', () => {
+    const mirrored = porter({
+      ...withPlugin({ version: 'v1.0.4', mirror: 'https://example.com/porter/' }),
+      namespaces: ['team-a'],
+    });
+    const url = 'https://example.com/porter/plugins/kubernetes';
+    for (const { spec } of mirrored.all('AgentConfig')) {
+      expect(spec.pluginConfigFile.plugins).toEqual({ kubernetes: { version: 'v1.0.4', url } });
+    }
+    for (const deployment of mirrored.all('Deployment')) {
+      expect(containerOf(deployment, 'install-kubernetes-plugin').args).toContain(`--url=${url}`);
+    }
+  });
+
   test("with no plugins nothing is downloaded, and the server stays in the image's home", () => {
     const baked = porter({ scope: 'namespaced', agentConfig: { pluginConfigFile: { schemaVersion: '1.0.0' } } });
-    expect(baked.one('Deployment').spec.template.spec.initContainers.map(({ name }) => name)).toEqual(['watch-proxy']);
+    expect(baked.one('Deployment').spec.template.spec.initContainers.map(({ name }) => name)).toEqual([
+      'store-guard',
+      'watch-proxy',
+    ]);
     expect(
       containerOf(baked.one('Deployment'), 'grpc-server').volumeMounts.map(({ mountPath }) => mountPath),
     ).toContain('/app/.porter/config.yaml');
@@ -143,7 +165,9 @@ describe('storage', () => {
     expect(mayConnect(objects, { namespace: 'other', labels: AGENT }, one('StatefulSet'), 27017)).toBe(expected);
     expect(mayConnect(objects, podOf(one('Deployment')), one('StatefulSet'), 27017)).toBe(true);
     expect(
-      [3001, 8080].map((port) => mayConnect(objects, { namespace: SYSTEM, labels: AGENT }, one('Deployment'), port)),
+      [containerOf(one('Deployment'), 'grpc-server').ports[0].containerPort, 8080].map((port) =>
+        mayConnect(objects, { namespace: SYSTEM, labels: AGENT }, one('Deployment'), port),
+      ),
     ).toEqual([false, true]);
   });
 
@@ -201,6 +225,23 @@ describe('images', () => {
 });
 
 describe('scopes', () => {
+  test("each prepared namespace has a server that only the manager's pod may call, unless 'server' opens it to the namespace", () => {
+    const { objects, one, warnings } = porter({ namespaces: ['team-a', { name: 'team-b', server: true }] });
+    const clients = [
+      podOf(one('Deployment', MANAGER)),
+      ...['team-a', 'team-b'].map((namespace) => ({ namespace, labels: {} })),
+    ];
+    const admitted = (team) =>
+      clients.map((from) => mayConnect(objects, from, one('Deployment', 'porter-grpc-server', team), 3001));
+    expect([admitted('team-a'), admitted('team-b'), warnings]).toEqual([[true, false, false], [true, false, true], '']);
+  });
+
+  test('the scripts hold nothing that Helm or Flux would replace', () => {
+    const maps = [porter(), porter({ scope: 'namespaced' })].flatMap((output) => output.all('ConfigMap'));
+    const scripts = new Set(maps.flatMap(({ data }) => data['main.mjs'] ?? []));
+    expect([...scripts].map((text) => /\$|\{\{/.test(text))).toEqual([false, false, false]);
+  });
+
   test.each(['cluster', 'namespaced'] as const)(
     'another namespace in %s scope equals building it, and differs only in that name',
     (scope) => {
@@ -221,34 +262,10 @@ describe('scopes', () => {
   });
 
   test.each([
-    [{}, 'porter-sensitive-outputs', SYSTEM],
     [{ scope: 'namespaced' }, 'porter-plugins-fixed', 'scope'],
     [{ scope: 'namespaced', watch: { proxy: false } }, 'porter-proxy-off', 'watch.proxy'],
     [{ scope: 'namespaced', namespaces: ['team-a'] }, 'porter-namespace-not-watched', 'team-a'],
     [{ agentConfig: { ttlSecondsAfterFinished: 600 } }, 'porter-jobs-expire', '600'],
-    [
-      {
-        agentConfig: {
-          pluginConfigFile: { schemaVersion: '1.0.0', plugins: { kubernetes: { mirror: 'https://example.com' } } },
-        },
-      },
-      'porter-plugin-mirror-ignored',
-      'kubernetes',
-    ],
-    [
-      {
-        namespaces: [
-          {
-            name: 'team-a',
-            porterConfig: {
-              storage: [{ name: 'in-cluster-mongodb', plugin: 'mongodb', config: { url: 'mongodb://db' } }],
-            },
-          },
-        ],
-      },
-      'porter-store-differs',
-      'PorterConfig/team-a/default',
-    ],
   ])('%j warns', (props, id, fact) => {
     expect(porter(props).warned(id).join()).toContain(fact);
   });
@@ -269,6 +286,11 @@ test("it is an ordinary construct: the chart's namespace, pod templates and patc
   expect(JSON.stringify(output.objects)).not.toMatch(/porter-operator-system|cdk8s\.io/);
 });
 
+test.each(RETIRED_WARNINGS)("an 'accept' entry for %s passes a strict build", (rule) => {
+  const operator = newPorter({ accept: [{ rule, reason: 'It was a warning once.' }] });
+  expect(writeOutputs(operator, { outdir: scratch(), strict: true, quiet: true }).warnings).toEqual([]);
+});
+
 test.each([
   [{ storage: { url: 'mongodb://porter:hunter2@db' } }, /^(?!.*hunter2).*storage.url: it holds a password/],
   [{ storage: { url: 'db:27017' } }, 'not a MongoDB connection string'],
@@ -282,6 +304,8 @@ test.each([
   [{ agentConfig: { porterRepository: 'example.com/agent:v1' } }, 'adds the tag itself'],
   [{ images: { replace: { 'ghcr.io/getporter/porter-agent': 'example.com/agent:v1' } } }, 'give a name alone'],
   [{ images: { replace: { 'ghcr.io/getporter/server': 'example.com/server:v1.3.0' } } }, 'the server would be v1.3.0'],
+  [withPlugin({ mirror: 'https://a.example', url: 'https://b.example' }), "no effect beside 'url'"],
+  [withPlugin({ mirror: 'files.example.com' }), 'not the address of a folder'],
   [{ porterVersion: 'v1.0.14' }, 'has no server image'],
   [{ porterVersion: '1.2.0' }, "write it as 'v1.1.0'"],
   [{ namespaces: ['a', { name: 'a' }] }, 'listed twice'],

@@ -51,7 +51,7 @@ describe('with a private mirror', () => {
       .all('AgentConfig')
       .map(({ metadata, spec }) => output.one('ServiceAccount', spec.serviceAccount, metadata.namespace));
 
-    expect([...pods, ...accounts].map((one) => one.imagePullSecrets)).toEqual(Array(5).fill(imagePullSecrets));
+    expect([...pods, ...accounts].map((one) => one.imagePullSecrets)).toEqual(Array(6).fill(imagePullSecrets));
     expect(output.warned('porter-pull-secret-missing')).toEqual([]);
   });
 

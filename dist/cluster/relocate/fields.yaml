@@ -18,17 +18,17 @@ nameReference:
 - fieldSpecs:
   - group: apps
     kind: Deployment
+    path: spec/template/spec/volumes/configMap/name
+  kind: ConfigMap
+  version: v1
+- fieldSpecs:
+  - group: apps
+    kind: Deployment
     path: spec/template/spec/serviceAccountName
   - group: getporter.org
     kind: AgentConfig
     path: spec/serviceAccount
   kind: ServiceAccount
-  version: v1
-- fieldSpecs:
-  - group: apps
-    kind: Deployment
-    path: spec/template/spec/volumes/configMap/name
-  kind: ConfigMap
   version: v1
 - fieldSpecs:
   - group: apps
