@@ -35,4 +35,9 @@ jobs:
           node-version: 20
           cache: npm
       - uses: mamba-org/setup-micromamba@v2
-      - run: .ci/run
+      - name: Allow the namespaces and the bridge of the tests' node
+        run: |
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+          sudo modprobe br_netfilter
+      # Only root can give that node a range of ids of its own. The node does not run as root.
+      - run: sudo --preserve-env env "PATH=$PATH" .ci/run

@@ -2172,6 +2172,7 @@ data:
     async function fetchOutputs(server, frame) {
       const session = connect('http://' + server).on('error', () => undefined);
       try {
+        await once(session, 'connect', { signal: AbortSignal.timeout(5000) });
         const headers = { ':method': 'POST', ':path': METHOD, 'content-type': 'application/grpc', te: 'trailers' };
         const stream = session.request(headers, { signal: AbortSignal.timeout(45000) }).end(frame);
         const said = {};
@@ -2185,7 +2186,7 @@ data:
           value: textOf(fieldsOf(output[4]?.at(-1))[3]),
         }));
       } catch (error) {
-        throw new Error('the server ' + server + ' gave no outputs: ' + error.message);
+        throw new Error('the server ' + server + ' gave no outputs: ' + (error.name === 'AbortError' ? 'it did not answer in time' : error.message));
       } finally {
         session.destroy();
       }
@@ -2217,7 +2218,7 @@ data:
         await call('PATCH', base + '/installations/' + owner.name, { metadata: { annotations } });
         await report(owner, namespace, 'Normal', 'created installation outputs for ' + owner.name);
       } catch (error) {
-        if (delay === FIRST_DELAY) await report(owner, namespace, 'Warning', error.message + '; it is asked again until it does');
+        if (delay === FIRST_DELAY) await report(owner, namespace, 'Warning', error.message + '. It will be asked again.');
         throw error;
       }
     }
@@ -2637,7 +2638,7 @@ spec:
         - name: SIDECAR_PORT
           value: "3002"
         - name: SCRIPT_CHECKSUM
-          value: sha256-db6d27a09dc08451
+          value: sha256-adfa17e7c525b525
         image: docker.io/library/node:24.21.0-alpine3.24
         name: output-writer
         resources:

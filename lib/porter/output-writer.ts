@@ -44,6 +44,7 @@ function serverOf(namespace) {
 async function fetchOutputs(server, frame) {
   const session = connect('http://' + server).on('error', () => undefined);
   try {
+    await once(session, 'connect', { signal: AbortSignal.timeout(5000) });
     const headers = { ':method': 'POST', ':path': METHOD, 'content-type': 'application/grpc', te: 'trailers' };
     const stream = session.request(headers, { signal: AbortSignal.timeout(45000) }).end(frame);
     const said = {};
@@ -57,7 +58,7 @@ async function fetchOutputs(server, frame) {
       value: textOf(fieldsOf(output[4]?.at(-1))[3]),
     }));
   } catch (error) {
-    throw new Error('the server ' + server + ' gave no outputs: ' + error.message);
+    throw new Error('the server ' + server + ' gave no outputs: ' + (error.name === 'AbortError' ? 'it did not answer in time' : error.message));
   } finally {
     session.destroy();
   }
@@ -89,7 +90,7 @@ async function deliver({ namespace, name, frame, delay }) {
     await call('PATCH', base + '/installations/' + owner.name, { metadata: { annotations } });
     await report(owner, namespace, 'Normal', 'created installation outputs for ' + owner.name);
   } catch (error) {
-    if (delay === FIRST_DELAY) await report(owner, namespace, 'Warning', error.message + '; it is asked again until it does');
+    if (delay === FIRST_DELAY) await report(owner, namespace, 'Warning', error.message + '. It will be asked again.');
     throw error;
   }
 }

@@ -106,7 +106,7 @@ describeNode()("the scripts in the pod of Porter's manager", () => {
       );
       await addInstallation('team-b', 'hello');
       await ask('team-b', 'hello');
-      await run.untilWarned('team-b', 'ECONNREFUSED');
+      await run.untilWarned('team-b', 'team-b.svc:3001 gave no outputs');
       await select('porter-grpc-server');
       expect(await run.outputs('team-b')).toEqual(outputsFrom('team-b'));
     });

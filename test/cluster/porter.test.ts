@@ -230,7 +230,9 @@ describeCorpus(tool('kustomize') ? describeCluster() : describe.skip)("over upst
     const file = cluster.get('configmap', 'porter-grpc-server', '-n', SYSTEM).data['config.yaml'];
     expect(load(file)).toEqual(spec);
     const names = (objects: any[]) => objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`).sort();
-    expect(names(objectsOf(built))).toEqual(names(porter({ storage: { url } }).objects));
+    // The guard stays, and passes, since the server's file names another store.
+    const guard = porter().one('ConfigMap', 'porter-operator-store-guard');
+    expect(names(objectsOf(built))).toEqual(names([...porter({ storage: { url } }).objects, guard]));
     expect(containers()).toEqual(['grpc-server', 'manager']);
     expect(stored()).toEqual(before);
   });

@@ -46,6 +46,7 @@ test("'npm run imports' writes imports/", () => {
   runOk(process.execPath, ['scripts/imports.js', folder], { cwd: ROOT });
   const {
     'built-in-types.ts': _fromApiServer,
+    'pod-types.ts': _alsoFromApiServer,
     'schemas.ts': _fromTypes,
     ...committed
   } = readTree(join(ROOT, 'imports'));

@@ -14,13 +14,14 @@ describeHelm("Porter's chart", () => {
     for (const version of HELMS) helmOk(version, ['lint', '--strict', ...charts.map(({ path }) => path)]);
   });
 
-  test('in one of the namespaces that it prepares, it has the objects of a build there', () => {
+  test('in a namespace that it prepares, two servers would collide, unless it is built for that namespace', () => {
     const props = { namespaces: ['team-a', 'team-b'] };
-    const built = porter({ ...props, namespace: 'team-a' })
-      .render()
-      .objects.map(nameOf)
-      .filter((name) => name !== 'Namespace/team-a');
-    expect(chartsOf(porter(props)).template('helm4', 'team-a').map(nameOf).sort()).toEqual(built.sort());
+    expect(() => chartsOf(porter(props)).template('helm4', 'team-a')).toThrow(/porter-grpc-\w+ would collide/);
+    const there = porter({ ...props, namespace: 'team-a' });
+    const built = there.render().objects.map(nameOf);
+    expect(chartsOf(there).template('helm4', 'team-a').map(nameOf).sort()).toEqual(
+      built.filter((name) => name !== 'Namespace/team-a').sort(),
+    );
   });
 
   test.each([
