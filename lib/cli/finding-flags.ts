@@ -36,6 +36,11 @@ function byteCount(text: string): number {
   return Number(text);
 }
 
+/** For a flag that may be repeated. */
+export function collect(value: string, all: readonly string[] = []): string[] {
+  return [...all, value];
+}
+
 export function withFindingFlags(command: Command): Command {
   return command
     .addOption(

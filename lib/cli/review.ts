@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { reviewSides } from '../commands/review/review';
-import { printFindings, withFindingFlags, type FindingFlags } from './finding-flags';
+import { collect, printFindings, withFindingFlags, type FindingFlags } from './finding-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { reporting } from './print';
 
@@ -15,6 +15,9 @@ Examples:
   # Two releases of an operator; fail on new permissions too
   opsynth review v1.4/install.yaml v1.5/install.yaml --fail-on risky
 
+  # Which of our custom resources does it refuse or prune?
+  opsynth review main:dist dist --resources apps/
+
   # A comment for a pull request, without the findings that are accepted
   opsynth review origin/main:dist dist --format markdown --waivers waivers.yaml`;
 
@@ -23,17 +26,21 @@ export function register(program: Command): void {
     .command('review')
     .description('tell what a change permits, breaks and deletes')
     .argument('<old>', 'the side before the change')
-    .argument('<new>', 'the side after it');
+    .argument('<new>', 'the side after it')
+    .option('--resources <path>', 'all your custom resources, to learn which a change hits; may be repeated', collect);
   withOperatorFlags(withFindingFlags(command))
     .addHelpText('after', EXAMPLES)
-    .action(async (oldSide: string, newSide: string, flags: OperatorFlags & FindingFlags) => {
-      const options = {
-        install: optionsOf(flags),
-        waivers: flags.waivers,
-        environment: flags.env,
-        fieldLines: flags.format === 'github',
-      };
-      const review = await reporting((report) => reviewSides(oldSide, newSide, options, report.warn));
-      printFindings(review, flags);
-    });
+    .action(
+      async (oldSide: string, newSide: string, flags: OperatorFlags & FindingFlags & { resources?: string[] }) => {
+        const options = {
+          install: optionsOf(flags),
+          waivers: flags.waivers,
+          resources: flags.resources,
+          environment: flags.env,
+          fieldLines: flags.format === 'github',
+        };
+        const review = await reporting((report) => reviewSides(oldSide, newSide, options, report.warn));
+        printFindings(review, flags);
+      },
+    );
 }

@@ -4,7 +4,7 @@ import { Report } from '../diagnostics/report';
 import { Progress } from '../registry/progress';
 import { formatMarkdown } from '../review/report/markdown';
 import { POD_SECURITY_LEVELS } from '../verify/verify';
-import { printFindings, withFindingFlags, type FindingFlags } from './finding-flags';
+import { collect, printFindings, withFindingFlags, type FindingFlags } from './finding-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { printError, printTo } from './print';
 
@@ -30,10 +30,6 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 type Flags = OperatorFlags &
   FindingFlags &
   Pick<VerifyOptions, 'upgradeFrom' | 'resources' | 'with' | 'podSecurity'> & { readonly summary?: string };
-
-function collect(value: string, all: readonly string[] = []): string[] {
-  return [...all, value];
-}
 
 /** On a signal, the action is told to stop. Once it has cleaned up, the process ends by that signal. */
 async function stoppable<T>(action: (signal: AbortSignal) => Promise<T>): Promise<T> {

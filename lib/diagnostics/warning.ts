@@ -12,6 +12,7 @@ import { OBJECTS } from './kinds/objects';
 import { OLM } from './kinds/olm';
 import { PROJECT } from './kinds/project';
 import { REVIEW } from './kinds/review';
+import { RUNNING } from './kinds/running';
 import { SOURCES } from './kinds/sources';
 
 /** Every kind of warning, with what `opsynth explain` says of it. Project files hold these ids: never rename one. */
@@ -29,6 +30,7 @@ export const WARNINGS = {
   ...OLM,
   ...PROJECT,
   ...REVIEW,
+  ...RUNNING,
   ...SOURCES,
 } as const;
 

@@ -1,6 +1,7 @@
 /** What the controller that applies a part does with an object that leaves it or changes. */
 import { annotationOf, type Manifest } from '../kube/object/manifest';
-import { FLUX_FORCE, HOOK, isHook } from '../kube/ordering/hooks';
+import { FLUX_FORCE, HOOK, isHook, itemsOf } from '../kube/ordering/hooks';
+import { isKeptByHelm, SYNC_OPTIONS } from '../kube/ordering/pruning';
 
 export interface Applier {
   readonly controller: 'kustomize-controller' | 'helm-controller' | 'argocd';
@@ -30,8 +31,7 @@ function fluxOption(object: Manifest, name: string): string | undefined {
 }
 
 function hasSyncOption(object: Manifest, option: string): boolean {
-  const options = annotationOf(object, 'argocd.argoproj.io/sync-options') ?? '';
-  return options.split(',').some((one) => one.trim() === option);
+  return itemsOf(object, SYNC_OPTIONS).includes(option);
 }
 
 function isIgnoredByFlux(object: Manifest): boolean {
@@ -43,7 +43,7 @@ function isIgnoredByFlux(object: Manifest): boolean {
  * @param withPart whether the whole part is removed
  */
 export function isKept(object: Manifest, applier: Applier | undefined, withPart: boolean): boolean {
-  const byHelm = annotationOf(object, 'helm.sh/resource-policy') === 'keep';
+  const byHelm = isKeptByHelm(object);
   const byFlux = fluxOption(object, 'prune') === 'disabled' || isIgnoredByFlux(object);
   const byArgo = withPart ? byHelm || hasSyncOption(object, 'Delete=false') : hasSyncOption(object, 'Prune=false');
   if (!applier) return byFlux && byArgo;

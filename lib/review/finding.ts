@@ -55,6 +55,8 @@ export interface Fold {
 export interface Draft extends Finding, Pick<CheckResult, 'fold' | 'minor'> {
   /** The object whose folder the finding is in. */
   readonly holder?: Manifest;
+  /** The ids that earlier releases gave this change, which stored waivers may hold. */
+  readonly formerIds?: readonly string[];
 }
 
 export interface WaivedFinding extends Finding {
@@ -69,6 +71,8 @@ export interface Review {
   /** Worst first, without the waived ones. */
   readonly findings: readonly Finding[];
   readonly waived: readonly WaivedFinding[];
+  /** What the reader should know, and that is no finding. */
+  readonly notes?: readonly string[];
   /** One for each waiver that matches nothing. */
   readonly unusedWaivers: readonly UnusedWaiver[];
 }
@@ -88,6 +92,8 @@ export interface CheckResult {
   /** Where this occurrence is milder or worse than its rule. Neither enters the id. */
   readonly severity?: Severity;
   readonly remedy?: string;
+  /** What earlier releases reported of this change. */
+  readonly formerly?: readonly Pick<CheckResult, 'rule' | 'facts'>[];
   readonly fold?: Fold;
   /** Whether it comes after the others of its rule, because it seldom concerns anyone. */
   readonly minor?: boolean;
@@ -101,7 +107,8 @@ export function findingOf(manifest: Manifest, observation: CheckResult, object =
   const { rule, message, facts, path, fold, minor } = observation;
   const { severity = RULES[rule][0], remedy = RULES[rule][1] } = observation;
   const finding = { id: idOf(rule, object, facts), rule, severity, object, message, remedy };
-  return { ...finding, ...originOf(manifest), ...(path && { path }), fold, minor, holder: manifest };
+  const formerIds = observation.formerly?.map((one) => idOf(one.rule, object, one.facts));
+  return { ...finding, ...originOf(manifest), ...(path && { path }), fold, minor, holder: manifest, formerIds };
 }
 
 const RANKS = new Map(Object.keys(RULES).map((rule, index) => [rule, index]));

@@ -1,5 +1,5 @@
 /** Puts the reviews of several folders under one verdict. */
-import { groupBy } from '../base/json';
+import { groupBy, unique } from '../base/json';
 import { compareKinds, type Finding, type Review } from './finding';
 
 /** `reviews` are by folder, where '.' is the side itself. A change that several folders share is one finding, which names them all. */
@@ -14,8 +14,10 @@ export function joinReviews(reviews: ReadonlyMap<string, Review>): Review {
   };
   const findings = joined((review) => review.findings);
   const unused = [...reviews.values()].flatMap((review) => review.unusedWaivers);
+  const notes = unique([...reviews.values()].flatMap((review) => review.notes ?? []));
   return {
     ...[...reviews.values()][0],
+    ...(notes.length > 0 && { notes }),
     verdict: findings[0]?.severity ?? 'none',
     findings,
     waived: joined((review) => review.waived),

@@ -1,6 +1,6 @@
 /** Puts findings in order, folds those of one cause into an entry, applies the waivers and gives the verdict. */
 import { formatObjectName } from '../base/errors';
-import { canonicalJson, compareText, groupBy, unique } from '../base/json';
+import { canonicalJson, compareText, equal, groupBy, unique } from '../base/json';
 import { nearest } from '../base/words';
 import { namesObject, subjectOf } from '../diagnostics/accept';
 import {
@@ -14,27 +14,27 @@ import {
   type UnusedWaiver,
   type WaivedFinding,
 } from './finding';
-import { commandOf, type Judge } from './rules/rules';
+import { commandsOf, type Judge } from './rules/rules';
 import type { Waiver } from './waivers';
 
-/** One file may hold waivers for several commands, so only those of this one's own rules can be unused. */
+/** One file may hold waivers for several commands, so only those of the rules that this one alone has can be unused. */
 export function judge(all: readonly Draft[], waivers: readonly Waiver[], command: Judge): Review {
-  const own = waivers.filter(({ id, rule }) => commandOf(rule ?? id?.split(':')[0] ?? '') === command);
+  const own = waivers.filter(({ id, rule }) => equal(commandsOf(rule ?? id?.split(':')[0] ?? ''), [command]));
   const distinct = [...groupBy(all, ({ id }) => id).values()].map((same) => same[0]!).sort(worstFirst);
   const entries = foldedEntriesOf(distinct);
   const findings = distinct.map((draft): Finding => {
-    const { fold: _fold, minor: _minor, holder: _holder, ...rest } = draft;
+    const { fold: _fold, minor: _minor, holder: _holder, formerIds: _formerIds, ...rest } = draft;
     return entries.has(draft) ? { ...rest, entry: entries.get(draft) } : rest;
   });
   const byTarget = groupBy(
-    waivers.flatMap((waiver) => targetsOfWaiver(waiver, findings).map((target) => ({ target, waiver }))),
+    waivers.flatMap((waiver) => targetsOfWaiver(waiver, distinct).map((target) => ({ target, waiver }))),
     ({ target }) => target,
   );
   const unused = new Set(own);
   const open: Finding[] = [];
   const waived: WaivedFinding[] = [];
-  for (const finding of findings) {
-    const matching = targetsOf(finding)
+  for (const [index, finding] of findings.entries()) {
+    const matching = targetsOf({ ...distinct[index]!, ...finding })
       .flatMap((target) => byTarget.get(target) ?? [])
       .map(({ waiver }) => waiver);
     for (const waiver of matching) unused.delete(waiver);
@@ -87,14 +87,21 @@ function foldedEntriesOf(drafts: readonly Draft[]): Map<Draft, Finding['entry']>
 }
 
 /** The ways in which a waiver may name a finding. */
-function targetsOf({ id, rule, object, entry }: Finding): string[] {
-  return [id, ...(entry ? [entry.id] : []), `${rule} ${object}`];
+function targetsOf(draft: Draft): string[] {
+  const { id, object, entry, formerIds = [] } = draft;
+  return [id, ...formerIds, ...(entry ? [entry.id] : []), ...rulesOf(draft).map((rule) => `${rule} ${object}`)];
+}
+
+function rulesOf({ id, formerIds = [] }: Draft): string[] {
+  return unique([id, ...formerIds].map((one) => one.split(':')[0]!));
 }
 
 /** `Kind/name` stands for that name in any namespace, unless a finding's object is spelled just so. */
-function targetsOfWaiver({ id, rule, object = '' }: Waiver, findings: readonly Finding[]): string[] {
+function targetsOfWaiver({ id, rule, object = '' }: Waiver, findings: readonly Draft[]): string[] {
   if (id) return [id];
-  const objects = unique(findings.filter((finding) => finding.rule === rule).map((finding) => finding.object));
+  const objects = unique(
+    findings.filter((finding) => rulesOf(finding).includes(rule!)).map((finding) => finding.object),
+  );
   const isNamed = (place: string): boolean => {
     const name = subjectOf({ place }).object;
     return name !== undefined && formatObjectName(name) === place && namesObject(object, name);

@@ -37,12 +37,21 @@ export class Pair {
     for (const change of explained) this.unexplained.delete(change);
   }
 
+  /** Reports changes that were once each a `field-changed`, whose waivers go on to apply. */
+  public reportInPlaceOf(changes: readonly FieldChange[], observation: CheckResult): void {
+    const formerly = changes.map((one) => ({ rule: 'field-changed' as const, facts: [one.label, ...this.shown(one)] }));
+    this.report({ ...observation, formerly }, changes);
+  }
+
+  /** The old and the new value, safe to show. */
+  public shown(change: FieldChange): unknown[] {
+    const secret = change.secret || (isKind(this.after, 'Secret') && isUnder(change, 'metadata', 'annotations'));
+    return [change.before, change.after].map((value) => (secret && value !== undefined ? HIDDEN : this.masked(value)));
+  }
+
   /** Reports a change with its field and values. */
   public explain(change: FieldChange, rule: Rule, note?: string): void {
-    const secret = change.secret || (isKind(this.after, 'Secret') && isUnder(change, 'metadata', 'annotations'));
-    const [before, after] = [change.before, change.after].map((value) =>
-      secret && value !== undefined ? HIDDEN : this.masked(value),
-    );
+    const [before, after] = this.shown(change);
     let text: string;
     if (change.reordered) text = 'has its items in another order';
     else if (before === HIDDEN || after === HIDDEN || equal(before, after)) {
@@ -57,6 +66,7 @@ export class Pair {
 
   private foldOf({ path }: FieldChange, rule: Rule, text: string): { fold?: Fold; minor?: boolean } {
     if (rule === 'immutable-field') return { fold: { key: identityOf(this.after), text: '' } };
+    if (rule === 'image-changed') return { fold: { key: text, text } };
     const [holder, map, key] = path.slice(-3);
     if (holder !== 'metadata' || (map !== 'labels' && map !== 'annotations') || rule !== 'field-changed') return {};
     // A release puts its version in the labels of every object and pod.

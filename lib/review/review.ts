@@ -1,25 +1,29 @@
-import { equal, groupBy } from '../base/json';
+import { equal, groupBy, unique } from '../base/json';
 import { remembered } from '../base/remember';
-import { Secrets } from '../diagnostics/secrets/secrets';
-import { groupOf, identityOf, isKind, type Manifest } from '../kube/object/manifest';
+import { groupKindOf, groupOf, identityOf, isKind, type Manifest } from '../kube/object/manifest';
 import { crdsByKind } from '../kube/ordering/needs';
+import { podSpecOf } from '../kube/workloads/pods';
 import { checkCrd, withoutSchemas } from './checks/crds/crds';
+import { ResourceTrial } from './checks/crds/resources';
 import { checkImmutable } from './checks/immutable';
 import { accessFindings } from './checks/install/access';
+import { faultFindings } from './checks/install/faults';
 import { handoverFindings } from './checks/install/handovers';
 import { referenceFindings } from './checks/install/references';
 import { removalFindings } from './checks/install/removals';
 import { trafficFindings } from './checks/install/traffic';
 import { Upgrade } from './checks/install/upgrade';
+import { partFindings, partNotes } from './checks/parts';
 import { permissionFindings } from './checks/rbac/permissions';
 import { checkRole } from './checks/rbac/rows';
 import { checkExposure } from './checks/workloads/exposure';
-import { checkImages, OldImages } from './checks/workloads/images';
+import { checkImages, OldImages, withoutRepeatedImages } from './checks/workloads/images';
 import { networkPolicyFindings } from './checks/workloads/network-policies';
 import { checkPrivileges } from './checks/workloads/privileges';
+import { checkSettings } from './checks/workloads/settings';
 import { checkWebhooks, OldWebhooks } from './checks/workloads/webhooks';
 import { clustersAmong, type Claims } from './clusters';
-import type { Draft, Review } from './finding';
+import type { CheckResult, Draft, Review } from './finding';
 import { judge } from './judge';
 import { Pair } from './pair';
 import type { ReviewedPart } from './part';
@@ -31,18 +35,30 @@ interface ReviewOptions {
    * @default - none
    */
   readonly waivers?: readonly Waiver[];
+  /**
+   * All the team's custom resources, besides those that the sides hold.
+   * @default - they are not known
+   */
+  readonly resources?: readonly Manifest[];
 }
 
-const CHECKS = [
+const CHECKS: readonly ((upgrade: Upgrade, resources: ResourceTrial) => Draft[])[] = [
+  (_upgrade, resources) => resources.findings,
   objectFindings,
   removalFindings,
   handoverFindings,
   referenceFindings,
   permissionFindings,
   accessFindings,
+  faultFindings,
   networkPolicyFindings,
   trafficFindings,
 ];
+
+/** The rules whose findings break nothing of a team whose resources they do not hit. */
+const OF_SCHEMAS = /^(enum-narrowed|field-required|type-changed|field-removed|bound-tightened|version-removed)$/;
+const HOW_TO_FIND_OUT =
+  "To learn which of your custom resources the changes to CRDs hit, run 'opsynth review' with --resources PATH.";
 
 /** Judges the change from one set of objects to another. */
 export function reviewObjects(
@@ -61,17 +77,32 @@ export function reviewParts(
   options: ReviewOptions = {},
 ): Map<string, Review> {
   const folders = [...groupBy([...before, ...after], ({ folder }) => folder).values()].map((same) => same.at(-1)!);
-  const drafts = new Map(folders.map(({ folder }) => [folder, [] as Draft[]]));
+  const found = new Map(folders.map(({ folder }) => [folder, { drafts: [] as Draft[], notes: [] as string[] }]));
   for (const cluster of clustersAmong(folders, claimsIn([before, after]))) {
     const members = new Set(cluster.map(({ folder }) => folder));
     const [olds, news] = [before, after].map((parts) => parts.filter(({ folder }) => members.has(folder)));
     const upgrade = new Upgrade(olds!, news!);
-    for (const draft of CHECKS.flatMap((check) => check(upgrade))) {
+    const resources = new ResourceTrial(upgrade, options.resources);
+    for (const draft of CHECKS.flatMap((check) => check(upgrade, resources))) {
       const holders = [upgrade.after, upgrade.before].map((side) => side.partsOf(draft.holder!));
-      for (const { folder } of holders.find(({ length }) => length > 0) ?? cluster) drafts.get(folder)!.push(draft);
+      for (const { folder } of holders.find(({ length }) => length > 0) ?? cluster) {
+        found.get(folder)!.drafts.push(draft);
+      }
+    }
+    for (const part of news!) {
+      const old = olds!.find(({ folder }) => folder === part.folder);
+      found.get(part.folder)!.drafts.push(...partFindings(old, part, upgrade.secrets));
+      found.get(part.folder)!.notes.push(...partNotes(old, part, upgrade.after));
     }
   }
-  return new Map([...drafts].map(([folder, some]) => [folder, judge(some, options.waivers ?? [], 'review')]));
+  return new Map(
+    [...found].map(([folder, { drafts, notes }]) => {
+      const review = judge(drafts, options.waivers ?? [], 'review');
+      const isOpen = review.findings.some(({ rule, severity }) => severity === 'breaking' && OF_SCHEMAS.test(rule));
+      const all = unique([...(isOpen && !options.resources ? [HOW_TO_FIND_OUT] : []), ...notes]);
+      return [folder, all.length > 0 ? { ...review, notes: all } : review];
+    }),
+  );
 }
 
 /** Two folders of a side that hold the same object, other than a Namespace, are for different clusters, as dev and prod are. */
@@ -87,21 +118,35 @@ function claimsIn(sides: readonly (readonly ReviewedPart[])[]): Claims<ReviewedP
 }
 
 /** What can be said of each new or changed object by itself. */
-function objectFindings({ before: old, after: now }: Upgrade): Draft[] {
-  const secrets = new Secrets([...old.objects, ...now.objects]);
+function objectFindings(upgrade: Upgrade, resources: ResourceTrial): Draft[] {
+  const { before: old, after: now } = upgrade;
   const [crds, images, webhooks] = [crdsByKind(now.objects), new OldImages(old.objects), new OldWebhooks(old.objects)];
-  return now.objects.flatMap((after) => {
+  const drafts = now.objects.flatMap((after) => {
     const before = old.find(after);
     if (equal(before, after)) return [];
-    const pair = new Pair(before, after, secrets, withoutSchemas);
-    if (!before) pair.report({ rule: 'object-added', message: 'is added', facts: groupOf(after) });
-    checkImmutable(pair, crds, now.partsOf(after)[0]!.applier);
-    checkCrd(pair);
+    const pair = new Pair(before ?? upgrade.replacedBy(after), after, upgrade.secrets, withoutSchemas);
+    if (before) checkImmutable(pair, crds, now.partsOf(after)[0]!.applier);
+    else pair.report(additionOf(after, upgrade));
+    checkCrd(pair, resources);
     checkRole(pair);
     checkPrivileges(pair);
     checkImages(pair, images);
+    checkSettings(pair);
     checkExposure(pair);
     checkWebhooks(pair, webhooks);
     return pair.findings();
   });
+  return withoutRepeatedImages(drafts, images);
+}
+
+const INSTALLERS = [
+  'helm.toolkit.fluxcd.io/HelmRelease',
+  'olm.operatorframework.io/ClusterExtension',
+  'operators.coreos.com/Subscription',
+];
+
+function additionOf(object: Manifest, { continued }: Upgrade): CheckResult {
+  const added = { rule: 'object-added', message: 'is added', facts: groupOf(object) } as const;
+  const runs = podSpecOf(object) ? !continued.has(object) : INSTALLERS.includes(groupKindOf(object));
+  return runs ? { ...added, rule: 'workload-added', formerly: [added], fold: { key: '', text: 'are added' } } : added;
 }

@@ -25,6 +25,8 @@ export interface Observation {
   /** What tells it from the others of its rule and object, on any version of Kubernetes. Without it, the message does. */
   readonly facts?: unknown;
   readonly path?: Path;
+  /** Where it is milder than its rule. */
+  readonly severity?: 'risky';
 }
 
 export type Observe = (observation: Observation) => void;

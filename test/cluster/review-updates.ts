@@ -153,7 +153,7 @@ export const UPDATES = [
   ...updates(
     'Service',
     service(),
-    [{ 'spec.clusterIP': 'None' }],
+    [{ 'spec.clusterIP': 'None' }, { 'spec.ipFamilies': ['IPv6'] }],
     [
       { 'spec.type': 'NodePort' },
       { 'spec.selector': { a: 'b' } },

@@ -1,7 +1,9 @@
 /** What review calls refused, verify does too, and the other way round. OPSYNTH_REVIEW_RUNS multiplies the cases. */
 import fc from 'fast-check';
 import { groupBy } from '../../lib/base/json';
-import { isCrd } from '../../lib/kube/object/manifest';
+import { groupKindOf, isCrd } from '../../lib/kube/object/manifest';
+import { crdsByKind } from '../../lib/kube/ordering/needs';
+import { faultsOfResource } from '../../lib/kube/schema/custom-resources';
 import { reviewObjects } from '../../lib/review/review';
 import { runTrial } from '../../lib/verify/verify';
 import { changed, crd, version } from '../review/fixtures';
@@ -113,6 +115,23 @@ describeVerify()('review and verify', () => {
             ({ object, message }) => `${object.kind[4]} ${/spec\.f(\d+)/.exec(message)?.[1]} ${object.metadata.name}`,
           ),
       );
+      const crds = crdsByKind(objects);
+      const offline = (effects) =>
+        resources.flatMap((one) =>
+          faultsOfResource(one, crds.get(groupKindOf(one)))
+            .filter(({ effect }) => effects.includes(effect))
+            .map(({ path }) => `${one.kind[4]} ${String(path[1]).slice(1)} ${one.metadata.name}`),
+        );
+      const [hit, open] = [new Set(offline(['refused', 'lost'])), new Set(offline(['unjudged']))];
+      const disputed = [...hit, ...lost].filter(
+        (key) => hit.has(key) !== lost.has(key) && (hit.has(key) || !open.has(key)),
+      );
+      expect(
+        disputed
+          .map((key) => key.split(' '))
+          .map(([side, index, value]) => JSON.stringify([changes[index]?.[side], VALUES[value]])),
+      ).toEqual([]);
+
       const results = changes.flatMap(([before, after], index) => {
         const kept = [...VALUES.keys()].filter((value) => !lost.has(`0 ${index} ${value}`));
         const witness = kept.find((value) => lost.has(`1 ${index} ${value}`));

@@ -5,6 +5,7 @@ import { reportEntriesOf } from '../../lib/review/report/entries';
 import { formatJson, formatText } from '../../lib/review/report/format';
 import { reviewObjects } from '../../lib/review/review';
 import { REVIEW_RULES } from '../../lib/review/rules/review';
+import { SHARED_RULES } from '../../lib/review/rules/shared';
 import { ROOT } from '../support/tools';
 import { changed, crd, deployment, inApp, object, podTemplate, version } from './fixtures';
 
@@ -61,8 +62,8 @@ test("an upgraded Kubernetes type is one entry for each rule, after the author's
 
   expect(reportEntriesOf(review.findings).map(({ count, message }) => `${count} ${message}`)).toEqual([
     expect.stringMatching(/^3 spec.postgres .*"13"/),
-    expect.stringMatching(/^6 HostAlias.ip is now required/),
     expect.stringMatching(/^6 spec.one.priorityClassName .* is removed$/),
+    expect.stringMatching(/^6 HostAlias.ip is now required/),
     expect.stringMatching(/^6 PodResourceClaim.source is removed/),
     expect.stringMatching(/^6 LocalObjectReference.name default/),
   ]);
@@ -140,7 +141,9 @@ test("the manual's table and explain say the same of each rule", () => {
   );
 
   expect(rows).toEqual(
-    Object.entries(REVIEW_RULES).map(([rule, [severity, , meaning]]) => `| \`${rule}\` | ${severity} | ${meaning} |`),
+    Object.entries({ ...SHARED_RULES, ...REVIEW_RULES }).map(
+      ([rule, [severity, , meaning]]) => `| \`${rule}\` | ${severity} | ${meaning} |`,
+    ),
   );
   expect(explain('data-left-behind')).toContain(REVIEW_RULES['data-left-behind'][2]);
 });

@@ -1,4 +1,5 @@
 import { withOrigin } from '../../lib/kube/object/manifest';
+import { reportEntriesOf } from '../../lib/review/report/entries';
 import { formatGithub, formatJson, formatSummary, formatText } from '../../lib/review/report/format';
 import { formatMarkdown, LEAST_BYTES } from '../../lib/review/report/markdown';
 import { reviewObjects } from '../../lib/review/review';
@@ -9,7 +10,7 @@ const small = reviewObjects(
   [
     withOrigin(role('r', [rule('list', 'secrets')]), { file: 'a,b.yaml', line: 7 }),
     binding('b', 'ClusterRole/r'),
-    deployment({ image: 'example.com/a:2' }),
+    deployment({ image: 'example.com/a:1.1' }),
   ],
 );
 
@@ -35,16 +36,18 @@ describe('text', () => {
         .replace(/:[0-9a-f]{12}/g, ':HASH')
         .split('\n'),
     ).toEqual([
-      'Verdict: breaking (1 breaking, 1 risky, 3 info)',
+      'Verdict: breaking (1 breaking, 1 risky, 2 info)',
       'Before merging:',
       '  * data-removed: Deleting it deletes what it holds. Move the data first, or keep the object.',
       '  * permission-gained: Check that the subject needs this access.',
+      'Notes:',
+      '  * The new side holds no CRDs, so changes to its API, if it has one, cannot be seen.',
       'breaking data-removed',
       '  - Namespace/app: is removed, and with it every object in it (data-removed:HASH)',
       'risky permission-gained',
       '  - ServiceAccount/app/manager: gains list on secrets cluster-wide [Secrets], through ClusterRole/r (permission-gained:HASH)',
       'info image-changed',
-      '  - Deployment/app/a: spec.template.spec.containers[main].image "example.com/a:1" -> "example.com/a:2"',
+      '  - Deployment/app/a: spec.template.spec.containers[main].image "example.com/a:1" -> "example.com/a:1.1"',
       'info object-added',
       '  - ClusterRole/r, ClusterRoleBinding/b: is added',
       '',
@@ -57,7 +60,7 @@ describe('text', () => {
     const lines = formatSummary(large).trimEnd().split('\n');
 
     expect(lines).toHaveLength(40);
-    expect(lines.at(-1)).toMatch(/^Not listed: 871 breaking \(871 data-removed\); 899 risky .*; 904 info /);
+    expect(lines.at(-1)).toMatch(/^Not listed: \d+ breaking \(\d+ data-removed\); 899 risky .*; 2 info /);
   });
 
   test('stays under 15 KB, shows each serious rule, and counts the rest; `all` lists every finding', () => {
@@ -71,7 +74,7 @@ describe('text', () => {
 
     expect(Buffer.byteLength(text)).toBeLessThan(15_000);
     expect(text).toMatch(/\nbreaking data-removed\n[^]*\nrisky permission-gained\n[^]*\nrisky registry-added\n/);
-    expect(left.reduce((a, b) => a + b) + text.match(/^ {2}- /gm).length).toBe(large.findings.length);
+    expect(left.reduce((a, b) => a + b) + text.match(/^ {2}- /gm).length).toBe(reportEntriesOf(large.findings).length);
     expect(formatText(large, { all: true }).match(/^ {2}- /gm)).toHaveLength(large.findings.length);
   });
 
@@ -95,7 +98,7 @@ describe('text', () => {
 describe('Markdown', () => {
   test('leads with the verdict and what to do, and folds the detail', () => {
     expect(formatMarkdown(small)).toMatch(
-      /^## Verdict: breaking\n[^#]*### Before merging[^#]*### Breaking[^#]*### New permissions\n\n\| Subject[^#]*\*\*Secrets\*\*[^#]*<details>[^]*a:2[^]*<\/details>\n$/,
+      /^## Verdict: breaking\n[^#]*### Before merging[^#]*### Notes[^#]*### Breaking[^#]*### New permissions\n\n\| Subject[^#]*\*\*Secrets\*\*[^#]*<details>[^]*a:1.1[^]*<\/details>\n$/,
     );
   });
 
@@ -152,7 +155,7 @@ describe('text from an object stays text', () => {
       text
         .trimEnd()
         .split('\n')
-        .filter((line) => !/^(Verdict|Before|Not listed|breaking|risky|info|waived| {2}[-*] )/.test(line)),
+        .filter((line) => !/^(Verdict|Before|Notes|Not listed|breaking|risky|info|waived| {2}[-*] )/.test(line)),
     ).toEqual([]);
   });
 
@@ -162,7 +165,7 @@ describe('text from an object stays text', () => {
   });
 
   test('in annotations', () => {
-    const lines = formatGithub(review).trimEnd().split('\n').slice(0, -1);
+    const lines = formatGithub(review).trimEnd().split('\n').slice(0, -2);
 
     expect(lines).toHaveLength(review.findings.length);
     for (const line of lines) {

@@ -193,15 +193,17 @@ test.each<[string, Change]>([
   ['an optional Secret', (i) => (pod(i).containers[0].envFrom = [{ secretRef: { name: 'login', optional: true } }])],
   ['egress with all that it needs', (i) => (i.p = egress(API, DNS, STORE))],
   ["ingress on the pod's named port", (i) => (i.p = policy('a', { ingress: [{ ports: [{ port: 'webhook' }] }] }))],
-  [
-    'a RoleBinding in the one namespace that is watched',
-    (i) => {
-      i.binding = binding('manager', 'ClusterRole/manager', 'app');
-      pod(i).containers[0].env.push({ name: 'WATCH_NAMESPACE', value: 'app' });
-    },
-  ],
 ])('%s breaks nothing', (_name, change) => {
   expect(serious(change)).toEqual([]);
+});
+
+test('a RoleBinding in the one namespace that is watched only narrows the scope', () => {
+  const found = serious((i) => {
+    i.binding = binding('manager', 'ClusterRole/manager', 'app');
+    pod(i).containers[0].env.push({ name: 'WATCH_NAMESPACE', value: 'app' });
+  });
+
+  expect(found).toEqual(['scope-narrowed Deployment/app/a: now watches only app, and no longer all namespaces']);
 });
 
 test('a policy that goes with its pods loosens nothing', () => {
@@ -236,8 +238,8 @@ test('each new image is named once', () => {
   const { findings } = reviewObjects(Object.values(INSTALL), Object.values(after));
 
   expect(
-    findings.filter((one) => one.rule.startsWith('image-')).map(({ message }) => /[^ "]+(?="?$)/.exec(message)[0]),
-  ).toEqual(['example.com/node:1', 'example.com/agent:1', 'example.com/a:2']);
+    findings.filter((one) => /^(image|setting)-/.test(one.rule)).map(({ message }) => /[^ "]+(?="?$)/.exec(message)[0]),
+  ).toEqual(['example.com/agent:1', 'example.com/node:1', 'example.com/a:2']);
 });
 
 describe('a build warns of the same breaks', () => {

@@ -66,7 +66,7 @@ test.each([
 });
 
 test('a narrower rule is only a loss', () => {
-  expect(permissions(clusterWide(rule('*', 'pods')), local(rule('get', 'pods')))).toMatchObject([
+  expect(permissions(clusterWide(rule('get list', 'pods')), local(rule('get', 'pods')))).toMatchObject([
     { severity: 'info', rule: 'permission-lost' },
   ]);
 });

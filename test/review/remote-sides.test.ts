@@ -48,7 +48,7 @@ describeWith('crane')('images', () => {
   test('two bundle images are compared, and a finding names the file in its image', () => {
     const { stdout } = run(scratch(), 'review', image('1.0.0'), image('2.0.0'), '--format', 'json');
 
-    expect(JSON.parse(stdout).findings[0]).toMatchObject({
+    expect(JSON.parse(stdout).findings.find(({ rule }) => rule === 'permission-gained')).toMatchObject({
       rule: 'permission-gained',
       file: `${registry.host}/widget:2.0.0/manifests/csv.yaml`,
     });

@@ -98,7 +98,7 @@ test('any value in any field gives a finding or an error on that object, and nev
   );
 });
 
-test('each changed field is named, with list items by name', () => {
+test('each changed flag and variable is one finding', () => {
   const before = deployment({
     args: ['--a=1', '--b'],
     env: [
@@ -114,20 +114,16 @@ test('each changed field is named, with list items by name', () => {
     ],
   });
 
-  expect(
-    said([before], [after], 'field-changed').map((text) =>
-      text.replace('field-changed: spec.template.spec.containers[main].', ''),
-    ),
-  ).toEqual([
-    'args[0] "--a=1" -> "--a=2"',
-    'env[A] removed (was {"name":"A","value":"1"})',
-    'env[B].value "1" -> "2"',
-    'env[C] added: {"name":"C","value":"1"}',
+  expect(said([before], [after], 'setting-changed')).toEqual([
+    'setting-changed: container main: --a "1" -> "2"',
+    'setting-changed: container main: A removed (was "1")',
+    'setting-changed: container main: B "1" -> "2"',
+    'setting-changed: container main: C set to "1"',
   ]);
 });
 
 test('of a long text, the lines that differ are shown', () => {
-  const text = (level) => [configMap({ config: `${'same: line\n'.repeat(100)}level: ${level}\n` })];
+  const text = (level) => [configMap({ config: `${'same line\n'.repeat(100)}level: ${level}\n` })];
 
   expect(said(text('info'), text('debug'), 'field-changed')).toEqual([
     'field-changed: data.config loses 1 line "level: info" and gains 1 line "level: debug"',
@@ -309,7 +305,9 @@ describe('the values of Secrets', () => {
     '--tls-key=/a/tls.key',
     '--user=1:1',
   ])('do not include %s', (arg) => {
-    expect(said([deployment({ args: [] })], [deployment({ args: [arg] })], 'field-changed').join()).toContain(arg);
+    expect(said([deployment({ args: [] })], [deployment({ args: [arg] })], 'setting-changed').join()).toContain(
+      arg.replace(/=(.*)/, ' set to "$1"'),
+    );
   });
 
   test('are not taken for equal once they are hidden', () => {

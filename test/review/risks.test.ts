@@ -97,12 +97,12 @@ describe('images', () => {
   test('Docker Hub spelled out is only another image', () => {
     const [before, after] = [
       [deployment({ image: 'mongo:7' })],
-      [deployment({ image: 'docker.io/library/mongo:8', resources: { limits: { cpu: 1 } } })],
+      [deployment({ image: 'docker.io/library/mongo:7.1', resources: { limits: { cpu: 1 } } })],
     ];
 
     expect(said(before, after)).toEqual([]);
     expect(said(before, after, 'image-changed')).toEqual([
-      'image-changed: spec.template.spec.containers[main].image "mongo:7" -> "docker.io/library/mongo:8"',
+      'image-changed: spec.template.spec.containers[main].image "mongo:7" -> "docker.io/library/mongo:7.1"',
     ]);
     expect(said(before, after, 'resources-changed')).toHaveLength(1);
   });

@@ -11,7 +11,7 @@ export function atFieldLines(findings: readonly Finding[]): Finding[] {
   const files = new Map<string, string[]>();
   let budget = BUDGET;
   return findings.map((finding) => {
-    const { file, line, path } = finding;
+    const { file, line, path, object } = finding;
     if (file === undefined || line === undefined || !path || budget <= 0) return finding;
     if (!files.has(file)) {
       files.set(file, existsSync(file) && statSync(file).isFile() ? readText(file).split('\n') : []);
@@ -23,7 +23,13 @@ export function atFieldLines(findings: readonly Finding[]): Finding[] {
     budget -= document.length;
     // In these documents an object's fields are elsewhere, or were made by the conversion.
     const kind = /^kind: *["']?(\w+)/m.exec(document)?.[1];
-    if (!kind || /^(ClusterServiceVersion|Kustomization|\w*List)$/.test(kind)) return finding;
+    if (
+      !kind ||
+      (!finding.permission && !object.startsWith(`${kind}/`)) ||
+      /^(ClusterServiceVersion|Kustomization|\w*List)$/.test(kind)
+    ) {
+      return finding;
+    }
     return { ...finding, line: line + locate(document, path).line - 1 };
   });
 }

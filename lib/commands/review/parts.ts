@@ -12,6 +12,7 @@ import type { Environment } from '../../config/project';
 import { readProject } from '../../config/read';
 import type { Warn } from '../../diagnostics/warning';
 import { isCombined, readOutputIndex } from '../../folder/output-index';
+import type { Manifest } from '../../kube/object/manifest';
 import { withoutRepeats } from '../../kube/object/read';
 import { sourcesChange } from '../../lock/changes';
 import type { OperatorOptions } from '../../operator/options/options';
@@ -22,6 +23,8 @@ import { isArchiveName } from '../../sources/chart/source';
 import { kustomizationIn } from '../../sources/kustomize/kustomize';
 import { loadUnlocked } from '../../sources/load';
 import { entriesOf, isChartFolder, isFolder, isManifestName, Reader } from '../../sources/local/files';
+import { loadLocal } from '../../sources/local/load';
+import { asWarnings, knownOfOperator, releasesIn } from './known';
 
 /** Something in a side that is installed by itself. */
 export interface Place {
@@ -147,7 +150,8 @@ async function loadPlace(
   source.warnings.forEach(warn);
   if (kind === 'output') return [{ ...place, objects: source.objects }];
   const rendering = makeOperator(source, install).render();
-  return [{ ...place, objects: rendering.objects, asWritten: source.objects, rendering }];
+  const known = { asWritten: source.objects, releases: releasesIn(source), warnings: asWarnings(rendering.warnings) };
+  return [{ ...place, ...known, objects: rendering.objects, rendering }];
 }
 
 /** Whether a folder belongs to an environment. Every folder belongs to none in particular. */
@@ -168,7 +172,21 @@ async function loadEnvironment(loader: Loader, environment: Environment, place: 
   const output = environmentOutput(loader.project, environment, loaded);
   const within = (folder: string): Place => ({ ...place, folder: posix.join(place.folder, folder) });
   return [
-    ...[...output.renderings].map(([name, rendering]) => ({ ...within(name), objects: rendering.objects, rendering })),
+    ...[...output.renderings].map(([name, rendering]) => ({
+      ...within(name),
+      ...knownOfOperator(loaded.find(({ config }) => (config.operator ?? '') === name)!),
+      objects: rendering.objects,
+      rendering,
+    })),
     ...[...output.commonObjects()].map(([folder, objects]) => ({ ...within(folder), objects })),
   ];
+}
+
+/** The team's own resources, from files, folders or kustomizations. */
+export function loadResources(paths: readonly string[], warn: Warn): Manifest[] {
+  return paths.flatMap((path) => {
+    const { objects, warnings } = loadLocal(path);
+    warnings.forEach(warn);
+    return objects;
+  });
 }

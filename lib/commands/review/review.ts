@@ -7,7 +7,8 @@ import type { Review } from '../../review/finding';
 import { joinReviews } from '../../review/join';
 import { reviewParts } from '../../review/review';
 import { parseWaivers } from '../../review/waivers';
-import type { Part } from './parts';
+import { withWarnings } from './known';
+import { loadResources, type Part } from './parts';
 import { Sides } from './sides';
 
 interface SidesOptions {
@@ -26,6 +27,11 @@ interface SidesOptions {
    * @default - none
    */
   readonly waivers?: string;
+  /**
+   * Files, folders or kustomizations that hold all the team's custom resources.
+   * @default - they are not known
+   */
+  readonly resources?: readonly string[];
   /**
    * Whether the worst findings give the line of their field, which takes more parsing.
    * @default - the first line of the object
@@ -46,12 +52,16 @@ export async function reviewSides(
   warn: Warn,
 ): Promise<Review> {
   const waivers = options.waivers === undefined ? [] : parseWaivers(readText(options.waivers), options.waivers);
+  const resources = options.resources && loadResources(options.resources, warn);
   const sides = new Sides(options.install, warn, options.environment);
   try {
     // A copy, since a parsed string keeps the whole text that it was cut from in memory.
-    const reviews = await sides.mapPairs(oldSide, newSide, (olds, news) =>
-      structuredClone([...reviewParts(...aligned(olds, news), { waivers })]),
-    );
+    const reviews = await sides.mapPairs(oldSide, newSide, (olds, news) => {
+      const [before, after] = aligned(olds, news);
+      return structuredClone([
+        ...reviewParts(withWarnings(before, after), withWarnings(after, before), { waivers, resources }),
+      ]);
+    });
     const review = joinReviews(new Map(reviews.flat().sort(([a], [b]) => compareText(a, b))));
     // A waiver may be meant for another environment.
     if (options.environment === undefined) review.unusedWaivers.forEach(warn);

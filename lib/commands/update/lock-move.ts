@@ -3,18 +3,19 @@ import { OpsynthError } from '../../base/errors';
 import { commit } from '../../build/commit';
 import type { LoadedOperator, Loader, Moves } from '../../build/load';
 import { folderOf, type Owner } from '../../config/failures';
-import type { OperatorConfig } from '../../config/project';
+import { operatorsIn, type OperatorConfig } from '../../config/project';
 import type { Report, Reporter } from '../../diagnostics/report';
-import type { Manifest } from '../../kube/object/manifest';
 import { entriesWith } from '../../lock/changes';
 import type { LockedSource } from '../../lock/locked-sources';
 import type { OperatorPins } from '../../lock/pins';
 import type { Review } from '../../review/finding';
 import { joinReviews } from '../../review/join';
-import { reviewObjects } from '../../review/review';
+import type { ReviewedPart } from '../../review/part';
+import { reviewParts } from '../../review/review';
 import { comparePins, isSamePin, kindOfPin, nameOfPin, versionOfPin } from '../../sources/kinds';
 import type { PinChange, Resolved } from '../../sources/source-kind';
 import { imagesAmong, type ListedImage } from '../images';
+import { knownOfOperator } from '../review/known';
 
 /** A source or an image whose content has changed. */
 export interface Moved extends Owner {
@@ -80,10 +81,7 @@ export async function moveLock(
   const moved = new Map(after.map((one) => [one, movedIn(one, pins.of(one.config))]));
   const changed = after.filter((one) => moved.get(one)!.some(({ from }) => from !== null));
   const before = changed.length > 0 ? await loadBefore(loader, changed, wantsReview ? report : undefined) : undefined;
-  const objectsOf = ({ operator }: LoadedOperator): readonly Manifest[] => operator.render().objects;
-  const reviews = (wantsReview ? before : undefined)?.map(
-    (old, index) => [folderOf(old.config) || '.', reviewObjects(objectsOf(old), objectsOf(changed[index]!))] as const,
-  );
+  const review = wantsReview && before ? await reviewMove(loader, before, changed, after) : undefined;
   const pulled = new Set(imagesAmong(before ?? []).map(({ source, target }) => `${source} ${target}`));
   const images = imagesAmong(changed).filter(({ source, target }) => !pulled.has(`${source} ${target}`));
 
@@ -104,12 +102,46 @@ export async function moveLock(
   const move = {
     lines: [...lines, isSame ? `${file.path} is unchanged.` : `Wrote ${file.path}. Run 'opsynth build' next.`],
     moved: [...moved.values()].flat(),
-    review: reviews && joinReviews(new Map(reviews)),
-    lacksReview: wantsReview && !reviews,
+    review,
+    lacksReview: wantsReview && !review,
     images,
   };
   commit({ lock: isSame ? [] : [{ file, entries }] }, { beforeLock: () => show?.(move) }, report);
   return move;
+}
+
+/** The operators that move are judged among the others of their environments, as far as those are locked and load. */
+async function reviewMove(
+  loader: Loader,
+  before: readonly LoadedOperator[],
+  changed: readonly LoadedOperator[],
+  loaded: readonly LoadedOperator[],
+): Promise<Review> {
+  const partOf = (one: LoadedOperator): ReviewedPart => ({
+    ...knownOfOperator(one),
+    folder: folderOf(one.config) || '.',
+    cluster: one.config.environment ?? '',
+    objects: one.operator.render().objects,
+  });
+  const isBeside = (config: OperatorConfig): boolean =>
+    changed.some((one) => one.config.environment === config.environment) &&
+    !changed.some((one) => one.config === config) &&
+    loader.pins.of(config).sources.every(({ pin }) => pin);
+  const others = await Promise.all(
+    operatorsIn(loader.project.environments)
+      .filter(isBeside)
+      .map(async (config) => {
+        try {
+          return partOf(loaded.find((one) => one.config === config) ?? (await loader.load([config]))[0]!);
+        } catch (error) {
+          if (error instanceof OpsynthError) return [];
+          throw error;
+        }
+      }),
+  );
+  return joinReviews(
+    reviewParts([...before.map(partOf), ...others.flat()], [...changed.map(partOf), ...others.flat()]),
+  );
 }
 
 /** A line for the move of one source, and any that its kind adds. */

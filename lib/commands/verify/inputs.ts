@@ -13,10 +13,9 @@ import type { OperatorOptions } from '../../operator/options/options';
 import { inferNamespace } from '../../operator/pipeline/infer';
 import { halvesOf } from '../../operator/tenant/halves';
 import { GITOPS_FOLDER } from '../../outputs/gitops/units';
-import { loadLocal } from '../../sources/local/load';
 import type { Split } from '../../verify/checks/tenant';
 import type { TrialOperator } from '../../verify/verify';
-import type { Part } from '../review/parts';
+import { loadResources, type Part } from '../review/parts';
 import { Sides } from '../review/sides';
 import { isShared } from './order';
 
@@ -91,11 +90,7 @@ export async function loadInputs(paths: VerifyPaths, warn: Warn): Promise<Inputs
         .flat()
         .filter(isInstalled)
         .flatMap(({ objects }) => objects),
-      resources: resources.flatMap((one) => {
-        const { objects, warnings } = loadLocal(one);
-        warnings.forEach(warn);
-        return objects;
-      }),
+      resources: loadResources(resources, warn),
       sides,
     };
   } finally {

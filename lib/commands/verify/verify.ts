@@ -6,8 +6,10 @@ import { listed } from '../../base/words';
 import type { Reporter } from '../../diagnostics/report';
 import { Secrets } from '../../diagnostics/secrets/secrets';
 import { safeMessage } from '../../diagnostics/secrets/server-message';
+import { faultsOfInstall, installOf } from '../../kube/install/faults';
 import { groupKindOf, identityOf, type Manifest } from '../../kube/object/manifest';
 import { crdsByKind } from '../../kube/ordering/needs';
+import { findingOfFault } from '../../review/checks/install/faults';
 import { counted, findingOf, type Finding, type Review } from '../../review/finding';
 import { joinReviews } from '../../review/join';
 import { judge } from '../../review/judge';
@@ -57,6 +59,11 @@ export async function verify(options: VerifyOptions, { warn, note }: Reporter): 
       const finding = findingFrom(observation, secrets);
       found.push(...foldersOf(observation.object).map((folder) => ({ folder, finding })));
     }
+    const own = new Set(objectsOf(cluster));
+    for (const fault of faultsOfInstall(installOf([...prerequisites, ...own]))) {
+      if (fault.certainty === 'possible' || !own.has(fault.holder)) continue;
+      found.push(...foldersOf(fault.holder).map((folder) => ({ folder, finding: findingOfFault(fault) })));
+    }
     note(summaryOf(cluster, resources, version, madeNamespaces));
   }
 
@@ -73,9 +80,9 @@ function objectsOf(installs: readonly { readonly objects: readonly Manifest[] }[
   return installs.flatMap(({ objects }) => objects);
 }
 
-function findingFrom({ object, rule, message, facts, path }: Observation, secrets: Secrets): Finding {
+function findingFrom({ object, rule, message, facts, path, severity }: Observation, secrets: Secrets): Finding {
   const safe = safeMessage(message, secrets);
-  return findingOf(object, { rule, message: safe, facts: facts ?? safe, path });
+  return findingOf(object, { rule, message: safe, facts: facts ?? safe, path, severity });
 }
 
 /** The folder that holds all of a cluster's installs, unless that is the side itself. */

@@ -12,6 +12,7 @@ import { checkNeededCrds, checkRemovedApis, checkUnknownKinds } from '../checks/
 import { checkMirror, checkPins } from '../checks/mirror';
 import { checkReferences } from '../checks/references';
 import { checkRelease } from '../checks/release';
+import { checkRunning } from '../checks/running';
 import { checkEncrypted, checkSecrets } from '../checks/secrets';
 import { checkTokens } from '../checks/tokens';
 import { withEnv } from '../construct/manager';
@@ -99,6 +100,7 @@ const CHECKS: readonly Check[] = [
   checkCustomResources,
   checkNeededCrds,
   checkReferences,
+  checkRunning,
   checkOwnPods,
   checkTokens,
   checkRelease,

@@ -4,12 +4,12 @@ import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '..
 import { groupKindOf, type Manifest } from '../../kube/object/manifest';
 import { isOnlySpelling } from '../../kube/object/spelling';
 import { isReplacedHook, runsOnce } from '../../kube/ordering/hooks';
+import { holdsData } from '../../kube/ordering/pruning';
 import { versionsOf } from '../../kube/schema/crds';
 import { amountOf } from '../../kube/schema/quantity';
 import { isRecreated, type Applier } from '../applier';
 import type { Pair } from '../pair';
 import { numberOf, textOf } from '../values';
-import { holdsData } from './install/removals';
 
 type Refuses = (change: FieldChange, before: Manifest, after: Manifest) => boolean;
 
@@ -75,6 +75,11 @@ const service: Refuses = (change, before, after) => {
       ? address(before) !== address(after)
       : address(before) === 'None' && (types[1] ?? 'ClusterIP') !== 'ClusterIP';
   }
+  if (isUnder(change, 'spec', 'ipFamilies')) {
+    // A family that is left out is the cluster's first, which is IPv4 nearly everywhere.
+    const [old = 'IPv4', now = old] = [before, after].map((manifest) => at(manifest, 'spec', 'ipFamilies', 0));
+    return old !== now && !(at(after, 'spec', 'clusterIP') === 'None' && at(after, 'spec', 'selector') == null);
+  }
   if (!types.every((type) => type === 'LoadBalancer')) return false;
   return (
     isUnder(change, 'spec', 'loadBalancerClass') ||
@@ -120,6 +125,9 @@ const statefulSetFields = fields(
 const REFUSED = new Map<string, Refuses>(
   Object.entries<Refuses>({
     '/ConfigMap': frozen,
+    '/Node': (change) =>
+      isUnder(change, 'spec', 'externalID') ||
+      (below('spec', 'podCIDR podCIDRs providerID')(change) && change.before !== undefined),
     '/PersistentVolume': volume,
     '/PersistentVolumeClaim': claim,
     '/Pod': pod,
@@ -127,6 +135,7 @@ const REFUSED = new Map<string, Refuses>(
     '/Secret': (change, before, after) => isUnder(change, 'type') || frozen(change, before, after),
     '/Service': service,
     'apiextensions.k8s.io/CustomResourceDefinition': fields('spec.group', 'spec.names.kind', 'spec.names.plural'),
+    'apps/ControllerRevision': fields('data'),
     'apps/DaemonSet': selector,
     'apps/Deployment': selector,
     'apps/ReplicaSet': selector,
@@ -134,12 +143,20 @@ const REFUSED = new Map<string, Refuses>(
     'batch/Job': job,
     'discovery.k8s.io/EndpointSlice': fields('addressType'),
     'networking.k8s.io/IngressClass': fields('spec.controller'),
+    'networking.k8s.io/IPAddress': fields('spec'),
+    'networking.k8s.io/ServiceCIDR': (change) => isUnder(change, 'spec', 'cidrs') && change.before !== undefined,
     'node.k8s.io/RuntimeClass': fields('handler'),
     'rbac.authorization.k8s.io/ClusterRoleBinding': fields('roleRef'),
     'rbac.authorization.k8s.io/RoleBinding': fields('roleRef'),
+    'resource.k8s.io/ResourceClaim': fields('spec'),
+    'resource.k8s.io/ResourceClaimTemplate': fields('spec'),
+    'resource.k8s.io/ResourceSlice': below('spec', 'driver nodeName pool.name'),
     'scheduling.k8s.io/PriorityClass': fields('value', 'preemptionPolicy'),
     'storage.k8s.io/CSIDriver': fields('spec.attachRequired', 'spec.volumeLifecycleModes'),
+    'storage.k8s.io/CSINode': (change) => isUnder(change, 'spec', 'drivers') && change.path.length > 3,
+    'storage.k8s.io/CSIStorageCapacity': fields('nodeTopology', 'storageClassName'),
     'storage.k8s.io/StorageClass': fields('provisioner', 'parameters', 'reclaimPolicy', 'volumeBindingMode'),
+    'storage.k8s.io/VolumeAttachment': fields('spec'),
     'storage.k8s.io/VolumeAttributesClass': fields('driverName', 'parameters'),
   }),
 );

@@ -7,6 +7,8 @@ import { SEVERITIES } from '../rules/rules';
 export const USUAL_BYTES = 4800;
 export const MOST_BYTES = 14_500;
 const USUAL_LINES = 40;
+/** So many changed settings are shown however many risky findings there are. */
+const LEADING_SETTINGS = 12;
 
 export interface ReportEntry<T extends Finding = Finding> {
   /** The id that waives all of it. */
@@ -75,6 +77,18 @@ interface Room {
   readonly mostLines?: number;
 }
 
+/** Info that upgrade notes often begin with. */
+export function isLeading({ first }: ReportEntry): boolean {
+  return first.rule === 'setting-changed';
+}
+
+/** The first notes, and a count of the rest. */
+export function shownNotes({ notes = [] }: Review, bytes = USUAL_BYTES / 3): string[] {
+  let used = 0;
+  const shown = notes.filter((note) => (used += Buffer.byteLength(note) + 5) <= bytes);
+  return shown.length < notes.length ? [...shown, `And ${notes.length - shown.length} more notes.`] : shown;
+}
+
 /** The entries that a report shows, in their order. */
 export function shownEntries(entries: readonly ReportEntry[], room: Room): ReportEntry[] {
   const { sizeOf, mostBytes = MOST_BYTES, mostLines = Infinity } = room;
@@ -102,15 +116,21 @@ export function shownEntries(entries: readonly ReportEntry[], room: Room): Repor
     Infinity,
   );
   take(
+    info!.filter(({ entry, turn }) => isLeading(entry) && turn < LEADING_SETTINGS),
+    breaking!.length > 0 ? MOST_BYTES : USUAL_BYTES,
+    Infinity,
+  );
+  take(
     [...breaking!, ...alerted].sort((a, b) => a.turn - b.turn),
     MOST_BYTES,
     Infinity,
   );
   take(risky!, USUAL_BYTES, Infinity);
-  if (shown.size === breaking!.length + risky!.length) {
+  if ([...breaking!, ...risky!].every(({ entry }) => shown.has(entry))) {
     // A cluster that pulls from a mirror needs every new image.
     const images = info!.filter(({ entry }) => entry.first.rule.startsWith('image-'));
-    for (const some of [images, info!]) take(some, USUAL_BYTES, USUAL_LINES);
+    const settings = info!.filter(({ entry }) => isLeading(entry));
+    for (const some of [images, settings, info!]) take(some, USUAL_BYTES, USUAL_LINES);
   }
   return entries.filter((entry) => shown.has(entry));
 }
@@ -120,11 +140,11 @@ export function totalOf(entries: readonly ReportEntry[]): number {
   return entries.reduce((total, { count }) => total + count, 0);
 }
 
-/** "2 breaking (2 field-removed); 9 info (7 field-added, 2 image-changed)", for the findings of these entries. */
+/** "2 breaking (2 field-removed); 9 info (7 field-added, 2 image-changed)", for these entries. */
 export function countsOf(entries: readonly ReportEntry[]): string[] {
   return [...groupBy(entries, ({ first }) => first.severity)].map(([severity, some]) => {
-    const byRule = [...groupBy(some, ({ first }) => first.rule)].map(([rule, group]) => `${totalOf(group)} ${rule}`);
-    return `${totalOf(some)} ${severity} (${byRule.join(', ')})`;
+    const byRule = [...groupBy(some, ({ first }) => first.rule)].map(([rule, group]) => `${group.length} ${rule}`);
+    return `${some.length} ${severity} (${byRule.join(', ')})`;
   });
 }
 

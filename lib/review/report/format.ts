@@ -10,6 +10,7 @@ import {
   reportEntriesOf,
   reportEntryOf,
   shownEntries,
+  shownNotes,
   USUAL_BYTES,
   type ReportEntry,
 } from './entries';
@@ -17,10 +18,11 @@ import {
 const SUMMARY_LINES = 40;
 const LONGEST_LINE = 440;
 
-/** "1 breaking, 2 risky, 14 info". */
+/** "1 breaking, 2 risky, 14 info". It counts causes, however many places each has. */
 export function tally({ findings, waived }: Review): string {
+  const entries = reportEntriesOf(findings);
   const counts = SEVERITIES.map(
-    (severity) => `${findings.filter((finding) => finding.severity === severity).length} ${severity}`,
+    (severity) => `${entries.filter(({ first }) => first.severity === severity).length} ${severity}`,
   );
   return [...counts, ...(waived.length > 0 ? [`${waived.length} waived`] : [])].join(', ');
 }
@@ -102,10 +104,12 @@ class TextReport {
     const remedies = remediesOf(review)
       .slice(0, mostLines / 4)
       .map(({ rule, remedy }) => `  * ${rule}: ${remedy}`);
+    const notes = (this.all ? (review.notes ?? []) : shownNotes(review)).slice(0, mostLines / 4);
     const left = [...countsOf(rest), ...(restWaived.length > 0 ? [`${review.waived.length} waived`] : [])];
     return [
       paint(review.verdict, `Verdict: ${verdictOf(review)}`) + counts,
       ...(remedies.length > 0 ? [`${review.command ? 'What to do' : 'Before merging'}:`, ...remedies] : []),
+      ...(notes.length > 0 ? ['Notes:', ...notes.map((note) => `  * ${printable(note)}`)] : []),
       ...[...groupBy(shown, ({ first }) => headingOf(first)).values()].flatMap((group) => [
         this.heading(group[0]!),
         ...group.map((entry) => this.item(entry)),
@@ -152,9 +156,9 @@ export function formatText(review: Review, { colour, all = false }: TextOptions 
   return all ? report.full() : report.brief('Add --all to list them.');
 }
 
-export function formatJson({ verdict, findings, waived }: Review): string {
+export function formatJson({ verdict, notes, findings, waived }: Review): string {
   const plain = (finding: Finding): object => ({ ...finding, entry: finding.entry?.id });
-  const report = { apiVersion: 'opsynth/v1', verdict, findings: findings.map(plain), waived: waived.map(plain) };
+  const report = { apiVersion: 'opsynth/v1', verdict, notes, findings: findings.map(plain), waived: waived.map(plain) };
   const json = JSON.stringify(report, undefined, 2);
   return `${json.split('\n').map(printable).join('\n')}\n`;
 }
@@ -173,5 +177,6 @@ export function formatGithub(review: Review, workspace?: string, all = false): s
     const place = file === undefined ? '' : `file=${property(located(file))},line=${line ?? 1},`;
     return `::${LEVELS[severity]} ${place}title=${property(`${severity}: ${rule}`)}::${data(`${entry.objects}: ${entry.message}`)}%0A${data(`${remedy} (${idsOf(entry)})`)}\n`;
   });
-  return `${commands.join('')}Verdict: ${verdictOf(review)} (${counted(review.findings.length, 'finding')})\n`;
+  const notes = shownNotes(review).map(data).join('%0A');
+  return `${commands.join('')}${notes && `::notice title=opsynth::${notes}\n`}Verdict: ${verdictOf(review)} (${counted(review.findings.length, 'finding')})\n`;
 }

@@ -4,7 +4,7 @@ import { printable } from '../../base/printable';
 import { reachOf, targetOf } from '../checks/rbac/rows';
 import { counted, headingOf, type Review, type WaivedFinding } from '../finding';
 import { shortened } from '../show';
-import { remediesOf, reportEntriesOf, shownEntries, totalOf, type ReportEntry } from './entries';
+import { isLeading, remediesOf, reportEntriesOf, shownEntries, shownNotes, totalOf, type ReportEntry } from './entries';
 import { tally, verdictOf } from './format';
 
 /** GitHub refuses a comment of more than 65,536 characters. This leaves room for a heading and a link. */
@@ -98,7 +98,10 @@ function topOf(review: Review, maxBytes: number): string {
     .map(({ rule, remedy }) => `- **${rule}**: ${remedy}\n`)
     .join('');
   const withRemedies = `${counts}\n### ${review.command ? 'What to do' : 'Before merging'}\n\n${remedies}`;
-  return remedies !== '' && withRemedies.length < maxBytes / 2 ? withRemedies : counts;
+  const top = remedies !== '' && withRemedies.length < maxBytes / 2 ? withRemedies : counts;
+  const notes = shownNotes(review).map((note) => `- ${prose(note)}\n`);
+  const withNotes = `${top}\n### Notes\n\n${notes.join('')}`;
+  return notes.length > 0 && Buffer.byteLength(withNotes) < maxBytes / 2 ? withNotes : top;
 }
 
 /** The first of these that fit in `room` bytes. */
@@ -119,7 +122,7 @@ const FRAME_BYTES = 330;
 export function formatMarkdown(review: Review, maxBytes = COMMENT_BYTES): string {
   const entries = reportEntriesOf(review.findings);
   const top = topOf(review, maxBytes);
-  const serious = entries.filter(({ first }) => first.severity !== 'info');
+  const serious = entries.filter((entry) => entry.first.severity !== 'info' || isLeading(entry));
   const shown = shownEntries(serious, {
     sizeOf,
     bytes: Buffer.byteLength(top) + FRAME_BYTES,
@@ -140,7 +143,7 @@ export function formatMarkdown(review: Review, maxBytes = COMMENT_BYTES): string
 
   const left = review.findings.length + review.waived.length - totalOf([...shown, ...more, ...waived]);
   const counts = [...groupBy(more, ({ first }) => first.severity)].map(
-    ([severity, some]) => `${totalOf(some)} ${severity}`,
+    ([severity, some]) => `${some.length} ${severity}`,
   );
   const note = `\nThis report leaves out ${counted(left, 'finding')} to fit. \`opsynth ${review.command ?? 'review'} --all\` lists every one.\n`;
   return (

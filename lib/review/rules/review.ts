@@ -1,8 +1,13 @@
 /**
- * The rules of `opsynth review`, worst first: each with its severity, what to do, and what it means. `opsynth explain` and
+ * The rules of `opsynth review` alone, worst first: each with its severity, what to do, and what it means. `opsynth explain` and
  * the table in docs/review.md are made of these.
  */
 export const REVIEW_RULES = {
+  'stop-added': [
+    'breaking',
+    "The build writes nothing until you fix it, or list it under 'accept'.",
+    'Building the new side of a project gives a stop that the old side did not.',
+  ],
   'crd-removed': [
     'breaking',
     'Deleting a CRD deletes every object of its kind. Migrate or back them up first, or keep the CRD.',
@@ -74,6 +79,32 @@ export const REVIEW_RULES = {
     'A CRD field gets a tighter minimum, maximum, length, count or `multipleOf`, or a list starts to refuse repeated items. A bound that every value already meets is not reported so.',
   ],
 
+  downgrade: [
+    'risky',
+    'Check that this is meant, and that the older program can read what the newer one stored.',
+    'An image, a chart or a bundle goes to an older version.',
+  ],
+  'major-version': ['risky', 'Read its upgrade notes.', 'An image, a chart or a bundle goes to a later major version.'],
+  'image-unpinned': [
+    'risky',
+    'Each node may run another release, with no change in git. Name a version.',
+    'An image goes from a version or a digest to `latest`, to no tag, or to a tag such as `main`.',
+  ],
+  'workload-added': [
+    'risky',
+    'Check what it does, and that the cluster does not run it already.',
+    'A workload is new, and is no old one renamed; or an object is that installs an operator, such as a Subscription.',
+  ],
+  'scope-narrowed': [
+    'risky',
+    'Resources in the other namespaces are no longer reconciled, and those with a finalizer cannot be deleted. Move them first.',
+    'A manager watches fewer namespaces, by its watch setting or by its access to its own kinds.',
+  ],
+  'warning-added': [
+    'risky',
+    'Read the warning. opsynth explain describes the id in its brackets.',
+    'The new side has a warning that the old side did not, and that no `accept` entry of its project covers.',
+  ],
   'own-access-lost': [
     'risky',
     'The operator may stop reconciling. Check the release notes, or grant the access again.',
@@ -180,6 +211,11 @@ export const REVIEW_RULES = {
     'A CRD field gets a wider type or becomes `nullable`, or loses its enum, its pattern or a CEL rule.',
   ],
 
+  'setting-changed': [
+    'info',
+    'Read the release notes.',
+    "A container's flag or variable, a key of a ConfigMap or of a file in one, or a field of a configuration resource has another value.",
+  ],
   'image-added': [
     'info',
     'Mirror it first if your cluster cannot reach its registry.',
@@ -206,7 +242,7 @@ export const REVIEW_RULES = {
   'permission-lost': [
     'info',
     'Check that nothing of yours relied on it.',
-    'A subject may not do something that it could.',
+    'A subject may not do something that it could. It is risky where a subject that stays loses a wildcard.',
   ],
   'field-changed': [
     'info',

@@ -1,5 +1,6 @@
 import { UPGRADE_RULES } from './compare-chart';
 import { REVIEW_RULES } from './review';
+import { SHARED_RULES } from './shared';
 import { VERIFY_RULES } from './verify';
 
 export const SEVERITIES = ['breaking', 'risky', 'info'] as const;
@@ -8,17 +9,21 @@ export type Severity = (typeof SEVERITIES)[number];
 
 type RuleText = readonly [severity: Severity, remedy: string, meaning?: string];
 
-/** Every kind of finding. Those of one command are in order, worst first. Waiver files hold these names: never rename one. */
-export const RULES = { ...REVIEW_RULES, ...VERIFY_RULES, ...UPGRADE_RULES } satisfies Record<string, RuleText>;
+/** Every kind of finding. Reports list those of one severity in this order. Waiver files hold these names: never rename one. */
+export const RULES = { ...SHARED_RULES, ...REVIEW_RULES, ...VERIFY_RULES, ...UPGRADE_RULES } satisfies Record<
+  string,
+  RuleText
+>;
 
 export type Rule = keyof typeof RULES;
 
 export type Judge = 'review' | 'verify' | 'compare-chart';
 
-/** The command that makes findings of this rule. */
-export function commandOf(rule: string): Judge {
-  if (Object.hasOwn(UPGRADE_RULES, rule)) return 'compare-chart';
-  return Object.hasOwn(VERIFY_RULES, rule) ? 'verify' : 'review';
+/** The commands that make findings of this rule. */
+export function commandsOf(rule: string): Judge[] {
+  if (Object.hasOwn(UPGRADE_RULES, rule)) return ['compare-chart'];
+  if (Object.hasOwn(SHARED_RULES, rule)) return ['review', 'verify'];
+  return [Object.hasOwn(VERIFY_RULES, rule) ? 'verify' : 'review'];
 }
 
 export function severityOf(rule: Rule): Severity {
@@ -27,7 +32,8 @@ export function severityOf(rule: Rule): Severity {
 
 export function explainRule(rule: Rule): string {
   const [severity, remedy, meaning]: RuleText = RULES[rule];
-  const kind = `This is a finding of 'opsynth ${commandOf(rule)}', with the severity '${severity}'.`;
+  const commands = commandsOf(rule).map((command) => `'opsynth ${command}'`);
+  const kind = `This is a finding of ${commands.join(' and ')}, with the severity '${severity}'.`;
   const waiving = severity === 'info' ? '' : 'To accept one, put its id and a reason in the file that --waivers names.';
   return [kind, meaning?.replaceAll('`', "'"), remedy, waiving].filter(Boolean).join(' ');
 }

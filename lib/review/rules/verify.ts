@@ -9,14 +9,6 @@ export const VERIFY_RULES = {
     'breaking',
     'The upgrade stops at this object, though a new install works. Keep the old value, or migrate or delete the object first.',
   ],
-  'resource-refused': [
-    'breaking',
-    'The resource cannot be created, restored or edited in that field. Change it before you apply the CRD.',
-  ],
-  'resource-field-lost': [
-    'breaking',
-    'The API server drops the value, and strict validation refuses the resource. Move or remove the field.',
-  ],
   'pod-not-admitted': [
     'breaking',
     'The workload is accepted and never gets a pod. Change the pod, or install what it needs first and name that with --with.',
@@ -33,10 +25,6 @@ export const VERIFY_RULES = {
   'field-drifts': [
     'risky',
     'The cluster never equals the file, so a GitOps tool may report drift for good. Write what the server stores.',
-  ],
-  'not-checked': [
-    'risky',
-    'It may still fail in a real cluster. Name the CRDs that it needs with --with, or try it where the operator runs.',
   ],
 
   'kind-unwatched': [

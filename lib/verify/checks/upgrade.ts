@@ -42,11 +42,14 @@ export function updateObserver(
     if (updated.state === 'accepted' && !isCustom) return updated;
     await api.remove(object);
     const created = await api.apply(object, INSTALLER);
-    if (updated.state === 'refused' && created.state === 'accepted' && !isReplacedHook(object)) {
+    if (updated.state === 'refused' && created.state === 'accepted') {
       const { causes } = updated.refusal;
       if (isClaim && causes.every(({ text }) => text.includes('must support resize')) && !hasClassOf(api, object)) {
         const message = 'its growth was not checked, because only its StorageClass, which is not here, can allow that';
         observe({ object, rule: 'not-checked', message, facts: 'growth' });
+      } else if (isReplacedHook(object)) {
+        const lead = 'is a hook that Helm, Argo CD and Flux replace, but kubectl cannot update it';
+        observe({ object, rule: 'update-refused', severity: 'risky', ...describeRefusal(lead, causes) });
       } else observe({ object, rule: 'update-refused', ...describeRefusal('cannot be updated', causes) });
     }
     return created;

@@ -1,13 +1,13 @@
 /** etcd and kube-apiserver, with nothing in them, that only this process can use. */
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { Agent, request as httpsRequest } from 'node:https';
+import { existsSync, readFileSync, statfsSync, writeFileSync } from 'node:fs';
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import { Agent, request as httpsRequest } from 'node:https';
 import { createServer, type AddressInfo } from 'node:net';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { OpsynthError } from '../../base/errors';
+import { onFile, OpsynthError } from '../../base/errors';
 import { canonicalJson } from '../../base/json';
 import { parseJson } from '../../base/read-json';
 import type { Programs } from './programs';
@@ -19,6 +19,8 @@ export const ROOT_USER = 'root';
 const PATIENCE_SECONDS = 120;
 const POLL_MS = 25;
 const PORT_TRIES = 3;
+/** etcd reserves this much for each file of its log. */
+const NEEDED_BYTES = 64_000_000;
 /** etcd asks for no credentials, so it listens on sockets in the private folder. Before 3.5 their names need a port. */
 const [ETCD_CLIENTS, ETCD_PEERS] = ['unix://clients:0', 'unix://peers:0'];
 
@@ -79,7 +81,7 @@ export class ControlPlane {
       ...this.options.files,
     };
     for (const [name, content] of Object.entries(files)) {
-      writeFileSync(join(this.folder, name), content, { mode: 0o600 });
+      onFile(dirname(this.folder), () => writeFileSync(join(this.folder, name), content, { mode: 0o600 }));
     }
     this.etcd = this.sandbox.start(this.programs.etcd, [
       '--data-dir=etcd',
@@ -153,6 +155,16 @@ export class ControlPlane {
   private checkRunning(): void {
     const stopped = [this.etcd, this.apiServer].find((child) => child?.isRunning() === false);
     if (!stopped) return;
+    // On a full disk, the program cannot even write why it stopped.
+    const { bavail, bsize } = statfsSync(this.folder);
+    if (bavail * bsize < NEEDED_BYTES || /no space left|quota exceeded/i.test(stopped.lastWords())) {
+      const cause = `the disk is too full for ${stopped.name}, which stopped`;
+      throw new OpsynthError(
+        dirname(this.folder),
+        cause,
+        'free 200 MB there, or set TMPDIR to a folder on another disk',
+      );
+    }
     const remedy = 'check that it is etcd 3.4.16 or later, and kube-apiserver 1.29 or later, built for this machine';
     throw new OpsynthError(stopped.name, `it stopped, and its last output was: ${stopped.lastWords()}`, remedy);
   }

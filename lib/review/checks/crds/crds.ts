@@ -1,13 +1,15 @@
 /** Judges a changed CRD: its scope, its versions and their schemas. */
 import type { FieldChange } from '../../../base/diff';
-import { canonicalJson, compareText, groupBy, isObject, objectsAt, stringsAt, unique } from '../../../base/json';
+import { canonicalJson, compareText, equal, groupBy, isObject, objectsAt, stringsAt, unique } from '../../../base/json';
 import { identityOf, isCrd, type Manifest } from '../../../kube/object/manifest';
 import { convertsByWebhook, preservesUnknownFields, versionsOf, type CrdVersion } from '../../../kube/schema/crds';
 import { counted } from '../../finding';
 import type { Pair } from '../../pair';
 import { severityOf } from '../../rules/rules';
-import { schemaFoldOf } from './fold';
+import { embeddedFieldOf, schemaFoldOf } from './fold';
+import type { ResourceTrial } from './resources';
 import { SchemaComparison, type SchemaChange } from './schema';
+import { isStatus, verdictOnStatus } from './status';
 
 /** An object without what `checkCrd` compares by meaning. */
 export function withoutSchemas(manifest: Manifest): unknown {
@@ -16,7 +18,7 @@ export function withoutSchemas(manifest: Manifest): unknown {
   return { ...manifest, spec: { ...manifest.spec, validation: undefined, versions } };
 }
 
-export function checkCrd(pair: Pair): void {
+export function checkCrd(pair: Pair, resources: ResourceTrial): void {
   const { before, after } = pair;
   if (!before || !isCrd(after)) return;
   for (const change of pair.changes('spec', 'scope')) {
@@ -27,22 +29,22 @@ export function checkCrd(pair: Pair): void {
     const message =
       'no longer keeps fields that its schemas do not name, since spec.preserveUnknownFields is now false';
     pair.report(
-      { rule: 'field-removed', message, facts: 'preserveUnknownFields', path: ['spec'] },
+      { rule: 'field-removed', message, facts: 'preserveUnknownFields', path: ['spec'], ...resources.verdictOn(after) },
       pair.changes('spec', 'preserveUnknownFields'),
     );
   }
   for (const change of pair.changes('spec', 'conversion', 'strategy')) {
     if ((change.before ?? 'None') !== (change.after ?? 'None')) pair.explain(change, 'api-changed');
   }
-  checkVersions(pair, before);
-  checkServedVersions(pair, before, checkSchemas(pair, before));
+  checkVersions(pair, before, resources);
+  checkServedVersions(pair, before, checkSchemas(pair, before, resources));
 }
 
 function byName(versions: readonly CrdVersion[]): Map<string, CrdVersion> {
   return new Map(versions.map((version) => [version.name, version]));
 }
 
-function checkVersions(pair: Pair, before: Manifest): void {
+function checkVersions(pair: Pair, before: Manifest, resources: ResourceTrial): void {
   const [olds, news] = [versionsOf(before), versionsOf(pair.after)];
   const changes = groupBy(pair.changes('spec', 'versions'), ({ label }) => label);
   const changesAt = (name: string, field = ''): FieldChange[] => changes.get(`spec.versions[${name}]${field}`) ?? [];
@@ -51,14 +53,24 @@ function checkVersions(pair: Pair, before: Manifest): void {
   for (const name of unique([...olds.map((version) => version.name), ...storedVersions])) {
     const [old, now] = [oldByName.get(name), newByName.get(name)];
     const [served, stored] = [old?.served, old?.storage || storedVersions.includes(name)];
+    const verdict = resources.verdictOn(before, [name]);
     if (now && served && !now.served) {
       pair.report(
-        { rule: 'version-removed', message: `version ${name} is no longer served`, facts: name, path: now.path },
+        {
+          rule: 'version-removed',
+          message: `version ${name} is no longer served`,
+          facts: name,
+          path: now.path,
+          ...verdict,
+        },
         changesAt(name, '.served'),
       );
     } else if (!now && (served || stored)) {
       const message = `version ${name} is removed${stored ? '; the API server refuses that while it is a stored version' : ''}`;
-      pair.report({ rule: 'version-removed', message, facts: name, path: ['spec', 'versions'] }, changesAt(name));
+      pair.report(
+        { rule: 'version-removed', message, facts: name, path: ['spec', 'versions'], ...(!stored && verdict) },
+        changesAt(name),
+      );
     } else if (!now) {
       const message = `version ${name}, which was not served, is removed; the API server refuses that if status.storedVersions lists it`;
       pair.report({ rule: 'api-changed', message, facts: name, path: ['spec', 'versions'] }, changesAt(name));
@@ -95,13 +107,21 @@ function inEffect(change: SchemaChange, crd: Manifest): SchemaChange {
 }
 
 /** Reports a change that several versions share once. Returns the changes. */
-function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
+function checkSchemas(pair: Pair, before: Manifest, resources: ResourceTrial): SchemaChange[] {
   const olds = byName(versionsOf(before));
   const found: { version: CrdVersion; change: SchemaChange }[] = [];
   let descriptions = 0;
   for (const version of versionsOf(pair.after)) {
     const old = olds.get(version.name);
     if (!old) continue;
+    // No request reaches the schema of a version that is neither served nor stored.
+    if (![old, version].every(({ served, storage }) => served || storage)) {
+      if (!equal(old.schema, version.schema) && old.served === version.served) {
+        const message = `version ${version.name}, which is not served, has another schema`;
+        pair.report({ rule: 'field-changed', message, facts: version.name, path: version.schemaPath });
+      }
+      continue;
+    }
     const comparison = new SchemaComparison(old.schema, version.schema, (value) => pair.masked(value));
     descriptions += comparison.descriptions;
     for (const change of comparison.changes) found.push({ version, change: inEffect(change, pair.after) });
@@ -136,6 +156,10 @@ function checkSchemas(pair: Pair, before: Manifest): SchemaChange[] {
       message,
       facts,
       path,
+      ...(isStatus(change)
+        ? verdictOnStatus(change, pair.after, version)
+        : severityOf(change.rule) === 'breaking' &&
+          resources.verdictOn(pair.after, names, change.path, embeddedFieldOf(version.schema, change) !== undefined)),
       ...schemaFoldOf(whole, version.schema, pair.after, `(${names.join(', ')})`),
     });
   }
@@ -171,7 +195,7 @@ function disagreements(crd: Manifest, pair: Pair): { older: CrdVersion; newer: C
       .slice(index + 1, index + 1 + NEIGHBOURS)
       .flatMap((newer) =>
         new SchemaComparison(older.schema, newer.schema, (value) => pair.masked(value)).changes
-          .filter(({ rule }) => severityOf(rule) !== 'info')
+          .filter((change) => severityOf(change.rule) !== 'info' && !isStatus(change))
           .map((change) => ({ older, newer, change })),
       ),
   );

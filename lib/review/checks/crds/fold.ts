@@ -22,6 +22,10 @@ export function schemaFoldOf(
   // The operator writes the status, so a change there breaks nobody's manifests. A first enum mostly writes down what was true already.
   const minor = field.startsWith('status') || (rule === 'enum-narrowed' && facts[1] === undefined);
   const parts = [`${field} ${versions}`];
+  if (rule === 'type-changed' && (facts[0] === 'nullable' || facts[1] === 'any')) {
+    const edit = facts[0] === 'nullable' ? 'no longer keep null' : 'get a type, where any value was kept';
+    return { fold: { key: [identityOf(crd), edit], parts, text: edit, alike: true }, minor: true };
+  }
   if (rule === 'field-added') return { fold: { key: identityOf(crd), parts, text: 'are added' }, minor };
   // A struct that is used in several places has the same fields in each.
   const steps = fieldsOn(path);
@@ -59,12 +63,21 @@ const typeOf = remembered((schema: JsonObject): string | undefined => {
 const UPSTREAM = /^(added|removed|required|default|x-kubernetes-(list-type|list-map-keys|map-type))$/;
 
 /** `Type.field` for a change that makes an embedded type more like today's Kubernetes. Undefined for the author's own. */
-function embeddedFieldOf(
+export function embeddedFieldOf(
   root: JsonObject | undefined,
-  { path, facts: [keyword, value] }: SchemaChange,
+  { path, facts: [keyword, value, next] }: SchemaChange,
 ): string | undefined {
   if (!UPSTREAM.test(String(keyword))) return undefined;
   const steps = fieldsOn(path);
+  const namesAt = (depth: number): string[] => Object.keys(objectAt(root, ...path.slice(0, depth), 'properties') ?? {});
+  const last = steps.at(-1);
+  // These two are too small to be told by their fields.
+  if (last && keyword === 'default' && next === '' && namesAt(last.depth).join() === 'name') {
+    return 'LocalObjectReference.name';
+  }
+  const isObjectStatus = ({ name, depth }: { name: string; depth: number }): boolean =>
+    name === 'status' && depth > 0 && ['metadata', 'spec'].every((one) => namesAt(depth).includes(one));
+  if (steps.some(isObjectStatus)) return `status.${last!.name}`;
   let type: string | undefined;
   for (const [index, { name, depth }] of steps.entries()) {
     const parent = objectAt(root, ...path.slice(0, depth));

@@ -16,6 +16,7 @@ import {
 import { severityOf, type Rule } from '../../rules/rules';
 import { show, showChange } from '../../show';
 import { numberOf, textOf } from '../../values';
+import { flattened } from './flatten';
 import { alwaysHas, listsIntAndString, neverHas, PRESERVE, refusesNothing } from './values';
 
 export interface SchemaChange {
@@ -88,7 +89,11 @@ const judgeEnum: Judge = (before, after) => {
 const judgeCel: Judge = (before, after, keyword) => {
   const rulesOf = (schema: JsonObject): unknown[] =>
     objectsAt(schema, keyword).map(({ rule, optionalOldSelf }) => (optionalOldSelf ? { rule, optionalOldSelf } : rule));
-  const [lost, gained] = [missingFrom(rulesOf(after), rulesOf(before)), missingFrom(rulesOf(before), rulesOf(after))];
+  // Outside its strings, the spaces of a rule mean nothing.
+  const bare = (rule: unknown): string => textOf(rule).replace(/("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|\s/g, '$1');
+  const only = (own: JsonObject, other: JsonObject): unknown[] =>
+    rulesOf(own).filter((rule) => !rulesOf(other).map(bare).includes(bare(rule)));
+  const [lost, gained] = [only(before, after), only(after, before)];
   const list = (rules: unknown[]): string => show(rules.length === 1 ? rules[0] : rules);
   if (gained.length > 0) {
     return [
@@ -233,8 +238,9 @@ export class SchemaComparison {
     this.changes.push({ rule, field: fieldOf(place) || '(the resource)', text, facts, path: pathOf(place) });
   }
 
-  private compare(before: JsonObject, after: JsonObject, place: Place): void {
-    if (before === after) return;
+  private compare(written: JsonObject, rewritten: JsonObject, place: Place): void {
+    if (written === rewritten) return;
+    const [before, after] = [flattened(written), flattened(rewritten)];
     const [old, now] = [typeOf(before), typeOf(after)];
     if (old !== now) {
       // Whatever its schema says, a resource and its metadata are objects.

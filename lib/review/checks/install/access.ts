@@ -1,14 +1,13 @@
 /** Finds a manager that can no longer do its work: watch its own kinds, write them and their status, or hold its lease. */
-import { groupBy, objectsAt, stringsAt, unique } from '../../../base/json';
+import { groupBy, objectsAt, unique } from '../../../base/json';
 import { listed } from '../../../base/words';
+import { electsLeader, mayUseLock } from '../../../kube/install/faults';
 import { isCrd, type Manifest } from '../../../kube/object/manifest';
-import type { Access } from '../../../kube/rbac/access';
 import { subjectOfPods } from '../../../kube/rbac/grants';
 import type { SubjectAccess } from '../../../kube/rbac/held-access';
-import { readRules } from '../../../kube/rbac/rules';
 import { versionsOf } from '../../../kube/schema/crds';
 import { resourceOfCrd } from '../../../kube/schema/resources';
-import { commandLineOf, containersOf } from '../../../kube/workloads/pods';
+import { containersOf } from '../../../kube/workloads/pods';
 import { watchedBy } from '../../../operator/stages/scope/watch';
 import { findingOf, type Draft } from '../../finding';
 import type { Side, Upgrade } from './upgrade';
@@ -58,15 +57,8 @@ class Abilities {
     return verbs.some((verb) => this.access.can(verb, group, resource, namespace));
   }
 
-  /** A rule on one lease by its name counts too. */
   public elects({ verbs: [verb = ''] }: Task): boolean {
-    const access: Access = { namespace: this.workload.metadata.namespace ?? '', verb, ...LEASES };
-    const names = (): string[] =>
-      this.side.grants
-        .heldBy(this.subject)
-        .flatMap(({ sources }) => sources.flatMap(readRules))
-        .flatMap((rule) => stringsAt(rule, 'resourceNames'));
-    return this.access.allows(access) || names().some((name) => this.access.allows({ ...access, name }));
+    return mayUseLock(this.side.grants, this.workload, verb, 'leases', this.workload.metadata.namespace ?? '');
   }
 }
 
@@ -75,7 +67,7 @@ export function accessFindings({ before, after, continued }: Upgrade): Draft[] {
   const pairs = [...continued].filter(([{ kind }]) => kind !== 'Job');
   const byAccounts = groupBy(
     pairs,
-    ([now, old]) => `${subjectOfPods(now)} ${subjectOfPods(old)} ${watchedBy(now).join()}`,
+    ([now, old]) => `${subjectOfPods(now)} ${subjectOfPods(old)} ${watchedBy(now).join()} ${watchedBy(old).join()}`,
   );
   const newcomers = after.workloads
     .filter((workload) => !continued.has(workload))
@@ -83,7 +75,7 @@ export function accessFindings({ before, after, continued }: Upgrade): Draft[] {
   return [...byAccounts.values()].flatMap(([pair]) => {
     const [workload, old] = pair!;
     const [was, is] = [new Abilities(before, old), new Abilities(after, workload)];
-    if (is.unknownRoles.some((role) => !was.unknownRoles.includes(role))) return [];
+    if (is.unknownRoles.some((role) => !was.unknownRoles.includes(role))) return narrowing(workload, old, false);
     const lost = [
       // A new workload may have taken a controller over.
       ...tasks.filter(
@@ -93,11 +85,20 @@ export function accessFindings({ before, after, continued }: Upgrade): Draft[] {
             (one) => subjectOfPods(one.workload) !== subjectOfPods(workload) && one.abilities.somewhere(task),
           ),
       ),
-      ...(electsLeader(workload) && ELECTION.every((task) => was.elects(task))
+      ...(electsLeader(workload) !== false && ELECTION.every((task) => was.elects(task))
         ? ELECTION.filter((task) => !is.elects(task))
         : []),
     ];
-    return lost.length > 0 ? [findingFor(workload, lost)] : [];
+    const isConfined = (task: Task): boolean =>
+      task.verbs[0] === 'watch' &&
+      was.within(task, undefined) &&
+      !is.within(task, undefined) &&
+      is.somewhere(task) &&
+      !lost.includes(task);
+    return [
+      ...(lost.length > 0 ? [findingFor(workload, lost)] : []),
+      ...narrowing(workload, old, tasks.some(isConfined)),
+    ];
   });
 }
 
@@ -114,10 +115,18 @@ function isLost(task: Task, was: Abilities, is: Abilities, workload: Manifest): 
   );
 }
 
-function electsLeader(workload: Manifest): boolean {
-  return !containersOf(workload)
-    .flatMap(commandLineOf)
-    .some((word) => /^--?[\w-]*leader-elect(ion)?=false$/.test(word));
+/** Told by the watch setting, or else by access to its own kinds that is confined to some namespaces. */
+function narrowing(workload: Manifest, old: Manifest, isConfined: boolean): Draft[] {
+  const [from, to] = [old, workload].map((one) =>
+    watchedBy(one).map((name) => name || (one.metadata.namespace ?? 'its own namespace')),
+  );
+  const dropped = from!.filter((name) => !to!.includes(name));
+  const isTold = to!.length > 0 && (from!.length === 0 || dropped.length > 0);
+  if (!isTold && !(isConfined && from!.length === 0)) return [];
+  const message = isTold
+    ? `now watches only ${listed(to!, 4)}, and no longer ${listed(dropped, 4) || 'all namespaces'}`
+    : 'may no longer watch its own kinds in all namespaces';
+  return [findingOf(workload, { rule: 'scope-narrowed', message, facts: [from, to] })];
 }
 
 function findingFor(workload: Manifest, lost: readonly Task[]): Draft {

@@ -1,7 +1,7 @@
 /** Finds objects that go from one part to another, and changes that their controller does not apply. */
 import { groupOf, isCrd, isKind } from '../../../kube/object/manifest';
+import { holdsData } from '../../../kube/ordering/pruning';
 import { findingOf, type Draft } from '../../finding';
-import { holdsData } from './removals';
 import type { Upgrade } from './upgrade';
 
 export function handoverFindings(upgrade: Upgrade): Draft[] {

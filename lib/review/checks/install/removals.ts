@@ -9,9 +9,10 @@ import { containersOf, podSpecOf } from '../../../kube/workloads/pods';
 import { findingOf, type CheckResult, type Draft } from '../../finding';
 import type { Rule } from '../../rules/rules';
 import { textOf } from '../../values';
+import type { ResourceTrial } from '../crds/resources';
 import type { Side, Upgrade } from './upgrade';
 
-export function removalFindings(upgrade: Upgrade): Draft[] {
+export function removalFindings(upgrade: Upgrade, resources: ResourceTrial): Draft[] {
   const { before, after } = upgrade;
   const [oldCrds, newCrds] = [crdsByKind(before.objects), crdsByKind(after.objects)];
   const goesWithCrd = (object: Manifest): boolean =>
@@ -25,16 +26,12 @@ export function removalFindings(upgrade: Upgrade): Draft[] {
     if (kept) return left ? [findingOf(kept, { ...left, message: unused, path: ['spec'] })] : [];
     const removal = removalOf(object, goesWithCrd(object));
     if (after.left.has(object)) return [findingOf(object, asLeft(removal, object))];
+    if (isCrd(object)) return [findingOf(object, { ...removal, ...resources.verdictOn(object) })];
     if (!left || removal.rule === 'data-removed') return [findingOf(object, removal)];
     const successor = successors.get(object);
     const message = `is ${successor ? `replaced by ${nameOf(successor)}` : 'removed'}, and ${unused}`;
     return [findingOf(object, { ...left, message })];
   });
-}
-
-/** Whether deleting it deletes data. */
-export function holdsData(object: Manifest): boolean {
-  return ['crd-removed', 'data-removed', 'resource-removed'].includes(removalOf(object, false).rule);
 }
 
 /** The removal of an object that the controller does not delete. */

@@ -1,6 +1,7 @@
 /** The two sides of a review, each as all that one cluster holds. */
 import { equal, groupBy, stringAt } from '../../../base/json';
-import type { Manifest } from '../../../kube/object/manifest';
+import { Secrets } from '../../../diagnostics/secrets/secrets';
+import { identityOf, isKind, type Manifest } from '../../../kube/object/manifest';
 import { lastingIdentityOf } from '../../../kube/ordering/hooks';
 import { Grants } from '../../../kube/rbac/grants';
 import { ReferenceGraph } from '../../../kube/references/graph';
@@ -54,11 +55,13 @@ export class Side {
 export class Upgrade {
   public readonly before: Side;
   public readonly after: Side;
+  public readonly secrets: Secrets;
   /** For each workload that goes on, under its name or a new one, what it was. */
   public readonly continued = new Map<Manifest, Manifest>();
   /** The new side's objects whose change no controller applies. `after` has their old versions. */
   public readonly unapplied: Manifest[] = [];
   private readonly olds: ReadonlyMap<string, readonly Holding[]>;
+  private goneByStem?: ReadonlyMap<string, readonly Manifest[]>;
   private readonly newFolders: ReadonlySet<string>;
 
   constructor(oldParts: readonly ReviewedPart[], newParts: readonly ReviewedPart[]) {
@@ -77,6 +80,7 @@ export class Upgrade {
     }
     const left = this.before.objects.filter((object) => !news.has(lastingIdentityOf(object)) && this.keeps(object));
     this.after = new Side(news, new Set(left));
+    this.secrets = new Secrets([...oldParts, ...newParts].flatMap(({ objects }) => objects));
     const gone = groupBy(
       this.before.workloads.filter((workload) => !this.after.find(workload)),
       programOf,
@@ -85,6 +89,18 @@ export class Upgrade {
       const old = this.before.find(workload) ?? gone.get(programOf(workload))?.shift();
       if (old) this.continued.set(workload, old);
     }
+  }
+
+  /** For a workload that is renamed, or a ConfigMap that is named after its content, the old one that it takes the place of. */
+  public replacedBy(object: Manifest): Manifest | undefined {
+    if (this.continued.has(object)) return this.continued.get(object);
+    const stemOf = (one: Manifest): string => identityOf(one).replace(/-(?=[a-z]*\d)[a-z0-9]{8,10}$/, '');
+    if (!isKind(object, 'ConfigMap') || stemOf(object) === identityOf(object)) return undefined;
+    this.goneByStem ??= groupBy(
+      this.before.objects.filter((one) => !this.after.find(one)),
+      stemOf,
+    );
+    return this.goneByStem.get(stemOf(object))?.[0];
   }
 
   /** Whether an old object stays in the cluster when it leaves the parts that held it. */

@@ -4,7 +4,7 @@ import { listed } from '../../../base/words';
 import { identityOf, isCrd, nameOf, type Manifest } from '../../../kube/object/manifest';
 import { accessesOf, AccessSet, beyond, type Access } from '../../../kube/rbac/access';
 import { BUILT_IN_ROLES, USER_FACING_ROLES } from '../../../kube/rbac/built-in';
-import { Grants, groupsOf, type Holding } from '../../../kube/rbac/grants';
+import { Grants, groupsOf, subjectOfPods, type Holding } from '../../../kube/rbac/grants';
 import { isBinding, isRole, readRules } from '../../../kube/rbac/rules';
 import { isWithin } from '../../../kube/workloads/selectors';
 import { findingOf, type CheckResult, type Draft, type Permission } from '../../finding';
@@ -22,6 +22,11 @@ function holds(grants: readonly Grant[], { unknown, namespace }: Grant): boolean
     (grant) => includes(grant.unknown) && (grant.namespace === undefined || grant.namespace === namespace),
   );
 }
+
+const LOST_WILDCARD = {
+  severity: 'risky',
+  remedy: 'A wildcard is gone. Grant the access that your own resources need first.',
+} as const;
 
 type Sources = Holding['sources'];
 
@@ -52,6 +57,8 @@ class Comparison {
     otherObjects: readonly Manifest[],
     private readonly gains: boolean,
     private readonly ownCrds: ReadonlySet<string>,
+    /** The subjects that the new side's workloads run as. */
+    private readonly running: ReadonlySet<string>,
   ) {
     this.otherObjects = new Map(otherObjects.map((object) => [identityOf(object), object]));
   }
@@ -163,6 +170,11 @@ class Comparison {
     return { fold: { key: 'own kinds', parts: crds, text }, minor: true };
   }
 
+  private losesWildcard(subject: string, { verbs, apiGroup, resources = [] }: Permission): boolean {
+    const goesOn = this.running.has(subject) || this.other.direct(subject).length > 0;
+    return !this.gains && goesOn && [...verbs, apiGroup, ...resources].includes('*');
+  }
+
   private findingOf(subject: string, permission: Permission, grants: readonly Grant[]): Draft {
     const { alerts, ...facts } = permission;
     const sources = unique(grants.map(({ role, unknown, binding }) => nameOf(unknown ? binding! : role!))).sort();
@@ -185,6 +197,7 @@ class Comparison {
           message,
           facts,
           ...this.foldOf(subject, permission, message),
+          ...(this.losesWildcard(subject, permission) && LOST_WILDCARD),
           path: source === role ? pathOfRule(role, permission) : undefined,
         },
         subject,
@@ -248,9 +261,10 @@ export function permissionFindings(upgrade: Upgrade): Draft[] {
     [...upgrade.before.objects, ...upgrade.after.objects].filter(isCrd).map(({ metadata }) => metadata.name),
   );
   const [before, after] = [new Grants(olds, []), new Grants(news, olds)];
-  const lost = new Comparison(new Grants(olds, news), after, news, false, crds).findings();
+  const running = new Set(upgrade.after.workloads.map(subjectOfPods));
+  const lost = new Comparison(new Grants(olds, news), after, news, false, crds, running).findings();
   return [
-    ...new Comparison(after, before, olds, true, crds).findings(),
+    ...new Comparison(after, before, olds, true, crds, running).findings(),
     ...foreignAggregations(olds, news, after),
     ...lost,
   ];

@@ -1,5 +1,5 @@
 /** Finds what a pod may newly do on its node. */
-import { at, objectAt, objectsAt, stringsAt, type JsonObject } from '../../../base/json';
+import { at, objectAt, objectsAt, stringAt, stringsAt, unique, type JsonObject } from '../../../base/json';
 import { isKind, type Manifest } from '../../../kube/object/manifest';
 import {
   containersOf,
@@ -39,6 +39,10 @@ function powersOfContainer(pod: unknown, container: JsonObject): string[] {
   const writable = objectsAt(container, 'volumeMounts').filter(
     ({ name, readOnly }) => hostPaths.get(name) && readOnly !== true,
   );
+  const handlers = [
+    ...['startupProbe', 'readinessProbe', 'livenessProbe'].map((probe) => container[probe]),
+    ...['postStart', 'preStop'].map((hook) => at(container, 'lifecycle', hook)),
+  ];
   return [
     ...when(value('privileged'), 'privileged'),
     ...when(value('allowPrivilegeEscalation'), 'allowPrivilegeEscalation'),
@@ -51,6 +55,9 @@ function powersOfContainer(pod: unknown, container: JsonObject): string[] {
     ),
     ...when(value('seLinuxOptions', 'type'), `SELinux type ${textOf(value('seLinuxOptions', 'type'))}`),
     ...when(value('windowsOptions', 'hostProcess'), 'hostProcess'),
+    ...unique(
+      handlers.flatMap((one) => ['httpGet', 'tcpSocket'].flatMap((kind) => stringAt(one, kind, 'host') || [])),
+    ).map((host) => `a probe or hook that calls the host ${host}`),
     ...writable.map(({ name }) => `write access to hostPath ${textOf(hostPaths.get(name))}`),
   ];
 }

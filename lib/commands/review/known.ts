@@ -1,0 +1,55 @@
+/** What a review is told of a part besides its objects: the releases that it installs, and its warnings. */
+import { OpsynthError, type Problem } from '../../base/errors';
+import { equal } from '../../base/json';
+import type { LoadedOperator } from '../../build/load';
+import { makeOperator } from '../../build/operator';
+import { notAccepted } from '../../diagnostics/accept';
+import { isCrd } from '../../kube/object/manifest';
+import type { Release, ReviewedPart } from '../../review/part';
+import type { Source } from '../../sources/source';
+
+type Known = Pick<ReviewedPart, 'releases' | 'warnings'>;
+
+export function releasesIn({ name, version }: Source): Release[] {
+  return name && version ? [{ name, version }] : [];
+}
+
+/** For an operator of a project, whose build a stop blocks. */
+export function knownOfOperator({ config, pinned, operator }: LoadedOperator): Known {
+  return {
+    releases: pinned.flatMap(({ source }) => releasesIn(source)),
+    warnings: notAccepted(operator.render().warnings, config.settings.accept),
+  };
+}
+
+/** Where no project is built from these objects, so that a stop blocks nothing. */
+export function asWarnings(warnings: readonly Problem[]): Problem[] {
+  return warnings.map((warning) => ({ ...warning, stops: false }));
+}
+
+/** An output folder keeps no warnings, so the objects of one that has changed are checked again. */
+export function withWarnings<T extends ReviewedPart>(parts: readonly T[], others: readonly ReviewedPart[]): T[] {
+  return parts.map((part) => {
+    const other = others.find(({ folder }) => folder === part.folder);
+    const objects = part.objects.filter((object) => !isCrd(object));
+    if (
+      part.warnings ||
+      equal(
+        objects,
+        other?.objects.filter((object) => !isCrd(object)),
+      )
+    ) {
+      return part;
+    }
+    try {
+      return {
+        ...part,
+        warnings: asWarnings(makeOperator({ objects, warnings: [] }, { name: 'output' }).render().warnings),
+      };
+    } catch (error) {
+      // They may be no operator's, as those of a Flux repository are not.
+      if (error instanceof OpsynthError) return part;
+      throw error;
+    }
+  });
+}
