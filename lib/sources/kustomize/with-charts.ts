@@ -19,6 +19,7 @@ import {
 } from '../../base/json';
 import { inScratch, run, together } from '../../base/run';
 import { decodeText, readBytes } from '../../base/text';
+import { nearest } from '../../base/words';
 import { toYaml, toYamlStream } from '../../base/yaml/write';
 import type { Warn, Warning } from '../../diagnostics/warning';
 import { annotate, annotationOf, edited, identityOf, type Manifest } from '../../kube/object/manifest';
@@ -49,13 +50,39 @@ const FROM_HELM = 'internal.config.kubernetes.io/helm-generated';
 /** Carries the release's namespace through kustomize. Patches must still find an object that names none. */
 const RELEASE_NAMESPACE = 'internal.opsynth/release-namespace';
 
+const isText = (value: unknown): boolean => typeof value === 'string';
+const ENTRY_TYPES: readonly { keys: string[]; words: string; fits(value: unknown): boolean }[] = [
+  {
+    keys: ['name', 'repo', 'version', 'releaseName', 'nameTemplate', 'namespace', 'kubeVersion', 'valuesFile'],
+    words: 'text, in quotes',
+    fits: isText,
+  },
+  {
+    keys: ['additionalValuesFiles', 'apiVersions'],
+    words: 'a list of texts',
+    fits: (value) => Array.isArray(value) && value.every(isText),
+  },
+  {
+    keys: ['includeCRDs', 'skipHooks', 'skipTests', 'debug', 'devel'],
+    words: 'true or false',
+    fits: (value) => typeof value === 'boolean',
+  },
+  { keys: ['valuesInline'], words: 'a mapping', fits: isObject },
+  {
+    keys: ['valuesMerge'],
+    words: 'merge, override or replace',
+    fits: (value) => /^(?:merge|override|replace|)$/.test(String(value)),
+  },
+];
+
 export async function renderKustomization(path: string, downloads: Downloads): Promise<RenderedSource> {
   const warnings: Warning[] = [];
   const warn: Warn = (warning) => void warnings.push(warning);
   const file = kustomizationOf(path)!;
   const releases: (RenderedRelease & ChartEntry)[] = [];
-  for (const entry of chartsOfKustomization(path))
-    {releases.push({ ...entry, ...(await renderEntry(entry, downloads, warn)) });}
+  for (const entry of chartsOfKustomization(path)) {
+    releases.push({ ...entry, ...(await renderEntry(entry, downloads, warn)) });
+  }
   const built = await inScratch(
     (folder) => writeCopy(path, releases, folder),
     async (folder) => {
@@ -102,10 +129,32 @@ function writeCopy(path: string, releases: readonly (RenderedRelease & ChartEntr
   }
 }
 
+/** kustomize never sees the entry, so what it would refuse is refused here. */
+function checkEntry({ file, entry }: ChartEntry): void {
+  for (const [key, value] of Object.entries(entry)) {
+    const type = ENTRY_TYPES.find(({ keys }) => keys.includes(key));
+    if (!type) {
+      const near = nearest(
+        key,
+        ENTRY_TYPES.flatMap(({ keys }) => keys),
+      );
+      throw new OpsynthError(
+        file,
+        `an entry of helmCharts has no key '${key}'`,
+        near ? `did you mean '${near}'?` : 'remove it',
+      );
+    }
+    if (value !== null && !type.fits(value)) {
+      throw new OpsynthError(file, `'${key}' in helmCharts has the wrong type`, `write ${type.words}`);
+    }
+  }
+}
+
 async function renderEntry(chartEntry: ChartEntry, downloads: Downloads, warn: Warn): Promise<RenderedRelease> {
   const { file, entry, home, namespace } = chartEntry;
+  checkEntry(chartEntry);
   const [name, repo] = [stringAt(entry, 'name') ?? '', stringAt(entry, 'repo')];
-  const version = entry.version == null ? undefined : String(entry.version);
+  const version = stringAt(entry, 'version');
   const folder = join(home, repo && version ? `${name}-${version}` : '', name);
   const chart =
     repo && !isChartFolder(folder)
@@ -117,7 +166,7 @@ async function renderEntry(chartEntry: ChartEntry, downloads: Downloads, warn: W
     name: stringAt(entry, 'releaseName') || stringAt(entry, 'nameTemplate') || 'release-name',
     namespace: namespace ?? 'default',
     values: await readValues(chartEntry, chart, folder, downloads),
-    kubeVersion: entry.kubeVersion == null ? undefined : String(entry.kubeVersion),
+    kubeVersion: stringAt(entry, 'kubeVersion'),
     apiVersions: stringsAt(entry, 'apiVersions'),
     skipCrds: entry.includeCRDs !== true,
   };

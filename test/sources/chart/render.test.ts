@@ -298,6 +298,20 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: "ex
     expect(loadSource(folder).objects).toEqual(expected);
   });
 
+  test.each([
+    ['valuesInlin: {}', "did you mean 'valuesInline'?"],
+    ['releaseName: n', "'releaseName' in helmCharts has the wrong type"],
+    ['valuesFile: ../values.yaml', 'no values from outside its folder'],
+  ])('in a kustomization is refused, as by kustomize, for %s', (setting, error) => {
+    const files = {
+      'kustomization.yaml': `helmCharts: [{name: kiln, ${setting}}]`,
+      ...below('charts/kiln', chartFiles()),
+    };
+    const folder = join(scratch({ ...below('base', files), 'values.yaml': '{}' }), 'base');
+    expect(() => runOk(tool('kustomize'), ['build', '--enable-helm', folder])).toThrow();
+    expect(() => loadSource(folder)).toThrow(error);
+  });
+
   test('in a kustomization is rendered and checked alike', () => {
     const withChart = (files) =>
       scratch({
