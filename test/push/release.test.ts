@@ -1,6 +1,6 @@
 import { recordedRelease, releaseFromFlags } from '../../lib/config/release-values';
 import { changed } from '../outputs/olm/support';
-import { readTree, writeFiles } from '../support/files';
+import { readTree, scratch, writeFiles } from '../support/files';
 import { newOperator } from '../support/operators';
 import { project } from './support';
 
@@ -39,6 +39,15 @@ test.each([
 test("the chart of a prerelease is one too, where the project gives the chart's version", async () => {
   const made = await widget({ helm: { version: '0.5.0' } }).build('2.0.0-rc.1');
   expect(readTree(made.dist())['helm/widget/Chart.yaml']).toMatch(/^version: "?0.5.0-rc.1/m);
+});
+
+test('a record of the flags without a channel or a chart version opens', () => {
+  const record = `format: 1\nimages:\n  manager: ${OLD}\nsourceDateEpoch: "86400"\nversion: "1.4.0"\n`;
+  expect(recordedRelease(scratch({ '.opsynth-release': record }))).toEqual({
+    version: '1.4.0',
+    images: { manager: OLD },
+    sourceDateEpoch: '86400',
+  });
 });
 
 test('a record of the flags that is damaged asks for a new build', async () => {
