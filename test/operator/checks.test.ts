@@ -35,6 +35,7 @@ describe("the manager's image", () => {
     expect(withImage('a.test/a:v1.0.0', '1.1.0').warned('image-tag-differs')).toEqual([
       expect.stringMatching(/1\.1\.0.*v1\.0\.0/),
     ]);
+    expect(withImage('a.test/a:v19.2.0', '1.1.0').warned('image-tag-differs')).toEqual([]);
     expect(withImage('a.test/a:v1.1.0-ubi', '1.1.0').warned('image-tag-differs')).toEqual([]);
   });
 

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { OpsynthError } from '../../lib/base/errors';
 import { toYaml } from '../../lib/base/yaml/write';
 import { Secrets } from '../../lib/diagnostics/secrets/secrets';
+import { refusedBy } from '../../lib/kube/ordering/admission';
 import { mergedImages } from '../../lib/operator/checks/mirror';
 import { scratch } from '../support/files';
 import { newOperator, objectsOf, rendered } from '../support/operators';
@@ -64,6 +65,37 @@ test('a Service that cannot answer stops the build only if a webhook calls it', 
   const caller = object('ValidatingWebhookConfiguration', { webhooks }, 'admissionregistration.k8s.io/v1');
 
   expect([stopsOf([service, served]), stopsOf([service, served, caller])]).toEqual([[], ['service-unreachable']]);
+});
+
+describe('a webhook', () => {
+  const service = object('Service', { spec: { ports: [{ port: 443 }] } });
+  const calling = (more = {}, caBundle?) => {
+    const clientConfig = { service: { name: 'a', namespace: 'a' }, caBundle };
+    return object('ValidatingWebhookConfiguration', { webhooks: [{ name: 'a.a.test', clientConfig, ...more }] }, 'admissionregistration.k8s.io/v1');
+  };
+
+  test('with a fixed CA cannot be moved, unless the operator may replace that', () => {
+    const objects = [service, calling({}, btoa('-----BEGIN CERTIFICATE-----\nx'))];
+    const rules = [{ apiGroups: ['*'], resources: ['validatingwebhookconfigurations'], resourceNames: ['a'], verbs: ['patch'] }];
+
+    expect(stopsOf(objects, { namespace: 'b' })).toEqual(['certificate-for-old-namespace']);
+    expect(stopsOf([...objects, rbac('ClusterRole', 'a', undefined, { rules })], { namespace: 'b' })).toEqual([]);
+  });
+
+  test('whose CA the operator writes needs a ClusterRole', () => {
+    expect(stopsOf([service, calling()], { scope: 'namespaced' })).toEqual(['webhook-renamed']);
+    expect(stopsOf([service, calling()], { scope: 'namespaced', keepClusterRules: true })).toEqual([]);
+  });
+
+  test("of cert-manager's own does not refuse the Certificate that it waits for", () => {
+    const names = { kind: 'Certificate', plural: 'certificates' };
+    const crd = { ...object('CustomResourceDefinition', { spec: { group: 'cert-manager.io', names, scope: 'Namespaced', versions: [{ name: 'v1' }] } }, 'apiextensions.k8s.io/v1'), metadata: { name: 'certificates.cert-manager.io' } };
+    const rules = [{ apiGroups: ['cert-manager.io'], resources: ['*'], operations: ['CREATE'] }];
+    const { objects, all, one } = rendered([crd, service, calling({ rules })], { certificates: 'cert-manager' });
+    const elsewhere = { ...one('Certificate'), metadata: { name: 'b', namespace: 'b' } };
+
+    expect(refusedBy(all('ValidatingWebhookConfiguration'), [one('Certificate'), elsewhere], objects)).toEqual([elsewhere]);
+  });
 });
 
 test('a Secret that another workload is told of, and may create, is not missing', () => {

@@ -39,7 +39,9 @@ export const checkRelease: Check = (objects, context) => {
     });
   }
   if (!workload || !image) return;
-  if (!bundle && release(version) && release(image.tag) && release(version) !== release(image.tag)) {
+  const [ours = '', its = ''] = [release(version), release(image.tag)];
+  // An image whose major version is far off, such as a database's, is numbered by another project.
+  if (!bundle && ours !== its && Math.abs(parseInt(ours) - parseInt(its)) <= 1) {
     const remedy = `set it with 'images: {replace: {${formatImage({ host: image.host, path: image.path })}: IMAGE}}'`;
     const cause = `the version is ${version}, and the manager's image has the tag ${image.tag}`;
     warn({
