@@ -30,7 +30,10 @@ test('a call goes through the proxy that the environment names', async () => {
     tunnels++;
     client.write('HTTP/1.1 200 OK\r\n\r\n');
     const server = connect(Number(new URL(github.url).port), '127.0.0.1');
-    client.on('error', () => server.destroy()).pipe(server).pipe(client);
+    client
+      .on('error', () => server.destroy())
+      .pipe(server)
+      .pipe(client);
   });
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
 

@@ -71,12 +71,18 @@ describe('a webhook', () => {
   const service = object('Service', { spec: { ports: [{ port: 443 }] } });
   const calling = (more = {}, caBundle?) => {
     const clientConfig = { service: { name: 'a', namespace: 'a' }, caBundle };
-    return object('ValidatingWebhookConfiguration', { webhooks: [{ name: 'a.a.test', clientConfig, ...more }] }, 'admissionregistration.k8s.io/v1');
+    return object(
+      'ValidatingWebhookConfiguration',
+      { webhooks: [{ name: 'a.a.test', clientConfig, ...more }] },
+      'admissionregistration.k8s.io/v1',
+    );
   };
 
   test('with a fixed CA cannot be moved, unless the operator may replace that', () => {
     const objects = [service, calling({}, btoa('-----BEGIN CERTIFICATE-----\nx'))];
-    const rules = [{ apiGroups: ['*'], resources: ['validatingwebhookconfigurations'], resourceNames: ['a'], verbs: ['patch'] }];
+    const rules = [
+      { apiGroups: ['*'], resources: ['validatingwebhookconfigurations'], resourceNames: ['a'], verbs: ['patch'] },
+    ];
 
     expect(stopsOf(objects, { namespace: 'b' })).toEqual(['certificate-for-old-namespace']);
     expect(stopsOf([...objects, rbac('ClusterRole', 'a', undefined, { rules })], { namespace: 'b' })).toEqual([]);
@@ -89,12 +95,21 @@ describe('a webhook', () => {
 
   test("of cert-manager's own does not refuse the Certificate that it waits for", () => {
     const names = { kind: 'Certificate', plural: 'certificates' };
-    const crd = { ...object('CustomResourceDefinition', { spec: { group: 'cert-manager.io', names, scope: 'Namespaced', versions: [{ name: 'v1' }] } }, 'apiextensions.k8s.io/v1'), metadata: { name: 'certificates.cert-manager.io' } };
+    const crd = {
+      ...object(
+        'CustomResourceDefinition',
+        { spec: { group: 'cert-manager.io', names, scope: 'Namespaced', versions: [{ name: 'v1' }] } },
+        'apiextensions.k8s.io/v1',
+      ),
+      metadata: { name: 'certificates.cert-manager.io' },
+    };
     const rules = [{ apiGroups: ['cert-manager.io'], resources: ['*'], operations: ['CREATE'] }];
     const { objects, all, one } = rendered([crd, service, calling({ rules })], { certificates: 'cert-manager' });
     const elsewhere = { ...one('Certificate'), metadata: { name: 'b', namespace: 'b' } };
 
-    expect(refusedBy(all('ValidatingWebhookConfiguration'), [one('Certificate'), elsewhere], objects)).toEqual([elsewhere]);
+    expect(refusedBy(all('ValidatingWebhookConfiguration'), [one('Certificate'), elsewhere], objects)).toEqual([
+      elsewhere,
+    ]);
   });
 });
 

@@ -18,6 +18,7 @@ function built(objects, props = {}) {
     outdir,
     quiet: true,
     ordered: true,
+    split: true,
   });
   const files = readTree(outdir);
   const bases = Object.keys(files)

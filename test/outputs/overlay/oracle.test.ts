@@ -53,7 +53,13 @@ describeWith('kustomize', 'kubectl')('an overlay with a namespace, a prefix, a s
     test.each(corpusOperators())('breaks nothing in %s', (path) => {
       const source = loadSource(corpus(path));
 
-      expectNoFault(newOperator({ ...source, objects: withoutSchemas(source.objects) }));
+      expectNoFault(
+        newOperator({
+          ...source,
+          objects: withoutSchemas(source.objects),
+          accept: [{ rule: 'api-removed', reason: 'Some bundles are old.' }],
+        }),
+      );
     });
   });
 });

@@ -8,7 +8,7 @@ import { baseOf, everything, faultsOf } from './support';
 const KILN = `
 {apiVersion: v1, kind: Service, metadata: {name: db, namespace: kiln}, spec: {selector: {app: kiln}, ports: [{port: 5432}]}}
 ---
-{apiVersion: v1, kind: Secret, metadata: {name: tls, namespace: kiln}, stringData: {a: b}}
+{apiVersion: v1, kind: Secret, metadata: {name: tls, namespace: kiln}, stringData: {user: b}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -92,7 +92,7 @@ describeWith('kustomize')('names', () => {
     const base = kiln(`
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: ca}, rules: [{apiGroups: ['*'], resources: [validatingwebhookconfigurations], verbs: [patch]}]}
 ---
-{apiVersion: v1, kind: Service, metadata: {name: hook, namespace: kiln}, spec: {selector: {app: kiln}}}
+{apiVersion: v1, kind: Service, metadata: {name: hook, namespace: kiln}, spec: {selector: {app: kiln}, ports: [{port: 443}]}}
 ---
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: check}, webhooks: [{name: a.example.com, clientConfig: {service: {name: hook, namespace: kiln}}}]}`);
 
@@ -382,7 +382,11 @@ describeWith('kustomize')('the bases of ordered/', () => {
   const instance =
     '{apiVersion: example.com/v1, kind: Widget, metadata: {name: it, namespace: widget-system}, spec: {serviceName: widget-webhook}}';
   const widget = (scope) => () =>
-    newOperator({ objects: [...loadSource(WIDGET).objects, ...objectsOf(instance)], scope });
+    newOperator({
+      objects: [...loadSource(WIDGET).objects, ...objectsOf(instance)],
+      scope,
+      accept: [{ rule: 'custom-resource-invalid', reason: 'The field is made up.' }],
+    });
 
   test.each([
     ['an operator with an instance', widget('cluster')],
@@ -407,7 +411,9 @@ describe('what cannot follow', () => {
   test('is a warning where it is certain, which does not show the Secret', () => {
     const url = Buffer.from('postgres://me:hunter2@db.kiln.svc').toString('base64');
 
-    const base = kiln(`{apiVersion: v1, kind: Secret, metadata: {name: dsn, namespace: kiln}, data: {url: "${url}"}}`);
+    const base = kiln(`{apiVersion: v1, kind: Secret, metadata: {name: dsn, namespace: kiln}, data: {url: "${url}"}}`, {
+      accept: [{ rule: 'secret-in-output', reason: 'It is made up.' }],
+    });
 
     expect(base.warned('overlay-cannot-update')).toEqual([
       expect.stringMatching(/^Secret.kiln.dsn data.url: .*Service.kiln.db/),
