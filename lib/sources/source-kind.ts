@@ -67,6 +67,8 @@ export interface Resolved<P extends Pin = Pin> {
   readonly beyondRange?: string;
   /** The versions that an upgrade graph leads through. */
   readonly hops?: readonly string[];
+  /** What the versions between the locked one and this say has changed in them. */
+  readonly skippedChanges?: readonly string[];
   /** Further lines for the account of a move. */
   readonly notes?: readonly string[];
 }

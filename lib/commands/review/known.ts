@@ -1,6 +1,6 @@
 /** What a review is told of a part besides its objects: the releases that it installs, and its warnings. */
 import { OpsynthError, type Problem } from '../../base/errors';
-import { equal } from '../../base/json';
+import { equal, unique } from '../../base/json';
 import type { LoadedOperator } from '../../build/load';
 import { makeOperator } from '../../build/operator';
 import { notAccepted } from '../../diagnostics/accept';
@@ -10,14 +10,17 @@ import type { Source } from '../../sources/source';
 
 type Known = Pick<ReviewedPart, 'releases' | 'warnings'>;
 
-export function releasesIn({ name, version }: Source): Release[] {
+/** @param skipped the changes that the versions on the way to this one declare */
+export function releasesIn({ name, version, sourceInfo }: Source, skipped: readonly string[] = []): Release[] {
+  const chart = sourceInfo?.chart;
+  if (chart) return [{ ...chart, changes: unique([...(chart.changes ?? []), ...skipped]) }];
   return name && version ? [{ name, version }] : [];
 }
 
 /** For an operator of a project, whose build a stop blocks. */
 export function knownOfOperator({ config, pinned, operator }: LoadedOperator): Known {
   return {
-    releases: pinned.flatMap(({ source }) => releasesIn(source)),
+    releases: pinned.flatMap(({ source, skippedChanges }) => releasesIn(source, skippedChanges)),
     warnings: notAccepted(operator.render().warnings, config.settings.accept),
   };
 }

@@ -162,6 +162,16 @@ export interface SourceInfo {
    * @internal
    */
   readonly isChart?: boolean;
+  /**
+   * What a chart says of its own release, for a review.
+   * @internal
+   */
+  readonly chart?: {
+    readonly name: string;
+    readonly version: string;
+    readonly changes?: readonly string[];
+    readonly link?: string;
+  };
 }
 
 /** @internal */

@@ -1,6 +1,7 @@
 /** Judges what is known of a part besides its objects: its releases and its warnings. */
 import { formatObjectName, redacted, type Problem } from '../../base/errors';
 import { equal, stringsAt, unique } from '../../base/json';
+import { withoutPasswords } from '../../base/redact';
 import type { Secrets } from '../../diagnostics/secrets/secrets';
 import { annotationOf, isCrd, type Manifest } from '../../kube/object/manifest';
 import { subjectOfPods } from '../../kube/rbac/grants';
@@ -81,10 +82,13 @@ export function partFindings(before: ReviewedPart | undefined, after: ReviewedPa
 export function partNotes(before: ReviewedPart | undefined, after: ReviewedPart, cluster: Side): string[] {
   const declared = movedReleases(before, after).flatMap(({ name, from, version, changes = [], link }) => {
     if (changes.length === 0 && !link) return [];
+    // Only the first are shown, so those that take something away come first.
+    const isGrave = (change: string): boolean => /^(removed|deprecated|security):|breaking/i.test(change);
+    const sorted = changes.toSorted((a, b) => Number(isGrave(b)) - Number(isGrave(a)));
     const more = changes.length > MOST_CHANGES ? [`and ${changes.length - MOST_CHANGES} more`] : [];
     return [
-      `${name} ${from} -> ${version}${link ? `: see ${link}` : ''}`,
-      ...[...changes.slice(0, MOST_CHANGES), ...more].map((change) => `${name} declares: ${change}`),
+      `${name} ${from} -> ${version}${link ? `: see ${withoutPasswords(link)}` : ''}`,
+      ...[...sorted.slice(0, MOST_CHANGES), ...more].map((change) => `${name} declares: ${change}`),
     ].map((line) => shortened(line, 160));
   });
   const imagesOf = ({ objects }: ReviewedPart): unknown[] => objects.flatMap(containersOf).map(({ image }) => image);

@@ -6,6 +6,7 @@ import { at, groupBy, isObject, objectsAt, type JsonObject, type Path } from '..
 import { parseVersion, type Version } from '../../base/semver/version';
 import { decodeText } from '../../base/text';
 import { locate, parseYaml } from '../../base/yaml/read';
+import { changesDeclaredIn, linkDeclaredIn } from './declared';
 import { ArchiveReader, readChartFolder, type Files } from './files';
 
 export interface Chart {
@@ -16,6 +17,9 @@ export interface Chart {
   readonly name: string;
   readonly version: string;
   readonly appVersion?: string;
+  /** What it says has changed in this version, and where to read more. */
+  readonly changes?: readonly string[];
+  readonly link?: string;
   /** The content of values.yaml. */
   readonly defaults: JsonObject;
   readonly dependencies: readonly Dependency[];
@@ -91,6 +95,8 @@ function chartOf(all: Files, place: string, archives: ArchiveReader, folder?: st
     name: metadata.text('name'),
     version: metadata.text('version'),
     appVersion: metadata.text('appVersion') || undefined,
+    changes: changesDeclaredIn(metadata.value),
+    link: linkDeclaredIn(metadata.value),
     defaults: documentOf(all, 'values.yaml', place).value,
     dependencies: dependenciesOf(all, place),
     files: new Map(entries.get('')),

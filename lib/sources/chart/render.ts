@@ -41,9 +41,10 @@ export async function renderChart(chart: Chart, spec: ChartSource, downloads: Do
   // The chart's own version is the last resort: it is often not the operator's.
   const fallback = objects.some((object) => isKind(object, 'Deployment') && inferVersion(object)) ? '' : chart.version;
   const version = [chart.appVersion ?? '', fallback].map((text) => text.replace(/^v/, '')).find(parseVersion);
+  const declared = { name: chart.name, version: chart.version, changes: chart.changes, link: chart.link };
   return {
     helm,
     asks,
-    source: { name, version, objects, warnings, sourceInfo: { namespace: asked, isChart: true } },
+    source: { name, version, objects, warnings, sourceInfo: { namespace: asked, isChart: true, chart: declared } },
   };
 }

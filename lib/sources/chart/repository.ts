@@ -15,6 +15,7 @@ import { mostUnpackedBytes } from '../../registry/request';
 import type { SourceContext } from '../source-kind';
 import { checkAddress, download, isWebAddress } from '../url/download';
 import { chartOfArchive, parseChartVersion, type Chart } from './chart';
+import { changesDeclaredIn } from './declared';
 import type { ChartRelease } from './source';
 
 export type Location = Pick<ChartRelease, 'chart' | 'repo'>;
@@ -45,6 +46,7 @@ export interface Found {
   readonly release: ChartRelease;
   readonly beyondRange?: string;
   readonly notes?: string[];
+  readonly skippedChanges?: string[];
 }
 
 /**
@@ -82,7 +84,14 @@ export async function findRelease(
   const beyondRange = newest && compareVersions(newest, parseChartVersion(version)!) > 0 ? newest.text : undefined;
   if (repo !== undefined) {
     const digest = digestOf(await downloadFromRepository(chart, repo, version, context, { force }));
-    return { beyondRange, release: { chart, repo, version, digest } };
+    const entries = await readEntries(chart, repo, context);
+    const order = newestFirst(offered).map(({ text }) => text);
+    const skipped =
+      locked && order.includes(locked.version)
+        ? order.slice(order.indexOf(version) + 1, order.indexOf(locked.version))
+        : [];
+    const skippedChanges = skipped.flatMap((one) => changesDeclaredIn(entries.find((entry) => entry.version === one)));
+    return { beyondRange, skippedChanges, release: { chart, repo, version, digest } };
   }
   const { digest, contentDigest } = await pullVersion(chart, version, context);
   return { beyondRange, release: { chart, version, digest, contentDigest } };
