@@ -39,7 +39,17 @@ status: {phase: Bound}`),
   );
 
   expect(objects).toEqual([
-    { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'a', finalizers: ['a.test/mine'] }, spec: {} },
+    {
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: {
+        name: 'a',
+        finalizers: ['a.test/mine'],
+        annotations: rendered([{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'a' } }]).objects[0]
+          .metadata.annotations,
+      },
+      spec: {},
+    },
   ]);
   expect(warned('cluster-state-dropped')).toEqual([
     expect.stringContaining('metadata.ownerReferences, spec.volumeName'),

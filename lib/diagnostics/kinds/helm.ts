@@ -10,8 +10,6 @@ export const HELM = {
     "The chart holds both this object and a webhook that must approve it. During the first install no pod answers that webhook yet, so the install can fail. Run the same command again once the operator is ready, or exempt the object with the webhook's objectSelector. It stops a build.",
   'helm-namespace-metadata':
     "The source puts labels or annotations on the operator's Namespace, such as a Pod Security level. A chart does not hold its own Namespace, so Helm does not set them. The chart's README and install notes give the kubectl command that does; accept the warning if that is enough.",
-  'helm-hook':
-    'The object has the annotation helm.sh/hook. Helm creates it only at the moment that the annotation names, and does not upgrade or delete it with the release. Remove the annotation, or accept the warning if it is meant to be a hook.',
   'helm-old-name-remains':
     "'outputs.helm.names' gives an object another name, and a flag, a variable or a config file still has the old one in a form that opsynth does not recognise. If it means that object, the operator will look for one that does not exist. Let the object keep its name, or accept the warning if the text means something else.",
   'helm-part-still-needed':

@@ -2,7 +2,7 @@
 import { at, ensureObject, isObject, stringAt, type JsonObject } from '../../base/json';
 import { edited, groupKindOf, isKind, type Manifest } from '../../kube/object/manifest';
 import { isHook } from '../../kube/ordering/hooks';
-import { annotateIfAbsent, holdsData, isStore, protectFromPruning } from '../../kube/ordering/pruning';
+import { annotateIfAbsent, isStore, holdsData, protectFromPruning } from '../../kube/ordering/pruning';
 import { podLabelsOf, podTemplateOf } from '../../kube/workloads/pods';
 import { selects } from '../../kube/workloads/selectors';
 import type { Rendering } from '../../operator/pipeline/rendering';

@@ -3,7 +3,7 @@ import { objectAt } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Warn } from '../../diagnostics/warning';
 import { about, aboutNamed } from '../../kube/object/about';
-import { annotationOf, groupOf, isKind, isWebhookConfiguration, type Manifest } from '../../kube/object/manifest';
+import { groupOf, isKind, isWebhookConfiguration, type Manifest } from '../../kube/object/manifest';
 import { refusedBy } from '../../kube/ordering/admission';
 import { isBuiltInGroup } from '../../kube/schema/resources';
 import type { Rendering } from '../../operator/pipeline/rendering';
@@ -54,17 +54,5 @@ export function warnOfHelm(base: Rendering, warn: Warn): void {
       cause,
       remedy: "after installing, run the kubectl command that the chart's README gives",
     });
-  }
-  for (const object of base.objects) {
-    if (annotationOf(object, 'helm.sh/hook') !== undefined) {
-      const cause =
-        'this object is a Helm hook, so Helm creates it only at the moment that its annotation names, and does not manage it afterwards';
-      warn({
-        id: 'helm-hook',
-        ...about(object),
-        cause,
-        remedy: "if that is not intended, remove its annotation 'helm.sh/hook'",
-      });
-    }
   }
 }
