@@ -1,4 +1,4 @@
-/** The steps of "Leaving a live Helm release" in docs/charts.md. */
+/** The steps of "Leaving a live Helm release" in docs/sources.md. */
 import { chartFiles, below, CRD, pathWith } from '../sources/chart/fixtures';
 import { useCluster } from '../support/cluster';
 import { readTree, scratch } from '../support/files';

@@ -105,7 +105,7 @@ function readProject(): { outdir: string } | undefined {
     throw new OpsynthError(APP_FILE, cause, 'run this in a folder of its own');
   }
   if (statIfThere('main.ts') && /from ['"]opsynth['"]/.test(readText('main.ts'))) {
-    const remedy = "add another Operator to it, as opsynth's docs/library.md shows";
+    const remedy = "add another Operator to it, as opsynth's docs/constructs.md shows";
     throw new OpsynthError('main.ts', 'the app uses opsynth already', remedy);
   }
   return { outdir: posix.normalize(stringAt(settings?.value, 'output') ?? 'dist').replace(/(.)\/$/, '$1') };
