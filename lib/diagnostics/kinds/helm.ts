@@ -17,7 +17,7 @@ export const HELM = {
   'helm-value-undeclared':
     "One of your own templates reads a value that the chart's schema does not have. The schema refuses unknown values, so nobody can set it, and the template gets nothing. Declare it in 'outputs.helm.values'.",
   'helm-scope-broken':
-    "A chart lets its user choose the scope, and a build in this other scope has a warning that stops it, or that says that the operator may not run. The chart's default is not affected. Fix the cause, or withdraw the scope by listing the others in the schema of 'outputs.helm.values.scope'. Accept the warning if you have seen the operator work in that scope.",
+    "A chart lets its user choose the scope, and a build in this other scope has a warning that stops it, or that says that the operator may not run. The chart's default is not affected. Fix the cause (building with 'keepClusterRules' keeps the permissions that a Role cannot give), or withdraw the scope by listing the others in the schema of 'outputs.helm.values.scope'. Accept the warning if you have seen the operator work in that scope.",
   'helm-file-missing':
     "One of your own templates reads a file through .Files, and the chart does not hold it, so Helm would render empty text. opsynth copies the files whose path or pattern stands in quotes, from the folder that holds your templates' folder. It copies nothing from crds/ or charts/, and a pattern must name a folder. It stops a build, unless the name is computed and other files were copied.",
   'helm-crd-moves':

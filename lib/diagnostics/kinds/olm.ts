@@ -1,7 +1,7 @@
 /** Warnings about OLM bundles and catalogs that opsynth writes. */
 export const OLM = {
   'olm-object-outside-bundle':
-    'An OLM bundle can hold only certain kinds of object, in one namespace. This object was written to olm/extras.k8s.yaml instead, and OLM does not install, upgrade or remove it. Apply that file with each release. Accept the warning once your install instructions say so.',
+    "An OLM bundle can hold only certain kinds of object, in one namespace. It also cannot hold what OLM's validator refuses, an annotated ServiceAccount, a binding to a ClusterRole whose rules are not in the source, or an APIService whose kinds are not known. A Deployment with a PersistentVolumeClaim stays outside too, unless it is the manager, since OLM would delete it with the operator. So does whatever belongs only to a workload outside the bundle. This object was written to olm/extras.k8s.yaml instead, and OLM does not install, upgrade or remove it. Apply that file with each release. Accept the warning once your install instructions say so.",
   'olm-fixed-namespace':
     "Whoever installs a bundle chooses its namespace, but this field has the namespace's name as text, and OLM does not rewrite it. The operator may not work in any other namespace. Accept the warning if your users install into the suggested namespace, or let the operator read its namespace from an environment variable.",
   'olm-manager-not-deployment':
@@ -19,7 +19,7 @@ export const OLM = {
   'olm-conversion-ca-missing':
     "OLM does not manage this conversion webhook, and nothing writes its CA certificate into the CRDs. The API server then refuses to call it. Set 'certificates: cert-manager', or accept the warning if the operator writes the CA certificate itself. It stops a build unless a pod of the operator may write CRDs.",
   'olm-conversion-outside-bundle':
-    "OLM sets up a conversion webhook only when one bundle holds both the CRD and its server, and these CRDs are too large for that. They name the webhook's Service directly, so the operator works only in the namespace that it was built for, with olm/extras.k8s.yaml applied. Shrink the CRDs to let OLM manage the webhook.",
+    "OLM sets up a conversion webhook only when one bundle holds both the CRD and its server, and these CRDs are too large for that. They name the webhook's Service directly, so the operator works only in the namespace that it was built for, with olm/extras.k8s.yaml applied. That file has the server's Certificate, Issuer and admission webhooks. 'certificates' chooses the issuer, which by default is the source's own if that injects its CA into the CRDs, and otherwise cert-manager. Shrink the CRDs to let OLM manage the webhook.",
   'olm-webhook-filter-dropped':
     "A ClusterServiceVersion cannot hold a webhook's namespaceSelector or matchConditions. Under OLM the webhook is called for requests that those would have exempted, and can block them. Set 'outputs.olm.webhooks: extras' to keep the webhook as it is, or accept the warning if the webhook handles those requests. By default such a webhook stays outside the bundle. It is in the bundle with 'webhooks: olm', with 'operatorHub', or when the previous release had its webhooks there.",
   'olm-certificate-key-missing':
@@ -45,7 +45,7 @@ export const OLM = {
   'olm-no-previous-release':
     "The catalog in 'outputs.olm.previous' has no release of this package, so no existing install upgrades to this one. That is expected for a first release. Otherwise the path or the package's name is wrong.",
   'olm-v1-unsupported':
-    'OLM v1 does not install bundles that own APIServices, depend on other packages, or do not watch all namespaces, and it needs a channel whose name is a DNS subdomain. olm/install/v1.k8s.yaml is not written. Accept the warning if your users have OLM v0, or use the YAML or the chart.',
+    "OLM v1 does not install bundles that own APIServices, depend on other packages, or do not watch all namespaces, and it needs a channel whose name is a DNS subdomain. It also shortens the name of its certificate's Secret to 63 characters, so a pod cannot mount a longer one by name. olm/install/v1.k8s.yaml is not written. Accept the warning if your users have OLM v0, or use the YAML or the chart.",
   'olm-size-near-limit':
     "A bundle, an InstallPlan or one object takes more than 85% of the size that Kubernetes can store. It installs today, but a later release may not. 'opsynth build --verbose' and olm/README.md show the sizes, and 'crds.descriptions: false' saves the most.",
   'olm-apis-not-listed':

@@ -22,6 +22,8 @@ export interface HelmValue {
   readonly description?: string;
   /**
    * Its value in values.yaml.
+   * A setting that names the namespace, or differs between the scopes, stays in the template and is used while the
+   * value is null.
    * @default - what the source has there; true for `objects`; else null, which sets nothing
    */
   readonly default?: unknown;
@@ -37,11 +39,14 @@ export interface HelmValue {
   readonly env?: string;
   /**
    * The flag that it sets, with its dashes.
+   * The source's spelling is kept: `--flag=x`, `--flag x`, or `--flag` alone for true.
    * @default - none
    */
   readonly flag?: string;
   /**
    * The field that it sets, as a JSON pointer. One that ends in `/-` adds the value's items to a list.
+   * `/metadata/annotations` and `/metadata/labels` add the value's entries, but replace none of the source's labels. It
+   * cannot be in a CRD, or be a whole field that other values need, such as `args`, `env`, `volumes` or a selector.
    * @default - none
    */
   readonly field?: string;
@@ -108,6 +113,7 @@ export interface HelmOptions {
   readonly maintainers?: readonly HelmMaintainer[];
   /**
    * Put the CRDs in a chart of their own even where one chart could hold everything.
+   * `false` brings them back into the operator's chart, where that can hold them.
    * @default - only where that is needed, or where the output folder has them there already
    */
   readonly separateCrds?: boolean;
@@ -138,6 +144,8 @@ export interface HelmOptions {
   readonly values?: Readonly<Record<string, HelmValue>>;
   /**
    * The path of a folder of further templates, which are copied into the chart.
+   * Hidden files are left out, and a NOTES.txt follows the chart's own notes. No other file or `define` may have a name
+   * that the chart uses. Text files that they read through `.Files` are copied from the folder that holds this one.
    * @default - none
    * @path
    */
@@ -150,16 +158,23 @@ export interface HelmOptions {
   readonly readme?: string;
   /**
    * Other names for objects in the chart, by `Kind/name`. A name may hold `{release}`, `{name}`, `{fullname}` and `{namespace}`.
+   * CRDs, APIServices and Namespaces cannot be renamed. A chart of CRDs does not know the operator's release, so the
+   * Service and Certificate of a conversion webhook there may hold only `{namespace}`.
    * @default - objects have the names of the combined YAML
    */
   readonly names?: Readonly<Record<string, string>>;
   /**
    * The labels by which workloads select their pods in the chart, by `Kind/name`. Their values may hold what `names` may.
+   * A Service for that workload alone gets the same selector, so that it reaches old and new pods during the upgrade.
+   * NetworkPolicies, disruption budgets and affinity rules keep selecting the same pods.
    * @default - workloads have the selectors of the combined YAML
    */
   readonly selectors?: Readonly<Record<string, Readonly<Record<string, string>>>>;
   /**
    * The values of an earlier chart that keep working, each with the name of the value that it sets.
+   * That may be a group such as `image`, or a key such as `strategy.type`. An old value wins over the new one unless it
+   * is empty, and the later of two old names wins. An old name may be a key of `global`, or one of this chart's own
+   * values, which users can then set only under another old name.
    * @default - none
    */
   readonly renamedValues?: Readonly<Record<string, string | HelmRenamedValue>>;
@@ -170,6 +185,7 @@ export interface HelmOptions {
   readonly ignoredValues?: readonly string[];
   /**
    * Keep the Namespace in a release whose earlier chart created it, so that the upgrade does not delete it.
+   * It keeps its labels, and gets `helm.sh/resource-policy: keep`. A new install is not affected.
    * @default false
    */
   readonly keepNamespace?: boolean;

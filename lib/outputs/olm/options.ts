@@ -13,6 +13,7 @@ export interface OlmLink {
 export interface OperatorHubOptions {
   /**
    * The GitHub users whose pull requests for this operator are merged without another review. Setting it writes ci.yaml.
+   * Without it, a later release has no ci.yaml, so that copying the folder does not overwrite your settings.
    * @default - none; ci.yaml is written for a first release only
    */
   readonly reviewers?: readonly string[];
@@ -41,11 +42,17 @@ export interface OlmOptions {
   readonly imageRepository?: string;
   /**
    * The image that the catalog is built on. It must have `/bin/opm`.
+   * It also needs a writable `/tmp`. The catalog is pushed for each of its Linux platforms, and the catalog's digest
+   * depends on it, so give a digest if its tag can move.
    * @default "quay.io/operator-framework/opm:v1.73.0"
    */
   readonly catalogBaseImage?: string;
   /**
    * What is published already: a catalog, as a folder outside the output folder or `oci://image`, or folders that hold bundles.
+   * The new catalog keeps all that an earlier one has, other packages included. Folders may be laid out like
+   * OperatorHub's `operators/`. Their channels come from each bundle's annotations, and their edges from its
+   * ClusterServiceVersion. Where those do not lead to a channel's newest release, each release replaces the version
+   * before it.
    * @default - the catalog holds this release alone
    */
   readonly previous?: string | readonly string[];
@@ -56,6 +63,8 @@ export interface OlmOptions {
   readonly replaces?: string;
   /**
    * Releases that nobody should install on the way to this one, as versions or bundles' names.
+   * If a channel's newest release is among them, this one replaces the release before that. A backport leaves out
+   * whatever `replaces`, `skips` and `skipRange` say of later releases.
    * @default - none
    */
   readonly skips?: readonly string[];
@@ -66,11 +75,17 @@ export interface OlmOptions {
   readonly skipRange?: string;
   /**
    * The install modes that the bundle claims.
+   * The manager's setting for watched namespaces is filled from the annotation `olm.targetNamespaces`. A source bundle
+   * loses the modes that cannot work because its pods never read that, unless the newest release in `previous` has
+   * them.
    * @default - those that the operator shows it can do
    */
   readonly installModes?: readonly ('AllNamespaces' | 'OwnNamespace' | 'SingleNamespace' | 'MultiNamespace')[];
   /**
    * `olm` lets OLM create the webhooks and their certificates. `extras` keeps both as the YAML has them, outside the bundle.
+   * OLM drops `namespaceSelector` and `matchConditions`, names webhook configurations itself, and issues only `tls.crt`
+   * and `tls.key`. Webhooks that this would break stay outside the bundle, unless this is `olm`, `operatorHub` is set,
+   * or the previous release's bundle had webhooks.
    * @default - `olm`, for each Deployment whose webhooks OLM can serve as they are
    */
   readonly webhooks?: 'olm' | 'extras';
@@ -85,8 +100,11 @@ export interface OlmOptions {
    */
   readonly relatedImages?: Readonly<Record<string, string>>;
   /**
-   * The path of a ClusterServiceVersion that gives the listing and the descriptors, in place of a source bundle's, or of a
-   * kustomization that has one, such as operator-sdk's `config/manifests`.
+   * The path of a ClusterServiceVersion that gives the listing and the descriptors, in place of a source bundle's.
+   * It may be a folder or a kustomization that has one, such as operator-sdk's `config/manifests`.
+   * The bundle also takes its annotations, related images, `skips` and `olm.skipRange`, and its `replaces` while
+   * `previous` has no earlier release. The other keys here override it. A kustomization is built, and its custom
+   * resources become the examples.
    * @default - none
    * @path
    */
@@ -139,6 +157,7 @@ export interface OlmOptions {
   readonly minKubeVersion?: string;
   /**
    * Custom resources that a console offers as a start, or the path of a file, folder or kustomization that has them.
+   * A generated example has the required fields with placeholder values, and may not be valid as it is.
    * @default - the source bundle's, else one for each CRD
    * @path
    */
@@ -155,6 +174,8 @@ export interface OlmOptions {
   readonly bundleAnnotations?: Readonly<Record<string, string>>;
   /**
    * When the release was made, such as `2026-01-31T12:00:00Z`.
+   * It never comes from the clock. Set it here if you commit the output, since `build --check` would otherwise need the
+   * same SOURCE_DATE_EPOCH. A version that is in `previous` keeps the time that it was released with.
    * @default - SOURCE_DATE_EPOCH, else that of `baseCsv`, else none
    */
   readonly createdAt?: string;
