@@ -4,7 +4,6 @@ import { join, sep } from 'node:path';
 import { readBytes } from '../../base/text';
 import { formatImage, repositoryOf } from '../../kube/images/image-reference';
 import { History } from '../../outputs/olm/catalog/history';
-import { Cache } from '../../registry/cache';
 import { platformsOf, type BasePlatform } from '../../registry/oci/base-image';
 import { pullChartArchive } from '../../registry/oci/chart';
 import { pullAndUnpack } from '../../registry/oci/image';
@@ -59,7 +58,7 @@ export class Remote {
   public async filesOf(image: string, kind: 'chart' | 'bundle'): Promise<Contents> {
     const request = this.requestFor(image, kind);
     if (kind === 'chart') {
-      const archive = new Cache(request.cacheDir).readBlob((await pullChartArchive(request)).contentDigest)!;
+      const { archive } = await pullChartArchive(request);
       return new ArchiveReader(request.maxUnpackedBytes).read(archive, image);
     }
     return readFiles((await pullAndUnpack(request)).folder);
