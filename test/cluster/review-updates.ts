@@ -258,7 +258,8 @@ export const UPDATES = [
   ),
   ...updates(
     'ResourceQuota',
-    inApp('v1', 'ResourceQuota', 'a', { spec: { hard: { pods: '9' } } }),
+    // In a namespace of its own, so that it refuses no pod of another case.
+    inApp('v1', 'ResourceQuota', 'a', { metadata: { namespace: 'two' }, spec: { hard: { pods: '9' } } }),
     [{ 'spec.scopes': ['BestEffort'] }],
     [{ 'spec.hard.pods': '8' }],
   ),

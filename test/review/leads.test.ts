@@ -2,7 +2,7 @@
 import { makeOperator } from '../../lib/build/operator';
 import { formatText } from '../../lib/review/report/format';
 import { reviewObjects, reviewParts } from '../../lib/review/review';
-import { binding, changed, deployment, inApp, object, role, rule, said } from './fixtures';
+import { binding, changed, crd, deployment, inApp, object, role, rule, said } from './fixtures';
 
 const rulesOf = (before, after) => said(before, after).map((text) => text.split(':')[0]);
 
@@ -23,12 +23,12 @@ test.each([
 });
 
 test('a new workload is risky, and a renamed one is compared with its old self', () => {
-  const renamed = changed(deployment({ args: ['--a'] }), (copy) => (copy.metadata.name = 'b'));
+  const renamed = changed(deployment({ name: 'renamed', args: ['--a'] }), (copy) => (copy.metadata.name = 'b'));
 
   expect(rulesOf([deployment()], [deployment(), renamed])).toEqual(['workload-added']);
   expect(rulesOf([deployment()], [renamed])).toEqual([]);
   expect(said([deployment()], [renamed], 'setting-changed')).toEqual([
-    'setting-changed: container main: --a set to true',
+    'setting-changed: container renamed: --a set to true',
   ]);
 });
 
@@ -36,6 +36,12 @@ test('a lost wildcard is risky, unless its subject goes too', () => {
   const side = (resources) => [role('r', [rule('get', resources)]), binding('b', 'ClusterRole/r')];
 
   expect([rulesOf(side('*'), side('pods')), rulesOf(side('*'), [])]).toEqual([['permission-lost'], []]);
+});
+
+test('a wildcard that goes with its CRD is no finding of its own', () => {
+  const side = (...rules) => [role('r', [rule('get', 'pods'), ...rules]), binding('b', 'ClusterRole/r')];
+
+  expect(rulesOf([crd([]), ...side(rule('*', 'widgets', 'example.com'))], side())).toEqual(['crd-removed']);
 });
 
 test('a probe that calls another host is a privilege', () => {

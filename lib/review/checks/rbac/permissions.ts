@@ -57,8 +57,7 @@ class Comparison {
     otherObjects: readonly Manifest[],
     private readonly gains: boolean,
     private readonly ownCrds: ReadonlySet<string>,
-    /** The subjects that the new side's workloads run as. */
-    private readonly running: ReadonlySet<string>,
+    private readonly upgrade: Upgrade,
   ) {
     this.otherObjects = new Map(otherObjects.map((object) => [identityOf(object), object]));
   }
@@ -171,8 +170,15 @@ class Comparison {
   }
 
   private losesWildcard(subject: string, { verbs, apiGroup, resources = [] }: Permission): boolean {
-    const goesOn = this.running.has(subject) || this.other.direct(subject).length > 0;
-    return !this.gains && goesOn && [...verbs, apiGroup, ...resources].includes('*');
+    if (this.gains || ![...verbs, apiGroup, ...resources].includes('*')) return false;
+    const { before, after } = this.upgrade;
+    const goesOn =
+      this.other.direct(subject).length > 0 || after.workloads.some((one) => subjectOfPods(one) === subject);
+    const goesWithCrd = (resource: string): boolean => {
+      const [crd] = before.graph.targets.named(`${resource.split('/')[0]}.${apiGroup}`);
+      return crd !== undefined && !after.find(crd);
+    };
+    return goesOn && !resources.every(goesWithCrd);
   }
 
   private findingOf(subject: string, permission: Permission, grants: readonly Grant[]): Draft {
@@ -261,10 +267,9 @@ export function permissionFindings(upgrade: Upgrade): Draft[] {
     [...upgrade.before.objects, ...upgrade.after.objects].filter(isCrd).map(({ metadata }) => metadata.name),
   );
   const [before, after] = [new Grants(olds, []), new Grants(news, olds)];
-  const running = new Set(upgrade.after.workloads.map(subjectOfPods));
-  const lost = new Comparison(new Grants(olds, news), after, news, false, crds, running).findings();
+  const lost = new Comparison(new Grants(olds, news), after, news, false, crds, upgrade).findings();
   return [
-    ...new Comparison(after, before, olds, true, crds, running).findings(),
+    ...new Comparison(after, before, olds, true, crds, upgrade).findings(),
     ...foreignAggregations(olds, news, after),
     ...lost,
   ];

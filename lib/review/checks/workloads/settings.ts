@@ -25,7 +25,7 @@ export function checkSettings(pair: Pair): void {
   const template = podTemplatePathOf(after);
   for (const list of template ? ['containers', 'initContainers'] : []) {
     objectsAt(podSpecOf(after), list).forEach((container, index) => {
-      const old = objectsAt(podSpecOf(before), list).find(({ name }) => name === container.name);
+      const old = formerSelfOf(container, objectsAt(podSpecOf(before), list), objectsAt(podSpecOf(after), list));
       const path = [...template!, 'spec', list, index];
       if (old) checkFlags(pair, old, container, path);
       for (const change of pair.changes(...path, 'env').filter(({ reordered }) => !reordered)) {
@@ -38,6 +38,20 @@ export function checkSettings(pair: Pair): void {
       }
     });
   }
+}
+
+/** The old container of its name, or else the only one that went, if this is the only one that came. */
+function formerSelfOf(
+  container: JsonObject,
+  olds: readonly JsonObject[],
+  news: readonly JsonObject[],
+): JsonObject | undefined {
+  const only = (own: readonly JsonObject[], others: readonly JsonObject[]): JsonObject[] =>
+    own.filter(({ name }) => !others.some((other) => other.name === name));
+  const [gone, came] = [only(olds, news), only(news, olds)];
+  return (
+    olds.find(({ name }) => name === container.name) ?? (gone.length === 1 && came.length === 1 ? gone[0] : undefined)
+  );
 }
 
 function report(
@@ -92,7 +106,7 @@ function flagsOf(container: JsonObject, pair: Pair): Map<string, Flag[]> {
 
 function checkFlags(pair: Pair, old: JsonObject, container: JsonObject, path: Path): void {
   const changes = ['command', 'args'].flatMap((list) => pair.changes(...path, list));
-  if (changes.length === 0) return;
+  if (equal(commandLineOf(old), commandLineOf(container))) return;
   const sides = [flagsOf(old, pair), flagsOf(container, pair)];
   const wordsOf = (flags: readonly Flag[] = []): string[] => flags.flatMap(({ words }) => words);
   const known = new Set<unknown>([undefined, ...sides.flatMap((flags) => wordsOf([...flags.values()].flat()))]);
