@@ -10,6 +10,7 @@ export interface FindingFlags {
   readonly format: keyof typeof FORMATS;
   readonly failOn: Severity | 'never';
   readonly env?: string;
+  readonly expand?: boolean;
   readonly waivers?: string;
   readonly all?: boolean;
   readonly maxBytes: number;
@@ -39,6 +40,10 @@ function byteCount(text: string): number {
 /** For a flag that may be repeated. */
 export function collect(value: string, all: readonly string[] = []): string[] {
   return [...all, value];
+}
+
+export function noExpandOption(): Option {
+  return new Option('--no-expand', 'take Flux and Argo CD objects as they are written, without what they install');
 }
 
 export function withFindingFlags(command: Command): Command {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { reviewSides } from '../commands/review/review';
-import { collect, printFindings, withFindingFlags, type FindingFlags } from './finding-flags';
+import { collect, noExpandOption, printFindings, withFindingFlags, type FindingFlags } from './finding-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { reporting } from './print';
 
@@ -11,6 +11,9 @@ The install flags, from --namespace on, apply to each side that is a source.
 Examples:
   # What does this branch change?
   opsynth review main:dist dist
+
+  # The same for a repository of Flux or Argo CD objects
+  opsynth review main:clusters/prod clusters/prod
 
   # Two releases of an operator; fail on new permissions too
   opsynth review v1.4/install.yaml v1.5/install.yaml --fail-on risky
@@ -29,6 +32,7 @@ export function register(program: Command): void {
     .argument('<new>', 'the side after it')
     .option('--resources <path>', 'all your custom resources, to learn which a change hits; may be repeated', collect);
   withOperatorFlags(withFindingFlags(command))
+    .addOption(noExpandOption())
     .addHelpText('after', EXAMPLES)
     .action(
       async (oldSide: string, newSide: string, flags: OperatorFlags & FindingFlags & { resources?: string[] }) => {
@@ -37,6 +41,7 @@ export function register(program: Command): void {
           waivers: flags.waivers,
           resources: flags.resources,
           environment: flags.env,
+          expand: flags.expand,
           fieldLines: flags.format === 'github',
         };
         const review = await reporting((report) => reviewSides(oldSide, newSide, options, report.warn));

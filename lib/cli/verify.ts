@@ -4,7 +4,7 @@ import { Report } from '../diagnostics/report';
 import { Progress } from '../registry/progress';
 import { formatMarkdown } from '../review/report/markdown';
 import { POD_SECURITY_LEVELS } from '../verify/verify';
-import { collect, printFindings, withFindingFlags, type FindingFlags } from './finding-flags';
+import { collect, noExpandOption, printFindings, withFindingFlags, type FindingFlags } from './finding-flags';
 import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-flags';
 import { printError, printTo } from './print';
 
@@ -66,6 +66,7 @@ export function register(program: Command): void {
     )
     .option('--summary <file>', 'also append the findings to this file, as Markdown');
   withOperatorFlags(withFindingFlags(command))
+    .addOption(noExpandOption())
     .addHelpText('after', EXAMPLES)
     .action(async (path: string | undefined, flags: Flags) => {
       const { upgradeFrom, resources, podSecurity, waivers, format, summary } = flags;
@@ -77,6 +78,7 @@ export function register(program: Command): void {
         podSecurity,
         waivers,
         environment: flags.env,
+        expand: flags.expand,
         install: optionsOf(flags),
         fieldLines: format === 'github',
       };

@@ -2,6 +2,7 @@ import type { Problem } from '../base/errors';
 import { ACCESS } from './kinds/access';
 import { CERTIFICATES } from './kinds/certificates';
 import { CHANGES } from './kinds/changes';
+import { EXPANSION } from './kinds/expansion';
 import { GITOPS } from './kinds/gitops';
 import { HELM } from './kinds/helm';
 import { HOOKS } from './kinds/hooks';
@@ -20,6 +21,7 @@ export const WARNINGS = {
   ...ACCESS,
   ...CERTIFICATES,
   ...CHANGES,
+  ...EXPANSION,
   ...GITOPS,
   ...HELM,
   ...HOOKS,

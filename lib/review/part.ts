@@ -1,6 +1,6 @@
 import type { Problem } from '../base/errors';
 import type { Manifest } from '../kube/object/manifest';
-import type { Applier } from './applier';
+import type { Applier } from '../kube/ordering/applier';
 import type { InFolder } from './clusters';
 
 /** A version of a chart or of an OLM package. */

@@ -42,8 +42,11 @@ export class Repository {
   public readonly prefix: string;
 
   /** `side` is what the user typed, for messages. */
-  constructor(private readonly side: string) {
-    const ask = (env: Env): Answer => this.run(['rev-parse', '--absolute-git-dir', '--show-prefix'], '.', env);
+  constructor(
+    private readonly side: string,
+    folder = '.',
+  ) {
+    const ask = (env: Env): Answer => this.run(['rev-parse', '--absolute-git-dir', '--show-prefix'], folder, env);
     // With GIT_DIR alone, git takes any working directory for the top. So it counts only where git finds nothing without it.
     const found = process.env.GIT_WORK_TREE ? undefined : ask(HOOK_ENV);
     const env = found?.ok ? HOOK_ENV : {};
@@ -53,7 +56,7 @@ export class Repository {
       throw new OpsynthError(side, cause, `check the path, or run this in a git repository${this.asImage}`);
     }
     [this.gitDir = '', this.prefix = ''] = where.stdout.split('\n');
-    this.top = this.run(['rev-parse', '--show-toplevel'], '.', env).stdout.replace(/\n$/, '') || undefined;
+    this.top = this.run(['rev-parse', '--show-toplevel'], folder, env).stdout.replace(/\n$/, '') || undefined;
   }
 
   /** The id of a revision's tree. */

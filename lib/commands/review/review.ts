@@ -23,6 +23,11 @@ interface SidesOptions {
    */
   readonly environment?: string;
   /**
+   * Whether Flux and Argo CD objects are judged by what they install.
+   * @default true
+   */
+  readonly expand?: boolean;
+  /**
    * The file of accepted findings.
    * @default - none
    */
@@ -53,7 +58,7 @@ export async function reviewSides(
 ): Promise<Review> {
   const waivers = options.waivers === undefined ? [] : parseWaivers(readText(options.waivers), options.waivers);
   const resources = options.resources && loadResources(options.resources, warn);
-  const sides = new Sides(options.install, warn, options.environment);
+  const sides = new Sides(options.install, warn, options.environment, options.expand);
   try {
     // A copy, since a parsed string keeps the whole text that it was cut from in memory.
     const reviews = await sides.mapPairs(oldSide, newSide, (olds, news) => {

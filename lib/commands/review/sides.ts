@@ -14,35 +14,37 @@ import type { OperatorOptions } from '../../operator/options/options';
 import type { Finding, Review } from '../../review/finding';
 import { inputsOfPath, isKustomizationFile } from '../../sources/kustomize/kustomize';
 import { isManifestName } from '../../sources/local/files';
+import { Expansion, type Side } from './expansion';
 import { atFieldLines } from './lines';
 import { isFolderThere, pendingIn, placesIn, type Part, type Pending, type Place } from './parts';
 import type { Gap } from './repository';
 import { namesRevision, Revision } from './revision';
 
-interface Side {
-  /** As the user typed it. */
-  readonly name: string;
-  /** Where it is on the disk. */
-  readonly path: string;
-  readonly revision?: Revision;
-}
-
 /** Keeps the copies of revisions. Call `close` when the parts' paths are not needed any more. */
 export class Sides {
   private readonly revisions: Revision[] = [];
+  private readonly expansion?: Expansion;
 
   /**
    * @param install applies to sources. A project file and an output folder have made those choices already.
    * @param environment leaves out every part that is not in a folder of this name
+   * @param expands whether Flux and Argo CD objects give further parts, with what they install
    */
   constructor(
     private readonly install: OperatorOptions | undefined,
     private readonly warn: Warn,
     private readonly environment?: string,
-  ) {}
+    expands = true,
+  ) {
+    if (expands) this.expansion = new Expansion((warning) => warn(this.reworded(warning)));
+  }
 
   public async load(name: string): Promise<Part[]> {
-    const parts = await this.inWords(() => loadAll(this.pendingIn(this.open(name))));
+    const parts = await this.inWords(async () => {
+      const side = this.open(name);
+      const loaded = await loadAll(this.pendingOf([side])[0]!);
+      return this.expansion?.expandOne(side, loaded) ?? loaded;
+    });
     this.requireEnvironment(name, parts.length);
     return parts;
   }
@@ -55,15 +57,16 @@ export class Sides {
   /** Loads both sides of one folder of parts, such as an environment, after another. Only what `use` returns stays in memory. */
   public mapPairs<T>(oldName: string, newName: string, use: (before: Part[], after: Part[]) => T): Promise<T[]> {
     return this.inWords(async () => {
-      const sides = this.openPair(oldName, newName);
+      const { opened, sides } = this.openPair(oldName, newName);
       // A side that is one install is compared with the other side's only one, wherever that is.
       const folderOf = ({ within }: Pending): string => (sides.every(({ length }) => length === 1) ? '.' : within);
-      const [olds, news] = [groupBy(sides[0], folderOf), groupBy(sides[1], folderOf)];
+      const [olds, news] = [groupBy(sides[0]!, folderOf), groupBy(sides[1]!, folderOf)];
       const results: T[] = [];
       let count = 0;
       for (const folder of unique([...olds.keys(), ...news.keys()]).sort()) {
         const parsed: ParsedChunks = new Map();
-        const [before, after] = await together([olds, news].map((side) => loadAll(side.get(folder) ?? [], parsed)));
+        const loaded = await together([olds, news].map((side) => loadAll(side.get(folder) ?? [], parsed)));
+        const [before, after] = (await this.expansion?.expandPair(opened, loaded)) ?? loaded;
         count += before!.length + after!.length;
         results.push(use(before!, after!));
       }
@@ -73,7 +76,7 @@ export class Sides {
   }
 
   /** A side has no parts where git shows that the path was added or deleted. Any other missing path is a typing mistake. */
-  private openPair(oldName: string, newName: string): [before: Pending[], after: Pending[]] {
+  private openPair(oldName: string, newName: string): { opened: Side[]; sides: Pending[][] } {
     if (oldName === '-' && newName === '-') {
       throw new OpsynthError('stdin', 'both sides are standard input', 'name a file for one of them');
     }
@@ -87,7 +90,16 @@ export class Sides {
       const cause = 'there is nothing at this path, so every object of the old side counts as removed';
       this.warn({ id: 'review-side-missing', place: newName, cause, remedy: 'if it was moved, name its new path' });
     }
-    return [added ? [] : this.pendingIn(old), deleted ? [] : this.pendingIn(next)];
+    return { opened: [old, next], sides: this.pendingOf([added ? undefined : old, deleted ? undefined : next]) };
+  }
+
+  /** If one side is a folder that Flux or Argo CD syncs, both are read as such. */
+  private pendingOf(sides: readonly (Side | undefined)[]): Pending[][] {
+    const pending = sides.map((side) => (side ? this.pendingIn(side) : []));
+    const isAsGiven = Object.values(this.install ?? {}).every((value) => value === undefined);
+    return this.expansion && isAsGiven && Expansion.areSynced(sides.flatMap((side) => side ?? []))
+      ? this.expansion.pendingIn(sides, this.environment)
+      : pending;
   }
 
   /** Gives findings the files of the working tree and, with `fieldLines`, the worst of them the line of their field. */

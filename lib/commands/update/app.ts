@@ -27,7 +27,7 @@ export async function updateApp(options: AppUpdateOptions, report: Report): Prom
     checkChoice(options, after.loaded, updated);
     const changed = updated.filter(({ from, pin }) => !from || !isSamePin(from, pin));
     const before = wantsReview && changed.some(({ from }) => from) ? runBefore(app) : undefined;
-    const review = before && (await reviewSides(before.folder, after.folder, {}, report.warn));
+    const review = before && (await reviewSides(before.folder, after.folder, { expand: false }, report.warn));
     const lock = locksOf(after);
     const outcome =
       lock.length > 0

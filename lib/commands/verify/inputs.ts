@@ -38,6 +38,11 @@ export interface VerifyPaths {
    */
   readonly environment?: string;
   /**
+   * Whether what Flux and Argo CD objects install is verified too.
+   * @default true
+   */
+  readonly expand?: boolean;
+  /**
    * The side to install first.
    * @default - the cluster is empty
    */
@@ -70,7 +75,10 @@ export async function loadInputs(paths: VerifyPaths, warn: Warn): Promise<Inputs
   if ([path, upgradeFrom, ...resources, ...prerequisites].filter((one) => one === '-').length > 1) {
     throw new OpsynthError('stdin', 'it is named twice, and can be read only once', 'name a file for one of them');
   }
-  const [sides, others] = [new Sides(paths.install, warn, paths.environment), new Sides(undefined, warn)];
+  const [sides, others] = [
+    new Sides(paths.install, warn, paths.environment, paths.expand),
+    new Sides(undefined, warn, undefined, paths.expand),
+  ];
   try {
     const [before, after] =
       upgradeFrom === undefined ? [undefined, await sides.load(path)] : await sides.loadPair(upgradeFrom, path);

@@ -14,6 +14,7 @@ import { counted, findingOf, type Finding, type Review } from '../../review/find
 import { joinReviews } from '../../review/join';
 import { judge } from '../../review/judge';
 import { parseWaivers } from '../../review/waivers';
+import { STAND_IN } from '../../sources/expansion/stand-ins';
 import type { Observation } from '../../verify/observation';
 import { findPrograms } from '../../verify/server/programs';
 import { runTrial, type Trial, type TrialOptions, type TrialResult } from '../../verify/verify';
@@ -55,7 +56,7 @@ export async function verify(options: VerifyOptions, { warn, note }: Reporter): 
     tried.push({ trial, result });
     const { version, observations, madeNamespaces } = result;
     const foldersOf = ownersIn(cluster);
-    for (const observation of observations) {
+    for (const observation of observations.filter(({ message }) => !message.includes(STAND_IN))) {
       const finding = findingFrom(observation, secrets);
       found.push(...foldersOf(observation.object).map((folder) => ({ folder, finding })));
     }
@@ -87,7 +88,7 @@ function findingFrom({ object, rule, message, facts, path, severity }: Observati
 
 /** The folder that holds all of a cluster's installs, unless that is the side itself. */
 function environmentOf(cluster: readonly Install[]): string | undefined {
-  const parent = posix.dirname(cluster[0]!.folder);
+  const parent = cluster[0]!.cluster ?? posix.dirname(cluster[0]!.folder);
   return parent === '.' ? undefined : parent;
 }
 

@@ -7,7 +7,7 @@ import { isReplacedHook, runsOnce } from '../../kube/ordering/hooks';
 import { holdsData } from '../../kube/ordering/pruning';
 import { versionsOf } from '../../kube/schema/crds';
 import { amountOf } from '../../kube/schema/quantity';
-import { isRecreated, type Applier } from '../applier';
+import { isRecreated, type Applier } from '../../kube/ordering/applier';
 import type { Pair } from '../pair';
 import { numberOf, textOf } from '../values';
 

@@ -32,6 +32,8 @@ export interface Release {
   readonly apiVersions?: readonly string[];
   /** Whether the crds folder is left out. */
   readonly skipCrds?: boolean;
+  /** Whether a controller renders it in the cluster, so that Flux never substitutes in its objects. */
+  readonly isLive?: boolean;
 }
 
 export interface RenderedRelease {
@@ -128,5 +130,10 @@ async function render(
   for (const file of new Set(untested)) warnOfChance(file, warn);
   // A kept render would hide that the next one may differ.
   if (untested.length === 0) runs.keep();
-  return { objects: withVariablesOpen(objects, values, warn), crds, helm: helm.version, asks };
+  return {
+    objects: release.isLive ? objects : withVariablesOpen(objects, values, warn),
+    crds,
+    helm: helm.version,
+    asks,
+  };
 }

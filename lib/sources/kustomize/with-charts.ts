@@ -96,8 +96,8 @@ export async function renderKustomization(path: string, downloads: Downloads): P
   const crds = releases
     .flatMap(({ entry, crds: own }) => (entry.includeCRDs === undefined ? own : []))
     .filter((crd) => !seen.has(identityOf(crd)) && seen.add(identityOf(crd)));
-  const placed = inNamespace([...crds, ...built], (object) => annotationOf(object, RELEASE_NAMESPACE));
-  const objects = withoutRepeats(withHooksSettled(withConversionsFollowing(placed.map(unmarked)), warn));
+  const placed = inReleaseNamespaces([...crds, ...built]);
+  const objects = withoutRepeats(withHooksSettled(withConversionsFollowing(placed), warn));
   const asking = releases.flatMap(({ asks }) => asks ?? []);
   return {
     helm: releases[0]!.helm,
@@ -150,7 +150,7 @@ function checkEntry({ file, entry }: ChartEntry): void {
   }
 }
 
-async function renderEntry(chartEntry: ChartEntry, downloads: Downloads, warn: Warn): Promise<RenderedRelease> {
+export async function renderEntry(chartEntry: ChartEntry, downloads: Downloads, warn: Warn): Promise<RenderedRelease> {
   const { file, entry, home, namespace } = chartEntry;
   checkEntry(chartEntry);
   const [name, repo] = [stringAt(entry, 'name') ?? '', stringAt(entry, 'repo')];
@@ -180,6 +180,11 @@ async function renderEntry(chartEntry: ChartEntry, downloads: Downloads, warn: W
   };
   const kept = rendered.objects.filter((object) => !isSkipped(annotationOf(object, HOOK)));
   return { ...rendered, objects: kept.map((object) => edited(object, mark)) };
+}
+
+/** For what kustomize has built from the objects of `renderEntry`. */
+export function inReleaseNamespaces(objects: readonly Manifest[]): Manifest[] {
+  return inNamespace(objects, (object) => annotationOf(object, RELEASE_NAMESPACE)).map(unmarked);
 }
 
 function unmarked(object: Manifest): Manifest {

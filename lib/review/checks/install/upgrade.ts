@@ -6,7 +6,7 @@ import { lastingIdentityOf } from '../../../kube/ordering/hooks';
 import { Grants } from '../../../kube/rbac/grants';
 import { ReferenceGraph } from '../../../kube/references/graph';
 import { containersOf } from '../../../kube/workloads/pods';
-import { isKept, isNeverUpgraded } from '../../applier';
+import { isKept, isNeverUpgraded } from '../../../kube/ordering/applier';
 import type { ReviewedPart } from '../../part';
 
 interface Holding {

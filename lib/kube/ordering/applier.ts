@@ -1,7 +1,7 @@
 /** What the controller that applies a part does with an object that leaves it or changes. */
-import { annotationOf, type Manifest } from '../kube/object/manifest';
-import { FLUX_FORCE, HOOK, isHook, itemsOf } from '../kube/ordering/hooks';
-import { isKeptByHelm, SYNC_OPTIONS } from '../kube/ordering/pruning';
+import { annotationOf, type Manifest } from '../object/manifest';
+import { FLUX_FORCE, HOOK, isHook, itemsOf } from './hooks';
+import { isKeptByHelm, SYNC_OPTIONS } from './pruning';
 
 export interface Applier {
   readonly controller: 'kustomize-controller' | 'helm-controller' | 'argocd';
