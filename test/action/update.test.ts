@@ -287,8 +287,8 @@ describeVerify()('by default it verifies', () => {
 
 describeWith('actionlint')('actionlint', () => {
   test('accepts the workflow of the manual, and its inputs', () => {
-    const [, workflow] = /^```yaml.*\n([^]*?)^```$/m.exec(
-      readFileSync(join(ROOT, 'docs/upgrade-pull-requests.md'), 'utf8'),
+    const [, workflow] = /^```yaml\n(name: Upgrades[^]*?)^```$/m.exec(
+      readFileSync(join(ROOT, 'docs/platform.md'), 'utf8'),
     );
     const { folder } = repository({
       '.github/workflows/upgrades.yml': workflow,

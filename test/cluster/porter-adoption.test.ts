@@ -1,4 +1,4 @@
-/** Our YAML over a running install of upstream's manifest, with Porter's real programs. docs/porter.md names the variables. */
+/** Our YAML over a running install of upstream's manifest, with Porter's real programs. CONTRIBUTING.md names the variables. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { containerOf, MANAGER, porter, SYSTEM } from '../porter/fixtures';

@@ -1,4 +1,4 @@
-/** Porter's real programs and a real MongoDB, in real pods of our YAML, with one watched namespace. docs/porter.md names the variables. */
+/** Porter's real programs and a real MongoDB, in real pods of our YAML, with one watched namespace. CONTRIBUTING.md names the variables. */
 import { load } from 'js-yaml';
 import { baseOf } from '../outputs/overlay/support';
 import { MANAGER, newPorter, porter } from '../porter/fixtures';

@@ -1,4 +1,4 @@
-/** Porter's real programs and real MongoDBs, in real pods of our YAML, in cluster scope. docs/porter.md names the variables. */
+/** Porter's real programs and real MongoDBs, in real pods of our YAML, in cluster scope. CONTRIBUTING.md names the variables. */
 import { installation, porter, SYSTEM } from '../porter/fixtures';
 import { BUSYBOX, ENFORCER, useNode } from '../support/node';
 import { agentConfig, BUNDLE, describePorter, outputsOf, usePorterImages } from './porter-images';

@@ -107,7 +107,7 @@ export class ArgoCd {
     this.revision = this.git('rev-parse', 'HEAD').trim();
   }
 
-  /** Creates the Application of docs/argocd-flux.md for a folder of the repository, with quicker retries. */
+  /** Creates the Application of docs/gitops.md for a folder of the repository, with quicker retries. */
   deploy(name: string, path: string, source: object = {}) {
     this.cluster.apply([
       {
