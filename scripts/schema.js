@@ -1,8 +1,9 @@
-// Generates opsynth.schema.json, for editors, and imports/schemas.ts, for the validator, from lib/validated-types.ts.
+// Generates opsynth.schema.json, for editors, imports/schemas.ts, for the validator, and docs/reference.md from lib/validated-types.ts.
 // Usage: node scripts/schema.js [FOLDER], where FOLDER stands for the root of the project.
 const { mkdirSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { createGenerator, createProgram } = require('ts-json-schema-generator');
+const { referenceOf } = require('./reference');
 
 const root = join(__dirname, '..');
 const out = process.argv[2] ?? root;
@@ -24,6 +25,8 @@ const withoutProse = (key, value) =>
 
 const published = createGenerator({ ...config, tsProgram }).createSchema('ProjectSchema');
 writeFileSync(join(out, 'opsynth.schema.json'), JSON.stringify(published, sorted, 2));
+mkdirSync(join(out, 'docs'), { recursive: true });
+writeFileSync(join(out, 'docs/reference.md'), referenceOf(published));
 
 const checker = tsProgram.getTypeChecker();
 const types = checker

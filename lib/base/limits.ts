@@ -1,6 +1,6 @@
 import { OpsynthError } from './errors';
 
-/** Input past these limits is refused. docs/limits.md gives the reasons. */
+/** Input past these limits is refused. Below them, a run fits a heap of 1 GB. */
 export const LIMITS = {
   /** Bytes in all the files of one source. */
   sourceBytes: 128 * 1024 * 1024,

@@ -2,6 +2,8 @@
 export interface PullOptions {
   /**
    * Servers, as `host` or `host:port`, to speak plain HTTP with.
+   *
+   * The server of an `http://` URL or chart repository must be listed too.
    * @default - those in OPSYNTH_PLAIN_HTTP, and loopback ones that do not speak TLS
    */
   readonly plainHttp?: readonly string[];
@@ -12,6 +14,9 @@ export interface PullOptions {
   readonly caFile?: string;
   /**
    * For a registry or a repository prefix, the one to pull from instead. The lock and the output keep the original name.
+   *
+   * The longest prefix wins, and Docker Hub is `docker.io` under any of its names. The images that the operator runs are
+   * changed by `images`, and not by this.
    * @default - images are pulled from where they say
    */
   readonly mirrors?: { readonly [prefix: string]: string };

@@ -85,12 +85,12 @@ test.each([
   expect(() => parse(text)).toThrow(error);
 });
 
-test('the generated schemas are what the types give', () => {
+test('the generated schemas and the reference are what the code gives', () => {
   const out = scratch();
 
   runOk('npm', ['run', '--silent', 'schema', '--', out], { cwd: ROOT });
 
-  for (const file of ['opsynth.schema.json', 'imports/schemas.ts']) {
+  for (const file of ['opsynth.schema.json', 'imports/schemas.ts', 'docs/reference.md']) {
     expect(readFileSync(join(ROOT, file), 'utf8')).toBe(readFileSync(join(out, file), 'utf8'));
   }
 });

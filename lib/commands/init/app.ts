@@ -10,7 +10,7 @@ function opening({ imports, optionsType, preamble, shared }: Definition, ...more
   const lines = Object.entries(shared).map(([key, value]) => `  ${key}: ${literal(value)},\n`);
   return `import { ${[...imports, ...more].join(', ')}, type ${optionsType} } from 'opsynth';
 ${preamble ? `\n${preamble}\n` : ''}
-// What every install has. node_modules/opsynth/docs/configuration.md lists the options.
+// What every install has. node_modules/opsynth/docs/reference.md lists the options.
 const shared: ${optionsType} = {
 ${lines.join('')}  // podTemplate: { metadata: { annotations: { 'example.com/team': 'platform' } } },
 };`;

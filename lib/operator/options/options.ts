@@ -106,12 +106,14 @@ export interface CrdOptions {
 export interface OperatorOptions {
   /**
    * The operator's name, which names the output file, the chart and the package.
-   * @default - the bundle's package, or the manager's Deployment without '-controller-manager'
+   * @default - the bundle's package, the Helm release, or the manager's Deployment without '-controller-manager'
    */
   readonly name?: string;
   /**
    * The operator's version.
-   * @default - the bundle's, or the manager's version label or image tag
+   *
+   * The chart and the bundle get it, and the build warns if the manager's image has another.
+   * @default - the bundle's, a chart's `appVersion`, or the manager's version label or image tag
    */
   readonly version?: string;
   /**
@@ -189,6 +191,14 @@ export interface OperatorOptions {
   readonly grpcServer?: GrpcServerOptions;
   /**
    * What issues the certificates of webhooks and APIServices.
+   *
+   * `cert-manager` gives each Service a self-signed Issuer and a Certificate. It injects one CA into a whole webhook
+   * configuration, so Services that share one also share an Issuer: the source's, or a new `<name>-webhook-ca`.
+   *
+   * `openshift` uses the service CA, which refuses to write a Secret that it did not create. So that a live install can switch,
+   * the Secret gets the suffix `-openshift`, also in the pods that mount it. A program that reads it by name must be told.
+   *
+   * Issuers and CA Certificates that served only a Certificate which is left out are left out with it.
    * @default - the source's own, else cert-manager
    */
   readonly certificates?: CertificateProvider;
