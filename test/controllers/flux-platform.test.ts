@@ -31,8 +31,9 @@ describeControllers('flux', "cert-manager's chart").each(PLATFORMS)(
           '--field-manager=flux',
           '--patch={"spec":{"suspend":true}}',
         ]);
-        for (const next of [objects.filter(({ kind }) => kind !== 'Kiln'), objects]) {
-          await run.change({ oven: { ...entry, objects: next } });
+        const simple = { objects: objects.filter(({ kind }) => kind !== 'Kiln'), outputs: { ordered: false } };
+        for (const next of [simple, { objects }]) {
+          await run.change({ oven: { ...entry, ...next } });
           await controller.rootReady();
           await flux.ready('oven');
           expect(uids()).toEqual(before);
