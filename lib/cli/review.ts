@@ -5,8 +5,8 @@ import { optionsOf, withOperatorFlags, type OperatorFlags } from './operator-fla
 import { reporting } from './print';
 
 const EXAMPLES = `
-A side is a source, an opsynth.yaml, an output folder or a folder of them, or REV:path of one in git.
-The install flags, from --namespace on, apply to each side that is a source.
+<old> and <new> are each a source, an opsynth.yaml, an output folder or a folder of them, or REV:path of one in git.
+The install flags, from --namespace on, apply to whichever is a source.
 
 Examples:
   # What does this branch change?
@@ -28,8 +28,8 @@ export function register(program: Command): void {
   const command = program
     .command('review')
     .description('tell what a change permits, breaks and deletes')
-    .argument('<old>', 'the side before the change')
-    .argument('<new>', 'the side after it')
+    .argument('<old>', 'the objects before the change')
+    .argument('<new>', 'the objects after it')
     .option('--resources <path>', 'all your custom resources, to learn which a change hits; may be repeated', collect);
   withOperatorFlags(withFindingFlags(command))
     .addOption(noExpandOption())

@@ -10,7 +10,7 @@ import { printError, printTo } from './print';
 
 const EXAMPLES = `
 It starts etcd and kube-apiserver, from KUBEBUILDER_ASSETS or PATH, and never uses your kubeconfig.
-The install flags, from --namespace on, apply to the path and the old side where they are sources.
+The install flags, from --namespace on, apply to the path and to --upgrade-from where they are sources.
 
 Examples:
   # Would a cluster take the output, and admit its pods?
@@ -52,7 +52,7 @@ export function register(program: Command): void {
       '[path]',
       'an output folder or a folder of them, a source or a project file (default: opsynth.yaml, else dist)',
     )
-    .option('--upgrade-from <old>', 'install this side first, and upgrade it; REV:path takes it from git')
+    .option('--upgrade-from <old>', 'install these objects first, and upgrade them; REV:path takes them from git')
     .option('--resources <path>', 'your own custom resources, to try against the CRDs; may be repeated', collect)
     .option(
       '--with <path>',

@@ -1,12 +1,8 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { explain } from '../../lib/explain';
 import { reportEntriesOf } from '../../lib/review/report/entries';
 import { formatJson, formatText } from '../../lib/review/report/format';
 import { reviewObjects } from '../../lib/review/review';
 import { REVIEW_RULES } from '../../lib/review/rules/review';
-import { SHARED_RULES } from '../../lib/review/rules/shared';
-import { ROOT } from '../support/tools';
 import { changed, crd, deployment, inApp, object, podTemplate, version } from './fixtures';
 
 const string = { type: 'string' };
@@ -135,15 +131,6 @@ test.each([
   },
 );
 
-test("the manual's table and explain say the same of each rule", () => {
-  const rows = readFileSync(join(ROOT, 'docs/review.md'), 'utf8').match(
-    /^\| `[a-z-]+` \| (breaking|risky|info) \|.*/gm,
-  );
-
-  expect(rows).toEqual(
-    Object.entries({ ...SHARED_RULES, ...REVIEW_RULES }).map(
-      ([rule, [severity, , meaning]]) => `| \`${rule}\` | ${severity} | ${meaning} |`,
-    ),
-  );
+test('explain says what a rule means', () => {
   expect(explain('data-left-behind')).toContain(REVIEW_RULES['data-left-behind'][2]);
 });

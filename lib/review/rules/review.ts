@@ -1,17 +1,14 @@
-/**
- * The rules of `opsynth review` alone, worst first: each with its severity, what to do, and what it means. `opsynth explain` and
- * the table in docs/review.md are made of these.
- */
+/** The rules of `opsynth review` alone, worst first: each with its severity, what to do, and what it means, for `opsynth explain`. */
 export const REVIEW_RULES = {
   'stop-added': [
     'breaking',
     "The build writes nothing until you fix it, or list it under 'accept'.",
-    'Building the new side of a project gives a stop that the old side did not.',
+    'The build of a project gives a stop that it did not give before the change.',
   ],
   'crd-removed': [
     'breaking',
     'Deleting a CRD deletes every object of its kind. Migrate or back them up first, or keep the CRD.',
-    'The new side does not hold a CRD that the old side did. A tool that prunes deletes it, and the API server then deletes every object of its kind. It is risky where annotations keep the CRD from being pruned.',
+    'A CRD is removed. A tool that prunes deletes it, and the API server then deletes every object of its kind. It is risky where annotations keep the CRD from being pruned, as those that a build adds do. A source is judged by its own annotations, since it may be applied without opsynth.',
   ],
   'data-removed': [
     'breaking',
@@ -66,7 +63,7 @@ export const REVIEW_RULES = {
   'type-changed': [
     'breaking',
     'Values of the old type are refused. Rewrite the resources that set the field.',
-    'A CRD field gets a narrower or different type, or is not `nullable` any more.',
+    'A CRD field gets a narrower or different type, or is not `nullable` any more. The API server then drops a null, which `opsynth verify` takes for no value and does not report.',
   ],
   'field-removed': [
     'breaking',
@@ -103,7 +100,7 @@ export const REVIEW_RULES = {
   'warning-added': [
     'risky',
     'Read the warning. opsynth explain describes the id in its brackets.',
-    'The new side has a warning that the old side did not, and that no `accept` entry of its project covers.',
+    'The change brings a new warning, which no `accept` entry of its project covers.',
   ],
   'own-access-lost': [
     'risky',
@@ -133,7 +130,7 @@ export const REVIEW_RULES = {
   'prerequisite-added': [
     'risky',
     'Install or create it first.',
-    "The new side needs something that it does not hold and the old side did not need: another project's CRDs, such as cert-manager's, a controller that an annotation asks for, or a Secret, ConfigMap, class or issuer that an object refers to.",
+    "The objects newly need something that is not among them: another project's CRDs, such as cert-manager's, a controller that an annotation asks for, or a Secret, ConfigMap, class or issuer that an object refers to.",
   ],
   'service-unreachable': [
     'risky',
@@ -148,12 +145,12 @@ export const REVIEW_RULES = {
   'permission-gained': [
     'risky',
     'Check that the subject needs this access.',
-    'A ServiceAccount, user or group may do something that it could not, through any role, binding, aggregation or wildcard. Alerts in brackets mark access that leads to more access.',
+    'A ServiceAccount, user or group may do something that it could not, through any role, binding, aggregation or wildcard. The object of the finding is that subject, or else the ClusterRole whose holders gain: one such as `edit` that a role is aggregated into, or one such as `system:discovery` that the cluster binds itself and a role replaces. Alerts in brackets mark access that leads to more access: `Secrets` (reading or writing them); the verbs `escalate`, `bind` and `impersonate`; `account tokens` (making them); `exec` (running commands in pods); `admission` (editing webhook configurations); `wildcard`; and `Role to ClusterRole` (cluster-wide access that the subject had only in a namespace).',
   ],
   'permission-unknown': [
     'risky',
     'Read that role in your cluster, and check that the subject needs it.',
-    'A new binding refers to a role whose rules are not among the objects, or a new aggregation selector matches none of them.',
+    'A new binding refers to a role whose rules are not among the objects, or a new aggregation selector matches none of them. Of the roles that every cluster has, opsynth knows the rules of `cluster-admin`, `system:auth-delegator` and `extension-apiserver-authentication-reader`.',
   ],
   'pod-privilege': [
     'risky',
@@ -173,7 +170,7 @@ export const REVIEW_RULES = {
   'registry-added': [
     'risky',
     'Check that you trust the registry and that your nodes can pull from it.',
-    'An image comes from a registry that the old side did not use, whether a container, a variable, a flag or a setting names it.',
+    'An image comes from a registry that was not used before, whether a container, a variable, a flag or a setting names it.',
   ],
   'port-exposed': [
     'risky',
@@ -219,7 +216,7 @@ export const REVIEW_RULES = {
   'image-added': [
     'info',
     'Mirror it first if your cluster cannot reach its registry.',
-    'An object names an image that the old side did not, in a new workload, variable, flag or setting.',
+    'An object names an image that none named before, in a new workload, variable, flag or setting.',
   ],
   'hook-replaced': [
     'info',

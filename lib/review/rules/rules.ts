@@ -7,6 +7,7 @@ export const SEVERITIES = ['breaking', 'risky', 'info'] as const;
 
 export type Severity = (typeof SEVERITIES)[number];
 
+/** A finding may be milder or worse than its rule. The meaning is left out where the remedy says it. */
 type RuleText = readonly [severity: Severity, remedy: string, meaning?: string];
 
 /** Every kind of finding. Reports list those of one severity in this order. Waiver files hold these names: never rename one. */

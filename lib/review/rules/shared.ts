@@ -33,6 +33,6 @@ export const SHARED_RULES = {
   'not-checked': [
     'risky',
     'It may still fail in a real cluster. Name the CRDs that it needs with --with, or try it where the operator runs.',
-    'An object could not be judged in full. The review cannot run a CEL rule, a format or a conversion webhook: that is risky where the CRD changes, and info where only the resource does.',
+    "An object could not be judged in full. Neither command reads what SOPS has encrypted, or runs a conversion webhook. The review cannot run a CEL rule or a format either: that is risky where the CRD changes, and info where only the resource does. `opsynth verify` cannot judge a kind whose CRD it lacks, a prerequisite or an old version that its server refuses, a claim that grows without its StorageClass, a Service that depends on the cluster's network ranges, pods that wait for a PriorityClass that the operator may make, or a manager that has no watch setting and may watch only its own namespace.",
   ],
 } as const;
