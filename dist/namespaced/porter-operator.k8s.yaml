@@ -2381,11 +2381,12 @@ data:
 
     const installations = (await list('/apis/getporter.org/v1', 'installations')).filter(({ metadata }) => willUseOurs(metadata.namespace));
     const runs = (await list('/api/v1', 'secrets?labelSelector=getporter.org/secretType%3Dporter-config')).sort((a, b) => timeOf(a) - timeOf(b));
-    const lastRuns = new Map(runs.map((one) => [one.metadata.namespace + '/' + one.metadata.labels['getporter.org/resourceName'], one]));
+    // An action's name is its Installation's and a dash, cut to 58 characters, and five random ones.
+    const lastRuns = new Map(runs.map((one) => [one.metadata.namespace + '/' + one.metadata.labels['getporter.org/resourceName']?.slice(0, -5), one]));
     const firstOnOurs = runs.find(isOurs);
 
     const strays = installations.flatMap(({ metadata: { namespace, name }, status }) => {
-      const run = lastRuns.get(namespace + '/' + status?.action?.name);
+      const run = lastRuns.get(namespace + '/' + (name + '-').slice(0, 58));
       if (run ? isOurs(run) : firstOnOurs || status?.phase !== 'Succeeded') return [];
       // What another namespace did with its own PorterConfig since then must not stop the manager for everyone.
       if (firstOnOurs && timeOf(run) > timeOf(firstOnOurs) && !prepared.includes(namespace)) return [];
@@ -2681,7 +2682,7 @@ spec:
         - name: SCOPE
           value: namespaced
         - name: SCRIPT_CHECKSUM
-          value: sha256-9c59ede2e7b8474b
+          value: sha256-c24b7302dec47a47
         image: docker.io/library/node:24.21.0-alpine3.24
         name: store-guard
         resources:

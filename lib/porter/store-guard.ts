@@ -32,11 +32,12 @@ const willUseOurs = (namespace) => prepared.includes(namespace) || (ours && !con
 
 const installations = (await list('/apis/getporter.org/v1', 'installations')).filter(({ metadata }) => willUseOurs(metadata.namespace));
 const runs = (await list('/api/v1', 'secrets?labelSelector=getporter.org/secretType%3Dporter-config')).sort((a, b) => timeOf(a) - timeOf(b));
-const lastRuns = new Map(runs.map((one) => [one.metadata.namespace + '/' + one.metadata.labels['getporter.org/resourceName'], one]));
+// An action's name is its Installation's and a dash, cut to 58 characters, and five random ones.
+const lastRuns = new Map(runs.map((one) => [one.metadata.namespace + '/' + one.metadata.labels['getporter.org/resourceName']?.slice(0, -5), one]));
 const firstOnOurs = runs.find(isOurs);
 
 const strays = installations.flatMap(({ metadata: { namespace, name }, status }) => {
-  const run = lastRuns.get(namespace + '/' + status?.action?.name);
+  const run = lastRuns.get(namespace + '/' + (name + '-').slice(0, 58));
   if (run ? isOurs(run) : firstOnOurs || status?.phase !== 'Succeeded') return [];
   // What another namespace did with its own PorterConfig since then must not stop the manager for everyone.
   if (firstOnOurs && timeOf(run) > timeOf(firstOnOurs) && !prepared.includes(namespace)) return [];

@@ -23,7 +23,7 @@ describeNode()("the scripts in the pod of Porter's manager", () => {
     const object = installation(namespace, name);
     const path = `/apis/getporter.org/v1/namespaces/${namespace}/installations`;
     await cluster.request('POST', path, { ...object, spec: { ...object.spec, ...spec } });
-    await patch(`${path}/${name}/status`, { status: { phase, action: { name: `${name}-1` } } });
+    await patch(`${path}/${name}/status`, { status: { phase } });
   }
 
   beforeAll(async () => {
@@ -132,8 +132,8 @@ describeNode()("the scripts in the pod of Porter's manager", () => {
       const guardPod = { metadata: { name: 'guard', namespace: SYSTEM } };
 
       async function addRun(namespace: string, name: string, url: string) {
-        await addInstallation(namespace, name);
-        const labels = { 'getporter.org/secretType': 'porter-config', 'getporter.org/resourceName': `${name}-1` };
+        await addInstallation(namespace, name, 'Pending');
+        const labels = { 'getporter.org/secretType': 'porter-config', 'getporter.org/resourceName': `${name}-x7k2p` };
         const stringData = { 'config.yaml': `storage:\n- config:\n    url: ${url}\n` };
         await cluster.request('POST', `/api/v1/namespaces/${namespace}/secrets`, {
           metadata: { generateName: 'run-', labels },

@@ -116,7 +116,7 @@ describeWith('kustomize')('names', () => {
         .all('Service')
         .map(({ metadata }) => metadata.name)
         .sort(),
-    ).toEqual(['porter-grpc-service', 'porter-operator-mongodb-dev']);
+    ).toEqual(['porter-grpc-server-dev', 'porter-grpc-service', 'porter-operator-mongodb-dev']);
     expect(result.one('AgentConfig').spec.serviceAccount).toBe('porter-agent-dev');
     expect(JSON.stringify(result.objects)).not.toMatch(/porter-env-|internal\.config/);
   });
