@@ -9,7 +9,7 @@ export interface OutputOptions {
    */
   readonly split?: boolean;
   /**
-   * Write `ordered/`: kustomize bases that are applied one after another, where the install cannot be applied at once.
+   * Write `ordered/`: kustomize bases that are applied one after another.
    * @default - only where `gitops.flux` needs it
    */
   readonly ordered?: boolean;

@@ -31,8 +31,9 @@ function built(objects, props = {}) {
   };
 }
 
-test('there are no ordered bases where one base works', () => {
-  expect([built(widget).bases, built([...withoutWebhook, ...instance]).bases]).toEqual([{}, {}]);
+test('where one base works, the first is written all the same, since a controller may be syncing it', () => {
+  const bases = [widget, [...withoutWebhook, ...instance]].map((objects) => Object.keys(built(objects).bases));
+  expect(bases).toEqual([['1-operator'], ['1-operator']]);
 });
 
 test.each([

@@ -29,7 +29,7 @@ export function blockedInOneBase({ blockers, later }: Phases): Manifest[] {
   return [...blockers.keys()].filter((object) => later.has(object));
 }
 
-/** In order. None where the combined YAML works as one base and no tenant is involved. */
+/** In order. */
 export function orderedBases(
   operator: Renderable,
   rendering: Rendering,
@@ -52,7 +52,6 @@ export const RESOURCES_BASE = 'resources';
 const RESOURCES = 'Custom resources, which need the operator to be running';
 
 function clusterParts({ objects }: Rendering, phases: Phases): Part[] {
-  if (blockedInOneBase(phases).length === 0) return [];
   const [resources, rest] = divided(objects, (object) => phases.later.has(object));
   return [
     ['operator', 'The operator, with its CRDs and webhooks', rest],

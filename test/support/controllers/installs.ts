@@ -8,7 +8,9 @@ import { loadSource, PorterOperator, writeOutputs, type Operator } from '../../.
 import { toYamlStream } from '../../../lib/base/yaml/write';
 import { clientConfigsOf } from '../../../lib/kube/object/manifest';
 import { neededCrds } from '../../../lib/kube/ordering/needs';
+import { phasesOf } from '../../../lib/kube/ordering/phases';
 import { containersOf } from '../../../lib/kube/workloads/pods';
+import { blockedInOneBase } from '../../../lib/outputs/gitops/bases';
 import type { Cluster } from '../cluster';
 import { corpus, hasCorpus } from '../corpus';
 import { newOperator, objectsOf } from '../operators';
@@ -77,7 +79,9 @@ export const INSTALLS = [
 
 /** Writes an output folder into a repository, and gives its objects and the paths of its ordered bases. */
 export function build(made: Operator, repository: string, folder: string) {
-  const { files } = writeOutputs(made, { outdir: join(repository, folder), quiet: true, split: true, ordered: true });
+  const { scope, objects } = made.render();
+  const ordered = scope === 'namespaced' || blockedInOneBase(phasesOf(objects)).length > 0;
+  const { files } = writeOutputs(made, { outdir: join(repository, folder), quiet: true, split: true, ordered });
   const { objects } = made.render();
   return {
     objects,
