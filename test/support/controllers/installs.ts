@@ -82,7 +82,6 @@ export function build(made: Operator, repository: string, folder: string) {
   const { scope, objects } = made.render();
   const ordered = scope === 'namespaced' || blockedInOneBase(phasesOf(objects)).length > 0;
   const { files } = writeOutputs(made, { outdir: join(repository, folder), quiet: true, split: true, ordered });
-  const { objects } = made.render();
   return {
     objects,
     images: objects.flatMap(containersOf).map(({ image }) => String(image)),
