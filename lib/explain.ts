@@ -1,6 +1,6 @@
 /** What a warning's id or a review rule means. It stands above the layers, since Porter has warnings of its own. */
 import { OpsynthError } from './base/errors';
-import { nearest } from './base/words';
+import { didYouMean } from './base/words';
 import { WARNINGS } from './diagnostics/warning';
 import { PORTER_WARNINGS } from './porter/warning-kinds';
 import { explainRule, RULES, type Rule } from './review/rules/rules';
@@ -19,7 +19,6 @@ export function explain(id: string): string {
   const all = explanations();
   const text = all.get(id.replace(/^\[(.*)\]$/, '$1'));
   if (text !== undefined) return text;
-  const meant = nearest(id, all.keys());
-  const remedy = meant ? `did you mean '${meant}'?` : "'opsynth explain' lists them all";
+  const remedy = didYouMean(id, all.keys()) ?? "'opsynth explain' lists them all";
   throw new OpsynthError(id, 'no warning and no review rule has this id', remedy);
 }

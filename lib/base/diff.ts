@@ -15,7 +15,7 @@ export interface FieldChange {
 }
 
 /** Tells which values must not be shown. */
-export interface Secrecy {
+interface Secrecy {
   readonly ofField: (parent: JsonObject, key: string) => boolean;
   readonly ofItem: (previous: unknown, item: unknown) => boolean;
 }

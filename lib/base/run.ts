@@ -8,7 +8,7 @@ import pLimit from 'p-limit';
 import { codeOf, onFile, OpsynthError } from './errors';
 import { LIMITS } from './limits';
 
-export interface RunOptions {
+interface RunOptions {
   readonly env?: NodeJS.ProcessEnv;
   readonly cwd?: string;
   /** For its standard input. */

@@ -2,7 +2,7 @@
 import { OpsynthError } from './errors';
 import { formatPath, isObject, setKey, type JsonObject, type Path } from './json';
 import { alternativesOf, Chain, schemaNamed, type Schema } from './schema';
-import { listed, nearest } from './words';
+import { didYouMean, listed } from './words';
 
 /** Where the values came from. */
 export interface Document {
@@ -94,8 +94,7 @@ function checkMapping(value: JsonObject, schema: Schema, path: Path, document: D
   for (const [key, item] of Object.entries(value)) {
     const known = Object.hasOwn(properties, key) ? properties[key] : undefined;
     if (!known && additionalProperties === false) {
-      const near = nearest(key, Object.keys(properties));
-      const remedy = near ? `did you mean '${near}'?` : `use one of ${listed(Object.keys(properties), 24)}`;
+      const remedy = didYouMean(key, Object.keys(properties)) ?? `use one of ${listed(Object.keys(properties), 24)}`;
       throw new OpsynthError(document.placeOf([...path, key]), `unknown key '${formatPath([...path, key])}'`, remedy);
     }
     const inner = known ?? (typeof additionalProperties === 'object' ? additionalProperties : {});

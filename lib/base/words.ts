@@ -19,6 +19,17 @@ export function nearest(word: string, candidates: Iterable<string>): string | un
   return best;
 }
 
+/** The remedy for a word that is like one of the candidates. */
+export function didYouMean(word: string, candidates: Iterable<string>): string | undefined {
+  const near = nearest(word, candidates);
+  return near ? `did you mean '${near}'?` : undefined;
+}
+
+/** The remedy for a name that is none of `names`: the one that it is like, or else a list of them. */
+export function choiceAmong(name: string, names: readonly string[], ifNone: string): string {
+  return didYouMean(name, names) ?? (names.length > 0 ? `use one of ${listed(names, 20)}` : ifNone);
+}
+
 /** Whether `word` is so close to `right` that it can hardly be meant as another. */
 export function isTypoOf(word: string, right: string): boolean {
   return editDistance(word.toLowerCase(), right.toLowerCase()) <= (right.length < 4 ? 0 : right.length < 8 ? 1 : 2);

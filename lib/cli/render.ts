@@ -3,6 +3,7 @@ import { OpsynthError } from '../base/errors';
 import { printable } from '../base/printable';
 import { toYaml } from '../base/yaml/write';
 import { makeOperator } from '../build/operator';
+import { Sides } from '../commands/review/sides';
 import type { Report } from '../diagnostics/report';
 import { HEADER } from '../folder/layout';
 import { loadUnlocked } from '../sources/load';
@@ -28,7 +29,6 @@ async function printExpanded([path, ...others]: readonly string[], flags: Operat
   if (others.length > 0 || withChartFlags([path!], flags)[0] !== path) {
     throw new OpsynthError('--expand', 'it takes one path, and no flag for a chart', 'leave the others out');
   }
-  const { Sides } = await import('../commands/review/sides.js');
   const parts = await reporting(({ warn }) => {
     const sides = new Sides(optionsOf(flags), warn);
     return sides.load(path!).finally(() => sides.close());

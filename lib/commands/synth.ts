@@ -18,7 +18,7 @@ export interface SynthOptions extends AppOptions {
   readonly show: (text: string) => void;
 }
 
-export interface SynthResult {
+interface SynthResult {
   readonly outdir: string;
   readonly files: readonly string[];
   /** What differs from the app's output, a line each. Empty unless `check` is set. */

@@ -19,7 +19,7 @@ export function folderOf({ environment, operator }: Owner): string {
   return [environment, operator].filter(Boolean).join('/');
 }
 
-export class SeveralErrors extends OpsynthError {
+class SeveralErrors extends OpsynthError {
   constructor(public readonly errors: readonly OpsynthError[]) {
     super(errors[0]!.problem.place, errors[0]!.problem.cause, errors[0]!.problem.remedy);
     this.message = errors.map(({ message }) => message).join('\n');

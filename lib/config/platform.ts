@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { at, formatPath, isObject, objectAt, type JsonObject, type Path } from '../base/json';
 import { validateAs, type Document } from '../base/validate';
-import { listed, nearest } from '../base/words';
+import { didYouMean, listed } from '../base/words';
 import { isDnsLabel, toDnsLabel } from '../kube/object/names';
 import { checkGitOps, checkGitOpsPatches, requireControllers } from '../outputs/gitops/controllers';
 import type { GitOpsOptions } from '../outputs/gitops/options';
@@ -91,8 +91,7 @@ function readOperator(
 }
 
 function noSuchOperator(place: string, name: string, operators: readonly string[]): OpsynthError {
-  const near = nearest(name, operators);
-  const remedy = near ? `did you mean '${near}'?` : `name one of ${listed(operators, 20)}`;
+  const remedy = didYouMean(name, operators) ?? `name one of ${listed(operators, 20)}`;
   return new OpsynthError(place, `there is no operator '${name}' under 'operators'`, remedy);
 }
 
@@ -131,13 +130,11 @@ class Reader {
 
   public checkKeys(path: Path, known: readonly string[]): void {
     for (const key of this.keysAt(path).filter((one) => !known.includes(one))) {
-      const near = nearest(key, known);
       const remedy =
         key === 'source' && path.length === 0
           ? "move it under one of 'operators'"
-          : near
-            ? `did you mean '${near}'?`
-            : `use one of ${listed(known)}; a setting for every operator goes under 'defaults'`;
+          : (didYouMean(key, known) ??
+            `use one of ${listed(known)}; a setting for every operator goes under 'defaults'`);
       this.fail([...path, key], `unknown key '${formatPath([...path, key])}'`, remedy);
     }
   }

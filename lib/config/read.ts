@@ -2,7 +2,7 @@
 import { dirname } from 'node:path';
 import { OpsynthError } from '../base/errors';
 import { isObject } from '../base/json';
-import { listed, nearest } from '../base/words';
+import { didYouMean, listed } from '../base/words';
 import { PLATFORM_KEYS } from '../operator/options/validate';
 import { checkConfig, readDocument } from './file';
 import { readPlatform } from './platform';
@@ -27,9 +27,8 @@ export function readProject(file: string): ProjectFile {
 
 function requireAmong(name: string, names: readonly string[], what: string, { file }: ProjectFile): void {
   if (names.includes(name)) return;
-  const near = nearest(name, names);
   const others = names.length > 0 ? `name one of ${listed(names, 20)}` : `name none, since the file has no '${what}s'`;
-  throw new OpsynthError(file, `there is no ${what} '${name}'`, near ? `did you mean '${near}'?` : others);
+  throw new OpsynthError(file, `there is no ${what} '${name}'`, didYouMean(name, names) ?? others);
 }
 
 /** The environment of that name, or else all. */

@@ -10,7 +10,7 @@ export type Content = string | Buffer | (() => Buffer);
 /** Every file to write, indexes included, by its path below the root. */
 export type Tree = ReadonlyMap<string, Content>;
 
-export interface Change {
+interface Change {
   readonly path: string;
   /** Whether there is a plain file already. */
   readonly exists: boolean;

@@ -8,7 +8,7 @@ import { isGenerated } from './layout';
 import { formatOutputIndex, isSafePath, parseOutputIndex } from './output-index';
 import { bytesOf, isIndex, obstacleTo, parentsOf, planChanges, type Content, type Plan, type Tree } from './plan';
 
-export interface WriteTreeOptions {
+interface WriteTreeOptions {
   /** Paths that count as written by an earlier build, though no index lists them. */
   readonly claimed?: readonly string[];
   /** When this run began to read its inputs, by `performance.now()`. A file that has changed since then is not replaced. */

@@ -22,7 +22,7 @@ export function markPrefixOf({ objects }: Rendering): string {
 }
 
 /** The placeholder namespace. Its name is valid, so that an operator can be rendered into it. */
-export function placeholderOf(base: Rendering): string {
+function placeholderOf(base: Rendering): string {
   return `${markPrefixOf(base)}0x`;
 }
 

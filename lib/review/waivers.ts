@@ -2,7 +2,7 @@
 import { OpsynthError } from '../base/errors';
 import type { Path } from '../base/json';
 import { validateAs, type Document } from '../base/validate';
-import { nearest } from '../base/words';
+import { didYouMean } from '../base/words';
 import { locate } from '../base/yaml/read';
 import { refuseRepeatedKeys } from '../base/yaml/repeated-keys';
 import { parseDocuments } from '../kube/object/read';
@@ -79,11 +79,10 @@ function checkWaiver(entry: WaiverEntry, path: Path, { placeOf }: Document): Wai
     fail([...path, 'id'], `${JSON.stringify(id)} is not the id of a finding`, 'copy the whole id from the review');
   }
   if (rule && !Object.hasOwn(RULES, rule)) {
-    const meant = nearest(rule, Object.keys(RULES));
     fail(
       [...path, 'rule'],
       `there is no rule ${JSON.stringify(rule)}`,
-      meant ? `did you mean '${meant}'?` : "use the part of a finding's id before the colon",
+      didYouMean(rule, Object.keys(RULES)) ?? "use the part of a finding's id before the colon",
     );
   }
   return { id, rule, object, reason };

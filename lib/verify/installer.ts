@@ -14,7 +14,7 @@ export interface InstallResult {
   readonly unestablished: Map<Manifest, string>;
 }
 
-export interface InstallOptions {
+interface InstallOptions {
   /** @default - a cluster administrator */
   readonly actor?: Actor;
   /**

@@ -23,7 +23,7 @@ import { objectFindings } from './objects';
 import { proposalFor } from './proposal';
 import { accepted, offeredBy, valuesReadIn, type ValueFate } from './values';
 
-export interface CompareOptions {
+interface CompareOptions {
   readonly published: Pick<ChartSource, 'chart' | 'repo' | 'version'>;
   /** The operator's chart, and any charts of its CRDs. */
   readonly ours: readonly string[];

@@ -2,6 +2,7 @@
 import { formatPath } from '../../base/json';
 import { annotationOf, groupOf, identityOf, isKind, originOf, type Manifest } from '../../kube/object/manifest';
 import { HOOK } from '../../kube/ordering/hooks';
+import { RESOURCE_POLICY } from '../../kube/ordering/pruning';
 import { fieldFaultsOf } from '../../kube/schema/field-faults';
 import { findingOf, type Finding } from '../../review/finding';
 import { reviewObjects } from '../../review/review';
@@ -31,7 +32,7 @@ export function deletedBy({ before, after, beside, keptNamespace }: ChartChange)
     (object) =>
       !staying.has(identityOf(object)) &&
       !isUnowned(object) &&
-      annotationOf(object, 'helm.sh/resource-policy') !== 'keep' &&
+      annotationOf(object, RESOURCE_POLICY) !== 'keep' &&
       !(isKind(object, 'Namespace') && object.metadata.name === keptNamespace),
   );
 }

@@ -1,11 +1,11 @@
 /** Proposes the `names` and `selectors` that let our chart take over an earlier one's objects. */
 import { at, equal, objectAt, stringAt, type JsonObject } from '../../base/json';
-import { groupOf, identityOf, isCrd, isKind, originOf, type Manifest } from '../../kube/object/manifest';
+import { groupKindOf, identityOf, isCrd, isKind, originOf, type Manifest } from '../../kube/object/manifest';
 import { isBinding, roleRefOf } from '../../kube/rbac/rules';
 import { podSpecOf } from '../../kube/workloads/pods';
 import { deletedBy, type ChartChange } from './objects';
 
-export interface ReleaseNames {
+interface ReleaseNames {
   readonly release: string;
   readonly namespace: string;
   /** The earlier chart's name. */
@@ -82,7 +82,6 @@ function general(text: string, { release, namespace, chart }: ReleaseNames): str
 
 /** Each of ours with the old object of its kind that is most like it. */
 function paired(olds: readonly Manifest[], ours: readonly Manifest[]): Map<Manifest, Manifest> {
-  const kindOf = (object: Manifest): string => `${groupOf(object)}/${object.kind}`;
   const words = new Map([...olds, ...ours].map((object) => [object, wordsOf(object)]));
   const likeness = (a: Manifest, b: Manifest): number => {
     const shared = [...words.get(a)!].filter((word) => words.get(b)!.has(word)).length;
@@ -90,7 +89,9 @@ function paired(olds: readonly Manifest[], ours: readonly Manifest[]): Map<Manif
   };
   const candidates = ours
     .flatMap((one) =>
-      olds.filter((old) => kindOf(old) === kindOf(one)).map((old) => ({ one, old, score: likeness(one, old) })),
+      olds
+        .filter((old) => groupKindOf(old) === groupKindOf(one))
+        .map((old) => ({ one, old, score: likeness(one, old) })),
     )
     .filter(({ one, score }) => score >= LEAST_LIKENESS || podSpecOf(one) || isKind(one, 'ServiceAccount'))
     .sort((a, b) => b.score - a.score);

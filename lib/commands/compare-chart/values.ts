@@ -13,7 +13,7 @@ export interface ValueFate {
 const MOST_KEYS = 4;
 
 /** What one of our charts says of a mapping of values. */
-export interface Known {
+interface Known {
   readonly schema: unknown;
   /** Those of values.yaml, which lists only what has an effect. Undefined inside one value. */
   readonly defaults?: JsonObject;

@@ -20,7 +20,7 @@ interface OwnManifest {
   readonly devDependencies: Readonly<Record<string, string>>;
 }
 
-export interface PackageChange {
+interface PackageChange {
   readonly newFiles: ReadonlyMap<string, string | Buffer>;
   /** Replaces a package.json that exists. */
   readonly write?: () => void;

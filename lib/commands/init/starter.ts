@@ -21,14 +21,14 @@ const CHART_FILE = 'operator.ts';
 const PROJECT_FILES = ['main.ts', 'main.test.ts', 'tsconfig.json'];
 
 /** With neither a source nor a name, the project is for Porter. */
-export interface StarterOptions {
+interface StarterOptions {
   readonly source?: InitSource;
   /** The name of an operator that is written from scratch. */
   readonly name?: string;
   readonly options: OperatorOptions;
 }
 
-export interface Starter {
+interface Starter {
   readonly files: readonly string[];
   /** What the user does next. */
   readonly steps: string;

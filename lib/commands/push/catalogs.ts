@@ -20,7 +20,7 @@ const ROOT = 'configs';
 const SETTINGS = { Entrypoint: ['/bin/opm'], Cmd: ['serve', `/${ROOT}`], Labels: { [CATALOG_LABEL]: `/${ROOT}` } };
 
 /** What `latest` holds now. */
-export interface Latest {
+interface Latest {
   readonly name: string;
   readonly digest?: string;
   readonly history: History;

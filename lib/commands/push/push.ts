@@ -20,14 +20,14 @@ import { below, chartsIn, olmIn } from './contents';
 import { filesIn, Remote, type Step } from './remote';
 import { planBundle, planChart, planEarlierBundle } from './versions';
 
-export interface PushOptions extends Pick<BuildOptions, 'configFile' | 'outdir' | 'environment' | 'operators'> {
+interface PushOptions extends Pick<BuildOptions, 'configFile' | 'outdir' | 'environment' | 'operators'> {
   /** Ask the registries for no more than the right to read. */
   readonly dryRun?: boolean;
   /** Move `latest` even where users of an earlier release then have no upgrade. */
   readonly dropReleases?: boolean;
 }
 
-export interface PushPlan {
+interface PushPlan {
   readonly outdir: string;
   /** What the folder was built with. */
   readonly release?: ReleaseValues;

@@ -2,8 +2,9 @@
 import { OpsynthError } from '../../base/errors';
 import { clone, equal, objectAt, unique, type JsonObject } from '../../base/json';
 import { listed } from '../../base/words';
+import { BUNDLE_ANNOTATION } from '../../kube/object/bundle';
 import type { Published } from '../../outputs/olm/catalog/published';
-import { BUNDLE_ANNOTATION, bundleImage } from '../../outputs/olm/release';
+import { bundleImage } from '../../outputs/olm/release';
 import { chartImageOf, imageOn, layerOf, SCRATCH, type Contents, type Image } from '../../registry/oci/pack';
 import {
   ANNOTATIONS_FILE,

@@ -10,7 +10,7 @@ import { App, locksOf, type AppOutput } from '../app';
 import { reviewSides } from '../review/review';
 import { describeMove, type LockMove, type MoveOptions } from './lock-move';
 
-export interface AppUpdateOptions extends MoveOptions {
+interface AppUpdateOptions extends MoveOptions {
   /** The charts, packages or URLs to move. Empty for all. */
   readonly names: readonly string[];
   readonly to?: string;

@@ -18,7 +18,7 @@ import { imagesAmong, type ListedImage } from '../images';
 import { knownOfOperator } from '../review/known';
 
 /** A source or an image whose content has changed. */
-export interface Moved extends Owner {
+interface Moved extends Owner {
   readonly name: string;
   /** A version, or the start of a digest. Null for what was not locked before. */
   readonly from: string | null;

@@ -10,7 +10,7 @@ import { isSamePin, kindOfPin, nameOfPin, resolvePin, standsFor, versionOfPin } 
 import { isRemotePin, type Pin, type Resolved, type SourceContext } from '../../sources/source-kind';
 import { moveLock, type LockMove, type MoveOptions, type PlannedMoves } from './lock-move';
 
-export interface PromoteOptions extends MoveOptions {
+interface PromoteOptions extends MoveOptions {
   readonly configFile: string;
   readonly from: string;
   readonly to: string;

@@ -61,7 +61,7 @@ export interface VerifyPaths {
 
 export type Install = Part & TrialOperator;
 
-export interface Inputs {
+interface Inputs {
   readonly installs: readonly Install[];
   readonly before?: readonly Part[];
   readonly prerequisites: readonly Manifest[];

@@ -9,7 +9,7 @@ import type { ImageSite } from './site';
 import { splitImagesAmong } from './split';
 
 /** A place that may name an image or a registry, but is not safe to change. */
-export interface ImageHint {
+interface ImageHint {
   readonly path: Path;
   /** For a registry, its host and path, with the image's own name left empty. */
   readonly image: ImageReference;

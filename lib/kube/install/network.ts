@@ -1,6 +1,7 @@
 /** Finds the pods that an install's NetworkPolicies cut off from the API server, from DNS or from their callers. */
 import { at, canonicalJson, objectAt, objectsAt, unique, type JsonObject } from '../../base/json';
 import { isKind, nameOf, type Manifest } from '../object/manifest';
+import { NAMESPACE_LABEL } from '../object/names';
 import { subjectOfPods, type Grants } from '../rbac/grants';
 import { targetPortOf, type ReferenceGraph } from '../references/graph';
 import { DIRECTIONS, flowsOf, isolates, podsOf, portIncludes, type Direction } from '../workloads/network-policies';
@@ -141,7 +142,7 @@ export class Network {
   private isPod(workload: Manifest): Need['mayBe'] {
     const { namespace = '' } = workload.metadata;
     const known = this.install.graph.targets.of({ kind: 'Namespace', group: '', name: namespace });
-    const labels = { ...known?.metadata.labels, 'kubernetes.io/metadata.name': namespace };
+    const labels = { ...known?.metadata.labels, [NAMESPACE_LABEL]: namespace };
     return ({ ipBlock, namespaceSelector, podSelector }, policy) =>
       ipBlock != null ||
       (selects(podSelector ?? {}, podLabelsOf(workload)) &&

@@ -1,7 +1,7 @@
 /** The place of a problem with an object. */
-import { atLine, formatObjectName, type Place } from '../../base/errors';
+import { formatObjectName, type Place } from '../../base/errors';
 import { formatPath, type Path } from '../../base/json';
-import { originOf, type Manifest } from './manifest';
+import type { Manifest } from './manifest';
 
 /** The object, or one of its fields: `warn({ id, ...about(object, path), cause, remedy })`. */
 export function about({ kind, metadata }: Pick<Manifest, 'kind' | 'metadata'>, path?: Path): Place {
@@ -14,10 +14,4 @@ export function about({ kind, metadata }: Pick<Manifest, 'kind' | 'metadata'>, p
 /** An object that has no namespace, where only its kind and name are at hand. */
 export function aboutNamed(kind: string, name: string): Place {
   return about({ kind, metadata: { name } });
-}
-
-/** The file and line that the object was read from, or the object itself where that is not known. */
-export function atOrigin(manifest: Manifest): Place {
-  const origin = originOf(manifest);
-  return origin ? atLine(origin.file, origin.line) : about(manifest);
 }

@@ -3,6 +3,7 @@ import { at, listAt, objectAt, objectsAt, type Path } from '../../base/json';
 import { isBuiltInGroup } from '../schema/resources';
 import { podTemplatePathOf } from '../workloads/pods';
 import { annotationOf, groupOf, isKind, type Manifest } from './manifest';
+import { NAMESPACE_LABEL } from './names';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const METADATA = [
@@ -20,7 +21,7 @@ const ANNOTATIONS =
 const JOB_LABELS = ['controller-uid', 'job-name'].flatMap((key) => [key, `batch.kubernetes.io/${key}`]);
 
 /** Whether the object was read from a cluster. */
-export function isExported({ metadata }: Manifest): boolean {
+function isExported({ metadata }: Manifest): boolean {
   return Boolean(metadata.uid ?? metadata.resourceVersion ?? metadata.managedFields);
 }
 
@@ -48,7 +49,7 @@ export function recordsOf(object: Manifest): Path[] {
     ['status'],
     ...annotations.map((key) => ['metadata', 'annotations', key]),
     ...finalizers.map((index) => ['metadata', 'finalizers', index]),
-    ...(isKind(object, 'Namespace') ? [['spec'], ['metadata', 'labels', 'kubernetes.io/metadata.name']] : []),
+    ...(isKind(object, 'Namespace') ? [['spec'], ['metadata', 'labels', NAMESPACE_LABEL]] : []),
     ...(isKind(object, 'ClusterRole') && object.aggregationRule ? [['rules']] : []),
   ];
 }

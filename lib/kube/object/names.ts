@@ -1,5 +1,8 @@
 import { sha256 } from '../../base/hash';
 
+/** The API server gives each Namespace this label, with its name. */
+export const NAMESPACE_LABEL = 'kubernetes.io/metadata.name';
+
 export function isDnsLabel(name: string): boolean {
   return name.length <= 63 && /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(name);
 }

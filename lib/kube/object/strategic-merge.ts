@@ -3,7 +3,7 @@ import { OpsynthError, within, type Place } from '../../base/errors';
 import { at, clone, equal, isObject, listAt, setKey, unique, type JsonObject, type Path } from '../../base/json';
 import { builtInFields, type Field } from '../schema/built-in-types';
 
-export interface MergeOptions {
+interface MergeOptions {
   /** Where the patch was given, for errors. */
   readonly place: string | Place;
   /**

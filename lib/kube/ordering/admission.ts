@@ -1,6 +1,7 @@
 /** What an install's own webhooks refuse while no pod answers them. */
 import { at, objectsAt, stringsAt, type JsonObject } from '../../base/json';
 import { isKind, type Manifest } from '../object/manifest';
+import { NAMESPACE_LABEL } from '../object/names';
 import { Resources } from '../schema/resources';
 import { selects } from '../workloads/selectors';
 
@@ -21,7 +22,7 @@ export function refusedBy(
     .filter((webhook) => webhook.failurePolicy !== 'Ignore' && at(webhook, 'clientConfig', 'service'));
   const labelsOf = (namespace: string): JsonObject => ({
     ...namespaces.find(({ metadata }) => metadata.name === namespace)?.metadata.labels,
-    'kubernetes.io/metadata.name': namespace,
+    [NAMESPACE_LABEL]: namespace,
   });
   return candidates.filter((object) => {
     const resource = resources.of(object);

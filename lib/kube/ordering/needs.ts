@@ -14,7 +14,7 @@ export function crdsByKind(objects: readonly Manifest[]): Map<string, Manifest> 
 }
 
 /** A custom kind that something else must define first, and the objects of that kind. */
-export interface NeededCrd {
+interface NeededCrd {
   readonly group: string;
   readonly kind: string;
   readonly objects: readonly Manifest[];

@@ -40,7 +40,7 @@ export function targetPortOf({ port, targetPort }: JsonObject, workload: Manifes
 }
 
 /** A call that the API server makes to a Service of the install. */
-export interface ServiceCall {
+interface ServiceCall {
   readonly caller: Manifest;
   readonly service: Manifest;
   readonly port: unknown;

@@ -2,6 +2,8 @@
 import { at, compareText, objectAt, objectsAt, stringAt, type JsonObject, type Path } from '../../base/json';
 import type { Manifest } from '../object/manifest';
 
+export const PRESERVE = 'x-kubernetes-preserve-unknown-fields';
+
 export interface CrdVersion {
   readonly name: string;
   readonly served: boolean;
@@ -31,6 +33,11 @@ export function versionsOf(crd: Manifest): CrdVersion[] {
       schemaPath,
     };
   });
+}
+
+/** The version that a custom resource is written for, served or not. */
+export function versionOf(resource: Manifest, crd: Manifest): CrdVersion | undefined {
+  return versionsOf(crd).find(({ name }) => resource.apiVersion.endsWith(`/${name}`));
 }
 
 /** The served versions, the stored one first. */

@@ -14,7 +14,7 @@ import {
   type Path,
 } from '../../base/json';
 import type { Manifest } from '../object/manifest';
-import { convertsByWebhook, preservesUnknownFields, versionsOf, type CrdVersion } from './crds';
+import { convertsByWebhook, PRESERVE, preservesUnknownFields, versionOf, versionsOf } from './crds';
 
 export interface ResourceFault {
   /** `unjudged` is what only a server can tell, such as a CEL rule. */
@@ -33,16 +33,11 @@ type Place = Pick<ResourceFault, 'path' | 'schemaPath'>;
 type Fault = Omit<ResourceFault, 'version'>;
 
 const ROOT: Place = { path: [], schemaPath: [] };
-const PRESERVE = 'x-kubernetes-preserve-unknown-fields';
-
-function versionOf(resource: Manifest, crd: Manifest): CrdVersion | undefined {
-  return versionsOf(crd).find(({ name, served }) => served && resource.apiVersion.endsWith(`/${name}`));
-}
 
 /** For a resource that is created anew. Its status is left out, since only its operator writes that. */
 export function faultsOfResource(resource: Manifest, crd: Manifest): ResourceFault[] {
   const own = versionOf(resource, crd);
-  if (!own) {
+  if (!own?.served) {
     const version = resource.apiVersion.split('/').at(-1)!;
     const text = `is ${version}, which the CRD does not serve`;
     return [{ effect: 'refused', path: ['apiVersion'], version, schemaPath: [], text }];
@@ -64,7 +59,8 @@ export function faultsOfResource(resource: Manifest, crd: Manifest): ResourceFau
 /** The resource as a cluster with this CRD has it: pruned, and with the defaults filled in. */
 export function asStoredBy(resource: Manifest, crd: Manifest): Manifest {
   const lost = preservesUnknownFields(crd) ? undefined : [];
-  return settled(resource, versionOf(resource, crd)?.schema, ROOT, lost) as Manifest;
+  const own = versionOf(resource, crd);
+  return settled(resource, own?.served ? own.schema : undefined, ROOT, lost) as Manifest;
 }
 
 function fieldOf({ path, schemaPath }: Place, schema: JsonObject, key: string): [JsonObject | undefined, Place] {

@@ -2,7 +2,7 @@
 import { KUBERNETES_TYPES } from '../../../imports/kubernetes-types';
 import { OpsynthError } from '../../base/errors';
 import type { JsonObject } from '../../base/json';
-import { nearest } from '../../base/words';
+import { didYouMean } from '../../base/words';
 
 export type KubernetesType = keyof typeof KUBERNETES_TYPES | 'IntOrString' | 'ObjectMeta' | 'Quantity' | 'Time';
 
@@ -88,8 +88,7 @@ export function kubernetesSchema(type: string): JsonObject {
   if (type.startsWith('{}')) return { type: 'object', additionalProperties: kubernetesSchema(type.slice(2)) };
   if (Object.hasOwn(LEAVES, type)) return LEAVES[type]!;
   if (!Object.hasOwn(TYPES, type)) {
-    const near = nearest(type, Object.keys(TYPES));
-    const remedy = near ? `did you mean '${near}'?` : 'describe it with Schema.object';
+    const remedy = didYouMean(type, Object.keys(TYPES)) ?? 'describe it with Schema.object';
     throw new OpsynthError('Schema.kubernetes', `'${type}' is not among the embedded types`, remedy);
   }
   const fields = Object.entries(TYPES[type]!);

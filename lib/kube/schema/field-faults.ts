@@ -21,7 +21,7 @@ interface WrongType {
   readonly patchRemedy: string;
 }
 
-export type FieldFault = Unknown | WrongType;
+type FieldFault = Unknown | WrongType;
 
 export function fieldFaultsOf(object: Manifest): FieldFault[] {
   return faultsIn(object, builtInType(object) ?? '', wrongTypesIn);

@@ -3,6 +3,9 @@ import { groupBy, objectAt, objectsAt, stringAt, stringsAt, type JsonObject, typ
 import { groupKindOf, type Manifest } from '../object/manifest';
 import { LabelIndex, selects } from './selectors';
 
+/** The annotation of a pod that names its main container. */
+export const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container';
+
 export { selects };
 
 const TEMPLATE = ['spec', 'template'];

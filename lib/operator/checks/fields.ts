@@ -1,6 +1,6 @@
 /** Warns of fields of built-in kinds that the API server refuses. */
 import { at, stringAt, type Path } from '../../base/json';
-import { nearest } from '../../base/words';
+import { didYouMean } from '../../base/words';
 import { about } from '../../kube/object/about';
 import { isCiphertext, isEncrypted, type Manifest } from '../../kube/object/manifest';
 import { KUBERNETES_VERSION } from '../../kube/schema/built-in-types';
@@ -28,13 +28,13 @@ export const checkFields: Check = (objects, { warn }) => {
           remedy: fault.remedy,
         });
       } else {
-        const near = nearest(String(fault.path.at(-1)), fault.known);
         warn({
           id: 'field-unknown',
           stops: true,
           ...place,
           cause: `Kubernetes ${KUBERNETES_VERSION} has no such field, so server-side apply refuses the object`,
-          remedy: near ? `did you mean '${near}'?` : 'check its indentation, or remove it with a patch',
+          remedy:
+            didYouMean(String(fault.path.at(-1)), fault.known) ?? 'check its indentation, or remove it with a patch',
         });
       }
     }

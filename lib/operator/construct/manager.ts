@@ -3,7 +3,7 @@ import { OpsynthError } from '../../base/errors';
 import { clone, ensureList, ensureObject, isObject, objectsAt, type JsonObject } from '../../base/json';
 import { validateAs } from '../../base/validate';
 import { edited, type Manifest } from '../../kube/object/manifest';
-import { podSpecOf, podTemplateOf } from '../../kube/workloads/pods';
+import { DEFAULT_CONTAINER, podSpecOf, podTemplateOf } from '../../kube/workloads/pods';
 import { findManagerWorkload, mainContainerOf, requireManager } from '../pipeline/infer';
 import type { Transform } from '../pipeline/rendering';
 import { restrictedSecurityContext, withPlus } from './plus';
@@ -40,7 +40,7 @@ export function managerDeployment(name: string, namespace: string, manager: Mana
   const deployment = withPlus((plus, scope) => {
     const built = new plus.Deployment(scope, 'Manager', {
       metadata: { name: `${name}-controller-manager`, namespace, labels },
-      podMetadata: { annotations: { 'kubectl.kubernetes.io/default-container': 'manager' } },
+      podMetadata: { annotations: { [DEFAULT_CONTAINER]: 'manager' } },
       replicas: 1,
       select: false,
       strategy: manager.strategy === 'Recreate' ? plus.DeploymentStrategy.recreate() : undefined,

@@ -3,7 +3,7 @@ import type { IApiEndpoint, IApiResource } from 'cdk8s-plus-28';
 import type { Construct } from 'constructs';
 import { OpsynthError } from '../../base/errors';
 import { clone, objectAt, type JsonObject } from '../../base/json';
-import { nearest } from '../../base/words';
+import { didYouMean } from '../../base/words';
 import { pluralOf } from '../../kube/schema/resources';
 import { validateOwned } from '../construct/owner';
 import { checkPath, type Hook } from '../webhook/options';
@@ -245,10 +245,9 @@ function fieldAt(root: JsonObject, jsonPath: string, fail: Fail): JsonObject | u
       ? objectAt(schema, 'items')
       : (objectAt(schema, 'properties', step) ?? objectAt(schema, 'additionalProperties'));
     if (!next) {
-      const near = nearest(step, Object.keys(objectAt(schema, 'properties') ?? {}));
       fail(
         `the schema has no '${step}' on the path '${jsonPath}'`,
-        near ? `did you mean '${near}'?` : 'correct the path, or add the field',
+        didYouMean(step, Object.keys(objectAt(schema, 'properties') ?? {})) ?? 'correct the path, or add the field',
       );
     }
     schema = next;

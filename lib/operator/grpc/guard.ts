@@ -2,6 +2,7 @@
 import { OpsynthError } from '../../base/errors';
 import { at, clone, listAt, objectAt, unique, type JsonObject } from '../../base/json';
 import { isKind, nameOf, type Manifest } from '../../kube/object/manifest';
+import { NAMESPACE_LABEL } from '../../kube/object/names';
 import { podLabelsOf, podSpecOf } from '../../kube/workloads/pods';
 import { portsOfPod } from '../../kube/workloads/ports';
 import { selects } from '../../kube/workloads/selectors';
@@ -71,7 +72,7 @@ function policyOf(
   const elsewhere =
     server.namespace === context.namespace
       ? {}
-      : { namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': context.namespace } } };
+      : { namespaceSelector: { matchLabels: { [NAMESPACE_LABEL]: context.namespace } } };
   const clients = [
     ...(manager ? [{ ...elsewhere, podSelector: { matchLabels: selectorOf(manager) } }] : []),
     ...(server.allowFrom ?? []),

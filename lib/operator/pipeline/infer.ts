@@ -1,14 +1,14 @@
 /** What can be told about an operator from its objects. */
 import { atOption, OpsynthError } from '../../base/errors';
 import { compareText, objectsAt, stringAt, type JsonObject, type Path } from '../../base/json';
-import { listed, nearest } from '../../base/words';
+import { choiceAmong, listed } from '../../base/words';
 import { parseImage, type ImageReference } from '../../kube/images/image-reference';
 import { clientConfigsOf, groupOf, isCrd, isKind, type Manifest } from '../../kube/object/manifest';
 import { toDnsLabel } from '../../kube/object/names';
 import { isBinding } from '../../kube/rbac/rules';
 import { referencesOf, Targets } from '../../kube/references/references';
 import type { Resources } from '../../kube/schema/resources';
-import { podSpecOf, podTemplateOf } from '../../kube/workloads/pods';
+import { DEFAULT_CONTAINER, podSpecOf, podTemplateOf } from '../../kube/workloads/pods';
 import type { ContainerPlace, Context } from './rendering';
 
 function commonest(items: readonly (string | undefined)[]): string | undefined {
@@ -72,12 +72,7 @@ function inferPrimary(objects: readonly Manifest[], preferred: string | undefine
 /** The container that `kubectl logs` would show, else the one named as kubebuilder does, else the first that is no metrics proxy. */
 export function mainContainerOf(workload: Manifest): JsonObject | undefined {
   const containers = objectsAt(podSpecOf(workload), 'containers');
-  const marked = stringAt(
-    podTemplateOf(workload),
-    'metadata',
-    'annotations',
-    'kubectl.kubernetes.io/default-container',
-  );
+  const marked = stringAt(podTemplateOf(workload), 'metadata', 'annotations', DEFAULT_CONTAINER);
   return (
     containers.find(({ name }) => name === marked) ??
     containers.find(({ name }) => name === 'manager') ??
@@ -107,12 +102,7 @@ export function requireDeployment(
   const found = objects.filter((object) => isKind(object, 'Deployment') && object.metadata.name === name);
   if (found[0]) return found.find(({ metadata }) => metadata.namespace === namespace) ?? found[0];
   const names = deploymentNames(objects);
-  const near = nearest(name, names);
-  const remedy = near
-    ? `did you mean '${near}'?`
-    : names.length > 0
-      ? `use one of ${listed(names, 20)}`
-      : 'the source has no Deployment';
+  const remedy = choiceAmong(name, names, 'the source has no Deployment');
   throw new OpsynthError(atOption(...option), `there is no Deployment '${name}'`, remedy);
 }
 

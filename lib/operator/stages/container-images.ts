@@ -1,7 +1,7 @@
 /** Gives containers their images by name, as a release job does. */
 import { OpsynthError } from '../../base/errors';
 import { unique, type JsonObject } from '../../base/json';
-import { listed, nearest } from '../../base/words';
+import { choiceAmong, listed } from '../../base/words';
 import { parseImage } from '../../kube/images/image-reference';
 import { imagesOf } from '../../kube/images/images';
 import { edited, isCrd, type Manifest } from '../../kube/object/manifest';
@@ -40,12 +40,7 @@ export function withContainerImages(
     const named = all.filter((one) => one.key === name || (one.name === name && !Object.hasOwn(given, one.key)));
     if (!all.some((one) => one.key === name || one.name === name)) {
       const names = unique(all.map((one) => (name.includes('/') ? one.key : one.name)));
-      const near = nearest(name, names);
-      const remedy = near
-        ? `did you mean '${near}'?`
-        : names.length > 0
-          ? `use one of ${listed(names, 20)}`
-          : 'the source has no pods';
+      const remedy = choiceAmong(name, names, 'the source has no pods');
       throw new OpsynthError(PLACE, `there is no container '${name}'`, remedy);
     }
     if (unique(named.map(({ old }) => old)).length > 1) {

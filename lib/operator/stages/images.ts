@@ -1,7 +1,7 @@
 /** Replaces images, pins them, and points them at a mirror: those of containers, and those of operands that the manager is told of. */
 import { atOption, OpsynthError } from '../../base/errors';
 import { unique } from '../../base/json';
-import { listed, nearest } from '../../base/words';
+import { didYouMean, listed } from '../../base/words';
 import { formatImage, parseImage, repositoryOf, type ImageReference } from '../../kube/images/image-reference';
 import { imagesOf, repositoriesOf } from '../../kube/images/images';
 import type { ImageSite } from '../../kube/images/site';
@@ -64,6 +64,5 @@ function requireMatches(objects: readonly Manifest[], context: Context): void {
   const names = repositoriesOf(objects);
   const own = mainImageOf(findManagerWorkload(objects, context));
   const manager = own ? `the manager's is '${formatImage({ host: own.host, path: own.path })}'; ` : '';
-  const near = nearest(key, names);
-  throw fail(`no image is called '${key}'`, near ? `did you mean '${near}'?` : `${manager}use one of ${listed(names)}`);
+  throw fail(`no image is called '${key}'`, didYouMean(key, names) ?? `${manager}use one of ${listed(names)}`);
 }

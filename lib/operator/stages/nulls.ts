@@ -15,7 +15,7 @@ import {
   type Manifest,
 } from '../../kube/object/manifest';
 import { crdsByKind } from '../../kube/ordering/needs';
-import { versionsOf } from '../../kube/schema/crds';
+import { versionOf } from '../../kube/schema/crds';
 import { isBuiltInGroup } from '../../kube/schema/resources';
 import type { Rendering, Transform } from '../pipeline/rendering';
 
@@ -72,7 +72,7 @@ export function withNullsAllowedBy(crds: ReadonlyMap<string, Manifest>, { object
 
 function schemaOf(object: Manifest, crds: ReadonlyMap<string, Manifest>): JsonObject | undefined {
   const crd = crds.get(groupKindOf(object));
-  return crd && versionsOf(crd).find(({ name }) => object.apiVersion.endsWith(`/${name}`))?.schema;
+  return crd && versionOf(object, crd)?.schema;
 }
 
 function prunedObject(object: Manifest, schema: JsonObject | undefined): Manifest {

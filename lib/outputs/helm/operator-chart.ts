@@ -29,7 +29,7 @@ import { addAdminObjects } from './values/tenant';
 import { valuesReadBy } from './values/values';
 import { addWorkloadValues } from './values/workloads';
 
-export interface ChartInputs {
+interface ChartInputs {
   readonly options: HelmOptions;
   readonly inputs: HelmInputs;
   readonly names: Names;

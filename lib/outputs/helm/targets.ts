@@ -2,7 +2,7 @@
 import { OpsynthError, type Place } from '../../base/errors';
 import { matchesGlob } from '../../base/glob';
 import { unique, type Path } from '../../base/json';
-import { nearest } from '../../base/words';
+import { didYouMean } from '../../base/words';
 import { about } from '../../kube/object/about';
 import { nameOf, type Manifest } from '../../kube/object/manifest';
 import type { ChartDraft, ObjectDraft } from './draft';
@@ -29,10 +29,10 @@ export function requireDrafts(
 ): ObjectDraft[] {
   const found = drafts.filter(({ object }) => namesOf(chart, object).some((name) => matchesGlob(name, pattern)));
   if (found.length > 0) return found;
-  const near = nearest(
-    pattern,
-    drafts.map(({ object }) => namesOf(chart, object)[0]!),
-  );
-  const remedy = near ? `did you mean '${near}'?` : 'write Kind/name, as the combined YAML has them';
+  const remedy =
+    didYouMean(
+      pattern,
+      drafts.map(({ object }) => namesOf(chart, object)[0]!),
+    ) ?? 'write Kind/name, as the combined YAML has them';
   throw new OpsynthError(place, `'${pattern}' names no object that this can apply to`, remedy);
 }

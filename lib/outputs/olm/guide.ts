@@ -4,7 +4,7 @@ import type { BundleInputs } from './bundle/bundle';
 import { catalogImage, installerOf } from './catalog/install';
 import type { Listed } from './size/budget';
 
-export interface OlmGuide {
+interface OlmGuide {
   readonly inputs: BundleInputs;
   readonly bundles: readonly Listed[];
   /** The folders of the catalogs. None without `imageRepository`. */

@@ -5,13 +5,13 @@ import { parseVersion, type Version } from '../../base/semver/version';
 import { listed } from '../../base/words';
 import type { Warn } from '../../diagnostics/warning';
 import { parseImage } from '../../kube/images/image-reference';
+import { BUNDLE_ANNOTATION } from '../../kube/object/bundle';
 import { fitName, isDnsLabel } from '../../kube/object/names';
 import type { Rendering } from '../../operator/pipeline/rendering';
 import { commaSeparated } from './bundle/listing-fields';
 import type { History } from './catalog/history';
 import type { OlmOptions } from './options';
 
-export const BUNDLE_ANNOTATION = 'operators.operatorframework.io.bundle.';
 const FIRST_VERSION = '0.0.1';
 /** A name that is reserved for examples, so that nobody can publish images under it. */
 const PLACEHOLDER_REPOSITORY = 'registry.example.com/operators';

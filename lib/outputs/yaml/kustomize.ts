@@ -16,7 +16,7 @@ import { Planner, type OverlayPlan } from './overlay/plan';
 import { overlayReadme } from './overlay/readme';
 import { transformersOf } from './overlay/relocate';
 
-export function kustomizationFile(resources: readonly string[], more: JsonObject = {}): string {
+function kustomizationFile(resources: readonly string[], more: JsonObject = {}): string {
   return HEADER + toYaml({ apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', resources, ...more });
 }
 

@@ -48,7 +48,7 @@ export interface Image extends Described {
   readonly children: readonly Image[];
 }
 
-export interface PackedLayer {
+interface PackedLayer {
   readonly blob: Blob;
   /** The digest before compression. */
   readonly diffId: string;

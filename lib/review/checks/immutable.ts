@@ -3,11 +3,11 @@ import { isUnder, type FieldChange } from '../../base/diff';
 import { at, isObject, objectAt, objectsAt, stringAt, type JsonObject } from '../../base/json';
 import { groupKindOf, type Manifest } from '../../kube/object/manifest';
 import { isOnlySpelling } from '../../kube/object/spelling';
+import { isRecreated, type Applier } from '../../kube/ordering/applier';
 import { isReplacedHook, runsOnce } from '../../kube/ordering/hooks';
 import { holdsData } from '../../kube/ordering/pruning';
-import { versionsOf } from '../../kube/schema/crds';
+import { versionOf } from '../../kube/schema/crds';
 import { amountOf } from '../../kube/schema/quantity';
-import { isRecreated, type Applier } from '../../kube/ordering/applier';
 import type { Pair } from '../pair';
 import { numberOf, textOf } from '../values';
 
@@ -163,7 +163,7 @@ const REFUSED = new Map<string, Refuses>(
 
 /** Whether a CRD fixes a changed field with the usual CEL rule, which applies only where both sides have a value. */
 function isFixedByCrd({ path, before, after }: FieldChange, { before: old, after: now }: Pair, crd: Manifest): boolean {
-  let schema: JsonObject | undefined = versionsOf(crd).find(({ name }) => now.apiVersion.endsWith(`/${name}`))?.schema;
+  let schema: JsonObject | undefined = versionOf(now, crd)?.schema;
   for (let depth = 0; schema && depth <= path.length; depth++) {
     const rules = objectsAt(schema, 'x-kubernetes-validations').map(({ rule }) => textOf(rule).replace(/\s/g, ''));
     const onBothSides =

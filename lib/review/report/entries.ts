@@ -5,7 +5,7 @@ import { SEVERITIES } from '../rules/rules';
 
 /** A report stays within the first size unless what is urgent needs more, and always within the second. */
 export const USUAL_BYTES = 4800;
-export const MOST_BYTES = 14_500;
+const MOST_BYTES = 14_500;
 const USUAL_LINES = 40;
 /** So many changed settings are shown however many risky findings there are. */
 const LEADING_SETTINGS = 12;
@@ -21,7 +21,7 @@ export interface ReportEntry<T extends Finding = Finding> {
 }
 
 /** As many items as fit in `width` characters, at least one, and a count of the rest. */
-export function listedWithin(items: readonly string[], width: number): string {
+function listedWithin(items: readonly string[], width: number): string {
   let [count, used] = [1, items[0]?.length ?? 0];
   while (count < items.length && (used += items[count]!.length + 2) <= width) count++;
   return items.slice(0, count).join(', ') + (count < items.length ? ` and ${items.length - count} more` : '');
@@ -83,9 +83,9 @@ export function isLeading({ first }: ReportEntry): boolean {
 }
 
 /** The first notes, and a count of the rest. */
-export function shownNotes({ notes = [] }: Review, bytes = USUAL_BYTES / 3): string[] {
+export function shownNotes({ notes = [] }: Review): string[] {
   let used = 0;
-  const shown = notes.filter((note) => (used += Buffer.byteLength(note) + 5) <= bytes);
+  const shown = notes.filter((note) => (used += Buffer.byteLength(note) + 5) <= USUAL_BYTES / 3);
   return shown.length < notes.length ? [...shown, `And ${notes.length - shown.length} more notes.`] : shown;
 }
 

@@ -33,7 +33,7 @@ export function verdictOf({ verdict, waived, command }: Review): string {
 }
 
 /** The id that waives an entry, and how many findings it stands for. */
-export function idsOf({ id, count }: ReportEntry): string {
+function idsOf({ id, count }: ReportEntry): string {
   return count > 1 ? `${id}, ${count} findings` : id;
 }
 

@@ -13,6 +13,7 @@ import {
 } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Warn, Warning } from '../../diagnostics/warning';
+import { BUNDLE_ANNOTATION, SUGGESTED_NAMESPACE } from '../../kube/object/bundle';
 import {
   annotationOf,
   edited,
@@ -45,7 +46,7 @@ import { moveNamespace } from '../../operator/stages/namespace/move';
 import { TARGET_NAMESPACES } from '../../operator/stages/scope/watch';
 import type { LoadedSource } from '../source';
 import { warnOfNeeds } from './needs';
-import { ANNOTATION_PREFIX, type BundleContent } from './read';
+import type { BundleContent } from './read';
 import { withServers } from './servers';
 import { asOlmCreates, lastOfEach, withoutSamples, withoutUnknownFields } from './typed';
 
@@ -57,10 +58,10 @@ export function convertBundle(given: BundleContent): LoadedSource {
   const csv = onlyCsv(content);
   const packageName =
     content.package ??
-    stringAt(annotations, `${ANNOTATION_PREFIX}package.v1`) ??
+    stringAt(annotations, `${BUNDLE_ANNOTATION}package.v1`) ??
     csv.metadata.name.replace(/\.v?\d.*$/, '');
   const name = toDnsLabel(packageName) || 'operator';
-  const suggested = annotationOf(csv, 'operatorframework.io/suggested-namespace') ?? '';
+  const suggested = annotationOf(csv, SUGGESTED_NAMESPACE) ?? '';
   const namespace = isDnsLabel(suggested) ? suggested : fitName(`${name}-system`);
   const resources = new Resources(content.objects);
 

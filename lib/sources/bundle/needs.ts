@@ -2,6 +2,7 @@
 import { at, canonicalJson, objectsAt, stringsAt, unique, type JsonObject } from '../../base/json';
 import { listed } from '../../base/words';
 import type { Warn } from '../../diagnostics/warning';
+import { isRequirement } from '../../kube/object/bundle';
 import { nameOf, type Manifest } from '../../kube/object/manifest';
 import { readRules } from '../../kube/rbac/rules';
 import type { BundleContent } from './read';
@@ -23,9 +24,7 @@ export function warnOfNeeds(
 ): void {
   const place = nameOf({ ...csv, metadata: { name: csv.metadata.name } });
   const needs = unique([
-    ...[...dependencies, ...properties.filter(({ type }) => /\.required$|^olm\.constraint$/.test(String(type)))].map(
-      describeDependency,
-    ),
+    ...[...dependencies, ...properties.filter(isRequirement)].map(describeDependency),
     ...objectsAt(csv, 'spec', 'customresourcedefinitions', 'required')
       .filter(({ name }) => !crds.has(String(name)))
       .map(({ name }) => `CRD ${String(name)}`),

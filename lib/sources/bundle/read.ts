@@ -4,11 +4,10 @@ import { basename, join } from 'node:path';
 import { OpsynthError } from '../../base/errors';
 import { objectAt, objectsAt, type JsonObject } from '../../base/json';
 import type { Warning } from '../../diagnostics/warning';
+import { BUNDLE_ANNOTATION } from '../../kube/object/bundle';
 import type { Manifest } from '../../kube/object/manifest';
 import { entriesOf, isFolder, isManifestName, type Reader } from '../local/files';
 import { withApiVersion } from './typed';
-
-export const ANNOTATION_PREFIX = 'operators.operatorframework.io.bundle.';
 
 /** A bundle as it is published. */
 export interface BundleContent {
@@ -35,7 +34,7 @@ export function readBundleFolder(folder: string, reader: Reader): BundleContent 
     .filter(isManifestName)
     .flatMap((path) => readMetadata(path, reader));
   const annotations = Object.assign({}, ...metadata.map((value) => objectAt(value, 'annotations'))) as JsonObject;
-  const mediaType = annotations[`${ANNOTATION_PREFIX}mediatype.v1`] ?? 'registry+v1';
+  const mediaType = annotations[`${BUNDLE_ANNOTATION}mediatype.v1`] ?? 'registry+v1';
   if (mediaType !== 'registry+v1') {
     throw new OpsynthError(
       join(folder, 'metadata', 'annotations.yaml'),

@@ -19,7 +19,7 @@ import {
 } from '../../base/json';
 import { inScratch, run, together } from '../../base/run';
 import { decodeText, readBytes } from '../../base/text';
-import { nearest } from '../../base/words';
+import { didYouMean } from '../../base/words';
 import { toYaml, toYamlStream } from '../../base/yaml/write';
 import type { Warn, Warning } from '../../diagnostics/warning';
 import { annotate, annotationOf, edited, identityOf, type Manifest } from '../../kube/object/manifest';
@@ -134,14 +134,13 @@ function checkEntry({ file, entry }: ChartEntry): void {
   for (const [key, value] of Object.entries(entry)) {
     const type = ENTRY_TYPES.find(({ keys }) => keys.includes(key));
     if (!type) {
-      const near = nearest(
-        key,
-        ENTRY_TYPES.flatMap(({ keys }) => keys),
-      );
       throw new OpsynthError(
         file,
         `an entry of helmCharts has no key '${key}'`,
-        near ? `did you mean '${near}'?` : 'remove it',
+        didYouMean(
+          key,
+          ENTRY_TYPES.flatMap(({ keys }) => keys),
+        ) ?? 'remove it',
       );
     }
     if (value !== null && !type.fits(value)) {

@@ -5,7 +5,7 @@ import { OpsynthError } from '../../base/errors';
 import { objectsAt } from '../../base/json';
 import type { ParsedChunks } from '../../base/yaml/read';
 import type { Warning } from '../../diagnostics/warning';
-import { indexIn, readOutputIndex } from '../../folder/output-index';
+import { indexIn, isCombined, readOutputIndex } from '../../folder/output-index';
 import { about } from '../../kube/object/about';
 import { isKind, type Manifest } from '../../kube/object/manifest';
 import { convertBundle } from '../bundle/convert';
@@ -69,7 +69,7 @@ function readFile(path: string, reader: Reader, inFolder: boolean): Manifest[] {
 }
 
 function readTop(folder: string, reader: Reader): Manifest[] {
-  const combined = readOutputIndex(folder)?.find((name) => /^[^/]+\.k8s\.yaml$/.test(name));
+  const combined = readOutputIndex(folder)?.find(isCombined);
   if (combined) return readFile(join(folder, combined), reader, false);
   return readFolder(folder, reader, new Set());
 }

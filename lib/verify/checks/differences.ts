@@ -1,7 +1,7 @@
 /** Compares an object with what the API server made of it. */
 import { at, isObject, type Path } from '../../base/json';
 
-export interface StoredDifference {
+interface StoredDifference {
   readonly path: Path;
   readonly sent: unknown;
   /** Undefined where the field was dropped. */

@@ -3,7 +3,7 @@ import { OpsynthError } from '../../base/errors';
 import { at, listAt, objectsAt, stringAt, type JsonObject } from '../../base/json';
 import { groupKindOf, groupOf, identityOf, isCrd, nameOf, type Manifest } from '../../kube/object/manifest';
 import { crdGroupKind } from '../../kube/ordering/needs';
-import { servedVersionsOf } from '../../kube/schema/crds';
+import { servedVersionsOf, versionOf } from '../../kube/schema/crds';
 import { isBuiltInGroup, resourceOfCrd } from '../../kube/schema/resources';
 import type { ControlPlane, ServerReply } from './control-plane';
 import { harmlessForm } from './harmless';
@@ -25,7 +25,7 @@ export type ApplyOutcome =
   /** Nothing here defines the object's kind. */
   | { readonly state: 'unknown' };
 
-export interface Collection {
+interface Collection {
   /** The path of the object's collection. */
   readonly path: string;
   /** Absent for a cluster-scoped kind. */
@@ -120,8 +120,7 @@ export class ApiClient {
 
   private customResourceOf(object: Manifest): { plural: string; namespaced: boolean } | undefined {
     const crd = this.crds.get(groupKindOf(object));
-    const isServed = crd && servedVersionsOf(crd).some(({ name }) => object.apiVersion.endsWith(`/${name}`));
-    return isServed ? resourceOfCrd(crd) : undefined;
+    return crd && versionOf(object, crd)?.served ? resourceOfCrd(crd) : undefined;
   }
 
   private async discoverResource(

@@ -278,9 +278,13 @@ test.each([
 
 test.each([
   { given: { spec: { cone: 6, glaze: 'ash' } }, said: [] },
-  { given: { spec: { cone: '6' } }, said: [/spec\.cone: its CRD wants a whole number/] },
-  { given: { spec: { cone: 0, glaze: 'tin' } }, said: [/at least 1/, /one of ash, salt/] },
-  { given: { spec: { cones: 6 } }, said: [/spec\.cone: its CRD requires/, /spec\.cones: its CRD has no such field/] },
+  { given: { spec: { cone: '6' } }, said: [/spec\.cone: its CRD says that this must be of type integer/] },
+  { given: { spec: { cone: 0, glaze: 'tin' } }, said: [/at least 1/, /one of \["ash","salt"/] },
+  {
+    given: { spec: { cones: 6 } },
+    said: [/spec\.cones: its CRD has no such field/, /spec\.cone: its CRD requires/],
+  },
+  { given: { spec: { cone: '${CONE}' } }, said: [/must be of type integer/] },
   { given: { apiVersion: 'pottery.example.com/v2' }, said: [/does not serve this version/] },
 ])('a custom resource is checked against its CRD: $given', ({ given, said }) => {
   const { operator } = kiln(scratch());

@@ -3,7 +3,7 @@ import { OpsynthError } from '../../../base/errors';
 import { at, canonicalJson, ensureList, ensureObject, objectsAt, stringAt } from '../../../base/json';
 import { about } from '../../../kube/object/about';
 import { annotate, isCrd, isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
-import { fitName } from '../../../kube/object/names';
+import { fitName, NAMESPACE_LABEL } from '../../../kube/object/names';
 import {
   coversService,
   INJECT_FROM,
@@ -94,7 +94,7 @@ export function useCertManager(objects: Set<Manifest>, context: Context): Provid
     }
     if (isCertManager && callers.length > 0) {
       for (const webhook of callers.flatMap((caller) => objectsAt(caller, 'webhooks'))) {
-        const others = { key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: [namespace] };
+        const others = { key: NAMESPACE_LABEL, operator: 'NotIn', values: [namespace] };
         ensureList(ensureObject(webhook, 'namespaceSelector'), 'matchExpressions').push(others);
       }
       context.warn({

@@ -36,7 +36,7 @@ import {
   type TextMove,
 } from './text';
 
-export interface NamespaceMove {
+interface NamespaceMove {
   /** Objects with no namespace count as being here. */
   readonly from: string | undefined;
   readonly to: string;

@@ -1,7 +1,7 @@
 /** Refuses a change to a workload that the API server would refuse, or after which its pods could not run. */
 import { OpsynthError, within, type Place } from '../../../base/errors';
 import { at, objectAt, objectsAt } from '../../../base/json';
-import { isTypoOf, listed, nearest } from '../../../base/words';
+import { didYouMean, isTypoOf, listed, nearest } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
 import { nameOf, type Manifest } from '../../../kube/object/manifest';
 import { KUBERNETES_VERSION } from '../../../kube/schema/built-in-types';
@@ -18,8 +18,7 @@ export function checkPodFields(patch: unknown, option: string | Place, warn: War
     const cause = `Kubernetes ${KUBERNETES_VERSION} has no ${fault.value ? `value '${name}' here` : 'such field'}`;
     const meant = fault.known.find((one) => isTypoOf(name, one));
     if (meant) throw new OpsynthError(place, cause, `did you mean '${meant}'?`);
-    const near = nearest(name, fault.known);
-    const remedy = near ? `did you mean '${near}'?` : 'check it, and its indentation';
+    const remedy = didYouMean(name, fault.known) ?? 'check it, and its indentation';
     warn({ id: 'pod-field-unknown', stops: fault.value !== undefined, ...place, cause, remedy });
   }
 }

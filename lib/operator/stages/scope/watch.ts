@@ -13,7 +13,7 @@ import type { Context, Transform } from '../../pipeline/rendering';
 export const TARGET_NAMESPACES = 'olm.targetNamespaces';
 
 const USUAL_VARIABLE = /^(\w+_)?WATCH(ED)?_NAMESPACES?$/;
-const USUAL_FLAG = /^--?watch(ed)?-namespaces?$/;
+export const USUAL_FLAG = /^--?watch(ed)?-namespaces?$/;
 
 function fieldOf(variable: JsonObject): string {
   return stringAt(variable, 'valueFrom', 'fieldRef', 'fieldPath') ?? '';

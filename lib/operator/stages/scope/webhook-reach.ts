@@ -3,14 +3,13 @@ import { ensureObject, objectAt, objectsAt, stringsAt, unique, type JsonObject }
 import { listed } from '../../../base/words';
 import { about } from '../../../kube/object/about';
 import { clientConfigsOf, edited, isWebhookConfiguration, type Manifest } from '../../../kube/object/manifest';
+import { NAMESPACE_LABEL } from '../../../kube/object/names';
 import type { Context, Transform } from '../../pipeline/rendering';
 import { hasInjectedCa } from '../certificates';
 import { followRenames, installName, sharedName } from './install-names';
 
-const NAME_LABEL = 'kubernetes.io/metadata.name';
-
 function isReach({ key, operator }: JsonObject): boolean {
-  return key === NAME_LABEL && operator === 'In';
+  return key === NAMESPACE_LABEL && operator === 'In';
 }
 
 function changeWebhooks(
@@ -44,7 +43,7 @@ export const narrowWebhooks: Transform = (objects, context) => {
       const others = objectsAt(selector, 'matchExpressions').filter(
         (expression) => sourceScope === 'cluster' || !isReach(expression),
       );
-      selector.matchExpressions = [...others, { key: NAME_LABEL, operator: 'In', values: [...watchNamespaces] }];
+      selector.matchExpressions = [...others, { key: NAMESPACE_LABEL, operator: 'In', values: [...watchNamespaces] }];
     },
   );
 };
@@ -57,7 +56,7 @@ export const widenWebhooks: Transform = (objects, context) =>
       const selector = objectAt(webhook, 'namespaceSelector');
       if (!selector) return;
       const labels = objectAt(selector, 'matchLabels') ?? {};
-      if (labels[NAME_LABEL] === context.namespace) delete labels[NAME_LABEL];
+      if (labels[NAMESPACE_LABEL] === context.namespace) delete labels[NAMESPACE_LABEL];
       const others = objectsAt(selector, 'matchExpressions').filter((expression) => !isReach(expression));
       if (others.length > 0) selector.matchExpressions = others;
       else delete selector.matchExpressions;
@@ -89,7 +88,7 @@ function warnOfLimits(configuration: Manifest, context: Context): void {
   const webhooks = objectsAt(configuration, 'webhooks');
   const blind = webhooks.filter((webhook) => {
     const excluded = objectsAt(webhook, 'namespaceSelector', 'matchExpressions')
-      .filter(({ key, operator }) => key === NAME_LABEL && operator === 'NotIn')
+      .filter(({ key, operator }) => key === NAMESPACE_LABEL && operator === 'NotIn')
       .flatMap((expression) => stringsAt(expression, 'values'));
     return context.watchNamespaces.every((namespace) => excluded.includes(namespace));
   });

@@ -1,13 +1,13 @@
 /** The templates of CRDs. Their schemas are most of any operator's bytes, and are taken as the combined YAML has written them. */
 import { at, canonicalJson, equal, objectAt } from '../../../base/json';
 import { annotationOf, type Manifest } from '../../../kube/object/manifest';
+import { RESOURCE_POLICY } from '../../../kube/ordering/pruning';
 import { yamlOf } from '../../output';
 import type { ObjectDraft } from '../draft';
 import { MOST_FILE_BYTES } from '../size/size';
 import { escapeMisread, needsEscapes } from './marks';
 import { when, Written } from './tree';
 
-const POLICY = 'helm.sh/resource-policy';
 const VERSIONS = '\n  versions:\n';
 
 /** @param built the CRD as the combined YAML has it */
@@ -18,12 +18,13 @@ export function prepareCrd({ forms, conditions }: ObjectDraft, built: Manifest |
     if (versions && equal(at(source, 'spec', 'versions'), at(built, 'spec', 'versions'))) {
       objectAt(tree, 'spec')!.versions = versions;
     }
-    if (isKept(source)) objectAt(tree, 'metadata', 'annotations')![POLICY] = when('if .Values.crds.keep', 'keep');
+    if (isKept(source))
+      {objectAt(tree, 'metadata', 'annotations')![RESOURCE_POLICY] = when('if .Values.crds.keep', 'keep');}
   }
 }
 
 export function isKept(crd: Manifest): boolean {
-  return annotationOf(crd, POLICY) === 'keep';
+  return annotationOf(crd, RESOURCE_POLICY) === 'keep';
 }
 
 function writtenVersions(crd: Manifest): Written | undefined {

@@ -1,7 +1,7 @@
 /** The values of an earlier chart: those that set one of ours, and those that are accepted and do nothing. */
 import { atOption, OpsynthError } from '../../../base/errors';
 import { isObject, unique, type JsonObject } from '../../../base/json';
-import { nearest } from '../../../base/words';
+import { didYouMean } from '../../../base/words';
 import type { ChartDraft } from '../draft';
 import type { HelmOptions } from '../options';
 import { quoted } from '../template/marks';
@@ -49,11 +49,11 @@ export function addEarlierValues(chart: ChartDraft, options: HelmOptions, isPart
       return [{ old, name, map, holder, rest, schema: map ? makeMapSchema(old, name, map, schema) : schema }];
     }
     if (isPartial) return [];
-    const near = nearest(
-      name,
-      values.list().map(([known]) => known),
-    );
-    const remedy = near ? `did you mean '${near}'?` : "declare it in 'outputs.helm.values'";
+    const remedy =
+      didYouMean(
+        name,
+        values.list().map(([known]) => known),
+      ) ?? "declare it in 'outputs.helm.values'";
     throw new OpsynthError(
       atOption('outputs', 'helm', 'renamedValues', old),
       `the chart has no value '${name}'`,

@@ -64,7 +64,7 @@ export function sharedDefault(holders: readonly JsonObject[], field: string, mar
   return holders.every((holder) => equal(at(holder, field), first)) && isPortable(first, marks) ? first : undefined;
 }
 
-export interface ReplaceableField {
+interface ReplaceableField {
   readonly key: string;
   /** By default, the same as the key. */
   readonly field?: string;

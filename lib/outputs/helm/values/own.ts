@@ -16,7 +16,7 @@ import { fits, keysOf, member, SCALAR, Section, TEXT_MAP, wantedBy, type Value }
 import { guardWatch, setsConfinedWatch } from './watch';
 
 /** A declared value that has not yet been added to the chart's values. */
-export interface OwnValue {
+interface OwnValue {
   readonly name: string;
   readonly declared: HelmValue;
   /** Undefined for one that is bound to nothing. */

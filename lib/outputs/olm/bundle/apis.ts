@@ -14,7 +14,7 @@ import type { Manifest } from '../../../kube/object/manifest';
 import { servedVersionsOf, versionsOf, type CrdVersion } from '../../../kube/schema/crds';
 import { resourceOfCrd } from '../../../kube/schema/resources';
 
-export interface OwnedApi {
+interface OwnedApi {
   readonly group: string;
   readonly version: string;
   readonly kind: string;

@@ -5,6 +5,7 @@ import { sha256 } from '../../../base/hash';
 import { canonicalJson, clone, equal, objectsAt, stringAt, type JsonObject } from '../../../base/json';
 import { toYaml } from '../../../base/yaml/write';
 import { HEADER } from '../../../folder/layout';
+import { BUNDLE_ANNOTATION, SUGGESTED_NAMESPACE } from '../../../kube/object/bundle';
 import { edited, groupOf, isCrd, isKind, type Manifest } from '../../../kube/object/manifest';
 import { fitName, isSharedNamespace } from '../../../kube/object/names';
 import { crdGroupKind } from '../../../kube/ordering/needs';
@@ -12,7 +13,7 @@ import { containersOf } from '../../../kube/workloads/pods';
 import type { InstallMode } from '../../../operator/construct/props';
 import type { Rendering } from '../../../operator/pipeline/rendering';
 import type { ChannelEntry } from '../catalog/history';
-import { BUNDLE_ANNOTATION, bundleName, type Release } from '../release';
+import { bundleName, type Release } from '../release';
 import { ownedEntries } from './apis';
 import type { BundleContents } from './contents';
 import { withoutGitOps } from './draft';
@@ -190,7 +191,7 @@ function csvOf(
     ...parts.metadata.annotations,
     'alm-examples': `[${examples.map((text) => `\n  ${text}`).join(',')}\n]`,
     'olm.skipRange': skipRange,
-    'operatorframework.io/suggested-namespace': isSharedNamespace(namespace) ? undefined : namespace,
+    [SUGGESTED_NAMESPACE]: isSharedNamespace(namespace) ? undefined : namespace,
     ...((template?.metadata.labels ?? template?.metadata.annotations)
       ? { 'operatorframework.io/suggested-namespace-template': canonicalJson(template) }
       : {}),

@@ -3,7 +3,7 @@ import { atOption, OpsynthError } from '../../../base/errors';
 import { stringAt, type JsonObject } from '../../../base/json';
 import type { OlmOptions } from '../options';
 
-export interface Times {
+interface Times {
   /** The content of SOURCE_DATE_EPOCH. */
   readonly epoch?: string;
   readonly baseCsv?: JsonObject;

@@ -1,9 +1,8 @@
 /** OLM's validator refuses a CRD that preserves unknown fields as a whole, which is the default of apiextensions.k8s.io/v1beta1. */
 import { at, ensureObject, isObject, objectAt, objectsAt, setKey, type JsonObject } from '../../../base/json';
 import { nameOf, type Manifest } from '../../../kube/object/manifest';
+import { PRESERVE } from '../../../kube/schema/crds';
 import type { BundleDraft } from './draft';
-
-const PRESERVE = 'x-kubernetes-preserve-unknown-fields';
 
 /** Says the same of each object in the schema instead, where Kubernetes allows that. */
 export function keepUnknownFields(draft: BundleDraft, crd: Manifest): void {

@@ -2,7 +2,7 @@
 import { atOption, OpsynthError, type Place } from '../../../base/errors';
 import { objectsAt, stringAt, type JsonObject } from '../../../base/json';
 import { parseVersion } from '../../../base/semver/version';
-import { nearest } from '../../../base/words';
+import { didYouMean } from '../../../base/words';
 import type { Warn } from '../../../diagnostics/warning';
 import { aboutNamed } from '../../../kube/object/about';
 import type { OlmOptions } from '../options';
@@ -23,8 +23,7 @@ const EMAIL = /^([^<>@]*<[^\s<>@,]+@[^\s<>@,]+>|[^\s<>@,]+@[^\s<>@,]+)$/;
 function oneOf(allowed: readonly string[], what: string): Check {
   return (entry) => {
     if (allowed.includes(String(entry))) return undefined;
-    const near = nearest(String(entry), allowed);
-    const remedy = near ? `did you mean '${near}'?` : `use one of ${allowed.join(', ')}`;
+    const remedy = didYouMean(String(entry), allowed) ?? `use one of ${allowed.join(', ')}`;
     return [`'${String(entry)}' is not one of OperatorHub's ${what}`, remedy];
   };
 }

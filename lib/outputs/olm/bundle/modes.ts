@@ -5,7 +5,7 @@ import { aboutNamed } from '../../../kube/object/about';
 import { isBinding, isRole } from '../../../kube/rbac/rules';
 import { commandLineOf, containersOf } from '../../../kube/workloads/pods';
 import type { InstallMode } from '../../../operator/construct/props';
-import { TARGET_NAMESPACES, watchVariablesOf } from '../../../operator/stages/scope/watch';
+import { TARGET_NAMESPACES, USUAL_FLAG, watchVariablesOf } from '../../../operator/stages/scope/watch';
 import { readsTargets } from './deployments';
 import type { BundleDraft } from './draft';
 import { WATCHED } from './views';
@@ -89,7 +89,7 @@ function watchSettingsOf(draft: BundleDraft): string[] {
       .map(({ name }) => name),
   );
   const usual = (flag: string): boolean =>
-    /^--?watch(ed)?-namespaces?$/.test(flag) && (views.built.scope === 'namespaced' || !watch.proxy);
+    USUAL_FLAG.test(flag) && (views.built.scope === 'namespaced' || !watch.proxy);
   return [...names.filter((name) => known.has(name)), ...flags.filter(usual)];
 }
 

@@ -24,7 +24,7 @@ import {
   nameOf,
   type Manifest,
 } from '../../../kube/object/manifest';
-import { fitName } from '../../../kube/object/names';
+import { fitName, NAMESPACE_LABEL } from '../../../kube/object/names';
 import { isBinding, roleRefOf } from '../../../kube/rbac/rules';
 import { podLabelsOf, selects, servesPodsOf } from '../../../kube/workloads/pods';
 import type { InstallMode } from '../../../operator/construct/props';
@@ -289,7 +289,7 @@ function reportLostFilters(draft: BundleDraft, calls: readonly ApiServerCall[]):
 
 /** Whether a selector says more than which namespaces are watched, which OLM says itself. */
 function narrowsFurther({ views: { built } }: BundleDraft, selector: unknown): boolean {
-  const reach = canonicalJson({ key: 'kubernetes.io/metadata.name', operator: 'In', values: built.watchNamespaces });
+  const reach = canonicalJson({ key: NAMESPACE_LABEL, operator: 'In', values: built.watchNamespaces });
   return (
     Object.keys(objectAt(selector, 'matchLabels') ?? {}).length > 0 ||
     objectsAt(selector, 'matchExpressions').some((one) => canonicalJson(one) !== reach)

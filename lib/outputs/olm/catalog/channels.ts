@@ -9,7 +9,7 @@ import type { OlmOptions } from '../options';
 import { bundleName, type Release } from '../release';
 import { headsOf, type ChannelEntry, type EarlierBundle, type History } from './history';
 
-export type Edges = Pick<OlmOptions, 'replaces' | 'skips' | 'skipRange'>;
+type Edges = Pick<OlmOptions, 'replaces' | 'skips' | 'skipRange'>;
 
 /** The edges that the options ask for. A source bundle that is published again as it was, in a new catalog, keeps its own. */
 export function chooseEdges(

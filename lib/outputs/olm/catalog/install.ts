@@ -2,6 +2,7 @@
 import { canonicalJson, clone, type JsonObject } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
 import { aboutNamed } from '../../../kube/object/about';
+import { isRequirement } from '../../../kube/object/bundle';
 import type { Manifest } from '../../../kube/object/manifest';
 import { fitName } from '../../../kube/object/names';
 import type { BundleInputs } from '../bundle/bundle';
@@ -94,7 +95,7 @@ export function installForV0(inputs: BundleInputs, warn: Warn): Manifest[] {
 /** Why OLM v1 would refuse the release, if it would. */
 export function obstacleToV1(inputs: BundleInputs, [controller, ...shards]: readonly Listed[]): string | undefined {
   if (inputs.contents.apiServices.length > 0) return 'it owns APIServices';
-  const needs = controller!.properties.filter(({ type }) => /\.required$|^olm\.constraint$/.test(String(type)));
+  const needs = controller!.properties.filter(isRequirement);
   if (needs.length > shards.length) return 'it depends on other packages or APIs';
   if (targetsOf(inputs)) return 'it does not watch all namespaces';
   if (!/^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/.test(channelOf(inputs))) {

@@ -2,16 +2,17 @@
 import { atOption, OpsynthError } from '../../../base/errors';
 import { clone, equal, groupBy, stringAt, stringsAt, unique, type JsonObject } from '../../../base/json';
 import { compareBundleVersions, parseVersion, type Version } from '../../../base/semver/version';
+import { BUNDLE_ANNOTATION } from '../../../kube/object/bundle';
 import { identityOf, isCrd, isKind, type Manifest } from '../../../kube/object/manifest';
 import type { BuiltBundle } from '../bundle/bundle';
 import { commaSeparated } from '../bundle/listing-fields';
-import { BUNDLE_ANNOTATION, type Release } from '../release';
+import type { Release } from '../release';
 import { bundleBlob, listedOf } from './catalog';
 import { checkChannel } from './channels';
 import type { ChannelEntry } from './history';
 
 /** A bundle's folder, read. */
-export interface PublishedFolder {
+interface PublishedFolder {
   readonly place: string;
   readonly objects: readonly Manifest[];
   readonly annotations?: JsonObject;

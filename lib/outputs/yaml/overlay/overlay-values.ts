@@ -3,7 +3,7 @@
  * The overlay gives it the namespace, prefix, suffix and images like any other, and replacements join new texts in it.
  */
 import { canonicalJson, groupBy, type JsonObject } from '../../../base/json';
-import { constant, type TextPattern, type OverlayChoice } from './choices';
+import { constant, type OverlayChoice, type TextPattern } from './choices';
 
 export const OVERLAY_VALUES_KIND = 'OverlayValues';
 export const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
@@ -11,7 +11,7 @@ export const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
 const END = 1_000_000;
 
 /** A field of the OverlayValues object, or a part of one. */
-export interface FieldRef {
+interface FieldRef {
   readonly path: string;
   readonly options?: { readonly delimiter: string; readonly index: number };
 }

@@ -2,7 +2,13 @@
 import type { FieldChange } from '../../../base/diff';
 import { canonicalJson, compareText, equal, groupBy, isObject, objectsAt, stringsAt, unique } from '../../../base/json';
 import { identityOf, isCrd, type Manifest } from '../../../kube/object/manifest';
-import { convertsByWebhook, preservesUnknownFields, versionsOf, type CrdVersion } from '../../../kube/schema/crds';
+import {
+  convertsByWebhook,
+  PRESERVE,
+  preservesUnknownFields,
+  versionsOf,
+  type CrdVersion,
+} from '../../../kube/schema/crds';
 import { counted } from '../../finding';
 import type { Pair } from '../../pair';
 import { severityOf } from '../../rules/rules';
@@ -24,7 +30,7 @@ export function checkCrd(pair: Pair, resources: ResourceTrial): void {
   for (const change of pair.changes('spec', 'scope')) {
     if ((change.before ?? 'Namespaced') !== (change.after ?? 'Namespaced')) pair.explain(change, 'scope-changed');
   }
-  const prunes = versionsOf(after).some(({ schema }) => schema?.['x-kubernetes-preserve-unknown-fields'] !== true);
+  const prunes = versionsOf(after).some(({ schema }) => schema?.[PRESERVE] !== true);
   if (preservesUnknownFields(before) && !preservesUnknownFields(after) && prunes) {
     const message =
       'no longer keeps fields that its schemas do not name, since spec.preserveUnknownFields is now false';

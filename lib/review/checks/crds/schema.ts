@@ -13,11 +13,12 @@ import {
   type JsonObject,
   type Path,
 } from '../../../base/json';
+import { PRESERVE } from '../../../kube/schema/crds';
 import { severityOf, type Rule } from '../../rules/rules';
 import { show, showChange } from '../../show';
 import { numberOf, textOf } from '../../values';
 import { flattened } from './flatten';
-import { alwaysHas, listsIntAndString, neverHas, PRESERVE, refusesNothing } from './values';
+import { alwaysHas, listsIntAndString, neverHas, refusesNothing } from './values';
 
 export interface SchemaChange {
   readonly rule: Rule;

@@ -1,5 +1,6 @@
 /** Tells when a stricter keyword refuses nothing, because the rest of the old schema already ruled those values out. */
 import { at, equal, listAt, objectAt, objectsAt, stringsAt, type JsonObject } from '../../../base/json';
+import { PRESERVE } from '../../../kube/schema/crds';
 import { numberOf, textOf } from '../../values';
 
 /** The keywords that concern values of one type only. */
@@ -10,7 +11,6 @@ const CONCERNS: readonly (readonly [RegExp, ...types: string[]])[] = [
   [/Properties$/, 'object'],
   [/preserve-unknown-fields$/, 'object', 'array'],
 ];
-export const PRESERVE = 'x-kubernetes-preserve-unknown-fields';
 const MOST_VALUES = 256;
 
 function hasType({ type, 'x-kubernetes-int-or-string': either }: JsonObject, value: unknown): boolean {
