@@ -28,4 +28,6 @@ export const OBJECTS = {
     "A chart writes a field that Kubernetes does not know, usually a misspelt or wrongly indented one. Under Helm the API server drops it, while server-side apply refuses the whole object, so it is left out. Correct it if it comes from your values, and otherwise accept this. If a later Kubernetes release added the field, accept 'field-unknown' for the object instead, and the field is kept.",
   'encrypted-object-changed':
     "An object that SOPS has encrypted holds plain text in a place that its own rules say is encrypted, usually because a patch or a label was added there. SOPS then refuses to decrypt any of it, so this stops the build. Make the change with 'sops edit', or encrypt only 'data' and 'stringData'.",
+  'encrypted-object-packaged':
+    "An object that SOPS has encrypted would go into a Helm chart or an OLM bundle. Neither Helm nor OLM decrypts it, so the install fails or the operator gets the ciphertext as its value. This stops the build. Leave the object out with 'exclude', and have whoever installs the operator create it. Accept this only if something of your own decrypts the object before it is applied.",
 } as const;

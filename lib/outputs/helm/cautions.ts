@@ -7,6 +7,7 @@ import { groupOf, isKind, isWebhookConfiguration, type Manifest } from '../../ku
 import { refusedBy } from '../../kube/ordering/admission';
 import { isBuiltInGroup } from '../../kube/schema/resources';
 import type { Rendering } from '../../operator/pipeline/rendering';
+import { stopsForEncrypted } from '../encrypted';
 import type { Guide } from './guides';
 
 /** Labels that only describe, and annotations that keep a deployer from deleting the Namespace. */
@@ -31,6 +32,7 @@ export function refusedAtFirst({ objects }: Rendering): Manifest[] {
 }
 
 export function warnOfHelm(base: Rendering, warn: Warn): void {
+  for (const stop of stopsForEncrypted(base.objects, 'Helm')) warn(stop);
   for (const object of refusedAtFirst(base)) {
     warn({
       id: 'helm-webhook-blocks-install',

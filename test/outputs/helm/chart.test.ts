@@ -36,6 +36,13 @@ function expectAsBuilt(props, namespace: string, scope?: string, change = (_oper
 }
 
 describeHelm('a chart', () => {
+  test('cannot hold a Secret that SOPS has encrypted', () => {
+    const props = plus(
+      '{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: widget-system}, stringData: {a: "ENC[a]"}, sops: {mac: a}}',
+    );
+    expect(chartsOf(widget(props)).warnings).toEqual(['encrypted-object-packaged Secret/widget-system/login']);
+  });
+
   test('says when its own webhook refuses one of its objects on the first install', () => {
     const props = plus('{apiVersion: example.com/v1, kind: Widget, metadata: {name: first, namespace: widget-system}}');
     const { warnings, main } = chartsOf(widget(props));

@@ -3,6 +3,13 @@ import { newOperator } from '../../support/operators';
 import { built, changed, crdOf, plus, podOf, testWithValidators, validatorErrors, widget } from './support';
 
 describe('a bundle', () => {
+  test('cannot hold a Secret that SOPS has encrypted', () => {
+    const objects = plus(
+      '{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: widget-system}, stringData: {a: "ENC[a]"}, sops: {mac: a}}',
+    );
+    expect(built(objects).warned('encrypted-object-packaged')).toEqual([expect.stringMatching(/login: .*OLM cannot/)]);
+  });
+
   test('has one object in each file, and nothing that OLM makes or that is meant for GitOps', () => {
     const { files, bundle } = built(widget());
 

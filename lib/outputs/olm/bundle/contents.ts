@@ -11,6 +11,7 @@ import { podLabelsOf, podSpecOf, selects, serviceAccountOf } from '../../../kube
 import type { InstallMode } from '../../../operator/construct/props';
 import { findManagerWorkload } from '../../../operator/pipeline/infer';
 import type { Rendering } from '../../../operator/pipeline/rendering';
+import { stopsForEncrypted } from '../../encrypted';
 import { deploymentEntries, followOlm } from './deployments';
 import { BundleDraft, type BundleOptions } from './draft';
 import { keepUnknownFields } from './legacy-crds';
@@ -122,7 +123,7 @@ export function contentsOf(
       .filter((object) => !isCrd(object))
       .map((object) => edited(object, ({ metadata }) => delete metadata.namespace)),
     extras: inApplyOrder([...draft.extras.keys()]),
-    warnings: [...views.warnings, ...draft.warnings],
+    warnings: [...views.warnings, ...draft.warnings, ...stopsForEncrypted([...draft.left.keys()], 'OLM')],
     changes: draft.changes,
   };
 }
