@@ -108,6 +108,23 @@ test('a temporary binding is announced, and Argo CD is told to delete it', () =>
   expect(notesOf(one('RoleBinding'))['argocd.argoproj.io/hook-delete-policy']).toContain('HookSucceeded');
 });
 
+test.each([
+  ['RoleBinding', 'secrets', ['get', 'create'], 0],
+  ['RoleBinding', 'secrets', ['get', 'list'], 1],
+  ['ClusterRoleBinding', 'secrets', ['get'], 1],
+  ['ClusterRoleBinding', 'validatingwebhookconfigurations', ['get', 'update'], 0],
+  ['ClusterRoleBinding', '*', ['get'], 1],
+])('a temporary %s for %s with %j gives %d warnings', (kind, resource, verbs, count) => {
+  const rules = [{ apiGroups: ['*'], resources: [resource], verbs }];
+  const { warned } = rendered([
+    job('a', BOTH, { serviceAccountName: 'setup' }),
+    account('setup', BOTH),
+    object('rbac.authorization.k8s.io/v1', 'ClusterRole', 'admin', TEMPORARY, { rules }),
+    { ...binding(TEMPORARY), kind },
+  ]);
+  expect(warned('hook-access-stays')).toHaveLength(count);
+});
+
 test.each([{ [ARGO]: 'PostDelete' }, { [ARGO]: 'SyncFail' }, { [HOOK]: 'pre-delete' }])(
   'a Job with %j stops the build, and Flux skips it',
   (notes) => {

@@ -2,7 +2,7 @@
  * Makes hooks do the same under Helm, Argo CD, Flux and kubectl. Argo CD deletes a hook and makes it anew at each sync,
  * and the last two apply it like any other object. So only Jobs and Pods stay hooks, with the access that they are given.
  */
-import { at, objectAt } from '../../../base/json';
+import { at, objectAt, stringsAt } from '../../../base/json';
 import type { Warn } from '../../../diagnostics/warning';
 import { about } from '../../../kube/object/about';
 import { annotate, edited, isKind, type Manifest } from '../../../kube/object/manifest';
@@ -29,7 +29,7 @@ import {
   isStore,
   protectFromPruning,
 } from '../../../kube/ordering/pruning';
-import { isBinding, isRole, roleRefOf } from '../../../kube/rbac/rules';
+import { isBinding, isRole, readRules, roleRefOf, Roles } from '../../../kube/rbac/rules';
 import { podSpecOf } from '../../../kube/workloads/pods';
 import type { Transform } from '../../pipeline/rendering';
 import { wavesOfHooks } from './waves';
@@ -134,9 +134,11 @@ function warnOfOrder(run: Manifest, warn: Warn): void {
 
 function warnOfAccess(access: readonly Manifest[], objects: readonly Manifest[], forHelm: boolean, warn: Warn): void {
   const temporary = access.filter(isTemporary);
+  const roles = new Roles(objects);
   for (const binding of objects.filter(isBinding)) {
     const { kind, name } = roleRefOf(binding);
     if (!temporary.some((one) => one === binding || (one.kind === kind && one.metadata.name === name))) continue;
+    if (onlySetsUpCertificate(binding, roles)) continue;
     warn({
       id: 'hook-access-stays',
       ...about(binding),
@@ -144,4 +146,22 @@ function warnOfAccess(access: readonly Manifest[], objects: readonly Manifest[],
       remedy: "check that its account may keep those rights, or turn the hook off with the chart's values or 'exclude'",
     });
   }
+}
+
+/** Whether a binding gives no more than it takes to keep a certificate in a Secret, and its CA in a webhook configuration. */
+function onlySetsUpCertificate(binding: Manifest, roles: Roles): boolean {
+  const role = roles.boundBy(binding);
+  if (!role || role.aggregationRule) return false;
+  const [resources, verbs] = isKind(binding, 'RoleBinding')
+    ? [['secrets'], ['get', 'create']]
+    : [
+        ['mutatingwebhookconfigurations', 'validatingwebhookconfigurations'],
+        ['get', 'update', 'patch'],
+      ];
+  return readRules(role).every(
+    (rule) =>
+      stringsAt(rule, 'nonResourceURLs').length === 0 &&
+      stringsAt(rule, 'resources').every((one) => resources.includes(one)) &&
+      stringsAt(rule, 'verbs').every((one) => verbs.includes(one)),
+  );
 }
