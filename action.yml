@@ -6,7 +6,7 @@ inputs:
     description: With review it judges a pull request or a push. With update it opens or refreshes a pull request for each operator that has an upgrade.
     default: review
   paths:
-    description: What to review, one a line. Each is an output folder, a folder of them, a source or an opsynth.yaml. To update, it is the one output folder.
+    description: What to review, one a line. Each is an output folder, a folder of them, a source, an opsynth.yaml or a folder that Flux or Argo CD syncs. To update, it is the one output folder.
     default: dist
   env:
     description: The only environment to judge or update. By default all.
@@ -39,7 +39,7 @@ inputs:
     description: The Pod Security level to enforce in each namespace that has no label for it (baseline or restricted).
     default: ''
   drift-command:
-    description: A shell command that fails when the committed output is stale. Empty skips the check.
+    description: A shell command that fails when the committed output is stale. Empty skips the check, and so does the default where there is no opsynth.yaml and no output folder.
     default: opsynth build --check
   command:
     description: How to run opsynth. node_modules/.bin is on the PATH.

@@ -8,6 +8,7 @@ const { env, Failure, linesOf } = require('./runner');
 
 const SEVERITIES = ['breaking', 'risky', 'info'];
 const AS_ANNOTATIONS = ['--format', 'github', '--fail-on', env.INPUT_FAIL_ON || 'breaking'];
+const NOT_EXPANDED = '> Some unchanged objects could not be expanded. The log names them.\n\n';
 const WAIVERS = env.INPUT_WAIVERS ? ['--waivers', env.INPUT_WAIVERS] : [];
 
 /** A command exits with 1 for findings, and with more for faults. `subject` is what the message of a fault names. */
@@ -59,8 +60,10 @@ function resultOf({ failed, text }, path) {
 function reviewed(base, path, bytes) {
   const review = (flags, options) =>
     opsynth('review', path, [`${base}:${fromHere(path)}`, fromHere(path), ...WAIVERS, ...flags], options);
-  const markdown = (most) => heading(path) + review(['--format=markdown', `--max-bytes=${most}`], { quiet: true }).text;
-  const result = resultOf(review(AS_ANNOTATIONS), path);
+  const answer = review(AS_ANNOTATIONS, { keepsLog: true });
+  const lead = heading(path) + (answer.log.includes('[not-expanded]') ? NOT_EXPANDED : '');
+  const markdown = (most) => lead + review(['--format=markdown', `--max-bytes=${most}`], { quiet: true }).text;
+  const result = resultOf(answer, path);
   const summary = markdown(bytes.summary);
   return {
     ...result,

@@ -1,6 +1,6 @@
 // The review mode: reviews each path against the base revision, verifies it if asked, checks for drift, and posts one report.
 const { spawnSync } = require('node:child_process');
-const { readFileSync } = require('node:fs');
+const { existsSync, readFileSync } = require('node:fs');
 const { relative } = require('node:path');
 const { baseOf } = require('./base');
 const { postComment } = require('./comment');
@@ -12,9 +12,15 @@ const { annotate, append, env, linesOf, token } = require('./runner');
 const SUMMARY_BYTES = 1_000_000;
 const DRIFT_COMMAND = 'opsynth build --check';
 
-function hasDrifted() {
+/** A repository of Flux or Argo CD objects has neither a project file nor an output folder, so it has nothing to build. */
+function isBuiltHere(paths) {
+  const outputs = paths.map((path) => `${path}/*.opsynth-files`);
+  return existsSync('opsynth.yaml') || spawnSync('git', ['ls-files', '--', ...outputs]).stdout?.length !== 0;
+}
+
+function hasDrifted(paths) {
   const given = env.INPUT_DRIFT_COMMAND?.trim();
-  if (!given) return false;
+  if (!given || (given === DRIFT_COMMAND && !isBuiltHere(paths))) return false;
   const command = given === DRIFT_COMMAND && env.INPUT_ENV ? `${given} --env="$INPUT_ENV"` : given;
   const stdio = ['ignore', 'inherit', 'inherit'];
   return spawnSync('bash', ['-e', '-o', 'pipefail', '-c', command], { env, stdio }).status !== 0;
@@ -26,7 +32,7 @@ async function reviewChange() {
   const base = baseOf(event);
   // Review first: the drift command may rewrite the files.
   const reviews = judgeAll(base, paths, wantsVerify(false), { summary: SUMMARY_BYTES, comment: BODY_BYTES });
-  const drift = hasDrifted();
+  const drift = hasDrifted(paths);
 
   if (drift) {
     annotate(

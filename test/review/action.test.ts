@@ -5,6 +5,8 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { toYamlStream } from '../../lib/base/yaml/write';
 import { runStep, TOKEN } from '../action/step';
+import { useHelm } from '../sources/chart/fixtures';
+import { kustomization } from '../sources/expansion/fixtures';
 import { scratch, writeFiles } from '../support/files';
 import { describeWith, opsynth, ROOT, run, tool } from '../support/tools';
 import { definition, manager, resource, served } from '../verify/fixtures';
@@ -249,5 +251,26 @@ describeWith('actionlint')('actionlint', () => {
     );
 
     expect(run(tool('actionlint'), [], { cwd: folder })).toMatchObject({ status: 0, stdout: '' });
+  });
+});
+
+describeWith('helm4', 'kustomize')('a Flux repository', () => {
+  useHelm('helm4');
+
+  test('needs only its path, and the comment says that something was left out', async () => {
+    const sync = [
+      kustomization('apps', './apps'),
+      kustomization('other', './', { sourceRef: { kind: 'Bucket', name: 'b' } }),
+    ];
+    const repo = repository({ 'cluster/sync.yaml': toYamlStream(sync), 'apps/all.yaml': source('get') });
+    repo.commit({ 'apps/all.yaml': source('get list') });
+
+    const result = await runAction(repo.folder, pullRequest(repo.first), { paths: 'cluster' });
+
+    expect(result).toMatchObject({ status: 0, output: 'verdict=risky\ndrift=false\n' });
+    expect(result.stdout).toContain('file=apps/all.yaml');
+    expect(comments.map(({ body }) => body)).toEqual([
+      expect.stringMatching(/could not be expanded[^]*Verdict: risky/),
+    ]);
   });
 });
