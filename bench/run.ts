@@ -4,6 +4,7 @@ import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { toYaml } from '../lib/base/yaml/write';
 import { withCharts } from './charts';
+import { compareExpansion } from './expand';
 import { compareGrowth } from './growth';
 import { comparisonInputs, makeInput, writeCrds, writeSmallObjects, writeWidget, type Input } from './inputs';
 import { inTurns, type Cost, type Job } from './measure';
@@ -122,6 +123,7 @@ const PARTS: Record<string, () => void | Promise<void>> = {
   upgrades: () => compareUpgrades(scratch),
   platform: () => withCharts(scratch, (releases) => compareHelmfile(scratch, releases)),
   memory: () => withCharts(scratch, (releases) => measureMemory(scratch, releases)),
+  expand: () => withCharts(scratch, (releases) => compareExpansion(scratch, releases)),
   verify: () => compareVerify(scratch),
 };
 

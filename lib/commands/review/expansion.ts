@@ -5,16 +5,15 @@ import { OpsynthError } from '../../base/errors';
 import { followLinks, statIfThere } from '../../base/files';
 import { equal } from '../../base/json';
 import { Memo } from '../../base/remember';
-import { together } from '../../base/run';
 import { listed } from '../../base/words';
 import type { Warn } from '../../diagnostics/warning';
 import { identityOf, type Manifest } from '../../kube/object/manifest';
 import { withoutRepeats } from '../../kube/object/read';
-import { GITOPS_FOLDER } from '../../outputs/gitops/units';
 import { isKept, type Applier } from '../../kube/ordering/applier';
+import { GITOPS_FOLDER } from '../../outputs/gitops/units';
 import { isBundleFolder } from '../../sources/bundle/read';
 import { expand, isExpandable, newScope, remoteBasesOf, type Unit, type Unread } from '../../sources/expansion/expand';
-import { homesOf } from '../../sources/expansion/home';
+import { addressOf, homesOf } from '../../sources/expansion/home';
 import { filesToExpand, readRoot, rootsIn } from '../../sources/expansion/roots';
 import { Tree } from '../../sources/expansion/tree';
 import { isChartFolder, isManifestName } from '../../sources/local/files';
@@ -41,6 +40,8 @@ const AS_WRITTEN = 'to take these objects as they are written, pass --no-expand'
 
 export class Expansion {
   private readonly memo = new Memo();
+  /** The addresses of the repository at hand, by the folder that is expanded. */
+  private readonly homes = new Map<string, string[] | undefined>();
   /** The remote bases of the folders that were read here. */
   private readonly skipped = new WeakMap<Part, readonly Unread[]>();
 
@@ -78,10 +79,8 @@ export class Expansion {
   }
 
   public async expandPair(sides: readonly Side[], given: readonly (readonly Part[])[]): Promise<[Part[], Part[]]> {
-    const [old, now] = (await together(sides.map((side, index) => this.expandSide(side, given[index]!)))) as [
-      Expanded,
-      Expanded,
-    ];
+    const old = await this.expandSide(sides[0]!, given[0]!);
+    const now = await this.expandSide(sides[1]!, given[1]!);
     const changedIn = (side: Expanded, other: Expanded): Unread[] =>
       side.unread.filter(({ name, digest }) => !other.unread.some((one) => one.name === name && one.digest === digest));
     refuse([...changedIn(now, old), ...onOtherBranches(old, now)], 'has changed, and cannot be expanded');
@@ -93,7 +92,10 @@ export class Expansion {
     for (const [folder, unit] of now.units) {
       const former = old.units.get(folder);
       const isSame = equal([former?.object, former?.installed?.objects], [unit.object, unit.installed?.objects]);
-      if (!isSame) this.relayWarnings(unit);
+      this.relayWarnings({
+        ...unit,
+        warnings: unit.warnings.filter(({ id }) => !isSame || id === 'values-not-in-git'),
+      });
     }
     // helm-controller uninstalls a release whose name, namespace or chart changes, so the two are not one part.
     const isReinstalled = (folder: string): boolean =>
@@ -133,7 +135,8 @@ export class Expansion {
       }
       const { tree, remotes = [] } = this.repositoryOf(side) ?? {};
       // The old side decides, so that a change of the address is not taken for the same repository.
-      const homes = tree ? this.memo.once(`homes ${part.folder}`, () => homesOf(objects, tree, remotes)) : [];
+      this.homes.set(part.folder, this.homes.get(part.folder) ?? (tree && homesOf(objects, tree, remotes)));
+      const homes = this.homes.get(part.folder) ?? remotes.map(addressOf);
       const others = given.flatMap((other) => (other === part || this.skipped.has(other) ? [] : other.objects));
       const { own, units: found } = await expand(objects, { tree, homes, memo: this.memo, others });
       const inner = found.flatMap((unit): Part[] => {

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { OpsynthError, type Problem } from '../../base/errors';
 import { followLinks } from '../../base/files';
 import { sha256 } from '../../base/hash';
-import { canonicalJson, equal, groupBy, isObject, stringAt } from '../../base/json';
+import { canonicalJson, compareText, equal, groupBy, isObject, stringAt } from '../../base/json';
 import type { Memo } from '../../base/remember';
 import { together } from '../../base/run';
 import type { Warning } from '../../diagnostics/warning';
@@ -157,14 +157,16 @@ export async function expand(given: readonly Manifest[], setting: Setting): Prom
             last &&
             equal([last.definitions, last.scope.context.served], [definitions, served]) &&
             [...last.lookups].every(([key, found]) => equal(found, find(key)));
-          return holds ? last : attempt(name, same[0]!, definitions, find, served, setting);
+          return holds && last.parent === same[0]!.parent
+            ? last
+            : attempt(name, same[0]!, definitions, find, served, setting);
         },
       ),
     );
     const isSettled = next.length === units.size && next.every((unit) => units.get(unit.name) === unit);
-    if (isSettled && withReleases) return { own, units: next };
+    if (isSettled && withReleases) return { own, units: [...units.values()] };
     withReleases ||= isSettled;
-    units = new Map(next.map((unit) => [unit.name, unit]));
+    units = new Map(next.sort((a, b) => compareText(a.name, b.name)).map((unit) => [unit.name, unit]));
   }
   throw new OpsynthError(
     placeOf(given.find(isExpandable)!),

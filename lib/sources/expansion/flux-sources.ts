@@ -45,8 +45,9 @@ export function otherRepository(repository: string, { place }: Scope): OpsynthEr
 /** @param paths what will be read there */
 export function openSource(reference: SourceRef, paths: readonly string[], scope: Scope): Tree {
   if (reference.kind === 'ExternalArtifact') return openArtifact(reference, scope);
-  if (reference.kind !== 'GitRepository')
-    {throw unsupported(scope.place, `the files of a source of kind ${reference.kind}`);}
+  if (reference.kind !== 'GitRepository') {
+    throw unsupported(scope.place, `the files of a source of kind ${reference.kind}`);
+  }
   const [source] = scope.find(reference.kind, reference.namespace, reference.name);
   const repository = repositoryOf(reference, source);
   const ref = objectAt(source, 'spec', 'ref');
@@ -55,7 +56,8 @@ export function openSource(reference: SourceRef, paths: readonly string[], scope
   }
   scope.branches.add(stringAt(ref, 'name')?.replace('refs/heads/', '') ?? stringAt(ref, 'branch') ?? 'master');
   for (const path of paths) scope.watch(repository, path);
-  const tree = scope.treeOf(repository);
+  // A source may be defined in the very files that it is needed for.
+  const tree = scope.treeOf(repository) ?? scope.treeOf(repositoryOf(reference, undefined));
   if (!tree) throw otherRepository(repository, scope);
   const known = `url secretRef serviceAccountName provider interval timeout ref verify proxySecretRef ignore suspend
     recurseSubmodules sparseCheckout gitImplementation accessFrom`;

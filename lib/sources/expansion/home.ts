@@ -21,9 +21,9 @@ export function addressOf(url: string): string {
 
 /**
  * The remotes of the clone, and the repository of `flux bootstrap`. Where the objects name none of those, it is the one whose paths are
- * most often here, provided that no remote speaks against it.
+ * most often here, provided that no remote speaks against it. Undefined where they name no git repository.
  */
-export function homesOf(objects: readonly Manifest[], tree: Tree, remotes: readonly string[]): string[] {
+export function homesOf(objects: readonly Manifest[], tree: Tree, remotes: readonly string[]): string[] | undefined {
   const gitRepositoryOf = ({ namespace, name }: typeof BOOTSTRAP): string => {
     const isIt = (one: Manifest): boolean =>
       one.kind === 'GitRepository' && one.metadata.name === name && namespaceOf(one) === namespace;
@@ -42,6 +42,7 @@ export function homesOf(objects: readonly Manifest[], tree: Tree, remotes: reado
     const path = stringAt(spec, 'path') ?? stringAt(spec, 'chart');
     return reference.kind === 'GitRepository' ? [{ url: gitRepositoryOf(reference), path }] : [];
   });
+  if (mentions.length === 0) return undefined;
   const named = groupBy(mentions, ({ url }) => addressOf(String(url)));
   const known = [...remotes, gitRepositoryOf(BOOTSTRAP)].map(addressOf);
   if (known.some((address) => named.has(address))) return known;
