@@ -104,12 +104,20 @@ class Copy {
     return `./${relative(folder, path).replaceAll(sep, '/')}`;
   }
 
+  /** kustomize takes inline text that it cannot parse for a path, so the copy has none. */
+  private addText(text: string, folder: string): string {
+    const name = `.inline-${sha256(text)}.yaml`;
+    this.files.set(this.tree.nameOf(join(folder, name)), text);
+    return `./${name}`;
+  }
+
   private withFiles(value: unknown, folder: string): unknown {
     if (Array.isArray(value)) return value.map((item) => this.withFiles(item, folder));
     if (!isObject(value)) return value;
     const copied = (item: unknown, key: string): unknown => {
       if (Array.isArray(item)) return item.map((one) => copied(one, key));
-      if (typeof item !== 'string' || item === '' || isInline(item)) return item;
+      if (typeof item !== 'string' || item === '') return item;
+      if (isInline(item)) return this.addText(item, folder);
       const [, name = '', path = item] = (/^files$/iu.test(key) && /^([^=]*=)(.*)$/.exec(item)) || [];
       return name + this.add(path, folder);
     };
@@ -121,7 +129,6 @@ class Copy {
     );
   }
 
-  /** Gives the configuration inline. */
   private builtInPlugins(entry: string, folder: string): string {
     const path = isInline(entry) ? undefined : this.locate(entry, folder);
     const place = this.tree.shown(path ?? folder);
@@ -129,12 +136,12 @@ class Copy {
     const configs = this.parse(path ? this.tree.read(path) : Buffer.from(entry), place);
     const plugin = configs.find(({ apiVersion, kind }) => apiVersion !== 'builtin' || /helm|list$/i.test(String(kind)));
     if (plugin) throw unsupported(place, `the kustomize plugin ${String(plugin.kind)}, since it runs no program`);
-    return toYamlStream(configs.map((config) => this.withFiles(config, folder) as JsonObject));
+    return this.addText(toYamlStream(configs.map((config) => this.withFiles(config, folder) as JsonObject)), folder);
   }
 }
 
 function isInline(entry: string): boolean {
-  return /^\s*\{|\n/.test(entry.trimEnd()) && !REMOTE.test(entry.replace(/^\w+:\s/, '')) && !/^\.*\//.test(entry);
+  return /^\s*\{|\n/.test(entry.trimEnd());
 }
 
 export async function buildFolder(tree: Tree, given: string, scope: Scope, build: Build): Promise<Manifest[]> {
@@ -146,8 +153,9 @@ export async function buildFolder(tree: Tree, given: string, scope: Scope, build
     keepsOrigins = stringsAt(content, 'buildMetadata').includes('originAnnotations');
     return { ...content, buildMetadata: unique([...stringsAt(content, 'buildMetadata'), 'originAnnotations']) };
   });
-  for (const address of copy.remote)
-    {scope.remote.set(address, sha256(toYaml({ shaping: copy.shaping.map((one) => one ?? null) })));}
+  for (const address of copy.remote) {
+    scope.remote.set(address, sha256(toYaml({ shaping: copy.shaping.map((one) => one ?? null) })));
+  }
   for (const entry of copy.hasCharts ? chartsOfKustomization(folder) : []) {
     const own = join(entry.home, stringAt(entry.entry, 'name') ?? '');
     const files = [stringAt(entry.entry, 'valuesFile') ?? [], stringsAt(entry.entry, 'additionalValuesFiles')].flat();

@@ -1,10 +1,11 @@
 /** The files of the git repository that holds a Flux or Argo CD object. No path leads out of them. */
 import { existsSync } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import { OpsynthError } from '../../base/errors';
 import { followLinks, holds, namesIn, statIfThere } from '../../base/files';
 import { sha256 } from '../../base/hash';
 import { compareText } from '../../base/json';
+import { Memo } from '../../base/remember';
 import { readBytes } from '../../base/text';
 import { inputsOfPath, isKustomizationFile } from '../kustomize/kustomize';
 import { isFolder } from '../local/files';
@@ -19,6 +20,8 @@ export interface Checkout {
 }
 
 export class Tree {
+  private readonly known = new Memo();
+
   /**
    * @param root where a controller's paths start
    * @param omits whether the controller never gets a file
@@ -40,7 +43,10 @@ export class Tree {
   }
 
   public has(path: string): boolean {
-    return this.isInside(path) && existsSync(path) && (isFolder(path) || !this.omits(path));
+    return this.known.once(
+      path,
+      () => this.isInside(path) && existsSync(path) && (isFolder(path) || !this.omits(path)),
+    );
   }
 
   /** Gives the path back if there is something at it. */
@@ -93,7 +99,7 @@ export class Tree {
       }
       const content = readBytes(path);
       digests.set(name, sha256(content));
-      referredToBy(path, content).forEach(visit);
+      referredToBy(path, String(content), this.checkout.top).forEach(visit);
     };
     for (const path of paths) visit(path);
     return sha256(JSON.stringify([...digests].filter(([, digest]) => digest).sort(([a], [b]) => compareText(a, b))));
@@ -106,11 +112,17 @@ export class Tree {
   }
 }
 
-/** Any word that starts with '../' counts, so that the imports of Jsonnet and the inputs of plugins do too. */
-function referredToBy(file: string, content: Buffer): string[] {
+/** Any word that starts with '../' counts, so that the imports of Jsonnet and the inputs of plugins do too. So do the paths of Flux and Argo CD objects. */
+function referredToBy(file: string, text: string, top: string): string[] {
   if (!/(?:\.(?:ya?ml|jsonnet|libsonnet)|Kustomization)$/.test(file)) return [];
-  const words = String(content).match(/(?<![\w.$}])(?:\.\.\/)+[\w.@/-]*/g) ?? [];
-  const named = words.map((word) => join(dirname(file), word));
+  const words = text.match(/(?<![\w.$}])(?:\.\.\/)+[\w.@/-]*/g) ?? [];
+  const fromTop = /fluxcd\.io|argoproj\.io/.test(text)
+    ? text.matchAll(/(?:\b(?:path|chart): *["']?|\$\w+\/)([^\s"',]+)/g)
+    : [];
+  const named = [
+    ...words.map((word) => join(dirname(file), word)),
+    ...[...fromTop].map(([, path]) => resolve(join(top, fixedPartOf(path!)))).filter((path) => path !== top),
+  ];
   try {
     return isKustomizationFile(file) ? [...named, ...inputsOfPath(file)] : named;
   } catch (error) {

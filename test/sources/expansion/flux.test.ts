@@ -202,11 +202,36 @@ describeWith('helm4', 'kustomize')('a Flux repository', () => {
     await server.stop();
 
     expect([elsewhere.status, elsewhere.findings.length]).toEqual([0, 1]);
-    for (const name of ['plugin', 'remote', 'patch'])
-      {expect(elsewhere.stderr).toContain(`Kustomization/flux-system/${name}`);}
+    for (const name of ['plugin', 'remote', 'patch']) {
+      expect(elsewhere.stderr).toContain(`Kustomization/flux-system/${name}`);
+    }
     expect([moved.status, edited.status, linked.status]).toEqual([2, 2, 2]);
     expect(linked.stderr).toContain('HelmRelease/flux-system/kiln');
     expect([server.requests, existsSync(mark)]).toEqual([[], false]);
+  });
+
+  test('refuses a change to what lies below a Kustomization that cannot be expanded', async () => {
+    const repo = platform(
+      { 'apps/kiln.yaml': kustomization('web', './web'), 'web/a.yaml': settings('a') },
+      { novel: true },
+    );
+    expect((await repo.review({ 'web/a.yaml': settings('b') })).status).toBe(2);
+  });
+
+  test('takes inline patches and built-in transformers, and settles on a source that is defined in its own files', async () => {
+    const prefix = { apiVersion: 'builtin', kind: 'PrefixTransformer', metadata: { name: 'p' }, prefix: 'my-' };
+    const files = {
+      'cluster/sync.yaml': kustomization('apps', './apps'),
+      'apps/git.yaml': GIT,
+      'apps/kustomization.yaml': {
+        resources: ['git.yaml', 'a.yaml'],
+        patchesStrategicMerge: [JSON.stringify(settings('a', { a: 'patched' }))],
+        transformers: ['prefix.yaml'],
+      },
+      'apps/a.yaml': settings('a'),
+      'apps/prefix.yaml': { ...prefix, fieldSpecs: [{ kind: 'ConfigMap', path: 'metadata/name' }] },
+    };
+    expect((await repository(files, null).expanded())['ConfigMap/my-a'].data).toEqual({ a: 'patched' });
   });
 
   test('resolves a range once for both sides, and refuses a change to a release whose chart is gone', async () => {
