@@ -128,3 +128,17 @@ test.each(PAGES)('the links of %s lead to files and headings', (page) => {
 
   expect(broken.map(([link]) => link)).toEqual([]);
 });
+
+describe('the manual', () => {
+  const pages = PAGES.filter((page) => page.startsWith('docs/'));
+
+  test('has at most 25,000 words, code included', () => {
+    expect(pages.flatMap((page) => read(page).match(/\S+/g)).length).toBeLessThanOrEqual(25_000);
+  });
+
+  test('has every page in its index', () => {
+    const index = read('docs/README.md');
+
+    expect(pages.filter((page) => !index.includes(`](${page.slice('docs/'.length)})`))).toEqual(['docs/README.md']);
+  });
+});
