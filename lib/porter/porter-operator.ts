@@ -25,7 +25,6 @@ import {
   OPERATOR_VERSION,
   SYSTEM_NAMESPACE,
 } from './upstream';
-import { RETIRED_WARNINGS } from './warning-kinds';
 import { warningsFor } from './warnings';
 
 /** kustomize adds an overlay's labels to `matchLabels`, and the agents' pods, which the manager makes, do not get them. */
@@ -52,9 +51,6 @@ function operatorPropsOf(props: PorterOperatorProps, home: string): OperatorProp
     scope: options.scope ?? (options.watch?.namespaces?.length ? 'namespaced' : 'cluster'),
     watch: { ...options.watch, proxy: options.watch?.proxy ?? true },
     primaryDeployment: MANAGER,
-    ...(Array.isArray(options.accept) && {
-      accept: options.accept.filter((one) => !RETIRED_WARNINGS.includes(one?.rule)),
-    }),
     fixedNames: [...FIXED_NAMES, ...(options.fixedNames ?? [])],
     objects: [...porterCrds(), ...(options.objects ?? [])],
     perInstall: (scope, install) => addInstall(scope, props, home, install),

@@ -15,6 +15,3 @@ export const PORTER_WARNINGS = {
   'porter-pull-secret-missing':
     "Some of Porter's pods have a pull secret and others have none, so those cannot pull from a private registry. The manager makes the agents' pods, which get a pull secret only from their ServiceAccount. Use 'images.pullSecrets', which reaches every pod and account of the output. Accept the warning if only the manager's image is private.",
 } as const;
-
-/** Warnings of an earlier release whose cause is gone. An `accept` entry for one is passed over, or it would fail a strict build. */
-export const RETIRED_WARNINGS = ['porter-sensitive-outputs', 'porter-store-differs', 'porter-plugin-mirror-ignored'];

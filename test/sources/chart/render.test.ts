@@ -204,7 +204,7 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: "ex
     const sides = [1, 2].map((tag) => pack(chartFiles({ 'templates/job.yaml': job(tag) })));
     const { status, stdout } = opsynth(['review', ...sides, '--format', 'json']);
     const rules = JSON.parse(stdout).findings.map(({ rule }) => rule);
-    expect([status, rules.sort()]).toEqual([0, ['hook-replaced', 'image-changed']]);
+    expect([status, rules.sort()]).toEqual([0, ['hook-replaced', 'image-changed', 'major-version']]);
   });
 
   test('warns of lookup, naming the template', () => {
