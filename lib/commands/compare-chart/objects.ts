@@ -2,6 +2,7 @@
 import { formatPath } from '../../base/json';
 import { annotationOf, groupOf, identityOf, isKind, originOf, type Manifest } from '../../kube/object/manifest';
 import { HOOK } from '../../kube/ordering/hooks';
+import { isKeptByHelm } from '../../kube/ordering/pruning';
 import { RESOURCE_POLICY } from '../../kube/ordering/pruning';
 import { fieldFaultsOf } from '../../kube/schema/field-faults';
 import { findingOf, type Finding } from '../../review/finding';
@@ -32,7 +33,7 @@ export function deletedBy({ before, after, beside, keptNamespace }: ChartChange)
     (object) =>
       !staying.has(identityOf(object)) &&
       !isUnowned(object) &&
-      annotationOf(object, RESOURCE_POLICY) !== 'keep' &&
+      !isKeptByHelm(object) &&
       !(isKind(object, 'Namespace') && object.metadata.name === keptNamespace),
   );
 }

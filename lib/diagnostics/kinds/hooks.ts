@@ -7,5 +7,5 @@ export const HOOKS = {
   'hook-order':
     "Only Helm can tell an install from an upgrade. Argo CD runs a hook at every sync, and kubectl and Flux run it along with the other objects, at the first install and whenever it changes. That may not suit this hook: it is meant for only one of the two, it is not tried again if it starts too early, or another object names it, so that it cannot get a new name for kubectl. Accept the warning if it can run at any time; otherwise turn it off with the chart's values or 'exclude'.",
   'hook-access-stays':
-    "The source grants these rights only while its hooks run, and Argo CD takes them away afterwards. kubectl and Flux cannot be told to, so the hook's ServiceAccount keeps them, and so does whoever can start a pod with that account. Accept the warning if that is in order; otherwise narrow the role with a patch, or turn the hook off.",
+    "The source grants these rights only while its hooks run, and Argo CD takes them away afterwards. kubectl and Flux cannot be told to, so the hook's ServiceAccount keeps them, and so does whoever can start a pod with that account. The usual rights of a Job that issues a webhook's certificate are not warned of. Accept the warning if that is in order; otherwise narrow the role with a patch, or turn the hook off.",
 } as const;

@@ -7,6 +7,8 @@ export const HOOK_WEIGHT = 'helm.sh/hook-weight';
 export const HOOK_POLICY = 'helm.sh/hook-delete-policy';
 export const ARGO_HOOK = 'argocd.argoproj.io/hook';
 export const ARGO_HOOK_POLICY = 'argocd.argoproj.io/hook-delete-policy';
+/** With the value `disabled`, Flux leaves `${NAME}` in the object as it is. */
+export const SUBSTITUTE = 'kustomize.toolkit.fluxcd.io/substitute';
 export const SYNC_WAVE = 'argocd.argoproj.io/sync-wave';
 /** With this `enabled`, Flux deletes and creates an object whose update is refused. */
 export const FLUX_FORCE = 'kustomize.toolkit.fluxcd.io/force';

@@ -12,6 +12,7 @@ import {
   type Manifest,
 } from '../../kube/object/manifest';
 import { asStored } from '../../kube/object/stored';
+import { SUBSTITUTE } from '../../kube/ordering/hooks';
 import { runsOnce } from '../../kube/ordering/hooks';
 import {
   addOptions,
@@ -46,7 +47,7 @@ export const withHygiene: Transform = (objects, context) => {
       if (isStore(copy) || (isKeptByHelm(copy) && !runsOnce(copy))) protectFromPruning(copy);
       if (!isBuiltInGroup(groupOf(copy))) addOptions(copy, SYNC_OPTIONS, 'SkipDryRunOnMissingResource=true');
       const { bytes, substitutes } = measure(copy);
-      if (substitutes) annotateIfAbsent(copy, 'kustomize.toolkit.fluxcd.io/substitute', 'disabled');
+      if (substitutes) annotateIfAbsent(copy, SUBSTITUTE, 'disabled');
       if (bytes > ANNOTATION_LIMIT) {
         addOptions(copy, SYNC_OPTIONS, 'ServerSideApply=true');
         large.push(copy);

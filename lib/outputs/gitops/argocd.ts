@@ -5,6 +5,7 @@ import { toYaml } from '../../base/yaml/write';
 import { HEADER } from '../../folder/layout';
 import type { Manifest } from '../../kube/object/manifest';
 import { fitName } from '../../kube/object/names';
+import { SYNC_WAVE } from '../../kube/ordering/hooks';
 import { commands } from '../markdown';
 import type { Files } from '../output';
 import type { ArgoCdOptions } from './options';
@@ -74,7 +75,7 @@ export function argoFiles(units: readonly Unit[], options: ArgoCdOptions, enviro
       { ...cluster, namespace: targetNamespace },
       OPERATOR_RETRY,
       {
-        annotations: { 'argocd.argoproj.io/sync-wave': String(wave) },
+        annotations: { [SYNC_WAVE]: String(wave) },
         finalizers: ['resources-finalizer.argocd.argoproj.io'],
       },
     );

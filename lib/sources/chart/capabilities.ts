@@ -8,7 +8,7 @@ import { parseChartVersion } from './chart';
 import { API_QUESTION } from './questions';
 
 /** Changing it changes users' output. */
-export const DEFAULT_KUBE_VERSION = '1.34.0';
+const DEFAULT_KUBE_VERSION = '1.34.0';
 
 /** The minor version of Kubernetes that first served an API, for those that came after 1.29. */
 const SERVED_SINCE: readonly (readonly [api: RegExp, minor: number])[] = [

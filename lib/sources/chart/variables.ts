@@ -4,8 +4,8 @@ import { listed } from '../../base/words';
 import type { Warn } from '../../diagnostics/warning';
 import { about } from '../../kube/object/about';
 import { annotate, annotationOf, edited, isCrd, isKind, type Manifest } from '../../kube/object/manifest';
+import { SUBSTITUTE } from '../../kube/ordering/hooks';
 
-const SUBSTITUTE = 'kustomize.toolkit.fluxcd.io/substitute';
 /** All that Flux would change: it also halves `$$`. */
 const EXPRESSION = /\$\$|\$\{[^}]{0,200}\}?/g;
 /** `${NAME}`, or with a default or a string function. `${env:NAME}` and `${a.b}` are other programs'. */
