@@ -61,7 +61,7 @@ describeWith('kustomize', 'kubectl')('a kustomization', () => {
   const files = {
     'base/install.yaml': readFileSync(WIDGET),
     'base/kustomization.yaml': 'resources: [install.yaml]',
-    '-prod/kustomization.yaml': 'resources: [../base]\nnameSuffix: -prod',
+    '-prod/kustomization.yaml': 'resources: [../base]\ncommonAnnotations: {stage: prod}',
   };
 
   test.each(['kustomize', 'kubectl'] as const)('is built by the real %s', (program) => {
@@ -70,7 +70,7 @@ describeWith('kustomize', 'kubectl')('a kustomization', () => {
 
     const { status, stdout } = opsynth(['render', './-prod'], { cwd, env: { PATH } });
 
-    expect([status, stdout]).toEqual([0, expect.stringContaining('name: widget-controller-prod')]);
+    expect([status, stdout]).toEqual([0, expect.stringContaining('stage: prod')]);
   });
 
   test('says what to install when neither is there, and what kustomize said when it fails', () => {

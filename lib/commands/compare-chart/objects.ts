@@ -3,7 +3,6 @@ import { formatPath } from '../../base/json';
 import { annotationOf, groupOf, identityOf, isKind, originOf, type Manifest } from '../../kube/object/manifest';
 import { HOOK } from '../../kube/ordering/hooks';
 import { isKeptByHelm } from '../../kube/ordering/pruning';
-import { RESOURCE_POLICY } from '../../kube/ordering/pruning';
 import { fieldFaultsOf } from '../../kube/schema/field-faults';
 import { findingOf, type Finding } from '../../review/finding';
 import { reviewObjects } from '../../review/review';

@@ -12,8 +12,7 @@ import {
   type Manifest,
 } from '../../kube/object/manifest';
 import { asStored } from '../../kube/object/stored';
-import { SUBSTITUTE } from '../../kube/ordering/hooks';
-import { runsOnce } from '../../kube/ordering/hooks';
+import { runsOnce, SUBSTITUTE } from '../../kube/ordering/hooks';
 import {
   addOptions,
   annotateIfAbsent,
