@@ -1,6 +1,6 @@
 /** Tells which of the git repositories that Flux and Argo CD objects name is the one at hand. */
 import { join, resolve } from 'node:path';
-import { at, groupBy, stringAt } from '../../base/json';
+import { at, groupBy, objectsAt, stringAt } from '../../base/json';
 import type { Manifest } from '../../kube/object/manifest';
 import { sourcesOf } from './application';
 import { valuesOfKey } from './application-set';
@@ -36,6 +36,10 @@ export function homesOf(objects: readonly Manifest[], tree: Tree, remotes: reado
         url: at(source, 'repoURL'),
         path: stringAt(source, 'path'),
       }));
+    }
+    if (object.kind === 'ArtifactGenerator') {
+      const sources = objectsAt(object, 'spec', 'sources').filter(({ kind }) => kind === 'GitRepository');
+      return sources.map((source) => ({ url: gitRepositoryOf(sourceRefOf(object, source)) }));
     }
     const spec = at(object, 'spec', 'chart', 'spec') ?? object.spec;
     const reference = sourceRefOf(object, at(spec, 'sourceRef'));

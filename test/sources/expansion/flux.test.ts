@@ -234,6 +234,29 @@ describeWith('helm4', 'kustomize')('a Flux repository', () => {
     expect((await repository(files, null).expanded())['ConfigMap/my-a'].data).toEqual({ a: 'patched' });
   });
 
+  test('reads an artifact that copies whole folders, and refuses one that merges them', async () => {
+    const generator = (...copy) => ({
+      apiVersion: 'source.extensions.fluxcd.io/v1beta1',
+      kind: 'ArtifactGenerator',
+      metadata: { name: 'all', namespace: 'flux-system' },
+      spec: {
+        sources: [{ alias: 'git', kind: 'GitRepository', name: 'flux-system' }],
+        artifacts: [{ name: 'apps', copy }],
+      },
+    });
+    const prod = { from: '@git/apps/prod/**', to: '@artifact/prod/' };
+    const repo = repository({
+      'cluster/artifacts.yaml': generator(prod),
+      'cluster/apps.yaml': kustomization('apps', './', { sourceRef: { kind: 'ExternalArtifact', name: 'apps' } }),
+      'apps/prod/a.yaml': settings('a'),
+      'apps/dev/b.yaml': settings('b'),
+    });
+    const merging = { 'cluster/artifacts.yaml': generator(prod, { ...prod, from: '@git/apps/dev/**' }) };
+
+    expect(Object.keys(await repo.expanded()).filter((name) => name.startsWith('ConfigMap'))).toEqual(['ConfigMap/a']);
+    expect(await repo.review(merging)).toMatchObject({ status: 2, stderr: expect.stringContaining('merges') });
+  });
+
   test('resolves a range once for both sides, and refuses a change to a release whose chart is gone', async () => {
     const archives = ['1.0.0', '1.1.0'].map((version) => pack(chartFiles({}, { version })));
     const entries = archives.map((file, index) => ({ name: 'kiln', version: `1.${index}.0`, urls: [basename(file)] }));
