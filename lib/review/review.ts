@@ -90,7 +90,7 @@ export function reviewParts(
       }
     }
     for (const part of news!) {
-      const old = olds!.find(({ folder }) => folder === part.folder);
+      const old = olds!.find(({ folder }) => folder === part.folder) ?? upgrade.renamedTo(part);
       found.get(part.folder)!.drafts.push(...partFindings(old, part, upgrade.secrets));
       found.get(part.folder)!.notes.push(...partNotes(old, part, upgrade.after));
     }

@@ -1,10 +1,13 @@
-/** What a review is told of a part besides its objects: the releases that it installs, and its warnings. */
+/** What a review is told of a part besides its objects: the releases that it installs, its warnings, and who applies it. */
+import { posix } from 'node:path';
 import { OpsynthError, type Problem } from '../../base/errors';
-import { equal, unique } from '../../base/json';
+import { equal, stringAt, unique } from '../../base/json';
 import type { LoadedOperator } from '../../build/load';
 import { makeOperator } from '../../build/operator';
 import { notAccepted } from '../../diagnostics/accept';
 import { isCrd } from '../../kube/object/manifest';
+import { applierIn } from '../../kube/ordering/applier';
+import { GITOPS_FOLDER } from '../../outputs/gitops/units';
 import type { Release, ReviewedPart } from '../../review/part';
 import type { Source } from '../../sources/source';
 
@@ -54,5 +57,31 @@ export function withWarnings<T extends ReviewedPart>(parts: readonly T[], others
       if (error instanceof OpsynthError) return part;
       throw error;
     }
+  });
+}
+
+/** The folder that holds an environment's operators, for one of those or for one of its Flux and Argo CD objects. */
+export function environmentOf(folder: string): string {
+  const parent = posix.dirname(folder);
+  return posix.basename(parent) === GITOPS_FOLDER ? posix.dirname(parent) : parent;
+}
+
+/** An operator's folder that is gone is deleted as the Kustomizations or Applications that were built for it say. */
+export function withAppliers<T extends ReviewedPart>(olds: readonly T[], news: readonly ReviewedPart[]): T[] {
+  const built = olds
+    .filter(({ folder }) => environmentOf(folder) !== posix.dirname(folder))
+    .flatMap(({ folder, objects }) =>
+      objects.map((object) => {
+        const path = stringAt(object, 'spec', 'path') ?? stringAt(object, 'spec', 'source', 'path') ?? '';
+        const name = posix.basename(path.replace(/\/ordered\/[^/]+$/, ''));
+        return { object, target: posix.join(environmentOf(folder), name) };
+      }),
+    );
+  return olds.map((part) => {
+    if (part.applier || news.some(({ folder }) => folder === part.folder)) return part;
+    const all = built.flatMap(({ object, target }) => (target === part.folder && applierIn(object)) || []);
+    const deleting = all.filter(({ cascades }) => cascades);
+    const isEither = unique(deleting.map(({ controller }) => controller)).length > 1;
+    return isEither ? part : { ...part, applier: deleting[0] ?? all[0] };
   });
 }

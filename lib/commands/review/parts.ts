@@ -24,7 +24,7 @@ import { kustomizationIn } from '../../sources/kustomize/kustomize';
 import { loadUnlocked } from '../../sources/load';
 import { entriesOf, isChartFolder, isFolder, isManifestName, Reader } from '../../sources/local/files';
 import { loadLocal } from '../../sources/local/load';
-import { asWarnings, knownOfOperator, releasesIn } from './known';
+import { asWarnings, environmentOf, knownOfOperator, releasesIn } from './known';
 
 /** Something in a side that is installed by itself. */
 export interface Place {
@@ -118,7 +118,7 @@ export function pendingIn(
 ): Pending[] {
   if (place.kind !== 'project') {
     const load = (parsed?: ParsedChunks): Promise<Part[]> => loadPlace(place, install, warn, parsed);
-    return isIn(place.folder, environment) ? [{ within: posix.dirname(place.folder), load }] : [];
+    return isIn(place.folder, environment) ? [{ within: environmentOf(place.folder), load }] : [];
   }
   const loader = new Loader(readProject(place.path));
   const { environments, operatorNames } = loader.project;

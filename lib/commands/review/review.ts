@@ -7,7 +7,7 @@ import type { Review } from '../../review/finding';
 import { joinReviews } from '../../review/join';
 import { reviewParts } from '../../review/review';
 import { parseWaivers } from '../../review/waivers';
-import { withWarnings } from './known';
+import { withAppliers, withWarnings } from './known';
 import { loadResources, type Part } from './parts';
 import { Sides } from './sides';
 
@@ -62,7 +62,7 @@ export async function reviewSides(
   try {
     // A copy, since a parsed string keeps the whole text that it was cut from in memory.
     const reviews = await sides.mapPairs(oldSide, newSide, (olds, news) => {
-      const [before, after] = aligned(olds, news);
+      const [before, after] = aligned(withAppliers(olds, news), news);
       return structuredClone([
         ...reviewParts(withWarnings(before, after), withWarnings(after, before), { waivers, resources }),
       ]);

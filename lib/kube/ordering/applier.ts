@@ -1,5 +1,6 @@
 /** What the controller that applies a part does with an object that leaves it or changes. */
-import { annotationOf, type Manifest } from '../object/manifest';
+import { at, objectAt, stringsAt } from '../../base/json';
+import { annotationOf, groupKindOf, type Manifest } from '../object/manifest';
 import { FLUX_FORCE, HOOK, isHook, itemsOf } from './hooks';
 import { isKeptByHelm, SYNC_OPTIONS } from './pruning';
 
@@ -24,6 +25,24 @@ export interface Applier {
   readonly neverPruned?: ReadonlySet<Manifest>;
   /** The part's objects that it leaves as they are once they exist. */
   readonly neverUpgraded?: ReadonlySet<Manifest>;
+}
+
+/** How a Flux Kustomization or an Argo CD Application applies its objects. Undefined for any other kind. */
+export function applierIn(object: Manifest): Applier | undefined {
+  if (groupKindOf(object) === 'kustomize.toolkit.fluxcd.io/Kustomization') {
+    const { prune, deletionPolicy = 'MirrorPrune', suspend, force } = objectAt(object, 'spec') ?? {};
+    const cascades = !suspend && (deletionPolicy === 'MirrorPrune' ? prune === true : deletionPolicy !== 'Orphan');
+    return { controller: 'kustomize-controller', prunes: prune === true, cascades, forces: force === true };
+  }
+  if (groupKindOf(object) !== 'argoproj.io/Application') return undefined;
+  const policy = objectAt(object, 'spec', 'syncPolicy');
+  const options = stringsAt(policy, 'syncOptions');
+  return {
+    controller: 'argocd',
+    prunes: at(policy, 'automated', 'prune') === true && at(policy, 'automated', 'enabled') !== false,
+    cascades: stringsAt(object, 'metadata', 'finalizers').some((one) => one.startsWith('resources-finalizer.argocd.')),
+    forces: options.includes('Replace=true') && options.includes('Force=true'),
+  };
 }
 
 function fluxOption(object: Manifest, name: string): string | undefined {

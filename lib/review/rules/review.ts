@@ -110,7 +110,7 @@ export const REVIEW_RULES = {
   'resource-removed': [
     'risky',
     'Its operator deletes what it made for it. Back that up first, or keep the resource.',
-    'A custom resource is removed. Once it is pruned, its operator or the garbage collector deletes what it owns, which may be a database and its volumes. Well-known kinds that are only settings, such as a ServiceMonitor, are not reported so.',
+    'A custom resource is removed. Once it is pruned, its operator or the garbage collector deletes what it owns, which may be a database and its volumes. Well-known kinds that are only settings, such as a ServiceMonitor, are not reported so. A Flux Kustomization or an Argo CD Application is, if its removal deletes what it applied.',
   ],
   'data-moved': [
     'risky',
@@ -234,7 +234,11 @@ export const REVIEW_RULES = {
     'Delete it from the cluster if your tool does not prune.',
     'An object is removed, and no other rule finds that data goes with it.',
   ],
-  'object-moved': ['info', 'Nothing to do.', 'An object goes from one folder of a cluster to another.'],
+  'object-moved': [
+    'info',
+    'Nothing to do.',
+    'An object goes from one folder of a cluster to another. Unless it is kept from pruning, it may be deleted and created again.',
+  ],
   'object-added': ['info', 'Nothing to do.', 'An object is new. Other rules report what it permits, exposes or needs.'],
   'permission-lost': [
     'info',

@@ -5,6 +5,7 @@ import { followLinks, statIfThere } from '../../base/files';
 import { at, isObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../base/json';
 import { decodeText } from '../../base/text';
 import { annotationOf, identityOf, type Manifest } from '../../kube/object/manifest';
+import { applierIn } from '../../kube/ordering/applier';
 import { ARGO_HOOK } from '../../kube/ordering/hooks';
 import type { Chart } from '../chart/chart';
 import { inNamespace } from '../chart/printed';
@@ -98,19 +99,12 @@ export async function expandApplication(app: Manifest, scope: Scope): Promise<In
     const hook = annotationOf(object, ARGO_HOOK);
     return hook === undefined ? runsAt(object, /install|upgrade|delete/) : hook !== 'Skip';
   });
-  const automated = objectAt(spec, 'syncPolicy', 'automated');
   const destination = stringAt(spec, 'destination', 'name') || stringAt(spec, 'destination', 'server') || 'in-cluster';
   const isOwnCluster = /^(?:in-cluster|https:\/\/kubernetes\.default\.svc[\w.:/]*)$/.test(destination);
   return {
     // Of an object that several sources give, the last counts.
     objects: [...new Map([...namespaces, ...applied].map((object) => [identityOf(object), object])).values()],
-    applier: {
-      controller: 'argocd',
-      prunes: automated?.prune === true && automated.enabled !== false,
-      cascades: stringsAt(app, 'metadata', 'finalizers').some((one) => one.startsWith('resources-finalizer.argocd.')),
-      forces: options.includes('Replace=true') && options.includes('Force=true'),
-      neverPruned: new Set(namespaces),
-    },
+    applier: { ...applierIn(app)!, neverPruned: new Set(namespaces) },
     destination: isOwnCluster ? undefined : destination.replace(/^https?:\/\/|\/$/g, '').replaceAll('/', '.'),
     releases: releases.map(({ name, version }) => ({ name, version })),
   };
@@ -270,8 +264,9 @@ function readDirectory(tree: Tree, folder: string, options: unknown, scope: Scop
       if (file.endsWith('.jsonnet')) throw unsupported(scope.place, `Jsonnet, such as ${basename(file)}`);
       const content = tree.read(file);
       scope.taken.add(followLinks(file));
-      if (content.includes('+argocd:skip-file-rendering') || !decodeText(content, file).includes('apiVersion'))
-        {return [];}
+      if (content.includes('+argocd:skip-file-rendering') || !decodeText(content, file).includes('apiVersion')) {
+        return [];
+      }
       const documents = [...reader.parse(content, tree.shown(file))];
       return reader.manifests(
         documents.map((one) => ({ ...one, value: named(one.value) })),

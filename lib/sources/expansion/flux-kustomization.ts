@@ -3,6 +3,7 @@ import { join, relative } from 'node:path';
 import { followLinks, statIfThere } from '../../base/files';
 import { at, ensureObject, objectAt, objectsAt, stringAt, stringsAt, type JsonObject } from '../../base/json';
 import { edited, type Manifest } from '../../kube/object/manifest';
+import { applierIn } from '../../kube/ordering/applier';
 import { kustomizationIn } from '../kustomize/kustomize';
 import { isFolder } from '../local/files';
 import { buildFolder, extended, picked } from './build';
@@ -35,11 +36,9 @@ export async function expandKustomization(object: Manifest, scope: Scope): Promi
     };
   };
   const objects = await buildFolder(tree, folder, scope, { edit, rewrite: substitutionOf(object, scope) });
-  const [prunes, policy = 'MirrorPrune'] = [spec.prune === true, spec.deletionPolicy];
-  const cascades = !spec.suspend && (policy === 'MirrorPrune' ? prunes : policy !== 'Orphan');
   return {
     objects: withCommonMetadata(objects, spec),
-    applier: { controller: 'kustomize-controller', prunes, cascades, forces: spec.force === true },
+    applier: applierIn(object)!,
     destination: destinationOf(object),
   };
 }

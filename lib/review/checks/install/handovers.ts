@@ -9,13 +9,18 @@ export function handoverFindings(upgrade: Upgrade): Draft[] {
   const moved = after.objects.flatMap((object) => {
     const [from, to] = [before, after].map((side) => side.partsOf(object).map(({ folder }) => folder));
     if (from!.length === 0 || from!.some((folder) => to!.includes(folder))) return [];
-    const isSafe = !holdsData(object) || upgrade.keeps(before.find(object)!);
+    const isKept = upgrade.keeps(before.find(object)!);
     // A build moves these by itself, when a second operator comes to hold one.
-    if (isSafe && (isCrd(object) || isKind(object, 'Namespace'))) return [];
+    if (isKept && (isCrd(object) || isKind(object, 'Namespace'))) return [];
     // Without the environment's name, a move that several environments share is one finding.
     const name = from![0]!.split('/').at(-1);
-    if (isSafe) {
-      return findingOf(object, { rule: 'object-moved', message: `moves here from ${name}`, facts: name });
+    const move = { rule: 'object-moved', facts: name } as const;
+    if (isKept)
+      {return findingOf(object, { ...move, message: `moves here from ${name}, and is not deleted on the way` });}
+    if (!holdsData(object)) {
+      const message = `moves here from ${name}, and may be deleted and created again on the way, which loses no data`;
+      const remedy = 'If it must not be gone for a moment, first sync a commit that keeps it from being pruned.';
+      return findingOf(object, { ...move, message, remedy });
     }
     const message = `moves here from ${name}, whose controller may delete it, and what it holds, before it is taken over`;
     return findingOf(object, { rule: 'data-moved', message, facts: name });

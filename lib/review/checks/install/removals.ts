@@ -2,6 +2,7 @@
 import { at, objectsAt, stringAt } from '../../../base/json';
 import { listed } from '../../../base/words';
 import { groupKindOf, groupOf, isCrd, isKind, nameOf, type Manifest } from '../../../kube/object/manifest';
+import { applierIn, type Applier } from '../../../kube/ordering/applier';
 import { crdsByKind } from '../../../kube/ordering/needs';
 import { isOwningResource } from '../../../kube/ordering/pruning';
 import { removedIn } from '../../../kube/schema/removed-apis';
@@ -65,7 +66,16 @@ function removalOf(object: Manifest, goesWithCrd: boolean): CheckResult {
     return removal('data-removed', ', and with it the data, unless the volume is retained');
   }
   if (!isOwningResource(object) || removedIn(object) || goesWithCrd) return removal('object-removed', '');
-  return removal('resource-removed', ', and with it what its operator made for it');
+  const applier = applierIn(object);
+  if (!applier) return removal('resource-removed', ', and with it what its operator made for it');
+  if (!applier.cascades) return removal('object-removed', ', and what it applied stays in the cluster');
+  const loss = ', and with it what it applied, but objects that are annotated against pruning stay, with their data';
+  return { ...removal('resource-removed', loss), remedy: howToOrphan(applier) };
+}
+
+function howToOrphan({ controller }: Applier): string {
+  const setting = controller === 'argocd' ? 'metadata: {finalizers: null}' : 'spec: {deletionPolicy: Orphan}';
+  return `If it is only renamed, its objects may be deleted and created again. To avoid that, first sync a commit that patches it with '${setting}'.`;
 }
 
 interface Claim {

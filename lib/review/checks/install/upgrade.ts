@@ -2,11 +2,11 @@
 import { equal, groupBy, stringAt } from '../../../base/json';
 import { Secrets } from '../../../diagnostics/secrets/secrets';
 import { identityOf, isKind, type Manifest } from '../../../kube/object/manifest';
+import { isKept, isNeverUpgraded } from '../../../kube/ordering/applier';
 import { lastingIdentityOf } from '../../../kube/ordering/hooks';
 import { Grants } from '../../../kube/rbac/grants';
 import { ReferenceGraph } from '../../../kube/references/graph';
-import { containersOf } from '../../../kube/workloads/pods';
-import { isKept, isNeverUpgraded } from '../../../kube/ordering/applier';
+import { containersOf, podSpecOf } from '../../../kube/workloads/pods';
 import type { ReviewedPart } from '../../part';
 
 interface Holding {
@@ -101,6 +101,14 @@ export class Upgrade {
       stemOf,
     );
     return this.goneByStem.get(stemOf(object))?.[0];
+  }
+
+  /** The old part that is gone, and whose workloads this new one holds. */
+  public renamedTo({ objects }: ReviewedPart): ReviewedPart | undefined {
+    return objects
+      .filter(podSpecOf)
+      .flatMap((workload) => this.before.partsOf(workload))
+      .find(({ folder }) => !this.newFolders.has(folder));
   }
 
   /** Whether an old object stays in the cluster when it leaves the parts that held it. */
