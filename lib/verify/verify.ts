@@ -193,7 +193,7 @@ class Run {
     after: readonly Manifest[],
     resources: TeamResources,
   ): Promise<InstallResult> {
-    this.begin('installing the old side');
+    this.begin('installing the old version');
     const old = await this.installer.install(distinct(before));
     await resources.store();
     const kept = new Set([...after, ...(this.trial.prerequisites ?? [])].map(identityOf));

@@ -41,7 +41,7 @@ describe('text', () => {
       '  * data-removed: Deleting it deletes what it holds. Move the data first, or keep the object.',
       '  * permission-gained: Check that the subject needs this access.',
       'Notes:',
-      '  * The new side holds no CRDs, so changes to its API, if it has one, cannot be seen.',
+      '  * The new version holds no CRDs, so changes to its API, if it has one, cannot be seen.',
       'breaking data-removed',
       '  - Namespace/app: is removed, and with it every object in it (data-removed:HASH)',
       'risky permission-gained',

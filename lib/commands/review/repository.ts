@@ -92,7 +92,7 @@ export class Repository {
       if (kind === 'submodule' && statIfThere(place) && namesIn(place).length === 0) {
         return [{ path: place, cause: `the submodule '${path}' is not checked out`, remedy: UPDATE_SUBMODULES }];
       }
-      const remedy = "add it with 'git sparse-checkout add', or name both sides as REV:path";
+      const remedy = "add it with 'git sparse-checkout add', or name both versions as REV:path";
       return skipped && !statIfThere(place)
         ? [{ path: place, cause: `the sparse checkout leaves out '${path}'`, remedy }]
         : [];

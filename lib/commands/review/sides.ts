@@ -78,7 +78,11 @@ export class Sides {
   /** A side has no parts where git shows that the path was added or deleted. Any other missing path is a typing mistake. */
   private openPair(oldName: string, newName: string): { opened: Side[]; sides: Pending[][] } {
     if (oldName === '-' && newName === '-') {
-      throw new OpsynthError('stdin', 'both sides are standard input', 'name a file for one of them');
+      throw new OpsynthError(
+        'stdin',
+        'both the old and the new version are standard input',
+        'name a file for one of them',
+      );
     }
     const [old, next] = [this.open(oldName), this.open(newName)];
     const isSame = isSamePath(old, next);
@@ -87,7 +91,7 @@ export class Sides {
     const [added, deleted] = [wasEmpty && !isEmpty, isEmpty && !wasEmpty];
     if (added) this.reportAdded(old.name, old.revision!);
     if (deleted) {
-      const cause = 'there is nothing at this path, so every object of the old side counts as removed';
+      const cause = 'there is nothing at this path, so every object of the old version counts as removed';
       this.warn({ id: 'review-side-missing', place: newName, cause, remedy: 'if it was moved, name its new path' });
     }
     return { opened: [old, next], sides: this.pendingOf([added ? undefined : old, deleted ? undefined : next]) };

@@ -9,7 +9,7 @@ export const PROJECT = {
   'output-not-synthesized':
     "The output folder of a cdk8s app holds a file that the app does not write. 'opsynth synth' keeps it, but 'cdk8s synth' empties the folder and would delete it. If it is the manifest of a chart that was removed from the app, delete it. If it is your own, move it out of the folder.",
   'review-side-missing':
-    'One side of the review has nothing at its path, while the other has. The path was added or deleted between the two, so every object is reviewed as new or as removed. If the path was only moved, name the old path on the old side and the new path on the new side.',
+    'Of the old and the new version, one has nothing at its path. The path was added or deleted between the two, so every object is reviewed as new or as removed. If the path was only moved, give the review the old path first and the new path second.',
   'review-not-locked':
     "A project file is under review, and its opsynth.lock does not list all of its remote sources. Those are fetched at today's version, which may not be the one that was deployed, so a change of version can go unseen. Run 'opsynth build' and commit the lock, or review the output folders.",
 } as const;

@@ -94,7 +94,7 @@ export function partNotes(before: ReviewedPart | undefined, after: ReviewedPart,
   const imagesOf = ({ objects }: ReviewedPart): unknown[] => objects.flatMap(containersOf).map(({ image }) => image);
   const isBlind =
     before && !equal(imagesOf(before), imagesOf(after)) && !after.objects.some(isCrd) && !seesCrdsOf(after, cluster);
-  const where = after.folder === '.' ? 'The new side' : after.folder.split('/').at(-1);
+  const where = after.folder === '.' ? 'The new version' : after.folder.split('/').at(-1);
   return [
     ...declared,
     ...(isBlind ? [`${where} holds no CRDs, so changes to its API, if it has one, cannot be seen.`] : []),

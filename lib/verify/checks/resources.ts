@@ -45,7 +45,7 @@ export class TeamResources {
       this.observe({
         object,
         rule: 'resource-refused',
-        message: `the new side has no CRD for ${object.kind}`,
+        message: `the new version has no CRD for ${object.kind}`,
         facts: 'kind',
       });
     }

@@ -44,7 +44,7 @@ export async function checkTenant(
       observe({
         object,
         rule: 'apply-refused',
-        ...describeRefusal('is refused in the admin half', outcome.refusal.causes),
+        ...describeRefusal('is refused as a part of split/admin.k8s.yaml', outcome.refusal.causes),
       });
     }
   }

@@ -90,7 +90,7 @@ export class ResourceTrial {
     const hits = this.hits.get(groupKindOf(resource))!;
     if (!crd) {
       hits.push({ version: '', schemaPath: [] });
-      return [{ rule: 'resource-refused', message: `the new side has no CRD for ${resource.kind}`, facts: 'kind' }];
+      return [{ rule: 'resource-refused', message: `the new version has no CRD for ${resource.kind}`, facts: 'kind' }];
     }
     if (isEncrypted(resource)) {
       return [

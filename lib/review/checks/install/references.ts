@@ -85,7 +85,7 @@ function newKinds({ before, after }: Upgrade): Draft[] {
   const needed = neededCrds(after.objects).filter(({ group }) => !known.has(group));
   return [...groupBy(needed, ({ group }) => group)].map(([group, kinds]) => {
     const objects = kinds.flatMap((kind) => kind.objects);
-    const message = `needs ${projectOf(group)}, which the old side did not, for its ${listed(kinds.map(({ kind }) => kind).sort(), 4)}`;
+    const message = `needs ${projectOf(group)}, which the old version did not, for its ${listed(kinds.map(({ kind }) => kind).sort(), 4)}`;
     return findingOf(objects[0]!, { rule: 'prerequisite-added', message, facts: group }, `APIGroup/${group}`);
   });
 }
@@ -102,7 +102,7 @@ function newAnnotations({ before, after }: Upgrade): Draft[] {
   return Object.entries(users).flatMap(([project, uses]) => {
     const user = after.objects.find(uses);
     if (!user || before.objects.some(uses) || (project === 'cert-manager' && hasKinds)) return [];
-    const message = `has an annotation that needs ${project}, which the old side did not`;
+    const message = `has an annotation that needs ${project}, which the old version did not`;
     return [
       findingOf(user, { rule: 'prerequisite-added', message, facts: project, path: ['metadata', 'annotations'] }),
     ];
