@@ -1,6 +1,7 @@
 /** The library's ways to write an output folder: for one operator, or for several in order. */
 import { tmpdir } from 'node:os';
 import { dirname, join, posix } from 'node:path';
+import { App } from 'cdk8s';
 import { OpsynthError, type Problem } from '../base/errors';
 import { followLinks } from '../base/files';
 import { remembered } from '../base/remember';
@@ -147,7 +148,8 @@ function write(
   if (isForCdk8sToPrint()) plan.keepOnly(isCombined);
   const { files } = commit({ output: plan }, { guard: (changes) => protectEarlierCalls(changes, entries) }, report);
   const { warnings, refusal } = report;
-  if (!quiet) process.stderr.write(report.text());
+  const isAll = [...entries.values()].every(({ operator }) => App.of(operator).outdir === outdir);
+  if (!quiet) process.stderr.write(report.text(isAll ? undefined : outdir));
   if (refusal) throw new OpsynthError(outdir, `nothing was written, since ${refusal.cause}`, refusal.remedy, 'stopped');
   for (const [name, { operator }] of entries) {
     writtenBy(operator.node.root).set(followLinks(join(outdir, name)), operator);

@@ -91,8 +91,11 @@ export class Report implements Reporter {
     return length > 0 ? { cause, remedy: "fix what is warned of, or list it under 'accept' with a reason" } : undefined;
   }
 
-  /** A line for each warning, where those that differ only in their place share one; then how to accept the stops; then the notes. */
-  public text(): string {
+  /**
+   * A line for each warning, where those that differ only in their place share one; then how to accept the stops; then the notes.
+   * @param install tells these warnings from those that an app prints for its other installs
+   */
+  public text(install?: string): string {
     const message = ({ cause, remedy, id }: Problem): string =>
       `${cause}; ${remedy}${id === undefined ? '' : ` [${id}]`}`;
     const most = this.options.verbose ? Infinity : undefined;
@@ -102,7 +105,7 @@ export class Report implements Reporter {
         same.map(({ place }) => place),
         most,
       );
-      return `${same.some((one) => this.isStop(one)) ? 'stop' : 'warning'}: ${places}: ${text}`;
+      return `${same.some((one) => this.isStop(one)) ? 'stop' : 'warning'}: ${places}${install ? ` (in ${install})` : ''}: ${text}`;
     });
     const entries = acceptancesFor(this.open().flatMap(({ warning }) => (this.isStop(warning) ? warning : [])));
     const howTo =

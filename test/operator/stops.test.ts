@@ -134,6 +134,27 @@ test('a Secret that another workload is told of, and may create, is not missing'
   ]);
 });
 
+test('an empty Secret lacks the key that a pod needs, unless something may fill it', () => {
+  const user = pod({ env: [{ name: 'A', valueFrom: { secretKeyRef: { name: 'a', key: 'key' } } }] });
+  const secret = (annotations?) => object('Secret', { metadata: { name: 'a', namespace: 'a', annotations } });
+  const other = { ...pod({}), metadata: { name: 'b', namespace: 'a' } };
+  const access = (name) => [
+    rbac('Role', 'a', 'a', {
+      rules: [{ apiGroups: [''], resources: ['secrets'], resourceNames: [name], verbs: ['patch'] }],
+    }),
+    rbac('RoleBinding', 'a', 'a', {
+      roleRef: { kind: 'Role', name: 'a' },
+      subjects: [{ kind: 'ServiceAccount', name: 'default' }],
+    }),
+  ];
+  const isMissed = (...more) => rendered([user, ...more]).ids.includes('reference-missing');
+
+  expect(isMissed(secret(), ...access('a'))).toBe(true);
+  expect(isMissed(secret(), other, ...access('b'))).toBe(true);
+  expect(isMissed(secret(), other, ...access('a'))).toBe(false);
+  expect(isMissed(secret({ 'example.com/replicate-from': 'b/a' }))).toBe(false);
+});
+
 test("a chart's unknown field is dropped, unless it is accepted or the user's own", () => {
   const chart = (props) =>
     render([pod({ extra: 1 })], { sourceInfo: { isChart: true }, ...props }).objects.at(-1) as any;

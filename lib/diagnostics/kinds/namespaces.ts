@@ -1,7 +1,7 @@
 /** Warnings about namespaces and overlays. */
 export const NAMESPACES = {
   'reference-missing':
-    'An object refers to a ServiceAccount, Service, Secret, ConfigMap, Certificate or Issuer that the output does not hold, or to a key that a Secret or ConfigMap lacks. A pod does not start without what it refers to, and every call to a missing Service fails. Add the object to the source. Accept the warning if you, the operator or another package creates it.',
+    'An object refers to a ServiceAccount, Service, Secret, ConfigMap, Certificate or Issuer that the output does not hold, or to a key that a Secret or ConfigMap lacks. A pod does not start without what it refers to, and every call to a missing Service fails. Add the object or the key, to the source or as a construct. Accept the warning if you, the operator or another package creates it. An empty Secret or ConfigMap is not reported if it asks a controller to fill it, or another workload may write to it.',
   'kind-scope-unknown':
     'An object has no namespace, and neither Kubernetes nor a CRD in the source defines its kind. It is treated as cluster-scoped and gets no namespace, so if the kind is namespaced, kubectl puts it in its own default namespace. Give it a namespace in the source, or accept the warning if the kind is cluster-scoped.',
   'old-namespace-mentioned':

@@ -2,6 +2,8 @@
 export const OBJECTS = {
   'api-removed':
     'An object uses an API version that Kubernetes has stopped serving, so a current cluster refuses it. Use a newer release of the operator, or convert the object. Accept this only if all your clusters are older than the release that the warning names. Until then, it stops the build.',
+  'crd-versions-differ':
+    "The versions of a CRD that is written as a construct have different fields, and no webhook converts between them. The API server then changes only 'apiVersion', and drops each field that the stored version lacks. A client that reads and writes back a resource in another version also loses the fields which that one lacks. Give the Crd a 'conversion', or give its versions the same fields.",
   'custom-resource-invalid':
     "A custom resource does not fit its CRD, which is in the same output: its version is not served, or a field is unknown, missing, of the wrong type, out of range or against its pattern. The API server refuses the object; Helm drops an unknown field instead. Correct the resource or the schema. Formats and CEL rules are judged only by 'opsynth verify'. It stops the build, unless the operator has a mutating webhook or the value is a ${variable} that Flux may fill in. Accept this if something mends the object before the API server judges it.",
   'field-type':

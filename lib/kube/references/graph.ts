@@ -25,6 +25,9 @@ export interface BrokenReference {
   readonly doubtful: boolean;
 }
 
+/** Whether an empty Secret or ConfigMap may get its keys in the cluster, before the holder's pods need them. */
+type MayBeFilled = (empty: Manifest, holder: Manifest) => boolean;
+
 /** What every cluster, or every OpenShift cluster, supplies. */
 const SUPPLIED =
   /^(ServiceAccount\/default|ConfigMap\/(kube-root|openshift-service)-ca\.crt|PriorityClass\/system-.*|Service\/kubernetes)$/;
@@ -107,11 +110,11 @@ export class ReferenceGraph {
   }
 
   /** Each break once. A Service is the holder of those that concern no webhook. */
-  public breaks(): BrokenReference[] {
+  public breaks(mayBeFilled: MayBeFilled = () => true): BrokenReference[] {
     const calls = this.calls();
     const called = new Set(calls.map(({ entry }) => entry));
     const all = [
-      ...this.objects.filter(mayNeedOthers).flatMap((holder) => this.missingFor(holder)),
+      ...this.objects.filter(mayNeedOthers).flatMap((holder) => this.missingFor(holder, mayBeFilled)),
       ...calls.flatMap((call) => this.breaksOfCall(call)),
       ...this.objects
         .filter((object) => isKind(object, 'Service'))
@@ -126,7 +129,7 @@ export class ReferenceGraph {
     return [...new Map(all.map((one) => [`${identityOf(one.holder)} ${one.text}`, one])).values()];
   }
 
-  private missingFor(holder: Manifest): BrokenReference[] {
+  private missingFor(holder: Manifest, mayBeFilled: MayBeFilled): BrokenReference[] {
     return this.referencesOf(holder)
       .filter(
         ({ optional, certainty, kind, name }) =>
@@ -148,8 +151,8 @@ export class ReferenceGraph {
         const held = ['data', 'stringData', 'binaryData'].flatMap((field) =>
           Object.keys(objectAt(provider, field) ?? {}),
         );
-        // An empty one is there to be filled.
-        if (held.length === 0) return [];
+        if (held.length === 0 && (this.makers.has(formatObjectName(target)) || mayBeFilled(provider, holder)))
+          {return [];}
         const source = at(holder, ...target.path.slice(0, -1));
         return [source, ...objectsAt(source, 'items')]
           .flatMap((one) => stringAt(one, 'key') ?? [])

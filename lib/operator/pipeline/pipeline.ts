@@ -5,6 +5,7 @@ import { isKind, type Manifest } from '../../kube/object/manifest';
 import { withoutRepeats } from '../../kube/object/read';
 import { inApplyOrder } from '../../kube/ordering/order';
 import { checkArgoExclusions } from '../checks/argocd';
+import { checkCrdVersions } from '../checks/crd-versions';
 import { checkCustomResources } from '../checks/custom-resources';
 import { checkFields } from '../checks/fields';
 import { checkInvented } from '../checks/invented';
@@ -98,6 +99,7 @@ const CHECKS: readonly Check[] = [
   checkUnknownKinds,
   checkFields,
   checkCustomResources,
+  checkCrdVersions,
   checkNeededCrds,
   checkReferences,
   checkRunning,

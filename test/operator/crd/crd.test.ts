@@ -183,3 +183,23 @@ describeCluster('1.29')('on a real API server', () => {
     expect((await create('v1', 'wrong', { spec: wrong })).body.message).toContain(message);
   });
 });
+
+test('versions that nothing converts between are warned of where one would lose a field', () => {
+  const causes = (old, props = {}) => {
+    const operator = newOperator({ name: 'a', manager: { image: 'example.com/a:1' } });
+    const versions = [
+      {
+        name: 'v1',
+        storage: true,
+        spec: Schema.object({ items: Schema.array(Schema.object({ a: Schema.string() })) }),
+      },
+      { name: 'v1beta1', spec: Schema.object({ items: Schema.array(Schema.object({ [old]: Schema.string() })) }) },
+    ];
+    new Crd(operator, 'Crd', { group: 'example.com', kind: 'Policy', versions, ...props });
+    return operator.warnings.filter(({ id }) => id === 'crd-versions-differ').map(({ cause }) => cause);
+  };
+
+  expect(causes('b')).toEqual([expect.stringContaining('v1 lacks spec.items.b; v1beta1 lacks spec.items.a')]);
+  expect(causes('a')).toEqual([]);
+  expect(causes('b', { conversion: { path: '/convert' } })).toEqual([]);
+});
