@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { onFile, OpsynthError } from '../base/errors';
 import { readIfThere, statIfThere } from '../base/files';
 import { groupBy, stringAt } from '../base/json';
@@ -54,6 +54,8 @@ export class App {
     mkdirSync(folder);
     const env = {
       ...process.env,
+      // Node's ten frames may all be opsynth's, and none the app's.
+      NODE_OPTIONS: `--stack-trace-limit=50 ${process.env.NODE_OPTIONS ?? ''}`,
       CDK8S_OUTDIR: folder,
       [SYNTH_OUTPUT]: resolve(outdir),
       [APP_RUN]: JSON.stringify(run),
@@ -64,7 +66,7 @@ export class App {
       encoding: 'utf8',
       maxBuffer: 1 << 30,
     });
-    show(`${stdout ?? ''}${stderr ?? ''}`.replaceAll(folder, () => outdir));
+    show(`${stdout ?? ''}${withShortTrace(stderr ?? '')}`.replaceAll(folder, () => outdir));
     if (status !== 0) {
       const cause = `the app failed (${error?.message ?? signal ?? `exit code ${status}`}), so ${outdir} is unchanged`;
       throw new OpsynthError(command, cause, 'see its message above');
@@ -83,6 +85,19 @@ export class App {
   public close(): void {
     rmSync(this.scratch, { recursive: true, force: true });
   }
+}
+
+/** What Node prints of an uncaught OpsynthError: the line that threw it, the message, the frames, its fields and Node's version. */
+const CRASH = /^.+:\d+\n.*\n\s*\^+\n+OpsynthError: ([^]*?)\n((?: {4}at .*\n)+)[^]*?^Node\.js v.*\n/m;
+
+/** Such an error is about the app's input, so its message and the app's own frames tell all. */
+function withShortTrace(stderr: string): string {
+  const isOwn = (frame: string): boolean =>
+    /:\d+:\d+/.test(frame) && !/\bnode:|node_modules/.test(frame) && !frame.includes(dirname(__dirname));
+  return stderr.replaceAll('\r\n', '\n').replace(CRASH, (_crash, message: string, frames: string) => {
+    const own = frames.split('\n').filter(isOwn).slice(0, 3);
+    return [`error: ${message}`, ...own.map((frame) => frame.replace(/ \{$/, '')), ''].join('\n');
+  });
 }
 
 /** The locks that must change to hold what the app has loaded, and no source that it no longer names. */

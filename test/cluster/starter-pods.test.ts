@@ -1,5 +1,5 @@
 /** The operator of `init --cdk8s --new`, with its webhook and TLS turned on, on real pods. */
-import { appendFileSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { transformSync } from '@swc/core';
 import { PROXY_IMAGE } from '../../lib/operator/proxy/sidecar';
@@ -30,7 +30,6 @@ function startProject() {
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(ROOT, join(cwd, 'node_modules/opsynth'));
   symlinkSync(join(ROOT, 'node_modules/cdk8s'), join(cwd, 'node_modules/cdk8s'));
-  appendFileSync(join(cwd, 'overlays/team-a/kustomization.yaml'), 'namePrefix: a-\n');
   change({
     'Schema, writeOutputs': 'Schema, Webhook, writeOutputs',
     '// tls: true': 'tls: true',
@@ -50,7 +49,12 @@ describeNode()('the starter on real pods', () => {
     { way: 'from the chart', namespace: 'charted', install: () => cluster.helm([...chart, '-n', 'charted']) },
     { way: 'in namespaced scope', namespace: 'kiln-system', install: apply('dist/namespaced') },
     { way: 'behind the watch proxy', namespace: 'proxied', install: apply('dist/proxied') },
-    { way: 'under an overlay with a prefix', namespace: 'team-a', prefix: 'a-', install: apply('overlays/team-a') },
+    {
+      way: 'under an overlay with a prefix',
+      namespace: 'team-a',
+      prefix: 'team-a-',
+      install: apply('overlays/team-a'),
+    },
   ];
   const WIDE = { namespace: 'everywhere', install: apply('dist/cluster') };
 

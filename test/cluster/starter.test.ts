@@ -10,7 +10,7 @@ import { standInCrds } from '../support/stand-ins';
 import { run, runOk, tool } from '../support/tools';
 
 const CASES = [
-  { ...INSTALLS[0], args: [], manager: 'porter-operator-controller-manager' },
+  { ...INSTALLS[0], args: [], manager: 'team-a-porter-operator-controller-manager' },
   { ...INSTALLS[1], args: ['install.yaml'], manager: 'widget-controller' },
 ];
 

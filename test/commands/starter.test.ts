@@ -77,6 +77,43 @@ describe('an operator of your own', () => {
     });
     expect(readTree(join(cwd, 'dist'))).toEqual(before);
   });
+
+  describeWith('kustomize')('with a webhook and a Secret that is made in the cluster', () => {
+    const change = (from, to) =>
+      writeFiles(cwd, { 'main.ts': readFileSync(join(cwd, 'main.ts'), 'utf8').replace(from, to) });
+
+    test('each warning names its install, and a copy of the overlay shares only the CRD', () => {
+      change('Schema, writeOutputs', 'Schema, Webhook, writeOutputs');
+      change(
+        '// new Webhook',
+        "operator.addEnv('A', { valueFrom: { secretKeyRef: { name: 'a', key: 'a' } } });\nnew Webhook",
+      );
+      const overlay = readFileSync(join(cwd, 'overlays/team-a/kustomization.yaml'), 'utf8');
+      writeFiles(cwd, { 'overlays/team-c/kustomization.yaml': overlay.replaceAll('team-a', 'team-c') });
+
+      expect(synth(cwd).stderr).toMatch(/\(in dist\/namespaced\).*'accept'.*\n.*\(in dist\/cluster\)/);
+      const [a, c] = ['team-a', 'team-c'].map((team) =>
+        objectsOf(run(tool('kustomize'), ['build', `overlays/${team}`], { cwd }).stdout).map(
+          ({ kind, metadata }) => `${kind} ${metadata.namespace} ${metadata.name}`,
+        ),
+      );
+      expect(a.filter((one) => c.includes(one))).toEqual([expect.stringMatching(/^CustomResourceDefinition/)]);
+    });
+
+    test('an error shows its message and the line of main.ts', () => {
+      change("'/validate'", "'validate'");
+      const line =
+        readFileSync(join(cwd, 'main.ts'), 'utf8')
+          .split('\n')
+          .findIndex((one) => one.includes("'validate'")) + 1;
+
+      expect(synth(cwd).stderr.trimEnd().split('\n').slice(-3)).toEqual([
+        expect.stringMatching(/^error: .*'validate'/),
+        expect.stringMatching(new RegExp(`^ +at .*main\\.ts:${line}:`)),
+        expect.stringContaining('the app failed'),
+      ]);
+    });
+  });
 });
 
 test('an operator joins a cdk8s project with the lines that init prints, and the rest of that stays', () => {

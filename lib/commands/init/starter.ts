@@ -70,7 +70,11 @@ export async function initStarter({ source, name, options }: StarterOptions, rep
         '.gitignore': GITIGNORE,
         '.gitattributes': GITATTRIBUTES,
         ...workflow,
-        ...overlayFiles(Object.keys(definition.environments), namespaces.size <= 1 && !options.watch?.namespaces),
+        ...overlayFiles(
+          Object.keys(definition.environments),
+          namespaces.size <= 1 && !options.watch?.namespaces,
+          source === undefined || options.scope === 'namespaced',
+        ),
       };
   const files = new Map<string, string | Buffer>();
   for (const [path, content] of Object.entries(wanted)) {

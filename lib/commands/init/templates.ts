@@ -2,7 +2,7 @@
 
 export const CDK8S_FILE = `# 'cdk8s synth' empties dist/ before the app runs. 'npm run synth' gives the same folder, and keeps the old one if the app fails.
 language: typescript
-app: npx tsc && node build/main.js
+app: npx tsc && node --enable-source-maps build/main.js
 `;
 
 export const TSCONFIG = `{
@@ -12,6 +12,7 @@ export const TSCONFIG = `{
     "types": ["node", "jest"],
     "rootDir": ".",
     "outDir": "build",
+    "sourceMap": true,
     "strict": true,
     "skipLibCheck": true
   },
@@ -39,12 +40,24 @@ dist/*/*/** linguist-generated
 
 const KUSTOMIZATION = 'apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n';
 
-/** These fit any operator, since they name none of its objects. kustomize's `namespace` suits only an install that is all in one. */
-export function overlayFiles(environments: readonly string[], inOneNamespace: boolean): Record<string, string> {
+/**
+ * These fit any operator, since they name none of its objects. kustomize's `namespace` suits only an install that is all in one.
+ * @param isPerTeam whether a cluster may hold several installs. A prefix may break a published operator, so only then is one set.
+ */
+export function overlayFiles(
+  environments: readonly string[],
+  inOneNamespace: boolean,
+  isPerTeam: boolean,
+): Record<string, string> {
+  const place = `namespace: team-a
+# Each further install in a cluster needs its own prefix, or it replaces the others' ClusterRoles and webhook configurations.
+# dist/${environments[0]}/relocate/README.md lists the names that cannot follow one.
+${isPerTeam ? '' : '# '}namePrefix: team-a-
+`;
   const [first, last] = [environments[0], environments.at(-1)];
   return {
     'overlays/team-a/kustomization.yaml': `# The ${first} install${inOneNamespace ? ' in another namespace,' : ''} with a team's label. See it with 'kubectl kustomize overlays/team-a'.
-${KUSTOMIZATION}${inOneNamespace ? 'namespace: team-a\n' : ''}labels:
+${KUSTOMIZATION}${inOneNamespace ? place : ''}labels:
 - pairs: {example.com/team: team-a}
   includeTemplates: true
 resources:
