@@ -26,11 +26,14 @@ inputs:
   waivers:
     description: A file of accepted findings.
     default: ''
+  resources:
+    description: All your custom resources, one path a line. The review then passes a stricter CRD that hits none of them, and verify tries them.
+    default: ''
   verify:
     description: Whether to also run opsynth verify on each path (true or false). By default it runs only to update. It needs etcd and kube-apiserver, in KUBEBUILDER_ASSETS or on the PATH.
     default: ''
   verify-resources:
-    description: Your own custom resources, to try against the CRDs. One path a line.
+    description: Custom resources that only verify tries, such as samples. One path a line.
     default: ''
   verify-with:
     description: What the cluster has already, such as the CRDs of other operators. One path a line.
@@ -83,6 +86,7 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_WAIVERS: ${{ inputs.waivers }}
+        INPUT_RESOURCES: ${{ inputs.resources }}
         INPUT_VERIFY: ${{ inputs.verify }}
         INPUT_VERIFY_RESOURCES: ${{ inputs.verify-resources }}
         INPUT_VERIFY_WITH: ${{ inputs.verify-with }}

@@ -10,6 +10,7 @@ const SEVERITIES = ['breaking', 'risky', 'info'];
 const AS_ANNOTATIONS = ['--format', 'github', '--fail-on', env.INPUT_FAIL_ON || 'breaking'];
 const NOT_EXPANDED = '> Some unchanged objects could not be expanded. The log names them.\n\n';
 const WAIVERS = env.INPUT_WAIVERS ? ['--waivers', env.INPUT_WAIVERS] : [];
+const RESOURCES = linesOf(env.INPUT_RESOURCES).map((one) => `--resources=${one}`);
 
 /** A command exits with 1 for findings, and with more for faults. `subject` is what the message of a fault names. */
 function opsynth(command, subject, given, { quiet, keepsLog } = {}) {
@@ -59,7 +60,7 @@ function resultOf({ failed, text }, path) {
 
 function reviewed(base, path, bytes) {
   const review = (flags, options) =>
-    opsynth('review', path, [`${base}:${fromHere(path)}`, fromHere(path), ...WAIVERS, ...flags], options);
+    opsynth('review', path, [`${base}:${fromHere(path)}`, fromHere(path), ...WAIVERS, ...RESOURCES, ...flags], options);
   const answer = review(AS_ANNOTATIONS, { keepsLog: true });
   const lead = heading(path) + (answer.log.includes('[not-expanded]') ? NOT_EXPANDED : '');
   const markdown = (most) => lead + review(['--format=markdown', `--max-bytes=${most}`], { quiet: true }).text;
@@ -76,6 +77,7 @@ function verified(base, path, bytes) {
   const answer = withSummary('verify', path, [
     fromHere(path),
     ...(base ? [`--upgrade-from=${base}:${fromHere(path)}`] : []),
+    ...RESOURCES,
     ...linesOf(env.INPUT_VERIFY_RESOURCES).map((one) => `--resources=${one}`),
     ...linesOf(env.INPUT_VERIFY_WITH).map((one) => `--with=${one}`),
     ...linesOf(env.INPUT_VERIFY_POD_SECURITY).map((level) => `--pod-security=${level}`),

@@ -215,6 +215,20 @@ test('with an environment, only that one is reviewed and checked for drift, in a
   expect(comments.map(({ body }) => /\(in (.*?)\)/.exec(body)[1])).toEqual(['dev/w', 'dev/w, prod/w']);
 });
 
+test('a stricter CRD passes the review where it hits none of the resources', async () => {
+  const install = (size) => toYamlStream([definition('Widget', [served('v1', { size })])]);
+  const repo = repository({
+    'install.yaml': install({ type: 'integer' }),
+    'my apps/widget.yaml': toYamlStream([resource('Widget', 'small', { size: 5 })]),
+  });
+  repo.commit({ 'install.yaml': install({ type: 'integer', maximum: 10 }) });
+  const statusWith = async (more) =>
+    (await runAction(repo.folder, pullRequest(repo.first), { paths: 'install.yaml', 'drift-command': '', ...more }))
+      .status;
+
+  expect([await statusWith({}), await statusWith({ resources: 'my apps\n' })]).toEqual([1, 0]);
+});
+
 describeVerify()('with verify', () => {
   test("a resource that the new CRD refuses fails the step, though the review's finding is waived", async () => {
     const install = (size) => toYamlStream([definition('Widget', [served('v1', { size })]), ...manager('manager')]);
