@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { onFile, OpsynthError } from '../base/errors';
 import { readIfThere, statIfThere } from '../base/files';
 import { groupBy, stringAt } from '../base/json';
@@ -92,10 +92,9 @@ const CRASH = /^.+:\d+\n.*\n\s*\^+\n+OpsynthError: ([^]*?)\n((?: {4}at .*\n)+)[^
 
 /** Such an error is about the app's input, so its message and the app's own frames tell all. */
 function withShortTrace(stderr: string): string {
-  const isOwn = (frame: string): boolean =>
-    /:\d+:\d+/.test(frame) && !/\bnode:|node_modules/.test(frame) && !frame.includes(dirname(__dirname));
+  const isOwn = (frame: string): boolean => /:\d+:\d+/.test(frame) && !/\bnode:|node_modules/.test(frame);
   return stderr.replaceAll('\r\n', '\n').replace(CRASH, (_crash, message: string, frames: string) => {
-    const own = frames.split('\n').filter(isOwn).slice(0, 3);
+    const own = frames.split('\n').filter(isOwn).slice(-3);
     return [`error: ${message}`, ...own.map((frame) => frame.replace(/ \{$/, '')), ''].join('\n');
   });
 }

@@ -151,8 +151,9 @@ export class ReferenceGraph {
         const held = ['data', 'stringData', 'binaryData'].flatMap((field) =>
           Object.keys(objectAt(provider, field) ?? {}),
         );
-        if (held.length === 0 && (this.makers.has(formatObjectName(target)) || mayBeFilled(provider, holder)))
-          {return [];}
+        if (held.length === 0 && (this.makers.has(formatObjectName(target)) || mayBeFilled(provider, holder))) {
+          return [];
+        }
         const source = at(holder, ...target.path.slice(0, -1));
         return [source, ...objectsAt(source, 'items')]
           .flatMap((one) => stringAt(one, 'key') ?? [])

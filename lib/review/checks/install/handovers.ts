@@ -15,8 +15,9 @@ export function handoverFindings(upgrade: Upgrade): Draft[] {
     // Without the environment's name, a move that several environments share is one finding.
     const name = from![0]!.split('/').at(-1);
     const move = { rule: 'object-moved', facts: name } as const;
-    if (isKept)
-      {return findingOf(object, { ...move, message: `moves here from ${name}, and is not deleted on the way` });}
+    if (isKept) {
+      return findingOf(object, { ...move, message: `moves here from ${name}, and is not deleted on the way` });
+    }
     if (!holdsData(object)) {
       const message = `moves here from ${name}, and may be deleted and created again on the way, which loses no data`;
       const remedy = 'If it must not be gone for a moment, first sync a commit that keeps it from being pruned.';
