@@ -14,7 +14,9 @@ describeCluster()('from a catalog to a cluster', () => {
 
     test('build, apply, update, apply; then with the registry stopped, build the same bytes', async () => {
       const source = { catalog: `oci://${registry.host}/catalog:latest`, package: 'widget', channel: 'stable' };
-      const cwd = scratch({ 'opsynth.yaml': JSON.stringify({ source, namespace: 'widgets', outputs: { helm: {} } }) });
+      const accept = [{ rule: 'helm-scope-broken', reason: 'The made-up manager has no watch setting.' }];
+      const config = { source, accept, namespace: 'widgets', outputs: { helm: {} } };
+      const cwd = scratch({ 'opsynth.yaml': JSON.stringify(config) });
       const env = { OPSYNTH_CACHE_DIR: scratch() };
       const command = (...args) => {
         const { status, stdout, stderr } = opsynth(args, { cwd, env });
