@@ -33,7 +33,7 @@ function built(objects, props = {}) {
 
 test('where one base works, the first is written all the same, since a controller may be syncing it', () => {
   const bases = [widget, [...withoutWebhook, ...instance]].map((objects) => Object.keys(built(objects).bases));
-  expect(bases).toEqual([['1-operator'], ['1-operator']]);
+  expect(bases).toEqual([['1-operator'], ['1-operator', '2-resources']]);
 });
 
 test.each([

@@ -66,7 +66,9 @@ async function reconcile({ metadata: { namespace, name, generation }, status }) 
 async function watch() {
   const lease = { metadata: { name: 'kiln' }, spec: { holderIdentity: HOSTNAME } };
   await send('POST', `/apis/coordination.k8s.io/v1/namespaces/${ofAccount('namespace')}/leases`, lease);
-  const input = await send('GET', `${KILNS}${WATCH_NAMESPACE ? `/namespaces/${WATCH_NAMESPACE}` : ''}/kilns?watch=1`);
+  // With no resourceVersion, the API server waits for its cache to catch up, which an old etcd never tells it to.
+  const query = 'watch=1&resourceVersion=0';
+  const input = await send('GET', `${KILNS}${WATCH_NAMESPACE ? `/namespaces/${WATCH_NAMESPACE}` : ''}/kilns?${query}`);
   try {
     for await (const line of createInterface({ input })) await reconcile(JSON.parse(line).object);
   } finally {
