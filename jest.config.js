@@ -16,5 +16,6 @@ module.exports = {
   sandboxInjectedGlobals: ['Array', 'JSON', 'Map', 'Math', 'Number', 'Object', 'Set', 'String', 'Symbol'],
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   testTimeout: 300_000,
-  maxWorkers: 2,
+  // The tests on clusters spend much of their time waiting.
+  maxWorkers: Math.min(require('node:os').availableParallelism() + 1, 4),
 };

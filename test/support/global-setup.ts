@@ -12,6 +12,8 @@ export default function setUp() {
   process.env.DOCKER_CONFIG = join(scratch, 'docker');
   process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
   if (UNIT_TIER) return;
+  // The tests start thousands of short Go programs, which spend much of their time collecting garbage.
+  process.env.GOGC ??= '300';
 
   const missing = prepareTools();
   if (missing.length > 0) {
