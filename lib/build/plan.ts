@@ -54,7 +54,7 @@ export class BuildPlan implements PlannedOutput {
       const { placeOf } = output.operators.get(name)!;
       const folder = name && posix.join(environment, name);
       const { accept } = output.renderings.get(name)!.options;
-      const reporter = this.report.forFolder(folder, accept, placeOf && ((index) => placeOf(['accept', index])));
+      const reporter = this.report.forFolder(folder, accept, placeOf);
       this.failures.attempt({ environment, operator: name, placeOf }, () =>
         this.set(folder, output.filesOf(name, join(this.outdir, folder), reporter)),
       );

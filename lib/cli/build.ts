@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { printable } from '../base/printable';
 import { build } from '../build/build';
@@ -59,6 +60,8 @@ export function register(program: Command): void {
     .option('-v, --verbose', 'also print size budgets and the commands that install each output')
     .addHelpText('after', EXAMPLES)
     .action(async (operators: string[], { config, env, output, check, strict, verbose, accept, ...flags }: Flags) => {
+      // Each environment leaves much garbage, and V8 would let the heap grow to four times what is in use before it collects.
+      setFlagsFromString('--heap-growing-percent=60');
       const release = releaseFromFlags(flags.release, flags.image, {
         channels: flags.channel,
         chartVersion: flags.chartVersion,

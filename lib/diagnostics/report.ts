@@ -1,7 +1,7 @@
 /** Collects what a run has to tell the user: each warning once, without those that are accepted. */
 import { posix } from 'node:path';
 import { formatProblem, redacted, type Problem } from '../base/errors';
-import { groupBy, unique } from '../base/json';
+import { groupBy, unique, type Path } from '../base/json';
 import { printable } from '../base/printable';
 import { withoutSecrets } from '../base/redact';
 import { listed } from '../base/words';
@@ -33,8 +33,8 @@ export interface ReportOptions {
 interface Folder {
   readonly warnings: Problem[];
   accept: readonly Acceptance[];
-  /** Where an entry of `accept` is written, which is the same for all the operators that it applies to. */
-  placeOf?: (index: number) => string;
+  /** Where a setting is written. An entry of `accept` has one place for all the operators that it applies to. */
+  placeOf?: (path: Path) => string;
 }
 
 export class Report implements Reporter {
@@ -67,7 +67,7 @@ export class Report implements Reporter {
   /** Call it once every operator is built: an entry of `accept` that none of them has used is then known to be unused. */
   public warnOfUnusedAcceptances(): void {
     const uses = [...this.folders.values()].flatMap(({ warnings, accept, placeOf }) =>
-      accept.map((entry, index) => ({ entry, warnings, place: placeOf?.(index) ?? `accept[${index}]` })),
+      accept.map((entry, index) => ({ entry, warnings, place: placeOf?.(['accept', index]) ?? `accept[${index}]` })),
     );
     for (const same of groupBy(uses, ({ entry, place }) => JSON.stringify([place, entry])).values()) {
       const { entry, place } = same[0]!;

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { onFile } from '../base/errors';
 import type { Content } from './plan';
 
-const MOST_IN_MEMORY = 64 << 20;
+const MOST_IN_MEMORY = 32 << 20;
 
 export class Spool {
   private inMemory = 0;

@@ -16,7 +16,7 @@ import { withInventedMarked } from './invented';
 import { apiWarning, atSecondRevision, upgradeWarning } from './omissions';
 import { crdsOf, objectsOf } from './printed';
 import { isKnownPure } from './purity';
-import { questionsOf } from './questions';
+import { questionsOf, type Questions } from './questions';
 import { findHelm, Runs, type Job } from './runs';
 import { assemble, type Assembly, type Downloads } from './subcharts';
 import { textsOf } from './texts';
@@ -78,8 +78,7 @@ async function render(
   const questions = questionsOf(assembly, texts);
   const [kubeVersion, crds] = [kubeVersionOf(release.kubeVersion), crdsOf(enabled, memo)];
   const own = apiVersionsOf(kubeVersion, release.apiVersions ?? [], apisDefinedBy(crds));
-  const asks =
-    questions.askers.length > 0 ? (api: string): boolean => !own.includes(api) && questions.asks(api) : undefined;
+  const asks = askingBeyond(own, questions);
   const apis = apiVersionsOf(kubeVersion, [], [...own, ...served.filter((api) => asks?.(api))]);
   const absent = questions.apis.filter((api) => !apis.includes(api));
   const jobFor = (all: readonly string[]): Job => ({
@@ -136,4 +135,9 @@ async function render(
     helm: helm.version,
     asks,
   };
+}
+
+/** It outlives the render, so it is made apart from that, or it would keep all that Helm printed in memory. */
+function askingBeyond(own: readonly string[], questions: Questions): Asks | undefined {
+  return questions.askers.length > 0 ? (api) => !own.includes(api) && questions.asks(api) : undefined;
 }
