@@ -51,8 +51,9 @@ export function joinSynth(chart: Chart, contentOf: ChartContent): void {
     for (const { warnings } of contents.values()) report.relay(warnings);
     const [text, { refusal }] = [report.text(), report];
     if (text) process.stderr.write(text);
-    if (refusal)
-      {throw new OpsynthError(app.outdir, `nothing was written, since ${refusal.cause}`, refusal.remedy, 'stopped');}
+    if (refusal) {
+      throw new OpsynthError(app.outdir, `nothing was written, since ${refusal.cause}`, refusal.remedy, 'stopped');
+    }
     return inFolders ? showing(objects, writer) : writer();
   };
   app.synth = (): void => write(() => synth.call(app), app.yamlOutputType);

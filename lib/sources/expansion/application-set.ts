@@ -70,8 +70,9 @@ function parametersOf(generator: JsonObject, isGo: boolean, fill: Fill, scope: S
     let count = 0;
     return parametersOf(first, isGo, fill, scope).flatMap((outer) => {
       const inner = parametersOf(fill(second, outer), isGo, fill, scope);
-      if ((count += inner.length) > MOST_APPLICATIONS)
-        {throw unsupported(place, `more than ${MOST_APPLICATIONS} Applications`);}
+      if ((count += inner.length) > MOST_APPLICATIONS) {
+        throw unsupported(place, `more than ${MOST_APPLICATIONS} Applications`);
+      }
       return inner.map((one) => mergeValues(one, outer));
     });
   }
@@ -116,8 +117,9 @@ function gitParametersOf(git: unknown, isGo: boolean, scope: Scope): JsonObject[
     const file = join(tree.root, found);
     const [document] = byFolder ? [] : parseYaml(decodeText(tree.read(file), found), tree.shown(file));
     return [document?.value ?? {}].flat().map((content) => {
-      if (!isObject(content))
-        {throw new OpsynthError(tree.shown(file), 'it is not a mapping', "write 'key: value' lines");}
+      if (!isObject(content)) {
+        throw new OpsynthError(tree.shown(file), 'it is not a mapping', "write 'key: value' lines");
+      }
       const all = { ...content, ...(prefix ? { [prefix]: own } : own) };
       return isGo ? all : { ...flattened(content), ...flattened(prefix ? { [prefix]: own } : own) };
     });

@@ -36,8 +36,9 @@ export async function expandHelmRelease(object: Manifest, scope: Scope): Promise
   const spec = objectAt(object, 'spec') ?? {};
   const chart = await openChart(object, scope);
   refuseOtherFields(spec, FIELDS, scope.place, 'spec.');
-  if (at(spec, 'upgrade', 'preserveValues'))
-    {throw unsupported(scope.place, 'values that are kept from the last release');}
+  if (at(spec, 'upgrade', 'preserveValues')) {
+    throw unsupported(scope.place, 'values that are kept from the last release');
+  }
   const [name, namespace] = [releaseNameOf(object), stringAt(spec, 'targetNamespace') || namespaceOf(object)];
   const onUpgrade = stringAt(spec, 'upgrade', 'crds') ?? 'Skip';
   const onInstall = stringAt(spec, 'install', 'crds') ?? (at(spec, 'install', 'skipCRDs') ? 'Skip' : 'Create');

@@ -18,8 +18,9 @@ export function prepareCrd({ forms, conditions }: ObjectDraft, built: Manifest |
     if (versions && equal(at(source, 'spec', 'versions'), at(built, 'spec', 'versions'))) {
       objectAt(tree, 'spec')!.versions = versions;
     }
-    if (isKept(source))
-      {objectAt(tree, 'metadata', 'annotations')![RESOURCE_POLICY] = when('if .Values.crds.keep', 'keep');}
+    if (isKept(source)) {
+      objectAt(tree, 'metadata', 'annotations')![RESOURCE_POLICY] = when('if .Values.crds.keep', 'keep');
+    }
   }
 }
 
