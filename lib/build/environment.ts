@@ -14,7 +14,7 @@ import { mergedImages } from '../operator/checks/mirror';
 import type { Renderable, Rendering } from '../operator/pipeline/rendering';
 import { withNullsAllowedBy } from '../operator/stages/nulls';
 import { blockedInOneBase, orderedBases } from '../outputs/gitops/bases';
-import { controllerFolders, underControllers } from '../outputs/gitops/controllers';
+import { controllerFolders, undecrypted, underControllers } from '../outputs/gitops/controllers';
 import { isFluxOwnName } from '../outputs/gitops/flux';
 import { objectsAmong } from '../outputs/gitops/neighbours';
 import type { GitOpsOptions, OperatorGitOps } from '../outputs/gitops/options';
@@ -74,7 +74,7 @@ export class EnvironmentOutput {
 
   /** One operator's files. A warning about something that the environment takes care of is left out. */
   public filesOf(name: string, outdir: string, reporter: Reporter): Files {
-    const { operator, outputs, context } = this.operators.get(name)!;
+    const { operator, outputs, context, gitops } = this.operators.get(name)!;
     const rendering = this.renderings.get(name)!;
     const provided = new Set(rendering.objects.filter((object) => this.kinds.has(groupKindOf(object))).map(nameOf));
     const isOpen = ({ id, object }: Problem): boolean =>
@@ -88,6 +88,7 @@ export class EnvironmentOutput {
         [...this.renderings.values()].map(({ records }) => records),
       ),
     );
+    relay(undecrypted(rendering.objects, this.gitops, gitops));
     return outputFiles(operator, rendering, outputs, filtered, {
       ...context,
       outdir,

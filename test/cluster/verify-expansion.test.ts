@@ -22,10 +22,11 @@ describeVerify()('a Flux repository', () => {
       },
     });
 
-    const { findings } = await verified(['cluster'], { cwd, env: { PATH: pathWith('helm4') } });
+    const { findings, stderr } = await verified(['cluster'], { cwd, env: { PATH: pathWith('helm4') } });
 
     expect(findings.filter(({ severity }) => severity === 'breaking')).toMatchObject([
       { rule: 'apply-refused', object: 'Deployment/flux-system/kiln', file: 'apps/kiln.yaml' },
     ]);
+    expect(stderr).toMatch(/Not checked, .* not in git: Service\/shop\/gate/);
   });
 });

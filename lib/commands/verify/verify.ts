@@ -7,7 +7,7 @@ import type { Reporter } from '../../diagnostics/report';
 import { Secrets } from '../../diagnostics/secrets/secrets';
 import { safeMessage } from '../../diagnostics/secrets/server-message';
 import { faultsOfInstall, installOf } from '../../kube/install/faults';
-import { groupKindOf, identityOf, type Manifest } from '../../kube/object/manifest';
+import { groupKindOf, identityOf, nameOf, type Manifest } from '../../kube/object/manifest';
 import { crdsByKind } from '../../kube/ordering/needs';
 import { findingOfFault } from '../../review/checks/install/faults';
 import { counted, findingOf, type Finding, type Review } from '../../review/finding';
@@ -56,7 +56,13 @@ export async function verify(options: VerifyOptions, { warn, note }: Reporter): 
     tried.push({ trial, result });
     const { version, observations, madeNamespaces } = result;
     const foldersOf = ownersIn(cluster);
-    for (const observation of observations.filter(({ message }) => !message.includes(STAND_IN))) {
+    // The server quotes the value that it refuses, and says nothing of the object's other faults until that one is mended.
+    const unknown = observations.filter(({ message }) => message.includes(STAND_IN));
+    if (unknown.length > 0) {
+      const objects = listed(unique(unknown.map(({ object }) => nameOf(object))));
+      note(`Not checked, since the API server needs a value of theirs that is not in git: ${objects}.`);
+    }
+    for (const observation of observations.filter((one) => !unknown.includes(one))) {
       const finding = findingFrom(observation, secrets);
       found.push(...foldersOf(observation.object).map((folder) => ({ folder, finding })));
     }

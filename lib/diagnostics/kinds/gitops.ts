@@ -2,6 +2,8 @@
 export const GITOPS = {
   'flux-needs-ordered-bases':
     "The output holds a custom resource that the API server accepts only while the operator runs, because of the operator's own webhook or because the operator brings its CRD. Flux dry-runs a whole base before it applies any of it, so with one base it installs nothing, or never applies the commit that would repair a broken operator. Point one Flux Kustomization at each folder of ordered/, as ordered/README.md shows. Accept this once you have, or if you do not use Flux.",
+  'flux-decryption-unset':
+    "The output holds an object that SOPS has encrypted, and Flux applies one only if its Kustomization has 'spec.decryption'. Add that through 'gitops.flux.patch', for all operators or for this one. Accept the warning if the Kustomization that applies _gitops/flux patches it in.",
   'operator-blocks-itself':
     'An object that must be applied with the operator, such as its own Deployment or its settings, is accepted only while the operator runs. Once the operator is down, no change to that object can be applied, and Flux then applies nothing else of the base either. Exempt the object from the webhook with a patch. If you accept this, be ready to delete the webhook configuration by hand in order to repair the operator.',
   'argocd-needs-conversion':

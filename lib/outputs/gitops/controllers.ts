@@ -1,6 +1,9 @@
 /** The Flux Kustomizations and Argo CD Applications that install the operators of one cluster in order. */
 import { OpsynthError, type Problem } from '../../base/errors';
 import { at, isObject } from '../../base/json';
+import type { Warning } from '../../diagnostics/warning';
+import { about } from '../../kube/object/about';
+import { isEncrypted, type Manifest } from '../../kube/object/manifest';
 import type { Files } from '../output';
 import { ARGOCD_FOLDER, argoFiles } from './argocd';
 import { FLUX_FOLDER, fluxFiles } from './flux';
@@ -17,6 +20,17 @@ export function controllerFolders(
   if (flux) folders.set(FLUX_FOLDER, fluxFiles(units, flux, environment));
   if (argocd) folders.set(ARGOCD_FOLDER, argoFiles(units, argocd, environment));
   return folders;
+}
+
+/** Another Kustomization may patch `decryption` in, so only the user can tell whether it is missing. */
+export function undecrypted(objects: readonly Manifest[], { flux }: GitOpsOptions, own?: OperatorGitOps): Warning[] {
+  if (!flux || [flux.patch, own?.flux?.patch].some((patch) => at(patch, 'spec', 'decryption'))) return [];
+  return objects.filter(isEncrypted).map((object) => ({
+    id: 'flux-decryption-unset',
+    ...about(object),
+    cause: "SOPS has encrypted it, and the operator's Kustomization has no 'decryption', so Flux cannot apply it",
+    remedy: "set 'gitops.flux.patch' to '{spec: {decryption: {provider: sops, secretRef: {name: KEY}}}}'",
+  }));
 }
 
 /** A warning as it stands once `gitops` says what applies the output: as it was, as a stop, or not at all. */

@@ -157,3 +157,22 @@ test('a cdk8s app gets the same folders from writeEnvironment', async () => {
   expect(order).toEqual(['certs', 'app', 'last']);
   expect(readTree(outdir)).toMatchObject(expected);
 });
+
+test('an encrypted Secret is warned of until Flux is told to decrypt it', async () => {
+  const secret = {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: 'login', namespace: 'kiln' },
+    stringData: { password: 'ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]' },
+    sops: { version: '3.9.0', encrypted_regex: '^(data|stringData)$' },
+  };
+  const warnedWith = async (gitops) => {
+    const flux = { sourceRef: { name: 'platform' }, path: 'dist' };
+    const config = { operators: { kiln: { source: 'kiln.yaml', gitops } }, gitops: { flux } };
+    const made = platform(config, { 'kiln.yaml': operator('kiln', secret) });
+    await made.build();
+    return made.report.warnings.some(({ id }) => id === 'flux-decryption-unset');
+  };
+  expect(await warnedWith({})).toBe(true);
+  expect(await warnedWith({ flux: { patch: { spec: { decryption: { provider: 'sops' } } } } })).toBe(false);
+});
