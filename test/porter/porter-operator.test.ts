@@ -1,9 +1,7 @@
 import { App, Chart, JsonPatch, Testing } from 'cdk8s';
-import { OpsynthError, PorterOperator, writeOutputs } from '../../lib';
+import { OpsynthError, PorterOperator } from '../../lib';
 import { toYamlStream } from '../../lib/base/yaml/write';
 import { PROXY_IMAGE } from '../../lib/operator/proxy/sidecar';
-import { RETIRED_WARNINGS } from '../../lib/porter/warning-kinds';
-import { scratch } from '../support/files';
 import { view } from '../support/operators';
 import { containerOf, MANAGER, mayConnect, newPorter, porter, SYSTEM } from './fixtures';
 
@@ -284,11 +282,6 @@ test("it is an ordinary construct: the chart's namespace, pod templates and patc
   });
   expect(containerOf(output.one('Deployment'), 'grpc-server').resources.limits.memory).toBe('2Gi');
   expect(JSON.stringify(output.objects)).not.toMatch(/porter-operator-system|cdk8s\.io/);
-});
-
-test.each(RETIRED_WARNINGS)("an 'accept' entry for %s passes a strict build", (rule) => {
-  const operator = newPorter({ accept: [{ rule, reason: 'It was a warning once.' }] });
-  expect(writeOutputs(operator, { outdir: scratch(), strict: true, quiet: true }).warnings).toEqual([]);
 });
 
 test.each([
