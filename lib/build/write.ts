@@ -1,6 +1,5 @@
 /** The library's ways to write an output folder: for one operator, or for several in order. */
-import { tmpdir } from 'node:os';
-import { dirname, join, posix } from 'node:path';
+import { join, posix } from 'node:path';
 import { App } from 'cdk8s';
 import { OpsynthError, type Problem } from '../base/errors';
 import { followLinks } from '../base/files';
@@ -12,6 +11,7 @@ import { isCombined, OUTPUT_INDEX } from '../folder/output-index';
 import type { Plan } from '../folder/plan';
 import { isDnsLabel } from '../kube/object/names';
 import { Operator } from '../operator/construct/operator';
+import { cdk8sFormat } from '../operator/construct/stock-synth';
 import { checkGitOps, checkGitOpsPatches, requireControllers } from '../outputs/gitops/controllers';
 import type { GitOpsOptions, OperatorGitOps } from '../outputs/gitops/options';
 import { commit } from './commit';
@@ -123,6 +123,10 @@ function write(
   place: string,
 ): EnvironmentResult {
   const { environment, quiet, verbose, strict } = options;
+  if (cdk8sFormat() === 'helm') {
+    const cause = "'cdk8s synth --format helm' would take the files of an output folder for templates";
+    throw new OpsynthError(place, cause, "leave out that flag, and give the option 'helm: {}', which writes a chart");
+  }
   const document = { placeOf: (): string => place };
   const gitops = validateAs('GitOpsOptions', options.gitops ?? {}, document) as GitOpsOptions;
   checkGitOps(gitops, document.placeOf);
@@ -145,7 +149,7 @@ function write(
   const output = new EnvironmentOutput(new Map(operators), gitops, environment, place);
   const plan = new BuildPlan(outdir, report);
   plan.add(output);
-  if (isForCdk8sToPrint()) plan.keepOnly(isCombined);
+  if (cdk8sFormat() === 'stdout') plan.keepOnly(isCombined);
   const { files } = commit({ output: plan }, { guard: (changes) => protectEarlierCalls(changes, entries) }, report);
   const { warnings, refusal } = report;
   const isAll = [...entries.values()].every(({ operator }) => App.of(operator).outdir === outdir);
@@ -155,12 +159,6 @@ function write(
     writtenBy(operator.node.root).set(followLinks(join(outdir, name)), operator);
   }
   return { order: output.order.steps.map(({ name }) => name), files, warnings };
-}
-
-/** For `--stdout` and `--format helm`, cdk8s gives the app a temporary folder, and takes every YAML file in it for objects. */
-function isForCdk8sToPrint(): boolean {
-  const { CDK8S_OUTDIR: folder, CDK8S_RECORD_CONSTRUCT_METADATA: isRunByCdk8s } = process.env;
-  return Boolean(isRunByCdk8s && folder?.startsWith(join(tmpdir(), 'cdk8s-')) && dirname(folder) === tmpdir());
 }
 
 /** The operator that an app has written to each folder. */

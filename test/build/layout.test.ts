@@ -72,6 +72,18 @@ describe('a cdk8s app', () => {
     expect(objectsOf(stdout).map(({ kind }) => kind)).toEqual(['Namespace', 'Deployment']);
   });
 
+  test.each([
+    [writing(''), "give the option 'helm: {}'"],
+    [
+      "new Operator(chart, 'Kiln', { name: 'kiln', manager: { image: 'example.com/kiln:1.0.0', args: ['{{ a }}'] } }); app.synth();",
+      'Helm would run as a template',
+    ],
+  ])("fails clearly where 'cdk8s synth --format helm' would give a broken chart: %#", (body, message) => {
+    const args = ['synth', '--format=helm', '--chart-version=1.0.0', '--no-check-upgrade'];
+    const { status, stderr } = run(join(ROOT, 'node_modules/.bin/cdk8s'), args, { cwd: app(body, files).cwd });
+    expect([status, stderr]).toEqual([1, expect.stringContaining(message)]);
+  });
+
   test("keeps a source at its locked version until 'opsynth update' moves it", () => {
     const catalog = (...versions) => ({ 'catalog/index.json': jsonStream(inlineBlobs(versions)) });
     const locking = (version) =>

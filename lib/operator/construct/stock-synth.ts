@@ -2,6 +2,9 @@
  * Makes cdk8s' own synth write what operators render. cdk8s has no hook between building the tree and writing it, so
  * `toJson` is replaced on each chart that holds a part of an operator, and `synth` and `synthYaml` on its app.
  */
+import { existsSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
 import { ApiObject, App, Chart, Yaml, YamlOutputType } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
 import { OpsynthError, type Problem } from '../../base/errors';
@@ -42,6 +45,7 @@ export function joinSynth(chart: Chart, contentOf: ChartContent): void {
     const objects = new Map([...contents].map(([one, content]) => [one, content.objects]));
     const all = [...objects.values()].flat();
     all.forEach(requireFaithfulYaml);
+    if (cdk8sFormat() === 'helm') all.forEach(requireNoTemplate);
     const inFolders = type === YamlOutputType.FOLDER_PER_CHART_FILE_PER_RESOURCE;
     if (type === YamlOutputType.FILE_PER_RESOURCE) requireOwnFiles(all);
     if (inFolders) objects.forEach(requireOwnFiles);
@@ -58,6 +62,25 @@ export function joinSynth(chart: Chart, contentOf: ChartContent): void {
   };
   app.synth = (): void => write(() => synth.call(app), app.yamlOutputType);
   app.synthYaml = (): string => write(() => synthYaml.call(app), YamlOutputType.FILE_PER_APP);
+}
+
+/** What `cdk8s synth` will do with the app's folder, where it takes every YAML file there for objects. Only the folder tells. */
+export function cdk8sFormat(): 'stdout' | 'helm' | undefined {
+  const { CDK8S_OUTDIR: folder, CDK8S_RECORD_CONSTRUCT_METADATA: isRunByCdk8s } = process.env;
+  if (!folder || !isRunByCdk8s) return undefined;
+  if (basename(folder) === 'templates' && existsSync(join(folder, '../Chart.yaml'))) return 'helm';
+  return dirname(folder) === tmpdir() && basename(folder).startsWith('cdk8s-') ? 'stdout' : undefined;
+}
+
+function requireNoTemplate(object: Manifest): void {
+  visitStrings(object, (text, path) => {
+    if (!text.includes('{{')) return;
+    throw new OpsynthError(
+      about(object, path),
+      "it holds '{{', which Helm would run as a template in the chart of 'cdk8s synth --format helm'",
+      "write the chart with writeOutputs and its option 'helm: {}', which keeps such text as it is",
+    );
+  });
 }
 
 /** Runs `read` while each chart seems to hold these objects, and no construct but the charts below it. */
