@@ -358,14 +358,16 @@ describeNode()('the watch proxy', () => {
     });
   });
 
-  test('a watch breaks with the API server, and resumes where it was once that is back', async () => {
+  test('a watch breaks with the API server, and can be resumed once that is back', async () => {
     const before = await watch(port, only('restart'));
     await configMap('team-a', 'restart');
     await waitFor('the first event', () => before.count === 1);
     await cluster.restartApiServer();
     expect([before.ended, before.complete]).toEqual([true, false]);
 
-    const after = await watch(port, only('restart', before.last.object.metadata.resourceVersion));
+    // A new API server calls a version from before its start too old if anything was written since, so a client lists again.
+    const { metadata } = (await call(port, '/api/v1/configmaps')).json();
+    const after = await watch(port, only('restart', metadata.resourceVersion));
     await cluster.request('DELETE', '/api/v1/namespaces/team-a/configmaps/restart');
     await waitFor('the next event', () => after.count === 1);
     after.close();
