@@ -13,7 +13,7 @@ import {
   type SourceContext,
 } from '../sources/source-kind';
 import { LockFile } from './file';
-import type { LockEntry, LockOwner } from './format';
+import { withoutOwner, type LockEntry, type LockOwner } from './format';
 import { resolveLocked } from './locked-sources';
 
 /** What the lock's entries name as the file that they belong to. */
@@ -55,8 +55,7 @@ export async function loadLocked(
   const name = withoutPasswords(typeof spec === 'string' ? spec : kindsOfSource(spec)[0]!.nameOfSpec(spec));
   const [file, owner] = [new LockFile(lockFile), { config: APP_FILE, operator: name }];
   const entry = file.entries.find(({ config, operator }) => config === APP_FILE && operator === name);
-  const { config: _config, operator: _operator, ...held } = entry ?? { kind: '' };
-  const from = entry && held;
+  const from = entry && withoutOwner(entry);
   const { names = [], ...change } = run?.update ?? {};
   const isUpdated =
     run?.update && (names.length === 0 || names.includes(name) || (from && names.includes(nameOfPin(from))));

@@ -40,6 +40,15 @@ export function isImagePin(pin: Pin): pin is ImagePin {
   return pin.kind === 'image';
 }
 
+export function withoutOwner({
+  config: _config,
+  environment: _environment,
+  operator: _operator,
+  ...pin
+}: LockEntry): Pin {
+  return pin;
+}
+
 export function ownerKey({ config, environment, operator }: LockOwner): string {
   return [config, environment, operator].join('\0');
 }

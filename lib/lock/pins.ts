@@ -19,7 +19,7 @@ import {
 } from '../sources/kinds';
 import type { Pin } from '../sources/source-kind';
 import { LockFile } from './file';
-import { isImagePin, ownerKey, type ImagePin, type LockEntry } from './format';
+import { isImagePin, ownerKey, withoutOwner, type ImagePin, type LockEntry } from './format';
 import { matchPins, type LockedSource } from './locked-sources';
 import { formerEntries, isPinOf, type AnyOperator, type Names } from './orphans';
 
@@ -145,10 +145,6 @@ export class Pins {
         : `choose one with 'opsynth promote ENVIRONMENT ${environment}'`;
     return new OpsynthError(this.file.path, cause, remedy, 'lock-mismatch');
   }
-}
-
-function withoutOwner({ config: _config, environment: _environment, operator: _operator, ...pin }: LockEntry): Pin {
-  return pin;
 }
 
 function subjectOf(pin: Pin): string {

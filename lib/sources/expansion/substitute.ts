@@ -3,10 +3,10 @@ import { matchesGlob } from '../../base/glob';
 import { at, objectAt, objectsAt, stringAt } from '../../base/json';
 import { parseYaml } from '../../base/yaml/read';
 import type { Manifest } from '../../kube/object/manifest';
+import { SUBSTITUTE } from '../../kube/ordering/hooks';
 import { namespaceOf, refuseOtherFields, unsupported, type Scope } from './scope';
 import { dataOf, standInFor } from './stand-ins';
 
-const SWITCH = 'kustomize.toolkit.fluxcd.io/substitute';
 const MOST_NESTING = 20;
 
 /** Undefined for a variable that is not set. `hasDefault` tells that the text gives a value for that case. */
@@ -43,8 +43,8 @@ export function substitutionOf(object: Manifest, scope: Scope): ((text: string) 
 }
 
 function isSwitchedOff(text: string, { place }: Scope): boolean {
-  const [document] = text.includes(SWITCH) ? parseYaml(text, place) : [];
-  return ['labels', 'annotations'].some((key) => stringAt(document?.value, 'metadata', key, SWITCH) === 'disabled');
+  const [document] = text.includes(SUBSTITUTE) ? parseYaml(text, place) : [];
+  return ['labels', 'annotations'].some((key) => stringAt(document?.value, 'metadata', key, SUBSTITUTE) === 'disabled');
 }
 
 export function substitute(text: string, lookUp: Lookup, place: string): string {
